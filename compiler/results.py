@@ -1,0 +1,40 @@
+"""What a compiler did with a program, and what its output did when run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ptoir.launch import Buffer
+
+
+class ToolError(Exception):
+    """A program that ptofuzz needs is missing or unusable. The message says what to do."""
+
+
+@dataclass(frozen=True, slots=True)
+class Compilation:
+    status: Literal["accepted", "rejected", "crashed", "hung"]
+    cpp: str = ""
+    diagnostic: str = ""
+    """The lines that matter, without IR dumps."""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One launch."""
+
+    status: Literal["finished", "trapped", "hung"]
+    buffers: dict[int, Buffer] = field(default_factory=dict)
+    """Pointer arguments afterwards, by index: the launch's segments and every page that was written."""
+    diagnostic: str = ""
+    """For a trap: `<ISA op or signal>: <a fixed phrase>`, then the numbers after ` -- `."""
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """One C++ file, built and run on each of its launches."""
+
+    build_error: str = ""
+    """The C++ compiler's first error, free of paths; then there are no runs."""
+    runs: tuple[Run, ...] = ()

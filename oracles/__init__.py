@@ -1,0 +1,1 @@
+"""Pure functions from what was expected and what happened to findings."""

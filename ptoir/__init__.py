@@ -1,0 +1,1 @@
+"""The PTO dialect: types, ops, parsing and printing. No rules and no meaning."""

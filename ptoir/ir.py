@@ -1,0 +1,141 @@
+"""A program as immutable values. A transformation builds a new one and shares what it left alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from ptoir.types import Arch, Pointer, Scalar, Tile, Type, View
+
+Syntax = Literal["april", "august"]
+"""The spelling of ptoas 0.27, or of 0.60."""
+
+
+class Position(NamedTuple):
+    line: int
+    column: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Value:
+    """An SSA value, compared by identity. The name is a hint without `%`, and may be a user's text."""
+
+    type: Type
+    name: str = ""
+
+    @property
+    def tile(self) -> Tile:
+        assert isinstance(self.type, Tile)
+        return self.type
+
+    @property
+    def view(self) -> View:
+        assert isinstance(self.type, View)
+        return self.type
+
+    @property
+    def pointer(self) -> Pointer:
+        assert isinstance(self.type, Pointer)
+        return self.type
+
+    @property
+    def scalar(self) -> Scalar:
+        assert isinstance(self.type, Scalar)
+        return self.type
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Op:
+    """One operation. `ptoir.dialect` lists the roles and attributes of each."""
+
+    name: str
+    operands: tuple[Value, ...] = ()
+    roles: tuple[str, ...] = ()
+    """What each operand is for; the operands of a list share one role."""
+    results: tuple[Value, ...] = ()
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    regions: tuple[Block, ...] = ()
+    position: Position | None = None
+
+    def __getitem__(self, role: str) -> Value:
+        return self.operands[self.roles.index(role)]
+
+    def get(self, role: str) -> Value | None:
+        return self[role] if role in self.roles else None
+
+    def all(self, role: str) -> tuple[Value, ...]:
+        return tuple(value for value, its in zip(self.operands, self.roles, strict=True) if its == role)
+
+    @property
+    def result(self) -> Value:
+        return self.results[0]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Block:
+    """The one block of a region. Those of `scf` ops always end in `scf.yield` or `scf.condition`."""
+
+    ops: tuple[Op, ...]
+    args: tuple[Value, ...] = ()
+
+    def walk(self) -> Iterator[Op]:
+        """Every op, each before those nested in it."""
+        for op in self.ops:
+            yield op
+            for region in op.regions:
+                yield from region.walk()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Function:
+    name: str
+    body: Block
+    """Its arguments are the function's. It ends in `func.return`, or has no ops in a declaration."""
+    result_types: tuple[Type, ...] = ()
+    is_private: bool = False
+    is_entry: bool = False
+    """Whether it is marked `pto.entry`, or by an alias of that."""
+    kernel_kind: Literal["vector", "cube"] | None = None
+    position: Position | None = None
+
+    @property
+    def args(self) -> tuple[Value, ...]:
+        return self.body.args
+
+    @property
+    def is_declaration(self) -> bool:
+        return not self.body.ops
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Module:
+    functions: tuple[Function, ...]
+    arch: Arch = "a3"
+
+    def walk(self) -> Iterator[Op]:
+        for function in self.functions:
+            yield from function.body.walk()
+
+    @property
+    def kernels(self) -> tuple[Function, ...]:
+        """The functions that can be launched: every public one with a body."""
+        return tuple(f for f in self.functions if not f.is_declaration and not f.is_private)
+
+
+def make_op(
+    name: str,
+    /,
+    results: Sequence[Value] = (),
+    attrs: Mapping[str, Any] | None = None,
+    regions: Sequence[Block] = (),
+    **operands: Value | Sequence[Value] | None,
+) -> Op:
+    """An op from its operands by role, as in `make_op("pto.tadd", src0=a, src1=b, dst=c)`."""
+    values: list[Value] = []
+    roles: list[str] = []
+    for role, given in operands.items():
+        for value in (given,) if isinstance(given, Value) else given or ():
+            values.append(value)
+            roles.append(role)
+    return Op(name, tuple(values), tuple(roles), tuple(results), attrs or {}, tuple(regions))

@@ -1,0 +1,116 @@
+"""The types of the dialect, as hashable values. `str()` gives the spelling that every ptoas reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Arch = Literal["a3", "a5"]
+ARCHS: tuple[Arch, ...] = ("a3", "a5")
+
+Extent = int | None
+"""The size of one axis; None is `?`, known only at run time."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    name: str
+    bits: int
+    kind: Literal["float", "signless", "signed", "unsigned", "index"]
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind == "float"
+
+    @property
+    def is_unsigned(self) -> bool:
+        return self.kind == "unsigned"
+
+    @property
+    def size(self) -> int:
+        """Bytes, rounded up: i1 and i4 give 1."""
+        return (self.bits + 7) // 8
+
+    def __str__(self) -> str:
+        return {"e4m3": "f8E4M3FN", "hif8": "!pto.hif8"}.get(self.name, self.name)
+
+
+INDEX = Scalar("index", 64, "index")
+F64, F32, F16 = (Scalar(f"f{bits}", bits, "float") for bits in (64, 32, 16))
+BF16 = Scalar("bf16", 16, "float")
+E4M3 = Scalar("e4m3", 8, "float")
+HIF8 = Scalar("hif8", 8, "float")
+I1, I4, I8, I16, I32, I64 = (Scalar(f"i{bits}", bits, "signless") for bits in (1, 4, 8, 16, 32, 64))
+SI4, SI8, SI16, SI32, SI64 = (Scalar(f"si{bits}", bits, "signed") for bits in (4, 8, 16, 32, 64))
+UI4, UI8, UI16, UI32, UI64 = (Scalar(f"ui{bits}", bits, "unsigned") for bits in (4, 8, 16, 32, 64))
+
+SCALARS = {
+    scalar.name: scalar
+    for scalar in (
+        *(INDEX, F64, F32, F16, BF16, E4M3, HIF8),
+        *(I1, I4, I8, I16, I32, I64),
+        *(SI4, SI8, SI16, SI32, SI64),
+        *(UI4, UI8, UI16, UI32, UI64),
+    )
+}
+
+LOCS = ("vec", "mat", "left", "right", "acc", "bias", "scaling")
+BLAYOUTS = ("row_major", "col_major")
+SLAYOUTS = ("none_box", "row_major", "col_major")
+PADS = ("null", "zero", "max", "min")
+"""In the order of their codes."""
+
+POINTER_SPELLINGS = dict(zip(LOCS, ("ub", "l1", "l0a", "l0b", "l0c", "bt", "fb"), strict=True))
+
+
+def _extent(extent: Extent) -> str:
+    return "?" if extent is None else str(extent)
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    element: Scalar
+    space: str = "gm"
+    """`gm` or one of LOCS, however it was spelled."""
+
+    def __str__(self) -> str:
+        space = "" if self.space == "gm" else f", {POINTER_SPELLINGS[self.space]}"
+        return f"!pto.ptr<{self.element}{space}>"
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """A tensor view of global memory, or a partition (a window) of one."""
+
+    shape: tuple[Extent, ...]
+    element: Scalar
+    is_partition: bool = False
+
+    def __str__(self) -> str:
+        name = "partition_tensor_view" if self.is_partition else "tensor_view"
+        return f"!pto.{name}<{''.join(f'{_extent(extent)}x' for extent in self.shape)}{self.element}>"
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    loc: str
+    element: Scalar
+    shape: tuple[int, int]
+    valid: tuple[Extent, Extent]
+    blayout: str = "row_major"
+    slayout: str = "none_box"
+    fractal: int = 512
+    pad: str = "null"
+    compact: int = 0
+
+    def __str__(self) -> str:
+        compact = f", compact={self.compact}" if self.compact else ""
+        return (
+            f"!pto.tile_buf<loc={self.loc}, dtype={self.element}, rows={self.shape[0]}, "
+            f"cols={self.shape[1]}, v_row={_extent(self.valid[0])}, v_col={_extent(self.valid[1])}, "
+            f"blayout={self.blayout}, slayout={self.slayout}, fractal={self.fractal}, "
+            f"pad={PADS.index(self.pad)}{compact}>"
+        )
+
+
+Type = Scalar | Pointer | View | Tile

@@ -1,0 +1,1 @@
+"""What a program means: validity rules, number formats and the NumPy interpreter."""

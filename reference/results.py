@@ -1,0 +1,81 @@
+"""What the reference says of a program."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptoir.ir import Op
+from ptoir.launch import Bytes, Launch
+from ptoir.types import Scalar
+
+Verdict = Literal["valid", "invalid", "unspecified", "unsupported", "unparsable"]
+Grade = Literal["hard", "hard-rt", "ruling", "policy"]
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    rule: str
+    """A stable name, such as `store-window`."""
+    grade: Grade
+    message: str
+    op: Op | None
+
+
+class Knowledge(IntEnum):
+    """What is known of one element of global memory after a run."""
+
+    UNTOUCHED = 0
+    """Never written: it must keep its bytes."""
+    EXACT = 1
+    BOUNDED = 2
+    """A number from `low` to `high`, either zero standing for both; any NaN if the bounds are NaN."""
+    UNDEFINED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class ExpectedRange:
+    """A run of whole elements. Packed i4 counts each byte as one element."""
+
+    offset: int
+    """In bytes."""
+    data: Bytes
+    """The exact result, or the nearest to the true value where there are bounds."""
+    knowledge: NDArray[np.uint8]
+    low: NDArray[np.float64] | None = None
+    high: NDArray[np.float64] | None = None
+    """One for each element; None if no element is BOUNDED."""
+
+
+@dataclass(frozen=True, slots=True)
+class ExpectedBuffer:
+    """A pointer argument after a run. Outside the ranges it holds what it held before."""
+
+    element: Scalar
+    ranges: tuple[ExpectedRange, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    """One run whose behaviour is defined."""
+
+    launch: Launch
+    buffers: dict[int, ExpectedBuffer]
+    """By the argument's index; every pointer argument has one."""
+    executed: frozenset[Op]
+    is_suspicion: bool = False
+    """Whether an output rests on grade-D behaviour, so that a mismatch is only a suspicion."""
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    verdict: Verdict
+    reason: str = ""
+    """Why it is not valid, in a sentence."""
+    violations: tuple[Violation, ...] = ()
+    """Policy ones leave a program valid, but excuse a compiler that refuses it."""
+    expectations: tuple[Expectation, ...] = ()
