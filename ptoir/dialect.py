@@ -62,7 +62,9 @@ def _operand(text: str) -> Operand:
     return Operand(role.rstrip("?*"), kind, "?" if role.endswith("?") else "*" if role.endswith("*") else "")
 
 
-def _ops(family: Family, names: str, operands: str = "", result: str = "", **attrs: tuple[str, ...]) -> None:
+def _ops(
+    family: Family, names: str, operands: str = "", result: str = "", /, **attrs: tuple[str, ...]
+) -> None:
     for name in names.split():
         is_ins_outs = name.startswith("pto.t") and not result
         OPS[name] = OpSpec(name, family, tuple(map(_operand, operands.split())), result, attrs, is_ins_outs)

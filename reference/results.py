@@ -14,7 +14,8 @@ from ptoir.launch import Bytes, Launch
 from ptoir.types import Scalar
 
 Verdict = Literal["valid", "invalid", "unspecified", "unsupported", "unparsable"]
-Grade = Literal["hard", "hard-rt", "ruling", "policy"]
+Grade = Literal["hard", "hard-rt", "ruling", "policy", "open"]
+"""The first three make a program invalid. `open` makes it unspecified: the sources conflict or are silent."""
 
 
 @dataclass(frozen=True, slots=True)
