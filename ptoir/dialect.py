@@ -54,6 +54,14 @@ _PHASES = ("unspecified", "partial", "final")
 _FLAG = {"src_pipe": PIPES, "dst_pipe": PIPES, "event_id": EVENTS}
 _PAYLOAD = "fp?:tile quant?:i64"
 
+APRIL_FP_OPS = {
+    "pto.tstore": "pto.tstore_fp",
+    "pto.tmov": "pto.tmov.fp",
+    "pto.textract": "pto.textract_fp",
+    "pto.tinsert": "pto.tinsert_fp",
+}
+"""April's own names for these ops when they have an `fp` operand."""
+
 OPS: dict[str, OpSpec] = {}
 
 
@@ -92,7 +100,6 @@ _ops("views", "pto.treshape pto.bitcast", "src:tile", "tile")
 _ops("memory", "pto.load_scalar", "src:ptr offset:index", "scalar")
 _ops("memory", "pto.store_scalar", "dst:ptr offset:index value:scalar")
 _ops("memory", "pto.tload", "src:window dst:tile")
-# April's tstore_fp, tmov.fp, textract_fp and tinsert_fp are the base op with an `fp` operand.
 _ops(
     "memory",
     "pto.tstore",

@@ -1,0 +1,51 @@
+"""Reading PTO IR of either syntax generation."""
+
+from pathlib import Path
+
+from xdsl.utils.exceptions import ParseError as XdslParseError
+
+from ptoir.errors import ParseError
+from ptoir.ir import Module, Position
+from ptoir.parser.modules import ModuleParser
+from ptoir.types import Arch
+
+MAX_FILE_BYTES = 16 << 20
+
+_FOREIGN_FORMATS = {
+    b"PTOBC\0": "this is PTO bytecode; decode it to text with ptobc",
+    b"ML\xefR": "this is MLIR bytecode; ptofuzz reads text",
+}
+
+
+def parse(text: str, arch: Arch | None = None) -> Module:
+    """`arch` overrides the module's attribute. Raises ParseError or Unsupported."""
+    parser = ModuleParser(text)
+    try:
+        return parser.read_file(arch)
+    except XdslParseError as error:
+        raise ParseError(error.msg, parser.position_of(error.span.start)) from None
+    except RecursionError:
+        raise ParseError("an attribute or type is nested too deeply", parser.here) from None
+
+
+def decode(data: bytes) -> str:
+    if len(data) > MAX_FILE_BYTES:
+        raise ParseError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB")
+    for magic, message in _FOREIGN_FORMATS.items():
+        if data.startswith(magic):
+            raise ParseError(message)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        lines = data[: error.start].split(b"\n")
+        message = "the file is not UTF-8 text; if it is UTF-16 or in a legacy encoding, save it as UTF-8"
+        raise ParseError(message, Position(len(lines), len(lines[-1]) + 1)) from None
+
+
+def read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        return decode(file.read(MAX_FILE_BYTES + 1))
+
+
+def parse_file(path: Path | str, arch: Arch | None = None) -> Module:
+    return parse(read_text(Path(path)), arch)

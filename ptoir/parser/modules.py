@@ -1,0 +1,151 @@
+"""The top of a file: aliases, modules and functions."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from xdsl.dialects import builtin
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
+
+from ptoir.errors import ParseError, blamed
+from ptoir.ir import Block, Function, Module, Value
+from ptoir.parser.assemble import check_same_types, terminated
+from ptoir.parser.ops import OpParser
+from ptoir.parser.reader import Name
+from ptoir.types import Arch, Type
+
+_ENTRY_MARKS = ("pto.entry", "hacc.entry", "pto.kernel", "pto.aicore")
+# Found by a search, as ptoas does: aliases above the module, and a generic module's body, depend on it.
+_A5_ATTRIBUTE = re.compile(
+    r'^[^/\n]*pto\.(target_arch"?\s*=\s*"a5"|device-spec"?\s*=\s*"Ascend(950|910_95))', re.I | re.M
+)
+
+
+class ModuleParser(OpParser):
+    def read_file(self, arch: Arch | None) -> Module:
+        self.start()
+        self.arch = arch or ("a5" if _A5_ATTRIBUTE.search(self.lexer.input.content) else "a3")
+        if self.next_kind == Kind.EOF:
+            self.fail("the file is empty, or holds only comments")
+        functions: list[Function] = []
+        while self.next_kind != Kind.EOF:
+            if self.next_kind in (Kind.HASH_IDENT, Kind.EXCLAMATION_IDENT):
+                self._read_alias()
+            else:
+                functions += self._read_item({})
+        _check_calls(functions)
+        return Module(tuple(functions), self.arch)
+
+    def _read_alias(self) -> None:
+        name = self.take(self.next_kind, "")
+        self.need("=")
+        if not self.skip_location():
+            self.attribute_aliases[name] = self.read_attribute()
+
+    def _read_item(self, inherited: Mapping[str, Any]) -> list[Function]:
+        position = self.here
+        name, is_generic = self.read_op_name()
+        if name in ("module", "builtin.module"):
+            functions = self._read_generic_module() if is_generic else self._read_module()
+        elif name == "func.func":
+            read = self._read_generic_function if is_generic else self._read_function
+            functions = [_checked(replace(read(inherited), position=position))]
+        else:
+            self.refuse_op(name, is_generic, position)
+        self.skip_location()
+        return functions
+
+    def _read_module_body(self, attrs: Mapping[str, Any]) -> list[Function]:
+        self.need("{")
+        functions = []
+        while not self.accept("}"):
+            functions += self._read_item({"pto.kernel_kind": attrs.get("pto.kernel_kind")})
+        return functions
+
+    def _read_module(self) -> list[Function]:
+        self.parse_optional_symbol_name()
+        return self._read_module_body(self.read_attrs() if self.accept("attributes") else {})
+
+    def _read_generic_module(self) -> list[Function]:
+        self.need("(", ")")
+        self.read_properties()
+        self.need("(")
+        functions = self._read_module_body({})
+        self._finish_generic()
+        return functions
+
+    def _finish_generic(self) -> dict[str, Any]:
+        self.need(")")
+        attrs = self.read_attrs()
+        self.need(":", "(", ")", "->", "(", ")")
+        return attrs
+
+    def _read_parameter(self) -> tuple[Name, Type]:
+        if self.next_kind == Kind.PERCENT_IDENT:
+            return self.read_argument()
+        return Name("", self.here), self.read_attributed_type()
+
+    def _read_function(self, inherited: Mapping[str, Any]) -> Function:
+        visibility = self.parse_optional_keyword_in(("public", "private", "nested"))
+        name = self.parse_symbol_name().data
+        args = self.enclosed("()", self._read_parameter)
+        results = self.read_result_types() if self.accept("->") else []
+        attrs = {**inherited, **(self.read_attrs() if self.accept("attributes") else {})}
+        if self.next_text == "{":
+            position = self.here
+            body = self.read_region(args)
+            if not body.ops:
+                self.fail(f"the body of @{name} does not end in return", position)
+        else:
+            body = Block((), tuple(Value(declared, arg.text) for arg, declared in args))
+        return _function(name, body, results, attrs | {"sym_visibility": visibility})
+
+    def _read_generic_function(self, inherited: Mapping[str, Any]) -> Function:
+        position = self.here
+        self.need("(", ")")
+        attrs = {**inherited, **self.read_properties()}
+        self.need("(")
+        body = self.read_region()
+        attrs |= self._finish_generic()
+        name, signature = attrs.get("sym_name"), attrs.get("function_type")
+        if not isinstance(name, str) or not isinstance(signature, builtin.FunctionType):
+            self.fail("func.func needs a sym_name and a function_type", position)
+        if not body.ops:
+            body = Block((), tuple(Value(self.convert_type(each, position)) for each in signature.inputs))
+        return _function(name, body, [self.convert_type(each, position) for each in signature.outputs], attrs)
+
+
+def _function(name: str, body: Block, results: list[Type], attrs: Mapping[str, Any]) -> Function:
+    kind = attrs.get("pto.kernel_kind")
+    return Function(
+        name,
+        body,
+        tuple(results),
+        is_private=attrs.get("sym_visibility") in ("private", "nested"),
+        is_entry=any(mark in attrs for mark in _ENTRY_MARKS),
+        kernel_kind=kind if kind in ("vector", "cube") else None,
+    )
+
+
+def _checked(function: Function) -> Function:
+    if not function.is_declaration:
+        with blamed(f"@{function.name}", function.position):
+            returned = terminated(function.body, "func.return").ops[-1].operands
+            check_same_types("returned and declared types", [v.type for v in returned], function.result_types)
+    return function
+
+
+def _check_calls(functions: list[Function]) -> None:
+    by_name: dict[str, Function] = {}
+    for function in functions:
+        if by_name.setdefault(function.name, function) is not function:
+            raise ParseError(f"@{function.name} is defined twice", function.position)
+    for op in Module(tuple(functions)).walk():
+        if op.name == "func.call":
+            with blamed("func.call", op.position):
+                if (callee := by_name.get(str(op.attrs["callee"]))) is None:
+                    raise ParseError(f"names @{op.attrs['callee']}, which is not declared")
+                wanted = [arg.type for arg in callee.args]
+                check_same_types("operands and parameters", [value.type for value in op.operands], wanted)
+                check_same_types("result types", [value.type for value in op.results], callee.result_types)

@@ -1,0 +1,206 @@
+"""Ops and their regions: the generic form, the control ops, and the way to every other custom form."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
+
+from ptoir.dialect import APRIL_FP_OPS, OPS, OpSpec
+from ptoir.errors import Unsupported, blamed
+from ptoir.ir import Block, Op, Position, Value
+from ptoir.parser import pto_forms
+from ptoir.parser.arith_forms import read_arith
+from ptoir.parser.assemble import Written, assemble
+from ptoir.parser.reader import Name, Reader
+from ptoir.types import INDEX, Scalar, Type
+
+MAX_NESTING = 50
+
+_RENAMED = {"return": "func.return", "call": "func.call"} | {old: new for new, old in APRIL_FP_OPS.items()}
+_DIALECTS = (
+    *("pto", "arith", "scf", "func", "builtin", "memref", "math", "cf", "affine", "tensor"),
+    *("vector", "llvm", "emitc", "index", "linalg", "bufferization", "gpu"),
+)
+# In the generic form these put their optional operands after the destination.
+_OPTIONALS_LAST = ("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert", "pto.trsqrt")
+
+
+class OpParser(Reader):
+    _nesting = 0
+
+    def read_region(self, args: Sequence[tuple[Name, Type]] = ()) -> Block:
+        self._nesting += 1
+        if self._nesting > MAX_NESTING:
+            self.fail(f"regions are nested deeper than the limit of {MAX_NESTING}")
+        self.need("{")
+        if not args and self.next_kind == Kind.CARET_IDENT:
+            self.take(Kind.CARET_IDENT, "")
+            args = self.enclosed("()", self.read_argument) if self.next_text == "(" else ()
+            self.need(":")
+        values = tuple(Value(declared) for _, declared in args)
+        ops = []
+        with self.scope():
+            for (name, _), value in zip(args, values, strict=True):
+                self.define(name, [value])
+            while not self.accept("}"):
+                ops.append(self._read_op())
+        self._nesting -= 1
+        return Block(tuple(ops), values)
+
+    def read_argument(self) -> tuple[Name, Type]:
+        name = self.read_name()
+        self.need(":")
+        declared = self.read_attributed_type()
+        self.skip_location()
+        return name, declared
+
+    def read_op_name(self) -> tuple[str, bool]:
+        """The name, and whether the op is in the generic form."""
+        if self.next_kind == Kind.STRING_LIT:
+            return self.parse_str_literal(), True
+        return self.take(Kind.BARE_IDENT, "an op"), False
+
+    def refuse_op(self, name: str, is_generic: bool, position: Position) -> NoReturn:
+        if "." in name and (is_generic or name.split(".")[0] in _DIALECTS):
+            raise Unsupported(f"the op {name} is not supported", position)
+        self.fail(f"expected an op, not '{name[:40]}'", position)
+
+    def _read_op(self) -> Op:
+        names = self.separated(self._read_result_name) if self.next_kind == Kind.PERCENT_IDENT else []
+        if names:
+            self.need("=")
+        position = self.here
+        name, is_generic = self.read_op_name()
+        if (spec := OPS.get(_RENAMED.get(name, name))) is None:
+            self.refuse_op(name, is_generic, position)
+        written = Written()
+        if is_generic:
+            self._generic(name, spec, written)
+        else:
+            self._custom(spec, written)
+        self.skip_location()
+        _to_dialect_order(name, written)
+        with blamed(name, position):
+            op = assemble(spec, written, position)
+        if names and sum(count for _, count in names) != len(op.results):
+            self.fail(
+                f"{name} has {len(op.results)} results, and names are given for another number", position
+            )
+        start = 0
+        for result_name, count in names:
+            self.define(result_name, op.results[start : start + count])
+            start += count
+        return op
+
+    def _read_result_name(self) -> tuple[Name, int]:
+        return self.read_name(), self.parse_integer(False, False) if self.accept(":") else 1
+
+    def _custom(self, spec: OpSpec, op: Written) -> None:
+        if spec.is_ins_outs:
+            pto_forms.ins_outs(self, op)
+        elif spec.name in pto_forms.FORMS:
+            pto_forms.FORMS[spec.name](self, op)
+        elif spec.family == "scalar":
+            read_arith(self, spec.name.removeprefix("arith."), op)
+        elif spec.name.startswith("pto.section."):
+            op.regions.append(self.read_region())
+            self.read_attrs()
+        else:
+            control = {
+                "scf.for": self._for,
+                "scf.if": self._if,
+                "scf.while": self._while,
+                "scf.condition": self._condition,
+                "func.call": self._call,
+            }
+            control.get(spec.name, self._terminator)(op)
+
+    def _generic(self, name: str, spec: OpSpec, op: Written) -> None:
+        op.operands += self.enclosed("()", self.read_value)
+        op.attrs |= self.read_properties()
+        if self.next_text == "(":
+            op.regions += self.enclosed("()", self.read_region)
+        op.attrs |= self.read_attrs()
+        self._function_type(op)
+        if name == "pto.mte_l0c_gm" or (name == "pto.tcvt" and len(op.operands) > 2):
+            raise Unsupported(f"this generic {name} is not supported: its operand order varies", self.here)
+        if name in _OPTIONALS_LAST:
+            inputs = sum(not operand.arity for operand in spec.operands) - 1
+            op.operands[inputs:] = op.operands[inputs + 1 :] + op.operands[inputs : inputs + 1]
+        elif name == "pto.alloc_tile" and isinstance(sizes := op.attrs.get("operandSegmentSizes"), tuple):
+            roles = [operand.role for operand, size in zip(spec.operands, sizes, strict=False) if size]
+            op.roles = roles if len(roles) == len(op.operands) else None
+
+    def _function_type(self, op: Written) -> None:
+        self.need(":", "(")
+        self.read_types_of(op.operands)
+        self.need(")", "->")
+        op.results += map(Value, self.read_result_types())
+
+    def _assignment(self) -> tuple[Name, Value]:
+        name = self.read_name()
+        self.need("=")
+        return name, self.read_value()
+
+    def _for(self, op: Written) -> None:
+        counter, lower = self._assignment()
+        self.need("to")
+        upper = self.read_value()
+        self.need("step")
+        op.operands += [lower, upper, self.read_value()]
+        carried = self.enclosed("()", self._assignment) if self.accept("iter_args") else []
+        types = self.read_result_types() if self.accept("->") else []
+        if len(types) != len(carried):
+            self.fail(f"scf.for has {len(carried)} iter_args but {len(types)} result types")
+        args = [(counter, self.read_type() if self.accept(":") else INDEX)]
+        for (name, init), declared in zip(carried, types, strict=True):
+            self.declare(init, declared, name.position)
+            op.operands.append(init)
+            args.append((name, declared))
+        op.results += map(Value, types)
+        op.regions.append(self.read_region(args))
+        op.attrs |= self.read_attrs()
+
+    def _if(self, op: Written) -> None:
+        op.operands.append(self.read_value())
+        op.results += map(Value, self.read_result_types() if self.accept("->") else ())
+        op.regions.append(self.read_region())
+        op.regions.append(self.read_region() if self.accept("else") else Block(()))
+        self.read_attrs()
+
+    def _while(self, op: Written) -> None:
+        carried = self.enclosed("()", self._assignment) if self.next_text == "(" else []
+        op.operands += [init for _, init in carried]
+        self._function_type(op)
+        op.regions.append(self.read_region([(name, init.type) for name, init in carried]))
+        self.need("do")
+        op.regions.append(self.read_region())
+        if self.accept("attributes"):
+            self.read_attrs()
+
+    def _condition(self, op: Written) -> None:
+        op.operands += self.enclosed("()", self.read_value)
+        self._terminator(op)
+
+    def _terminator(self, op: Written) -> None:
+        self.read_attrs()
+        if self.next_kind == Kind.PERCENT_IDENT:
+            values = self.separated(self.read_value)
+            self.need(":")
+            self.read_types_of(values)
+            op.operands += values
+
+    def _call(self, op: Written) -> None:
+        op.attrs["callee"] = self.parse_symbol_name().data
+        op.operands += self.enclosed("()", self.read_value)
+        self.read_attrs()
+        self._function_type(op)
+
+
+def _to_dialect_order(name: str, op: Written) -> None:
+    values = op.operands
+    if name in ("pto.textract_fp", "pto.tinsert_fp") and len(values) == 5:
+        values.insert(3, values.pop(1))
+    elif name == "pto.tdivs" and len(values) == 3 and isinstance(values[0].type, Scalar):
+        values[0], values[1] = values[1], values[0]
+        op.attrs["scalar_first"] = True

@@ -1,0 +1,216 @@
+"""The words of the grammar: types, attributes and values. xDSL lexes, and knows aliases and builtins."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+from xdsl.context import Context
+from xdsl.dialects import builtin
+from xdsl.ir import Attribute
+from xdsl.parser import AttrParser, ParserState
+from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.lexer import Input
+from xdsl.utils.mlir_lexer import MLIRLexer
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
+
+from ptoir.errors import ParseError, blamed
+from ptoir.ir import Position, Value
+from ptoir.parser.type_bodies import dialect_type, scalar_named
+from ptoir.types import Arch, Tile, Type
+
+T = TypeVar("T")
+
+# Shared, because xDSL makes a class for each unregistered name that a context meets.
+_CONTEXT = Context(allow_unregistered=True)
+
+
+class Name(NamedTuple):
+    text: str
+    position: Position
+
+
+class Reader(AttrParser):
+    def __init__(self, text: str) -> None:
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._text = text
+        self.arch: Arch = "a3"
+        self._values: dict[str, Sequence[Value]] = {}
+        self._untyped: set[Value] = set()
+
+    def start(self) -> None:
+        """Apart from __init__, because lexing the first token can fail."""
+        super().__init__(ParserState(MLIRLexer(Input(self._text, "<input>"))), _CONTEXT)
+
+    def position_of(self, offset: int) -> Position:
+        line = bisect_right(self._line_starts, offset)
+        return Position(line, offset - self._line_starts[line - 1] + 1)
+
+    @property
+    def here(self) -> Position:
+        return self.position_of(self.pos)
+
+    @property
+    def next_text(self) -> str:
+        return self._current_token.text
+
+    @property
+    def next_kind(self) -> Kind:
+        return self._current_token.kind
+
+    def fail(self, message: str, position: Position | None = None) -> NoReturn:
+        raise ParseError(message, position or self.here)
+
+    def expected(self, what: str) -> NoReturn:
+        found = "the end of the file" if self.next_kind == Kind.EOF else f"'{self.next_text[:40]}'"
+        self.fail(f"expected {what}, not {found}")
+
+    def accept(self, text: str) -> bool:
+        return self.parse_optional_characters(text) is not None
+
+    def need(self, *texts: str) -> None:
+        for text in texts:
+            if not self.accept(text):
+                self.expected(f"'{text}'")
+
+    def take(self, kind: Kind, what: str) -> str:
+        if self.next_kind != kind:
+            self.expected(what)
+        return self._consume_token().text
+
+    def separated(self, read: Callable[[], T]) -> list[T]:
+        items = [read()]
+        while self.accept(","):
+            items.append(read())
+        return items
+
+    def enclosed(self, brackets: str, read: Callable[[], T]) -> list[T]:
+        self.need(brackets[0])
+        items = [] if self.next_text == brackets[1] else self.separated(read)
+        self.need(brackets[1])
+        return items
+
+    def skip_location(self) -> bool:
+        """Unread, since a location may name an alias that is defined further down."""
+        if not self.accept("loc"):
+            return False
+        self.need("(")
+        depth = 1
+        while depth:
+            if self.next_kind == Kind.EOF:
+                self.expected("')'")
+            depth += {"(": 1, ")": -1}.get(self._consume_token().text, 0)
+        return True
+
+    def read_type(self) -> Type:
+        position = self.here
+        return self.convert_type(self._by_xdsl(self.parse_optional_type) or self.expected("a type"), position)
+
+    def read_attributed_type(self) -> Type:
+        found = self.read_type()
+        self.read_attrs()
+        return found
+
+    def convert_type(self, written: Attribute, position: Position) -> Type:
+        with blamed("", position):
+            if not isinstance(written, builtin.UnregisteredAttr):
+                return scalar_named(str(written))
+            found = dialect_type(written.attr_name.data, written.value.data)
+        if isinstance(found, Tile) and found.loc == "left":
+            # Every ptoas since 0.11 ignores the written blayout of a left tile.
+            return replace(found, blayout="row_major" if self.arch == "a3" else "col_major")
+        return found
+
+    def read_result_types(self) -> list[Type]:
+        return self.enclosed("()", self.read_attributed_type) if self.next_text == "(" else [self.read_type()]
+
+    def read_attrs(self) -> dict[str, Any]:
+        """An optional dictionary, with plain Python values where there is one to give."""
+        if self.next_kind != Kind.L_BRACE:
+            return {}
+        written = self._by_xdsl(self.parse_optional_dictionary_attr_dict)
+        return {key: _plain(value) for key, value in written.items()}
+
+    def read_properties(self) -> dict[str, Any]:
+        if not self.accept("<"):
+            return {}
+        attrs = self.read_attrs()
+        self.need(">")
+        return attrs
+
+    def read_attribute(self) -> Attribute:
+        return self._by_xdsl(self.parse_attribute)
+
+    def _by_xdsl(self, read: Callable[[], T]) -> T:
+        """xDSL reports a builtin that is well spelled but out of range by other errors than its ParseError."""
+        position = self.here
+        try:
+            return read()
+        except (ValueError, OverflowError, NotImplementedError, VerifyException) as error:
+            self.fail(f"bad attribute or type: {error}", position)
+
+    def read_name(self) -> Name:
+        position = self.here
+        return Name(self.take(Kind.PERCENT_IDENT, "a value")[1:], position)
+
+    def read_value(self) -> Value:
+        name, position = self.read_name()
+        index = self._consume_token().text[1:] if self.next_kind == Kind.HASH_IDENT else "0"
+        if name not in self._values:
+            self.fail(f"%{name} is not defined here", position)
+        if not index.isdecimal() or len(index) > 9 or int(index) >= len(self._values[name]):
+            self.fail(f"%{name} has no result #{index}", position)
+        return self._values[name][int(index)]
+
+    def read_types_of(self, values: Sequence[Value]) -> None:
+        for index, value in enumerate(values):
+            if index:
+                self.need(",")
+            position = self.here
+            self.declare(value, self.read_type(), position)
+
+    def declare(self, value: Value, declared: Type, position: Position) -> None:
+        """Check the type that a use gives for a value."""
+        if value in self._untyped:
+            self._untyped.remove(value)
+            object.__setattr__(value, "type", declared)
+        elif value.type != declared:
+            self.fail(f"%{value.name} is used as {declared}, but its type is {value.type}", position)
+
+    def typed_by_uses(self, fallback: Type) -> Value:
+        value = Value(fallback)
+        self._untyped.add(value)
+        return value
+
+    def define(self, name: Name, values: Sequence[Value]) -> None:
+        if name.text in self._values:
+            self.fail(f"%{name.text} is defined twice", name.position)
+        for index, value in enumerate(values):
+            object.__setattr__(value, "name", name.text if len(values) == 1 else f"{name.text}_{index}")
+        self._values[name.text] = values
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        outer = len(self._values)
+        yield
+        while len(self._values) > outer:
+            self._values.popitem()
+
+
+def _plain(attribute: Attribute) -> Any:
+    match attribute:
+        case builtin.UnregisteredAttr():
+            return attribute.value.data.strip()
+        case builtin.StringAttr():
+            return attribute.data
+        case builtin.IntegerAttr() | builtin.FloatAttr():
+            return attribute.value.data
+        case builtin.ArrayAttr():
+            return tuple(map(_plain, attribute.data))
+        case builtin.DenseArrayBase():
+            return tuple(attribute.iter_values())
+        case builtin.SymbolRefAttr():
+            return attribute.string_value()
+    return attribute

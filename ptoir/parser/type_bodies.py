@@ -1,0 +1,117 @@
+"""What stands between the angle brackets of a `!pto` type."""
+
+import re
+from collections.abc import Collection
+from functools import lru_cache
+
+from ptoir.errors import ParseError, Unsupported
+from ptoir.types import (
+    BLAYOUTS,
+    LOCS,
+    PADS,
+    POINTER_SPELLINGS,
+    SCALARS,
+    SLAYOUTS,
+    Extent,
+    Pointer,
+    Scalar,
+    Tile,
+    Type,
+    View,
+)
+
+_SCALARS_BY_SPELLING = {str(scalar): scalar for scalar in SCALARS.values()}
+_SPACES = {"gm": "gm"} | {loc: loc for loc in LOCS} | {short: loc for loc, short in POINTER_SPELLINGS.items()}
+_LAYOUT_DEFAULTS = {"blayout": "row_major", "slayout": "none_box", "fractal": "512", "pad": "0"}
+_LONG_KEYS = ("loc", "dtype", "rows", "cols", "v_row", "v_col", *_LAYOUT_DEFAULTS)
+
+
+def scalar_named(spelling: str) -> Scalar:
+    if spelling in _SCALARS_BY_SPELLING:
+        return _SCALARS_BY_SPELLING[spelling]
+    if re.fullmatch(r"[su]?i\d+|f\d+E\w+|tf32|f80|f128|(!pto\.|vector<|memref<|tensor<).*", spelling):
+        raise Unsupported(f"the type {spelling} is not supported")
+    raise ParseError(f"expected an element type, not '{spelling}'")
+
+
+@lru_cache(maxsize=4096)
+def dialect_type(name: str, body: str) -> Type:
+    """Memoized, because a kernel repeats a few long types many times."""
+    body = re.sub(r"//.*|\s", "", body)
+    if "..." in body or "…" in body:
+        raise ParseError(f"'...' stands in for part of this !{name} type; write the type out in full")
+    if name == "pto.ptr":
+        element, _, space = body.partition(",")
+        space = space.removeprefix("#pto.address_space<").removesuffix(">") or "gm"
+        return Pointer(scalar_named(element), _SPACES[_one_of("the address space", space, _SPACES)])
+    if name in ("pto.tensor_view", "pto.partition_tensor_view"):
+        return View(*_shaped(body), is_partition=name != "pto.tensor_view")
+    if name == "pto.tile_buf":
+        fields = body.split(",")
+        return _long_tile(fields) if fields[0].startswith("loc=") else _compact_tile(fields)
+    return scalar_named(f"!{name}")
+
+
+def _one_of(what: str, word: str, words: Collection[str]) -> str:
+    if word not in words:
+        raise ParseError(f"{what} must be one of {', '.join(words)}, not '{word}'")
+    return word
+
+
+def _number(text: str) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,18}", text):
+        raise ParseError(f"expected a number in this type, not '{text}'")
+    return int(text)
+
+
+def _extent(text: str) -> Extent:
+    return None if text in ("?", "-1") else _number(text)
+
+
+def _shaped(text: str) -> tuple[tuple[Extent, ...], Scalar]:
+    element = re.sub(r"^((\?|[0-9]+)x)*", "", text)
+    return tuple(map(_extent, text.removesuffix(element).split("x")[:-1])), scalar_named(element)
+
+
+def _settings(fields: list[str], keys: Collection[str]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for key, _, value in (field.partition("=") for field in fields):
+        if _one_of("a key of this tile type", key, keys) in settings:
+            raise ParseError(f"this tile type gives {key} twice")
+        settings[key] = value
+    return settings
+
+
+def _long_tile(fields: list[str]) -> Tile:
+    given = _settings(fields, (*_LONG_KEYS, "compact"))
+    if missing := [key for key in _LONG_KEYS if key not in given]:
+        raise ParseError(f"this tile type lacks {', '.join(missing)}")
+    shape = _number(given["rows"]), _number(given["cols"])
+    valid = _extent(given["v_row"]), _extent(given["v_col"])
+    return _tile(given["loc"], scalar_named(given["dtype"]), shape, valid, given)
+
+
+def _compact_tile(fields: list[str]) -> Tile:
+    shape, element = _shaped(fields[1]) if len(fields) > 1 else ((), None)
+    given = _LAYOUT_DEFAULTS | _settings(fields[2:], ("valid", *_LAYOUT_DEFAULTS, "compact"))
+    valid = tuple(map(_extent, given["valid"].split("x"))) if "valid" in given else shape
+    match shape, valid:
+        case (int(rows), int(cols)), (valid_rows, valid_cols) if element:
+            return _tile(fields[0], element, (rows, cols), (valid_rows, valid_cols), given)
+    raise ParseError("a tile type has two static axes, as in !pto.tile_buf<vec, 8x32xf32, valid=8x?>")
+
+
+def _tile(
+    loc: str, element: Scalar, shape: tuple[int, int], valid: tuple[Extent, Extent], given: dict[str, str]
+) -> Tile:
+    return Tile(
+        _one_of("loc", loc, LOCS),
+        element,
+        shape,
+        valid,
+        _one_of("blayout", given["blayout"], BLAYOUTS),
+        _one_of("slayout", given["slayout"], SLAYOUTS),
+        _number(given["fractal"]),
+        PADS[int(_one_of("pad", given["pad"], ("0", "1", "2", "3")))],
+        int(_one_of("compact", given.get("compact", "0"), ("0", "1", "2"))),
+    )

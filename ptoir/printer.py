@@ -1,0 +1,243 @@
+"""Writing a program as text that a ptoas of the chosen generation reads.
+
+Sub-tiles keep their op: `subset` and `subview` differ in meaning, not only in spelling.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ptoir import literals
+from ptoir.dialect import APRIL_FP_OPS, CASTS, OPS
+from ptoir.ir import Block, Function, Module, Op, Syntax, Value
+from ptoir.types import I1, INDEX, PADS, Tile, Type
+
+_ENUM_SPELLINGS = {
+    "layout": "#pto.layout<{}>",
+    "rmode": "#pto<round_mode {}>",
+    "sat_mode": "#pto<saturation_mode {}>",
+    "atomicType": "#pto<atomic_type {}>",
+    "reluPreMode": "#pto<relu_pre_mode {}>",
+    "stPhase": "#pto<st_phase {}>",
+    "accPhase": "#pto<acc_phase {}>",
+}
+
+
+def print_module(module: Module, syntax: Syntax = "april") -> str:
+    lines = [line for function in module.functions for line in _Printer(syntax).function(function)]
+    return "\n".join(
+        [f'module attributes {{pto.target_arch = "{module.arch}"}} {{', *_indent(lines), "}", ""]
+    )
+
+
+def _indent(lines: Iterable[str]) -> Iterator[str]:
+    return (f"  {line}" for line in lines)
+
+
+def _symbol(name: str) -> str:
+    if re.fullmatch(r"[A-Za-z_][\w$.]*", name, re.ASCII):
+        return f"@{name}"
+    return '@"' + re.sub(rb"[^\w]", lambda byte: b"\\%02X" % byte[0][0], name.encode()).decode() + '"'
+
+
+def _compact(tile: Tile) -> str:
+    plain = Tile(tile.loc, tile.element, tile.shape, tile.shape)
+    settings = {
+        "valid": "x".join("?" if extent is None else str(extent) for extent in tile.valid),
+        "blayout": tile.blayout,
+        "slayout": tile.slayout,
+        "fractal": tile.fractal,
+        "pad": PADS.index(tile.pad),
+        "compact": tile.compact,
+    }
+    unusual = "".join(
+        f", {key}={settings[key]}" for key in settings if getattr(tile, key) != getattr(plain, key)
+    )
+    return f"!pto.tile_buf<{tile.loc}, {tile.shape[0]}x{tile.shape[1]}x{tile.element}{unusual}>"
+
+
+def _attr_dict(op: Op) -> str:
+    entries = [
+        f"{key} = {form.format(op.attrs[key])}" for key, form in _ENUM_SPELLINGS.items() if key in op.attrs
+    ]
+    if "descending" in op.attrs:
+        entries.append(f"descending = {str(op.attrs['descending']).lower()}")
+    return f" {{{', '.join(entries)}}}" if entries else ""
+
+
+class _Printer:
+    """Prints one function, and gives each of its values a distinct name."""
+
+    def __init__(self, syntax: Syntax) -> None:
+        self._is_april = syntax == "april"
+        self._names: dict[Value, str] = {}
+        self._taken: dict[str, int] = {}
+
+    def name(self, value: Value) -> str:
+        if value not in self._names:
+            hint = re.sub(r"[^\w$.-]", "_", value.name, flags=re.ASCII) or "v"
+            name = stem = f"v{hint}" if hint[0].isdigit() and not hint.isdigit() else hint
+            while name in self._taken:
+                self._taken[stem] += 1
+                name = f"{'v' if stem.isdigit() else ''}{stem}_{self._taken[stem]}"
+            self._taken[name] = 0
+            self._names[value] = f"%{name}"
+        return self._names[value]
+
+    def names(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self.name, values))
+
+    def type(self, found: Type) -> str:
+        return _compact(found) if isinstance(found, Tile) and not self._is_april else str(found)
+
+    def types(self, values: Iterable[Value]) -> str:
+        return ", ".join(self.type(value.type) for value in values)
+
+    def typed(self, values: Sequence[Value], attrs: str = "") -> str:
+        return f"{self.names(values)}{attrs} : {self.types(values)}" if values else ""
+
+    def arguments(self, values: Iterable[Value]) -> str:
+        return ", ".join(f"{self.name(value)}: {self.type(value.type)}" for value in values)
+
+    def function(self, function: Function) -> Iterator[str]:
+        args = self.types(function.args) if function.is_declaration else self.arguments(function.args)
+        head = f"func.func {'private ' * function.is_private}{_symbol(function.name)}({args})"
+        if function.result_types:
+            head += f" -> ({', '.join(map(self.type, function.result_types))})"
+        attrs = ["pto.entry"] * function.is_entry
+        if function.kernel_kind:
+            attrs.append(f"pto.kernel_kind = #pto.kernel_kind<{function.kernel_kind}>")
+        if attrs:
+            head += f" attributes {{{', '.join(attrs)}}}"
+        yield from [head] if function.is_declaration else [head + " {", *self.block(function.body), "}"]
+
+    def block(self, block: Block, *, is_yield_implied: bool = False) -> Iterator[str]:
+        ops = block.ops[:-1] if is_yield_implied and not block.ops[-1].operands else block.ops
+        for op in ops:
+            results = f"{self.names(op.results)} = " if op.results else ""
+            first, *rest = self._with_regions(op) if op.regions else [self._line(op).rstrip()]
+            yield from _indent([results + first, *rest])
+
+    def _with_regions(self, op: Op) -> Iterator[str]:
+        first = op.regions[0]
+        results = f" -> ({self.types(op.results)})" if op.results else ""
+        inits = op.all("init")
+        carried = zip(first.args[len(first.args) - len(inits) :], inits, strict=True)
+        assignments = ", ".join(f"{self.name(arg)} = {self.name(init)}" for arg, init in carried)
+        if op.name == "scf.for":
+            counter, lower, upper, step = map(
+                self.name, (first.args[0], op["lower"], op["upper"], op["step"])
+            )
+            iter_args = f" iter_args({assignments}){results}" if inits else ""
+            counter_type = "" if first.args[0].type == INDEX else f" : {first.args[0].type}"
+            yield f"scf.for {counter} = {lower} to {upper} step {step}{iter_args}{counter_type} {{"
+            yield from self.block(first, is_yield_implied=True)
+        elif op.name == "scf.if":
+            yield f"scf.if {self.name(op['condition'])}{results} {{"
+            yield from self.block(first, is_yield_implied=True)
+            if otherwise := list(self.block(op.regions[1], is_yield_implied=True)):
+                yield from ["} else {", *otherwise]
+        elif op.name == "scf.while":
+            yield f"scf.while ({assignments}) : ({self.types(inits)}) -> ({self.types(op.results)}) {{"
+            yield from [*self.block(first), "} do {"]
+            if op.regions[1].args:
+                yield f"^bb0({self.arguments(op.regions[1].args)}):"
+            yield from self.block(op.regions[1])
+        else:
+            yield from [f"{op.name} {{", *self.block(first)]
+        yield "}"
+
+    def _line(self, op: Op) -> str:
+        spec = OPS[op.name]
+        if spec.is_ins_outs:
+            return self._ins_outs(op)
+        if op.name == "func.return":
+            return f"return {self.typed(op.operands)}"
+        if op.name == "scf.condition":
+            return f"scf.condition({self.name(op['condition'])}) {self.typed(op.all('values'))}"
+        if op.name in ("pto.set_flag", "pto.wait_flag"):
+            return f"{op.name}[{', '.join(f'<{op.attrs[key]}>' for key in spec.attrs)}]"
+        return f"{op.name} {self._arith(op) if spec.family == 'scalar' else self._operands(op)}"
+
+    def _ins_outs(self, op: Op) -> str:
+        name, attrs, outs = op.name, _attr_dict(op), f"outs({self.typed([op['dst']])})"
+        fp, quant = op.get("fp"), op.get("quant")
+        ins = [
+            op[role]
+            for role, _, _ in OPS[name].operands
+            if role in op.roles and role not in ("fp", "quant", "dst")
+        ]
+        if op.attrs.get("scalar_first"):
+            ins.reverse()
+        if fp and self._is_april and name != "pto.tmov":
+            ins.insert(1, fp)
+            name, fp = APRIL_FP_OPS[name], None
+        if quant and name == "pto.textract":
+            ins.append(quant)
+            quant = None
+        if name == "pto.tcvt" or (name == "pto.tci" and self._is_april):
+            return f"{name} ins({self.typed(ins, attrs)}) {outs}"
+        text = self.typed(ins)
+        if fp:
+            text += f"{',' if name == 'pto.tmov' else ' fp'} {self.typed([fp])}"
+        if quant:
+            text += f"{' pre_quant' if name == 'pto.tinsert' else ','} {self.typed([quant])}"
+        return f"{name} ins({text}) {outs}{attrs}"
+
+    def _arith(self, op: Op) -> str:
+        result = op.result.scalar
+        if op.name == "arith.constant":
+            value = op.attrs["value"]
+            if result == I1:
+                return "true" if value else "false"
+            return f"{literals.spell_float(float(value), result) if result.is_float else value} : {result}"
+        operands = [op[operand.role] for operand in OPS[op.name].operands]
+        predicate = f"{op.attrs['predicate']}, " if "predicate" in op.attrs else ""
+        cast = f" to {result}" if op.name.removeprefix("arith.") in CASTS else ""
+        return f"{predicate}{self.names(operands)} : {operands[-1].type}{cast}"
+
+    def _operands(self, op: Op) -> str:
+        def of(*roles: str) -> str:
+            return self.names(value for role in roles for value in op.all(role))
+
+        source, result = self.types(op.all("src")), self.types(op.results)
+        match op.name.partition(".")[2]:
+            case "make_tensor_view":
+                return f"{of('src')}, shape = [{of('shape')}], strides = [{of('strides')}]{_attr_dict(op)} : {result}"
+            case "partition_view":
+                return f"{of('src')}, offsets = [{of('offsets')}], sizes = [{of('sizes')}] : {source} -> {result}"
+            case "alloc_tile":
+                clauses = (
+                    f"{role} = {of(role)} " for role in ("addr", "valid_row", "valid_col") if role in op.roles
+                )
+                return f"{''.join(clauses)}: {result}"
+            case "set_validshape":
+                return f"{of('src', 'valid_row', 'valid_col')} : {source}"
+            case "subset" | "subview":
+                valid = f" valid [{of('valid_row', 'valid_col')}]" if "valid_row" in op.roles else ""
+                arrow = f" -> {result}" if op.name == "pto.subview" else ""
+                return f"{of('src')}[{of('row', 'col')}] sizes {list(op.attrs['sizes'])}{valid} : {source}{arrow}"
+            case "load_scalar":
+                return f"{of('src')}[{of('offset')}] : {source} -> {result}"
+            case "store_scalar":
+                return f"{of('value')}, {of('dst')}[{of('offset')}] : {self.types([op['dst'], op['value']])}"
+            case "mte_l0c_gm":
+                return self._mte_l0c_gm(op)
+            case "barrier":
+                return f"<{op.attrs['pipe']}>"
+            case "yield":
+                return self.typed(op.operands)
+            case "call":
+                return f"{_symbol(op.attrs['callee'])}({of('values')}) : ({self.types(op.operands)}) -> ({result})"
+        return f"{of('src', 'offset')} : {source} -> {result}"
+
+    def _mte_l0c_gm(self, op: Op) -> str:
+        operands = [op[role] for role, _, _ in OPS[op.name].operands if role in op.roles]
+        parts = [self.names(operands[:8])]
+        for clause, role in (("pre_quant", "payload"), ("pre_relu", "slope")):
+            if clause in op.attrs:
+                inside = [*map(self.name, op.all(role)), f"mode = {op.attrs[clause]}"]
+                if clause == "pre_relu" and "clip" in op.roles:
+                    inside.append(f"clip = {self.name(op['clip'])}")
+                parts.append(f"{clause}({', '.join(inside)})")
+        parts += [op.attrs[key] for key in ("layout", "saturation") if key in op.attrs]
+        return f"{', '.join(parts)} : {self.types(operands)}"
