@@ -39,7 +39,7 @@ class Buffer:
 
 
 Argument = Buffer | int | float
-"""A scalar is a number that its type holds exactly; an integer is signed unless its type is unsigned or i1."""
+"""A scalar is a number that its type holds exactly; an integer is signed unless it is unsigned or i1."""
 
 
 @dataclass(frozen=True, slots=True)

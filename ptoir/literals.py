@@ -26,9 +26,8 @@ def nearest_float(value: float, scalar: Scalar) -> float:
 
 def float_from_bits(bits: int, scalar: Scalar) -> float:
     packing = _PACKINGS[scalar.name]
-    value: float
-    (value,) = struct.unpack(packing, bits.to_bytes(scalar.size).ljust(struct.calcsize(packing), b"\0"))
-    return value
+    padded = bits.to_bytes(scalar.size).ljust(struct.calcsize(packing), b"\0")
+    return float(struct.unpack(packing, padded)[0])
 
 
 def held_integer(value: int, scalar: Scalar) -> int | None:

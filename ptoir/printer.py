@@ -202,9 +202,11 @@ class _Printer:
         source, result = self.types(op.all("src")), self.types(op.results)
         match op.name.partition(".")[2]:
             case "make_tensor_view":
-                return f"{of('src')}, shape = [{of('shape')}], strides = [{of('strides')}]{_attr_dict(op)} : {result}"
+                lists = f"shape = [{of('shape')}], strides = [{of('strides')}]"
+                return f"{of('src')}, {lists}{_attr_dict(op)} : {result}"
             case "partition_view":
-                return f"{of('src')}, offsets = [{of('offsets')}], sizes = [{of('sizes')}] : {source} -> {result}"
+                lists = f"offsets = [{of('offsets')}], sizes = [{of('sizes')}]"
+                return f"{of('src')}, {lists} : {source} -> {result}"
             case "alloc_tile":
                 clauses = (
                     f"{role} = {of(role)} " for role in ("addr", "valid_row", "valid_col") if role in op.roles
@@ -215,7 +217,8 @@ class _Printer:
             case "subset" | "subview":
                 valid = f" valid [{of('valid_row', 'valid_col')}]" if "valid_row" in op.roles else ""
                 arrow = f" -> {result}" if op.name == "pto.subview" else ""
-                return f"{of('src')}[{of('row', 'col')}] sizes {list(op.attrs['sizes'])}{valid} : {source}{arrow}"
+                sizes = list(op.attrs["sizes"])
+                return f"{of('src')}[{of('row', 'col')}] sizes {sizes}{valid} : {source}{arrow}"
             case "load_scalar":
                 return f"{of('src')}[{of('offset')}] : {source} -> {result}"
             case "store_scalar":
@@ -227,7 +230,8 @@ class _Printer:
             case "yield":
                 return self.typed(op.operands)
             case "call":
-                return f"{_symbol(op.attrs['callee'])}({of('values')}) : ({self.types(op.operands)}) -> ({result})"
+                signature = f"({self.types(op.operands)}) -> ({result})"
+                return f"{_symbol(op.attrs['callee'])}({of('values')}) : {signature}"
         return f"{of('src', 'offset')} : {source} -> {result}"
 
     def _mte_l0c_gm(self, op: Op) -> str:

@@ -1,6 +1,6 @@
 """From what was written to a well-formed op: roles, kinds, attributes and matching types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ from ptoir.types import I1, I64, INDEX, Pointer, Scalar, Tile, Type, View
 _MEANINGFUL_ATTRS = ("accToVecMode", "tinsertMode", "padValue", "grpAxis", "pad_mode", "unsignedCmp")
 _REQUIRED_ATTRS = {"sizes", "value", "predicate", "callee", "src_pipe", "dst_pipe", "event_id", "pipe"}
 
-_KINDS = {
+_KINDS: dict[str, Callable[[Type], bool]] = {
     "any": lambda _: True,
     "tile": lambda found: isinstance(found, Tile),
     "view": lambda found: isinstance(found, View) and not found.is_partition,

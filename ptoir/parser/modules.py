@@ -26,7 +26,7 @@ class ModuleParser(OpParser):
     def read_file(self, arch: Arch | None) -> Module:
         self.start()
         self.arch = arch or ("a5" if _A5_ATTRIBUTE.search(self.lexer.input.content) else "a3")
-        if self.next_kind == Kind.EOF:
+        if not self.next_text:
             self.fail("the file is empty, or holds only comments")
         functions: list[Function] = []
         while self.next_kind != Kind.EOF:

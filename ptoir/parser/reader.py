@@ -144,7 +144,7 @@ class Reader(AttrParser):
         return self._by_xdsl(self.parse_attribute)
 
     def _by_xdsl(self, read: Callable[[], T]) -> T:
-        """xDSL reports a builtin that is well spelled but out of range by other errors than its ParseError."""
+        """xDSL raises other errors than ParseError for a builtin that is well spelled but out of range."""
         position = self.here
         try:
             return read()
@@ -212,5 +212,5 @@ def _plain(attribute: Attribute) -> Any:
         case builtin.DenseArrayBase():
             return tuple(attribute.iter_values())
         case builtin.SymbolRefAttr():
-            return attribute.string_value()
+            return attribute.root_reference.data
     return attribute
