@@ -117,6 +117,9 @@ class Module:
         for function in self.functions:
             yield from function.body.walk()
 
+    def function(self, name: str) -> Function:
+        return next(function for function in self.functions if function.name == name)
+
     @property
     def kernels(self) -> tuple[Function, ...]:
         """The functions that can be launched: every public one with a body."""

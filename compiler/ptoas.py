@@ -1,0 +1,112 @@
+"""Any command that behaves as `ptoas` does, as the compiler under test."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from compiler.results import Compilation, ToolError
+from ptoir.ir import Module
+from ptoir.query import places_own_flags, uses_addresses
+
+_INPUT = "input.pto"
+_DIAGNOSTIC_LINES = 6
+# ptoas prints kilobytes of IR even when all is well.
+_TELLING_LINE = re.compile(r"\berror\b|Assertion|UNREACHABLE|terminate called|\wError\b", re.IGNORECASE)
+_BAD_USAGE = re.compile(r"Unknown command line argument|for the --?\S+ option:|No such option")
+_CANNOT_EXECUTE = (126, 127)
+
+
+def default_flags(module: Module) -> list[str]:
+    """Ruling 10."""
+    flags = [f"--pto-arch={module.arch}"]
+    if uses_addresses(module):
+        flags.append("--pto-level=level3")
+    if not places_own_flags(module):
+        flags.append("--enable-insert-sync")
+    return flags
+
+
+class Ptoas:
+    def __init__(self, command: Sequence[str], flags: Sequence[str] = (), time_limit: float = 10.0) -> None:
+        if not command or shutil.which(command[0]) is None:
+            raise ToolError(
+                f"cannot run the compiler '{shlex.join(command)}': no such executable. Pass --ptoas the path "
+                "of your ptoas binary, or leave the option out to test the builtin compiler."
+            )
+        self.command = tuple(command)
+        self._flags = tuple(flags)
+        self._time_limit = time_limit
+
+    def flags_for(self, module: Module) -> list[str]:
+        """The user's flags replace ours of the same name, since ptoas refuses a repeated one."""
+        given = {flag.partition("=")[0] for flag in self._flags}
+        return [flag for flag in default_flags(module) if flag.partition("=")[0] not in given] + [
+            *self._flags
+        ]
+
+    def version(self) -> str:
+        status, output = self._call(["--version"])
+        return output.strip().partition("\n")[0][:100] if status == 0 else "unknown"
+
+    def compile(self, module: Module, text: str) -> Compilation:
+        with tempfile.TemporaryDirectory(prefix="ptofuzz-") as folder:
+            source, emitted = Path(folder, _INPUT), Path(folder, "output.cpp")
+            source.write_text(text, encoding="utf-8")
+            status, output = self._call([str(source), "-o", str(emitted), *self.flags_for(module)])
+            if status == 0:
+                cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
+                return Compilation("accepted", cpp)
+        diagnostic = _telling_lines(output.replace(folder + os.sep, ""))
+        if status is None:
+            return Compilation("hung", diagnostic=f"no answer within {self._time_limit:g} s")
+        if status in _CANNOT_EXECUTE or (status > 0 and _BAD_USAGE.search(output)):
+            raise ToolError(
+                f"'{shlex.join(self.command)}' did not start compiling. Check --ptoas and --ptoas-flags. "
+                f"It said: {diagnostic}"
+            )
+        if status == 1 and "Traceback (most recent call last)" not in output:
+            return Compilation("rejected", diagnostic=diagnostic)
+        return Compilation("crashed", diagnostic=f"{_ending(status)}: {diagnostic}".removesuffix(": "))
+
+    def _call(self, arguments: list[str]) -> tuple[int | None, str]:
+        """The exit status, None after the time limit, and all that it printed."""
+        # A file and not a pipe, which a wrapper's surviving child could hold open.
+        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+            try:
+                process = subprocess.Popen(
+                    [*self.command, *arguments],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    process_group=0,
+                )
+            except OSError as error:
+                raise ToolError(f"cannot run '{self.command[0]}': {error.strerror}. Check --ptoas.") from None
+            try:
+                status = process.wait(self._time_limit)
+            except subprocess.TimeoutExpired:
+                status = None
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+            log.seek(0)
+            return status, log.read(64 << 20)
+
+
+def _ending(status: int) -> str:
+    number = -status if status < 0 else status - 128  # A shell reports a signal as 128 plus its number.
+    return signal.Signals(number).name if number in set(signal.Signals) else f"exit status {status}"
+
+
+def _telling_lines(output: str) -> str:
+    lines = [line.strip()[:1000] for line in output.splitlines() if line.strip()]
+    telling = [line for line in lines if _TELLING_LINE.search(line)]
+    return "\n".join(telling[:_DIAGNOSTIC_LINES] or lines[-2:])

@@ -1,0 +1,114 @@
+"""Global memory after a run, against the reference's: bit for bit, or within its derived bounds."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compiler.results import Run
+from oracles.finding import Mismatch
+from ptoir.launch import Buffer, Bytes
+from ptoir.types import UI8, Scalar
+from reference.numerics import formats
+from reference.results import Expectation, ExpectedBuffer, ExpectedRange, Knowledge
+
+TIGHT_BOUND = 0.02
+"""Bounds wider than this share of a buffer's largest magnitude would let nearly anything pass."""
+
+
+class Tally(NamedTuple):
+    written: int
+    compared: int
+
+
+def tally(expectations: Sequence[Expectation]) -> Tally:
+    """How many elements the runs write, and how many of those a wrong value could not hide in."""
+    written = compared = 0
+    for buffer in (buffer for each in expectations for buffer in each.buffers.values()):
+        for known in buffer.ranges:
+            written += int(np.count_nonzero(known.knowledge))
+            compared += int(np.count_nonzero(known.knowledge == Knowledge.EXACT))
+        compared += _count_tight(buffer)
+    return Tally(written, compared)
+
+
+def _count_tight(buffer: ExpectedBuffer) -> int:
+    widths = []
+    with np.errstate(invalid="ignore", over="ignore"):
+        for known in buffer.ranges:
+            if known.low is not None and known.high is not None:
+                is_point = (known.low == known.high) | np.isnan(known.low)
+                widths.append(
+                    np.where(is_point, 0, known.high - known.low)[known.knowledge == Knowledge.BOUNDED]
+                )
+    if not widths:
+        return 0
+    largest = 0.0
+    for known in buffer.ranges:
+        is_output = (known.knowledge == Knowledge.EXACT) | (known.knowledge == Knowledge.BOUNDED)
+        magnitudes = np.abs(_numbers(known.data, buffer.element)[is_output])
+        largest = magnitudes.max(where=np.isfinite(magnitudes), initial=largest)
+    return int(np.count_nonzero(np.concatenate(widths) <= TIGHT_BOUND * largest))
+
+
+def first_mismatch(names: Sequence[str], expectation: Expectation, run: Run) -> Mismatch | None:
+    for index, expected in expectation.buffers.items():
+        before, after = expectation.launch.args[index], run.buffers[index]
+        assert isinstance(before, Buffer)
+        for known in (*expected.ranges, *_changed_elsewhere(expected, before, after)):
+            got = after.read(known.offset, known.data.size)
+            if mismatch := _compare(names[index], expected.element, known, got):
+                return mismatch
+    return None
+
+
+def _changed_elsewhere(expected: ExpectedBuffer, before: Buffer, after: Buffer) -> Iterator[ExpectedRange]:
+    """What should have stayed, wherever the run changed a byte outside the expected ranges."""
+    for offset, data in after.segments:
+        kept = before.read(offset, data.size)
+        for known in expected.ranges:
+            inside = slice(max(known.offset - offset, 0), max(known.offset + known.data.size - offset, 0))
+            kept[inside] = data[inside]
+        if not np.array_equal(kept, data):
+            yield ExpectedRange(offset, kept, np.zeros(data.size // expected.element.size, np.uint8))
+
+
+def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mismatch | None:
+    bits = np.dtype(f"u{element.size}")
+    wrong = (known.data.view(bits) != got.view(bits)) & (known.knowledge <= Knowledge.EXACT)
+    if known.low is not None and known.high is not None:
+        numbers = _numbers(got, element)
+        is_within = np.where(
+            np.isnan(known.low), np.isnan(numbers), (known.low <= numbers) & (numbers <= known.high)
+        )
+        wrong |= ~is_within & (known.knowledge == Knowledge.BOUNDED)
+    if not wrong.any():
+        return None
+    first = int(wrong.argmax())
+    with np.errstate(invalid="ignore", over="ignore"):
+        differences = np.abs(_numbers(got, element)[wrong] - _numbers(known.data, element)[wrong])
+    expected = _shown(known.data, element, first)
+    if known.knowledge[first] == Knowledge.BOUNDED and known.low is not None and known.high is not None:
+        expected += f" (from {known.low[first]:.9g} to {known.high[first]:.9g})"
+    return Mismatch(
+        argument=name,
+        dtype=element.name,
+        wrong=int(wrong.sum()),
+        max_diff=float(np.where(np.isnan(differences), np.inf, differences).max()),
+        index=known.offset // element.size + first,
+        expected=expected,
+        got=_shown(got, element, first),
+        is_stray=bool(known.knowledge[first] == Knowledge.UNTOUCHED),
+    )
+
+
+def _numbers(data: Bytes, element: Scalar) -> NDArray[np.float64]:
+    element = element if element.bits >= 8 else UI8
+    return formats.decode(data.view(formats.numpy_dtype(element)), element)
+
+
+def _shown(data: Bytes, element: Scalar, index: int) -> str:
+    one = data[index * element.size : (index + 1) * element.size]
+    number = _numbers(one, element)[0]
+    return f"{number:.9g} [0x{one[::-1].tobytes().hex()}]" if element.is_float else f"{number:.0f}"

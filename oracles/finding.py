@@ -1,0 +1,55 @@
+"""What an oracle reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ptoir.launch import Launch
+
+Kind = Literal["verifier-escape", "false-rejection", "crash", "hang", "bad-cpp", "fault", "divergence"]
+Blame = Literal["compiler", "simulator", "unknown"]
+
+RUN_TIME_KINDS: tuple[Kind, ...] = ("bad-cpp", "fault", "divergence")
+"""Those that only building the compiler's output can show."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    """How one buffer differs from the reference's, with its first wrong element."""
+
+    argument: str
+    dtype: str
+    wrong: int
+    max_diff: float
+    index: int
+    expected: str
+    got: str
+    is_stray: bool
+    """Whether that element is one the program must not write."""
+
+    def __str__(self) -> str:
+        expected = f"{self.expected} (never written)" if self.is_stray else self.expected
+        return (
+            f"%{self.argument}: {self.wrong} wrong {self.dtype} element{'s' * (self.wrong > 1)}, "
+            f"max diff {self.max_diff:g}; at index {self.index} expected {expected}, got {self.got}"
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: Kind
+    key: str
+    """The broken rule, or the diagnostic without its names and numbers. Empty for a divergence."""
+    expected: str
+    actual: str
+    blame: Blame = "unknown"
+    launch: Launch | None = None
+    mismatch: Mismatch | None = None
+    is_suspicion: bool = False
+    """Whether the expected result rests on documents alone (grade D)."""
+
+    @property
+    def summary(self) -> str:
+        return ("suspicion: " if self.is_suspicion else "") + self.actual.partition("\n")[0]
+
+    def is_like(self, other: "Finding") -> bool:
+        return (self.kind, self.key) == (other.kind, other.key)

@@ -1,0 +1,53 @@
+"""The oracles: what a verdict demands of a compiler, against what the compiler and its output did."""
+
+from compiler.results import Compilation, Execution, Run
+from oracles.compare import first_mismatch
+from oracles.diagnostics import normalize
+from oracles.finding import Finding
+from ptoir.ir import Module
+from reference.results import Expectation, Judgement
+
+
+def check_compilation(judgement: Judgement, compilation: Compilation) -> Finding | None:
+    said = compilation.diagnostic
+    match compilation.status, judgement.verdict:
+        case "crashed", _:
+            return Finding("crash", normalize(said), "C++ or a diagnostic", said, "compiler")
+        case "hung", _:
+            return Finding("hang", "", "C++ or a diagnostic", said, "compiler")
+        case "accepted", "invalid":
+            broken = next(each for each in judgement.violations if each.grade not in ("policy", "open"))
+            actual = f"accepted although it breaks {broken.rule}: {broken.message}"
+            return Finding("verifier-escape", broken.rule, f"a refusal: {broken.message}", actual, "compiler")
+        case "rejected", "valid" if not any(each.grade == "policy" for each in judgement.violations):
+            expected = "C++: the program breaks no rule"
+            return Finding("false-rejection", normalize(said), expected, f"refused: {said}", "compiler")
+    return None
+
+
+def check_execution(module: Module, judgement: Judgement, execution: Execution) -> Finding | None:
+    """The first failure among the launches, a firm one before a suspicion."""
+    if error := execution.build_error:
+        return Finding("bad-cpp", normalize(error), "C++ that builds against PTO-ISA", error)
+    runs = zip(judgement.expectations, execution.runs, strict=False)  # The runner stops after a hang.
+    findings = (_check_run(module, expectation, run) for expectation, run in runs)
+    return min(filter(None, findings), key=lambda finding: finding.is_suspicion, default=None)
+
+
+def _check_run(module: Module, expectation: Expectation, run: Run) -> Finding | None:
+    launch = expectation.launch
+    if run.status != "finished":
+        actual = run.diagnostic if run.status == "trapped" else "the kernel never ends"
+        return Finding("fault", normalize(actual), "a run to the end", actual, launch=launch)
+    mismatch = first_mismatch([arg.name for arg in module.function(launch.kernel).args], expectation, run)
+    if mismatch is None:
+        return None
+    return Finding(
+        "divergence",
+        "",
+        f"%{mismatch.argument}[{mismatch.index}] = {mismatch.expected}",
+        str(mismatch),
+        launch=launch,
+        mismatch=mismatch,
+        is_suspicion=expectation.is_suspicion and not mismatch.is_stray,
+    )

@@ -1,0 +1,46 @@
+"""Small fixed kernels, by which a compiler is learned and the harness proves itself."""
+
+from compiler.ptoas import Ptoas
+from ptoir.ir import Block, Function, Module, Op, Syntax, Value, make_op
+from ptoir.printer import print_module
+from ptoir.types import F32, INDEX, Pointer, Tile, View
+
+_ROWS, _COLS = 4, 8
+
+
+def simple_kernel(unary: str = "pto.tabs", sub_tile: str | None = None) -> Module:
+    """dst = unary(src) on one small tile, stored through a sub-tile that covers all of it."""
+    src, dst = Value(Pointer(F32), "src"), Value(Pointer(F32), "dst")
+    numbers = {number: Value(INDEX, f"c{number}") for number in (0, 1, _ROWS, _COLS)}
+    zero, one, rows, cols = numbers.values()
+    ops: list[Op] = [make_op("arith.constant", [value], {"value": n}) for n, value in numbers.items()]
+
+    def window(pointer: Value) -> Value:
+        view, part = Value(View((None, None), F32)), Value(View((_ROWS, _COLS), F32, is_partition=True))
+        ops.append(
+            make_op("pto.make_tensor_view", [view], src=pointer, shape=[rows, cols], strides=[cols, one])
+        )
+        ops.append(make_op("pto.partition_view", [part], src=view, offsets=[zero, zero], sizes=[rows, cols]))
+        return part
+
+    stored = tile = Value(Tile("vec", F32, (_ROWS, _COLS), (_ROWS, _COLS)), "t")
+    ops.append(make_op("pto.alloc_tile", [tile]))
+    ops.append(make_op("pto.tload", src=window(src), dst=tile))
+    ops.append(make_op(unary, src=tile, dst=tile))
+    if sub_tile:
+        stored = Value(tile.type, "whole")
+        ops.append(make_op(sub_tile, [stored], {"sizes": (_ROWS, _COLS)}, src=tile, row=zero, col=zero))
+    ops.append(make_op("pto.tstore", src=stored, dst=window(dst)))
+    return Module((Function("probe", Block((*ops, make_op("func.return")), (src, dst)), is_entry=True),))
+
+
+def probe_syntax(ptoas: Ptoas) -> Syntax | None:
+    """The generation that a compiler reads, told by its sub-tile op. None if it reads both."""
+
+    def knows(sub_tile: str) -> bool:
+        module = simple_kernel(sub_tile=sub_tile)
+        return ptoas.compile(module, print_module(module)).status == "accepted"
+
+    if not knows("pto.subview"):
+        return "april"
+    return None if knows("pto.subset") else "august"

@@ -1,0 +1,31 @@
+"""CPU time by stage, child processes included."""
+
+import resource
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def cpu_seconds() -> float:
+    """Of this process, and of the children that it has waited for."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = cpu_seconds()
+        try:
+            yield
+        finally:
+            self.seconds[name] += cpu_seconds() - start
+
+    def take(self) -> dict[str, float]:
+        """The times so far; the count starts again."""
+        taken, self.seconds = self.seconds, defaultdict(float)
+        return dict(taken)

@@ -1,0 +1,58 @@
+"""What is under test: a compiler with a runtime."""
+
+import shlex
+from dataclasses import dataclass
+
+from compiler.faults import FAULTS
+from compiler.runner import SHIM_FAULTS
+from ptofuzz.errors import UsageError
+
+PLANTED_FAULTS = {name: fault.description for name, fault in FAULTS.items()} | SHIM_FAULTS
+
+
+@dataclass(frozen=True)
+class Target:
+    ptoas: tuple[str, ...] = ()
+    """The command; empty for the builtin compiler."""
+    ptoas_flags: tuple[str, ...] = ()
+    cxx: str = "g++"
+    faults: tuple[str, ...] = ()
+    compile_seconds: float = 10.0
+
+    def __post_init__(self) -> None:
+        for name in self.faults:
+            if name not in PLANTED_FAULTS:
+                raise UsageError(f"there is no planted fault '{name}'; `ptofuzz faults` lists them")
+        if self.ptoas and self.compiler_faults:
+            raise UsageError(f"{self.compiler_faults[0]} is a fault of the builtin compiler: drop --ptoas")
+        if self.ptoas_flags and not self.ptoas:
+            raise UsageError("--ptoas-flags needs --ptoas")
+        if not self.compile_seconds > 0:
+            raise UsageError("--compile-timeout must be above 0")
+
+    @property
+    def compiler_faults(self) -> tuple[str, ...]:
+        return tuple(name for name in self.faults if name in FAULTS)
+
+    @property
+    def shim_faults(self) -> tuple[str, ...]:
+        return tuple(name for name in self.faults if name in SHIM_FAULTS)
+
+    def as_options(self) -> list[str]:
+        """The command-line options that choose this target."""
+        options = [word for name in self.faults for word in ("--inject", name)]
+        if self.ptoas:
+            options += ["--ptoas", shlex.join(self.ptoas)]
+        if self.ptoas_flags:
+            options.append(f"--ptoas-flags={shlex.join(self.ptoas_flags)}")
+        return options + (["--cxx", self.cxx] if self.cxx != Target.cxx else [])
+
+
+def split_command(option: str, text: str | None) -> tuple[str, ...]:
+    try:
+        words = tuple(shlex.split(text or ""))
+    except ValueError as error:
+        raise UsageError(f"cannot split {option} as a shell would: {error}") from None
+    if option == "--ptoas" and text is not None and not words:
+        raise UsageError("--ptoas is empty: give the path of a ptoas binary")
+    return words
