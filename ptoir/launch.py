@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +37,16 @@ class Buffer:
             if low < high:
                 found[low - offset : high - offset] = data[low - start : high - start]
         return found
+
+    def overwritten(self, changes: Sequence[Segment]) -> Buffer:
+        spans: list[list[int]] = []
+        for low, high in sorted((start, start + data.size) for start, data in (*self.segments, *changes)):
+            if spans and low <= spans[-1][1]:
+                spans[-1][1] = max(spans[-1][1], high)
+            else:
+                spans.append([low, high])
+        layered = Buffer(self.size, (*self.segments, *changes))  # `read` lets a later segment win.
+        return Buffer(self.size, tuple(Segment(low, layered.read(low, high - low)) for low, high in spans))
 
 
 Argument = Buffer | int | float

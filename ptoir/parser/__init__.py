@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from xdsl.utils.exceptions import ParseError as XdslParseError
+from xdsl.utils.exceptions import VerifyException
 
 from ptoir.errors import ParseError
 from ptoir.ir import Module, Position
@@ -24,6 +25,9 @@ def parse(text: str, arch: Arch | None = None) -> Module:
         return parser.read_file(arch)
     except XdslParseError as error:
         raise ParseError(error.msg, parser.position_of(error.span.start)) from None
+    except (ValueError, OverflowError, NotImplementedError, VerifyException) as error:
+        # How xDSL refuses a literal or a builtin attribute that is well spelled but out of range.
+        raise ParseError(f"bad literal or attribute: {error}", parser.here) from None
     except RecursionError:
         raise ParseError("an attribute or type is nested too deeply", parser.here) from None
 
@@ -34,11 +38,13 @@ def decode(data: bytes) -> str:
     for magic, message in _FOREIGN_FORMATS.items():
         if data.startswith(magic):
             raise ParseError(message)
+    if b"\0" in data:
+        raise ParseError("the file holds NUL bytes, so it is binary or UTF-16; save it as UTF-8 text")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         lines = data[: error.start].split(b"\n")
-        message = "the file is not UTF-8 text; if it is UTF-16 or in a legacy encoding, save it as UTF-8"
+        message = "the file is not UTF-8 text; save it as UTF-8"
         raise ParseError(message, Position(len(lines), len(lines[-1]) + 1)) from None
 
 

@@ -41,7 +41,7 @@ class ModuleParser(OpParser):
         name = self.take(self.next_kind, "")
         self.need("=")
         if not self.skip_location():
-            self.attribute_aliases[name] = self.read_attribute()
+            self.attribute_aliases[name] = self.parse_attribute()
 
     def _read_item(self, inherited: Mapping[str, Any]) -> list[Function]:
         position = self.here

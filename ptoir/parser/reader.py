@@ -11,7 +11,6 @@ from xdsl.context import Context
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute
 from xdsl.parser import AttrParser, ParserState
-from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRLexer
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
@@ -106,7 +105,7 @@ class Reader(AttrParser):
 
     def read_type(self) -> Type:
         position = self.here
-        return self.convert_type(self._by_xdsl(self.parse_optional_type) or self.expected("a type"), position)
+        return self.convert_type(self.parse_optional_type() or self.expected("a type"), position)
 
     def read_attributed_type(self) -> Type:
         found = self.read_type()
@@ -130,7 +129,7 @@ class Reader(AttrParser):
         """An optional dictionary, with plain Python values where there is one to give."""
         if self.next_kind != Kind.L_BRACE:
             return {}
-        written = self._by_xdsl(self.parse_optional_dictionary_attr_dict)
+        written = self.parse_optional_dictionary_attr_dict()
         return {key: _plain(value) for key, value in written.items()}
 
     def read_properties(self) -> dict[str, Any]:
@@ -139,17 +138,6 @@ class Reader(AttrParser):
         attrs = self.read_attrs()
         self.need(">")
         return attrs
-
-    def read_attribute(self) -> Attribute:
-        return self._by_xdsl(self.parse_attribute)
-
-    def _by_xdsl(self, read: Callable[[], T]) -> T:
-        """xDSL raises other errors than ParseError for a builtin that is well spelled but out of range."""
-        position = self.here
-        try:
-            return read()
-        except (ValueError, OverflowError, NotImplementedError, VerifyException) as error:
-            self.fail(f"bad attribute or type: {error}", position)
 
     def read_name(self) -> Name:
         position = self.here
