@@ -75,10 +75,7 @@ def storage_offset(tile: Tile, row: Index, col: Index) -> Index:
     rows, cols = tile.shape
     height, width = box(tile)
     box_row, inner_row, box_col, inner_col = row // height, row % height, col // width, col % width
-    if tile.slayout == "col_major":
-        inner = inner_col * height + inner_row
-    else:
-        inner = inner_row * width + inner_col
+    inner = inner_col * height + inner_row if tile.slayout == "col_major" else inner_row * width + inner_col
     if tile.blayout == "row_major":
         return box_row * cols * height + box_col * height * width + inner
     return box_col * rows * width + box_row * height * width + inner

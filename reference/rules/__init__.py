@@ -1,0 +1,64 @@
+"""The rules that a program's text must keep. docs/rules.md states each one exactly."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ptoir.ir import Module
+from ptoir.types import Tile
+from reference.results import Violation
+from reference.rules import control, cube, moves, quant, storage, subtiles, tiles, transfers, vector, views
+from reference.rules.facts import Facts
+from reference.rules.rule import INVALIDATING, FunctionRule, OpRule, Rule, TileRule
+
+__all__ = ["INVALIDATING", "RULES", "Rule", "check"]
+
+RULES: dict[str, Rule] = {
+    rule.name: rule
+    for family in (tiles, subtiles, storage, views, transfers, moves, quant, vector, cube, control)
+    for rule in vars(family).values()
+    if isinstance(rule, Rule)
+}
+
+_TILE_RULES = [rule for rule in RULES.values() if isinstance(rule, TileRule)]
+_FUNCTION_RULES = [rule for rule in RULES.values() if isinstance(rule, FunctionRule)]
+_OP_RULES: dict[str, list[OpRule]] = defaultdict(list)
+for _rule in RULES.values():
+    if isinstance(_rule, OpRule):
+        for _name in _rule.ops:
+            _OP_RULES[_name].append(_rule)
+
+_DECLARING_OPS = ("pto.alloc_tile", "pto.treshape", "pto.bitcast")
+
+
+def check(module: Module, *, external: bool = False) -> list[Violation]:
+    """Every broken rule. With `external`, also what is open only against a compiler other than ours."""
+    return [
+        violation
+        for function in module.functions
+        for violation in _violations(Facts(function, module, external=external))
+    ]
+
+
+def _violations(facts: Facts) -> Iterator[Violation]:
+    for argument in facts.function.args:
+        if isinstance(argument.type, Tile):
+            for rule, fault in _tile_faults(argument.type):
+                yield Violation(
+                    rule.name, rule.grade, f"an argument of @{facts.function.name}: {fault}", None
+                )
+    for op in facts.ops:
+        if op.name in _DECLARING_OPS:
+            for rule, fault in _tile_faults(op.result.tile):
+                yield Violation(rule.name, rule.grade, f"{op.name}: {fault}", op)
+        for op_rule in _OP_RULES.get(op.name, ()):
+            if message := op_rule.test(op, facts):
+                yield Violation(op_rule.name, op_rule.grade, f"{op.name}: {message}", op)
+    for function_rule in _FUNCTION_RULES:
+        if breach := function_rule.test(facts):
+            yield Violation(function_rule.name, function_rule.grade, *breach)
+
+
+@lru_cache(maxsize=4096)
+def _tile_faults(tile: Tile) -> tuple[tuple[Rule, str], ...]:
+    return tuple((rule, f"{fault}, in {tile}") for rule in _TILE_RULES if (fault := rule.test(tile)))

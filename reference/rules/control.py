@@ -1,0 +1,147 @@
+"""Scalar arithmetic, loops, calls, sections and flags."""
+
+from collections.abc import Callable
+
+from ptoir.dialect import CASTS
+from ptoir.ir import Block, Op
+from ptoir.types import Scalar
+from reference.rules.dtypes import F8, NIBBLES
+from reference.rules.facts import Facts
+from reference.rules.rule import (
+    DATA_OPS,
+    Breach,
+    family,
+    function_rule,
+    is_below,
+    op_rule,
+    pto,
+    tile_operands,
+)
+
+_ARITH = family("scalar")
+_STORAGE_ONLY = F8 | NIBBLES
+
+
+def _sort(scalar: Scalar) -> str:
+    return scalar.kind if scalar.kind in ("float", "index") else "integer"
+
+
+def _between(source: str, result: str, direction: int = 0) -> Callable[[Scalar, Scalar], bool]:
+    """A cast between two sorts that widens (1), narrows (-1) or may do either (0)."""
+    return lambda old, new: (
+        (_sort(old), _sort(new)) == (source, result)
+        and (not direction or (new.bits - old.bits) * direction > 0)
+    )
+
+
+def _crosses_index(old: Scalar, new: Scalar) -> bool:
+    return {_sort(old), _sort(new)} == {"index", "integer"}
+
+
+_CAN_CAST: dict[str, Callable[[Scalar, Scalar], bool]] = {
+    "index_cast": _crosses_index,
+    "index_castui": _crosses_index,
+    "extsi": _between("integer", "integer", 1),
+    "extui": _between("integer", "integer", 1),
+    "trunci": _between("integer", "integer", -1),
+    "extf": _between("float", "float", 1),
+    "truncf": _between("float", "float", -1),
+    "sitofp": _between("integer", "float"),
+    "uitofp": _between("integer", "float"),
+    "fptosi": _between("float", "integer"),
+    "fptoui": _between("float", "integer"),
+    "bitcast": lambda old, new: old.bits == new.bits and "index" not in (old.kind, new.kind),
+}
+
+
+@op_rule(
+    "arith-signless",
+    "hard",
+    "Arithmetic is on signless integers",
+    [name for name in (*_ARITH, "scf.for") if name != "arith.select"],
+)
+def arith_signless(op: Op, facts: Facts) -> str | None:
+    for value in (op["lower"],) if op.regions else op.operands + op.results:
+        if value.scalar.kind in ("signed", "unsigned"):
+            return f"{value.type} is not a signless integer"
+    return None
+
+
+@op_rule("arith-cast", "hard", "A cast goes the way that its name says", [f"arith.{name}" for name in CASTS])
+def arith_cast(op: Op, facts: Facts) -> str | None:
+    old, new = op["src"].scalar, op.result.scalar
+    return None if _CAN_CAST[op.name.removeprefix("arith.")](old, new) else f"it cannot cast {old} to {new}"
+
+
+@op_rule("arith-form", "open", "The scalar unit has the type", _ARITH)
+def arith_form(op: Op, facts: Facts) -> str | None:
+    for value in op.operands + op.results:
+        if value.scalar.bits <= 8 and value.type in _STORAGE_ONLY:
+            return f"arithmetic on {value.type} is not established"
+    return None
+
+
+@op_rule("loop-step", "ruling", "A constant step is positive", ["scf.for"])
+def loop_step(op: Op, facts: Facts) -> str | None:
+    step = facts.constant(op["step"])
+    return f"the step is {step}, and must be positive" if is_below(step, 1) else None
+
+
+@op_rule("call-signature", "hard", "A call matches its callee", ["func.call"])
+def call_signature(op: Op, facts: Facts) -> str | None:
+    name = op.attrs["callee"]
+    callee = next((function for function in facts.module.functions if function.name == name), None)
+    if callee is None:
+        return f"there is no function @{name}"
+    for what, given, wanted in (
+        ("takes", [value.type for value in op.operands], [value.type for value in callee.args]),
+        ("gives", [value.type for value in op.results], list(callee.result_types)),
+    ):
+        if given != wanted:
+            return f"@{name} {what} ({', '.join(map(str, wanted))}), not ({', '.join(map(str, given))})"
+    return None
+
+
+@function_rule("entry-form", "policy", "An entry has a body and no results")
+def entry_form(facts: Facts) -> Breach | None:
+    function = facts.function
+    is_alone = [each for each in facts.module.functions if not each.is_declaration] == [function]
+    if (function.is_entry or is_alone) and (function.is_declaration or function.result_types):
+        return f"the entry @{function.name} must have a body and no results", None
+    return None
+
+
+def _core_needed(op: Op) -> str | None:
+    """The kind of core that alone can run an op."""
+    if op.name.startswith("pto.section."):
+        return op.name.removeprefix("pto.section.")
+    if op.name == "pto.mte_l0c_gm":
+        return "cube"
+    in_vec = {tile.loc == "vec" for _, tile in tile_operands(op)} if op.name in DATA_OPS else set()
+    return None if len(in_vec) != 1 else "vector" if True in in_vec else "cube"
+
+
+def _misplaced(block: Block, core: str | None) -> Breach | None:
+    for op in block.ops:
+        needed = _core_needed(op) if core or op.regions else None
+        if core and needed and needed != core:
+            return f"{op.name}: it needs a {needed} core, and lies in {core} code", op
+        for region in op.regions:
+            if breach := _misplaced(region, needed or core):
+                return breach
+    return None
+
+
+@function_rule("section-core", "open", "Code for one kind of core uses only that core")
+def section_core(facts: Facts) -> Breach | None:
+    return _misplaced(facts.function.body, facts.function.kernel_kind)
+
+
+@op_rule("sync-pipe", "open", "Flags join two pipes", pto("set_flag wait_flag barrier"))
+def sync_pipe(op: Op, facts: Facts) -> str | None:
+    if op.name == "pto.barrier":
+        return "a barrier on PIPE_S is a hardware error" if op.attrs["pipe"] == "PIPE_S" else None
+    src, dst = op.attrs["src_pipe"], op.attrs["dst_pipe"]
+    return (
+        f"a flag from {src} to {dst} is not established" if src == dst or "PIPE_ALL" in (src, dst) else None
+    )

@@ -1,0 +1,96 @@
+"""Addresses and capacity (ruling 11)."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ptoir.ir import Op
+from ptoir.query import uses_addresses
+from reference.geometry.tiles import BLOCK, CAPACITY, PLANNING_ALIGNMENT, USABLE, byte_size
+from reference.rules.facts import Facts
+from reference.rules.liveness import Allocation, first_fit_height, peak, used_allocations
+from reference.rules.rule import Breach, function_rule, is_below, is_off_grid, op_rule, pto
+
+_ALLOC = pto("alloc_tile")
+
+
+def _unplaced(facts: Facts) -> list[Op]:
+    return [op for op in facts.ops if op.name == "pto.alloc_tile" and "addr" not in op.roles]
+
+
+@function_rule("addr-mixed", "ruling", "Either every tile has an address or none has")
+def addr_mixed(facts: Facts) -> Breach | None:
+    unplaced = _unplaced(facts)
+    if unplaced and uses_addresses(facts.module):
+        return "pto.alloc_tile: it has no addr, while another tile of the module has one", unplaced[0]
+    return None
+
+
+@op_rule("addr-alignment", "hard", "An address is a multiple of 32", _ALLOC)
+def addr_alignment(op: Op, facts: Facts) -> str | None:
+    address = facts.constant(op.get("addr"))
+    return f"addr {address} is no multiple of {BLOCK}" if is_off_grid(address, BLOCK) else None
+
+
+def _end(op: Op, facts: Facts) -> int:
+    return (facts.constant(op["addr"]) or 0) + byte_size(op.result.tile)
+
+
+@op_rule("addr-range", "hard", "A placed tile lies within its space", _ALLOC)
+def addr_range(op: Op, facts: Facts) -> str | None:
+    if "addr" not in op.roles:
+        return None
+    loc, address = op.result.tile.loc, facts.constant(op["addr"])
+    capacity = CAPACITY[facts.arch][loc]
+    if is_below(address, 0) or _end(op, facts) > capacity:
+        return f"bytes {address or 0} to {_end(op, facts)} leave the {capacity} bytes of {loc}"
+    return None
+
+
+@op_rule("addr-doubtful", "open", "An address is one that ptoas would plan", _ALLOC)
+def addr_doubtful(op: Op, facts: Facts) -> str | None:
+    if "addr" not in op.roles:
+        return None
+    loc = op.result.tile.loc
+    if is_off_grid(facts.constant(op["addr"]), PLANNING_ALIGNMENT[loc]):
+        return f"{loc} may need addresses that are multiples of {PLANNING_ALIGNMENT[loc]}"
+    usable = USABLE[facts.arch][loc]
+    return f"{loc} may be reserved above byte {usable}" if _end(op, facts) > usable else None
+
+
+def _crowded_spaces(facts: Facts) -> Iterator[tuple[str, list[Allocation]]]:
+    """The spaces whose tiles could not all lie side by side. Most programs have none, and pay nothing."""
+    totals: Counter[str] = Counter()
+    for op in _unplaced(facts):
+        tile = op.result.tile
+        totals[tile.loc] += byte_size(tile) + PLANNING_ALIGNMENT[tile.loc]
+    for loc, total in totals.items():
+        if total > USABLE[facts.arch][loc]:
+            yield loc, used_allocations(facts.function, loc)
+
+
+@function_rule("capacity", "ruling", "The tiles that hold data at one time fit their space")
+def capacity(facts: Facts) -> Breach | None:
+    for loc, allocations in _crowded_spaces(facts):
+        limit = CAPACITY[facts.arch][loc]
+        for each in allocations:
+            if each.size > limit:
+                return f"pto.alloc_tile: a tile of {each.size} bytes exceeds the {limit} of {loc}", each.op
+        most, number = peak((span, each.size) for each in allocations for span in each.needed())
+        if most > limit:
+            op = facts.ops[number]
+            return f"{op.name}: after it {most} bytes of tiles are needed, and {loc} has {limit}", op
+    return None
+
+
+@function_rule("capacity-planning", "open", "A simple planner finds room for every tile")
+def capacity_planning(facts: Facts) -> Breach | None:
+    for loc, allocations in _crowded_spaces(facts):
+        usable = USABLE[facts.arch][loc]
+        height = first_fit_height(allocations, PLANNING_ALIGNMENT[loc])
+        if height > usable:
+            return f"first fit takes {height} bytes of {loc}, of which {usable} are usable", None
+        if facts.external and sum(each.size for each in allocations) > usable:
+            most, number = peak((each.live, each.size) for each in allocations)
+            if 4 * most > 3 * usable:
+                return f"with {most} of {usable} bytes live, a planner may fragment {loc}", facts.ops[number]
+    return None

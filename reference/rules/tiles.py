@@ -1,0 +1,114 @@
+"""Tile types, valid shapes, and the ops that rename a tile's bytes."""
+
+from dataclasses import replace
+
+from ptoir.ir import Op
+from ptoir.types import Tile
+from reference.geometry.tiles import BLOCK, box, byte_size, is_aligned, is_boxed, layout
+from reference.rules.dtypes import elements
+from reference.rules.facts import Facts
+from reference.rules.rule import AXES, DATA_OPS, op_rule, pto, tile_operands, tile_rule
+
+VALID_ROLES = ("valid_row", "valid_col")
+_UNSTORABLE = elements("i1 index f64 4")
+
+
+@tile_rule("tile-shape", "hard", "A shape is positive and holds the valid shape")
+def tile_shape(tile: Tile) -> str | None:
+    for axis, size, valid in zip(AXES, tile.shape, tile.valid, strict=True):
+        if size < 1:
+            return f"a tile cannot have {size} {axis}"
+        if valid is not None and not 0 <= valid <= size:
+            return f"{valid} valid {axis} do not fit in {size}"
+    return None
+
+
+@tile_rule("tile-fractal", "hard", "A fractal is 512, 1024 or 32")
+def tile_fractal(tile: Tile) -> str | None:
+    return None if tile.fractal in (512, 1024, 32) else f"fractal {tile.fractal} is not 512, 1024 or 32"
+
+
+@tile_rule("tile-alignment", "hard", "A tile is made of whole blocks or boxes")
+def tile_alignment(tile: Tile) -> str | None:
+    if is_aligned(tile):
+        return None
+    if is_boxed(tile):
+        return "the shape is no multiple of the {}x{} box".format(*box(tile))
+    return f"a {'row' if tile.blayout == 'row_major' else 'column'} is no multiple of {BLOCK} bytes"
+
+
+@tile_rule("tile-form", "open", "A tile has a storage form that the sources describe")
+def tile_form(tile: Tile) -> str | None:
+    if layout(tile) == "NN" or (tile.loc == "acc" and layout(tile) != "NZ"):
+        return f"{layout(tile)} storage in {tile.loc} is not established"
+    if tile.fractal == 32 or (tile.fractal == 1024) != (tile.loc == "acc"):
+        return f"fractal {tile.fractal} in {tile.loc} is not established"
+    if tile.compact:
+        return "compact storage is not established"
+    if tile.element in _UNSTORABLE:
+        return f"storage of {tile.element} is not established"
+    return "storage of a partial box is not established" if tile.shape[0] % box(tile)[0] else None
+
+
+@op_rule("valid-operand", "hard", "Valid operands go with `?` axes", pto("alloc_tile set_validshape"))
+def valid_operand(op: Op, facts: Facts) -> str | None:
+    tile = (op.result if op.results else op["src"]).tile
+    for role, valid in zip(VALID_ROLES, tile.valid, strict=True):
+        if (role in op.roles) != (valid is None):
+            return f"{role} must be given exactly when that axis is `?`, in {tile}"
+    return None
+
+
+@op_rule(
+    "valid-range", "ruling", "A constant valid size fits its tile", pto("alloc_tile set_validshape subview")
+)
+def valid_range(op: Op, facts: Facts) -> str | None:
+    shape = op.attrs.get("sizes") or (op.result if op.results else op["src"]).tile.shape
+    for role, size in zip(VALID_ROLES, shape, strict=True):
+        valid = facts.constant(op.get(role))
+        if valid is not None and not 0 <= valid <= size:
+            return f"{role} is {valid}, outside 0..{size}"
+    return None
+
+
+@op_rule("valid-zero", "hard", "No op works on a statically empty tile", DATA_OPS)
+def valid_zero(op: Op, facts: Facts) -> str | None:
+    for role, tile in tile_operands(op):
+        if 0 in tile.valid:
+            return f"{role} has a static valid size of 0, in {tile}"
+    return None
+
+
+@op_rule("valid-source", "policy", "Only an allocated tile changes its valid shape", pto("set_validshape"))
+def valid_source(op: Op, facts: Facts) -> str | None:
+    maker = facts.definitions.get(op["src"])
+    while maker is not None and maker.name in ("pto.treshape", "pto.bitcast"):
+        maker = facts.definitions.get(maker["src"])
+    return None if maker and maker.name == "pto.alloc_tile" else "the tile does not come from alloc_tile"
+
+
+@op_rule("reshape-mismatch", "hard", "A reshape keeps loc, bytes and boxing", pto("treshape"))
+def reshape_mismatch(op: Op, facts: Facts) -> str | None:
+    src, result = op["src"].tile, op.result.tile
+    for what, before, after in (
+        ("loc", src.loc, result.loc),
+        ("byte size", byte_size(src), byte_size(result)),
+        ("boxing", is_boxed(src), is_boxed(result)),
+    ):
+        if before != after:
+            return f"the {what} changes from {src} to {result}"
+    return None
+
+
+@op_rule("bitcast-same-type", "policy", "A bitcast changes the element type", pto("bitcast"))
+def bitcast_same_type(op: Op, facts: Facts) -> str | None:
+    element = op.result.tile.element
+    return f"the element type stays {element}" if op["src"].tile.element == element else None
+
+
+@op_rule("bitcast-form", "open", "A bitcast changes nothing else, and never widens", pto("bitcast"))
+def bitcast_form(op: Op, facts: Facts) -> str | None:
+    src, result = op["src"].tile, op.result.tile
+    if replace(src, element=result.element) != result or result.element.size > src.element.size:
+        return f"{src} cannot be read in place as {result}"
+    return None
