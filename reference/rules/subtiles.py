@@ -143,7 +143,7 @@ def _is_strided(value: Value, facts: Facts) -> bool:
 
 def _packed_roles(op: Op) -> Iterable[str]:
     """The operands that pto-isa addresses by their own shape, whatever their parent's."""
-    if op.results:
+    if op.name in ("pto.treshape", "pto.bitcast"):
         keeps_size = op.name == "pto.bitcast" and op["src"].tile.element.size == op.result.tile.element.size
         return () if keeps_size else ("src",)
     if op.name.startswith("pto.tmatmul"):
