@@ -21,6 +21,7 @@ from ptoir.types import (
 from reference.numerics.formats import signless
 
 Payload = Literal["none", "scalar", "vec"]
+Form = Literal["store", "move"]
 Recipe = Literal["copy", "cast", "float", "hybrid", "byte", "nibble", "short", "word", "shift"]
 
 
@@ -48,6 +49,9 @@ class Mode:
         if self.recipe == "copy":
             return source in self.sources and source == signless(destination)
         return source in self.sources and signless(destination) in self.destinations
+
+
+Selection = Mode | Literal["invalid", "open"]
 
 
 def _both_payloads(
@@ -99,8 +103,8 @@ ALL_MODES = MODES | {
 """With the shift that only a tile-level move on a3 selects."""
 
 _PLAIN = {(F32, F32): "no_convert", (I32, I32): "no_convert", (F32, F16): "f32_f16", (F32, BF16): "f32_bf16"}
-_PLAIN_OPEN = {(I32, F16), (I32, BF16)}
-"""ptoas accepts these, and the library then selects no conversion."""
+_OPEN_IN_A_PLAIN_STORE = {(I32, F16), (I32, BF16), (I32, F32), (F32, I32)}
+"""The library accepts these, and then selects no conversion."""
 
 _ON_BOTH = {(F32, I8): "qf322b8_pre", (I32, I8): "req8", (I32, UI8): "req8", (I32, F16): "deqf16"}
 _ON_A5 = _ON_BOTH | {
@@ -122,13 +126,19 @@ _OPEN_IN_A_MOVE = {"qf322f32_pre_vec", "qf322f32_pre_scalar", "qf322fp8_pre_scal
 """The library drops the scale of the first two, and picks the vector mode for the third."""
 
 
-def select_mode(
-    source: Scalar, destination: Scalar, payload: Payload, arch: Arch, form: Literal["store", "move"]
-) -> Mode | Literal["invalid", "open"]:
+def _select_plain(pair: tuple[Scalar, Scalar], arch: Arch, form: Form) -> Selection:
+    if pair not in _PLAIN:
+        return "open" if form == "store" and pair in _OPEN_IN_A_PLAIN_STORE else "invalid"
+    mode = MODES[_PLAIN[pair]]
+    # On a3 the accumulator cannot reach another tile without being narrowed.
+    return "invalid" if (arch, form, mode.recipe) == ("a3", "move", "copy") else mode
+
+
+def select_mode(source: Scalar, destination: Scalar, payload: Payload, arch: Arch, form: Form) -> Selection:
     """The mode of a tile-level op that reads an accumulator. A move is tmov, textract or tinsert."""
     pair = signless(source), signless(destination)
     if payload == "none":
-        return MODES[_PLAIN[pair]] if pair in _PLAIN else "open" if pair in _PLAIN_OPEN else "invalid"
+        return _select_plain(pair, arch, form)
     stem = _STEMS[arch, form].get(pair)
     if stem is None:
         return "invalid"
