@@ -1,0 +1,49 @@
+// Matrix products.
+#pragma once
+
+#include "views.hpp"
+
+namespace pto::shim {
+
+// `start` is what the sums begin with: nothing, the destination itself, or a row of biases.
+void matmul(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start);
+
+template <class D, class L, class R> constexpr bool matmul_rules() {
+    constexpr int inputs = D::dtype == i32 ? i8 : D::dtype == f32 ? floats | (on_a5 ? fp8 : 0) : 0;
+    static_assert(L::dtype == R::dtype && L::dtype & inputs, "TMATMUL: the element types are not supported");
+    static_assert(L::loc == TileType::Left && R::loc == TileType::Right && D::is_acc,
+                  "TMATMUL: the tiles are not in left, right and acc");
+    static_assert(on_a3 || (L::format == NZ && R::format == ZN && D::format == NZ),
+                  "TMATMUL: the layouts are not NZ, ZN and NZ");
+    PTO_NEEDS_VALID("TMATMUL", L::has_valid && R::has_valid);
+    return true;
+}
+
+}  // namespace pto::shim
+
+namespace pto::shim::ops {
+
+template <AccPhase Phase = AccPhase::Unspecified, class D, class L, class R>
+PTO_INLINE void TMATMUL(Operand<D>& dst, Operand<L>& lhs, Operand<R>& rhs) {
+    static_assert(matmul_rules<D, L, R>());
+    matmul("TMATMUL", dst, lhs, rhs, nullptr);
+}
+
+// The cube adds into the destination. It never reads `acc`, which only has to be of the same type.
+template <AccPhase Phase = AccPhase::Unspecified, class D, class Acc, class L, class R>
+PTO_INLINE void TMATMUL_ACC(D& dst, Acc& /*acc*/, Operand<L>& lhs, Operand<R>& rhs) {
+    static_assert(same_type<D, Acc>, "TMATMUL_ACC: the two accumulators differ in type");
+    static_assert(matmul_rules<typename D::Kind, L, R>());
+    matmul("TMATMUL_ACC", dst, lhs, rhs, &dst);
+}
+
+template <AccPhase Phase = AccPhase::Unspecified, class D, class L, class R, class B>
+PTO_INLINE void TMATMUL_BIAS(Operand<D>& dst, Operand<L>& lhs, Operand<R>& rhs, B& bias) {
+    static_assert(matmul_rules<D, L, R>());
+    static_assert(B::dtype == D::dtype, "TMATMUL_BIAS: the bias is not of the accumulator's element type");
+    static_assert(B::loc == TileType::Bias && B::Rows == 1 && (on_a3 || B::is_row_major),
+                  "TMATMUL_BIAS: the bias is not one row in the bias space");
+    matmul("TMATMUL_BIAS", dst, lhs, rhs, &bias);
+}
+
+}  // namespace pto::shim::ops

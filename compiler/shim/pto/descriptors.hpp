@@ -1,0 +1,53 @@
+// Tiles and windows of global memory as the runtime sees them: plain data, with no template arguments.
+#pragma once
+
+#include "enums.hpp"
+#include "scalars.hpp"
+
+namespace pto::shim {
+
+// The order of the boxes, then the order within a box. One bit each, like Dtype.
+enum Format : uint8_t { ND = 1, DN = 2, NZ = 4, ZN = 8, ZZ = 16, NN = 32 };
+
+// Eight bytes, so that a kernel passes it as one constant.
+struct TileForm {
+    Dtype dtype;
+    TileType loc;
+    Format format;
+    PadValue pad;
+    CompactMode compact;
+    uint8_t box_rows, box_cols;
+};
+
+struct TileRef {
+    TileForm form;
+    int64_t rows, cols;
+    int64_t valid_rows, valid_cols;  // negative until they are set
+    int64_t address;                 // bytes into the memory of its loc
+    bool is_assigned;
+};
+
+// The run-time entries of a Shape or a Stride: those marked DYNAMIC, or all five.
+struct GivenAxes {
+    int64_t count = 0;
+    int64_t values[5] = {};
+};
+
+struct WindowRef {
+    void* base;
+    Dtype dtype;
+    Format format;
+    int64_t shape[5], stride[5];
+};
+
+// What happens to an accumulator on its way out. At most one of the payloads is set.
+struct Fixpipe {
+    ReluPreMode relu;
+    const uint64_t* word;
+    const TileRef* words;
+};
+extern const Fixpipe plain;
+
+enum class Arithmetic { add, sub, mul, div, max, min };
+
+}  // namespace pto::shim
