@@ -19,7 +19,7 @@ _INPUT = "input.pto"
 _DIAGNOSTIC_LINES = 6
 # ptoas prints kilobytes of IR even when all is well.
 _TELLING_LINE = re.compile(r"\berror\b|Assertion|UNREACHABLE|terminate called|\wError\b", re.IGNORECASE)
-_BAD_USAGE = re.compile(r"Unknown command line argument|for the --?\S+ option:|No such option")
+_BAD_USAGE = re.compile(r"Unknown command line argument|for the --?\S+ option:|No such option|: bad usage: ")
 _CANNOT_EXECUTE = (126, 127)
 
 

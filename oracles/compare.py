@@ -105,7 +105,7 @@ def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mi
 
 def _numbers(data: Bytes, element: Scalar) -> NDArray[np.float64]:
     element = element if element.bits >= 8 else UI8
-    return formats.decode(data.view(formats.numpy_dtype(element)), element)
+    return formats.decode(data.view(formats.dtype_of(element)), element)
 
 
 def _shown(data: Bytes, element: Scalar, index: int) -> str:

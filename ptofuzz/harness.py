@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from compiler.builtin import BuiltinCompiler
+from reference.judge import judge
+
 from compiler.ptoas import Ptoas
 from compiler.results import Compilation, Execution
 from compiler.runner import Runner, Unit
@@ -18,7 +20,6 @@ from ptoir.generations import unreadable_part
 from ptoir.ir import Module, Syntax
 from ptoir.printer import print_module
 from reference.inputs import Suggestion
-from reference.judge import judge
 from reference.results import Judgement
 
 _UNKNOWN_OP = re.compile(r"custom op '([\w.]+)' is unknown")

@@ -62,7 +62,9 @@ def test_types(text, expected):
     ],
 )
 def test_the_arch_decides_the_layout_of_left_tiles(attributes, flag, arch, left):
-    body = kernel("%l = pto.alloc_tile : !pto.tile_buf<left, 16x16xf16, blayout=col_major, slayout=row_major>")
+    body = kernel(
+        "%l = pto.alloc_tile : !pto.tile_buf<left, 16x16xf16, blayout=col_major, slayout=row_major>"
+    )
     module = parse(f'// pto.target_arch = "a5"\nmodule attributes {{{attributes}}} {{ {body} }}', flag)
     assert (module.arch, module.kernels[0].body.ops[0].result.tile.blayout) == (arch, left)
 
@@ -127,7 +129,7 @@ def test_aliases_locations_and_unknown_attributes_change_nothing():
 
 
 def test_the_generic_form_is_the_custom_one():
-    generic = f'''"builtin.module"() ({{
+    generic = f""""builtin.module"() ({{
       "func.func"() <{{function_type = (index, i64) -> (), sym_name = "k"}}> ({{
       ^bb0(%n: index, %q: i64):
         %t = "pto.alloc_tile"(%q) <{{operandSegmentSizes = array<i32: 1, 0, 0>}}> : (i64) -> {T}
@@ -139,7 +141,7 @@ def test_the_generic_form_is_the_custom_one():
         }}, {{}}) : (i1) -> ()
         "func.return"() : () -> ()
       }}) : () -> ()
-    }}) : () -> ()'''
+    }}) : () -> ()"""
     custom = f"""%t = pto.alloc_tile addr = %q : {T}
       %c = arith.constant 1 : index
       %p = arith.cmpi slt, %c, %n : index

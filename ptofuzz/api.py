@@ -1,0 +1,60 @@
+"""The functions behind `import ptofuzz`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ptofuzz.arrays import Arrays
+from ptofuzz.checking import CheckResult, check_sources, read_case
+from ptofuzz.errors import UsageError
+from ptofuzz.evaluating import evaluate_module
+from ptofuzz.harness import Harness
+from ptofuzz.target import Target, split_command
+from ptoir.errors import SourceError
+from ptoir.types import ARCHS, Arch
+
+Source = str | os.PathLike[str]
+"""A path, or a program's text: a string that holds `func.func` or a line break."""
+
+
+def _source(source: Source, arch: Arch | None) -> Path | str:
+    if arch not in (None, *ARCHS):
+        raise UsageError(f"arch must be a3 or a5, not {arch!r}")
+    is_text = isinstance(source, str) and ("\n" in source or "func.func" in source)
+    return str(source).removeprefix("\ufeff") if is_text else Path(source)
+
+
+def check(
+    source: Source,
+    *,
+    arch: Arch | None = None,
+    args: Mapping[str, Any] | None = None,
+    ptoas: str | None = None,
+    ptoas_flags: str | None = None,
+    cxx: str = Target.cxx,
+    inject: str | Sequence[str] = (),
+) -> CheckResult:
+    """Judge one program, and a compiler on it, as `ptofuzz check` does. `args` holds numbers and arrays."""
+    faults = (inject,) if isinstance(inject, str) else tuple(inject)
+    target = Target(split_command("--ptoas", ptoas), split_command("--ptoas-flags", ptoas_flags), cxx, faults)
+    return check_sources(Harness(target), [_source(source, arch)], arch, args or {})[0]
+
+
+def evaluate(
+    source: Source,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    arch: Arch | None = None,
+    function: str | None = None,
+) -> Arrays:
+    """Every argument after one run on the reference, by name. Inputs that are left out are chosen.
+
+    Raises ValueError unless the program is valid on those inputs.
+    """
+    given = _source(source, arch)
+    try:
+        module = read_case(given, arch, {}).module
+    except SourceError as error:
+        raise UsageError(error.located(str(given) if isinstance(given, Path) else "<text>")) from None
+    return evaluate_module(module, inputs or {}, function)

@@ -1,0 +1,1 @@
+"""A fuzzing campaign: a coordinator that plans batches, and workers that try them."""

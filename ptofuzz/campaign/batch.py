@@ -1,0 +1,98 @@
+"""A worker's task: try one batch of programs. It keeps nothing from batch to batch."""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from oracles.compare import Tally, tally
+from ptofuzz.campaign.supply import Recipe, make_case
+from ptofuzz.coverage.corpus import Member
+from ptofuzz.coverage.features import program_features, rule_features
+from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.signature import Signature
+from ptoir.dialect import DATA_FAMILIES, OPS
+from ptoir.printer import print_module
+from reference.results import Verdict
+
+
+@dataclass(frozen=True)
+class Batch:
+    recipe: Recipe
+    given: tuple[Case, ...]
+    """Programs to try as they are, before those that the recipe makes."""
+    numbers: range
+    deadline: float
+    known: tuple[Signature, ...]
+
+
+class Outcome(NamedTuple):
+    """What one program adds to a campaign's figures."""
+
+    digest: bytes
+    verdict: Verdict
+    runs: int
+    """Launches that were compared."""
+    data_ops: int
+    elements: Tally
+
+
+@dataclass
+class BatchResult:
+    outcomes: list[Outcome] = field(default_factory=list)
+    features: Counter[str] = field(default_factory=Counter)
+    novel: list[Member] = field(default_factory=list)
+    """Passing programs with a feature that had not been seen."""
+    failures: list[Trial] = field(default_factory=list)
+    known_hits: Counter[Signature] = field(default_factory=Counter)
+    cpu_seconds: dict[str, float] = field(default_factory=dict)
+    wall_seconds: float = 0.0
+
+
+def try_batch(harness: Harness, batch: Batch) -> BatchResult:
+    started = time.monotonic()
+    result = BatchResult()
+    trials = harness.run(_cases(harness, batch))
+    with harness.stopwatch.stage("bookkeeping"):
+        for trial in trials:
+            _record(trial, batch, result)
+    result.cpu_seconds = harness.stopwatch.take()
+    result.wall_seconds = time.monotonic() - started
+    return result
+
+
+def explanation(known: Iterable[Signature], trial: Trial) -> Signature | None:
+    """The known bug that a failure probably is."""
+    found = trial.finding
+    return next((each for each in known if found and each.may_explain(found, trial.case.module)), None)
+
+
+def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
+    for item in (*batch.given, *batch.numbers):
+        if time.monotonic() >= batch.deadline:
+            return
+        with harness.stopwatch.stage("generating"):
+            case = item if isinstance(item, Case) else make_case(batch.recipe, item)
+        yield case
+
+
+def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
+    module, judgement = trial.case.module, trial.judgement
+    runs = zip(judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
+    finished = [expectation for expectation, run in runs if run.status == "finished"]
+    digest = hashlib.blake2b(print_module(module).encode(), digest_size=12).digest()
+    data_ops = sum(OPS[op.name].family in DATA_FAMILIES for op in module.walk())
+    result.outcomes.append(Outcome(digest, judgement.verdict, len(finished), data_ops, tally(finished)))
+
+    executed = {op for expectation in finished for op in expectation.executed}
+    features = program_features(module, executed) if executed else rule_features(judgement.violations)
+    if known := explanation(batch.known, trial):
+        result.known_hits[known] += 1
+    elif trial.finding:
+        result.failures.append(trial)
+    elif executed and (seen := batch.recipe.seen) is not None:
+        if any(feature not in seen and feature not in result.features for feature in features):
+            result.novel.append(Member(trial.case, features))
+    result.features.update(features)

@@ -1,0 +1,202 @@
+"""Planning batches, taking in their results, and keeping to the time."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
+from ptofuzz.campaign.figures import Figures
+from ptofuzz.campaign.guide import Guide
+from ptofuzz.campaign.ledger import Ledger, Symptom, symptom
+from ptofuzz.campaign.supply import Recipe
+from ptofuzz.coverage.features import MODE, OP
+from ptofuzz.findings.record import Dossier
+from ptofuzz.findings.store import prepare
+from ptofuzz.findings.triage import triage
+from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.preflight import check_compiler, check_runtime
+from ptofuzz.stopwatch import cpu_seconds
+from ptofuzz.target import Target
+from ptofuzz.workers import Workers
+from ptoir.generations import unreadable_part
+from ptoir.ir import Module
+from ptoir.types import Arch
+
+REDUCE_SECONDS = 40.0
+_GRACE_SECONDS = 5.0
+"""How far past the campaign's time a reduction may go."""
+_BATCH_SECONDS = 2.5
+_FIRST_BATCH, _LARGEST_BATCH = 8, 96
+
+
+@dataclass(frozen=True)
+class Settings:
+    target: Target
+    archs: tuple[Arch, ...]
+    seed: int
+    jobs: int
+    crashes: Path
+    state: Path
+    seconds: float | None = None
+    programs: int | None = None
+    stop_at_first: bool = False
+    is_guided: bool = True
+    own_kernels: tuple[Case, ...] = ()
+
+
+class Campaign:
+    def __init__(self, settings: Settings) -> None:
+        self._started = time.monotonic()
+        self.settings = settings
+        self.figures = Figures()
+        self.ledger = Ledger(settings.crashes)
+        self.guide = Guide(settings.seed)
+        self._given: deque[Case] = deque()
+        self._deadline = self._started + (math.inf if settings.seconds is None else settings.seconds)
+        self._harness = Harness(settings.target)
+        self._batches: deque[tuple[int, Future[BatchResult]]] = deque()
+        self._reductions: dict[Future[tuple[Dossier, float]], Symptom] = {}
+        self._next_number = 0
+        self._batch_size = _FIRST_BATCH if settings.seconds else _LARGEST_BATCH // 2
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def run(self, on_progress: Callable[[], None] = lambda: None) -> None:
+        prepare(self.settings.crashes)
+        check_runtime(self.settings.target.cxx)
+        check_compiler(self._harness)
+        self.guide.own_kernels = [case for case in self.settings.own_kernels if self._suits(case.module)]
+        self._given += self.guide.own_kernels
+        with self._kept_corpus(), Workers(self._harness, self.settings.jobs) as workers:
+            while self._start_work(workers):
+                self._collect()
+                on_progress()
+
+    def _suits(self, module: Module) -> bool:
+        syntax = self._harness.syntax
+        return module.arch in self.settings.archs and not (syntax and unreadable_part(module, syntax))
+
+    @contextmanager
+    def _kept_corpus(self) -> Iterator[None]:
+        """One for each choice of syntax and archs, since a run can use no other's programs."""
+        if not self.settings.is_guided:
+            yield
+            return
+        folder = (
+            self.settings.state / "corpus" / "-".join([self._harness.syntax or "any", *self.settings.archs])
+        )
+        prepare(folder)
+        self.guide.corpus.load(folder)
+        try:
+            yield
+        finally:
+            self.guide.corpus.save(folder)
+
+    def _start_work(self, workers: Workers) -> bool:
+        """Whether any is under way."""
+        self._start_reductions(workers)
+        self._start_batches(workers)
+        return bool(self._batches or self._reductions)
+
+    def _recipe(self) -> Recipe:
+        settings = self.settings
+        # Without a time, a seed must give the same programs again, whenever reductions happen to end.
+        known = self.ledger.known if settings.seconds is not None else ()
+        return Recipe(
+            settings.seed,
+            settings.archs,
+            self._harness.syntax,
+            seen=dict(self.guide.seen) if settings.is_guided else None,
+            parents=self.guide.parents(),
+            suspects=frozenset().union(*(signature.suspects for signature in known)),
+        )
+
+    def _start_reductions(self, workers: Workers) -> None:
+        is_over = time.monotonic() >= self._deadline or (
+            self.settings.stop_at_first and bool(self.ledger.entries)
+        )
+        while len(self._reductions) < self.settings.jobs:
+            trial = self.ledger.next_to_reduce(only_unreported=is_over)
+            if trial is None:
+                return
+            self._reductions[workers.submit(_reduce, trial, self._deadline + _GRACE_SECONDS)] = symptom(trial)
+
+    def _start_batches(self, workers: Workers) -> None:
+        settings = self.settings
+        if time.monotonic() >= self._deadline or (settings.stop_at_first and self.ledger.has_failures):
+            return
+        while len(self._batches) < max(4, 2 * settings.jobs):
+            size = self._batch_size
+            if settings.programs is not None:
+                size = min(size, settings.programs - self.figures.programs - sum(n for n, _ in self._batches))
+            if size <= 0:
+                return
+            given = tuple(self._given.popleft() for _ in range(min(len(self._given), -(-size // 2))))
+            numbers = range(self._next_number, self._next_number + size - len(given))
+            self._next_number = numbers.stop
+            batch = Batch(self._recipe(), given, numbers, self._deadline, self.ledger.known)
+            self._batches.append((size, workers.submit(try_batch, batch)))
+
+    def _collect(self) -> None:
+        """One batch at a time and in order, so that what is planned next does not depend on timing."""
+        oldest = [self._batches[0][1]] if self._batches else []
+        awaited: list[Future[Any]] = [*oldest, *self._reductions]
+        wait(awaited, timeout=0.25, return_when=FIRST_COMPLETED)
+        if oldest and oldest[0].done():
+            result = self._batches.popleft()[1].result()
+            self.figures.add(result)
+            self.guide.add(result)
+            self.ledger.add(result, self.elapsed)
+            if self.settings.seconds is not None and result.outcomes:
+                fitting = int(len(result.outcomes) * _BATCH_SECONDS / result.wall_seconds)
+                self._batch_size = max(1, min(fitting, 2 * self._batch_size, _LARGEST_BATCH))
+        for future in [future for future in self._reductions if future.done()]:
+            dossier, seconds = future.result()
+            self.figures.add_cpu({"reducing": seconds})
+            self.ledger.settle(self._reductions.pop(future), dossier)
+
+    def summary(self) -> dict[str, Any]:
+        findings = [
+            {
+                **{
+                    key: getattr(entry.record, key)
+                    for key in ("kind", "blame", "signature", "summary", "ops")
+                },
+                "path": str(entry.path),
+                "new": entry.is_new,
+                "flaky": entry.record.flaky,
+                "suspicion": entry.record.suspicion,
+                "hits": entry.hits,
+                "found_after": round(entry.found_after, 2),
+                "reduce_seconds": round(entry.reduce_seconds, 2),
+            }
+            for entry in self.ledger.entries.values()
+        ]
+        totals = {"seconds": round(self.elapsed, 2), "seed": self.settings.seed, "findings": findings}
+        coverage = {
+            "features": len(self.guide.seen),
+            "corpus": len(self.guide.corpus.members),
+            "ops_executed": self._counts(OP),
+            "modes_executed": self._counts(MODE),
+        }
+        return self.figures.as_json() | totals | coverage
+
+    def _counts(self, prefix: str) -> dict[str, int]:
+        seen = self.guide.seen
+        return {name.removeprefix(prefix): seen[name] for name in sorted(seen) if name.startswith(prefix)}
+
+
+def _reduce(harness: Harness, trial: Trial, latest: float) -> tuple[Dossier, float]:
+    """The dossier, and the CPU time that it took."""
+    started = cpu_seconds()
+    dossier = triage(harness, trial, min(latest, time.monotonic() + REDUCE_SECONDS))
+    harness.stopwatch.take()
+    return dossier, cpu_seconds() - started

@@ -1,0 +1,55 @@
+"""A campaign's running totals."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from typing import Any
+
+from ptofuzz.campaign.batch import BatchResult, Outcome
+
+
+class Figures:
+    def __init__(self) -> None:
+        self.programs = self.valid = self.executions = 0
+        self.verdicts: Counter[str] = Counter()
+        self.cpu_seconds: defaultdict[str, float] = defaultdict(float)
+        self._data_ops = self._written = self._compared = 0
+        # A nameless database lives in a temporary file, so memory stays flat however long the run.
+        self._seen = sqlite3.connect("")
+        self._seen.execute("CREATE TABLE programs (digest BLOB PRIMARY KEY) WITHOUT ROWID")
+
+    def add(self, result: BatchResult) -> None:
+        for outcome in result.outcomes:
+            if self._seen.execute("INSERT OR IGNORE INTO programs VALUES (?)", (outcome.digest,)).rowcount:
+                self._count(outcome)
+        self.add_cpu(result.cpu_seconds)
+
+    def add_cpu(self, seconds_by_stage: dict[str, float]) -> None:
+        for stage, seconds in seconds_by_stage.items():
+            self.cpu_seconds[stage] += seconds
+
+    def _count(self, outcome: Outcome) -> None:
+        self.programs += 1
+        self.verdicts[outcome.verdict] += 1
+        if outcome.runs:
+            self.valid += 1
+            self.executions += outcome.runs
+            self._data_ops += outcome.data_ops
+            self._written += outcome.elements.written
+            self._compared += outcome.elements.compared
+
+    @property
+    def compared_share(self) -> float:
+        return self._compared / max(self._written, 1)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "programs": self.programs,
+            "executions": self.executions,
+            "valid": self.valid,
+            "invalid": self.verdicts["invalid"],
+            "unspecified": self.verdicts["unspecified"],
+            "unsupported": self.verdicts["unsupported"],
+            "compared_share": round(self.compared_share, 4),
+            "mean_data_ops": round(self._data_ops / max(self.valid, 1), 2),
+            "cpu_seconds": {stage: round(seconds, 3) for stage, seconds in self.cpu_seconds.items()},
+        }

@@ -1,0 +1,20 @@
+"""The command line. Each command imports what it needs when it runs, to keep `compile` quick to start."""
+
+import io
+import os
+import sys
+
+
+def main() -> None:
+    # Workers fill the cores already, and a forked process must not inherit BLAS's threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] == ["compile"]:
+        from ptofuzz.cli.compile import compile_main
+
+        sys.exit(compile_main(sys.argv[2:]))
+    from ptofuzz.cli.app import run_app
+
+    run_app()

@@ -1,0 +1,73 @@
+"""`ptofuzz compile`: the builtin compiler behind the command line of ptoas.
+
+On argparse and apart from the other commands: it exits with 1 for a bad flag, as ptoas does, and as the
+target of `--ptoas` it is started once for each program.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from compiler.builtin import BuiltinCompiler
+
+from compiler.faults import FAULTS
+from ptoir.errors import SourceError
+from ptoir.parser import decode, parse, read_text
+from ptoir.types import ARCHS
+
+_REFUSED, _ABORTED = 1, 134
+
+
+class _Flags(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_REFUSED, f"ptofuzz compile: bad usage: {message}\n")
+
+
+def _flags() -> _Flags:
+    flags = _Flags(prog="ptofuzz compile", description="Lower PTO IR to C++.", allow_abbrev=False)
+    flags.add_argument("file", nargs="?", default="-", help="the input; standard input by default")
+    flags.add_argument("-o", dest="output", default="-", help="the output; standard output by default")
+    flags.add_argument("--pto-arch", "--arch", choices=ARCHS, help="default: the module's attribute, else a3")
+    flags.add_argument(
+        "--pto-level", choices=("level1", "level2", "level3"), help="default: level3 with addr"
+    )
+    flags.add_argument("--enable-insert-sync", action="store_true", default=None)
+    flags.add_argument("--disable-infer-layout", "--emit-addptr-trace", action="store_true", help="ignored")
+    flags.add_argument("--inject", action="append", default=[], choices=FAULTS, metavar="FAULT")
+    flags.add_argument("--version", action="store_true")
+    return flags
+
+
+def compile_main(arguments: Sequence[str]) -> int:
+    flags = _flags().parse_args(arguments)
+    if flags.version:
+        print(f"ptofuzz {version('ptofuzz')}")
+        return 0
+    try:
+        return _compile(flags)
+    except SourceError as error:
+        print(f"{error.located(flags.file)}\nError: Failed to parse MLIR.", file=sys.stderr)
+    except OSError as error:
+        print(f"error: {error.filename}: {error.strerror}", file=sys.stderr)
+    return _REFUSED
+
+
+def _compile(flags: argparse.Namespace) -> int:
+    text = decode(sys.stdin.buffer.read()) if flags.file == "-" else read_text(Path(flags.file))
+    compilation = BuiltinCompiler(flags.inject).compile(
+        parse(text, flags.pto_arch),
+        level=int(flags.pto_level[-1]) if flags.pto_level else None,
+        insert_sync=flags.enable_insert_sync,
+        filename=flags.file,
+    )
+    if compilation.status != "accepted":
+        print(compilation.diagnostic, file=sys.stderr)
+        return _REFUSED if compilation.status == "rejected" else _ABORTED
+    if flags.output == "-":
+        sys.stdout.write(compilation.cpp)
+    else:
+        Path(flags.output).write_text(compilation.cpp, encoding="utf-8")
+    return 0

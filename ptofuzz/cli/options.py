@@ -1,0 +1,76 @@
+"""Options that several commands share, and the reading of their values."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+from typer import Option
+
+from ptofuzz.arrays import load_arrays
+from ptofuzz.errors import UsageError
+from ptofuzz.target import Target, split_command
+from ptoir.types import Arch
+
+CLEAN, FINDINGS, ERROR = 0, 1, 2
+
+
+class ArchName(StrEnum):
+    a3 = "a3"
+    a5 = "a5"
+
+
+def _of_target(text: str, metavar: str) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Target")
+
+
+ArchOption = Annotated[ArchName | None, _of_target("Default: the module's attribute, else a3.", "a3|a5")]
+Ptoas = Annotated[str | None, _of_target("The compiler to test. Default: the builtin one.", "COMMAND")]
+PtoasFlags = Annotated[str | None, _of_target("More flags for that compiler.", "FLAGS")]
+Cxx = Annotated[str, _of_target("The C++ compiler that builds the kernels.", "COMMAND")]
+Inject = Annotated[list[str] | None, _of_target("Plant a fault; `ptofuzz faults` lists them.", "FAULT")]
+CompileTimeout = Annotated[float, _of_target("A ptoas that takes longer hangs.", "SECONDS")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: all cores.")]
+Args = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Fix a scalar argument.")]
+Inputs = Annotated[Path | None, Option(metavar="FILE.npz", help="Arrays named after the arguments.")]
+
+
+def target_of(
+    ptoas: str | None, flags: str | None, cxx: str, inject: list[str] | None, timeout: float
+) -> Target:
+    command = split_command("--ptoas", ptoas)
+    return Target(command, split_command("--ptoas-flags", flags), cxx, tuple(inject or ()), timeout)
+
+
+def arch_of(name: ArchName | None) -> Arch | None:
+    return cast(Arch, name.value) if name else None
+
+
+def inputs_of(path: Path | None, assignments: list[str] | None) -> dict[str, Any]:
+    inputs: dict[str, Any] = load_arrays(path) if path else {}
+    for assignment in assignments or ():
+        name, _, text = assignment.partition("=")
+        inputs[name.strip().removeprefix("%")] = _number(text.strip().lower(), assignment)
+    return inputs
+
+
+def _number(text: str, assignment: str) -> int | float:
+    if text in ("true", "false"):
+        return int(text == "true")
+    try:
+        return (
+            int(text, 16 if "0x" in text else 10) if re.fullmatch(r"[-+]?(0x\w+|\d+)", text) else float(text)
+        )
+    except ValueError:
+        raise UsageError(f"--arg takes NAME=NUMBER, not '{assignment}'") from None
+
+
+def seconds_of(text: str) -> float:
+    """`90`, `90s`, `5m`, `8h` or `1h30m`."""
+    part = r"(\d+(?:\.\d+)?)([dhms]|$)"
+    units = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+    seconds = sum(float(number) * units[unit] for number, unit in re.findall(part, text))
+    if not re.fullmatch(f"({part})+", text) or not seconds:
+        raise UsageError(f"--time takes a duration above zero, such as 90, 5m or 1h30m, not '{text}'")
+    return seconds

@@ -1,0 +1,63 @@
+"""A campaign's progress on standard error: a live display on a terminal, else a plain line now and then."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from ptofuzz.campaign.coordinator import Campaign
+
+_LOG_SECONDS = 15.0
+_FINDINGS_SHOWN = 10
+
+
+@contextmanager
+def progress_display(campaign: Campaign) -> Iterator[Callable[[], None]]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _Log(campaign).update
+        return
+    # No refresh thread, because the workers are forked while this shows.
+    starting = Text("Building the runtime and checking the tools...")
+    with Live(starting, console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        live.refresh()
+        yield lambda: live.update(_panel(campaign), refresh=True)
+
+
+def _status(campaign: Campaign) -> str:
+    figures, elapsed = campaign.figures, campaign.elapsed
+    return (
+        f"{elapsed:.0f} s  {figures.programs} programs ({figures.programs / elapsed:.0f}/s)  {figures.valid} run  "
+        f"{figures.compared_share:.0%} compared  {len(campaign.ledger.entries)} findings"
+    )
+
+
+def _panel(campaign: Campaign) -> Group:
+    settings = campaign.settings
+    by_time = campaign.elapsed / settings.seconds if settings.seconds else 0
+    by_programs = campaign.figures.programs / settings.programs if settings.programs else 0
+    findings = [
+        Text(f"{entry.hits:5}x {signature}", "red", no_wrap=True, overflow="ellipsis")
+        for signature, entry in campaign.ledger.entries.items()
+    ]
+    bar = ProgressBar(1, max(by_time, by_programs), width=72)
+    return Group(*findings[-_FINDINGS_SHOWN:], Text(_status(campaign)), bar)
+
+
+class _Log:
+    def __init__(self, campaign: Campaign) -> None:
+        self._campaign = campaign
+        self._due = _LOG_SECONDS
+        self._announced = 0
+
+    def update(self) -> None:
+        for signature in self._campaign.ledger.known[self._announced :]:
+            print(f"found {signature}", file=sys.stderr)
+            self._announced += 1
+        if (elapsed := self._campaign.elapsed) >= self._due:
+            print(_status(self._campaign), file=sys.stderr)
+            self._due = elapsed + max(_LOG_SECONDS, elapsed / 10)

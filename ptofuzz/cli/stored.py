@@ -1,0 +1,89 @@
+"""`ptofuzz reduce` and `ptofuzz replay`."""
+
+import json
+import sys
+import time as clock
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from ptofuzz.checking import read_case
+from ptofuzz.cli import options
+from ptofuzz.errors import UsageError
+from ptofuzz.findings import store
+from ptofuzz.findings.replay import replay as replay_folder
+from ptofuzz.findings.triage import triage
+from ptofuzz.harness import Harness
+from ptofuzz.target import Target
+from ptoir.errors import SourceError
+from ptoir.query import count_pto_ops
+
+
+def reduce(
+    file: Annotated[Path, Argument(help="A .pto file on which the target fails.")],
+    output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
+    crashes: Annotated[Path | None, Option(help="Also keep it there as a finding, with its inputs.")] = None,
+    time: Annotated[str, Option(help="The budget; the best so far is kept.", metavar="TIME")] = "2m",
+    arg: options.Args = None,
+    inputs: options.Inputs = None,
+    as_json: options.Json = False,
+    arch: options.ArchOption = None,
+    ptoas: options.Ptoas = None,
+    ptoas_flags: options.PtoasFlags = None,
+    cxx: options.Cxx = Target.cxx,
+    inject: options.Inject = None,
+    compile_timeout: options.CompileTimeout = Target.compile_seconds,
+) -> None:
+    """Minimize one failing file. Exits with 1 if it fails, and with 0 if there is nothing to reduce."""
+    deadline = clock.monotonic() + options.seconds_of(time)
+    harness = Harness(options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout))
+    try:
+        case = read_case(file, options.arch_of(arch), options.inputs_of(inputs, arg))
+    except SourceError as error:
+        raise UsageError(error.located(str(file))) from None
+    if crashes:
+        store.prepare(crashes)
+    (trial,) = harness.run([case])
+    if trial.finding is None:
+        print(
+            f"{file}: {trial.judgement.verdict}, and no finding: there is nothing to reduce", file=sys.stderr
+        )
+        raise Exit(options.CLEAN)
+    dossier = triage(harness, trial, deadline)
+    record = dossier.record
+    print(f"{record.signature}: {count_pto_ops(case.module)} ops reduced to {record.ops}", file=sys.stderr)
+    if as_json or not output:
+        print(json.dumps(asdict(record) | {"repro": dossier.repro}) if as_json else dossier.repro.rstrip())
+    if output:
+        output.write_text(dossier.repro, encoding="utf-8")
+    if crashes:
+        print(f"kept in {store.store(crashes, dossier)[0]}", file=sys.stderr)
+    raise Exit(options.FINDINGS)
+
+
+def replay(
+    folder: Annotated[Path, Argument(help="A folder of findings, or one finding.")] = Path("crashes"),
+    as_json: options.Json = False,
+    ptoas: options.Ptoas = None,
+    ptoas_flags: options.PtoasFlags = None,
+    cxx: options.Cxx = Target.cxx,
+    inject: options.Inject = None,
+    compile_timeout: options.CompileTimeout = Target.compile_seconds,
+) -> None:
+    """Run stored findings again, on the target given here, and say which still fail."""
+    harness = Harness(options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout))
+    counts: Counter[str] = Counter()
+    for each in store.finding_folders(folder):
+        result = replay_folder(harness, each)
+        counts[result.status] += 1
+        in_words = f"{result.status:10} {result.path}\n{'':10} {result.detail}".rstrip()
+        print(json.dumps(asdict(result)) if as_json else in_words, flush=True)
+    if not as_json:
+        print(
+            ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No findings in {folder}."
+        )
+    still_fails = counts["fails"] or counts["fails-differently"]
+    raise Exit(options.ERROR if counts["unreadable"] else options.FINDINGS if still_fails else options.CLEAN)

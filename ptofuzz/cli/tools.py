@@ -1,0 +1,58 @@
+"""`ptofuzz faults` and `ptofuzz doctor`."""
+
+import json
+from collections.abc import Callable
+
+from typer import Exit
+
+from compiler.results import ToolError
+from ptofuzz.cli import options
+from ptofuzz.harness import Case, Harness
+from ptofuzz.preflight import check_compiler, check_runtime
+from ptofuzz.probe import simple_kernel
+from ptofuzz.target import PLANTED_FAULTS, Target
+
+
+def faults(as_json: options.Json = False) -> None:
+    """List the faults that --inject can plant."""
+    width = max(map(len, PLANTED_FAULTS))
+    for name, description in PLANTED_FAULTS.items():
+        print(
+            json.dumps({"name": name, "description": description})
+            if as_json
+            else f"{name:{width}}  {description}"
+        )
+
+
+def doctor(
+    ptoas: options.Ptoas = None,
+    ptoas_flags: options.PtoasFlags = None,
+    cxx: options.Cxx = Target.cxx,
+    compile_timeout: options.CompileTimeout = Target.compile_seconds,
+) -> None:
+    """Check that the tools are there, and that they work."""
+    target = options.target_of(ptoas, ptoas_flags, cxx, None, compile_timeout)
+
+    def runtime() -> str:
+        check_runtime(cxx)
+        return f"{cxx} builds the shim; a good kernel passes and a wrong one is noticed"
+
+    def compiler() -> str:
+        harness = Harness(target)
+        check_compiler(harness)
+        if finding := harness.run([Case(simple_kernel())])[0].finding:
+            raise ToolError(f"the compiler fails on the simplest kernel: {finding.kind}: {finding.summary}")
+        if harness.ptoas is None:
+            return "the builtin compiler works; pass --ptoas to check your own"
+        return f"{harness.ptoas.version()} works, and reads the {harness.syntax or 'april and august'} syntax"
+
+    raise Exit(options.CLEAN if _passes(runtime) and _passes(compiler) else options.ERROR)
+
+
+def _passes(test: Callable[[], str]) -> bool:
+    try:
+        print(f"ok    {test()}")
+    except ToolError as error:
+        print(f"FAIL  {error}")
+        return False
+    return True

@@ -1,0 +1,116 @@
+"""The edge classes of one op: the words that say how its operands depart from the plainest case."""
+
+from collections.abc import Iterator
+
+from ptoir.ir import Op, Value
+from ptoir.types import Tile
+from reference.geometry import tiles
+from reference.numerics import Mode, select_mode
+from reference.rules.facts import Facts
+
+_AXES = ("rows", "cols")
+# One repeat of the vector unit; the ISA takes another path for longer rows.
+_REPEAT_BYTES = 256
+
+
+def edge_classes(op: Op, facts: Facts) -> set[str]:
+    words = {f"{key}={value}" for key, value in op.attrs.items() if key not in ("value", "sizes", "callee")}
+    words.update(
+        f"with-{role}" for role in op.roles if role in ("tmp", "fp", "quant", "addr", "clip", "init")
+    )
+    operand_tiles = [value for value, role in zip(op.operands, op.roles, strict=True) if role != "tmp"]
+    operand_tiles = [value for value in operand_tiles if isinstance(value.type, Tile)]
+    for value in operand_tiles:
+        words.update(_of_tile(value, facts))
+    if len(set(operand_tiles)) < len(operand_tiles):
+        words.add("in-place")
+    if len({value.tile.shape for value in operand_tiles}) > 1:
+        words.add("shapes-differ")
+    if "row" in op.roles:
+        words.update(_of_offsets(op, facts))
+    if op.name in ("pto.tload", "pto.tstore"):
+        words.update(_of_transfer(op, facts))
+    if op.name == "scf.for":
+        words.update(f"{role}-{_sort(facts.constant(op[role]))}" for role in ("lower", "upper", "step"))
+    return words
+
+
+def pre_quant_mode(op: Op, facts: Facts) -> str | None:
+    """The mode by which an op takes data out of an accumulator."""
+    if op.name == "pto.mte_l0c_gm":
+        return str(op.attrs.get("pre_quant", "no_convert"))
+    if (
+        op.name not in ("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert")
+        or op["src"].tile.loc != "acc"
+    ):
+        return None
+    is_store = op.name == "pto.tstore"
+    mode = select_mode(
+        op["src"].tile.element,
+        (op["dst"].view if is_store else op["dst"].tile).element,
+        "vec" if "fp" in op.roles else "scalar" if "quant" in op.roles else "none",
+        facts.arch,
+        "store" if is_store else "move",
+    )
+    return mode.name if isinstance(mode, Mode) else None
+
+
+def _sort(number: int | None) -> str:
+    return "run-time" if number is None else "zero" if number == 0 else "one" if number == 1 else "many"
+
+
+def _of_tile(value: Value, facts: Facts) -> Iterator[str]:
+    tile = value.tile
+    if (tile.loc, tiles.layout(tile)) != ("vec", "ND"):
+        yield f"{tile.loc}-{tiles.layout(tile)}"
+    for axis, size, valid in zip(_AXES, tile.shape, tile.valid, strict=True):
+        if valid is None:
+            yield f"dynamic-{axis}"
+        elif valid == 1:
+            yield f"unit-{axis}"
+        elif valid < size:
+            yield f"tail-{axis}"
+    if tile.shape[1] * tile.element.size > _REPEAT_BYTES:
+        yield "long-rows"
+    if tile.pad != "null":
+        yield f"pad-{tile.pad}"
+    if any(use.name == "pto.set_validshape" for use in facts.uses[value]):
+        yield "revalidated"
+    maker = facts.definitions.get(value)
+    if maker is None or maker.name != "pto.alloc_tile":
+        yield f"via-{maker.name.partition('.')[2] if maker else 'argument'}"
+    if maker and "row" in maker.roles:
+        yield from _of_offsets(maker, facts)
+        if tile.shape[1] < maker["src"].tile.shape[1]:
+            yield "narrowed"
+
+
+def _of_offsets(op: Op, facts: Facts) -> Iterator[str]:
+    for axis, offset in zip(_AXES, facts.offsets(op), strict=True):
+        if offset != 0:
+            yield f"{'run-time' if offset is None else 'constant'}-offset-{axis}"
+
+
+def _of_transfer(op: Op, facts: Facts) -> Iterator[str]:
+    transfer = facts.transfer(op)
+    window = facts.made_by(op["src" if op.name == "pto.tload" else "dst"], "pto.partition_view")
+    view = facts.made_by(window["src"], "pto.make_tensor_view") if window else None
+    if transfer is None or window is None or view is None:
+        yield "opaque-window"
+        return
+    offsets, (shape, strides) = facts.constants(window, "offsets"), facts.view_axes(view)
+    conditions = {
+        f"gm-{transfer.layout}": transfer.layout != "ND",
+        f"rank-{len(shape)}": len(shape) != 2,
+        "explicit-layout": transfer.is_explicit,
+        "axes-moved": transfer.order is not None,
+        "folded": any(extent != 1 for extent in transfer.window.shape[:3]),
+        "run-time-stride": None in strides,
+        "padded-stride": any(stride not in (None, 1, *shape) for stride in strides[-2:]),
+        "huge-stride": any(stride and stride >= 1 << 16 for stride in strides),
+        "run-time-size": None in transfer.window.shape,
+        "run-time-window": None in offsets,
+        "shifted-window": any(offsets),
+        "shifted-pointer": view["src"] in facts.definitions,
+    }
+    yield from (word for word, holds in conditions.items() if holds)

@@ -1,0 +1,55 @@
+"""Running a kernel on the reference alone."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from reference.judge import judge
+
+from ptofuzz.arrays import Arrays, from_arrays, to_arrays
+from ptofuzz.errors import UsageError
+from ptoir.ir import Function, Module
+from ptoir.launch import Buffer, Segment
+from reference.results import Expectation, ExpectedBuffer, Knowledge
+
+
+def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | None = None) -> Arrays:
+    kernel = _chosen_kernel(module, function)
+    functions = (each if each is kernel else replace(each, is_private=True) for each in module.functions)
+    judgement = judge(replace(module, functions=tuple(functions)), fixed=from_arrays(kernel, inputs))
+    if judgement.verdict != "valid":
+        raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}")
+    outputs = _outputs(kernel, max(judgement.expectations, key=lambda run: len(run.executed)))
+    for name, given in inputs.items():
+        for key in {name, f"{name}@undefined"} & outputs.keys():
+            outputs[key] = outputs[key].reshape(np.shape(given))
+    return outputs
+
+
+def _chosen_kernel(module: Module, name: str | None) -> Function:
+    chosen = [kernel for kernel in module.kernels if name in (None, kernel.name)]
+    if len(chosen) != 1:
+        names = ", ".join(kernel.name for kernel in module.kernels)
+        raise UsageError(f"choose a kernel with --function: {names}" if names else "the file has no kernel")
+    return chosen[0]
+
+
+def _outputs(kernel: Function, run: Expectation) -> Arrays:
+    args = tuple(
+        _afterwards(given, run.buffers[index]) if isinstance(given, Buffer) else given
+        for index, given in enumerate(run.launch.args)
+    )
+    arrays = to_arrays(kernel, args)
+    for index, expected in run.buffers.items():
+        name = kernel.args[index].name
+        for known in expected.ranges:
+            undefined = np.flatnonzero(known.knowledge == Knowledge.UNDEFINED)
+            if undefined.size and name in arrays:
+                mask = arrays.setdefault(f"{name}@undefined", np.zeros(arrays[name].size, bool))
+                mask[known.offset // expected.element.size + undefined] = True
+    return arrays
+
+
+def _afterwards(before: Buffer, expected: ExpectedBuffer) -> Buffer:
+    return before.overwritten([Segment(known.offset, known.data) for known in expected.ranges])

@@ -1,0 +1,1 @@
+"""A finding from first sight to its folder, and back."""

@@ -1,0 +1,49 @@
+"""A finding as it is kept."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from oracles.finding import Blame, Kind
+from ptofuzz.arrays import Arrays
+from ptofuzz.signature import Signature
+from ptoir.types import Arch
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """The fields of `finding.json`."""
+
+    signature: str
+    kind: Kind
+    key: str
+    blame: Blame
+    summary: str
+    expected: str
+    actual: str
+    mismatch: dict[str, Any] | None
+    suspicion: bool
+    flaky: bool
+    reduced: bool
+    """Whether reduction reached its fixed point within the budget."""
+    ops: int
+    arch: Arch
+    compiler: str
+    """`builtin`, or what the ptoas under test gives as its version."""
+    options: list[str]
+    """The command-line options that chose the target."""
+    neighbours: list[str]
+    format: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """All that goes into a finding's folder."""
+
+    signature: Signature
+    record: Record
+    repro: str
+    inputs: Arrays
+    cpp: str
+    reduce_seconds: float

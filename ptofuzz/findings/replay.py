@@ -1,0 +1,48 @@
+"""Running stored findings again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ptofuzz.arrays import load_arrays
+from ptofuzz.checking import read_case
+from ptofuzz.errors import UsageError
+from ptofuzz.findings.record import Record
+from ptofuzz.findings.store import INPUTS, REPRO, read_record
+from ptofuzz.harness import Harness
+from ptoir.errors import SourceError
+
+Status = Literal["fails", "fails-differently", "passes", "skipped", "unreadable"]
+
+
+@dataclass(frozen=True)
+class Replay:
+    path: str
+    status: Status
+    signature: str = ""
+    kind: str = ""
+    detail: str = ""
+
+
+def replay(harness: Harness, folder: Path) -> Replay:
+    try:
+        record = read_record(folder)
+        status, detail = _rerun(harness, folder, record)
+    except SourceError as error:
+        return Replay(str(folder), "unreadable", detail=error.located(str(folder / REPRO)))
+    except (UsageError, OSError) as error:
+        return Replay(str(folder), "unreadable", detail=str(error))
+    return Replay(str(folder), status, record.signature, record.kind, detail)
+
+
+def _rerun(harness: Harness, folder: Path, record: Record) -> tuple[Status, str]:
+    # The stored command is never run: a finding may come from anyone.
+    if record.compiler != "builtin" and harness.ptoas is None:
+        return "skipped", f"found with {record.compiler}: pass --ptoas"
+    (trial,) = harness.run([read_case(folder / REPRO, record.arch, load_arrays(folder / INPUTS))])
+    if found := trial.finding:
+        is_same = (found.kind, found.key) == (record.kind, record.key)
+        return "fails" if is_same else "fails-differently", f"{found.kind}: {found.summary}"
+    if trial.skipped or (trial.judgement.verdict == "unspecified" and record.kind not in ("crash", "hang")):
+        return "skipped", trial.skipped or f"the program is unspecified: {trial.judgement.reason}"
+    return "passes", ""

@@ -1,0 +1,73 @@
+"""From a failing program to a dossier: reduce, confirm, blame, sign."""
+
+import math
+import shlex
+import time
+from dataclasses import asdict, replace
+
+from compiler.ptoas import default_flags
+from oracles.finding import Finding
+from ptofuzz.arrays import to_arrays
+from ptofuzz.blame import with_blame
+from ptofuzz.findings.record import Dossier, Record
+from ptofuzz.harness import Harness, Trial
+from ptofuzz.reduce import neighbours, reduce
+from ptofuzz.signature import sign
+from ptoir.query import count_pto_ops
+
+RERUNS = 3
+_NEIGHBOUR_SECONDS = 3.0
+
+
+def triage(harness: Harness, trial: Trial, deadline: float) -> Dossier:
+    started = time.monotonic()
+    trial = reduce(harness, trial, deadline)
+    finished = time.monotonic()
+    is_flaky = not _repeats(harness, trial)
+    passing = neighbours(harness, trial, finished + _NEIGHBOUR_SECONDS) if finished < deadline else []
+    found, module = with_blame(harness.target, trial).finding, trial.case.module
+    assert found is not None
+    signature = sign(found, module)
+    record = Record(
+        signature=str(signature),
+        kind=found.kind,
+        key=found.key,
+        blame=found.blame,
+        summary=found.summary,
+        expected=found.expected,
+        actual=found.actual,
+        mismatch=_mismatch(found),
+        suspicion=found.is_suspicion,
+        flaky=is_flaky,
+        reduced=finished < deadline,
+        ops=count_pto_ops(module),
+        arch=module.arch,
+        compiler=harness.ptoas.version() if harness.ptoas else "builtin",
+        options=harness.target.as_options(),
+        neighbours=passing,
+    )
+    inputs = to_arrays(module.function(found.launch.kernel), found.launch.args) if found.launch else {}
+    cpp = trial.compilation.cpp if trial.compilation else ""
+    return Dossier(signature, record, _repro(harness, trial), inputs, cpp, finished - started)
+
+
+def _repeats(harness: Harness, trial: Trial) -> bool:
+    reruns = harness.run([replace(trial.pinned(), text=None)] * RERUNS)
+    return all(rerun.finding and trial.finding and rerun.finding.is_like(trial.finding) for rerun in reruns)
+
+
+def _mismatch(found: Finding) -> dict[str, object] | None:
+    if found.mismatch is None:
+        return None
+    # JSON has no infinity.
+    max_diff = found.mismatch.max_diff
+    return asdict(found.mismatch) | {"max_diff": max_diff if math.isfinite(max_diff) else None}
+
+
+def _repro(harness: Harness, trial: Trial) -> str:
+    """With a RUN line that upstream's lit suite takes as it is."""
+    module = trial.case.module
+    flags = harness.ptoas.flags_for(module) if harness.ptoas else default_flags(module)
+    tool = "not ptoas" if trial.judgement.verdict == "invalid" else "ptoas"
+    run_line = " ".join(f"// RUN: {tool} {shlex.join(flags)} %s".split())
+    return f"{run_line}\n{harness.spell(module)}"

@@ -1,0 +1,64 @@
+import pytest
+from reference.judge import judge
+
+from compiler.results import Compilation, Execution, Run
+from oracles.diagnostics import normalize
+from oracles.outcomes import check_compilation, check_execution
+from ptofuzz.probe import simple_kernel
+from reference.results import Judgement, Violation
+
+POLICY = Violation("only-ptoas-asks", "policy", "", None)
+HARD = Violation("store-window", "hard-rt", "8x24 into 24x8", None)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "violations", "status", "expected"),
+    [
+        ("valid", (), "accepted", None),
+        ("valid", (), "rejected", ("false-rejection", "no")),
+        ("valid", (POLICY,), "rejected", None),
+        ("invalid", (POLICY, HARD), "accepted", ("verifier-escape", "store-window")),
+        ("invalid", (HARD,), "rejected", None),
+        ("invalid", (HARD,), "crashed", ("crash", "no")),
+        ("unspecified", (), "accepted", None),
+        ("unspecified", (), "rejected", None),
+        ("unspecified", (), "hung", ("hang", "")),
+    ],
+)
+def test_what_each_verdict_demands(verdict, violations, status, expected):
+    found = check_compilation(Judgement(verdict, "", violations), Compilation(status, diagnostic="error: no"))
+    assert (found and (found.kind, found.key)) == expected
+
+
+def test_what_goes_wrong_after_the_compiler():
+    module = simple_kernel()
+    judgement = judge(module)
+    nothing_stored = Run("finished", dict(enumerate(judgement.expectations[0].launch.args)))
+    executions = [
+        Execution("error: static assertion failed"),
+        Execution(runs=(Run("trapped", diagnostic="TLOAD: outside GM -- 12 > 8"),)),
+        Execution(runs=(Run("hung"),)),
+        Execution(runs=(nothing_stored,)),
+    ]
+    found = [check_execution(module, judgement, execution) for execution in executions]
+    assert [(each.kind, each.key) for each in found] == [
+        ("bad-cpp", "static assertion failed"),
+        ("fault", "TLOAD: outside GM"),
+        ("fault", "the kernel never ends"),
+        ("divergence", ""),
+    ]
+
+
+def test_names_sizes_and_places_do_not_tell_diagnostics_apart():
+    first = "loc(\"a.pto\":20:20): error: use of '%s' expects '!pto.tile_buf<vec, 3x40xf32>', 3x40 or [1, 2] of f16"
+    second = (
+        "loc(\"b.pto\":7:1): error: use of '%t_1' expects '!pto.tile_buf<mat, 8x8xi8>', ?x8 or [4] of ui8"
+    )
+    assert normalize(first) == normalize(second) == "use of '%x' expects 'T', N or [N] of T"
+
+
+def test_assertions_are_told_apart_by_what_they_assert():
+    text = "SIGABRT: ptoas: /llvm/Casting.h:578: auto llvm::cast(From *) [To = {}]: Assertion `isa<To>(Val)' failed."
+    assert (
+        normalize(text.format("ConditionOp")) == "SIGABRT [To = ConditionOp] Assertion `isa<To>(Val)' failed."
+    )
