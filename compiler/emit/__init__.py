@@ -1,0 +1,76 @@
+"""From a verified module whose tiles have addresses to C++ on pto-isa's surface."""
+
+from collections.abc import Mapping
+
+from compiler.emit import control, cube, memory, scalar, vector, views
+from compiler.emit.cpp import value_type
+from compiler.emit.tiles import for_each_pitch
+from compiler.emit.writer import Emitter, Writer
+from compiler.flow import Flow
+from compiler.symbols import cpp_symbol
+from ptoir.ir import Function, Module
+from ptoir.types import Pointer, Scalar, Tile, Type
+
+EMITTERS: Mapping[str, Emitter] = {
+    **views.EMITTERS,
+    **scalar.EMITTERS,
+    **control.EMITTERS,
+    **{
+        name: for_each_pitch(emit)
+        for name, emit in (memory.EMITTERS | vector.EMITTERS | cube.EMITTERS).items()
+    },
+}
+"""For every op but the terminators of `scf` regions, which their owners emit."""
+
+_HEAD = '#include "pto/pto-inst.hpp"\nusing namespace pto;'
+
+
+def _spelled(type: Type) -> str:
+    assert isinstance(type, Scalar | Pointer)
+    return value_type(type)
+
+
+def _signature(function: Function, called: set[str], names: list[str]) -> str:
+    if function.is_declaration:
+        linkage = ""
+    elif function.is_private:
+        linkage = "static "
+    else:
+        linkage = "" if function.result_types or function.name in called else "__global__ "
+    result = _spelled(function.result_types[0]) if function.result_types else "void"
+    parameters = (
+        f"{_spelled(arg.type)} {name}".rstrip() for arg, name in zip(function.args, names, strict=True)
+    )
+    return f"{linkage}AICORE {result} {cpp_symbol(function.name)}({', '.join(parameters)})"
+
+
+def _needs_identities(flow: Flow) -> bool:
+    merges_tiles = any(isinstance(value.type, Tile) for value in flow.incoming)
+    return merges_tiles and any(op.name == "pto.set_validshape" for op in flow.ops)
+
+
+def _definition(flow: Flow, called: set[str], emitters: Mapping[str, Emitter]) -> str:
+    function = flow.function
+    writer = Writer(flow, emitters)
+    names = [writer.fresh() for _ in function.args]
+    writer.expressions.update(zip(function.args, names, strict=True))
+    if _needs_identities(flow):
+        writer.identities = writer.variable("int64_t", 0)
+    if function.kernel_kind:
+        control.open_guard(writer, function.kernel_kind)
+    writer.emit(function.body.ops)
+    if function.kernel_kind:
+        writer.line("#endif")
+    aliases = [f"  using {name} = {spelling};" for spelling, name in writer.aliases.items()]
+    return "\n".join([_signature(function, called, names) + " {", *aliases, *writer.lines, "}"])
+
+
+def emit(module: Module, emitters: Mapping[str, Emitter] = EMITTERS) -> str:
+    flows = [Flow(function, module) for function in module.functions if not function.is_declaration]
+    called = {op.attrs["callee"] for flow in flows for op in flow.ops if op.name == "func.call"}
+    prototypes = [
+        _signature(function, called, [""] * len(function.args)) + ";"
+        for function in module.functions
+        if function.name in called
+    ]
+    return "\n\n".join([_HEAD, *prototypes, *(_definition(flow, called, emitters) for flow in flows)]) + "\n"

@@ -1,0 +1,168 @@
+"""Branches, loops, calls and synchronization. A value that control flow merges is a row of variables."""
+
+from collections.abc import Sequence
+
+from compiler.emit.cpp import Quantity, text, value_type
+from compiler.emit.scalar import signed, wrapped
+from compiler.emit.tiles import bind
+from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
+from compiler.symbols import cpp_symbol
+from compiler.windows import RANK
+from ptoir.ir import Block, Op, Value
+from ptoir.types import Pointer, Tile, Type, View
+
+GUARDS = {"vector": "__DAV_VEC__", "cube": "__DAV_CUBE__"}
+
+
+def _part_types(type: Type) -> list[str]:
+    if isinstance(type, Tile):
+        return ["int64_t"] * 5
+    if isinstance(type, View):
+        return [value_type(Pointer(type.element)), *["int64_t"] * 2 * RANK]
+    return [value_type(type)]
+
+
+def _parts(writer: Writer, value: Value) -> tuple[Quantity, ...]:
+    if isinstance(value.type, Tile):
+        tile = writer.tiles[value]
+        return tile.address, *tile.valid, tile.pitch, tile.identity
+    if isinstance(value.type, View):
+        view = writer.views[value]
+        return view.pointer, *view.sizes, *view.strides
+    return (writer[value],)
+
+
+def _assemble(writer: Writer, value: Value, parts: Sequence[str]) -> None:
+    if isinstance(value.type, Tile):
+        address, rows, cols, pitch, identity = parts
+        bind(writer, value, TileRef(value.type, address, (rows, cols), pitch, identity))
+    elif isinstance(value.type, View):
+        writer.views[value] = ViewRef(parts[0], tuple(parts[1 : 1 + RANK]), tuple(parts[1 + RANK :]))
+    else:
+        (writer.expressions[value],) = parts
+
+
+class _Slots:
+    """The variables through which values cross the border of a region."""
+
+    def __init__(self, writer: Writer, values: Sequence[Value]) -> None:
+        self._writer = writer
+        self._names = [[writer.variable(type) for type in _part_types(value.type)] for value in values]
+
+    def store(self, values: Sequence[Value]) -> None:
+        moves = [
+            (type, name, part)
+            for value, names in zip(values, self._names, strict=True)
+            for type, name, part in zip(
+                _part_types(value.type), names, _parts(self._writer, value), strict=True
+            )
+            if name != part
+        ]
+        # A loop may permute what it carries, so a slot is read before any is written.
+        own = {name for names in self._names for name in names}
+        ready = [
+            (name, self._writer.variable(type, part) if part in own else part) for type, name, part in moves
+        ]
+        for name, part in ready:
+            self._writer.line(f"{name} = {text(part)};")
+
+    def load(self, values: Sequence[Value]) -> None:
+        for value, names in zip(values, self._names, strict=True):
+            _assemble(self._writer, value, names)
+
+
+def _run(writer: Writer, block: Block, exit: _Slots) -> None:
+    writer.emit(block.ops[:-1])
+    exit.store(block.ops[-1].all("values"))
+
+
+def _if(writer: Writer, op: Op) -> None:
+    results = _Slots(writer, op.results)
+    then, otherwise = op.regions
+    with writer.scope(f"if ({writer[op['condition']]})"):
+        _run(writer, then, results)
+    if op.results or len(otherwise.ops) > 1:
+        with writer.scope("else"):
+            _run(writer, otherwise, results)
+    results.load(op.results)
+
+
+def _for(writer: Writer, op: Op) -> None:
+    (body,) = op.regions
+    carried = _Slots(writer, op.results)
+    carried.store(op.all("init"))
+    lower, upper, step = (signed(writer, op[role]) for role in ("lower", "upper", "step"))
+    counter = writer.fresh()
+    advance = f"++{counter}"
+    if writer.flow.constant(op["step"]) != 1:
+        # The last step stops at the bound, since it could pass the largest integer.
+        left = f"uint64_t({upper}) - uint64_t({counter})"
+        advance = f"{counter} = {left} > uint64_t({step}) ? {counter} + {step} : {upper}"
+    with writer.scope(f"for (int64_t {counter} = {lower}; {counter} < {upper}; {advance})"):
+        type = body.args[0].scalar
+        writer.expressions[body.args[0]] = counter if type.bits == 64 else wrapped(counter, type)
+        carried.load(body.args[1:])
+        _run(writer, body, carried)
+    carried.load(op.results)
+
+
+def _while(writer: Writer, op: Op) -> None:
+    before, after = op.regions
+    carried, forwarded = _Slots(writer, before.args), _Slots(writer, op.results)
+    carried.store(op.operands)
+    with writer.scope("while (true)"):
+        with writer.scope():
+            carried.load(before.args)
+            _run(writer, before, forwarded)
+            writer.line(f"if (!{writer[before.ops[-1]['condition']]}) break;")
+        forwarded.load(after.args)
+        _run(writer, after, carried)
+    forwarded.load(op.results)
+
+
+def _return(writer: Writer, op: Op) -> None:
+    writer.line(f"return {writer[op.operands[0]]};" if op.operands else "return;")
+
+
+def _call(writer: Writer, op: Op) -> None:
+    callee, arguments = cpp_symbol(op.attrs["callee"]), [writer[value] for value in op.operands]
+    if op.results:
+        writer.define(op.result, f"{callee}({', '.join(arguments)})")
+    else:
+        writer.call(callee, arguments)
+
+
+def open_guard(writer: Writer, kind: str) -> None:
+    writer.line(f"#if defined({GUARDS[kind]})")
+    if kind == "vector":
+        writer.call("set_mask_norm", ())
+        writer.call("set_vector_mask", (-1, -1))
+
+
+def _section(writer: Writer, op: Op) -> None:
+    open_guard(writer, op.name.removeprefix("pto.section."))
+    with writer.scope():
+        writer.emit(op.regions[0].ops)
+    writer.line("#endif")
+
+
+def _flag(writer: Writer, op: Op) -> None:
+    writer.call(op.name.removeprefix("pto."), (op.attrs[key] for key in ("src_pipe", "dst_pipe", "event_id")))
+
+
+def _barrier(writer: Writer, op: Op) -> None:
+    writer.call("pipe_barrier", (op.attrs["pipe"],))
+
+
+EMITTERS: dict[str, Emitter] = {
+    "scf.if": _if,
+    "scf.for": _for,
+    "scf.while": _while,
+    "func.return": _return,
+    "func.call": _call,
+    "pto.section.cube": _section,
+    "pto.section.vector": _section,
+    "pto.set_flag": _flag,
+    "pto.wait_flag": _flag,
+    "pto.barrier": _barrier,
+}

@@ -1,0 +1,105 @@
+"""Loads, stores and the moves between tiles."""
+
+from compiler.emit import lines
+from compiler.emit.cpp import camel
+from compiler.emit.tiles import frame, name_of, type_of
+from compiler.emit.views import global_tensor
+from compiler.emit.writer import Emitter, Writer
+from compiler.storage import tile_format
+from compiler.windows import LAYOUT
+from ptoir.ir import Op, Value
+
+
+def _load_scalar(writer: Writer, op: Op) -> None:
+    writer.define(op.result, f"{writer[op['src']]}[{writer[op['offset']]}]")
+
+
+def _store_scalar(writer: Writer, op: Op) -> None:
+    writer.line(f"{writer[op['dst']]}[{writer[op['offset']]}] = {writer[op['value']]};")
+
+
+def _load(writer: Writer, op: Op) -> None:
+    _, tensor = global_tensor(writer, op["src"], op.attrs[LAYOUT])
+    writer.call("TLOAD", (name_of(writer, op["dst"]), tensor))
+
+
+def _payload(writer: Writer, op: Op) -> tuple[str, list[str], list[str]]:
+    """What a payload adds to the name of a call, to its template arguments and to its arguments."""
+    if "fp" in op.roles:
+        return "_FP", [type_of(writer, op["fp"])], [name_of(writer, op["fp"])]
+    return "", [], [f"uint64_t({writer[word]})" for word in op.all("quant")]
+
+
+def _relu(op: Op) -> list[str]:
+    return ["ReluPreMode::NormalRelu"] if op.attrs.get("reluPreMode") == "normal_relu" else []
+
+
+def _store(writer: Writer, op: Op) -> None:
+    tensor_type, tensor = global_tensor(writer, op["dst"], op.attrs[LAYOUT])
+    suffix, payload_types, payload = _payload(writer, op)
+    phase, atomic = op.attrs.get("stPhase", "unspecified"), op.attrs.get("atomicType", "atomic_none")
+    # TSTORE_FP has no form with a phase.
+    phases = [] if phase == "unspecified" or suffix else [f"STPhase::{camel(phase)}"]
+    template = []
+    if phases or atomic != "atomic_none" or _relu(op):
+        types = [type_of(writer, op["src"]), tensor_type, *payload_types]
+        template = [*phases, *types, f"AtomicType::{camel(atomic)}", *_relu(op)]
+    writer.call(f"TSTORE{suffix}", (tensor, name_of(writer, op["src"]), *payload), template)
+
+
+def _call_move(writer: Writer, op: Op, callee: str, *offsets: str | int) -> None:
+    suffix, payload_types, payload = _payload(writer, op)
+    tiles = op["dst"], op["src"]
+    template = [*(type_of(writer, tile) for tile in tiles), *payload_types, *_relu(op)] if _relu(op) else []
+    writer.call(callee + suffix, (*(name_of(writer, tile) for tile in tiles), *payload, *offsets), template)
+
+
+def _frame(writer: Writer, value: Value) -> tuple[int, int]:
+    return frame(value.tile, writer.tiles[value].pitch)
+
+
+def _is_widened(writer: Writer, value: Value) -> bool:
+    return _frame(writer, value) != value.tile.shape
+
+
+def _has_rows(op: Op) -> bool:
+    return all(op[role].tile.loc == "vec" and tile_format(op[role].tile) == "nd" for role in ("src", "dst"))
+
+
+def _move(writer: Writer, op: Op) -> None:
+    source, target = _frame(writer, op["src"]), _frame(writer, op["dst"])
+    # TMOV wants one Rows and Cols on a3, and from mat; a sub-tile's may differ though its shape does not.
+    if source == target or (writer.flow.arch == "a5" and op["src"].tile.loc != "mat"):
+        _call_move(writer, op, "TMOV")
+    elif _has_rows(op):
+        lines.move(writer, op)
+    else:
+        _call_move(writer, op, "TEXTRACT" if source > target else "TINSERT", 0, 0)
+
+
+def _move_part(writer: Writer, op: Op) -> None:
+    extracts = op.name == "pto.textract"
+    if _has_rows(op) and _is_widened(writer, op["dst" if extracts else "src"]):
+        lines.move_part(writer, op)
+    else:
+        _call_move(writer, op, "TEXTRACT" if extracts else "TINSERT", writer[op["row"]], writer[op["col"]])
+
+
+def _fill_pad(writer: Writer, op: Op) -> None:
+    if _has_rows(op) and (_is_widened(writer, op["src"]) or _is_widened(writer, op["dst"])):
+        lines.fill_pad(writer, op)
+    else:
+        template = [] if op["src"].tile.shape == op["dst"].tile.shape else ["TFillPadMode::Expand"]
+        writer.call("TFILLPAD", (name_of(writer, op["dst"]), name_of(writer, op["src"])), template)
+
+
+EMITTERS: dict[str, Emitter] = {
+    "pto.load_scalar": _load_scalar,
+    "pto.store_scalar": _store_scalar,
+    "pto.tload": _load,
+    "pto.tstore": _store,
+    "pto.tmov": _move,
+    "pto.textract": _move_part,
+    "pto.tinsert": _move_part,
+    "pto.tfillpad": _fill_pad,
+}

@@ -1,0 +1,162 @@
+"""Pointers, views of global memory, allocations and the aliases of tiles."""
+
+from compiler.emit.cpp import Quantity, camel, clamp, dot, element_type, text
+from compiler.emit.tiles import address_of, bind, keeps_pitch
+from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
+from compiler.storage import byte_size, dense_pitch
+from compiler.windows import RANK, extents, moved, padded, window_axes
+from ptoir.ir import Op, Value
+from ptoir.types import Scalar
+
+
+def _advanced(pointer: str, element: Scalar, offset: Quantity) -> str:
+    # A 4-bit element is half of what its pointer counts.
+    return f"{pointer} + {text(offset)}{' / 2' if element.bits == 4 else ''}"
+
+
+def _addptr(writer: Writer, op: Op) -> None:
+    writer.define(
+        op.result, _advanced(writer[op["src"]], op.result.pointer.element, writer.quantity(op["offset"]))
+    )
+
+
+def _castptr(writer: Writer, op: Op) -> None:
+    pointer = op.result.pointer
+    element, address = element_type(pointer.element), writer[op["src"]]
+    if pointer.space == "gm":
+        writer.define(op.result, f"reinterpret_cast<__gm__ {element}*>({address})")
+    else:
+        writer.define(op.result, f"CASTPTR<TileType::{camel(pointer.space)}, {element}>({address})")
+
+
+def _sizes(writer: Writer, op: Op, role: str) -> tuple[Quantity, ...]:
+    known = extents(writer.flow, op)
+    return tuple(
+        writer[value] if size is None else size for value, size in zip(op.all(role), known, strict=True)
+    )
+
+
+def _make_tensor_view(writer: Writer, op: Op) -> None:
+    shape, strides = _sizes(writer, op, "shape"), writer.quantities(op.all("strides"))
+    outer = writer.settle(dot((shape[0], strides[0]))) if len(shape) < RANK else 0
+    writer.views[op.result] = ViewRef(writer[op["src"]], padded(shape, 1), padded(strides, outer))
+
+
+def _partition_view(writer: Writer, op: Op) -> None:
+    view = writer.views[op["src"]]
+    offset = dot(*zip(padded(writer.quantities(op.all("offsets")), 0), view.strides, strict=True))
+    pointer = view.pointer
+    if offset != 0:
+        pointer = writer.variable("auto", _advanced(pointer, op.result.view.element, offset))
+    sizes = padded(_sizes(writer, op, "sizes"), 1)
+    writer.views[op.result] = ViewRef(pointer, moved(sizes, op), moved(view.strides, op))
+
+
+def _five(template: str, entries: tuple[Quantity, ...]) -> tuple[str, str]:
+    """A Shape or Stride type, and the arguments for its run-time entries."""
+    static = [entry if isinstance(entry, int) and entry >= 0 else -1 for entry in entries]
+    given = (text(entry) for entry, fixed in zip(entries, static, strict=True) if fixed == -1)
+    return f"pto::{template}<{', '.join(map(str, static))}>", ", ".join(given)
+
+
+def _known_sizes(writer: Writer, window: Value) -> tuple[Quantity, ...]:
+    """A merged window carries every size in a variable, but the ISA wants to see those that are fixed."""
+    sizes = writer.views[window].sizes
+    if window not in writer.flow.incoming:
+        return sizes
+    options = zip(*(window_axes(writer.flow, origin) for origin in writer.flow.origins(window)), strict=True)
+    return tuple(
+        seen[0] if seen[0] is not None and len(set(seen)) == 1 else size
+        for size, seen in zip(sizes, options, strict=True)
+    )
+
+
+def global_tensor(writer: Writer, window: Value, layout: str) -> tuple[str, str]:
+    """Declare a GlobalTensor; give its type and its name."""
+    view = writer.views[window]
+    shape, sizes = _five("Shape", _known_sizes(writer, window))
+    stride, strides = _five("Stride", view.strides)
+    element = element_type(window.view.element)
+    type = writer.alias(f"GlobalTensor<{element}, {shape}, {stride}, pto::Layout::{layout.upper()}>")
+    name = writer.fresh()
+    dynamic = f", {shape}({sizes}), {stride}({strides})" if sizes or strides else ""
+    writer.line(f"{type} {name}({view.pointer}{dynamic});")
+    return type, name
+
+
+def _new_tile(writer: Writer, op: Op, address: Quantity, valid: tuple[Quantity, Quantity]) -> None:
+    tile = op.result.tile
+    pitch = writer.tiles[op["src"]].pitch if keeps_pitch(op) else dense_pitch(tile)
+    identity = (
+        writer.settle(f"++{writer.identities}") if writer.identities and tile.valid == (None, None) else 0
+    )
+    bind(writer, op.result, TileRef(tile, writer.settle(address), valid, pitch, identity))
+
+
+def _valid_operands(writer: Writer, op: Op) -> tuple[Quantity, Quantity]:
+    rows, cols = (
+        writer.quantity(op[role]) if role in op.roles else extent
+        for role, extent in zip(("valid_row", "valid_col"), op.result.tile.shape, strict=True)
+    )
+    return rows, cols
+
+
+def _alloc_tile(writer: Writer, op: Op) -> None:
+    address, *spares = writer.quantities(op.all("addr"))
+    for spare in spares:
+        offsets = (f"uint64_t({writer.tiles[holder].address} - {address})" for holder in op.all("holder"))
+        held = " || ".join(f"{offset} < {byte_size(op.result.tile)}" for offset in offsets)
+        address = writer.settle(f"{held} ? {spare} : {address}")
+    _new_tile(writer, op, address, _valid_operands(writer, op))
+
+
+def _subset(writer: Writer, op: Op) -> None:
+    parent, offsets = writer.tiles[op["src"]], writer.quantities((op["row"], op["col"]))
+    rows, cols = (
+        clamp(dot((valid, 1), (offset, -1)), size)
+        for valid, offset, size in zip(parent.valid, offsets, op.result.tile.shape, strict=True)
+    )
+    _new_tile(writer, op, address_of(parent, *offsets), (rows, cols))
+
+
+def _subview(writer: Writer, op: Op) -> None:
+    address = address_of(writer.tiles[op["src"]], *writer.quantities((op["row"], op["col"])))
+    _new_tile(writer, op, address, _valid_operands(writer, op))
+
+
+def _reinterpret(writer: Writer, op: Op) -> None:
+    source = writer.tiles[op["src"]]
+    _new_tile(writer, op, source.address, source.valid)
+
+
+def _resize(writer: Writer, ref: TileRef, valid: tuple[Quantity, ...]) -> None:
+    for variable, size in zip(ref.valid, valid, strict=True):
+        writer.line(f"{variable} = {text(size)};")
+    for name in ref.objects.values():
+        writer.call(f"{name}.SetValidShape", valid)
+
+
+def _set_validshape(writer: Writer, op: Op) -> None:
+    target, valid = op["src"], writer.quantities((op["valid_row"], op["valid_col"]))
+    _resize(writer, writer.tiles[target], valid)
+    if not writer.identities:
+        return
+    origins = set(writer.flow.origins(target))
+    for value, ref in list(writer.tiles.items()):
+        if value is not target and not origins.isdisjoint(writer.flow.origins(value)):
+            with writer.scope(f"if ({ref.identity} == {writer.tiles[target].identity})"):
+                _resize(writer, ref, valid)
+
+
+EMITTERS: dict[str, Emitter] = {
+    "pto.addptr": _addptr,
+    "pto.castptr": _castptr,
+    "pto.make_tensor_view": _make_tensor_view,
+    "pto.partition_view": _partition_view,
+    "pto.alloc_tile": _alloc_tile,
+    "pto.set_validshape": _set_validshape,
+    "pto.subset": _subset,
+    "pto.subview": _subview,
+    "pto.treshape": _reinterpret,
+    "pto.bitcast": _reinterpret,
+}

@@ -1,0 +1,83 @@
+"""Where the values of a function come from, through branches, loops and aliases."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from ptoir.ir import Function, Module, Op, Value
+from ptoir.types import Extent
+
+_ALIASES = frozenset(
+    f"pto.{name}"
+    for name in ("make_tensor_view", "partition_view", "addptr", "subset", "subview", "treshape", "bitcast")
+)
+
+
+def _edges(op: Op) -> Iterator[tuple[Iterable[Value], Iterable[Value]]]:
+    """Pairs of the values that an op with regions defines and those that may flow into them."""
+    if op.name == "scf.if":
+        for arm in op.regions:
+            yield op.results, arm.ops[-1].operands
+    elif op.name == "scf.for":
+        (body,) = op.regions
+        for sources in (op.all("init"), body.ops[-1].operands):
+            yield body.args[1:], sources
+            yield op.results, sources
+    elif op.name == "scf.while":
+        before, after = op.regions
+        yield before.args, op.operands
+        yield before.args, after.ops[-1].operands
+        yield after.args, before.ops[-1].all("values")
+        yield op.results, before.ops[-1].all("values")
+
+
+class Flow:
+    def __init__(self, function: Function, module: Module) -> None:
+        self.function = function
+        self.module = module
+        self.arch = module.arch
+        self.ops = tuple(function.body.walk())
+        self.definitions = {result: op for op in self.ops for result in op.results}
+        self.incoming: dict[Value, list[Value]] = {}
+        """For each value that control flow merges, those that it may be a copy of."""
+        self._roots: dict[Value, tuple[Value, ...]] = {}
+        for op in self.ops:
+            if op.regions:
+                for targets, sources in _edges(op):
+                    for target, source in zip(targets, sources, strict=True):
+                        self.incoming.setdefault(target, []).append(source)
+
+    @cached_property
+    def used(self) -> set[Value]:
+        return {value for op in self.ops for value in op.operands}
+
+    def constant(self, value: Value) -> Extent:
+        """The number behind an integer `arith.constant`."""
+        op = self.definitions.get(value)
+        return int(op.attrs["value"]) if op is not None and op.name == "arith.constant" else None
+
+    def constants(self, values: Iterable[Value]) -> tuple[Extent, ...]:
+        return tuple(map(self.constant, values))
+
+    def origins(self, value: Value, through: frozenset[str] = frozenset()) -> tuple[Value, ...]:
+        """What a value may be, looking through merges, and through the named ops to their `src`."""
+        found = []
+        seen = {value}
+        pending = [value]
+        while pending:
+            current = pending.pop()
+            op = self.definitions.get(current)
+            sources = [op["src"]] if op is not None and op.name in through else self.incoming.get(current)
+            if sources is None:
+                found.append(current)
+                continue
+            for source in reversed(sources):
+                if source not in seen:
+                    seen.add(source)
+                    pending.append(source)
+        return tuple(found)
+
+    def roots(self, value: Value) -> tuple[Value, ...]:
+        """The allocations, pointer arguments and cast pointers whose memory a value may name."""
+        if value not in self._roots:
+            self._roots[value] = self.origins(value, _ALIASES)
+        return self._roots[value]

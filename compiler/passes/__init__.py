@@ -1,0 +1,1 @@
+"""The builtin compiler's passes, each a function from a module to a module."""

@@ -1,0 +1,66 @@
+"""When each allocation holds data, in terms of the ops' places in the text."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from compiler.flow import Flow
+from ptoir.dialect import DATA_FAMILIES, OPS
+from ptoir.ir import Block, Op, Value
+from ptoir.types import Tile
+
+
+class Lifetime(NamedTuple):
+    first: int
+    last: int
+    holders: tuple[Value, ...] = ()
+    """The loop arguments that may still name what the allocation gave in an earlier iteration."""
+
+    def meets(self, other: "Lifetime") -> bool:
+        return self.first <= other.last and other.first <= self.last
+
+
+class _Loop(NamedTuple):
+    first: int
+    last: int
+    args: tuple[Value, ...]
+
+
+def _with_loops(
+    block: Block, places: dict[Op, int], loops: tuple[_Loop, ...]
+) -> Iterator[tuple[Op, tuple[_Loop, ...]]]:
+    """Every op with the loops around it, outermost first."""
+    for op in block.ops:
+        yield op, loops
+        for region in op.regions:
+            inner = loops
+            if op.name in ("scf.for", "scf.while"):
+                inner += (_Loop(places[op], places[op.regions[-1].ops[-1]], region.args),)
+            yield from _with_loops(region, places, inner)
+
+
+def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
+    """From first use to last, for each allocation that a data op uses, in the order of the allocations."""
+    places = {op: place for place, op in enumerate(flow.ops)}
+    around = dict(_with_loops(flow.function.body, places, ()))
+    uses: dict[Value, list[int]] = {op.result: [] for op in flow.ops if op.name == "pto.alloc_tile"}
+    merged: set[Value] = set()
+    for op, loops in around.items():
+        family = OPS[op.name].family
+        for root in (
+            root for value in op.operands if isinstance(value.type, Tile) for root in flow.roots(value)
+        ):
+            if family == "control":
+                merged.add(root)
+            elif family in DATA_FAMILIES:
+                # What one iteration leaves in a tile from outside the loop, the next may read.
+                own = {loop.first for loop in around[flow.definitions[root]]}
+                outer = next((loop for loop in loops if loop.first not in own), None)
+                uses[root] += (places[op],) if outer is None else (outer.first, outer.last)
+
+    def lifetime(root: Value) -> Lifetime:
+        if root not in merged:
+            return Lifetime(min(uses[root]), max(uses[root]))
+        carried = (arg for loop in around[flow.definitions[root]] for arg in loop.args)
+        return Lifetime(0, len(places), tuple(arg for arg in carried if root in flow.roots(arg)))
+
+    return {root: lifetime(root) for root in uses if uses[root]}

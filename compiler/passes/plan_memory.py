@@ -1,0 +1,88 @@
+"""Give each allocation an address, reusing the space of tiles that are dead."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from compiler.diagnostics import Rejection
+from compiler.flow import Flow
+from compiler.passes.liveness import Lifetime, lifetimes
+from compiler.storage import BLOCK, byte_size, capacity, round_up
+from ptoir.ir import Function, Module, Op, Value, make_op
+from ptoir.rewrite import map_functions, replace_ops
+from ptoir.types import I64
+
+_ALIGNMENT = {"left": 512, "right": 512, "acc": 512}
+
+
+class _Slot(NamedTuple):
+    tile: Value
+    lifetime: Lifetime
+    start: int
+
+
+def first_fit(taken: Iterable[tuple[int, int]], size: int, alignment: int) -> int:
+    """The lowest aligned address at which `size` bytes miss every (start, size) that is taken."""
+    address = 0
+    for start, length in sorted(taken):
+        if address + size <= start:
+            break
+        address = max(address, round_up(start + length, alignment))
+    return address
+
+
+def _place(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, list[int]]:
+    order = sorted(live, key=lambda tile: live[tile].first)
+    # A loop that carries a tile into the iteration that allocates it anew needs room for both.
+    spares = [tile for tile in order for _ in live[tile].holders]
+    slots: list[_Slot] = []
+    addresses: dict[Value, list[int]] = {}
+    for value in order + spares:
+        loc, size = value.tile.loc, byte_size(value.tile)
+        taken = (
+            (slot.start, byte_size(slot.tile.tile))
+            for slot in slots
+            if slot.lifetime.meets(live[value]) and slot.tile.tile.loc == loc
+        )
+        start = first_fit(taken, size, _ALIGNMENT.get(loc, BLOCK))
+        if start + size > (limit := capacity(flow.arch, loc)):
+            raise Rejection(flow.definitions[value], f"{loc} overflow: needs {start + size} bytes of {limit}")
+        slots.append(_Slot(value, live[value], start))
+        addresses.setdefault(value, []).append(start)
+    return addresses
+
+
+def with_addresses(alloc: Op, addresses: list[int], holders: tuple[Value, ...] = ()) -> list[Op]:
+    """An alloc_tile at the first of some addresses that none of the holders is using, after its constants."""
+    constants = [make_op("arith.constant", [Value(I64)], {"value": address}) for address in addresses]
+    operands = (*(constant.result for constant in constants), *holders, *alloc.operands)
+    roles = (*["addr"] * len(addresses), *["holder"] * len(holders), *alloc.roles)
+    return [*constants, replace(alloc, operands=operands, roles=roles)]
+
+
+def _refuse_allocating_callees(module: Module) -> None:
+    allocating = {
+        f.name for f in module.functions if any(op.name == "pto.alloc_tile" for op in f.body.walk())
+    }
+    for op in module.walk():
+        if op.name == "func.call" and op.attrs["callee"] in allocating:
+            raise Rejection(op, "calls a function that allocates tiles, which needs addr on each")
+
+
+def plan_memory(module: Module, liveness: Callable[[Flow], dict[Value, Lifetime]] = lifetimes) -> Module:
+    def plan(function: Function) -> Function:
+        flow = Flow(function, module)
+        live = liveness(flow)
+        addresses = _place(flow, live)
+        planned = {
+            op: with_addresses(op, addresses[op.result], live[op.result].holders)
+            if op.result in live
+            else with_addresses(op, [0])
+            for op in flow.ops
+            if op.name == "pto.alloc_tile"
+        }
+        return replace_ops(function, planned)
+
+    if len(module.functions) > 1:
+        _refuse_allocating_callees(module)
+    return map_functions(module, plan)

@@ -1,0 +1,56 @@
+"""The builtin compiler as three tables, whose entries a planted fault may replace."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from compiler.emit import EMITTERS, emit
+from compiler.emit.writer import Emitter
+from compiler.passes.add_scratch import add_scratch
+from compiler.passes.infer_layouts import infer_layouts
+from compiler.passes.insert_sync import insert_sync
+from compiler.passes.plan_memory import plan_memory
+from compiler.passes.singleton_axes import mark_singleton_axes
+from compiler.verify import AFTER_INFERENCE, RULES, Verifier, verify_addresses, verify_signatures
+from compiler.verify.rule import Rule
+from ptoir.ir import Module
+
+Pass = Callable[[Module], Module]
+
+PASSES: Mapping[str, Pass] = {
+    "infer-layouts": infer_layouts,
+    "singleton-axes": mark_singleton_axes,
+    "plan-memory": plan_memory,
+    "add-scratch": add_scratch,
+    "insert-sync": insert_sync,
+}
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    rules: Mapping[str, Rule] = field(default_factory=lambda: RULES)
+    passes: Mapping[str, Pass] = field(default_factory=lambda: PASSES)
+    emitters: Mapping[str, Emitter] = field(default_factory=lambda: EMITTERS)
+
+    @cached_property
+    def _verify_input(self) -> Verifier:
+        return Verifier({name: rule for name, rule in self.rules.items() if name not in AFTER_INFERENCE})
+
+    @cached_property
+    def _verify_transfers(self) -> Verifier:
+        return Verifier({name: rule for name, rule in self.rules.items() if name in AFTER_INFERENCE})
+
+    def run(self, module: Module, *, level: int, sync: bool) -> str:
+        """The C++ of a module. Raises `Rejection`."""
+        verify_signatures(module)
+        self._verify_input(module)
+        module = self.passes["infer-layouts"](module)
+        module = self.passes["singleton-axes"](module)
+        self._verify_transfers(module)
+        verify_addresses(module, level)
+        if level < 3:
+            module = self.passes["plan-memory"](module)
+        module = self.passes["add-scratch"](module)
+        if sync:
+            module = self.passes["insert-sync"](module)
+        return emit(module, self.emitters)

@@ -1,0 +1,48 @@
+"""The builtin compiler's verifier: the hard, hard-rt and ruling rows of docs/rules.md, under their names."""
+
+from collections.abc import Mapping
+
+from compiler.diagnostics import Rejection
+from compiler.flow import Flow
+from compiler.verify import control, cube, moves, quantization, subtiles, tiles, transfers, vector, views
+from compiler.verify.rule import Rule
+from ptoir.ir import Module
+from ptoir.types import Pointer, Scalar
+
+RULES: Mapping[str, Rule] = {
+    name: rule
+    for part in (tiles, subtiles, views, moves, quantization, vector, cube, control, transfers)
+    for name, rule in part.RULES.items()
+}
+
+AFTER_INFERENCE = frozenset(transfers.RULES)
+"""The rules that need GM layouts and singleton axes to be marked."""
+
+
+def verify_signatures(module: Module) -> None:
+    for function in module.functions:
+        types = (*(arg.type for arg in function.args), *function.result_types)
+        if len(function.result_types) > 1 or not all(isinstance(type, Scalar | Pointer) for type in types):
+            raise Rejection(function, "can only take scalars and pointers, and return at most one")
+
+
+def verify_addresses(module: Module, level: int) -> None:
+    for op in module.walk():
+        if op.name == "pto.alloc_tile" and ("addr" in op.roles) != (level == 3):
+            raise Rejection(op, "requires addr at level3" if level == 3 else f"takes no addr at level{level}")
+
+
+class Verifier:
+    def __init__(self, rules: Mapping[str, Rule]) -> None:
+        self._by_op: dict[str, list[Rule]] = {}
+        for rule in rules.values():
+            for name in rule.ops:
+                self._by_op.setdefault(name, []).append(rule)
+
+    def __call__(self, module: Module) -> None:
+        for function in module.functions:
+            flow = Flow(function, module)
+            for op in flow.ops:
+                for rule in self._by_op.get(op.name, ()):
+                    if complaint := rule.check(flow, op):
+                        raise Rejection(op, complaint)

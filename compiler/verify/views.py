@@ -1,0 +1,34 @@
+"""Rules on pointers and on views of global memory."""
+
+from compiler.flow import Flow
+from compiler.verify.rule import Rules, pto
+from compiler.windows import RANK
+from ptoir.ir import Op
+from ptoir.types import Scalar
+
+RULES = Rules()
+
+
+@RULES.add("view-rank", "pto.make_tensor_view")
+def _rank(flow: Flow, op: Op) -> str | None:
+    rank = len(op.result.view.shape)
+    return None if 1 <= rank <= RANK else f"expects a rank of 1 to {RANK}, but got {rank}"
+
+
+@RULES.add("view-operands", *pto("make_tensor_view partition_view"))
+def _operands(flow: Flow, op: Op) -> str | None:
+    makes = op.name == "pto.make_tensor_view"
+    view = (op.result if makes else op["src"]).view
+    for role in ("shape", "strides") if makes else ("offsets", "sizes"):
+        if len(op.all(role)) != len(view.shape):
+            return f"expects one entry of {role} for each axis of {view}, but got {len(op.all(role))}"
+    return None
+
+
+@RULES.add("pointer-type", *pto("make_tensor_view partition_view addptr load_scalar store_scalar"))
+def _element(flow: Flow, op: Op) -> str | None:
+    first, second = (op["src"].type, op.result.type) if op.results else (op["dst"].type, op["value"].type)
+    before, after = (type if isinstance(type, Scalar) else type.element for type in (first, second))
+    if before != after or (op.name == "pto.addptr" and first != second):
+        return f"expects matching types, but got {first} and {second}"
+    return None
