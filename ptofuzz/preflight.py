@@ -31,7 +31,5 @@ def check_compiler(harness: Harness) -> None:
     (trial,) = harness.run([Case(simple_kernel())], build=False)
     compilation = trial.compilation
     if compilation and (compilation.status == "rejected" or compilation == Compilation("accepted")):
-        raise ToolError(
-            f"the compiler gives no C++ for the simplest kernel: {compilation.diagnostic or 'it says nothing'}. "
-            "Check --ptoas and --ptoas-flags."
-        )
+        said = compilation.diagnostic or "it says nothing"
+        raise ToolError(f"the compiler gives no C++ for the simplest kernel: {said}. Check --ptoas.")

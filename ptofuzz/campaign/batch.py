@@ -92,7 +92,6 @@ def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
         result.known_hits[known] += 1
     elif trial.finding:
         result.failures.append(trial)
-    elif executed and (seen := batch.recipe.seen) is not None:
-        if any(feature not in seen and feature not in result.features for feature in features):
-            result.novel.append(Member(trial.case, features))
+    elif executed and (seen := batch.recipe.seen) is not None and features.difference(seen, result.features):
+        result.novel.append(Member(trial.case, features))
     result.features.update(features)

@@ -17,7 +17,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 @app.callback(invoke_without_command=True)
 def about(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
-    """A differential fuzzer for the PTO tile compiler. Exits with 0 if clean, 1 on findings, 2 on an error."""
+    """A differential fuzzer for the PTO tile compiler. Exit codes: 0 clean, 1 findings, 2 error."""
     if version:
         print(f"ptofuzz {installed_version('ptofuzz')}")
         raise typer.Exit

@@ -31,8 +31,8 @@ def progress_display(campaign: Campaign) -> Iterator[Callable[[], None]]:
 def _status(campaign: Campaign) -> str:
     figures, elapsed = campaign.figures, campaign.elapsed
     return (
-        f"{elapsed:.0f} s  {figures.programs} programs ({figures.programs / elapsed:.0f}/s)  {figures.valid} run  "
-        f"{figures.compared_share:.0%} compared  {len(campaign.ledger.entries)} findings"
+        f"{elapsed:.0f} s  {figures.programs} programs ({figures.programs / elapsed:.0f}/s)  "
+        f"{figures.valid} run  {figures.compared_share:.0%} compared  {len(campaign.ledger.entries)} findings"
     )
 
 

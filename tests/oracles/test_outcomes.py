@@ -50,7 +50,7 @@ def test_what_goes_wrong_after_the_compiler():
 
 
 def test_names_sizes_and_places_do_not_tell_diagnostics_apart():
-    first = "loc(\"a.pto\":20:20): error: use of '%s' expects '!pto.tile_buf<vec, 3x40xf32>', 3x40 or [1, 2] of f16"
+    first = "loc(\"a\":20:2): error: use of '%s' expects '!pto.tile_buf<vec, 3x8xf32>', 3x8 or [1, 2] of f16"
     second = (
         "loc(\"b.pto\":7:1): error: use of '%t_1' expects '!pto.tile_buf<mat, 8x8xi8>', ?x8 or [4] of ui8"
     )
@@ -58,7 +58,7 @@ def test_names_sizes_and_places_do_not_tell_diagnostics_apart():
 
 
 def test_assertions_are_told_apart_by_what_they_assert():
-    text = "SIGABRT: ptoas: /llvm/Casting.h:578: auto llvm::cast(From *) [To = {}]: Assertion `isa<To>(Val)' failed."
+    text = "SIGABRT: ptoas: /a/Casting.h:578: auto cast(From *) [To = {}]: Assertion `isa<To>(Val)' failed."
     assert (
         normalize(text.format("ConditionOp")) == "SIGABRT [To = ConditionOp] Assertion `isa<To>(Val)' failed."
     )
