@@ -43,7 +43,7 @@ def tile_form(tile: Tile) -> str | None:
         return f"{layout(tile)} storage in {tile.loc} is not established"
     if tile.fractal == 32 or (tile.fractal == 1024) != (tile.loc == "acc"):
         return f"fractal {tile.fractal} in {tile.loc} is not established"
-    if tile.compact:
+    if tile.compact > (1 if tile.loc in ("left", "right", "acc") else 0):
         return "compact storage is not established"
     if tile.element in _UNSTORABLE:
         return f"storage of {tile.element} is not established"
