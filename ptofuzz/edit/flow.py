@@ -1,0 +1,114 @@
+"""Where the values of a function come from and where they go."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ptoir.dialect import DATA_FAMILIES, OPS
+from ptoir.ir import Block, Function, Op, Value
+from ptoir.types import Tile
+
+Number = int | Value
+"""An integer operand: its number if it is a constant."""
+
+SUB_TILES = ("pto.subset", "pto.subview")
+TILE_VIEWS = (*SUB_TILES, "pto.treshape", "pto.bitcast")
+TRANSFERS = ("pto.tload", "pto.tstore")
+LOOPS = ("scf.for", "scf.while")
+TERMINATORS = ("scf.yield", "scf.condition", "func.return")
+SYNC = ("pto.set_flag", "pto.wait_flag", "pto.barrier")
+
+_DERIVED = (*TILE_VIEWS, "pto.addptr", "pto.make_tensor_view", "pto.partition_view")
+
+
+def is_data(op: Op) -> bool:
+    return OPS[op.name].family in DATA_FAMILIES
+
+
+def is_tile(value: Value) -> bool:
+    return isinstance(value.type, Tile)
+
+
+def inputs(op: Op) -> list[Value]:
+    """The operands whose contents an op reads."""
+    pairs = zip(op.operands, op.roles, strict=True)
+    return list(dict.fromkeys(value for value, role in pairs if role not in ("dst", "tmp")))
+
+
+def transfer_ends(op: Op) -> tuple[Value, Value]:
+    """The tile and the window of a `tload` or `tstore`."""
+    return (op["dst"], op["src"]) if op.name == "pto.tload" else (op["src"], op["dst"])
+
+
+class Flow:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.ops: list[Op] = []
+        self.block: dict[Op, Block] = {}
+        self.parent: dict[Op, Op | None] = {}
+        self.definition: dict[Value, Op] = {}
+        self.owner: dict[Value, Op] = {}
+        """The op whose region has this argument."""
+        self.users: dict[Value, list[Op]] = defaultdict(list)
+        self._visit(function.body, None)
+        self.order = {op: index for index, op in enumerate(self.ops)}
+        self.literals = {op.result: op.attrs["value"] for op in self.named("arith.constant")}
+
+    def _visit(self, block: Block, parent: Op | None) -> None:
+        for op in block.ops:
+            self.ops.append(op)
+            self.block[op], self.parent[op] = block, parent
+            self.definition.update(dict.fromkeys(op.results, op))
+            for operand in op.operands:
+                self.users[operand].append(op)
+            for region in op.regions:
+                self.owner.update(dict.fromkeys(region.args, op))
+                self._visit(region, op)
+
+    @property
+    def values(self) -> list[Value]:
+        return [*self.function.args, *self.definition, *self.owner]
+
+    @property
+    def tiles(self) -> list[Tile]:
+        return [value.tile for value in self.values if is_tile(value)]
+
+    def named(self, *names: str) -> list[Op]:
+        return [op for op in self.ops if op.name in names]
+
+    def number(self, value: Value) -> Number:
+        return int(self.literals[value]) if value in self.literals else value
+
+    def numbers(self, op: Op, *roles: str) -> tuple[Number, ...]:
+        return tuple(self.number(value) for role in roles for value in op.all(role))
+
+    def enclosing(self, op: Op) -> Iterator[Op]:
+        """The ops that hold this one, innermost first."""
+        while parent := self.parent[op]:
+            yield (op := parent)
+
+    def always_precedes(self, first: Op, second: Op) -> bool:
+        blocks = [self.block[op] for op in (second, *self.enclosing(second))]
+        return self.order[first] < self.order[second] and self.block[first] in blocks
+
+    def lineage(self, value: Value) -> list[Value]:
+        """A tile, window or pointer, then what it is a view of, and so on."""
+        op = self.definition.get(value)
+        return [value, *self.lineage(op["src"])] if op and op.name in _DERIVED else [value]
+
+    def root(self, value: Value) -> Value:
+        return self.lineage(value)[-1]
+
+    def valid_shape(self, tile: Value, at: Op) -> tuple[Number, ...] | None:
+        """The valid rows and columns of a tile just before an op, if the text shows them."""
+        setters = [op for op in self.users[tile] if op.name == "pto.set_validshape"]
+        earlier = [op for op in setters if self.always_precedes(op, at)]
+        source = earlier[-1] if earlier else self.definition.get(tile)
+        found: list[Number] = []
+        for extent, role in zip(tile.tile.valid, ("valid_row", "valid_col"), strict=True):
+            if extent is not None:
+                found.append(extent)
+            elif source and role in source.roles:
+                found.append(self.number(source[role]))
+            else:
+                return None
+        return tuple(found)

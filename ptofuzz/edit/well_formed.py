@@ -1,0 +1,41 @@
+"""What the parser guarantees of a program, and so what no later stage checks."""
+
+from collections.abc import Sequence
+
+from ptoir.ir import Block, Function, Op, Value
+
+
+def is_well_formed(function: Function) -> bool:
+    """Whether each operand is in scope, and regions and returns pass the types that they declare."""
+    returned = [value.type for value in function.body.ops[-1].operands]
+    return returned == list(function.result_types) and _is_sound(function.body, set())
+
+
+def _is_sound(block: Block, outer: set[Value]) -> bool:
+    visible = outer.union(block.args)
+    for op in block.ops:
+        if not visible.issuperset(op.operands):
+            return False
+        if op.regions and not (_passes_its_types(op) and all(_is_sound(r, visible) for r in op.regions)):
+            return False
+        visible.update(op.results)
+    return True
+
+
+def _passes_its_types(op: Op) -> bool:
+    passed = [region.ops[-1].all("values") for region in op.regions if region.ops]
+    match op.name:
+        case "scf.for":
+            return _agree(op.results, op.all("init"), op.regions[0].args[1:], *passed)
+        case "scf.if":
+            return _agree(op.results, *passed)
+        case "scf.while":
+            before, after = op.regions
+            return _agree(op.all("init"), before.args, passed[1]) and _agree(
+                op.results, after.args, passed[0]
+            )
+    return True
+
+
+def _agree(*lists: Sequence[Value]) -> bool:
+    return len({tuple(value.type for value in values) for values in lists}) == 1

@@ -1,0 +1,6 @@
+"""Making a failing program as small and plain as it can be while it shows the same bug."""
+
+from ptofuzz.reduce.neighbourhood import neighbours
+from ptofuzz.reduce.search import reduce
+
+__all__ = ["neighbours", "reduce"]

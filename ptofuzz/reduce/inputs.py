@@ -1,0 +1,110 @@
+"""The inputs of candidates. The first suggestion of a case is always the run that last failed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from oracles.finding import Finding
+from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.reduce.moves import Draft
+from ptofuzz.reduce.observe import observe
+from ptoir.ir import Module, Value
+from ptoir.launch import Argument, Buffer, Bytes, Launch, Segment
+from ptoir.types import Type
+from reference.inputs import Suggestion
+from reference.numerics import encode
+
+Pattern = Callable[[Value, Buffer, Segment], Bytes]
+"""The bytes to repeat over one segment of an argument."""
+
+_RAMP_LENGTH = 101
+"""A prime, so that no row repeats the one before, and within the range of every element type."""
+
+
+def _named(module: Module, launch: Launch) -> dict[str, Argument]:
+    return dict(zip((arg.name for arg in module.function(launch.kernel).args), launch.args, strict=True))
+
+
+def _launch(trial: Trial) -> Launch | None:
+    if trial.finding and trial.finding.launch:
+        return trial.finding.launch
+    return next((each.launch for each in trial.judgement.expectations), None)
+
+
+def carried(trial: Trial) -> Case:
+    """The case with its failing inputs first, then the styles in which those were drawn."""
+    case, launch = trial.case, _launch(trial)
+    given = [{**suggestion, **case.fixed} for suggestion in case.suggestions] or [case.fixed]
+    failing = _named(case.module, launch) if launch else given[0]
+    styles = {
+        name: style for each in given for name, style in each.items() if not isinstance(style, Argument)
+    }
+    scalars = {name: value for name, value in failing.items() if isinstance(value, int | float)}
+    return Case(case.module, [failing, styles | scalars], seed=case.seed)
+
+
+def _types(module: Module) -> dict[str, Type]:
+    return {arg.name: arg.type for kernel in module.kernels for arg in kernel.args}
+
+
+def case_for(harness: Harness, old: Case, draft: Draft) -> Case:
+    """An argument keeps its input while it keeps its type. A new one gets what the code it replaces made."""
+    before, after = _types(old.module), _types(draft.module)
+    kept = [
+        {name: value for name, value in suggestion.items() if name in after and before[name] == after[name]}
+        for suggestion in old.suggestions
+    ]
+    feeds = {name: watch for name, watch in draft.feeds.items() if name in after}
+    seen = observe(harness, old, list(feeds.values()))
+    kept[0] |= {name: seen[watch] for name, watch in feeds.items() if watch in seen}
+    return Case(draft.module, kept, seed=old.seed)
+
+
+def renamed(case: Case, module: Module) -> Case:
+    """For a module that differs only in its names."""
+    names = {
+        old.name: new.name
+        for before, after in zip(case.module.kernels, module.kernels, strict=True)
+        for old, new in zip(before.args, after.args, strict=True)
+    }
+    suggestions = [{names[name]: each[name] for name in each if name in names} for each in case.suggestions]
+    return replace(case, module=module, suggestions=suggestions)
+
+
+def plainer_inputs(case: Case, finding: Finding | None) -> Iterator[Suggestion]:
+    """Counting numbers in every buffer, then only the elements that gave the wrong result."""
+    if finding is None or finding.launch is None:
+        return
+    args = case.module.function(finding.launch.kernel).args
+    given = dict(zip(args, finding.launch.args, strict=True))
+    yield _refilled(given, _ramp)
+    if finding.mismatch:
+        index = finding.mismatch.index
+        yield _refilled(given, lambda arg, buffer, segment: _element(arg, buffer, index))
+
+
+def _ramp(arg: Value, buffer: Buffer, segment: Segment) -> Bytes:
+    element = arg.pointer.element
+    start = segment.offset // element.size
+    # Outputs start out with numbers that no input has, so that a missing write shows.
+    numbers = np.arange(start, start + _RAMP_LENGTH) % _RAMP_LENGTH + 1.0
+    return encode(-numbers if arg.name.startswith("dst") else numbers, element).view(np.uint8)
+
+
+def _element(arg: Value, buffer: Buffer, index: int) -> Bytes:
+    size = arg.pointer.element.size
+    return buffer.read(index * size % max(buffer.size, size), size)
+
+
+def _refilled(given: Mapping[Value, Argument], pattern: Pattern) -> Suggestion:
+    inputs: dict[str, Argument] = {}
+    for arg, value in given.items():
+        if isinstance(value, Buffer):
+            segments = (
+                Segment(each.offset, np.resize(pattern(arg, value, each), each.data.size))
+                for each in value.segments
+            )
+            value = Buffer(value.size, tuple(segments))
+        inputs[arg.name] = value
+    return inputs

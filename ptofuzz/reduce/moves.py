@@ -1,0 +1,110 @@
+"""What passes offer: changes that may make a program simpler. Only the search decides whether they do."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+
+from ptofuzz.edit.dead_code import has_effect, needed_by, sliced, without_unused_arguments
+from ptofuzz.edit.editor import Editor
+from ptofuzz.edit.flow import Flow
+from ptofuzz.edit.storage import with_addresses_completed
+from ptofuzz.edit.tidy import with_constants_first
+from ptofuzz.edit.well_formed import is_well_formed
+from ptofuzz.harness import Case, Harness
+from ptofuzz.reduce.observe import Watch, observe_scalars
+from ptoir.ir import Function, Module, Op, Position, Value
+from ptoir.rewrite import map_functions, rewrite
+
+Key = tuple[str, Position | None]
+"""Finds the same move again after other parts of the program have changed."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    module: Module
+    feeds: Mapping[str, Watch] = field(default_factory=dict)
+    """For each new argument, the value of the old program that it should take over."""
+
+
+@dataclass(frozen=True)
+class Move:
+    words: str
+    """What it changes, for a reader."""
+    build: Callable[[], Draft | None]
+    place: Position | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.words, self.place
+
+
+def numbered(module: Module) -> Module:
+    """Give a position of its own to each op that has none. Edits keep it, so it tells ops apart."""
+    lines = count(1 + max((op.position.line for op in module.walk() if op.position), default=0))
+
+    def number(op: Op) -> list[Op]:
+        return [op if op.position else replace(op, position=Position(next(lines), 1))]
+
+    return map_functions(module, lambda function: rewrite(function, number))
+
+
+class Subject:
+    """One function of the program being reduced. An edit of it loses the code that it leaves dead."""
+
+    def __init__(self, harness: Harness, case: Case, function: Function) -> None:
+        self.module = case.module
+        self.flow = Flow(function)
+        self._harness, self._case = harness, case
+
+    @cached_property
+    def scalars(self) -> Mapping[Value, int | float]:
+        """The last number that each scalar had in the failing run, as far as that is known."""
+        return observe_scalars(self._harness, self._case, self.flow)
+
+    @cached_property
+    def idle(self) -> frozenset[Position | None]:
+        """The ops that no effect depends on. One of them may be the trigger, so they stay until dropped."""
+        needed = needed_by(self.flow, filter(has_effect, self.flow.ops))
+        return frozenset(op.position for op in self.flow.ops if op not in needed and _is_last(self.flow, op))
+
+    def move(self, words: str, change: Callable[[], Function], at: Op | None = None) -> Move:
+        return Move(words, lambda: self.draft(change()), at.position if at else None)
+
+    def edit(self, words: str, change: Callable[[Editor], object], at: Op | None = None) -> Move:
+        def edited() -> Function:
+            change(editor := Editor(self.flow))
+            return editor.finish()
+
+        return self.move(words, edited, at)
+
+    def draft(
+        self,
+        function: Function,
+        keep: Callable[[Op], bool] | None = None,
+        feeds: Mapping[str, Watch] | None = None,
+    ) -> Draft | None:
+        """The program with this function, cut down to what the ops to `keep` need."""
+        if not is_well_formed(function):
+            return None
+        flow = Flow(function)
+        function = sliced(flow, filter(keep or self.is_kept, flow.ops))
+        function = with_constants_first(with_addresses_completed(function))
+        if not any(op.attrs.get("callee") == function.name for op in self.module.walk()):
+            function = without_unused_arguments(function)
+        functions = tuple(function if each is self.flow.function else each for each in self.module.functions)
+        return Draft(replace(self.module, functions=functions), feeds or {})
+
+    def is_kept(self, op: Op) -> bool:
+        return has_effect(op) or op.position in self.idle
+
+
+def _is_last(flow: Flow, op: Op) -> bool:
+    return not any(flow.users[result] for result in op.results)
+
+
+Pass = Callable[[Subject], Iterator[Move]]
+
+
+def short(op: Op) -> str:
+    return op.name.removeprefix("pto.")

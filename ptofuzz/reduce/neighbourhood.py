@@ -1,0 +1,67 @@
+"""The one-step changes that make a reduced program pass: they show a reader where the bug begins."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.reduce.inputs import case_for
+from ptofuzz.reduce.moves import Pass
+from ptofuzz.reduce.passes import cuts, operations, propose, regions, scalars, shapes, views
+from ptofuzz.reduce.problem import Problem
+from ptoir.printer import print_module
+
+_MOST_SHOWN = 6
+_MOST_TRIED = 16
+
+# The most telling first. Cutting out the whole computation makes any program pass, and says nothing.
+_PASSES: tuple[Pass, ...] = (
+    shapes.simplify_valid_shapes,
+    scalars.fold_each,
+    operations.simplify_types,
+    operations.drop_features,
+    operations.drop_options,
+    operations.simplify_ops,
+    regions.inline,
+    views.simplify_each,
+    scalars.shrink_constants,
+    shapes.grow_sizes,
+    shapes.shrink_sizes,
+    cuts.load_instead,
+)
+
+
+def neighbours(harness: Harness, trial: Trial, deadline: float) -> list[str]:
+    """In plain words. Each was tried, was judged, and gave no finding."""
+    problem = Problem(harness, trial, deadline)
+    changes = list(islice(_changes(problem), _MOST_TRIED))
+    trials = problem.run(case for _, case in changes)
+    passing: dict[str, str] = {}
+    for (words, _), changed in zip(changes, trials, strict=False):
+        if _passes(changed, problem):
+            passing.setdefault(re.sub(r" -> .*", "", words), words)
+    return list(passing.values())[:_MOST_SHOWN]
+
+
+def _changes(problem: Problem) -> Iterator[tuple[str, Case]]:
+    seen = {print_module(problem.case.module)}
+    rules = problem.broken_rules(problem.case.module)
+    for move in propose(problem.harness, problem.case, _PASSES):
+        if not problem.has_time:
+            return
+        draft = move.build()
+        if not draft or (text := print_module(draft.module)) in seen:
+            continue
+        seen.add(text)
+        if problem.is_readable(draft.module) and problem.broken_rules(draft.module) <= rules:
+            yield move.words, case_for(problem.harness, problem.case, draft)
+
+
+def _passes(trial: Trial, problem: Problem) -> bool:
+    if trial.finding or trial.skipped or trial.compilation is None:
+        return False
+    if problem.needs_build:
+        return trial.was_compared
+    wanted = "rejected" if trial.judgement.verdict == "invalid" else "accepted"
+    is_open = any(each.grade == "open" for each in trial.judgement.violations)
+    return trial.compilation.status == wanted and not is_open

@@ -1,0 +1,76 @@
+"""Learning what a value holds in the failing run, by asking the reference about a program that stores it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ptofuzz.edit import transfers
+from ptofuzz.edit.editor import Editor
+from ptofuzz.edit.flow import Flow, is_tile
+from ptofuzz.harness import Case, Harness
+from ptoir.ir import Op, Value
+from ptoir.launch import Argument, Buffer, Segment
+from ptoir.types import Scalar
+from reference.numerics import decode, dtype_of
+from reference.results import ExpectedBuffer, Knowledge
+
+
+class Watch(NamedTuple):
+    """A tile or a scalar, just before an op."""
+
+    flow: Flow
+    value: Value
+    before: Op
+
+
+def observe(harness: Harness, case: Case, watches: Sequence[Watch]) -> Mapping[Watch, Argument]:
+    """The last contents of each, a tile's as a plain load takes them. What the run never sets is left out."""
+    if not watches or not case.suggestions:
+        return {}
+    flow = watches[0].flow
+    editor = Editor(flow)
+    pointers = {watch: pointer for watch in watches if (pointer := _tap(editor, watch))}
+    probe = editor.finish()
+    functions = tuple(probe if each is flow.function else each for each in case.module.functions)
+    judgement = harness.judge(
+        Case(replace(case.module, functions=functions), fixed=case.suggestions[0], seed=case.seed)
+    )
+    for run in judgement.expectations:
+        if run.launch.kernel == probe.name:
+            stored = {watch: run.buffers[probe.args.index(pointer)] for watch, pointer in pointers.items()}
+            contents = {watch: _contents(watch.value, buffer) for watch, buffer in stored.items()}
+            return {watch: found for watch, found in contents.items() if found is not None}
+    return {}
+
+
+def observe_scalars(harness: Harness, case: Case, flow: Flow) -> Mapping[Value, int | float]:
+    """Every scalar that is used and is no constant."""
+    given = case.suggestions[0] if case.suggestions else {}
+    scalars = [
+        v for v in flow.values if isinstance(v.type, Scalar) and flow.users[v] and v not in flow.literals
+    ]
+    found = {value: given.get(value.name) for value in scalars if value in flow.function.args}
+    watches = [Watch(flow, value, flow.users[value][0]) for value in scalars if value not in found]
+    found |= {watch.value: number for watch, number in observe(harness, case, watches).items()}
+    return {value: number for value, number in found.items() if isinstance(number, int | float)}
+
+
+def _tap(editor: Editor, watch: Watch) -> Value | None:
+    if not is_tile(watch.value):
+        pointer, ops = transfers.store_scalar(editor, watch.value)
+    elif watch.value.tile.loc == "vec" and (valid := watch.flow.valid_shape(watch.value, watch.before)):
+        pointer, ops = transfers.store(editor, watch.value, valid)
+    else:
+        return None
+    editor.insert_before(watch.before, *ops)
+    return pointer
+
+
+def _contents(value: Value, stored: ExpectedBuffer) -> Argument | None:
+    if not any((each.knowledge != Knowledge.UNTOUCHED).any() for each in stored.ranges):
+        return None
+    if is_tile(value):
+        segments = tuple(Segment(each.offset, each.data) for each in stored.ranges)
+        return Buffer(segments[-1].offset + segments[-1].data.size, segments)
+    data = stored.ranges[0].data.view(dtype_of(stored.element))
+    return float(decode(data, stored.element)[0]) if stored.element.is_float else int(data[0])

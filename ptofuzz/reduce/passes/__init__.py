@@ -1,0 +1,41 @@
+"""The passes. Each proposes moves, and none runs anything."""
+
+from collections.abc import Iterator
+
+from ptofuzz.harness import Case, Harness
+from ptofuzz.reduce.moves import Move, Pass, Subject
+from ptofuzz.reduce.passes import cuts, functions, operations, regions, scalars, shapes, views
+
+# Boldest first: each pass leaves less for the later ones to try.
+PASSES: tuple[Pass, ...] = (
+    cuts.keep_one_op,
+    cuts.keep_one_output,
+    cuts.keep_one_op_with_its_views,
+    scalars.fold_all,
+    views.make_all_plain,
+    operations.drop_features,
+    shapes.simplify_valid_shapes,
+    shapes.clamp_sizes,
+    regions.inline,
+    cuts.drop_tails,
+    cuts.load_instead,
+    operations.forward_operands,
+    cuts.drop_ops,
+    regions.drop_carried_values,
+    operations.simplify_types,
+    operations.simplify_ops,
+    scalars.fold_each,
+    views.simplify_each,
+    operations.drop_options,
+    scalars.shrink_constants,
+    shapes.shrink_sizes,
+    views.tighten,
+)
+
+
+def propose(harness: Harness, case: Case, passes: tuple[Pass, ...] = PASSES) -> Iterator[Move]:
+    yield from functions.drop_functions(case.module)
+    subjects = [Subject(harness, case, each) for each in case.module.functions if not each.is_declaration]
+    for reduction_pass in passes:
+        for subject in subjects:
+            yield from reduction_pass(subject)

@@ -1,0 +1,194 @@
+"""Cutting ops out of the data flow, with plain loads for what came before and stores for what follows."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ptofuzz.edit import transfers
+from ptofuzz.edit.dead_code import has_effect, is_output
+from ptofuzz.edit.editor import Editor
+from ptofuzz.edit.flow import SYNC, TERMINATORS, TILE_VIEWS, inputs, is_data, is_tile
+from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.reduce.observe import Watch
+from ptofuzz.traits import PLUMBING, SCAFFOLDING
+from ptoir.ir import Op, Value, make_op
+from ptoir.types import Scalar
+
+
+class _Cut:
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.flow = subject, subject.flow
+        self.editor = Editor(subject.flow)
+        self.feeds: dict[str, Watch] = {}
+
+    def fresh_tile(self, like: Value, before: Op) -> Value:
+        """A tile with storage of its own, or the same one if its valid shape is not in the text."""
+        valid = self.flow.valid_shape(like, before)
+        if valid is None or like.tile.loc not in ("vec", "mat"):
+            return like
+        row, col = (
+            self.editor.index(valid[axis]) if like.tile.valid[axis] is None else None for axis in (0, 1)
+        )
+        op = make_op("pto.alloc_tile", [Value(like.type)], valid_row=row, valid_col=col)
+        self.editor.insert_before(before, op)
+        return op.result
+
+    def load(self, tile: Value, like: Value, before: Op, watched: Op | None = None) -> bool:
+        """Fill a tile with what another held before an op."""
+        valid = self.flow.valid_shape(like, before)
+        if valid is None or not transfers.can_load(tile.tile):
+            return False
+        pointer, ops = transfers.load(self.editor, tile, valid)
+        self.editor.insert_before(before, *ops)
+        self.feeds[pointer.name] = Watch(self.flow, like, watched or before)
+        return True
+
+    def store(self, value: Value, like: Value, after: Op) -> None:
+        if isinstance(value.type, Scalar):
+            self.editor.insert_after(after, *transfers.store_scalar(self.editor, value)[1])
+        elif is_tile(value) and transfers.can_store(value.tile):
+            valid = self.flow.valid_shape(like, after)
+            if valid:
+                self.editor.insert_after(after, *transfers.store(self.editor, value, valid)[1])
+
+    def only(self, op: Op) -> Draft | None:
+        """Nothing but that op, the new stores, and what they need."""
+        return self.subject.draft(
+            self.editor.finish(),
+            lambda each: each.position == op.position or (each.position is None and is_output(each)),
+            self.feeds,
+        )
+
+
+def _workers(subject: Subject) -> list[Op]:
+    """The ops that may be at fault, the less ordinary first."""
+    ops = [op for op in subject.flow.ops if op.name not in SCAFFOLDING and op.name not in SYNC]
+    return sorted(ops, key=lambda op: (not is_data(op), op.name in PLUMBING))
+
+
+def _one_of_each(ops: list[Op]) -> list[Op]:
+    """Large kernels repeat themselves, and an op fails like its twins."""
+    first: dict[object, Op] = {}
+    for op in ops:
+        first.setdefault((op.name, repr(op.attrs), *(value.type for value in op.operands)), op)
+    return list(first.values())
+
+
+def keep_one_op(subject: Subject) -> Iterator[Move]:
+    for op in _one_of_each(_workers(subject)):
+        if is_data(op):
+            yield Move(f"only {short(op)}", partial(_isolated, subject, op), op.position)
+
+
+def _isolated(subject: Subject, op: Op) -> Draft | None:
+    cut = _Cut(subject)
+    read = {tile: cut.fresh_tile(tile, op) for tile in filter(is_tile, inputs(op))}
+    for tile, fresh in read.items():
+        cut.load(fresh, tile, op)
+    operands = {role: read[op[role]] for role in op.roles if op[role] in read}
+    for role in ("tmp", "dst"):
+        if role in op.roles and is_tile(op[role]):
+            operands[role] = cut.fresh_tile(op[role], op)
+    cut.editor.update(op, **operands)
+    if "dst" in operands:
+        if op.name == "pto.tinsert":
+            cut.load(operands["dst"], op["dst"], op)
+        cut.store(operands["dst"], op["dst"], op)
+    for result in op.results:
+        cut.store(result, result, op)
+    return cut.only(op)
+
+
+def keep_one_op_with_its_views(subject: Subject) -> Iterator[Move]:
+    flow = subject.flow
+    for op in _workers(subject):
+        if op.name in TILE_VIEWS:
+            yield Move(f"only {short(op)}", partial(_view_alone, subject, op), op.position)
+        elif is_data(op) and any(len(flow.lineage(tile)) > 1 for tile in filter(is_tile, op.operands)):
+            yield Move(f"only {short(op)} and its views", partial(_with_views, subject, op), op.position)
+
+
+def _view_alone(subject: Subject, op: Op) -> Draft | None:
+    cut = _Cut(subject)
+    parent = cut.fresh_tile(op["src"], op)
+    cut.load(parent, op["src"], op)
+    cut.editor.update(op, src=parent)
+    cut.store(op.result, op.result, op)
+    return cut.only(op)
+
+
+def _with_views(subject: Subject, op: Op) -> Draft | None:
+    cut = _Cut(subject)
+    for root in dict.fromkeys(subject.flow.root(tile) for tile in filter(is_tile, op.operands)):
+        if root is not op.get("dst") or root in map(subject.flow.root, inputs(op)):
+            cut.load(root, root, op)
+    if "dst" in op.roles and is_tile(written := subject.flow.root(op["dst"])):
+        cut.store(written, written, op)
+    return cut.only(op)
+
+
+def keep_one_output(subject: Subject) -> Iterator[Move]:
+    function = subject.flow.function
+    yield Move("without unused ops", lambda: subject.draft(function, has_effect))
+    for op in filter(subject.is_kept, subject.flow.ops):
+        if op.name not in (*SYNC, *TERMINATORS):
+            yield Move(f"only what {short(op)} needs", partial(_Cut(subject).only, op), op.position)
+
+
+def drop_tails(subject: Subject) -> Iterator[Move]:
+    for op in _workers(subject):
+        if not is_output(op):
+            yield Move(f"nothing after {short(op)}", partial(_stored, subject, op), op.position)
+
+
+def _stored(subject: Subject, op: Op) -> Draft | None:
+    cut = _Cut(subject)
+    for value in (*op.all("dst"), *op.results):
+        cut.store(value, value, op)
+    return cut.only(op)
+
+
+def load_instead(subject: Subject) -> Iterator[Move]:
+    for op in reversed(_workers(subject)):
+        if op.name in TILE_VIEWS or ("dst" in op.roles and not is_output(op)):
+            words = f"{short(op)} -> a plain load{' into a tile of its own' * bool(op.results)}"
+            yield Move(words, partial(_loaded, subject, op), op.position)
+
+
+def _loaded(subject: Subject, op: Op) -> Draft | None:
+    cut, flow = _Cut(subject), subject.flow
+    old = op.result if op.results else op["dst"]
+    new = cut.fresh_tile(old, op) if op.results else old
+    following = flow.block[op].ops[flow.block[op].ops.index(op) + 1 :]
+    if (op.results and new is old) or not following or not cut.load(new, old, op, following[0]):
+        return None
+    cut.editor.replace(op)
+    if op.results:
+        cut.editor.forward(old, new)
+    return subject.draft(cut.editor.finish(), feeds=cut.feeds)
+
+
+def drop_ops(subject: Subject) -> Iterator[Move]:
+    """Halves, then quarters, and so on down to single ops."""
+    flow = subject.flow
+    ops = [op for op in flow.ops if op.name not in TERMINATORS and not any(map(flow.users.get, op.results))]
+    size = len(ops) // 2
+    while size > 2:
+        for start in range(0, len(ops), size):
+            yield subject.edit(f"without {size} ops", partial(_drop, ops[start : start + size]), ops[start])
+        size //= 2
+    for op in reversed(ops):
+        yield subject.edit(f"without {short(op)}", partial(_drop, [op]), op)
+    for op in _workers(subject):
+        yield Move(f"only {short(op)}, on unset tiles", partial(_bare, subject, op), op.position)
+
+
+def _drop(ops: list[Op], editor: Editor) -> None:
+    for op in ops:
+        editor.replace(op)
+
+
+def _bare(subject: Subject, op: Op) -> Draft | None:
+    """Enough for a failure that the compiler shows by itself."""
+    cut = _Cut(subject)
+    _drop([each for each in subject.flow.ops if "dst" in each.roles and each is not op], cut.editor)
+    return cut.only(op)

@@ -1,0 +1,155 @@
+"""Simplifying single ops, and the types and features of a whole function."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ptofuzz.edit.editor import Editor, with_attrs, with_operands
+from ptofuzz.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
+from ptofuzz.edit.retype import map_tiles, transposed, with_element
+from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS
+from ptoir.dialect import OPS
+from ptoir.ir import Block, Function, Op, Value, make_op
+from ptoir.types import Scalar, Tile
+from reference.geometry.tiles import is_boxed
+
+_TRIED_ELEMENTS = 7
+_TIED_OPERANDS = {"pre_quant": ("payload",), "pre_relu": ("slope", "clip")}
+
+
+def drop_features(subject: Subject) -> Iterator[Move]:
+    flow, function = subject.flow, subject.flow.function
+    if subject.module.arch != "a3":
+        yield Move(f"{subject.module.arch} -> a3", lambda: Draft(replace(subject.module, arch="a3")))
+    if function.kernel_kind:
+        yield subject.move("without kernel_kind", lambda: replace(function, kernel_kind=None))
+    if function.is_entry:
+        yield subject.move("without pto.entry", lambda: replace(function, is_entry=False))
+    if function.result_types:
+        yield subject.move("without returned values", partial(_without_results, function))
+    if any("addr" in op.roles for op in flow.ops):
+        yield subject.edit("without addr", _drop_addresses)
+    if flow.named(*SYNC):
+        yield subject.edit("without flags and barriers", _drop_sync)
+    if any(tile.pad != "null" for tile in flow.tiles):
+        yield subject.move("without pad", partial(map_tiles, flow, lambda tile: replace(tile, pad="null")))
+
+
+def _without_results(function: Function) -> Function:
+    *ops, last = function.body.ops
+    body = Block((*ops, with_operands(last, values=None)), function.args)
+    return replace(function, body=body, result_types=())
+
+
+def _drop_addresses(editor: Editor) -> None:
+    """Tiles of one type at one address were one tile, and become one."""
+    flow = editor.flow
+    first: dict[object, Op] = {}
+    for op in flow.named("pto.alloc_tile"):
+        editor.update(op, addr=None)
+        identity = (op.result.type, flow.numbers(op, "addr", "valid_row", "valid_col"))
+        twin = first.setdefault(identity, op)
+        if flow.always_precedes(twin, op) and _is_read_first(flow, op.result):
+            editor.forward(op.result, twin.result)
+        else:
+            first[identity] = op
+
+
+def _is_read_first(flow: Flow, tile: Value) -> bool:
+    return any(tile in inputs(op) for op in list(filter(is_data, flow.users[tile]))[:1])
+
+
+def _drop_sync(editor: Editor) -> None:
+    for op in editor.flow.named(*SYNC):
+        editor.replace(op)
+
+
+def simplify_types(subject: Subject) -> Iterator[Move]:
+    flow = subject.flow
+    for old in dict.fromkeys(
+        value.type.element for value in flow.values if not isinstance(value.type, Scalar)
+    ):
+        for new in ELEMENTS[: min(ELEMENTS.index(old), _TRIED_ELEMENTS)]:
+            yield subject.move(f"{old} -> {new}", partial(with_element, flow, old, new))
+    if any(tile.blayout == "col_major" or tile.slayout == "col_major" for tile in flow.tiles):
+        yield subject.move("rows and columns exchanged, col_major -> row_major", partial(transposed, flow))
+    if any(tile.loc == "mat" for tile in flow.tiles):
+        yield subject.move("mat -> vec", partial(map_tiles, flow, _in_vec))
+    if any(tile.loc in ("vec", "mat") and is_boxed(tile) for tile in flow.tiles):
+        yield subject.move("boxed -> unboxed", partial(map_tiles, flow, _unboxed))
+
+
+def _unboxed(tile: Tile) -> Tile:
+    if tile.loc not in ("vec", "mat") or not is_boxed(tile):
+        return tile
+    return replace(tile, blayout=tile.slayout, slayout="none_box")
+
+
+def _in_vec(tile: Tile) -> Tile:
+    return replace(_unboxed(tile), loc="vec") if tile.loc == "mat" else tile
+
+
+def forward_operands(subject: Subject) -> Iterator[Move]:
+    """Use an op's operand in place of what it makes, or one of its operands twice."""
+    for op in reversed(subject.flow.ops):
+        made = op.results[:1] or (op.all("dst") if is_data(op) else ())
+        for index, source in enumerate(inputs(op) if made and not op.regions else ()):
+            if source.type == made[0].type and source is not made[0]:
+                words = f"{short(op)} -> its {'source' if op.name in TILE_VIEWS else f'operand {index}'}"
+                yield subject.edit(words, partial(_bypass, op, made[0], source), op)
+        if "src1" in op.roles and op["src0"].type == op["src1"].type:
+            for role, other in (("src1", "src0"), ("src0", "src1")):
+                yield subject.edit(f"{short(op)} of {other} twice", partial(_set, op, role, op[other]), op)
+
+
+def _bypass(op: Op, made: Value, source: Value, editor: Editor) -> None:
+    editor.replace(op)
+    flow = editor.flow
+    if op.results:
+        editor.forward(made, source)
+        return
+    for user in flow.users[made]:
+        if flow.order[user] > flow.order[op]:
+            operands = tuple(source if operand is made else operand for operand in user.operands)
+            editor.replace(user, replace(user, operands=operands))
+
+
+def _set(op: Op, role: str, value: Value | None, editor: Editor) -> None:
+    editor.update(op, **{role: value})
+
+
+def _become(op: Op, new: Op, editor: Editor) -> None:
+    editor.replace(op, replace(new, position=op.position))
+
+
+def simplify_ops(subject: Subject) -> Iterator[Move]:
+    for op in subject.flow.ops:
+        for new in _plainer_ops(op):
+            yield subject.edit(f"{short(op)} -> {short(new)}", partial(_become, op, new), op)
+
+
+def _plainer_ops(op: Op) -> Iterator[Op]:
+    sources = list(filter(is_tile, inputs(op)))
+    if sources and OPS[op.name].family in ("elementwise", "broadcast") and "src1" not in op.roles:
+        yield make_op("pto.tadd", src0=sources[0], src1=sources[0], dst=op["dst"])
+    for name in PLAINER_OPS.get(op.name, ()):
+        attrs = {key: word for key, word in op.attrs.items() if key in OPS[name].attrs}
+        yield with_operands(replace(op, name=name, attrs=attrs))
+
+
+def drop_options(subject: Subject) -> Iterator[Move]:
+    for op in subject.flow.ops:
+        for key in OPTIONS:
+            if key in op.attrs:
+                new = with_operands(
+                    with_attrs(op, **{key: None}), **dict.fromkeys(_TIED_OPERANDS.get(key, ()))
+                )
+                words = f"{short(op)} without {key} = {op.attrs[key]}"
+                yield subject.edit(words, partial(_become, op, new), op)
+        for role in EXTRAS:
+            if role in op.roles:
+                yield subject.edit(f"{short(op)} without {role}", partial(_set, op, role, None), op)
+        if op.name == "pto.subview" and "valid_row" in op.roles:
+            new = with_operands(op, valid_row=None, valid_col=None)
+            yield subject.edit("subview without valid operands", partial(_become, op, new), op)

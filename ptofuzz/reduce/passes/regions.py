@@ -1,0 +1,90 @@
+"""Removing control flow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ptofuzz.edit.editor import Editor, with_operands
+from ptofuzz.edit.flow import TERMINATORS
+from ptofuzz.edit.tensors import with_item
+from ptofuzz.reduce.moves import Move, Subject, short
+from ptoir.ir import Block, Op, Value
+
+
+def inline(subject: Subject) -> Iterator[Move]:
+    for op in subject.flow.ops:
+        for words, change in _ways_to_inline(subject, op):
+            yield subject.edit(f"{short(op)} -> {words}", change, op)
+
+
+def _ways_to_inline(subject: Subject, op: Op) -> Iterator[tuple[str, partial[None]]]:
+    inits = op.all("init")
+    if op.name == "scf.for":
+        yield "its first trip", partial(_inline, op, op.regions[0], (op["lower"], *inits))
+        yield "its last trip", partial(_inline_last_trip, subject, op)
+        yield "no trip", partial(_inline, op, Block(()), ())
+    elif op.name == "scf.if":
+        yield "its first arm", partial(_inline, op, op.regions[0], ())
+        yield "its second arm", partial(_inline, op, op.regions[1], ())
+    elif op.name == "scf.while":
+        yield "its first test", partial(_inline, op, op.regions[0], inits)
+        yield "its first trip", partial(_inline_while_trip, op)
+    elif op.regions:
+        yield "its body", partial(_inline, op, op.regions[0], ())
+
+
+def _inline(op: Op, block: Block, args: Sequence[Value], editor: Editor) -> None:
+    editor.replace(op)
+    passed = _splice(op, block, args, editor) if block.ops else op.all("init")
+    for result, value in zip(op.results, passed, strict=True):
+        editor.forward(result, value)
+
+
+def _splice(before: Op, block: Block, args: Sequence[Value], editor: Editor) -> tuple[Value, ...]:
+    """Put a region's ops in front of an op. Gives the values that the region passes on."""
+    editor.insert_before(before, *(op for op in block.ops if op.name not in TERMINATORS))
+    for arg, value in zip(block.args, args, strict=True):
+        editor.forward(arg, value)
+    return block.ops[-1].all("values") if block.ops[-1].name in TERMINATORS else ()
+
+
+def _inline_last_trip(subject: Subject, op: Op, editor: Editor) -> None:
+    body = op.regions[0]
+    args = [
+        editor.constant(subject.scalars[arg], arg.scalar) if arg in subject.scalars else first
+        for arg, first in zip(body.args, (op["lower"], *op.all("init")), strict=True)
+    ]
+    _inline(op, body, args, editor)
+
+
+def _inline_while_trip(op: Op, editor: Editor) -> None:
+    test, body = op.regions
+    _inline(op, test, op.all("init"), editor)
+    _splice(op, body, test.ops[-1].all("values"), editor)
+
+
+def drop_carried_values(subject: Subject) -> Iterator[Move]:
+    for op in subject.flow.named("scf.for", "scf.if", "scf.while"):
+        # The values of a `while` can be paired only if it passes the same ones both ways.
+        if op.name != "scf.while" or len(op.results) == len(op.all("init")):
+            for index in range(len(op.results)):
+                yield subject.edit(
+                    f"{short(op)} without result {index}", partial(_drop_carried, op, index), op
+                )
+
+
+def _drop_carried(op: Op, index: int, editor: Editor) -> None:
+    inits = op.all("init")
+    regions = []
+    for block in op.regions:
+        last, args = block.ops[-1], block.args
+        if inits:
+            position = len(args) - len(inits) + index
+            editor.forward(args[position], inits[index])
+            args = with_item(args, position)
+        last = with_operands(last, values=with_item(last.all("values"), index))
+        regions.append(Block((*block.ops[:-1], last), args))
+    if inits:
+        editor.forward(op.results[index], inits[index])
+    smaller = with_operands(op, init=with_item(inits, index))
+    editor.replace(op, replace(smaller, results=with_item(op.results, index), regions=tuple(regions)))

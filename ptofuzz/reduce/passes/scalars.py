@@ -1,0 +1,126 @@
+"""Turning computed scalars into arguments, arguments into constants, and constants into smaller ones."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ptofuzz.edit.editor import Editor
+from ptofuzz.edit.flow import Flow
+from ptofuzz.edit.tensors import with_item
+from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.reduce.observe import Watch
+from ptoir.ir import Op, Value
+from ptoir.literals import has_literals
+from ptoir.types import Scalar
+
+_ROLE_WORDS = {
+    "row": "row offset",
+    "col": "column offset",
+    "offsets": "window offset",
+    "sizes": "window size",
+    "shape": "view size",
+    "strides": "stride",
+    "valid_row": "valid rows",
+    "valid_col": "valid columns",
+    "lower": "loop start",
+    "upper": "loop end",
+    "step": "loop step",
+    "lhs": "operand",
+    "rhs": "operand",
+    "src": "operand",
+    "values": "yielded value",
+}
+_TIED_ROLES = ("offsets", "sizes", "shape", "strides")
+"""Those that `views` changes, with the rest of their tensor."""
+
+
+def _variables(flow: Flow) -> list[Value]:
+    return [
+        value
+        for value in flow.values
+        if isinstance(value.type, Scalar) and has_literals(value.type)
+        if value not in flow.literals and flow.users[value]
+    ]
+
+
+def _purpose(flow: Flow, value: Value) -> str:
+    user = flow.users[value][0]
+    role = user.roles[user.operands.index(value)]
+    return _ROLE_WORDS.get(role, role)
+
+
+def _fold(subject: Subject, values: list[Value], otherwise: int, editor: Editor) -> None:
+    for value in values:
+        editor.forward(value, editor.constant(subject.scalars.get(value, otherwise), value.scalar))
+
+
+def fold_all(subject: Subject) -> Iterator[Move]:
+    flow = subject.flow
+    if variables := _variables(flow):
+        yield subject.edit("run-time scalars -> constants", partial(_fold, subject, variables, 1))
+        arguments = [value for value in variables if value in flow.function.args]
+        yield subject.edit("scalar arguments -> constants", partial(_fold, subject, arguments, 1))
+    if nested := [op for op in flow.named("arith.constant") if flow.parent[op]]:
+        yield subject.edit("constants outside regions", partial(_hoist, nested))
+
+
+def _hoist(constants: list[Op], editor: Editor) -> None:
+    for op in constants:
+        editor.replace(op)
+        editor.forward(op.result, editor.constant(op.attrs["value"], op.result.scalar))
+
+
+def fold_each(subject: Subject) -> Iterator[Move]:
+    flow = subject.flow
+    for value in reversed(_variables(flow)):
+        at, purpose = flow.users[value][0], _purpose(flow, value)
+        for number in [subject.scalars[value]] if value in subject.scalars else [0, 1]:
+            words = f"run-time {purpose} -> constant {number:g}"
+            yield subject.edit(words, partial(_fold, subject, [value], int(number == 1)), at)
+        if value not in flow.function.args:
+            yield Move(f"computed {purpose} -> an argument", partial(_passed_in, subject, value), at.position)
+    for op in flow.ops:
+        for index, value in enumerate(op.operands):
+            if len(flow.users[value]) > 1 and value in subject.scalars:
+                number = subject.scalars[value]
+                words = f"{short(op)}: run-time {_role(op, index)} -> constant {number:g}"
+                yield subject.edit(words, partial(_set_operand, op, index, number), op)
+
+
+def _passed_in(subject: Subject, value: Value) -> Draft | None:
+    editor = Editor(subject.flow)
+    argument = editor.argument(value.type, "x")
+    editor.forward(value, argument)
+    watch = Watch(subject.flow, value, subject.flow.users[value][0])
+    return subject.draft(editor.finish(), feeds={argument.name: watch})
+
+
+def _role(op: Op, index: int) -> str:
+    return _ROLE_WORDS.get(op.roles[index], op.roles[index])
+
+
+def _set_operand(op: Op, index: int, number: int | float, editor: Editor) -> None:
+    constant = editor.constant(number, op.operands[index].scalar)
+    editor.replace(op, replace(op, operands=with_item(op.operands, index, constant)))
+
+
+def smaller_numbers(number: int | float, steps: tuple[int, ...] = (0, 1, 2, 8, 16, 32)) -> list[int]:
+    """A few numbers nearer to zero, the boldest first."""
+    if not abs(number) < 1 << 64:
+        return list(steps[:3])
+    halved = [int(number / 2)] if abs(number) > 4 else []
+    is_whole = number == int(number)
+    return list(dict.fromkeys(each for each in (*steps, *halved) if abs(each) < abs(number) or not is_whole))
+
+
+def shrink_constants(subject: Subject) -> Iterator[Move]:
+    flow = subject.flow
+    for op in flow.ops:
+        for index, value in enumerate(op.operands):
+            if value not in flow.literals or op.roles[index] in _TIED_ROLES:
+                continue
+            number, is_position = flow.literals[value], op.roles[index] in ("row", "col", "addr")
+            steps = (0, 1, 2, 8, 16, 32) if is_position else (0, 1, 2)
+            for smaller in smaller_numbers(number, steps)[: None if value.scalar.bits > 4 else 1]:
+                words = f"{short(op)}: {_role(op, index)} {number:g} -> {smaller}"
+                yield subject.edit(words, partial(_set_operand, op, index, smaller), op)

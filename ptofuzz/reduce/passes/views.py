@@ -1,0 +1,116 @@
+"""Simplifying views of global memory and their windows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ptofuzz.edit.editor import Editor
+from ptofuzz.edit.flow import TRANSFERS, transfer_ends
+from ptofuzz.edit.resize import folded_axes, transfers_of
+from ptofuzz.edit.tensors import Numbers, Tensor, Window, known, tensors, with_item
+from ptofuzz.edit.transfers import plain_window, static
+from ptofuzz.reduce.moves import Move, Subject, short
+from ptofuzz.reduce.passes.scalars import smaller_numbers
+from ptoir.ir import Op, Value
+from ptoir.types import Pointer
+from reference.geometry.windows import product
+
+_ROOM_FOR_RUN_TIME_OFFSETS = 2
+
+
+def make_all_plain(subject: Subject) -> Iterator[Move]:
+    transfers = subject.flow.named(*TRANSFERS)
+    if len(transfers) > 1:
+        yield subject.edit("every window -> a whole dense tensor", partial(_make_plain, transfers))
+
+
+def _make_plain(transfers: Sequence[Op], editor: Editor) -> None:
+    for op in transfers:
+        tile, window = transfer_ends(op)
+        if valid := editor.flow.valid_shape(tile, op):
+            is_load = op.name == "pto.tload"
+            pointer = editor.argument(Pointer(window.view.element), "in" if is_load else "out")
+            ops = plain_window(editor, pointer, tile.tile, valid)
+            editor.insert_before(op, *ops)
+            editor.update(op, **{"src" if is_load else "dst": ops[-1].result})
+
+
+def simplify_each(subject: Subject) -> Iterator[Move]:
+    flow = subject.flow
+    for op in flow.named(*TRANSFERS):
+        yield subject.edit(f"window of {short(op)} -> a whole dense tensor", partial(_make_plain, [op]), op)
+    for tensor in tensors(flow):
+        for words, changed in (*_lower_ranks(subject, tensor), *_plainer(tensor)):
+            yield subject.edit(_about(subject, tensor, words), changed.write, tensor.op)
+
+
+def _about(subject: Subject, tensor: Tensor, words: str) -> str:
+    users = [user for window in tensor.windows for user in transfers_of(subject.flow, window)]
+    return f"{short(users[0])}: {words}" if users else words
+
+
+def _lower_ranks(subject: Subject, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
+    rank = len(tensor.shape)
+    if len(tensor.windows) == 1 and rank != 2:
+        (window,) = tensor.windows
+        for transfer in transfers_of(subject.flow, window)[:1]:
+            groups = folded_axes(tensor, window, transfer_ends(transfer)[0].tile)
+            if sizes := known([_extent(window, group) for group in groups]):
+                flat = replace(tensor, shape=sizes, strides=tensor.strides_for(sizes))
+                yield f"rank {rank} -> 2", replace(flat, windows=(Window(window.op, (0, 0), sizes),))
+    for axis in range(rank if rank > 2 else 0):
+        if all(window.sizes[axis] == 1 for window in tensor.windows):
+            yield f"without unit axis {axis}", tensor.with_axes(with_item(range(rank), axis))
+
+
+def _extent(window: Window, axes: list[int]) -> int | Value:
+    sizes = [window.sizes[axis] for axis in axes]
+    extent = product(static(sizes))
+    return next(size for size in sizes if isinstance(size, Value)) if extent is None else extent
+
+
+def _plainer(tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
+    if any(any(window.offsets) for window in tensor.windows):
+        at_origin = [replace(window, offsets=(0,) * len(window.offsets)) for window in tensor.windows]
+        yield "window offsets -> 0", replace(tensor, windows=tuple(at_origin))
+    yield "view -> dense, no larger than its windows", tensor.densely(_tight_shape(tensor))
+    if tensor.layout:
+        yield f"without layout = {tensor.layout}", replace(tensor, layout=None)
+
+
+def _tight_shape(tensor: Tensor) -> Numbers:
+    shape = []
+    for axis, extent in enumerate(tensor.shape):
+        reach = tensor.reach(axis)
+        if reach is not None and any(isinstance(window.offsets[axis], Value) for window in tensor.windows):
+            reach += _ROOM_FOR_RUN_TIME_OFFSETS
+        shape.append(extent if reach is None else reach)
+    return tuple(shape)
+
+
+def tighten(subject: Subject) -> Iterator[Move]:
+    """Smaller numbers for a view that cannot be made plain."""
+    for tensor in tensors(subject.flow):
+        for words, changed in (*_smaller_offsets(tensor), *_smaller_views(tensor)):
+            yield subject.edit(_about(subject, tensor, words), changed.write, tensor.op)
+
+
+def _smaller_offsets(tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
+    for index, window in enumerate(tensor.windows):
+        for axis, offset in enumerate(window.offsets):
+            for smaller in smaller_numbers(offset, (0, 1)) if isinstance(offset, int) else [0]:
+                moved = replace(window, offsets=with_item(window.offsets, axis, smaller))
+                old = offset if isinstance(offset, int) else "?"
+                words = f"window offset {old} -> {smaller} on axis {axis}"
+                yield words, tensor.with_windows(with_item(tensor.windows, index, moved))
+
+
+def _smaller_views(tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
+    tight = _tight_shape(tensor)
+    yield "view no larger than its windows", replace(tensor, shape=tight)
+    for axis, extent in enumerate(tight):
+        if isinstance(extent, int):
+            yield f"view one longer on axis {axis}", tensor.densely(with_item(tight, axis, extent + 1))
+            if tensor.shape[axis] != extent:
+                words = f"view no larger than its windows on axis {axis}"
+                yield words, tensor.densely(with_item(tensor.shape, axis, extent))

@@ -1,0 +1,65 @@
+"""The one judge of what is simpler and still shows the same bug."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from oracles.finding import RUN_TIME_KINDS
+from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.reduce.inputs import carried
+from ptofuzz.reduce.moves import numbered
+from ptofuzz.reduce.size import size_of
+from ptofuzz.traits import feature_traits
+from ptoir.generations import unreadable_part
+from ptoir.ir import Module
+from reference.rules import check
+
+
+class Problem:
+    def __init__(self, harness: Harness, trial: Trial, deadline: float) -> None:
+        assert trial.finding is not None
+        self.harness = harness
+        self.needs_build = trial.finding.kind in RUN_TIME_KINDS
+        self._deadline = deadline
+        self._finding, self._verdict = trial.finding, trial.judgement.verdict
+        self._features = feature_traits(trial.case.module).keys()
+        self.adopt(trial)
+
+    def adopt(self, trial: Trial) -> None:
+        self.best = trial
+        self.case = replace(carried(trial), module=numbered(trial.case.module))
+        self.size = size_of(trial.case.module)
+        self._rules = self.broken_rules(trial.case.module)
+
+    @property
+    def has_time(self) -> bool:
+        return time.monotonic() < self._deadline
+
+    def broken_rules(self, module: Module) -> set[str]:
+        return {each.rule for each in check(module, external=self.harness.ptoas is not None)}
+
+    def is_readable(self, module: Module) -> bool:
+        syntax = self.harness.syntax
+        return bool(module.functions) and not (syntax and unreadable_part(module, syntax))
+
+    def is_worth_trying(self, module: Module) -> bool:
+        """What the text alone shows. A new feature or a further broken rule could be another bug."""
+        if size_of(module) >= self.size or not feature_traits(module).keys() <= self._features:
+            return False
+        if not self.is_readable(module):
+            return False
+        rules = self.broken_rules(module)
+        is_escape = self._finding.kind == "verifier-escape"
+        return rules <= self._rules and (not is_escape or self._finding.key in rules)
+
+    def run(self, cases: Iterable[Case]) -> list[Trial]:
+        """As many as there is time for."""
+        in_time: Iterator[Case] = takewhile(lambda _: self.has_time, cases)
+        return self.harness.run(in_time, build=self.needs_build)
+
+    def still_fails(self, trial: Trial) -> bool:
+        found = trial.finding
+        if found is None or trial.judgement.verdict != self._verdict or not found.is_like(self._finding):
+            return False
+        return self._finding.is_suspicion or not found.is_suspicion

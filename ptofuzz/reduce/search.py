@@ -1,0 +1,93 @@
+"""The order in which moves are tried, and how they share builds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from ptofuzz.edit.tidy import with_constants_first, with_plain_names
+from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.reduce.inputs import case_for, plainer_inputs, renamed
+from ptofuzz.reduce.moves import Draft, Key, Move, numbered
+from ptofuzz.reduce.passes import propose
+from ptofuzz.reduce.problem import Problem
+from ptofuzz.reduce.size import size_of
+from ptoir.ir import Module
+from ptoir.parser import parse
+from ptoir.printer import print_module
+from ptoir.rewrite import map_functions
+
+_BATCH = 8
+"""Candidates to a build. Starting g++ costs as much as five of them."""
+
+
+def reduce(harness: Harness, trial: Trial, deadline: float) -> Trial:
+    """A program that no move simplifies further, or the simplest so far at the deadline."""
+    problem = Problem(harness, trial, deadline)
+    _Search(problem).run()
+    _polish(problem)
+    return problem.best
+
+
+class _Search:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._seen: set[str] = set()
+        """The text of each candidate that has been run."""
+        self._failed: set[Key] = set()
+
+    def run(self) -> None:
+        problem = self._problem
+        candidates = self._candidates()
+        while batch := list(islice(candidates, _BATCH if problem.needs_build else 1)):
+            trials = problem.run(case for _, case in batch)
+            results = [(key, trial) for (key, _), trial in zip(batch, trials, strict=False)]
+            self._failed.update(key for key, trial in results if not problem.still_fails(trial))
+            successes = [(key, trial) for key, trial in results if problem.still_fails(trial)]
+            if successes:
+                successes.sort(key=lambda success: size_of(success[1].case.module))
+                problem.adopt(successes[0][1])
+                candidates = self._candidates([key for key, _ in successes[1:]])
+
+    def _candidates(self, promising: Sequence[Key] = ()) -> Iterator[tuple[Key, Case]]:
+        """A move that failed on an earlier program will mostly fail again, so it waits until last."""
+        problem = self._problem
+        if combined := self._combined(promising):
+            yield ("all that worked alone", None), combined
+        moves = list(propose(problem.harness, problem.case))
+        for move in sorted(moves, key=lambda move: move.key in self._failed):
+            if not problem.has_time:
+                return
+            if (draft := self._drafted(move)) and self._is_new(draft.module):
+                yield move.key, case_for(problem.harness, problem.case, draft)
+
+    def _combined(self, keys: Sequence[Key]) -> Case | None:
+        """The best program after every one of these moves that still applies."""
+        problem = self._problem
+        case = problem.case
+        for key in keys:
+            move = next((move for move in propose(problem.harness, case) if move.key == key), None)
+            if move and (draft := self._drafted(move)) and size_of(draft.module) < size_of(case.module):
+                case = replace(case_for(problem.harness, case, draft), module=numbered(draft.module))
+        return case if case is not problem.case and self._is_new(case.module) else None
+
+    def _drafted(self, move: Move) -> Draft | None:
+        draft = move.build()
+        return draft if draft and self._problem.is_worth_trying(draft.module) else None
+
+    def _is_new(self, module: Module) -> bool:
+        text = print_module(map_functions(module, with_plain_names))
+        is_new = text not in self._seen
+        self._seen.add(text)
+        return is_new
+
+
+def _polish(problem: Problem) -> None:
+    """Plain names and plain inputs. Going through the text proves that the file, too, shows the bug."""
+    module = map_functions(problem.case.module, lambda each: with_plain_names(with_constants_first(each)))
+    case = renamed(problem.case, parse(problem.harness.spell(module)))
+    plainer = [
+        replace(case, suggestions=(), fixed=inputs) for inputs in plainer_inputs(case, problem.best.finding)
+    ]
+    trials = problem.harness.run([*plainer, case], build=problem.needs_build)
+    if polished := next(filter(problem.still_fails, trials), None):
+        problem.adopt(polished)

@@ -1,0 +1,86 @@
+"""One name for one bug, however many programs show it."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from oracles.finding import Finding, Kind
+from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits
+from ptoir.dialect import OPS
+from ptoir.ir import Module
+from reference.rules import check
+
+_SLUG_WORDS = 5
+_WORD = re.compile(r"[A-Za-z_][\w.]*\w")
+_OP_SPELLINGS = {name: name for name in OPS} | {
+    name.removeprefix("pto.").replace(".", "_").upper(): name for name in OPS if name.startswith("pto.")
+}
+"""How a diagnostic names an op: as in the IR, or as in the ISA."""
+_STANDS_FOR = {"integer": {"unsigned"}, "16-bit float": {"8-bit float"}}
+"""The reducer turns the latter into the former."""
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    kind: Kind
+    key: str
+    """The broken rule, or the normalized diagnostic with each op's family for its name."""
+    traits: tuple[str, ...]
+    """The ops, then the features, without which the program passes."""
+
+    def __str__(self) -> str:
+        return f"{self.kind}{f': {self.key}' if self.key else ''} [{', '.join(self.traits)}]"
+
+    @property
+    def slug(self) -> str:
+        text = re.sub(r"\b(pto|arith|scf|func)\.", "", " ".join((self.key, *self.traits)).lower())
+        words = list(dict.fromkeys(re.findall(r"[a-z0-9]{2,16}", text)))[:_SLUG_WORDS]
+        return "-".join((self.kind, *words, hashlib.sha256(str(self).encode()).hexdigest()[:8]))
+
+    @property
+    def suspects(self) -> frozenset[str]:
+        """The ops to steer round. Other programs cannot do without loads and stores."""
+        return frozenset(trait for trait in self.traits if trait in OPS) - PLUMBING
+
+    def may_explain(self, finding: Finding, module: Module) -> bool:
+        """Whether an unreduced program fails in this way, and has all that this bug needs."""
+        if (finding.kind, _general_key(finding)) != (self.kind, self.key):
+            return False
+        if self.kind == "verifier-escape":
+            return self == sign(finding, module)
+        ops = op_traits(module).keys()
+        present = {*ops, *map(_family, ops), *feature_traits(module)}
+        return all(present & {trait, *_STANDS_FOR.get(trait, ())} for trait in self.traits)
+
+
+def sign(finding: Finding, module: Module) -> Signature:
+    """Sharp on a reduced program. On another, it lists every trait that might matter."""
+    if finding.kind == "verifier-escape":
+        return Signature(finding.kind, finding.key, _offenders(finding.key, module))
+    features = feature_traits(module)
+    strongest = sorted(trait for trait in features if RUN_TIME + trait not in features)
+    return Signature(finding.kind, _general_key(finding), (*_ops(finding, module), *strongest))
+
+
+def _family(op_name: str) -> str:
+    return f"{OPS[op_name].family} op"
+
+
+def _general_key(finding: Finding) -> str:
+    """One check or one lowering serves a family of ops, and its message names whichever it met."""
+    return _WORD.sub(
+        lambda word: f"<{OPS[_OP_SPELLINGS[word[0]]].family}>" if word[0] in _OP_SPELLINGS else word[0],
+        finding.key,
+    )
+
+
+def _ops(finding: Finding, module: Module) -> list[str]:
+    present = op_traits(module).keys()
+    named = {_OP_SPELLINGS.get(word) for word in _WORD.findall(finding.key)}
+    return sorted({_family(name) if name in named else name for name in present - PLUMBING or present})
+
+
+def _offenders(rule: str, module: Module) -> tuple[str, ...]:
+    """A missing check is told by its rule and where that applies, not by how the rule was broken."""
+    ops = [each.op for each in check(module) if each.rule == rule]
+    return tuple(_family(op.name) for op in ops[:1] if op)

@@ -1,0 +1,155 @@
+"""What sets a program apart from the plainest one: a dense f32 matrix, loaded and stored whole on a3.
+
+The reducer removes traits and never adds one, so those that remain describe the bug.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ptofuzz.edit.flow import SUB_TILES, TERMINATORS, Flow, Number, inputs, is_data, is_tile
+from ptofuzz.edit.resize import transfers_of
+from ptofuzz.edit.storage import place_of
+from ptofuzz.edit.tensors import Tensor, Window, known, tensors
+from ptoir.ir import Function, Module, Op, Value
+from ptoir.types import F32, SCALARS, Scalar, Tile
+from reference.geometry.tiles import layout
+
+SCAFFOLDING = frozenset(
+    {"arith.constant", "pto.alloc_tile", "pto.make_tensor_view", "pto.partition_view", *TERMINATORS}
+)
+"""Ops that only name things."""
+PLUMBING = frozenset({"pto.tload", "pto.tstore", "pto.store_scalar", "arith.index_cast", "arith.extui"})
+"""Ops that any program needs to take its inputs and show its results."""
+
+_LADDERS = (
+    "pto.tadd pto.tsub pto.tmul pto.tdiv pto.tmax pto.tmin",
+    "pto.tadds pto.tsubs pto.tmuls pto.tdivs pto.tmaxs pto.tmins",
+    "pto.tneg pto.tabs pto.texp pto.tsqrt pto.tlog pto.trecip pto.trsqrt",
+    "pto.trowsum pto.trowmax",
+    "pto.trowexpandmul pto.trowexpandsub pto.trowexpanddiv",
+    "pto.tmatmul pto.tmatmul.acc pto.tmatmul.bias",
+    "arith.addi arith.subi arith.muli arith.minsi arith.maxsi arith.divsi arith.remsi",
+    "arith.addf arith.subf arith.mulf arith.divf arith.minimumf arith.maximumf arith.minnumf arith.maxnumf",
+)
+PLAINER_OPS = {
+    name: tuple(ladder[:rung]) for ladder in map(str.split, _LADDERS) for rung, name in enumerate(ladder)
+}
+"""The ops that can stand in for each, the plainest first."""
+
+_PLAIN_ELEMENTS = ("f32", "i32", "f16", "i16", "i8", "bf16", "ui32", "ui16", "ui8")
+ELEMENTS = tuple(SCALARS[name] for name in dict.fromkeys((*_PLAIN_ELEMENTS, *SCALARS)))
+"""Every element type, the plainest first."""
+
+DEFAULT_WORDS = frozenset({"atomic_none", "no_relu", "unspecified", "nz2nd", "no_convert", False})
+"""Values of attributes that say nothing."""
+OPTIONS = (
+    *("atomicType", "reluPreMode", "stPhase", "accPhase", "rmode", "sat_mode", "descending"),
+    *("scalar_first", "pre_quant", "pre_relu", "saturation"),
+)
+"""The attributes that an op can do without."""
+EXTRAS = ("fp", "quant", "tmp", "clip")
+"""The operands that an op can do without."""
+
+RUN_TIME = "run-time "
+"""A trait with this in front comes with the one without it, so that folding a number only removes traits."""
+
+
+def element_class(element: Scalar) -> str:
+    if element.is_float:
+        return {16: "16-bit float", 8: "8-bit float"}.get(element.bits, element.name)
+    return "unsigned" if element.is_unsigned else "integer"
+
+
+def op_traits(module: Module) -> Counter[str]:
+    return Counter(op.name for op in module.walk() if op.name not in SCAFFOLDING)
+
+
+def feature_traits(module: Module) -> Counter[str]:
+    found = Counter(trait for function in module.functions for trait in _of_function(function))
+    return found + Counter({module.arch: module.arch != "a3", "several functions": len(module.functions) > 1})
+
+
+def _of_function(function: Function) -> Iterator[str]:
+    if function.is_declaration:
+        yield "declaration"
+        return
+    flow = Flow(function)
+    if function.kernel_kind:
+        yield "kernel_kind"
+    if function.is_entry:
+        yield "pto.entry"
+    if function.result_types:
+        yield "returned value"
+    for tile in flow.tiles:
+        yield from _of_tile(tile)
+    for op in flow.ops:
+        yield from _of_op(flow, op)
+    for tensor in tensors(flow):
+        yield from _of_tensor(flow, tensor)
+
+
+def _of_tile(tile: Tile) -> Iterator[str]:
+    if tile.element != F32:
+        yield element_class(tile.element)
+    if tile.loc != "vec":
+        yield f"{tile.loc} tile"
+    if layout(tile) != "ND" and tile.loc in ("vec", "mat"):
+        yield f"{layout(tile)} tile"
+    if tile.valid != tile.shape:
+        yield "tail"
+    if None in tile.valid:
+        yield RUN_TIME + "tail"
+    if tile.pad != "null":
+        yield "pad"
+
+
+def _of_op(flow: Flow, op: Op) -> Iterator[str]:
+    yield from (key for key in OPTIONS if op.attrs.get(key, False) not in DEFAULT_WORDS)
+    yield from (f"{role} operand" for role in EXTRAS if role in op.roles and not _needs_tmp(op))
+    if "addr" in op.roles:
+        yield "addr"
+        if known(flow.numbers(op, "addr")) is None:
+            yield RUN_TIME + "addr"
+    yield from _offset("tile offset", flow.numbers(op, "row", "col"))
+    yield from _offset("pointer offset", flow.numbers(op, "offset"))
+    if op.name in SUB_TILES:
+        inner = 1 if op.result.tile.blayout == "row_major" else 0
+        shape, outer = op.result.tile.shape, op["src"].tile.shape
+        if shape[inner] < outer[inner] and shape[1 - inner] > 1:
+            yield "strided sub-tile"
+    if is_data(op) and op.name != "pto.tmatmul.acc" and _is_in_place(flow, op):
+        yield "in place"
+
+
+def _needs_tmp(op: Op) -> bool:
+    return op.name in ("pto.trowsum", "pto.trowmax")
+
+
+def _is_in_place(flow: Flow, op: Op) -> bool:
+    if "dst" not in op.roles or not is_tile(op["dst"]):
+        return False
+    written = place_of(flow, op["dst"])
+    return any(place_of(flow, tile).overlaps(written) for tile in filter(is_tile, inputs(op)))
+
+
+def _offset(name: str, offsets: tuple[Number, ...]) -> Iterator[str]:
+    if any(offsets):
+        yield name
+    if any(isinstance(offset, Value) for offset in offsets):
+        yield RUN_TIME + name
+
+
+def _of_tensor(flow: Flow, tensor: Tensor) -> Iterator[str]:
+    if len(tensor.shape) != 2:
+        yield "rank 1" if len(tensor.shape) == 1 else "rank above 2"
+    if known(tensor.shape + tensor.strides) is None:
+        yield RUN_TIME + "view"
+    for window in tensor.windows:
+        yield from _offset("window offset", window.offsets)
+        if _is_strided(tensor, window) and transfers_of(flow, window):
+            yield "strided window"
+
+
+def _is_strided(tensor: Tensor, window: Window) -> bool:
+    pairs = zip(window.sizes, tensor.shape, strict=True)
+    return not tensor.is_dense_over(tuple(size if isinstance(size, int) else most for size, most in pairs))
