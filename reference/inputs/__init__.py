@@ -1,0 +1,30 @@
+"""The arguments and data that the reference runs a kernel on. docs/semantics.md says how they are chosen."""
+
+from reference.inputs.bindings import InputError, Suggestion
+from reference.inputs.styles import (
+    Accumulators,
+    Edges,
+    Identity,
+    Integers,
+    NonZero,
+    OneOf,
+    PayloadWords,
+    Pinned,
+    Style,
+    Uniform,
+)
+
+__all__ = [
+    "Accumulators",
+    "Edges",
+    "Identity",
+    "InputError",
+    "Integers",
+    "NonZero",
+    "OneOf",
+    "PayloadWords",
+    "Pinned",
+    "Style",
+    "Suggestion",
+    "Uniform",
+]

@@ -1,0 +1,134 @@
+"""The data that a run gets where the caller gave none."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from ptoir.ir import Function, Module, Op, Value
+from ptoir.launch import Buffer
+from ptoir.types import Pointer, Scalar
+from reference.inputs.bindings import Bindings
+from reference.inputs.styles import Edges, Integers, NonZero, PayloadWords, Pinned, Style, Uniform
+from reference.interpreter.buffers import Contents
+from reference.interpreter.fixpipe import tile_mode
+from reference.interpreter.machine import Number
+from reference.numerics import MODES, decode, signless
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The integers that steer one run, by the index of their argument."""
+
+    numbers: Mapping[int, int] = field(default_factory=dict)
+    pins: Mapping[int, Mapping[int, Number]] = field(default_factory=dict)
+    """The elements that `load_scalar` takes, by position."""
+    read: frozenset[int] | None = None
+    """The buffers that are inputs, if that is known."""
+    work: int = 0
+
+
+class Palette(NamedTuple):
+    """The styles of a run's inputs."""
+
+    floats: Style
+    integers: Style
+    only: Scalar | None = None
+    """If given, inputs of another type keep the general styles."""
+
+
+GENERAL = Palette(Uniform(-2, 2), NonZero(1, 100))
+WHOLE = Palette(Integers(-3, 3), Integers(-3, 3))
+POSITIVE = Palette(Uniform(0.5, 2), Integers(1, 9))
+FAINT = Palette(Uniform(1 / 64, 1 / 8), Integers(1, 2))
+BITS = Palette(Integers(0, 1), Integers(0, 1))
+_OLD_OUTPUT = NonZero(1, 100)
+_FLOAT_ARGUMENT = Uniform(0.5, 2)
+
+
+def palettes(module: Module) -> Iterator[Palette]:
+    """In the order in which to try them."""
+    yield GENERAL
+    casts = {
+        signless(op["src"].tile.element): op["dst"].tile.element
+        for op in module.walk()
+        if op.name == "pto.tcvt" and op["dst"].tile.element.size <= op["src"].tile.element.size
+    }
+    for source, destination in list(casts.items())[:2]:
+        yield Palette(Edges(destination, tame=True), Edges(destination, tame=True), source)
+    yield from (WHOLE, POSITIVE, FAINT, BITS)
+
+
+def _payload_style(module: Module, op: Op) -> PayloadWords | None:
+    if "fp" in op.roles or "quant" in op.roles:
+        destination = op["dst"].view.element if op.name == "pto.tstore" else op["dst"].tile.element
+        return PayloadWords(tile_mode(op, destination, module.arch), destination)
+    if "payload" in op.roles and (mode := MODES[op.attrs["pre_quant"]]).payload == "vec":
+        return PayloadWords(mode, op["dst"].pointer.element)
+    return None
+
+
+def _payload_styles(module: Module, kernel: Function) -> dict[int, Style]:
+    """For an argument that is a pre_quant word, or points to 64-bit elements where words are needed."""
+    styles: dict[int, Style] = {}
+    for op in module.walk():
+        if style := _payload_style(module, op):
+            for index, arg in enumerate(kernel.args):
+                is_table = (
+                    isinstance(arg.type, Pointer) and arg.type.element.bits == 64 and "quant" not in op.roles
+                )
+                if is_table or arg is op.get("quant"):
+                    styles.setdefault(index, style)
+    return styles
+
+
+class Data:
+    """Makes the arguments of a kernel's runs under one set of bindings."""
+
+    def __init__(self, module: Module, kernel: Function, bindings: Bindings, rng: Generator) -> None:
+        self.kernel = kernel
+        self._bindings, self._rng = bindings, rng
+        self._styles = _payload_styles(module, kernel) | bindings.styles
+        self._numbers = dict(bindings.numbers)
+        for index, arg in enumerate(kernel.args):
+            if isinstance(arg.type, Scalar) and index not in self._numbers:
+                style = self._styles.get(index, _FLOAT_ARGUMENT if arg.type.is_float else None)
+                if style:
+                    self._numbers[index] = self._draw(style, arg.type)
+        self.settled = self._numbers.keys() | self._styles.keys() | bindings.buffers.keys()
+        """The arguments that neither a search nor a palette changes."""
+
+    def arguments(
+        self, choice: Choice, styles: Mapping[int, Style] | None = None, palette: Palette = GENERAL
+    ) -> list[Contents | Number]:
+        numbers = self._numbers | dict(choice.numbers)
+        return [
+            self._contents(index, arg, (styles or {}).get(index) or self._style(index, arg, choice, palette))
+            if isinstance(arg.type, Pointer)
+            else numbers[index]
+            for index, arg in enumerate(self.kernel.args)
+        ]
+
+    def _style(self, index: int, arg: Value, choice: Choice, palette: Palette) -> Style:
+        element = arg.pointer.element
+        if index in self._styles:
+            return self._styles[index]
+        if choice.read is not None and index not in choice.read:
+            return _OLD_OUTPUT
+        if palette.only not in (None, signless(element)):
+            palette = GENERAL
+        style = palette.floats if element.is_float else palette.integers
+        return Pinned(style, choice.pins[index]) if index in choice.pins else style
+
+    def _contents(self, index: int, arg: Value, style: Style) -> Contents:
+        given = self._bindings.buffers.get(index)
+        if given is not None and index in self._bindings.fixed:
+            return Contents(given)
+        return Contents(given or Buffer(0, ()), partial(style.fill, self._rng, arg.pointer.element))
+
+    def _draw(self, style: Style, scalar: Scalar) -> Number:
+        data = style.fill(self._rng, scalar, np.zeros(1, np.int64))
+        return float(decode(data, scalar)[0]) if scalar.is_float else int(data[0])

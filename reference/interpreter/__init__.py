@@ -1,0 +1,1 @@
+"""What a program does, in NumPy. docs/semantics.md describes it."""

@@ -1,0 +1,66 @@
+"""Ops that repeat a column along each row, or a row down each column."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ptoir.ir import Op
+from reference.interpreter.formulas import FORMULAS
+from reference.interpreter.handles import TileRef
+from reference.interpreter.machine import DataOp, Handler, Machine
+from reference.interpreter.operands import handler, overlap, require_apart_or_in_place
+from reference.interpreter.values import Values
+
+Line = Callable[[TileRef, TileRef], TileRef]
+"""Picks the part of an operand that is repeated over a destination."""
+
+
+def _first_column(source: TileRef, destination: TileRef) -> TileRef:
+    return source.part((0, 0), (destination.valid[0], 1))
+
+
+def _first_row(source: TileRef, destination: TileRef) -> TileRef:
+    return source.part((0, 0), (1, destination.valid[1]))
+
+
+def _all_columns(source: TileRef, destination: TileRef) -> TileRef:
+    """One column, or one 32-byte block of them, which hardware repeats as a block."""
+    return source
+
+
+def _repeated(line: TileRef, destination: TileRef) -> Values:
+    values, (rows, cols) = line.read(), destination.valid
+    if line.valid[1] not in (1, cols):
+        values = values.rearranged(lambda plane: plane.take(np.arange(cols), axis=1, mode="wrap"))
+    return values.broadcast((rows, cols))
+
+
+def _expanding(line_of: Line, formula: str | None = None) -> Handler:
+    role = "src1" if formula else "src"
+
+    def check(machine: Machine, op: Op) -> None:
+        destination = machine.tile(op, "dst")
+        line = line_of(machine.tile(op, role), destination)
+        if line.valid == destination.valid:
+            require_apart_or_in_place(machine, line, destination)
+        else:
+            machine.require(not overlap(line, destination), "its destination overlaps the operand it repeats")
+        if formula:
+            require_apart_or_in_place(machine, machine.tile(op, "src0"), destination)
+
+    def apply(machine: Machine, op: Op) -> None:
+        destination = machine.tile(op, "dst")
+        values = _repeated(line_of(machine.tile(op, role), destination), destination)
+        if formula:
+            values = FORMULAS[formula](machine, (machine.tile(op, "src0").read(), values))
+        destination.write(values)
+
+    return handler(DataOp(check, apply))
+
+
+OPS: dict[str, Handler] = {
+    "pto.trowexpand": _expanding(_first_column),
+    "pto.tcolexpand": _expanding(_first_row),
+    **{f"pto.trowexpand{name}": _expanding(_all_columns, name) for name in ("mul", "sub", "div")},
+    "pto.tcolexpandmul": _expanding(_first_row, "mul"),
+}

@@ -1,0 +1,197 @@
+"""The global memory behind one pointer argument. A large one exists only where a run touches it."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ptoir.launch import Buffer, Segment
+from ptoir.types import Scalar
+from reference.interpreter.cells import Cells, Index, grown
+from reference.interpreter.errors import BUFFER_LIMIT, TOUCHED_LIMIT, Exhausted, OutOfBuffer, Undefined
+from reference.interpreter.values import Values
+from reference.numerics import dtype_of
+from reference.numerics.formats import Array
+from reference.results import ExpectedBuffer, ExpectedRange, Knowledge
+
+SMALL = 1 << 18
+"""A buffer of at most this many bytes is filled whole, so that a stray read or write shows."""
+_PAGE_BITS = 6
+_PAGE = 1 << _PAGE_BITS
+"""In elements."""
+_WITHIN_PAGE = np.arange(_PAGE)
+_NO_PAGES = np.zeros(0, np.int64)
+
+
+class Contents(NamedTuple):
+    """What a buffer holds before a run."""
+
+    given: Buffer = Buffer(0, ())
+    fill: Callable[[Index], Array] | None = None
+    """Makes the elements at some positions past the given ones. Without it the buffer cannot grow."""
+
+
+class GlobalBuffer:
+    """Pages lie in `_cells` in the order of their first use, and `_pages` and `_slots` say where."""
+
+    def __init__(self, name: str, element: Scalar, contents: Contents) -> None:
+        self.name = name
+        self.element = element
+        self.is_read = False
+        """Whether a data op takes anything from it."""
+        self.scalars: dict[int, int | float] = {}
+        """The inputs that `load_scalar` took, by position."""
+        self._given, self._fill = contents
+        self._given_count = self._count = self._given.size // element.size
+        self._cells = Cells()
+        self._pages = self._slots = _NO_PAGES
+        self._dense = 0
+        """Below this, an element's place in the cells is its position."""
+        self._initial: list[Array] = []
+        self._is_written = np.zeros(0, np.bool_)
+
+    def declare(self, count: int) -> None:
+        """A view spans this many elements, whether or not they are touched."""
+        if self._fill and self._count < count <= BUFFER_LIMIT // self.element.size:
+            self._count = count
+
+    def claim(self, first: int, last: int) -> None:
+        """The elements from `first` to `last` must exist."""
+        if first < 0:
+            raise Undefined(f"it reaches {-first} elements before the start of %{self.name}")
+        self.declare(last + 1)
+        if last < self._count:
+            return
+        if self._fill:
+            raise Exhausted(f"%{self.name} would span more than {BUFFER_LIMIT >> 30} GiB")
+        raise OutOfBuffer(f"it needs {last + 1} elements of %{self.name}, which has {self._count}")
+
+    def read(self, index: Index) -> Values:
+        places = self._locate(index)
+        return self._cells.read(places, self.element)
+
+    def write(self, index: Index, values: Values) -> None:
+        places = self._locate(index)
+        self._cells.write(places, values.reinterpreted(self.element))
+        self._is_written[places] = True
+
+    def is_written(self, position: int) -> bool:
+        place = self._locate(np.array([position]))
+        return bool(self._is_written[place][0])
+
+    def before(self) -> Buffer:
+        """The argument that repeats this run. Call it last: the size is known only then."""
+        if not self._fill or 0 < self._count == self._given_count:
+            return self._given
+        self._count = self._count or _PAGE
+        if self._is_small and self._dense < self._count:
+            self._locate(np.arange(self._count))
+        initial = np.concatenate(self._initial) if self._initial else np.zeros(0, np.uint8)
+        segments = list(self._given.segments)
+        for start, places in self._runs(self._pages, self._slots):
+            skipped = max(self._given_count - start, 0)
+            if (data := initial[places][skipped:]).size:
+                segments.append(Segment((start + skipped) * self.element.size, data.view(np.uint8)))
+        return Buffer(self._count * self.element.size, tuple(segments))
+
+    def after(self) -> ExpectedBuffer:
+        is_written = self._is_written
+        if not is_written.any():
+            return ExpectedBuffer(self.element, ())
+        pages, slots = self._pages, self._slots
+        if self._dense < self._count:
+            is_dirty = is_written.reshape(-1, _PAGE).any(axis=1)[slots]
+            pages, slots = pages[is_dirty], slots[is_dirty]
+        ranges = (
+            _expected(start * self.element.size, self._cells.read(run, self.element), is_written[run])
+            for start, run in self._runs(pages, slots)
+        )
+        return ExpectedBuffer(self.element, tuple(ranges))
+
+    @property
+    def _is_small(self) -> bool:
+        return self._count * self.element.size <= SMALL
+
+    def _runs(self, pages: Index, slots: Index) -> Iterator[tuple[int, Index | slice]]:
+        """The first position and the places of each stretch of adjacent pages."""
+        if self._dense >= self._count:
+            yield 0, slice(0, self._count)
+        elif pages.size:
+            places = (slots[:, None] * _PAGE + _WITHIN_PAGE).ravel()
+            for begin, end in pairwise((0, *(np.flatnonzero(np.diff(pages) != 1) + 1).tolist(), pages.size)):
+                start = int(pages[begin]) * _PAGE
+                yield start, places[begin * _PAGE : end * _PAGE][: self._count - start]
+
+    def _locate(self, index: Index) -> Index:
+        if not self._pages.size and self._is_small:
+            self._add_pages(np.arange(-(-self._count // _PAGE)))
+            self._dense = self._pages.size * _PAGE
+        if self._dense >= self._count:
+            return index
+        # Neighbours mostly share a page, so only each change of page is looked up.
+        pages = (index >> _PAGE_BITS).ravel()
+        starts = np.flatnonzero(np.diff(pages, prepend=-1))
+        wanted = pages[starts]
+        self._add_pages(self._missing(np.unique(wanted)))
+        shifts = (self._slots[np.searchsorted(self._pages, wanted)] - wanted) * _PAGE
+        return index + np.repeat(shifts, np.diff(starts, append=pages.size)).reshape(index.shape)
+
+    def _missing(self, pages: Index) -> Index:
+        if not self._pages.size:
+            return pages
+        return pages[self._pages.take(np.searchsorted(self._pages, pages), mode="clip") != pages]
+
+    def _add_pages(self, pages: Index) -> None:
+        if not pages.size:
+            return
+        start, end = self._pages.size, self._pages.size + pages.size
+        if end * _PAGE * self.element.size > TOUCHED_LIMIT:
+            raise Exhausted(f"it touches more than {TOUCHED_LIMIT >> 20} MiB of %{self.name}")
+        data = self._contents((pages[:, None] * _PAGE + _WITHIN_PAGE).ravel())
+        self._initial.append(data)
+        self._cells.reserve(end * _PAGE * self.element.size)
+        if end * _PAGE > self._is_written.size:
+            self._is_written = grown(self._is_written, max(end * _PAGE, 2 * self._is_written.size))
+        self._cells.write(slice(start * _PAGE, end * _PAGE), Values(self.element, data))
+        if start:
+            at = np.searchsorted(self._pages, pages)
+            self._slots = np.insert(self._slots, at, np.arange(start, end))
+            self._pages = np.insert(self._pages, at, pages)
+        else:
+            self._pages, self._slots = pages, np.arange(end)
+
+    def _contents(self, positions: Index) -> Array:
+        """The first contents of some elements, whose positions ascend."""
+        if self._fill and not self._given_count:
+            return self._fill(positions)
+        data = np.zeros(positions.size, dtype_of(self.element))
+        given = int(np.searchsorted(positions, self._given_count))
+        if self._fill and given < positions.size:
+            data[given:] = self._fill(positions[given:])
+        if self._given.segments:
+            starts, ends, packed, elements = self._segment_table
+            segment = np.searchsorted(ends, positions[:given], "right").clip(max=ends.size - 1)
+            at = np.flatnonzero((starts[segment] <= positions[:given]) & (positions[:given] < ends[segment]))
+            data[at] = elements[positions[at] + (packed - starts)[segment[at]]]
+        return data
+
+    @cached_property
+    def _segment_table(self) -> tuple[Index, Index, Index, Array]:
+        """Where each given segment starts and ends, and where it starts among all their elements."""
+        segments, size = self._given.segments, self.element.size
+        starts = np.array([offset // size for offset, _ in segments])
+        counts = np.array([data.size // size for _, data in segments])
+        elements = np.concatenate([data for _, data in segments]).view(dtype_of(self.element))
+        return starts, starts + counts, np.cumsum(counts) - counts, elements
+
+
+def _expected(offset: int, values: Values, is_written: Array) -> ExpectedRange:
+    knowledge = is_written.astype(np.uint8) * np.uint8(Knowledge.EXACT)
+    if values.bounded is not None:
+        knowledge[values.bounded] = Knowledge.BOUNDED
+    if values.undefined is not None:
+        knowledge[values.undefined] = Knowledge.UNDEFINED
+    bounds = (None, None) if values.bounded is None else values.interval()
+    return ExpectedRange(offset, values.data.view(np.uint8), knowledge, *bounds)

@@ -1,0 +1,91 @@
+"""Memory as bytes, each marked as undefined, exact, or part of a bounded element of some type."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptoir.types import SCALARS, Scalar
+from reference.interpreter.values import Values
+from reference.numerics import dtype_of, signless
+from reference.numerics.formats import Array
+
+Index = NDArray[np.int64]
+"""Positions in units of the element's size."""
+
+_UNDEFINED, _EXACT = 0, 1
+_BOUNDED = {name: 2 + number for number, name in enumerate(SCALARS)}
+_WIDEST = 8
+
+
+@cache
+def _marks(element: Scalar) -> tuple[np.dtype[Any], Any, Any]:
+    """The marks of one element read as one word: its dtype, and the words for exact and for bounded."""
+    word = np.dtype(f"u{element.size}")
+    every_byte = int.from_bytes(b"\1" * element.size)
+    return word, word.type(every_byte * _EXACT), word.type(every_byte * _BOUNDED[signless(element).name])
+
+
+def grown(plane: Array, size: int) -> Array:
+    larger = np.zeros(size, plane.dtype)
+    larger[: len(plane)] = plane
+    return larger
+
+
+class Cells:
+    """It starts empty and undefined, and grows as far as it is asked to."""
+
+    __slots__ = ("_bounds", "_data", "_state")
+
+    def __init__(self, size: int = 0) -> None:
+        size += -size % _WIDEST
+        self._data = np.zeros(size, np.uint8)
+        self._state = np.zeros(size, np.uint8)
+        self._bounds: dict[int, tuple[Array, Array]] = {}
+        """By element size, and only once an element of that size has bounds."""
+
+    def reserve(self, size: int) -> None:
+        if size <= self._data.size:
+            return
+        size = max(size + -size % _WIDEST, 2 * self._data.size)
+        self._data, self._state = grown(self._data, size), grown(self._state, size)
+        for width, (low, high) in self._bounds.items():
+            self._bounds[width] = grown(low, size // width), grown(high, size // width)
+
+    def read(self, index: Index | slice, element: Scalar) -> Values:
+        word, exact, bounded = _marks(element)
+        data = self._data.view(word)[index].view(dtype_of(element))
+        state = self._state.view(word)[index]
+        is_inexact = state != exact
+        if not is_inexact.any():
+            return Values(element, data)
+        is_bounded = state == bounded
+        if not is_bounded.any():
+            return Values(element, data, is_inexact)
+        is_undefined = is_inexact ^ is_bounded
+        low, high = self._bounds[element.size]
+        return Values(
+            element, data, is_undefined if is_undefined.any() else None, is_bounded, low[index], high[index]
+        )
+
+    def write(self, index: Index | slice, values: Values) -> None:
+        """The values broadcast over the index."""
+        word, state, bounded = _marks(values.element)
+        self._data.view(word)[index] = values.data.view(word)
+        if values.bounded is not None:
+            state = np.where(values.bounded, bounded, state)
+            low, high = self._bounds_for(word.itemsize)
+            low[index], high[index] = values.low, values.high
+        if values.undefined is not None:
+            state = np.where(values.undefined, word.type(_UNDEFINED), state)
+        self._state.view(word)[index] = state
+
+    def forget(self, index: Index | slice, element: Scalar) -> None:
+        self._state.view(_marks(element)[0])[index] = _UNDEFINED
+
+    def _bounds_for(self, width: int) -> tuple[Array, Array]:
+        if width not in self._bounds:
+            count = self._data.size // width
+            self._bounds[width] = np.empty(count), np.empty(count)
+        return self._bounds[width]

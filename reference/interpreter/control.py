@@ -1,0 +1,93 @@
+"""Loops, branches, calls and flags. Ops run in the order of the text, as correct sync makes them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ptoir.ir import Op
+from reference.interpreter.errors import CALL_DEPTH_LIMIT, Exhausted
+from reference.interpreter.machine import Handler, Machine
+from reference.interpreter.scalar import signed
+
+MANY_TRIPS = 3
+"""From this many trips on, a loop counts as taking one path."""
+
+
+def _operands(machine: Machine, op: Op, role: str) -> list[Any]:
+    return [machine.env[value] for value in op.all(role)]
+
+
+def _leave(machine: Machine, op: Op, path: int, results: Sequence[Any]) -> None:
+    machine.paths.add((op, path))
+    machine.env.update(zip(op.results, results, strict=True))
+
+
+def _for(machine: Machine, op: Op) -> None:
+    scalar = op["lower"].scalar
+    lower, upper, step = (machine.integer(op[role]) for role in ("lower", "upper", "step"))
+    machine.require(step > 0, "its step is {}", step)
+    trips = max(-((lower - upper) // step), 0)
+    end = lower + trips * step
+    machine.require(signed(end, scalar) == end, "its counter overflows {}", scalar)
+    if trips > machine.work_limit - machine.work:
+        raise Exhausted(f"its {trips} trips pass the limit on executed ops")
+    carried = _operands(machine, op, "init")
+    for counter in range(lower, upper, step):
+        carried = machine.run(op.regions[0], (counter, *carried))
+    _leave(machine, op, min(trips, MANY_TRIPS), carried)
+
+
+def _if(machine: Machine, op: Op) -> None:
+    arm = 0 if machine.integer(op["condition"]) else 1
+    _leave(machine, op, arm, machine.run(op.regions[arm]))
+
+
+def _while(machine: Machine, op: Op) -> None:
+    before, after = op.regions
+    carried, trips = _operands(machine, op, "init"), 0
+    while True:
+        _, *carried = machine.run(before, carried)
+        if not machine.integer(before.ops[-1]["condition"]):
+            break
+        carried, trips = machine.run(after, carried), trips + 1
+    _leave(machine, op, min(trips, MANY_TRIPS), carried)
+
+
+def _call(machine: Machine, op: Op) -> None:
+    callee = machine.program.functions[op.attrs["callee"]]
+    if callee.is_declaration:
+        return
+    if machine.call_depth == CALL_DEPTH_LIMIT:
+        raise Exhausted(f"calls nest more than {CALL_DEPTH_LIMIT} deep")
+    args, caller = _operands(machine, op, "values"), machine.env
+    machine.env, machine.call_depth = {}, machine.call_depth + 1
+    results = machine.run(callee.body, args)
+    machine.env, machine.call_depth = caller, machine.call_depth - 1
+    caller.update(zip(op.results, results, strict=True))
+
+
+def _section(machine: Machine, op: Op) -> None:
+    machine.run(op.regions[0])
+
+
+def _flag(change: int) -> Handler:
+    def handle(machine: Machine, op: Op) -> None:
+        machine.flags[op.attrs["src_pipe"], op.attrs["dst_pipe"], op.attrs["event_id"]] += change
+
+    return handle
+
+
+def _nothing(machine: Machine, op: Op) -> None:
+    """A barrier only orders, and a terminator's operands are taken by the op that holds its block."""
+
+
+OPS: dict[str, Handler] = {
+    "scf.for": _for,
+    "scf.if": _if,
+    "scf.while": _while,
+    "func.call": _call,
+    "pto.section.cube": _section,
+    "pto.section.vector": _section,
+    "pto.set_flag": _flag(+1),
+    "pto.wait_flag": _flag(-1),
+    **dict.fromkeys(("pto.barrier", "scf.yield", "scf.condition", "func.return"), _nothing),
+}

@@ -1,0 +1,88 @@
+"""Ops that compute each element from those at the same place."""
+
+import numpy as np
+
+from ptoir.ir import Op
+from reference.interpreter.conversions import converted, scalar_values
+from reference.interpreter.formulas import FORMULAS
+from reference.interpreter.machine import DataOp, Handler, Machine
+from reference.interpreter.operands import handler, overlap, require_apart, require_apart_or_in_place
+from reference.interpreter.scalar import coerced
+from reference.interpreter.values import Values
+from reference.numerics import Cast
+
+_WITH_SCALAR_FORM = ("add", "sub", "mul", "div", "max", "min")
+_SOURCES = ("src", "src0", "src1")
+
+
+def _scalar(machine: Machine, op: Op) -> Values:
+    tile = machine.tile(op, "dst")
+    number = coerced(machine.env[op["scalar"]], tile.element)
+    return scalar_values(number, tile.element).broadcast(tile.valid)
+
+
+def _check(machine: Machine, op: Op) -> None:
+    destination = machine.tile(op, "dst")
+    # a3 makes a reciprocal by first filling the destination with ones.
+    require = require_apart if op.name == "pto.trecip" and machine.arch == "a3" else require_apart_or_in_place
+    for role in _SOURCES:
+        if role in op.roles:
+            require(machine, machine.tile(op, role), destination)
+    if "scalar" in op.roles:
+        coerced(machine.env[op["scalar"]], destination.element)
+
+
+def _computing(name: str) -> Handler:
+    formula = FORMULAS[name]
+
+    def apply(machine: Machine, op: Op) -> None:
+        operands = [machine.tile(op, role).read() for role in _SOURCES if role in op.roles]
+        if "scalar" in op.roles:
+            operands.insert(0 if op.attrs.get("scalar_first") else 1, _scalar(machine, op))
+        machine.tile(op, "dst").write(formula(machine, operands))
+
+    return handler(DataOp(_check, apply))
+
+
+def _check_convert(machine: Machine, op: Op) -> None:
+    """Narrowing in place is safe: each element is written no later in memory than it was read."""
+    source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
+    if destination.element.size >= source.element.size or source.address != destination.address:
+        require_apart_or_in_place(machine, source, destination)
+    elif overlap(source, destination):
+        trails = destination.region * destination.element.size <= source.region * source.element.size
+        machine.require(bool(trails.all()), "its destination overtakes its source")
+
+
+def _convert(machine: Machine, op: Op) -> None:
+    source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
+    cast = Cast(
+        source.element, destination.element, machine.arch, op.attrs.get("rmode"), op.attrs.get("sat_mode")
+    )
+    destination.write(converted(machine, source.read(), cast))
+
+
+def _fill(machine: Machine, op: Op) -> None:
+    tile = machine.tile(op, "dst")
+    if tile.type.loc == "vec":
+        tile.write(_scalar(machine, op))
+    else:
+        tile.replace(_scalar(machine, op))
+
+
+def _count(machine: Machine, op: Op) -> None:
+    """It fills the first row even if no row is valid."""
+    tile = machine.tile(op, "dst")
+    machine.require(tile.valid[0] == 1, "it has {} valid rows", tile.valid[0])
+    start = _scalar(machine, op)
+    steps = Values(tile.element, np.arange(tile.valid[1])[None].astype(start.data.dtype))
+    tile.write(FORMULAS["sub" if op.attrs.get("descending") else "add"](machine, (start, steps)))
+
+
+OPS: dict[str, Handler] = {
+    **{f"pto.t{name}": _computing(name) for name in FORMULAS},
+    **{f"pto.t{name}s": _computing(name) for name in _WITH_SCALAR_FORM},
+    "pto.tcvt": handler(DataOp(_check_convert, _convert)),
+    "pto.texpands": handler(DataOp(_check, _fill)),
+    "pto.tci": handler(DataOp(_check, _count)),
+}

@@ -1,0 +1,105 @@
+"""The arithmetic behind the vector ops, by the name that their tile, scalar and broadcast forms share."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ptoir.types import F32
+from reference.interpreter.arithmetic import Error, Function, approximate, exact, excludes_zero
+from reference.interpreter.machine import Machine
+from reference.interpreter.values import Values, union, within
+from reference.numerics.formats import Mask, Reals
+
+Formula = Callable[[Machine, Sequence[Values]], Values]
+
+
+def _exact(function: Function) -> Formula:
+    def compute(machine: Machine, operands: Sequence[Values]) -> Values:
+        # Of the hardware's integer overflow, only that of an addition on a5 is documented.
+        wraps = not machine.external or (function is np.add and machine.arch == "a5")
+        return exact(function, operands, wraps=wraps)
+
+    return compute
+
+
+def _approximate(
+    function: Function, domain: Function, a3: tuple[float, float], *, ulps: int = 1, has_root: bool = False
+) -> Formula:
+    """a5's manual promises `ulps`. For a3 there are only the tolerances of its device tests, in f32 and f16.
+
+    Those tests pass on absolute error too, which matters where the function `has_root`.
+    """
+
+    def compute(machine: Machine, operands: Sequence[Values]) -> Values:
+        tolerance = 0.0 if machine.arch == "a5" else a3[operands[0].element != F32]
+        return approximate(function, operands, Error(ulps, tolerance, tolerance * has_root), domain)
+
+    return compute
+
+
+def _extreme(function: Function) -> Formula:
+    """Hardware sources do not say what a NaN gives. Only a5's max is known to prefer +0 to -0."""
+
+    def compute(machine: Machine, operands: Sequence[Values]) -> Values:
+        result = exact(function, operands, wraps=True)
+        if not result.element.is_float:
+            return result
+        lhs, rhs = (operand.data for operand in operands)
+        is_tie = (lhs == 0) & (rhs == 0) & (np.signbit(lhs) != np.signbit(rhs))
+        if is_tie.any():
+            result = _with_zeros(result, is_tie, is_positive=function is np.maximum and machine.arch == "a5")
+        return result.masked(np.isnan(result.data))
+
+    return compute
+
+
+def _with_zeros(values: Values, where: Mask, *, is_positive: bool) -> Values:
+    data = np.where(where, np.zeros_like(values.data), values.data)
+    bounded = union(values.bounded, np.zeros_like(where) if is_positive else where)
+    return within(values.element, data, *values.interval(), bounded).masked(values.undefined)
+
+
+def _everywhere(low: Reals, high: Reals) -> Mask:
+    return np.ones(low.shape, np.bool_)
+
+
+def _positive(low: Reals, high: Reals) -> Mask:
+    return low > 0
+
+
+def _not_negative(low: Reals, high: Reals) -> Mask:
+    return low >= 0
+
+
+_float_quotient = _approximate(np.divide, excludes_zero, (1e-3, 1e-3))
+
+
+def _quotient(machine: Machine, operands: Sequence[Values]) -> Values:
+    element = operands[0].element
+    if element.is_float:
+        return _float_quotient(machine, operands)
+    lhs, rhs = (operand.data for operand in operands)
+    data = (lhs - np.fmod(lhs, rhs)) // rhs
+    # a3 has no integer division, and its library goes through an approximate float one.
+    is_lost = (rhs == 0) | (machine.external and machine.arch == "a3")
+    if machine.external and element.bits < 64 and ((data < 0) & (lhs < 0) & (rhs < 0)).any():
+        machine.is_suspicion = True  # Only prose says that MIN / -1 is MIN.
+    return Values(element, data).masked(union(is_lost, *(operand.inexact for operand in operands)))
+
+
+FORMULAS: dict[str, Formula] = {
+    "add": _exact(np.add),
+    "sub": _exact(np.subtract),
+    "mul": _exact(np.multiply),
+    "abs": _exact(np.abs),
+    "neg": _exact(np.negative),
+    "max": _extreme(np.maximum),
+    "min": _extreme(np.minimum),
+    "div": _quotient,
+    "recip": _approximate(np.reciprocal, excludes_zero, (1e-3, 1e-3)),
+    "exp": _approximate(np.exp, _everywhere, (1e-4, 1e-3)),
+    "log": _approximate(np.log, _positive, (1e-4, 1e-3), has_root=True),
+    "sqrt": _approximate(np.sqrt, _not_negative, (1e-4, 1e-3)),
+    # One ulp of the root is up to two of the quotient, and the division adds its own.
+    "rsqrt": _approximate(lambda x: 1 / np.sqrt(x), _positive, (3e-3, 3e-3), ulps=3),
+}

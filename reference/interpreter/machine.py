@@ -1,0 +1,99 @@
+"""The state of one run, and the shape of the code that gives an op its meaning."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ptoir.ir import Block, Op, Value
+from reference.interpreter.cells import Cells
+from reference.interpreter.errors import WORK_LIMIT, Exhausted, Undefined
+from reference.interpreter.handles import TileRef
+from reference.interpreter.program import Program
+
+Number = int | float
+Handler = Callable[["Machine", Op], None]
+Path = tuple[Op, int]
+"""A way through an op: the arm of a branch, or the trips of a loop."""
+
+
+class DataOp(NamedTuple):
+    """An op on tiles, in two halves, so that a search for arguments can leave out the costly one."""
+
+    check: Handler
+    """Raises Undefined if the operands' shapes or places break a rule."""
+    apply: Handler
+
+
+class Machine:
+    def __init__(
+        self, program: Program, handlers: Mapping[str, Handler], *, is_dry: bool, work_limit: int = WORK_LIMIT
+    ) -> None:
+        self.program = program
+        self.arch = program.module.arch
+        self.external = program.external
+        self.is_dry = is_dry
+        """A dry run computes scalars and checks tile ops, but moves no tile data."""
+        self.work_limit = work_limit
+        self._handlers = handlers
+
+        self.env: dict[Value, Any] = {}
+        """A scalar is a number, or None if it is undefined."""
+        self.arenas: dict[str, Cells] = {}
+        self.storage: dict[Op, Cells] = {}
+        """Of each `alloc_tile` without an address."""
+        self.flags: Counter[tuple[str, ...]] = Counter()
+        """How many more times each flag was set than awaited."""
+        self.call_depth = 0
+
+        self.op: Op | None = None
+        self.work = 0
+        self.checks_passed = 0
+        """Tells a search which of two undefined runs got further."""
+        self.executed: set[Op] = set()
+        self.paths: set[Path] = set()
+        self.is_suspicion = False
+
+    def run(self, block: Block, args: Sequence[Any] = ()) -> list[Any]:
+        """Run a block, and give the operands of its last op: what a terminator hands on."""
+        env, handlers = self.env, self._handlers
+        env.update(zip(block.args, args, strict=True))
+        self.spend(len(block.ops))
+        self.executed.update(block.ops)
+        for op in block.ops:
+            self.op = op
+            handlers[op.name](self, op)
+        return [env[value] for value in block.ops[-1].operands] if block.ops else []
+
+    def spend(self, work: int) -> None:
+        self.work += work
+        if self.work > self.work_limit:
+            raise Exhausted("the run passes the limit on executed ops, and may never end")
+
+    def require(self, holds: bool, reason: str, *details: object) -> None:
+        """`reason` is a format string, filled in only if the run turns out undefined."""
+        if not holds:
+            raise Undefined(reason.format(*details))
+        self.checks_passed += 1
+
+    def arena(self, space: str, size: int) -> Cells:
+        """A tile space, which holds at least `size` bytes."""
+        if space not in self.arenas:
+            self.arenas[space] = Cells()
+        self.arenas[space].reserve(size)
+        return self.arenas[space]
+
+    def tile(self, op: Op, role: str) -> TileRef:
+        tile: TileRef = self.env[op[role]]
+        return tile
+
+    def integer(self, value: Value) -> int:
+        """A scalar that steers control or an address, and so has to be defined."""
+        number: int | None = self.env[value]
+        if number is None:
+            raise Undefined(f"%{value.name} is undefined")
+        return number
+
+    def integers(self, op: Op, role: str) -> tuple[int, ...]:
+        return tuple([self.integer(value) for value in op.all(role)])

@@ -1,0 +1,126 @@
+"""Loads, stores and moves."""
+
+import numpy as np
+
+from ptoir.ir import Op
+from ptoir.types import Scalar
+from reference.interpreter.arithmetic import exact
+from reference.interpreter.conversions import converted, scalar_of, scalar_values
+from reference.interpreter.errors import DATA_OP_WORK
+from reference.interpreter.fixpipe import leaving
+from reference.interpreter.handles import GlobalPointer, Pair, TileRef
+from reference.interpreter.machine import DataOp, Handler, Machine, Number
+from reference.interpreter.operands import handler, require_apart_or_in_place
+from reference.interpreter.windows import check_window, window_index, window_of
+from reference.numerics import Cast, integer_range
+
+
+def _scalar_place(machine: Machine, op: Op, role: str) -> GlobalPointer:
+    buffer, start = machine.env[op[role]]
+    position = start + machine.integer(op["offset"])
+    buffer.claim(position, position)
+    machine.spend(DATA_OP_WORK)
+    return GlobalPointer(buffer, position)
+
+
+def _load_scalar(machine: Machine, op: Op) -> None:
+    buffer, position = _scalar_place(machine, op, "src")
+    number = machine.env[op.result] = scalar_of(buffer.read(np.full((1, 1), position)))
+    if number is not None and not buffer.is_written(position):
+        buffer.scalars[position] = number
+
+
+def _store_scalar(machine: Machine, op: Op) -> None:
+    buffer, position = _scalar_place(machine, op, "dst")
+    buffer.write(np.full((1, 1), position), scalar_values(machine.env[op["value"]], buffer.element))
+
+
+def _load(machine: Machine, op: Op) -> None:
+    tile, values = (
+        machine.tile(op, "dst"),
+        window_of(machine, op).origin.buffer.read(window_index(machine, op)),
+    )
+    if tile.is_part:
+        tile.write_blocks(values)
+    else:
+        tile.replace(values)
+
+
+def _is_atomic(op: Op) -> bool:
+    return bool(op.attrs.get("atomicType") == "atomic_add")
+
+
+def _check_store(machine: Machine, op: Op) -> None:
+    check_window(machine, op)
+    window_of(machine, op).origin.buffer.is_read |= _is_atomic(op)
+
+
+def _store(machine: Machine, op: Op) -> None:
+    buffer, index = window_of(machine, op).origin.buffer, window_index(machine, op)
+    values = leaving(machine, op, machine.tile(op, "src").read(), buffer.element).reinterpreted(
+        buffer.element
+    )
+    if _is_atomic(op):
+        values = exact(np.add, (buffer.read(index), values), wraps=not machine.external)
+    buffer.write(index, values)
+
+
+def _corner(machine: Machine, op: Op) -> Pair:
+    return (machine.integer(op["row"]), machine.integer(op["col"])) if "row" in op.roles else (0, 0)
+
+
+def _ends(machine: Machine, op: Op) -> tuple[TileRef, TileRef]:
+    """The parts of its source and its destination that a move concerns, which have one valid shape."""
+    source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
+    if op.name == "pto.tinsert":
+        return source, destination.part(_corner(machine, op), source.type.shape, source.valid)
+    return source.part(_corner(machine, op), destination.valid), destination
+
+
+def _check_move(machine: Machine, op: Op) -> None:
+    require_apart_or_in_place(machine, *_ends(machine, op))
+
+
+def _move(machine: Machine, op: Op) -> None:
+    source, destination = _ends(machine, op)
+    first_column = _corner(machine, op)[1] if op.name == "pto.textract" else 0
+    values = leaving(machine, op, source.read(), destination.element, first_column)
+    if destination.type.loc == "bias" and source.element.size != destination.element.size:
+        values = converted(machine, values, Cast(source.element, destination.element, machine.arch))
+    if (source.type.loc, destination.type.loc) != ("vec", "vec"):
+        # Between spaces, hardware moves whole boxes, whatever the valid shape.
+        destination.replace(values)
+    elif machine.arch == "a3" and op.name == "pto.tmov":
+        destination.write_blocks(values)
+    else:
+        destination.write(values)
+
+
+def _check_fillpad(machine: Machine, op: Op) -> None:
+    source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
+    machine.require(destination.is_contiguous, "it pads a sub-tile whose lines lie apart")
+    require_apart_or_in_place(machine, source, destination.part((0, 0), source.valid))
+    if source.address != destination.address:
+        require_apart_or_in_place(machine, source, destination.whole())
+
+
+def _pad_value(pad: str, element: Scalar) -> Number:
+    least, greatest = (-np.inf, np.inf) if element.is_float else integer_range(element)
+    return {"zero": 0, "min": least, "max": greatest}[pad]
+
+
+def _fillpad(machine: Machine, op: Op) -> None:
+    source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
+    values, element = source.read(), destination.element
+    destination.whole().write(scalar_values(_pad_value(destination.type.pad, element), element))
+    destination.part((0, 0), source.valid).write(values)
+
+
+OPS: dict[str, Handler] = {
+    "pto.load_scalar": _load_scalar,
+    "pto.store_scalar": _store_scalar,
+    "pto.tload": handler(DataOp(check_window, _load)),
+    "pto.tstore": handler(DataOp(_check_store, _store)),
+    **dict.fromkeys(("pto.tmov", "pto.textract", "pto.tinsert"), handler(DataOp(_check_move, _move))),
+    "pto.tfillpad": handler(DataOp(_check_fillpad, _fillpad)),
+}

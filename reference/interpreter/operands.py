@@ -1,0 +1,90 @@
+"""What every data op asks of its operands at run time."""
+
+import numpy as np
+
+from ptoir.dialect import OPS
+from ptoir.ir import Op
+from reference.geometry.tiles import BLOCK
+from reference.interpreter.errors import DATA_OP_WORK, ELEMENTS_PER_WORK
+from reference.interpreter.handles import TileRef
+from reference.interpreter.machine import DataOp, Handler, Machine
+from reference.interpreter.program import Sight
+from reference.interpreter.windows import window_axes
+
+_MAY_BE_EMPTY = frozenset(name for name, spec in OPS.items() if spec.family == "elementwise")
+_NOT_EMPTY_ON_A3 = ("pto.tmuls", "pto.tneg")
+
+
+def handler(data_op: DataOp) -> Handler:
+    def handle(machine: Machine, op: Op) -> None:
+        _check_operands(machine, op)
+        data_op.check(machine, op)
+        if not machine.is_dry:
+            data_op.apply(machine, op)
+            if "tmp" in op.roles:
+                machine.tile(op, "tmp").forget()
+
+    return handle
+
+
+def _check_operands(machine: Machine, op: Op) -> None:
+    operands = [machine.env[value] for value in op.operands]
+    tiles = [(role, each) for role, each in zip(op.roles, operands, strict=True) if isinstance(each, TileRef)]
+    largest = 0
+    for role, tile in tiles:
+        largest = max(largest, tile.index.size)
+        machine.require(tile.address % BLOCK == 0, "{} starts at byte {} of its memory", role, tile.address)
+        if role == "tmp":
+            for other_role, other in tiles:
+                machine.require(
+                    other_role == role or not overlap(tile.whole(), other), "tmp overlaps {}", other_role
+                )
+        elif 0 in tile.valid:
+            is_harmless = op.name in _MAY_BE_EMPTY and not (
+                machine.arch == "a3" and op.name in _NOT_EMPTY_ON_A3
+            )
+            machine.require(is_harmless, "{} has the empty valid shape {}x{}", role, *tile.valid)
+    machine.spend(DATA_OP_WORK + largest // ELEMENTS_PER_WORK)
+    if op in machine.program.unsettled:
+        _check_rules(machine, op)
+
+
+def _check_rules(machine: Machine, op: Op) -> None:
+    window = window_axes(machine, op) if op in machine.program.transfers else None
+    operands = tuple(
+        machine.integer(value) if role in ("row", "col") else getattr(machine.env[value], "valid", None)
+        for role, value in zip(op.roles, op.operands, strict=True)
+    )
+    breach = machine.program.breach(op, Sight(operands, window))
+    machine.require(breach is None, "{}", breach)
+
+
+def overlap(first: TileRef, second: TileRef) -> bool:
+    """Whether two valid regions share a byte."""
+    if first.cells is not second.cells or first.end <= second.address or second.end <= first.address:
+        return False
+    if first.address == second.address:
+        return 0 not in first.valid + second.valid
+    unit = max(first.element.size, second.element.size)
+    units = (tile.region * tile.element.size // unit for tile in (first, second))
+    return bool(np.isin(*units, kind="table").any())
+
+
+def coincide(first: TileRef, second: TileRef) -> bool:
+    """Whether two valid regions are the same bytes, element for element."""
+    if first.cells is not second.cells or first.element.size != second.element.size:
+        return False
+    return (
+        (first.index is second.index
+        and first.valid == second.valid)
+        or np.array_equal(first.region, second.region)
+    )
+
+
+def require_apart(machine: Machine, source: TileRef, destination: TileRef) -> None:
+    machine.require(not overlap(source, destination), "its destination overlaps a source")
+
+
+def require_apart_or_in_place(machine: Machine, source: TileRef, destination: TileRef) -> None:
+    is_safe = not overlap(source, destination) or coincide(source, destination)
+    machine.require(is_safe, "its destination overlaps a source at a shift")

@@ -1,0 +1,109 @@
+"""What the runs of one module share, and the validity rules applied to the numbers that a run reveals."""
+
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from ptoir.ir import Module, Op, Value
+from ptoir.types import Extent, Scalar, Tile
+from reference.geometry.windows import Axes
+from reference.rules import RULES
+from reference.rules.facts import Facts, Transfer
+from reference.rules.rule import DATA_OPS, OpRule
+
+_TRANSFERS = ("pto.tload", "pto.tstore")
+
+
+class Sight(NamedTuple):
+    """What one execution of a data op shows that its text may not."""
+
+    operands: tuple[tuple[int, int] | int | None, ...]
+    """The valid shape of each tile, and each offset."""
+    window: Axes | None
+    """With five axes, after the singleton move."""
+
+
+@cache
+def _rules_for(name: str) -> list[OpRule]:
+    """Policy leaves behaviour defined. Only some ops mind a valid size that is zero at run time."""
+    return [
+        rule
+        for rule in RULES.values()
+        if isinstance(rule, OpRule)
+        and name in rule.ops
+        and rule.grade != "policy"
+        and rule.name != "valid-zero"
+    ]
+
+
+class _SeenFacts(Facts):
+    """The facts of a function, with one execution's numbers in place of the unknown ones."""
+
+    def __init__(self, facts: Facts, numbers: dict[Value | None, int], transfer: Transfer | None) -> None:
+        vars(self).update(vars(facts))
+        self._numbers, self._transfer = numbers, transfer
+
+    def constant(self, value: Value | None) -> Extent:
+        return self._numbers.get(value, super().constant(value))
+
+    def transfer(self, op: Op) -> Transfer | None:
+        return self._transfer
+
+
+class Program:
+    """A module that breaks no rule but policy."""
+
+    def __init__(self, module: Module, *, external: bool = False) -> None:
+        self.module = module
+        self.external = external
+        self.functions = {function.name: function for function in module.functions}
+        self.constants: set[Value] = set()
+        self.transfers: dict[Op, Transfer] = {}
+        self.unsettled: dict[Op, Facts] = {}
+        """The data ops on which the rules could not have the last word."""
+        self._breaches: dict[tuple[Op, Sight], str | None] = {}
+        for function in module.functions:
+            self._survey(Facts(function, module, external=external))
+
+    def breach(self, op: Op, sight: Sight) -> str | None:
+        """The message of a rule that an unsettled op breaks, given what is now seen."""
+        if (op, sight) not in self._breaches:
+            seen, facts = self._as_seen(op, sight)
+            messages = (rule.test(seen, facts) for rule in _rules_for(op.name))
+            self._breaches[op, sight] = next(filter(None, messages), None)
+        return self._breaches[op, sight]
+
+    def _survey(self, facts: Facts) -> None:
+        for op in facts.ops:
+            if op.name == "arith.constant":
+                self.constants.add(op.result)
+            elif op.name in DATA_OPS:
+                if op.name in _TRANSFERS and (transfer := facts.transfer(op)):
+                    self.transfers[op] = transfer
+                if not self._is_settled(op):
+                    self.unsettled[op] = facts
+
+    def _is_settled(self, op: Op) -> bool:
+        if op in self.transfers and any(None in part for part in self.transfers[op].window):
+            return False
+        return not any(
+            None in value.type.valid
+            if isinstance(value.type, Tile)
+            else role in ("row", "col") and value not in self.constants
+            for role, value in zip(op.roles, op.operands, strict=True)
+        )
+
+    def _as_seen(self, op: Op, sight: Sight) -> tuple[Op, Facts]:
+        tiles: dict[Value, Value] = {}
+        numbers: dict[Value | None, int] = {}
+        for value, seen in zip(op.operands, sight.operands, strict=True):
+            if isinstance(seen, tuple):
+                tiles[value] = Value(replace(value.tile, valid=seen), value.name)
+            elif seen is not None and isinstance(value.type, Scalar):
+                numbers[value] = seen
+        seen_op = replace(op, operands=tuple(tiles.get(value, value) for value in op.operands))
+        transfer = self.transfers.get(op)
+        if transfer and sight.window:
+            tile = seen_op["dst" if transfer.is_load else "src"].tile
+            transfer = replace(transfer, tile=tile, window=sight.window)
+        return seen_op, _SeenFacts(self.unsettled[op], numbers, transfer)

@@ -1,0 +1,69 @@
+"""One run of one kernel."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ptoir.ir import Function
+from ptoir.launch import Launch
+from reference.interpreter import broadcast, control, cube, elementwise, memory, reduce, scalar, views
+from reference.interpreter.buffers import Contents, GlobalBuffer
+from reference.interpreter.errors import WORK_LIMIT, Undefined
+from reference.interpreter.handles import GlobalPointer
+from reference.interpreter.machine import Machine, Number
+from reference.interpreter.program import Program
+from reference.results import Expectation
+
+HANDLERS = {
+    name: handler
+    for family in (views, memory, elementwise, reduce, broadcast, cube, scalar, control)
+    for name, handler in family.OPS.items()
+}
+
+
+class Run:
+    """It runs when it is made. `fault` then says whether its behaviour was defined."""
+
+    def __init__(
+        self,
+        program: Program,
+        kernel: Function,
+        args: Sequence[Contents | Number],
+        *,
+        is_dry: bool = False,
+        work_limit: int = WORK_LIMIT,
+    ) -> None:
+        self.kernel = kernel
+        self.args = [
+            GlobalBuffer(value.name, value.pointer.element, arg) if isinstance(arg, Contents) else arg
+            for value, arg in zip(kernel.args, args, strict=True)
+        ]
+        self.buffers = {index: arg for index, arg in enumerate(self.args) if isinstance(arg, GlobalBuffer)}
+        self.machine = Machine(program, HANDLERS, is_dry=is_dry, work_limit=work_limit)
+        self.fault: Undefined | None = None
+        try:
+            self._execute()
+        except Undefined as fault:
+            fault.op = self.machine.op
+            self.fault = fault.with_traceback(None)
+
+    def expectation(self) -> Expectation:
+        if self.fault:
+            raise self.fault
+        args = tuple(arg.before() if isinstance(arg, GlobalBuffer) else arg for arg in self.args)
+        return Expectation(
+            Launch(self.kernel.name, args),
+            {index: buffer.after() for index, buffer in self.buffers.items()},
+            frozenset(self.machine.executed),
+            self.machine.is_suspicion,
+        )
+
+    @np.errstate(all="ignore")
+    def _execute(self) -> None:
+        args = [GlobalPointer(arg, 0) if isinstance(arg, GlobalBuffer) else arg for arg in self.args]
+        self.machine.run(self.kernel.body, args)
+        self.machine.op = None
+        for flag, surplus in self.machine.flags.items():
+            self.machine.require(
+                surplus >= 0, "it waits for the flag {} more often than it sets it", ", ".join(flag)
+            )

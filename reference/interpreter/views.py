@@ -1,0 +1,160 @@
+"""Ops that name memory without touching it."""
+
+from dataclasses import replace
+
+from ptoir.ir import Op
+from ptoir.types import Tile
+from reference.geometry.tiles import PLANNING_ALIGNMENT, USABLE, box, byte_size, clipped_valid, subset_valid
+from reference.interpreter.cells import Cells
+from reference.interpreter.errors import ELEMENTS_PER_WORK
+from reference.interpreter.handles import GlobalPointer, LocalPointer, Pair, Tensor, TileRef, index_map
+from reference.interpreter.machine import Handler, Machine
+
+_VALID_ROLES = ("valid_row", "valid_col")
+
+
+def _make_tensor_view(machine: Machine, op: Op) -> None:
+    origin: GlobalPointer = machine.env[op["src"]]
+    view = Tensor(
+        origin, machine.integers(op, "shape"), machine.integers(op, "strides"), op.attrs.get("layout")
+    )
+    for extent, declared in zip(view.shape, op.result.view.shape, strict=True):
+        machine.require(declared in (None, extent), "its type has {} for an extent of {}", declared, extent)
+    if min(view.shape) > 0:
+        origin.buffer.declare(view.last + 1)
+    machine.env[op.result] = view
+
+
+def _partition_view(machine: Machine, op: Op) -> None:
+    view: Tensor = machine.env[op["src"]]
+    sizes, position, escape = machine.integers(op, "sizes"), view.origin.offset, view.escape
+    for offset, size, extent, stride in zip(
+        machine.integers(op, "offsets"), sizes, view.shape, view.strides, strict=True
+    ):
+        position += offset * stride
+        if 0 <= offset <= extent - size:
+            machine.checks_passed += 1
+        else:
+            escape = f"its window of {size} at offset {offset} leaves an axis of {extent}"
+    declared = op.result.view.shape
+    if len(declared) == len(sizes) and any(d not in (None, s) for d, s in zip(declared, sizes, strict=True)):
+        escape = f"its window has the sizes {sizes} but the type {op.result.type}"
+    origin = GlobalPointer(view.origin.buffer, position)
+    machine.env[op.result] = Tensor(origin, sizes, view.strides, view.layout, escape)
+
+
+def _addptr(machine: Machine, op: Op) -> None:
+    pointer, offset = machine.env[op["src"]], machine.integer(op["offset"])
+    element = op.result.pointer.element
+    machine.require(element.bits != 4 or offset == 0, "it is open whether it counts bytes or 4-bit elements")
+    if isinstance(pointer, LocalPointer):
+        machine.env[op.result] = LocalPointer(pointer.space, pointer.address + offset * element.size)
+    else:
+        machine.env[op.result] = GlobalPointer(pointer.buffer, pointer.offset + offset)
+
+
+def _castptr(machine: Machine, op: Op) -> None:
+    machine.env[op.result] = LocalPointer(op.result.pointer.space, machine.integer(op["src"]))
+
+
+def _checked_valid(machine: Machine, sizes: list[int], tile: Tile) -> Pair:
+    for size, limit in zip(sizes, tile.shape, strict=True):
+        machine.require(0 <= size <= limit, "a valid size of {} does not fit an axis of {}", size, limit)
+    return sizes[0], sizes[1]
+
+
+def _stated_valid(machine: Machine, op: Op, tile: Tile) -> Pair:
+    """The valid shape that an op's operands give, and where it has none, the tile's type."""
+    sizes = [
+        machine.integer(op[role]) if role in op.roles else whole if declared is None else declared
+        for role, declared, whole in zip(_VALID_ROLES, tile.valid, tile.shape, strict=True)
+    ]
+    return _checked_valid(machine, sizes, tile)
+
+
+def _alloc_tile(machine: Machine, op: Op) -> None:
+    tile = op.result.tile
+    size, index = byte_size(tile), index_map(tile)
+    machine.spend(index.size // (8 * ELEMENTS_PER_WORK))
+    if "addr" in op.roles:
+        address = machine.integer(op["addr"])
+        machine.require(address % PLANNING_ALIGNMENT[tile.loc] == 0, "the address {} is misaligned", address)
+        fits = 0 <= address <= USABLE[machine.arch][tile.loc] - size
+        machine.require(fits, "{} bytes at {} do not fit in {}", size, address, tile.loc)
+        cells, index = machine.arena(tile.loc, address + size), index + address // tile.element.size
+    elif op in machine.storage:
+        # A planner gives the op one place, so a tile kept from an earlier trip of a loop is lost too.
+        cells = machine.storage[op]
+        cells.forget(slice(None), tile.element)
+    else:
+        cells = machine.storage[op] = Cells(size)
+    machine.env[op.result] = TileRef(tile, cells, index, _stated_valid(machine, op, tile))
+
+
+def _set_validshape(machine: Machine, op: Op) -> None:
+    tile = machine.tile(op, "src")
+    tile.valid = _stated_valid(machine, op, tile.type)
+
+
+def _corner(machine: Machine, op: Op) -> Pair:
+    parent = op["src"].tile
+    corner = machine.integer(op["row"]), machine.integer(op["col"])
+    for offset, size, extent, step in zip(corner, op.attrs["sizes"], parent.shape, box(parent), strict=True):
+        machine.require(
+            0 <= offset <= extent - size, "{} at offset {} leave an axis of {}", size, offset, extent
+        )
+        machine.require(offset % step == 0, "the offset {} is no multiple of the box's {}", offset, step)
+    return corner
+
+
+def _bind_part(machine: Machine, op: Op, corner: Pair, valid: Pair) -> None:
+    part = machine.tile(op, "src").part(corner, op.result.tile.shape, valid)
+    machine.env[op.result] = replace(part, type=op.result.tile)
+
+
+def _subset(machine: Machine, op: Op) -> None:
+    parent, corner, sizes = machine.tile(op, "src"), _corner(machine, op), op.attrs["sizes"]
+    valid = []
+    for axis, role in enumerate(("row", "col")):
+        offset, available = corner[axis], parent.valid[axis]
+        valid.append(clipped_valid(available, offset, sizes[axis]))
+        if op[role] not in machine.program.constants:
+            stays_inside = subset_valid(parent.type.valid[axis], None, sizes[axis]) in (None, valid[axis])
+            machine.require(stays_inside, "offset {} leaves the {} valid elements", offset, available)
+        if machine.external:
+            machine.require(
+                offset < available, "ptoas wraps offset {} past {} valid elements", offset, available
+            )
+    _bind_part(machine, op, corner, (valid[0], valid[1]))
+
+
+def _subview(machine: Machine, op: Op) -> None:
+    _bind_part(machine, op, _corner(machine, op), _stated_valid(machine, op, op.result.tile))
+
+
+def _alias(machine: Machine, op: Op) -> None:
+    source, tile = machine.tile(op, "src"), op.result.tile
+    if op.name == "pto.bitcast" and tile.element.size == source.element.size:
+        index = source.index
+    else:
+        machine.require(source.is_contiguous, "it renames a sub-tile whose lines lie apart")
+        start, misalignment = divmod(source.address, tile.element.size)
+        machine.require(misalignment == 0, "the address {} is misaligned", source.address)
+        index = index_map(tile) + start
+    sizes = [kept if own is None else own for own, kept in zip(tile.valid, source.valid, strict=True)]
+    valid = _checked_valid(machine, sizes, tile)
+    machine.env[op.result] = TileRef(tile, source.cells, index, valid, source.is_part)
+
+
+OPS: dict[str, Handler] = {
+    "pto.make_tensor_view": _make_tensor_view,
+    "pto.partition_view": _partition_view,
+    "pto.addptr": _addptr,
+    "pto.castptr": _castptr,
+    "pto.alloc_tile": _alloc_tile,
+    "pto.set_validshape": _set_validshape,
+    "pto.subset": _subset,
+    "pto.subview": _subview,
+    "pto.treshape": _alias,
+    "pto.bitcast": _alias,
+}

@@ -1,0 +1,73 @@
+"""Which elements of global memory a `tload` or `tstore` reaches."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ptoir.ir import Op
+from reference.geometry import windows
+from reference.geometry.windows import EXPLICIT, FOLDS, Axes, GmLayout
+from reference.interpreter.cells import Index
+from reference.interpreter.handles import Tensor
+from reference.interpreter.machine import Machine
+
+
+def window_of(machine: Machine, op: Op) -> Tensor:
+    window: Tensor = machine.env[op["src" if op.name == "pto.tload" else "dst"]]
+    return window
+
+
+def window_axes(machine: Machine, op: Op) -> Axes:
+    window, order = window_of(machine, op), machine.program.transfers[op].order
+    machine.require(not window.escape, "{}", window.escape)
+    machine.require(min(window.shape) > 0, "its window has the sizes {}", window.shape)
+    axes = windows.right_aligned(window.shape, window.strides)
+    return windows.reordered(axes, order) if order else axes
+
+
+def check_window(machine: Machine, op: Op) -> None:
+    window, transfer, axes = window_of(machine, op), machine.program.transfers[op], window_axes(machine, op)
+    machine.require(min(window.strides) >= 0, "its view has the strides {}", window.strides)
+    if transfer.view is None and window.layout:
+        named = EXPLICIT[window.layout]
+        followed = named if transfer.is_load else windows.store_layout(named, transfer.tile)
+        machine.require(followed == transfer.layout, "its tile does not go with a view that is {}", named)
+    window.origin.buffer.claim(window.origin.offset, window.last)
+    if transfer.is_load:
+        window.origin.buffer.is_read = True
+    else:
+        machine.require(_is_one_to_one(axes, transfer.layout), "its window overlaps itself")
+
+
+def window_index(machine: Machine, op: Op) -> Index:
+    """The position in the buffer of each element of the tile's valid region."""
+    offsets = _offsets(window_axes(machine, op), machine.program.transfers[op].layout)
+    return offsets + window_of(machine, op).origin.offset
+
+
+@lru_cache(maxsize=128)
+def _offsets(axes: Axes, layout: GmLayout) -> Index:
+    rows, cols = (_along(axes, folded) for folded in FOLDS[layout])
+    return rows[:, None] + cols
+
+
+def _along(axes: Axes, folded: tuple[int, ...]) -> Index:
+    offsets = np.zeros(1, np.int64)
+    for axis in folded:
+        extent, stride = axes.shape[axis], axes.strides[axis]
+        if extent != 1:
+            assert extent is not None and stride is not None
+            offsets = (offsets[:, None] + np.arange(extent) * stride).ravel()
+    return offsets
+
+
+@lru_cache(maxsize=1024)
+def _is_one_to_one(axes: Axes, layout: GmLayout) -> bool:
+    """Nested strides settle it at once; interleaved ones need a look at every offset."""
+    reach = 0
+    for stride, extent in sorted((s or 0, d or 0) for d, s in zip(*axes, strict=True) if d != 1):
+        if stride <= reach:
+            offsets = _offsets(axes, layout)
+            return np.unique(offsets).size == offsets.size
+        reach += (extent - 1) * stride
+    return True

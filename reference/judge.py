@@ -1,0 +1,131 @@
+"""The reference's verdict on a program, with the runs that a compiler's output is held to."""
+
+from collections.abc import Iterator, Sequence
+from types import MappingProxyType
+
+import numpy as np
+from numpy.random import Generator
+
+from ptoir.ir import Function, Module
+from ptoir.launch import Launch
+from ptoir.types import Pointer, Scalar
+from reference import rules
+from reference.inputs.bindings import (
+    InputError,
+    Suggestion,
+    bind,
+    check_names,
+    checked_buffer,
+    checked_number,
+)
+from reference.inputs.runs import Chooser, Runs
+from reference.interpreter.buffers import Contents
+from reference.interpreter.errors import Exhausted, OutOfBuffer, Undefined
+from reference.interpreter.program import Program
+from reference.interpreter.run import HANDLERS, Run
+from reference.results import Expectation, Judgement, Knowledge, Violation
+from reference.tally import count
+
+__all__ = ["InputError", "Undefined", "expect", "judge"]
+
+_NOTHING: Suggestion = MappingProxyType({})
+
+
+def judge(
+    module: Module,
+    *,
+    seed: int = 0,
+    external: bool = False,
+    suggestions: Sequence[Suggestion] = (),
+    fixed: Suggestion = _NOTHING,
+) -> Judgement:
+    """Each suggestion gives one run of each kernel; without a usable one, the reference finds its own.
+
+    `fixed` holds for every run, and raises InputError if it does not suit. With `external`, only
+    what hardware sources establish is expected.
+    """
+    check_names(fixed, module.kernels)
+    violations = tuple(rules.check(module, external=external))
+    if refusal := _refusal(module, violations):
+        return refusal
+    program, rng = Program(module, external=external), np.random.default_rng(seed % (1 << 64))
+    expectations: list[Expectation] = []
+    for kernel in module.kernels:
+        found, fault = _runs(program, kernel, suggestions, fixed, rng)
+        if not found and isinstance(fault, OutOfBuffer):
+            raise InputError(f"an array is too small: {fault}")
+        if not found:
+            return Judgement("unspecified", f"every run of @{kernel.name} is undefined: {fault}", violations)
+        if _says_nothing(found):
+            return Judgement("unspecified", f"@{kernel.name} leaves none of its outputs defined", violations)
+        expectations += found
+    return Judgement("valid", "", violations, tuple(expectations))
+
+
+def expect(module: Module, launch: Launch, *, external: bool = False) -> Expectation:
+    """The result of one launch. Raises Undefined if it has none, and InputError if it suits no kernel."""
+    violations = tuple(rules.check(module, external=external))
+    if refusal := _refusal(module, violations):
+        raise Undefined(f"the program is {refusal.verdict}: {refusal.reason}")
+    kernel = next((each for each in module.kernels if each.name == launch.kernel), None)
+    if kernel is None or len(kernel.args) != len(launch.args):
+        raise InputError(f"there is no kernel @{launch.kernel} with {len(launch.args)} arguments")
+    args = [
+        Contents(checked_buffer(value, arg))
+        if isinstance(value.type, Pointer)
+        else checked_number(value, arg)
+        for value, arg in zip(kernel.args, launch.args, strict=True)
+    ]
+    return Run(Program(module, external=external), kernel, args).expectation()
+
+
+def _refusal(module: Module, violations: tuple[Violation, ...]) -> Judgement | None:
+    """The verdict on a program that there is no sense in running."""
+    for violation in violations:
+        if violation.grade in rules.INVALIDATING:
+            return Judgement("invalid", violation.message, violations)
+    for reason in _unmodelled(module):
+        return Judgement("unsupported", reason, violations)
+    for violation in violations:
+        if violation.grade == "open":
+            return Judgement("unspecified", violation.message, violations)
+    return None
+
+
+def _unmodelled(module: Module) -> Iterator[str]:
+    for kernel in module.kernels:
+        for arg in kernel.args:
+            if not isinstance(arg.type, Scalar) and not (
+                isinstance(arg.type, Pointer) and arg.type.space == "gm"
+            ):
+                yield f"@{kernel.name} takes %{arg.name} : {arg.type}, which no launch can supply"
+    declared = {function.name for function in module.functions if function.is_declaration}
+    for op in module.walk():
+        if op.name not in HANDLERS:
+            yield f"{op.name} is not modelled"
+        is_external_call = op.name == "func.call" and op.attrs["callee"] in declared
+        if is_external_call and (
+            op.results or not all(isinstance(each.type, Scalar) for each in op.operands)
+        ):
+            yield f"func.call to @{op.attrs['callee']}, which has no body but takes memory or gives a result"
+
+
+def _runs(
+    program: Program, kernel: Function, suggestions: Sequence[Suggestion], fixed: Suggestion, rng: Generator
+) -> Runs:
+    found: list[Expectation] = []
+    for suggestion in suggestions:
+        runs = Chooser(program, kernel, bind(kernel, suggestion, fixed), rng).one()
+        found += runs.expectations
+        if not runs.expectations and isinstance(runs.fault, Exhausted):
+            break
+    if found and not _says_nothing(found):
+        return Runs(found, None)
+    searched = Chooser(program, kernel, bind(kernel, {}, fixed), rng).several()
+    return searched if searched.expectations else Runs(found, searched.fault)
+
+
+def _says_nothing(expectations: Sequence[Expectation]) -> bool:
+    """Whether the runs write outputs, but leave none defined."""
+    is_any_defined = any(count([each], Knowledge.EXACT, Knowledge.BOUNDED) for each in expectations)
+    return not is_any_defined and count(expectations, Knowledge.UNDEFINED) > 0
