@@ -1,4 +1,4 @@
-"""Scalar arithmetic, loops, calls, sections and flags."""
+"""Scalar arithmetic, loops, entries, sections and flags."""
 
 from collections.abc import Callable
 
@@ -54,19 +54,6 @@ _CAN_CAST: dict[str, Callable[[Scalar, Scalar], bool]] = {
 }
 
 
-@op_rule(
-    "arith-signless",
-    "hard",
-    "Arithmetic is on signless integers",
-    [name for name in (*_ARITH, "scf.for") if name != "arith.select"],
-)
-def arith_signless(op: Op, facts: Facts) -> str | None:
-    for value in (op["lower"],) if op.regions else op.operands + op.results:
-        if value.scalar.kind in ("signed", "unsigned"):
-            return f"{value.type} is not a signless integer"
-    return None
-
-
 @op_rule("arith-cast", "hard", "A cast goes the way that its name says", [f"arith.{name}" for name in CASTS])
 def arith_cast(op: Op, facts: Facts) -> str | None:
     old, new = op["src"].scalar, op.result.scalar
@@ -85,21 +72,6 @@ def arith_form(op: Op, facts: Facts) -> str | None:
 def loop_step(op: Op, facts: Facts) -> str | None:
     step = facts.constant(op["step"])
     return f"the step is {step}, and must be positive" if is_below(step, 1) else None
-
-
-@op_rule("call-signature", "hard", "A call matches its callee", ["func.call"])
-def call_signature(op: Op, facts: Facts) -> str | None:
-    name = op.attrs["callee"]
-    callee = next((function for function in facts.module.functions if function.name == name), None)
-    if callee is None:
-        return f"there is no function @{name}"
-    for what, given, wanted in (
-        ("takes", [value.type for value in op.operands], [value.type for value in callee.args]),
-        ("gives", [value.type for value in op.results], list(callee.result_types)),
-    ):
-        if given != wanted:
-            return f"@{name} {what} ({', '.join(map(str, wanted))}), not ({', '.join(map(str, given))})"
-    return None
 
 
 @function_rule("entry-form", "policy", "An entry has a body and no results")

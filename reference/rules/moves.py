@@ -214,7 +214,7 @@ def _has_partial_squares(move: Move) -> bool:
 
 @_move_rule("move-transpose", "hard", "Boxes are transposed in whole squares")
 def move_transpose(move: Move) -> str | None:
-    is_broken = move.src.element.size == 4 and _has_partial_squares(move)
+    is_broken = move.src.element.size == 4 and not move.dst.compact and _has_partial_squares(move)
     return "a transposing move needs shapes that are multiples of 16" if is_broken else None
 
 

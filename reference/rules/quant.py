@@ -6,14 +6,12 @@ from ptoir.ir import Op
 from ptoir.types import Scalar, Tile
 from reference.numerics import Mode, select_mode
 from reference.numerics.modes import Payload
-from reference.rules.dtypes import FLOATS, WORDS, elements
+from reference.rules.dtypes import WORDS
 from reference.rules.facts import Facts
 from reference.rules.moves import MOVES, as_move
 from reference.rules.rule import exceeds, op_rule, pto, types_of
 
 _EXITS = ("pto.tstore", *MOVES)
-_ACCUMULATED = elements("f32 i32")
-_STORED_PLAINLY = FLOATS | elements("i32")
 
 
 def _payload(op: Op) -> Payload:
@@ -29,15 +27,9 @@ def _mode(op: Op, facts: Facts) -> Mode | Literal["invalid", "open"] | None:
     src, is_store = op["src"].tile, op.name == "pto.tstore"
     if src.loc != "acc" or not (is_store or as_move(op, facts).exists):
         return None
-    dst, payload = _destination(op), _payload(op)
-    mode = select_mode(src.element, dst, payload, facts.arch, "store" if is_store else "move")
-    if payload != "none":
-        return mode
-    if is_store:
-        is_accepted = src.element in _ACCUMULATED and dst in _STORED_PLAINLY
-        return "open" if mode == "invalid" and is_accepted else mode
-    # A move asserts its pair, and on a3 always casts.
-    return mode if isinstance(mode, Mode) and (facts.arch == "a5" or mode.recipe == "cast") else "invalid"
+    return select_mode(
+        src.element, _destination(op), _payload(op), facts.arch, "store" if is_store else "move"
+    )
 
 
 @op_rule("quant-source", "hard", "Only an accumulator takes ReLU or one payload", _EXITS)

@@ -1,0 +1,19 @@
+"""Casts and loops."""
+
+from dataclasses import replace
+
+from ptofuzz.near_misses import edits
+from ptofuzz.near_misses.site import Site, breaks
+from ptoir.dialect import CASTS
+
+_CASTS = tuple(f"arith.{name}" for name in CASTS)
+
+
+@breaks("arith-cast", _CASTS)
+def cast_by_other_op(site: Site) -> None:
+    site.op = replace(site.op, name=edits.other_than(site.choices, _CASTS, site.op.name))
+
+
+@breaks("loop-step", ["scf.for"])
+def step_backwards_or_not_at_all(site: Site) -> None:
+    site.put(step=site.constant(site.pick((0, -1)), site.op["step"].scalar))

@@ -1,0 +1,131 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from ptofuzz.choices import Choices
+from ptoir.dialect import OPS
+from ptoir.ir import Value
+from ptoir.parser import parse_file
+from ptoir.rewrite import map_functions, substitute
+from ptoir.types import BLAYOUTS, LOCS, SCALARS, SLAYOUTS, Tile, View
+from reference.rules import INVALIDATING, RULES, check
+from reference.rules.dtypes import SUPPORT
+from reference.rules.vector import VECTOR_OPS
+from tests.labelled import CASES
+from tests.reference.rules.examples import BROKEN, MAT, SOUND, cut, fill, kib, load, store, together, used
+from tests.reference.rules.programs import op, program, tile, window
+
+CATALOGUE = Path(__file__).parents[3] / "docs" / "rules.md"
+
+
+def broken(module, **options):
+    return {violation.rule for violation in check(module, **options)}
+
+
+def invalidating(module, **options):
+    return {rule for rule in broken(module, **options) if RULES[rule].grade in INVALIDATING}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_each_rule_rejects_its_example_and_says_why(rule):
+    module, words = BROKEN[rule]
+    messages = [violation.message for violation in check(module, external=True) if violation.rule == rule]
+    assert messages
+    assert words in messages[0]
+    assert invalidating(module) <= {rule}
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_edge_cases_that_break_nothing(name):
+    assert check(SOUND[name]) == []
+
+
+def test_the_catalogue_lists_exactly_the_rules():
+    rows = re.findall(r"^\| `([a-z-]+)` \| (hard|hard-rt|ruling|policy|open) \|", CATALOGUE.read_text(), re.M)
+    assert sorted(rows) == sorted((rule.name, rule.grade) for rule in RULES.values())
+
+
+def test_every_vector_op_has_element_types():
+    assert set(SUPPORT) | {"pto.tcvt"} == set(VECTOR_OPS)
+
+
+def test_every_data_op_has_a_rule_of_its_own():
+    general = ("valid-zero", "subtile-strided")
+    covered = {
+        name for rule in RULES.values() if rule.name not in general for name in getattr(rule, "ops", ())
+    }
+    assert {name for name, spec in OPS.items() if spec.family != "control"} <= covered
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=str)
+def test_labelled_cases(case):
+    module = parse_file(case.path, case.arch)
+    assert len(invalidating(module)) == (case.expect == "invalid")
+    assert case.expect == "invalid" or check(module, external=True) == []
+
+
+def test_model_kernels_break_nothing(ptoas_source):
+    paths = sorted(ptoas_source.glob("test/samples/Qwen3Decode*/*.pto"))
+    assert paths
+    assert {path.name: broken(parse_file(path), external=True) for path in paths} == {
+        p.name: set() for p in paths
+    }
+
+
+def test_a_subset_past_the_valid_region_is_open_only_for_ptoas():
+    wrapped = program(used(cut("subset", tile(valid="4x8"), tile("4x8"), row=4)))
+    assert broken(wrapped) == {"subset-valid"}
+    assert broken(wrapped, external=True) == {"subset-past-valid"}
+
+
+def test_another_consumer_keeps_the_unit_axes_in_place():
+    shared = window("1x32x1x32", "f16")
+    assert "transfer-axes" in broken(program(load(shared, MAT), store(tile("32x32", "f16"), shared)))
+
+
+def test_a_tile_that_is_overwritten_is_not_needed():
+    first, second = kib(100), kib(100)
+    assert broken(program(fill(first), *together(second), *together(first))) == {"capacity-planning"}
+
+
+def test_a_loop_keeps_outer_tiles_live():
+    first, second = kib(100), kib(100)
+    loop = op("scf.for", lower=0, upper=2, step=1, body=[*together(first), *together(second)])
+    assert broken(program(loop)) == set()
+    assert broken(program(first, second, loop)) == {"capacity-planning"}
+
+
+def _odd_type(choices, of):
+    element, size = choices.pick(list(SCALARS.values())), lambda: choices.pick((0, -2, 1, 3, 16, 2**40))
+    if isinstance(of, View):
+        return replace(of, shape=tuple(size() for _ in range(choices.below(8))), element=element)
+    changes = {
+        "element": element,
+        "shape": (size(), size()),
+        "valid": (size(), None),
+        "loc": choices.pick(LOCS),
+        "blayout": choices.pick(BLAYOUTS),
+        "slayout": choices.pick(SLAYOUTS),
+        "fractal": choices.pick((0, 32, 1024)),
+    }
+    return replace(of, **{key: value for key, value in changes.items() if choices.chance(30)})
+
+
+def test_nonsense_gets_a_verdict():
+    choices = Choices.seeded(0)
+
+    def garble(function):
+        values = [
+            value
+            for op in function.body.walk()
+            for value in op.results
+            if isinstance(value.type, Tile | View)
+        ]
+        odd = {value: Value(_odd_type(choices, value.type)) for value in values if choices.chance(60)}
+        return substitute(function, odd, definitions=True)
+
+    modules = [module for module, _ in BROKEN.values()] + list(SOUND.values())
+    found = set().union(*(broken(map_functions(module, garble), external=True) for module in modules * 20))
+    assert len(found) > len(RULES) / 2
