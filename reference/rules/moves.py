@@ -39,6 +39,7 @@ CUBE_ELEMENTS: dict[Arch, Elements] = {
     "a5": elements("i8 f16 bf16 f32 f8"),
 }
 _A3_VECTOR_ELEMENTS = elements("8 16 32 f16 bf16 f32")
+_BOXABLE = elements("8 i32 f8 f16 bf16 f32")
 _I32 = elements("i32")
 _BIAS_SOURCES: dict[Arch, Elements] = {"a3": elements("f16 f32"), "a5": elements("f16 bf16 f32")}
 
@@ -239,7 +240,7 @@ def _has_known_layouts(move: Move) -> bool:
     if move.kind == "tmov" and move.locs == ("vec", "vec"):
         layouts = layout(move.src), layout(move.dst)
         are_columns = layouts == ("DN", "DN") and move.src.shape[1] == move.dst.shape[1] == 1
-        if are_columns or (move.arch == "a5" and layouts == ("ND", "NZ")):
+        if are_columns or (move.arch == "a5" and layouts == ("ND", "NZ") and move.src.element in _BOXABLE):
             return True
     return move.has_source_layout and move.has_destination_layout
 

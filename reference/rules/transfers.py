@@ -91,10 +91,11 @@ def transfer_dtype(transfer: Transfer, facts: Facts) -> str | None:
 
 
 def _may_be_dn(transfer: Transfer) -> bool:
-    """Whether strides that only a run knows could give the DN layout that the tile wants."""
+    """Whether a view taken for ND could, in some run or as a single row, be the DN that its tile wants."""
     if transfer.view is None or transfer.is_explicit or windows.preferred_layout(transfer.tile) != "DN":
         return False
-    return transfer.view.strides[3] is None and transfer.view.strides[4] != 1
+    (*_, rows, _), (*_, row_stride, col_stride) = transfer.view
+    return transfer.layout == "ND" and (rows == 1 or (row_stride is None and col_stride != 1))
 
 
 def _is_line_store(transfer: Transfer) -> bool:
@@ -220,7 +221,7 @@ def layout_undecided(transfer: Transfer, facts: Facts) -> str | None:
     if view is None or transfer.is_explicit:
         return None
     is_hidden = facts.external and transfer.layout != "ND" and None in view.shape + view.strides
-    return "the layout depends on run-time numbers, so name it" if is_hidden or _may_be_dn(transfer) else None
+    return "the strides do not decide the layout, so name it" if is_hidden or _may_be_dn(transfer) else None
 
 
 @_transfer_rule("transfer-stride", "open", "The contiguous axis has stride 1")

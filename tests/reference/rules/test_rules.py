@@ -80,6 +80,10 @@ def test_a_subset_past_the_valid_region_is_open_only_for_ptoas():
     assert broken(wrapped, external=True) == {"subset-past-valid"}
 
 
+def test_a_single_row_may_be_dn():
+    assert broken(program(load(window("1x8"), tile(layout="DN", valid="1x8")))) == {"layout-undecided"}
+
+
 def test_another_consumer_keeps_the_unit_axes_in_place():
     shared = window("1x32x1x32", "f16")
     assert "transfer-axes" in broken(program(load(shared, MAT), store(tile("32x32", "f16"), shared)))
