@@ -34,12 +34,12 @@ enum class Saturation { nosat, sat, sat_preserve_nan };
 
 // The optional clauses of `pto.mte_l0c_gm`. A pointer operand points into the scaling space.
 struct Clauses {
-    Clauses& pre_quant(PreQuant mode, float scale);
-    Clauses& pre_quant(PreQuant mode, const void* words);
-    Clauses& pre_relu(PreRelu mode, float slope = 0);
-    Clauses& pre_relu(PreRelu mode, const void* slopes);
-    Clauses& clip(float limit);
-    Clauses& saturation(Saturation mode);
+    Clauses& pre_quant(PreQuant mode, float value) { return quant_mode = mode, scale = value, *this; }
+    Clauses& pre_quant(PreQuant mode, const void* table) { return quant_mode = mode, words = table, *this; }
+    Clauses& pre_relu(PreRelu mode, float value = 0) { return relu_mode = mode, slope = value, *this; }
+    Clauses& pre_relu(PreRelu mode, const void* table) { return relu_mode = mode, slopes = table, *this; }
+    Clauses& clip(float value) { return clips = true, limit = value, *this; }
+    Clauses& saturation(Saturation mode) { return saturation_mode = mode, *this; }
 
     PreQuant quant_mode = PreQuant::no_convert;
     float scale = 0;

@@ -1,0 +1,140 @@
+"""Builds units in batches and runs their launches."""
+
+import contextlib
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from compiler.results import Execution, ToolError
+from compiler.runner.diagnostics import first_error, raise_if_machine_trouble, suspects
+from compiler.runner.faults import SHIM_FAULTS
+from compiler.runner.source import can_share_a_file, join_units, kernels_of
+from compiler.runner.toolchain import find_toolchain
+from compiler.runner.unit import Unit
+from compiler.runner.wire import read_run, write_launch
+from ptoir.launch import Buffer, Launch
+from ptoir.types import ARCHS
+
+_LARGEST_BATCH = 200
+_BUILD_SECONDS, _BUILD_SECONDS_PER_UNIT = 60, 1
+# A model kernel's work grows with its data, and a generated one has little of either.
+_SECONDS_PER_BYTE, _LONGEST_ALLOWANCE = 1 / 2**20, 120
+# The host gave up, or something outside stopped it. Any other failure comes from loading the kernels.
+_HOST_TROUBLE = (72, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
+_SCRATCH_PREFIX, _STALE_SECONDS = "ptofuzz-batch-", 24 * 3600
+
+
+class Runner:
+    """Runs C++ from any compiler on the shim. It holds no resources, and many can work side by side.
+
+    `time_limit` is the CPU time of one launch in seconds, before an allowance for the size of its data.
+    """
+
+    def __init__(self, cxx: str = "g++", faults: Iterable[str] = (), time_limit: float = 2.0) -> None:
+        self.faults = tuple(faults)
+        if unknown := sorted(set(self.faults) - SHIM_FAULTS.keys()):
+            raise ValueError(f"the shim has no fault named {', '.join(unknown)}")
+        self.cxx = cxx
+        self.time_limit = time_limit
+        find_toolchain(cxx)
+
+    def execute(self, units: Sequence[Unit]) -> list[Execution]:
+        """One result for each unit, which does not depend on the others."""
+        executions: dict[int, Execution] = {}
+        try:
+            _remove_stale_scratch()
+            with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX) as scratch:
+                for positions, in_namespaces in _batches(units):
+                    batch = [units[position] for position in positions]
+                    results = self._execute_batch(batch, in_namespaces, Path(scratch).absolute())
+                    executions.update(zip(positions, results, strict=True))
+        except OSError as error:
+            raise ToolError(
+                f"kernels cannot be run here: {error}. Check TMPDIR and the free memory."
+            ) from error
+        return [executions[position] for position in range(len(units))]
+
+    def _execute_batch(self, units: Sequence[Unit], in_namespaces: bool, scratch: Path) -> list[Execution]:
+        outcome = self._build_and_run(units, in_namespaces, scratch)
+        if not isinstance(outcome, str):
+            return outcome
+        raise_if_machine_trouble(outcome)
+        if len(units) == 1:
+            return [Execution(first_error(outcome))]
+        executions: dict[int, Execution] = {}
+        for part in _split(len(units), suspects(outcome)):
+            results = self._execute_batch([units[position] for position in part], in_namespaces, scratch)
+            executions.update(zip(part, results, strict=True))
+        return [executions[position] for position in range(len(units))]
+
+    def _build_and_run(
+        self, units: Sequence[Unit], in_namespaces: bool, scratch: Path
+    ) -> list[Execution] | str:
+        """The executions, or the diagnostics if the batch cannot be built or loaded."""
+        toolchain, library = find_toolchain(self.cxx), scratch / "kernels.so"
+        source = join_units(units, in_namespaces=in_namespaces)
+        seconds = _BUILD_SECONDS + _BUILD_SECONDS_PER_UNIT * len(units)
+        diagnostics = toolchain.build_library(source, units[0].module.arch, library, seconds)
+        if diagnostics is not None:
+            return diagnostics
+        numbers = {kernel: number for number, kernel in enumerate(kernels_of(units))}
+        with tempfile.TemporaryFile(dir=scratch) as launches, tempfile.TemporaryFile(dir=scratch) as results:
+            for index, unit in enumerate(units):
+                for launch in unit.launches:
+                    kernel, is_a5 = numbers[index, launch.kernel, len(launch.args)], unit.module.arch == "a5"
+                    limit = self.time_limit + _allowance(launch)
+                    write_launch(launches, launch, unit=index, kernel=kernel, is_a5=is_a5, seconds=limit)
+            launches.seek(0)
+            command = [str(toolchain.host), str(library), *self.faults]
+            host = subprocess.run(
+                command, stdin=launches, stdout=results, stderr=subprocess.PIPE, check=False
+            )
+            complaint = host.stderr.decode(errors="replace")
+            if host.returncode in _HOST_TROUBLE:
+                raise ToolError(f"the shim's host stopped: {complaint.strip() or 'it was killed'}")
+            if host.returncode:
+                return complaint
+            results.seek(0)
+            return [Execution(runs=tuple(read_run(results, launch) for launch in u.launches)) for u in units]
+
+
+def _batches(units: Sequence[Unit]) -> Iterator[tuple[list[int], bool]]:
+    """The positions of the units that are built together, and whether each goes in a namespace."""
+    shares = [can_share_a_file(unit) for unit in units]
+    for arch in ARCHS:
+        positions = [i for i, unit in enumerate(units) if shares[i] and unit.module.arch == arch]
+        for start in range(0, len(positions), _LARGEST_BATCH):
+            yield positions[start : start + _LARGEST_BATCH], True
+    yield from (([position], False) for position, can_share in enumerate(shares) if not can_share)
+
+
+def _split(count: int, named: set[int]) -> list[list[int]]:
+    """Each unit that the diagnostics name and then the rest, or halves if they name none.
+
+    A suspect is rebuilt alone because a template that fails is reported only for the first unit to use it.
+    """
+    rest = [position for position in range(count) if position not in named]
+    if len(rest) == count:
+        return [rest[: count // 2], rest[count // 2 :]]
+    alone = [[position] for position in range(count) if position in named]
+    return [*alone, rest] if rest else alone
+
+
+def _allowance(launch: Launch) -> float:
+    buffers = [argument for argument in launch.args if isinstance(argument, Buffer)]
+    size = sum(data.size for buffer in buffers for _, data in buffer.segments)
+    return min(size * _SECONDS_PER_BYTE, _LONGEST_ALLOWANCE)
+
+
+@cache
+def _remove_stale_scratch() -> None:
+    """Once in a process: clears what one that was killed left behind."""
+    for path in Path(tempfile.gettempdir()).glob(f"{_SCRATCH_PREFIX}*"):
+        with contextlib.suppress(OSError):
+            if time.time() - path.stat().st_mtime > _STALE_SECONDS:
+                shutil.rmtree(path)

@@ -1,0 +1,72 @@
+"""The files through which launches reach the host and results return. runtime/host.cpp is the other end."""
+
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import IO, Literal
+
+import numpy as np
+
+from compiler.results import Run
+from ptoir.launch import Argument, Buffer, Launch, Segment
+
+_LAUNCH = struct.Struct("=6q")  # body size, unit, kernel, is a5, microseconds, argument count
+_ARGUMENT = struct.Struct("=2qQd")  # buffer size or -1, segment count, integer, real
+_SEGMENT = struct.Struct("=2q")  # offset, size
+_RECORD = struct.Struct("=3q")  # argument, offset, size; or at a launch's end -1, status, diagnostic size
+_STATUSES: tuple[Literal["finished", "trapped", "hung"], ...] = ("finished", "trapped", "hung")
+
+
+def write_launch(
+    file: IO[bytes], launch: Launch, *, unit: int, kernel: int, is_a5: bool, seconds: float
+) -> None:
+    body = [part for argument in launch.args for part in _argument_parts(argument)]
+    microseconds = max(1, round(seconds * 1e6))
+    file.write(_LAUNCH.pack(sum(map(len, body)), unit, kernel, is_a5, microseconds, len(launch.args)))
+    file.writelines(body)
+
+
+def read_run(file: IO[bytes], launch: Launch) -> Run:
+    written: dict[int, list[Segment]] = {}
+    while True:
+        index, offset, size = _RECORD.unpack(file.read(_RECORD.size))
+        data = file.read(size)
+        if index < 0:
+            break
+        written.setdefault(index, []).append(Segment(offset, np.frombuffer(data, np.uint8)))
+    status = _STATUSES[offset]
+    if status != "finished":
+        return Run(status, diagnostic=data.decode(errors="replace"))
+    buffers = {
+        index: _overlaid(argument, written[index]) if index in written else argument
+        for index, argument in enumerate(launch.args)
+        if isinstance(argument, Buffer)
+    }
+    return Run(status, buffers)
+
+
+def _argument_parts(argument: Argument) -> Iterator[bytes | memoryview]:
+    if not isinstance(argument, Buffer):
+        integer = 0 if isinstance(argument, float) else int(argument) % 2**64
+        yield _ARGUMENT.pack(-1, 0, integer, argument)
+        return
+    yield _ARGUMENT.pack(argument.size, len(argument.segments), 0, 0)
+    for offset, data in argument.segments:
+        yield _SEGMENT.pack(offset, data.size)
+        yield np.ascontiguousarray(data).data
+
+
+def _overlaid(before: Buffer, pages: Sequence[Segment]) -> Buffer:
+    """The host returns only the pages that were written; the rest of each segment is as it was."""
+    ends = [offset + data.size for offset, data in pages]
+    segments = list(pages)
+    for offset, data in before.segments:
+        start, end = offset, offset + data.size
+        position = bisect_right(ends, start)
+        while start < end:
+            covered_from = min(pages[position].offset, end) if position < len(pages) else end
+            if start < covered_from:
+                segments.append(Segment(start, data[start - offset : covered_from - offset]))
+            start = ends[position] if position < len(pages) else end
+            position += 1
+    return Buffer(before.size, tuple(sorted(segments, key=lambda segment: segment.offset)))

@@ -1,0 +1,80 @@
+#include "access.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace pto::shim {
+namespace {
+
+std::pair<Wide, Wide> bounds(const Offsets& offsets) {
+    int64_t low = offsets[0], high = low;
+    for (int64_t offset : offsets) {
+        if (offset < low) low = offset;
+        if (offset > high) high = offset;
+    }
+    return {low, high};
+}
+
+}  // namespace
+
+Offsets walk(std::initializer_list<Axis> axes, int64_t count, int64_t first) {
+    Offsets offsets(count);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index = first + i;
+        for (const Axis* axis = axes.end() - 1; axis != axes.begin(); axis--) {
+            offsets[i] += index % axis->extent * axis->stride;
+            index /= axis->extent;
+        }
+        offsets[i] += index * axes.begin()->stride;
+    }
+    return offsets;
+}
+
+Grid::Grid(const Memory& memory, int64_t origin, Dtype dtype, Offsets row_offsets, Offsets col_offsets)
+    : element_size(size_of(dtype)), rows(std::move(row_offsets)), cols(std::move(col_offsets)) {
+    if (extent().is_empty()) return;
+    const auto [first_row, last_row] = bounds(rows);
+    const auto [first_col, last_col] = bounds(cols);
+    const Wide low = origin + (first_row + first_col) * element_size;
+    const Wide high = origin + (last_row + last_col + 1) * element_size;
+    if (low < 0 || high > memory.size) {
+        trap("access out of bounds", "bytes %ld to %ld of %ld in %s", int64_t(low), int64_t(high), memory.size,
+             memory.name);
+    }
+    start = memory.bytes + origin;
+}
+
+// `visit` gets an element's address and a zero of its width, so that each loop is compiled for one width.
+template <class Visit> void Grid::for_each_element(Visit visit) const {
+    auto loop = [&](auto word) {
+        for (int64_t row : rows) {
+            for (int64_t col : cols) visit(start + (row + col) * int64_t(sizeof word), word);
+        }
+    };
+    switch (element_size) {
+    case 1: return loop(uint8_t());
+    case 2: return loop(uint16_t());
+    case 4: return loop(uint32_t());
+    default: return loop(uint64_t());
+    }
+}
+
+Matrix Grid::read() const {
+    Matrix matrix(extent());
+    Bits* next = matrix.elements.data();
+    for_each_element([&](const char* address, auto word) {
+        memcpy(&word, address, sizeof word);
+        *next++ = word;
+    });
+    return matrix;
+}
+
+void Grid::write(const Matrix& matrix) const {
+    const Bits* next = matrix.elements.data();
+    for_each_element([&](char* address, auto word) {
+        word = *next++;
+        memcpy(address, &word, sizeof word);
+    });
+}
+
+}  // namespace pto::shim

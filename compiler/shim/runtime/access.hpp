@@ -1,0 +1,62 @@
+// Checked access to memory. Every op reads and writes through a Grid, and through nothing else.
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include "machine.hpp"
+#include "numbers.hpp"
+
+namespace pto::shim {
+
+// A tile space, or the buffer behind a pointer argument.
+struct Memory {
+    const char* name;
+    char* bytes;
+    int64_t size;
+};
+
+struct Extent {
+    int64_t rows, cols;
+
+    bool operator==(const Extent& that) const { return rows == that.rows && cols == that.cols; }
+    bool is_empty() const { return rows == 0 || cols == 0; }
+};
+
+// Elements in row-major order, whatever their layout in memory.
+struct Matrix {
+    Extent extent;
+    std::vector<Bits> elements;
+
+    explicit Matrix(Extent extent, Bits fill = 0) : extent(extent), elements(extent.rows * extent.cols, fill) {}
+    Bits& at(int64_t row, int64_t col) { return elements[row * extent.cols + col]; }
+    Bits at(int64_t row, int64_t col) const { return elements[row * extent.cols + col]; }
+};
+
+struct Axis {
+    int64_t extent, stride;
+};
+using Offsets = std::vector<int64_t>;
+
+// The offsets of indices first..first+count along some axes folded into one. The outermost never ends.
+Offsets walk(std::initializer_list<Axis> axes, int64_t count, int64_t first = 0);
+
+// In every layout, an element's offset is one term for its row plus one for its column.
+class Grid {
+  public:
+    // Traps unless every element lies in `memory`. `origin` counts bytes, and the offsets elements.
+    Grid(const Memory& memory, int64_t origin, Dtype dtype, Offsets rows, Offsets cols);
+
+    Extent extent() const { return {int64_t(rows.size()), int64_t(cols.size())}; }
+    Matrix read() const;
+    void write(const Matrix& matrix) const;
+
+  private:
+    template <class Visit> void for_each_element(Visit visit) const;
+
+    char* start = nullptr;
+    int element_size;
+    Offsets rows, cols;
+};
+
+}  // namespace pto::shim

@@ -1,0 +1,80 @@
+// Broadcasts. As on the NPU, either operand of a binary one may be the narrow one.
+#include "../pto/broadcast.hpp"
+#include "arithmetic.hpp"
+#include "tiles.hpp"
+
+namespace pto::shim {
+namespace {
+
+// The corner `pattern` of a tile, repeated along both axes until it fills `extent`.
+Matrix read_repeated(const TileRef& src, Extent pattern, Extent extent) {
+    Matrix values(extent);
+    if (extent.is_empty()) return values;
+    const Matrix corner = region(src, pattern).read();
+    for (int64_t row = 0; row < extent.rows; row++) {
+        for (int64_t col = 0; col < extent.cols; col++) {
+            values.at(row, col) = corner.at(row % pattern.rows, col % pattern.cols);
+        }
+    }
+    return values;
+}
+
+void combine(Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs, bool lhs_is_full,
+             Extent pattern) {
+    const Grid target = region(dst, valid(dst));
+    const Extent extent = target.extent();
+    Matrix values = read_repeated(lhs, lhs_is_full ? extent : pattern, extent);
+    const Matrix others = read_repeated(rhs, lhs_is_full ? pattern : extent, extent);
+    for (size_t i = 0; i < values.elements.size(); i++) {
+        values.elements[i] = apply(how, dst.form.dtype, values.elements[i], others.elements[i]);
+    }
+    target.write(values);
+}
+
+bool is_row_major(const TileRef& tile) { return tile.form.format & (ND | ZN | ZZ); }
+int64_t row_stride(const TileRef& tile) { return is_row_major(tile) ? tile.cols : 1; }
+
+}  // namespace
+
+void expand_rows(const TileRef& dst, const TileRef& src) {
+    machine.op = "TROWEXPAND";
+    const Extent column{valid(src).rows, 1};
+    require_equal(column, {valid(dst).rows, 1}, "the valid rows differ");
+    require_not_empty(valid(src));
+    if (!machine.is_a5) require_not_empty(valid(dst));
+    const Grid target = region(dst, valid(dst));
+    target.write(read_repeated(src, column, target.extent()));
+}
+
+void expand_cols(const TileRef& dst, const TileRef& src) {
+    machine.op = "TCOLEXPAND";
+    const Extent row{1, valid(src).cols};
+    require_equal(row, {1, valid(dst).cols}, "the valid columns differ");
+    if (machine.is_a5) require_not_empty(valid(src));
+    const Grid target = region(dst, valid(dst));
+    target.write(read_repeated(src, row, target.extent()));
+}
+
+void combine_rows(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs,
+                  const TileRef* tmp) {
+    machine.op = op;
+    const bool needs_column = tmp && !machine.is_a5;
+    const bool prefers_rhs = !machine.is_a5 && !tmp && row_stride(lhs) < row_stride(rhs);
+    const bool lhs_is_full = valid(lhs) == valid(dst) && !(prefers_rhs && valid(rhs) == valid(dst));
+    const TileRef &full = lhs_is_full ? lhs : rhs, &narrow = lhs_is_full ? rhs : lhs;
+    require_equal(valid(full), valid(dst), "no source has the destination's valid shape");
+    if (!is_row_major(full)) trap("the full source is not row-major", "%ldx%ld", full.rows, full.cols);
+    if (needs_column && is_row_major(narrow)) {
+        trap("with tmp, the narrow source is not column-major", "%ldx%ld", narrow.rows, narrow.cols);
+    }
+    const Extent pattern{valid(dst).rows, is_row_major(narrow) ? 32 / size_of(dst.form.dtype) : 1};
+    require_equal(valid(narrow), pattern, "the narrow source is not one column or one block wide");
+    combine(how, dst, lhs, rhs, lhs_is_full, pattern);
+}
+
+void combine_cols(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
+    machine.op = op;
+    combine(how, dst, lhs, rhs, valid(lhs) == valid(dst), {1, valid(dst).cols});
+}
+
+}  // namespace pto::shim

@@ -1,0 +1,186 @@
+// `host LIBRARY [FAULT...]` loads a batch of kernels and runs each launch in a child process.
+//
+// Standard input is a file of launches and standard output a file for their results, both in 64-bit words.
+// compiler/runner/wire.py holds the other end of the format.
+#include <dlfcn.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "../pto/launch.hpp"
+#include "buffers.hpp"
+#include "seams.hpp"
+#include "tiles.hpp"
+
+namespace pto::shim {
+namespace {
+
+constexpr int exit_unloadable = 3;
+constexpr int64_t memory_limit = int64_t(1) << 30, loading_microseconds = 2'000'000;
+// After a launch hangs, the others of its unit get this fraction of their time.
+constexpr int64_t impatience = 20;
+// A kernel that sleeps uses no CPU time. It is stopped after this many times its limit, by the clock.
+constexpr int64_t sleep_allowance = 100;
+
+enum Status : int64_t { finished, trapped, hung };
+
+struct LaunchHeader {
+    int64_t body_size, unit, kernel, is_a5, microseconds, argument_count;
+};
+struct ArgumentHeader {
+    int64_t buffer_size;  // negative for a scalar
+    int64_t segment_count, integer;
+    double real;
+};
+struct SegmentHeader {
+    int64_t offset, size;
+};
+
+decltype(&ptofuzz_launch) launch_kernel;
+int results;
+
+[[noreturn]] void give_up(const char* doing) {
+    fprintf(stderr, "cannot %s: %s\n", doing, strerror(errno));
+    _exit(exit_unusable);
+}
+
+// Returns false at the end of the input.
+bool read_exactly(void* into, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = read(STDIN_FILENO, static_cast<char*>(into) + done, size - done);
+        if (count < 0) give_up("read a launch");
+        if (count == 0) return false;
+        done += count;
+    }
+    return true;
+}
+
+template <class Header> Header next() {
+    Header header;
+    if (!read_exactly(&header, sizeof header)) give_up("read a whole launch");
+    return header;
+}
+
+// Three words, of which the last counts the bytes that follow.
+void write_record(int64_t first, int64_t second, int64_t size, const char* bytes) {
+    int64_t words[] = {first, second, size};
+    const iovec parts[] = {{words, sizeof words}, {const_cast<char*>(bytes), size_t(size)}};
+    if (writev(results, parts, 2) != int64_t(sizeof words) + size) give_up("write a result");
+}
+
+// SIGPROF or SIGALRM ends the process when its time is up. Zero lifts the limit.
+void limit_time(int64_t microseconds) {
+    const itimerval timer{{}, {microseconds / 1'000'000, microseconds % 1'000'000}};
+    setitimer(ITIMER_PROF, &timer, nullptr);
+    alarm(microseconds ? 1 + sleep_allowance * microseconds / 1'000'000 : 0);
+}
+
+Argument read_argument(int64_t index) {
+    const auto header = next<ArgumentHeader>();
+    if (header.buffer_size < 0) return {nullptr, header.integer, header.real};
+    const Memory buffer = map_buffer(index, header.buffer_size);
+    for (int64_t i = 0; i < header.segment_count; i++) {
+        const auto segment = next<SegmentHeader>();
+        read_exactly(buffer.bytes + segment.offset, segment.size);
+    }
+    return {buffer.bytes, 0, 0};
+}
+
+[[noreturn]] void run_launch(const LaunchHeader& header) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    machine.is_a5 = header.is_a5;
+    std::vector<Argument> arguments;
+    for (int64_t i = 0; i < header.argument_count; i++) arguments.push_back(read_argument(i));
+    watch_buffers(memory_limit);
+    limit_time(header.microseconds);
+    launch_kernel(header.kernel, arguments.data());
+    limit_time(0);
+    for (const Written& range : written_ranges()) {
+        write_record(range.argument, range.offset, range.size, range.bytes);
+    }
+    _exit(exit_finished);
+}
+
+// Leaves the diagnostic in `machine`, unless the child wrote its own.
+Status status_of(int ending) {
+    const int code = WIFEXITED(ending) ? WEXITSTATUS(ending) : -1;
+    const int signal = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
+    if (code == exit_unusable) _exit(exit_unusable);
+    if (code == exit_finished) return finished;
+    if (signal == SIGPROF || signal == SIGALRM) return hung;
+    if (signal) {
+        const char* name = signal == SIGFPE ? "SIGFPE" : signal == SIGABRT ? "SIGABRT" : "signal";
+        snprintf(machine.diagnostic, diagnostic_size, "%s: the kernel died -- %s", name, strsignal(signal));
+    } else if (code != exit_trapped) {
+        snprintf(machine.diagnostic, diagnostic_size, "exit: the kernel ended its process -- status %d", code);
+    }
+    return trapped;
+}
+
+Status supervise_launch(const LaunchHeader& header) {
+    const off_t body = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    machine.diagnostic[0] = 0;
+    const pid_t child = fork();
+    if (child == 0) run_launch(header);
+    int ending;
+    if (child < 0 || waitpid(child, &ending, 0) < 0) give_up("run a launch");
+    lseek(STDIN_FILENO, body + header.body_size, SEEK_SET);
+    const Status status = status_of(ending);
+    write_record(-1, status, strlen(machine.diagnostic), machine.diagnostic);
+    return status;
+}
+
+void prepare_process() {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const rlimit no_core{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core);
+    // A parent may have left these ignored or blocked.
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    for (int number : {SIGPROF, SIGALRM, SIGCHLD}) signal(number, SIG_DFL);
+    // What a kernel prints must not mix with the results.
+    results = dup(STDOUT_FILENO);
+    if (!freopen("/dev/null", "w", stdout)) give_up("open /dev/null");
+    void* shared = mmap(nullptr, diagnostic_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) give_up("map memory");
+    machine.diagnostic = static_cast<char*>(shared);
+    prepare_tile_memory();
+}
+
+bool load_kernels(const char* path) {
+    limit_time(loading_microseconds);
+    void* library = dlopen(path, RTLD_NOW);
+    limit_time(0);
+    if (library) launch_kernel = reinterpret_cast<decltype(launch_kernel)>(dlsym(library, "ptofuzz_launch"));
+    if (!launch_kernel) fprintf(stderr, "%s\n", dlerror());
+    return launch_kernel;
+}
+
+}  // namespace
+}  // namespace pto::shim
+
+int main(int argc, char** argv) {
+    using namespace pto::shim;
+    prepare_process();
+    for (int i = 2; i < argc; i++) {
+        errno = EINVAL;
+        if (!plant_fault(argv[i])) give_up("plant a fault");
+    }
+    if (argc < 2 || !load_kernels(argv[1])) return exit_unloadable;
+    int64_t hung_unit = -1;
+    for (LaunchHeader header; read_exactly(&header, sizeof header);) {
+        if (header.unit == hung_unit) header.microseconds = header.microseconds / impatience + 1;
+        if (supervise_launch(header) == hung) hung_unit = header.unit;
+    }
+}

@@ -1,0 +1,27 @@
+// Row reductions. Floats accumulate in f32, in order, and narrow once.
+#include "../pto/reduce.hpp"
+#include "arithmetic.hpp"
+#include "tiles.hpp"
+
+namespace pto::shim {
+
+void reduce_rows(const char* op, Arithmetic how, const TileRef& dst, const TileRef& src) {
+    machine.op = op;
+    const Extent extent = valid(src);
+    require_not_empty(extent);
+    require_equal({valid(dst).rows, 1}, {extent.rows, 1}, "the valid rows differ");
+
+    const Dtype dtype = src.form.dtype, wide = is_float(dtype) ? f32 : dtype;
+    Matrix values = region(src, extent).read(), totals({extent.rows, 1});
+    if (wide != dtype) {
+        for (Bits& value : values.elements) value = from_double(wide, to_float(dtype, value));
+    }
+    for (int64_t row = 0; row < extent.rows; row++) {
+        Bits total = values.at(row, 0);
+        for (int64_t col = 1; col < extent.cols; col++) total = apply(how, wide, total, values.at(row, col));
+        totals.at(row, 0) = wide == dtype ? total : from_double(dtype, to_float(wide, total));
+    }
+    region(dst, totals.extent).write(totals);
+}
+
+}  // namespace pto::shim

@@ -1,0 +1,144 @@
+#include "tiles.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+namespace pto::shim {
+namespace {
+
+// In the order of TileType.
+constexpr struct {
+    const char* name;
+    int64_t kib_on_a3, kib_on_a5;
+} spaces[] = {{"vec", 192, 256}, {"mat", 512, 512}, {"left", 64, 64}, {"right", 64, 64},
+              {"acc", 128, 256}, {"bias", 1, 4},    {"scaling", 2, 4}};
+
+constexpr int64_t block_bytes = 32;
+constexpr uint16_t poison = 0x7FA5;  // a NaN as f16, as bf16 and, twice over, as f32
+
+// Mapped memory lies above this, so a smaller address can only be an offset.
+constexpr uint64_t first_host_address = uint64_t(1) << 32;
+
+char* space_bytes[std::size(spaces)];
+
+void require_assigned(const TileRef& tile) {
+    if (!tile.is_assigned) trap("the tile has no address", "%ldx%ld", tile.rows, tile.cols);
+}
+
+Grid element(const TileRef& tile, uint32_t index) {
+    require_assigned(tile);
+    return run_of(tile.form.loc, tile.address + int64_t(index) * size_of(tile.form.dtype), tile.form.dtype, 1);
+}
+
+}  // namespace
+
+void prepare_tile_memory() {
+    for (size_t i = 0; i < std::size(spaces); i++) {
+        const size_t size = spaces[i].kib_on_a5 * 1024;
+        void* bytes = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (bytes == MAP_FAILED) abort();
+        for (size_t k = 0; k < size / sizeof poison; k++) static_cast<uint16_t*>(bytes)[k] = poison;
+        space_bytes[i] = static_cast<char*>(bytes);
+    }
+}
+
+Memory tile_memory(TileType loc) {
+    const auto& space = spaces[int(loc)];
+    return {space.name, space_bytes[int(loc)], 1024 * (machine.is_a5 ? space.kib_on_a5 : space.kib_on_a3)};
+}
+
+int64_t tile_address(TileType loc, const void* pointer) {
+    return uintptr_t(pointer) - uintptr_t(space_bytes[int(loc)]);
+}
+
+Extent valid(const TileRef& tile) {
+    if (tile.valid_rows < 0 || tile.valid_cols < 0 || tile.valid_rows > tile.rows ||
+        tile.valid_cols > tile.cols) {
+        trap("the valid shape is unset or outside the tile", "%ldx%ld in %ldx%ld", tile.valid_rows,
+             tile.valid_cols, tile.rows, tile.cols);
+    }
+    return {tile.valid_rows, tile.valid_cols};
+}
+
+void require_equal(Extent found, Extent wanted, const char* phrase) {
+    if (found == wanted) return;
+    trap(phrase, "%ldx%ld against %ldx%ld", found.rows, found.cols, wanted.rows, wanted.cols);
+}
+
+void require_not_empty(Extent extent) {
+    if (extent.is_empty()) trap("the valid region is empty", "%ldx%ld", extent.rows, extent.cols);
+}
+
+Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
+    require_assigned(tile);
+    const Memory memory = tile_memory(tile.form.loc);
+    if (extent.is_empty()) return {memory, 0, tile.form.dtype, {}, {}};
+    if (extent.rows < 0 || extent.cols < 0 || row + extent.rows > tile.rows || col + extent.cols > tile.cols) {
+        trap("the region leaves the tile", "%ldx%ld at (%ld, %ld) of %ldx%ld", extent.rows, extent.cols, row,
+             col, tile.rows, tile.cols);
+    }
+    if (extent.rows * extent.cols > memory.size) {
+        trap("the tile is larger than its space", "%ldx%ld in %s", extent.rows, extent.cols, memory.name);
+    }
+    if (tile.address % block_bytes) trap("the address is not a multiple of 32", "%ld", tile.address);
+
+    const Format format = tile.form.format;
+    const bool is_boxed = !(format & (ND | DN));
+    const int64_t h = is_boxed && tile.rows > 1 ? tile.form.box_rows : 1, w = is_boxed ? tile.form.box_cols : 1;
+    const bool boxes_by_row = format & (ND | ZN | ZZ), box_by_row = format & (NZ | ZZ);
+    const Axis box_down{0, boxes_by_row ? tile.cols * h : h * w}, down{h, box_by_row ? w : 1};
+    const Axis box_across{0, boxes_by_row ? h * w : tile.rows * w}, across{w, box_by_row ? 1 : h};
+    return {memory, tile.address, tile.form.dtype, walk({box_down, down}, extent.rows, row),
+            walk({box_across, across}, extent.cols, col)};
+}
+
+Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count) {
+    return {tile_memory(loc), address, dtype, {0}, walk({{count, 1}}, count)};
+}
+
+void describe_tile(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows, int valid_cols) {
+    tile = {__builtin_bit_cast(TileForm, form), rows, cols, valid_rows, valid_cols, 0, false};
+}
+
+void set_valid_shape(TileRef& tile, unsigned rows, unsigned cols) {
+    machine.op = "SetValidShape";
+    tile.valid_rows = int(rows);
+    tile.valid_cols = int(cols);
+    valid(tile);
+}
+
+void* tile_pointer(TileType loc, int64_t address) {
+    return reinterpret_cast<void*>(uintptr_t(space_bytes[int(loc)]) + address);
+}
+
+void* tile_data(const TileRef& tile) {
+    machine.op = "data";
+    require_assigned(tile);
+    return tile_pointer(tile.form.loc, tile.address);
+}
+
+void alias(TileRef& dst, const TileRef& src) {
+    dst.address = src.address;
+    dst.is_assigned = src.is_assigned;
+}
+
+void get_value(const TileRef& tile, uint32_t index, void* value) {
+    machine.op = "GetValue";
+    const Bits bits = element(tile, index).read().at(0, 0);
+    __builtin_memcpy(value, &bits, size_of(tile.form.dtype));
+}
+
+void set_value(const TileRef& tile, uint32_t index, const void* value) {
+    machine.op = "SetValue";
+    element(tile, index).write(Matrix({1, 1}, bits_at(tile.form.dtype, value)));
+}
+
+}  // namespace pto::shim
+
+// An address that is wrong does no harm until an op uses it, so nothing is checked here.
+void pto::TASSIGN(shim::TileRef& tile, uint64_t address) {
+    const bool is_offset = address < shim::first_host_address || int64_t(address) < 0;
+    tile.address = is_offset ? address : shim::tile_address(tile.form.loc, reinterpret_cast<void*>(address));
+    tile.is_assigned = true;
+}

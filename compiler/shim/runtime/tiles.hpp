@@ -1,0 +1,24 @@
+// The tile spaces, and where a tile's elements lie in them.
+#pragma once
+
+#include "access.hpp"
+
+namespace pto::shim {
+
+// Maps the spaces and poisons them. Each launch is a fork, so each starts from that state.
+void prepare_tile_memory();
+Memory tile_memory(TileType loc);
+int64_t tile_address(TileType loc, const void* pointer);
+
+inline Extent physical(const TileRef& tile) { return {tile.rows, tile.cols}; }
+Extent valid(const TileRef& tile);
+void require_equal(Extent found, Extent wanted, const char* phrase);
+void require_not_empty(Extent extent);
+
+// Traps unless the tile starts on a 32-byte boundary, as every unit but the scalar one needs.
+Grid region(const TileRef& tile, Extent extent, int64_t row = 0, int64_t col = 0);
+
+// Consecutive elements of a space, from a byte address of any alignment.
+Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count);
+
+}  // namespace pto::shim

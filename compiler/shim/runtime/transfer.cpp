@@ -1,0 +1,137 @@
+// TLOAD and TSTORE. As on the NPU, the innermost axis of a window is contiguous whatever its stride says.
+#include "../pto/load.hpp"
+#include "../pto/store.hpp"
+#include "arithmetic.hpp"
+#include "buffers.hpp"
+#include "fixpipe.hpp"
+#include "tiles.hpp"
+
+namespace pto::shim {
+namespace {
+
+constexpr int64_t most_bursts = 4095, most_lines = 16384, longest_line = 65535;
+
+void require_within(int64_t value, int64_t limit, const char* phrase) {
+    if (value < 1 || value > limit) trap(phrase, "%ld is not in 1..%ld", value, limit);
+}
+
+// The window as rows and columns, in the layout that the transfer walks.
+Extent folded(const WindowRef& window, Format format) {
+    const auto [d0, d1, d2, d3, d4] = window.shape;
+    const int64_t least = machine.is_a5 ? 0 : 1;
+    for (int64_t extent : window.shape) {
+        if (extent < least) trap("an axis of the window is empty", "%ldx%ldx%ldx%ldx%ld", d0, d1, d2, d3, d4);
+    }
+    if (format == ND) return {d0 * d1 * d2 * d3, d4};
+    if (format == DN) return {d3, d0 * d1 * d2 * d4};
+    return {d2 * d3, d0 * d1 * d4};
+}
+
+Grid window_grid(const WindowRef& window, Format format, Extent extent) {
+    const auto [d0, d1, d2, d3, d4] = window.shape;
+    const auto [s0, s1, s2, s3, s4] = window.stride;
+    const auto [rows, cols] = extent.is_empty() ? Extent{0, 0} : extent;
+    return global_grid(window.base, window.dtype,
+                       format == ND ? walk({{d0, s0}, {d1, s1}, {d2, s2}, {d3, s3}}, rows)
+                                    : walk({{rows, format == DN ? 1 : d4}}, rows),
+                       format == ND   ? walk({{cols, 1}}, cols)
+                       : format == DN ? walk({{d0, s0}, {d1, s1}, {d2, s2}, {d4, s4}}, cols)
+                                      : walk({{d0, s0}, {d1, s1}, {d4, 1}}, cols));
+}
+
+void require_window_is_valid_shape(const WindowRef& window, Format format, const TileRef& tile) {
+    require_equal(folded(window, format), valid(tile), "the window differs from the valid shape");
+}
+
+// a3 moves a tile of the window's own layout in bursts, one for each line or column of boxes.
+void require_a3_bursts(const WindowRef& window, Format format, const TileRef& tile) {
+    require_within(window.shape[format == ND ? 3 : format == DN ? 4 : 1], most_bursts, "too many bursts");
+    const int64_t line_bytes = window.shape[format == DN ? 3 : 4] * size_of(window.dtype);
+    if (tile.form.loc == TileType::Mat && line_bytes % 32) {
+        trap("a line of a mat tile is not a multiple of 32 bytes", "%ld", line_bytes);
+    }
+}
+
+void require_a3_load(const TileRef& dst, const WindowRef& src) {
+    require_window_is_valid_shape(src, src.format, dst);
+    const Format format = dst.form.format;
+    if (format != src.format) {
+        const int outer = src.format == ND ? 3 : 4, inner = 7 - outer;
+        require_within(src.shape[outer], most_lines, "too many lines for a change of layout");
+        require_within(src.shape[inner], longest_line, "a line is too long for a change of layout");
+        require_within(src.stride[outer], longest_line, "the stride is out of range for a change of layout");
+        return;
+    }
+    const bool is_vector = (format == ND && dst.rows == 1) || (format == DN && dst.cols == 1);
+    if (dst.form.loc != TileType::Mat || !is_vector) require_a3_bursts(src, format, dst);
+}
+
+// a5 asserts nothing: the window gives the number of lines, and the tile gives their length.
+Extent a5_load_extent(const TileRef& dst, const WindowRef& src) {
+    const Extent window = folded(src, src.format), tile = valid(dst);
+    const bool lines_are_rows = src.format == ND || (src.format == DN && dst.form.format == NZ);
+    return lines_are_rows ? Extent{window.rows, tile.cols} : Extent{tile.rows, window.cols};
+}
+
+// The accumulator's pipe takes one stride for ND, and none for NZ.
+Grid accumulator_target(const WindowRef& dst, const TileRef& src) {
+    const auto [rows, cols] = valid(src);
+    if (!machine.is_a5 || dst.format == NZ) require_window_is_valid_shape(dst, dst.format, src);
+    if (dst.format == NZ) {
+        if (!machine.is_a5 && cols % 16) trap("the columns are not whole boxes", "%ld", cols);
+        const int64_t width = dst.shape[4];
+        return global_grid(dst.base, dst.dtype, walk({{rows, width}}, rows),
+                           walk({{0, rows * width}, {width, 1}}, cols));
+    }
+    if (!machine.is_a5 && dst.shape[3] != rows) trap("the outer axes are not 1", "%ld rows", rows);
+    return global_grid(dst.base, dst.dtype, walk({{rows, dst.stride[3]}}, rows), walk({{cols, 1}}, cols));
+}
+
+// The tile's layout decides the walk, even where a single row or column lets the window's differ.
+Grid tile_target(const WindowRef& dst, const TileRef& src) {
+    const Format format = src.form.format;
+    if (!(format & (ND | DN | NZ))) trap("there is no store from this layout", "%ldx%ld", src.rows, src.cols);
+    require_window_is_valid_shape(dst, format, src);
+    if (!machine.is_a5) require_a3_bursts(dst, format, src);
+    return window_grid(dst, format, valid(src));
+}
+
+}  // namespace
+
+void describe_window(WindowRef& window, void* base, Dtype dtype, Format format, int64_t d0, int64_t d1,
+                     int64_t d2, int64_t d3, int64_t d4, int64_t s0, int64_t s1, int64_t s2, int64_t s3,
+                     int64_t s4) {
+    window = {base, dtype, format, {d0, d1, d2, d3, d4}, {s0, s1, s2, s3, s4}};
+}
+
+void fill_dynamic(int64_t (&axes)[5], const GivenAxes& given) {
+    for (int axis = 0, next = 0; axis < 5; axis++) {
+        if (axes[axis] != DYNAMIC) continue;
+        axes[axis] = given.count == 0 ? 1 : given.values[given.count == 5 ? axis : next++];
+    }
+}
+
+void load(const TileRef& dst, const WindowRef& src) {
+    machine.op = "TLOAD";
+    if (!machine.is_a5) require_a3_load(dst, src);
+    const Extent extent = machine.is_a5 ? a5_load_extent(dst, src) : valid(dst);
+    const Grid target = region(dst, extent);
+    target.write(window_grid(src, src.format, extent).read());
+}
+
+void store(const WindowRef& dst, const TileRef& src, AtomicType atomic, const Fixpipe& fixpipe) {
+    machine.op = "TSTORE";
+    const bool is_acc = src.form.loc == TileType::Acc;
+    Matrix values = region(src, valid(src)).read();
+    const Grid target = is_acc ? accumulator_target(dst, src) : tile_target(dst, src);
+    if (is_acc) values = leave_accumulator(std::move(values), src.form.dtype, dst.dtype, fixpipe);
+    if (atomic == AtomicType::AtomicAdd) {
+        const Matrix before = target.read();
+        for (size_t i = 0; i < before.elements.size(); i++) {
+            values.elements[i] = apply(Arithmetic::add, dst.dtype, before.elements[i], values.elements[i]);
+        }
+    }
+    target.write(values);
+}
+
+}  // namespace pto::shim
