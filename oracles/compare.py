@@ -1,7 +1,6 @@
 """Global memory after a run, against the reference's: bit for bit, or within its derived bounds."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,44 +11,6 @@ from ptoir.launch import Buffer, Bytes
 from ptoir.types import UI8, Scalar
 from reference.numerics import formats
 from reference.results import Expectation, ExpectedBuffer, ExpectedRange, Knowledge
-
-TIGHT_BOUND = 0.02
-"""Bounds wider than this share of a buffer's largest magnitude would let nearly anything pass."""
-
-
-class Tally(NamedTuple):
-    written: int
-    compared: int
-
-
-def tally(expectations: Sequence[Expectation]) -> Tally:
-    """How many elements the runs write, and how many of those a wrong value could not hide in."""
-    written = compared = 0
-    for buffer in (buffer for each in expectations for buffer in each.buffers.values()):
-        for known in buffer.ranges:
-            written += int(np.count_nonzero(known.knowledge))
-            compared += int(np.count_nonzero(known.knowledge == Knowledge.EXACT))
-        compared += _count_tight(buffer)
-    return Tally(written, compared)
-
-
-def _count_tight(buffer: ExpectedBuffer) -> int:
-    widths = []
-    with np.errstate(invalid="ignore", over="ignore"):
-        for known in buffer.ranges:
-            if known.low is not None and known.high is not None:
-                is_point = (known.low == known.high) | np.isnan(known.low)
-                widths.append(
-                    np.where(is_point, 0, known.high - known.low)[known.knowledge == Knowledge.BOUNDED]
-                )
-    if not widths:
-        return 0
-    largest = 0.0
-    for known in buffer.ranges:
-        is_output = (known.knowledge == Knowledge.EXACT) | (known.knowledge == Knowledge.BOUNDED)
-        magnitudes = np.abs(_numbers(known.data, buffer.element)[is_output])
-        largest = magnitudes.max(where=np.isfinite(magnitudes), initial=largest)
-    return int(np.count_nonzero(np.concatenate(widths) <= TIGHT_BOUND * largest))
 
 
 def first_mismatch(names: Sequence[str], expectation: Expectation, run: Run) -> Mismatch | None:

@@ -1,6 +1,6 @@
 """A kernel's arguments as named NumPy arrays, and those in `.npz` files.
 
-A pointer is a flat array and a scalar has no axes. A buffer with gaps is `name@size`, its length in
+A pointer is a flat array and a scalar has no axes. A buffer with large gaps is `name@size`, its length in
 elements, and one `name@offset` for each stretch that is not a gap.
 """
 
@@ -21,7 +21,7 @@ from reference.numerics.formats import dtype_of
 
 Arrays = dict[str, NDArray[Any]]
 
-_MAX_DENSE_BYTES = 1 << 30
+_MAX_GAP_BYTES = 64 << 20
 
 
 def to_arrays(kernel: Function, args: tuple[Argument, ...]) -> Arrays:
@@ -31,7 +31,7 @@ def to_arrays(kernel: Function, args: tuple[Argument, ...]) -> Arrays:
             arrays[arg.name] = np.array(given)
             continue
         dtype = dtype_of(arg.pointer.element)
-        if given.size <= _MAX_DENSE_BYTES:
+        if given.size - sum(data.size for _, data in given.segments) <= _MAX_GAP_BYTES:
             arrays[arg.name] = given.read(0, given.size).view(dtype)
         else:
             arrays[f"{arg.name}@size"] = np.array(given.size // dtype.itemsize)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from oracles.compare import tally
 from oracles.finding import Blame, Kind
 from ptofuzz.arrays import from_arrays
 from ptofuzz.blame import with_blame
@@ -17,6 +16,7 @@ from ptoir.launch import Argument
 from ptoir.parser import parse, read_text
 from ptoir.types import Arch
 from reference.results import Verdict
+from reference.tally import tally
 
 
 @dataclass(frozen=True)

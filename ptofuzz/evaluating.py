@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from reference.judge import judge
 
 from ptofuzz.arrays import Arrays, from_arrays, to_arrays
 from ptofuzz.errors import UsageError
 from ptoir.ir import Function, Module
 from ptoir.launch import Buffer, Segment
+from reference.judge import judge
 from reference.results import Expectation, ExpectedBuffer, Knowledge
 
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from compiler.builtin import BuiltinCompiler
-from reference.judge import judge
-
 from compiler.ptoas import Ptoas
 from compiler.results import Compilation, Execution
 from compiler.runner import Runner, Unit
@@ -16,10 +14,11 @@ from oracles.outcomes import check_compilation, check_execution
 from ptofuzz.probe import probe_syntax
 from ptofuzz.stopwatch import Stopwatch
 from ptofuzz.target import Target
-from ptoir.generations import unreadable_part
+from ptoir.generations import oldest_syntax, unreadable_part
 from ptoir.ir import Module, Syntax
 from ptoir.printer import print_module
 from reference.inputs import Suggestion
+from reference.judge import judge
 from reference.results import Judgement
 
 _UNKNOWN_OP = re.compile(r"custom op '([\w.]+)' is unknown")
@@ -77,9 +76,7 @@ class Harness:
 
     def spell(self, module: Module) -> str:
         """The text of a program for this compiler."""
-        return print_module(
-            module, self.syntax or ("august" if unreadable_part(module, "april") else "april")
-        )
+        return print_module(module, self.syntax or oldest_syntax(module))
 
     def run(self, cases: Iterable[Case], *, build: bool = True) -> list[Trial]:
         """All share one g++ call. Without `build`, only what the compiler itself shows is found.

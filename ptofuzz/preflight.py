@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from compiler.builtin import BuiltinCompiler
-from reference.judge import judge
-
 from compiler.results import Compilation, ToolError
 from compiler.runner import Runner, Unit
 from oracles.outcomes import check_execution
 from ptofuzz.harness import Case, Harness
 from ptofuzz.probe import simple_kernel
+from reference.judge import judge
 
 
 def check_runtime(cxx: str) -> None:

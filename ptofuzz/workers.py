@@ -35,7 +35,7 @@ class Workers:
     def submit(
         self, task: Callable[Concatenate[Harness, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> Future[T]:
-        return self._pool.submit(_perform, task, *args, **kwargs)
+        return self._pool.submit(_perform, task, args, kwargs)
 
     def __enter__(self) -> Self:
         return self
@@ -55,7 +55,7 @@ def _start(harness: Harness) -> None:
     signal.signal(signal.SIGTERM, _stop)
 
 
-def _perform(task: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+def _perform(task: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
     if _harness is None:
         raise SystemExit
     return task(_harness, *args, **kwargs)

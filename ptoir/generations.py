@@ -36,3 +36,7 @@ def _later_form(op: Op) -> str | None:
 
 def _element(value: Value) -> Scalar:
     return value.type if isinstance(value.type, Scalar) else value.type.element
+
+
+def oldest_syntax(module: Module) -> Syntax:
+    return "august" if unreadable_part(module, "april") else "april"

@@ -1,3 +1,6 @@
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,3 +20,30 @@ def ptoas(request):
 def ptoas_source(request):
     given = request.config.getoption("--ptoas-source")
     return Path(given or pytest.skip("needs upstream's model kernels: pass --ptoas-source=DIR"))
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in an empty folder."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "ptofuzz", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def fake_ptoas(tmp_path):
+    """Makes a `--ptoas` command from shell lines, in which `builtin_compile` does the real work."""
+
+    def make(lines):
+        script = tmp_path / "fake ptoas.sh"
+        script.write_text(
+            f'builtin_compile() {{ {shlex.quote(sys.executable)} -m ptofuzz compile "$@"; }}\n{lines}\n'
+        )
+        return shlex.join(["sh", str(script)])
+
+    return make

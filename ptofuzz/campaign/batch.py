@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from oracles.compare import Tally, tally
 from ptofuzz.campaign.supply import Recipe, make_case
 from ptofuzz.coverage.corpus import Member
 from ptofuzz.coverage.features import program_features, rule_features
@@ -16,6 +15,7 @@ from ptofuzz.signature import Signature
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.printer import print_module
 from reference.results import Verdict
+from reference.tally import Tally, tally
 
 
 @dataclass(frozen=True)

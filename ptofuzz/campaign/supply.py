@@ -9,6 +9,7 @@ from ptofuzz.coverage.features import program_features, rule_features
 from ptofuzz.generate import Profile, generate
 from ptofuzz.harness import Case
 from ptofuzz.near_misses import near_miss
+from ptoir.generations import oldest_syntax
 from ptoir.ir import Syntax
 from ptoir.types import Arch
 from reference import rules
@@ -56,9 +57,10 @@ def _valid(recipe: Recipe, choices: Choices) -> Case:
 
 def _near_miss(recipe: Recipe, choices: Choices) -> Case:
     case = _valid(recipe, choices)
+    syntax = recipe.syntax or oldest_syntax(case.module)
     if (seen := recipe.seen) is None:
-        return replace(case, module=near_miss(case.module, choices, recipe.syntax) or case.module)
-    broken = [near_miss(case.module, choices, recipe.syntax) or case.module for _ in range(_CANDIDATES)]
+        return replace(case, module=near_miss(case.module, choices, syntax) or case.module)
+    broken = [near_miss(case.module, choices, syntax) or case.module for _ in range(_CANDIDATES)]
     return replace(
         case, module=max(broken, key=lambda each: novelty(rule_features(rules.check(each)[:1]), seen))
     )

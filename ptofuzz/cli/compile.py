@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from compiler.builtin import BuiltinCompiler
-
 from compiler.faults import FAULTS
 from ptoir.errors import SourceError
 from ptoir.parser import decode, parse, read_text

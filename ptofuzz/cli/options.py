@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -44,7 +44,7 @@ def target_of(
 
 
 def arch_of(name: ArchName | None) -> Arch | None:
-    return cast(Arch, name.value) if name else None
+    return name.value if name else None
 
 
 def inputs_of(path: Path | None, assignments: list[str] | None) -> dict[str, Any]:

@@ -157,9 +157,11 @@ def _check_types(op: Op) -> None:
     def same(what: str, first: Sequence[Value], second: Sequence[Value]) -> None:
         check_same_types(what, [value.type for value in first], [value.type for value in second])
 
-    if op.name.startswith("arith."):
-        if any(value.scalar.kind in ("signed", "unsigned") for value in (*op.operands, *op.results)):
-            raise ParseError("takes signless integers, not si or ui ones")
+    is_arith = op.name.startswith("arith.")
+    signless = (*op.operands, *op.results) if is_arith and op.name != "arith.select" else op.all("lower")
+    if any(value.scalar.kind in ("signed", "unsigned") for value in signless):
+        raise ParseError("takes signless integers, not si or ui ones")
+    if is_arith:
         if "lhs" in op.roles:
             same("operand types", [op["lhs"]], [op["rhs"]])
         if ("lhs" in op.roles and "predicate" not in op.attrs) or op.name == "arith.negf":

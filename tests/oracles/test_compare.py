@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from compiler.results import Run
-from oracles.compare import first_mismatch, tally
+from oracles.compare import first_mismatch
 from ptoir.launch import Buffer, Launch, Segment
 from ptoir.types import F32
 from reference.results import Expectation, ExpectedBuffer, ExpectedRange, Knowledge
+from reference.tally import tally
 
 EXACT, BOUNDED, UNDEFINED, UNTOUCHED = (
     Knowledge.EXACT,

@@ -1,10 +1,10 @@
 import pytest
-from reference.judge import judge
 
 from compiler.results import Compilation, Execution, Run
 from oracles.diagnostics import normalize
 from oracles.outcomes import check_compilation, check_execution
 from ptofuzz.probe import simple_kernel
+from reference.judge import judge
 from reference.results import Judgement, Violation
 
 POLICY = Violation("only-ptoas-asks", "policy", "", None)

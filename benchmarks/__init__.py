@@ -1,0 +1,1 @@
+"""Measurements of the fuzzer itself: `make hunt` and `make bench`."""

@@ -1,0 +1,27 @@
+"""Against the real ptoas 0.27 and its model kernels."""
+
+import pytest
+
+import ptofuzz
+from tests.labelled import CASES
+
+UNOBSERVED = {"race", "nondeterminism", "n/a", "none"}
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=str)
+def test_ptoas_gives_the_labelled_kind(ptoas, case):
+    found = [each.kind for each in ptofuzz.check(case.path, arch=case.arch, ptoas=ptoas).findings]
+    if UNOBSERVED.isdisjoint(case.ptoas_kinds):
+        assert len(found) == 1 and found[0] in case.ptoas_kinds
+    else:
+        assert not found
+
+
+@pytest.mark.parametrize("external", [False, True], ids=["builtin", "ptoas"])
+@pytest.mark.parametrize("arch", ["A3", "A5"])
+@pytest.mark.parametrize("number", range(17))
+def test_a_model_kernel_matches_the_reference(request, ptoas_source, external, arch, number):
+    path = ptoas_source / f"test/samples/Qwen3Decode{arch}/qwen3_decode_incore_{number}.pto"
+    result = ptofuzz.check(path, ptoas=request.getfixturevalue("ptoas") if external else None)
+    assert (result.program, result.judged, result.findings) == ("valid", True, [])
+    assert result.compared_share >= 0.9
