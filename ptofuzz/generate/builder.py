@@ -1,0 +1,212 @@
+"""The state of a program while it is written. What to write is up to the recipes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ptofuzz.choices import Choices
+from ptofuzz.generate.estimates import Estimate
+from ptofuzz.generate.profile import Profile
+from ptofuzz.generate.weights import FEATURES
+from ptoir.dialect import DATA_FAMILIES, OPS
+from ptoir.ir import Block, Function, Op, Syntax, Value, make_op
+from ptoir.types import INDEX, Pointer, Scalar, Type
+from reference.inputs import Style
+from reference.numerics.formats import Array
+
+
+class DeadEndError(Exception):
+    """The program needs an excluded op, or more memory than there is. It is begun again."""
+
+
+class Size(NamedTuple):
+    """An index from `low` to `high`: a constant, or else `value`. Equal sizes are equal in every run."""
+
+    low: int
+    high: int
+    value: Value | None = None
+
+    @staticmethod
+    def of(number: int) -> Size:
+        return Size(number, number)
+
+    @property
+    def static(self) -> int | None:
+        return None if self.value else self.low
+
+
+Valid = tuple[Size, Size]
+ZERO, ONE = Size.of(0), Size.of(1)
+
+
+@dataclass(slots=True, eq=False)
+class Storage:
+    """The bytes behind a tile and its sub-tiles."""
+
+    loc: str
+    start: int
+    end: int
+    estimate: Estimate
+    loops: int
+    """How many loops are open around its allocation."""
+    is_shared: bool = False
+    """Whether it has several names, so that a write through one may leave old numbers in another."""
+    is_frozen: bool = False
+    read_in: set[Scope] = field(default_factory=set)
+    """The loops whose bodies rely on `estimate`."""
+
+
+@dataclass(slots=True, eq=False)
+class Live:
+    """A tile whose valid region holds defined numbers."""
+
+    value: Value
+    valid: Valid
+    storage: Storage
+    parent: Live | None = None
+    """The tile that it was cut from."""
+    is_unread: bool = False
+    """Whether it holds a result that has yet to reach an output."""
+
+    @property
+    def element(self) -> Scalar:
+        return self.value.tile.element
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.storage.estimate
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """A stretch of ops, and what lives until its end."""
+
+    ops: list[Op]
+    slot: Size = ZERO
+    """A number that differs in each trip of the enclosing loops."""
+    tiles: list[Live] = field(default_factory=list)
+    storage: list[Storage] = field(default_factory=list)
+    windows: dict[object, Any] = field(default_factory=dict)
+
+
+class Builder:
+    def __init__(self, choices: Choices, profile: Profile, syntax: Syntax, features: frozenset[str]) -> None:
+        self.choices = choices
+        self.profile = profile
+        self.arch = profile.arch
+        self.syntax = syntax
+        self.features = features
+        self.rng = np.random.default_rng(choices.below(1 << 24))
+        """For wide numbers, which would take too many choices."""
+        self.core = "vector"
+        self.depth = 0
+        """How many regions lie around the next recipe."""
+        self.arguments: dict[Value, Sequence[int | float | Style | Array] | None] = {}
+        """The value or the data of each, by run. None leaves them to the reference."""
+        self.declarations: list[Function] = []
+        self.constants: dict[tuple[Scalar, str], Op] = {}
+        self.scopes = [Scope([])]
+        self.loops: list[Scope] = []
+        self.data_ops = 0
+        self._names: Counter[str] = Counter()
+
+    @property
+    def scope(self) -> Scope:
+        return self.scopes[-1]
+
+    @property
+    def tiles(self) -> list[Live]:
+        return [tile for scope in self.scopes for tile in scope.tiles]
+
+    def uses(self, feature: str, percent: int = 100) -> bool:
+        """Whether to use a feature here: never if it is off in this program."""
+        return feature in self.features and (percent == 100 or self.choices.chance(percent))
+
+    def pick_tile(self, tiles: Sequence[Live]) -> Live:
+        """Mostly an unread result, so that ops form chains."""
+        unread = [tile for tile in tiles if tile.is_unread]
+        return self.choices.pick(unread if unread and not self.choices.chance(15) else tiles)
+
+    def pick_op(self, names: Iterable[str]) -> str:
+        """An op that is also a feature is picked only where that is on."""
+        weights = {
+            name: self.profile.weight(name) for name in names if name in self.features or name not in FEATURES
+        }
+        if not any(weights.values()):
+            raise DeadEndError
+        return self.choices.weighted(weights)
+
+    def value(self, of: Type, hint: str) -> Value:
+        self._names[hint] += 1
+        return Value(of, f"{hint}{self._names[hint] - 1}")
+
+    def emit(
+        self,
+        name: str,
+        results: Sequence[Value] = (),
+        attrs: Mapping[str, Any] | None = None,
+        regions: Sequence[Block] = (),
+        /,
+        **operands: Value | Sequence[Value] | None,
+    ) -> None:
+        self.scope.ops.append(self._allowed(make_op(name, results, attrs, regions, **operands)))
+        self.data_ops += OPS[name].family in DATA_FAMILIES
+
+    def define(
+        self,
+        name: str,
+        of: Type,
+        hint: str,
+        attrs: Mapping[str, Any] | None = None,
+        /,
+        **operands: Value | Sequence[Value] | None,
+    ) -> Value:
+        """Emit an op that has one result."""
+        result = self.value(of, hint)
+        self.emit(name, (result,), attrs, **operands)
+        return result
+
+    def arith(self, name: str, lhs: Value, rhs: Value | int, hint: str = "n") -> Value:
+        rhs = rhs if isinstance(rhs, Value) else self.constant(rhs, lhs.scalar)
+        return self.define(f"arith.{name}", lhs.type, hint, lhs=lhs, rhs=rhs)
+
+    def constant(self, number: int | float, of: Scalar = INDEX) -> Value:
+        key = of, repr(number)
+        if key not in self.constants:
+            digits = str(number).replace("-", "m") if abs(number) < 1 << 20 and not of.is_float else "st"
+            result = Value(of, f"c{digits}" if of == INDEX else f"c{digits}_{of.name}")
+            self.constants[key] = self._allowed(make_op("arith.constant", (result,), {"value": number}))
+        return self.constants[key].result
+
+    def index(self, size: Size) -> Value:
+        return size.value or self.constant(size.low)
+
+    def argument(self, of: Scalar, runs: Sequence[int | float], hint: str) -> Value:
+        value = self.value(of, hint)
+        self.arguments[value] = runs
+        return value
+
+    def pointer(self, element: Scalar, runs: Sequence[Style | Array] | None, hint: str) -> Value:
+        value = self.value(Pointer(element), hint)
+        self.arguments[value] = runs
+        return value
+
+    @contextmanager
+    def entering(self, scope: Scope, *, is_loop: bool = False) -> Iterator[None]:
+        self.scopes.append(scope)
+        self.loops += [scope] * is_loop
+        yield
+        self.scopes.pop()
+        if is_loop:
+            self.loops.pop()
+
+    def _allowed(self, op: Op) -> Op:
+        if op.name in self.profile.excluded:
+            raise DeadEndError
+        return op

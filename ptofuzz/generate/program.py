@@ -1,0 +1,91 @@
+"""A whole program: its features, its frame and its suggested runs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ptofuzz.choices import Choices
+from ptofuzz.generate import flags, recipes, transfers, weights
+from ptofuzz.generate.builder import Builder, DeadEndError, Scope
+from ptofuzz.generate.data import RUNS
+from ptofuzz.generate.profile import Profile
+from ptoir.ir import Block, Function, Module, Syntax, make_op
+from reference.inputs import Suggestion
+
+Core = Literal["vector", "cube"]
+
+_ATTEMPTS = 30
+_SYNTAXES: tuple[Syntax, ...] = ("april", "august")
+_SYNC_OPS = frozenset({"pto.set_flag", "pto.wait_flag", "pto.barrier"})
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    module: Module
+    """One public kernel, named `kernel`, and the declarations that it calls."""
+    syntax: Syntax
+    features: frozenset[str]
+    suggestions: tuple[Suggestion, ...]
+    """Arguments that keep the run defined, and between them take every loop and branch each way."""
+
+
+def generate(choices: Choices, profile: Profile) -> Sample:
+    """A valid program. Its kernel is empty if the profile leaves too little to write one with."""
+    syntax = profile.syntax or choices.pick(_SYNTAXES)
+    for _ in range(_ATTEMPTS):
+        b = Builder(choices, profile, syntax, _features(choices, profile, syntax))
+        try:
+            return _sample(b, _write(b))
+        except DeadEndError:
+            continue
+    return _sample(Builder(choices, profile, syntax, frozenset()), None)
+
+
+def _features(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[str]:
+    on = {
+        name for name, share in weights.FEATURES.items() if choices.chance(profile.weight(name, share) // 100)
+    }
+    if profile.excluded & _SYNC_OPS:
+        on.discard("own-flags")
+    if "mixed" in on:
+        on -= {"cube", "kernel-kind"}
+    if "cube" in on and "micro-ops" in on and (profile.arch, syntax) == ("a5", "august"):
+        on.add("addresses")  # The micro-op finds its tiles by address.
+    else:
+        on.discard("micro-ops")
+    return frozenset(on)
+
+
+def _write(b: Builder) -> Core | None:
+    """Returns the kernel's kind, if it states one."""
+    cores: list[Core] = ["cube", "vector"] if b.uses("mixed") else ["cube" if b.uses("cube") else "vector"]
+    budget = b.choices.between(*weights.DATA_OPS) // len(cores)
+    for core in b.choices.shuffled(cores):
+        scope = Scope([])
+        with b.entering(scope):
+            _spend(b, core, budget)
+        if b.uses("sections"):
+            b.emit(f"pto.section.{core}", (), {}, (Block(tuple(scope.ops)),))
+        else:
+            b.scope.ops += scope.ops
+    return cores[0] if b.uses("kernel-kind") and not b.uses("sections") else None
+
+
+def _spend(b: Builder, core: Core, budget: int) -> None:
+    b.core, goal = core, b.data_ops + budget
+    # Some recipes write no data op, so the steps are limited too.
+    for _ in range(budget):
+        if b.data_ops < goal:
+            recipes.step(b)
+    transfers.flush(b)
+
+
+def _sample(b: Builder, kind: Core | None) -> Sample:
+    body = Block((*b.constants.values(), *b.scope.ops, make_op("func.return")), tuple(b.arguments))
+    if b.uses("own-flags"):
+        body = flags.synchronized(b, body)
+    kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)
+    suggestions = tuple(
+        {value.name: runs[run] for value, runs in b.arguments.items() if runs is not None}
+        for run in range(RUNS)
+    )
+    return Sample(Module((*b.declarations, kernel), b.arch), b.syntax, b.features, suggestions)

@@ -1,0 +1,116 @@
+"""The ways by which an operand of the cube unit reaches its space."""
+
+from dataclasses import replace
+
+from ptofuzz.generate import sizes, tiles, transfers, windows
+from ptofuzz.generate.builder import ONE, ZERO, Builder, Live, Size, Valid
+from ptofuzz.generate.data import Data
+from ptofuzz.generate.recipes import views
+from ptofuzz.generate.recipes.memory import corner
+from ptofuzz.generate.tiles import Shape
+from ptoir.types import Scalar, Tile
+from reference.geometry import tiles as geometry
+from reference.geometry.tiles import TileLayout
+
+
+def side(element: Scalar) -> int:
+    """A tile whose sides are multiples of this is whole boxes in every layout, and can be transposed."""
+    return max(16, geometry.BLOCK // element.size)
+
+
+def whole(shape: Shape) -> Valid:
+    return Size.of(shape[0]), Size.of(shape[1])
+
+
+def new(b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid) -> Live:
+    return tiles.allocate(b, tiles.typed(b, loc, element, layout, shape, valid), valid)
+
+
+def _operand_tile(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid) -> Live:
+    layout: TileLayout = "ZN" if loc == "right" else "ZZ" if b.arch == "a3" else "NZ"
+    return new(b, loc, element, layout, shape, valid)
+
+
+def move(b: Builder, source: Live, target: Live) -> Live:
+    b.emit("pto.tmov", src=tiles.read(b, source), dst=tiles.write(b, target, source.estimate))
+    return target
+
+
+def from_mat(b: Builder, loc: str, mat: Live) -> Live:
+    return move(b, mat, _operand_tile(b, loc, mat.element, mat.value.tile.shape, mat.valid))
+
+
+def operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+    """A left or right tile."""
+    can_turn = shape[0] % side(element) == 0
+    layout: TileLayout = "ZN" if can_turn and b.uses("column-major", 50) else "NZ"
+    if b.uses("extracts", 50):
+        return _extracted(b, loc, element, layout, shape, valid, numbers)
+    if b.uses("subtiles", 40):
+        return from_mat(b, loc, _boxed_part(b, element, layout, shape, valid, numbers))
+    if b.arch == "a5" and b.uses("mixed", 30) and not b.features & {"sections", "kernel-kind"}:
+        vec = transfers.load(b, new(b, "vec", element, "ND", shape, valid), numbers)
+        return from_mat(b, loc, move(b, vec, new(b, "mat", element, "NZ", shape, valid)))
+    return from_mat(b, loc, transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers))
+
+
+def _larger(
+    b: Builder, element: Scalar, layout: TileLayout, shape: Shape, room: Shape, numbers: Data
+) -> Live:
+    outer = shape[0] + room[0], shape[1] + room[1]
+    return transfers.load(b, new(b, "mat", element, layout, outer, whole(outer)), numbers)
+
+
+def _extracted(
+    b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid, numbers: Data
+) -> Live:
+    unit = side(element)
+    room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
+    mat = _larger(b, element, layout, shape, room, numbers)
+    row, col = (b.index(corner(b, spare, unit, "corner")) for spare in room)
+    src, dst = tiles.read(b, mat), _operand_tile(b, loc, element, shape, valid)
+    b.emit("pto.textract", src=src, row=row, col=col, dst=tiles.write(b, dst, numbers.estimate))
+    return dst
+
+
+def _boxed_part(
+    b: Builder, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid, numbers: Data
+) -> Live:
+    """`subset` cuts only across the blocks' order, and cannot state a valid shape."""
+    unit = side(element)
+    if b.syntax == "august":
+        room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
+    elif valid == whole(shape):
+        room = (0, unit) if layout == "NZ" else (unit, 0)
+    else:
+        room = 0, 0
+    if not any(room):
+        return transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers)
+    mat = _larger(b, element, layout, shape, room, numbers)
+    rows, cols = (
+        views.Cut(corner(b, spare, unit, "corner") if spare else ZERO, size, its)
+        for spare, size, its in zip(room, shape, valid, strict=True)
+    )
+    return views.cut_out(b, mat, rows, cols)
+
+
+def exact(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Shape, numbers: Data) -> Live:
+    """A left or right tile that holds the data as it is drawn, row after row."""
+    mat = new(b, "mat", element, "NZ", shape, whole(valid))
+    return from_mat(b, loc, transfers.load(b, mat, numbers, windows.dense(*valid)))
+
+
+def table(b: Builder, loc: str, elements: tuple[Scalar, Scalar], cols: int, numbers: Data) -> Live:
+    """A bias or scaling tile, which may have another element type than it has in memory."""
+    valid, row = (ONE, Size.of(cols)), Tile("mat", elements[0], (1, cols), (1, cols))
+    mat = transfers.load(b, tiles.allocate(b, row, valid), numbers, windows.dense(1, cols))
+    return move(b, mat, tiles.allocate(b, replace(row, loc=loc, element=elements[1]), valid))
+
+
+def extent(b: Builder, unit: int, hint: str) -> tuple[int, Size]:
+    """The physical and the valid size of M, K or N."""
+    size = unit * b.choices.pick((1, 2, 1, 1, 3) if unit == 16 else (1, 1, 2))
+    if not b.uses("tails", 60):
+        return size, Size.of(size)
+    tail = b.choices.pick((size - 1, size - unit + 1, size - unit // 2, sizes.edge(b, size)))
+    return size, sizes.up_to(b, tail, "runtime-valid", hint)
