@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ptoir.ir import Function, Module, Op, Value
-from ptoir.types import Extent
+from ptoir.dialect import DATA_FAMILIES, OPS
+from ptoir.ir import Function, Op, Value
+from ptoir.types import Arch, Extent
+
+DATA_OPS = frozenset(name for name, spec in OPS.items() if spec.family in DATA_FAMILIES)
 
 _ALIASES = frozenset(
     f"pto.{name}"
@@ -31,17 +34,19 @@ def _edges(op: Op) -> Iterator[tuple[Iterable[Value], Iterable[Value]]]:
 
 
 class Flow:
-    def __init__(self, function: Function, module: Module) -> None:
+    def __init__(self, function: Function, arch: Arch) -> None:
         self.function = function
-        self.module = module
-        self.arch = module.arch
+        self.arch = arch
         self.ops = tuple(function.body.walk())
         self.definitions = {result: op for op in self.ops for result in op.results}
         self.incoming: dict[Value, list[Value]] = {}
         """For each value that control flow merges, those that it may be a copy of."""
         self._roots: dict[Value, tuple[Value, ...]] = {}
+        self._integers: dict[Value, int] = {}
         for op in self.ops:
-            if op.regions:
+            if op.name == "arith.constant" and not op.result.scalar.is_float:
+                self._integers[op.result] = op.attrs["value"]
+            elif op.regions:
                 for targets, sources in _edges(op):
                     for target, source in zip(targets, sources, strict=True):
                         self.incoming.setdefault(target, []).append(source)
@@ -52,11 +57,10 @@ class Flow:
 
     def constant(self, value: Value) -> Extent:
         """The number behind an integer `arith.constant`."""
-        op = self.definitions.get(value)
-        return int(op.attrs["value"]) if op is not None and op.name == "arith.constant" else None
+        return self._integers.get(value)
 
     def constants(self, values: Iterable[Value]) -> tuple[Extent, ...]:
-        return tuple(map(self.constant, values))
+        return tuple(map(self._integers.get, values))
 
     def origins(self, value: Value, through: frozenset[str] = frozenset()) -> tuple[Value, ...]:
         """What a value may be, looking through merges, and through the named ops to their `src`."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from ptoir.launch import Buffer
+if TYPE_CHECKING:  # It brings NumPy, which `ptofuzz compile` should not wait for.
+    from ptoir.launch import Buffer
 
 
 class ToolError(Exception):

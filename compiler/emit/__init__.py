@@ -66,7 +66,7 @@ def _definition(flow: Flow, called: set[str], emitters: Mapping[str, Emitter]) -
 
 
 def emit(module: Module, emitters: Mapping[str, Emitter] = EMITTERS) -> str:
-    flows = [Flow(function, module) for function in module.functions if not function.is_declaration]
+    flows = [Flow(function, module.arch) for function in module.functions if not function.is_declaration]
     called = {op.attrs["callee"] for flow in flows for op in flow.ops if op.name == "func.call"}
     prototypes = [
         _signature(function, called, [""] * len(function.args)) + ";"

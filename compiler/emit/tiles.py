@@ -1,7 +1,6 @@
 """Tiles in C++. The type of a sub-tile is as wide as its parent, so that it keeps the parent's strides."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 from compiler.emit.cpp import Quantity, camel, dot, element_type, text
@@ -43,11 +42,12 @@ def frame(tile: Tile, pitch: Quantity) -> tuple[int, int]:
     return (tile.shape[0], pitch) if pitch_axis(tile) == 1 else (pitch, tile.shape[1])
 
 
-def _type_alias(writer: Writer, tile: Tile, pitch: Quantity) -> str:
+@lru_cache(maxsize=1024)
+def _spelling(tile: Tile, pitch: Quantity) -> str:
     rows, cols = frame(tile, pitch)
     # The ISA has no static valid size of 0, but takes one at run time.
     valid_rows, valid_cols = (extent or -1 for extent in tile.valid)
-    return writer.alias(
+    return (
         f"Tile<TileType::{camel(tile.loc)}, {element_type(tile.element)}, {rows}, {cols}, "
         f"BLayout::{camel(tile.blayout)}, {valid_rows}, {valid_cols}, SLayout::{camel(tile.slayout)}, "
         f"{tile.fractal}, PadValue::{camel(tile.pad)}, CompactMode::{_COMPACT[tile.compact]}>"
@@ -60,10 +60,8 @@ def declare(writer: Writer, ref: TileRef) -> str:
     given = ", ".join(
         text(size) for size, static in zip(ref.valid, ref.type.valid, strict=True) if not static
     )
-    writer.line(f"{_type_alias(writer, ref.type, ref.pitch)} {name}{f'({given})' if given else ''};")
-    writer.call(
-        "TASSIGN", (name, f"int64_t({text(ref.address)})" if isinstance(ref.address, int) else ref.address)
-    )
+    writer.line(f"{writer.alias(_spelling(ref.type, ref.pitch))} {name}{f'({given})' if given else ''};")
+    writer.call("TASSIGN", (name, ref.address))
     return name
 
 
@@ -73,11 +71,14 @@ def bind(writer: Writer, value: Value, ref: TileRef) -> None:
         writer.variable("int64_t", size) if static is None else static
         for size, static in zip(ref.valid, ref.type.valid, strict=True)
     )
-    pitches = _pitches(writer.flow, value)
-    ref = replace(ref, valid=(rows, cols), pitch=pitches[0] if len(pitches) == 1 else ref.pitch)
-    if value in writer.data_operands:
-        ref = replace(ref, objects={pitch: declare(writer, replace(ref, pitch=pitch)) for pitch in pitches})
-    writer.tiles[value] = ref
+    pitches = [ref.pitch] if isinstance(ref.pitch, int) else _pitches(writer.flow, value)
+    objects = {
+        pitch: declare(writer, TileRef(ref.type, ref.address, (rows, cols), pitch))
+        for pitch in pitches
+        if value in writer.data_operands
+    }
+    pitch = pitches[0] if len(pitches) == 1 else ref.pitch
+    writer.tiles[value] = TileRef(ref.type, ref.address, (rows, cols), pitch, ref.identity, objects)
 
 
 def address_of(ref: TileRef, row: Quantity, col: Quantity) -> Quantity:
@@ -98,17 +99,7 @@ def name_of(writer: Writer, value: Value) -> str:
 
 
 def type_of(writer: Writer, value: Value) -> str:
-    return _type_alias(writer, value.tile, writer.tiles[value].pitch)
-
-
-def _cases(writer: Writer, values: list[Value]) -> Iterator[None]:
-    refs = [writer.tiles[value] for value in values]
-    for pitches in product(*(ref.objects for ref in refs)):
-        tests = (f"{ref.pitch} == {pitch}" for ref, pitch in zip(refs, pitches, strict=True))
-        with writer.scope(f"if ({' && '.join(tests)})"):
-            for value, ref, pitch in zip(values, refs, pitches, strict=True):
-                writer.tiles[value] = replace(ref, pitch=pitch)
-            yield
+    return writer.alias(_spelling(value.tile, writer.tiles[value].pitch))
 
 
 def for_each_pitch(emitter: Emitter) -> Emitter:
@@ -117,7 +108,15 @@ def for_each_pitch(emitter: Emitter) -> Emitter:
     def emit(writer: Writer, op: Op) -> None:
         tiles = dict.fromkeys(value for value in op.operands if isinstance(value.type, Tile))
         undecided = [value for value in tiles if not isinstance(writer.tiles[value].pitch, int)]
-        for _ in _cases(writer, undecided) if undecided else (None,):
+        if not undecided:
             emitter(writer, op)
+            return
+        refs = [writer.tiles[value] for value in undecided]
+        for pitches in product(*(ref.objects for ref in refs)):
+            tests = (f"{ref.pitch} == {pitch}" for ref, pitch in zip(refs, pitches, strict=True))
+            with writer.scope(f"if ({' && '.join(tests)})"):
+                for value, ref, pitch in zip(undecided, refs, pitches, strict=True):
+                    writer.tiles[value] = ref._replace(pitch=pitch)
+                emitter(writer, op)
 
     return emit

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import count
+from types import MappingProxyType
+from typing import NamedTuple
 
 from compiler.emit.cpp import Quantity, text, value_type
-from compiler.flow import Flow
-from ptoir.dialect import DATA_FAMILIES, OPS
+from compiler.flow import DATA_OPS, Flow
 from ptoir.ir import Op, Value
 from ptoir.types import Pointer, Scalar, Tile
 
 Emitter = Callable[["Writer", Op], None]
 
 
-@dataclass(frozen=True, slots=True)
-class TileRef:
+class TileRef(NamedTuple):
     type: Tile
     address: Quantity
     valid: tuple[Quantity, Quantity]
@@ -25,12 +24,11 @@ class TileRef:
     """See `storage.pitch_axis`. A sub-tile has its parent's."""
     identity: Quantity = 0
     """Equal for the copies that control flow makes of one tile, where set_validshape must tell."""
-    objects: Mapping[int, str] = field(default_factory=dict)
+    objects: Mapping[int, str] = MappingProxyType({})
     """The C++ `Tile` for each pitch that it may have; none if no data op uses it."""
 
 
-@dataclass(frozen=True, slots=True)
-class ViewRef:
+class ViewRef(NamedTuple):
     """A view or a window, on five axes."""
 
     pointer: str
@@ -48,9 +46,7 @@ class Writer:
         self.views: dict[Value, ViewRef] = {}
         self.aliases: dict[str, str] = {}
         self.lines: list[str] = []
-        self.data_operands = {
-            value for op in flow.ops if OPS[op.name].family in DATA_FAMILIES for value in op.operands
-        }
+        self.data_operands = {value for op in flow.ops if op.name in DATA_OPS for value in op.operands}
         self.identities: str | None = None
         """The counter behind `TileRef.identity`, in a function that needs one."""
         self._emitters = emitters

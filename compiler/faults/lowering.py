@@ -23,7 +23,7 @@ def _load_or_store(op: Op, arch: Arch) -> bool:
 
 def _leave_strides(emit: Emitter, writer: Writer, op: Op) -> None:
     emit(writer, op)
-    writer.views[op.result] = replace(writer.views[op.result], strides=writer.views[op["src"]].strides)
+    writer.views[op.result] = writer.views[op.result]._replace(strides=writer.views[op["src"]].strides)
 
 
 def _drop_scales(emit: Emitter, writer: Writer, op: Op) -> None:
@@ -38,7 +38,7 @@ def _drop_k_tail(emit: Emitter, writer: Writer, op: Op) -> None:
     rows, depth, width = whole.valid[0], text(whole.valid[1]), box(lhs.tile)[1]
     boxes = f"{depth} > {width} ? {depth} / {width} * {width} : {depth}"
     with writer.scope():
-        bind(writer, lhs, replace(whole, type=replace(lhs.tile, valid=(None, None)), valid=(rows, boxes)))
+        bind(writer, lhs, whole._replace(type=replace(lhs.tile, valid=(None, None)), valid=(rows, boxes)))
         emit(writer, op)
 
 

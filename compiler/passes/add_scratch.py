@@ -43,7 +43,7 @@ def add_scratch(module: Module) -> Module:
         ]
         if not lacking:
             return function
-        flow = Flow(function, module)
+        flow = Flow(function, module.arch)
         return replace_ops(function, {op: _with_scratch(flow, op) for op in lacking})
 
     return map_functions(module, complete)

@@ -43,7 +43,7 @@ def gm_layout(flow: Flow, op: Op) -> str:
 
 def infer_layouts(module: Module) -> Module:
     def annotate(function: Function) -> Function:
-        flow = Flow(function, module)
+        flow = Flow(function, module.arch)
         transfers = (op for op in flow.ops if op.name in ("pto.tload", "pto.tstore"))
         return replace_ops(
             function, {op: [replace(op, attrs={**op.attrs, LAYOUT: gm_layout(flow, op)})] for op in transfers}

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from compiler.flow import Flow
+from compiler.flow import DATA_OPS, Flow
 from compiler.storage import byte_size
-from ptoir.dialect import DATA_FAMILIES, OPS
+from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.rewrite import map_functions
 from ptoir.types import Arch, Pointer, Scalar, Tile
@@ -52,6 +52,7 @@ def pipe_of(op: Op, arch: Arch) -> str:
 class _Synchronizer:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
+        self._accesses = {op: tuple(self._of(op)) for op in flow.ops if op.name in DATA_OPS}
 
     def _extent(self, root: Value) -> tuple[str | Value, int, int]:
         if isinstance(root.type, Pointer):
@@ -62,9 +63,7 @@ class _Synchronizer:
             return root.tile.loc, *_EVERYWHERE
         return root.tile.loc, start, start + byte_size(root.tile)
 
-    def _accesses(self, op: Op) -> Iterator[Access]:
-        if OPS[op.name].family not in DATA_FAMILIES:
-            return
+    def _of(self, op: Op) -> Iterator[Access]:
         pipe = pipe_of(op, self._flow.arch)
         for role, value in zip(op.roles, op.operands, strict=True):
             if not isinstance(value.type, Scalar):
@@ -83,7 +82,9 @@ class _Synchronizer:
     def _regions(self, op: Op, pending: Pending) -> tuple[Op, Pending]:
         entry = pending
         if op.name in ("scf.for", "scf.while"):
-            entry = pending.union(*(self._accesses(inner) for body in op.regions for inner in body.walk()))
+            entry = pending.union(
+                *(self._accesses.get(inner, ()) for body in op.regions for inner in body.walk())
+            )
         regions, exits = zip(*(self.block(region, entry) for region in op.regions), strict=True)
         # A loop may not run, and a section is absent on the other kind of core.
         return replace(op, regions=regions), pending.union(*exits)
@@ -92,7 +93,7 @@ class _Synchronizer:
         """The block with its barriers, and the accesses that no barrier has followed at its end."""
         ops = []
         for op in block.ops:
-            accesses = tuple(self._accesses(op))
+            accesses = self._accesses.get(op, ())
             leaves = op.name in ("func.call", "func.return") and pending
             if leaves or any(self._conflict(new, old) for new in accesses for old in pending):
                 ops.append(make_op("pto.barrier", attrs={"pipe": "PIPE_ALL"}))
@@ -101,14 +102,15 @@ class _Synchronizer:
                 pending = frozenset()
             elif op.regions:
                 op, pending = self._regions(op, pending)
-            pending = pending.union(accesses)
+            if accesses:
+                pending = pending.union(accesses)
             ops.append(op)
         return Block(tuple(ops), block.args), pending
 
 
 def insert_sync(module: Module) -> Module:
     def synchronize(function: Function) -> Function:
-        body, _ = _Synchronizer(Flow(function, module)).block(function.body, frozenset())
+        body, _ = _Synchronizer(Flow(function, module.arch)).block(function.body, frozenset())
         return replace(function, body=body)
 
     return map_functions(module, synchronize)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from compiler.flow import Flow
-from ptoir.dialect import DATA_FAMILIES, OPS
+from compiler.flow import DATA_OPS, Flow
+from ptoir.dialect import OPS
 from ptoir.ir import Block, Op, Value
 from ptoir.types import Tile
 
@@ -45,13 +45,12 @@ def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
     uses: dict[Value, list[int]] = {op.result: [] for op in flow.ops if op.name == "pto.alloc_tile"}
     merged: set[Value] = set()
     for op, loops in around.items():
-        family = OPS[op.name].family
         for root in (
             root for value in op.operands if isinstance(value.type, Tile) for root in flow.roots(value)
         ):
-            if family == "control":
+            if OPS[op.name].family == "control":
                 merged.add(root)
-            elif family in DATA_FAMILIES:
+            elif op.name in DATA_OPS:
                 # What one iteration leaves in a tile from outside the loop, the next may read.
                 own = {loop.first for loop in around[flow.definitions[root]]}
                 outer = next((loop for loop in loops if loop.first not in own), None)

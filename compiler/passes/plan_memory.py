@@ -71,7 +71,7 @@ def _refuse_allocating_callees(module: Module) -> None:
 
 def plan_memory(module: Module, liveness: Callable[[Flow], dict[Value, Lifetime]] = lifetimes) -> Module:
     def plan(function: Function) -> Function:
-        flow = Flow(function, module)
+        flow = Flow(function, module.arch)
         live = liveness(flow)
         addresses = _place(flow, live)
         planned = {

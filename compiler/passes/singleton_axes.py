@@ -30,12 +30,14 @@ def _axis_order(flow: Flow, window: Value) -> tuple[int, ...] | None:
 
 def mark_singleton_axes(module: Module, wants_move: Callable[[Op, Arch], bool] = is_boxing_load) -> Module:
     def mark(function: Function) -> Function:
-        flow = Flow(function, module)
         wanted: set[Value] = set()
         barred: set[Value] = set()
-        for op in flow.ops:
+        for op in function.body.walk():
             (wanted if wants_move(op, module.arch) else barred).update(op.operands)
         wanted -= barred
+        if not wanted:
+            return function
+        flow = Flow(function, module.arch)
         marked = {
             op: [replace(op, attrs={**op.attrs, AXIS_ORDER: order})]
             for op in flow.ops
@@ -43,6 +45,6 @@ def mark_singleton_axes(module: Module, wants_move: Callable[[Op, Arch], bool] =
             and op.result in wanted
             and (order := _axis_order(flow, op.result))
         }
-        return replace_ops(function, marked) if marked else function
+        return replace_ops(function, marked)
 
     return map_functions(module, mark)

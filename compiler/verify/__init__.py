@@ -41,7 +41,7 @@ class Verifier:
 
     def __call__(self, module: Module) -> None:
         for function in module.functions:
-            flow = Flow(function, module)
+            flow = Flow(function, module.arch)
             for op in flow.ops:
                 for rule in self._by_op.get(op.name, ()):
                     if complaint := rule.check(flow, op):

@@ -1,4 +1,4 @@
-"""Rules on scalar casts, loops and calls."""
+"""Rules on scalar casts and loops."""
 
 from collections.abc import Callable
 
@@ -36,24 +36,7 @@ def _cast(flow: Flow, op: Op) -> str | None:
     )
 
 
-@RULES.add("arith-signless", "scf.for")
-def _bounds(flow: Flow, op: Op) -> str | None:
-    bound = op["lower"].scalar
-    return f"expects signless bounds, but got {bound}" if bound.kind in ("signed", "unsigned") else None
-
-
 @RULES.add("loop-step", "scf.for")
 def _step(flow: Flow, op: Op) -> str | None:
     step = flow.constant(op["step"])
     return f"expects a positive step, but got {step}" if step is not None and step < 1 else None
-
-
-@RULES.add("call-signature", "func.call")
-def _call(flow: Flow, op: Op) -> str | None:
-    name = op.attrs["callee"]
-    callee = next((function for function in flow.module.functions if function.name == name), None)
-    if callee is None:
-        return f"calls {name!r}, which does not exist"
-    arguments_match = [value.type for value in op.operands] == [value.type for value in callee.args]
-    results_match = tuple(value.type for value in op.results) == callee.result_types
-    return None if arguments_match and results_match else f"does not match the signature of {name!r}"

@@ -100,7 +100,7 @@ def _bounds(flow: Flow, op: Op) -> str | None:
     else:
         part, whole = source.shape if source.loc == "acc" and flow.arch == "a3" else source.valid, target
     for axis, offset, size, extent in zip(AXES, _offsets(flow, op), part, whole.shape, strict=True):
-        if (offset or 0) < 0 or (size is not None and (offset or 0) + size > extent):
+        if not 0 <= (offset or 0) <= extent - (size or 0):
             return f"expects {shown((size,))} {axis} from {shown((offset,))} to lie within {whole}"
     return None
 
@@ -130,7 +130,8 @@ def _transpose(flow: Flow, op: Op) -> str | None:
         "row_major",
         "col_major",
     }
-    if transposes and source.element.size == 4 and any(size % 16 for size in (*source.shape, *target.shape)):
+    ragged = any(size % 16 for size in (*source.shape, *target.shape))
+    if transposes and ragged and source.element.size == 4 and not target.compact:
         return f"expects whole 16x16 squares to transpose, but got {source} and {target}"
     return None
 

@@ -3,7 +3,7 @@
 from compiler.flow import Flow
 from compiler.verify.rule import Rules, elements, pto
 from ptoir.ir import Op, Value
-from ptoir.types import F16, F32, I32, SI32, Pointer, Scalar, View
+from ptoir.types import F16, F32, I16, I32, SI32, UI8, UI16, Pointer, Scalar, View
 
 RULES = Rules()
 
@@ -11,7 +11,8 @@ _DRAINS = pto("tstore tmov textract tinsert")
 _MICRO = "pto.mte_l0c_gm"
 _FLOATS = elements("f16 bf16 f32")
 _PLAIN_STORE = elements("i32 f16 bf16 f32")
-_CLIPPED = elements("f16 i4 8 i16")
+_SMALL_INTEGERS = elements("i4 i8 i16")
+_CLIP_LIMITS = {F16: {F16}, UI8: {I16, UI16}, **dict.fromkeys(_SMALL_INTEGERS, _SMALL_INTEGERS)}
 
 _TARGETS = {
     # By arch, whether it is a store, and whether it has a payload: the destinations from f32 and from i32.
@@ -127,8 +128,7 @@ def _mode_types(flow: Flow, op: Op) -> str | None:
 
 
 def _clip_complaint(limit: Scalar, target: Scalar) -> str | None:
-    fits = limit == F16 if target == F16 else not limit.is_float and limit.bits in (4, 8, 16)
-    return None if fits and target in _CLIPPED else f"cannot clip {target} by a limit of {limit}"
+    return None if limit in _CLIP_LIMITS.get(target, ()) else f"cannot clip {target} by a limit of {limit}"
 
 
 @RULES.add("pre-relu", _MICRO)

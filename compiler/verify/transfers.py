@@ -1,6 +1,7 @@
 """Rules on tload and tstore. They see a program whose GM layouts and singleton axes are marked."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from compiler.flow import Flow
@@ -45,6 +46,7 @@ class _Transfer(NamedTuple):
     loads: bool
 
 
+@lru_cache(maxsize=1)  # Each rule asks about the same op in turn.
 def _transfer(flow: Flow, op: Op) -> _Transfer:
     window, operand = transfer_operands(op)
     tile = operand.tile
