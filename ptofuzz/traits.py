@@ -54,6 +54,10 @@ RUN_TIME = "run-time "
 """A trait with this in front comes with the one without it, so that folding a number only removes traits."""
 
 
+def is_binary(op: Op) -> bool:
+    return "pto.tadd" in (op.name, *PLAINER_OPS.get(op.name, ()))
+
+
 def element_class(element: Scalar) -> str:
     if element.is_float:
         return {16: "16-bit float", 8: "8-bit float"}.get(element.bits, element.name)

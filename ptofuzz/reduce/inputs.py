@@ -12,7 +12,7 @@ from ptofuzz.reduce.observe import observe
 from ptoir.ir import Module, Value
 from ptoir.launch import Argument, Buffer, Bytes, Launch, Segment
 from ptoir.types import Type
-from reference.inputs import Suggestion
+from reference.inputs import Style, Suggestion
 from reference.numerics import encode
 
 Pattern = Callable[[Value, Buffer, Segment], Bytes]
@@ -35,11 +35,9 @@ def _launch(trial: Trial) -> Launch | None:
 def carried(trial: Trial) -> Case:
     """The case with its failing inputs first, then the styles in which those were drawn."""
     case, launch = trial.case, _launch(trial)
-    given = [{**suggestion, **case.fixed} for suggestion in case.suggestions] or [case.fixed]
+    given = [{**suggestion, **case.fixed} for suggestion in case.suggestions] or [dict(case.fixed)]
     failing = _named(case.module, launch) if launch else given[0]
-    styles = {
-        name: style for each in given for name, style in each.items() if not isinstance(style, Argument)
-    }
+    styles = {name: style for each in given for name, style in each.items() if isinstance(style, Style)}
     scalars = {name: value for name, value in failing.items() if isinstance(value, int | float)}
     return Case(case.module, [failing, styles | scalars], seed=case.seed)
 

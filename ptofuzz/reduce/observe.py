@@ -33,7 +33,7 @@ def observe(harness: Harness, case: Case, watches: Sequence[Watch]) -> Mapping[W
     probe = editor.finish()
     functions = tuple(probe if each is flow.function else each for each in case.module.functions)
     judgement = harness.judge(
-        Case(replace(case.module, functions=functions), fixed=case.suggestions[0], seed=case.seed)
+        Case(replace(case.module, functions=functions), case.suggestions[:1], seed=case.seed)
     )
     for run in judgement.expectations:
         if run.launch.kernel == probe.name:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import NamedTuple
 
-from ptofuzz.traits import ELEMENTS, PLAINER_OPS, PLUMBING, feature_traits, op_traits
+from ptofuzz.traits import ELEMENTS, PLAINER_OPS, PLUMBING, feature_traits, is_binary, op_traits
 from ptoir.ir import Module, Op
 from ptoir.query import count_pto_ops, literals
 from ptoir.types import Scalar, Tile
@@ -47,8 +47,7 @@ def size_of(module: Module) -> Size:
 
 def _oddness(op: Op) -> int:
     """Any op that `tadd` can stand in for is odder than every binary one."""
-    is_binary = op.name == "pto.tadd" or "pto.tadd" in PLAINER_OPS.get(op.name, ())
-    return len(PLAINER_OPS.get(op.name, ())) + (8 if op.name not in PLUMBING and not is_binary else 0)
+    return len(PLAINER_OPS.get(op.name, ())) + (8 if op.name not in PLUMBING and not is_binary(op) else 0)
 
 
 def _run_time_operands(module: Module, op: Op) -> int:

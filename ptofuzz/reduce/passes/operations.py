@@ -8,7 +8,7 @@ from ptofuzz.edit.editor import Editor, with_attrs, with_operands
 from ptofuzz.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
 from ptofuzz.edit.retype import map_tiles, transposed, with_element
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
-from ptofuzz.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS
+from ptofuzz.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS, is_binary
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.types import Scalar, Tile
@@ -127,11 +127,21 @@ def simplify_ops(subject: Subject) -> Iterator[Move]:
     for op in subject.flow.ops:
         for new in _plainer_ops(op):
             yield subject.edit(f"{short(op)} -> {short(new)}", partial(_become, op, new), op)
+        if OPS[op.name].family in ("reduce", "broadcast"):
+            yield subject.edit(f"{short(op)} -> tadd of unset tiles", partial(_add_unset_tiles, op), op)
+
+
+def _add_unset_tiles(op: Op, editor: Editor) -> None:
+    """Only the element types remain, which is all that a missing check of them needs."""
+    *sources, written = (tile.tile.element for tile in (*filter(is_tile, inputs(op)), op["dst"]))
+    tiles = [Value(Tile("vec", element, (1, 32), (1, 32))) for element in (sources[0], sources[-1], written)]
+    editor.insert_before(op, *(make_op("pto.alloc_tile", [tile]) for tile in tiles))
+    _become(op, make_op("pto.tadd", src0=tiles[0], src1=tiles[1], dst=tiles[2]), editor)
 
 
 def _plainer_ops(op: Op) -> Iterator[Op]:
     sources = list(filter(is_tile, inputs(op)))
-    if sources and OPS[op.name].family in ("elementwise", "broadcast") and "src1" not in op.roles:
+    if sources and OPS[op.name].family in ("elementwise", "broadcast") and not is_binary(op):
         yield make_op("pto.tadd", src0=sources[0], src1=sources[0], dst=op["dst"])
     for name in PLAINER_OPS.get(op.name, ()):
         attrs = {key: word for key, word in op.attrs.items() if key in OPS[name].attrs}
