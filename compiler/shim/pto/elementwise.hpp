@@ -27,10 +27,11 @@ constexpr int a5_quotients = a5_products & ~bf16;
 constexpr int tcvt_targets(Dtype from) {
     switch (from) {
     case f32: return floats | i16 | i32 | i64 | (on_a5 ? fp8 : 0);
-    case f16: return f32 | int8s | i16 | i32 | (on_a5 ? hif8 : 0);
+    case f16: return f32 | int8s | i16 | i32 | (on_a5 ? hif8 : i4);
     case bf16: return f32 | i32 | (on_a5 ? f16 : 0);
     case e4m3:
     case hif8: return on_a5 ? f32 : 0;
+    case i4: return on_a5 ? 0 : f16;
     case i8: return f16 | (on_a5 ? i16 | i32 : 0);
     case u8: return f16 | (on_a5 ? u16 : 0);
     case i16: return f16 | f32 | (on_a5 ? u8 | int32s : 0);

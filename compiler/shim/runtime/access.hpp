@@ -33,6 +33,12 @@ struct Matrix {
     Bits at(int64_t row, int64_t col) const { return elements[row * extent.cols + col]; }
 };
 
+// int4b_t: two values to a byte, the even one in the low nibble.
+inline Bits nibble_of(Bits pair, int64_t index) { return pair >> (index % 2 * 4) & 0xF; }
+inline void set_nibble(Bits& pair, int64_t index, Bits value) {
+    pair ^= (nibble_of(pair, index) ^ (value & 0xF)) << (index % 2 * 4);
+}
+
 struct Axis {
     int64_t extent, stride;
 };

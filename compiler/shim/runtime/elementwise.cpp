@@ -1,6 +1,5 @@
 // Elementwise ops. Each reads all of its sources before it writes, so operands may share bytes.
 #include "arithmetic.hpp"
-#include "seams.hpp"
 #include "tiles.hpp"
 
 namespace pto::shim {
@@ -15,29 +14,6 @@ Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
     if (!machine.is_a5) require_not_empty(valid(dst));
     const bool may_differ = machine.is_a5 && match == Match::columns && src.valid_cols == dst.valid_cols;
     return may_differ ? region(src, valid(dst)).read() : read_alike(src, dst);
-}
-
-// The mode that the hardware uses, where it lacks the one asked for.
-RoundMode effective_mode(RoundMode mode, Dtype to, Dtype from) {
-    if (to == hif8) return RoundMode::CAST_ROUND;
-    if (to == e4m3 || (from == i32 && to == f16)) return RoundMode::CAST_RINT;
-    if (mode == RoundMode::CAST_ODD && from == f32 && to == f16) return mode;
-    if (mode != RoundMode::CAST_ODD && mode != RoundMode::CAST_NONE) return mode;
-    return is_float(to) ? RoundMode::CAST_RINT : RoundMode::CAST_TRUNC;
-}
-
-Bits convert_element(Dtype to, Dtype from, Bits bits, const Rounding& rounding) {
-    Number x = decode(from, bits);
-    if (!is_float(to)) {
-        const Wide value = round_to_integer(x, rounding);
-        const bool wraps = rounding.saturation == Saturation::nosat && x.kind != Number::infinite;
-        return wraps ? value : clamp(value, lowest(to), highest(to));
-    }
-    // f32 to f32 rounds to an integral value.
-    if (to == from && x.kind == Number::finite && x.exponent < 0) {
-        x = {x.kind, x.negative, rounding.round(x.significand, -x.exponent, x.negative, rounding.mode), 0};
-    }
-    return encode_float(to, x, rounding);
 }
 
 }  // namespace
@@ -73,16 +49,6 @@ void unary(const char* op, Function how, const TileRef& dst, const TileRef& src)
     machine.op = op;
     Matrix values = read_alike(src, dst);
     for (Bits& value : values.elements) value = apply(how, dst.form.dtype, value);
-    region(dst, valid(dst)).write(values);
-}
-
-void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationMode saturation) {
-    machine.op = "TCVT";
-    const Dtype to = dst.form.dtype, from = src.form.dtype;
-    const Rounding rounding{effective_mode(mode, to, from),
-                            saturation == SaturationMode::ON ? Saturation::sat : Saturation::nosat, seams.round};
-    Matrix values = region(src, valid(dst)).read();
-    for (Bits& value : values.elements) value = convert_element(to, from, value, rounding);
     region(dst, valid(dst)).write(values);
 }
 

@@ -45,9 +45,7 @@ void write_nibbles(const Writeback& writeback, const Matrix& values) {
         const Grid grid = global_grid(writeback.dst, u8, {first >> 1}, walk({{count, 1}}, count));
         Matrix bytes = grid.read();
         for (int64_t col = 0; col < writeback.n; col++) {
-            Bits& pair = bytes.at(0, (skipped + col) / 2);
-            const int shift = (skipped + col) % 2 * 4;
-            pair = (pair & ~(0xF << shift)) | (values.at(row, col) & 0xF) << shift;
+            set_nibble(bytes.at(0, (skipped + col) / 2), skipped + col, values.at(row, col));
         }
         grid.write(bytes);
     }

@@ -97,6 +97,7 @@ bool rounds_toward_zero(RoundMode mode, bool negative) {
            mode == (negative ? RoundMode::CAST_CEIL : RoundMode::CAST_FLOOR);
 }
 
+int width_of(Dtype integer) { return integer == i4 ? 4 : 8 * size_of(integer); }
 bool is_signed(Dtype integer) { return integer & (i4 | i8 | i16 | i32 | i64); }
 
 }  // namespace
@@ -120,8 +121,7 @@ int size_of(Dtype dtype) {
 }
 
 Wide highest(Dtype integer) {
-    const int width = integer == i4 ? 4 : 8 * size_of(integer);
-    return (Wide(1) << (width - is_signed(integer))) - 1;
+    return (Wide(1) << (width_of(integer) - is_signed(integer))) - 1;
 }
 
 Wide lowest(Dtype integer) { return is_signed(integer) ? -highest(integer) - 1 : 0; }
@@ -133,7 +133,7 @@ Bits bits_at(Dtype dtype, const void* scalar) {
 }
 
 Wide integer_value(Dtype dtype, Bits bits) {
-    const int unused = 64 - 8 * size_of(dtype);
+    const int unused = 64 - width_of(dtype);
     return is_signed(dtype) ? Wide(int64_t(bits << unused) >> unused) : Wide(bits);
 }
 
