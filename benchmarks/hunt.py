@@ -68,7 +68,7 @@ def _summary(label: str, catches: list[Catch]) -> str:
     found = [each for each in times if math.isfinite(each)]
     return (
         f"{label}: {len(found)} of {len(times)} found, median {median(times):.1f} s; "
-        f"of those found, mean {mean(found or [math.inf]):.1f} s and slowest {max(found, default=math.inf):.1f} s"
+        f"of those found, mean {mean(found or [math.inf]):.1f} s, slowest {max(found or [math.inf]):.1f} s"
     )
 
 
