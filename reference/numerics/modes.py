@@ -45,6 +45,11 @@ class Mode:
     def is_scaled(self) -> bool:
         return self.recipe not in ("copy", "cast", "shift")
 
+    @property
+    def tile_payload(self) -> Payload:
+        """What a tile-level op takes."""
+        return "none" if self.recipe == "cast" else self.payload
+
     def converts(self, source: Scalar, destination: Scalar) -> bool:
         if self.recipe == "copy":
             return source in self.sources and source == signless(destination)
