@@ -92,14 +92,19 @@ class Data:
         self.kernel = kernel
         self._bindings, self._rng = bindings, rng
         self._styles = _payload_styles(module, kernel) | bindings.styles
-        self._numbers = dict(bindings.numbers)
-        for index, arg in enumerate(kernel.args):
-            if isinstance(arg.type, Scalar) and index not in self._numbers:
-                style = self._styles.get(index, _FLOAT_ARGUMENT if arg.type.is_float else None)
-                if style:
-                    self._numbers[index] = self._draw(style, arg.type)
+        self._numbers = {
+            index: self._draw(self._styles.get(index, _FLOAT_ARGUMENT), arg.type)
+            for index, arg in enumerate(kernel.args)
+            if isinstance(arg.type, Scalar) and (index in self._styles or arg.type.is_float)
+        } | bindings.numbers
         self.settled = self._numbers.keys() | self._styles.keys() | bindings.buffers.keys()
         """The arguments that neither a search nor a palette changes."""
+        free = [(index, arg.type) for index, arg in enumerate(kernel.args) if index not in self.settled]
+        self.free_integers = [index for index, its in free if isinstance(its, Scalar)]
+        self.free_tables = [
+            index for index, its in free if isinstance(its, Pointer) and not its.element.is_float
+        ]
+        """Buffers from which the kernel may load integers that steer it."""
 
     def arguments(
         self, choice: Choice, styles: Mapping[int, Style] | None = None, palette: Palette = GENERAL

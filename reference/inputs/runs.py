@@ -1,6 +1,7 @@
 """Choose a kernel's runs so that their outputs are worth comparing."""
 
 from collections.abc import Sequence
+from random import Random
 from typing import NamedTuple
 
 from numpy.random import Generator
@@ -8,7 +9,7 @@ from numpy.random import Generator
 from ptoir.ir import Function
 from reference.inputs.bindings import Bindings
 from reference.inputs.data import GENERAL, Choice, Data, Palette, palettes
-from reference.inputs.steering import Search, free_integers
+from reference.inputs.steering import FEWEST_RUNS, steer
 from reference.interpreter.errors import WORK_LIMIT, Exhausted, Undefined
 from reference.interpreter.program import Program
 from reference.interpreter.run import Run
@@ -16,8 +17,6 @@ from reference.results import Expectation
 from reference.tally import tally
 
 MOST_RUNS = 6
-_FEWEST_RUNS = 3
-"""Unless they are costly."""
 _GOOD_SHARE = 0.9
 _SPARE_WORK = WORK_LIMIT // 8
 """For runs that only vary the data."""
@@ -38,7 +37,7 @@ class Chooser:
     """For one kernel under one set of bindings."""
 
     def __init__(self, program: Program, kernel: Function, bindings: Bindings, rng: Generator) -> None:
-        self._program, self._kernel, self._bindings, self._rng = program, kernel, bindings, rng
+        self._program, self._kernel, self._rng = program, kernel, rng
         self._data = Data(program.module, kernel, bindings, rng)
         self._poor: set[Palette] = set()
         """Palettes that left too little to compare."""
@@ -47,7 +46,7 @@ class Chooser:
 
     def one(self) -> Runs:
         """The run that a suggestion stands for."""
-        if not free_integers(self._data):
+        if not self._data.free_integers:
             run = Run(self._program, self._kernel, self._data.arguments(Choice()))
             settled = self._data.settled
             open_inputs = [each for index, each in run.buffers.items() if index not in settled]
@@ -60,13 +59,13 @@ class Chooser:
         return self.several(1)
 
     def several(self, most: int = MOST_RUNS) -> Runs:
-        choices, self._fault = Search(self._program, self._kernel, self._bindings, self._data, self._rng).run(
-            most
+        choices, self._fault = steer(
+            self._program, self._data, Random(int(self._rng.integers(1 << 62))), most
         )
         options = list(palettes(self._program.module))
         found: list[Expectation] = []
         used: set[Palette] = set()
-        for number in range(max(len(choices), min(most, _FEWEST_RUNS)) if choices else 0):
+        for number in range(max(len(choices), min(most, FEWEST_RUNS)) if choices else 0):
             choice, is_extra = choices[number % len(choices)], number >= len(choices)
             order = sorted(options, key=lambda palette: (palette in self._poor, palette in used))
             if is_extra:

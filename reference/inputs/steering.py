@@ -1,48 +1,39 @@
 """A search for the integers that steer a kernel: its arguments, and those it loads from global memory.
 
-Dry runs climb from an undefined choice to a defined one, and then look for paths not yet taken.
+Kernels mostly compute bounds and offsets linearly from them. So the search nudges one integer, sees how
+a failed check, a loop bound or a comparison moves, and jumps to where that would be right. Random
+changes then look for what this misses.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from numpy.random import Generator
-
-from ptoir.ir import Function, Op
-from ptoir.types import Pointer, Scalar
-from reference.inputs.bindings import Bindings
+from ptoir.ir import Op, Value
+from ptoir.query import definitions
 from reference.inputs.data import Choice, Data
-from reference.inputs.styles import Integers, Pinned
+from reference.inputs.trials import Knob, OutOfWork, Trial, Trials
 from reference.interpreter.control import MANY_TRIPS
 from reference.interpreter.errors import WORK_LIMIT, Undefined
 from reference.interpreter.machine import Path
 from reference.interpreter.program import Program
-from reference.interpreter.run import Run
-from reference.numerics import integer_range
 
-_TRIALS = 400
-_PATIENCE = 60
-"""Trials without anything new, after which a search that has a defined run ends."""
-_SEARCH_WORK = 2 * WORK_LIMIT
+FEWEST_RUNS = 3
+"""Unless they are costly."""
+_NUDGES = (1, 64, -1, 4096)
+"""The larger ones get past a division."""
+_REPAIRS = 24
+_MUTATIONS = 400
+_PATIENCE = 40
+"""Mutations that may show nothing new once some run is defined."""
 _SMALL = (0, 1, 2, 3, 4, 5, 7)
+_MODEST = 1 << 12
 
-Knob = tuple[int, int | None]
-"""An argument's index, with the position of an element if it is a buffer. None stands for all the others."""
-Setting = dict[Knob, int]
-
-
-@dataclass(frozen=True)
-class _Trial:
-    setting: Setting
-    choice: Choice
-    fault: Undefined | None
-    progress: int
-    work: int
-    features: frozenset[Op | Path]
-    knobs: tuple[Knob, ...]
+Gauge = Callable[[Trial], int | None]
+"""A number that a run shows, or None if it did not get there."""
 
 
 class Steering(NamedTuple):
@@ -52,181 +43,176 @@ class Steering(NamedTuple):
     """Of the undefined run that got furthest."""
 
 
-def free_integers(data: Data) -> list[int]:
-    """The integer arguments that nothing has settled."""
-    return [
-        index
-        for index, arg in enumerate(data.kernel.args)
-        if isinstance(arg.type, Scalar) and not arg.type.is_float and index not in data.settled
-    ]
+def steer(program: Program, data: Data, random: Random, most: int) -> Steering:
+    trials = Trials(program, data)
+    with suppress(OutOfWork):
+        if (first := trials.uniform(1)).knobs:
+            _Search(program, data, trials, random).run(first, most)
+    return Steering(_picks(trials.defined, most), trials.furthest.fault if trials.furthest else None)
 
 
-class Search:
-    def __init__(
-        self, program: Program, kernel: Function, bindings: Bindings, data: Data, rng: Generator
-    ) -> None:
-        self._program, self._kernel, self._data = program, kernel, data
-        self._random = Random(int(rng.integers(1 << 62)))
-        self._scalars = free_integers(data)
-        self._tables = [
-            index
-            for index, arg in enumerate(kernel.args)
-            if isinstance(arg.type, Pointer)
-            and not arg.type.element.is_float
-            and index not in data.settled
-            and index not in bindings.fixed
-        ]
-        integers = (op.attrs["value"] for op in program.module.walk() if op.name == "arith.constant")
-        self._constants = sorted({1, *(n for n in integers if isinstance(n, int) and abs(n) < 1 << 20)})
-        self._defined: list[_Trial] = []
-        self._furthest: _Trial | None = None
-        self._seen: set[frozenset[tuple[Knob, int]]] = set()
-        self._covered: set[Op | Path] = set()
-        self._work = 0
+class _Search:
+    def __init__(self, program: Program, data: Data, trials: Trials, random: Random) -> None:
+        self._trials, self._random = trials, random
+        self._definitions = definitions(data.kernel)
+        self._goals = [goal for op in data.kernel.body.walk() for goal in _paths_through(op, program)]
+        numbers = (op.attrs["value"] for op in program.module.walk() if op.name == "arith.constant")
+        self._constants = sorted({1, *(n for n in numbers if isinstance(n, int) and abs(n) < 1 << 20)})
 
-    def run(self, count: int) -> Steering:
-        """Up to `count` choices."""
-        goals, stale = self._goals(), 0
-        for _, setting in zip(range(_TRIALS), chain(self._openings(), self._mutations()), strict=False):
-            stale = 0 if self._try(setting) else stale + 1
-            is_done = goals <= self._covered and len(self._defined) >= 2 * count
-            if is_done or self._work >= _SEARCH_WORK or (self._defined and stale >= _PATIENCE):
-                break
-        return Steering(self._picks(count), self._furthest.fault if self._furthest else None)
+    def run(self, first: Trial, most: int) -> None:
+        self._repair(first)
+        for number in (0, 3, *self._random.sample(self._constants, min(len(self._constants), 8))):
+            if not self._trials.defined:
+                self._repair(self._trials.uniform(number))
+        for goal in self._goals:
+            self._pursue(*goal)
+        self._mutate(most)
 
-    def _goals(self) -> set[Path]:
-        goals: set[Path] = set()
-        for op in self._kernel.body.walk():
-            is_fixed = op.name == "scf.for" and all(
-                value in self._program.constants for value in op.operands[:3]
+    def _aim(self, trial: Trial, gauge: Gauge, targets: Sequence[int]) -> Iterator[Trial]:
+        """Runs that each turn one knob so as to bring the gauge to a target."""
+        if (reading := gauge(trial)) is None:
+            return
+        for knob in self._random.sample(trial.knobs, len(trial.knobs)):
+            number = trial.number(knob)
+            for nudge in _NUDGES:
+                nudged = self._trials.changed(trial, knob, number + nudge)
+                moved = gauge(nudged)
+                if moved is None:
+                    yield nudged
+                elif moved != reading:
+                    for target in targets:
+                        jump = (target - reading) * nudge / (moved - reading)
+                        yield self._trials.changed(trial, knob, number + _away_from_zero(jump))
+                    break
+
+    def _repair(self, trial: Trial) -> None:
+        """Put each failed check right in turn, without avoiding its op."""
+        overshoot = 0
+        for _ in range(_REPAIRS):
+            if not trial.fault or not (op := trial.fault.op):
+                return
+            tries = self._aim(trial, partial(_miss, op), [-overshoot * trial.fault.miss])
+            progress = trial.progress
+            better = next(
+                (t for t in tries if op in t.entered and (not t.fault or t.progress > progress)), None
             )
-            if op.name in ("scf.for", "scf.while") and not is_fixed:
-                goals |= {(op, trips) for trips in (0, 1, MANY_TRIPS)}
-            elif op.name == "scf.if":
-                goals |= {(op, 0), (op, 1)}
-        return goals
+            if better is None:
+                return
+            # A check that fails again on a later trip of a loop needs more room than it asks for.
+            overshoot = 4 * overshoot + 1 if better.fault and better.fault.op is op else 0
+            trial = better
 
-    def _openings(self) -> Iterator[Setting]:
-        knobs: list[Knob] = [(index, None) for index in self._scalars + self._tables]
-        yield dict.fromkeys(knobs, 1)
-        if any(trial.knobs for trial in (*self._defined, self._furthest) if trial):
-            yield from (dict.fromkeys(knobs, number) for number in (0, 3, 2))
-            for number in self._random.sample(self._constants, min(len(self._constants), 12)):
-                if not self._defined:
-                    yield dict.fromkeys(knobs, number)
+    def _pursue(self, op: Op, path: int) -> None:
+        starts = [trial for trial in self._trials.defined if op in trial.entered]
+        if not starts or (op, path) in self._trials.covered:
+            return
+        start = max(starts, key=lambda trial: len(trial.entered))
+        for gauge, targets in self._gauges(start, op, path):
+            for trial in self._aim(start, gauge, targets):
+                if trial.fault and (trial.entered - self._trials.covered or op.name == "scf.for"):
+                    self._repair(trial)
+                if (op, path) in self._trials.covered:
+                    return
 
-    def _mutations(self) -> Iterator[Setting]:
-        while (parent := self._parent()).knobs:
+    def _gauges(self, start: Trial, op: Op, path: int) -> Iterator[tuple[Gauge, Sequence[int]]]:
+        if op.name == "scf.for":
+            yield (
+                partial(_difference, op["upper"], op["lower"]),
+                [path * (start.numbers.get(op["step"]) or 1)],
+            )
+            return
+        pending = [(op if op.name == "scf.if" else op.regions[0].ops[-1])["condition"]]
+        for value in pending:
+            maker = self._definitions.get(value)
+            if maker and maker.name == "arith.cmpi":
+                yield partial(_difference, maker["lhs"], maker["rhs"]), (-1, 1, 0)
+            elif maker and maker.name in ("arith.andi", "arith.ori", "arith.xori"):
+                pending += [operand for operand in maker.operands if operand not in pending]
+
+    def _mutate(self, most: int) -> None:
+        trials, stale = self._trials, 0
+        for _ in range(_MUTATIONS):
+            is_done = trials.covered.issuperset(self._goals) and len(trials.defined) >= 4 * most
+            if is_done or stale == _PATIENCE:
+                return
+            known, parent = len(trials.covered), self._parent()
             setting = dict(parent.setting)
-            for _ in range(self._random.choice((1, 1, 1, 2, 2, 3))):
-                knob = self._random.choice(parent.knobs)
-                setting[knob] = self._number(setting, knob)
-            yield setting
+            for knob in self._random.choices(parent.knobs, k=self._random.choice((1, 1, 2, 3))):
+                setting[knob] = self._random_number(parent, knob)
+            trial = trials.run(setting)
+            if trial is trials.furthest or (trials.defined and trial.entered - trials.covered):
+                self._repair(trial)
+            stale = stale + 1 if trials.defined and len(trials.covered) == known else 0
 
-    def _parent(self) -> _Trial:
-        """A defined run, the wider the likelier; or the undefined one that got furthest."""
-        if self._furthest and (not self._defined or self._random.random() < 0.2):
-            return self._furthest
-        return max(self._random.choices(self._defined, k=3), key=lambda trial: len(trial.features))
+    def _parent(self) -> Trial:
+        """A defined run, the wider the likelier; or else the undefined one that got furthest."""
+        if candidates := [trial for trial in self._trials.defined if trial.knobs]:
+            return max(self._random.choices(candidates, k=4), key=lambda trial: len(trial.entered))
+        furthest = self._trials.furthest
+        return furthest if furthest and furthest.knobs else self._trials.uniform(1)
 
-    def _number(self, setting: Setting, knob: Knob) -> int:
-        pick, constant = self._random.choice, self._random.choice(self._constants)
-        current = setting.get(knob, setting[knob[0], None])
+    def _random_number(self, trial: Trial, knob: Knob) -> int:
+        pick, current = self._random.choice, trial.number(knob)
+        constant = pick(self._constants)
         return pick(
             (
-                *(pick(_SMALL), pick(_SMALL), constant, constant, pick(list(setting.values()))),
-                constant + pick((-1, 1)),
-                constant * pick((2, 3, 4, pick(self._constants))) - pick((0, 0, 1, 3)),
+                *(pick(_SMALL), pick(_SMALL), constant, constant, trial.number(pick(trial.knobs))),
+                constant * pick((1, 1, 2, 3, 4)) + pick((-3, -1, 0, 1)),
                 self._random.randint(0, abs(constant)),
                 current + pick((-1, 1, constant)),
                 pick((current * 2, current // 2)),
             )
         )
 
-    def _try(self, setting: Setting) -> bool:
-        """Whether it takes a new path."""
-        setting = {knob: self._clamped(knob[0], number) for knob, number in setting.items()}
-        if (key := frozenset(setting.items())) in self._seen:
-            return False
-        self._seen.add(key)
-        trial = self._dry_run(setting)
-        self._work += trial.work
-        if trial.fault:
-            if not self._furthest or trial.progress >= self._furthest.progress:
-                self._furthest = trial
-            return False
-        self._defined.append(trial)
-        is_new = not trial.features <= self._covered
-        self._covered |= trial.features
-        return is_new
 
-    def _clamped(self, index: int, number: int) -> int:
-        arg = self._kernel.args[index]
-        least, greatest = integer_range(arg.pointer.element if isinstance(arg.type, Pointer) else arg.scalar)
-        return min(max(number, least), greatest)
+def _paths_through(op: Op, program: Program) -> list[Path]:
+    """Those that inputs could steer to, the longest first, since loops and branches may lie within."""
+    if op.name == "scf.if":
+        return [(op, 0), (op, 1)]
+    is_steerable = op.name == "scf.for" and not program.constants.issuperset(op.operands[:3])
+    return [(op, trips) for trips in (1, MANY_TRIPS, 0)] if is_steerable or op.name == "scf.while" else []
 
-    def _dry_run(self, setting: Setting) -> _Trial:
-        choice = Choice({index: setting[index, None] for index in self._scalars})
-        styles = {index: self._table(setting, index) for index in self._tables}
-        args = self._data.arguments(choice, styles)
-        # Once some run is defined, a far longer one is not worth waiting for.
-        longest = max((trial.work for trial in self._defined), default=WORK_LIMIT)
-        limit = min(WORK_LIMIT, max(WORK_LIMIT // 4, 4 * longest))
-        run = Run(self._program, self._kernel, args, is_dry=True, work_limit=limit)
 
-        loaded = {index: buffer.scalars for index, buffer in run.buffers.items() if buffer.scalars}
-        read = frozenset(index for index, buffer in run.buffers.items() if buffer.is_read or buffer.scalars)
-        knobs: list[Knob] = [(index, None) for index in self._scalars]
-        for index in loaded.keys() & self._tables:
-            knobs += [(index, position) for position in (None, *list(loaded[index])[:8])]
-        pins = {index: loaded[index] for index in loaded.keys() & self._tables}
-        machine = run.machine
-        reached = len(machine.paths | {*machine.executed})
-        return _Trial(
-            setting,
-            replace(choice, pins=pins, read=read),
-            run.fault,
-            # Trips round a loop count for little, or the longest failing run would look the best.
-            reached * 1000 + machine.checks_passed if machine.work < limit else 0,
-            machine.work,
-            frozenset(machine.executed | machine.paths),
-            tuple(knobs),
+def _miss(op: Op, trial: Trial) -> int | None:
+    return trial.fault.miss if trial.fault and trial.fault.op is op else None
+
+
+def _difference(first: Value, second: Value, trial: Trial) -> int | None:
+    minuend, subtrahend = trial.numbers.get(first), trial.numbers.get(second)
+    return None if minuend is None or subtrahend is None else minuend - subtrahend
+
+
+def _away_from_zero(number: float) -> int:
+    return math.ceil(number) if number > 0 else math.floor(number)
+
+
+def _picks(defined: Sequence[Trial], most: int) -> list[Choice]:
+    """Each pick adds the most paths. Among equals come modest numbers, and those unlike the ones picked."""
+    left, picked = list(defined), list[Choice]()
+    covered: set[Op | Path] = set()
+    used: set[tuple[Knob, int]] = set()
+
+    def merit(trial: Trial) -> tuple[int, ...]:
+        numbers = {knob: trial.number(knob) for knob in trial.knobs}
+        fresh = {number for knob, number in numbers.items() if number and (knob, number) not in used}
+        is_modest = all(0 <= number <= _MODEST for number in numbers.values())
+        is_cheap = trial.choice.work < WORK_LIMIT // 50
+        return (
+            len(trial.coverage - covered),
+            len(trial.entered),
+            is_cheap,
+            is_modest,
+            len(fresh),
+            -trial.choice.work,
         )
 
-    def _table(self, setting: Setting, index: int) -> Pinned:
-        """Odd defaults spread downwards, so that some runs load different numbers from different places."""
-        usual = setting[index, None]
-        pins = {at: number for (its, at), number in setting.items() if its == index and at is not None}
-        return Pinned(Integers(usual - usual // 2 * (usual % 2 and usual > 0), usual), pins)
-
-    def _picks(self, count: int) -> list[Choice]:
-        """Each pick adds the most paths; then come runs whose numbers differ most from those picked."""
-        left, picked = list(self._defined), list[_Trial]()
-        covered: set[Op | Path] = set()
-        used: set[tuple[Knob, int]] = set()
-
-        def merit(trial: _Trial) -> tuple[int, int, bool, int, int]:
-            fresh = [
-                trial.setting[knob]
-                for knob in trial.knobs
-                if knob in trial.setting.keys() - _spent(trial, used)
-            ]
-            is_cheap = trial.work < WORK_LIMIT // 50
-            variety = len(set(fresh) - {0})
-            return len(trial.features - covered), len(trial.features), is_cheap, variety, -trial.work
-
-        while left and len(picked) < count:
-            best = max(left, key=merit)
-            if best.features <= covered and (
-                len(picked) >= 3 or sum(t.work for t in picked) > WORK_LIMIT // 10
-            ):
-                break
-            left.remove(best)
-            picked.append(best)
-            covered |= best.features
-            used |= best.setting.items()
-        return [replace(trial.choice, work=trial.work) for trial in picked]
-
-
-def _spent(trial: _Trial, used: set[tuple[Knob, int]]) -> set[Knob]:
-    return {knob for knob, number in trial.setting.items() if (knob, number) in used}
+    while left and len(picked) < most:
+        best = max(left, key=merit)
+        is_enough = len(picked) >= FEWEST_RUNS or sum(choice.work for choice in picked) > WORK_LIMIT // 10
+        if is_enough and best.coverage <= covered:
+            break
+        left.remove(best)
+        picked.append(best.choice)
+        covered |= best.coverage
+        used |= {(knob, best.number(knob)) for knob in best.knobs}
+    return picked

@@ -60,7 +60,7 @@ class GlobalBuffer:
     def claim(self, first: int, last: int) -> None:
         """The elements from `first` to `last` must exist."""
         if first < 0:
-            raise Undefined(f"it reaches {-first} elements before the start of %{self.name}")
+            raise Undefined(f"it reaches {-first} elements before the start of %{self.name}", miss=-first)
         self.declare(last + 1)
         if last < self._count:
             return
@@ -78,8 +78,8 @@ class GlobalBuffer:
         self._is_written[places] = True
 
     def is_written(self, position: int) -> bool:
-        place = self._locate(np.array([position]))
-        return bool(self._is_written[place][0])
+        (place,) = self._locate(np.array([position]))
+        return bool(self._is_written[place])
 
     def before(self) -> Buffer:
         """The argument that repeats this run. Call it last: the size is known only then."""
@@ -102,7 +102,7 @@ class GlobalBuffer:
             return ExpectedBuffer(self.element, ())
         pages, slots = self._pages, self._slots
         if self._dense < self._count:
-            is_dirty = is_written.reshape(-1, _PAGE).any(axis=1)[slots]
+            is_dirty = np.take(is_written.reshape(-1, _PAGE).any(axis=1), slots)
             pages, slots = pages[is_dirty], slots[is_dirty]
         ranges = (
             _expected(start * self.element.size, self._cells.read(run, self.element), is_written[run])
@@ -136,12 +136,13 @@ class GlobalBuffer:
         wanted = pages[starts]
         self._add_pages(self._missing(np.unique(wanted)))
         shifts = (self._slots[np.searchsorted(self._pages, wanted)] - wanted) * _PAGE
-        return index + np.repeat(shifts, np.diff(starts, append=pages.size)).reshape(index.shape)
+        return np.asarray(index + np.repeat(shifts, np.diff(starts, append=pages.size)).reshape(index.shape))
 
     def _missing(self, pages: Index) -> Index:
         if not self._pages.size:
             return pages
-        return pages[self._pages.take(np.searchsorted(self._pages, pages), mode="clip") != pages]
+        nearest = self._pages.take(np.searchsorted(self._pages, pages), mode="clip")
+        return np.compress(nearest != pages, pages)
 
     def _add_pages(self, pages: Index) -> None:
         if not pages.size:

@@ -1,6 +1,7 @@
 """Carry values through `tcvt` and `pre_quant`, and act on the grade of each result."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -25,14 +26,14 @@ from reference.numerics.formats import Reals
 
 def converted(machine: Machine, values: Values, cast: Cast) -> Values:
     graded = convert(values.data, cast)
-    return _judged(machine, values, cast.destination, graded, lambda *ends: convert_bounds(*ends, cast))
+    return _judged(machine, values, cast.destination, graded, partial(convert_bounds, cast=cast))
 
 
 def quantized(machine: Machine, values: Values, pipe: Fixpipe) -> Values:
     if not values.element.is_float:
         values = Values(values.element, values.data, values.inexact)
     graded = pre_quant(values.data, pipe)
-    return _judged(machine, values, pipe.destination, graded, lambda *ends: pre_quant_bounds(*ends, pipe))
+    return _judged(machine, values, pipe.destination, graded, partial(pre_quant_bounds, pipe=pipe))
 
 
 def scalar_values(number: Number | None, element: Scalar) -> Values:

@@ -1,5 +1,7 @@
 """Matrix products, and the micro-op that stores one."""
 
+from dataclasses import replace
+
 from ptoir.ir import Op
 from reference.interpreter.fixpipe import apply_micro_op, check_micro_op
 from reference.interpreter.machine import DataOp, Handler, Machine
@@ -7,20 +9,34 @@ from reference.interpreter.operands import coincide, handler
 from reference.interpreter.sums import matrix_product
 
 
+def _parts(machine: Machine, op: Op) -> dict[str, tuple[int, int]]:
+    """The shape that it takes of each operand: M and K are those of lhs, and N that of rhs."""
+    (m, k), n = machine.tile(op, "lhs").valid, machine.tile(op, "rhs").valid[1]
+    shapes = {"lhs": (m, k), "rhs": (k, n), "acc": (m, n), "bias": (1, n), "dst": (m, n)}
+    return {role: shapes[role] for role in op.roles}
+
+
 def _check(machine: Machine, op: Op) -> None:
+    for role, shape in _parts(machine, op).items():
+        for size, extent in zip(shape, op[role].tile.shape, strict=True):
+            machine.require_range(
+                size, 1, extent, "it takes {} along an axis of {} of {}", size, extent, role
+            )
     if "acc" in op.roles:
-        is_same = coincide(machine.tile(op, "acc"), machine.tile(op, "dst"))
+        is_same = coincide(machine.tile(op, "acc").whole(), machine.tile(op, "dst").whole())
         machine.require(is_same, "acc is not dst, and the NPU and the simulator add to different ones")
 
 
 def _multiply(machine: Machine, op: Op) -> None:
-    lhs, rhs, destination = (machine.tile(op, role) for role in ("lhs", "rhs", "dst"))
-    start = None
-    if "acc" in op.roles:
-        start = destination.read()
-    elif "bias" in op.roles:
-        start = machine.tile(op, "bias").part((0, 0), (1, destination.valid[1])).read()
-    product = matrix_product(lhs.read(), rhs.read(), start, destination.element, wraps=not machine.external)
+    tiles = {
+        role: replace(machine.tile(op, role), valid=shape) for role, shape in _parts(machine, op).items()
+    }
+    destination = tiles.pop("dst")
+    values = {role: tile.read() for role, tile in tiles.items()}
+    start = values.get("acc") or values.get("bias")
+    product = matrix_product(
+        values["lhs"], values["rhs"], start, destination.element, wraps=not machine.external
+    )
     # Hardware writes whole boxes.
     destination.replace(product)
 

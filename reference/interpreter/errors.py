@@ -16,10 +16,12 @@ TOUCHED_LIMIT = 1 << 27
 class Undefined(Exception):
     """The run has no defined behaviour, so nothing may be expected of it."""
 
-    def __init__(self, reason: str, op: Op | None = None) -> None:
+    def __init__(self, reason: str, op: Op | None = None, *, miss: int = 1) -> None:
         super().__init__(reason)
         self.reason = reason
         self.op = op
+        self.miss = miss
+        """How far a number is from the range that it had to be in, which guides a search for arguments."""
 
     def __str__(self) -> str:
         if self.op is None:

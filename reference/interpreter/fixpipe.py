@@ -167,4 +167,4 @@ def _write_nibbles(buffer: GlobalBuffer, positions: Index, values: Values) -> No
     halves[which, positions & 1] = values.data.view(np.uint8) & 0xF
     is_lost[which, positions & 1] = False if values.inexact is None else values.inexact
     packed = (halves[:, 0] | halves[:, 1] << 4).view(before.data.dtype)
-    buffer.write(places, Values(buffer.element, packed).masked(is_lost.any(axis=1)))
+    buffer.write(places, Values(buffer.element, packed).masked(is_lost[:, 0] | is_lost[:, 1]))

@@ -12,6 +12,7 @@ from ptoir.types import Scalar, Tile
 from reference.geometry.tiles import BLOCK, storage_offset
 from reference.interpreter.buffers import GlobalBuffer
 from reference.interpreter.cells import Cells, Index
+from reference.interpreter.errors import Undefined
 from reference.interpreter.values import Values
 
 Pair = tuple[int, int]
@@ -39,7 +40,7 @@ class Tensor(NamedTuple):
     strides: tuple[int, ...]
     layout: str | None
     """The word in the view's `layout` attribute."""
-    escape: str = ""
+    escape: Undefined | None = None
     """How a window leaves its view, which matters only once it is used."""
 
     @property

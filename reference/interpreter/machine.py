@@ -51,7 +51,7 @@ class Machine:
         self.work = 0
         self.checks_passed = 0
         """Tells a search which of two undefined runs got further."""
-        self.executed: set[Op] = set()
+        self.visits: Counter[Block] = Counter()
         self.paths: set[Path] = set()
         self.is_suspicion = False
 
@@ -60,22 +60,29 @@ class Machine:
         env, handlers = self.env, self._handlers
         env.update(zip(block.args, args, strict=True))
         self.spend(len(block.ops))
-        self.executed.update(block.ops)
+        self.visits[block] += 1
         for op in block.ops:
             self.op = op
             handlers[op.name](self, op)
         return [env[value] for value in block.ops[-1].operands] if block.ops else []
+
+    @property
+    def executed(self) -> frozenset[Op]:
+        return frozenset(op for block in self.visits for op in block.ops)
 
     def spend(self, work: int) -> None:
         self.work += work
         if self.work > self.work_limit:
             raise Exhausted("the run passes the limit on executed ops, and may never end")
 
-    def require(self, holds: bool, reason: str, *details: object) -> None:
+    def require(self, holds: bool, reason: str, *details: object, miss: int = 1) -> None:
         """`reason` is a format string, filled in only if the run turns out undefined."""
         if not holds:
-            raise Undefined(reason.format(*details))
+            raise Undefined(reason.format(*details), miss=miss)
         self.checks_passed += 1
+
+    def require_range(self, number: int, low: int, high: int, reason: str, *details: object) -> None:
+        self.require(low <= number <= high, reason, *details, miss=max(low - number, number - high))
 
     def arena(self, space: str, size: int) -> Cells:
         """A tile space, which holds at least `size` bytes."""

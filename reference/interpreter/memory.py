@@ -99,6 +99,7 @@ def _move(machine: Machine, op: Op) -> None:
 def _check_fillpad(machine: Machine, op: Op) -> None:
     source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
     machine.require(destination.is_contiguous, "it pads a sub-tile whose lines lie apart")
+    machine.require(source.valid[0] <= destination.valid[0], "src has more valid rows than dst")
     require_apart_or_in_place(machine, source, destination.part((0, 0), source.valid))
     if source.address != destination.address:
         require_apart_or_in_place(machine, source, destination.whole())
@@ -112,7 +113,11 @@ def _pad_value(pad: str, element: Scalar) -> Number:
 def _fillpad(machine: Machine, op: Op) -> None:
     source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
     values, element = source.read(), destination.element
-    destination.whole().write(scalar_values(_pad_value(destination.type.pad, element), element))
+    padded = destination.part(
+        (0, 0), destination.type.shape, (destination.valid[0], destination.type.shape[1])
+    )
+    # The NPU pads only the valid rows, and the simulator all of them.
+    padded.replace(scalar_values(_pad_value(destination.type.pad, element), element))
     destination.part((0, 0), source.valid).write(values)
 
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from ptoir.dialect import OPS
 from ptoir.ir import Op
+from ptoir.types import Tile
 from reference.geometry.tiles import BLOCK
+from reference.geometry.windows import Axes, fold
 from reference.interpreter.errors import DATA_OP_WORK, ELEMENTS_PER_WORK
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
@@ -56,7 +58,15 @@ def _check_rules(machine: Machine, op: Op) -> None:
         for role, value in zip(op.roles, op.operands, strict=True)
     )
     breach = machine.program.breach(op, Sight(operands, window))
-    machine.require(breach is None, "{}", breach)
+    machine.require(breach is None, "{}", breach, miss=_misfit(machine, op, window) if breach else 1)
+
+
+def _misfit(machine: Machine, op: Op, window: Axes | None) -> int:
+    """How far the shapes that most rules want equal are from each other."""
+    shapes = [machine.env[value].valid for value in op.operands if isinstance(value.type, Tile)]
+    if window:
+        shapes[1:] = [fold(window.shape, machine.program.transfers[op].layout)]
+    return sum(max(sizes) - min(sizes) for sizes in zip(*shapes, strict=True)) or 1
 
 
 def overlap(first: TileRef, second: TileRef) -> bool:
@@ -66,18 +76,16 @@ def overlap(first: TileRef, second: TileRef) -> bool:
     if first.address == second.address:
         return 0 not in first.valid + second.valid
     unit = max(first.element.size, second.element.size)
-    units = (tile.region * tile.element.size // unit for tile in (first, second))
-    return bool(np.isin(*units, kind="table").any())
+    these, those = (tile.region * tile.element.size // unit for tile in (first, second))
+    return bool(np.isin(these, those, kind="table").any())
 
 
 def coincide(first: TileRef, second: TileRef) -> bool:
     """Whether two valid regions are the same bytes, element for element."""
     if first.cells is not second.cells or first.element.size != second.element.size:
         return False
-    return (
-        (first.index is second.index
-        and first.valid == second.valid)
-        or np.array_equal(first.region, second.region)
+    return (first.index is second.index and first.valid == second.valid) or np.array_equal(
+        first.region, second.region
     )
 
 

@@ -12,6 +12,8 @@ from reference.rules.facts import Facts, Transfer
 from reference.rules.rule import DATA_OPS, OpRule
 
 _TRANSFERS = ("pto.tload", "pto.tstore")
+_STATIC_ONLY = ("valid-zero", "matmul-form", "matmul-shape")
+"""At run time only some ops mind an empty tile, and a matmul reads no valid size but M, K and N."""
 
 
 class Sight(NamedTuple):
@@ -25,14 +27,14 @@ class Sight(NamedTuple):
 
 @cache
 def _rules_for(name: str) -> list[OpRule]:
-    """Policy leaves behaviour defined. Only some ops mind a valid size that is zero at run time."""
+
     return [
         rule
         for rule in RULES.values()
         if isinstance(rule, OpRule)
         and name in rule.ops
         and rule.grade != "policy"
-        and rule.name != "valid-zero"
+        and rule.name not in _STATIC_ONLY
     ]
 
 

@@ -54,7 +54,7 @@ class Run:
         return Expectation(
             Launch(self.kernel.name, args),
             {index: buffer.after() for index, buffer in self.buffers.items()},
-            frozenset(self.machine.executed),
+            self.machine.executed,
             self.machine.is_suspicion,
         )
 

@@ -6,7 +6,7 @@ from ptoir.ir import Op
 from ptoir.types import Tile
 from reference.geometry.tiles import PLANNING_ALIGNMENT, USABLE, box, byte_size, clipped_valid, subset_valid
 from reference.interpreter.cells import Cells
-from reference.interpreter.errors import ELEMENTS_PER_WORK
+from reference.interpreter.errors import ELEMENTS_PER_WORK, Undefined
 from reference.interpreter.handles import GlobalPointer, LocalPointer, Pair, Tensor, TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
 
@@ -19,7 +19,8 @@ def _make_tensor_view(machine: Machine, op: Op) -> None:
         origin, machine.integers(op, "shape"), machine.integers(op, "strides"), op.attrs.get("layout")
     )
     for extent, declared in zip(view.shape, op.result.view.shape, strict=True):
-        machine.require(declared in (None, extent), "its type has {} for an extent of {}", declared, extent)
+        if declared is not None:
+            machine.require_range(extent, declared, declared, "its type has {} for {}", declared, extent)
     if min(view.shape) > 0:
         origin.buffer.declare(view.last + 1)
     machine.env[op.result] = view
@@ -32,13 +33,13 @@ def _partition_view(machine: Machine, op: Op) -> None:
         machine.integers(op, "offsets"), sizes, view.shape, view.strides, strict=True
     ):
         position += offset * stride
-        if 0 <= offset <= extent - size:
-            machine.checks_passed += 1
-        else:
-            escape = f"its window of {size} at offset {offset} leaves an axis of {extent}"
+        if (miss := max(1 - size, -offset, offset + size - extent)) > 0:
+            reason = f"its window of {size} at offset {offset} does not lie in an axis of {extent}"
+            escape = escape or Undefined(reason, miss=miss)
+        machine.checks_passed += escape is None
     declared = op.result.view.shape
     if len(declared) == len(sizes) and any(d not in (None, s) for d, s in zip(declared, sizes, strict=True)):
-        escape = f"its window has the sizes {sizes} but the type {op.result.type}"
+        escape = Undefined(f"its window has the sizes {sizes} but the type {op.result.type}")
     origin = GlobalPointer(view.origin.buffer, position)
     machine.env[op.result] = Tensor(origin, sizes, view.strides, view.layout, escape)
 
@@ -59,7 +60,7 @@ def _castptr(machine: Machine, op: Op) -> None:
 
 def _checked_valid(machine: Machine, sizes: list[int], tile: Tile) -> Pair:
     for size, limit in zip(sizes, tile.shape, strict=True):
-        machine.require(0 <= size <= limit, "a valid size of {} does not fit an axis of {}", size, limit)
+        machine.require_range(size, 0, limit, "a valid size of {} does not fit an axis of {}", size, limit)
     return sizes[0], sizes[1]
 
 
@@ -79,8 +80,8 @@ def _alloc_tile(machine: Machine, op: Op) -> None:
     if "addr" in op.roles:
         address = machine.integer(op["addr"])
         machine.require(address % PLANNING_ALIGNMENT[tile.loc] == 0, "the address {} is misaligned", address)
-        fits = 0 <= address <= USABLE[machine.arch][tile.loc] - size
-        machine.require(fits, "{} bytes at {} do not fit in {}", size, address, tile.loc)
+        highest = USABLE[machine.arch][tile.loc] - size
+        machine.require_range(address, 0, highest, "{} bytes at {} do not fit in {}", size, address, tile.loc)
         cells, index = machine.arena(tile.loc, address + size), index + address // tile.element.size
     elif op in machine.storage:
         # A planner gives the op one place, so a tile kept from an earlier trip of a loop is lost too.
@@ -100,10 +101,16 @@ def _corner(machine: Machine, op: Op) -> Pair:
     parent = op["src"].tile
     corner = machine.integer(op["row"]), machine.integer(op["col"])
     for offset, size, extent, step in zip(corner, op.attrs["sizes"], parent.shape, box(parent), strict=True):
-        machine.require(
-            0 <= offset <= extent - size, "{} at offset {} leave an axis of {}", size, offset, extent
+        machine.require_range(
+            offset, 0, extent - size, "{} at offset {} leave an axis of {}", size, offset, extent
         )
-        machine.require(offset % step == 0, "the offset {} is no multiple of the box's {}", offset, step)
+        machine.require(
+            offset % step == 0,
+            "the offset {} is no multiple of the box's {}",
+            offset,
+            step,
+            miss=offset % step,
+        )
     return corner
 
 

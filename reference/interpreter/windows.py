@@ -19,8 +19,8 @@ def window_of(machine: Machine, op: Op) -> Tensor:
 
 def window_axes(machine: Machine, op: Op) -> Axes:
     window, order = window_of(machine, op), machine.program.transfers[op].order
-    machine.require(not window.escape, "{}", window.escape)
-    machine.require(min(window.shape) > 0, "its window has the sizes {}", window.shape)
+    if window.escape:
+        raise window.escape
     axes = windows.right_aligned(window.shape, window.strides)
     return windows.reordered(axes, order) if order else axes
 
@@ -36,7 +36,10 @@ def check_window(machine: Machine, op: Op) -> None:
     if transfer.is_load:
         window.origin.buffer.is_read = True
     else:
-        machine.require(_is_one_to_one(axes, transfer.layout), "its window overlaps itself")
+        crowding = _crowding(axes, transfer.layout)
+        machine.require(crowding == 0, "its window overlaps itself", miss=crowding)
+    if transfer.tile.loc == "acc" and transfer.layout == "NZ":
+        machine.require(_is_packed(axes), "the NPU ignores the strides of an NZ window that is not packed")
 
 
 def window_index(machine: Machine, op: Op) -> Index:
@@ -61,13 +64,20 @@ def _along(axes: Axes, folded: tuple[int, ...]) -> Index:
     return offsets
 
 
+def _is_packed(axes: Axes) -> bool:
+    return all(
+        extent == 1 or stride == windows.product(axes.shape[axis + 1 :])
+        for axis, (extent, stride) in enumerate(zip(*axes, strict=True))
+    )
+
+
 @lru_cache(maxsize=1024)
-def _is_one_to_one(axes: Axes, layout: GmLayout) -> bool:
-    """Nested strides settle it at once; interleaved ones need a look at every offset."""
+def _crowding(axes: Axes, layout: GmLayout) -> int:
+    """By how much a stride is too short to keep the elements apart. Interleaved axes need a closer look."""
     reach = 0
     for stride, extent in sorted((s or 0, d or 0) for d, s in zip(*axes, strict=True) if d != 1):
         if stride <= reach:
             offsets = _offsets(axes, layout)
-            return np.unique(offsets).size == offsets.size
+            return 0 if np.unique(offsets).size == offsets.size else reach + 1 - stride
         reach += (extent - 1) * stride
-    return True
+    return 0

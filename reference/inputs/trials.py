@@ -1,0 +1,129 @@
+"""Dry runs of a kernel under settings of the integers that steer it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ptoir.ir import Op, Value
+from ptoir.types import Pointer
+from reference.inputs.data import Choice, Data
+from reference.inputs.styles import Integers, Pinned
+from reference.interpreter.control import MANY_TRIPS
+from reference.interpreter.errors import WORK_LIMIT, Undefined
+from reference.interpreter.machine import Path
+from reference.interpreter.program import Program
+from reference.interpreter.run import Run
+from reference.numerics import integer_range
+
+Knob = tuple[int, int | None]
+"""An argument's index, with the position of an element if it is a buffer. None stands for all the others."""
+Setting = Mapping[Knob, int]
+
+_SEARCH_WORK = WORK_LIMIT
+_TRIAL_WORK = 300
+"""What it costs to set a run up."""
+_KNOBS_PER_BUFFER = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    setting: Setting
+    knobs: tuple[Knob, ...]
+    """Those that this run turned out to have."""
+    choice: Choice
+    fault: Undefined | None
+    progress: int
+    entered: frozenset[Op]
+    """The ops of every block that the run began."""
+    paths: frozenset[Path]
+    numbers: Mapping[Value, Any]
+    """What each value was last."""
+
+    def number(self, knob: Knob) -> int:
+        return self.setting.get(knob, self.setting[knob[0], None])
+
+    @property
+    def coverage(self) -> frozenset[Op | Path]:
+        return self.entered | self.paths
+
+
+class OutOfWork(Exception):
+    """The search has used up its share."""
+
+
+class Trials:
+    """Runs each setting once, and keeps what the runs show."""
+
+    def __init__(self, program: Program, data: Data) -> None:
+        self._program, self._data = program, data
+        self._known: dict[frozenset[tuple[Knob, int]], Trial] = {}
+        self._work = 0
+        self.defined: list[Trial] = []
+        self.furthest: Trial | None = None
+        """Of the undefined ones."""
+        self.covered: set[Op | Path] = set()
+
+    def uniform(self, number: int) -> Trial:
+        return self.run(
+            {(index, None): number for index in self._data.free_integers + self._data.free_tables}
+        )
+
+    def changed(self, trial: Trial, knob: Knob, number: int) -> Trial:
+        return self.run({**trial.setting, knob: number})
+
+    def run(self, setting: Setting) -> Trial:
+        setting = {knob: self._clamped(knob[0], number) for knob, number in setting.items()}
+        key = frozenset(setting.items())
+        if key not in self._known:
+            if self._work > _SEARCH_WORK:
+                raise OutOfWork
+            trial = self._known[key] = self._dry_run(setting)
+            self._work += _TRIAL_WORK + trial.choice.work
+            if not trial.fault:
+                self.defined.append(trial)
+                self.covered |= trial.coverage
+            elif not self.furthest or trial.progress >= self.furthest.progress:
+                self.furthest = trial
+        return self._known[key]
+
+    def _clamped(self, index: int, number: int) -> int:
+        arg = self._data.kernel.args[index]
+        least, greatest = integer_range(arg.pointer.element if isinstance(arg.type, Pointer) else arg.scalar)
+        return min(max(number, least), greatest)
+
+    def _dry_run(self, setting: Setting) -> Trial:
+        data = self._data
+        numbers = {index: setting[index, None] for index in data.free_integers}
+        args = data.arguments(Choice(numbers), {index: _table(setting, index) for index in data.free_tables})
+        # Only the first run may take all that a run can, or one long loop would end the search.
+        longest = max((trial.choice.work for trial in self.defined), default=0)
+        limit = min(WORK_LIMIT, max(WORK_LIMIT // 3, 4 * longest)) if self._known else WORK_LIMIT
+        run = Run(self._program, data.kernel, args, is_dry=True, work_limit=limit)
+
+        pins = {index: run.buffers[index].scalars for index in data.free_tables if run.buffers[index].scalars}
+        read = frozenset(index for index, buffer in run.buffers.items() if buffer.is_read or buffer.scalars)
+        knobs: list[Knob] = [(index, None) for index in (*numbers, *pins)]
+        knobs += [(index, at) for index, loaded in pins.items() for at in list(loaded)[:_KNOBS_PER_BUFFER]]
+        machine = run.machine
+        repeats = {
+            (block.ops[-1], MANY_TRIPS)
+            for block, n in machine.visits.items()
+            if block.ops and n >= MANY_TRIPS
+        }
+        return Trial(
+            setting,
+            tuple(knobs),
+            Choice(numbers, pins, read, machine.work),
+            run.fault,
+            machine.checks_passed if machine.work < limit else 0,
+            machine.executed,
+            frozenset(machine.paths | repeats),
+            machine.env,
+        )
+
+
+def _table(setting: Setting, index: int) -> Pinned:
+    """An odd number stands for itself and some below, so that loads from different places can differ."""
+    usual = setting[index, None]
+    pins = {at: number for (its, at), number in setting.items() if its == index and at is not None}
+    return Pinned(Integers(usual - usual // 2 if usual % 2 and usual > 0 else usual, usual), pins)
