@@ -1,0 +1,54 @@
+from collections import Counter
+from functools import cache
+
+import pytest
+
+from ptofuzz.choices import Choices
+from ptofuzz.generate import generate
+from ptofuzz.generate.profile import Profile
+from ptofuzz.near_misses import MUTATIONS, break_rule, near_miss
+from ptoir.generations import unreadable_part
+from ptoir.parser import parse
+from ptoir.printer import print_module
+from ptoir.types import ARCHS
+from reference.rules import INVALIDATING, RULES, check
+
+
+@cache
+def generated(seed, syntax=None):
+    return generate(Choices.seeded(seed), Profile(arch=ARCHS[seed % 2], syntax=syntax)).module
+
+
+def invalidating(module):
+    return {violation.rule for violation in check(module) if violation.grade in INVALIDATING}
+
+
+def test_every_rule_that_invalidates_has_a_mutation():
+    assert set(MUTATIONS) == {rule.name for rule in RULES.values() if rule.grade in INVALIDATING}
+
+
+@pytest.mark.parametrize("rule", MUTATIONS)
+def test_each_rule_is_broken_alone_and_stays_so_as_text(rule):
+    mutants = (break_rule(generated(seed), rule, Choices.seeded(seed)) for seed in range(1500))
+    mutant = next(filter(None, mutants))
+    text = print_module(mutant, "august" if unreadable_part(mutant, "april") else "april")
+    assert invalidating(parse(text, mutant.arch)) == {rule}
+
+
+def test_near_misses_are_varied_and_keep_their_generation():
+    broken = Counter()
+    for seed in range(150):
+        mutant = near_miss(generated(seed, "april"), Choices.seeded(seed))
+        assert unreadable_part(mutant, "april") is None
+        (rule,) = invalidating(mutant)
+        broken[rule] += 1
+    assert len(broken) >= 25
+    assert max(broken.values()) <= 30
+
+
+def test_the_simplest_choices_give_a_near_miss():
+    assert len(invalidating(near_miss(generated(0), Choices(lambda bound: 0)))) == 1
+
+
+def test_an_empty_kernel_has_none():
+    assert near_miss(parse("func.func @empty() { return }"), Choices.seeded(0)) is None
