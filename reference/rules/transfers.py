@@ -105,13 +105,12 @@ def _is_line_store(transfer: Transfer) -> bool:
 @_transfer_rule("transfer-layout", "hard", "The layouts of the view and the tile go together")
 def transfer_layout(transfer: Transfer, facts: Facts) -> str | None:
     pairs = _pairs(transfer, facts.arch)
-    is_opaque_box = transfer.view is None and ("NZ", transfer.pair[1]) in pairs
     if (
         not pairs
         or transfer.pair in pairs
         or _is_line_store(transfer)
         or _may_be_dn(transfer)
-        or is_opaque_box
+        or _is_guesswork(transfer, facts.arch)
     ):
         return None
     gm, tile = transfer.pair
@@ -148,14 +147,17 @@ def transfer_fractal(transfer: Transfer, facts: Facts) -> str | None:
 
 def _window_mismatch(transfer: Transfer, facts: Facts) -> str | None:
     folded = windows.fold(transfer.window.shape, transfer.layout)
-    if not shapes_differ(folded, transfer.tile.valid) or _is_guesswork(transfer):
+    if not shapes_differ(folded, transfer.tile.valid) or _is_guesswork(transfer, facts.arch):
         return None
     return f"the window is {spelled(folded)}, but the tile's valid shape is {spelled(transfer.tile.valid)}"
 
 
-def _is_guesswork(transfer: Transfer) -> bool:
-    """Whether an opaque window would fold differently under another layout that the tile takes."""
-    return transfer.view is None and is_boxed(transfer.tile) and not _is_flat(transfer)
+def _is_guesswork(transfer: Transfer, arch: Arch) -> bool:
+    """Whether an opaque window may be NZ, and it matters."""
+    pairs = _pairs(transfer, arch)
+    if transfer.view is not None or not is_boxed(transfer.tile):
+        return False
+    return not _is_flat(transfer) if transfer.pair in pairs else ("NZ", transfer.pair[1]) in pairs
 
 
 load_window = _transfer_rule(
@@ -238,7 +240,9 @@ def transfer_form(transfer: Transfer, facts: Facts) -> str | None:
     tile, pairs = transfer.tile, _pairs(transfer, facts.arch)
     if facts.arch == "a5" and transfer.is_load and not pairs:
         return f"a load into {tile.loc} is not established"
-    if _is_guesswork(transfer) or (facts.arch == "a5" and _is_acc_to_nd(transfer) and not _is_flat(transfer)):
+    if _is_guesswork(transfer, facts.arch) or (
+        facts.arch == "a5" and _is_acc_to_nd(transfer) and not _is_flat(transfer)
+    ):
         return "how this window folds is not established"
     if _is_line_store(transfer) and pairs and transfer.pair not in pairs:
         return "a line stored to this layout is not established"

@@ -1,7 +1,7 @@
 """The elementwise, reduce and broadcast families (ruling 5)."""
 
 from ptoir.ir import Op
-from ptoir.types import INDEX, Tile
+from ptoir.types import Tile
 from reference.geometry.tiles import BLOCK, byte_size, is_boxed, layout
 from reference.numerics import has_tcvt
 from reference.rules.dtypes import SUPPORT, listed
@@ -30,6 +30,10 @@ LAYOUTS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 """What pto-isa asserts of each operand."""
 
+_REFUSED_SCALARS = dict.fromkeys((*TILE_SCALAR, "pto.texpands"), ("index", "signed", "unsigned")) | {
+    "pto.tdivs": ("index",),
+    "pto.tci": (),
+}
 _DN_ROLES = {"pto.trowexpand": "src", "pto.texpands": "dst"} | dict.fromkeys(REDUCTIONS, "dst")
 
 
@@ -46,7 +50,9 @@ def vector_dtype_policy(op: Op, facts: Facts) -> str | None:
     element = op["dst"].tile.element
     if element in SUPPORT[op.name][facts.arch].policy:
         return f"ptoas does not accept {element} on {facts.arch}"
-    return "ptoas does not accept an index" if op.name in TILE_SCALAR and op["scalar"].type == INDEX else None
+    if "scalar" in op.roles and op["scalar"].scalar.kind in _REFUSED_SCALARS[op.name]:
+        return f"ptoas does not accept a scalar of {op['scalar'].type}"
+    return None
 
 
 @op_rule("operand-dtype", "ruling", "Operands have one element type", SUPPORT)

@@ -84,6 +84,16 @@ def test_a_single_row_may_be_dn():
     assert broken(program(load(window("1x8"), tile(layout="DN", valid="1x8")))) == {"layout-undecided"}
 
 
+def test_an_opaque_window_may_be_nz():
+    opaque = window("16x8", of=View((None, None), SCALARS["f32"]))
+    assert broken(program(load(opaque, tile("16x8", layout="NZ")))) == {"transfer-form"}
+
+
+def test_ptoas_takes_only_signless_scalars():
+    unsigned = op("texpands", scalar=SCALARS["ui16"], dst=tile("8x16", "ui16"))
+    assert broken(program(unsigned)) == {"vector-dtype-policy"}
+
+
 def test_another_consumer_keeps_the_unit_axes_in_place():
     shared = window("1x32x1x32", "f16")
     assert "transfer-axes" in broken(program(load(shared, MAT), store(tile("32x32", "f16"), shared)))
