@@ -1,6 +1,6 @@
 """Where the values of a function come from, through branches, loops and aliases."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ptoir.dialect import DATA_FAMILIES, OPS
@@ -62,23 +62,24 @@ class Flow:
     def constants(self, values: Iterable[Value]) -> tuple[Extent, ...]:
         return tuple(map(self._integers.get, values))
 
-    def origins(self, value: Value, through: frozenset[str] = frozenset()) -> tuple[Value, ...]:
-        """What a value may be, looking through merges, and through the named ops to their `src`."""
-        found = []
+    def _sources(self, value: Value, through: frozenset[str]) -> Sequence[Value]:
+        op = self.definitions.get(value)
+        return (op["src"],) if op is not None and op.name in through else self.incoming.get(value, ())
+
+    def ancestors(self, value: Value, through: frozenset[str] = _ALIASES) -> list[Value]:
+        """A value and all that it derives from, by merges and as the `src` of the named ops."""
+        found = [value]
         seen = {value}
-        pending = [value]
-        while pending:
-            current = pending.pop()
-            op = self.definitions.get(current)
-            sources = [op["src"]] if op is not None and op.name in through else self.incoming.get(current)
-            if sources is None:
-                found.append(current)
-                continue
-            for source in reversed(sources):
+        for current in found:
+            for source in self._sources(current, through):
                 if source not in seen:
                     seen.add(source)
-                    pending.append(source)
-        return tuple(found)
+                    found.append(source)
+        return found
+
+    def origins(self, value: Value, through: frozenset[str] = frozenset()) -> tuple[Value, ...]:
+        """The ancestors that derive from nothing; by default, the values that a merged one may be."""
+        return tuple(each for each in self.ancestors(value, through) if not self._sources(each, through))
 
     def roots(self, value: Value) -> tuple[Value, ...]:
         """The allocations, pointer arguments and cast pointers whose memory a value may name."""

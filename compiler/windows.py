@@ -72,7 +72,7 @@ def view_of(flow: Flow, window: Value) -> Op | None:
 def window_axes(flow: Flow, window: Value) -> Extents:
     partition = flow.definitions.get(window)
     if partition is None or partition.name != "pto.partition_view":
-        return padded(window.view.shape, 1)
+        return padded(window.view.shape, 1) if len(window.view.shape) <= RANK else (None,) * RANK
     return moved(padded(extents(flow, partition), 1), partition)
 
 

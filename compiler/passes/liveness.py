@@ -25,6 +25,10 @@ class _Loop(NamedTuple):
     args: tuple[Value, ...]
 
 
+def _tiles(op: Op) -> Iterator[Value]:
+    return (value for value in op.operands if isinstance(value.type, Tile))
+
+
 def _with_loops(
     block: Block, places: dict[Op, int], loops: tuple[_Loop, ...]
 ) -> Iterator[tuple[Op, tuple[_Loop, ...]]]:
@@ -38,6 +42,15 @@ def _with_loops(
             yield from _with_loops(region, places, inner)
 
 
+def _holders(flow: Flow, root: Value, place: int, loops: tuple[_Loop, ...]) -> Iterator[Value]:
+    for depth, loop in enumerate(loops):
+        # What follows the allocation in this iteration includes the whole of an inner loop around it.
+        since = min((inner.first for inner in loops[depth + 1 :]), default=place)
+        tiles = {tile for op in flow.ops[since : loop.last + 1] for tile in _tiles(op)}
+        needed = {ancestor for tile in tiles for ancestor in flow.ancestors(tile)}
+        yield from (arg for arg in loop.args if arg in needed and root in flow.roots(arg))
+
+
 def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
     """From first use to last, for each allocation that a data op uses, in the order of the allocations."""
     places = {op: place for place, op in enumerate(flow.ops)}
@@ -45,9 +58,7 @@ def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
     uses: dict[Value, list[int]] = {op.result: [] for op in flow.ops if op.name == "pto.alloc_tile"}
     merged: set[Value] = set()
     for op, loops in around.items():
-        for root in (
-            root for value in op.operands if isinstance(value.type, Tile) for root in flow.roots(value)
-        ):
+        for root in (root for tile in _tiles(op) for root in flow.roots(tile)):
             if OPS[op.name].family == "control":
                 merged.add(root)
             elif op.name in DATA_OPS:
@@ -59,7 +70,7 @@ def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
     def lifetime(root: Value) -> Lifetime:
         if root not in merged:
             return Lifetime(min(uses[root]), max(uses[root]))
-        carried = (arg for loop in around[flow.definitions[root]] for arg in loop.args)
-        return Lifetime(0, len(places), tuple(arg for arg in carried if root in flow.roots(arg)))
+        alloc = flow.definitions[root]
+        return Lifetime(0, len(places), tuple(_holders(flow, root, places[alloc], around[alloc])))
 
     return {root: lifetime(root) for root in uses if uses[root]}

@@ -41,6 +41,20 @@ def test_space_is_shared_only_by_tiles_that_are_never_live_together(body, shared
     assert (addresses["a"] == addresses["b"]) == shared
 
 
+@pytest.mark.parametrize(
+    ("body", "slots"),
+    [
+        ("%new = tile vec, 8x16xf32; tabs %old -> %new", 2),
+        ("tabs %old -> %b; %new = tile vec, 8x16xf32; tabs %b -> %new", 1),
+    ],
+    ids=["read after the allocation", "read before it"],
+)
+def test_a_carried_tile_gets_a_second_address_only_while_the_old_one_is_needed(body, slots):
+    loop = f"let %old like %a; %y = {LOOP} iter_args(%old = %a) -> ($a) {{; {body}; scf.yield %new : $a; }}"
+    addresses, _ = _addresses(TILES + loop)["new"]
+    assert len(set(addresses)) == slots
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_live_tiles_never_overlap(seed):
     rng = random.Random(seed)
