@@ -31,6 +31,13 @@ def test_a_sample_of_every_trial_agrees(runner, trials):
     assert found.inputs > 100_000
 
 
+@pytest.mark.parametrize("fault", ["truncate-for-nearest-even", "ties-away", "round-twice", "scale-by-row"])
+def test_a_small_sample_exposes_a_planted_fault(fault):
+    trial = next(trial for trial in PRE_QUANT_TRIALS if trial.name == "qf322f16_pre_vec")
+    jobs = trial.jobs(np.random.default_rng(0), 1)[:2]
+    assert tally(jobs, on_shim(Runner(faults=[fault], time_limit=60), jobs)).differences > 0
+
+
 def ways_to_run(row):
     """At tile level and as a micro-op, as far as each can spell the row's word and saturation."""
     mode = ALL_MODES[row.mode]

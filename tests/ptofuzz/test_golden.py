@@ -1,3 +1,6 @@
+import doctest
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -35,6 +38,12 @@ def test_every_mode_keeps_the_shape(mode, shape):
 def test_a_list_may_hold_words_on_both_sides_of_2_to_the_63():
     got = pre_quant(ACC, "qf322b8_pre_vec", [ONE | SIGNED, TWO | SIGNED | 0xFFFF << 48], dtype="i8")
     assert got.tolist() == [[1, -4], [3, 8]]
+
+
+def test_the_example_in_the_manual():
+    manual = Path(__file__).parents[2] / "docs" / "numerics.md"
+    failed, attempted = doctest.testfile(str(manual), module_relative=False)
+    assert attempted and not failed
 
 
 def test_i4_comes_unpacked():
