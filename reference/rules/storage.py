@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ptoir.ir import Op
 from ptoir.query import uses_addresses
+from ptoir.types import Tile
 from reference.geometry.tiles import BLOCK, CAPACITY, PLANNING_ALIGNMENT, USABLE, byte_size
 from reference.rules.facts import Facts
 from reference.rules.liveness import Allocation, first_fit_height, peak, used_allocations
@@ -57,14 +58,25 @@ def addr_doubtful(op: Op, facts: Facts) -> str | None:
     return f"{loc} may be reserved above byte {usable}" if _end(op, facts) > usable else None
 
 
+def _carried_tiles(op: Op) -> int:
+    return sum(isinstance(value.type, Tile) for value in op.all("init")) if op.regions else 0
+
+
+def _older_generations(allocation: Allocation, facts: Facts) -> int:
+    """The bytes of earlier trips' tiles that the loops around an allocation may still carry."""
+    carried = sum(_carried_tiles(facts.ops[loop.first]) for loop in allocation.loops)
+    return allocation.size * carried if allocation.escapes else 0
+
+
 def _crowded_spaces(facts: Facts) -> Iterator[tuple[str, list[Allocation]]]:
-    """The spaces whose tiles could not all lie side by side. Most programs have none, and pay nothing."""
+    """The spaces whose tiles might not all lie side by side. Most programs have none, and pay nothing."""
+    copies = 1 + sum(map(_carried_tiles, facts.ops))
     totals: Counter[str] = Counter()
     for op in _unplaced(facts):
         tile = op.result.tile
         totals[tile.loc] += byte_size(tile) + PLANNING_ALIGNMENT[tile.loc]
     for loc, total in totals.items():
-        if total > USABLE[facts.arch][loc]:
+        if total * copies > USABLE[facts.arch][loc]:
             yield loc, used_allocations(facts.function, loc)
 
 
@@ -87,6 +99,7 @@ def capacity_planning(facts: Facts) -> Breach | None:
     for loc, allocations in _crowded_spaces(facts):
         usable = USABLE[facts.arch][loc]
         height = first_fit_height(allocations, PLANNING_ALIGNMENT[loc])
+        height += sum(_older_generations(each, facts) for each in allocations)
         if height > usable:
             return f"first fit takes {height} bytes of {loc}, of which {usable} are usable", None
         if facts.external and sum(each.size for each in allocations) > usable:

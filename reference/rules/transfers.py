@@ -6,7 +6,7 @@ from ptoir.ir import Op
 from ptoir.types import I32, SI32, Arch
 from reference.geometry import windows
 from reference.geometry.tiles import BLOCK, TileLayout, is_boxed
-from reference.geometry.windows import REBOXING_LOADS, GmLayout
+from reference.geometry.windows import REBOXING_LOADS, Axes, GmLayout, product
 from reference.results import Grade
 from reference.rules.dtypes import elements, listed
 from reference.rules.facts import Facts, Transfer
@@ -235,6 +235,11 @@ def transfer_stride(transfer: Transfer, facts: Facts) -> str | None:
     return None
 
 
+def _has_gaps(window: Axes) -> bool:
+    shape, strides = window
+    return any(shape[axis] != 1 and differ(strides[axis], product(shape[axis + 1 :])) for axis in range(3))
+
+
 @_transfer_rule("transfer-form", "open", "The transfer is one that the sources describe")
 def transfer_form(transfer: Transfer, facts: Facts) -> str | None:
     tile, pairs = transfer.tile, _pairs(transfer, facts.arch)
@@ -250,4 +255,6 @@ def transfer_form(transfer: Transfer, facts: Facts) -> str | None:
         splits_integers = transfer.element in (I32, SI32) and transfer.window.shape[4] == 8
         if splits_integers or is_off_grid(tile.valid[1], 16):
             return "a store of partial accumulator boxes is not established"
+        if _has_gaps(transfer.window):
+            return "the NPU stores accumulator boxes densely, whatever the strides"
     return None

@@ -51,6 +51,8 @@ def pointer_space(op: Op, facts: Facts) -> str | None:
     if op.name == "pto.castptr":
         return "an address in gm is not established" if op.result.pointer.space == "gm" else None
     pointer = (op.get("src") or op["dst"]).pointer
+    if op.name != "pto.make_tensor_view" and pointer.element.bits == 4:
+        return f"a single {pointer.element} has no address"
     return None if pointer.space == "gm" else f"{pointer} does not point into gm"
 
 

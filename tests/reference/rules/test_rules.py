@@ -15,7 +15,7 @@ from reference.rules.dtypes import SUPPORT
 from reference.rules.vector import VECTOR_OPS
 from tests.labelled import CASES
 from tests.reference.rules.examples import BROKEN, MAT, SOUND, cut, fill, kib, load, store, together, used
-from tests.reference.rules.programs import op, program, tile, window
+from tests.reference.rules.programs import op, pointer, program, tile, window
 
 CATALOGUE = Path(__file__).parents[3] / "docs" / "rules.md"
 
@@ -109,6 +109,25 @@ def test_a_loop_keeps_outer_tiles_live():
     loop = op("scf.for", lower=0, upper=2, step=1, body=[*together(first), *together(second)])
     assert broken(program(loop)) == set()
     assert broken(program(first, second, loop)) == {"capacity-planning"}
+
+
+def test_a_loop_may_carry_an_older_generation():
+    first, fresh = kib(72), kib(72)
+    body = [fill(fresh), op("scf.yield", values=[fresh])]
+    loop = op("scf.for", lower=0, upper=2, step=1, init=[first], body=body)
+    assert broken(program(fill(first), loop)) == {"capacity-planning"}
+
+
+def test_an_accumulator_is_stored_to_dense_boxes():
+    acc = tile("32x32", loc="acc", layout="NZ")
+    assert broken(program(store(acc, window("1x2x2x16x16", "f16")))) == set()
+    padded = window("1x2x2x16x16", "f16", strides=[2048, 768, 256, 16, 1])
+    assert broken(program(store(acc, padded))) == {"transfer-form"}
+
+
+def test_half_a_byte_has_no_address():
+    nibble = op("load_scalar", SCALARS["i4"], src=pointer("i4"), offset=0)
+    assert broken(program(nibble)) == {"pointer-space"}
 
 
 def _odd_type(choices, of):
