@@ -9,7 +9,7 @@ from ptofuzz.generate.data import RUNS
 from ptofuzz.generate.estimates import Estimate
 from ptoir.ir import Value
 from ptoir.literals import nearest_float
-from ptoir.types import I1, I32, INDEX, Scalar
+from ptoir.types import I1, I32, I64, INDEX, Scalar
 from reference.numerics import dtype_of
 
 _THRESHOLD_TESTS = {"eq": (0, 1), "ne": (1, 0), "slt": (-1, 0), "sle": (0, 1), "sgt": (1, 0), "sge": (0, -1)}
@@ -70,7 +70,7 @@ def _compare(b: Builder, predicate: str, lhs: Value, rhs: int) -> Value:
 def store(b: Builder, value: Value) -> None:
     """Make a scalar an output, with a place for each trip."""
     if value.type == INDEX:
-        value = b.define("arith.index_cast", I32, "x", src=value)
+        value = b.define("arith.index_cast", I32 if b.uses("index-i32-casts") else I64, "x", src=value)
     elif value.type == I1:
         value = b.define("arith.extui", I32, "x", src=value)
     offset = b.scope.slot.value or b.constant(b.choices.between(0, 3))

@@ -56,7 +56,7 @@ def _cast(b: Builder, runs: Sequence[int], hint: str) -> Value:
 
 
 def _loaded(b: Builder, runs: Sequence[int], hint: str) -> Value:
-    of, at = I32 if max(runs) < 1 << 31 else I64, b.choices.between(0, 2)
+    of, at = I32 if b.uses("index-i32-casts") else I64, b.choices.between(0, 2)
     table = b.pointer(of, [np.array([*range(1, at + 1), run], dtype_of(of)) for run in runs], "table")
     loaded = b.define("pto.load_scalar", of, hint, src=table, offset=b.constant(at))
     return b.define("arith.index_cast", INDEX, hint, src=loaded)

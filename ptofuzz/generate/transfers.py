@@ -24,7 +24,7 @@ def plan_for(b: Builder, tile: Live, element: Scalar) -> Plan:
     """A window that the tile can be loaded from, or if it is no mat tile, stored to."""
     loc, layout = tile.storage.loc, geometry.layout(tile.value.tile)
     if layout == "NZ" and (loc == "vec" or (_suits_nz(tile, element) and b.uses("nz-views", 60))):
-        return windows.plan(b, tile.valid, element, "NZ", "split")
+        return windows.plan(b, tile.valid, element, "NZ", "dense" if loc == "acc" else "split")
     gm = preferred_layout(tile.value.tile)
     if loc == "vec":
         return windows.plan(b, tile.valid, element, gm, "split")

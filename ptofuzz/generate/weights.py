@@ -55,7 +55,6 @@ FEATURES: dict[str, int] = {
     "scf.if": 35,
     "scf.while": 15,
     "strided-loops": 50,
-    "integer-counters": 15,
     "carried-scalars": 40,
     # Groups of recipes.
     "elementwise": 85,
@@ -65,7 +64,7 @@ FEATURES: dict[str, int] = {
     "subtiles": 40,
     "aliases": 25,
     "pto.set_validshape": 25,
-    "arithmetic": 35,
+    "arithmetic": 40,
     "pressure": 3,
     # Cube.
     "tails": 60,
@@ -80,19 +79,24 @@ FEATURES: dict[str, int] = {
     "phases": 15,
     # What ptoas 0.27 is known to refuse or to get wrong: each is rare, so that it seldom hides another bug.
     "ambiguous-layouts": 8,
-    "arith.addf": 25,
+    "arith.addf": 40,
     "bf16-texpands": 15,
     "branch-in-condition": 15,
     "far-offsets": 3,
     "func.call": 4,
-    "integer-tmaxs": 15,
+    "index-i32-casts": 10,
+    "integer-bounds": 15,
+    "integer-counters": 10,
     "narrow-subset": 25,
     "nz-views": 12,
     "padded-dn": 15,
+    "scalar-word-moves": 30,
     "singleton-axes": 25,
     "static-runtime-subset": 30,
+    "unsigned-quant": 25,
     "unsigned-tci": 15,
     "wide-index": 15,
+    "yielded-views": 20,
 }
 """The percentage of programs in which each is on."""
 
@@ -140,7 +144,7 @@ RECIPES: dict[str, Weight] = {
     "scf.for": Weight(14, 5, ("scf.for",), depth=1),
     "scf.while": Weight(14, 4, ("scf.while",), depth=1),
     "scf.if": Weight(12, 4, ("scf.if",)),
-    "chosen-view": Weight(3, 0, ("scf.if",)),
+    "chosen-view": Weight(8, 0, ("scf.if", "yielded-views")),
     "accumulate": Weight(5, 0, ("scf.for",), depth=1),
     "resizing-loop": Weight(10, 0, ("scf.for", "pto.set_validshape"), depth=1),
     "pto.tmatmul": Weight(0, 20),

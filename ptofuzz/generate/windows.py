@@ -9,8 +9,11 @@ from ptoir.types import Scalar, Tile, View
 from reference.geometry import tiles, windows
 from reference.geometry.windows import GmLayout
 
-Ranks = Literal["split", "units", "leading"]
-"""What a transfer allows beyond two axes: real axes, unit axes anywhere, or unit axes in front."""
+Ranks = Literal["split", "units", "leading", "dense"]
+"""What a transfer allows beyond two axes: real axes, unit axes anywhere, or unit axes in front.
+
+An NZ window is `dense` where the transfer ignores its strides.
+"""
 
 _FAR_PITCH = 40_000
 
@@ -43,7 +46,7 @@ def plan(b: Builder, valid: Valid, element: Scalar, layout: GmLayout, ranks: Ran
     """Plans recur, since each new shape or stride is a new C++ type."""
     key = valid, layout, ranks, element.size if layout == "NZ" else 0
     if key not in b.scope.windows or b.choices.chance(30):
-        shape = _fractal(b, valid, element) if layout == "NZ" else _matrix(b, valid, layout, ranks)
+        shape = _fractal(b, valid, element, ranks) if layout == "NZ" else _matrix(b, valid, layout, ranks)
         is_far = layout == "ND" and ranks == "split" and b.uses("far-offsets", 30)
         skip = _offset(b, b.choices.below(40)) if b.uses("pto.addptr", 50) else None
         b.scope.windows[key] = Plan(layout, _place(b, shape, layout, is_far=is_far), skip)
@@ -84,11 +87,13 @@ def _factors(b: Builder, size: Size, count: int) -> list[Size]:
     return b.choices.shuffled([*found, size])
 
 
-def _fractal(b: Builder, valid: Valid, element: Scalar) -> _Shape:
+def _fractal(b: Builder, valid: Valid, element: Scalar, ranks: Ranks) -> _Shape:
     width = tiles.BLOCK // element.size
     boxes_down, boxes_across = Size.of(valid[0].high // 16), Size.of(valid[1].high // width)
     outer = _factors(b, boxes_across, 2) if b.uses("ranks", 50) else [ONE, boxes_across]
-    return _Shape([*outer, boxes_down, Size.of(16), Size.of(width)], [4, 3, 2, 1, 0], 2)
+    return _Shape(
+        [*outer, boxes_down, Size.of(16), Size.of(width)], [4, 3, 2, 1, 0], 4 if ranks == "dense" else 2
+    )
 
 
 def _place(b: Builder, shape: _Shape, layout: GmLayout, *, is_far: bool) -> tuple[Axis, ...]:

@@ -1,9 +1,11 @@
 """Recipes, by family. Each writes a few ops that are valid wherever they stand."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from ptofuzz.generate import weights
 from ptofuzz.generate.builder import Builder, DeadEndError
+from ptofuzz.generate.profile import Profile
 from ptofuzz.generate.recipes import (
     broadcast,
     control,
@@ -19,14 +21,20 @@ from ptofuzz.generate.recipes import (
 
 def step(b: Builder) -> None:
     """Follow one recipe."""
-    options = {
-        name: b.profile.weight(name, row.cube if b.core == "cube" else row.vector)
-        for name, row in weights.RECIPES.items()
-        if b.features.issuperset(row.needs) and b.arch in row.archs and b.depth <= row.depth
-    }
-    if not any(options.values()):
+    options = _options(b.profile, b.features, b.core, b.depth)
+    if not options:
         raise DeadEndError
     RECIPES[b.choices.weighted(options)](b)
+
+
+@lru_cache(maxsize=8)
+def _options(profile: Profile, features: frozenset[str], core: str, depth: int) -> dict[str, int]:
+    return {
+        name: weight
+        for name, row in weights.RECIPES.items()
+        if features.issuperset(row.needs) and profile.arch in row.archs and depth <= row.depth
+        if (weight := profile.weight(name, row.cube if core == "cube" else row.vector))
+    }
 
 
 def _fill_region(b: Builder) -> None:

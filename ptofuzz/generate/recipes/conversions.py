@@ -38,7 +38,7 @@ def _converted(estimate: Estimate, source: Scalar, target: Scalar) -> Estimate |
 
 
 def chained(b: Builder) -> None:
-    pairs = [pair for pair in _pairs(b) if pair[1] not in _F8]
+    pairs = _pairs(b)
     options = {
         tile: targets
         for tile in b.tiles
@@ -68,11 +68,7 @@ def aimed(b: Builder) -> None:
     narrower = tiles.vec_type(b, min(source, target, key=lambda side: side.size), valid)
     tile = tiles.allocate(b, replace(narrower, element=source), valid)
     edges = Data(whole_range(source), Edges(target, is_tame))
-    result = _convert(b, transfers.load(b, tile, edges), target, whole_range(target), saturation)
-    if target in _F8:
-        # ptoas 0.27 stores no 8-bit floats. Widening them is exact.
-        _convert(b, result, F32, whole_range(F32), _saturation(b))
-    b.scope.tiles[:] = [each for each in b.scope.tiles if each.element not in _F8]
+    _convert(b, transfers.load(b, tile, edges), target, whole_range(target), saturation)
 
 
 def _respelled(b: Builder, element: Scalar) -> Scalar:
@@ -83,7 +79,7 @@ def _saturation(b: Builder) -> str | None:
     return b.choices.pick((None, "ON", "OFF", "ON", "OFF")) if b.syntax == "august" else None
 
 
-def _convert(b: Builder, tile: Live, target: Scalar, result: Estimate, saturation: str | None) -> Live:
+def _convert(b: Builder, tile: Live, target: Scalar, result: Estimate, saturation: str | None) -> None:
     modes: list[str | None] = [*roundings(tile.element, target)] * 2
     if "RINT" in modes:
         # The sources disagree on what NONE does from float to integer.
@@ -96,7 +92,6 @@ def _convert(b: Builder, tile: Live, target: Scalar, result: Estimate, saturatio
     )
     attrs = {key: word for key, word in settings.items() if word}
     b.emit("pto.tcvt", (), attrs, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
-    return dst
 
 
 def _tmp_type(source: Tile) -> Tile:

@@ -11,8 +11,7 @@ from ptofuzz.generate.builder import ONE, Builder, Live, Size
 from ptofuzz.generate.data import MILD
 from ptofuzz.generate.estimates import Estimate, propagate, rounded, roundoff
 from ptoir.dialect import OPS
-from ptoir.types import F32, Scalar
-from reference.numerics import signless
+from ptoir.types import F32, I32, I64, SCALARS, Scalar
 from reference.rules.dtypes import vector_elements
 
 
@@ -78,7 +77,8 @@ _TILE_SCALAR = [name for name, roles in _ROLES.items() if "scalar" in roles]
 _UNARY = [name for name in FORMULAS if name not in _TILE_TILE + _TILE_SCALAR]
 
 _ELEMENT_FEATURES: dict[str, tuple[str, Callable[[Scalar], bool]]] = {
-    "pto.tmaxs": ("integer-tmaxs", lambda element: not element.is_float),
+    "pto.tmaxs": ("integer-bounds", lambda element: not element.is_float),
+    "pto.tmins": ("integer-bounds", lambda element: not element.is_float),
     "pto.texpands": ("bf16-texpands", lambda element: element.name == "bf16"),
     "pto.tci": ("unsigned-tci", lambda element: element.is_unsigned),
 }
@@ -128,11 +128,19 @@ def tile_scalar(b: Builder) -> None:
     span = _scalar_range(b, tile, formula, lambda its, element: bool(apply(tile.estimate, its, element)))
     result = apply(tile.estimate, span, element)
     assert result is not None
-    of = F32 if element.is_float and b.uses("f32-scalars", 70) else signless(element)
-    scalar, src = scalars.within(b, of, span, element), tiles.read(b, tile)
+    scalar, src = scalars.within(b, _scalar_type(b, element), span, element), tiles.read(b, tile)
     dst = operands.destination(b, element, tile.valid, result, in_place=(tile,))
     attrs = {"scalar_first": True} if is_scalar_first else {}
     b.emit(name, (), attrs, src=src, scalar=scalar, dst=tiles.write(b, dst, result))
+
+
+def _scalar_type(b: Builder, element: Scalar) -> Scalar:
+    """It is converted to the tile's type. ptoas takes no signed or unsigned one."""
+    if element.is_float:
+        return F32 if b.uses("f32-scalars", 70) else element
+    if element.is_unsigned:
+        return I32 if element.bits < 32 else I64
+    return SCALARS[f"i{element.bits}"]
 
 
 def _scalar_range(b: Builder, tile: Live, formula: Formula, accepts: operands.Accepts) -> Estimate:
@@ -159,7 +167,9 @@ def unary(b: Builder) -> None:
 
 
 def texpands(b: Builder) -> None:
-    element = operands.pick_element(b, elements_of(b, "pto.texpands"))
+    # The scalar has the tile's type, and ptoas takes no signed or unsigned one.
+    elements = [each for each in elements_of(b, "pto.texpands") if each.kind in ("float", "signless")]
+    element = operands.pick_element(b, elements)
     span = operands.pick_range(b, element)
     scalar = scalars.within(b, element, span)
     dst = operands.destination(b, element, operands.pick_valid(b), span)

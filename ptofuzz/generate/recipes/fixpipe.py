@@ -74,8 +74,6 @@ def _routes(space: Space, arch: Arch) -> tuple[Route, ...]:
         if isinstance(
             mode := select_mode(source, target, kind, arch, "store" if space == "gm" else "move"), Mode
         )
-        # ptoas 0.27 stores 8-bit floats only with an fp tile.
-        and (kind == "vec" or target not in (E4M3, HIF8))
     )
 
 
@@ -83,16 +81,23 @@ def pick_route(b: Builder) -> Route:
     if b.uses("micro-ops") and b.profile.weight("pto.mte_l0c_gm"):
         return b.choices.pick(_routes("micro-op", b.arch))
     space: Space = "mat" if b.uses("chained-products", 50) else "gm"
-    if b.arch == "a5" and b.uses("mixed", 50) and not b.features & {"sections", "kernel-kind"}:
+    if matrices.crosses_cores(b):
         space = "vec"
-    has_payload = b.uses("payloads", 75)
+    has_payload, routes = b.uses("payloads", 75), _routes(space, b.arch)
     return b.choices.pick(
-        [
-            route
-            for route in _routes(space, b.arch)
-            if (route.payload != "none") == has_payload
-            and (b.syntax == "august" or route.target not in (E4M3, HIF8))
-        ]
+        [each for each in routes if (each.payload != "none") == has_payload and _is_on(b, each)]
+    )
+
+
+def _is_on(b: Builder, route: Route) -> bool:
+    if route.target in (E4M3, HIF8):
+        return b.syntax == "august"
+    if route.payload != "scalar":
+        return True
+    return (
+        b.uses("scalar-word-moves")
+        if route.space != "gm"
+        else route.target != UI8 or b.uses("unsigned-quant")
     )
 
 

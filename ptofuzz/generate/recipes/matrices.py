@@ -48,10 +48,30 @@ def operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, n
         return _extracted(b, loc, element, layout, shape, valid, numbers)
     if b.uses("subtiles", 40):
         return from_mat(b, loc, _boxed_part(b, element, layout, shape, valid, numbers))
-    if b.arch == "a5" and b.uses("mixed", 30) and not b.features & {"sections", "kernel-kind"}:
-        vec = transfers.load(b, new(b, "vec", element, "ND", shape, valid), numbers)
-        return from_mat(b, loc, move(b, vec, new(b, "mat", element, "NZ", shape, valid)))
+    if crosses_cores(b):
+        return from_mat(b, loc, _from_vec(b, element, shape, valid, numbers))
     return from_mat(b, loc, transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers))
+
+
+def crosses_cores(b: Builder) -> bool:
+    """Whether to move a tile between vec and the cube's spaces, as only a5 can."""
+    return b.arch == "a5" and not b.uses("sections") and b.uses("mixed", 50)
+
+
+def _from_vec(b: Builder, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+    name = b.pick_op(("pto.tmov", "pto.textract", "pto.tinsert")) if valid == whole(shape) else "pto.tmov"
+    mat, unit = new(b, "mat", element, "NZ", shape, valid), side(element)
+    if name == "pto.tmov":
+        return move(b, transfers.load(b, new(b, "vec", element, "ND", shape, valid), numbers), mat)
+    if name == "pto.textract":
+        other = shape[0] + 16, shape[1] + unit
+    else:
+        other = 16, unit
+        transfers.load(b, mat, numbers)
+    vec = transfers.load(b, new(b, "vec", element, "ND", other, whole(other)), numbers)
+    row, col = (b.index(corner(b, abs(shape[at] - other[at]), (16, unit)[at], "corner")) for at in (0, 1))
+    b.emit(name, src=tiles.read(b, vec), row=row, col=col, dst=tiles.write(b, mat, numbers.estimate))
+    return mat
 
 
 def _larger(

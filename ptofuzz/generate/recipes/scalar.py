@@ -115,6 +115,9 @@ def _select(b: Builder, name: str, of: Scalar, depth: int) -> Value:
 def comparison(b: Builder) -> Value:
     """Its operands are equal in one run, and floats are unordered in another."""
     name = b.pick_op(("arith.cmpi", "arith.cmpf"))
+    predicates: tuple[str, ...]
+    lhs: list[int | float]
+    rhs: list[int | float]
     if name == "arith.cmpi":
         of, predicates = b.choices.pick(_INTEGERS), INT_PREDICATES
         lhs, rhs = ([_edge_integer(b, of) for _ in range(RUNS)] for _ in range(2))
@@ -150,8 +153,8 @@ _FLOAT_FORMS = (
 
 
 def arithmetic(b: Builder) -> None:
-    of = b.choices.pick(_floats(b) if b.choices.chance(40) else _INTEGERS)
-    scalars.store(b, expression(b, of, b.choices.between(1, 3)))
+    of = b.choices.pick(_floats(b) if b.choices.chance(35) else _INTEGERS)
+    scalars.store(b, expression(b, of, b.choices.between(2, 3)))
 
 
 def logic(b: Builder) -> None:
