@@ -77,12 +77,8 @@ def main() -> None:
 
     one, two = (campaign(jobs, options.seconds, options.seed) for jobs in (1, 2))
     cost = one["cpu"] / one["valid"]
-    print(
-        f"{1 / cost:.1f} executed programs for each CPU-second, {1000 * cost:.1f} ms each, near misses included"
-    )
-    print(
-        f"{one['mean_data_ops']} compute and memory ops in each, {one['compared_share']:.1%} of outputs compared"
-    )
+    print(f"{1 / cost:.1f} executed programs a CPU-second, {1000 * cost:.1f} ms each, near misses included")
+    print(f"{one['mean_data_ops']} data ops in each, {one['compared_share']:.1%} of outputs compared")
     stages = one["cpu_seconds"] | {"the rest": one["cpu"] - sum(one["cpu_seconds"].values())}
     for stage, seconds in sorted(stages.items(), key=lambda item: -item[1]):
         print(f"  {stage:12} {1000 * seconds / one['valid']:5.1f} ms {seconds / one['cpu']:4.0%}")
@@ -90,7 +86,7 @@ def main() -> None:
         f"two workers against one: {two['valid'] / two['seconds'] / (one['valid'] / one['seconds']):.2f} times"
     )
     largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    print(f"largest process: {largest:.0f} MiB, so a worker with its g++ stays under {2 * largest:.0f} MiB")
+    print(f"largest process: {largest:.0f} MiB, so a worker and its g++ take under {2 * largest:.0f} MiB")
 
     alone = one_shim_build_each(options.seed)
     print(f"against one shim build for each case ({1000 * alone:.0f} ms): {alone / cost:.1f} times")

@@ -8,6 +8,7 @@ from ptofuzz.coverage.corpus import novelty
 from ptofuzz.coverage.features import program_features, rule_features
 from ptofuzz.generate import Profile, generate
 from ptofuzz.harness import Case
+from ptofuzz.mutate import mutate
 from ptofuzz.near_misses import near_miss
 from ptoir.generations import oldest_syntax
 from ptoir.ir import Syntax
@@ -15,6 +16,7 @@ from ptoir.types import Arch
 from reference import rules
 
 _NEAR_MISS_PERCENT = 35
+_MUTANT_PERCENT = 25
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
 # Making a program costs a small part of building it, so guidance makes several and builds the most novel.
@@ -38,6 +40,8 @@ def make_case(recipe: Recipe, number: int) -> Case:
     choices = Choices.seeded(f"{recipe.seed}/{number}")
     if choices.chance(_NEAR_MISS_PERCENT):
         return _near_miss(recipe, choices)
+    if recipe.parents and choices.chance(_MUTANT_PERCENT) and (mutant := _mutant(recipe, choices)):
+        return mutant
     if (seen := recipe.seen) is None:
         return _valid(recipe, choices)
 
@@ -47,6 +51,12 @@ def make_case(recipe: Recipe, number: int) -> Case:
         )
 
     return max((_valid(recipe, choices) for _ in range(_CANDIDATES)), key=novelty_for_cost)
+
+
+def _mutant(recipe: Recipe, choices: Choices) -> Case | None:
+    parent = choices.pick(recipe.parents)
+    module = mutate(parent.module, choices, recipe.syntax)
+    return module and Case(module, parent.suggestions, seed=choices.below(1 << 30))
 
 
 def _valid(recipe: Recipe, choices: Choices) -> Case:
