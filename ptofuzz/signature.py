@@ -75,7 +75,10 @@ def _general_key(finding: Finding) -> str:
 
 
 def _ops(finding: Finding, module: Module) -> list[str]:
-    present = op_traits(module).keys()
+    present = set(op_traits(module))
+    if any(name.startswith("scf.") for name in present):
+        # Which arithmetic steers a loop or a branch is chance.
+        present = {name for name in present if OPS[name].family != "scalar"}
     named = {_OP_SPELLINGS.get(word) for word in _WORD.findall(finding.key)}
     return sorted({_family(name) if name in named else name for name in present - PLUMBING or present})
 

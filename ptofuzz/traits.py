@@ -50,6 +50,10 @@ OPTIONS = (
 EXTRAS = ("fp", "quant", "tmp", "clip")
 """The operands that an op can do without."""
 
+# Sizes are no traits, except those that overflow a narrow counter.
+_LARGE_TILE = 128
+_LARGE_VIEW = 1 << 15
+
 RUN_TIME = "run-time "
 """A trait with this in front comes with the one without it, so that folding a number only removes traits."""
 
@@ -103,6 +107,8 @@ def _of_tile(tile: Tile) -> Iterator[str]:
         yield "tail"
     if None in tile.valid:
         yield RUN_TIME + "tail"
+    if max(tile.shape) > _LARGE_TILE:
+        yield "large tile"
     if tile.pad != "null":
         yield "pad"
 
@@ -148,6 +154,8 @@ def _of_tensor(flow: Flow, tensor: Tensor) -> Iterator[str]:
         yield "rank 1" if len(tensor.shape) == 1 else "rank above 2"
     if known(tensor.shape + tensor.strides) is None:
         yield RUN_TIME + "view"
+    if any(isinstance(number, int) and number >= _LARGE_VIEW for number in tensor.shape + tensor.strides):
+        yield "large view"
     for window in tensor.windows:
         yield from _offset("window offset", window.offsets)
         if _is_strided(tensor, window) and transfers_of(flow, window):

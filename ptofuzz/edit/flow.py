@@ -86,6 +86,11 @@ class Flow:
         while parent := self.parent[op]:
             yield (op := parent)
 
+    def following(self, op: Op) -> Op:
+        """The next op of its block; after the last op of a section, the next after the section."""
+        ops = self.block[op].ops
+        return ops[ops.index(op) + 1] if op is not ops[-1] else self.following(next(self.enclosing(op)))
+
     def always_precedes(self, first: Op, second: Op) -> bool:
         blocks = [self.block[op] for op in (second, *self.enclosing(second))]
         return self.order[first] < self.order[second] and self.block[first] in blocks

@@ -9,6 +9,7 @@ from ptofuzz.reduce.inputs import case_for
 from ptofuzz.reduce.moves import Pass
 from ptofuzz.reduce.passes import cuts, operations, propose, regions, scalars, shapes, views
 from ptofuzz.reduce.problem import Problem
+from ptofuzz.reduce.termination import seems_endless
 from ptoir.printer import print_module
 
 _MOST_SHOWN = 6
@@ -27,7 +28,7 @@ _PASSES: tuple[Pass, ...] = (
     scalars.shrink_constants,
     shapes.grow_sizes,
     shapes.shrink_sizes,
-    cuts.load_instead,
+    cuts.detach_views,
 )
 
 
@@ -54,7 +55,9 @@ def _changes(problem: Problem) -> Iterator[tuple[str, Case]]:
             continue
         seen.add(text)
         if problem.is_readable(draft.module) and problem.broken_rules(draft.module) <= rules:
-            yield move.words, case_for(problem.harness, problem.case, draft)
+            case = case_for(problem.harness, problem.case, draft)
+            if not seems_endless(problem.harness, case):
+                yield move.words, case
 
 
 def _passes(trial: Trial, problem: Problem) -> bool:

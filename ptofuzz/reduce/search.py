@@ -11,6 +11,7 @@ from ptofuzz.reduce.moves import Draft, Key, Move, numbered
 from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Problem
 from ptofuzz.reduce.size import size_of
+from ptofuzz.reduce.termination import seems_endless
 from ptoir.ir import Module
 from ptoir.parser import parse
 from ptoir.printer import print_module
@@ -51,14 +52,16 @@ class _Search:
     def _candidates(self, promising: Sequence[Key] = ()) -> Iterator[tuple[Key, Case]]:
         """A move that failed on an earlier program will mostly fail again, so it waits until last."""
         problem = self._problem
-        if combined := self._combined(promising):
+        if (combined := self._combined(promising)) and not seems_endless(problem.harness, combined):
             yield ("all that worked alone", None), combined
         moves = list(propose(problem.harness, problem.case))
         for move in sorted(moves, key=lambda move: move.key in self._failed):
             if not problem.has_time:
                 return
             if (draft := self._drafted(move)) and self._is_new(draft.module):
-                yield move.key, case_for(problem.harness, problem.case, draft)
+                case = case_for(problem.harness, problem.case, draft)
+                if not seems_endless(problem.harness, case):
+                    yield move.key, case
 
     def _combined(self, keys: Sequence[Key]) -> Case | None:
         """The best program after every one of these moves that still applies."""

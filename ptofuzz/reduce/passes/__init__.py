@@ -19,6 +19,7 @@ PASSES: tuple[Pass, ...] = (
     regions.inline,
     cuts.drop_tails,
     cuts.load_instead,
+    cuts.detach_views,
     operations.forward_operands,
     cuts.drop_ops,
     regions.drop_carried_values,

@@ -1,17 +1,18 @@
 """Cutting ops out of the data flow, with plain loads for what came before and stores for what follows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ptofuzz.edit import transfers
 from ptofuzz.edit.dead_code import has_effect, is_output
-from ptofuzz.edit.editor import Editor
-from ptofuzz.edit.flow import SYNC, TERMINATORS, TILE_VIEWS, inputs, is_data, is_tile
+from ptofuzz.edit.editor import Editor, with_operands
+from ptofuzz.edit.flow import SUB_TILES, SYNC, TERMINATORS, TILE_VIEWS, inputs, is_data, is_tile
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.reduce.observe import Watch
 from ptofuzz.traits import PLUMBING, SCAFFOLDING
 from ptoir.ir import Op, Value, make_op
-from ptoir.types import Scalar
+from ptoir.types import Scalar, Tile
 
 
 class _Cut:
@@ -20,15 +21,16 @@ class _Cut:
         self.editor = Editor(subject.flow)
         self.feeds: dict[str, Watch] = {}
 
-    def fresh_tile(self, like: Value, before: Op) -> Value:
+    def fresh_tile(self, like: Value, before: Op, of_type: Tile | None = None) -> Value:
         """A tile with storage of its own, or the same one if its valid shape is not in the text."""
         valid = self.flow.valid_shape(like, before)
-        if valid is None or like.tile.loc not in ("vec", "mat"):
+        tile = of_type or like.tile
+        if valid is None or not transfers.can_load(tile):
             return like
         row, col = (
             self.editor.index(valid[axis]) if like.tile.valid[axis] is None else None for axis in (0, 1)
         )
-        op = make_op("pto.alloc_tile", [Value(like.type)], valid_row=row, valid_col=col)
+        op = make_op("pto.alloc_tile", [Value(tile)], valid_row=row, valid_col=col)
         self.editor.insert_before(before, op)
         return op.result
 
@@ -103,6 +105,9 @@ def keep_one_op_with_its_views(subject: Subject) -> Iterator[Move]:
     for op in _workers(subject):
         if op.name in TILE_VIEWS:
             yield Move(f"only {short(op)}", partial(_view_alone, subject, op), op.position)
+            if op.name in SUB_TILES and _plain(op.result.tile) != op.result.tile:
+                words = f"only {short(op)}, of a row-major vec tile"
+                yield Move(words, partial(_plain_sub_tile_alone, subject, op), op.position)
         elif is_data(op) and any(len(flow.lineage(tile)) > 1 for tile in filter(is_tile, op.operands)):
             yield Move(f"only {short(op)} and its views", partial(_with_views, subject, op), op.position)
 
@@ -113,6 +118,24 @@ def _view_alone(subject: Subject, op: Op) -> Draft | None:
     cut.load(parent, op["src"], op)
     cut.editor.update(op, src=parent)
     cut.store(op.result, op.result, op)
+    return cut.only(op)
+
+
+def _plain(tile: Tile) -> Tile:
+    return Tile("vec", tile.element, tile.shape, tile.valid)
+
+
+def _plain_sub_tile_alone(subject: Subject, op: Op) -> Draft | None:
+    """Out of a cube kernel, where no single step can make the tile plain."""
+    cut = _Cut(subject)
+    parent = cut.fresh_tile(op["src"], op, _plain(op["src"].tile))
+    if parent is op["src"]:
+        return None
+    result = Value(_plain(op.result.tile))
+    cut.load(parent, op["src"], op)
+    cut.editor.insert_before(op, replace(with_operands(op, src=parent), results=(result,)))
+    cut.editor.replace(op, replace(op, position=None))
+    cut.store(result, op.result, op)
     return cut.only(op)
 
 
@@ -148,18 +171,21 @@ def _stored(subject: Subject, op: Op) -> Draft | None:
 
 
 def load_instead(subject: Subject) -> Iterator[Move]:
-    for op in reversed(_workers(subject)):
-        if op.name in TILE_VIEWS or ("dst" in op.roles and not is_output(op)):
-            words = f"{short(op)} -> a plain load{' into a tile of its own' * bool(op.results)}"
-            yield Move(words, partial(_loaded, subject, op), op.position)
+    for op in reversed(subject.flow.ops):
+        if "dst" in op.roles and not is_output(op):
+            yield Move(f"{short(op)} -> a plain load", partial(_loaded, subject, op), op.position)
+
+
+def detach_views(subject: Subject) -> Iterator[Move]:
+    for op in reversed(subject.flow.named(*TILE_VIEWS)):
+        yield Move(f"{short(op)} -> a tile of its own", partial(_loaded, subject, op), op.position)
 
 
 def _loaded(subject: Subject, op: Op) -> Draft | None:
     cut, flow = _Cut(subject), subject.flow
     old = op.result if op.results else op["dst"]
     new = cut.fresh_tile(old, op) if op.results else old
-    following = flow.block[op].ops[flow.block[op].ops.index(op) + 1 :]
-    if (op.results and new is old) or not following or not cut.load(new, old, op, following[0]):
+    if (op.results and new is old) or not cut.load(new, old, op, flow.following(op)):
         return None
     cut.editor.replace(op)
     if op.results:

@@ -1,0 +1,51 @@
+"""Spotting a candidate whose `scf.while` no longer ends, which the reference takes seconds to give up on."""
+
+from dataclasses import replace
+
+from ptofuzz.edit.editor import Editor, with_operands
+from ptofuzz.edit.flow import Flow
+from ptofuzz.harness import Case, Harness
+from ptofuzz.reduce.observe import Watch, observe
+from ptoir.ir import Block, Function, Op, Value, make_op
+from ptoir.rewrite import map_functions, rewrite
+from ptoir.types import I1, INDEX
+
+_MOST_TRIPS = 200
+
+
+def seems_endless(harness: Harness, case: Case) -> bool:
+    """Runs a copy in which every such loop counts its trips, and stops at a limit."""
+    if not any(op.name == "scf.while" for op in case.module.walk()):
+        return False
+    probe = replace(case, module=map_functions(case.module, _with_counters))
+    for flow in map(Flow, probe.module.kernels):
+        watches = [Watch(flow, op.results[-1], flow.following(op)) for op in flow.named("scf.while")]
+        if _MOST_TRIPS in observe(harness, probe, watches).values():
+            return True
+    return False
+
+
+def _with_counters(function: Function) -> Function:
+    editor = Editor(Flow(function))
+    zero, one, limit = editor.indices((0, 1, _MOST_TRIPS))
+    return rewrite(
+        editor.finish(), lambda op: [_counted(op, zero, one, limit) if op.name == "scf.while" else op]
+    )
+
+
+def _counted(loop: Op, zero: Value, one: Value, limit: Value) -> Op:
+    test, body = loop.regions
+    trips, passed = Value(INDEX), Value(INDEX)
+    is_below = make_op("arith.cmpi", [Value(I1)], {"predicate": "slt"}, lhs=trips, rhs=limit)
+    goes_on = make_op("arith.andi", [Value(I1)], lhs=test.ops[-1]["condition"], rhs=is_below.result)
+    condition = make_op(
+        "scf.condition", condition=goes_on.result, values=(*test.ops[-1].all("values"), trips)
+    )
+    one_more = make_op("arith.addi", [Value(INDEX)], lhs=passed, rhs=one)
+    again = make_op("scf.yield", values=(*body.ops[-1].operands, one_more.result))
+    regions = (
+        Block((*test.ops[:-1], is_below, goes_on, condition), (*test.args, trips)),
+        Block((*body.ops[:-1], one_more, again), (*body.args, passed)),
+    )
+    loop = with_operands(loop, init=(*loop.operands, zero))
+    return replace(loop, results=(*loop.results, Value(INDEX)), regions=regions)
