@@ -6,9 +6,10 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 from compiler.results import Execution, ToolError
 from compiler.runner.diagnostics import first_error, raise_if_machine_trouble, suspects
@@ -33,14 +34,22 @@ class Runner:
     """Runs C++ from any compiler on the shim. It holds no resources, and many can work side by side.
 
     `time_limit` is the CPU time of one launch in seconds, before an allowance for the size of its data.
+    `timed` is entered around each stage, with the name "g++" or "running".
     """
 
-    def __init__(self, cxx: str = "g++", faults: Iterable[str] = (), time_limit: float = 2.0) -> None:
+    def __init__(
+        self,
+        cxx: str = "g++",
+        faults: Iterable[str] = (),
+        time_limit: float = 2.0,
+        timed: Callable[[str], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
+    ) -> None:
         self.faults = tuple(faults)
         if unknown := sorted(set(self.faults) - SHIM_FAULTS.keys()):
             raise ValueError(f"the shim has no fault named {', '.join(unknown)}")
         self.cxx = cxx
         self.time_limit = time_limit
+        self.timed = timed
         find_toolchain(cxx)
 
     def execute(self, units: Sequence[Unit]) -> list[Execution]:
@@ -79,18 +88,17 @@ class Runner:
         toolchain, library = find_toolchain(self.cxx), scratch / "kernels.so"
         source = join_units(units, in_namespaces=in_namespaces)
         seconds = _BUILD_SECONDS + _BUILD_SECONDS_PER_UNIT * len(units)
-        diagnostics = toolchain.build_library(source, units[0].module.arch, library, seconds)
+        with self.timed("g++"):
+            diagnostics = toolchain.build_library(source, units[0].module.arch, library, seconds)
         if diagnostics is not None:
             return diagnostics
-        numbers = {kernel: number for number, kernel in enumerate(kernels_of(units))}
+        with self.timed("running"):
+            return self._run(units, [str(toolchain.host), str(library), *self.faults], scratch)
+
+    def _run(self, units: Sequence[Unit], command: Sequence[str], scratch: Path) -> list[Execution] | str:
         with tempfile.TemporaryFile(dir=scratch) as launches, tempfile.TemporaryFile(dir=scratch) as results:
-            for index, unit in enumerate(units):
-                for launch in unit.launches:
-                    kernel, is_a5 = numbers[index, launch.kernel, len(launch.args)], unit.module.arch == "a5"
-                    limit = self.time_limit + _allowance(launch)
-                    write_launch(launches, launch, unit=index, kernel=kernel, is_a5=is_a5, seconds=limit)
+            self._write_launches(launches, units)
             launches.seek(0)
-            command = [str(toolchain.host), str(library), *self.faults]
             host = subprocess.run(
                 command, stdin=launches, stdout=results, stderr=subprocess.PIPE, check=False
             )
@@ -101,6 +109,14 @@ class Runner:
                 return complaint
             results.seek(0)
             return [Execution(runs=tuple(read_run(results, launch) for launch in u.launches)) for u in units]
+
+    def _write_launches(self, file: IO[bytes], units: Sequence[Unit]) -> None:
+        numbers = {kernel: number for number, kernel in enumerate(kernels_of(units))}
+        for index, unit in enumerate(units):
+            for launch in unit.launches:
+                kernel, is_a5 = numbers[index, launch.kernel, len(launch.args)], unit.module.arch == "a5"
+                seconds = self.time_limit + _allowance(launch)
+                write_launch(file, launch, unit=index, kernel=kernel, is_a5=is_a5, seconds=seconds)
 
 
 def _batches(units: Sequence[Unit]) -> Iterator[tuple[list[int], bool]]:

@@ -30,6 +30,8 @@ _KERNEL_FLAGS = (
     *_COMMON_FLAGS,
     *("-O0", "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-stack-protector"),
     *("-fno-asynchronous-unwind-tables", "-fno-unwind-tables"),
+    # Each of these spares the compiler some analysis, or collections of its own garbage.
+    *("-fno-lifetime-dse", "-fstack-reuse=none", "--param=ggc-min-heapsize=400000"),
 )
 # The host supplies the runtime and the C library when it loads the batch.
 _LINK_FLAGS = ("-shared", "-nostdlib", "-s", "-lgcc")

@@ -17,12 +17,12 @@ void combine_cols(const char* op, Arithmetic how, const TileRef& dst, const Tile
     static_assert(D::is_vec && S::is_vec, NAME ": a tile is not in vec");                                    \
     static_assert(D::format == ND, NAME ": the destination is not ND");                                      \
     PTO_NEEDS_TYPES(NAME, ~(int64s | f64), ~0, D::dtype == S::dtype);                                        \
-    PTO_NEEDS_VALID(NAME, D::has_valid && S::has_valid)
+    PTO_NEEDS_VALID(NAME, D::has_valid&& S::has_valid)
 
 #define PTO_COMBINE_RULES(NAME, A3)                                                                          \
     PTO_NEEDS_TYPES(NAME, A3, a5_arithmetic & ~int64s, D::dtype == A::dtype && D::dtype == B::dtype);        \
     static_assert(D::is_row_major, NAME ": the destination is not row-major");                               \
-    PTO_NEEDS_VALID(NAME, D::has_valid && A::has_valid && B::has_valid)
+    PTO_NEEDS_VALID(NAME, D::has_valid&& A::has_valid&& B::has_valid)
 
 #define PTO_ROW_COMBINE(NAME, HOW, A3)                                                                       \
     template <auto Precision = 0, class D, class A, class B>                                                 \

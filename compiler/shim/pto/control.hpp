@@ -7,9 +7,15 @@ enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX,
 enum event_t : int { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 
-inline void set_flag(pipe_t, pipe_t, event_t) {}
-inline void wait_flag(pipe_t, pipe_t, event_t) {}
-inline void pipe_barrier(pipe_t) {}
+// These can be a third of a kernel's statements. Their operands are checked, but no code is made for them.
+namespace pto::shim {
+char flag(pipe_t from, pipe_t to, event_t event);
+char barrier(pipe_t pipe);
+}  // namespace pto::shim
+#define set_flag(...) void(sizeof ::pto::shim::flag(__VA_ARGS__))
+#define wait_flag(...) void(sizeof ::pto::shim::flag(__VA_ARGS__))
+#define pipe_barrier(...) void(sizeof ::pto::shim::barrier(__VA_ARGS__))
+
 inline void set_mask_norm() {}
 inline void set_vector_mask(uint64_t, uint64_t) {}
 inline void dcci(const void*, cache_line_t) {}

@@ -9,6 +9,10 @@ namespace pto::shim {
 // The order of the boxes, then the order within a box. One bit each, like Dtype.
 enum Format : uint8_t { ND = 1, DN = 2, NZ = 4, ZN = 8, ZZ = 16, NN = 32 };
 
+constexpr Format format_of(Layout layout) {
+    return layout == Layout::ND ? ND : layout == Layout::DN ? DN : NZ;
+}
+
 // Eight bytes, so that a kernel passes it as one constant.
 struct TileForm {
     Dtype dtype;

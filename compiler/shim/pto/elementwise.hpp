@@ -67,7 +67,7 @@ constexpr SaturationMode default_saturation(Dtype to, Dtype from) {
 #define PTO_SCALAR_RULES(NAME, A5)                                                                           \
     PTO_NEEDS_TYPES(NAME, a3_arithmetic, A5, D::dtype == S::dtype);                                          \
     static_assert(D::is_vec && S::is_vec, NAME ": a tile is not in vec");                                    \
-    PTO_NEEDS_VALID(NAME, D::has_valid && S::has_valid)
+    PTO_NEEDS_VALID(NAME, D::has_valid&& S::has_valid)
 
 #define PTO_WITH_SCALAR(NAME, HOW, A5, MATCH)                                                                \
     template <auto Precision = 0, class D, class S>                                                          \

@@ -63,7 +63,8 @@ template <class D, class S> constexpr bool mat_move_rules() {
                       "TMOV: there is no path between these spaces");
         static_assert(on_a5 ? D::dtype == S::dtype && D::dtype & cube_inputs : D::size == S::size,
                       "TMOV: the element types differ or are not supported");
-        static_assert(on_a3 || (D::format == (D::loc == TileType::Left ? NZ : ZN) && !(S::format & (DN | NN))),
+        static_assert(on_a3 ||
+                          (D::format == (D::loc == TileType::Left ? NZ : ZN) && !(S::format & (DN | NN))),
                       "TMOV: there is no move between these layouts");
         static_assert(cube_input_rules<D, S>());
     }

@@ -42,7 +42,9 @@ template <class D, class S> constexpr bool extract_rules() {
                           "TEXTRACT: there is no path between these spaces");
             static_assert(S::format & (NZ | ZN) || (is_left && S::Rows == 1 && S::is_row_major),
                           "TEXTRACT: the source is not NZ or ZN");
-            static_assert(D::format == (!is_left ? ZN : on_a5 ? NZ : ZZ),
+            static_assert(D::format == (!is_left ? ZN
+                                        : on_a5  ? NZ
+                                                 : ZZ),
                           "TEXTRACT: the destination is not in its space's layout");
             static_assert(cube_input_rules<D, S>());
         }

@@ -12,10 +12,10 @@ void* tile_data(const TileRef& tile);
 void get_value(const TileRef& tile, uint32_t index, void* value);
 void set_value(const TileRef& tile, uint32_t index, const void* value);
 void alias(TileRef& dst, const TileRef& src);
-void describe_window(WindowRef& window, void* base, Dtype dtype, Format format, int64_t d0, int64_t d1,
+void describe_window(WindowRef& window, void* base, Dtype dtype, Layout layout, int64_t d0, int64_t d1,
                      int64_t d2, int64_t d3, int64_t d4, int64_t s0, int64_t s1, int64_t s2, int64_t s3,
                      int64_t s4);
-void fill_dynamic(int64_t (&axes)[5], const GivenAxes& given);
+void fill_dynamic(WindowRef& window, bool is_stride, const GivenAxes& given);
 
 // All of a tile's type but its sizes. Most rules need no more, so a batch shares their instantiations.
 template <TileType Loc, class T, BLayout Outer, SLayout Inner, int Fractal, PadValue Pad, CompactMode Compact,
@@ -63,25 +63,20 @@ template <class Kind> struct Operand : TileRef, Kind {
     }
 };
 
-template <bool IsDynamic> struct AxisValues {};
-template <> struct AxisValues<true> : GivenAxes {};
+template <int DynamicAxes> struct AxisValues : GivenAxes {};
+template <> struct AxisValues<0> {};
 
-template <bool IsStride, int64_t... N> struct Axes : AxisValues<((N == DYNAMIC) || ...)> {
-    Axes() = default;
-
-    template <class... Values> PTO_INLINE Axes(int64_t first, Values... rest) {
-        constexpr int count = 1 + sizeof...(Values), dynamic = ((N == DYNAMIC) + ...);
-        static_assert(count == dynamic || count == 5,
-                      "Shape, Stride: the arguments are not one for each dynamic axis");
-        if constexpr (dynamic > 0) static_cast<GivenAxes&>(*this) = {count, {first, int64_t(rest)...}};
-    }
-};
+template <int DynamicAxes, class... Values> void give(AxisValues<DynamicAxes>& axes, Values... values) {
+    static_assert(sizeof...(Values) == DynamicAxes || sizeof...(Values) == 5,
+                  "Shape, Stride: the arguments are not one for each dynamic axis");
+    if constexpr (DynamicAxes > 0) static_cast<GivenAxes&>(axes) = {sizeof...(Values), {values...}};
+}
 
 template <class T, Layout L> struct WindowKind : WindowRef {
     using DType = T;
     static constexpr Dtype element = dtype_of<T>;
     static constexpr int size = sizeof(T);
-    static constexpr Format layout = L == Layout::ND ? ND : L == Layout::DN ? DN : NZ;
+    static constexpr Format layout = format_of(L);
 
     T* data() const { return static_cast<T*>(base); }
 };
@@ -89,7 +84,8 @@ template <class T, Layout L> struct WindowKind : WindowRef {
 }  // namespace pto::shim
 
 // The NPU headers cannot read back a static valid size that is not positive.
-#define PTO_NEEDS_VALID(NAME, CONDITION) static_assert(CONDITION, NAME ": a static valid size is not positive")
+#define PTO_NEEDS_VALID(NAME, CONDITION)                                                                     \
+    static_assert(CONDITION, NAME ": a static valid size is not positive")
 
 namespace pto {
 
@@ -99,7 +95,7 @@ template <TileType Loc, class T, int R, int C, BLayout Outer = BLayout::RowMajor
 struct Tile : shim::Operand<shim::TileKind<Loc, T, Outer, Inner, Fractal, Pad, Compact,
                                            (VR > 0 || VR == DYNAMIC) && (VC > 0 || VC == DYNAMIC)>> {
     using Kind = typename Tile::TileKind;
-    static constexpr int Rows = R, Cols = C, ValidRow = VR, ValidCol = VC;
+    enum { Rows = R, Cols = C, ValidRow = VR, ValidCol = VC };
 
     static_assert(R > 0 && C > 0 && VR <= R && VC <= C, "Tile: the shape is empty or below the valid shape");
     static_assert(C % Kind::box_cols == 0 &&
@@ -113,11 +109,13 @@ struct Tile : shim::Operand<shim::TileKind<Loc, T, Outer, Inner, Fractal, Pad, C
     PTO_INLINE Tile(unsigned valid) {
         static_assert((VR == DYNAMIC && VC > 0) || (VR > 0 && VC == DYNAMIC),
                       "Tile: one valid size is given, which needs one dynamic and one positive axis");
-        shim::describe_tile(*this, Kind::packed_form, R, C, VR == DYNAMIC ? valid : VR, VC == DYNAMIC ? valid : VC);
+        shim::describe_tile(*this, Kind::packed_form, R, C, VR == DYNAMIC ? valid : VR,
+                            VC == DYNAMIC ? valid : VC);
     }
 
     PTO_INLINE Tile(unsigned valid_rows, unsigned valid_cols) {
-        static_assert(VR == DYNAMIC && VC == DYNAMIC, "Tile: two valid sizes are given, but an axis is static");
+        static_assert(VR == DYNAMIC && VC == DYNAMIC,
+                      "Tile: two valid sizes are given, but an axis is static");
         shim::describe_tile(*this, Kind::packed_form, R, C, valid_rows, valid_cols);
     }
 
@@ -127,29 +125,35 @@ struct Tile : shim::Operand<shim::TileKind<Loc, T, Outer, Inner, Fractal, Pad, C
     }
 };
 
-template <int64_t A = DYNAMIC, int64_t B = DYNAMIC, int64_t C = DYNAMIC, int64_t D = DYNAMIC,
-          int64_t E = DYNAMIC>
-using Shape = shim::Axes<false, A, B, C, D, E>;
+#define PTO_COUNT_DYNAMIC(A, B, C, D, E) ((A == -1) + (B == -1) + (C == -1) + (D == -1) + (E == -1))
 
-template <int64_t A = DYNAMIC, int64_t B = DYNAMIC, int64_t C = DYNAMIC, int64_t D = DYNAMIC,
-          int64_t E = DYNAMIC>
-using Stride = shim::Axes<true, A, B, C, D, E>;
+#define PTO_AXES(NAME)                                                                                       \
+    template <int64_t A = DYNAMIC, int64_t B = DYNAMIC, int64_t C = DYNAMIC, int64_t D = DYNAMIC,            \
+              int64_t E = DYNAMIC>                                                                           \
+    struct NAME : shim::AxisValues<PTO_COUNT_DYNAMIC(A, B, C, D, E)> {                                       \
+        NAME() = default;                                                                                    \
+        template <class... Rest> PTO_INLINE NAME(int64_t first, Rest... rest) {                              \
+            shim::give(*this, first, int64_t(rest)...);                                                      \
+        }                                                                                                    \
+    };
+PTO_AXES(Shape)
+PTO_AXES(Stride)
+#undef PTO_AXES
 
 template <class T, class ShapeType, class StrideType, Layout L = Layout::ND> struct GlobalTensor;
 
-template <class T, int64_t D0, int64_t D1, int64_t D2, int64_t D3, int64_t D4, int64_t... S, Layout L>
-struct GlobalTensor<T, Shape<D0, D1, D2, D3, D4>, shim::Axes<true, S...>, L> : shim::WindowKind<T, L> {
+template <class T, int64_t D0, int64_t D1, int64_t D2, int64_t D3, int64_t D4, int64_t S0, int64_t S1,
+          int64_t S2, int64_t S3, int64_t S4, Layout L>
+struct GlobalTensor<T, Shape<D0, D1, D2, D3, D4>, Stride<S0, S1, S2, S3, S4>, L> : shim::WindowKind<T, L> {
     // The static extents. The three outer axes count as one, which is DYNAMIC unless all are positive.
-    static constexpr int64_t outer = D0 > 0 && D1 > 0 && D2 > 0 ? D0 * D1 * D2 : DYNAMIC, d3 = D3, d4 = D4;
+    enum : int64_t { outer = D0 > 0 && D1 > 0 && D2 > 0 ? D0 * D1 * D2 : DYNAMIC, d3 = D3, d4 = D4 };
 
-    GlobalTensor() : GlobalTensor(nullptr) {}
-
-    PTO_INLINE GlobalTensor(T* base, const Shape<D0, D1, D2, D3, D4>& shape = {},
-                            const shim::Axes<true, S...>& stride = {}) {
-        shim::describe_window(*this, base, GlobalTensor::element, GlobalTensor::layout, D0, D1, D2, D3, D4,
-                              S...);
-        if constexpr (sizeof shape > 1) shim::fill_dynamic(this->shape, shape);
-        if constexpr (sizeof stride > 1) shim::fill_dynamic(this->stride, stride);
+    PTO_INLINE GlobalTensor(T* base = nullptr,
+                            const shim::AxisValues<PTO_COUNT_DYNAMIC(D0, D1, D2, D3, D4)>& shape = {},
+                            const shim::AxisValues<PTO_COUNT_DYNAMIC(S0, S1, S2, S3, S4)>& stride = {}) {
+        shim::describe_window(*this, base, shim::dtype_of<T>, L, D0, D1, D2, D3, D4, S0, S1, S2, S3, S4);
+        if constexpr (sizeof shape > 1) shim::fill_dynamic(*this, false, shape);
+        if constexpr (sizeof stride > 1) shim::fill_dynamic(*this, true, stride);
     }
 };
 

@@ -38,8 +38,8 @@ Grid::Grid(const Memory& memory, int64_t origin, Dtype dtype, Offsets row_offset
     const Wide low = origin + (first_row + first_col) * element_size;
     const Wide high = origin + (last_row + last_col + 1) * element_size;
     if (low < 0 || high > memory.size) {
-        trap("access out of bounds", "bytes %ld to %ld of %ld in %s", int64_t(low), int64_t(high), memory.size,
-             memory.name);
+        trap("access out of bounds", "bytes %ld to %ld of %ld in %s", int64_t(low), int64_t(high),
+             memory.size, memory.name);
     }
     start = memory.bytes + origin;
 }

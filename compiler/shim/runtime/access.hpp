@@ -28,7 +28,8 @@ struct Matrix {
     Extent extent;
     std::vector<Bits> elements;
 
-    explicit Matrix(Extent extent, Bits fill = 0) : extent(extent), elements(extent.rows * extent.cols, fill) {}
+    explicit Matrix(Extent extent, Bits fill = 0)
+        : extent(extent), elements(extent.rows * extent.cols, fill) {}
     Bits& at(int64_t row, int64_t col) { return elements[row * extent.cols + col]; }
     Bits at(int64_t row, int64_t col) const { return elements[row * extent.cols + col]; }
 };

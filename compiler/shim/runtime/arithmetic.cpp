@@ -31,7 +31,9 @@ Bits apply_to_integers(Arithmetic how, Wide x, Wide y) {
 }  // namespace
 
 float to_float(Dtype dtype, Bits bits) {
-    const Bits single = dtype == f32 ? bits : dtype == bf16 ? bits << 16 : encode_float(f32, decode(dtype, bits));
+    const Bits single = dtype == f32    ? bits
+                        : dtype == bf16 ? bits << 16
+                                        : encode_float(f32, decode(dtype, bits));
     return __builtin_bit_cast(float, uint32_t(single));
 }
 

@@ -72,7 +72,8 @@ void combine_rows(const char* op, Arithmetic how, const TileRef& dst, const Tile
     combine(how, dst, lhs, rhs, lhs_is_full, pattern);
 }
 
-void combine_cols(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
+void combine_cols(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs,
+                  const TileRef& rhs) {
     machine.op = op;
     combine(how, dst, lhs, rhs, valid(lhs) == valid(dst), {1, valid(dst).cols});
 }

@@ -68,7 +68,8 @@ void on_segfault(int, siginfo_t* info, void*) {
 }
 
 int compare_pages(const void* a, const void* b) {
-    const uintptr_t x = uintptr_t(*static_cast<char* const*>(a)), y = uintptr_t(*static_cast<char* const*>(b));
+    const uintptr_t x = uintptr_t(*static_cast<char* const*>(a)),
+                    y = uintptr_t(*static_cast<char* const*>(b));
     return (x > y) - (x < y);
 }
 
@@ -80,7 +81,8 @@ int compare_pages(const void* a, const void* b) {
 char* reserve_between_gaps(int64_t size) {
     // A small address space gets narrower gaps.
     for (int64_t gap = widest_gap; gap >= page_size; gap /= 16) {
-        void* start = mmap(nullptr, size + 2 * gap, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        void* start =
+            mmap(nullptr, size + 2 * gap, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (start != MAP_FAILED) return static_cast<char*>(start) + gap;
     }
     fail_to_map(size);

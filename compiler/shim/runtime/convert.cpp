@@ -30,13 +30,16 @@ Bits convert_element(Dtype to, Dtype from, Bits bits, const Rounding& rounding) 
 }
 
 // A row of an int4b_t tile has two values in each of its first bytes.
-Grid packed_region(const TileRef& tile, Extent extent) { return region(tile, {extent.rows, (extent.cols + 1) / 2}); }
+Grid packed_region(const TileRef& tile, Extent extent) {
+    return region(tile, {extent.rows, (extent.cols + 1) / 2});
+}
 
 Matrix read_packed(const TileRef& tile, Extent extent) {
     const Matrix bytes = packed_region(tile, extent).read();
     Matrix values(extent);
     for (int64_t row = 0; row < extent.rows; row++) {
-        for (int64_t col = 0; col < extent.cols; col++) values.at(row, col) = nibble_of(bytes.at(row, col / 2), col);
+        for (int64_t col = 0; col < extent.cols; col++)
+            values.at(row, col) = nibble_of(bytes.at(row, col / 2), col);
     }
     return values;
 }
@@ -45,7 +48,8 @@ void write_packed(const TileRef& tile, const Matrix& values) {
     const Grid target = packed_region(tile, values.extent);
     Matrix bytes = target.read();
     for (int64_t row = 0; row < values.extent.rows; row++) {
-        for (int64_t col = 0; col < values.extent.cols; col++) set_nibble(bytes.at(row, col / 2), col, values.at(row, col));
+        for (int64_t col = 0; col < values.extent.cols; col++)
+            set_nibble(bytes.at(row, col / 2), col, values.at(row, col));
     }
     target.write(bytes);
 }
@@ -56,7 +60,8 @@ void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationM
     machine.op = "TCVT";
     const Dtype to = dst.form.dtype, from = src.form.dtype;
     const Rounding rounding{effective_mode(mode, to, from),
-                            saturation == SaturationMode::ON ? Saturation::sat : Saturation::nosat, seams.round};
+                            saturation == SaturationMode::ON ? Saturation::sat : Saturation::nosat,
+                            seams.round};
     Matrix values = from == i4 ? read_packed(src, valid(dst)) : region(src, valid(dst)).read();
     for (Bits& value : values.elements) value = convert_element(to, from, value, rounding);
     if (to == i4) return write_packed(dst, values);

@@ -20,7 +20,8 @@ template <class Sum> std::vector<Sum> read_as(const TileRef& tile, Extent extent
     return values;
 }
 
-template <class Sum> void add_multiple(Sum* __restrict sums, Sum factor, const Sum* __restrict row, int64_t n) {
+template <class Sum>
+void add_multiple(Sum* __restrict sums, Sum factor, const Sum* __restrict row, int64_t n) {
     for (int64_t col = 0; col < n; col++) sums[col] += factor * row[col];
 }
 
@@ -32,7 +33,8 @@ void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, 
     }
     const Grid target = region(dst, {m, n});
     const std::vector<Sum> left = read_as<Sum>(lhs, {m, k}), right = read_as<Sum>(rhs, {k, n});
-    const std::vector<Sum> first = start ? read_as<Sum>(*start, {start == &dst ? m : 1, n}) : std::vector<Sum>(n);
+    const std::vector<Sum> first =
+        start ? read_as<Sum>(*start, {start == &dst ? m : 1, n}) : std::vector<Sum>(n);
     Matrix result({m, n});
     for (int64_t row = 0; row < m; row++) {
         const Sum* initial = &first[start == &dst ? row * n : 0];
@@ -45,7 +47,8 @@ void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, 
 
 }  // namespace
 
-void matmul(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start) {
+void matmul(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs,
+            const TileRef* start) {
     machine.op = op;
     (dst.form.dtype == f32 ? multiply_tiles<float> : multiply_tiles<uint32_t>)(dst, lhs, rhs, start);
 }

@@ -14,7 +14,8 @@ uint64_t replace_nearest_even(uint64_t magnitude, int dropped, bool negative, Ro
 uint64_t round_twice(uint64_t magnitude, int dropped, bool negative, RoundMode mode) {
     constexpr int guard_bits = 3;
     if (dropped <= guard_bits) return round_bits(magnitude, dropped, negative, mode);
-    return round_bits(round_bits(magnitude, dropped - guard_bits, negative, mode), guard_bits, negative, mode);
+    return round_bits(round_bits(magnitude, dropped - guard_bits, negative, mode), guard_bits, negative,
+                      mode);
 }
 
 constexpr struct {

@@ -33,14 +33,16 @@ uint64_t round_hybrid(uint64_t magnitude, int dropped, bool negative, RoundMode 
 Bits narrow_to_float(const Quantizer& quantizer, const Number& product) {
     const RoundMode mode = quantizer.to == hif8 ? RoundMode::CAST_ROUND : RoundMode::CAST_RINT;
     const Rounder round = quantizer.recipe == Recipe::to_hybrid ? round_hybrid : seams.round;
-    const Bits bits = encode_float(quantizer.to, rounded_to(f32, product), {mode, quantizer.saturation, round});
+    const Bits bits =
+        encode_float(quantizer.to, rounded_to(f32, product), {mode, quantizer.saturation, round});
     if (!quantizer.limit || !(widen_scalar(quantizer.to, bits) > *quantizer.limit)) return bits;
     return narrow_scalar(quantizer.to, *quantizer.limit);
 }
 
 Wide narrow_to_integer(Recipe recipe, const Number& product, Word word) {
     const Rounding nearest{RoundMode::CAST_RINT, Saturation::sat, seams.round};
-    if (recipe == Recipe::to_int32) return clamp(round_to_integer(product, nearest), lowest(i32), highest(i32));
+    if (recipe == Recipe::to_int32)
+        return clamp(round_to_integer(product, nearest), lowest(i32), highest(i32));
     const Wide value = round_to_integer(rounded_to(f32, product), nearest);
     if (recipe == Recipe::to_nibble) return clamp(value + word.offset(), lowest(i4), highest(i4));
     // Before the offset is added, the value is held in one bit more than the result has.

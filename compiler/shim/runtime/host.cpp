@@ -122,7 +122,8 @@ Status status_of(int ending) {
         const char* name = signal == SIGFPE ? "SIGFPE" : signal == SIGABRT ? "SIGABRT" : "signal";
         snprintf(machine.diagnostic, diagnostic_size, "%s: the kernel died -- %s", name, strsignal(signal));
     } else if (code != exit_trapped) {
-        snprintf(machine.diagnostic, diagnostic_size, "exit: the kernel ended its process -- status %d", code);
+        snprintf(machine.diagnostic, diagnostic_size, "exit: the kernel ended its process -- status %d",
+                 code);
     }
     return trapped;
 }

@@ -26,8 +26,8 @@ Quantizer quantizer_for(const Writeback& writeback, const Clauses& clauses) {
     if (const int number = int(clauses.quant_mode) - int(PreQuant::f32_bf16) - 1; number >= 0) {
         quantizer.recipe = scaled_modes[number / 2].recipe;
         quantizer.through_f16 = scaled_modes[number / 2].through_f16;
-        quantizer.words = number % 2 ? std::vector{single_bits(clauses.scale)}
-                                     : table_at(clauses.words, u64, writeback.n);
+        quantizer.words =
+            number % 2 ? std::vector{single_bits(clauses.scale)} : table_at(clauses.words, u64, writeback.n);
     }
     quantizer.relu = clauses.relu_mode;
     quantizer.slopes = clauses.relu_mode == PreRelu::vector_relu ? table_at(clauses.slopes, f32, writeback.n)

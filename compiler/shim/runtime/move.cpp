@@ -54,7 +54,8 @@ Bits pad_bits(Dtype dtype, PadValue pad) {
     if (pad == PadValue::Null || pad == PadValue::Zero) return 0;
     if (!is_float(dtype)) return pad == PadValue::Min ? lowest(dtype) : highest(dtype);
     const Saturation saturation = dtype == e4m3 ? Saturation::sat : Saturation::nosat;
-    return encode_float(dtype, {Number::infinite, pad == PadValue::Min, 0, 0}, {RoundMode::CAST_RINT, saturation});
+    return encode_float(dtype, {Number::infinite, pad == PadValue::Min, 0, 0},
+                        {RoundMode::CAST_RINT, saturation});
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ struct FloatFormat {
     Bits sign() const { return Bits(1) << (exponent_bits + fraction_bits); }
 };
 
-FloatFormat format_of(Dtype dtype) {
+FloatFormat float_format(Dtype dtype) {
     switch (dtype) {
     case e4m3: return {4, 3, 0x7E, 0x7F, 0x7F};
     case hif8: return {4, 3, 0x6E, 0x6F, 0x80};
@@ -58,14 +58,14 @@ struct Hif8Table {
                 magnitudes[hif8_code(exponent, fraction)] = value;
             }
         }
-        magnitudes[format_of(hif8).infinity].kind = Number::infinite;
+        magnitudes[float_format(hif8).infinity].kind = Number::infinite;
     }
 } const hif8_table;
 
 Number decode_hif8(Bits bits) {
     Number x = hif8_table.magnitudes[bits & 0x7F];
     x.negative = bits & 0x80;
-    if (bits == format_of(hif8).nan) x.kind = Number::nan;
+    if (bits == float_format(hif8).nan) x.kind = Number::nan;
     return x;
 }
 
@@ -120,9 +120,7 @@ int size_of(Dtype dtype) {
     return dtype & (int64s | f64) ? 8 : dtype & (int32s | f32) ? 4 : dtype & (int16s | f16 | bf16) ? 2 : 1;
 }
 
-Wide highest(Dtype integer) {
-    return (Wide(1) << (width_of(integer) - is_signed(integer))) - 1;
-}
+Wide highest(Dtype integer) { return (Wide(1) << (width_of(integer) - is_signed(integer))) - 1; }
 
 Wide lowest(Dtype integer) { return is_signed(integer) ? -highest(integer) - 1 : 0; }
 
@@ -143,11 +141,12 @@ Number decode(Dtype dtype, Bits bits) {
         const Wide value = integer_value(dtype, bits);
         return {Number::finite, value < 0, uint64_t(value < 0 ? -value : value), 0};
     }
-    const FloatFormat format = format_of(dtype);
+    const FloatFormat format = float_format(dtype);
     const bool negative = bits & format.sign();
     const Bits code = bits & (format.sign() - 1), one = Bits(1) << format.fraction_bits;
     if (code > format.largest) {
-        return {code == format.infinity && code != format.nan ? Number::infinite : Number::nan, negative, 0, 0};
+        return {code == format.infinity && code != format.nan ? Number::infinite : Number::nan, negative, 0,
+                0};
     }
     const int field = code >> format.fraction_bits, unit = format.min_exponent() - format.fraction_bits;
     if (field == 0) return {Number::finite, negative, code, unit};
@@ -164,7 +163,7 @@ Number multiply(const Number& x, const Number& y) {
 }
 
 Bits encode_float(Dtype dtype, const Number& x, const Rounding& rounding) {
-    const FloatFormat format = format_of(dtype);
+    const FloatFormat format = float_format(dtype);
     const Saturation saturation = dtype == f32 ? Saturation::nosat : rounding.saturation;
     if (x.kind == Number::nan) return saturation == Saturation::sat ? 0 : format.nan;
 

@@ -28,7 +28,8 @@ void require_assigned(const TileRef& tile) {
 
 Grid element(const TileRef& tile, uint32_t index) {
     require_assigned(tile);
-    return run_of(tile.form.loc, tile.address + int64_t(index) * size_of(tile.form.dtype), tile.form.dtype, 1);
+    return run_of(tile.form.loc, tile.address + int64_t(index) * size_of(tile.form.dtype), tile.form.dtype,
+                  1);
 }
 
 }  // namespace
@@ -74,7 +75,8 @@ Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
     require_assigned(tile);
     const Memory memory = tile_memory(tile.form.loc);
     if (extent.is_empty()) return {memory, 0, tile.form.dtype, {}, {}};
-    if (extent.rows < 0 || extent.cols < 0 || row + extent.rows > tile.rows || col + extent.cols > tile.cols) {
+    if (extent.rows < 0 || extent.cols < 0 || row + extent.rows > tile.rows ||
+        col + extent.cols > tile.cols) {
         trap("the region leaves the tile", "%ldx%ld at (%ld, %ld) of %ldx%ld", extent.rows, extent.cols, row,
              col, tile.rows, tile.cols);
     }
@@ -85,7 +87,8 @@ Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
 
     const Format format = tile.form.format;
     const bool is_boxed = !(format & (ND | DN));
-    const int64_t h = is_boxed && tile.rows > 1 ? tile.form.box_rows : 1, w = is_boxed ? tile.form.box_cols : 1;
+    const int64_t h = is_boxed && tile.rows > 1 ? tile.form.box_rows : 1,
+                  w = is_boxed ? tile.form.box_cols : 1;
     const bool boxes_by_row = format & (ND | ZN | ZZ), box_by_row = format & (NZ | ZZ);
     const Axis box_down{0, boxes_by_row ? tile.cols * h : h * w}, down{h, box_by_row ? w : 1};
     const Axis box_across{0, boxes_by_row ? h * w : tile.rows * w}, across{w, box_by_row ? 1 : h};

@@ -98,13 +98,15 @@ Grid tile_target(const WindowRef& dst, const TileRef& src) {
 
 }  // namespace
 
-void describe_window(WindowRef& window, void* base, Dtype dtype, Format format, int64_t d0, int64_t d1,
+void describe_window(WindowRef& window, void* base, Dtype dtype, Layout layout, int64_t d0, int64_t d1,
                      int64_t d2, int64_t d3, int64_t d4, int64_t s0, int64_t s1, int64_t s2, int64_t s3,
                      int64_t s4) {
+    const Format format = format_of(layout);
     window = {base, dtype, format, {d0, d1, d2, d3, d4}, {s0, s1, s2, s3, s4}};
 }
 
-void fill_dynamic(int64_t (&axes)[5], const GivenAxes& given) {
+void fill_dynamic(WindowRef& window, bool is_stride, const GivenAxes& given) {
+    int64_t* axes = is_stride ? window.stride : window.shape;
     for (int axis = 0, next = 0; axis < 5; axis++) {
         if (axes[axis] != DYNAMIC) continue;
         axes[axis] = given.count == 0 ? 1 : given.values[given.count == 5 ? axis : next++];
