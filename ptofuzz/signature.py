@@ -19,6 +19,20 @@ _OP_SPELLINGS = {name: name for name in OPS} | {
 _STANDS_FOR = {"integer": {"unsigned"}, "16-bit float": {"8-bit float"}}
 """The reducer turns the latter into the former."""
 
+_CUBE_INPUTS = frozenset({"left", "right", "bias", "scaling"})
+_IMPLIED = {
+    "acc tile": ("mat tile", "NZ tile", "left tile", "right tile", "bias tile", "scaling tile"),
+    **dict.fromkeys(("pto.tmatmul", "pto.tmatmul.acc", "pto.tmatmul.bias"), ("acc tile",)),
+    "pto.mte_l0c_gm": ("pto.castptr", "addr", "a5"),
+    "pre_quant": ("pto.tmatmul", "pto.mte_l0c_gm", "integer", "unsigned", "16-bit float", "8-bit float"),
+}
+"""What a program with each trait has for that trait's sake."""
+
+_CONVERTERS = frozenset({"pto.tcvt", "pre_quant"})
+_LAST_DIGIT = "last digit"
+_CODE = re.compile(r"0x[0-9a-fA-F]+|^-?\d+$")
+"""The bits of a float, or an integer, as a mismatch spells them."""
+
 
 @dataclass(frozen=True, slots=True)
 class Signature:
@@ -50,6 +64,8 @@ class Signature:
             return self == sign(finding, module)
         ops = op_traits(module).keys()
         present = {*ops, *map(_family, ops), *feature_traits(module)}
+        if _is_rounding(finding):
+            present.add(_LAST_DIGIT)
         return all(present & {trait, *_STANDS_FOR.get(trait, ())} for trait in self.traits)
 
 
@@ -57,9 +73,36 @@ def sign(finding: Finding, module: Module) -> Signature:
     """Sharp on a reduced program. On another, it lists every trait that might matter."""
     if finding.kind == "verifier-escape":
         return Signature(finding.kind, finding.key, _offenders(finding.key, module))
-    features = feature_traits(module)
-    strongest = sorted(trait for trait in features if RUN_TIME + trait not in features)
-    return Signature(finding.kind, _general_key(finding), (*_ops(finding, module), *strongest))
+    ops, features = _essentials(module)
+    if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
+        # Every type, mode and spelling that rounds would show it.
+        return Signature(finding.kind, finding.key, (*sorted(converters), _LAST_DIGIT))
+    named = {_OP_SPELLINGS.get(word) for word in _WORD.findall(finding.key)}
+    general = {_family(name) if name in named else name for name in ops}
+    return Signature(finding.kind, _general_key(finding), (*sorted(general), *sorted(features)))
+
+
+def _essentials(module: Module) -> tuple[set[str], set[str]]:
+    """The ops and the features, without those that only come along with others."""
+    ops, features = set(op_traits(module)), set(feature_traits(module))
+    if any(name.startswith("scf.") for name in ops):
+        # Which arithmetic steers a loop or a branch is chance.
+        ops = {name for name in ops if OPS[name].family != "scalar"}
+    moved_to = {op["dst"].tile.loc for op in module.walk() if op.name == "pto.tmov"}
+    if "acc tile" in features and moved_to <= _CUBE_INPUTS:
+        ops.discard("pto.tmov")
+    implied = {each for trait in ops | features for each in _IMPLIED.get(trait, ())}
+    implied |= {trait.removeprefix(RUN_TIME) for trait in features if trait.startswith(RUN_TIME)}
+    ops -= implied
+    return ops - PLUMBING or (set() if "pre_quant" in features else ops), features - implied
+
+
+def _is_rounding(finding: Finding) -> bool:
+    """Whether the first wrong element is the next number to the right one."""
+    if finding.mismatch is None or finding.mismatch.is_stray:
+        return False
+    expected, got = (_CODE.search(text) for text in (finding.mismatch.expected, finding.mismatch.got))
+    return expected is not None and got is not None and abs(int(expected[0], 0) - int(got[0], 0)) == 1
 
 
 def _family(op_name: str) -> str:
@@ -72,15 +115,6 @@ def _general_key(finding: Finding) -> str:
         lambda word: f"<{OPS[_OP_SPELLINGS[word[0]]].family}>" if word[0] in _OP_SPELLINGS else word[0],
         finding.key,
     )
-
-
-def _ops(finding: Finding, module: Module) -> list[str]:
-    present = set(op_traits(module))
-    if any(name.startswith("scf.") for name in present):
-        # Which arithmetic steers a loop or a branch is chance.
-        present = {name for name in present if OPS[name].family != "scalar"}
-    named = {_OP_SPELLINGS.get(word) for word in _WORD.findall(finding.key)}
-    return sorted({_family(name) if name in named else name for name in present - PLUMBING or present})
 
 
 def _offenders(rule: str, module: Module) -> tuple[str, ...]:

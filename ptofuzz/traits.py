@@ -11,7 +11,7 @@ from ptofuzz.edit.resize import transfers_of
 from ptofuzz.edit.storage import place_of
 from ptofuzz.edit.tensors import Tensor, Window, known, tensors
 from ptoir.ir import Function, Module, Op, Value
-from ptoir.types import F32, SCALARS, Scalar, Tile
+from ptoir.types import F32, SCALARS, Pointer, Scalar, Tile, View
 from reference.geometry.tiles import layout
 
 SCAFFOLDING = frozenset(
@@ -62,6 +62,16 @@ def is_binary(op: Op) -> bool:
     return "pto.tadd" in (op.name, *PLAINER_OPS.get(op.name, ()))
 
 
+def converts_from_acc(op: Op) -> bool:
+    """Whether it applies pre_quant, by any spelling."""
+    if op.name == "pto.mte_l0c_gm":
+        return bool(op.attrs.get("pre_quant", "no_convert") != "no_convert")
+    source, written = (op[role].type if role in op.roles else None for role in ("src", "dst"))
+    if not isinstance(source, Tile) or source.loc != "acc" or not isinstance(written, Tile | View):
+        return False
+    return written.element != source.element or "fp" in op.roles or "quant" in op.roles
+
+
 def element_class(element: Scalar) -> str:
     if element.is_float:
         return {16: "16-bit float", 8: "8-bit float"}.get(element.bits, element.name)
@@ -92,6 +102,10 @@ def _of_function(function: Function) -> Iterator[str]:
         yield from _of_tile(tile)
     for op in flow.ops:
         yield from _of_op(flow, op)
+    places = [place_of(flow, op.result) for op in flow.named("pto.alloc_tile") if "addr" in op.roles]
+    for index, place in enumerate(places):
+        if any(map(place.overlaps, places[:index])):
+            yield "shared address"
     for tensor in tensors(flow):
         yield from _of_tensor(flow, tensor)
 
@@ -115,7 +129,13 @@ def _of_tile(tile: Tile) -> Iterator[str]:
 
 def _of_op(flow: Flow, op: Op) -> Iterator[str]:
     yield from (key for key in OPTIONS if op.attrs.get(key, False) not in DEFAULT_WORDS)
-    yield from (f"{role} operand" for role in EXTRAS if role in op.roles and not _needs_tmp(op))
+    if converts_from_acc(op):
+        yield "pre_quant"
+    if "fp" in op.roles or any(isinstance(payload.type, Pointer) for payload in op.all("payload")):
+        yield "vector payload"
+    elif "quant" in op.roles or op.attrs.get("pre_quant", "").endswith("_scalar"):
+        yield "scalar payload"
+    yield from (role for role in ("tmp", "clip") if role in op.roles and not _needs_tmp(op))
     if "addr" in op.roles:
         yield "addr"
         if known(flow.numbers(op, "addr")) is None:

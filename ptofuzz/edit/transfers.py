@@ -1,6 +1,7 @@
 """Plain loads and stores: a whole, dense tensor behind an argument of its own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ptofuzz.edit.editor import Editor
 from ptofuzz.edit.flow import Number
@@ -52,8 +53,13 @@ def plain_window(editor: Editor, pointer: Value, tile: Tile, valid: Sequence[Num
     return [view, window]
 
 
+def allocation(editor: Editor, tile: Tile, valid: Sequence[Number]) -> Op:
+    row, col = (editor.index(valid[axis]) if tile.valid[axis] is None else None for axis in (0, 1))
+    return make_op("pto.alloc_tile", [Value(tile)], valid_row=row, valid_col=col)
+
+
 def can_load(tile: Tile) -> bool:
-    return tile.loc in ("vec", "mat")
+    return tile.loc in ("vec", "mat", "left", "right")
 
 
 def can_store(tile: Tile) -> bool:
@@ -62,6 +68,12 @@ def can_store(tile: Tile) -> bool:
 
 def load(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, list[Op]]:
     """A new argument, and the ops that fill the tile from it."""
+    if tile.tile.loc in ("left", "right"):
+        staging = allocation(
+            editor, replace(tile.tile, loc="mat", blayout="col_major", slayout="row_major"), valid
+        )
+        pointer, ops = load(editor, staging.result, valid)
+        return pointer, [staging, *ops, make_op("pto.tmov", src=staging.result, dst=tile)]
     pointer = editor.argument(Pointer(tile.tile.element), "in")
     ops = plain_window(editor, pointer, tile.tile, valid)
     return pointer, [*ops, make_op("pto.tload", src=ops[-1].result, dst=tile)]

@@ -7,7 +7,7 @@ from itertools import islice
 from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.reduce.inputs import case_for
 from ptofuzz.reduce.moves import Pass
-from ptofuzz.reduce.passes import cuts, operations, propose, regions, scalars, shapes, views
+from ptofuzz.reduce.passes import arch, cuts, operations, propose, regions, scalars, shapes, views
 from ptofuzz.reduce.problem import Problem
 from ptofuzz.reduce.termination import seems_endless
 from ptoir.printer import print_module
@@ -21,6 +21,7 @@ _PASSES: tuple[Pass, ...] = (
     scalars.fold_each,
     operations.simplify_types,
     operations.drop_features,
+    arch.move_to_a3,
     operations.drop_options,
     operations.simplify_ops,
     regions.inline,

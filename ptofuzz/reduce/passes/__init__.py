@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ptofuzz.harness import Case, Harness
 from ptofuzz.reduce.moves import Move, Pass, Subject
-from ptofuzz.reduce.passes import cuts, functions, operations, regions, scalars, shapes, views
+from ptofuzz.reduce.passes import arch, cuts, functions, operations, regions, scalars, shapes, views
 
 # Boldest first: each pass leaves less for the later ones to try.
 PASSES: tuple[Pass, ...] = (
@@ -14,6 +14,7 @@ PASSES: tuple[Pass, ...] = (
     scalars.fold_all,
     views.make_all_plain,
     operations.drop_features,
+    arch.move_to_a3,
     shapes.simplify_valid_shapes,
     shapes.clamp_sizes,
     regions.inline,
@@ -25,6 +26,7 @@ PASSES: tuple[Pass, ...] = (
     regions.drop_carried_values,
     operations.simplify_types,
     operations.simplify_ops,
+    arch.store_from_acc,
     scalars.fold_each,
     views.simplify_each,
     operations.drop_options,

@@ -11,7 +11,7 @@ from ptofuzz.edit.flow import SUB_TILES, SYNC, TERMINATORS, TILE_VIEWS, inputs, 
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.reduce.observe import Watch
 from ptofuzz.traits import PLUMBING, SCAFFOLDING
-from ptoir.ir import Op, Value, make_op
+from ptoir.ir import Op, Value
 from ptoir.types import Scalar, Tile
 
 
@@ -27,10 +27,7 @@ class _Cut:
         tile = of_type or like.tile
         if valid is None or not transfers.can_load(tile):
             return like
-        row, col = (
-            self.editor.index(valid[axis]) if like.tile.valid[axis] is None else None for axis in (0, 1)
-        )
-        op = make_op("pto.alloc_tile", [Value(tile)], valid_row=row, valid_col=col)
+        op = transfers.allocation(self.editor, tile, valid)
         self.editor.insert_before(before, op)
         return op.result
 

@@ -7,7 +7,7 @@ from functools import partial
 from ptofuzz.edit.editor import Editor, with_attrs, with_operands
 from ptofuzz.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
 from ptofuzz.edit.retype import map_tiles, transposed, with_element
-from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.reduce.moves import Move, Subject, short
 from ptofuzz.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS, is_binary
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
@@ -20,8 +20,6 @@ _TIED_OPERANDS = {"pre_quant": ("payload",), "pre_relu": ("slope", "clip")}
 
 def drop_features(subject: Subject) -> Iterator[Move]:
     flow, function = subject.flow, subject.flow.function
-    if subject.module.arch != "a3":
-        yield Move(f"{subject.module.arch} -> a3", lambda: Draft(replace(subject.module, arch="a3")))
     if function.kernel_kind:
         yield subject.move("without kernel_kind", lambda: replace(function, kernel_kind=None))
     if function.is_entry:
@@ -150,6 +148,8 @@ def _plainer_ops(op: Op) -> Iterator[Op]:
 
 def drop_options(subject: Subject) -> Iterator[Move]:
     for op in subject.flow.ops:
+        if "addr" in op.roles:
+            yield subject.edit("alloc_tile at an address of its own", partial(_set, op, "addr", None), op)
         for key in OPTIONS:
             if key in op.attrs:
                 new = with_operands(
