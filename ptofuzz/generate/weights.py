@@ -39,7 +39,7 @@ FEATURES: dict[str, int] = {
     "mixed-shapes": 35,
     "hidden-valid": 30,
     "runtime-valid": 35,
-    "runtime-corners": 45,
+    "runtime-corners": 55,
     "in-place": 50,
     "overwrites": 50,
     "optional-tmp": 25,
@@ -48,8 +48,8 @@ FEATURES: dict[str, int] = {
     "f32-scalars": 30,
     "computed-operands": 45,
     "pto.load_scalar": 35,
-    "half-scalars": 25,
-    "f64-scalars": 10,
+    "half-scalars": 35,
+    "f64-scalars": 15,
     # Control.
     "scf.for": 40,
     "scf.if": 35,
@@ -61,7 +61,7 @@ FEATURES: dict[str, int] = {
     "conversions": 50,
     "rows-and-columns": 50,
     "moves": 45,
-    "subtiles": 40,
+    "subtiles": 45,
     "aliases": 25,
     "pto.set_validshape": 25,
     "arithmetic": 40,
@@ -92,7 +92,7 @@ FEATURES: dict[str, int] = {
     "padded-dn": 15,
     "scalar-word-moves": 30,
     "singleton-axes": 25,
-    "static-runtime-subset": 30,
+    "static-runtime-subset": 45,
     "unsigned-quant": 25,
     "unsigned-tci": 15,
     "wide-index": 15,
@@ -151,5 +151,5 @@ RECIPES: dict[str, Weight] = {
     "mat-copy": Weight(0, 2, ("moves",), ("a3",)),
 }
 
-DATA_OPS = (5, 15)
+DATA_OPS = (2, 18)
 """The range of a program's budget. The last recipe and the closing stores come on top."""

@@ -65,7 +65,7 @@ _RESIZES = {"arith.extsi": -1, "arith.extui": -1, "arith.trunci": 1, "arith.extf
 
 
 def _sources(b: Builder, name: str, of: Scalar) -> list[Scalar]:
-    kind = (F32, F16, BF16, *_floats(b)[3:]) if of.is_float else _INTEGERS
+    kind = (F32, F16, BF16, *[F64] * b.uses("f64-scalars")) if of.is_float else _INTEGERS
     return [source for source in kind if (source.bits - of.bits) * _RESIZES[name] > 0]
 
 

@@ -50,7 +50,9 @@ def _cut(b: Builder, extent: int, available: Size, unit: int) -> Cut:
     if size <= available.low and b.uses("runtime-corners", 60):
         last = (available.low - size) // unit * unit
         return Cut(sizes.varying(b, 0, last, "corner", unit), size, Size.of(size))
-    offset = unit * b.choices.between(0, min(extent - size, available.low - 1) // unit)
+    # The last place is the one most likely to hang over the end of the valid region.
+    last = min(extent - size, available.low - 1) // unit
+    offset = unit * (last if b.choices.chance(40) else b.choices.between(0, last))
     low, high = (geometry.clipped_valid(end, offset, size) for end in (available.low, available.high))
     if low == high:
         return Cut(Size.of(offset), size, Size.of(low))
