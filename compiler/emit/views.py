@@ -9,14 +9,14 @@ from ptoir.ir import Op, Value
 from ptoir.types import Scalar
 
 
-def _advanced(pointer: str, element: Scalar, offset: Quantity) -> str:
+def advanced(pointer: str, element: Scalar, offset: Quantity) -> str:
     # A 4-bit element is half of what its pointer counts.
     return f"{pointer} + {text(offset)}{' / 2' if element.bits == 4 else ''}"
 
 
 def _addptr(writer: Writer, op: Op) -> None:
     writer.define(
-        op.result, _advanced(writer[op["src"]], op.result.pointer.element, writer.quantity(op["offset"]))
+        op.result, advanced(writer[op["src"]], op.result.pointer.element, writer.quantity(op["offset"]))
     )
 
 
@@ -47,7 +47,7 @@ def _partition_view(writer: Writer, op: Op) -> None:
     offset = dot(*zip(padded(writer.quantities(op.all("offsets")), 0), view.strides, strict=True))
     pointer = view.pointer
     if offset != 0:
-        pointer = writer.variable("auto", _advanced(pointer, op.result.view.element, offset))
+        pointer = writer.variable("auto", advanced(pointer, op.result.view.element, offset))
     sizes = padded(_sizes(writer, op, "sizes"), 1)
     writer.views[op.result] = ViewRef(pointer, moved(sizes, op), moved(view.strides, op))
 

@@ -1,5 +1,6 @@
 """Give each load and store its GM layout (ruling 12)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from compiler.flow import Flow
@@ -41,12 +42,12 @@ def gm_layout(flow: Flow, op: Op) -> str:
     return tile_format(tile) if op.name == "pto.tstore" and is_line and layout != "nz" else layout
 
 
-def infer_layouts(module: Module) -> Module:
+def infer_layouts(module: Module, choose: Callable[[Flow, Op], str] = gm_layout) -> Module:
     def annotate(function: Function) -> Function:
         flow = Flow(function, module.arch)
         transfers = (op for op in flow.ops if op.name in ("pto.tload", "pto.tstore"))
         return replace_ops(
-            function, {op: [replace(op, attrs={**op.attrs, LAYOUT: gm_layout(flow, op)})] for op in transfers}
+            function, {op: [replace(op, attrs={**op.attrs, LAYOUT: choose(flow, op)})] for op in transfers}
         )
 
     return map_functions(module, annotate)

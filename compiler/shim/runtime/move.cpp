@@ -1,6 +1,7 @@
 // TMOV, TEXTRACT, TINSERT and TFILLPAD: copies between tiles, element by element across layouts.
 #include "../pto/slice.hpp"
 #include "fixpipe.hpp"
+#include "seams.hpp"
 #include "tiles.hpp"
 
 namespace pto::shim {
@@ -12,7 +13,7 @@ struct Corner {
 
 void copy(const TileRef& dst, Corner to, const TileRef& src, Corner from, Extent extent,
           const Fixpipe& fixpipe) {
-    Matrix values = region(src, extent, from.row, from.col).read();
+    Matrix values = seams.moved_region(src, extent, from.row, from.col).read();
     if (src.form.loc == TileType::Acc) {
         values = leave_accumulator(std::move(values), src.form.dtype, dst.form.dtype, fixpipe, from.col);
     } else if (dst.form.loc == TileType::Bias && src.form.dtype != dst.form.dtype) {
@@ -90,7 +91,7 @@ void fill_pad(const TileRef& dst, const TileRef& src) {
     machine.op = "TFILLPAD";
     const bool is_mat = dst.form.loc == TileType::Mat;
     if (!is_mat && !machine.is_a5 && valid(dst).is_empty()) return;
-    const Extent kept = valid(is_mat ? dst : src);
+    const Extent kept = seams.unpadded(is_mat ? dst : src);
     const int64_t rows = is_mat ? dst.rows : valid(dst).rows > kept.rows ? valid(dst).rows : kept.rows;
     const Matrix values = region(is_mat ? dst : src, kept).read();
     const Grid padded = region(dst, {rows, dst.cols});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "numbers.hpp"
+#include "tiles.hpp"
 
 namespace pto::shim {
 
@@ -10,6 +11,10 @@ struct Seams {
     Rounder round = round_bits;
     // Which payload word scales an element of the accumulator.
     size_t (*payload_index)(size_t row, size_t col) = [](size_t, size_t col) { return col; };
+    // Where a move finds the elements of its source.
+    Grid (*moved_region)(const TileRef& src, Extent extent, int64_t row, int64_t col) = region;
+    // The part of a tile that TFILLPAD does not pad.
+    Extent (*unpadded)(const TileRef& tile) = valid;
 };
 inline Seams seams;
 
