@@ -16,6 +16,7 @@ from reference.inputs.styles import Edges, Integers, NonZero, PayloadWords, Pinn
 from reference.interpreter.buffers import Contents
 from reference.interpreter.fixpipe import tile_mode
 from reference.interpreter.machine import Number
+from reference.interpreter.scalar import nearest
 from reference.numerics import MODES, decode, signless
 
 
@@ -98,9 +99,11 @@ class Data:
             if isinstance(arg.type, Scalar) and (index in self._styles or arg.type.is_float)
         } | bindings.numbers
         self.settled = self._numbers.keys() | self._styles.keys() | bindings.buffers.keys()
-        """The arguments that neither a search nor a palette changes."""
+        """The arguments that need no search and no palette."""
         free = [(index, arg.type) for index, arg in enumerate(kernel.args) if index not in self.settled]
         self.free_integers = [index for index, its in free if isinstance(its, Scalar)]
+        self.free_floats = sorted(self._numbers.keys() - bindings.numbers.keys() - self._styles.keys())
+        """A search scales these by small integers."""
         self.free_tables = [
             index for index, its in free if isinstance(its, Pointer) and not its.element.is_float
         ]
@@ -110,6 +113,10 @@ class Data:
         self, choice: Choice, styles: Mapping[int, Style] | None = None, palette: Palette = GENERAL
     ) -> list[Contents | Number]:
         numbers = self._numbers | dict(choice.numbers)
+        for index in choice.numbers.keys() & self.free_floats:
+            numbers[index] = nearest(
+                self._numbers[index] * (numbers[index] or -1), self.kernel.args[index].scalar
+            )
         return [
             self._contents(index, arg, (styles or {}).get(index) or self._style(index, arg, choice, palette))
             if isinstance(arg.type, Pointer)

@@ -33,6 +33,11 @@ class _Attempt(NamedTuple):
     share: float
 
 
+def _share(expectation: Expectation) -> float:
+    written, compared = tally([expectation])
+    return compared / written if written else 1.0
+
+
 class Chooser:
     """For one kernel under one set of bindings."""
 
@@ -50,11 +55,11 @@ class Chooser:
             run = Run(self._program, self._kernel, self._data.arguments(Choice()))
             settled = self._data.settled
             open_inputs = [each for index, each in run.buffers.items() if index not in settled]
-            if not run.fault and not any(buffer.is_read for buffer in open_inputs):
-                return Runs([run.expectation()], None)
-            if run.fault and (
-                isinstance(run.fault, Exhausted) or not any(each.scalars for each in open_inputs)
-            ):
+            if not run.fault:
+                expectation = run.expectation()
+                if not any(buffer.is_read for buffer in open_inputs) or _share(expectation) >= _GOOD_SHARE:
+                    return Runs([expectation], None)
+            elif isinstance(run.fault, Exhausted) or not any(each.scalars for each in open_inputs):
                 return Runs([], run.fault)
         return self.several(1)
 
@@ -90,8 +95,7 @@ class Chooser:
                 self._fault, share = run.fault, -1.0
             else:
                 expectation = run.expectation()
-                written, compared = tally([expectation])
-                share = compared / written if written else 1.0
+                share = _share(expectation)
                 if best is None or share > best.share:
                     best = _Attempt(expectation, share)
             if share >= _GOOD_SHARE:

@@ -48,6 +48,10 @@ def steer(program: Program, data: Data, random: Random, most: int) -> Steering:
     with suppress(OutOfWork):
         if (first := trials.uniform(1)).knobs:
             _Search(program, data, trials, random).run(first, most)
+    for overrun in trials.overruns:
+        if overrun.op not in trials.covered:
+            # Runs that merely avoid the op would hide that a given array is too small for it.
+            return Steering([], overrun)
     return Steering(_picks(trials.defined, most), trials.furthest.fault if trials.furthest else None)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ptoir.types import UI64, Scalar
-from reference.numerics import Fixpipe, Mode, dtype_of, edges, encode, integer_range
+from ptoir.types import BF16, F16, F32, UI64, Scalar
+from reference.numerics import Fixpipe, Mode, dtype_of, edges, encode, integer_range, largest
 from reference.numerics.formats import Array
 
 Positions = NDArray[np.int64]
@@ -28,8 +28,8 @@ def _converted(numbers: Array, element: Scalar) -> Array:
         return np.asarray(
             numbers.clip(least, min(greatest, np.iinfo(np.int64).max)).astype(dtype_of(element))
         )
-    if element.name in ("f32", "bf16") and numbers.size and np.abs(numbers).max() < 1e38:
-        return numbers.astype(np.float32).astype(dtype_of(element))
+    if element in (F32, F16, BF16):
+        return numbers.clip(-largest(element), largest(element)).astype(dtype_of(element))
     return encode(numbers, element, saturate=True)
 
 

@@ -9,7 +9,7 @@ from ptoir.types import Pointer
 from reference.inputs.data import Choice, Data
 from reference.inputs.styles import Integers, Pinned
 from reference.interpreter.control import MANY_TRIPS
-from reference.interpreter.errors import WORK_LIMIT, Undefined
+from reference.interpreter.errors import WORK_LIMIT, OutOfBuffer, Undefined
 from reference.interpreter.machine import Path
 from reference.interpreter.program import Program
 from reference.interpreter.run import Run
@@ -19,10 +19,11 @@ Knob = tuple[int, int | None]
 """An argument's index, with the position of an element if it is a buffer. None stands for all the others."""
 Setting = Mapping[Knob, int]
 
-_SEARCH_WORK = WORK_LIMIT
+_SEARCH_WORK = WORK_LIMIT * 3 // 2
 _TRIAL_WORK = 300
 """What it costs to set a run up."""
 _KNOBS_PER_BUFFER = 8
+_FLOAT_SCALES = -4, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +63,12 @@ class Trials:
         self.furthest: Trial | None = None
         """Of the undefined ones."""
         self.covered: set[Op | Path] = set()
+        self.overruns: list[OutOfBuffer] = []
 
     def uniform(self, number: int) -> Trial:
+        data = self._data
         return self.run(
-            {(index, None): number for index in self._data.free_integers + self._data.free_tables}
+            {(index, None): number for index in data.free_integers + data.free_floats + data.free_tables}
         )
 
     def changed(self, trial: Trial, knob: Knob, number: int) -> Trial:
@@ -82,18 +85,21 @@ class Trials:
             if not trial.fault:
                 self.defined.append(trial)
                 self.covered |= trial.coverage
-            elif not self.furthest or trial.progress >= self.furthest.progress:
+            elif isinstance(trial.fault, OutOfBuffer):
+                self.overruns.append(trial.fault)
+            if trial.fault and (not self.furthest or trial.progress >= self.furthest.progress):
                 self.furthest = trial
         return self._known[key]
 
     def _clamped(self, index: int, number: int) -> int:
         arg = self._data.kernel.args[index]
-        least, greatest = integer_range(arg.pointer.element if isinstance(arg.type, Pointer) else arg.scalar)
+        scalar = arg.pointer.element if isinstance(arg.type, Pointer) else arg.scalar
+        least, greatest = _FLOAT_SCALES if scalar.is_float else integer_range(scalar)
         return min(max(number, least), greatest)
 
     def _dry_run(self, setting: Setting) -> Trial:
         data = self._data
-        numbers = {index: setting[index, None] for index in data.free_integers}
+        numbers = {index: setting[index, None] for index in data.free_integers + data.free_floats}
         args = data.arguments(Choice(numbers), {index: _table(setting, index) for index in data.free_tables})
         # Only the first run may take all that a run can, or one long loop would end the search.
         longest = max((trial.choice.work for trial in self.defined), default=0)

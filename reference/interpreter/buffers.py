@@ -88,7 +88,7 @@ class GlobalBuffer:
         self._count = self._count or _PAGE
         if self._is_small and self._dense < self._count:
             self._locate(np.arange(self._count))
-        initial = np.concatenate(self._initial) if self._initial else np.zeros(0, np.uint8)
+        initial = np.concatenate(self._initial or [_NO_PAGES])
         segments = list(self._given.segments)
         for start, places in self._runs(self._pages, self._slots):
             skipped = max(self._given_count - start, 0)
@@ -98,7 +98,7 @@ class GlobalBuffer:
 
     def after(self) -> ExpectedBuffer:
         is_written = self._is_written
-        if not is_written.any():
+        if not np.count_nonzero(is_written):
             return ExpectedBuffer(self.element, ())
         pages, slots = self._pages, self._slots
         if self._dense < self._count:
@@ -119,7 +119,7 @@ class GlobalBuffer:
         if self._dense >= self._count:
             yield 0, slice(0, self._count)
         elif pages.size:
-            places = (slots[:, None] * _PAGE + _WITHIN_PAGE).ravel()
+            places = _spread(slots)
             for begin, end in pairwise((0, *(np.flatnonzero(np.diff(pages) != 1) + 1).tolist(), pages.size)):
                 start = int(pages[begin]) * _PAGE
                 yield start, places[begin * _PAGE : end * _PAGE][: self._count - start]
@@ -150,7 +150,7 @@ class GlobalBuffer:
         start, end = self._pages.size, self._pages.size + pages.size
         if end * _PAGE * self.element.size > TOUCHED_LIMIT:
             raise Exhausted(f"it touches more than {TOUCHED_LIMIT >> 20} MiB of %{self.name}")
-        data = self._contents((pages[:, None] * _PAGE + _WITHIN_PAGE).ravel())
+        data = self._contents(_spread(pages))
         self._initial.append(data)
         self._cells.reserve(end * _PAGE * self.element.size)
         if end * _PAGE > self._is_written.size:
@@ -188,8 +188,13 @@ class GlobalBuffer:
         return starts, starts + counts, np.cumsum(counts) - counts, elements
 
 
+def _spread(pages: Index) -> Index:
+    """Every position in some pages."""
+    return np.add.outer(pages * _PAGE, _WITHIN_PAGE).ravel()
+
+
 def _expected(offset: int, values: Values, is_written: Array) -> ExpectedRange:
-    knowledge = is_written.astype(np.uint8) * np.uint8(Knowledge.EXACT)
+    knowledge = is_written.view(np.uint8) * Knowledge.EXACT.value
     if values.bounded is not None:
         knowledge[values.bounded] = Knowledge.BOUNDED
     if values.undefined is not None:

@@ -1,6 +1,5 @@
 """Memory as bytes, each marked as undefined, exact, or part of a bounded element of some type."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,12 +18,14 @@ _BOUNDED = {name: 2 + number for number, name in enumerate(SCALARS)}
 _WIDEST = 8
 
 
-@cache
 def _marks(element: Scalar) -> tuple[np.dtype[Any], Any, Any]:
     """The marks of one element read as one word: its dtype, and the words for exact and for bounded."""
     word = np.dtype(f"u{element.size}")
     every_byte = int.from_bytes(b"\1" * element.size)
     return word, word.type(every_byte * _EXACT), word.type(every_byte * _BOUNDED[signless(element).name])
+
+
+_MARKS = {name: _marks(scalar) for name, scalar in SCALARS.items()}
 
 
 def grown(plane: Array, size: int) -> Array:
@@ -54,11 +55,11 @@ class Cells:
             self._bounds[width] = grown(low, size // width), grown(high, size // width)
 
     def read(self, index: Index | slice, element: Scalar) -> Values:
-        word, exact, bounded = _marks(element)
+        word, exact, bounded = _MARKS[element.name]
         data = self._data.view(word)[index].view(dtype_of(element))
         state = self._state.view(word)[index]
         is_inexact = state != exact
-        if not is_inexact.any():
+        if not np.count_nonzero(is_inexact):
             return Values(element, data)
         is_bounded = state == bounded
         if not is_bounded.any():
@@ -71,7 +72,7 @@ class Cells:
 
     def write(self, index: Index | slice, values: Values) -> None:
         """The values broadcast over the index."""
-        word, state, bounded = _marks(values.element)
+        word, state, bounded = _MARKS[values.element.name]
         self._data.view(word)[index] = values.data.view(word)
         if values.bounded is not None:
             state = np.where(values.bounded, bounded, state)
@@ -82,7 +83,7 @@ class Cells:
         self._state.view(word)[index] = state
 
     def forget(self, index: Index | slice, element: Scalar) -> None:
-        self._state.view(_marks(element)[0])[index] = _UNDEFINED
+        self._state.view(_MARKS[element.name][0])[index] = _UNDEFINED
 
     def _bounds_for(self, width: int) -> tuple[Array, Array]:
         if width not in self._bounds:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ptoir.ir import Op
-from reference.interpreter.errors import CALL_DEPTH_LIMIT, Exhausted
+from reference.interpreter.errors import CALL_DEPTH_LIMIT, OP_WORK, Exhausted
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.scalar import signed
 
@@ -28,7 +28,7 @@ def _for(machine: Machine, op: Op) -> None:
     trips = max(-((lower - upper) // step), 0)
     end = lower + trips * step
     machine.require(signed(end, scalar) == end, "its counter overflows {}", scalar)
-    if trips > machine.work_limit - machine.work:
+    if trips * OP_WORK > machine.work_limit - machine.work:
         raise Exhausted(f"its {trips} trips pass the limit on executed ops")
     carried = _operands(machine, op, "init")
     for counter in range(lower, upper, step):

@@ -3,7 +3,8 @@
 from ptoir.ir import Op
 
 WORK_LIMIT = 1_000_000
-"""For one run. Any op costs 1; a data op costs DATA_OP_WORK more, and 1 for each ELEMENTS_PER_WORK."""
+"""For one run. A data op costs DATA_OP_WORK more than others, and 1 for each ELEMENTS_PER_WORK."""
+OP_WORK = 4
 DATA_OP_WORK = 25
 ELEMENTS_PER_WORK = 128
 CALL_DEPTH_LIMIT = 32

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -69,18 +69,15 @@ class TileRef:
     valid: Pair
     is_part: bool = False
     """Whether it is a sub-tile, so that the bytes around it belong to its parent."""
+    element: Scalar = field(init=False)
+    address: int = field(init=False)
+    end: int = field(init=False)
+    """In bytes. The elements lie from the address to the end, though maybe with gaps."""
 
-    @property
-    def element(self) -> Scalar:
-        return self.type.element
-
-    @property
-    def address(self) -> int:
-        return self.index.item(0) * self.element.size
-
-    @property
-    def end(self) -> int:
-        return (self.index.item(-1) + 1) * self.element.size
+    def __post_init__(self) -> None:
+        self.element = self.type.element
+        size = self.element.size
+        self.address, self.end = self.index.item(0) * size, (self.index.item(-1) + 1) * size
 
     @property
     def is_contiguous(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ptoir.ir import Block, Op, Value
 from reference.interpreter.cells import Cells
-from reference.interpreter.errors import WORK_LIMIT, Exhausted, Undefined
+from reference.interpreter.errors import OP_WORK, WORK_LIMIT, Exhausted, Undefined
 from reference.interpreter.handles import TileRef
 from reference.interpreter.program import Program
 
@@ -59,7 +59,7 @@ class Machine:
         """Run a block, and give the operands of its last op: what a terminator hands on."""
         env, handlers = self.env, self._handlers
         env.update(zip(block.args, args, strict=True))
-        self.spend(len(block.ops))
+        self.spend(OP_WORK * len(block.ops))
         self.visits[block] += 1
         for op in block.ops:
             self.op = op
@@ -82,7 +82,9 @@ class Machine:
         self.checks_passed += 1
 
     def require_range(self, number: int, low: int, high: int, reason: str, *details: object) -> None:
-        self.require(low <= number <= high, reason, *details, miss=max(low - number, number - high))
+        if not low <= number <= high:
+            raise Undefined(reason.format(*details), miss=max(low - number, number - high))
+        self.checks_passed += 1
 
     def arena(self, space: str, size: int) -> Cells:
         """A tile space, which holds at least `size` bytes."""
@@ -92,7 +94,7 @@ class Machine:
         return self.arenas[space]
 
     def tile(self, op: Op, role: str) -> TileRef:
-        tile: TileRef = self.env[op[role]]
+        tile: TileRef = self.env[op.operands[op.roles.index(role)]]
         return tile
 
     def integer(self, value: Value) -> int:
@@ -103,4 +105,5 @@ class Machine:
         return number
 
     def integers(self, op: Op, role: str) -> tuple[int, ...]:
-        return tuple([self.integer(value) for value in op.all(role)])
+        start = op.roles.index(role)
+        return tuple(map(self.integer, op.operands[start : start + op.roles.count(role)]))

@@ -74,7 +74,7 @@ def _ends(machine: Machine, op: Op) -> tuple[TileRef, TileRef]:
     source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
     if op.name == "pto.tinsert":
         return source, destination.part(_corner(machine, op), source.type.shape, source.valid)
-    return source.part(_corner(machine, op), destination.valid), destination
+    return source.part(_corner(machine, op), destination.type.shape, destination.valid), destination
 
 
 def _check_move(machine: Machine, op: Op) -> None:
@@ -100,7 +100,7 @@ def _check_fillpad(machine: Machine, op: Op) -> None:
     source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
     machine.require(destination.is_contiguous, "it pads a sub-tile whose lines lie apart")
     machine.require(source.valid[0] <= destination.valid[0], "src has more valid rows than dst")
-    require_apart_or_in_place(machine, source, destination.part((0, 0), source.valid))
+    require_apart_or_in_place(machine, source, destination.part((0, 0), source.type.shape, source.valid))
     if source.address != destination.address:
         require_apart_or_in_place(machine, source, destination.whole())
 

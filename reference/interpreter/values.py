@@ -45,13 +45,13 @@ class Values:
         return self if self.data.shape == shape else self.rearranged(lambda p: np.broadcast_to(p, shape))
 
     def masked(self, undefined: Mask | None) -> Values:
-        if undefined is None or not undefined.any():
+        if undefined is None or not np.count_nonzero(undefined):
             return self
         return replace(self, undefined=union(self.undefined, np.broadcast_to(undefined, self.data.shape)))
 
     def reinterpreted(self, element: Scalar) -> Values:
         """The same bits under another type of their size, in which an interval says nothing."""
-        if element == self.element:
+        if element.name == self.element.name:
             return self
         return Values(element, self.data.view(dtype_of(element)), self.inexact)
 
@@ -80,7 +80,7 @@ def within(element: Scalar, data: Array, low: Reals, high: Reals, where: Mask | 
 
 def by_value(element: Scalar, data: Array, is_loose: Mask) -> Values:
     """Exact elements, but for the sign of the loose zeros and the payload of the loose NaNs."""
-    if not is_loose.any():
+    if not np.count_nonzero(is_loose):
         return Values(element, data)
     numbers = decode(data, element)
     return Values(element, data, None, is_loose, numbers, numbers)

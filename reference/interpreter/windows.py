@@ -18,11 +18,13 @@ def window_of(machine: Machine, op: Op) -> Tensor:
 
 
 def window_axes(machine: Machine, op: Op) -> Axes:
-    window, order = window_of(machine, op), machine.program.transfers[op].order
+    window, transfer = window_of(machine, op), machine.program.transfers[op]
     if window.escape:
         raise window.escape
+    if op not in machine.program.unsettled:
+        return transfer.window
     axes = windows.right_aligned(window.shape, window.strides)
-    return windows.reordered(axes, order) if order else axes
+    return windows.reordered(axes, transfer.order) if transfer.order else axes
 
 
 def check_window(machine: Machine, op: Op) -> None:

@@ -3,7 +3,7 @@ import pytest
 
 from ptoir.launch import Buffer, Launch
 from ptoir.parser import parse_file
-from ptoir.types import BF16, F16, F32, I8, I32, INDEX, UI8, UI64, Pointer, Tile
+from ptoir.types import BF16, F16, F32, I1, I8, I32, INDEX, UI8, UI64, Pointer, Tile
 from reference.inputs import (
     Edges,
     Identity,
@@ -195,3 +195,19 @@ def test_edge_and_payload_styles():
     style = PayloadWords(MODES["deqf16_vec"], F16)
     words, halves = (style.fill(np.random.default_rng(0), e, np.arange(64 // e.size)) for e in (UI64, F32))
     assert words.tobytes() == halves.tobytes()
+
+
+def test_a_short_array_is_refused_even_if_some_runs_avoid_it():
+    k = Kernel()
+    with k.when(k.compare("sgt", k.argument(I32), 0)):
+        k.store(k.load(np.ones((2, 8))))
+    with pytest.raises(InputError, match="too small"):
+        k.judge(fixed={"arg1": np.ones(3, np.float32)})
+
+
+def test_a_float_argument_steers_too():
+    k = Kernel()
+    number = k.argument(F32)
+    with k.when(k.op("arith.cmpf", I1, {"predicate": "olt"}, lhs=number, rhs=k.constant(0.0, F32))):
+        k.store_scalar(number)
+    assert {run.launch.args[0] < 0 for run in k.judge().expectations} == {True, False}

@@ -170,7 +170,7 @@ class Kernel:
         return judge(self.module, **{"fixed": self.fixed} | options)
 
     def output(self, pointer, **options):
-        """A buffer after the first run, flat. A marker store keeps the kernel valid if all else is undefined."""
+        """A buffer after the first run. A marker store keeps the kernel valid if all else is undefined."""
         self.store_scalar(self.constant(1, I32))
         judgement = self.judge(**options)
         assert judgement.verdict == "valid", judgement.reason

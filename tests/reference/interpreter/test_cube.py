@@ -93,7 +93,10 @@ def micro_op(k, element, attrs, *, stride=2, before=None, **clauses):
         Pointer(k.matmul(LHS, RHS, I8 if element == I4 else F32, addr=0).tile.element, "acc"),
         src=zero,
     )
-    sizes = {role: k.constant(n, I64) for role, n in dict(m=2, n=2, src_stride=32, dst_stride=stride).items()}
+    sizes = {
+        role: k.constant(n, I64)
+        for role, n in {"m": 2, "n": 2, "src_stride": 32, "dst_stride": stride}.items()
+    }
     k.op("mte_l0c_gm", None, NZ2ND | attrs, src=source, dst=out, **sizes, sid=zero, l2=zero, **clauses)
     return k.output(out)
 

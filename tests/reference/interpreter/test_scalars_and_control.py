@@ -22,11 +22,9 @@ def value_of(*args):
 @pytest.mark.parametrize(
     ("name", "expected"),
     dict(
-        **dict(
-            addi=-5, subi=-9, muli=-14, divsi=-3, divui=124, remsi=-1, remui=1, ceildivsi=-3, ceildivui=125
-        ),
-        **dict(floordivsi=-4, minsi=-7, maxsi=2, minui=2, maxui=-7, andi=0, ori=-5, xori=-5),
-        **dict(shli=-28, shrsi=-2, shrui=62),
+        addi=-5, subi=-9, muli=-14, divsi=-3, divui=124, remsi=-1, remui=1, ceildivsi=-3, ceildivui=125,
+        floordivsi=-4, minsi=-7, maxsi=2, minui=2, maxui=-7, andi=0, ori=-5, xori=-5,
+        shli=-28, shrsi=-2, shrui=62,
     ).items(),
 )
 def test_integer_ops_on_minus_seven_and_two(name, expected):
