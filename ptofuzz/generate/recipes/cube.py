@@ -8,7 +8,7 @@ from ptofuzz.generate import data, operands, tiles, transfers, windows
 from ptofuzz.generate.builder import Builder, Live, Size
 from ptofuzz.generate.data import Data
 from ptofuzz.generate.estimates import ANYTHING, Estimate, propagate, summed
-from ptofuzz.generate.recipes import control, fixpipe, matrices
+from ptofuzz.generate.recipes import control, fixpipe, matrices, routes
 from ptoir.ir import Value
 from ptoir.types import BF16, F16, F32, I1, I8, I32, Scalar
 from reference.inputs import Accumulators, Identity
@@ -35,7 +35,7 @@ def _accumulator(element: Scalar) -> Scalar:
     return F32 if element.is_float else I32
 
 
-def _plan(b: Builder, route: fixpipe.Route) -> _Product:
+def _plan(b: Builder, route: routes.Route) -> _Product:
     element = I8 if route.source == I32 else operands.pick_element(b, (F16, BF16, F32))
     unit, is_exact = matrices.side(element), route.wants_exact
     m, k = matrices.extent(b, 16, "m"), matrices.extent(b, unit, "k")
@@ -107,7 +107,7 @@ def _multiply(b: Builder, product: _Product) -> Live:
     return acc
 
 
-def _by_identity(b: Builder, way: fixpipe.Way) -> Live:
+def _by_identity(b: Builder, way: routes.Way) -> Live:
     """Put numbers into the accumulator that the way out carries to ties and limits."""
     rows, cols = 16, way.cols
     valid = b.choices.pick((16, 5, 2, 15)) if b.uses("tails") else rows, cols
@@ -136,20 +136,20 @@ def _chain(b: Builder, mat: Live) -> None:
 
 def matmul(b: Builder) -> None:
     with transfers.episode(b):
-        route = fixpipe.pick_route(b)
+        route = routes.pick_route(b)
         if (
             route.source == F32
             and route.space != "mat"
             and route.mode.recipe != "copy"
             and b.uses("identity", 70)
         ):
-            way = fixpipe.prepare(b, route, b.choices.pick((route.unit, 32)), None)
+            way = routes.prepare(b, route, b.choices.pick((route.unit, 32)), None)
             fixpipe.leave(b, _by_identity(b, way), way)
             return
         product = _plan(b, route)
         acc = _multiply(b, product)
         typical = acc.estimate.magnitude / math.sqrt(product.valid[1].high) / 2
-        if mat := fixpipe.leave(b, acc, fixpipe.prepare(b, route, product.shape[2], typical)):
+        if mat := fixpipe.leave(b, acc, routes.prepare(b, route, product.shape[2], typical)):
             _chain(b, mat)
 
 

@@ -115,19 +115,17 @@ def _select(b: Builder, name: str, of: Scalar, depth: int) -> Value:
 def comparison(b: Builder) -> Value:
     """Its operands are equal in one run, and floats are unordered in another."""
     name = b.pick_op(("arith.cmpi", "arith.cmpf"))
-    predicates: tuple[str, ...]
-    lhs: list[int | float]
-    rhs: list[int | float]
-    if name == "arith.cmpi":
-        of, predicates = b.choices.pick(_INTEGERS), INT_PREDICATES
-        lhs, rhs = ([_edge_integer(b, of) for _ in range(RUNS)] for _ in range(2))
-    else:
-        of, predicates = b.choices.pick(_floats(b)), FLOAT_PREDICATES
-        lhs, rhs = ([scalars.number(b, of, Estimate(-4, 4)) for _ in range(RUNS)] for _ in range(2))
-        lhs[1] = math.nan if b.choices.chance(50) else lhs[1]
+    of = b.choices.pick(_INTEGERS if name == "arith.cmpi" else _floats(b))
+    lhs, rhs = ([_comparand(b, of) for _ in range(RUNS)] for _ in range(2))
     rhs[0] = lhs[0]
-    attrs = {"predicate": b.choices.pick(predicates)}
+    if of.is_float and b.choices.chance(50):
+        lhs[1] = math.nan
+    attrs = {"predicate": b.choices.pick(FLOAT_PREDICATES if of.is_float else INT_PREDICATES)}
     return b.define(name, I1, "cond", attrs, lhs=b.argument(of, lhs, "x"), rhs=scalars.among(b, of, rhs))
+
+
+def _comparand(b: Builder, of: Scalar) -> int | float:
+    return scalars.number(b, of, Estimate(-4, 4)) if of.is_float else _edge_integer(b, of)
 
 
 def _forms(form: Form, *names: str) -> dict[str, Form]:
