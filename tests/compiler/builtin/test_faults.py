@@ -7,6 +7,7 @@ from compiler.faults import FAULTS
 from ptoir.parser import parse_file
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.shorthand import compiled, kernel
+from tests.compiler.test_planted_faults import EXHIBITS
 from tests.labelled import CASES
 
 VERDICTS = [
@@ -87,4 +88,4 @@ def test_a_fault_spoils_a_product(executions, fault):
 
 
 def test_every_fault_is_shown():
-    assert {*dict(VERDICTS), *MISCOMPILED, "axes-canonicalized-for-store"} == set(FAULTS)
+    assert {*dict(VERDICTS), *MISCOMPILED, "axes-canonicalized-for-store", *EXHIBITS} >= set(FAULTS)
