@@ -82,9 +82,8 @@ def main() -> None:
     stages = one["cpu_seconds"] | {"the rest": one["cpu"] - sum(one["cpu_seconds"].values())}
     for stage, seconds in sorted(stages.items(), key=lambda item: -item[1]):
         print(f"  {stage:12} {1000 * seconds / one['valid']:5.1f} ms {seconds / one['cpu']:4.0%}")
-    print(
-        f"two workers against one: {two['valid'] / two['seconds'] / (one['valid'] / one['seconds']):.2f} times"
-    )
+    scaling = two["valid"] / two["seconds"] / (one["valid"] / one["seconds"])
+    print(f"two workers against one: {scaling:.2f} times")
     largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     print(f"largest process: {largest:.0f} MiB, so a worker and its g++ take under {2 * largest:.0f} MiB")
 

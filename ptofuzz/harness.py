@@ -65,7 +65,7 @@ class Harness:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.stopwatch = Stopwatch()
-        self.runner = Runner(cxx=target.cxx, faults=target.shim_faults)
+        self.runner = Runner(cxx=target.cxx, faults=target.shim_faults, timed=self.stopwatch.stage)
         self.ptoas = Ptoas(target.ptoas, target.ptoas_flags, target.compile_seconds) if target.ptoas else None
         self._builtin = BuiltinCompiler(target.compiler_faults)
 
@@ -85,8 +85,7 @@ class Harness:
         """
         trials = [self._compile(case) for case in cases]
         units = {index: unit for index, trial in enumerate(trials) if build and (unit := _unit(trial))}
-        with self.stopwatch.stage("build and run"):
-            executions = self.runner.execute(list(units.values())) if units else []
+        executions = self.runner.execute(list(units.values())) if units else []
         with self.stopwatch.stage("oracles"):
             for index, execution in zip(units, executions, strict=True):
                 trial = trials[index]

@@ -1,5 +1,6 @@
 """Worker processes that each keep a harness, and end when their parent does."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -50,6 +51,9 @@ def _start(harness: Harness) -> None:
     global _harness
     _harness = harness
     harness.stopwatch.take()
+    # Programs are many small objects without cycles, which the default settings scan again and again.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
     signal.signal(signal.SIGTERM, _stop)

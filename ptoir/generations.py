@@ -1,21 +1,26 @@
 """What each generation of ptoas cannot read at all, so that its refusal says nothing of a program."""
 
-from ptoir.ir import Module, Op, Syntax, Value
-from ptoir.types import E4M3, HIF8, I4, SI4, UI4, Scalar
+from ptoir.ir import Module, Op, Syntax
+from ptoir.types import E4M3, HIF8, I4, SI4, UI4, element_of
 
 _MISSING_OPS: dict[Syntax, tuple[str, ...]] = {
     "april": ("pto.subview", "pto.castptr", "pto.mte_l0c_gm"),
     "august": ("pto.subset",),
 }
+_LATER_TYPES = frozenset({HIF8, E4M3, I4, SI4, UI4})
 
 
 def unreadable_part(module: Module, syntax: Syntax) -> str | None:
     """The first thing in the module that has no spelling in that generation."""
+    values = [arg for function in module.functions for arg in function.args]
     for op in module.walk():
+        values += op.results
         if op.name in _MISSING_OPS[syntax]:
             return op.name
         if syntax == "april" and (part := _later_form(op)):
             return f"{op.name} {part}"
+    if syntax == "april" and (later := _LATER_TYPES.intersection([element_of(each.type) for each in values])):
+        return f"type {min(map(str, later))}"
     return None
 
 
@@ -28,14 +33,7 @@ def _later_form(op: Op) -> str | None:
         return "with a scalar word or ReLU"
     if "accPhase" in op.attrs:
         return "with accPhase"
-    for element in map(_element, (*op.operands, *op.results)):
-        if element in (HIF8, E4M3, I4, SI4, UI4):
-            return f"on {element}"
     return None
-
-
-def _element(value: Value) -> Scalar:
-    return value.type if isinstance(value.type, Scalar) else value.type.element
 
 
 def oldest_syntax(module: Module) -> Syntax:

@@ -62,10 +62,13 @@ class Op:
         return self.operands[self.roles.index(role)]
 
     def get(self, role: str) -> Value | None:
-        return self[role] if role in self.roles else None
+        return self.operands[self.roles.index(role)] if role in self.roles else None
 
     def all(self, role: str) -> tuple[Value, ...]:
-        return tuple(value for value, its in zip(self.operands, self.roles, strict=True) if its == role)
+        """The operands of a list, which stand together."""
+        count = self.roles.count(role)
+        start = self.roles.index(role) if count else 0
+        return self.operands[start : start + count]
 
     @property
     def result(self) -> Value:

@@ -1,6 +1,6 @@
 """Questions about a program's text that need no knowledge of what it means."""
 
-from ptoir.ir import Function, Module, Op, Value
+from ptoir.ir import Block, Function, Module, Op, Value
 
 
 def definitions(function: Function) -> dict[Value, Op]:
@@ -23,3 +23,23 @@ def places_own_flags(module: Module) -> bool:
 
 def count_pto_ops(module: Module) -> int:
     return sum(op.name.startswith("pto.") for op in module.walk())
+
+
+def fingerprint(module: Module) -> int:
+    """Equal for programs that differ only in names, within one process and those that it forks."""
+    numbers: dict[Value, int] = {}
+
+    def of_block(block: Block) -> object:
+        return defined(block.args), *[of_op(op) for op in block.ops]
+
+    def of_op(op: Op) -> object:
+        operands = tuple([numbers[value] for value in op.operands])
+        regions = [of_block(region) for region in op.regions]
+        return op.name, op.roles, operands, repr(op.attrs), defined(op.results), *regions
+
+    def defined(values: tuple[Value, ...]) -> object:
+        for value in values:
+            numbers[value] = len(numbers)
+        return tuple([value.type for value in values])
+
+    return hash((module.arch, *[(f.kernel_kind, f.is_entry, of_block(f.body)) for f in module.functions]))

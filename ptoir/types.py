@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,8 +13,10 @@ Extent = int | None
 """The size of one axis; None is `?`, known only at run time."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Scalar:
+    """One of SCALARS, and so compared by identity, which the hot loops need."""
+
     name: str
     bits: int
     kind: Literal["float", "signless", "signed", "unsigned", "index"]
@@ -30,6 +33,9 @@ class Scalar:
     def size(self) -> int:
         """Bytes, rounded up: i1 and i4 give 1."""
         return (self.bits + 7) // 8
+
+    def __reduce__(self) -> tuple[Callable[[str], Scalar], tuple[str]]:
+        return _scalar, (self.name,)
 
     def __str__(self) -> str:
         return {"e4m3": "f8E4M3FN", "hif8": "!pto.hif8"}.get(self.name, self.name)
@@ -53,6 +59,11 @@ SCALARS = {
         *(UI4, UI8, UI16, UI32, UI64),
     )
 }
+
+
+def _scalar(name: str) -> Scalar:
+    return SCALARS[name]
+
 
 LOCS = ("vec", "mat", "left", "right", "acc", "bias", "scaling")
 BLAYOUTS = ("row_major", "col_major")
@@ -114,3 +125,7 @@ class Tile:
 
 
 Type = Scalar | Pointer | View | Tile
+
+
+def element_of(found: Type) -> Scalar:
+    return found if isinstance(found, Scalar) else found.element

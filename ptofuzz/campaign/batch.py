@@ -1,19 +1,19 @@
 """A worker's task: try one batch of programs. It keeps nothing from batch to batch."""
 
-import hashlib
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
-from ptofuzz.campaign.supply import Recipe, make_case
+from ptofuzz.campaign.supply import Recipe, supply
 from ptofuzz.coverage.corpus import Member
 from ptofuzz.coverage.features import program_features, rule_features
 from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.signature import Signature
 from ptoir.dialect import DATA_FAMILIES, OPS
-from ptoir.printer import print_module
+from ptoir.query import fingerprint
 from reference.results import Verdict
 from reference.tally import Tally, tally
 
@@ -23,7 +23,7 @@ class Batch:
     recipe: Recipe
     given: tuple[Case, ...]
     """Programs to try as they are, before those that the recipe makes."""
-    numbers: range
+    size: int
     deadline: float
     known: tuple[Signature, ...]
 
@@ -31,7 +31,7 @@ class Batch:
 class Outcome(NamedTuple):
     """What one program adds to a campaign's figures."""
 
-    digest: bytes
+    fingerprint: int
     verdict: Verdict
     runs: int
     """Launches that were compared."""
@@ -70,11 +70,12 @@ def explanation(known: Iterable[Signature], trial: Trial) -> Signature | None:
 
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
-    for item in (*batch.given, *batch.numbers):
+    cases = chain(batch.given, supply(batch.recipe))
+    for _ in range(batch.size):
         if time.monotonic() >= batch.deadline:
             return
         with harness.stopwatch.stage("generating"):
-            case = item if isinstance(item, Case) else make_case(batch.recipe, item)
+            case = next(cases)
         yield case
 
 
@@ -82,9 +83,10 @@ def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
     module, judgement = trial.case.module, trial.judgement
     runs = zip(judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
     finished = [expectation for expectation, run in runs if run.status == "finished"]
-    digest = hashlib.blake2b(print_module(module).encode(), digest_size=12).digest()
     data_ops = sum(OPS[op.name].family in DATA_FAMILIES for op in module.walk())
-    result.outcomes.append(Outcome(digest, judgement.verdict, len(finished), data_ops, tally(finished)))
+    result.outcomes.append(
+        Outcome(fingerprint(module), judgement.verdict, len(finished), data_ops, tally(finished))
+    )
 
     executed = {op for expectation in finished for op in expectation.executed}
     features = program_features(module, executed) if executed else rule_features(judgement.violations)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ class Campaign:
         self._harness = Harness(settings.target)
         self._batches: deque[tuple[int, Future[BatchResult]]] = deque()
         self._reductions: dict[Future[tuple[Dossier, float]], Symptom] = {}
-        self._next_number = 0
+        self._batch_numbers = count()
         self._batch_size = _FIRST_BATCH if settings.seconds else _LARGEST_BATCH // 2
 
     @property
@@ -110,12 +111,14 @@ class Campaign:
         settings = self.settings
         # Without a time, a seed must give the same programs again, whenever reductions happen to end.
         known = self.ledger.known if settings.seconds is not None else ()
+        number = next(self._batch_numbers)
+        arch = settings.archs[number % len(settings.archs)]
         return Recipe(
-            settings.seed,
-            settings.archs,
+            f"{settings.seed}/{number}",
+            arch,
             self._harness.syntax,
             seen=dict(self.guide.seen) if settings.is_guided else None,
-            parents=self.guide.parents(),
+            parents=self.guide.parents(arch),
             suspects=frozenset().union(*(signature.suspects for signature in known)),
         )
 
@@ -140,9 +143,7 @@ class Campaign:
             if size <= 0:
                 return
             given = tuple(self._given.popleft() for _ in range(min(len(self._given), -(-size // 2))))
-            numbers = range(self._next_number, self._next_number + size - len(given))
-            self._next_number = numbers.stop
-            batch = Batch(self._recipe(), given, numbers, self._deadline, self.ledger.known)
+            batch = Batch(self._recipe(), given, size, self._deadline, self.ledger.known)
             self._batches.append((size, workers.submit(try_batch, batch)))
 
     def _collect(self) -> None:

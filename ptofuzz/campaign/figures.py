@@ -15,11 +15,13 @@ class Figures:
         self._data_ops = self._written = self._compared = 0
         # A nameless database lives in a temporary file, so memory stays flat however long the run.
         self._seen = sqlite3.connect("")
-        self._seen.execute("CREATE TABLE programs (digest BLOB PRIMARY KEY) WITHOUT ROWID")
+        self._seen.execute("CREATE TABLE programs (fingerprint INTEGER PRIMARY KEY)")
 
     def add(self, result: BatchResult) -> None:
         for outcome in result.outcomes:
-            if self._seen.execute("INSERT OR IGNORE INTO programs VALUES (?)", (outcome.digest,)).rowcount:
+            if self._seen.execute(
+                "INSERT OR IGNORE INTO programs VALUES (?)", (outcome.fingerprint,)
+            ).rowcount:
                 self._count(outcome)
         self.add_cpu(result.cpu_seconds)
 

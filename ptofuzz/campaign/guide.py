@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ptofuzz.campaign.batch import BatchResult
-from ptofuzz.coverage.corpus import Corpus, novelty
+from ptofuzz.coverage.corpus import Corpus, Member, novelty
 from ptofuzz.harness import Case
+from ptoir.types import Arch
 
 _PARENTS = 6
 _TOURNAMENT = 4
@@ -25,10 +26,12 @@ class Guide:
         for member in result.novel:
             self.corpus.offer(member)
 
-    def parents(self) -> tuple[Case, ...]:
-        own = self._random.choices(self.own_kernels, k=_PARENTS) if self.own_kernels else []
-        return (*own, *(self._rare_member() for _ in range(_PARENTS if self.corpus.members else 0)))
+    def parents(self, arch: Arch) -> tuple[Case, ...]:
+        own = [case for case in self.own_kernels if case.module.arch == arch]
+        members = [member for member in self.corpus.members if member.case.module.arch == arch]
+        rare = [self._rare_one(members) for _ in range(_PARENTS if members else 0)]
+        return (*(self._random.choices(own, k=_PARENTS) if own else ()), *rare)
 
-    def _rare_member(self) -> Case:
-        rivals = self._random.choices(self.corpus.members, k=_TOURNAMENT)
+    def _rare_one(self, members: Sequence[Member]) -> Case:
+        rivals = self._random.choices(members, k=_TOURNAMENT)
         return max(rivals, key=lambda member: novelty(member.features, self.seen)).case

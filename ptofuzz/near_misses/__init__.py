@@ -1,6 +1,7 @@
 """Near misses: a valid program changed a little, so that it breaks exactly one rule."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ptofuzz.choices import Choices
@@ -34,13 +35,19 @@ _WEIGHTS = dict.fromkeys(MUTATIONS, 1) | dict.fromkeys(_FAVOURED, 3)
 _ATTEMPTS = 4
 
 
-def near_miss(module: Module, choices: Choices, syntax: Syntax = "april") -> Module | None:
+def near_miss(
+    module: Module, choices: Choices, syntax: Syntax = "april", times_broken: Mapping[str, int] | None = None
+) -> Module | None:
     """Break one of the rules that the module's ops can break; None if there is none.
 
     The result has a form that only August reads only if the module has one, or `syntax` allows it.
+    With `times_broken`, rules that few programs can break get their turn when one can.
     """
     breaker = _Breaker(module, choices, syntax)
-    weights = dict(_WEIGHTS)
+    times = times_broken or {}
+    weights = {
+        rule: 1 + 100 * weight // (1 + times.get(rule, 0) // weight) for rule, weight in _WEIGHTS.items()
+    }
     while weights:
         rule = choices.weighted(weights)
         if mutant := breaker.attempt(rule):
