@@ -7,7 +7,7 @@ from compiler.faults import FAULTS
 from ptoir.parser import parse_file
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.shorthand import compiled, kernel
-from tests.compiler.test_planted_faults import EXHIBITS
+from tests.compiler.exhibits import EXHIBITS
 from tests.labelled import CASES
 
 VERDICTS = [
