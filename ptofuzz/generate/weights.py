@@ -90,6 +90,7 @@ FEATURES: dict[str, int] = {
     "narrow-subset": 25,
     "nz-views": 12,
     "padded-dn": 15,
+    "rotated-carries": 35,
     "scalar-word-moves": 30,
     "singleton-axes": 25,
     "static-runtime-subset": 45,

@@ -55,13 +55,13 @@ def _carried(b: Builder) -> list[Value]:
 
 
 def _advanced(b: Builder, carried: Sequence[Value], trip: Value) -> list[Value]:
-    """Each takes the place of the one before, which a loop must do for all of them at once."""
+    """Each takes the place of its neighbour, which a loop must do for all of them at once."""
     if not carried:
         return []
     of = carried[0].scalar
     term = trip if of == INDEX else b.define("arith.index_cast", of, "x", src=trip)
     mixed = b.arith(b.choices.pick(("addi", "xori", "subi")), b.arith("muli", carried[0], 3), term, "next")
-    return b.choices.pick(([*carried[1:], mixed], [mixed, *carried[:-1]]))
+    return [mixed, *carried[:-1]] if b.uses("rotated-carries") else [*carried[1:], mixed]
 
 
 def _like(b: Builder, values: Sequence[Value], hint: str) -> tuple[Value, ...]:
