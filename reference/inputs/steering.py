@@ -20,6 +20,7 @@ from reference.interpreter.control import MANY_TRIPS
 from reference.interpreter.errors import WORK_LIMIT, Undefined
 from reference.interpreter.machine import Path
 from reference.interpreter.program import Program
+from reference.interpreter.views import VALID_ROLES
 
 FEWEST_RUNS = 3
 """Unless they are costly."""
@@ -125,6 +126,11 @@ class _Search:
                 [path * (start.numbers.get(op["step"]) or 1)],
             )
             return
+        if op.name == "pto.alloc_tile":
+            for role, extent in zip(VALID_ROLES, op.result.tile.shape, strict=True):
+                if role in op.roles:
+                    yield partial(_last, op[role]), [extent if path else extent - 1]
+            return
         pending = [(op if op.name == "scf.if" else op.regions[0].ops[-1])["condition"]]
         for value in pending:
             maker = self._definitions.get(value)
@@ -171,7 +177,8 @@ class _Search:
 
 def _paths_through(op: Op, program: Program) -> list[Path]:
     """Those that inputs could steer to, the longest first, since loops and branches may lie within."""
-    if op.name == "scf.if":
+    has_run_time_valid = any(role in op.roles and op[role] not in program.constants for role in VALID_ROLES)
+    if op.name == "scf.if" or (op.name == "pto.alloc_tile" and has_run_time_valid):
         return [(op, 0), (op, 1)]
     is_steerable = op.name == "scf.for" and not program.constants.issuperset(op.operands[:3])
     return [(op, trips) for trips in (1, MANY_TRIPS, 0)] if is_steerable or op.name == "scf.while" else []
@@ -179,6 +186,10 @@ def _paths_through(op: Op, program: Program) -> list[Path]:
 
 def _miss(op: Op, trial: Trial) -> int | None:
     return trial.fault.miss if trial.fault and trial.fault.op is op else None
+
+
+def _last(value: Value, trial: Trial) -> int | None:
+    return trial.numbers.get(value)
 
 
 def _difference(first: Value, second: Value, trial: Trial) -> int | None:

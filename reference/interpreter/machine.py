@@ -15,7 +15,7 @@ from reference.interpreter.program import Program
 Number = int | float
 Handler = Callable[["Machine", Op], None]
 Path = tuple[Op, int]
-"""A way through an op: the arm of a branch, or the trips of a loop."""
+"""A way through an op: the arm of a branch, the trips of a loop, or whether a tile is wholly valid."""
 
 
 class DataOp(NamedTuple):

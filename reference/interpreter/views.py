@@ -10,7 +10,7 @@ from reference.interpreter.errors import ELEMENTS_PER_WORK, Undefined
 from reference.interpreter.handles import GlobalPointer, LocalPointer, Pair, Tensor, TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
 
-_VALID_ROLES = ("valid_row", "valid_col")
+VALID_ROLES = ("valid_row", "valid_col")
 
 
 def _make_tensor_view(machine: Machine, op: Op) -> None:
@@ -68,9 +68,12 @@ def _stated_valid(machine: Machine, op: Op, tile: Tile) -> Pair:
     """The valid shape that an op's operands give, and where it has none, the tile's type."""
     sizes = [
         machine.integer(op[role]) if role in op.roles else whole if declared is None else declared
-        for role, declared, whole in zip(_VALID_ROLES, tile.valid, tile.shape, strict=True)
+        for role, declared, whole in zip(VALID_ROLES, tile.valid, tile.shape, strict=True)
     ]
-    return _checked_valid(machine, sizes, tile)
+    valid = _checked_valid(machine, sizes, tile)
+    if None in tile.valid:
+        machine.paths.add((op, valid == tile.shape))
+    return valid
 
 
 def _alloc_tile(machine: Machine, op: Op) -> None:

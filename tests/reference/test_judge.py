@@ -211,3 +211,10 @@ def test_a_float_argument_steers_too():
     with k.when(k.op("arith.cmpf", I1, {"predicate": "olt"}, lhs=number, rhs=k.constant(0.0, F32))):
         k.store_scalar(number)
     assert {run.launch.args[0] < 0 for run in k.judge().expectations} == {True, False}
+
+
+def test_a_run_time_valid_shape_is_tried_full_and_partial():
+    k = Kernel()
+    rows = k.op("arith.subi", INDEX, lhs=k.argument(INDEX), rhs=k.constant(500))
+    k.tile((rows, 8), shape=(37, 8))
+    assert {run.launch.args[0] == 537 for run in k.judge().expectations} == {True, False}

@@ -19,14 +19,12 @@ def value_of(*args):
     return k.output(out).known()[0]
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    dict(
-        addi=-5, subi=-9, muli=-14, divsi=-3, divui=124, remsi=-1, remui=1, ceildivsi=-3, ceildivui=125,
-        floordivsi=-4, minsi=-7, maxsi=2, minui=2, maxui=-7, andi=0, ori=-5, xori=-5,
-        shli=-28, shrsi=-2, shrui=62,
-    ).items(),
-)
+SIGNED = {"addi": -5, "subi": -9, "muli": -14, "divsi": -3, "remsi": -1, "ceildivsi": -3, "floordivsi": -4}
+UNSIGNED = {"divui": 124, "remui": 1, "ceildivui": 125, "minui": 2, "maxui": -7, "shrui": 62}
+OTHERS = {"minsi": -7, "maxsi": 2, "andi": 0, "ori": -5, "xori": -5, "shli": -28, "shrsi": -2}
+
+
+@pytest.mark.parametrize(("name", "expected"), (SIGNED | UNSIGNED | OTHERS).items())
 def test_integer_ops_on_minus_seven_and_two(name, expected):
     assert value_of(name, (-7, 2), I8) == expected
 
