@@ -5,6 +5,7 @@ The reducer removes traits and never adds one, so those that remain describe the
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ptofuzz.edit.flow import SUB_TILES, TERMINATORS, Flow, Number, inputs, is_data, is_tile
 from ptofuzz.edit.resize import transfers_of
@@ -82,7 +83,9 @@ def op_traits(module: Module) -> Counter[str]:
     return Counter(op.name for op in module.walk() if op.name not in SCAFFOLDING)
 
 
+@lru_cache(maxsize=4)
 def feature_traits(module: Module) -> Counter[str]:
+    """Shared between callers, who must not change it."""
     found = Counter(trait for function in module.functions for trait in _of_function(function))
     return found + Counter({module.arch: module.arch != "a3", "several functions": len(module.functions) > 1})
 
@@ -101,7 +104,8 @@ def _of_function(function: Function) -> Iterator[str]:
     for tile in flow.tiles:
         yield from _of_tile(tile)
     for op in flow.ops:
-        yield from _of_op(flow, op)
+        if op.name.startswith("pto."):
+            yield from _of_op(flow, op)
     places = [place_of(flow, op.result) for op in flow.named("pto.alloc_tile") if "addr" in op.roles]
     for index, place in enumerate(places):
         if any(map(place.overlaps, places[:index])):

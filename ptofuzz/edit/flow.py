@@ -79,7 +79,7 @@ class Flow:
         return int(self.literals[value]) if value in self.literals else value
 
     def numbers(self, op: Op, *roles: str) -> tuple[Number, ...]:
-        return tuple(self.number(value) for role in roles for value in op.all(role))
+        return tuple(self.number(value) for role in roles if role in op.roles for value in op.all(role))
 
     def enclosing(self, op: Op) -> Iterator[Op]:
         """The ops that hold this one, innermost first."""

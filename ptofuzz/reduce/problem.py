@@ -45,13 +45,12 @@ class Problem:
 
     def is_worth_trying(self, module: Module) -> bool:
         """What the text alone shows. A new feature or a further broken rule could be another bug."""
-        if size_of(module) >= self.size or not feature_traits(module).keys() <= self._features:
-            return False
-        if not self.is_readable(module):
-            return False
         rules = self.broken_rules(module)
         is_escape = self._finding.kind == "verifier-escape"
-        return rules <= self._rules and (not is_escape or self._finding.key in rules)
+        if not rules <= self._rules or (is_escape and self._finding.key not in rules):
+            return False
+        is_plainer = feature_traits(module).keys() <= self._features and size_of(module) < self.size
+        return is_plainer and self.is_readable(module)
 
     def run(self, cases: Iterable[Case]) -> list[Trial]:
         """As many as there is time for."""

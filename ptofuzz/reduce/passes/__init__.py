@@ -18,6 +18,7 @@ PASSES: tuple[Pass, ...] = (
     shapes.simplify_valid_shapes,
     shapes.clamp_sizes,
     regions.inline,
+    cuts.keep_one_scalar_op,
     cuts.drop_tails,
     cuts.load_instead,
     cuts.detach_views,

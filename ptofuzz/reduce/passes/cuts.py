@@ -11,6 +11,7 @@ from ptofuzz.edit.flow import SUB_TILES, SYNC, TERMINATORS, TILE_VIEWS, inputs, 
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.reduce.observe import Watch
 from ptofuzz.traits import PLUMBING, SCAFFOLDING
+from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
 from ptoir.types import Scalar, Tile
 
@@ -76,6 +77,22 @@ def keep_one_op(subject: Subject) -> Iterator[Move]:
     for op in _one_of_each(_workers(subject)):
         if is_data(op):
             yield Move(f"only {short(op)}", partial(_isolated, subject, op), op.position)
+
+
+def keep_one_scalar_op(subject: Subject) -> Iterator[Move]:
+    for op in _one_of_each(_workers(subject)):
+        if OPS[op.name].family == "scalar":
+            yield Move(f"only {op.name}, on arguments", partial(_on_arguments, subject, op), op.position)
+
+
+def _on_arguments(subject: Subject, op: Op) -> Draft | None:
+    cut = _Cut(subject)
+    arguments = tuple(cut.editor.argument(operand.type, "x") for operand in op.operands)
+    for argument, operand in zip(arguments, op.operands, strict=True):
+        cut.feeds[argument.name] = Watch(subject.flow, operand, op)
+    cut.editor.replace(op, replace(op, operands=arguments))
+    cut.store(op.result, op.result, op)
+    return cut.only(op)
 
 
 def _isolated(subject: Subject, op: Op) -> Draft | None:

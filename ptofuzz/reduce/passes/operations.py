@@ -12,7 +12,7 @@ from ptofuzz.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS, is_binary
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.types import Scalar, Tile
-from reference.geometry.tiles import is_boxed
+from reference.geometry.tiles import is_boxed, layout
 
 _TRIED_ELEMENTS = 7
 _TIED_OPERANDS = {"pre_quant": ("payload",), "pre_relu": ("slope", "clip")}
@@ -70,7 +70,7 @@ def simplify_types(subject: Subject) -> Iterator[Move]:
     ):
         for new in ELEMENTS[: min(ELEMENTS.index(old), _TRIED_ELEMENTS)]:
             yield subject.move(f"{old} -> {new}", partial(with_element, flow, old, new))
-    if any(tile.blayout == "col_major" or tile.slayout == "col_major" for tile in flow.tiles):
+    if flow.tiles and all(tile.loc in ("vec", "mat") and layout(tile) in ("DN", "ZN") for tile in flow.tiles):
         yield subject.move("rows and columns exchanged, col_major -> row_major", partial(transposed, flow))
     if any(tile.loc == "mat" for tile in flow.tiles):
         yield subject.move("mat -> vec", partial(map_tiles, flow, _in_vec))

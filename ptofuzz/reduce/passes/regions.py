@@ -7,14 +7,20 @@ from functools import partial
 from ptofuzz.edit.editor import Editor, with_operands
 from ptofuzz.edit.flow import TERMINATORS
 from ptofuzz.edit.tensors import with_item
-from ptofuzz.reduce.moves import Move, Subject, short
+from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Block, Op, Value
+from ptoir.types import Scalar
 
 
 def inline(subject: Subject) -> Iterator[Move]:
     for op in subject.flow.ops:
         for words, change in _ways_to_inline(subject, op):
             yield subject.edit(f"{short(op)} -> {words}", change, op)
+        if op.name == "scf.for":
+            yield Move(
+                "scf.for -> one trip, on arguments", partial(_trip_on_arguments, subject, op), op.position
+            )
 
 
 def _ways_to_inline(subject: Subject, op: Op) -> Iterator[tuple[str, partial[None]]]:
@@ -55,6 +61,18 @@ def _inline_last_trip(subject: Subject, op: Op, editor: Editor) -> None:
         for arg, first in zip(body.args, (op["lower"], *op.all("init")), strict=True)
     ]
     _inline(op, body, args, editor)
+
+
+def _trip_on_arguments(subject: Subject, op: Op) -> Draft | None:
+    """For a bug that needs a run-time number, and got it from the counter."""
+    editor, body = Editor(subject.flow), op.regions[0]
+    args, feeds = [op["lower"], *op.all("init")], {}
+    for index, arg in enumerate(body.args):
+        if isinstance(arg.type, Scalar):
+            args[index] = editor.argument(arg.type, "x")
+            feeds[args[index].name] = Watch(subject.flow, arg, body.ops[0])
+    _inline(op, body, args, editor)
+    return subject.draft(editor.finish(), feeds=feeds)
 
 
 def _inline_while_trip(op: Op, editor: Editor) -> None:

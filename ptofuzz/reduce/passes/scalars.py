@@ -108,9 +108,9 @@ def smaller_numbers(number: int | float, steps: tuple[int, ...] = (0, 1, 2, 8, 1
     """A few numbers nearer to zero, the boldest first."""
     if not abs(number) < 1 << 64:
         return list(steps[:3])
-    halved = [int(number / 2)] if abs(number) > 4 else []
+    nearer = int(number / 2) if abs(number) > 4 else 3
     is_whole = number == int(number)
-    return list(dict.fromkeys(each for each in (*steps, *halved) if abs(each) < abs(number) or not is_whole))
+    return list(dict.fromkeys(each for each in (*steps, nearer) if abs(each) < abs(number) or not is_whole))
 
 
 def shrink_constants(subject: Subject) -> Iterator[Move]:
