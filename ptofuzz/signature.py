@@ -98,9 +98,11 @@ def _essentials(module: Module) -> tuple[set[str], set[str]]:
 
 
 def _is_rounding(finding: Finding) -> bool:
-    """Whether the first wrong element is the next number to the right one."""
+    """Whether the first wrong element is next to the right one, among the whole numbers or in its type."""
     if finding.mismatch is None or finding.mismatch.is_stray:
         return False
+    if finding.mismatch.max_diff == 1:
+        return True
     expected, got = (_CODE.search(text) for text in (finding.mismatch.expected, finding.mismatch.got))
     return expected is not None and got is not None and abs(int(expected[0], 0) - int(got[0], 0)) == 1
 

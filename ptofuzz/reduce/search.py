@@ -12,6 +12,7 @@ from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Problem
 from ptofuzz.reduce.size import size_of
 from ptofuzz.reduce.termination import seems_endless
+from ptofuzz.signature import Signature, sign
 from ptoir.ir import Module
 from ptoir.parser import parse
 from ptoir.printer import print_module
@@ -92,5 +93,12 @@ def _polish(problem: Problem) -> None:
         replace(case, suggestions=(), fixed=inputs) for inputs in plainer_inputs(case, problem.best.finding)
     ]
     trials = problem.harness.run([*plainer, case], build=problem.needs_build)
-    if polished := next(filter(problem.still_fails, trials), None):
-        problem.adopt(polished)
+    for trial in filter(problem.still_fails, trials):
+        # On counting numbers, the wrong element would pass for a wrong rounding.
+        if trial is trials[-1] or _signature(trial) == _signature(problem.best):
+            problem.adopt(trial)
+            return
+
+
+def _signature(trial: Trial) -> Signature | None:
+    return sign(trial.finding, trial.case.module) if trial.finding else None

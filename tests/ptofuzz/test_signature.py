@@ -62,10 +62,10 @@ def test_it_explains_only_its_own_symptom_in_programs_with_all_its_traits():
 
 @pytest.mark.parametrize(
     ("got", "traits"),
-    [("1.001 [0x3c01]", ("pre_quant", "last digit")), ("2 [0x4000]", ("pre_quant", "vector payload"))],
+    [("1.001 [0x3c01]", ("pre_quant", "last digit")), ("1.5 [0x3e00]", ("pre_quant", "vector payload"))],
 )
 def test_the_matmul_before_a_conversion_is_scaffolding(got, traits):
-    mismatch = Mismatch("dst", "f16", 1, 1.0, 0, "1 [0x3c00]", got, is_stray=False)
+    mismatch = Mismatch("dst", "f16", 1, 0.5, 0, "1 [0x3c00]", got, is_stray=False)
     assert (
         sign(Finding("divergence", "", "", "", mismatch=mismatch), case("store-fp-unsynced")).traits == traits
     )
