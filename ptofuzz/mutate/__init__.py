@@ -13,6 +13,7 @@ from ptofuzz.mutate import addresses, elements, layouts, offsets, ops, shapes, v
 from ptofuzz.mutate.subject import InapplicableError, Subject
 from ptoir.generations import unreadable_part
 from ptoir.ir import Block, Function, Module, Syntax
+from ptoir.rewrite import map_functions
 
 __all__ = ["MUTATORS", "Mutator", "mutate", "mutate_once"]
 
@@ -53,7 +54,9 @@ def mutate(module: Module, choices: Choices, syntax: Syntax | None = None) -> Mo
     mutant = None
     for _ in range(choices.pick((1, 1, 1, 2, 2, 3))):
         mutant = mutate_once(mutant or module, choices) or mutant
-    return None if mutant is None or (syntax and unreadable_part(mutant, syntax)) else mutant
+    if mutant is None or (syntax and unreadable_part(mutant, syntax)):
+        return None
+    return map_functions(mutant, _without_spare_constants)
 
 
 def mutate_once(
@@ -70,7 +73,7 @@ def mutate_once(
         mutator = choices.weighted(untried)
         del untried[mutator]
         try:
-            new = _without_spare_constants(mutator(subject))
+            new = mutator(subject)
         except InapplicableError:
             continue
         return replace(module, functions=tuple(new if each is old else each for each in module.functions))

@@ -13,6 +13,7 @@ from ptofuzz.mutate.views import densely, layouts_of, plain_tensors, transfers
 from ptoir.ir import Function, Op, Value
 from ptoir.types import PADS, Tile
 from reference.geometry.tiles import LAYOUTS, TileLayout, is_boxed, layout
+from reference.geometry.windows import preferred_layout
 
 _MAX_PITCH = 65535
 _TRANSPOSED: dict[tuple[str, TileLayout], TileLayout] = {
@@ -58,7 +59,9 @@ def _layout_classes(subject: Subject, tensors: dict[Value, Tensor]) -> list[list
     for view, tensor in tensors.items():
         ops = transfers(subject, tensor)
         ties.tie(view, *(transfer_ends(op)[0] for op in ops))
-        carried.update(ops)
+        carried.update(
+            op for op in ops if preferred_layout(transfer_ends(op)[0].tile).lower() == tensor.layout
+        )
     for value in subject.tiles:
         users = subject.flow.users[value]
         is_own = subject.flow.root(value) is value and value not in subject.aliased | subject.exposed

@@ -1,0 +1,50 @@
+"""The process in which Atheris runs, since `atheris.Fuzz` never returns. `AtherisEngine` starts it."""
+
+import json
+import os
+import sys
+import threading
+import time
+from importlib import import_module
+from multiprocessing.connection import Connection
+
+import atheris  # type: ignore[import-untyped]
+
+_POLL_SECONDS = 0.2
+_LIBFUZZER_FLAGS = (
+    "-len_control=0",
+    "-mutate_depth=1",
+    "-reduce_inputs=0",
+    f"-exact_artifact_path={os.devnull}",
+    # Its measure of memory starts at the parent's peak. The corpus holds a few bytes for each feature.
+    "-rss_limit_mb=0",
+    # Waiting for a busy parent is no hang.
+    "-timeout=0",
+)
+
+
+def _follow_parent(pid: int) -> None:
+    while os.getppid() == pid:
+        time.sleep(_POLL_SECONDS)
+    os._exit(0)
+
+
+def main() -> None:
+    settings = json.loads(sys.argv[1])
+    threading.Thread(target=_follow_parent, args=(settings["parent"],), daemon=True).start()
+    with atheris.instrument_imports(include=["compiler"]):
+        import_module("compiler.builtin")
+
+    # Only now: a module that is already imported is not instrumented.
+    from ptofuzz.campaign.atheris_input import MAX_BYTES, next_input
+    from ptofuzz.campaign.atheris_probe import Probe
+
+    probe = Probe(Connection(settings["pipe"], readable=False), tuple(settings["archs"]), settings["faults"])
+    seed = settings["seed"] % ((1 << 31) - 1) + 1  # To libFuzzer, 0 means one from the clock.
+    flags = [sys.argv[0], *_LIBFUZZER_FLAGS, f"-max_len={MAX_BYTES}", f"-seed={seed}"]
+    atheris.Setup(flags, probe.try_input, custom_mutator=next_input)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Hypothesis strategies for PTO programs, over the generator that campaigns use.
+
+@given(programs(arch="a5"))
+def test_every_valid_program_compiles(program):
+    assert my_compiler(program.text).succeeded
+"""
+
+from collections import deque
+from dataclasses import replace
+
+from hypothesis import assume, reject
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
+
+from ptofuzz.choices import Choices
+from ptofuzz.edit.dead_code import has_effect, is_output, needed_by, sliced, without_unused_arguments
+from ptofuzz.edit.flow import SYNC, Flow
+from ptofuzz.generate import Profile, Sample, generate
+from ptofuzz.mutate import mutate
+from ptofuzz.near_misses import near_miss
+from ptoir.ir import Function, Module, Syntax
+from ptoir.printer import print_module
+from ptoir.rewrite import map_functions
+from ptoir.types import ARCHS, Arch
+from reference.inputs import Suggestion
+
+__all__ = ["Program", "mutants", "near_misses", "programs"]
+
+_PTO_OPS = (10, 127)
+_STARTS = 16
+
+
+class Program(str):
+    """A program's text, so that it goes wherever text does, with its IR beside it."""
+
+    module: Module
+    syntax: Syntax
+    suggestions: tuple[Suggestion, ...]
+    """Inputs by argument name, on which the generated program is defined."""
+
+    @property
+    def text(self) -> str:
+        return str(self)
+
+    @property
+    def arch(self) -> Arch:
+        return self.module.arch
+
+    def __repr__(self) -> str:
+        return f'"""\\\n{self}"""'
+
+
+def programs(arch: Arch | None = None, syntax: Syntax | None = None) -> st.SearchStrategy[Program]:
+    """Valid programs. Without `arch` or `syntax`, each program draws its own."""
+    return _samples(arch, syntax).map(lambda sample: _program(sample, sample.module))
+
+
+@st.composite
+def near_misses(draw: st.DrawFn, arch: Arch | None = None, syntax: Syntax | None = None) -> Program:
+    """Invalid programs, each of which breaks exactly one rule."""
+    sample = draw(_samples(arch, syntax))
+    return _program(sample, near_miss(sample.module, _choices(draw), sample.syntax) or reject())
+
+
+@st.composite
+def mutants(draw: st.DrawFn, arch: Arch | None = None, syntax: Syntax | None = None) -> Program:
+    """Valid programs after one to three mutations. Nearly all are still valid."""
+    sample = draw(_samples(arch, syntax))
+    return _program(sample, mutate(sample.module, _choices(draw), sample.syntax) or reject())
+
+
+@st.composite
+def _samples(draw: st.DrawFn, arch: Arch | None, syntax: Syntax | None) -> Sample:
+    if arch not in (None, *ARCHS):
+        raise InvalidArgument(f"arch must be 'a3' or 'a5', not {arch!r}")
+    if syntax not in (None, "april", "august"):
+        raise InvalidArgument(f"syntax must be 'april' or 'august', not {syntax!r}")
+    # Hypothesis shrinks earlier draws first, so with the limit here a simpler seed cannot undo a gain.
+    limit = draw(st.integers(*_PTO_OPS))
+    choices = _choices(draw)
+    sample = generate(choices, Profile(arch or choices.pick(ARCHS), syntax))
+    first = draw(st.integers(0, _STARTS - 1))
+    return replace(sample, module=map_functions(sample.module, lambda kernel: _cut(kernel, first, limit)))
+
+
+def _choices(draw: st.DrawFn) -> Choices:
+    """One draw seeds all decisions. With a draw for each of the hundreds, shrinking takes minutes."""
+    return Choices.seeded(draw(st.integers(0, (1 << 32) - 1)))
+
+
+def _cut(kernel: Function, first: int, limit: int) -> Function:
+    """As many outputs as fit in `limit` ops with all that they need, trying them in turn from `first`."""
+    flow = Flow(kernel)
+    outputs = deque(filter(is_output, flow.ops))
+    outputs.rotate(-first)
+    kept = needed_by(flow, (op for op in flow.ops if has_effect(op) and not is_output(op)))
+    for output in outputs:
+        wider = kept | needed_by(flow, [output])
+        if sum(op.name.startswith("pto.") and op.name not in SYNC for op in wider) <= limit:
+            kept = wider
+    assume(not kept.isdisjoint(outputs))
+    return without_unused_arguments(sliced(flow, kept))
+
+
+def _program(sample: Sample, module: Module) -> Program:
+    program = Program(print_module(module, sample.syntax))
+    program.module, program.syntax, program.suggestions = module, sample.syntax, sample.suggestions
+    return program
