@@ -4,16 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ptofuzz import strategies
     from ptofuzz.api import check, evaluate
     from ptofuzz.golden import pre_quant
 
-__all__ = ["check", "evaluate", "pre_quant"]
+__all__ = ["check", "evaluate", "pre_quant", "strategies"]
 
 _HOMES = {"check": "ptofuzz.api", "evaluate": "ptofuzz.api", "pre_quant": "ptofuzz.golden"}
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that `ptofuzz compile` starts without NumPy."""
+    if name == "strategies":
+        return import_module("ptofuzz.strategies")
     if name not in _HOMES:
         raise AttributeError(f"module 'ptofuzz' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

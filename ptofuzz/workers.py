@@ -17,9 +17,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _CLEAN_UP_SECONDS = 2.0
-
-_harness: Harness | None = None
-"""A worker's own; None once it has been told to stop."""
+# Not SIGTERM, by which a pool that has lost a worker must be able to end the others outright.
+_STOP = signal.SIGUSR1
 
 
 def available_cores() -> int:
@@ -43,41 +42,55 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         for process in multiprocessing.active_children():
-            process.terminate()
+            if process.pid:
+                os.kill(process.pid, _STOP)
         self._pool.shutdown(cancel_futures=True)
 
 
+class _Worker:
+    """The state of this process, if it is a worker."""
+
+    harness: Harness
+    is_busy = False
+    is_stopped = False
+
+
 def _start(harness: Harness) -> None:
-    global _harness
-    _harness = harness
+    _Worker.harness = harness
     harness.stopwatch.take()
     # Programs are many small objects without cycles, which the default settings scan again and again.
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(_STOP, _stop)
     threading.Thread(target=_follow_parent, daemon=True).start()
-    signal.signal(signal.SIGTERM, _stop)
 
 
 def _perform(task: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
-    if _harness is None:
-        raise SystemExit
-    return task(_harness, *args, **kwargs)
+    try:
+        _Worker.is_busy = True
+        if _Worker.is_stopped:
+            raise KeyboardInterrupt
+        return task(_Worker.harness, *args, **kwargs)
+    finally:
+        _Worker.is_busy = False
 
 
 def _stop(_signal: int, _frame: FrameType | None) -> None:
-    """Unwinds the task at hand, which ends its compilers and removes its scratch files."""
-    global _harness
-    if _harness is not None:
-        _harness = None
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        raise SystemExit
+    """Unwinds the task at hand, which ends its compilers and removes its scratch files.
+
+    An idle worker lives on until the pool dismisses it: dying in the queue would corrupt that for the others.
+    """
+    was_stopped, _Worker.is_stopped = _Worker.is_stopped, True
+    if _Worker.is_busy and not was_stopped:
+        raise KeyboardInterrupt
 
 
 def _follow_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
-    os.kill(os.getpid(), signal.SIGTERM)
+    os.kill(os.getpid(), _STOP)
     time.sleep(_CLEAN_UP_SECONDS)
     os._exit(1)

@@ -32,7 +32,7 @@ def substitute(function: Function, values: Mapping[Value, Value], *, definitions
     """Swap values where they are used and, with `definitions`, where they are defined: that retypes them."""
 
     def swapped(old: tuple[Value, ...]) -> tuple[Value, ...]:
-        return tuple(values.get(value, value) for value in old)
+        return tuple(map(values.get, old, old))
 
     def in_op(op: Op) -> Op:
         operands = swapped(op.operands)
@@ -44,7 +44,7 @@ def substitute(function: Function, values: Mapping[Value, Value], *, definitions
     def in_block(block: Block) -> Block:
         return Block(tuple(map(in_op, block.ops)), swapped(block.args) if definitions else block.args)
 
-    return replace(function, body=in_block(function.body))
+    return replace(function, body=in_block(function.body)) if values else function
 
 
 def map_functions(module: Module, transform: Callable[[Function], Function]) -> Module:

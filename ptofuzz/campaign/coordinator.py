@@ -5,12 +5,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ptofuzz.campaign.atheris_engine import AtherisEngine
 from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.campaign.guide import Guide
@@ -48,6 +49,7 @@ class Settings:
     programs: int | None = None
     stop_at_first: bool = False
     is_guided: bool = True
+    uses_atheris: bool = False
     own_kernels: tuple[Case, ...] = ()
 
 
@@ -58,6 +60,7 @@ class Campaign:
         self.figures = Figures()
         self.ledger = Ledger(settings.crashes)
         self.guide = Guide(settings.seed)
+        self._atheris: AtherisEngine | None = None
         self._given: deque[Case] = deque()
         self._deadline = self._started + (math.inf if settings.seconds is None else settings.seconds)
         self._harness = Harness(settings.target)
@@ -76,7 +79,10 @@ class Campaign:
         check_compiler(self._harness)
         self.guide.own_kernels = [case for case in self.settings.own_kernels if self._suits(case.module)]
         self._given += self.guide.own_kernels
-        with self._kept_corpus(), Workers(self._harness, self.settings.jobs) as workers:
+        if self.settings.uses_atheris:
+            self._atheris = AtherisEngine(self.settings.target, self.settings.archs, self.settings.seed)
+        engine = self._atheris or nullcontext()
+        with self._kept_corpus(), engine, Workers(self._harness, self.settings.jobs) as workers:
             while self._start_work(workers):
                 self._collect()
                 on_progress()
@@ -142,6 +148,8 @@ class Campaign:
                 size = min(size, settings.programs - self.figures.programs - sum(n for n, _ in self._batches))
             if size <= 0:
                 return
+            if self._atheris:
+                self._given += self._atheris.take(max(size // 2 - len(self._given), 0))
             given = tuple(self._given.popleft() for _ in range(min(len(self._given), -(-size // 2))))
             batch = Batch(self._recipe(), given, size, self._deadline, self.ledger.known)
             self._batches.append((size, workers.submit(try_batch, batch)))
@@ -188,6 +196,8 @@ class Campaign:
             "ops_executed": self._counts(OP),
             "modes_executed": self._counts(MODE),
         }
+        if self._atheris:
+            coverage["atheris"] = {"edges": self._atheris.edges, "executions": self._atheris.executions}
         return self.figures.as_json() | totals | coverage
 
     def _counts(self, prefix: str) -> dict[str, int]:

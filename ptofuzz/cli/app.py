@@ -1,6 +1,7 @@
 """The commands, and the one place where an error becomes a message and an exit code."""
 
 import sys
+from concurrent.futures import BrokenExecutor
 from importlib.metadata import version as installed_version
 from typing import Annotated
 
@@ -37,7 +38,7 @@ app.command("compile", help="Lower a file to C++ with the builtin compiler, by p
 def run_app() -> None:
     try:
         app(prog_name="ptofuzz")
-    except (UsageError, ToolError, InputError, OSError) as error:
+    except (UsageError, ToolError, InputError, OSError, BrokenExecutor) as error:
         is_about_file = isinstance(error, OSError) and error.filename
         message = (
             f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and is_about_file else error

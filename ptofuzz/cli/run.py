@@ -5,6 +5,7 @@ import random
 import signal
 import sys
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +25,11 @@ from ptoir.types import ARCHS, Arch
 _DEFAULT_SECONDS = 60.0
 
 
+class Engine(StrEnum):
+    features = "features"
+    atheris = "atheris"
+
+
 def run(
     time: Annotated[str | None, Option(help="How long: 90, 5m, 8h. Default: 60 s.", metavar="TIME")] = None,
     programs: Annotated[int | None, Option(min=1, help="Stop after this many programs.")] = None,
@@ -34,6 +40,7 @@ def run(
     corpus: Annotated[
         list[Path] | None, Option(metavar="DIR", help="Your kernels, to try and mutate.")
     ] = None,
+    engine: Annotated[Engine, Option(help="atheris adds edges of the builtin compiler.")] = Engine.features,
     guidance: Annotated[bool, Option(help="Steer by feature coverage.")] = True,
     stop_at_first: Annotated[bool, Option("--stop-at-first", help="Stop once there is a finding.")] = False,
     as_json: options.Json = False,
@@ -58,6 +65,7 @@ def run(
             programs=programs,
             stop_at_first=stop_at_first,
             is_guided=guidance,
+            uses_atheris=engine == Engine.atheris,
             own_kernels=_own_kernels(corpus, only_arch),
         )
     )
@@ -93,4 +101,6 @@ def _in_words(summary: dict[str, Any]) -> str:
         f"{summary['valid']} valid and run, {summary['invalid']} invalid, "
         f"{summary['compared_share']:.1%} of outputs compared. {count or 'No'} finding{'s' * (count != 1)}."
     )
+    if atheris := summary.get("atheris"):
+        lines.append(f"Atheris reached {atheris['edges']} edges in {atheris['executions']} compilations.")
     return "\n".join(lines)
