@@ -188,4 +188,9 @@ def _of_tensor(flow: Flow, tensor: Tensor) -> Iterator[str]:
 
 def _is_strided(tensor: Tensor, window: Window) -> bool:
     pairs = zip(window.sizes, tensor.shape, strict=True)
-    return not tensor.is_dense_over(tuple(size if isinstance(size, int) else most for size, most in pairs))
+    sizes = tuple(size if isinstance(size, int) else most for size, most in pairs)
+    real = [axis for axis, size in enumerate(sizes) if size != 1]
+    if len(real) == 2:
+        # A matrix, wherever its unit axes stand.
+        return not tensor.with_axes(real).is_dense_over((sizes[real[0]], sizes[real[1]]))
+    return not tensor.is_dense_over(sizes)

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.edit.editor import Editor
+from ptofuzz.edit.editor import Editor, with_operands
 from ptofuzz.edit.flow import Flow
 from ptofuzz.edit.retype import map_tiles
 from ptofuzz.edit.transfers import plain_window
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.traits import converts_from_acc
-from ptoir.ir import Function, Op, make_op
-from ptoir.types import F16, I8, Pointer, Tile
+from ptoir.ir import Function, Op
+from ptoir.types import F16, I8, Pointer, Scalar, Tile
 
 
 def move_to_a3(subject: Subject) -> Iterator[Move]:
@@ -31,19 +31,23 @@ def _in_a3_layout(tile: Tile) -> Tile:
 
 def store_from_acc(subject: Subject) -> Iterator[Move]:
     for op in subject.flow.named("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert"):
-        if converts_from_acc(op):
-            yield Move(f"{short(op)} -> a store on a3", partial(_stored_on_a3, subject, op), op.position)
+        if not converts_from_acc(op):
+            continue
+        plain = with_operands(op, fp=None, quant=None)
+        ways = [(plain, op["src"].tile.element), (plain, F16)]
+        if plain.roles != op.roles:
+            ways.append((op, I8))
+        for like, element in ways:
+            words = f"{short(op)} -> a store of {element} on a3"
+            yield Move(words, partial(_stored_on_a3, subject, op, like, element), op.position)
 
 
-def _stored_on_a3(subject: Subject, op: Op) -> Draft | None:
+def _stored_on_a3(subject: Subject, op: Op, like: Op, element: Scalar) -> Draft | None:
     editor, acc = Editor(subject.flow), op["src"]
     valid = subject.flow.valid_shape(acc, op)
     if valid is None:
         return None
-    fp, quant = op.get("fp"), op.get("quant")
-    pointer = editor.argument(Pointer(I8 if fp or quant else F16), "out")
-    ops = plain_window(editor, pointer, acc.tile, valid)
-    attrs = {key: op.attrs[key] for key in ("reluPreMode",) if key in op.attrs}
-    store = make_op("pto.tstore", attrs=attrs, src=acc, fp=fp, quant=quant, dst=ops[-1].result)
-    editor.replace(op, *ops, replace(store, position=op.position))
+    ops = plain_window(editor, editor.argument(Pointer(element), "out"), acc.tile, valid)
+    store = with_operands(replace(like, name="pto.tstore"), dst=ops[-1].result)
+    editor.replace(op, *ops, store)
     return _on_a3(subject, editor.finish(), lambda each: each.position == op.position)
