@@ -3,13 +3,23 @@
 from functools import partial
 
 from compiler.emit.writer import Emitter, Writer
-from compiler.faults.fault import Fault, around_emitter, with_pass
+from compiler.faults.fault import Fault, around_emitter, with_check, with_pass
 from compiler.flow import Flow
 from compiler.passes.infer_layouts import gm_layout, infer_layouts
 from compiler.storage import BLOCK
+from compiler.verify.subtiles import check_subset_valid, infer_valid
 from compiler.verify.tiles import VALID_ROLES
 from compiler.windows import differ, extents, transfer_operands, view_of, view_strides
 from ptoir.ir import Op
+from ptoir.types import Extent
+
+
+def _dynamic_at_runtime_offset(parent: Extent, offset: Extent, size: int) -> tuple[Extent, ...]:
+    return (None,) if offset is None else infer_valid(parent, offset, size)
+
+
+def _unclipped(parent: Extent, offset: Extent, size: int) -> tuple[Extent, ...]:
+    return infer_valid(parent, None if offset is None else 0, size)
 
 
 def _unlabelled_view(flow: Flow, op: Op, least_rank: int) -> Op | None:
@@ -45,6 +55,16 @@ def _clip_to_first_valid(emit: Emitter, writer: Writer, op: Op) -> None:
 
 
 FAULTS = (
+    Fault(
+        "runtime-offset-dynamic-valid",
+        "A run-time offset turns the valid size of a subset dynamic",
+        with_check("subset-valid", partial(check_subset_valid, infer=_dynamic_at_runtime_offset)),
+    ),
+    Fault(
+        "constant-offset-no-clip",
+        "A constant offset does not clip the valid size of a subset",
+        with_check("subset-valid", partial(check_subset_valid, infer=_unclipped)),
+    ),
     Fault(
         "padded-dn-inferred-nd",
         "A column-major view with gaps between its columns is inferred as ND",

@@ -24,7 +24,16 @@ def _layout_replaces_attributes(module: Module) -> Module:
     return map_functions(infer_layouts(module), strip)
 
 
+def _load_or_store(op: Op, arch: Arch) -> bool:
+    return op.name == "pto.tstore" or is_boxing_load(op, arch)
+
+
 FAULTS = (
+    Fault(
+        "axes-canonicalized-for-store",
+        "Unit axes move to the front in a window that is stored to, too",
+        with_pass("singleton-axes", partial(mark_singleton_axes, wants_move=_load_or_store)),
+    ),
     Fault(
         "dn-axes-not-canonicalized",
         "Unit axes move to the front for a load from ND, but not from DN",

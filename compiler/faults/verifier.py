@@ -1,21 +1,12 @@
-"""Faults in the verifier and in its inference of sub-tile types."""
-
-from functools import partial
+"""Faults that make the verifier too lax or too strict."""
 
 from compiler.faults.fault import Fault, with_check, without_rules
 from compiler.flow import Flow
+from compiler.verify import RULES
 from compiler.verify.quantization import check_payload
-from compiler.verify.subtiles import check_subset_valid, infer_valid
+from compiler.verify.rule import mismatch
 from ptoir.ir import Op
-from ptoir.types import Extent, Pointer
-
-
-def _dynamic_at_runtime_offset(parent: Extent, offset: Extent, size: int) -> tuple[Extent, ...]:
-    return (None,) if offset is None else infer_valid(parent, offset, size)
-
-
-def _unclipped(parent: Extent, offset: Extent, size: int) -> tuple[Extent, ...]:
-    return infer_valid(parent, None if offset is None else 0, size)
+from ptoir.types import Pointer
 
 
 def _cast_takes_pointer(flow: Flow, op: Op) -> str | None:
@@ -23,6 +14,20 @@ def _cast_takes_pointer(flow: Flow, op: Op) -> str | None:
     if casts and any(isinstance(payload.type, Pointer) for payload in op.all("payload")):
         return None
     return check_payload(flow, op)
+
+
+def _same_shape_too(flow: Flow, op: Op) -> str | None:
+    if (
+        "src1" in op.roles
+        and op.name != "pto.tcolexpandmul"
+        and op["src0"].tile.shape != op["src1"].tile.shape
+    ):
+        return mismatch(op, "src0", "src1", "shape")
+    return RULES["operand-valid"].check(flow, op)
+
+
+def _static_tiles_only(flow: Flow, op: Op) -> str | None:
+    return None if None in op["dst"].tile.valid else RULES["load-window"].check(flow, op)
 
 
 FAULTS = (
@@ -33,16 +38,6 @@ FAULTS = (
     ),
     Fault("subset-may-grow", "A sub-tile may reach outside its parent", without_rules("subtile-bounds")),
     Fault(
-        "runtime-offset-dynamic-valid",
-        "A run-time offset turns the valid size of a subset dynamic",
-        with_check("subset-valid", partial(check_subset_valid, infer=_dynamic_at_runtime_offset)),
-    ),
-    Fault(
-        "constant-offset-no-clip",
-        "A constant offset does not clip the valid size of a subset",
-        with_check("subset-valid", partial(check_subset_valid, infer=_unclipped)),
-    ),
-    Fault(
         "operands-unchecked",
         "The operands of a vector op may differ in valid shape and element type",
         without_rules("operand-dtype", "operand-valid"),
@@ -51,5 +46,15 @@ FAULTS = (
         "cast-mode-takes-pointer",
         "The pre_quant modes f32_f16 and f32_bf16 accept a pointer as their payload",
         with_check("pre-quant-payload", _cast_takes_pointer),
+    ),
+    Fault(
+        "operands-need-same-shape",
+        "The sources of a binary vector op must agree in shape, and not just in valid shape",
+        with_check("operand-valid", _same_shape_too),
+    ),
+    Fault(
+        "dynamic-axis-hides-window",
+        "One run-time valid size keeps the window of a tload from being checked on either axis",
+        with_check("load-window", _static_tiles_only),
     ),
 )

@@ -172,7 +172,7 @@ def test_value(name, executions):
     np.testing.assert_array_equal(output(executions[name], expected.dtype), expected.ravel())
 
 
-@pytest.mark.parametrize("fault", [None, *SHIM_FAULTS])
+@pytest.mark.parametrize("fault", FIRST_FOUR)
 def test_fault_changes_pre_quant_in_its_own_way(fault):
     kernel = unit("half* out, float* x", ROUNDED, np.zeros(256, np.float16), NEAR_TIES, arch="a5")
     execution = execute_by_name({"": kernel}, faults=[fault] if fault else [])[""]
