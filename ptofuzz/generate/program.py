@@ -6,7 +6,7 @@ from typing import Literal
 from ptofuzz.choices import Choices
 from ptofuzz.generate import flags, recipes, transfers, weights
 from ptofuzz.generate.builder import Builder, DeadEndError, Scope
-from ptofuzz.generate.data import RUNS
+from ptofuzz.generate.data import FEWEST_RUNS, RUNS
 from ptofuzz.generate.profile import Profile
 from ptoir.ir import Block, Function, Module, Syntax, make_op
 from reference.inputs import Suggestion
@@ -84,8 +84,17 @@ def _sample(b: Builder, kind: Core | None) -> Sample:
     if b.uses("own-flags"):
         body = flags.synchronized(b, body)
     kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)
-    suggestions = tuple(
-        {value.name: runs[run] for value, runs in b.arguments.items() if runs is not None}
-        for run in range(RUNS)
-    )
-    return Sample(Module((*b.declarations, kernel), b.arch), b.syntax, b.features, suggestions)
+    return Sample(Module((*b.declarations, kernel), b.arch), b.syntax, b.features, _suggestions(b))
+
+
+def _suggestions(b: Builder) -> tuple[Suggestion, ...]:
+    """A run with the arguments of another only draws new data, and two draws are enough."""
+    given = {value.name: runs for value, runs in b.arguments.items() if runs is not None}
+    distinct = {tuple([_key(runs[run]) for runs in given.values()]): run for run in range(RUNS)}
+    kept = sorted(distinct.values()) if len(distinct) >= FEWEST_RUNS else range(FEWEST_RUNS)
+    return tuple({name: runs[run] for name, runs in given.items()} for run in kept)
+
+
+def _key(given: object) -> object:
+    """Only integers go by value: a table has no plain equality, and the two float zeros are equal."""
+    return given if isinstance(given, int) else (id(given),)

@@ -73,6 +73,8 @@ def storage_offset(tile: Tile, row: Index, col: Index) -> Index:
     sub-tile starts at the offset of its corner.
     """
     rows, cols = tile.shape
+    if not is_boxed(tile):
+        return row * cols + col if tile.blayout == "row_major" else col * rows + row
     height, width = box(tile)
     box_row, inner_row, box_col, inner_col = row // height, row % height, col // width, col % width
     inner = inner_col * height + inner_row if tile.slayout == "col_major" else inner_row * width + inner_col

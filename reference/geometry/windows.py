@@ -45,7 +45,8 @@ def product(factors: Sequence[Extent]) -> Extent:
 def right_aligned(shape: Sequence[Extent], strides: Sequence[Extent]) -> Axes:
     """Five axes from one to five, with unit axes added in front."""
     added = RANK - len(shape)
-    outer = product((shape[0], strides[0]))
+    extent, stride = shape[0], strides[0]
+    outer = None if extent is None or stride is None else extent * stride
     return Axes((1,) * added + tuple(shape), (outer,) * added + tuple(strides))
 
 

@@ -1,5 +1,6 @@
 """Ways to fill a buffer of any size."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from reference.numerics.formats import Array
 
 Positions = NDArray[np.int64]
 
+_PLAIN_FLOATS = (F32, F16, BF16)
+
 
 class Style(ABC):
     @abstractmethod
@@ -21,14 +24,19 @@ class Style(ABC):
         """The elements at some ascending positions, in the dtype of `element`."""
 
 
-def _converted(numbers: Array, element: Scalar) -> Array:
-    """The nearest elements: a number beyond the type's range gives its limit."""
+def _converted(numbers: Array, element: Scalar, low: float = -math.inf, high: float = math.inf) -> Array:
+    """The nearest elements: a number beyond the type's range gives its limit.
+
+    `low` and `high` bound the numbers, and mostly show that there is none such.
+    """
+    if element in _PLAIN_FLOATS and max(abs(low), abs(high)) <= largest(element):
+        return numbers.astype(dtype_of(element))
+    if not element.is_float and integer_range(element)[0] <= low <= high <= min(largest(element), 2**53):
+        return np.rint(numbers).astype(dtype_of(element))
     if not element.is_float and numbers.dtype.kind == "i":
         least, greatest = integer_range(element)
-        return np.asarray(
-            numbers.clip(least, min(greatest, np.iinfo(np.int64).max)).astype(dtype_of(element))
-        )
-    if element in (F32, F16, BF16):
+        return np.asarray(numbers.clip(least, min(greatest, 2**63 - 1)).astype(dtype_of(element)))
+    if element in _PLAIN_FLOATS:
         return numbers.clip(-largest(element), largest(element)).astype(dtype_of(element))
     return encode(numbers, element, saturate=True)
 
@@ -46,7 +54,7 @@ class Integers(Style):
             least, greatest = integer_range(element)
             low, high = (min(max(end, least), greatest) for end in (low, high))
             return rng.integers(low, high, positions.size, dtype_of(element), endpoint=True)
-        return _converted(rng.integers(low, high, positions.size, endpoint=True), element)
+        return _converted(rng.integers(low, high, positions.size, endpoint=True), element, low, high)
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Uniform(Style):
     high: float = 2.0
 
     def fill(self, rng: Generator, element: Scalar, positions: Positions) -> Array:
-        return _converted(rng.uniform(self.low, self.high, positions.size), element)
+        return _converted(rng.uniform(self.low, self.high, positions.size), element, self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -70,8 +78,9 @@ class NonZero(Style):
     def fill(self, rng: Generator, element: Scalar, positions: Positions) -> Array:
         numbers = rng.uniform(self.low - self.high, self.high - self.low, positions.size)
         numbers += np.copysign(self.low, numbers)
-        is_unsigned = not element.is_float and integer_range(element)[0] == 0
-        return _converted(np.abs(numbers) if is_unsigned else numbers, element)
+        if not element.is_float and integer_range(element)[0] == 0:
+            return _converted(np.abs(numbers), element, 0, self.high)
+        return _converted(numbers, element, -self.high, self.high)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,11 @@ _PAGE = 1 << _PAGE_BITS
 """In elements."""
 _WITHIN_PAGE = np.arange(_PAGE)
 _NO_PAGES = np.zeros(0, np.int64)
+_COUNTING = np.arange(SMALL)
+"""Its slices are the positions and the pages of small buffers."""
+_COUNTING.flags.writeable = False
+_NO_CELLS = Cells()
+_NO_FLAGS = np.zeros(0, np.bool_)
 
 
 class Contents(NamedTuple):
@@ -45,12 +50,12 @@ class GlobalBuffer:
         """The inputs that `load_scalar` took, by position."""
         self._given, self._fill = contents
         self._given_count = self._count = self._given.size // element.size
-        self._cells = Cells()
+        self._cells = _NO_CELLS
         self._pages = self._slots = _NO_PAGES
         self._dense = 0
         """Below this, an element's place in the cells is its position."""
         self._initial: list[Array] = []
-        self._is_written = np.zeros(0, np.bool_)
+        self._is_written = _NO_FLAGS
 
     def declare(self, count: int) -> None:
         """A view spans this many elements, whether or not they are touched."""
@@ -87,7 +92,9 @@ class GlobalBuffer:
             return self._given
         self._count = self._count or _PAGE
         if self._is_small and self._dense < self._count:
-            self._locate(np.arange(self._count))
+            self._locate(_COUNTING[: self._count])
+        if self._dense >= self._count and not self._given_count:
+            return Buffer.dense(self._initial[0][: self._count].view(np.uint8))
         initial = np.concatenate(self._initial or [_NO_PAGES])
         segments = list(self._given.segments)
         for start, places in self._runs(self._pages, self._slots):
@@ -126,8 +133,9 @@ class GlobalBuffer:
 
     def _locate(self, index: Index) -> Index:
         if not self._pages.size and self._is_small:
-            self._add_pages(np.arange(-(-self._count // _PAGE)))
-            self._dense = self._pages.size * _PAGE
+            pages = _COUNTING[: -(-self._count // _PAGE)]
+            self._dense = pages.size * _PAGE
+            self._begin(pages, self._contents(_COUNTING[: self._dense]))
         if self._dense >= self._count:
             return index
         # Neighbours mostly share a page, so only each change of page is looked up.
@@ -151,27 +159,36 @@ class GlobalBuffer:
         if end * _PAGE * self.element.size > TOUCHED_LIMIT:
             raise Exhausted(f"it touches more than {TOUCHED_LIMIT >> 20} MiB of %{self.name}")
         data = self._contents(_spread(pages))
+        if not start:
+            self._begin(pages, data)
+            return
         self._initial.append(data)
         self._cells.reserve(end * _PAGE * self.element.size)
         if end * _PAGE > self._is_written.size:
             self._is_written = grown(self._is_written, max(end * _PAGE, 2 * self._is_written.size))
         self._cells.write(slice(start * _PAGE, end * _PAGE), Values(self.element, data))
-        if start:
-            at = np.searchsorted(self._pages, pages)
-            self._slots = np.insert(self._slots, at, np.arange(start, end))
-            self._pages = np.insert(self._pages, at, pages)
-        else:
-            self._pages, self._slots = pages, np.arange(end)
+        at = np.searchsorted(self._pages, pages)
+        self._slots = np.insert(self._slots, at, np.arange(start, end))
+        self._pages = np.insert(self._pages, at, pages)
+
+    def _begin(self, pages: Index, data: Array) -> None:
+        """Take the first pages, with their contents."""
+        self._pages, self._slots = pages, np.arange(pages.size)
+        self._initial, self._cells = [data], Cells.holding(data)
+        self._is_written = np.zeros(data.size, np.bool_)
 
     def _contents(self, positions: Index) -> Array:
         """The first contents of some elements, whose positions ascend."""
         if self._fill and not self._given_count:
             return self._fill(positions)
         data = np.zeros(positions.size, dtype_of(self.element))
-        given = int(np.searchsorted(positions, self._given_count))
+        given = int(positions.searchsorted(self._given_count))
         if self._fill and given < positions.size:
             data[given:] = self._fill(positions[given:])
-        if self._given.segments:
+        segments = self._given.segments
+        if len(segments) == 1 and segments[0].data.size == self._given.size:
+            data[:given] = segments[0].data.view(data.dtype)[positions[:given]]
+        elif segments:
             starts, ends, packed, elements = self._segment_table
             segment = np.searchsorted(ends, positions[:given], "right").clip(max=ends.size - 1)
             at = np.flatnonzero((starts[segment] <= positions[:given]) & (positions[:given] < ends[segment]))

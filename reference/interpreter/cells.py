@@ -37,7 +37,7 @@ def grown(plane: Array, size: int) -> Array:
 class Cells:
     """It starts empty and undefined, and grows as far as it is asked to."""
 
-    __slots__ = ("_bounds", "_data", "_state")
+    __slots__ = ("_bounds", "_data", "_is_exact", "_state")
 
     def __init__(self, size: int = 0) -> None:
         size += -size % _WIDEST
@@ -45,35 +45,51 @@ class Cells:
         self._state = np.zeros(size, np.uint8)
         self._bounds: dict[int, tuple[Array, Array]] = {}
         """By element size, and only once an element of that size has bounds."""
+        self._is_exact = False
+        """If so, every byte is exact, and no access need look at the marks."""
+
+    @staticmethod
+    def holding(elements: Array) -> "Cells":
+        """Cells with a copy of some exact elements, which fill whole words."""
+        cells = Cells(elements.nbytes)
+        cells._data[:] = elements.view(np.uint8)
+        cells._state.fill(_EXACT)
+        cells._is_exact = True
+        return cells
 
     def reserve(self, size: int) -> None:
         if size <= self._data.size:
             return
         size = max(size + -size % _WIDEST, 2 * self._data.size)
         self._data, self._state = grown(self._data, size), grown(self._state, size)
+        self._is_exact = False
         for width, (low, high) in self._bounds.items():
             self._bounds[width] = grown(low, size // width), grown(high, size // width)
 
     def read(self, index: Index | slice, element: Scalar) -> Values:
         word, exact, bounded = _MARKS[element.name]
         data = self._data.view(word)[index].view(dtype_of(element))
+        if self._is_exact:
+            return Values(element, data)
         state = self._state.view(word)[index]
         is_inexact = state != exact
         if not np.count_nonzero(is_inexact):
             return Values(element, data)
         is_bounded = state == bounded
-        if not is_bounded.any():
+        if not np.count_nonzero(is_bounded):
             return Values(element, data, is_inexact)
         is_undefined = is_inexact ^ is_bounded
+        undefined = is_undefined if np.count_nonzero(is_undefined) else None
         low, high = self._bounds[element.size]
-        return Values(
-            element, data, is_undefined if is_undefined.any() else None, is_bounded, low[index], high[index]
-        )
+        return Values(element, data, undefined, is_bounded, low[index], high[index])
 
     def write(self, index: Index | slice, values: Values) -> None:
         """The values broadcast over the index."""
         word, state, bounded = _MARKS[values.element.name]
         self._data.view(word)[index] = values.data.view(word)
+        self._is_exact &= values.bounded is None and values.undefined is None
+        if self._is_exact:
+            return
         if values.bounded is not None:
             state = np.where(values.bounded, bounded, state)
             low, high = self._bounds_for(word.itemsize)
@@ -83,6 +99,7 @@ class Cells:
         self._state.view(word)[index] = state
 
     def forget(self, index: Index | slice, element: Scalar) -> None:
+        self._is_exact = False
         self._state.view(_MARKS[element.name][0])[index] = _UNDEFINED
 
     def _bounds_for(self, width: int) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """What the runs of one module share, and the validity rules applied to the numbers that a run reveals."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ptoir.ir import Module, Op, Value
@@ -27,7 +27,6 @@ class Sight(NamedTuple):
 
 @cache
 def _rules_for(name: str) -> list[OpRule]:
-
     return [
         rule
         for rule in RULES.values()
@@ -36,6 +35,11 @@ def _rules_for(name: str) -> list[OpRule]:
         and rule.grade != "policy"
         and rule.name not in _STATIC_ONLY
     ]
+
+
+@lru_cache(maxsize=256)
+def _with_valid(tile: Tile, valid: tuple[int, int]) -> Tile:
+    return replace(tile, valid=valid)
 
 
 class _SeenFacts(Facts):
@@ -100,12 +104,13 @@ class Program:
         numbers: dict[Value | None, int] = {}
         for value, seen in zip(op.operands, sight.operands, strict=True):
             if isinstance(seen, tuple):
-                tiles[value] = Value(replace(value.tile, valid=seen), value.name)
+                tiles[value] = Value(_with_valid(value.tile, seen), value.name)
             elif seen is not None and isinstance(value.type, Scalar):
                 numbers[value] = seen
-        seen_op = replace(op, operands=tuple(tiles.get(value, value) for value in op.operands))
+        operands = tuple([tiles.get(value, value) for value in op.operands])
+        seen_op = Op(op.name, operands, op.roles, op.results, op.attrs)
         transfer = self.transfers.get(op)
         if transfer and sight.window:
             tile = seen_op["dst" if transfer.is_load else "src"].tile
-            transfer = replace(transfer, tile=tile, window=sight.window)
+            transfer = transfer._replace(tile=tile, window=sight.window)
         return seen_op, _SeenFacts(self.unsettled[op], numbers, transfer)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from reference.numerics import decode, dtype_of
 from reference.numerics.formats import Array, Mask, Reals
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Values:
-    """A mask that would be all false is None, which keeps the usual case cheap."""
+    """Never changed once made. A mask that would be all false is None, which keeps the usual case cheap."""
 
     element: Scalar
     data: Array
@@ -47,11 +47,15 @@ class Values:
     def masked(self, undefined: Mask | None) -> Values:
         if undefined is None or not np.count_nonzero(undefined):
             return self
-        return replace(self, undefined=union(self.undefined, np.broadcast_to(undefined, self.data.shape)))
+        if undefined.shape != self.data.shape:
+            undefined = np.broadcast_to(undefined, self.data.shape)
+        return Values(
+            self.element, self.data, union(self.undefined, undefined), self.bounded, self.low, self.high
+        )
 
     def reinterpreted(self, element: Scalar) -> Values:
         """The same bits under another type of their size, in which an interval says nothing."""
-        if element.name == self.element.name:
+        if element is self.element:
             return self
         return Values(element, self.data.view(dtype_of(element)), self.inexact)
 
@@ -75,7 +79,11 @@ def within(element: Scalar, data: Array, low: Reals, high: Reals, where: Mask | 
         is_open |= low == 0
     if where is not None:
         is_open &= where
-    return Values(element, data, None, is_open, low, high) if is_open.any() else Values(element, data)
+    return (
+        Values(element, data, None, is_open, low, high)
+        if np.count_nonzero(is_open)
+        else Values(element, data)
+    )
 
 
 def by_value(element: Scalar, data: Array, is_loose: Mask) -> Values:

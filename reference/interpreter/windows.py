@@ -11,6 +11,8 @@ from reference.interpreter.cells import Index
 from reference.interpreter.handles import Tensor
 from reference.interpreter.machine import Machine
 
+_ORIGIN = np.zeros(1, np.int64)
+
 
 def window_of(machine: Machine, op: Op) -> Tensor:
     window: Tensor = machine.env[op["src" if op.name == "pto.tload" else "dst"]]
@@ -57,12 +59,13 @@ def _offsets(axes: Axes, layout: GmLayout) -> Index:
 
 
 def _along(axes: Axes, folded: tuple[int, ...]) -> Index:
-    offsets = np.zeros(1, np.int64)
+    offsets = _ORIGIN
     for axis in folded:
         extent, stride = axes.shape[axis], axes.strides[axis]
         if extent != 1:
             assert extent is not None and stride is not None
-            offsets = (offsets[:, None] + np.arange(extent) * stride).ravel()
+            steps = np.arange(extent) * stride
+            offsets = steps if offsets is _ORIGIN else (offsets[:, None] + steps).ravel()
     return offsets
 
 

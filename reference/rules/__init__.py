@@ -33,11 +33,16 @@ _DECLARING_OPS = ("pto.alloc_tile", "pto.treshape", "pto.bitcast")
 
 def check(module: Module, *, external: bool = False) -> list[Violation]:
     """Every broken rule. With `external`, also what is open only against a compiler other than ours."""
-    return [
+    return list(_checked(module, external))
+
+
+@lru_cache(maxsize=4)  # Whoever makes a near miss or a mutant checks it just before it is judged.
+def _checked(module: Module, external: bool) -> tuple[Violation, ...]:
+    return tuple(
         violation
         for function in module.functions
         for violation in _violations(Facts(function, module, external=external))
-    ]
+    )
 
 
 def _violations(facts: Facts) -> Iterator[Violation]:

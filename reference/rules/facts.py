@@ -1,17 +1,17 @@
 """What is known of a function without running it."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 from ptoir.ir import Function, Module, Op, Value
-from ptoir.types import Extent, Scalar, Tile
+from ptoir.types import Arch, Extent, Scalar, Tile
 from reference.geometry import tiles, windows
 from reference.geometry.tiles import TileLayout
 from reference.geometry.windows import RANK, Axes, GmLayout
 
 
-@dataclass(frozen=True, slots=True)
-class Transfer:
+class Transfer(NamedTuple):
     """A `tload` or `tstore`, as far as the text shows it."""
 
     is_load: bool
@@ -33,24 +33,37 @@ class Transfer:
         return self.layout, tiles.layout(self.tile)
 
 
-class Facts:
-    def __init__(self, function: Function, module: Module, *, external: bool = False) -> None:
-        self.function = function
-        self.module = module
-        self.arch = module.arch
-        self.external = external
+class _Survey:
+    """The tables that all the facts of one function share."""
+
+    def __init__(self, function: Function) -> None:
         self.ops = list(function.body.walk())
         self.definitions = {result: op for op in self.ops for result in op.results}
         self.uses: dict[Value, list[Op]] = defaultdict(list)
         for op in self.ops:
             for operand in op.operands:
                 self.uses[operand].append(op)
-        self._constants: dict[Value | None, int] = {
-            op.result: op.attrs["value"]
-            for op in self.ops
-            if op.name == "arith.constant" and not op.result.scalar.is_float
+        self.constants: dict[Value | None, int] = {
+            result: op.attrs["value"]
+            for result, op in self.definitions.items()
+            if op.name == "arith.constant" and not result.scalar.is_float
         }
-        self._transfers: dict[Op, Transfer | None] = {}
+        self.transfers: dict[Arch, dict[Op, Transfer | None]] = defaultdict(dict)
+
+
+# Guidance, the rules, the interpreter and near misses ask about one function in turn.
+_survey = lru_cache(maxsize=16)(_Survey)
+
+
+class Facts:
+    def __init__(self, function: Function, module: Module, *, external: bool = False) -> None:
+        self.function = function
+        self.module = module
+        self.arch = module.arch
+        self.external = external
+        survey = _survey(function)
+        self.ops, self.definitions, self.uses = survey.ops, survey.definitions, survey.uses
+        self._constants, self._transfers = survey.constants, survey.transfers[module.arch]
 
     def constant(self, value: Value | None) -> Extent:
         return self._constants.get(value)
@@ -69,7 +82,7 @@ class Facts:
     def extents(self, op: Op, role: str) -> tuple[Extent, ...]:
         """The axes of the view or window that `op` makes from its operands in `role`."""
         given, typed = self.constants(op, role), op.result.view.shape
-        if len(given) != len(typed):
+        if None not in given or len(given) != len(typed):
             return given
         return tuple(
             extent if number is None else number for number, extent in zip(given, typed, strict=True)
@@ -91,7 +104,7 @@ class Facts:
         order = windows.singleton_order(transfer.window.shape)
         if order is None or not all(map(self._is_reboxing_load, self.uses[op["src"]])):
             return transfer
-        return replace(transfer, window=windows.reordered(transfer.window, order), order=order)
+        return transfer._replace(window=windows.reordered(transfer.window, order), order=order)
 
     def _is_reboxing_load(self, op: Op) -> bool:
         transfer = self._unmoved(op) if op.name == "pto.tload" else None

@@ -72,7 +72,7 @@ def subtile_type(op: Op, facts: Facts) -> str | None:
 
 @op_rule("subset-valid", "ruling", "A subset's valid shape is its parent's, clipped", pto("subset"))
 def subset_valid_shape(op: Op, facts: Facts) -> str | None:
-    for cut in _cuts(op, facts) if op.result in facts.uses else ():
+    for cut in _cuts(op, facts) if facts.uses[op.result] else ():
         inferred = subset_valid(cut.parent_valid, cut.offset, cut.size)
         is_exempt = (cut.offset is None and cut.valid is None) or (facts.external and cut.is_past_valid)
         if cut.valid != inferred and not is_exempt:
@@ -82,7 +82,7 @@ def subset_valid_shape(op: Op, facts: Facts) -> str | None:
 
 @op_rule("subview-valid", "ruling", "A subview's valid shape follows its operands", pto("subview"))
 def subview_valid_shape(op: Op, facts: Facts) -> str | None:
-    if op.result not in facts.uses:
+    if not facts.uses[op.result]:
         return None
     for cut, role in zip(_cuts(op, facts), VALID_ROLES, strict=True):
         given = facts.constant(op.get(role))
