@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from ptofuzz.generate.profile import Profile
 from ptofuzz.generate.weights import FEATURES
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Function, Op, Syntax, Value, make_op
-from ptoir.types import INDEX, Pointer, Scalar, Type
+from ptoir.types import INDEX, Pointer, Scalar, Tile, Type
 from reference.inputs import Style
 from reference.numerics.formats import Array
 
@@ -33,6 +33,7 @@ class Size(NamedTuple):
     value: Value | None = None
 
     @staticmethod
+    @lru_cache(maxsize=1024)
     def of(number: int) -> Size:
         return Size(number, number)
 
@@ -102,19 +103,25 @@ class Builder:
         self.arch = profile.arch
         self.syntax = syntax
         self.features = features
-        self.rng = np.random.default_rng(choices.below(1 << 24))
-        """For wide numbers, which would take too many choices."""
+        self._seed = choices.below(1 << 24)
         self.core = "vector"
         self.depth = 0
         """How many regions lie around the next recipe."""
         self.arguments: dict[Value, Sequence[int | float | Style | Array] | None] = {}
         """The value or the data of each, by run. None leaves them to the reference."""
         self.declarations: list[Function] = []
-        self.constants: dict[tuple[Scalar, str], Op] = {}
+        self.constants: dict[tuple[Scalar, int | str], Op] = {}
+        self.vec_types: dict[tuple[Scalar, Valid, str], Tile] = {}
+        """The latest for each element, valid shape and layout."""
         self.scopes = [Scope([])]
         self.loops: list[Scope] = []
         self.data_ops = 0
-        self._names: Counter[str] = Counter()
+        self._names: dict[str, int] = {}
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """For wide numbers, which would take too many choices."""
+        return np.random.default_rng(self._seed)
 
     @property
     def scope(self) -> Scope:
@@ -143,8 +150,8 @@ class Builder:
         return self.choices.weighted(weights)
 
     def value(self, of: Type, hint: str) -> Value:
-        self._names[hint] += 1
-        return Value(of, f"{hint}{self._names[hint] - 1}")
+        number = self._names[hint] = self._names.get(hint, -1) + 1
+        return Value(of, f"{hint}{number}")
 
     def emit(
         self,
@@ -155,8 +162,7 @@ class Builder:
         /,
         **operands: Value | Sequence[Value] | None,
     ) -> None:
-        self.scope.ops.append(self._allowed(make_op(name, results, attrs, regions, **operands)))
-        self.data_ops += OPS[name].family in DATA_FAMILIES
+        self._add(make_op(name, results, attrs, regions, **operands))
 
     def define(
         self,
@@ -169,7 +175,7 @@ class Builder:
     ) -> Value:
         """Emit an op that has one result."""
         result = self.value(of, hint)
-        self.emit(name, (result,), attrs, **operands)
+        self._add(make_op(name, (result,), attrs, (), **operands))
         return result
 
     def arith(self, name: str, lhs: Value, rhs: Value | int, hint: str = "n") -> Value:
@@ -177,12 +183,15 @@ class Builder:
         return self.define(f"arith.{name}", lhs.type, hint, lhs=lhs, rhs=rhs)
 
     def constant(self, number: int | float, of: Scalar = INDEX) -> Value:
-        key = of, repr(number)
-        if key not in self.constants:
+        # The text of a float tells the zeros apart, and is the same for every NaN.
+        key = of, number if isinstance(number, int) else repr(number)
+        if (op := self.constants.get(key)) is None:
             digits = str(number).replace("-", "m") if abs(number) < 1 << 20 and not of.is_float else "st"
             result = Value(of, f"c{digits}" if of == INDEX else f"c{digits}_{of.name}")
-            self.constants[key] = self._allowed(make_op("arith.constant", (result,), {"value": number}))
-        return self.constants[key].result
+            op = self.constants[key] = self._allowed(
+                Op("arith.constant", (), (), (result,), {"value": number})
+            )
+        return op.results[0]
 
     def index(self, size: Size) -> Value:
         return size.value or self.constant(size.low)
@@ -205,6 +214,10 @@ class Builder:
         self.scopes.pop()
         if is_loop:
             self.loops.pop()
+
+    def _add(self, op: Op) -> None:
+        self.scopes[-1].ops.append(self._allowed(op))
+        self.data_ops += OPS[op.name].family in DATA_FAMILIES
 
     def _allowed(self, op: Op) -> Op:
         if op.name in self.profile.excluded:

@@ -1,6 +1,7 @@
 """Finding operands that suit an op among the live tiles, or else loading new ones."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from ptofuzz.generate import data, sizes, tiles, transfers
 from ptofuzz.generate.builder import Builder, DeadEndError, Live, Valid
@@ -23,6 +24,7 @@ def pick_element(b: Builder, elements: Sequence[Scalar]) -> Scalar:
     return b.choices.pick(favoured or [element for element in elements if element.kind != "signed"])
 
 
+@cache
 def _features_of(element: Scalar) -> set[str]:
     if element.is_float:
         return {element.name}

@@ -1,6 +1,7 @@
 """A whole program: its features, its frame and its suggested runs."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from ptofuzz.choices import Choices
@@ -40,10 +41,13 @@ def generate(choices: Choices, profile: Profile) -> Sample:
     return _sample(Builder(choices, profile, syntax, frozenset()), None)
 
 
+@lru_cache(maxsize=8)
+def _shares(profile: Profile) -> list[tuple[str, int]]:
+    return [(name, profile.weight(name, share) // 100) for name, share in weights.FEATURES.items()]
+
+
 def _features(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[str]:
-    on = {
-        name for name, share in weights.FEATURES.items() if choices.chance(profile.weight(name, share) // 100)
-    }
+    on = {name for name, share in _shares(profile) if choices.chance(share)}
     if profile.excluded & _SYNC_OPS:
         on.discard("own-flags")
     if "mixed" in on:

@@ -1,6 +1,7 @@
 """Sizes, offsets and strides: which numbers to favour, and the ways to make one known only at run time."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,7 +18,12 @@ def edge(b: Builder, limit: int) -> int:
     """A size from 1 to `limit`, mostly at or next to a power of two."""
     if b.choices.chance(20):
         return b.choices.between(1, limit)
-    return b.choices.pick([size for size in _EDGES if size <= limit])
+    return b.choices.pick(_edges_up_to(limit))
+
+
+@lru_cache(maxsize=256)
+def _edges_up_to(limit: int) -> list[int]:
+    return [size for size in _EDGES if size <= limit]
 
 
 def round_up(number: int, unit: int) -> int:

@@ -41,16 +41,24 @@ def typed(b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shap
 def vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND") -> Tile:
     """A type that holds the valid shape; mostly one in use, since each costs g++ time."""
     for tile in b.tiles:
-        is_alike = tile.element == element and tile.valid == valid and is_plain(tile, layout)
+        is_alike = tile.valid == valid and tile.element == element and is_plain(tile, layout)
         if is_alike and not tile.parent and not b.uses("mixed-shapes", 50):
             return tile.value.tile
+    key = element, valid, layout
+    if key not in b.vec_types or b.uses("mixed-shapes"):
+        b.vec_types[key] = _new_vec_type(b, element, valid, layout)
+    return b.vec_types[key]
+
+
+def _new_vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout) -> Tile:
     least = typed(b, "vec", element, layout, (valid[0].high, valid[1].high), valid)
     rows, cols = (
         sizes.round_up(size, unit) + (unit * b.choices.between(1, 2) if b.uses("slack", 40) else 0)
         for size, unit in zip(least.shape, units(least), strict=True)
     )
     # Row ops want a column that is physically one wide.
-    return replace(least, shape=(rows, 1 if layout == "DN" and least.shape[1] == 1 else cols))
+    shape = rows, 1 if layout == "DN" and least.shape[1] == 1 else cols
+    return Tile("vec", element, shape, least.valid, least.blayout, least.slayout)
 
 
 def declare(b: Builder, tile: Tile, valid: Valid, start: int) -> Value:

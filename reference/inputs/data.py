@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +48,7 @@ FAINT = Palette(Uniform(1 / 64, 1 / 8), Integers(1, 2))
 BITS = Palette(Integers(0, 1), Integers(0, 1))
 _OLD_OUTPUT = NonZero(1, 100)
 _FLOAT_ARGUMENT = Uniform(0.5, 2)
+_NOTHING_GIVEN = Buffer(0, ())
 
 
 def palettes(module: Module) -> Iterator[Palette]:
@@ -72,6 +73,7 @@ def _payload_style(module: Module, op: Op) -> PayloadWords | None:
     return None
 
 
+@lru_cache(maxsize=1)  # Each suggestion asks again.
 def _payload_styles(module: Module, kernel: Function) -> dict[int, Style]:
     """For an argument that is a pre_quant word, or points to 64-bit elements where words are needed."""
     styles: dict[int, Style] = {}
@@ -139,7 +141,7 @@ class Data:
         given = self._bindings.buffers.get(index)
         if given is not None and index in self._bindings.fixed:
             return Contents(given)
-        return Contents(given or Buffer(0, ()), partial(style.fill, self._rng, arg.pointer.element))
+        return Contents(given or _NOTHING_GIVEN, partial(style.fill, self._rng, arg.pointer.element))
 
     def _draw(self, style: Style, scalar: Scalar) -> Number:
         data = style.fill(self._rng, scalar, np.zeros(1, np.int64))

@@ -1,7 +1,5 @@
 """Matrix products, and the micro-op that stores one."""
 
-from dataclasses import replace
-
 from ptoir.ir import Op
 from reference.interpreter.fixpipe import apply_micro_op, check_micro_op
 from reference.interpreter.machine import DataOp, Handler, Machine
@@ -28,9 +26,7 @@ def _check(machine: Machine, op: Op) -> None:
 
 
 def _multiply(machine: Machine, op: Op) -> None:
-    tiles = {
-        role: replace(machine.tile(op, role), valid=shape) for role, shape in _parts(machine, op).items()
-    }
+    tiles = {role: machine.tile(op, role).with_valid(shape) for role, shape in _parts(machine, op).items()}
     destination = tiles.pop("dst")
     values = {role: tile.read() for role, tile in tiles.items()}
     start = values.get("acc") or values.get("bias")

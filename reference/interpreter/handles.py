@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +47,8 @@ class Tensor(NamedTuple):
     @property
     def last(self) -> int:
         """The position of its last element in the buffer."""
-        axes = zip(self.shape, self.strides, strict=True)
-        return self.origin.offset + sum((extent - 1) * stride for extent, stride in axes)
+        reach: int = sum(map(mul, self.shape, self.strides)) - sum(self.strides)
+        return self.origin.offset + reach
 
 
 @lru_cache(maxsize=256)
@@ -85,7 +86,7 @@ class TileRef:
 
     @property
     def region(self) -> Index:
-        return self.index[: self.valid[0], : self.valid[1]]
+        return self.index if self.valid == self.index.shape else self.index[: self.valid[0], : self.valid[1]]
 
     def part(self, corner: Pair, shape: Pair, valid: Pair | None = None) -> TileRef:
         (row, col), (rows, cols) = corner, shape
@@ -93,9 +94,12 @@ class TileRef:
             self.type, self.cells, self.index[row : row + rows, col : col + cols], valid or shape, True
         )
 
+    def with_valid(self, valid: Pair) -> TileRef:
+        return TileRef(self.type, self.cells, self.index, valid, self.is_part)
+
     def whole(self) -> TileRef:
         """The same tile with every element valid."""
-        return self.part((0, 0), (self.index.shape[0], self.index.shape[1]))
+        return self.with_valid((self.index.shape[0], self.index.shape[1]))
 
     def read(self) -> Values:
         return self.cells.read(self.region, self.element)

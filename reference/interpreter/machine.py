@@ -58,17 +58,19 @@ class Machine:
     def run(self, block: Block, args: Sequence[Any] = ()) -> list[Any]:
         """Run a block, and give the operands of its last op: what a terminator hands on."""
         env, handlers = self.env, self._handlers
+        constants, steps = self.program.schedules[block]
         env.update(zip(block.args, args, strict=True))
+        env.update(constants)
         self.spend(OP_WORK * len(block.ops))
         self.visits[block] += 1
-        for op in block.ops:
+        for op in steps:
             self.op = op
             handlers[op.name](self, op)
         return [env[value] for value in block.ops[-1].operands] if block.ops else []
 
     @property
     def executed(self) -> frozenset[Op]:
-        return frozenset(op for block in self.visits for op in block.ops)
+        return frozenset().union(*[block.ops for block in self.visits])
 
     def spend(self, work: int) -> None:
         self.work += work
@@ -106,4 +108,6 @@ class Machine:
 
     def integers(self, op: Op, role: str) -> tuple[int, ...]:
         start = op.roles.index(role)
-        return tuple(map(self.integer, op.operands[start : start + op.roles.count(role)]))
+        values = op.operands[start : start + op.roles.count(role)]
+        numbers = tuple(map(self.env.__getitem__, values))
+        return tuple(map(self.integer, values)) if None in numbers else numbers

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from ptoir.ir import Module, Op, Value
+from ptoir.ir import Block, Module, Op, Value
 from ptoir.types import Extent, Scalar, Tile
 from reference.geometry.windows import Axes
 from reference.rules import RULES
@@ -42,6 +42,23 @@ def _with_valid(tile: Tile, valid: tuple[int, int]) -> Tile:
     return replace(tile, valid=valid)
 
 
+class Schedule(NamedTuple):
+    """A block as a run takes it."""
+
+    constants: dict[Value, int | float]
+    steps: list[Op]
+    """The other ops."""
+
+
+class _Schedules(dict[Block, Schedule]):
+    def __missing__(self, block: Block) -> Schedule:
+        self[block] = Schedule(
+            {op.result: op.attrs["value"] for op in block.ops if op.name == "arith.constant"},
+            [op for op in block.ops if op.name != "arith.constant"],
+        )
+        return self[block]
+
+
 class _SeenFacts(Facts):
     """The facts of a function, with one execution's numbers in place of the unknown ones."""
 
@@ -65,6 +82,7 @@ class Program:
         self.functions = {function.name: function for function in module.functions}
         self.constants: set[Value] = set()
         self.transfers: dict[Op, Transfer] = {}
+        self.schedules = _Schedules()
         self.unsettled: dict[Op, Facts] = {}
         """The data ops on which the rules could not have the last word."""
         self._breaches: dict[tuple[Op, Sight], str | None] = {}

@@ -199,7 +199,7 @@ def _compare_floats(op: Op, lhs: float, rhs: float) -> int:
 
 
 def _constant(machine: Machine, op: Op) -> None:
-    machine.env[op.result] = op.attrs["value"]
+    """A block binds all its constants at once, when it begins."""
 
 
 def _select(machine: Machine, op: Op) -> None:

@@ -1,7 +1,5 @@
 """Ops that name memory without touching it."""
 
-from dataclasses import replace
-
 from ptoir.ir import Op
 from ptoir.types import Tile
 from reference.geometry.tiles import PLANNING_ALIGNMENT, USABLE, box, byte_size, clipped_valid, subset_valid
@@ -38,7 +36,8 @@ def _partition_view(machine: Machine, op: Op) -> None:
             escape = escape or Undefined(reason, miss=miss)
         machine.checks_passed += escape is None
     declared = op.result.view.shape
-    if len(declared) == len(sizes) and any(d not in (None, s) for d, s in zip(declared, sizes, strict=True)):
+    may_differ = declared != sizes and len(declared) == len(sizes)
+    if may_differ and any(d not in (None, s) for d, s in zip(declared, sizes, strict=True)):
         escape = Undefined(f"its window has the sizes {sizes} but the type {op.result.type}")
     origin = GlobalPointer(view.origin.buffer, position)
     machine.env[op.result] = Tensor(origin, sizes, view.strides, view.layout, escape)
@@ -119,7 +118,7 @@ def _corner(machine: Machine, op: Op) -> Pair:
 
 def _bind_part(machine: Machine, op: Op, corner: Pair, valid: Pair) -> None:
     part = machine.tile(op, "src").part(corner, op.result.tile.shape, valid)
-    machine.env[op.result] = replace(part, type=op.result.tile)
+    machine.env[op.result] = TileRef(op.result.tile, part.cells, part.index, valid, is_part=True)
 
 
 def _subset(machine: Machine, op: Op) -> None:

@@ -5,6 +5,7 @@ destination's grid there, so the cast that follows is exact and nothing is round
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -64,12 +65,14 @@ def signless(scalar: Scalar) -> Scalar:
     return SCALARS[f"i{scalar.bits}"] if scalar.kind == "signed" else scalar
 
 
+@cache
 def integer_range(scalar: Scalar) -> tuple[int, int]:
     if _is_unsigned(scalar):
         return 0, (1 << scalar.bits) - 1
     return -(1 << scalar.bits - 1), (1 << scalar.bits - 1) - 1
 
 
+@cache
 def largest(scalar: Scalar) -> float:
     """The largest finite value."""
     return _FLOATS[scalar.name].largest if scalar.is_float else integer_range(scalar)[1]

@@ -2,6 +2,7 @@ import itertools
 import pickle
 from functools import cache
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -56,6 +57,13 @@ def test_every_suggestion_is_a_defined_run():
         assert len(judgement.expectations) == len(sample.suggestions)
 
 
+def test_a_program_without_scalars_has_two_runs():
+    assert {len(sample.suggestions) for sample in samples()} == {2, 3}
+    for sample in samples():
+        if not any(isinstance(given, int | float | np.ndarray) for given in sample.suggestions[0].values()):
+            assert len(sample.suggestions) == 2
+
+
 def test_nearly_every_op_is_run_by_some_suggestion():
     written = run = 0
     for sample, judgement in zip(samples(), judgements(), strict=False):
@@ -80,7 +88,8 @@ def test_every_op_is_reached():
 
 
 def test_every_rounding_is_reached():
-    assert words(samples(), "rmode") == set(ROUND_MODES)
+    favoured = {"conversions": 200, "pto.tcvt": 1000, "aimed-tcvt": 1000, "cube": 0}
+    assert words([generated(seed, weights=favoured) for seed in range(150)], "rmode") == set(ROUND_MODES)
 
 
 def test_every_pre_quant_mode_is_reached():

@@ -46,13 +46,14 @@ def by_row(b: Builder) -> None:
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
     element, accepts = full.element, accepts_second(formula, full)
     has_tmp, is_block = b.uses("optional-tmp", 50), b.choices.chance(25)
-    if is_block and not has_tmp:
+    if is_block and not has_tmp and element in elements_of(b, "pto.trowexpand"):
         column = _block_column(b, full, accepts)
     else:
         column = operands.partner(b, full, (full.valid[0], ONE), accepts, "DN")
     result = result_of(formula, element, full.estimate, column.estimate)
     src0, src1 = tiles.read(b, full), tiles.read(b, column)
-    tmp = tiles.scratch(b, replace(src0.tile, shape=(32, 256 // element.size))) if has_tmp else None
+    room = 32, 256 // element.size
+    tmp = tiles.scratch(b, replace(src0.tile, shape=room, valid=room)) if has_tmp else None
     dst = operands.destination(b, element, full.valid, result, apart=(column,), in_place=(full,))
     b.emit(name, src0=src0, src1=src1, tmp=tmp, dst=tiles.write(b, dst, result))
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ptoir.types import BF16, F16, F32, I4, I8, I64, UI64, Pointer
+from ptoir.types import BF16, F16, F32, I4, I8, I64, INDEX, UI64, Pointer
 from reference.numerics import word_of
 from tests.reference.interpreter.kernels import BOUNDED, Kernel
 
@@ -31,6 +31,17 @@ def test_accumulating_from_another_tile_is_undefined():
     first, second = k.matmul(LHS, RHS), k.matmul(LHS, RHS)
     k.op("pto.tmatmul.acc", acc=first, lhs=k.ops[-1]["lhs"], rhs=k.ops[-1]["rhs"], dst=second)
     assert "acc is not dst" in k.why_undefined()
+
+
+@pytest.mark.parametrize(("box_stride", "verdict"), [(128, "valid"), (256, "unspecified")])
+def test_run_time_strides_of_a_store_from_acc_to_nz_must_be_dense(box_stride, verdict):
+    k = Kernel()
+    acc = k.matmul(np.ones((16, 16)), np.ones((16, 16)))
+    strides = (512, k.argument(INDEX, box_stride), 128, 8, 1)
+    k.op("tstore", src=acc, dst=k.window(k.argument(Pointer(F32)), (1, 2, 1, 16, 8), strides=strides))
+    judgement = k.judge()
+    assert judgement.verdict == verdict
+    assert ("densely" in judgement.reason) == (verdict == "unspecified")
 
 
 def test_an_identity_puts_any_values_in_the_accumulator():

@@ -12,6 +12,7 @@ from ptoir.rewrite import map_functions, substitute
 from ptoir.types import BLAYOUTS, LOCS, SCALARS, SLAYOUTS, Tile, View
 from reference.rules import INVALIDATING, RULES, check
 from reference.rules.dtypes import SUPPORT
+from reference.rules.facts import Facts
 from reference.rules.vector import VECTOR_OPS
 from tests.labelled import CASES
 from tests.reference.rules.examples import BROKEN, MAT, SOUND, cut, fill, kib, load, store, together, used
@@ -42,9 +43,22 @@ def test_edge_cases_that_break_nothing(name):
     assert check(SOUND[name]) == []
 
 
+@pytest.mark.parametrize(("box_stride", "rules"), [(512, set()), (1024, {"transfer-form"})])
+def test_a_store_from_acc_to_nz_is_open_unless_its_boxes_are_dense(box_stride, rules):
+    target = window("1x2x2x16x16", strides=[1024, box_stride, 256, 16, 1], layout="nz")
+    assert broken(program(store(tile("32x32", "f32", "acc", "NZ"), target))) == rules
+
+
 def test_the_catalogue_lists_exactly_the_rules():
     rows = re.findall(r"^\| `([a-z-]+)` \| (hard|hard-rt|ruling|policy|open) \|", CATALOGUE.read_text(), re.M)
     assert sorted(rows) == sorted((rule.name, rule.grade) for rule in RULES.values())
+
+
+def test_asking_about_a_value_does_not_make_it_used():
+    module = SOUND["an unused subset has no declared type"]
+    facts = Facts(module.functions[0], module)
+    assert [] in [facts.uses[value] for value in facts.definitions]
+    assert check(module, external=True) == []
 
 
 def test_every_vector_op_has_element_types():
