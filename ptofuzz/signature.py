@@ -16,7 +16,12 @@ _OP_SPELLINGS = {name: name for name in OPS} | {
     name.removeprefix("pto.").replace(".", "_").upper(): name for name in OPS if name.startswith("pto.")
 }
 """How a diagnostic names an op: as in the IR, or as in the ISA."""
-_STANDS_FOR = {"integer": {"unsigned"}, "16-bit float": {"8-bit float"}}
+_STANDS_FOR = {
+    "integer": {"unsigned"},
+    "16-bit float": {"8-bit float"},
+    "pto.subset": {"pto.subview"},
+    "pto.treshape": {"pto.bitcast"},
+}
 """The reducer turns the latter into the former."""
 
 _CUBE_INPUTS = frozenset({"left", "right", "bias", "scaling"})
@@ -58,7 +63,10 @@ class Signature:
 
     def may_explain(self, finding: Finding, module: Module) -> bool:
         """Whether an unreduced program fails in this way, and has all that this bug needs."""
-        if (finding.kind, _general_key(finding)) != (self.kind, self.key):
+        # A wrong address or size trips whichever check comes first, or none.
+        may_trap = self.kind in ("fault", "divergence") and bool(self.suspects) and len(self.traits) > 1
+        is_alike = (finding.kind, _general_key(finding)) == (self.kind, self.key)
+        if not is_alike and not (may_trap and finding.kind == "fault"):
             return False
         if self.kind == "verifier-escape":
             return self == sign(finding, module)
@@ -77,6 +85,9 @@ def sign(finding: Finding, module: Module) -> Signature:
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.
         return Signature(finding.kind, finding.key, (*sorted(converters), _LAST_DIGIT))
+    if finding.kind == "fault" and ops - PLUMBING:
+        # Each arch has its own checks, so the arch is part of the symptom.
+        features.discard("a5")
     named = {_OP_SPELLINGS.get(word) for word in _WORD.findall(finding.key)}
     general = {_family(name) if name in named else name for name in ops}
     return Signature(finding.kind, _general_key(finding), (*sorted(general), *sorted(features)))

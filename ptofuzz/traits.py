@@ -26,6 +26,7 @@ _LADDERS = (
     "pto.tadd pto.tsub pto.tmul pto.tdiv pto.tmax pto.tmin",
     "pto.tadds pto.tsubs pto.tmuls pto.tdivs pto.tmaxs pto.tmins",
     "pto.tneg pto.tabs pto.texp pto.tsqrt pto.tlog pto.trecip pto.trsqrt",
+    "pto.subset pto.subview",
     "pto.trowsum pto.trowmax",
     "pto.trowexpandmul pto.trowexpandsub pto.trowexpanddiv",
     "pto.tmatmul pto.tmatmul.acc pto.tmatmul.bias",

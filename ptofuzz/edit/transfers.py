@@ -25,12 +25,14 @@ def static(numbers: Sequence[Number]) -> tuple[int | None, ...]:
     return tuple(None if isinstance(number, Value) else number for number in numbers)
 
 
-def plain_window(editor: Editor, pointer: Value, tile: Tile, valid: Sequence[Number]) -> list[Op]:
+def plain_window(
+    editor: Editor, pointer: Value, tile: Tile, valid: Sequence[Number], *, is_store: bool = False
+) -> list[Op]:
     """A view and a window that match the tile. The last op gives the window."""
     sizes = list(valid)
     shape = [size if isinstance(size, int) else most for size, most in zip(sizes, tile.shape, strict=True)]
     gm = preferred_layout(tile).lower()
-    if tile.loc == "vec" and layout(tile) == "NZ":
+    if layout(tile) == "NZ" and (tile.loc == "vec" or (tile.loc == "mat" and is_store)):
         height, width = box(tile)
         gm, shape = "nz", [1, shape[1] // width, shape[0] // height, height, width]
         sizes = list(shape)
@@ -63,7 +65,7 @@ def can_load(tile: Tile) -> bool:
 
 
 def can_store(tile: Tile) -> bool:
-    return tile.loc in ("vec", "acc") or (tile.loc == "mat" and layout(tile) in ("ND", "DN"))
+    return tile.loc in ("vec", "acc") or (tile.loc == "mat" and layout(tile) in ("ND", "DN", "NZ"))
 
 
 def load(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, list[Op]]:
@@ -82,7 +84,7 @@ def load(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, l
 def store(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, list[Op]]:
     """A new argument, and the ops that write the tile to it."""
     pointer = editor.argument(Pointer(tile.tile.element), "out")
-    ops = plain_window(editor, pointer, tile.tile, valid)
+    ops = plain_window(editor, pointer, tile.tile, valid, is_store=True)
     return pointer, [*ops, make_op("pto.tstore", src=tile, dst=ops[-1].result)]
 
 

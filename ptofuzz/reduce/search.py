@@ -59,10 +59,12 @@ class _Search:
         for move in sorted(moves, key=lambda move: move.key in self._failed):
             if not problem.has_time:
                 return
-            if (draft := self._drafted(move)) and self._is_new(draft.module):
-                case = case_for(problem.harness, problem.case, draft)
-                if not seems_endless(problem.harness, case):
-                    yield move.key, case
+            draft = self._drafted(move)
+            case = draft and self._is_new(draft.module) and case_for(problem.harness, problem.case, draft)
+            if case and not seems_endless(problem.harness, case):
+                yield move.key, case
+            else:
+                self._failed.add(move.key)
 
     def _combined(self, keys: Sequence[Key]) -> Case | None:
         """The best program after every one of these moves that still applies."""

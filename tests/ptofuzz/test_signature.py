@@ -57,7 +57,14 @@ def test_it_explains_only_its_own_symptom_in_programs_with_all_its_traits():
     assert signature.may_explain(WRONG, program("tneg", "tabs", tile="8x32xbf16, valid=3x3"))
     assert not signature.may_explain(WRONG, program("tabs"))
     assert not signature.may_explain(WRONG, program("tneg", tile="8x32xf16"))
-    assert not signature.may_explain(Finding("fault", "", "", ""), program("tabs", tile="1x16xf16"))
+    assert not signature.may_explain(Finding("bad-cpp", "", "", ""), program("tabs", tile="1x16xf16"))
+
+
+def test_a_sharp_signature_also_explains_a_trap():
+    trap, narrow = Finding("fault", "TSTORE: out of bounds", "", ""), program("tabs", tile="1x16xf16")
+    assert sign(WRONG, narrow).may_explain(trap, narrow)
+    assert not sign(WRONG, program("tabs")).may_explain(trap, narrow)
+    assert not sign(trap, narrow).may_explain(WRONG, narrow)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from ptofuzz.edit import transfers
 from ptofuzz.edit.editor import Editor, with_attrs, with_operands
 from ptofuzz.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
+from ptofuzz.edit.resize import transfers_of
 from ptofuzz.edit.retype import map_tiles, transposed, with_element
+from ptofuzz.edit.tensors import tensors
 from ptofuzz.reduce.moves import Move, Subject, short
+from ptofuzz.reduce.passes.views import make_plain
 from ptofuzz.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS, is_binary
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
@@ -69,13 +73,21 @@ def simplify_types(subject: Subject) -> Iterator[Move]:
         value.type.element for value in flow.values if not isinstance(value.type, Scalar)
     ):
         for new in ELEMENTS[: min(ELEMENTS.index(old), _TRIED_ELEMENTS)]:
-            yield subject.move(f"{old} -> {new}", partial(with_element, flow, old, new))
+            yield subject.move(f"{old} -> {new}", partial(_retyped, flow, old, new))
     if flow.tiles and all(tile.loc in ("vec", "mat") and layout(tile) in ("DN", "ZN") for tile in flow.tiles):
         yield subject.move("rows and columns exchanged, col_major -> row_major", partial(transposed, flow))
     if any(tile.loc == "mat" for tile in flow.tiles):
         yield subject.move("mat -> vec", partial(map_tiles, flow, _in_vec))
     if any(tile.loc in ("vec", "mat") and is_boxed(tile) for tile in flow.tiles):
         yield subject.move("boxed -> unboxed", partial(map_tiles, flow, _unboxed))
+
+
+def _retyped(flow: Flow, old: Scalar, new: Scalar) -> Function:
+    """The width of an NZ window depends on its element, so those are made anew."""
+    flow = Flow(with_element(flow, old, new))
+    windows = [window for tensor in tensors(flow) if tensor.layout == "nz" for window in tensor.windows]
+    make_plain([op for window in windows for op in transfers_of(flow, window)], editor := Editor(flow))
+    return editor.finish()
 
 
 def _unboxed(tile: Tile) -> Tile:
@@ -127,6 +139,17 @@ def simplify_ops(subject: Subject) -> Iterator[Move]:
             yield subject.edit(f"{short(op)} -> {short(new)}", partial(_become, op, new), op)
         if OPS[op.name].family in ("reduce", "broadcast"):
             yield subject.edit(f"{short(op)} -> tadd of unset tiles", partial(_add_unset_tiles, op), op)
+        if op.name in ("pto.treshape", "pto.bitcast"):
+            yield subject.edit(f"{short(op)} -> treshape to the same type", partial(_alias_plainly, op), op)
+
+
+def _alias_plainly(op: Op, editor: Editor) -> None:
+    """For a bug that needs a second name for a tile, whatever its type. Each use becomes a plain store."""
+    flow, alias = editor.flow, Value(op["src"].type)
+    if valid := flow.valid_shape(op["src"], op):
+        _become(op, make_op("pto.treshape", [alias], src=op["src"]), editor)
+        for user in dict.fromkeys(flow.users[op.result]):
+            editor.replace(user, *transfers.store(editor, alias, valid)[1])
 
 
 def _add_unset_tiles(op: Op, editor: Editor) -> None:
@@ -141,6 +164,8 @@ def _plainer_ops(op: Op) -> Iterator[Op]:
     sources = list(filter(is_tile, inputs(op)))
     if sources and OPS[op.name].family in ("elementwise", "broadcast") and not is_binary(op):
         yield make_op("pto.tadd", src0=sources[0], src1=sources[0], dst=op["dst"])
+    if op.name in ("pto.textract", "pto.tinsert"):
+        yield with_operands(replace(op, name="pto.tmov"))
     for name in PLAINER_OPS.get(op.name, ()):
         attrs = {key: word for key, word in op.attrs.items() if key in OPS[name].attrs}
         yield with_operands(replace(op, name=name, attrs=attrs))

@@ -21,16 +21,16 @@ _ROOM_FOR_RUN_TIME_OFFSETS = 2
 def make_all_plain(subject: Subject) -> Iterator[Move]:
     transfers = subject.flow.named(*TRANSFERS)
     if len(transfers) > 1:
-        yield subject.edit("every window -> a whole dense tensor", partial(_make_plain, transfers))
+        yield subject.edit("every window -> a whole dense tensor", partial(make_plain, transfers))
 
 
-def _make_plain(transfers: Sequence[Op], editor: Editor) -> None:
+def make_plain(transfers: Sequence[Op], editor: Editor) -> None:
     for op in transfers:
         tile, window = transfer_ends(op)
         if valid := editor.flow.valid_shape(tile, op):
             is_load = op.name == "pto.tload"
             pointer = editor.argument(Pointer(window.view.element), "in" if is_load else "out")
-            ops = plain_window(editor, pointer, tile.tile, valid)
+            ops = plain_window(editor, pointer, tile.tile, valid, is_store=not is_load)
             editor.insert_before(op, *ops)
             editor.update(op, **{"src" if is_load else "dst": ops[-1].result})
 
@@ -38,7 +38,7 @@ def _make_plain(transfers: Sequence[Op], editor: Editor) -> None:
 def simplify_each(subject: Subject) -> Iterator[Move]:
     flow = subject.flow
     for op in flow.named(*TRANSFERS):
-        yield subject.edit(f"window of {short(op)} -> a whole dense tensor", partial(_make_plain, [op]), op)
+        yield subject.edit(f"window of {short(op)} -> a whole dense tensor", partial(make_plain, [op]), op)
     for tensor in tensors(flow):
         for words, changed in (*_lower_ranks(subject, tensor), *_plainer(tensor)):
             yield subject.edit(_about(subject, tensor, words), changed.write, tensor.op)
