@@ -19,11 +19,11 @@ def _inner_offsets(subject: Subject, op: Op, axis: int) -> range:
     part, whole = op.get("dst") or op.result, op["src"]
     is_read = all(is_data(user) and user.get("dst") is not part for user in subject.flow.users[part])
     available = static(subject.flow.valid_shape(whole, op) or (0, 0))[axis] or 0
-    if op.name == "pto.subset" and part.tile.valid[axis] not in (None, part.tile.shape[axis]):
+    last, old = available - part.tile.shape[axis], subject.flow.number(op[OFFSET_ROLES[axis]])
+    is_whole = old <= last if isinstance(old, int) else part.tile.valid[axis] == part.tile.shape[axis]
+    if (op.name == "pto.subset" and not is_whole) or (op.results and not is_read):
         return range(0)
-    if op.results and not is_read:
-        return range(0)
-    return range(0, available - part.tile.shape[axis] + 1, granule(whole.tile, axis))
+    return range(0, last + 1, granule(whole.tile, axis))
 
 
 def move_sub_tile(subject: Subject) -> Function:

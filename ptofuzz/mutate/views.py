@@ -39,9 +39,19 @@ def plain_tensors(subject: Subject) -> list[Tensor]:
     for tensor in subject.tensors:
         values = (tensor.op.result, *(window.op.result for window in tensor.windows))
         layouts = layouts_of(subject, tensor)
-        if layouts in ({"nd"}, {"dn"}) and subject.exposed.isdisjoint(values):
+        is_in_order = all(_keeps_contiguous_axis(subject, op) for op in transfers(subject, tensor))
+        if layouts in ({"nd"}, {"dn"}) and is_in_order and subject.exposed.isdisjoint(values):
             found.append(replace(tensor, layout=layouts.pop()))
     return found
+
+
+def _keeps_contiguous_axis(subject: Subject, op: Op) -> bool:
+    """Ruling 6 may make an outer axis the contiguous one, and then the strides do not nest."""
+    transfer = subject.facts.transfer(op)
+    if transfer is None or transfer.order is None:
+        return True
+    axis = RANK - 2 if transfer.layout == "DN" else RANK - 1
+    return transfer.order[axis] == axis
 
 
 def write(subject: Subject, editor: Editor, tensor: Tensor) -> Function:
