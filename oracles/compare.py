@@ -1,38 +1,40 @@
 """Global memory after a run, against the reference's: bit for bit, or within its derived bounds."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from compiler.results import Run
 from oracles.finding import Mismatch
-from ptoir.launch import Buffer, Bytes
+from ptoir.launch import Buffer, Bytes, Segment
 from ptoir.types import UI8, Scalar
 from reference.numerics import formats
-from reference.results import Expectation, ExpectedBuffer, ExpectedRange, Knowledge
+from reference.results import Expectation, ExpectedRange, Knowledge
 
 
 def first_mismatch(names: Sequence[str], expectation: Expectation, run: Run) -> Mismatch | None:
     for index, expected in expectation.buffers.items():
         before, after = expectation.launch.args[index], run.buffers[index]
         assert isinstance(before, Buffer)
-        for known in (*expected.ranges, *_changed_elsewhere(expected, before, after)):
-            got = after.read(known.offset, known.data.size)
-            if mismatch := _compare(names[index], expected.element, known, got):
+        got = [Segment(known.offset, after.read(known.offset, known.data.size)) for known in expected.ranges]
+        strays = _strays(before, Buffer(after.size, tuple(got)), after, expected.element)
+        for known, (_, data) in chain(zip(expected.ranges, got, strict=True), strays):
+            if mismatch := _compare(names[index], expected.element, known, data):
                 return mismatch
     return None
 
 
-def _changed_elsewhere(expected: ExpectedBuffer, before: Buffer, after: Buffer) -> Iterator[ExpectedRange]:
-    """What should have stayed, wherever the run changed a byte outside the expected ranges."""
-    for offset, data in after.segments:
-        kept = before.read(offset, data.size)
-        for known in expected.ranges:
-            inside = slice(max(known.offset - offset, 0), max(known.offset + known.data.size - offset, 0))
-            kept[inside] = data[inside]
-        if not np.array_equal(kept, data):
-            yield ExpectedRange(offset, kept, np.zeros(data.size // expected.element.size, np.uint8))
+def _strays(
+    before: Buffer, in_ranges: Buffer, after: Buffer, element: Scalar
+) -> Iterator[tuple[ExpectedRange, Segment]]:
+    """Where the run changed a byte outside the expected ranges, with what should have stayed."""
+    for segment in after.segments:
+        offset, data = segment
+        kept = in_ranges.copy_into(before.read(offset, data.size), offset)
+        if kept.tobytes() != data.tobytes():
+            yield ExpectedRange(offset, kept, np.zeros(data.size // element.size, np.uint8)), segment
 
 
 def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mismatch | None:

@@ -52,4 +52,6 @@ def _outputs(kernel: Function, run: Expectation) -> Arrays:
 
 
 def _afterwards(before: Buffer, expected: ExpectedBuffer) -> Buffer:
-    return before.overwritten([Segment(known.offset, known.data) for known in expected.ranges])
+    return before.overwritten(
+        Buffer(before.size, tuple(Segment(each.offset, each.data) for each in expected.ranges))
+    )

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
+
+_OFFSET = itemgetter(0)
 
 
 class Segment(NamedTuple):
@@ -31,22 +34,27 @@ class Buffer:
 
     def read(self, offset: int, size: int) -> Bytes:
         """A copy of some bytes, gaps included."""
-        found = np.zeros(size, np.uint8)
-        for start, data in self.segments:
-            low, high = max(start, offset), min(start + data.size, offset + size)
-            if low < high:
-                found[low - offset : high - offset] = data[low - start : high - start]
-        return found
+        return self.copy_into(np.zeros(size, np.uint8), offset)
 
-    def overwritten(self, changes: Sequence[Segment]) -> Buffer:
+    def copy_into(self, target: Bytes, offset: int) -> Bytes:
+        """Lay the segments over `target`, which stands for the bytes from `offset` on."""
+        first = max(bisect_right(self.segments, offset, key=_OFFSET) - 1, 0)
+        last = bisect_left(self.segments, offset + target.size, key=_OFFSET)
+        for start, data in self.segments[first:last]:
+            low, high = max(start, offset), min(start + data.size, offset + target.size)
+            if low < high:
+                target[low - offset : high - offset] = data[low - start : high - start]
+        return target
+
+    def overwritten(self, changes: Buffer) -> Buffer:
         spans: list[list[int]] = []
-        for low, high in sorted((start, start + data.size) for start, data in (*self.segments, *changes)):
-            if spans and low <= spans[-1][1]:
-                spans[-1][1] = max(spans[-1][1], high)
+        for start, data in sorted((*self.segments, *changes.segments), key=_OFFSET):
+            if spans and start <= spans[-1][1]:
+                spans[-1][1] = max(spans[-1][1], start + data.size)
             else:
-                spans.append([low, high])
-        layered = Buffer(self.size, (*self.segments, *changes))  # `read` lets a later segment win.
-        return Buffer(self.size, tuple(Segment(low, layered.read(low, high - low)) for low, high in spans))
+                spans.append([start, start + data.size])
+        merged = (Segment(low, changes.copy_into(self.read(low, high - low), low)) for low, high in spans)
+        return Buffer(self.size, tuple(merged))
 
 
 Argument = Buffer | int | float

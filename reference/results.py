@@ -58,6 +58,7 @@ class ExpectedBuffer:
 
     element: Scalar
     ranges: tuple[ExpectedRange, ...]
+    """Sorted and disjoint."""
 
 
 @dataclass(frozen=True, slots=True)
