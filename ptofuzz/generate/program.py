@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+import numpy as np
+
 from ptofuzz.choices import Choices
 from ptofuzz.generate import flags, recipes, transfers, weights
 from ptofuzz.generate.builder import Builder, DeadEndError, Scope
@@ -94,11 +96,14 @@ def _sample(b: Builder, kind: Core | None) -> Sample:
 def _suggestions(b: Builder) -> tuple[Suggestion, ...]:
     """A run with the arguments of another only draws new data, and two draws are enough."""
     given = {value.name: runs for value, runs in b.arguments.items() if runs is not None}
-    distinct = {tuple([_key(runs[run]) for runs in given.values()]): run for run in range(RUNS)}
+    varied = [runs for runs in given.values() if any(each is not runs[0] for each in runs)]
+    distinct = {tuple([_key(runs[run]) for runs in varied]): run for run in range(RUNS)}
     kept = sorted(distinct.values()) if len(distinct) >= FEWEST_RUNS else range(FEWEST_RUNS)
     return tuple({name: runs[run] for name, runs in given.items()} for run in kept)
 
 
 def _key(given: object) -> object:
-    """Only integers go by value: a table has no plain equality, and the two float zeros are equal."""
-    return given if isinstance(given, int) else (id(given),)
+    """Equal only for arguments that are the same, which the two zeros of a float are not."""
+    if isinstance(given, np.ndarray):
+        return given.tobytes()
+    return given.hex() if isinstance(given, float) else given

@@ -88,8 +88,11 @@ def test_every_op_is_reached():
 
 
 def test_every_rounding_is_reached():
-    favoured = {"conversions": 200, "pto.tcvt": 1000, "aimed-tcvt": 1000, "cube": 0}
-    assert words([generated(seed, weights=favoured) for seed in range(150)], "rmode") == set(ROUND_MODES)
+    # Only f32 to f16 rounds to odd.
+    favoured = {"conversions": 200, "pto.tcvt": 2000, "f32": 200, "f16": 300}
+    favoured |= dict.fromkeys(("cube", "aimed-tcvt", "bf16", "int8", "int16", "int32", "int64"), 0)
+    some = [generated(seed, weights=favoured) for seed in range(60)]
+    assert words([*samples(), *some], "rmode") == set(ROUND_MODES)
 
 
 def test_every_pre_quant_mode_is_reached():
