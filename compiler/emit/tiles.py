@@ -1,6 +1,6 @@
 """Tiles in C++. The type of a sub-tile is as wide as its parent, so that it keeps the parent's strides."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 
 from compiler.emit.cpp import Quantity, camel, dot, element_type, text
@@ -67,8 +67,9 @@ def declare(writer: Writer, ref: TileRef) -> str:
 
 def bind(writer: Writer, value: Value, ref: TileRef) -> None:
     """Make a value stand for a tile. Its type overrides `ref.valid` on the static axes."""
+    hold = partial(writer.variable, "int64_t") if writer.is_resizable(value) else writer.settle
     rows, cols = (
-        writer.variable("int64_t", size) if static is None else static
+        hold(size) if static is None else static
         for size, static in zip(ref.valid, ref.type.valid, strict=True)
     )
     pitches = [ref.pitch] if isinstance(ref.pitch, int) else _pitches(writer.flow, value)

@@ -79,8 +79,8 @@ def global_tensor(writer: Writer, window: Value, layout: str) -> tuple[str, str]
     element = element_type(window.view.element)
     type = writer.alias(f"GlobalTensor<{element}, {shape}, {stride}, pto::Layout::{layout.upper()}>")
     name = writer.fresh()
-    dynamic = f", {shape}({sizes}), {stride}({strides})" if sizes or strides else ""
-    writer.line(f"{type} {name}({view.pointer}{dynamic});")
+    dynamic = f", {{{sizes}}}, {{{strides}}}" if sizes or strides else ""
+    writer.line(f"{type} {name}{{{view.pointer}{dynamic}}};")
     return type, name
 
 

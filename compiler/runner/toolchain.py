@@ -18,14 +18,15 @@ from ptoir.types import ARCHS, Arch
 SHIM = Path(__file__).resolve().parent.parent / "shim"
 
 _COMMON_FLAGS = (
-    "-std=c++17",
+    "-std=c++20",
     "-fwrapv",
     "-ffp-contract=off",
     "-fno-strict-aliasing",
     "-fsigned-char",
     "-pipe",
 )
-_HOST_FLAGS = (*_COMMON_FLAGS, "-O2", "-ftree-vectorize", "-rdynamic")
+# Symbols are bound at once, or every launch would bind them again.
+_HOST_FLAGS = (*_COMMON_FLAGS, "-O2", "-ftree-vectorize", "-rdynamic", "-Wl,-z,now")
 _KERNEL_FLAGS = (
     *_COMMON_FLAGS,
     *("-O0", "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-stack-protector"),

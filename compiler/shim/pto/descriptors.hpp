@@ -37,11 +37,15 @@ struct GivenAxes {
     int64_t values[5] = {};
 };
 
-struct WindowRef {
-    void* base;
+struct WindowForm {
     Dtype dtype;
     Format format;
     int64_t shape[5], stride[5];
+};
+
+// No axis is DYNAMIC any more.
+struct WindowRef : WindowForm {
+    void* base;
 };
 
 // What happens to an accumulator on its way out. At most one of the payloads is set.

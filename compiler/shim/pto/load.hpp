@@ -5,7 +5,8 @@
 
 namespace pto::shim {
 
-void load(const TileRef& dst, const WindowRef& src);
+void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxes& shape,
+          const GivenAxes& stride);
 
 template <class T, class G> constexpr bool load_kind_rules() {
     static_assert(T::is_vec || T::is_mat, "TLOAD: the tile is not in vec or mat");
@@ -30,9 +31,10 @@ template <class T, class G> constexpr bool load_kind_rules() {
 namespace pto::shim::ops {
 
 template <class T, class G> PTO_INLINE void TLOAD(T& dst, G& src) {
-    static_assert(load_kind_rules<typename T::Kind, typename G::WindowKind>());
-    if constexpr (G::layout == NZ) {
-        static_assert(G::d3 == 16 && G::d4 * G::size == 32, "TLOAD: an NZ box is not 16 rows of 32 bytes");
+    static_assert(load_kind_rules<typename T::Kind, typename G::Kind>());
+    if constexpr (G::Kind::layout == NZ) {
+        static_assert(G::d3 == 16 && G::d4 * G::Kind::size == 32,
+                      "TLOAD: an NZ box is not 16 rows of 32 bytes");
     } else if constexpr (T::is_mat) {
         constexpr bool is_vector = T::format == ND ? T::Rows == 1 : T::Cols == 1;
         constexpr bool is_one_matrix = on_a5 ? T::format == NZ : T::is_boxed || is_vector;
@@ -40,14 +42,14 @@ template <class T, class G> PTO_INLINE void TLOAD(T& dst, G& src) {
                       "TLOAD: this load into mat needs the three outer axes to be 1");
         static_assert((on_a3 && T::format == ZN ? T::Cols : T::Rows) <= 16384,
                       "TLOAD: the mat tile has more than 16384 lines");
-    } else if constexpr (G::layout == ND && on_a3) {
+    } else if constexpr (G::Kind::layout == ND && on_a3) {
         static_assert(T::Rows < 4096, "TLOAD: the tile has more than 4095 rows");
-    } else if constexpr (G::layout == ND) {
+    } else if constexpr (G::Kind::layout == ND) {
         static_assert((T::ValidCol < 1 || G::d4 < 1 || T::ValidCol == G::d4) &&
                           (T::ValidRow < 1 || G::outer < 1 || G::d3 < 1 || T::ValidRow == G::outer * G::d3),
                       "TLOAD: the window differs from the valid shape");
     }
-    load(dst, src);
+    load(dst, PTO_WINDOW(src));
 }
 
 }  // namespace pto::shim::ops

@@ -18,4 +18,8 @@ namespace pto {
 using namespace shim::ops;
 }
 
+// An unqualified call would instantiate the window's Shape and Stride, only to look for overloads in them.
+#define TLOAD shim::ops::TLOAD
+#define TSTORE shim::ops::TSTORE
+
 #endif

@@ -5,7 +5,8 @@
 
 namespace pto::shim {
 
-void store(const WindowRef& dst, const TileRef& src, AtomicType atomic, const Fixpipe& fixpipe);
+void store(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride,
+           const TileRef& src, AtomicType atomic, const Fixpipe& fixpipe);
 
 // What a payload can turn an accumulator into.
 constexpr int quantized_types(Dtype from) {
@@ -16,13 +17,13 @@ constexpr int quantized_types(Dtype from) {
 template <class T, class G, bool HasPayload> constexpr bool acc_store_rules() {
     static_assert(T::is_acc, "TSTORE: ReLU and quantization need an acc tile");
     static_assert(T::dtype & (f32 | i32), "TSTORE: the accumulator is not f32 or i32");
-    static_assert(G::layout != DN, "TSTORE: an accumulator cannot be stored as DN");
-    static_assert(G::element & (HasPayload ? quantized_types(T::dtype) : floats | i32),
+    static_assert(G::Kind::layout != DN, "TSTORE: an accumulator cannot be stored as DN");
+    static_assert(G::Kind::element & (HasPayload ? quantized_types(T::dtype) : floats | i32),
                   "TSTORE: the accumulator cannot become this element type");
-    static_assert(T::Cols <= 4095 && (G::layout == ND ? T::Rows <= 8192 : T::Cols % 16 == 0),
+    static_assert(T::Cols <= 4095 && (G::Kind::layout == ND ? T::Rows <= 8192 : T::Cols % 16 == 0),
                   "TSTORE: the accumulator's shape is out of range");
-    static_assert(G::layout != NZ ||
-                      (G::d3 == 16 && (G::d4 * G::size == 32 || (G::size == 4 && G::d4 == 16))),
+    static_assert(G::Kind::layout != NZ ||
+                      (G::d3 == 16 && (G::d4 * G::Kind::size == 32 || (G::Kind::size == 4 && G::d4 == 16))),
                   "TSTORE: an NZ box is not 16 rows of 32 bytes or of 16 words");
     return true;
 }
@@ -34,19 +35,19 @@ template <class T, class G, AtomicType Atomic, bool HasRelu, bool HasPayload> co
         static_assert(T::is_vec || (on_a3 && T::is_mat), "TSTORE: there is no store from this space");
         static_assert(T::dtype & (integers | floats | (on_a5 ? fp8 : 0)),
                       "TSTORE: the element type is not supported");
-        static_assert(T::size == G::size, "TSTORE: the element sizes differ");
-        if constexpr (T::format != G::layout) {
+        static_assert(T::size == G::Kind::size, "TSTORE: the element sizes differ");
+        if constexpr (T::format != G::Kind::layout) {
             static_assert((T::Rows == 1 || T::Cols == 1) && (on_a5 || T::size < 8),
                           "TSTORE: the layouts differ");
         }
         if constexpr (T::format == NZ) {
             static_assert(on_a5 || T::size < 8, "TSTORE: 64-bit elements cannot be boxed");
-            static_assert(G::d3 == 16 &&
-                              (G::d4 * G::size == 32 || (on_a5 && G::element & (f32 | i32) && G::d4 == 16)),
+            static_assert(G::d3 == 16 && (G::d4 * G::Kind::size == 32 ||
+                                          (on_a5 && G::Kind::element & (f32 | i32) && G::d4 == 16)),
                           "TSTORE: an NZ box is not 16 rows of 32 bytes");
         }
     }
-    static_assert(Atomic == AtomicType::AtomicNone || G::element & (floats | i8 | i16 | i32),
+    static_assert(Atomic == AtomicType::AtomicNone || G::Kind::element & (floats | i8 | i16 | i32),
                   "TSTORE: there is no atomic add for this element type");
     PTO_NEEDS_VALID("TSTORE", T::has_valid);
     return true;
@@ -59,18 +60,18 @@ template <class T, class G, AtomicType Atomic, bool HasRelu, bool HasPayload> co
     template <__VA_ARGS__ class T, class G, AtomicType Atomic = AtomicType::AtomicNone>                      \
     PTO_INLINE void TSTORE(G& dst, T& src) {                                                                 \
         static_assert(store_rules<T, G, Atomic, false, false>());                                            \
-        store(dst, src, Atomic, plain);                                                                      \
+        store(PTO_WINDOW(dst), src, Atomic, plain);                                                          \
     }                                                                                                        \
     template <__VA_ARGS__ class T, class G, AtomicType Atomic, ReluPreMode Relu>                             \
     PTO_INLINE void TSTORE(G& dst, T& src) {                                                                 \
         static_assert(store_rules<T, G, Atomic, true, false>());                                             \
-        store(dst, src, Atomic, {Relu, nullptr, nullptr});                                                   \
+        store(PTO_WINDOW(dst), src, Atomic, {Relu, nullptr, nullptr});                                       \
     }                                                                                                        \
     template <__VA_ARGS__ class T, class G, AtomicType Atomic = AtomicType::AtomicNone,                      \
               ReluPreMode Relu = ReluPreMode::NoRelu>                                                        \
     PTO_INLINE void TSTORE(G& dst, T& src, uint64_t word) {                                                  \
         static_assert(store_rules<T, G, Atomic, true, true>());                                              \
-        store(dst, src, Atomic, {Relu, &word, nullptr});                                                     \
+        store(PTO_WINDOW(dst), src, Atomic, {Relu, &word, nullptr});                                         \
     }
 
 namespace pto::shim::ops {
@@ -83,7 +84,7 @@ template <class T, class G, class Fp, AtomicType Atomic = AtomicType::AtomicNone
 PTO_INLINE void TSTORE_FP(G& dst, T& src, Fp& fp) {
     static_assert(store_rules<T, G, Atomic, true, true>());
     static_assert(Fp::loc == TileType::Scaling, "TSTORE: the fp tile is not in the scaling space");
-    store(dst, src, Atomic, {Relu, nullptr, &fp});
+    store(PTO_WINDOW(dst), src, Atomic, {Relu, nullptr, &fp});
 }
 
 }  // namespace pto::shim::ops

@@ -12,10 +12,6 @@ void* tile_data(const TileRef& tile);
 void get_value(const TileRef& tile, uint32_t index, void* value);
 void set_value(const TileRef& tile, uint32_t index, const void* value);
 void alias(TileRef& dst, const TileRef& src);
-void describe_window(WindowRef& window, void* base, Dtype dtype, Layout layout, int64_t d0, int64_t d1,
-                     int64_t d2, int64_t d3, int64_t d4, int64_t s0, int64_t s1, int64_t s2, int64_t s3,
-                     int64_t s4);
-void fill_dynamic(WindowRef& window, bool is_stride, const GivenAxes& given);
 
 // All of a tile's type but its sizes. Most rules need no more, so a batch shares their instantiations.
 template <TileType Loc, class T, BLayout Outer, SLayout Inner, int Fractal, PadValue Pad, CompactMode Compact,
@@ -63,25 +59,38 @@ template <class Kind> struct Operand : TileRef, Kind {
     }
 };
 
-template <int DynamicAxes> struct AxisValues : GivenAxes {};
-template <> struct AxisValues<0> {};
-
-template <int DynamicAxes, class... Values> void give(AxisValues<DynamicAxes>& axes, Values... values) {
+template <int DynamicAxes, class... Values> GivenAxes give(Values... values) {
     static_assert(sizeof...(Values) == DynamicAxes || sizeof...(Values) == 5,
                   "Shape, Stride: the arguments are not one for each dynamic axis");
-    if constexpr (DynamicAxes > 0) static_cast<GivenAxes&>(axes) = {sizeof...(Values), {values...}};
+    return {sizeof...(Values), {values...}};
 }
 
-template <class T, Layout L> struct WindowKind : WindowRef {
-    using DType = T;
+// What a Shape or a Stride holds. A window is built from these, so that neither need be instantiated.
+template <int DynamicAxes> struct AxisValues {
+    GivenAxes given;
+
+    AxisValues() = default;
+    template <class... Rest>
+    AxisValues(int64_t first, Rest... rest) : given(give<DynamicAxes>(first, int64_t(rest)...)) {}
+};
+
+template <> struct AxisValues<0> {
+    static constexpr GivenAxes given = {};
+
+    AxisValues() = default;
+    template <class... Rest> AxisValues(int64_t first, Rest... rest) { give<0>(first, int64_t(rest)...); }
+};
+
+template <class T, Layout L> struct WindowKind {
     static constexpr Dtype element = dtype_of<T>;
     static constexpr int size = sizeof(T);
     static constexpr Format layout = format_of(L);
-
-    T* data() const { return static_cast<T*>(base); }
 };
 
 }  // namespace pto::shim
+
+// A window as the runtime takes it: what its type fixes, and then what the object holds.
+#define PTO_WINDOW(WINDOW) WINDOW.form, WINDOW.base, WINDOW.shape.given, WINDOW.stride.given
 
 // The NPU headers cannot read back a static valid size that is not positive.
 #define PTO_NEEDS_VALID(NAME, CONDITION)                                                                     \
@@ -131,36 +140,37 @@ struct Tile : shim::Operand<shim::TileKind<Loc, T, Outer, Inner, Fractal, Pad, C
     template <int64_t A = DYNAMIC, int64_t B = DYNAMIC, int64_t C = DYNAMIC, int64_t D = DYNAMIC,            \
               int64_t E = DYNAMIC>                                                                           \
     struct NAME : shim::AxisValues<PTO_COUNT_DYNAMIC(A, B, C, D, E)> {                                       \
-        NAME() = default;                                                                                    \
-        template <class... Rest> PTO_INLINE NAME(int64_t first, Rest... rest) {                              \
-            shim::give(*this, first, int64_t(rest)...);                                                      \
-        }                                                                                                    \
+        using NAME::AxisValues::AxisValues;                                                                  \
     };
 PTO_AXES(Shape)
 PTO_AXES(Stride)
 #undef PTO_AXES
 
+// An aggregate, since a constructor for each window type would be a large part of the build time.
 template <class T, class ShapeType, class StrideType, Layout L = Layout::ND> struct GlobalTensor;
 
 template <class T, int64_t D0, int64_t D1, int64_t D2, int64_t D3, int64_t D4, int64_t S0, int64_t S1,
           int64_t S2, int64_t S3, int64_t S4, Layout L>
-struct GlobalTensor<T, Shape<D0, D1, D2, D3, D4>, Stride<S0, S1, S2, S3, S4>, L> : shim::WindowKind<T, L> {
+struct GlobalTensor<T, Shape<D0, D1, D2, D3, D4>, Stride<S0, S1, S2, S3, S4>, L> {
+    using DType = T;
+    using Kind = shim::WindowKind<T, L>;
     // The static extents. The three outer axes count as one, which is DYNAMIC unless all are positive.
     enum : int64_t { outer = D0 > 0 && D1 > 0 && D2 > 0 ? D0 * D1 * D2 : DYNAMIC, d3 = D3, d4 = D4 };
+    static constexpr shim::WindowForm form = {
+        shim::dtype_of<T>, Kind::layout, {D0, D1, D2, D3, D4}, {S0, S1, S2, S3, S4}};
 
-    PTO_INLINE GlobalTensor(T* base = nullptr,
-                            const shim::AxisValues<PTO_COUNT_DYNAMIC(D0, D1, D2, D3, D4)>& shape = {},
-                            const shim::AxisValues<PTO_COUNT_DYNAMIC(S0, S1, S2, S3, S4)>& stride = {}) {
-        shim::describe_window(*this, base, shim::dtype_of<T>, L, D0, D1, D2, D3, D4, S0, S1, S2, S3, S4);
-        if constexpr (sizeof shape > 1) shim::fill_dynamic(*this, false, shape);
-        if constexpr (sizeof stride > 1) shim::fill_dynamic(*this, true, stride);
-    }
+    T* base = nullptr;
+    shim::AxisValues<PTO_COUNT_DYNAMIC(D0, D1, D2, D3, D4)> shape = {};
+    shim::AxisValues<PTO_COUNT_DYNAMIC(S0, S1, S2, S3, S4)> stride = {};
+
+    T* data() const { return base; }
 };
 
 // `address` is a byte offset into the tile's memory, or a pointer that came from `data()`.
 void TASSIGN(shim::TileRef& tile, uint64_t address);
 
-template <class T, Layout L> PTO_INLINE void TASSIGN(shim::WindowKind<T, L>& window, T* base) {
+template <class T, class D, class S, Layout L>
+PTO_INLINE void TASSIGN(GlobalTensor<T, D, S, L>& window, T* base) {
     window.base = base;
 }
 

@@ -16,6 +16,7 @@ namespace {
 
 // Wider than a 32-bit index can reach in 8-byte elements, so a stray access is never in another buffer.
 constexpr int64_t widest_gap = int64_t(1) << 36;
+constexpr int64_t smallest_huge_page = int64_t(1) << 16;
 const int64_t page_size = sysconf(_SC_PAGESIZE);
 
 std::vector<Buffer> buffers;
@@ -94,7 +95,7 @@ Memory map_buffer(int64_t argument, int64_t size) {
     const int64_t mapped = (size + page_size - 1) / page_size * page_size;
     char* pages = reserve_between_gaps(mapped);
     if (mprotect(pages, mapped, PROT_READ | PROT_WRITE) != 0) fail_to_map(size);
-    madvise(pages, mapped, MADV_NOHUGEPAGE);
+    if (mapped >= smallest_huge_page) madvise(pages, mapped, MADV_NOHUGEPAGE);
     char* name;
     if (asprintf(&name, "argument %ld", argument) < 0) fail_to_map(size);
     buffers.push_back({argument, {name, pages + mapped - size, size}, pages});

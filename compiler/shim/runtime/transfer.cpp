@@ -96,24 +96,25 @@ Grid tile_target(const WindowRef& dst, const TileRef& src) {
     return window_grid(dst, format, valid(src));
 }
 
-}  // namespace
-
-void describe_window(WindowRef& window, void* base, Dtype dtype, Layout layout, int64_t d0, int64_t d1,
-                     int64_t d2, int64_t d3, int64_t d4, int64_t s0, int64_t s1, int64_t s2, int64_t s3,
-                     int64_t s4) {
-    const Format format = format_of(layout);
-    window = {base, dtype, format, {d0, d1, d2, d3, d4}, {s0, s1, s2, s3, s4}};
-}
-
-void fill_dynamic(WindowRef& window, bool is_stride, const GivenAxes& given) {
-    int64_t* axes = is_stride ? window.stride : window.shape;
+void fill_dynamic(int64_t* axes, const GivenAxes& given) {
     for (int axis = 0, next = 0; axis < 5; axis++) {
         if (axes[axis] != DYNAMIC) continue;
         axes[axis] = given.count == 0 ? 1 : given.values[given.count == 5 ? axis : next++];
     }
 }
 
-void load(const TileRef& dst, const WindowRef& src) {
+WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride) {
+    WindowRef window{form, base};
+    fill_dynamic(window.shape, shape);
+    fill_dynamic(window.stride, stride);
+    return window;
+}
+
+}  // namespace
+
+void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxes& shape,
+          const GivenAxes& stride) {
+    const WindowRef src = window_of(form, base, shape, stride);
     machine.op = "TLOAD";
     if (!machine.is_a5) require_a3_load(dst, src);
     const Extent extent = machine.is_a5 ? a5_load_extent(dst, src) : valid(dst);
@@ -121,7 +122,9 @@ void load(const TileRef& dst, const WindowRef& src) {
     target.write(window_grid(src, src.format, extent).read());
 }
 
-void store(const WindowRef& dst, const TileRef& src, AtomicType atomic, const Fixpipe& fixpipe) {
+void store(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride,
+           const TileRef& src, AtomicType atomic, const Fixpipe& fixpipe) {
+    const WindowRef dst = window_of(form, base, shape, stride);
     machine.op = "TSTORE";
     const bool is_acc = src.form.loc == TileType::Acc;
     Matrix values = region(src, valid(src)).read();
