@@ -16,7 +16,7 @@ from ptofuzz.generate.profile import Profile
 from ptofuzz.generate.weights import FEATURES
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Function, Op, Syntax, Value, make_op
-from ptoir.types import INDEX, Pointer, Scalar, Tile, Type
+from ptoir.types import INDEX, Pointer, Scalar, Type
 from reference.inputs import Style
 from reference.numerics.formats import Array
 
@@ -111,8 +111,6 @@ class Builder:
         """The value or the data of each, by run. None leaves them to the reference."""
         self.declarations: list[Function] = []
         self.constants: dict[tuple[Scalar, int | str], Op] = {}
-        self.vec_types: dict[tuple[Scalar, Valid, str], Tile] = {}
-        """The latest for each element, valid shape and layout."""
         self.scopes = [Scope([])]
         self.loops: list[Scope] = []
         self.data_ops = 0

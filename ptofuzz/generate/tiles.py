@@ -44,13 +44,6 @@ def vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND
         is_alike = tile.valid == valid and tile.element == element and is_plain(tile, layout)
         if is_alike and not tile.parent and not b.uses("mixed-shapes", 50):
             return tile.value.tile
-    key = element, valid, layout
-    if key not in b.vec_types or b.uses("mixed-shapes"):
-        b.vec_types[key] = _new_vec_type(b, element, valid, layout)
-    return b.vec_types[key]
-
-
-def _new_vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout) -> Tile:
     least = typed(b, "vec", element, layout, (valid[0].high, valid[1].high), valid)
     rows, cols = (
         sizes.round_up(size, unit) + (unit * b.choices.between(1, 2) if b.uses("slack", 40) else 0)
