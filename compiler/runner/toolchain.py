@@ -30,7 +30,7 @@ _HOST_FLAGS = (*_COMMON_FLAGS, "-O2", "-ftree-vectorize", "-rdynamic", "-Wl,-z,n
 _KERNEL_FLAGS = (
     *_COMMON_FLAGS,
     *("-O0", "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-stack-protector"),
-    *("-fno-asynchronous-unwind-tables", "-fno-unwind-tables"),
+    *("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-keep-static-consts"),
     # Each of these spares the compiler some analysis, or collections of its own garbage.
     *("-fno-lifetime-dse", "-fstack-reuse=none", "--param=ggc-min-heapsize=400000"),
 )

@@ -8,14 +8,14 @@ namespace pto::shim {
 void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxes& shape,
           const GivenAxes& stride);
 
-template <class T, class G> constexpr bool load_kind_rules() {
+template <class T, class W> constexpr bool load_kind_rules() {
     static_assert(T::is_vec || T::is_mat, "TLOAD: the tile is not in vec or mat");
     static_assert(on_a5 || T::dtype & (integers | floats), "TLOAD: the element type is not supported");
-    static_assert(T::size == G::size, "TLOAD: the element sizes differ");
-    constexpr int reordered = G::layout == ND ? NZ : G::layout == DN ? ZN | (on_a5 ? NZ : 0) : 0;
-    static_assert(T::format & (G::layout | (T::is_mat ? reordered : 0)),
+    static_assert(T::size == W::size, "TLOAD: the element sizes differ");
+    constexpr int reordered = W::layout == ND ? NZ : W::layout == DN ? ZN | (on_a5 ? NZ : 0) : 0;
+    static_assert(T::format & (W::layout | (T::is_mat ? reordered : 0)),
                   "TLOAD: there is no load between these layouts");
-    if constexpr (T::format != G::layout && (on_a3 || T::format == NZ)) {
+    if constexpr (T::format != W::layout && (on_a3 || T::format == NZ)) {
         static_assert(T::fractal == 512, "TLOAD: a change of layout needs a fractal size of 512");
         static_assert(T::size < 8, "TLOAD: 64-bit elements cannot change layout");
     }
@@ -31,10 +31,10 @@ template <class T, class G> constexpr bool load_kind_rules() {
 namespace pto::shim::ops {
 
 template <class T, class G> PTO_INLINE void TLOAD(T& dst, G& src) {
-    static_assert(load_kind_rules<typename T::Kind, typename G::Kind>());
-    if constexpr (G::Kind::layout == NZ) {
-        static_assert(G::d3 == 16 && G::d4 * G::Kind::size == 32,
-                      "TLOAD: an NZ box is not 16 rows of 32 bytes");
+    using W = typename G::Kind;
+    static_assert(load_kind_rules<typename T::Kind, W>());
+    if constexpr (W::layout == NZ) {
+        static_assert(G::d3 == 16 && G::d4 * W::size == 32, "TLOAD: an NZ box is not 16 rows of 32 bytes");
     } else if constexpr (T::is_mat) {
         constexpr bool is_vector = T::format == ND ? T::Rows == 1 : T::Cols == 1;
         constexpr bool is_one_matrix = on_a5 ? T::format == NZ : T::is_boxed || is_vector;
@@ -42,9 +42,9 @@ template <class T, class G> PTO_INLINE void TLOAD(T& dst, G& src) {
                       "TLOAD: this load into mat needs the three outer axes to be 1");
         static_assert((on_a3 && T::format == ZN ? T::Cols : T::Rows) <= 16384,
                       "TLOAD: the mat tile has more than 16384 lines");
-    } else if constexpr (G::Kind::layout == ND && on_a3) {
+    } else if constexpr (W::layout == ND && on_a3) {
         static_assert(T::Rows < 4096, "TLOAD: the tile has more than 4095 rows");
-    } else if constexpr (G::Kind::layout == ND) {
+    } else if constexpr (W::layout == ND) {
         static_assert((T::ValidCol < 1 || G::d4 < 1 || T::ValidCol == G::d4) &&
                           (T::ValidRow < 1 || G::outer < 1 || G::d3 < 1 || T::ValidRow == G::outer * G::d3),
                       "TLOAD: the window differs from the valid shape");

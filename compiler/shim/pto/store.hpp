@@ -15,39 +15,41 @@ constexpr int quantized_types(Dtype from) {
 }
 
 template <class T, class G, bool HasPayload> constexpr bool acc_store_rules() {
+    using W = typename G::Kind;
     static_assert(T::is_acc, "TSTORE: ReLU and quantization need an acc tile");
     static_assert(T::dtype & (f32 | i32), "TSTORE: the accumulator is not f32 or i32");
-    static_assert(G::Kind::layout != DN, "TSTORE: an accumulator cannot be stored as DN");
-    static_assert(G::Kind::element & (HasPayload ? quantized_types(T::dtype) : floats | i32),
+    static_assert(W::layout != DN, "TSTORE: an accumulator cannot be stored as DN");
+    static_assert(W::element & (HasPayload ? quantized_types(T::dtype) : floats | i32),
                   "TSTORE: the accumulator cannot become this element type");
-    static_assert(T::Cols <= 4095 && (G::Kind::layout == ND ? T::Rows <= 8192 : T::Cols % 16 == 0),
+    static_assert(T::Cols <= 4095 && (W::layout == ND ? T::Rows <= 8192 : T::Cols % 16 == 0),
                   "TSTORE: the accumulator's shape is out of range");
-    static_assert(G::Kind::layout != NZ ||
-                      (G::d3 == 16 && (G::d4 * G::Kind::size == 32 || (G::Kind::size == 4 && G::d4 == 16))),
+    static_assert(W::layout != NZ ||
+                      (G::d3 == 16 && (G::d4 * W::size == 32 || (W::size == 4 && G::d4 == 16))),
                   "TSTORE: an NZ box is not 16 rows of 32 bytes or of 16 words");
     return true;
 }
 
 template <class T, class G, AtomicType Atomic, bool HasRelu, bool HasPayload> constexpr bool store_rules() {
+    using W = typename G::Kind;
     if constexpr (T::is_acc || HasRelu || HasPayload) {
         static_assert(acc_store_rules<T, G, HasPayload>());
     } else {
         static_assert(T::is_vec || (on_a3 && T::is_mat), "TSTORE: there is no store from this space");
         static_assert(T::dtype & (integers | floats | (on_a5 ? fp8 : 0)),
                       "TSTORE: the element type is not supported");
-        static_assert(T::size == G::Kind::size, "TSTORE: the element sizes differ");
-        if constexpr (T::format != G::Kind::layout) {
+        static_assert(T::size == W::size, "TSTORE: the element sizes differ");
+        if constexpr (T::format != W::layout) {
             static_assert((T::Rows == 1 || T::Cols == 1) && (on_a5 || T::size < 8),
                           "TSTORE: the layouts differ");
         }
         if constexpr (T::format == NZ) {
             static_assert(on_a5 || T::size < 8, "TSTORE: 64-bit elements cannot be boxed");
-            static_assert(G::d3 == 16 && (G::d4 * G::Kind::size == 32 ||
-                                          (on_a5 && G::Kind::element & (f32 | i32) && G::d4 == 16)),
+            static_assert(G::d3 == 16 &&
+                              (G::d4 * W::size == 32 || (on_a5 && W::element & (f32 | i32) && G::d4 == 16)),
                           "TSTORE: an NZ box is not 16 rows of 32 bytes");
         }
     }
-    static_assert(Atomic == AtomicType::AtomicNone || G::Kind::element & (floats | i8 | i16 | i32),
+    static_assert(Atomic == AtomicType::AtomicNone || W::element & (floats | i8 | i16 | i32),
                   "TSTORE: there is no atomic add for this element type");
     PTO_NEEDS_VALID("TSTORE", T::has_valid);
     return true;
