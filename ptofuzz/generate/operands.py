@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from ptofuzz.generate import data, sizes, tiles, transfers
-from ptofuzz.generate.builder import Builder, DeadEndError, Live, Valid
+from ptofuzz.generate.builder import Builder, DeadEndError, Live, Size, Valid
 from ptofuzz.generate.estimates import Estimate
+from ptofuzz.generate.windows import BOX_ROWS
 from ptoir.types import BF16, F16, F32, SCALARS, Scalar
 from reference.geometry.tiles import TileLayout
 
@@ -35,6 +36,8 @@ def pick_valid(b: Builder) -> Valid:
     known = [tile.valid for tile in b.tiles if tiles.is_plain(tile) and tile.valid[0].high <= 33]
     if known and not b.choices.chance(40):
         return b.choices.pick(known)
+    if b.uses("whole-boxes", 70):
+        return Size.of(BOX_ROWS * b.choices.between(1, 2)), Size.of(b.choices.pick((8, 16, 32)))
     rows = sizes.edge(b, 33 if b.choices.chance(20) else 9)
     cols = sizes.edge(b, 65 if rows < 16 else 33)
     return sizes.up_to(b, rows, "runtime-valid", "rows"), sizes.up_to(b, cols, "runtime-valid", "cols")

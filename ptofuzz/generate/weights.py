@@ -36,6 +36,7 @@ FEATURES: dict[str, int] = {
     "pto.addptr": 20,
     # Tiles.
     "slack": 65,
+    "whole-boxes": 15,
     "mixed-shapes": 35,
     "hidden-valid": 30,
     "runtime-valid": 35,
@@ -97,6 +98,7 @@ FEATURES: dict[str, int] = {
     "unsigned-quant": 25,
     "unsigned-tci": 15,
     "wide-index": 15,
+    "yielded-tiles": 30,
     "yielded-views": 20,
 }
 """The percentage of programs in which each is on."""
@@ -146,6 +148,8 @@ RECIPES: dict[str, Weight] = {
     "scf.while": Weight(14, 4, ("scf.while",), depth=1),
     "scf.if": Weight(12, 4, ("scf.if",)),
     "chosen-view": Weight(8, 0, ("scf.if", "yielded-views")),
+    "chosen-tile": Weight(14, 0, ("yielded-tiles",)),
+    "ping-pong": Weight(6, 0, ("scf.for", "yielded-tiles"), depth=1),
     "accumulate": Weight(5, 0, ("scf.for",), depth=1),
     "resizing-loop": Weight(10, 0, ("scf.for", "pto.set_validshape"), depth=1),
     "pto.tmatmul": Weight(0, 20),

@@ -15,6 +15,7 @@ Ranks = Literal["split", "units", "leading", "dense"]
 An NZ window is `dense` where the transfer ignores its strides.
 """
 
+BOX_ROWS = 16
 _FAR_PITCH = 40_000
 
 
@@ -69,6 +70,9 @@ def _matrix(b: Builder, valid: Valid, layout: GmLayout, ranks: Ranks) -> _Shape:
     elif layout == "DN":
         *outer, inner = _factors(b, cols, extra + 1)
         found = [*outer, rows, inner]
+    elif b.uses("whole-boxes", 70) and rows.static and rows.static % BOX_ROWS == 0:
+        # A stack of matrices, each as high as a box.
+        found = [*_factors(b, Size.of(rows.static // BOX_ROWS), extra or 1), Size.of(BOX_ROWS), cols]
     else:
         found = [cols] if rows == ONE and b.uses("ranks", 50) else [*_factors(b, rows, extra + 1), cols]
     last, *others = reversed(range(len(found)))
@@ -89,10 +93,10 @@ def _factors(b: Builder, size: Size, count: int) -> list[Size]:
 
 def _fractal(b: Builder, valid: Valid, element: Scalar, ranks: Ranks) -> _Shape:
     width = tiles.BLOCK // element.size
-    boxes_down, boxes_across = Size.of(valid[0].high // 16), Size.of(valid[1].high // width)
+    boxes_down, boxes_across = Size.of(valid[0].high // BOX_ROWS), Size.of(valid[1].high // width)
     outer = _factors(b, boxes_across, 2) if b.uses("ranks", 50) else [ONE, boxes_across]
     return _Shape(
-        [*outer, boxes_down, Size.of(16), Size.of(width)], [4, 3, 2, 1, 0], 4 if ranks == "dense" else 2
+        [*outer, boxes_down, Size.of(BOX_ROWS), Size.of(width)], [4, 3, 2, 1, 0], 4 if ranks == "dense" else 2
     )
 
 

@@ -12,6 +12,7 @@ from ptofuzz.generate.recipes import (
     conversions,
     cube,
     elementwise,
+    handed_on,
     memory,
     reduce,
     scalar,
@@ -44,7 +45,7 @@ def _fill_region(b: Builder) -> None:
     b.depth -= 1
 
 
-RECIPES: dict[str, Callable[[Builder], None]] = {
+RECIPES: dict[str, Callable[[Builder], object]] = {
     **views.RECIPES,
     **memory.RECIPES,
     **elementwise.RECIPES,
@@ -53,5 +54,6 @@ RECIPES: dict[str, Callable[[Builder], None]] = {
     **broadcast.RECIPES,
     **cube.RECIPES,
     **scalar.RECIPES,
+    **handed_on.RECIPES,
     **control.recipes(_fill_region),
 }

@@ -70,19 +70,31 @@ def _like(b: Builder, values: Sequence[Value], hint: str) -> tuple[Value, ...]:
 
 def for_loop(b: Builder, body: Callable[[Value], None], least_trips: int = 0) -> None:
     """`body` is given the number of the trip."""
+
+    def advancing(trip: Value, *carried: Value) -> list[Value]:
+        body(trip)
+        return _advanced(b, carried, trip)
+
+    for result in carrying_loop(b, advancing, _carried(b), least_trips):
+        scalars.store(b, result)
+
+
+def carrying_loop(
+    b: Builder, body: Callable[..., list[Value]], inits: Sequence[Value], least_trips: int = 0
+) -> tuple[Value, ...]:
+    """`body` is given the number of the trip and the carried values, and returns the next ones."""
     of = I32 if b.uses("integer-counters", 60) else INDEX
-    bounds, inits = _bounds(b, of, least_trips), _carried(b)
+    bounds = _bounds(b, of, least_trips)
     counter, carried = b.value(of, "i"), _like(b, inits, "carry")
     scope, trip = _trip_scope(b, counter, bounds)
     with b.entering(scope, is_loop=True):
-        body(trip)
+        following = body(trip, *carried)
         transfers.flush(b)
-        b.emit("scf.yield", values=_advanced(b, carried, trip))
+        b.emit("scf.yield", values=following)
     results, region = _like(b, inits, "last"), Block(tuple(scope.ops), (counter, *carried))
     lower, step = b.constant(bounds.lower, of), b.constant(bounds.step, of)
     b.emit("scf.for", results, {}, (region,), lower=lower, upper=bounds.upper, step=step, init=inits)
-    for result in results:
-        scalars.store(b, result)
+    return results
 
 
 def while_loop(b: Builder, fill: Fill) -> None:

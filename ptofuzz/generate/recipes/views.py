@@ -76,6 +76,12 @@ def _subtile(b: Builder, parent: Live) -> Live:
 
 
 def _parent(b: Builder) -> Live:
+    """Now and then one with a history or a layout of its own, which a sub-tile has to follow."""
+    if b.uses("pto.set_validshape", 40):
+        return set_validshape(b)
+    if b.uses("column-major", 25):
+        element = operands.pick_element(b, operands.ELEMENTS)
+        return operands.fill(b, tiles.new_vec(b, element, operands.pick_valid(b), "DN"))
     found = [tile for tile in b.tiles if tile.storage.loc == "vec" and tile.valid[0].high > 1]
     return b.pick_tile(found) if found else operands.source(b)
 
@@ -183,7 +189,7 @@ def resize(b: Builder, tile: Live, limits: tuple[int, int]) -> None:
     tile.valid = valid
 
 
-def set_validshape(b: Builder) -> None:
+def set_validshape(b: Builder) -> Live:
     """Shrink a tile over its numbers, or give it any valid shape and then load it."""
     found = [
         tile
@@ -193,11 +199,11 @@ def set_validshape(b: Builder) -> None:
     if not found and b.choices.chance(50):
         tile = resizable(b)
         resize(b, tile, tile.value.tile.shape)
-        operands.fill(b, tile)
-        return
+        return operands.fill(b, tile)
     tile = b.pick_tile(found) if found else operands.fill(b, resizable(b))
     resize(b, tile, (tile.valid[0].low, tile.valid[1].low))
     tile.is_unread = True
+    return tile
 
 
 RECIPES = {
