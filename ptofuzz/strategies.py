@@ -104,5 +104,9 @@ def _cut(kernel: Function, first: int, limit: int) -> Function:
 
 def _program(sample: Sample, module: Module) -> Program:
     program = Program(print_module(module, sample.syntax))
-    program.module, program.syntax, program.suggestions = module, sample.syntax, sample.suggestions
+    program.module, program.syntax = module, sample.syntax
+    names = [arg.name for arg in module.kernels[0].args]
+    program.suggestions = tuple(
+        {name: each[name] for name in names if name in each} for each in sample.suggestions
+    )
     return program

@@ -5,10 +5,13 @@ import os
 import sys
 import threading
 import time
+import traceback
 from importlib import import_module
 from multiprocessing.connection import Connection
 
 import atheris  # type: ignore[import-untyped]
+
+from ptoir.types import Arch
 
 _POLL_SECONDS = 0.2
 _LIBFUZZER_FLAGS = (
@@ -29,9 +32,7 @@ def _follow_parent(pid: int) -> None:
     os._exit(0)
 
 
-def main() -> None:
-    settings = json.loads(sys.argv[1])
-    threading.Thread(target=_follow_parent, args=(settings["parent"],), daemon=True).start()
+def _fuzz(parent: Connection, archs: tuple[Arch, ...], faults: list[str], seed: int) -> None:
     with atheris.instrument_imports(include=["compiler"]):
         import_module("compiler.builtin")
 
@@ -39,11 +40,21 @@ def main() -> None:
     from ptofuzz.campaign.atheris_input import MAX_BYTES, next_input
     from ptofuzz.campaign.atheris_probe import Probe
 
-    probe = Probe(Connection(settings["pipe"], readable=False), tuple(settings["archs"]), settings["faults"])
-    seed = settings["seed"] % ((1 << 31) - 1) + 1  # To libFuzzer, 0 means one from the clock.
+    seed = seed % ((1 << 31) - 1) + 1  # To libFuzzer, 0 means one from the clock.
     flags = [sys.argv[0], *_LIBFUZZER_FLAGS, f"-max_len={MAX_BYTES}", f"-seed={seed}"]
-    atheris.Setup(flags, probe.try_input, custom_mutator=next_input)
+    atheris.Setup(flags, Probe(parent, archs, faults).try_input, custom_mutator=next_input)
     atheris.Fuzz()
+
+
+def main() -> None:
+    settings = json.loads(sys.argv[1])
+    threading.Thread(target=_follow_parent, args=(settings["parent"],), daemon=True).start()
+    parent = Connection(settings["pipe"], readable=False)
+    try:
+        _fuzz(parent, tuple(settings["archs"]), settings["faults"], settings["seed"])
+    except Exception:
+        parent.send(traceback.format_exc())
+        raise
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from ptofuzz.mutate.subject import Subject
 from ptofuzz.mutate.ties import Ties
 from ptoir.dialect import OPS
 from ptoir.ir import Function, Op, Value
-from ptoir.types import BF16, F16, F32, I8, I16, I32, UI8, UI16, UI32, Scalar
+from ptoir.types import BF16, F16, F32, I8, I16, I32, UI8, UI16, UI32, Scalar, element_of
 from reference import numerics
 from reference.rules.dtypes import SUPPORT
 from reference.rules.transfers import ATOMIC_ELEMENTS
@@ -24,7 +24,7 @@ _FIXING_OPS = ("pto.load_scalar", "pto.store_scalar", "pto.bitcast", "pto.castpt
 
 
 def _element(value: Value) -> Scalar:
-    return value.type if isinstance(value.type, Scalar) else value.type.element
+    return element_of(value.type)
 
 
 def _memory(op: Op) -> list[Value]:

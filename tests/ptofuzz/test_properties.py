@@ -1,0 +1,137 @@
+"""Properties of the parser, the reference and the builtin compiler, through the public strategies."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, Phase, assume, find, given, settings
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
+from hypothesis.vendor.pretty import pretty
+
+import ptofuzz
+from compiler.builtin import BuiltinCompiler
+from compiler.emit import views
+from compiler.emit.tiles import bind
+from compiler.pipeline import PASSES
+from ptofuzz.strategies import mutants, near_misses, programs
+from ptoir.generations import unreadable_part
+from ptoir.parser import parse
+from ptoir.printer import print_module
+from ptoir.query import count_pto_ops, places_own_flags, uses_addresses
+from reference import rules
+from reference.judge import Undefined, expect, judge
+from reference.results import Knowledge
+
+# Tests never time anything, so the one health check that does is off.
+quick = settings(
+    max_examples=30,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    phases=[Phase.generate, Phase.shrink],
+    suppress_health_check=[HealthCheck.too_slow],
+)
+
+
+@quick
+@given(programs() | mutants() | near_misses())
+def test_printing_and_parsing_round_trip(program):
+    module = parse(program)
+    assert module.arch == program.arch
+    assert [op.name for op in module.walk()] == [op.name for op in program.module.walk()]
+    assert print_module(module, program.syntax) == program.text
+
+
+@quick
+@given(programs() | mutants())
+def test_the_compiler_accepts_what_breaks_no_rule(program):
+    assume(not rules.check(program.module))
+    compilation = BuiltinCompiler().compile(program.module)
+    assert compilation.status == "accepted", compilation.diagnostic
+
+
+@quick
+@given(near_misses())
+def test_the_compiler_refuses_what_breaks_a_rule(program):
+    assert judge(program.module).verdict == "invalid"
+    assert BuiltinCompiler().compile(program.module).status == "rejected"
+
+
+def test_inferred_and_lowered_valid_shapes_agree(monkeypatch):
+    """The emitter works out a subset's valid shape from its parent's, and the reference infers its type."""
+    lowered, clipped = {}, []
+
+    def record(writer, value, tile):
+        lowered[value.name] = tile.valid
+        bind(writer, value, tile)
+
+    @settings(quick, max_examples=60)
+    @given(programs(syntax="april"))
+    def agree(program):
+        assert BuiltinCompiler().compile(program.module).status == "accepted"
+        for value in (op.result for op in program.module.walk() if op.name == "pto.subset"):
+            for size, inferred, found in zip(
+                value.tile.shape, value.tile.valid, lowered[value.name], strict=True
+            ):
+                if inferred is not None and isinstance(found, int):
+                    assert found == inferred
+                    clipped.append(inferred < size)
+
+    monkeypatch.setattr(views, "bind", record)
+    agree()
+    assert any(clipped)
+
+
+def assert_keeps_outputs(before, after):
+    for index, buffer in before.buffers.items():
+        for old, new in zip(buffer.ranges, after.buffers[index].ranges, strict=True):
+            is_defined = old.knowledge != Knowledge.UNDEFINED
+            is_exact = np.repeat(old.knowledge == Knowledge.EXACT, buffer.element.size)
+            assert np.array_equal(old.knowledge[is_defined], new.knowledge[is_defined])
+            assert np.array_equal(old.data[is_exact], new.data[is_exact])
+
+
+@pytest.mark.xfail(raises=Undefined, reason="on a5, add-scratch uses the reserved top of vec")
+@quick
+@given(programs())
+def test_each_pass_keeps_the_meaning(program):
+    module = program.module
+    expectations = judge(module, suggestions=program.suggestions).expectations
+    assert expectations
+    skipped = {"plan-memory": uses_addresses(module), "insert-sync": places_own_flags(module)}
+    for name, run_pass in PASSES.items():
+        if not skipped.get(name):
+            module = run_pass(module)
+            for expectation in expectations:
+                assert_keeps_outputs(expectation, expect(module, expectation.launch))
+
+
+@pytest.mark.parametrize("strategy", [programs, mutants, near_misses])
+@settings(quick, max_examples=5)
+@given(data=st.data())
+def test_options_hold(strategy, data):
+    program = data.draw(strategy(arch="a5", syntax="april"))
+    assert program.arch == "a5"
+    assert unreadable_part(program.module, "april") is None
+
+
+def test_a_wrong_option_is_named():
+    with pytest.raises(InvalidArgument, match="a7"):
+        find(programs(arch="a7"), bool)
+
+
+@settings(quick, max_examples=3, phases=[Phase.generate])
+@given(programs())
+def test_the_public_functions_take_a_program(program):
+    result = ptofuzz.check(program)
+    assert (result.program, result.findings) == ("valid", [])
+    assert set(ptofuzz.evaluate(program)) >= {arg.name for arg in program.module.kernels[0].args}
+
+
+def test_a_counterexample_shrinks_and_reads_as_its_text():
+    def stores_thrice(program):
+        return program.count("pto.tstore") >= 3
+
+    found = find(programs(), stores_thrice, settings=settings(quick, phases=[Phase.generate]))
+    shrunk = find(programs(), stores_thrice, settings=quick)
+    assert count_pto_ops(shrunk.module) < count_pto_ops(found.module)
+    assert shrunk.text in pretty(shrunk)
