@@ -7,6 +7,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -89,16 +91,24 @@ class Ptoas:
                 )
             except OSError as error:
                 raise ToolError(f"cannot run '{self.command[0]}': {error.strerror}. Check --ptoas.") from None
+            # A timer, because `wait` with a timeout polls, and that costs a quick compiler half its speed.
+            timer = threading.Timer(self._time_limit, _kill_group, [process])
+            started = time.monotonic()
             try:
-                status = process.wait(self._time_limit)
-            except subprocess.TimeoutExpired:
-                status = None
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                timer.start()
                 process.wait()
+            finally:
+                timer.cancel()
+                _kill_group(process)
+                process.wait()
+            status = process.returncode if time.monotonic() - started < self._time_limit else None
             log.seek(0)
             return status, log.read(64 << 20)
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 def _ending(status: int) -> str:

@@ -6,13 +6,13 @@ _MAX_LENGTH = 160
 _PARTICULARS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r" -- .*", ""),
+        (r" -- .*| \{aka '.*?'\}", ""),
         (r"loc\(.*?\): |\S+:\d+:(\d+:)? ", ""),
         (r"\b(fatal )?error: ", ""),
         # Of a failed assertion, the template arguments and the condition tell it apart.
         (r"(SIG\w+): .*?(\[[^\]]*\])?: (Assertion .*)", r"\1 \2 \3"),
         (r"![\w.]+<([^<>]|<[^<>]*>)*>|\b(memref|Tile|GlobalTensor)<([^<>]|<[^<>]*>)*>", "T"),
-        (r"\b(b?f|[su]?i)(8|16|32|64)\b|\bu?int\d+_t\b", "T"),
+        (r"\b(b?f|[su]?i)(8|16|32|64)\b|\b(u?int\d+_t|half|float|bfloat16_t)\b", "T"),
         (r"([%@])[\w$.#-]+", r"\1x"),
         (r"\bv\d+\b", "v"),
         (r"(?<![A-Za-z_\d])-?(0x[0-9a-fA-F]+|\d+(\.\d+)?)(x(\d+|\?))*|\?(x(\d+|\?))+", "N"),

@@ -11,7 +11,8 @@ _PACKINGS = {"f64": ">d", "f32": ">f", "f16": ">e", "bf16": ">f"}
 
 
 def has_literals(scalar: Scalar) -> bool:
-    return not scalar.is_float or scalar.name in _FLOAT_FORMATS
+    """Whether `arith.constant` can give it."""
+    return scalar.kind in ("signless", "index") or scalar.name in _FLOAT_FORMATS
 
 
 def nearest_float(value: float, scalar: Scalar) -> float:

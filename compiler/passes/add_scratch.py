@@ -12,6 +12,9 @@ from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import Tile
 
+# The top of vec that ptoas never hands out.
+_RESERVED_BYTES = {"a3": 0, "a5": 8 * 1024}
+
 
 def _vec_ranges(flow: Flow) -> Iterator[tuple[int, int]]:
     for op in flow.ops:
@@ -26,7 +29,7 @@ def _with_scratch(flow: Flow, op: Op) -> list[Op]:
     # a3 folds each row in half first; a5 reduces in registers.
     shape = (source.shape[0], round_up(source.shape[1], 2 * block) // 2) if flow.arch == "a3" else (1, block)
     tmp = Value(Tile("vec", source.element, shape, shape))
-    size, limit = byte_size(tmp.tile), capacity(flow.arch, "vec")
+    size, limit = byte_size(tmp.tile), capacity(flow.arch, "vec") - _RESERVED_BYTES[flow.arch]
     # From the top down, where a tile at a run-time address is least likely to be.
     mirrored = ((limit - start - length, length) for start, length in _vec_ranges(flow))
     address = limit - size - first_fit(mirrored, size, BLOCK)

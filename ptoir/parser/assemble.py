@@ -57,11 +57,11 @@ def assemble(spec: OpSpec, written: Written, position: Position) -> Op:
         for result in written.results:
             _check_kind("result", result.type, spec.result)
     attrs = _checked_attrs(spec, written.attrs)
-    if spec.name == "arith.constant":
-        attrs["value"] = _held(attrs["value"], written.results[0].scalar)
     operands, results = tuple(written.operands), tuple(written.results)
     op = Op(spec.name, operands, tuple(roles), results, attrs, _regions(spec.name, written.regions), position)
     _check_types(op)
+    if spec.name == "arith.constant":
+        attrs["value"] = _held(attrs["value"], op.result.scalar)
     return op
 
 

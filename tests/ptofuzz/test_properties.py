@@ -18,7 +18,7 @@ from ptoir.parser import parse
 from ptoir.printer import print_module
 from ptoir.query import count_pto_ops, places_own_flags, uses_addresses
 from reference import rules
-from reference.judge import Undefined, expect, judge
+from reference.judge import expect, judge
 from reference.results import Knowledge
 
 # Tests never time anything, so the one health check that does is off.
@@ -90,7 +90,6 @@ def assert_keeps_outputs(before, after):
             assert np.array_equal(old.data[is_exact], new.data[is_exact])
 
 
-@pytest.mark.xfail(raises=Undefined, reason="on a5, add-scratch uses the reserved top of vec")
 @quick
 @given(programs())
 def test_each_pass_keeps_the_meaning(program):

@@ -9,7 +9,7 @@ from ptoir.ir import Value
 
 
 def _twins(b: Builder) -> tuple[Live, Live]:
-    """Two tiles of one type and with different numbers. Each has two names soon, so neither may be written."""
+    """Two tiles of one type, with different numbers. Each has two names soon, so neither may be written."""
     first = operands.source(b)
     if first.parent or not tiles.is_static(first):
         element = operands.pick_element(b, operands.ELEMENTS)
