@@ -1,16 +1,18 @@
 """Planning batches, taking in their results, and keeping to the time."""
 
+import logging
 import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from compiler.results import ToolError
 from ptofuzz.campaign.atheris_engine import AtherisEngine
 from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.figures import Figures
@@ -35,6 +37,10 @@ _GRACE_SECONDS = 5.0
 """How far past the campaign's time a reduction may go."""
 _BATCH_SECONDS = 2.5
 _FIRST_BATCH, _LARGEST_BATCH = 8, 96
+_MOST_INTERNAL_ERRORS = 25
+
+T = TypeVar("T")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ class Campaign:
         self.figures = Figures()
         self.ledger = Ledger(settings.crashes)
         self.guide = Guide(settings.seed)
+        self.internal_errors = 0
         self._atheris: AtherisEngine | None = None
         self._given: deque[Case] = deque()
         self._deadline = self._started + (math.inf if settings.seconds is None else settings.seconds)
@@ -142,7 +149,10 @@ class Campaign:
         settings = self.settings
         if time.monotonic() >= self._deadline or (settings.stop_at_first and self.ledger.has_failures):
             return
-        while len(self._batches) < max(4, 2 * settings.jobs):
+        # Finding faster than reducing would leave a heap of long reproducers when the time is up.
+        if settings.seconds is not None and self.ledger.has_unreported:
+            return
+        while len(self._batches) < (settings.jobs + 1 if settings.seconds else max(4, 2 * settings.jobs)):
             size = self._batch_size
             if settings.programs is not None:
                 size = min(size, settings.programs - self.figures.programs - sum(n for n, _ in self._batches))
@@ -159,8 +169,7 @@ class Campaign:
         oldest = [self._batches[0][1]] if self._batches else []
         awaited: list[Future[Any]] = [*oldest, *self._reductions]
         wait(awaited, timeout=0.25, return_when=FIRST_COMPLETED)
-        if oldest and oldest[0].done():
-            result = self._batches.popleft()[1].result()
+        if oldest and oldest[0].done() and (result := self._result(self._batches.popleft()[1])):
             self.figures.add(result)
             self.guide.add(result)
             self.ledger.add(result, self.elapsed)
@@ -168,9 +177,25 @@ class Campaign:
                 fitting = int(len(result.outcomes) * _BATCH_SECONDS / result.wall_seconds)
                 self._batch_size = max(1, min(fitting, 2 * self._batch_size, _LARGEST_BATCH))
         for future in [future for future in self._reductions if future.done()]:
-            dossier, seconds = future.result()
-            self.figures.add_cpu({"reducing": seconds})
-            self.ledger.settle(self._reductions.pop(future), dossier)
+            key = self._reductions.pop(future)
+            if reduced := self._result(future):
+                self.figures.add_cpu({"reducing": reduced[1]})
+                self.ledger.settle(key, reduced[0])
+            else:
+                self.ledger.give_up(key)
+
+    def _result(self, future: Future[T]) -> T | None:
+        """A bug of our own on one rare program must not end a night's run, nor pass unnoticed."""
+        try:
+            return future.result()
+        except (ToolError, OSError, BrokenExecutor):
+            raise
+        except Exception:
+            self.internal_errors += 1
+            if self.internal_errors >= _MOST_INTERNAL_ERRORS:
+                raise
+            _log.exception("ptofuzz failed on one of its own tasks, and goes on. Please report this:")
+            return None
 
     def summary(self) -> dict[str, Any]:
         findings = [
@@ -189,7 +214,12 @@ class Campaign:
             }
             for entry in self.ledger.entries.values()
         ]
-        totals = {"seconds": round(self.elapsed, 2), "seed": self.settings.seed, "findings": findings}
+        totals = {
+            "seconds": round(self.elapsed, 2),
+            "seed": self.settings.seed,
+            "internal_errors": self.internal_errors,
+            "findings": findings,
+        }
         coverage = {
             "features": len(self.guide.seen),
             "corpus": len(self.guide.corpus.members),

@@ -51,6 +51,11 @@ class Ledger:
     def has_failures(self) -> bool:
         return bool(self.entries or self._reducing or any(self._waiting.values()))
 
+    @property
+    def has_unreported(self) -> bool:
+        """Whether a symptom that has no finding yet waits for its turn."""
+        return bool(self._ready(only_unreported=True))
+
     def add(self, result: BatchResult, elapsed: float) -> None:
         for signature, hits in result.known_hits.items():
             self.entries[signature].hits += hits
@@ -74,13 +79,19 @@ class Ledger:
 
     def next_to_reduce(self, *, only_unreported: bool) -> Trial | None:
         """The smallest program of the symptom that has had the fewest reductions."""
-        keys = [key for key, waiting in self._waiting.items() if waiting and key not in self._reducing]
-        keys = [key for key in keys if not (only_unreported and self._reductions[key])]
+        keys = self._ready(only_unreported=only_unreported)
         if not keys:
             return None
         key = min(keys, key=lambda each: self._reductions[each])
         trial, self._reducing[key] = self._waiting[key].pop(0)
         return trial
+
+    def _ready(self, *, only_unreported: bool) -> list[Symptom]:
+        keys = (key for key, waiting in self._waiting.items() if waiting and key not in self._reducing)
+        return [key for key in keys if not (only_unreported and self._reductions[key])]
+
+    def give_up(self, key: Symptom) -> None:
+        del self._reducing[key]
 
     def settle(self, key: Symptom, dossier: Dossier) -> None:
         found_after = self._reducing.pop(key)

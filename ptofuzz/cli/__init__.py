@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, to keep `compile` quick to start."""
 
+import gc
 import io
 import os
 import sys
@@ -12,9 +13,12 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] == ["compile"]:
+        gc.disable()  # Collecting, on import and at exit, would be a fifth of this short life.
         from ptofuzz.cli.compile import compile_main
 
-        sys.exit(compile_main(sys.argv[2:]))
+        status = compile_main(sys.argv[2:])
+        gc.freeze()
+        sys.exit(status)
     from ptofuzz.cli.app import run_app
 
     run_app()

@@ -74,7 +74,9 @@ def run(
         campaign.run(show)
     summary = campaign.summary()
     print(json.dumps(summary) if as_json else _in_words(summary))
-    raise Exit(options.FINDINGS if summary["findings"] else options.CLEAN)
+    if summary["findings"]:
+        raise Exit(options.FINDINGS)
+    raise Exit(options.ERROR if summary["internal_errors"] else options.CLEAN)
 
 
 def _own_kernels(paths: list[Path] | None, arch: Arch | None) -> tuple[Case, ...]:
