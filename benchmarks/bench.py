@@ -13,6 +13,7 @@ from typing import Any
 
 from compiler.ptoas import Ptoas
 from ptofuzz.campaign.coordinator import Campaign, Settings
+from ptofuzz.campaign.summary import summarize
 from ptofuzz.choices import Choices
 from ptofuzz.generate import Profile, generate
 from ptofuzz.harness import Case, Harness
@@ -32,7 +33,7 @@ def campaign(jobs: int, seconds: float, seed: int) -> dict[str, Any]:
         started = cpu_seconds()
         run = Campaign(Settings(Target(), ARCHS, seed, jobs, Path(folder, "c"), Path(folder, "s"), seconds))
         run.run()
-        return run.summary() | {"cpu": cpu_seconds() - started}
+        return summarize(run) | {"cpu": cpu_seconds() - started}
 
 
 def cases(seed: int) -> Iterator[Case]:
@@ -65,7 +66,7 @@ def upstream_way(ptoas: Ptoas, cxx: str, headers: Path, seed: int) -> float:
 
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("--seconds", type=float, default=40, help="for each of the two campaigns")
+    flags.add_argument("--seconds", type=float, default=90, help="for each of the two campaigns")
     flags.add_argument("--seed", type=int, default=1)
     flags.add_argument("--ptoas", help="with --pto-isa, for the ratio to upstream's way")
     flags.add_argument("--pto-isa", type=Path, help="a checkout")

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from compiler.results import Compilation, ToolError
@@ -19,6 +20,7 @@ from ptoir.query import places_own_flags, uses_addresses
 
 _INPUT = "input.pto"
 _DIAGNOSTIC_LINES = 6
+_VERSION_SECONDS = 3.0
 # ptoas prints kilobytes of IR even when all is well.
 _TELLING_LINE = re.compile(r"\berror\b|Assertion|UNREACHABLE|terminate called|\wError\b", re.IGNORECASE)
 _BAD_USAGE = re.compile(r"Unknown command line argument|for the --?\S+ option:|No such option|: bad usage: ")
@@ -35,6 +37,11 @@ def default_flags(module: Module) -> list[str]:
     return flags
 
 
+def flag_value(words: Sequence[str], name: str) -> str | None:
+    values = re.findall(rf"(?:^| )--?{name}[= ](\S+)", " ".join(words))
+    return values[-1].lower() if values else None
+
+
 class Ptoas:
     def __init__(self, command: Sequence[str], flags: Sequence[str] = (), time_limit: float = 10.0) -> None:
         if not command or shutil.which(command[0]) is None:
@@ -47,21 +54,32 @@ class Ptoas:
         self._time_limit = time_limit
 
     def flags_for(self, module: Module) -> list[str]:
-        """The user's flags replace ours of the same name, since ptoas refuses a repeated one."""
-        given = {flag.partition("=")[0] for flag in self._flags}
+        """The user's flags, also those within the command, replace ours of the same name."""
+        given = {flag.partition("=")[0] for flag in (*self.command, *self._flags)}
         return [flag for flag in default_flags(module) if flag.partition("=")[0] not in given] + [
             *self._flags
         ]
 
+    def level_conflict(self, module: Module) -> str | None:
+        """Why the level that the user has fixed cannot take this program, if it cannot."""
+        level = flag_value((*self.command, *self._flags), "pto-level")
+        has_tiles = any(op.name == "pto.alloc_tile" for op in module.walk())
+        if level and has_tiles and (level == "level3") != uses_addresses(module):
+            return f"at {level}, tiles {'need' if level == 'level3' else 'cannot have'} an addr"
+        return None
+
+    @cached_property
     def version(self) -> str:
-        status, output = self._call(["--version"])
+        status, output = self._call(["--version"], min(self._time_limit, _VERSION_SECONDS))
         return output.strip().partition("\n")[0][:100] if status == 0 else "unknown"
 
     def compile(self, module: Module, text: str) -> Compilation:
         with tempfile.TemporaryDirectory(prefix="ptofuzz-") as folder:
             source, emitted = Path(folder, _INPUT), Path(folder, "output.cpp")
             source.write_text(text, encoding="utf-8")
-            status, output = self._call([str(source), "-o", str(emitted), *self.flags_for(module)])
+            status, output = self._call(
+                [str(source), "-o", str(emitted), *self.flags_for(module)], self._time_limit
+            )
             if status == 0:
                 cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
                 return Compilation("accepted", cpp)
@@ -77,7 +95,7 @@ class Ptoas:
             return Compilation("rejected", diagnostic=diagnostic)
         return Compilation("crashed", diagnostic=f"{_ending(status)}: {diagnostic}".removesuffix(": "))
 
-    def _call(self, arguments: list[str]) -> tuple[int | None, str]:
+    def _call(self, arguments: list[str], seconds: float) -> tuple[int | None, str]:
         """The exit status, None after the time limit, and all that it printed."""
         # A file and not a pipe, which a wrapper's surviving child could hold open.
         with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
@@ -92,7 +110,7 @@ class Ptoas:
             except OSError as error:
                 raise ToolError(f"cannot run '{self.command[0]}': {error.strerror}. Check --ptoas.") from None
             # A timer, because `wait` with a timeout polls, and that costs a quick compiler half its speed.
-            timer = threading.Timer(self._time_limit, _kill_group, [process])
+            timer = threading.Timer(seconds, _kill_group, [process])
             started = time.monotonic()
             try:
                 timer.start()
@@ -101,7 +119,7 @@ class Ptoas:
                 timer.cancel()
                 _kill_group(process)
                 process.wait()
-            status = process.returncode if time.monotonic() - started < self._time_limit else None
+            status = process.returncode if time.monotonic() - started < seconds else None
             log.seek(0)
             return status, log.read(64 << 20)
 

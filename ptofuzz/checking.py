@@ -1,5 +1,6 @@
 """Judging files that a user brings."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,6 +54,13 @@ def pto_files(paths: Iterable[Path]) -> list[Path]:
     return files
 
 
+def check_input_names(files: Sequence[Path], inputs: Iterable[str]) -> None:
+    """Each file takes the inputs that it has, but one that no file mentions is a slip."""
+    for name in {key.partition("@")[0] for key in inputs}:
+        if not any(re.search(re.escape(f"%{name}".encode()) + rb"\s*:", file.read_bytes()) for file in files):
+            raise UsageError(f"there is no argument '{name}' in any of these files")
+
+
 def read_case(
     source: Path | str, arch: Arch | None, inputs: Mapping[str, Any], *, strict: bool = True
 ) -> Case:
@@ -60,7 +68,7 @@ def read_case(
     text = read_text(source) if isinstance(source, Path) else source
     module = parse(text, arch)
     fixed: dict[str, Argument] = {}
-    unused = dict(inputs)
+    unused = inputs = {key.removeprefix("%"): given for key, given in inputs.items()}
     for kernel in module.kernels:
         names = {arg.name for arg in kernel.args}
         its_own = {key: array for key, array in inputs.items() if key.partition("@")[0] in names}
@@ -80,6 +88,7 @@ def check_sources(
     *,
     strict: bool = True,
 ) -> list[CheckResult]:
+    arch = harness.target.choose_arch(arch)
     names = [str(source) if isinstance(source, Path) else "<text>" for source in sources]
     results: dict[int, CheckResult] = {}
     cases: dict[int, Case] = {}

@@ -107,6 +107,8 @@ class Harness:
         judgement = self.judge(case)
         if judgement.verdict == "unsupported":
             return Trial(case, judgement, skipped=judgement.reason)
+        if self.ptoas and (conflict := self.ptoas.level_conflict(case.module)):
+            return Trial(case, judgement, skipped=conflict)
         with self.stopwatch.stage("compiler"):
             compilation = (
                 self._by_ptoas(self.ptoas, case) if self.ptoas else self._builtin.compile(case.module)

@@ -6,8 +6,9 @@ from compiler.builtin import BuiltinCompiler
 from compiler.results import Compilation, ToolError
 from compiler.runner import Runner, Unit
 from oracles.outcomes import check_execution
-from ptofuzz.harness import Case, Harness
+from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.probe import simple_kernel
+from ptoir.printer import print_module
 from reference.judge import judge
 
 
@@ -25,10 +26,14 @@ def check_runtime(cxx: str) -> None:
         raise ToolError(f"a wrong kernel went unnoticed when {cxx} built it. Try another --cxx.")
 
 
-def check_compiler(harness: Harness) -> None:
+def check_compiler(harness: Harness) -> Trial:
     """A crash or a wrong result may be the compiler's bug. Refusing this kernel is a wrong set-up."""
-    (trial,) = harness.run([Case(simple_kernel())], build=False)
+    module = simple_kernel()
+    (trial,) = harness.run([Case(module, text=print_module(module))], build=False)
     compilation = trial.compilation
     if compilation and (compilation.status == "rejected" or compilation == Compilation("accepted")):
         said = compilation.diagnostic or "it says nothing"
         raise ToolError(f"the compiler gives no C++ for the simplest kernel: {said}. Check --ptoas.")
+    if compilation and compilation.status == "hung":
+        harness.syntax = "april"  # Probing would only wait as long again.
+    return trial

@@ -2,10 +2,13 @@
 
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
 from compiler.faults import FAULTS
+from compiler.ptoas import flag_value
 from compiler.runner import SHIM_FAULTS
 from ptofuzz.errors import UsageError
+from ptoir.types import Arch
 
 PLANTED_FAULTS = {name: fault.description for name, fault in FAULTS.items()} | SHIM_FAULTS
 
@@ -38,11 +41,26 @@ class Target:
     def shim_faults(self) -> tuple[str, ...]:
         return tuple(name for name in self.faults if name in SHIM_FAULTS)
 
+    def choose_arch(self, given: Arch | None) -> Arch | None:
+        """The reference must judge for the arch that the compiler's own flags ask for."""
+        forced = flag_value((*self.ptoas, *self.ptoas_flags), "pto-arch")
+        if forced is None:
+            return given
+        arch: Arch = "a5" if forced == "a5" else "a3"
+        if given not in (None, arch):
+            raise UsageError(f"the arch is {given}, but the compiler's flags have --pto-arch={forced}")
+        return arch
+
     def as_options(self) -> list[str]:
         """The command-line options that choose this target."""
         options = [word for name in self.faults for word in ("--inject", name)]
         if self.ptoas:
-            options += ["--ptoas", shlex.join(self.ptoas)]
+            program, *words = self.ptoas
+            # Absolute, since the command is to be run in the finding's folder.
+            options += [
+                "--ptoas",
+                shlex.join([str(Path(program).absolute()) if "/" in program else program, *words]),
+            ]
         if self.ptoas_flags:
             options.append(f"--ptoas-flags={shlex.join(self.ptoas_flags)}")
         return options + (["--cxx", self.cxx] if self.cxx != Target.cxx else [])

@@ -18,11 +18,11 @@ from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.campaign.guide import Guide
 from ptofuzz.campaign.ledger import Ledger, Symptom, symptom
+from ptofuzz.campaign.pacing import FIRST_BATCH, UNTIMED_BATCH, next_batch_size
 from ptofuzz.campaign.supply import Recipe
-from ptofuzz.coverage.features import MODE, OP
 from ptofuzz.findings.record import Dossier
 from ptofuzz.findings.store import prepare
-from ptofuzz.findings.triage import triage
+from ptofuzz.findings.triage import dossier_of, triage
 from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.preflight import check_compiler, check_runtime
 from ptofuzz.stopwatch import cpu_seconds
@@ -33,10 +33,10 @@ from ptoir.ir import Module
 from ptoir.types import Arch
 
 REDUCE_SECONDS = 40.0
-_GRACE_SECONDS = 5.0
+_GRACE_SECONDS = 10.0
 """How far past the campaign's time a reduction may go."""
-_BATCH_SECONDS = 2.5
-_FIRST_BATCH, _LARGEST_BATCH = 8, 96
+_LEAST_SECONDS = 2.0
+"""Left for fuzzing, however long the start has taken."""
 _MOST_INTERNAL_ERRORS = 25
 
 T = TypeVar("T")
@@ -67,14 +67,14 @@ class Campaign:
         self.ledger = Ledger(settings.crashes)
         self.guide = Guide(settings.seed)
         self.internal_errors = 0
-        self._atheris: AtherisEngine | None = None
+        self.atheris: AtherisEngine | None = None
         self._given: deque[Case] = deque()
         self._deadline = self._started + (math.inf if settings.seconds is None else settings.seconds)
         self._harness = Harness(settings.target)
-        self._batches: deque[tuple[int, Future[BatchResult]]] = deque()
+        self._batches: dict[Future[BatchResult], int] = {}
         self._reductions: dict[Future[tuple[Dossier, float]], Symptom] = {}
         self._batch_numbers = count()
-        self._batch_size = _FIRST_BATCH if settings.seconds else _LARGEST_BATCH // 2
+        self._batch_size = FIRST_BATCH if settings.seconds else UNTIMED_BATCH
 
     @property
     def elapsed(self) -> float:
@@ -83,16 +83,29 @@ class Campaign:
     def run(self, on_progress: Callable[[], None] = lambda: None) -> None:
         prepare(self.settings.crashes)
         check_runtime(self.settings.target.cxx)
-        check_compiler(self._harness)
+        if (probe := check_compiler(self._harness)).finding:
+            self.ledger.add(BatchResult(failures=[probe]), self.elapsed)
         self.guide.own_kernels = [case for case in self.settings.own_kernels if self._suits(case.module)]
         self._given += self.guide.own_kernels
         if self.settings.uses_atheris:
-            self._atheris = AtherisEngine(self.settings.target, self.settings.archs, self.settings.seed)
-        engine = self._atheris or nullcontext()
-        with self._kept_corpus(), engine, Workers(self._harness, self.settings.jobs) as workers:
-            while self._start_work(workers):
-                self._collect()
-                on_progress()
+            self.atheris = AtherisEngine(self.settings.target, self.settings.archs, self.settings.seed)
+        engine = self.atheris or nullcontext()
+        with self._kept_failures(), self._kept_corpus(), engine:
+            self._deadline = max(self._deadline, time.monotonic() + _LEAST_SECONDS)
+            with Workers(self._harness, self.settings.jobs) as workers:
+                while self._start_work(workers):
+                    self._collect()
+                    on_progress()
+
+    @contextmanager
+    def _kept_failures(self) -> Iterator[None]:
+        """If the run is cut short, a symptom that has no finding yet is stored as it is."""
+        try:
+            yield
+        except (KeyboardInterrupt, ToolError, BrokenExecutor):
+            for trial in self.ledger.abandon():
+                self.ledger.settle(symptom(trial), dossier_of(self._harness, trial))
+            raise
 
     def _suits(self, module: Module) -> bool:
         syntax = self._harness.syntax
@@ -155,27 +168,24 @@ class Campaign:
         while len(self._batches) < (settings.jobs + 1 if settings.seconds else max(4, 2 * settings.jobs)):
             size = self._batch_size
             if settings.programs is not None:
-                size = min(size, settings.programs - self.figures.programs - sum(n for n, _ in self._batches))
+                size = min(size, settings.programs - self.figures.programs - sum(self._batches.values()))
             if size <= 0:
                 return
-            if self._atheris:
-                self._given += self._atheris.take(max(size // 2 - len(self._given), 0))
+            if self.atheris:
+                self._given += self.atheris.take(max(size // 2 - len(self._given), 0))
             given = tuple(self._given.popleft() for _ in range(min(len(self._given), -(-size // 2))))
             batch = Batch(self._recipe(), given, size, self._deadline, self.ledger.known)
-            self._batches.append((size, workers.submit(try_batch, batch)))
+            self._batches[workers.submit(try_batch, batch)] = size
 
     def _collect(self) -> None:
-        """One batch at a time and in order, so that what is planned next does not depend on timing."""
-        oldest = [self._batches[0][1]] if self._batches else []
-        awaited: list[Future[Any]] = [*oldest, *self._reductions]
+        # Without a time, one batch at a time and in order, so that the next does not depend on timing.
+        batches = list(self._batches)[: None if self.settings.seconds else 1]
+        awaited: list[Future[Any]] = [*batches, *self._reductions]
         wait(awaited, timeout=0.25, return_when=FIRST_COMPLETED)
-        if oldest and oldest[0].done() and (result := self._result(self._batches.popleft()[1])):
-            self.figures.add(result)
-            self.guide.add(result)
-            self.ledger.add(result, self.elapsed)
-            if self.settings.seconds is not None and result.outcomes:
-                fitting = int(len(result.outcomes) * _BATCH_SECONDS / result.wall_seconds)
-                self._batch_size = max(1, min(fitting, 2 * self._batch_size, _LARGEST_BATCH))
+        for batch in filter(Future.done, batches):
+            del self._batches[batch]
+            if result := self._result(batch):
+                self._take_in(result)
         for future in [future for future in self._reductions if future.done()]:
             key = self._reductions.pop(future)
             if reduced := self._result(future):
@@ -183,6 +193,14 @@ class Campaign:
                 self.ledger.settle(key, reduced[0])
             else:
                 self.ledger.give_up(key)
+
+    def _take_in(self, result: BatchResult) -> None:
+        self.figures.add(result)
+        self.guide.add(result)
+        self.ledger.add(result, self.elapsed)
+        if self.settings.seconds is not None and (tried := len(result.outcomes)):
+            remaining = self._deadline - time.monotonic()
+            self._batch_size = next_batch_size(tried, result.wall_seconds, self.elapsed, remaining)
 
     def _result(self, future: Future[T]) -> T | None:
         """A bug of our own on one rare program must not end a night's run, nor pass unnoticed."""
@@ -196,43 +214,6 @@ class Campaign:
                 raise
             _log.exception("ptofuzz failed on one of its own tasks, and goes on. Please report this:")
             return None
-
-    def summary(self) -> dict[str, Any]:
-        findings = [
-            {
-                **{
-                    key: getattr(entry.record, key)
-                    for key in ("kind", "blame", "signature", "summary", "ops")
-                },
-                "path": str(entry.path),
-                "new": entry.is_new,
-                "flaky": entry.record.flaky,
-                "suspicion": entry.record.suspicion,
-                "hits": entry.hits,
-                "found_after": round(entry.found_after, 2),
-                "reduce_seconds": round(entry.reduce_seconds, 2),
-            }
-            for entry in self.ledger.entries.values()
-        ]
-        totals = {
-            "seconds": round(self.elapsed, 2),
-            "seed": self.settings.seed,
-            "internal_errors": self.internal_errors,
-            "findings": findings,
-        }
-        coverage = {
-            "features": len(self.guide.seen),
-            "corpus": len(self.guide.corpus.members),
-            "ops_executed": self._counts(OP),
-            "modes_executed": self._counts(MODE),
-        }
-        if self._atheris:
-            coverage["atheris"] = {"edges": self._atheris.edges, "executions": self._atheris.executions}
-        return self.figures.as_json() | totals | coverage
-
-    def _counts(self, prefix: str) -> dict[str, int]:
-        seen = self.guide.seen
-        return {name.removeprefix(prefix): seen[name] for name in sorted(seen) if name.startswith(prefix)}
 
 
 def _reduce(harness: Harness, trial: Trial, latest: float) -> tuple[Dossier, float]:

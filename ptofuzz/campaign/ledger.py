@@ -38,7 +38,7 @@ class Ledger:
         self.entries: dict[Signature, Entry] = {}
         self._crashes = crashes
         self._waiting: defaultdict[Symptom, list[tuple[Trial, float]]] = defaultdict(list)
-        self._reducing: dict[Symptom, float] = {}
+        self._reducing: dict[Symptom, tuple[Trial, float]] = {}
         self._reductions: Counter[Symptom] = Counter()
         self._repeats: Counter[Symptom] = Counter()
         self._passed_over: Counter[Symptom] = Counter()
@@ -83,8 +83,14 @@ class Ledger:
         if not keys:
             return None
         key = min(keys, key=lambda each: self._reductions[each])
-        trial, self._reducing[key] = self._waiting[key].pop(0)
-        return trial
+        self._reducing[key] = self._waiting[key].pop(0)
+        return self._reducing[key][0]
+
+    def abandon(self) -> list[Trial]:
+        """One program for each symptom without a finding, to be settled with no more reducing."""
+        while self.next_to_reduce(only_unreported=True):
+            pass
+        return [trial for key, (trial, _) in self._reducing.items() if not self._reductions[key]]
 
     def _ready(self, *, only_unreported: bool) -> list[Symptom]:
         keys = (key for key, waiting in self._waiting.items() if waiting and key not in self._reducing)
@@ -94,7 +100,7 @@ class Ledger:
         del self._reducing[key]
 
     def settle(self, key: Symptom, dossier: Dossier) -> None:
-        found_after = self._reducing.pop(key)
+        _, found_after = self._reducing.pop(key)
         is_first = not self._reductions[key]
         self._reductions[key] += 1
         if dossier.signature in self.entries:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 from ptofuzz.choices import Choices
 from ptofuzz.coverage.corpus import novelty
@@ -12,14 +13,14 @@ from ptofuzz.mutate import mutate
 from ptofuzz.near_misses import MUTATIONS, near_miss
 from ptoir.generations import oldest_syntax
 from ptoir.ir import Syntax
-from ptoir.types import Arch
+from ptoir.types import INDEX, Arch
 
 _NEAR_MISS_PERCENT = 55
 """Of the valid programs, how many a near miss follows."""
 _MUTANT_PERCENT = 20
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
-_FIXED_COST_IN_OPS = 40
+_FIXED_COST_IN_OPS = 10
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,16 @@ def supply(recipe: Recipe) -> Iterator[Case]:
 def _mutant(recipe: Recipe, choices: Choices) -> Case | None:
     parent = choices.pick(recipe.parents)
     module = mutate(parent.module, choices, recipe.syntax)
-    return module and Case(module, parent.suggestions, seed=choices.below(1 << 30))
+    if module is None:
+        return None
+    # A mutation clamps each index that it adds, so these reach both ends and spare the reference a search.
+    old = {arg.name for kernel in parent.module.kernels for arg in kernel.args}
+    added = [arg.name for kernel in module.kernels for arg in kernel.args if arg.type == INDEX]
+    suggestions = [
+        {**{name: number for name in added if name not in old}, **suggestion}
+        for suggestion, number in zip(parent.suggestions, cycle((1 << 20, 0, choices.between(1, 8))))
+    ]
+    return Case(module, suggestions, seed=choices.below(1 << 30))
 
 
 def _generated(recipe: Recipe, choices: Choices) -> Case:

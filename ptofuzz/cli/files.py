@@ -12,7 +12,7 @@ from typer import Argument, Exit, Option
 
 from ptofuzz import api
 from ptofuzz.arrays import save_arrays
-from ptofuzz.checking import CheckResult, check_sources, pto_files
+from ptofuzz.checking import CheckResult, check_input_names, check_sources, pto_files
 from ptofuzz.cli import options
 from ptofuzz.harness import Harness
 from ptofuzz.target import Target
@@ -57,6 +57,7 @@ def _check_all(
     if len(files) == 1:
         yield from check_sources(harness, files, arch, inputs)
         return
+    check_input_names(files, inputs)
     size = min(_FILES_PER_BUILD, -(-len(files) // jobs))
     groups = [files[start : start + size] for start in range(0, len(files), size)]
     with Workers(harness, min(jobs, len(groups))) as workers:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from ptofuzz.campaign.coordinator import Campaign, Settings
+from ptofuzz.campaign.summary import summarize
 from ptofuzz.checking import pto_files, read_case
 from ptofuzz.cli import options
 from ptofuzz.cli.progress import progress_display
@@ -52,10 +53,11 @@ def run(
     compile_timeout: options.CompileTimeout = Target.compile_seconds,
 ) -> None:
     """Fuzz a compiler, and keep a reduced reproducer of each bug."""
-    only_arch = options.arch_of(arch)
+    target = options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout)
+    only_arch = target.choose_arch(options.arch_of(arch))
     campaign = Campaign(
         Settings(
-            options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout),
+            target,
             archs=(only_arch,) if only_arch else ARCHS,
             seed=random.randrange(1 << 31) if seed is None else seed,
             jobs=jobs or available_cores(),
@@ -72,7 +74,7 @@ def run(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), progress_display(campaign) as show:
         campaign.run(show)
-    summary = campaign.summary()
+    summary = summarize(campaign)
     print(json.dumps(summary) if as_json else _in_words(summary))
     if summary["findings"]:
         raise Exit(options.FINDINGS)
@@ -95,7 +97,8 @@ def _in_words(summary: dict[str, Any]) -> str:
     lines = []
     for found in summary["findings"]:
         marks = [f"blame: {found['blame']}", f"{found['ops']} ops", f"seen {found['hits']}x"]
-        marks += ["flaky"] * found["flaky"] + ["already stored"] * (not found["new"])
+        marks += ["flaky"] * found["flaky"] + ["not fully reduced"] * (not found["reduced"])
+        marks += ["already stored"] * (not found["new"])
         lines += [f"{found['kind']} ({', '.join(marks)})", f"  {found['summary']}", f"  {found['path']}"]
     count = len(summary["findings"])
     lines.append(

@@ -41,7 +41,9 @@ def reduce(
     deadline = clock.monotonic() + options.seconds_of(time)
     harness = Harness(options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout))
     try:
-        case = read_case(file, options.arch_of(arch), options.inputs_of(inputs, arg))
+        case = read_case(
+            file, harness.target.choose_arch(options.arch_of(arch)), options.inputs_of(inputs, arg)
+        )
     except SourceError as error:
         raise UsageError(error.located(str(file))) from None
     if crashes:

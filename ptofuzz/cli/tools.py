@@ -44,7 +44,7 @@ def doctor(
             raise ToolError(f"the compiler fails on the simplest kernel: {finding.kind}: {finding.summary}")
         if harness.ptoas is None:
             return "the builtin compiler works; pass --ptoas to check your own"
-        return f"{harness.ptoas.version()} works, and reads the {harness.syntax or 'april and august'} syntax"
+        return f"{harness.ptoas.version} works, and reads the {harness.syntax or 'april and august'} syntax"
 
     raise Exit(options.CLEAN if _passes(runtime) and _passes(compiler) else options.ERROR)
 

@@ -1,6 +1,7 @@
 """A few small programs that together show most of what has been seen, kept as files between runs."""
 
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,10 +10,11 @@ from pathlib import Path
 from ptofuzz.coverage.features import Features, program_features
 from ptofuzz.harness import Case
 from ptoir.errors import SourceError
-from ptoir.parser import parse_file
+from ptoir.parser import parse, read_text
 from ptoir.printer import print_module
 
 CAPACITY = 200
+_RUNS = "// Scalar arguments that keep it defined: "
 
 
 @dataclass(frozen=True)
@@ -50,23 +52,27 @@ class Corpus:
         """A file that cannot be read is passed over: the corpus only speeds up the search."""
         for path in sorted(folder.glob("*.pto")):
             try:
-                module = parse_file(path)
-            except (SourceError, FileNotFoundError):
+                header, _, text = read_text(path).partition("\n")
+                case = Case(parse(text), json.loads(header.removeprefix(_RUNS)))
+            except (SourceError, ValueError, FileNotFoundError):
                 continue
-            self.offer(Member(Case(module), program_features(module)))
+            self.offer(Member(case, program_features(case.module)))
 
     def save(self, folder: Path) -> None:
         """Each file is named by its content, which marks it as ours to remove."""
         self._prune()
         folder.mkdir(parents=True, exist_ok=True)
-        texts = {
-            _name(text): text for text in (print_module(each.case.module).encode() for each in self.members)
-        }
+        texts = {_name(text): text for text in (_text(each.case) for each in self.members)}
         for name, text in texts.items():
             (folder / name).write_bytes(text)
         for path in folder.glob(f"{'[0-9a-f]' * 16}.pto"):
             if path.name not in texts:
                 path.unlink(missing_ok=True)
+
+
+def _text(case: Case) -> bytes:
+    runs = [{name: it for name, it in run.items() if isinstance(it, int | float)} for run in case.suggestions]
+    return f"{_RUNS}{json.dumps(runs)}\n{print_module(case.module)}".encode()
 
 
 def _name(text: bytes) -> str:

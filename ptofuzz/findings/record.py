@@ -25,6 +25,8 @@ class Record:
     mismatch: dict[str, Any] | None
     suspicion: bool
     flaky: bool
+    reruns: int
+    """Fewer than three only if the run was stopped or out of time."""
     reduced: bool
     """Whether reduction reached its fixed point within the budget."""
     ops: int
@@ -46,4 +48,4 @@ class Dossier:
     repro: str
     inputs: Arrays
     cpp: str
-    reduce_seconds: float
+    reduce_seconds: float = 0.0

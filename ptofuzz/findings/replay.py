@@ -39,7 +39,9 @@ def _rerun(harness: Harness, folder: Path, record: Record) -> tuple[Status, str]
     # The stored command is never run: a finding may come from anyone.
     if record.compiler != "builtin" and harness.ptoas is None:
         return "skipped", f"found with {record.compiler}: pass --ptoas"
-    (trial,) = harness.run([read_case(folder / REPRO, record.arch, load_arrays(folder / INPUTS))])
+    (trial,) = harness.run(
+        [read_case(folder / REPRO, harness.target.choose_arch(record.arch), load_arrays(folder / INPUTS))]
+    )
     if found := trial.finding:
         is_same = (found.kind, found.key) == (record.kind, record.key)
         return "fails" if is_same else "fails-differently", f"{found.kind}: {found.summary}"

@@ -40,9 +40,9 @@ def render_report(dossier: Dossier) -> str:
     record = dossier.record
     inputs = ["--inputs", "inputs.npz"] if dossier.inputs else []
     caveats = {
-        "Flaky: it did not repeat in each of three reruns.": record.flaky,
+        "Flaky: it did not repeat in every rerun.": record.flaky,
         "A suspicion: the expected value rests on documents, and no device test shows it.": record.suspicion,
-        "Reduction ran out of time; `ptofuzz reduce` goes on from here.": not record.reduced,
+        "Reduction was cut short; `ptofuzz reduce` goes on from here.": not record.reduced,
     }
     parts = [
         f"# {record.kind}: {_MEANINGS[record.kind].lower()}",

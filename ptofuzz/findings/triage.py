@@ -16,16 +16,30 @@ from ptofuzz.signature import sign
 from ptoir.query import count_pto_ops
 
 RERUNS = 3
-_NEIGHBOUR_SECONDS = 3.0
+_AFTER_SECONDS = 5.0
+"""For the reruns, and again for the neighbours."""
 
 
 def triage(harness: Harness, trial: Trial, deadline: float) -> Dossier:
     started = time.monotonic()
     trial = reduce(harness, trial, deadline)
     finished = time.monotonic()
-    is_flaky = not _repeats(harness, trial)
-    passing = neighbours(harness, trial, finished + _NEIGHBOUR_SECONDS) if finished < deadline else []
-    found, module = with_blame(harness.target, trial).finding, trial.case.module
+    repeats = _rerun(harness, trial, max(deadline, finished) + _AFTER_SECONDS)
+    passing = neighbours(harness, trial, time.monotonic() + _AFTER_SECONDS) if finished < deadline else []
+    dossier = dossier_of(harness, with_blame(harness.target, trial))
+    record = replace(
+        dossier.record,
+        flaky=not all(repeats),
+        reruns=len(repeats),
+        reduced=finished < deadline,
+        neighbours=passing,
+    )
+    return replace(dossier, record=record, reduce_seconds=finished - started)
+
+
+def dossier_of(harness: Harness, trial: Trial) -> Dossier:
+    """Of a trial as it stands."""
+    found, module = trial.finding, trial.case.module
     assert found is not None
     signature = sign(found, module)
     record = Record(
@@ -38,22 +52,25 @@ def triage(harness: Harness, trial: Trial, deadline: float) -> Dossier:
         actual=found.actual,
         mismatch=_mismatch(found),
         suspicion=found.is_suspicion,
-        flaky=is_flaky,
-        reduced=finished < deadline,
+        flaky=False,
+        reruns=0,
+        reduced=False,
         ops=count_pto_ops(module),
         arch=module.arch,
-        compiler=harness.ptoas.version() if harness.ptoas else "builtin",
+        compiler=harness.ptoas.version if harness.ptoas else "builtin",
         options=harness.target.as_options(),
-        neighbours=passing,
+        neighbours=[],
     )
     inputs = to_arrays(module.function(found.launch.kernel), found.launch.args) if found.launch else {}
     cpp = trial.compilation.cpp if trial.compilation else ""
-    return Dossier(signature, record, _repro(harness, trial), inputs, cpp, finished - started)
+    return Dossier(signature, record, _repro(harness, trial), inputs, cpp)
 
 
-def _repeats(harness: Harness, trial: Trial) -> bool:
-    reruns = harness.run([replace(trial.pinned(), text=None)] * RERUNS)
-    return all(rerun.finding and trial.finding and rerun.finding.is_like(trial.finding) for rerun in reruns)
+def _rerun(harness: Harness, trial: Trial, latest: float) -> list[bool]:
+    """Whether each rerun fails alike. A compiler that hangs leaves time for fewer."""
+    case = replace(trial.pinned(), text=None)
+    reruns = harness.run(case for _ in range(RERUNS) if time.monotonic() < latest)
+    return [bool(each.finding and trial.finding and each.finding.is_like(trial.finding)) for each in reruns]
 
 
 def _mismatch(found: Finding) -> dict[str, object] | None:

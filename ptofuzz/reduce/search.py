@@ -94,6 +94,8 @@ def _polish(problem: Problem) -> None:
     plainer = [
         replace(case, suggestions=(), fixed=inputs) for inputs in plainer_inputs(case, problem.best.finding)
     ]
+    if not problem.has_time and problem.best.compilation and problem.best.compilation.status == "hung":
+        return
     trials = problem.harness.run([*plainer, case], build=problem.needs_build)
     for trial in filter(problem.still_fails, trials):
         # On counting numbers, the wrong element would pass for a wrong rounding.

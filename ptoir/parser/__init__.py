@@ -1,5 +1,6 @@
 """Reading PTO IR of either syntax generation."""
 
+import io
 from pathlib import Path
 
 from xdsl.utils.exceptions import ParseError as XdslParseError
@@ -41,7 +42,7 @@ def decode(data: bytes) -> str:
     if b"\0" in data:
         raise ParseError("the file holds NUL bytes, so it is binary or UTF-16; save it as UTF-8 text")
     try:
-        return data.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         lines = data[: error.start].split(b"\n")
         message = "the file is not UTF-8 text; save it as UTF-8"

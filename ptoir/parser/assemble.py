@@ -12,6 +12,7 @@ from ptoir.types import I1, I64, INDEX, Pointer, Scalar, Tile, Type, View
 
 # Other unknown attributes are dropped. These change what an op does, so dropping them would mislead.
 _MEANINGFUL_ATTRS = ("accToVecMode", "tinsertMode", "padValue", "grpAxis", "pad_mode", "unsignedCmp")
+_ATTR_ALIASES = {"satmode": "sat_mode"}
 _REQUIRED_ATTRS = {"sizes", "value", "predicate", "callee", "src_pipe", "dst_pipe", "event_id", "pipe"}
 
 _KINDS: dict[str, Callable[[Type], bool]] = {
@@ -95,6 +96,7 @@ def _checked_attrs(spec: OpSpec, given: Mapping[str, Any]) -> dict[str, Any]:
     for key in _MEANINGFUL_ATTRS:
         if key in given:
             raise Unsupported(f"with {key} is not supported")
+    given = {_ATTR_ALIASES.get(key, key): value for key, value in given.items()}
     attrs = {key: given[key] for key in spec.attrs if key in given}
     for key, words in spec.attrs.items():
         if key not in attrs:

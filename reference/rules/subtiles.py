@@ -126,7 +126,7 @@ def subset_past_valid(op: Op, facts: Facts) -> str | None:
 @op_rule("subset-alignment", "open", "A subset could be a tile of its own", pto("subset"))
 def subset_alignment(op: Op, facts: Facts) -> str | None:
     result = op.result.tile
-    if is_boxed(result) or is_aligned(result):
+    if not facts.external or is_boxed(result) or is_aligned(result):
         return None
     return f"{result} is not made of {BLOCK}-byte blocks"
 

@@ -9,6 +9,7 @@ from tests.labelled import CASES
 
 CLIPS = CASES["subset-clips-at-constant-offset"].path
 RUNTIME_OFFSET = CASES["subset-runtime-offset"].path
+WIDE = "!pto.tile_buf<vec, 32x32xi8, valid=20x16>"
 
 
 def kinds(result):
@@ -78,6 +79,18 @@ def test_refusing_another_generations_spelling_is_no_finding(fake_ptoas):
     assert (result.findings, result.compared_share) == ([], 1)
 
 
+def test_the_compilers_own_flags_decide_the_arch_and_the_level(fake_ptoas):
+    text = CLIPS.read_text().replace("f32", "i8").replace("cols=16", "cols=32")
+    text = text.replace("    %s =", f"    pto.tadd ins(%t, %t : {WIDE}, {WIDE}) outs(%t : {WIDE})\n    %s =")
+    text = text.replace("sizes [16, 16]", "sizes [16, 32]")
+    command = fake_ptoas('builtin_compile "$@"')
+    assert ptofuzz.check(text).program == "invalid"
+    on_a5 = ptofuzz.check(text, ptoas=command, ptoas_flags="--pto-arch=a5")
+    assert (on_a5.program, on_a5.findings, on_a5.judged) == ("valid", [], True)
+    at_level3 = ptofuzz.check(CLIPS, ptoas=f"{command} --pto-level=level3")
+    assert (at_level3.findings, at_level3.reason) == ([], "at level3, tiles need an addr")
+
+
 def test_a_bad_file_does_not_stop_the_others(cli, tmp_path):
     folder = tmp_path / "核 kernels"
     folder.mkdir()
@@ -107,6 +120,7 @@ def test_a_given_argument_binds():
         (["check", CLIPS, "--cxx", "absent-g++"], "absent-g++"),
         (["check", CLIPS, "--inject", "absent"], "`ptofuzz faults` lists them"),
         (["check", CLIPS, "--arg", "absent=1"], "no argument 'absent'"),
+        (["check", CLIPS, RUNTIME_OFFSET, "--arg", "absent=1"], "no argument 'absent'"),
         (["check", RUNTIME_OFFSET, "--arg", "row=two"], "NAME=NUMBER"),
         (["eval", CASES["subset-grows"].path, "-o", "o.npz"], "the program is invalid"),
         (["eval", CLIPS, "--inputs", CLIPS, "-o", "o.npz"], "is not an .npz file"),

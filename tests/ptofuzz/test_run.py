@@ -7,8 +7,11 @@ import sys
 import pytest
 
 import ptofuzz
+from ptofuzz.campaign.coordinator import Campaign, Settings
 from ptofuzz.cli.options import seconds_of
 from ptofuzz.findings.report import _block, _cell
+from ptofuzz.findings.store import finding_folders, read_record
+from ptofuzz.target import Target
 from tests.labelled import CASES
 
 FAULT = "k-tail-dropped"
@@ -55,6 +58,30 @@ def test_a_run_goes_on_after_a_compiler_crash(cli, fake_ptoas):
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["programs"]) == (1, 6)
     assert {found["kind"] for found in summary["findings"]} == {"crash"}
+
+
+def test_a_compiler_that_always_hangs_is_a_finding_however_short_the_run(cli, fake_ptoas):
+    done = cli("run", "--time", 0.1, "--json", "--ptoas", fake_ptoas("sleep 600"), "--compile-timeout", 0.1)
+    assert (done.returncode, {found["kind"] for found in json.loads(done.stdout)["findings"]}) == (
+        1,
+        {"hang"},
+    )
+
+
+def test_an_interrupted_run_stores_what_it_has_not_yet_reduced(tmp_path):
+    target = Target(faults=("operands-unchecked",))
+    campaign = Campaign(
+        Settings(target, ("a3",), 1, 1, tmp_path / "crashes", tmp_path / "state", programs=5000)
+    )
+
+    def interrupt():
+        if campaign.ledger.has_failures:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        campaign.run(interrupt)
+    record = read_record(finding_folders(tmp_path / "crashes")[0])
+    assert (record.kind, record.reduced, record.reruns) == ("verifier-escape", False, 0)
 
 
 def test_a_users_kernels_are_tried(cli, tmp_path):

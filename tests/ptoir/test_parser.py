@@ -109,6 +109,12 @@ def test_both_spellings_of_an_fp_store_are_one_op():
     assert "pto.tstore_fp" in print_module(parse(kernel(august, args)), "april")
 
 
+@pytest.mark.parametrize("key", ["sat_mode", "satmode"])
+def test_saturation_has_two_spellings(key):
+    line = f"pto.tcvt ins(%t {{{key} = #pto<saturation_mode ON>}} : {T}) outs(%t : {T})"
+    assert last_op(line, f"%t: {T}").attrs == {"sat_mode": "ON"}
+
+
 def test_tdivs_remembers_its_operand_order():
     op = last_op(f"pto.tdivs ins(%x, %t : f32, {T}) outs(%t : {T})", f"%t: {T}, %x: f32")
     assert (op["scalar"].name, op.attrs) == ("x", {"scalar_first": True})
@@ -162,11 +168,12 @@ def test_results_may_be_named_as_a_group():
     "saved",
     [
         lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("  ", "\t").rstrip().encode(),
         lambda text: text.replace("\n", " // 注释\n").encode(),
     ],
-    ids=["crlf", "bom", "tabs", "comments"],
+    ids=["crlf", "cr", "bom", "tabs", "comments"],
 )
 def test_files_as_editors_save_them(saved):
     text = CASES["while-if-in-for"].path.read_text()

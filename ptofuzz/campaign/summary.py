@@ -1,0 +1,40 @@
+"""A campaign's result, as `run --json` prints it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ptofuzz.campaign.coordinator import Campaign
+from ptofuzz.campaign.ledger import Entry
+from ptofuzz.coverage.features import MODE, OP
+
+_RECORD_KEYS = ("kind", "blame", "signature", "summary", "ops", "flaky", "suspicion", "reduced")
+
+
+def summarize(campaign: Campaign) -> dict[str, Any]:
+    summary = campaign.figures.as_json() | {
+        "seconds": round(campaign.elapsed, 2),
+        "seed": campaign.settings.seed,
+        "internal_errors": campaign.internal_errors,
+        "findings": [_finding(entry) for entry in campaign.ledger.entries.values()],
+        "features": len(campaign.guide.seen),
+        "corpus": len(campaign.guide.corpus.members),
+        "ops_executed": _counts(campaign.guide.seen, OP),
+        "modes_executed": _counts(campaign.guide.seen, MODE),
+    }
+    if engine := campaign.atheris:
+        summary["atheris"] = {"edges": engine.edges, "executions": engine.executions}
+    return summary
+
+
+def _finding(entry: Entry) -> dict[str, Any]:
+    return {key: getattr(entry.record, key) for key in _RECORD_KEYS} | {
+        "path": str(entry.path),
+        "new": entry.is_new,
+        "hits": entry.hits,
+        "found_after": round(entry.found_after, 2),
+        "reduce_seconds": round(entry.reduce_seconds, 2),
+    }
+
+
+def _counts(seen: Mapping[str, int], prefix: str) -> dict[str, int]:
+    return {name.removeprefix(prefix): seen[name] for name in sorted(seen) if name.startswith(prefix)}
