@@ -18,7 +18,7 @@ def has_literals(scalar: Scalar) -> bool:
 def nearest_float(value: float, scalar: Scalar) -> float:
     """The nearest number of the type, ties to even."""
     if not math.isfinite(value) or scalar.name == "f64":
-        return value
+        return float(value)
     digits, lowest = _FLOAT_FORMATS[scalar.name]
     step = 2.0 ** (max(math.frexp(value)[1] - 1, lowest) - digits + 1)
     magnitude = round(abs(value) / step) * step

@@ -20,6 +20,7 @@ _NEAR_MISS_PERCENT = 55
 _MUTANT_PERCENT = 20
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
+_RIVAL_PERCENT = 60
 _FIXED_COST_IN_OPS = 10
 
 
@@ -65,9 +66,9 @@ def _mutant(recipe: Recipe, choices: Choices) -> Case | None:
 
 
 def _generated(recipe: Recipe, choices: Choices) -> Case:
-    """Making a program costs a small part of building it, so guidance makes two and keeps the more novel."""
+    """Making a program costs far less than building it, so guidance may make two and keep the more novel."""
     first = _draw(recipe, choices)
-    if (seen := recipe.seen) is None:
+    if (seen := recipe.seen) is None or not choices.chance(_RIVAL_PERCENT):
         return first
 
     def novelty_for_cost(case: Case) -> float:

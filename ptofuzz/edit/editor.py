@@ -8,7 +8,7 @@ from itertools import count
 from ptofuzz.edit.flow import Flow, Number
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
-from ptoir.literals import has_literals
+from ptoir.literals import has_literals, nearest_float
 from ptoir.rewrite import rewrite, substitute
 from ptoir.types import INDEX, Scalar, Type
 
@@ -42,7 +42,7 @@ class Editor:
         """A type without literals, such as an unsigned one, gets a new argument instead."""
         if not has_literals(scalar):
             return self.argument(scalar, "x")
-        held = float(number) if scalar.is_float else int(number)
+        held = nearest_float(number, scalar) if scalar.is_float else int(number)
         self._constants.append(make_op("arith.constant", [Value(scalar)], {"value": held}))
         return self._constants[-1].result
 

@@ -20,7 +20,7 @@ def number(b: Builder, of: Scalar, within: Estimate) -> int | float:
     share = b.choices.below(1000) / 1000
     if within.is_integral:
         whole = int(within.low + share * (within.high - within.low + 1))
-        return float(whole) if of.is_float else whole
+        return nearest_float(whole, of) if of.is_float else whole
     return nearest_float(within.low + share * (within.high - within.low), of)
 
 

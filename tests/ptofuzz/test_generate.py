@@ -103,7 +103,7 @@ def test_every_pre_quant_mode_is_reached():
 
 def test_programs_have_a_moderate_size():
     data_ops = sum(OPS[op.name].family in DATA_FAMILIES for each in samples() for op in each.module.walk())
-    assert 12 <= data_ops / len(samples()) <= 16
+    assert 10 <= data_ops / len(samples()) <= 14
 
 
 def test_there_is_one_kernel_whose_arguments_have_distinct_names():

@@ -16,7 +16,7 @@ from ptofuzz.strategies import mutants, near_misses, programs
 from ptoir.generations import unreadable_part
 from ptoir.parser import parse
 from ptoir.printer import print_module
-from ptoir.query import count_pto_ops, places_own_flags, uses_addresses
+from ptoir.query import places_own_flags, uses_addresses
 from reference import rules
 from reference.judge import expect, judge
 from reference.results import Knowledge
@@ -130,7 +130,6 @@ def test_a_counterexample_shrinks_and_reads_as_its_text():
     def stores_thrice(program):
         return program.count("pto.tstore") >= 3
 
-    found = find(programs(), stores_thrice, settings=settings(quick, phases=[Phase.generate]))
     shrunk = find(programs(), stores_thrice, settings=quick)
-    assert count_pto_ops(shrunk.module) < count_pto_ops(found.module)
+    assert shrunk.count("pto.tstore") == 3
     assert shrunk.text in pretty(shrunk)
