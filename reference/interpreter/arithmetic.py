@@ -100,7 +100,7 @@ def _with_flush(low: Reals, high: Reals, element: Scalar) -> Interval:
 
 def _below(true: Reals, element: Scalar, error: Error) -> Reals:
     """The least result that is within the error of a true value. An overflow may saturate."""
-    true = np.minimum(true, largest(element))
+    true = np.clip(true, -2 * largest(element), largest(element))  # An infinity times no error is NaN.
     least = true - error.relative * np.abs(true) - error.ulps * ulp(true, element)
     least = np.where(true >= 0, np.maximum(least, 0.0), least)
     return rounded(least - error.absolute, element, "FLOOR")

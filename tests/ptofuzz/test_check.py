@@ -175,3 +175,14 @@ def test_doctor_names_what_is_missing(cli):
     done = cli("doctor", "--ptoas", "absent-ptoas")
     assert done.returncode == 2
     assert "absent-ptoas" in done.stdout
+
+
+def test_an_infinite_quotient_matches_where_the_error_bound_is_in_ulps_alone():
+    tile = "!pto.tile_buf<vec, 32x16xf32, valid=20x16>"
+    text = CLIPS.read_text().replace(
+        "    %s =",
+        f"%k = arith.constant 2.0 : f32\npto.tdivs ins(%t, %k : {tile}, f32) outs(%t : {tile})\n%s =",
+    )
+    infinities = np.array([np.inf, -np.inf] * 160, np.float32)
+    result = ptofuzz.check(text, arch="a5", args={"src": infinities})
+    assert (result.program, result.findings) == ("valid", [])
