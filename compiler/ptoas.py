@@ -24,6 +24,8 @@ _VERSION_SECONDS = 3.0
 # ptoas prints kilobytes of IR even when all is well.
 _TELLING_LINE = re.compile(r"\berror\b|Assertion|UNREACHABLE|terminate called|\wError\b", re.IGNORECASE)
 _BAD_USAGE = re.compile(r"Unknown command line argument|for the --?\S+ option:|No such option|: bad usage: ")
+# A finding is shared with others, to whom the folders of this machine mean nothing.
+_FOLDER = re.compile(r"""(?<![^\s"'(])/([^\s/"':]+/)+""")
 _CANNOT_EXECUTE = (126, 127)
 
 
@@ -83,7 +85,7 @@ class Ptoas:
             if status == 0:
                 cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
                 return Compilation("accepted", cpp)
-        diagnostic = _telling_lines(output.replace(folder + os.sep, ""))
+        diagnostic = _telling_lines(output)
         if status is None:
             return Compilation("hung", diagnostic=f"no answer within {self._time_limit:g} s")
         if status in _CANNOT_EXECUTE or (status > 0 and _BAD_USAGE.search(output)):
@@ -137,4 +139,4 @@ def _ending(status: int) -> str:
 def _telling_lines(output: str) -> str:
     lines = [line.strip()[:1000] for line in output.splitlines() if line.strip()]
     telling = [line for line in lines if _TELLING_LINE.search(line)]
-    return "\n".join(telling[:_DIAGNOSTIC_LINES] or lines[-2:])
+    return _FOLDER.sub("", "\n".join(telling[:_DIAGNOSTIC_LINES] or lines[-2:]))
