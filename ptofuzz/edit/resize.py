@@ -94,7 +94,7 @@ def _resize_valid_operands(editor: Editor, op: Op, resizing: Resizing) -> None:
             continue
         size, fixed = editor.flow.number(op[role]), new.valid[axis]
         if fixed is not None and old.valid[axis] is None:
-            editor.update(op, **{role: editor.index(fixed) if op.name == "pto.subview" else None})
+            editor.update(op, **{role: None if op.name == "pto.alloc_tile" else editor.index(fixed)})
         elif isinstance(size, int) and (resized := resizing.valid_size(old, axis, size)) is not None:
             editor.update(op, **{role: editor.index(resized)})
 

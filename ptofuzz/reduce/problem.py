@@ -41,7 +41,7 @@ class Problem:
 
     def is_readable(self, module: Module) -> bool:
         syntax = self.harness.syntax
-        return bool(module.functions) and not (syntax and unreadable_part(module, syntax))
+        return bool(module.kernels) and not (syntax and unreadable_part(module, syntax))
 
     def is_worth_trying(self, module: Module) -> bool:
         """What the text alone shows. A new feature or a further broken rule could be another bug."""
