@@ -52,6 +52,8 @@ def _features(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[s
     on = {name for name, share in _shares(profile) if choices.chance(share)}
     if profile.excluded & _SYNC_OPS:
         on.discard("own-flags")
+    if syntax == "april":  # ptoas 0.27 refuses these on purpose, so they would only waste the program.
+        on -= {"unsigned-quant", "sections"} if "scf.while" in on else {"unsigned-quant"}
     if "mixed" in on:
         on -= {"cube", "kernel-kind"}
     if "cube" in on and "micro-ops" in on and (profile.arch, syntax) == ("a5", "august"):

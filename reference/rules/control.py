@@ -74,6 +74,21 @@ def loop_step(op: Op, facts: Facts) -> str | None:
     return f"the step is {step}, and must be positive" if is_below(step, 1) else None
 
 
+@function_rule("while-placement", "policy", "A while loop lies where ptoas can turn it into branches")
+def while_placement(facts: Facts) -> Breach | None:
+    loops = [op for op in facts.ops if op.name == "scf.while"]
+    if not loops:
+        return None
+    regions = [(op, region) for op in facts.ops for region in op.regions]
+    for loop in loops:
+        if any(op.name.startswith("pto.section.") and loop in region.walk() for op, region in regions):
+            return "scf.while: ptoas does not lower one inside a section", loop
+        home = next((region for _, region in regions if loop in region.ops), facts.function.body)
+        if any(use not in home.ops for result in loop.results for use in facts.uses[result]):
+            return "scf.while: ptoas does not lower one whose result is used in another block", loop
+    return None
+
+
 @function_rule("entry-form", "policy", "An entry has a body and no results")
 def entry_form(facts: Facts) -> Breach | None:
     function = facts.function

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ptoir.ir import Op
-from ptoir.types import Scalar, Tile
+from ptoir.types import UI8, Scalar, Tile
 from reference.numerics import Mode, select_mode
 from reference.numerics.modes import Payload
 from reference.rules.dtypes import WORDS
@@ -65,6 +65,8 @@ def quant_spelling(op: Op, facts: Facts) -> str | None:
     src = op["src"].tile
     if src.loc == "acc" and "signed" in (src.element.kind, _destination(op).kind):
         return f"ptoas wants iN for siN: {types_of(op, 'src', 'dst')}"
+    if src.loc == "acc" and _payload(op) == "scalar" and _destination(op) == UI8:
+        return f"ptoas 0.27 wants i8 for ui8 with a scalar word: {types_of(op, 'dst')}"
     return None
 
 

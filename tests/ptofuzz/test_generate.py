@@ -19,6 +19,9 @@ from reference import rules
 from reference.judge import judge
 from reference.tally import tally
 
+FUZZED_POLICIES = {"quant-spelling", "while-placement"}
+"""What ptoas refuses on purpose and the builtin compiler must get right."""
+
 
 def generated(seed, **settings):
     return generate(Choices.seeded(seed), Profile(**{"arch": ARCHS[seed % 2], **settings}))
@@ -46,9 +49,14 @@ def words(some, attribute):
     return {op.attrs[attribute] for sample in some for op in sample.module.walk() if attribute in op.attrs}
 
 
-def test_no_rule_is_broken_not_even_a_policy():
+def broken(module, **options):
+    return {violation.rule for violation in rules.check(module, **options)}
+
+
+def test_no_rule_is_broken_but_two_policies_and_those_never_for_april():
     for sample in samples():
-        assert rules.check(sample.module, external=True) == []
+        allowed = set() if sample.syntax == "april" else FUZZED_POLICIES
+        assert broken(sample.module, external=True) <= allowed
 
 
 def test_every_suggestion_is_a_defined_run():
@@ -179,7 +187,7 @@ def test_choices_of_zero_give_a_small_valid_program(arch):
 def test_any_repeating_choices_give_a_valid_program(pattern, arch):
     endless = itertools.cycle(pattern)
     sample = generate(Choices(lambda bound: -next(endless) % bound), Profile(arch))
-    assert rules.check(sample.module) == []
+    assert broken(sample.module) <= FUZZED_POLICIES
 
 
 def test_every_recipe_has_a_weight_and_needs_known_features():

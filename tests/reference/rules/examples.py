@@ -1,5 +1,6 @@
 """For every rule, a program that breaks it and words that its message must have."""
 
+from ptoir.parser import parse
 from ptoir.types import E4M3, F16, F32, I8, I32, I64, INDEX, View
 from tests.reference.rules.programs import alloc, op, pointer, program, tile, view, window
 
@@ -60,6 +61,14 @@ def load(src, dst):
 def store(src, dst, attrs=None, **payload):
     return op("tstore", None, attrs, src=src, dst=dst, **payload)
 
+
+WHILE = """
+  %last = scf.while (%x = %go) : (i1) -> i1 { scf.condition(%x) %x : i1 } do {
+    ^bb0(%y: i1):
+    scf.yield %y : i1
+  }
+"""
+WHILE_IN_SECTION = f"func.func @k(%go: i1) {{ pto.section.vector {{ {WHILE} }} return }}"
 
 BROKEN = {
     "tile-shape": (program(alloc(tile(valid="9x8"))), "9 valid rows do not fit in 8"),
@@ -218,6 +227,7 @@ BROKEN = {
     "arith-cast": (program(op("arith.extsi", I8, src=I32)), "cannot cast i32 to i8"),
     "arith-form": (program(op("arith.negf", E4M3, src=E4M3)), "f8E4M3FN"),
     "loop-step": (program(op("scf.for", lower=0, upper=3, step=0, body=())), "the step is 0"),
+    "while-placement": (parse(WHILE_IN_SECTION), "inside a section"),
     "entry-form": (program(result_types=(I32,)), "no results"),
     "section-core": (program(op("section.cube", body=[add(VEC)])), "needs a vector core"),
     "sync-pipe": (program(op("barrier", None, {"pipe": "PIPE_S"})), "PIPE_S"),

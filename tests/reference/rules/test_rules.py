@@ -7,7 +7,7 @@ import pytest
 from ptofuzz.choices import Choices
 from ptoir.dialect import OPS
 from ptoir.ir import Value
-from ptoir.parser import parse_file
+from ptoir.parser import parse, parse_file
 from ptoir.rewrite import map_functions, substitute
 from ptoir.types import BLAYOUTS, LOCS, SCALARS, SLAYOUTS, Tile, View
 from reference.rules import INVALIDATING, RULES, check
@@ -15,7 +15,20 @@ from reference.rules.dtypes import SUPPORT
 from reference.rules.facts import Facts
 from reference.rules.vector import VECTOR_OPS
 from tests.labelled import CASES
-from tests.reference.rules.examples import BROKEN, MAT, SOUND, cut, fill, kib, load, store, together, used
+from tests.reference.rules.examples import (
+    ACC,
+    BROKEN,
+    MAT,
+    SOUND,
+    WHILE,
+    cut,
+    fill,
+    kib,
+    load,
+    store,
+    together,
+    used,
+)
 from tests.reference.rules.programs import op, pointer, program, tile, window
 
 CATALOGUE = Path(__file__).parents[3] / "docs" / "rules.md"
@@ -47,6 +60,19 @@ def test_edge_cases_that_break_nothing(name):
 def test_a_store_from_acc_to_nz_is_open_unless_its_boxes_are_dense(box_stride, rules):
     target = window("1x2x2x16x16", strides=[1024, box_stride, 256, 16, 1], layout="nz")
     assert broken(program(store(tile("32x32", "f32", "acc", "NZ"), target))) == rules
+
+
+@pytest.mark.parametrize(
+    ("use", "rules"),
+    [("scf.if %last { }", set()), ("scf.if %go { scf.if %last { } }", {"while-placement"})],
+)
+def test_the_result_of_a_while_loop_stays_in_its_block(use, rules):
+    assert broken(parse(f"func.func @k(%go: i1) {{ {WHILE} {use} return }}")) == rules
+
+
+@pytest.mark.parametrize(("element", "rules"), [("i8", set()), ("ui8", {"quant-spelling"})])
+def test_a_store_with_a_scalar_word_spells_ui8_as_i8(element, rules):
+    assert broken(program(store(ACC, window("32x32", element), quant=SCALARS["i64"]))) == rules
 
 
 def test_the_catalogue_lists_exactly_the_rules():
