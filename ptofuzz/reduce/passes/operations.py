@@ -167,6 +167,8 @@ def _plainer_ops(op: Op) -> Iterator[Op]:
     if op.name in ("pto.textract", "pto.tinsert"):
         yield with_operands(replace(op, name="pto.tmov"))
     for name in PLAINER_OPS.get(op.name, ()):
+        if any(not arity and role not in op.roles for role, _, arity in OPS[name].operands):
+            continue
         attrs = {key: word for key, word in op.attrs.items() if key in OPS[name].attrs}
         yield with_operands(replace(op, name=name, attrs=attrs))
 
