@@ -1,10 +1,14 @@
 """Against the real ptoas 0.27 and its model kernels."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 import ptofuzz
 from tests.labelled import CASES
 
+CRASHES = Path(__file__).parents[2] / "crashes"
 UNOBSERVED = {"race", "nondeterminism", "n/a", "none"}
 
 
@@ -25,3 +29,10 @@ def test_a_model_kernel_matches_the_reference(request, ptoas_source, external, a
     result = ptofuzz.check(path, ptoas=request.getfixturevalue("ptoas") if external else None)
     assert (result.program, result.judged, result.findings) == ("valid", True, [])
     assert result.compared_share >= 0.9
+
+
+def test_every_stored_finding_still_fails(ptoas, cli):
+    done = cli("replay", CRASHES, "--ptoas", ptoas, "--json")
+    statuses = {Path(each["path"]).name: each["status"] for each in map(json.loads, done.stdout.splitlines())}
+    assert statuses == {record.parent.name: "fails" for record in CRASHES.glob("*/finding.json")}
+    assert done.returncode == 1
