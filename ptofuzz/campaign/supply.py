@@ -1,5 +1,6 @@
 """Where a campaign's programs come from: a pure function of a recipe and a seed."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import cycle
@@ -14,9 +15,9 @@ from ptofuzz.near_misses import MUTATIONS, near_miss
 from ptoir.generations import oldest_syntax
 from ptoir.ir import Syntax
 from ptoir.types import INDEX, Arch
+from reference.rules import INVALIDATING, check
 
-_NEAR_MISS_PERCENT = 55
-"""Of the valid programs, how many a near miss follows."""
+_NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.55, 4.0
 _MUTANT_PERCENT = 20
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
@@ -39,15 +40,39 @@ class Recipe:
 
 def supply(recipe: Recipe) -> Iterator[Case]:
     choices = Choices.seeded(recipe.seed)
-    times_broken = {rule: (recipe.seen or {}).get(RULE + rule, 0) for rule in MUTATIONS}
+    near_misses = _NearMisses(recipe, choices)
     while True:
         case = recipe.parents and choices.chance(_MUTANT_PERCENT) and _mutant(recipe, choices)
         case = case or _generated(recipe, choices)
         yield case
-        if choices.chance(_NEAR_MISS_PERCENT):
-            syntax = recipe.syntax or oldest_syntax(case.module)
-            if broken := near_miss(case.module, choices, syntax, times_broken):
-                yield replace(case, module=broken)
+        yield from near_misses.after(case)
+
+
+class _NearMisses:
+    """Each valid program earns part of a near miss. Some are saved for one that can break rare rules."""
+
+    def __init__(self, recipe: Recipe, choices: Choices) -> None:
+        self._recipe, self._choices = recipe, choices
+        self._times = Counter({rule: (recipe.seen or {}).get(RULE + rule, 0) for rule in MUTATIONS})
+        self._earned = _SAVED_NEAR_MISSES
+
+    def after(self, case: Case) -> Iterator[Case]:
+        self._earned = min(self._earned + _NEAR_MISSES_EARNED, 2 * _SAVED_NEAR_MISSES)
+        is_guided = self._recipe.seen is not None
+        syntax = self._recipe.syntax or oldest_syntax(case.module)
+        while self._earned >= (1 if is_guided else 1 + _SAVED_NEAR_MISSES):
+            broken = near_miss(case.module, self._choices, syntax, self._times if is_guided else None)
+            if broken is None:
+                return
+            rule = next(each.rule for each in check(broken) if each.grade in INVALIDATING)
+            is_rare = 2 * self._times[rule] * len(self._times) < self._times.total()
+            if not is_rare and self._earned < 1 + _SAVED_NEAR_MISSES:
+                return
+            self._earned -= 1
+            self._times[rule] += 1
+            yield replace(case, module=broken)
+            if not is_rare:
+                return
 
 
 def _mutant(recipe: Recipe, choices: Choices) -> Case | None:

@@ -46,7 +46,7 @@ def near_miss(
     breaker = _Breaker(module, choices, syntax)
     times = times_broken or {}
     weights = {
-        rule: 1 + 100 * weight // (1 + times.get(rule, 0) // weight) for rule, weight in _WEIGHTS.items()
+        rule: 1 + 10**6 * weight**3 // (weight + times.get(rule, 0)) ** 2 for rule, weight in _WEIGHTS.items()
     }
     while weights:
         rule = choices.weighted(weights)

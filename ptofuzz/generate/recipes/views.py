@@ -76,12 +76,17 @@ def _subtile(b: Builder, parent: Live) -> Live:
 
 
 def _parent(b: Builder) -> Live:
-    """Now and then one with a history or a layout of its own, which a sub-tile has to follow."""
+    """Now and then one with a history, a layout or a tail of its own, which a sub-tile has to follow."""
     if b.uses("pto.set_validshape", 40):
         return set_validshape(b)
     if b.uses("column-major", 25):
         element = operands.pick_element(b, operands.ELEMENTS)
         return operands.fill(b, tiles.new_vec(b, element, operands.pick_valid(b), "DN"))
+    if b.uses("slack", 30):
+        valid = operands.pick_valid(b)
+        tight = tiles.vec_type(b, operands.pick_element(b, operands.ELEMENTS), valid)
+        roomy = replace(tight, shape=(tight.shape[0] + sizes.edge(b, 16), tight.shape[1]))
+        return operands.fill(b, tiles.allocate(b, roomy, valid))
     found = [tile for tile in b.tiles if tile.storage.loc == "vec" and tile.valid[0].high > 1]
     return b.pick_tile(found) if found else operands.source(b)
 
