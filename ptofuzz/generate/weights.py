@@ -72,7 +72,7 @@ FEATURES: dict[str, int] = {
     "k-loops": 35,
     "bias": 35,
     "extracts": 45,
-    "chained-products": 30,
+    "chained-products": 45,
     "identity": 45,
     "payloads": 75,
     "relu": 35,

@@ -130,7 +130,8 @@ def table(b: Builder, loc: str, elements: tuple[Scalar, Scalar], cols: int, numb
 def extent(b: Builder, unit: int, hint: str) -> tuple[int, Size]:
     """The physical and the valid size of M, K or N."""
     size = unit * b.choices.pick((1, 2, 1, 1, 3) if unit == 16 else (1, 1, 2))
+    spare = unit * (size <= 32 and b.uses("slack", 30))
     if not b.uses("tails", 60):
-        return size, Size.of(size)
+        return size + spare, Size.of(size)
     tail = b.choices.pick((size - 1, size - unit + 1, size - unit // 2, sizes.edge(b, size)))
-    return size, sizes.up_to(b, tail, "runtime-valid", hint)
+    return size + spare, sizes.up_to(b, tail, "runtime-valid", hint)
