@@ -12,6 +12,7 @@ from reference.rules import check
 
 _SLUG_WORDS = 5
 _WORD = re.compile(r"[A-Za-z_][\w.]*\w")
+_ARCH = re.compile(r"\b(A2/A3|[aA][35])\b")
 _OP_SPELLINGS = {name: name for name in OPS} | {
     name.removeprefix("pto.").replace(".", "_").upper(): name for name in OPS if name.startswith("pto.")
 }
@@ -27,7 +28,7 @@ _STANDS_FOR = {
 _CUBE_INPUTS = frozenset({"left", "right", "bias", "scaling"})
 _IMPLIED = {
     "acc tile": ("mat tile", "NZ tile", "left tile", "right tile", "bias tile", "scaling tile"),
-    **dict.fromkeys(("pto.tmatmul", "pto.tmatmul.acc", "pto.tmatmul.bias"), ("acc tile",)),
+    **dict.fromkeys(("pto.tmatmul", "pto.tmatmul.acc", "pto.tmatmul.bias"), ("acc tile", "integer")),
     "pto.mte_l0c_gm": ("pto.castptr", "addr", "a5"),
     "pre_quant": ("pto.tmatmul", "pto.mte_l0c_gm", "integer", "unsigned", "16-bit float", "8-bit float"),
 }
@@ -85,11 +86,13 @@ def sign(finding: Finding, module: Module) -> Signature:
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.
         return Signature(finding.kind, finding.key, (*sorted(converters), _LAST_DIGIT))
-    if finding.kind == "fault" and ops - PLUMBING:
+    if (finding.kind == "fault" and ops - PLUMBING) or _ARCH.search(finding.key):
         # Each arch has its own checks, so the arch is part of the symptom.
         features.discard("a5")
     named = {_OP_SPELLINGS.get(word) for word in _WORD.findall(finding.key)}
     general = {_family(name) if name in named else name for name in ops}
+    if named & PLUMBING:
+        general -= PLUMBING  # Whether the message came from the load or from the store is chance.
     return Signature(finding.kind, _general_key(finding), (*sorted(general), *sorted(features)))
 
 
@@ -123,10 +126,10 @@ def _family(op_name: str) -> str:
 
 
 def _general_key(finding: Finding) -> str:
-    """One check or one lowering serves a family of ops, and its message names whichever it met."""
+    """One check or lowering serves a family of ops, and its message names whichever op and arch it met."""
     return _WORD.sub(
         lambda word: f"<{OPS[_OP_SPELLINGS[word[0]]].family}>" if word[0] in _OP_SPELLINGS else word[0],
-        finding.key,
+        _ARCH.sub("<arch>", finding.key),
     )
 
 

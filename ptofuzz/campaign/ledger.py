@@ -103,8 +103,10 @@ class Ledger:
         _, found_after = self._reducing.pop(key)
         is_first = not self._reductions[key]
         self._reductions[key] += 1
-        if dossier.signature in self.entries:
-            self.entries[dossier.signature].hits += 1
+        # What became known during this reduction counts as it would have before.
+        alike = (each for each in self.entries if each.may_explain(dossier.finding, dossier.module))
+        if known := dossier.signature if dossier.signature in self.entries else next(alike, None):
+            self.entries[known].hits += 1
             self._repeats[key] += 1
             del self._waiting[key][1:]
         elif is_first or dossier.record.reduced:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from oracles.finding import Blame, Kind
+from oracles.finding import Blame, Finding, Kind
 from ptofuzz.arrays import Arrays
 from ptofuzz.signature import Signature
+from ptoir.ir import Module
 from ptoir.types import Arch
 
 FORMAT_VERSION = 1
@@ -43,6 +44,8 @@ class Record:
 class Dossier:
     """All that goes into a finding's folder."""
 
+    finding: Finding
+    module: Module
     signature: Signature
     record: Record
     repro: str

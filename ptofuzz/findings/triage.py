@@ -63,7 +63,7 @@ def dossier_of(harness: Harness, trial: Trial) -> Dossier:
     )
     inputs = to_arrays(module.function(found.launch.kernel), found.launch.args) if found.launch else {}
     cpp = trial.compilation.cpp if trial.compilation else ""
-    return Dossier(signature, record, _repro(harness, trial), inputs, cpp)
+    return Dossier(found, module, signature, record, _repro(harness, trial), inputs, cpp)
 
 
 def _rerun(harness: Harness, trial: Trial, latest: float) -> list[bool]:

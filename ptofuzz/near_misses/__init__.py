@@ -29,6 +29,7 @@ _FAVOURED = (
     "subset-valid",
     "operand-dtype",
     "operand-valid",
+    "pre-quant-payload",
 )
 """Where compilers have gone wrong most often."""
 _WEIGHTS = dict.fromkeys(MUTATIONS, 1) | dict.fromkeys(_FAVOURED, 3)
