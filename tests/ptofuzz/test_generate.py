@@ -165,7 +165,9 @@ def test_weights_favour_and_silence_features_and_ops():
     chosen = {"cube": 0, "mixed": 0, "elementwise": 200, "pto.tmul": 0, "pto.texp": 2000}
     some = [generated(seed, weights=chosen) for seed in range(60)]
     assert names(some).isdisjoint({"pto.tmatmul", "pto.tmul"})
-    assert sum("pto.texp" in names([each]) for each in some) > 15
+    usual = [generated(seed, weights=chosen | {"pto.texp": 100}) for seed in range(60)]
+    with_texp = [sum("pto.texp" in names([each]) for each in programs) for programs in (some, usual)]
+    assert with_texp[0] > 2 * with_texp[1]
 
 
 def test_a_profile_can_be_sent_to_a_worker():
