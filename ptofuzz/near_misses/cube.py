@@ -86,8 +86,10 @@ def pass_other_payload(site: Site) -> None:
         site.put(payload=site.pointer(element, space))
 
 
-@breaks("pre-quant-payload", _FIXPIPE, lambda op, facts: op["src"].pointer.element == F32)
+@breaks("pre-quant-payload", _FIXPIPE)
 def scale_a_plain_cast(site: Site) -> None:
+    if site.op["src"].pointer.element != F32:
+        site.put(src=site.pointer(F32, "acc"))
     mode = MODES[site.pick(("f32_f16", "f32_bf16"))]
     site.put(dst=site.pointer(mode.destinations[0]), payload=site.pointer(F32, "scaling"), clip=None)
     site.set(pre_quant=mode.name)
