@@ -74,7 +74,7 @@ def main() -> None:
     options = flags.parse_args()
     if bool(options.ptoas) != bool(options.pto_isa):
         flags.error("--ptoas and --pto-isa go together")
-    check_runtime(Target.cxx)  # Builds the runtime once, outside every timing.
+    check_runtime(Target())  # Builds the runtime once, outside every timing.
 
     one, two = (campaign(jobs, options.seconds, options.seed) for jobs in (1, 2))
     cost = one["cpu"] / one["valid"]

@@ -79,7 +79,7 @@ def main() -> int:
     flags.add_argument("--linger", type=float, default=10, help="seconds to go on, to count signatures")
     flags.add_argument("--guided-only", action="store_true")
     options = flags.parse_args()
-    check_runtime(Target.cxx)  # Builds the runtime once, outside every timing.
+    check_runtime(Target())  # Builds the runtime once, outside every timing.
 
     width = 6 * len(options.seeds)
     print(f"{'fault':36} {'guided, s':{width}}| {'unguided, s':{width}}| signatures, ops, reduction s")

@@ -5,10 +5,20 @@ from typing import Literal
 
 from ptoir.launch import Launch
 
-Kind = Literal["verifier-escape", "false-rejection", "crash", "hang", "bad-cpp", "fault", "divergence"]
+Kind = Literal[
+    "verifier-escape",
+    "false-rejection",
+    "crash",
+    "hang",
+    "bad-cpp",
+    "fault",
+    "divergence",
+    "race",
+    "nondeterminism",
+]
 Blame = Literal["compiler", "simulator", "unknown"]
 
-RUN_TIME_KINDS: tuple[Kind, ...] = ("bad-cpp", "fault", "divergence")
+RUN_TIME_KINDS: tuple[Kind, ...] = ("bad-cpp", "fault", "divergence", "race")
 """Those that only building the compiler's output can show."""
 
 
@@ -35,6 +45,28 @@ class Mismatch:
 
 
 @dataclass(frozen=True, slots=True)
+class Step:
+    """An op, a flag or a barrier, as the kernel issued it."""
+
+    pipe: str
+    """`ALL` for a full barrier."""
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Race:
+    """Two ops that nothing orders, or a flag that is stuck, in the part of the trace around them."""
+
+    steps: tuple[Step, ...]
+    marked: tuple[int, ...]
+    """The positions in `steps` of the two ops, or of the flag."""
+    where: str
+    """The bytes that both ops touch; empty for a flag."""
+    missing: str
+    """The flag or barrier that would mend it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     kind: Kind
     key: str
@@ -46,6 +78,7 @@ class Finding:
     mismatch: Mismatch | None = None
     is_suspicion: bool = False
     """Whether the expected result rests on documents alone (grade D)."""
+    race: Race | None = None
 
     @property
     def summary(self) -> str:

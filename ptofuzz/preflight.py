@@ -8,11 +8,13 @@ from compiler.runner import Runner, Unit
 from oracles.outcomes import check_execution
 from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.probe import simple_kernel
+from ptofuzz.target import Target
 from ptoir.printer import print_module
 from reference.judge import judge
 
 
-def check_runtime(cxx: str) -> None:
+def check_runtime(target: Target) -> None:
+    cxx = target.cxx
     good, wrong = simple_kernel("pto.tabs"), simple_kernel("pto.tneg")
     judgement = judge(good)
     unit = Unit(BuiltinCompiler().compile(good).cpp, good, [each.launch for each in judgement.expectations])

@@ -21,6 +21,8 @@ class Target:
     cxx: str = "g++"
     faults: tuple[str, ...] = ()
     compile_seconds: float = 10.0
+    pto_isa: Path | None = None
+    """A checkout whose CPU simulator runs the kernels; None for the shim."""
 
     def __post_init__(self) -> None:
         for name in self.faults:
@@ -63,6 +65,8 @@ class Target:
             ]
         if self.ptoas_flags:
             options.append(f"--ptoas-flags={shlex.join(self.ptoas_flags)}")
+        if self.pto_isa:
+            options += ["--pto-isa", str(self.pto_isa)]
         return options + (["--cxx", self.cxx] if self.cxx != Target.cxx else [])
 
 

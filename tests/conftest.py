@@ -9,6 +9,8 @@ import pytest
 def pytest_addoption(parser):
     parser.addoption("--ptoas", help="the command of a real ptoas 0.27")
     parser.addoption("--ptoas-source", help="a checkout of hw-native-sys/PTOAS, for its model kernels")
+    parser.addoption("--pto-isa", help="a checkout of hw-native-sys/pto-isa, for its CPU simulator")
+    parser.addoption("--upstream-cxx", default="g++-14", help="the C++ compiler for that simulator")
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +22,14 @@ def ptoas(request):
 def ptoas_source(request):
     given = request.config.getoption("--ptoas-source")
     return Path(given or pytest.skip("needs upstream's model kernels: pass --ptoas-source=DIR"))
+
+
+@pytest.fixture(scope="session")
+def simulator(request):
+    """The checkout and its C++ compiler."""
+    given = request.config.getoption("--pto-isa")
+    checkout = Path(given or pytest.skip("needs upstream's CPU simulator: pass --pto-isa=DIR"))
+    return checkout.absolute(), request.config.getoption("--upstream-cxx")
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ class Campaign:
 
     def run(self, on_progress: Callable[[], None] = lambda: None) -> None:
         prepare(self.settings.crashes)
-        check_runtime(self.settings.target.cxx)
+        check_runtime(self.settings.target)
         if (probe := check_compiler(self._harness)).finding:
             self.ledger.add(BatchResult(failures=[probe]), self.elapsed)
         self.guide.own_kernels = [case for case in self.settings.own_kernels if self._suits(case.module)]

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from compiler.results import ToolError
-from ptofuzz.cli import files, run, stored, tools
+from ptofuzz.cli import files, filing, gate, page, run, stored, tools
 from ptofuzz.cli.options import ERROR
 from ptofuzz.errors import UsageError
 from reference.inputs import InputError
@@ -29,6 +29,9 @@ app.command("check")(files.check)
 app.command("eval")(files.evaluate)
 app.command("reduce")(stored.reduce)
 app.command("replay")(stored.replay)
+app.command("gate")(gate.gate)
+app.command("file")(filing.file_issues)
+app.command("report")(page.report)
 app.command("faults")(tools.faults)
 app.command("doctor")(tools.doctor)
 # Listed for --help alone: `main` hands `compile` on before Typer is imported.

@@ -22,22 +22,19 @@ from ptoir.types import Arch
 _FILES_PER_BUILD = 8
 
 
+@options.with_target
 def check(
+    target: Target,
     paths: Annotated[list[Path], Argument(help=".pto files, or folders of them.", metavar="PATH...")],
     arg: options.Args = None,
     inputs: options.Inputs = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
     arch: options.ArchOption = None,
-    ptoas: options.Ptoas = None,
-    ptoas_flags: options.PtoasFlags = None,
-    cxx: options.Cxx = Target.cxx,
-    inject: options.Inject = None,
-    compile_timeout: options.CompileTimeout = Target.compile_seconds,
 ) -> None:
     """Judge files, and a compiler on them. Writes nothing."""
     files, given = pto_files(paths), options.inputs_of(inputs, arg)
-    harness = Harness(options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout))
+    harness = Harness(target)
     counts: Counter[str] = Counter()
     for result in _check_all(harness, files, options.arch_of(arch), given, jobs or available_cores()):
         counts.update([_status(result), result.program])

@@ -1,6 +1,9 @@
 """Options that several commands share, and the reading of their values."""
 
+import functools
+import inspect
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,6 +30,7 @@ def _of_target(text: str, metavar: str) -> Any:
 ArchOption = Annotated[ArchName | None, _of_target("Default: the module's attribute, else a3.", "a3|a5")]
 Ptoas = Annotated[str | None, _of_target("The compiler to test. Default: the builtin one.", "COMMAND")]
 PtoasFlags = Annotated[str | None, _of_target("More flags for that compiler.", "FLAGS")]
+PtoIsa = Annotated[Path | None, _of_target("Run kernels on the CPU simulator of this checkout.", "DIR")]
 Cxx = Annotated[str, _of_target("The C++ compiler that builds the kernels.", "COMMAND")]
 Inject = Annotated[list[str] | None, _of_target("Plant a fault; `ptofuzz faults` lists them.", "FAULT")]
 CompileTimeout = Annotated[float, _of_target("A ptoas that takes longer hangs.", "SECONDS")]
@@ -36,11 +40,31 @@ Args = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Fix a scal
 Inputs = Annotated[Path | None, Option(metavar="FILE.npz", help="Arrays named after the arguments.")]
 
 
-def target_of(
-    ptoas: str | None, flags: str | None, cxx: str, inject: list[str] | None, timeout: float
+def _target_of(
+    ptoas: Ptoas = None,
+    ptoas_flags: PtoasFlags = None,
+    pto_isa: PtoIsa = None,
+    cxx: Cxx = Target.cxx,
+    inject: Inject = None,
+    compile_timeout: CompileTimeout = Target.compile_seconds,
 ) -> Target:
-    command = split_command("--ptoas", ptoas)
-    return Target(command, split_command("--ptoas-flags", flags), cxx, tuple(inject or ()), timeout)
+    command, flags = split_command("--ptoas", ptoas), split_command("--ptoas-flags", ptoas_flags)
+    return Target(command, flags, cxx, tuple(inject or ()), compile_timeout, pto_isa)
+
+
+def with_target(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the target options in place of its parameter `target`."""
+    of_target = inspect.signature(_target_of).parameters
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "target"]
+
+    @functools.wraps(command)
+    def with_options(**values: Any) -> None:
+        command(target=_target_of(**{name: values.pop(name) for name in of_target}), **values)
+
+    parameters = [*own, *of_target.values()]
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
 
 
 def arch_of(name: ArchName | None) -> Arch | None:

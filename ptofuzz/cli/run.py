@@ -31,7 +31,9 @@ class Engine(StrEnum):
     atheris = "atheris"
 
 
+@options.with_target
 def run(
+    target: Target,
     time: Annotated[str | None, Option(help="How long: 90, 5m, 8h. Default: 60 s.", metavar="TIME")] = None,
     programs: Annotated[int | None, Option(min=1, help="Stop after this many programs.")] = None,
     seed: Annotated[int | None, Option(help="Default: a fresh one, which is printed.")] = None,
@@ -46,14 +48,8 @@ def run(
     stop_at_first: Annotated[bool, Option("--stop-at-first", help="Stop once there is a finding.")] = False,
     as_json: options.Json = False,
     arch: Annotated[options.ArchName | None, Option(help="Default: both.", rich_help_panel="Target")] = None,
-    ptoas: options.Ptoas = None,
-    ptoas_flags: options.PtoasFlags = None,
-    cxx: options.Cxx = Target.cxx,
-    inject: options.Inject = None,
-    compile_timeout: options.CompileTimeout = Target.compile_seconds,
 ) -> None:
     """Fuzz a compiler, and keep a reduced reproducer of each bug."""
-    target = options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout)
     only_arch = target.choose_arch(options.arch_of(arch))
     campaign = Campaign(
         Settings(

@@ -22,7 +22,9 @@ from ptoir.errors import SourceError
 from ptoir.query import count_pto_ops
 
 
+@options.with_target
 def reduce(
+    target: Target,
     file: Annotated[Path, Argument(help="A .pto file on which the target fails.")],
     output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
     crashes: Annotated[Path | None, Option(help="Also keep it there as a finding, with its inputs.")] = None,
@@ -31,15 +33,10 @@ def reduce(
     inputs: options.Inputs = None,
     as_json: options.Json = False,
     arch: options.ArchOption = None,
-    ptoas: options.Ptoas = None,
-    ptoas_flags: options.PtoasFlags = None,
-    cxx: options.Cxx = Target.cxx,
-    inject: options.Inject = None,
-    compile_timeout: options.CompileTimeout = Target.compile_seconds,
 ) -> None:
     """Minimize one failing file. Exits with 1 if it fails, and with 0 if there is nothing to reduce."""
     deadline = clock.monotonic() + options.seconds_of(time)
-    harness = Harness(options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout))
+    harness = Harness(target)
     try:
         case = read_case(
             file, harness.target.choose_arch(options.arch_of(arch)), options.inputs_of(inputs, arg)
@@ -66,17 +63,14 @@ def reduce(
     raise Exit(options.FINDINGS)
 
 
+@options.with_target
 def replay(
+    target: Target,
     folder: Annotated[Path, Argument(help="A folder of findings, or one finding.")] = Path("crashes"),
     as_json: options.Json = False,
-    ptoas: options.Ptoas = None,
-    ptoas_flags: options.PtoasFlags = None,
-    cxx: options.Cxx = Target.cxx,
-    inject: options.Inject = None,
-    compile_timeout: options.CompileTimeout = Target.compile_seconds,
 ) -> None:
     """Run stored findings again, on the target given here, and say which still fail."""
-    harness = Harness(options.target_of(ptoas, ptoas_flags, cxx, inject, compile_timeout))
+    harness = Harness(target)
     counts: Counter[str] = Counter()
     for each in store.finding_folders(folder):
         result = replay_folder(harness, each)

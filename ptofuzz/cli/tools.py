@@ -24,18 +24,13 @@ def faults(as_json: options.Json = False) -> None:
         )
 
 
-def doctor(
-    ptoas: options.Ptoas = None,
-    ptoas_flags: options.PtoasFlags = None,
-    cxx: options.Cxx = Target.cxx,
-    compile_timeout: options.CompileTimeout = Target.compile_seconds,
-) -> None:
+@options.with_target
+def doctor(target: Target) -> None:
     """Check that the tools are there, and that they work."""
-    target = options.target_of(ptoas, ptoas_flags, cxx, None, compile_timeout)
 
     def runtime() -> str:
-        check_runtime(cxx)
-        return f"{cxx} builds the shim; a good kernel passes and a wrong one is noticed"
+        check_runtime(target)
+        return f"{target.cxx} builds the shim; a good kernel passes and a wrong one is noticed"
 
     def compiler() -> str:
         harness = Harness(target)

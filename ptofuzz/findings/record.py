@@ -38,6 +38,9 @@ class Record:
     """The command-line options that chose the target."""
     neighbours: list[str]
     format: int = FORMAT_VERSION
+    runtime: str = "shim"
+    """Or `simulator`."""
+    race: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

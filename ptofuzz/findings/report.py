@@ -13,6 +13,8 @@ _MEANINGS = {
     "bad-cpp": "The emitted C++ does not build",
     "fault": "The kernel traps or never ends",
     "divergence": "The kernel computes a wrong result",
+    "race": "The pipes are not kept in order",
+    "nondeterminism": "The same input gives different output",
 }
 
 

@@ -50,7 +50,9 @@ def read_record(folder: Path) -> Record:
         stored = json.loads(path.read_bytes())
         is_newer = stored["format"] > FORMAT_VERSION
         if not is_newer:
-            return Record(**{field.name: stored[field.name] for field in fields(Record)})
+            return Record(
+                **{field.name: stored[field.name] for field in fields(Record) if field.name in stored}
+            )
     except (ValueError, KeyError, TypeError) as error:
         raise UsageError(f"{path} is damaged: {type(error).__name__}: {error}") from None
     raise UsageError(f"{path} has format {stored['format']}, from a newer ptofuzz: upgrade to read it")

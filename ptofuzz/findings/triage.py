@@ -60,6 +60,8 @@ def dossier_of(harness: Harness, trial: Trial) -> Dossier:
         compiler=harness.ptoas.version if harness.ptoas else "builtin",
         options=harness.target.as_options(),
         neighbours=[],
+        runtime="simulator" if harness.target.pto_isa else "shim",
+        race=asdict(found.race) if found.race else None,
     )
     inputs = to_arrays(module.function(found.launch.kernel), found.launch.args) if found.launch else {}
     cpp = trial.compilation.cpp if trial.compilation else ""
