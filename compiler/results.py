@@ -39,3 +39,5 @@ class Execution:
     build_error: str = ""
     """The C++ compiler's first error, free of paths; then there are no runs."""
     runs: tuple[Run, ...] = ()
+    unsupported: str = ""
+    """What this runtime lacks, through no fault of the C++; then there are no runs."""

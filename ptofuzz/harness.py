@@ -65,7 +65,9 @@ class Harness:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.stopwatch = Stopwatch()
-        self.runner = Runner(cxx=target.cxx, faults=target.shim_faults, timed=self.stopwatch.stage)
+        self.runner = Runner(
+            target.cxx, target.shim_faults, timed=self.stopwatch.stage, pto_isa=target.pto_isa
+        )
         self.ptoas = Ptoas(target.ptoas, target.ptoas_flags, target.compile_seconds) if target.ptoas else None
         self._builtin = BuiltinCompiler(target.compiler_faults)
 
@@ -89,6 +91,9 @@ class Harness:
         with self.stopwatch.stage("oracles"):
             for index, execution in zip(units, executions, strict=True):
                 trial = trials[index]
+                if execution.unsupported:
+                    trials[index] = replace(trial, skipped=execution.unsupported)
+                    continue
                 finding = check_execution(trial.case.module, trial.judgement, execution)
                 trials[index] = replace(trial, execution=execution, finding=finding)
         return trials
@@ -98,7 +103,7 @@ class Harness:
             return judge(
                 case.module,
                 seed=case.seed,
-                external=self.ptoas is not None,
+                external=self.ptoas is not None or self.target.pto_isa is not None,
                 suggestions=case.suggestions,
                 fixed=case.fixed,
             )

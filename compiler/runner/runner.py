@@ -43,6 +43,7 @@ class Runner:
         faults: Iterable[str] = (),
         time_limit: float = 2.0,
         timed: Callable[[str], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
+        pto_isa: Path | None = None,
     ) -> None:
         self.faults = tuple(faults)
         if unknown := sorted(set(self.faults) - SHIM_FAULTS.keys()):
@@ -50,6 +51,7 @@ class Runner:
         self.cxx = cxx
         self.time_limit = time_limit
         self.timed = timed
+        self.pto_isa = pto_isa
         find_toolchain(cxx)
 
     def execute(self, units: Sequence[Unit]) -> list[Execution]:
