@@ -1,0 +1,130 @@
+"""Reading and changing the state. Each change is a short transaction, so commands can work beside a run."""
+
+import sqlite3
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any, Self
+
+from ptofuzz.errors import UsageError
+from ptofuzz.state import database
+from ptofuzz.state.rows import Checkpoint, Issue, Standing
+
+DEFAULT_FOLDER = Path(".ptofuzz")
+
+
+class State:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._connection, self._path = connection, path
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """To change it. It is made if there is none."""
+        path = _file_in(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        return cls(database.connect(path), path)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """A copy as of now, empty if there is no state. Changes to it are not kept."""
+        path = _file_in(folder)
+        return cls(database.snapshot(path), path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def standing(self, signature: str) -> Standing:
+        rows = self._select(
+            "repository, number, url, last_comment FROM issues WHERE signature = ?", signature
+        )
+        issues = {row[0].lower(): Issue(*row) for row in rows}
+        for first, last, hits, is_new, is_ignored, *fix in self._select(
+            "first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns "
+            "FROM findings WHERE signature = ?",
+            signature,
+        ):
+            fixed_at, fixed_with, returns = fix
+            flags = bool(is_new), bool(is_ignored)
+            return Standing(signature, first, last, hits, *flags, fixed_at, fixed_with, returns, issues)
+        return Standing(signature, issues=issues)
+
+    def saw(self, signature: str, hits: int = 1, *, is_new: bool = False) -> None:
+        """It has failed. If it was fixed, it is a regression from now on."""
+        self._update(
+            signature,
+            "is_new = is_new OR (:is_new AND first_seen IS NULL), first_seen = coalesce(first_seen, :now), "
+            "last_seen = :now, hits = hits + :hits, returns = returns + (fixed_at NOT NULL), fixed_at = NULL",
+            hits=hits,
+            is_new=is_new,
+        )
+
+    def mark_fixed(self, signature: str, compiler: str) -> None:
+        self._update(
+            signature,
+            "fixed_with = iif(fixed_at IS NULL, :compiler, fixed_with), fixed_at = coalesce(fixed_at, :now)",
+            compiler=compiler,
+        )
+
+    def set_ignored(self, signature: str, is_ignored: bool) -> None:
+        self._update(signature, "is_ignored = :is_ignored", is_ignored=is_ignored)
+
+    def set_issue(self, signature: str, issue: Issue) -> None:
+        with self._transaction() as sql:
+            sql.execute("REPLACE INTO issues VALUES (?, ?, ?, ?, ?)", (signature, *astuple(issue)))
+
+    def coverage(self) -> dict[str, Counter[str]]:
+        """For each kind of target, how many programs have shown each feature."""
+        seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for target, feature, programs in self._select("target, feature, programs FROM coverage"):
+            seen[target][feature] = programs
+        return dict(seen)
+
+    def history(self) -> list[Checkpoint]:
+        """Oldest first."""
+        rows = self._select(
+            "run, target, time, seconds, programs, features, findings "
+            "FROM checkpoints JOIN runs USING (run) ORDER BY checkpoints.rowid"
+        )
+        return [Checkpoint(*row) for row in rows]
+
+    def begin_run(self, target: str, seed: int) -> int:
+        """Its number, from 1. What earlier runs found is no longer new."""
+        with self._transaction() as sql:
+            sql.execute("UPDATE findings SET is_new = 0")
+            added = sql.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", (target, time.time(), str(seed)))
+            return added.lastrowid or 0
+
+    def checkpoint(self, point: Checkpoint, seen: Mapping[str, int]) -> None:
+        run, target, *figures = astuple(point)
+        with self._transaction() as sql:
+            sql.executemany("REPLACE INTO coverage VALUES (?, ?, ?)", ((target, *it) for it in seen.items()))
+            sql.execute("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?)", (run, *figures))
+
+    def _update(self, signature: str, assignments: str, **values: object) -> None:
+        with self._transaction() as sql:
+            sql.execute("INSERT OR IGNORE INTO findings (signature) VALUES (?)", (signature,))
+            sql.execute(
+                f"UPDATE findings SET {assignments} WHERE signature = :signature",
+                values | {"signature": signature, "now": time.time()},
+            )
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        with database.explained(self._path):
+            return self._connection.execute(f"SELECT {query}", values).fetchall()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with database.explained(self._path), self._connection:
+            yield self._connection
+
+
+def _file_in(folder: Path) -> Path:
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"--state takes a folder, and {folder} is a file")
+    return folder / database.FILE
