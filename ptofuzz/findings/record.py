@@ -1,6 +1,6 @@
 """A finding as it is kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from oracles.finding import Blame, Finding, Kind
@@ -41,6 +41,8 @@ class Record:
     runtime: str = "shim"
     """Or `simulator`."""
     race: dict[str, Any] | None = None
+    formerly: list[str] = field(default_factory=list)
+    """The signatures that it had before a later run reduced it further."""
 
 
 @dataclass(frozen=True)
