@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -43,6 +43,8 @@ class Size(NamedTuple):
 
 
 Valid = tuple[Size, Size]
+Gate = tuple[Value, bool]
+"""A bound or a condition, and whether a region runs when it is taken or when it is not."""
 ZERO, ONE = Size.of(0), Size.of(1)
 
 
@@ -93,7 +95,18 @@ class Scope:
     """A number that differs in each trip of the enclosing loops."""
     tiles: list[Live] = field(default_factory=list)
     storage: list[Storage] = field(default_factory=list)
+    gate: Gate | None = None
     windows: dict[object, Any] = field(default_factory=dict)
+
+
+class Switch(NamedTuple):
+    """A loop's bound or a condition, which arguments of its own decide."""
+
+    arguments: Sequence[Value]
+    outcomes: Sequence[int]
+    """The trips, or whether it holds, by run."""
+    gates: Sequence[Gate]
+    """The switches of the regions around it."""
 
 
 class Builder:
@@ -109,6 +122,7 @@ class Builder:
         """How many regions lie around the next recipe."""
         self.arguments: dict[Value, Sequence[int | float | Style | Array] | None] = {}
         """The value or the data of each, by run. None leaves them to the reference."""
+        self.switches: dict[Value, Switch] = {}
         self.declarations: list[Function] = []
         self.constants: dict[tuple[Scalar, int | str], Op] = {}
         self.scopes = [Scope([])]
@@ -202,6 +216,13 @@ class Builder:
     def pointer(self, element: Scalar, runs: Sequence[Style | Array] | None, hint: str) -> Value:
         value = self.value(Pointer(element), hint)
         self.arguments[value] = runs
+        return value
+
+    def switch(self, outcomes: Sequence[int], define: Callable[[], Value]) -> Value:
+        known = len(self.arguments)
+        value = define()
+        gates = [scope.gate for scope in self.scopes if scope.gate and scope.gate[0] in self.switches]
+        self.switches[value] = Switch(list(self.arguments)[known:], outcomes, gates)
         return value
 
     @contextmanager

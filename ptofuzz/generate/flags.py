@@ -38,7 +38,7 @@ def _pipe(op: Op) -> str:
             return _ALL
         case "tmov" | "textract" | "tinsert":
             return _MOVES.get((src, dst), _ALL)
-    return "M" if dst == "acc" else "V"
+    return {"acc": "M", "vec": "V"}.get(dst, _ALL)
 
 
 def synchronized(b: Builder, block: Block) -> Block:

@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-import numpy as np
-
 from ptofuzz.choices import Choices
-from ptofuzz.generate import flags, recipes, transfers, weights
+from ptofuzz.generate import flags, recipes, runs, transfers, weights
 from ptofuzz.generate.builder import Builder, DeadEndError, Scope
-from ptofuzz.generate.data import FEWEST_RUNS, RUNS
 from ptofuzz.generate.profile import Profile
 from ptoir.ir import Block, Function, Module, Syntax, make_op
 from reference.inputs import Suggestion
@@ -92,20 +89,4 @@ def _sample(b: Builder, kind: Core | None) -> Sample:
     if b.uses("own-flags"):
         body = flags.synchronized(b, body)
     kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)
-    return Sample(Module((*b.declarations, kernel), b.arch), b.syntax, b.features, _suggestions(b))
-
-
-def _suggestions(b: Builder) -> tuple[Suggestion, ...]:
-    """A run with the arguments of another only draws new data, and two draws are enough."""
-    given = {value.name: runs for value, runs in b.arguments.items() if runs is not None}
-    varied = [runs for runs in given.values() if any(each is not runs[0] for each in runs)]
-    distinct = {tuple([_key(runs[run]) for runs in varied]): run for run in range(RUNS)}
-    kept = sorted(distinct.values()) if len(distinct) >= FEWEST_RUNS else range(FEWEST_RUNS)
-    return tuple({name: runs[run] for name, runs in given.items()} for run in kept)
-
-
-def _key(given: object) -> object:
-    """Equal only for arguments that are the same, which the two zeros of a float are not."""
-    if isinstance(given, np.ndarray):
-        return given.tobytes()
-    return given.hex() if isinstance(given, float) else given
+    return Sample(Module((*b.declarations, kernel), b.arch), b.syntax, b.features, runs.suggestions(b))

@@ -53,6 +53,10 @@ def condition(b: Builder) -> Value:
     if slot and b.choices.chance(60):
         return _compare(b, b.choices.pick(("eq", "ne")), b.arith("remsi", slot, 2), 0)
     outcomes = b.choices.shuffled([True, False, *(b.choices.chance(60) for _ in range(RUNS - 2))])
+    return b.switch(outcomes, lambda: _decided(b, outcomes))
+
+
+def _decided(b: Builder, outcomes: Sequence[bool]) -> Value:
     if b.choices.chance(25):
         return b.argument(I1, [int(outcome) for outcome in outcomes], "flag")
     predicate, threshold = b.choices.pick(list(_THRESHOLD_TESTS)), b.choices.between(0, 4)

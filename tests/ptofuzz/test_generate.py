@@ -66,7 +66,7 @@ def test_every_suggestion_is_a_defined_run():
 
 
 def test_a_program_without_scalars_has_two_runs():
-    assert {len(sample.suggestions) for sample in samples()} == {2, 3}
+    assert min(len(sample.suggestions) for sample in samples()) == 2
     for sample in samples():
         if not any(isinstance(given, int | float | np.ndarray) for given in sample.suggestions[0].values()):
             assert len(sample.suggestions) == 2

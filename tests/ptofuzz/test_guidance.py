@@ -46,8 +46,8 @@ def test_guidance_favours_what_is_unseen():
 
 
 def test_a_known_bugs_ops_are_mostly_but_not_always_left_out():
-    steered = programs_with("op pto.tcvt", replace(PLAIN, suspects=frozenset({"pto.tcvt"})))
-    assert 0 < steered < programs_with("op pto.tcvt", PLAIN) / 2
+    steered = programs_with("op pto.tmatmul", replace(PLAIN, suspects=frozenset({"pto.tmatmul"})))
+    assert 0 < steered < programs_with("op pto.tmatmul", PLAIN) / 2
 
 
 def test_the_corpus_keeps_only_what_adds_and_prunes_what_adds_least(monkeypatch):

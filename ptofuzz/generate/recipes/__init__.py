@@ -13,6 +13,7 @@ from ptofuzz.generate.recipes import (
     cube,
     elementwise,
     handed_on,
+    hazards,
     memory,
     reduce,
     scalar,
@@ -55,5 +56,6 @@ RECIPES: dict[str, Callable[[Builder], object]] = {
     **cube.RECIPES,
     **scalar.RECIPES,
     **handed_on.RECIPES,
+    **hazards.RECIPES,
     **control.recipes(_fill_region),
 }

@@ -30,13 +30,15 @@ def _bounds(b: Builder, of: Scalar, least_trips: int) -> _Bounds:
     uppers = [lower + count * step - b.choices.below(step) for count in trips]
     if b.choices.chance(25):
         return _Bounds(lower, b.constant(max(uppers[:2]), of), step)
-    upper = sizes.at_run_time(b, uppers, "end") if of == INDEX else b.argument(of, uppers, "end")
+    upper = b.switch(
+        trips, lambda: sizes.at_run_time(b, uppers, "end") if of == INDEX else b.argument(of, uppers, "end")
+    )
     return _Bounds(lower, upper, step)
 
 
 def _trip_scope(b: Builder, counter: Value, bounds: _Bounds) -> tuple[Scope, Value]:
     """The scope of a loop's body, and the number of the trip."""
-    outer, scope = b.scope.slot, Scope([])
+    outer, scope = b.scope.slot, Scope([], gate=(bounds.upper, True))
     with b.entering(scope):
         trip = counter if counter.type == INDEX else b.define("arith.index_cast", INDEX, "trip", src=counter)
         trip = b.arith("subi", trip, bounds.lower, "trip") if bounds.lower else trip
@@ -127,8 +129,8 @@ def _goes_on(b: Builder, counter: Value, upper: Value) -> Value:
 def branch(b: Builder, condition: Value, *arms: Callable[[], Sequence[Value] | None]) -> tuple[Value, ...]:
     """Each of the two arms returns what it yields."""
     regions = []
-    for arm in arms:
-        scope = Scope([], b.scope.slot)
+    for arm, is_taken in zip(arms, (True, False), strict=True):
+        scope = Scope([], b.scope.slot, gate=(condition, is_taken))
         with b.entering(scope):
             yielded = arm() or ()
             transfers.flush(b)

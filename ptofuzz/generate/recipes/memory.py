@@ -6,9 +6,8 @@ from dataclasses import replace
 from ptofuzz.generate import data, operands, sizes, tiles, transfers
 from ptofuzz.generate.builder import Builder, Live, Size, Valid
 from ptofuzz.generate.estimates import Estimate, whole_range
-from ptofuzz.generate.recipes.elementwise import ADD, accepts_second, result_of
-from ptoir.types import BF16, F16, F32, I8, I16, I32, I64, PADS, UI64, Scalar, Tile
-from reference.geometry.tiles import KIB
+from ptofuzz.generate.recipes.elementwise import ADD, accepts_second
+from ptoir.types import BF16, F16, F32, I8, I16, I32, I64, PADS, UI64, Scalar
 from reference.inputs import Edges
 
 
@@ -110,25 +109,6 @@ def tinsert(b: Builder) -> None:
     b.emit("pto.tinsert", src=src, row=b.index(row), col=b.index(col), dst=dst)
 
 
-def pressure(b: Builder) -> None:
-    """Tiles that together overflow the space, while one lives throughout. Few columns are valid."""
-    rows = b.choices.pick((32, 40, 48))
-    valid = Size.of(rows), Size.of(sizes.edge(b, 17))
-
-    def big() -> Live:
-        cols = b.choices.pick((32, 24, 40)) * KIB // F32.size // rows // 8 * 8
-        return tiles.allocate(b, Tile("vec", F32, (rows, cols), (rows, valid[1].high)), valid)
-
-    with transfers.episode(b):
-        total = operands.fill(b, big())
-        for _ in range(4 if b.arch == "a3" else 5):
-            with transfers.episode(b):
-                term, result = operands.fill(b, big()), big()
-                estimate = result_of(ADD, F32, total.estimate, term.estimate)
-                src0, src1 = tiles.read(b, total), tiles.read(b, term)
-                b.emit("pto.tadd", src0=src0, src1=src1, dst=tiles.write(b, result, estimate))
-
-
 RECIPES = {
     "pto.tload": tload,
     "pto.tstore": tstore,
@@ -139,5 +119,4 @@ RECIPES = {
     "pto.tfillpad": tfillpad,
     "pto.textract": textract,
     "pto.tinsert": tinsert,
-    "pressure": pressure,
 }
