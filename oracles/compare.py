@@ -16,14 +16,20 @@ from reference.results import Expectation, ExpectedRange, Knowledge
 
 def first_mismatch(names: Sequence[str], expectation: Expectation, run: Run) -> Mismatch | None:
     for index, expected in expectation.buffers.items():
-        before, after = expectation.launch.args[index], run.buffers[index]
-        assert isinstance(before, Buffer)
-        got = [Segment(known.offset, after.read(known.offset, known.data.size)) for known in expected.ranges]
-        strays = _strays(before, Buffer(after.size, tuple(got)), after, expected.element)
-        for known, (_, data) in chain(zip(expected.ranges, got, strict=True), strays):
+        for known, data in stretches(expectation, run, index):
             if mismatch := _compare(names[index], expected.element, known, data):
                 return mismatch
     return None
+
+
+def stretches(expectation: Expectation, run: Run, index: int) -> Iterator[tuple[ExpectedRange, Bytes]]:
+    """The parts of one buffer that are compared: what each should hold, and what it does."""
+    before, expected, after = expectation.launch.args[index], expectation.buffers[index], run.buffers[index]
+    assert isinstance(before, Buffer)
+    got = [Segment(known.offset, after.read(known.offset, known.data.size)) for known in expected.ranges]
+    strays = _strays(before, Buffer(after.size, tuple(got)), after, expected.element)
+    for known, (_, data) in chain(zip(expected.ranges, got, strict=True), strays):
+        yield known, data
 
 
 def _strays(
@@ -37,20 +43,32 @@ def _strays(
             yield ExpectedRange(offset, kept, np.zeros(data.size // element.size, np.uint8)), segment
 
 
-def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mismatch | None:
+def wrong_elements(element: Scalar, known: ExpectedRange, got: Bytes) -> NDArray[np.bool_]:
     bits = np.dtype(f"u{element.size}")
-    wrong = (known.data.view(bits) != got.view(bits)) & (known.knowledge <= Knowledge.EXACT)
+    wrong: NDArray[np.bool_] = (known.data.view(bits) != got.view(bits)) & (
+        known.knowledge <= Knowledge.EXACT
+    )
     if known.low is not None and known.high is not None:
         numbers = _numbers(got, element)
         is_within = np.where(
             np.isnan(known.low), np.isnan(numbers), (known.low <= numbers) & (numbers <= known.high)
         )
         wrong |= ~is_within & (known.knowledge == Knowledge.BOUNDED)
+    return wrong
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def differences(element: Scalar, known: ExpectedRange, got: Bytes) -> NDArray[np.float64]:
+    """Infinite where there is no number to give."""
+    found = np.abs(_numbers(got, element) - _numbers(known.data, element))
+    return np.where(np.isnan(found), np.inf, found)
+
+
+def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mismatch | None:
+    wrong = wrong_elements(element, known, got)
     if not wrong.any():
         return None
     first = int(wrong.argmax())
-    with np.errstate(invalid="ignore", over="ignore"):
-        differences = np.abs(_numbers(got, element)[wrong] - _numbers(known.data, element)[wrong])
     expected = _shown(known.data, element, first)
     if known.knowledge[first] == Knowledge.BOUNDED and known.low is not None and known.high is not None:
         expected += f" (from {known.low[first]:.9g} to {known.high[first]:.9g})"
@@ -58,7 +76,7 @@ def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mi
         argument=name,
         dtype=element.name,
         wrong=int(wrong.sum()),
-        max_diff=float(np.where(np.isnan(differences), np.inf, differences).max()),
+        max_diff=float(differences(element, known, got)[wrong].max()),
         index=known.offset // element.size + first,
         expected=expected,
         got=_shown(got, element, first),
