@@ -1,22 +1,55 @@
-"""Whose bug it is: a wrong result is tried again with the compiler, then the runtime, exchanged."""
+"""Whose bug it is: a wrong result is tried again with the compiler, the runtime and both exchanged."""
 
 from dataclasses import replace
+from functools import cache
+from typing import Literal
 
-from oracles.finding import RUN_TIME_KINDS, Blame
+from oracles.finding import RUN_TIME_KINDS, Blame, Finding
 from ptofuzz.harness import Harness, Trial
 from ptofuzz.target import Target
 
+Result = Literal["passes", "same", "other"]
+"""What a cell of the matrix shows. `other` is another failure, or no answer."""
+
 
 def with_blame(target: Target, trial: Trial) -> Trial:
-    if trial.finding is None or trial.finding.kind not in RUN_TIME_KINDS:
+    """What only the compiler can have done, a refusal or C++ that varies, its oracle has blamed already."""
+    found = trial.finding
+    if found is None or found.kind not in RUN_TIME_KINDS:
         return trial
-    exchanged: dict[Blame, Target] = {
-        "compiler": replace(target, ptoas=(), ptoas_flags=(), faults=target.shim_faults),
-        "simulator": replace(target, faults=target.compiler_faults),
-    }
-    for blame, other in exchanged.items():
-        if other != target:
-            (second,) = Harness(other).run([trial.pinned()])
-            if second.was_compared and second.finding is None:
-                return replace(trial, finding=replace(trial.finding, blame=blame))
-    return trial
+
+    @cache
+    def on(cell: Target) -> Result:
+        return "same" if cell == target else _result(found, Harness(cell).run([trial.pinned()])[0])
+
+    other_compiler, other_runtime = on(on_builtin(target)), on(on_shim(target))
+    blame, plainest = _follows(other_compiler, other_runtime), on_builtin(on_shim(target))
+    if blame != "unknown" and "passes" not in (other_compiler, other_runtime) and on(plainest) != "passes":
+        blame = "unknown"  # It fails everywhere, so the program or the reference may be at fault.
+    return replace(trial, finding=replace(found, blame=blame))
+
+
+def on_builtin(target: Target) -> Target:
+    return replace(target, ptoas=(), ptoas_flags=(), faults=target.shim_faults)
+
+
+def on_shim(target: Target) -> Target:
+    return replace(target, pto_isa=None, faults=target.compiler_faults)
+
+
+def _follows(other_compiler: Result, other_runtime: Result) -> Blame:
+    """Where both have a bug in one program, the one that gives this very failure by itself is blamed."""
+    match other_compiler, other_runtime:
+        case ("passes", "same" | "other") | ("other", "same"):
+            return "compiler"
+        case ("same" | "other", "passes") | ("same", "other"):
+            return "simulator"
+    return "unknown"
+
+
+def _result(found: Finding, second: Trial) -> Result:
+    again = second.finding
+    # A race changes no result on a CPU, and only the shim sees it.
+    if again is None or (again.kind == "race" and found.kind != "race"):
+        return "passes" if second.was_compared else "other"
+    return "same" if (again.kind, again.actual) == (found.kind, found.actual) else "other"

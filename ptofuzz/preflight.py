@@ -18,7 +18,10 @@ def check_runtime(target: Target) -> None:
     good, wrong = simple_kernel("pto.tabs"), simple_kernel("pto.tneg")
     judgement = judge(good)
     unit = Unit(BuiltinCompiler().compile(good).cpp, good, [each.launch for each in judgement.expectations])
-    executions = Runner(cxx=cxx).execute([unit, replace(unit, cpp=BuiltinCompiler().compile(wrong).cpp)])
+    runner = Runner(cxx, pto_isa=target.pto_isa)
+    executions = runner.execute([unit, replace(unit, cpp=BuiltinCompiler().compile(wrong).cpp)])
+    if lack := executions[0].unsupported:
+        raise ToolError(f"the simplest kernel does not run: {lack}. Check --pto-isa and --cxx.")
     on_good, on_wrong = (check_execution(good, judgement, execution) for execution in executions)
     if on_good:
         raise ToolError(

@@ -30,6 +30,8 @@ class Target:
                 raise UsageError(f"there is no planted fault '{name}'; `ptofuzz faults` lists them")
         if self.ptoas and self.compiler_faults:
             raise UsageError(f"{self.compiler_faults[0]} is a fault of the builtin compiler: drop --ptoas")
+        if self.pto_isa and self.shim_faults:
+            raise UsageError(f"{self.shim_faults[0]} is a fault of the shim: drop --pto-isa")
         if self.ptoas_flags and not self.ptoas:
             raise UsageError("--ptoas-flags needs --ptoas")
         if not self.compile_seconds > 0:

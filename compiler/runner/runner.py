@@ -14,8 +14,9 @@ from typing import IO
 from compiler.results import Execution, ToolError
 from compiler.runner.diagnostics import first_error, raise_if_machine_trouble, suspects
 from compiler.runner.faults import SHIM_FAULTS
+from compiler.runner.simulator import Simulator, find_simulator, refusal, shim_only_call
 from compiler.runner.source import can_share_a_file, join_units, kernels_of
-from compiler.runner.toolchain import find_toolchain
+from compiler.runner.toolchain import Toolchain, find_toolchain
 from compiler.runner.unit import Unit
 from compiler.runner.wire import read_run, write_launch
 from ptoir.launch import Buffer, Launch
@@ -29,10 +30,13 @@ _SECONDS_PER_BYTE, _LONGEST_ALLOWANCE = 1 / 2**20, 120
 _HOST_TROUBLE = (72, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
 _SCRATCH_PREFIX, _STALE_SECONDS = "ptofuzz-batch-", 24 * 3600
 
+_Runtime = Toolchain | Simulator
+
 
 class Runner:
-    """Runs C++ from any compiler on the shim. It holds no resources, and many can work side by side.
+    """Runs C++ from any compiler on the shim, or on the simulator of the checkout `pto_isa`.
 
+    It holds no resources, and many can work side by side.
     `time_limit` is the CPU time of one launch in seconds, before an allowance for the size of its data.
     `timed` is entered around each stage, with the name "g++" or "running".
     """
@@ -52,17 +56,35 @@ class Runner:
         self.time_limit = time_limit
         self.timed = timed
         self.pto_isa = pto_isa
+        if pto_isa:
+            find_simulator(cxx, pto_isa)
         find_toolchain(cxx)
 
     def execute(self, units: Sequence[Unit]) -> list[Execution]:
         """One result for each unit, which does not depend on the others."""
+        if self.pto_isa is None:
+            return self._execute(units, find_toolchain(self.cxx))
+        executions = [Execution(unsupported=shim_only_call(unit)) for unit in units]
+        tried = [position for position, each in enumerate(executions) if not each.unsupported]
+        results = self._execute([units[each] for each in tried], find_simulator(self.cxx, self.pto_isa))
+        for position, execution in zip(tried, results, strict=True):
+            executions[position] = execution
+        # The shim holds the NPU's rules. What only the simulator refuses, it merely does not implement.
+        refused = [position for position in tried if refusal(executions[position])]
+        on_shim = self._execute([units[each] for each in refused], find_toolchain(self.cxx))
+        for position, second in zip(refused, on_shim, strict=True):
+            if not _refuses_too(second, executions[position]):
+                executions[position] = Execution(unsupported=refusal(executions[position]))
+        return executions
+
+    def _execute(self, units: Sequence[Unit], runtime: _Runtime) -> list[Execution]:
         executions: dict[int, Execution] = {}
         try:
             _remove_stale_scratch()
             with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX) as scratch:
                 for positions, in_namespaces in _batches(units):
                     batch = [units[position] for position in positions]
-                    results = self._execute_batch(batch, in_namespaces, Path(scratch).absolute())
+                    results = self._execute_batch(batch, runtime, in_namespaces, Path(scratch).absolute())
                     executions.update(zip(positions, results, strict=True))
         except OSError as error:
             raise ToolError(
@@ -70,8 +92,10 @@ class Runner:
             ) from error
         return [executions[position] for position in range(len(units))]
 
-    def _execute_batch(self, units: Sequence[Unit], in_namespaces: bool, scratch: Path) -> list[Execution]:
-        outcome = self._build_and_run(units, in_namespaces, scratch)
+    def _execute_batch(
+        self, units: Sequence[Unit], runtime: _Runtime, in_namespaces: bool, scratch: Path
+    ) -> list[Execution]:
+        outcome = self._build_and_run(units, runtime, in_namespaces, scratch)
         if not isinstance(outcome, str):
             return outcome
         raise_if_machine_trouble(outcome)
@@ -79,19 +103,21 @@ class Runner:
             return [Execution(first_error(outcome))]
         executions: dict[int, Execution] = {}
         for part in _split(len(units), suspects(outcome)):
-            results = self._execute_batch([units[position] for position in part], in_namespaces, scratch)
+            results = self._execute_batch(
+                [units[position] for position in part], runtime, in_namespaces, scratch
+            )
             executions.update(zip(part, results, strict=True))
         return [executions[position] for position in range(len(units))]
 
     def _build_and_run(
-        self, units: Sequence[Unit], in_namespaces: bool, scratch: Path
+        self, units: Sequence[Unit], runtime: _Runtime, in_namespaces: bool, scratch: Path
     ) -> list[Execution] | str:
         """The executions, or the diagnostics if the batch cannot be built or loaded."""
         toolchain, library = find_toolchain(self.cxx), scratch / "kernels.so"
         source = join_units(units, in_namespaces=in_namespaces)
         seconds = _BUILD_SECONDS + _BUILD_SECONDS_PER_UNIT * len(units)
         with self.timed("g++"):
-            diagnostics = toolchain.build_library(source, units[0].module.arch, library, seconds)
+            diagnostics = runtime.build_library(source, units[0].module.arch, library, seconds)
         if diagnostics is not None:
             return diagnostics
         with self.timed("running"):
@@ -119,6 +145,12 @@ class Runner:
                 kernel, is_a5 = numbers[index, launch.kernel, len(launch.args)], unit.module.arch == "a5"
                 seconds = self.time_limit + _allowance(launch)
                 write_launch(file, launch, unit=index, kernel=kernel, is_a5=is_a5, seconds=seconds)
+
+
+def _refuses_too(on_shim: Execution, on_simulator: Execution) -> bool:
+    if on_shim.build_error or on_simulator.build_error:
+        return bool(on_shim.build_error)
+    return any(run.status == "trapped" for run in on_shim.runs)
 
 
 def _batches(units: Sequence[Unit]) -> Iterator[tuple[list[int], bool]]:

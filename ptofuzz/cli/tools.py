@@ -30,7 +30,8 @@ def doctor(target: Target) -> None:
 
     def runtime() -> str:
         check_runtime(target)
-        return f"{target.cxx} builds the shim; a good kernel passes and a wrong one is noticed"
+        built = "the simulator" if target.pto_isa else "the shim"
+        return f"{target.cxx} builds {built}; a good kernel passes and a wrong one is noticed"
 
     def compiler() -> str:
         harness = Harness(target)

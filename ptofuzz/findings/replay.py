@@ -1,6 +1,6 @@
 """Running stored findings again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -39,6 +39,9 @@ def _rerun(harness: Harness, folder: Path, record: Record) -> tuple[Status, str]
     # The stored command is never run: a finding may come from anyone.
     if record.compiler != "builtin" and harness.ptoas is None:
         return "skipped", f"found with {record.compiler}: pass --ptoas"
+    if record.runtime == "simulator" and harness.target.pto_isa is None:
+        return "skipped", "found on the simulator: pass --pto-isa"
+    harness = _on_its_cell(harness, record)
     (trial,) = harness.run(
         [read_case(folder / REPRO, harness.target.choose_arch(record.arch), load_arrays(folder / INPUTS))]
     )
@@ -48,3 +51,13 @@ def _rerun(harness: Harness, folder: Path, record: Record) -> tuple[Status, str]
     if trial.skipped or (trial.judgement.verdict == "unspecified" and record.kind not in ("crash", "hang")):
         return "skipped", trial.skipped or f"the program is unspecified: {trial.judgement.reason}"
     return "passes", ""
+
+
+def _on_its_cell(harness: Harness, record: Record) -> Harness:
+    """One command replays a folder of findings from several cells of the matrix."""
+    target = harness.target
+    if record.runtime != "simulator":
+        target = replace(target, pto_isa=None)
+    elif record.compiler == "builtin":
+        target = replace(target, ptoas=(), ptoas_flags=())
+    return harness if target == harness.target else Harness(target)

@@ -1,0 +1,88 @@
+"""Calling the C++ compiler, and keeping what it need build only once."""
+
+import fcntl
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from compiler.results import ToolError
+
+EXACT_FLAGS = ("-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fsigned-char", "-pipe")
+"""With these, arithmetic means the same on every machine."""
+
+ADVICE = "Install g++ 12 or later (on Debian or Ubuntu: apt install g++), or name one with --cxx."
+SETUP_SECONDS = 300
+
+
+@cache
+def identify(cxx: str) -> tuple[tuple[str, ...], str]:
+    """The command with its full path, and the text that tells this compiler from others."""
+    try:
+        name, *options = [cxx] if shutil.which(cxx) else shlex.split(cxx)
+        found = shutil.which(name)
+    except ValueError:
+        found = None
+    if found is None:
+        raise ToolError(f"the C++ compiler {cxx!r} was not found. {ADVICE}")
+    command = (str(Path(found).absolute()), *options)
+    try:
+        version = subprocess.run(
+            (*command, "--version"), stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise ToolError(f"the C++ compiler {cxx!r} does not run. {ADVICE}") from error
+    return command, f"{command} {version.stdout!r} {os.uname().machine}"
+
+
+def run_compiler(command: Sequence[str], source: str, scratch: Path, seconds: int) -> str | None:
+    # The shell sets the CPU limit, which spares Python a fork and holds even if Python is killed.
+    limited = ("/bin/sh", "-c", f'ulimit -c 0; ulimit -S -t {seconds} 2>/dev/null; exec "$@"', "sh", *command)
+    done = subprocess.run(
+        limited,
+        input=source.encode(errors="replace"),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        cwd=scratch,
+        env={**os.environ, "LC_ALL": "C", "TMPDIR": str(scratch)},
+        check=False,
+    )
+    return done.stdout.decode(errors="replace") if done.returncode else None
+
+
+def error_line(diagnostics: str) -> str:
+    lines = diagnostics.splitlines() or ["no message"]
+    return next((line for line in lines if "error" in line), lines[0])
+
+
+def cached(runtime: str, key: str, last_file: str, build: Callable[[Path], None]) -> Path:
+    """A folder that `build` has filled. Processes that start together wait for one of them."""
+    given = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    entry = (given if given.is_absolute() else Path.home() / ".cache") / "ptofuzz" / runtime / key
+    if not (entry / last_file).exists():
+        try:
+            _fill(entry, last_file, build)
+        except OSError as error:
+            raise ToolError(
+                f"cannot build the {runtime} in {entry.parent}: {error.strerror}. "
+                "Set XDG_CACHE_HOME to a folder that you can write."
+            ) from error
+    return entry
+
+
+def _fill(entry: Path, last_file: str, build: Callable[[Path], None]) -> None:
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with (entry.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if (entry / last_file).exists():
+            return
+        with tempfile.TemporaryDirectory(prefix="building-", dir=entry.parent) as scratch:
+            staged = Path(scratch) / "entry"
+            staged.mkdir()
+            build(staged)
+            shutil.rmtree(entry, ignore_errors=True)
+            staged.rename(entry)

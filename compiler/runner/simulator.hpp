@@ -1,0 +1,60 @@
+// What stands before kernels that are built on pto-isa's CPU simulator. It changes no op.
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <type_traits>
+
+// The C library would print a failed assertion where nobody reads it.
+#define __assert_fail ptofuzz_assert_fail
+
+// A constrained overload wins over the simulator's own, which instantiates a thread class for each loop.
+namespace pto::cpu {
+template <typename Fn>
+    requires true
+void parallel_for_1d(std::size_t begin, std::size_t end, std::size_t, Fn fn) {
+    for (std::size_t i = begin; i < end; i++) fn(i);
+}
+}  // namespace pto::cpu
+
+#include "pto/pto-inst.hpp"
+
+static_assert(!std::is_same_v<bfloat16_t, half>, "ptofuzz: bf16 is f16");
+
+// The host's side of these two is in pto/launch.hpp and runtime/machine.hpp of the shim.
+namespace pto::shim {
+
+struct Argument {
+    void* pointer;
+    int64_t integer;
+    double real;
+
+    template <class T> operator T*() const { return static_cast<T*>(pointer); }
+
+    template <class T> operator T() const {
+        if constexpr (std::is_integral_v<T>) return T(integer);
+        else return T(real);
+    }
+};
+
+[[noreturn]] void trap(const char* phrase, const char* numbers, ...);
+
+}  // namespace pto::shim
+
+extern "C" __attribute__((visibility("default"))) void ptofuzz_launch(int64_t kernel,
+                                                                      const pto::shim::Argument* args);
+
+extern "C" void ptofuzz_assert_fail(const char* condition, const char* file, unsigned line,
+                                    const char*) noexcept {
+    char phrase[400];
+    snprintf(phrase, sizeof phrase, "the simulator asserts in %s that %s", basename(file), condition);
+    pto::shim::trap(phrase, "line %u", line);
+}
+
+// Each batch calls this as it is loaded, so that its launches inherit the memory.
+inline bool ptofuzz_set_up(pto::NPUArch arch) {
+    setenv("PTO_CPU_SIM_NUM_CORES", "1", 1);
+    pto::NPU_MEMORY_INIT(arch);
+    return true;
+}

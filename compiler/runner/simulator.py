@@ -1,0 +1,92 @@
+"""pto-isa's CPU simulator as a runtime. Its kernels are loaded by the shim's host."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from compiler.results import Execution, ToolError
+from compiler.runner.cxx import EXACT_FLAGS, SETUP_SECONDS, cached, error_line, identify, run_compiler
+from compiler.runner.diagnostics import raise_if_machine_trouble
+from compiler.runner.unit import Unit
+from ptoir.types import Arch
+
+_PRELUDE = Path(__file__).with_suffix(".hpp")
+_PRECOMPILED = f"{_PRELUDE.name}.gch"
+_LANDMARKS = ("pto/pto-inst.hpp", "pto/cpu")
+
+_FLAGS = (
+    *("-std=c++23", *EXACT_FLAGS, "-D__CPU_SIM", "-D__DAV_VEC__", "-D__DAV_CUBE__"),
+    *("-O0", "-w", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-asynchronous-unwind-tables"),
+    *("-fno-lifetime-dse", "-fstack-reuse=none", "--param=ggc-min-heapsize=400000"),
+)
+_ARCHS: dict[Arch, str] = {"a3": "A2A3", "a5": "A5"}
+
+_ADVICE = "It needs C++23's std::bfloat16_t: name g++ 14 or later with --cxx."
+_BF16_IS_F16 = "ptofuzz: bf16 is f16"
+_SHIM_ONLY = re.compile(r"\b(CASTPTR|MTE_L0C_GM)[<(]")
+_ASSERTS = re.compile(r"the simulator asserts .*?(?= -- |$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Simulator:
+    command: tuple[str, ...]
+    """The C++ compiler, with the flags that the precompiled header was built with."""
+    directory: Path
+    """Its entry in the cache."""
+
+    def build_library(self, source: str, arch: Arch, library: Path, seconds: int) -> str | None:
+        """Compiles and links one file. Returns None if that works, or else the diagnostics."""
+        set_up = f"static const bool ptofuzz_is_set_up = ptofuzz_set_up(pto::NPUArch::{_ARCHS[arch]});\n"
+        header = ("-include", str(self.directory / _PRELUDE.name))
+        arguments = (*header, "-x", "c++", "-", "-o", str(library), "-shared", "-s")
+        return run_compiler((*self.command, *arguments), set_up + source, library.parent, seconds)
+
+
+def find_simulator(cxx: str, checkout: Path) -> Simulator:
+    include = checkout.resolve() / "include"
+    for landmark in _LANDMARKS:
+        if not (include / landmark).exists():
+            raise ToolError(f"--pto-isa: {checkout} is no checkout of pto-isa: it has no include/{landmark}")
+    compiler, identity = identify(cxx)
+    command = (*compiler, *_FLAGS, "-I", str(include))
+    build = partial(_precompile, cxx, command)
+    return Simulator(command, cached("simulator", _key(identity, include), _PRECOMPILED, build))
+
+
+def shim_only_call(unit: Unit) -> str:
+    """Why the simulator need not be tried on this unit, if it need not."""
+    call = _SHIM_ONLY.search(unit.cpp)
+    return f"the simulator has no micro-ops ({call[1]})" if call else ""
+
+
+def refusal(execution: Execution) -> str:
+    """What the simulator said, if it would not build the unit or stopped at an assertion of its own."""
+    if execution.build_error:
+        return f"the simulator cannot build it: {execution.build_error}"
+    return next((said[0] for run in execution.runs if (said := _ASSERTS.search(run.diagnostic))), "")
+
+
+@cache
+def _key(identity: str, include: Path) -> str:
+    digest = hashlib.sha256(ascii((identity, _FLAGS, include)).encode() + _PRELUDE.read_bytes())
+    try:
+        for path in sorted(filter(Path.is_file, include.rglob("*"))):
+            digest.update(bytes(path) + path.read_bytes())
+    except OSError as error:
+        raise ToolError(f"--pto-isa: cannot read {error.filename}: {error.strerror}") from error
+    return digest.hexdigest()[:20]
+
+
+def _precompile(cxx: str, command: tuple[str, ...], directory: Path) -> None:
+    header = directory / _PRELUDE.name
+    header.write_bytes(_PRELUDE.read_bytes())
+    arguments = ("-x", "c++-header", str(header), "-o", str(directory / _PRECOMPILED))
+    diagnostics = run_compiler((*command, *arguments), "", directory, SETUP_SECONDS)
+    if diagnostics is None:
+        return
+    raise_if_machine_trouble(diagnostics)
+    if f"failed: {_BF16_IS_F16}" in diagnostics or _BF16_IS_F16 in error_line(diagnostics):
+        raise ToolError(f"with {cxx}, the simulator's bf16 silently becomes f16. {_ADVICE}")
+    raise ToolError(f"{cxx} cannot build the simulator ({error_line(diagnostics)}). {_ADVICE}")
