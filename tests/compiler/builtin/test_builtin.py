@@ -47,10 +47,10 @@ def test_addresses_must_match_the_level(body, level, complaint):
 
 def test_sync_is_inserted_unless_the_file_places_flags_or_the_caller_decides():
     plain, flagged = kernel(PLANNED), kernel(PLANNED + "pto.set_flag[<PIPE_V>, <PIPE_MTE3>, <EVENT_ID1>]")
-    assert "pipe_barrier" in cpp(plain)
-    assert "pipe_barrier" not in cpp(plain, insert_sync=False)
-    assert "pipe_barrier" not in cpp(flagged)
-    assert "pipe_barrier" in cpp(flagged, insert_sync=True)
+    assert "wait_flag" in cpp(plain)
+    assert "wait_flag" not in cpp(plain, insert_sync=False)
+    assert "wait_flag" not in cpp(flagged)
+    assert "wait_flag" in cpp(flagged, insert_sync=True)
 
 
 def test_a_tile_in_a_signature_is_refused():

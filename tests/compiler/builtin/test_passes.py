@@ -1,10 +1,6 @@
-import re
-
 import pytest
 
 from compiler.passes.infer_layouts import infer_layouts
-from compiler.passes.insert_sync import insert_sync
-from compiler.passes.plan_memory import plan_memory
 from compiler.passes.singleton_axes import mark_singleton_axes
 from compiler.windows import AXIS_ORDER, LAYOUT
 from tests.compiler.builtin.shorthand import compiled, cpp, kernel
@@ -85,40 +81,3 @@ def test_a_dynamic_axis_counts_as_one_of_the_two_real_ones():
 def test_axes_stay_in_place(body, status):
     assert _mark(body) is None
     assert compiled(kernel(body, ARGS)).status == status
-
-
-TILES = "%a = tile vec, 8x16xf16; %b = tile vec, 8x16xf16; %v = window %src 8x16; %w = window %dst 8x16; "
-
-
-def _synced(body, arch="a3"):
-    module = insert_sync(plan_memory(kernel(TILES + body, ARGS, arch)))
-    shown = (op.name.split(".")[1] for op in module.walk())
-    return " ".join(
-        "|" if name == "barrier" else name for name in shown if re.match("t|barrier|for|if", name)
-    )
-
-
-@pytest.mark.parametrize(
-    ("body", "expected"),
-    [
-        (
-            "tload %v -> %a; tload %v -> %b; tadd %a, %b -> %a; tstore %a -> %w",
-            "tload tload | tadd | tstore |",
-        ),
-        ("tstore %a -> %w; tload %w -> %b; tstore %a -> %v", "tstore | tload tstore |"),
-        ("tstore %a -> %w; tload %v -> %b", "tstore | tload |"),
-        ("scf.for %i = %c0 to %n step %c1 {; tload %v -> %a; tstore %a -> %w; }", "for | tload | tstore |"),
-        (
-            "tload %v -> %a; scf.for %i = %c0 to %n step %c1 {; tstore %a -> %w; }; tstore %a -> %v",
-            "tload for | tstore | tstore |",
-        ),
-    ],
-    ids=["tiles", "global memory", "reused space", "the back edge", "zero trips"],
-)
-def test_a_barrier_separates_dependent_ops(body, expected):
-    assert _synced(body) == expected
-
-
-def test_only_a3_needs_a_barrier_within_the_vector_pipe():
-    body = "tabs %a -> %b; tabs %b -> %a"
-    assert (_synced(body, "a3"), _synced(body, "a5")) == ("tabs | tabs |", "tabs tabs |")

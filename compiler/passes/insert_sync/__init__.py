@@ -1,0 +1,132 @@
+"""Order the ops that may touch the same bytes: with flags between pipes, and barriers within one."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import product
+
+from compiler.flow import DATA_OPS, Flow
+from compiler.passes.insert_sync.pipes import ALL, NEED_BARRIERS, SPELLINGS, Pipe, pipe_of
+from compiler.passes.insert_sync.schedule import BARRIERS, Schedule
+from compiler.passes.insert_sync.spans import Spans
+from compiler.passes.insert_sync.steps import Access, Event, Step
+from ptoir.dialect import EVENTS
+from ptoir.ir import Block, Function, Module, Op, make_op
+from ptoir.rewrite import map_functions, replace_ops
+from ptoir.types import Pointer, Scalar
+
+_WRITTEN = ("dst", "tmp")
+
+
+@cache
+def _flag_attributes(event: Event) -> dict[str, str]:
+    (source, waiter), number = event
+    return {"src_pipe": SPELLINGS[source], "dst_pipe": SPELLINGS[waiter], "event_id": EVENTS[number]}
+
+
+def _flag(verb: str, event: Event) -> Op:
+    return Op(f"pto.{verb}_flag", attrs=_flag_attributes(event))
+
+
+def _barrier(pipe: str) -> Op:
+    return make_op("pto.barrier", attrs={"pipe": pipe})
+
+
+def _own_events(flow: Flow) -> frozenset[Event]:
+    """Those that the program uses itself."""
+    flags = [op.attrs for op in flow.ops if op.name in ("pto.set_flag", "pto.wait_flag")]
+    return frozenset(e for e in _ALL_EVENTS if _flag_attributes(e) in flags) if flags else frozenset()
+
+
+_ALL_EVENTS = frozenset(product(BARRIERS[ALL], range(len(EVENTS))))
+
+
+def _moves_data(function: Function) -> bool:
+    if function.is_declaration:
+        return any(isinstance(arg.type, Pointer) for arg in function.args)
+    return any(op.name in DATA_OPS or op.name in ("func.call", "pto.set_flag") for op in function.body.walk())
+
+
+class Synchronizer:
+    """Of one function, from its innermost blocks outwards."""
+
+    schedule_type = Schedule
+
+    def __init__(self, function: Function, module: Module, is_called: bool) -> None:
+        self.flow = Flow(function, module.arch)
+        self.spans = Spans(self.flow, is_called)
+        self._module = module
+        self._is_called = is_called
+        self._taken = _own_events(self.flow)
+        self._around: dict[Op, list[Op]] = {}
+
+    def run(self) -> Function:
+        function = self.flow.function
+        self._insert(self._schedule(self._steps(function.body)))
+        if self._is_called and _moves_data(function):
+            self._surround(function.body.ops[-1], [_barrier(ALL)])
+        return replace_ops(function, self._around)
+
+    def pipe(self, op: Op) -> Pipe:
+        return pipe_of(op, self.flow.arch)
+
+    def accesses(self, op: Op) -> Iterable[Access]:
+        pipe = self.pipe(op)
+        return [
+            Access(pipe, *span, role in _WRITTEN)
+            for role, value in zip(op.roles, op.operands, strict=True)
+            if not isinstance(value.type, Scalar)
+            for span in self.spans.of(value)
+        ]
+
+    def branch(self, op: Op) -> Step:
+        """An scf.if, or a section, which the other kind of core skips."""
+        arms = [self._schedule(self._steps(region)) for region in op.regions]
+        for arm in arms:
+            self._insert(arm)
+        events = frozenset(event for arm in arms for event in arm.events)
+        return Step(op, tuple(dict.fromkeys(access for arm in arms for access in arm.summary())), events)
+
+    def loop(self, op: Op) -> Step:
+        regions = [self._steps(region) for region in op.regions]
+        # An scf.while is left between its two regions.
+        exit = len(regions[0]) if op.name == "scf.while" else 0
+        body = self._schedule([step for steps in regions for step in steps])
+        body.close_loop()
+        self._insert(body)
+        primes = [_flag("set", pair.event) for pair in body.raised_after(0)]
+        self._surround(op, primes, [_flag("wait", pair.event) for pair in body.raised_after(exit)])
+        return Step(op, tuple(dict.fromkeys(body.summary(exit))), body.events)
+
+    def _steps(self, block: Block) -> list[Step]:
+        steps = []
+        for op in block.ops:
+            if op.name in DATA_OPS:
+                steps.append(Step(op, tuple(self.accesses(op))))
+            elif op.regions:
+                steps.append(self.loop(op) if op.name in ("scf.for", "scf.while") else self.branch(op))
+            elif op.name == "pto.barrier":
+                steps.append(Step(op, orders=BARRIERS[op.attrs["pipe"]]))
+            elif op.name == "func.call" and _moves_data(self._module.function(op.attrs["callee"])):
+                # The callee has every id to itself, which leaves none to order it with its caller.
+                self._surround(op, [_barrier(ALL)])
+                steps.append(Step(op, events=_ALL_EVENTS, orders=BARRIERS[ALL]))
+        return steps
+
+    def _schedule(self, steps: Sequence[Step]) -> Schedule:
+        return self.schedule_type(steps, NEED_BARRIERS[self.flow.arch], self._taken)
+
+    def _surround(self, op: Op, before: Sequence[Op], after: Sequence[Op] = ()) -> None:
+        self._around[op] = [*before, *self._around.get(op, (op,)), *after]
+
+    def _insert(self, schedule: Schedule) -> None:
+        for place, step in schedule.steps.items():
+            before = [_flag("wait", pair.event) for pair in schedule.waits[place]]
+            if before := before + [_barrier(pipe) for pipe in schedule.barriers[place]]:
+                self._surround(step.op, before)
+        for pair in schedule.pairs:
+            self._surround(schedule.steps[pair.producer].op, (), [_flag("set", pair.event)])
+
+
+def insert_sync(module: Module, synchronizer: type[Synchronizer] = Synchronizer) -> Module:
+    called = {op.attrs["callee"] for op in module.walk() if op.name == "func.call"}
+    return map_functions(module, lambda f: synchronizer(f, module, f.name in called).run())

@@ -1,0 +1,88 @@
+"""The bytes that an operand may name, as ranges that err on the wide side."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from compiler.flow import Flow
+from compiler.storage import box, byte_size, dense_pitch, pitch_axis, round_up
+from compiler.windows import view_of
+from ptoir.ir import Op, Value
+from ptoir.types import Pointer, Tile, View
+
+ANYWHERE = (-(1 << 64), 1 << 64)
+
+
+class Span(NamedTuple):
+    memory: str | Value
+    """A space, or a pointer argument of a kernel: those never overlap."""
+    start: int
+    end: int
+
+
+class Spans:
+    def __init__(self, flow: Flow, is_called: bool) -> None:
+        self._flow = flow
+        # A caller may pass one pointer twice, and an integer may be any address.
+        self._pointers_alias = is_called or any(
+            op.name == "pto.castptr" and op.result.pointer.space == "gm" for op in flow.ops
+        )
+        self._found: dict[Value, tuple[Span, ...]] = {}
+
+    def of(self, value: Value) -> tuple[Span, ...]:
+        if value not in self._found:
+            origins = self._flow.origins(value) if value in self._flow.incoming else (value,)
+            self._found[value] = tuple(span for origin in origins for span in self._of_origin(origin))
+        return self._found[value]
+
+    def _of_origin(self, value: Value) -> Iterator[Span]:
+        op = self._flow.definitions.get(value)
+        if op is not None and op.name == "pto.alloc_tile":
+            yield from self._whole(value)
+        elif op is not None and (part := self._part(op)):
+            yield part
+        else:
+            for root in self._flow.roots(value):
+                yield from self._whole(root)
+
+    def _whole(self, root: Value) -> Iterator[Span]:
+        if isinstance(root.type, Pointer):
+            is_apart = root.type.space == "gm" and not self._pointers_alias
+            yield Span(root if is_apart else root.type.space, *ANYWHERE)
+            return
+        for start in self._flow.constants(self._flow.definitions[root].all("addr")):
+            bounds = ANYWHERE if start is None else (start, start + byte_size(root.tile))
+            yield Span(root.tile.loc, *bounds)
+
+    def _part(self, op: Op) -> Span | None:
+        if op.name in ("pto.subset", "pto.subview"):
+            return self._lines(op)
+        return self._window(op) if op.name == "pto.partition_view" else None
+
+    def _lines(self, op: Op) -> Span | None:
+        """The whole lines of an allocation that a sub-tile crosses."""
+        alloc = self._flow.definitions.get(op["src"])
+        if alloc is None or alloc.name != "pto.alloc_tile" or len(alloc.all("addr")) != 1:
+            return None
+        parent: Tile = alloc.result.tile
+        across = 1 - pitch_axis(parent)
+        base, first = self._flow.constants((alloc["addr"], op[("row", "col")[across]]))
+        if base is None or first is None:
+            return None
+        line = dense_pitch(parent) * parent.element.size
+        count = round_up(op.result.tile.shape[across], box(parent)[across])
+        return Span(parent.loc, base + first * line, base + (first + count) * line)
+
+    def _window(self, op: Op) -> Span | None:
+        """From the first element of a constant window to its last."""
+        view = view_of(self._flow, op.result)
+        type: View = op.result.view
+        if view is None or self._pointers_alias or view["src"] not in self._flow.function.args:
+            return None
+        first = last = 0
+        for axis in zip(op.all("offsets"), op.all("sizes"), view.all("strides"), strict=True):
+            offset, size, stride = self._flow.constants(axis)
+            if offset is None or size is None or stride is None or stride < 0:
+                return None
+            first += offset * stride
+            last += (offset + size - 1) * stride
+        return Span(view["src"], first * type.element.bits // 8, -(-(last + 1) * type.element.bits // 8))
