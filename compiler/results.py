@@ -30,6 +30,8 @@ class Run:
     """Pointer arguments afterwards, by index: the launch's segments and every page that was written."""
     diagnostic: str = ""
     """For a trap: `<ISA op or signal>: <a fixed phrase>`, then the numbers after ` -- `."""
+    trace: bytes = b""
+    """For `compiler.trace.decode`. Empty where the order of the pipes cannot be judged."""
 
 
 @dataclass(frozen=True, slots=True)

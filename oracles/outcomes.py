@@ -4,6 +4,7 @@ from compiler.results import Compilation, Execution, Run
 from oracles.compare import first_mismatch
 from oracles.diagnostics import normalize
 from oracles.finding import Finding
+from oracles.races import check_order
 from ptoir.ir import Module
 from reference.results import Expectation, Judgement
 
@@ -26,12 +27,18 @@ def check_compilation(judgement: Judgement, compilation: Compilation) -> Finding
 
 
 def check_execution(module: Module, judgement: Judgement, execution: Execution) -> Finding | None:
-    """The first failure among the launches, a firm one before a suspicion."""
+    """The first failure among the launches: a trap or a wrong result, else a race, else a suspicion.
+
+    Races are far more common, and programs that compute the right result show them just as well.
+    """
     if error := execution.build_error:
         return Finding("bad-cpp", normalize(error), "C++ that builds against PTO-ISA", error)
-    runs = zip(judgement.expectations, execution.runs, strict=False)  # The runner stops after a hang.
+    runs = [*zip(judgement.expectations, execution.runs, strict=False)]  # The runner stops after a hang.
     findings = (_check_run(module, expectation, run) for expectation, run in runs)
-    return min(filter(None, findings), key=lambda finding: finding.is_suspicion, default=None)
+    wrong = min(filter(None, findings), key=lambda finding: finding.is_suspicion, default=None)
+    if wrong and not wrong.is_suspicion:
+        return wrong
+    return check_order(module, [(expectation.launch, run) for expectation, run in runs]) or wrong
 
 
 def _check_run(module: Module, expectation: Expectation, run: Run) -> Finding | None:

@@ -13,7 +13,8 @@ from ptoir.launch import Argument, Buffer, Launch, Segment
 _LAUNCH = struct.Struct("=6q")  # body size, unit, kernel, is a5, microseconds, argument count
 _ARGUMENT = struct.Struct("=2qQd")  # buffer size or -1, segment count, integer, real
 _SEGMENT = struct.Struct("=2q")  # offset, size
-_RECORD = struct.Struct("=3q")  # argument, offset, size; or at a launch's end -1, status, diagnostic size
+_RECORD = struct.Struct("=3q")  # argument, offset, size
+_LAST, _TRACE = -1, -2  # In the place of an argument. The last record has the status and the diagnostic.
 _STATUSES: tuple[Literal["finished", "trapped", "hung"], ...] = ("finished", "trapped", "hung")
 
 
@@ -28,12 +29,16 @@ def write_launch(
 
 def read_run(file: IO[bytes], launch: Launch) -> Run:
     written: dict[int, list[Segment]] = {}
+    trace = b""
     while True:
         index, offset, size = _RECORD.unpack(file.read(_RECORD.size))
         data = file.read(size)
-        if index < 0:
+        if index == _LAST:
             break
-        written.setdefault(index, []).append(Segment(offset, np.frombuffer(data, np.uint8)))
+        if index == _TRACE:
+            trace = data
+        else:
+            written.setdefault(index, []).append(Segment(offset, np.frombuffer(data, np.uint8)))
     status = _STATUSES[offset]
     if status != "finished":
         return Run(status, diagnostic=data.decode(errors="replace"))
@@ -42,7 +47,7 @@ def read_run(file: IO[bytes], launch: Launch) -> Run:
         for index, argument in enumerate(launch.args)
         if isinstance(argument, Buffer)
     }
-    return Run(status, buffers)
+    return Run(status, buffers, trace=trace)
 
 
 def _argument_parts(argument: Argument) -> Iterator[bytes | memoryview]:

@@ -1,4 +1,4 @@
-// Flags, barriers and core numbers. One thread runs the ops in order, so none of them has work to do.
+// Flags, barriers and core numbers. One thread runs the ops in order, so flags and barriers are only traced.
 #pragma once
 
 #include "platform.hpp"
@@ -7,14 +7,22 @@ enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX,
 enum event_t : int { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 
-// These can be a third of a kernel's statements. Their operands are checked, but no code is made for them.
 namespace pto::shim {
-char flag(pipe_t from, pipe_t to, event_t event);
-char barrier(pipe_t pipe);
+
+void trace_set(int flag);
+void trace_wait(int flag);
+void trace_barrier(pipe_t pipe);
+
+// The hardware orders an op that has a phase in ways that no flag shows.
+void trace_phase();
+
 }  // namespace pto::shim
-#define set_flag(...) void(sizeof ::pto::shim::flag(__VA_ARGS__))
-#define wait_flag(...) void(sizeof ::pto::shim::flag(__VA_ARGS__))
-#define pipe_barrier(...) void(sizeof ::pto::shim::barrier(__VA_ARGS__))
+
+// These can be a third of a kernel's statements, so each is one call with one constant.
+#define PTO_FLAG(FROM, TO, EVENT) pipe_t{FROM} + 8 * pipe_t{TO} + 64 * event_t{EVENT}
+#define set_flag(FROM, TO, EVENT) ::pto::shim::trace_set(PTO_FLAG(FROM, TO, EVENT))
+#define wait_flag(FROM, TO, EVENT) ::pto::shim::trace_wait(PTO_FLAG(FROM, TO, EVENT))
+#define pipe_barrier ::pto::shim::trace_barrier
 
 inline void set_mask_norm() {}
 inline void set_vector_mask(uint64_t, uint64_t) {}

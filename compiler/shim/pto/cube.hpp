@@ -1,6 +1,7 @@
 // Matrix products.
 #pragma once
 
+#include "control.hpp"
 #include "views.hpp"
 
 namespace pto::shim {
@@ -26,6 +27,7 @@ namespace pto::shim::ops {
 template <AccPhase Phase = AccPhase::Unspecified, class D, class L, class R>
 PTO_INLINE void TMATMUL(Operand<D>& dst, Operand<L>& lhs, Operand<R>& rhs) {
     static_assert(matmul_rules<D, L, R>());
+    if constexpr (Phase != AccPhase::Unspecified) trace_phase();
     matmul("TMATMUL", dst, lhs, rhs, nullptr);
 }
 
@@ -34,6 +36,7 @@ template <AccPhase Phase = AccPhase::Unspecified, class D, class Acc, class L, c
 PTO_INLINE void TMATMUL_ACC(D& dst, Acc& /*acc*/, Operand<L>& lhs, Operand<R>& rhs) {
     static_assert(same_type<D, Acc>, "TMATMUL_ACC: the two accumulators differ in type");
     static_assert(matmul_rules<typename D::Kind, L, R>());
+    if constexpr (Phase != AccPhase::Unspecified) trace_phase();
     matmul("TMATMUL_ACC", dst, lhs, rhs, &dst);
 }
 
@@ -43,6 +46,7 @@ PTO_INLINE void TMATMUL_BIAS(Operand<D>& dst, Operand<L>& lhs, Operand<R>& rhs, 
     static_assert(B::dtype == D::dtype, "TMATMUL_BIAS: the bias is not of the accumulator's element type");
     static_assert(B::loc == TileType::Bias && B::Rows == 1 && (on_a3 || B::is_row_major),
                   "TMATMUL_BIAS: the bias is not one row in the bias space");
+    if constexpr (Phase != AccPhase::Unspecified) trace_phase();
     matmul("TMATMUL_BIAS", dst, lhs, rhs, &bias);
 }
 

@@ -17,7 +17,7 @@ void divide_scalar(const char* op, const TileRef& dst, const void* scalar, const
 void unary(const char* op, Function how, const TileRef& dst, const TileRef& src);
 void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationMode saturation);
 void expand_scalar(const TileRef& dst, const void* scalar);
-void count_from(const TileRef& dst, int64_t start, bool descending);
+void count_from(const TileRef& dst, int64_t start, bool descending, bool has_tmp);
 
 constexpr int a3_arithmetic = i16 | i32 | f16 | f32;
 constexpr int a5_arithmetic = integers | floats;
@@ -152,17 +152,17 @@ template <class D> PTO_INLINE void TEXPANDS(Operand<D>& dst, typename D::DType s
     expand_scalar(dst, &scalar);
 }
 
-template <class D, class T, int Descending> PTO_INLINE void TCI(D& dst, T start) {
+template <class D, class T, int Descending, bool HasTmp = false> PTO_INLINE void TCI(D& dst, T start) {
     static_assert(D::dtype == dtype_of<T>, "TCI: the start is not of the element type");
     static_assert(on_a5 ? D::dtype & (int16s | int32s) : D::size == 2 || D::size == 4,
                   "TCI: the element type is not supported");
     static_assert(D::Rows == 1, "TCI: the tile has more than one row");
     PTO_NEEDS_VALID("TCI", D::has_valid);
-    count_from(dst, start, Descending);
+    count_from(dst, start, Descending, HasTmp);
 }
 
 template <class D, class Tmp, class T, int Descending> PTO_INLINE void TCI(D& dst, T start, Tmp& /*tmp*/) {
-    TCI<D, T, Descending>(dst, start);
+    TCI<D, T, Descending, true>(dst, start);
 }
 
 }  // namespace pto::shim::ops

@@ -1,6 +1,7 @@
 // TSTORE: a tile to global memory.
 #pragma once
 
+#include "control.hpp"
 #include "views.hpp"
 
 namespace pto::shim {
@@ -58,28 +59,31 @@ template <class T, class G, AtomicType Atomic, bool HasRelu, bool HasPayload> co
 }  // namespace pto::shim
 
 // Every form of TSTORE exists with and without a leading phase.
-#define PTO_STORES(...)                                                                                      \
+#define PTO_STORES(PHASE, ...)                                                                               \
     template <__VA_ARGS__ class T, class G, AtomicType Atomic = AtomicType::AtomicNone>                      \
     PTO_INLINE void TSTORE(G& dst, T& src) {                                                                 \
         static_assert(store_rules<T, G, Atomic, false, false>());                                            \
+        if constexpr (PHASE != STPhase::Unspecified) trace_phase();                                          \
         store(PTO_WINDOW(dst), src, Atomic, plain);                                                          \
     }                                                                                                        \
     template <__VA_ARGS__ class T, class G, AtomicType Atomic, ReluPreMode Relu>                             \
     PTO_INLINE void TSTORE(G& dst, T& src) {                                                                 \
         static_assert(store_rules<T, G, Atomic, true, false>());                                             \
+        if constexpr (PHASE != STPhase::Unspecified) trace_phase();                                          \
         store(PTO_WINDOW(dst), src, Atomic, {Relu, nullptr, nullptr});                                       \
     }                                                                                                        \
     template <__VA_ARGS__ class T, class G, AtomicType Atomic = AtomicType::AtomicNone,                      \
               ReluPreMode Relu = ReluPreMode::NoRelu>                                                        \
     PTO_INLINE void TSTORE(G& dst, T& src, uint64_t word) {                                                  \
         static_assert(store_rules<T, G, Atomic, true, true>());                                              \
+        if constexpr (PHASE != STPhase::Unspecified) trace_phase();                                          \
         store(PTO_WINDOW(dst), src, Atomic, {Relu, &word, nullptr});                                         \
     }
 
 namespace pto::shim::ops {
 
-PTO_STORES()
-PTO_STORES(STPhase Phase, )
+PTO_STORES(STPhase::Unspecified, )
+PTO_STORES(Phase, STPhase Phase, )
 
 template <class T, class G, class Fp, AtomicType Atomic = AtomicType::AtomicNone,
           ReluPreMode Relu = ReluPreMode::NoRelu>

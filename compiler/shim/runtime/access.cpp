@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "trace.hpp"
+
 namespace pto::shim {
 namespace {
 
@@ -31,7 +33,8 @@ Offsets walk(std::initializer_list<Axis> axes, int64_t count, int64_t first) {
 }
 
 Grid::Grid(const Memory& memory, int64_t origin, Dtype dtype, Offsets row_offsets, Offsets col_offsets)
-    : element_size(size_of(dtype)), rows(std::move(row_offsets)), cols(std::move(col_offsets)) {
+    : memory(memory), origin(origin), element_size(size_of(dtype)),
+      rows(std::move(row_offsets)), cols(std::move(col_offsets)) {
     if (extent().is_empty()) return;
     const auto [first_row, last_row] = bounds(rows);
     const auto [first_col, last_col] = bounds(cols);
@@ -41,11 +44,11 @@ Grid::Grid(const Memory& memory, int64_t origin, Dtype dtype, Offsets row_offset
         trap("access out of bounds", "bytes %ld to %ld of %ld in %s", int64_t(low), int64_t(high),
              memory.size, memory.name);
     }
-    start = memory.bytes + origin;
 }
 
 // `visit` gets an element's address and a zero of its width, so that each loop is compiled for one width.
 template <class Visit> void Grid::for_each_element(Visit visit) const {
+    char* start = memory.bytes + origin;
     auto loop = [&](auto word) {
         for (int64_t row : rows) {
             for (int64_t col : cols) visit(start + (row + col) * int64_t(sizeof word), word);
@@ -59,7 +62,8 @@ template <class Visit> void Grid::for_each_element(Visit visit) const {
     }
 }
 
-Matrix Grid::read() const {
+Matrix Grid::read(Use use) const {
+    trace_bytes(use, memory, origin, element_size, rows, cols);
     Matrix matrix(extent());
     Bits* next = matrix.elements.data();
     for_each_element([&](const char* address, auto word) {
@@ -69,7 +73,8 @@ Matrix Grid::read() const {
     return matrix;
 }
 
-void Grid::write(const Matrix& matrix) const {
+void Grid::write(const Matrix& matrix, Use use) const {
+    trace_bytes(use, memory, origin, element_size, rows, cols);
     const Bits* next = matrix.elements.data();
     for_each_element([&](char* address, auto word) {
         word = *next++;

@@ -1,4 +1,5 @@
-// Checked access to memory. Every op reads and writes through a Grid, and through nothing else.
+// Checked access to memory. Every op reads and writes through a Grid, and through nothing else,
+// so the trace misses no byte.
 #pragma once
 
 #include <initializer_list>
@@ -14,7 +15,10 @@ struct Memory {
     const char* name;
     char* bytes;
     int64_t size;
+    int32_t number;  // of the argument, or the complement of the TileType
 };
+
+enum class Use { read, write, atomic_add };
 
 struct Extent {
     int64_t rows, cols;
@@ -55,13 +59,14 @@ class Grid {
     Grid(const Memory& memory, int64_t origin, Dtype dtype, Offsets rows, Offsets cols);
 
     Extent extent() const { return {int64_t(rows.size()), int64_t(cols.size())}; }
-    Matrix read() const;
-    void write(const Matrix& matrix) const;
+    Matrix read(Use use = Use::read) const;
+    void write(const Matrix& matrix, Use use = Use::write) const;
 
   private:
     template <class Visit> void for_each_element(Visit visit) const;
 
-    char* start = nullptr;
+    Memory memory;
+    int64_t origin;
     int element_size;
     Offsets rows, cols;
 };

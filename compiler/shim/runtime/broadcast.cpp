@@ -2,6 +2,7 @@
 #include "../pto/broadcast.hpp"
 #include "arithmetic.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 namespace {
@@ -37,7 +38,7 @@ int64_t row_stride(const TileRef& tile) { return is_row_major(tile) ? tile.cols 
 }  // namespace
 
 void expand_rows(const TileRef& dst, const TileRef& src) {
-    machine.op = "TROWEXPAND";
+    issue_through_scalar("TROWEXPAND", !machine.is_a5);
     const Extent column{valid(src).rows, 1};
     require_equal(column, {valid(dst).rows, 1}, "the valid rows differ");
     require_not_empty(valid(src));
@@ -47,7 +48,7 @@ void expand_rows(const TileRef& dst, const TileRef& src) {
 }
 
 void expand_cols(const TileRef& dst, const TileRef& src) {
-    machine.op = "TCOLEXPAND";
+    issue("TCOLEXPAND", PIPE_V);
     const Extent row{1, valid(src).cols};
     require_equal(row, {1, valid(dst).cols}, "the valid columns differ");
     if (machine.is_a5) require_not_empty(valid(src));
@@ -57,7 +58,7 @@ void expand_cols(const TileRef& dst, const TileRef& src) {
 
 void combine_rows(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs,
                   const TileRef* tmp) {
-    machine.op = op;
+    issue(op, PIPE_V);
     const bool needs_column = tmp && !machine.is_a5;
     const bool prefers_rhs = !machine.is_a5 && !tmp && row_stride(lhs) < row_stride(rhs);
     const bool lhs_is_full = valid(lhs) == valid(dst) && !(prefers_rhs && valid(rhs) == valid(dst));
@@ -74,7 +75,7 @@ void combine_rows(const char* op, Arithmetic how, const TileRef& dst, const Tile
 
 void combine_cols(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs,
                   const TileRef& rhs) {
-    machine.op = op;
+    issue(op, PIPE_V);
     combine(how, dst, lhs, rhs, valid(lhs) == valid(dst), {1, valid(dst).cols});
 }
 

@@ -98,7 +98,7 @@ Memory map_buffer(int64_t argument, int64_t size) {
     if (mapped >= smallest_huge_page) madvise(pages, mapped, MADV_NOHUGEPAGE);
     char* name;
     if (asprintf(&name, "argument %ld", argument) < 0) fail_to_map(size);
-    buffers.push_back({argument, {name, pages + mapped - size, size}, pages});
+    buffers.push_back({argument, {name, pages + mapped - size, size, int32_t(argument)}, pages});
     return buffers.back().memory;
 }
 

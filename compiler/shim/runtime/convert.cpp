@@ -2,6 +2,7 @@
 #include "../pto/elementwise.hpp"
 #include "seams.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 namespace {
@@ -57,7 +58,7 @@ void write_packed(const TileRef& tile, const Matrix& values) {
 }  // namespace
 
 void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationMode saturation) {
-    machine.op = "TCVT";
+    issue("TCVT", PIPE_V);
     const Dtype to = dst.form.dtype, from = src.form.dtype;
     const Rounding rounding{effective_mode(mode, to, from),
                             saturation == SaturationMode::ON ? Saturation::sat : Saturation::nosat,

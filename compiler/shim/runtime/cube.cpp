@@ -2,6 +2,7 @@
 #include "../pto/cube.hpp"
 #include "arithmetic.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 namespace {
@@ -49,7 +50,7 @@ void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, 
 
 void matmul(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs,
             const TileRef* start) {
-    machine.op = op;
+    issue(op, PIPE_M);
     (dst.form.dtype == f32 ? multiply_tiles<float> : multiply_tiles<uint32_t>)(dst, lhs, rhs, start);
 }
 

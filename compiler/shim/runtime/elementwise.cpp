@@ -1,6 +1,7 @@
 // Elementwise ops. Each reads all of its sources before it writes, so operands may share bytes.
 #include "arithmetic.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 namespace {
@@ -19,7 +20,7 @@ Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
 }  // namespace
 
 void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
-    machine.op = op;
+    issue(op, PIPE_V);
     Matrix values = read_alike(lhs, dst);
     const Matrix others = read_alike(rhs, dst);
     for (size_t i = 0; i < values.elements.size(); i++) {
@@ -30,7 +31,7 @@ void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& l
 
 void with_scalar(const char* op, Arithmetic how, Match match, const TileRef& dst, const TileRef& src,
                  const void* scalar) {
-    machine.op = op;
+    issue_through_scalar(op, how == Arithmetic::div);
     const Bits operand = bits_at(dst.form.dtype, scalar);
     Matrix values = read_beside_scalar(src, dst, match);
     for (Bits& value : values.elements) value = apply(how, dst.form.dtype, value, operand);
@@ -38,7 +39,7 @@ void with_scalar(const char* op, Arithmetic how, Match match, const TileRef& dst
 }
 
 void divide_scalar(const char* op, const TileRef& dst, const void* scalar, const TileRef& src) {
-    machine.op = op;
+    issue_through_scalar(op, true);
     const Bits dividend = bits_at(dst.form.dtype, scalar);
     Matrix values = read_beside_scalar(src, dst, Match::shape);
     for (Bits& value : values.elements) value = apply(Arithmetic::div, dst.form.dtype, dividend, value);
@@ -46,20 +47,20 @@ void divide_scalar(const char* op, const TileRef& dst, const void* scalar, const
 }
 
 void unary(const char* op, Function how, const TileRef& dst, const TileRef& src) {
-    machine.op = op;
+    issue(op, PIPE_V);
     Matrix values = read_alike(src, dst);
     for (Bits& value : values.elements) value = apply(how, dst.form.dtype, value);
     region(dst, valid(dst)).write(values);
 }
 
 void expand_scalar(const TileRef& dst, const void* scalar) {
-    machine.op = "TEXPANDS";
+    issue("TEXPANDS", dst.form.loc == TileType::Mat ? doubtful_pipe : PIPE_V);
     const Grid target = region(dst, dst.form.loc == TileType::Mat ? physical(dst) : valid(dst));
     target.write(Matrix(target.extent(), bits_at(dst.form.dtype, scalar)));
 }
 
-void count_from(const TileRef& dst, int64_t start, bool descending) {
-    machine.op = "TCI";
+void count_from(const TileRef& dst, int64_t start, bool descending, bool has_tmp) {
+    issue("TCI", !has_tmp ? PIPE_S : machine.is_a5 ? doubtful_pipe : PIPE_V);
     const Grid target = region(dst, {1, valid(dst).cols});
     Matrix values(target.extent());
     for (Bits& value : values.elements) value = descending ? start-- : start++;

@@ -21,6 +21,7 @@
 #include "buffers.hpp"
 #include "seams.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 namespace {
@@ -31,6 +32,9 @@ constexpr int64_t memory_limit = int64_t(1) << 30, loading_microseconds = 2'000'
 constexpr int64_t impatience = 20;
 // A kernel that sleeps uses no CPU time. It is stopped after this many times its limit, by the clock.
 constexpr int64_t sleep_allowance = 100;
+
+// In the place of an argument's number.
+constexpr int64_t last_record = -1, trace_record = -2;
 
 enum Status : int64_t { finished, trapped, hung };
 
@@ -108,6 +112,8 @@ Argument read_argument(int64_t index) {
     for (const Written& range : written_ranges()) {
         write_record(range.argument, range.offset, range.size, range.bytes);
     }
+    const std::string_view trace = finished_trace();
+    write_record(trace_record, 0, trace.size(), trace.data());
     _exit(exit_finished);
 }
 
@@ -137,7 +143,7 @@ Status supervise_launch(const LaunchHeader& header) {
     if (child < 0 || waitpid(child, &ending, 0) < 0) give_up("run a launch");
     lseek(STDIN_FILENO, body + header.body_size, SEEK_SET);
     const Status status = status_of(ending);
-    write_record(-1, status, strlen(machine.diagnostic), machine.diagnostic);
+    write_record(last_record, status, strlen(machine.diagnostic), machine.diagnostic);
     return status;
 }
 

@@ -2,6 +2,7 @@
 #include "buffers.hpp"
 #include "fixpipe.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 namespace {
@@ -54,7 +55,7 @@ void write_nibbles(const Writeback& writeback, const Matrix& values) {
 }  // namespace
 
 void write_back(const Writeback& writeback, const Clauses& clauses) {
-    machine.op = "MTE_L0C_GM";
+    issue("MTE_L0C_GM", PIPE_FIX);
     const auto [dst, dst_dtype, src, src_dtype, m, n, src_stride, dst_stride] = writeback;
     const Memory acc = tile_memory(TileType::Acc);
     if (m < 0 || n < 0 || m > acc.size || n > acc.size || m * n > acc.size) {

@@ -3,6 +3,7 @@
 #include "fixpipe.hpp"
 #include "seams.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 namespace {
@@ -10,6 +11,19 @@ namespace {
 struct Corner {
     int64_t row = 0, col = 0;
 };
+
+pipe_t pipe_between(const TileRef& src, const TileRef& dst) {
+    const TileType from = src.form.loc, to = dst.form.loc;
+    if (from == TileType::Vec || to == TileType::Vec) return from == to ? PIPE_V : doubtful_pipe;
+    return from == TileType::Acc || to == TileType::Scaling ? PIPE_FIX : PIPE_MTE1;
+}
+
+// In vec, the scalar unit copies a single element.
+void issue_slice(const char* op, const TileRef& src, const TileRef& dst, const TileRef& part) {
+    const pipe_t pipe = pipe_between(src, dst);
+    if (pipe == PIPE_V) return issue_through_scalar(op, part.valid_rows == 1 && part.valid_cols == 1);
+    issue(op, pipe);
+}
 
 void copy(const TileRef& dst, Corner to, const TileRef& src, Corner from, Extent extent,
           const Fixpipe& fixpipe) {
@@ -62,7 +76,7 @@ Bits pad_bits(Dtype dtype, PadValue pad) {
 }  // namespace
 
 void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
-    machine.op = "TMOV";
+    issue("TMOV", pipe_between(src, dst));
     if (src.form.loc == TileType::Mat) return copy(dst, {}, src, {}, filled_from_mat(dst), fixpipe);
     if (src.form.loc == TileType::Acc) return copy(dst, {}, src, {}, valid(src), fixpipe);
     const Extent to = valid(dst), from = valid(src);
@@ -72,7 +86,7 @@ void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
 }
 
 void extract(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, const Fixpipe& fixpipe) {
-    machine.op = "TEXTRACT";
+    issue_slice("TEXTRACT", src, dst, dst);
     const bool is_from_mat = src.form.loc == TileType::Mat;
     if (!machine.is_a5) require_a3_slice(dst, src, {row, col});
     if (is_from_mat) require_cube_offset(dst, src, {row, col});
@@ -80,7 +94,7 @@ void extract(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col,
 }
 
 void insert(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, const Fixpipe& fixpipe) {
-    machine.op = "TINSERT";
+    issue_slice("TINSERT", src, dst, src);
     if (!machine.is_a5) require_a3_slice(src, dst, {row, col});
     copy(dst, {row, col}, src, {}, valid(src), fixpipe);
 }
@@ -88,15 +102,20 @@ void insert(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, 
 // In vec, every column is filled, but only down to the destination's last valid row. In mat, the whole
 // destination is padded where it lies.
 void fill_pad(const TileRef& dst, const TileRef& src) {
-    machine.op = "TFILLPAD";
     const bool is_mat = dst.form.loc == TileType::Mat;
+    if (is_mat) issue("TFILLPAD", doubtful_pipe);
+    else issue_through_scalar("TFILLPAD", !machine.is_a5 && size_of(dst.form.dtype) == 1);
     if (!is_mat && !machine.is_a5 && valid(dst).is_empty()) return;
     const Extent kept = seams.unpadded(is_mat ? dst : src);
     const int64_t rows = is_mat ? dst.rows : valid(dst).rows > kept.rows ? valid(dst).rows : kept.rows;
-    const Matrix values = region(is_mat ? dst : src, kept).read();
-    const Grid padded = region(dst, {rows, dst.cols});
-    padded.write(Matrix(padded.extent(), pad_bits(dst.form.dtype, dst.form.pad)));
-    region(dst, kept).write(values);
+    const Grid source = region(is_mat ? dst : src, kept), target = region(dst, kept);
+    const bool is_in_place =
+        is_mat || (dst.address == src.address && dst.form.format == src.form.format && physical(dst) == physical(src));
+    if (!is_in_place) target.write(source.read());
+    for (const Grid& pad : {region(dst, {kept.rows, dst.cols - kept.cols}, 0, kept.cols),
+                            region(dst, {rows - kept.rows, dst.cols}, kept.rows, 0)}) {
+        pad.write(Matrix(pad.extent(), pad_bits(dst.form.dtype, dst.form.pad)));
+    }
 }
 
 }  // namespace pto::shim

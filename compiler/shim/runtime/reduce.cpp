@@ -2,11 +2,12 @@
 #include "../pto/reduce.hpp"
 #include "arithmetic.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 
 void reduce_rows(const char* op, Arithmetic how, const TileRef& dst, const TileRef& src) {
-    machine.op = op;
+    issue_through_scalar(op, !machine.is_a5);
     const Extent extent = valid(src);
     require_not_empty(extent);
     require_equal({valid(dst).rows, 1}, {extent.rows, 1}, "the valid rows differ");

@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "trace.hpp"
+
 namespace pto::shim {
 namespace {
 
@@ -46,7 +48,8 @@ void prepare_tile_memory() {
 
 Memory tile_memory(TileType loc) {
     const auto& space = spaces[int(loc)];
-    return {space.name, space_bytes[int(loc)], 1024 * (machine.is_a5 ? space.kib_on_a5 : space.kib_on_a3)};
+    const int64_t kib = machine.is_a5 ? space.kib_on_a5 : space.kib_on_a3;
+    return {space.name, space_bytes[int(loc)], 1024 * kib, ~int32_t(loc)};
 }
 
 int64_t tile_address(TileType loc, const void* pointer) {
@@ -127,13 +130,13 @@ void alias(TileRef& dst, const TileRef& src) {
 }
 
 void get_value(const TileRef& tile, uint32_t index, void* value) {
-    machine.op = "GetValue";
+    issue("GetValue", PIPE_S);
     const Bits bits = element(tile, index).read().at(0, 0);
     __builtin_memcpy(value, &bits, size_of(tile.form.dtype));
 }
 
 void set_value(const TileRef& tile, uint32_t index, const void* value) {
-    machine.op = "SetValue";
+    issue("SetValue", PIPE_S);
     element(tile, index).write(Matrix({1, 1}, bits_at(tile.form.dtype, value)));
 }
 

@@ -5,6 +5,7 @@
 #include "buffers.hpp"
 #include "fixpipe.hpp"
 #include "tiles.hpp"
+#include "trace.hpp"
 
 namespace pto::shim {
 namespace {
@@ -115,7 +116,7 @@ WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, 
 void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxes& shape,
           const GivenAxes& stride) {
     const WindowRef src = window_of(form, base, shape, stride);
-    machine.op = "TLOAD";
+    issue("TLOAD", PIPE_MTE2);
     if (!machine.is_a5) require_a3_load(dst, src);
     const Extent extent = machine.is_a5 ? a5_load_extent(dst, src) : valid(dst);
     const Grid target = region(dst, extent);
@@ -125,18 +126,19 @@ void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxe
 void store(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride,
            const TileRef& src, AtomicType atomic, const Fixpipe& fixpipe) {
     const WindowRef dst = window_of(form, base, shape, stride);
-    machine.op = "TSTORE";
     const bool is_acc = src.form.loc == TileType::Acc;
+    issue("TSTORE", is_acc ? PIPE_FIX : PIPE_MTE3);
     Matrix values = region(src, valid(src)).read();
     const Grid target = is_acc ? accumulator_target(dst, src) : tile_target(dst, src);
     if (is_acc) values = leave_accumulator(std::move(values), src.form.dtype, dst.dtype, fixpipe);
-    if (atomic == AtomicType::AtomicAdd) {
-        const Matrix before = target.read();
+    const Use use = atomic == AtomicType::AtomicAdd ? Use::atomic_add : Use::write;
+    if (use == Use::atomic_add) {
+        const Matrix before = target.read(use);
         for (size_t i = 0; i < before.elements.size(); i++) {
             values.elements[i] = apply(Arithmetic::add, dst.dtype, before.elements[i], values.elements[i]);
         }
     }
-    target.write(values);
+    target.write(values, use);
 }
 
 }  // namespace pto::shim

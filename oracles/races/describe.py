@@ -1,0 +1,120 @@
+"""A hazard in words, with the part of the trace around it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from compiler.trace import ALL, PIPES, Access, Event, Memory, Operation, SetFlag, WaitFlag
+from oracles.finding import Finding, Race, Step
+from oracles.races.clocks import Hazard, conflict
+from ptoir.launch import Launch
+
+_MOST_STEPS, _MARGIN = 40, 6
+
+
+def finding_of(hazard: Hazard, events: Sequence[Event], launch: Launch, names: Sequence[str]) -> Finding:
+    """`names` are those of the kernel's arguments."""
+    where = ""
+    match [events[position] for position in hazard.positions]:
+        case [Operation() as first, Operation() as second]:
+            a, b, shared = _shared_bytes(first, second)
+            where = _bytes(shared, a.memory, names)
+            missing = _order_between(first.pipe, second.pipe)
+            expected = f"{missing} between {first.name} and {second.name}"
+            actual = (
+                f"{first.name} on {PIPES[first.pipe]} {a.use} {where}, and {second.name} on "
+                f"{PIPES[second.pipe]} {b.use} them with nothing to order the two: {missing} is missing"
+            )
+        case [WaitFlag(pipe, flag)]:
+            missing = f"set_flag({flag})"
+            expected = "a set for every wait"
+            actual = (
+                f"deadlock: {PIPES[pipe]} stands at wait_flag({flag}) for ever, since no {missing} can run"
+            )
+        case [SetFlag(_, flag)]:
+            missing = f"wait_flag({flag})"
+            expected = "a wait for every set"
+            actual = f"set_flag({flag}) is still raised when the kernel ends: {missing} is missing"
+    shown = _excerpt(hazard.positions, len(events))
+    steps = tuple(_step(events, position, names) for position in shown)
+    race = Race(steps, tuple(map(shown.index, hazard.positions)), where, missing)
+    return Finding("race", hazard.kind, expected, actual, launch=launch, race=race)
+
+
+def _order_between(first: int, second: int) -> str:
+    if first == second:
+        return f"pipe_barrier(PIPE_{PIPES[first]})"
+    return f"set_flag/wait_flag(PIPE_{PIPES[first]}, PIPE_{PIPES[second]})"
+
+
+def _shared_bytes(first: Operation, second: Operation) -> tuple[Access, Access, list[range]]:
+    """Two accesses that conflict, and all that the ops share in that way."""
+    pairs = (
+        (a, b)
+        for a, b in product(first.accesses, second.accesses)
+        if a.memory == b.memory and conflict(a.use, b.use)
+    )
+    overlaps = [(a, b, shared) for a, b in pairs if (shared := list(_overlaps(a, b)))]
+    a, b, _ = overlaps[0]
+    alike = {span for x, y, shared in overlaps if (x[:2], y[:2]) == (a[:2], b[:2]) for span in shared}
+    return a, b, sorted(alike, key=lambda span: span.start)
+
+
+def _overlaps(a: Access, b: Access) -> Iterator[range]:
+    mine, theirs = iter(a.starts), iter(b.starts)
+    x, y = next(mine, None), next(theirs, None)
+    while x is not None and y is not None:
+        if shared := range(max(x, y), min(x + a.length, y + b.length)):
+            yield shared
+        if x + a.length < y + b.length:
+            x = next(mine, None)
+        else:
+            y = next(theirs, None)
+
+
+def _bytes(spans: Sequence[range], memory: Memory, names: Sequence[str]) -> str:
+    text = f"bytes {spans[0].start}..{max(span[-1] for span in spans)} of {_memory(memory, names)}"
+    return text if len(spans) == 1 else f"{len(spans)} stretches within {text}"
+
+
+def _memory(memory: Memory, names: Sequence[str]) -> str:
+    return memory if isinstance(memory, str) else f"%{names[memory]}"
+
+
+def _excerpt(marked: Sequence[int], count: int) -> list[int | range]:
+    """Positions, with a range for those that are left out between the two ops."""
+    margin = max(_MARGIN, (_MOST_STEPS - 1 - (marked[-1] - marked[0])) // 2)
+    shown = range(max(0, marked[0] - margin), min(count, marked[-1] + margin + 1))
+    if len(shown) <= _MOST_STEPS:
+        return [*shown]
+    half = _MOST_STEPS // 2
+    return [*shown[: half - 1], shown[half - 1 : -half], *shown[-half:]]
+
+
+def _step(events: Sequence[Event], position: int | range, names: Sequence[str]) -> Step:
+    if isinstance(position, range):
+        return Step("S", f"({len(position)} steps left out)")
+    event = events[position]
+    pipe = "ALL" if event.pipe == ALL else PIPES[event.pipe]
+    match event:
+        case Operation():
+            return Step(pipe, f"{event.name} {_operands(event, names)}".strip())
+        case SetFlag():
+            return Step(pipe, f"set_flag({event.flag})")
+        case WaitFlag():
+            return Step(pipe, f"wait_flag({event.flag})")
+    return Step(pipe, f"pipe_barrier(PIPE_{pipe})")
+
+
+def _operands(op: Operation, names: Sequence[str]) -> str:
+    """Where it starts to write, and to read."""
+    written, read = (
+        [
+            *dict.fromkeys(
+                f"{_memory(each.memory, names)}+{each.start}"
+                for each in op.accesses
+                if (each.use == "reads") == reads
+            )
+        ]
+        for reads in (False, True)
+    )
+    return " <- ".join(filter(None, (", ".join(written[:1]), ", ".join(read[:3]))))
