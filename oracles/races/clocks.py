@@ -75,10 +75,11 @@ class _Core:
         return Hazard("left raised", (min(self._raised.values())[0],)) if self._raised else None
 
     def _release(self) -> None:
-        while pipe := next((pipe for pipe, queue in self._held.items() if self._execute(queue[0])), None):
-            self._held[pipe].popleft()
-            if not self._held[pipe]:
-                del self._held[pipe]
+        while ready := [pipe for pipe, queue in self._held.items() if self._execute(queue[0])]:
+            for pipe in ready:
+                self._held[pipe].popleft()
+                if not self._held[pipe]:
+                    del self._held[pipe]
 
     def _execute(self, position: int) -> bool:
         """Whether the event could run."""

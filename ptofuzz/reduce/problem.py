@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from oracles.finding import RUN_TIME_KINDS
 from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.own_races import own_races
 from ptofuzz.reduce.inputs import carried
 from ptofuzz.reduce.moves import numbered
 from ptofuzz.reduce.size import size_of
@@ -24,6 +25,7 @@ class Problem:
         self._deadline = deadline
         self._finding, self._verdict = trial.finding, trial.judgement.verdict
         self._features = feature_traits(trial.case.module).keys()
+        (self._is_own_race,) = own_races(harness.target, [trial])
         self.adopt(trial)
 
     def adopt(self, trial: Trial) -> None:
@@ -61,4 +63,6 @@ class Problem:
         found = trial.finding
         if found is None or trial.judgement.verdict != self._verdict or not found.is_like(self._finding):
             return False
+        if own_races(self.harness.target, [trial]) != [self._is_own_race]:
+            return False  # Dropping a program's own flags makes a race under any compiler.
         return self._finding.is_suspicion or not found.is_suspicion

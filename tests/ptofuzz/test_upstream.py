@@ -9,7 +9,7 @@ import ptofuzz
 from tests.labelled import CASES
 
 CRASHES = Path(__file__).parents[2] / "crashes"
-UNOBSERVED = {"race", "nondeterminism", "n/a", "none"}
+UNOBSERVED = {"nondeterminism", "n/a", "none"}
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=str)
