@@ -1,0 +1,64 @@
+"""Where the shim and pto-isa's CPU simulator disagree, over generated valid programs on both archs."""
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from oracles.diagnostics import normalize
+from ptofuzz.choices import Choices
+from ptofuzz.generate import Profile, generate
+from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.target import Target
+from ptoir.printer import print_module
+from ptoir.types import ARCHS
+
+_BATCH = 50
+
+
+def programs(seed: int, count: int) -> Iterator[Case]:
+    for number in range(count):
+        arch = ARCHS[number // _BATCH % len(ARCHS)]
+        sample = generate(Choices.seeded(f"{seed}/{number}"), Profile(arch))
+        yield Case(sample.module, sample.suggestions, seed=number)
+
+
+def outcome(on_shim: Trial, on_simulator: Trial) -> str:
+    """Each runtime is held to the reference, which leaves out the bytes that hardware does not define."""
+    if on_shim.finding:
+        return f"the shim fails: {on_shim.finding.kind}"
+    if on_simulator.finding:
+        return f"only the simulator fails: {on_simulator.finding.kind}"
+    if on_simulator.was_compared:
+        return "they agree"
+    return f"not compared: {normalize(on_simulator.skipped or on_simulator.judgement.verdict)}"
+
+
+def main() -> int:
+    flags = argparse.ArgumentParser(description=__doc__)
+    flags.add_argument("--pto-isa", type=Path, required=True)
+    flags.add_argument("--cxx", default="g++-14")
+    flags.add_argument("--programs", type=int, default=600)
+    flags.add_argument("--seed", type=int, default=1)
+    flags.add_argument("--keep", type=Path, help="a folder for the programs on which they disagree")
+    options = flags.parse_args()
+    shim = Harness(Target(cxx=options.cxx))
+    simulator = Harness(Target(cxx=options.cxx, pto_isa=options.pto_isa))
+
+    counts: Counter[str] = Counter()
+    cases = programs(options.seed, options.programs)
+    while batch := list(islice(cases, _BATCH)):
+        for case, on_shim, on_simulator in zip(batch, shim.run(batch), simulator.run(batch), strict=True):
+            counts[outcome(on_shim, on_simulator)] += 1
+            if options.keep and (on_shim.finding or on_simulator.finding):
+                options.keep.mkdir(parents=True, exist_ok=True)
+                (options.keep / f"{case.seed}.pto").write_text(print_module(case.module))
+    for label, count in counts.most_common():
+        print(f"{count:5}  {label}")
+    return int(any(label.startswith("the shim fails") for label in counts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
