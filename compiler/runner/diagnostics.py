@@ -32,6 +32,18 @@ def suspects(diagnostics: str) -> set[int]:
     return {int(index) for index in UNIT_MARK.findall(diagnostics)}
 
 
+def errors_by_unit(diagnostics: str) -> dict[int, str]:
+    """An error is put down to the last unit named before it. Alone, that unit might give another first."""
+    errors: dict[int, str] = {}
+    position = None
+    for line in diagnostics.splitlines():
+        if mark := UNIT_MARK.search(line):
+            position = int(mark[1])
+        if position is not None and ": error: " in line:
+            errors.setdefault(position, first_error(line))
+    return errors
+
+
 def first_error(diagnostics: str) -> str:
     if _TIME_LIMIT in diagnostics:
         return "the C++ compiler passed its time limit"

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import IO
 
 from compiler.results import Execution, ToolError
-from compiler.runner.diagnostics import first_error, raise_if_machine_trouble, suspects
+from compiler.runner.diagnostics import errors_by_unit, first_error, raise_if_machine_trouble, suspects
 from compiler.runner.faults import SHIM_FAULTS
-from compiler.runner.simulator import Simulator, find_simulator, refusal, shim_only_call
+from compiler.runner.simulator import Simulator, find_simulator, refusal, settle_refusal, shim_only_call
 from compiler.runner.source import can_share_a_file, join_units, kernels_of
 from compiler.runner.toolchain import Toolchain, find_toolchain
 from compiler.runner.unit import Unit
@@ -69,12 +69,10 @@ class Runner:
         results = self._execute([units[each] for each in tried], find_simulator(self.cxx, self.pto_isa))
         for position, execution in zip(tried, results, strict=True):
             executions[position] = execution
-        # The shim holds the NPU's rules. What only the simulator refuses, it merely does not implement.
         refused = [position for position in tried if refusal(executions[position])]
         on_shim = self._execute([units[each] for each in refused], find_toolchain(self.cxx))
         for position, second in zip(refused, on_shim, strict=True):
-            if not _refuses_too(second, executions[position]):
-                executions[position] = Execution(unsupported=refusal(executions[position]))
+            executions[position] = settle_refusal(executions[position], second)
         return executions
 
     def _execute(self, units: Sequence[Unit], runtime: _Runtime) -> list[Execution]:
@@ -101,8 +99,11 @@ class Runner:
         raise_if_machine_trouble(outcome)
         if len(units) == 1:
             return [Execution(first_error(outcome))]
-        executions: dict[int, Execution] = {}
-        for part in _split(len(units), suspects(outcome)):
+        # The simulator refuses many units and builds slowly, and its error is only the reason for a skip.
+        errors = errors_by_unit(outcome) if isinstance(runtime, Simulator) else {}
+        executions = {position: Execution(error) for position, error in errors.items()}
+        rest = [position for position in range(len(units)) if position not in errors]
+        for part in filter(None, [rest] if errors else _split(len(units), suspects(outcome))):
             results = self._execute_batch(
                 [units[position] for position in part], runtime, in_namespaces, scratch
             )
@@ -145,12 +146,6 @@ class Runner:
                 kernel, is_a5 = numbers[index, launch.kernel, len(launch.args)], unit.module.arch == "a5"
                 seconds = self.time_limit + _allowance(launch)
                 write_launch(file, launch, unit=index, kernel=kernel, is_a5=is_a5, seconds=seconds)
-
-
-def _refuses_too(on_shim: Execution, on_simulator: Execution) -> bool:
-    if on_shim.build_error or on_simulator.build_error:
-        return bool(on_shim.build_error)
-    return any(run.status == "trapped" for run in on_shim.runs)
 
 
 def _batches(units: Sequence[Unit]) -> Iterator[tuple[list[int], bool]]:

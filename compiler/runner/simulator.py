@@ -68,6 +68,13 @@ def refusal(execution: Execution) -> str:
     return next((said[0] for run in execution.runs if (said := _ASSERTS.search(run.diagnostic))), "")
 
 
+def settle_refusal(on_simulator: Execution, on_shim: Execution) -> Execution:
+    """The shim holds the NPU's rules. What only the simulator refuses, it merely does not implement."""
+    if on_shim.build_error or any(run.status == "trapped" for run in on_shim.runs):
+        return on_shim
+    return Execution(unsupported=refusal(on_simulator))
+
+
 @cache
 def _key(identity: str, include: Path) -> str:
     digest = hashlib.sha256(ascii((identity, _FLAGS, include)).encode() + _PRELUDE.read_bytes())
