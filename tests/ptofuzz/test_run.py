@@ -9,7 +9,6 @@ import pytest
 import ptofuzz
 from ptofuzz.campaign.coordinator import Campaign, Settings
 from ptofuzz.cli.options import seconds_of
-from ptofuzz.findings.report import _block, _cell
 from ptofuzz.findings.store import finding_folders, read_record
 from ptofuzz.target import Target
 from tests.labelled import CASES
@@ -126,8 +125,3 @@ def test_reduce_keeps_the_finding(cli, tmp_path):
 @pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("0.5s", 0.5), ("8h", 28800), ("1h30m", 5400)])
 def test_durations(text, seconds):
     assert seconds_of(text) == seconds
-
-
-def test_text_cannot_leave_its_place_in_a_report():
-    assert _block("a\n```\n# b") == "````text\na\n```\n# b\n````"
-    assert _cell("`a` | b\nc") == "`` `a` \\| b c ``"

@@ -1,0 +1,1 @@
+"""From stored findings to GitHub issues, each exactly once."""

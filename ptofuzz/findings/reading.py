@@ -1,0 +1,73 @@
+"""Reading every stored finding, for those who show them. People edit these folders, so any may be damaged."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from ptofuzz.arrays import Arrays, load_arrays
+from ptofuzz.errors import UsageError
+from ptofuzz.findings.record import Record
+from ptofuzz.findings.report import MEANINGS, planted_faults
+from ptofuzz.findings.store import INPUTS, RECORD, REPRO, finding_folders, read_record
+from ptoir.errors import SourceError
+from ptoir.parser import read_text
+
+Shown = TypeVar("Shown")
+_FIELD_TYPES = get_type_hints(Record)
+
+
+@dataclass(frozen=True)
+class Stored:
+    folder: Path
+    record: Record
+    repro: str
+    inputs: Arrays
+
+
+def read_findings(crashes: Path, show: Callable[[Stored], Shown]) -> tuple[list[Shown], list[str]]:
+    """What `show` makes of each finding, the gravest first, and a message for each folder that is damaged."""
+    ranked, damaged = [], []
+    without_record = (each.parent for each in crashes.glob(f"*/{REPRO}"))
+    for folder in sorted({*finding_folders(crashes), *without_record}):
+        try:
+            stored = _read(folder)
+            ranked.append((_rank(stored.record), show(stored)))
+        except UsageError as error:
+            damaged.append(str(error))
+        except SourceError as error:
+            damaged.append(error.located(str(folder / REPRO)))
+        except OSError as error:
+            damaged.append(f"{error.filename}: {error.strerror}")
+        except (LookupError, TypeError, ValueError, AttributeError) as error:  # From within a nested field.
+            damaged.append(f"{folder / RECORD} is damaged: {type(error).__name__}: {error}")
+    return [shown for _, shown in sorted(ranked, key=lambda each: each[0])], damaged
+
+
+def _read(folder: Path) -> Stored:
+    record = read_record(folder)
+    for name, hint in _FIELD_TYPES.items():
+        if not _fits(getattr(record, name), hint):
+            raise UsageError(
+                f"{folder / RECORD} is damaged: '{name}' cannot be {getattr(record, name)!r:.60}"
+            )
+    if not (repro := read_text(folder / REPRO)).strip():
+        raise UsageError(f"{folder / REPRO} is empty")
+    # Many repositories keep *.npz out of git, and the rest still tells the bug.
+    return Stored(folder, record, repro, load_arrays(folder / INPUTS) if (folder / INPUTS).exists() else {})
+
+
+def _fits(value: object, hint: Any) -> bool:
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return value in parts
+    if origin is UnionType:
+        return any(_fits(value, part) for part in parts)
+    if origin is list:
+        return isinstance(value, list) and all(_fits(each, parts[0]) for each in value)
+    return isinstance(value, origin or hint)
+
+
+def _rank(record: Record) -> tuple[bool, int]:
+    return bool(planted_faults(record)), list(MEANINGS).index(record.kind)
