@@ -1,27 +1,31 @@
 """Taking programs the whole way: reference, compiler, g++, run, oracles."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from compiler.builtin import BuiltinCompiler
 from compiler.ptoas import Ptoas
+from compiler.ptoas.joining import can_join
+from compiler.ptoas.queue import Queue
 from compiler.results import Compilation, Execution
 from compiler.runner import Runner, Unit
 from oracles.finding import Finding
+from oracles.nondeterminism import canonical, check_repeat
 from oracles.outcomes import check_compilation, check_execution
-from ptofuzz.probe import probe_syntax
+from ptofuzz.external import External
 from ptofuzz.stopwatch import Stopwatch
 from ptofuzz.target import Target
-from ptoir.generations import oldest_syntax, unreadable_part
+from ptoir.generations import oldest_syntax
 from ptoir.ir import Module, Syntax
 from ptoir.printer import print_module
 from reference.inputs import Suggestion
 from reference.judge import judge
 from reference.results import Judgement
 
-_UNKNOWN_OP = re.compile(r"custom op '([\w.]+)' is unknown")
+CONFIRMING_REPEATS = 16
+"""Enough to see again a difference that shows in one compilation of four."""
+_REPEATS_OF_A_FILE = 2
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ class Case:
     seed: int = 0
     text: str | None = None
     """A user's own spelling of the module, which an external compiler gets unedited."""
+    repeats: int = 0
+    """How many more times to compile it, in search of a difference."""
+    is_alone: bool = False
+    """Whether it must have a call of the compiler to itself."""
 
 
 @dataclass(frozen=True)
@@ -51,14 +59,16 @@ class Trial:
         return self.execution is not None and any(run.status == "finished" for run in self.execution.runs)
 
     def pinned(self) -> Case:
-        """The case with the inputs of the failing launch, where the finding has one."""
+        """The case as it best shows its finding again: alone, and with the inputs of the failing launch."""
+        is_unstable = self.finding is not None and self.finding.kind == "nondeterminism"
+        case = replace(self.case, repeats=CONFIRMING_REPEATS * is_unstable, is_alone=True)
         if self.finding is None or (launch := self.finding.launch) is None:
-            return self.case
+            return case
         kernel = self.case.module.function(launch.kernel)
         inputs = {arg.name: value for arg, value in zip(kernel.args, launch.args, strict=True)}
         if len(self.case.module.kernels) > 1:
-            return replace(self.case, suggestions=[inputs])
-        return replace(self.case, suggestions=(), fixed=inputs)
+            return replace(case, suggestions=[inputs])
+        return replace(case, suggestions=(), fixed=inputs)
 
 
 class Harness:
@@ -69,34 +79,32 @@ class Harness:
             target.cxx, target.shim_faults, timed=self.stopwatch.stage, pto_isa=target.pto_isa
         )
         self.ptoas = Ptoas(target.ptoas, target.ptoas_flags, target.compile_seconds) if target.ptoas else None
+        self.external = External(self.ptoas, self.spell) if self.ptoas else None
         self._builtin = BuiltinCompiler(target.compiler_faults)
 
     @cached_property
     def syntax(self) -> Syntax | None:
         """The one generation that the compiler reads; None if it reads both."""
-        return probe_syntax(self.ptoas) if self.ptoas else None
+        return self.external.learned.syntax if self.external else None
 
     def spell(self, module: Module) -> str:
         """The text of a program for this compiler."""
         return print_module(module, self.syntax or oldest_syntax(module))
 
     def run(self, cases: Iterable[Case], *, build: bool = True) -> list[Trial]:
-        """All share one g++ call. Without `build`, only what the compiler itself shows is found.
+        """They share calls of ptoas and of g++. Without `build`, only what the compiler shows is found.
 
         Cases are drawn one at a time, so an iterator may stop at a deadline.
         """
-        trials = [self._compile(case) for case in cases]
-        units = {index: unit for index, trial in enumerate(trials) if build and (unit := _unit(trial))}
-        executions = self.runner.execute(list(units.values())) if units else []
-        with self.stopwatch.stage("oracles"):
-            for index, execution in zip(units, executions, strict=True):
-                trial = trials[index]
-                if execution.unsupported:
-                    trials[index] = replace(trial, skipped=execution.unsupported)
-                    continue
-                finding = check_execution(trial.case.module, trial.judgement, execution)
-                trials[index] = replace(trial, execution=execution, finding=finding)
-        return trials
+        trials, joined = self._compile_all(cases)
+        if build:
+            trials |= self._executed(trials)
+            # A finding must stand for its program alone, whatever its neighbours in the call did to the C++.
+            doubted = {index: trials[index] for index in joined if trials[index].finding}
+            alone = {index: self._compile(each.case, each.judgement) for index, each in doubted.items()}
+            changed = {index: each for index, each in alone.items() if _code(each) != _code(doubted[index])}
+            trials |= changed | self._executed(changed)
+        return [trials[index] for index in range(len(trials))]
 
     def judge(self, case: Case) -> Judgement:
         with self.stopwatch.stage("reference"):
@@ -108,31 +116,79 @@ class Harness:
                 fixed=case.fixed,
             )
 
-    def _compile(self, case: Case) -> Trial:
-        judgement = self.judge(case)
+    def _compile_all(self, cases: Iterable[Case]) -> tuple[dict[int, Trial], list[int]]:
+        """The trials by position, and the positions of those that shared a call."""
+        trials: dict[int, Trial] = {}
+        queue = Queue(self.ptoas, self.spell) if self.ptoas else None
+        for index, case in enumerate(cases):
+            judgement = self.judge(case)
+            if queue and self._can_share_a_call(case, judgement):
+                trials[index] = Trial(case, judgement, skipped="the compiler hung on another program")
+                with self.stopwatch.stage("compiler"):
+                    queue.add(index, case.module)
+            else:
+                trials[index] = self._compile(case, judgement)
+        with self.stopwatch.stage("compiler"):
+            compiled = queue.finish() if queue else {}
+        for index, (compilation, _) in compiled.items():
+            trials[index] = self._compiled(trials[index].case, trials[index].judgement, compilation)
+        return trials, [index for index, each in compiled.items() if each.was_joined]
+
+    def _can_share_a_call(self, case: Case, judgement: Judgement) -> bool:
+        if case.is_alone or case.text or case.repeats or judgement.verdict != "valid" or judgement.violations:
+            return False
+        return can_join(case.module) and not (self.ptoas and self.ptoas.flags.conflict(case.module))
+
+    def _compile(self, case: Case, judgement: Judgement) -> Trial:
         if judgement.verdict == "unsupported":
             return Trial(case, judgement, skipped=judgement.reason)
-        if self.ptoas and (conflict := self.ptoas.level_conflict(case.module)):
+        if self.ptoas and (conflict := self.ptoas.flags.conflict(case.module)):
             return Trial(case, judgement, skipped=conflict)
+        first = self._call(case)
+        trial = self._compiled(case, judgement, first)
+        if trial.finding or trial.skipped or first.status != "accepted":
+            return trial
+        for _ in range(max(case.repeats, _REPEATS_OF_A_FILE if case.text and self.ptoas else 0)):
+            again = self._call(case)
+            if again.status in ("crashed", "hung"):
+                return self._compiled(case, judgement, again)
+            if difference := check_repeat(first, again):
+                return replace(trial, finding=difference)
+        return trial
+
+    def _call(self, case: Case) -> Compilation:
         with self.stopwatch.stage("compiler"):
-            compilation = (
-                self._by_ptoas(self.ptoas, case) if self.ptoas else self._builtin.compile(case.module)
-            )
-        if compilation.status == "rejected" and (part := self._unknown_part(case.module, compilation)):
-            return Trial(case, judgement, compilation, skipped=f"this compiler has no {part}")
+            if self.external:
+                return self.external.compile(case.module, case.text)
+            return self._builtin.compile(case.module)
+
+    def _compiled(self, case: Case, judgement: Judgement, compilation: Compilation) -> Trial:
+        if self.external and (excuse := self.external.excuse(case.module, compilation)):
+            return Trial(case, judgement, compilation, skipped=excuse)
         return Trial(case, judgement, compilation, finding=check_compilation(judgement, compilation))
 
-    def _by_ptoas(self, ptoas: Ptoas, case: Case) -> Compilation:
-        compilation = ptoas.compile(case.module, case.text or self.spell(case.module))
-        if case.text and compilation.status == "rejected":
-            # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
-            return ptoas.compile(case.module, self.spell(case.module))
-        return compilation
+    def _executed(self, trials: Mapping[int, Trial]) -> dict[int, Trial]:
+        """Those of them that can run, after they have."""
+        units = {index: unit for index, trial in trials.items() if (unit := _unit(trial))}
+        executions = self.runner.execute(list(units.values())) if units else []
+        with self.stopwatch.stage("oracles"):
+            return {
+                index: self._ran(trials[index], each) for index, each in zip(units, executions, strict=True)
+            }
 
-    def _unknown_part(self, module: Module, refusal: Compilation) -> str | None:
-        if unknown := _UNKNOWN_OP.search(refusal.diagnostic):
-            return unknown[1]
-        return unreadable_part(module, self.syntax) if self.syntax else None
+    def _ran(self, trial: Trial, execution: Execution) -> Trial:
+        if execution.unsupported:
+            return trial if trial.finding else replace(trial, skipped=execution.unsupported)
+        found = check_execution(trial.case.module, trial.judgement, execution)
+        # A wrong run matters more than a change of C++, unless that change is what is being confirmed.
+        ranked = (
+            (trial.finding, found) if trial.case.repeats >= CONFIRMING_REPEATS else (found, trial.finding)
+        )
+        return replace(trial, execution=execution, finding=ranked[0] or ranked[1])
+
+
+def _code(trial: Trial) -> list[str]:
+    return canonical(trial.compilation.cpp) if trial.compilation else []
 
 
 def _unit(trial: Trial) -> Unit | None:

@@ -24,9 +24,8 @@ _ENUM_SPELLINGS = {
 
 def print_module(module: Module, syntax: Syntax = "april") -> str:
     lines = [line for function in module.functions for line in _Printer(syntax).function(function)]
-    return "\n".join(
-        [f'module attributes {{pto.target_arch = "{module.arch}"}} {{', *_indent(lines), "}", ""]
-    )
+    attrs = f'pto.target_arch = "{module.arch}"' + ", ptofuzz.level1" * module.is_level1
+    return "\n".join([f"module attributes {{{attrs}}} {{", *_indent(lines), "}", ""])
 
 
 def _indent(lines: Iterable[str]) -> Iterator[str]:

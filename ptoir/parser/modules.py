@@ -23,6 +23,8 @@ _A5_ATTRIBUTE = re.compile(
 
 
 class ModuleParser(OpParser):
+    _is_level1 = False
+
     def read_file(self, arch: Arch | None) -> Module:
         self.start()
         self.arch = arch or ("a5" if _A5_ATTRIBUTE.search(self.lexer.input.content) else "a3")
@@ -35,7 +37,7 @@ class ModuleParser(OpParser):
             else:
                 functions += self._read_item({})
         _check_calls(functions)
-        return Module(tuple(functions), self.arch)
+        return Module(tuple(functions), self.arch, self._is_level1)
 
     def _read_alias(self) -> None:
         name = self.take(self.next_kind, "")
@@ -58,6 +60,7 @@ class ModuleParser(OpParser):
 
     def _read_module_body(self, attrs: Mapping[str, Any]) -> list[Function]:
         self.need("{")
+        self._is_level1 |= "ptofuzz.level1" in attrs
         functions = []
         while not self.accept("}"):
             functions += self._read_item({"pto.kernel_kind": attrs.get("pto.kernel_kind")})

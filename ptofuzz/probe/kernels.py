@@ -1,14 +1,14 @@
 """Small fixed kernels, by which a compiler is learned and the harness proves itself."""
 
-from compiler.ptoas import Ptoas
-from ptoir.ir import Block, Function, Module, Op, Syntax, Value, make_op
-from ptoir.printer import print_module
-from ptoir.types import F32, INDEX, Pointer, Tile, View
+from ptoir.ir import Block, Function, Module, Op, Value, make_op
+from ptoir.types import F32, I64, INDEX, Pointer, Tile, View
 
 _ROWS, _COLS = 4, 8
 
 
-def simple_kernel(unary: str = "pto.tabs", sub_tile: str | None = None) -> Module:
+def simple_kernel(
+    unary: str = "pto.tabs", sub_tile: str | None = None, *, has_address: bool = False
+) -> Module:
     """dst = unary(src) on one small tile, stored through a sub-tile that covers all of it."""
     src, dst = Value(Pointer(F32), "src"), Value(Pointer(F32), "dst")
     numbers = {number: Value(INDEX, f"c{number}") for number in (0, 1, _ROWS, _COLS)}
@@ -24,7 +24,9 @@ def simple_kernel(unary: str = "pto.tabs", sub_tile: str | None = None) -> Modul
         return part
 
     stored = tile = Value(Tile("vec", F32, (_ROWS, _COLS), (_ROWS, _COLS)), "t")
-    ops.append(make_op("pto.alloc_tile", [tile]))
+    address = Value(I64, "address") if has_address else None
+    ops += [make_op("arith.constant", [address], {"value": 0})] if address else []
+    ops.append(make_op("pto.alloc_tile", [tile], addr=address))
     ops.append(make_op("pto.tload", src=window(src), dst=tile))
     ops.append(make_op(unary, src=tile, dst=tile))
     if sub_tile:
@@ -32,15 +34,3 @@ def simple_kernel(unary: str = "pto.tabs", sub_tile: str | None = None) -> Modul
         ops.append(make_op(sub_tile, [stored], {"sizes": (_ROWS, _COLS)}, src=tile, row=zero, col=zero))
     ops.append(make_op("pto.tstore", src=stored, dst=window(dst)))
     return Module((Function("probe", Block((*ops, make_op("func.return")), (src, dst)), is_entry=True),))
-
-
-def probe_syntax(ptoas: Ptoas) -> Syntax | None:
-    """The generation that a compiler reads, told by its sub-tile op. None if it reads both."""
-
-    def knows(sub_tile: str) -> bool:
-        module = simple_kernel(sub_tile=sub_tile)
-        return ptoas.compile(module, print_module(module)).status == "accepted"
-
-    if not knows("pto.subview"):
-        return "april"
-    return None if knows("pto.subset") else "august"

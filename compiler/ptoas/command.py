@@ -1,5 +1,6 @@
-"""Any command that behaves as `ptoas` does, as the compiler under test."""
+"""One call of the compiler, and what its ending means."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -14,34 +15,20 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from compiler.ptoas.flags import Flags
 from compiler.results import Compilation, ToolError
 from ptoir.ir import Module
-from ptoir.query import places_own_flags, uses_addresses
 
 _INPUT = "input.pto"
 _DIAGNOSTIC_LINES = 6
-_VERSION_SECONDS = 3.0
 # ptoas prints kilobytes of IR even when all is well.
 _TELLING_LINE = re.compile(r"\berror\b|Assertion|UNREACHABLE|terminate called|\wError\b", re.IGNORECASE)
-_BAD_USAGE = re.compile(r"Unknown command line argument|for the --?\S+ option:|No such option|: bad usage: ")
+_BAD_USAGE = re.compile(
+    r"(Unknown command line argument|for the --?\S+ option:|No such option|: bad usage: |invalid --pto-).*"
+)
 # A finding is shared with others, to whom the folders of this machine mean nothing.
 _FOLDER = re.compile(r"""(?<![^\s"'(])/([^\s/"':]+/)+""")
 _CANNOT_EXECUTE = (126, 127)
-
-
-def default_flags(module: Module) -> list[str]:
-    """Ruling 10."""
-    flags = [f"--pto-arch={module.arch}"]
-    if uses_addresses(module):
-        flags.append("--pto-level=level3")
-    if not places_own_flags(module):
-        flags.append("--enable-insert-sync")
-    return flags
-
-
-def flag_value(words: Sequence[str], name: str) -> str | None:
-    values = re.findall(rf"(?:^| )--?{name}[= ](\S+)", " ".join(words))
-    return values[-1].lower() if values else None
 
 
 class Ptoas:
@@ -52,27 +39,26 @@ class Ptoas:
                 "of your ptoas binary, or leave the option out to test the builtin compiler."
             )
         self.command = tuple(command)
-        self._flags = tuple(flags)
+        self.flags = Flags((*command, *flags))
+        self._given = tuple(flags)
         self._time_limit = time_limit
 
     def flags_for(self, module: Module) -> list[str]:
-        """The user's flags, also those within the command, replace ours of the same name."""
-        given = {flag.partition("=")[0] for flag in (*self.command, *self._flags)}
-        return [flag for flag in default_flags(module) if flag.partition("=")[0] not in given] + [
-            *self._flags
-        ]
+        return [*self.flags.ours(module), *self._given]
 
-    def level_conflict(self, module: Module) -> str | None:
-        """Why the level that the user has fixed cannot take this program, if it cannot."""
-        level = flag_value((*self.command, *self._flags), "pto-level")
-        has_tiles = any(op.name == "pto.alloc_tile" for op in module.walk())
-        if level and has_tiles and (level == "level3") != uses_addresses(module):
-            return f"at {level}, tiles {'need' if level == 'level3' else 'cannot have'} an addr"
-        return None
+    @cached_property
+    def identity(self) -> str:
+        """A hash of the command's words and of the files that they name; for a wrapper, also the version."""
+        digest = hashlib.sha256(ascii((self.flags.given, self.version)).encode())
+        for word in self.command:
+            if os.path.isfile(path := shutil.which(word) or word):  # noqa: PTH113 (a word may be too long a path)
+                with Path(path).open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
 
     @cached_property
     def version(self) -> str:
-        status, output = self._call(["--version"], min(self._time_limit, _VERSION_SECONDS))
+        status, output = self._call(["--version"], self._time_limit)
         return output.strip().partition("\n")[0][:100] if status == 0 else "unknown"
 
     def compile(self, module: Module, text: str) -> Compilation:
@@ -88,7 +74,12 @@ class Ptoas:
         diagnostic = _telling_lines(output)
         if status is None:
             return Compilation("hung", diagnostic=f"no answer within {self._time_limit:g} s")
-        if status in _CANNOT_EXECUTE or (status > 0 and _BAD_USAGE.search(output)):
+        misuse = _BAD_USAGE.search(output) if status > 0 else None
+        said = misuse[0].replace("'", "").partition("Did you mean")[0] if misuse else ""
+        if refused := [flag for flag in self.flags.ours(module) if flag in said]:
+            self.flags.unknown.update(refused)
+            return self.compile(module, text)
+        if status in _CANNOT_EXECUTE or misuse:
             raise ToolError(
                 f"'{shlex.join(self.command)}' did not start compiling. Check --ptoas and --ptoas-flags. "
                 f"It said: {diagnostic}"

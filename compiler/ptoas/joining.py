@@ -1,0 +1,68 @@
+"""Several programs as the functions of one module, and its C++ taken apart again."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from compiler.symbols import cpp_symbol
+from ptoir.ir import Function, Module, Op
+from ptoir.rewrite import rewrite
+
+_MARK = re.compile(r"_of_program(\d+)\b")
+_FUNCTION = re.compile(r"^ *func\.func .*?@\w+", re.MULTILINE)
+_DIAGNOSED_LINE = re.compile(r'\.pto"?:(\d+):\d+')
+_NOT_CODE = re.compile(r"""//.*|/\*.*?\*/|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+
+
+def can_join(module: Module) -> bool:
+    """Whether both compilers keep its names as they are, so that the C++ can be told apart by them."""
+    names = [function.name for function in module.functions]
+    is_plain = all(cpp_symbol(name) == name and name[-1] != "_" and not _MARK.search(name) for name in names)
+    return is_plain and len(module.kernels) == 1
+
+
+def joined(modules: Sequence[Module]) -> Module:
+    functions = (
+        _marked(function, f"_of_program{index}", is_sole=len(module.functions) == 1)
+        for index, module in enumerate(modules)
+        for function in module.functions
+    )
+    return replace(modules[0], functions=tuple(functions))
+
+
+def _marked(function: Function, mark: str, *, is_sole: bool) -> Function:
+    def call(op: Op) -> list[Op]:
+        return [replace(op, attrs={"callee": op.attrs["callee"] + mark}) if op.name == "func.call" else op]
+
+    # To ptoas 0.27 a sole function is the entry.
+    function = replace(function, name=function.name + mark, is_entry=function.is_entry or is_sole)
+    return function if is_sole else rewrite(function, call)
+
+
+def separated(cpp: str, count: int) -> list[str] | None:
+    """Each program's functions with all that belongs to none; None if they cannot be told apart."""
+    parts = [(set(map(int, _MARK.findall(text))), _MARK.sub("", text)) for text in _top_level(cpp)]
+    owners = [indices for indices, _ in parts if indices]
+    if any(len(indices) > 1 for indices in owners) or set().union(*owners) != set(range(count)):
+        return None
+    return ["".join(text for indices, text in parts if indices <= {index}) for index in range(count)]
+
+
+def _top_level(cpp: str) -> Iterator[str]:
+    depth, lines = 0, []
+    for line in cpp.splitlines(keepends=True):
+        code = _NOT_CODE.sub("", line).strip()
+        depth += code.count("{") - code.count("}")
+        lines.append(line)
+        if depth == 0 and (code.endswith((";", "}")) or code.startswith("#")):
+            yield "".join(lines)
+            lines = []
+    yield "".join(lines)
+
+
+def diagnosed(text: str, diagnostic: str) -> set[int]:
+    """The programs of a joined text that a diagnostic points into."""
+    lines = text.splitlines()
+    before = ("\n".join(lines[: int(number)]) for number in _DIAGNOSED_LINE.findall(diagnostic))
+    heads = [head for each in before for head in _FUNCTION.findall(each)[-1:]]
+    return {int(index) for head in heads for index in _MARK.findall(head)}

@@ -1,0 +1,43 @@
+"""A ptoas as the compiler under test, spoken to in the dialect that it reads."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+from compiler.ptoas import Ptoas
+from compiler.results import Compilation
+from ptofuzz.probe.dialect import learn_dialect
+from ptofuzz.probe.memory import Learned
+from ptoir.generations import unreadable_part
+from ptoir.ir import Module
+
+_UNKNOWN_OP = re.compile(r"custom op '([\w.]+)' is unknown")
+
+
+class External:
+    def __init__(self, ptoas: Ptoas, spell: Callable[[Module], str]) -> None:
+        self.ptoas, self.spell = ptoas, spell
+
+    @cached_property
+    def learned(self) -> Learned:
+        return learn_dialect(self.ptoas)
+
+    def compile(self, module: Module, text: str | None) -> Compilation:
+        compilation = self.ptoas.compile(module, text or self.spell(module))
+        if text and compilation.status == "rejected":
+            # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
+            return self.ptoas.compile(module, self.spell(module))
+        return compilation
+
+    def excuse(self, module: Module, compilation: Compilation) -> str | None:
+        """Why the outcome says nothing of this compiler: the program needs what its version lacks."""
+        if compilation.status == "rejected":
+            syntax = self.learned.syntax
+            if part := unknown_op(compilation) or (syntax and unreadable_part(module, syntax)):
+                return f"this compiler has no {part}"
+        return self.ptoas.flags.conflict(module)
+
+
+def unknown_op(refusal: Compilation) -> str | None:
+    found = _UNKNOWN_OP.search(refusal.diagnostic)
+    return found[1] if found else None
