@@ -24,6 +24,11 @@ def capacity(arch: Arch, loc: str) -> int:
     return _KIB[arch][loc] * 1024
 
 
+def unreserved(arch: Arch, loc: str) -> int:
+    """The capacity without the top of a5's vec, which ptoas never hands out."""
+    return capacity(arch, loc) - (8 * 1024 if (arch, loc) == ("a5", "vec") else 0)
+
+
 def tile_format(tile: Tile) -> str:
     return _FORMATS[tile.blayout, tile.slayout]
 

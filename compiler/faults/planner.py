@@ -12,7 +12,7 @@ from ptoir.ir import Value
 Lifetimes = dict[Value, Lifetime]
 
 
-def _with_liveness(liveness: Callable[[Flow], Lifetimes]) -> Plant:
+def with_liveness(liveness: Callable[[Flow], Lifetimes]) -> Plant:
     return with_pass("plan-memory", partial(plan_memory, liveness=liveness))
 
 
@@ -31,7 +31,7 @@ def _without_back_edges(flow: Flow) -> Lifetimes:
     return live
 
 
-def _blind_to(flow: Flow, names: tuple[str, ...]) -> Lifetimes:
+def blind_to(flow: Flow, names: tuple[str, ...]) -> Lifetimes:
     """A use through the result of one of the named ops does not keep an allocation alive."""
     hiding = {result for op in flow.ops if op.name in names for result in op.results}
     live = lifetimes(flow)
@@ -47,16 +47,16 @@ FAULTS = (
     Fault(
         "back-edge-not-live",
         "A tile dies at its last use in a loop's text, though the next iteration reads it",
-        _with_liveness(_without_back_edges),
+        with_liveness(_without_back_edges),
     ),
     Fault(
         "alias-not-live",
         "A use through treshape or bitcast does not keep a tile alive",
-        _with_liveness(partial(_blind_to, names=("pto.treshape", "pto.bitcast"))),
+        with_liveness(partial(blind_to, names=("pto.treshape", "pto.bitcast"))),
     ),
     Fault(
         "branch-result-not-live",
         "A use through the result of scf.if does not keep a tile alive",
-        _with_liveness(partial(_blind_to, names=("scf.if",))),
+        with_liveness(partial(blind_to, names=("scf.if",))),
     ),
 )

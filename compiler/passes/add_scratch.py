@@ -5,15 +5,11 @@ from dataclasses import replace
 
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
-from compiler.passes.plan_memory import first_fit, with_addresses
-from compiler.storage import BLOCK, byte_size, capacity, round_up
-from ptoir.dialect import OPS
+from compiler.passes.plan_memory import first_fit, lacks_scratch, with_addresses
+from compiler.storage import BLOCK, byte_size, round_up, unreserved
 from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import Tile
-
-# The top of vec that ptoas never hands out.
-_RESERVED_BYTES = {"a3": 0, "a5": 8 * 1024}
 
 
 def _vec_ranges(flow: Flow) -> Iterator[tuple[int, int]]:
@@ -29,7 +25,7 @@ def _with_scratch(flow: Flow, op: Op) -> list[Op]:
     # a3 folds each row in half first; a5 reduces in registers.
     shape = (source.shape[0], round_up(source.shape[1], 2 * block) // 2) if flow.arch == "a3" else (1, block)
     tmp = Value(Tile("vec", source.element, shape, shape))
-    size, limit = byte_size(tmp.tile), capacity(flow.arch, "vec") - _RESERVED_BYTES[flow.arch]
+    size, limit = byte_size(tmp.tile), unreserved(flow.arch, "vec")
     # From the top down, where a tile at a run-time address is least likely to be.
     mirrored = ((limit - start - length, length) for start, length in _vec_ranges(flow))
     address = limit - size - first_fit(mirrored, size, BLOCK)
@@ -41,9 +37,7 @@ def _with_scratch(flow: Flow, op: Op) -> list[Op]:
 
 def add_scratch(module: Module) -> Module:
     def complete(function: Function) -> Function:
-        lacking = [
-            op for op in function.body.walk() if OPS[op.name].family == "reduce" and "tmp" not in op.roles
-        ]
+        lacking = list(filter(lacks_scratch, function.body.walk()))
         if not lacking:
             return function
         flow = Flow(function, module.arch)

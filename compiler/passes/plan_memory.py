@@ -1,5 +1,6 @@
 """Give each allocation an address, reusing the space of tiles that are dead."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,10 +8,14 @@ from typing import NamedTuple
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
 from compiler.passes.liveness import Lifetime, lifetimes
-from compiler.storage import BLOCK, byte_size, capacity, round_up
+from compiler.storage import BLOCK, byte_size, capacity, round_up, unreserved
+from ptoir.dialect import OPS
 from ptoir.ir import Function, Module, Op, Value, make_op
+from ptoir.query import places_own_flags
 from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import I64
+
+Fit = Callable[[Iterable[tuple[int, int]], int, int], int]
 
 _ALIGNMENT = {"left": 512, "right": 512, "acc": 512}
 
@@ -31,7 +36,24 @@ def first_fit(taken: Iterable[tuple[int, int]], size: int, alignment: int) -> in
     return address
 
 
-def _place(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, list[int]]:
+def lacks_scratch(op: Op) -> bool:
+    return OPS[op.name].family == "reduce" and "tmp" not in op.roles
+
+
+def _kept_apart(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, Lifetime]:
+    """Every tile lives throughout, in the spaces that have room for that."""
+    needed = Counter(vec=max((byte_size(op["src"].tile) for op in flow.ops if lacks_scratch(op)), default=0))
+    for value, lifetime in live.items():
+        size = round_up(byte_size(value.tile), _ALIGNMENT.get(value.tile.loc, BLOCK))
+        needed[value.tile.loc] += size * (1 + len(lifetime.holders))
+    roomy = {loc for loc, size in needed.items() if size <= unreserved(flow.arch, loc)}
+    return {
+        value: lifetime._replace(first=0, last=len(flow.ops)) if value.tile.loc in roomy else lifetime
+        for value, lifetime in live.items()
+    }
+
+
+def _place(flow: Flow, live: dict[Value, Lifetime], fit: Fit) -> dict[Value, list[int]]:
     order = sorted(live, key=lambda tile: live[tile].first)
     # A loop that carries a tile into the iteration that allocates it anew needs room for both.
     spares = [tile for tile in order for _ in live[tile].holders]
@@ -44,7 +66,7 @@ def _place(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, list[int]]:
             for slot in slots
             if slot.lifetime.meets(live[value]) and slot.tile.tile.loc == loc
         )
-        start = first_fit(taken, size, _ALIGNMENT.get(loc, BLOCK))
+        start = fit(taken, size, _ALIGNMENT.get(loc, BLOCK))
         if start + size > (limit := capacity(flow.arch, loc)):
             raise Rejection(flow.definitions[value], f"{loc} overflow: needs {start + size} bytes of {limit}")
         slots.append(_Slot(value, live[value], start))
@@ -69,11 +91,14 @@ def _refuse_allocating_callees(module: Module) -> None:
             raise Rejection(op, "calls a function that allocates tiles, which needs addr on each")
 
 
-def plan_memory(module: Module, liveness: Callable[[Flow], dict[Value, Lifetime]] = lifetimes) -> Module:
+def plan_memory(
+    module: Module, liveness: Callable[[Flow], dict[Value, Lifetime]] = lifetimes, fit: Fit = first_fit
+) -> Module:
     def plan(function: Function) -> Function:
         flow = Flow(function, module.arch)
         live = liveness(flow)
-        addresses = _place(flow, live)
+        # Whoever placed the flags could not know which tiles would share bytes.
+        addresses = _place(flow, _kept_apart(flow, live) if has_flags else live, fit)
         planned = {
             op: with_addresses(op, addresses[op.result], live[op.result].holders)
             if op.result in live
@@ -83,6 +108,7 @@ def plan_memory(module: Module, liveness: Callable[[Flow], dict[Value, Lifetime]
         }
         return replace_ops(function, planned)
 
+    has_flags = places_own_flags(module)
     if len(module.functions) > 1:
         _refuse_allocating_callees(module)
     return map_functions(module, plan)

@@ -177,4 +177,81 @@ EXHIBITS = {
         """,
         element="i8",
     ),
+    "loop-assumed-to-run": Exhibit(
+        "race",
+        """
+        %a = tile addr = %q0 : vec, 8x8xf32; %b = tile addr = %q256 : vec, 8x8xf32; load %a 8x8
+        scf.for %i = {{%c2|%c0}} to %n step %c1 {
+          load %b 8x8; {{tabs %b -> %b|}}
+        }
+        tabs %a -> %a; store %a 8x8
+        """,
+    ),
+    "back-edge-unsynced": Exhibit(
+        "race",
+        """
+        %a = tile vec, 8x8xf32
+        scf.for %i = %c0 to {{%n|%c1}} step %c1 {; load %a 8x8; store %a 8x8; }
+        """,
+    ),
+    "else-arm-unsynced": Exhibit(
+        "race",
+        """
+        %a = tile vec, 8x8xf32; load %a 8x8
+        %p = arith.cmpi eq, %n, %c0 : index
+        scf.if %p {; {{|tneg %a -> %a}}; } else {; tabs %a -> %a; }
+        store %a 8x8
+        """,
+    ),
+    "ids-exhausted": Exhibit(
+        "race",
+        "".join(f"%t{i} = tile vec, 8x8xf32; load %t{i} 8x8; " for i in range(9))
+        + "".join(f"store %t{i} 8x8; " for i in range(8))
+        + "{{store %t8 8x8|}}",
+    ),
+    "overlap-needs-same-start": Exhibit(
+        "race",
+        """
+        %a = tile addr = %q0 : vec, 8x8xf32; load %a 8x8; store %a 8x8
+        %b = tile addr = %q{{128|0}} : vec, 8x8xf32; load %b 8x8
+        """,
+    ),
+    "tmp-unsynced": Exhibit(
+        "race",
+        """
+        %a = tile addr = %q0 : vec, 8x64xf32; load %a 8x64
+        %b = tile addr = %q2048 : vec, 8x64xf32; load %b 8x64; store %b 8x64
+        %t = tile addr = %q{{2048|4096}} : vec, 8x64xf32
+        %s = tile addr = %q8192 : vec, 8x1xf32, dn; trowsum %a, %t -> %s
+        """,
+    ),
+    "scaling-move-on-mte1": Exhibit(
+        "race",
+        """
+        %a = tile vec, 1x16xui64; load %a 1x16; store %a 1x16
+        %m = tile mat, 1x16xui64; load %m 1x16
+        %f = tile scaling, 1x16xui64; {{tmov %m -> %f|}}
+        """,
+        element="ui64",
+    ),
+    "gap-too-small": Exhibit(
+        "divergence",
+        """
+        %a = tile vec, 8x8xf32; load %a 8x8
+        %b = tile vec, 8x8xf32; load %b 8x8 strides 16x1
+        {{1:store %a 8x8|}}
+        %c = tile vec, {{2:16|8}}x8xf32; load %c {{2:16|8}}x8
+        {{1:|store %a 8x8}}
+        store %b 8x8
+        """,
+    ),
+    "subtile-not-live": Exhibit(
+        "divergence",
+        """
+        %a = tile vec, 8x8xf32; load %a 8x8
+        %u = {{subset %a[%c0, %c0] 8x8|treshape %a -> vec, 8x8xf32}}
+        {{%b = tile vec, 8x8xf32; load %b 8x8 strides 16x1|}}
+        store %u 8x8
+        """,
+    ),
 }

@@ -50,10 +50,11 @@ class Synchronizer:
     """Of one function, from its innermost blocks outwards."""
 
     schedule_type = Schedule
+    spans_type = Spans
 
     def __init__(self, function: Function, module: Module, is_called: bool) -> None:
         self.flow = Flow(function, module.arch)
-        self.spans = Spans(self.flow, is_called)
+        self._spans = self.spans_type(self.flow, is_called)
         self._module = module
         self._is_called = is_called
         self._taken = _own_events(self.flow)
@@ -75,7 +76,7 @@ class Synchronizer:
             Access(pipe, *span, role in _WRITTEN)
             for role, value in zip(op.roles, op.operands, strict=True)
             if not isinstance(value.type, Scalar)
-            for span in self.spans.of(value)
+            for span in self._spans.of(value)
         ]
 
     def branch(self, op: Op) -> Step:

@@ -87,7 +87,7 @@ class Schedule:
         """A step needs a pair for which no id is left."""
         self.barriers[place].append(ALL)
 
-    def _conflicts(self, place: int, since: int) -> list[tuple[int, Access, Access]]:
+    def conflicts(self, place: int, since: int) -> list[tuple[int, Access, Access]]:
         """The latest first, since waiting for those often implies the rest."""
         found = [
             (time, old, new)
@@ -111,7 +111,7 @@ class Schedule:
             clocks.order(BARRIERS[barrier], now - 1)
         needed = []
         # What stands earlier in a loop's body was ordered before this step in its own iteration.
-        for time, old, new in self._conflicts(place, since=place if lap else 0):
+        for time, old, new in self.conflicts(place, since=place if lap else 0):
             if not clocks.implies(old, time, new):
                 route = old.pipe, new.pipe
                 # A barrier covers all that its pipe has been given.

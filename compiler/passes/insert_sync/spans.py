@@ -21,7 +21,7 @@ class Span(NamedTuple):
 
 class Spans:
     def __init__(self, flow: Flow, is_called: bool) -> None:
-        self._flow = flow
+        self.flow = flow
         # A caller may pass one pointer twice, and an integer may be any address.
         self._pointers_alias = is_called or any(
             op.name == "pto.castptr" and op.result.pointer.space == "gm" for op in flow.ops
@@ -30,18 +30,18 @@ class Spans:
 
     def of(self, value: Value) -> tuple[Span, ...]:
         if value not in self._found:
-            origins = self._flow.origins(value) if value in self._flow.incoming else (value,)
+            origins = self.flow.origins(value) if value in self.flow.incoming else (value,)
             self._found[value] = tuple(span for origin in origins for span in self._of_origin(origin))
         return self._found[value]
 
     def _of_origin(self, value: Value) -> Iterator[Span]:
-        op = self._flow.definitions.get(value)
+        op = self.flow.definitions.get(value)
         if op is not None and op.name == "pto.alloc_tile":
             yield from self._whole(value)
         elif op is not None and (part := self._part(op)):
             yield part
         else:
-            for root in self._flow.roots(value):
+            for root in self.flow.roots(value):
                 yield from self._whole(root)
 
     def _whole(self, root: Value) -> Iterator[Span]:
@@ -49,7 +49,7 @@ class Spans:
             is_apart = root.type.space == "gm" and not self._pointers_alias
             yield Span(root if is_apart else root.type.space, *ANYWHERE)
             return
-        for start in self._flow.constants(self._flow.definitions[root].all("addr")):
+        for start in self.flow.constants(self.flow.definitions[root].all("addr")):
             bounds = ANYWHERE if start is None else (start, start + byte_size(root.tile))
             yield Span(root.tile.loc, *bounds)
 
@@ -60,12 +60,12 @@ class Spans:
 
     def _lines(self, op: Op) -> Span | None:
         """The whole lines of an allocation that a sub-tile crosses."""
-        alloc = self._flow.definitions.get(op["src"])
+        alloc = self.flow.definitions.get(op["src"])
         if alloc is None or alloc.name != "pto.alloc_tile" or len(alloc.all("addr")) != 1:
             return None
         parent: Tile = alloc.result.tile
         across = 1 - pitch_axis(parent)
-        base, first = self._flow.constants((alloc["addr"], op[("row", "col")[across]]))
+        base, first = self.flow.constants((alloc["addr"], op[("row", "col")[across]]))
         if base is None or first is None:
             return None
         line = dense_pitch(parent) * parent.element.size
@@ -74,13 +74,13 @@ class Spans:
 
     def _window(self, op: Op) -> Span | None:
         """From the first element of a constant window to its last."""
-        view = view_of(self._flow, op.result)
+        view = view_of(self.flow, op.result)
         type: View = op.result.view
-        if view is None or self._pointers_alias or view["src"] not in self._flow.function.args:
+        if view is None or self._pointers_alias or view["src"] not in self.flow.function.args:
             return None
         first = last = 0
         for axis in zip(op.all("offsets"), op.all("sizes"), view.all("strides"), strict=True):
-            offset, size, stride = self._flow.constants(axis)
+            offset, size, stride = self.flow.constants(axis)
             if offset is None or size is None or stride is None or stride < 0:
                 return None
             first += offset * stride

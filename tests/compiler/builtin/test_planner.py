@@ -41,6 +41,13 @@ def test_space_is_shared_only_by_tiles_that_are_never_live_together(body, shared
     assert (addresses["a"] == addresses["b"]) == shared
 
 
+@pytest.mark.parametrize(("rows", "shared"), [(8, False), (2048, True)])
+def test_a_kernel_with_its_own_flags_shares_space_only_when_it_must(rows, shared):
+    body = TILES.replace("8x", f"{rows}x") + "tabs %a -> %a; tabs %b -> %b; "
+    addresses = _addresses(body + "pto.set_flag[<PIPE_V>, <PIPE_MTE3>, <EVENT_ID1>]")
+    assert (addresses["a"] == addresses["b"]) == shared
+
+
 @pytest.mark.parametrize(
     ("body", "slots"),
     [
