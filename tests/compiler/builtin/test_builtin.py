@@ -46,7 +46,7 @@ def test_addresses_must_match_the_level(body, level, complaint):
 
 
 def test_sync_is_inserted_unless_the_file_places_flags_or_the_caller_decides():
-    body = PLANNED + "%w = window %dst 8x8; tstore %a -> %w; "
+    body = PLANNED + "%w = window %dst 8x16; tstore %a -> %w; "
     plain, flagged = kernel(body), kernel(body + "pto.set_flag[<PIPE_V>, <PIPE_MTE3>, <EVENT_ID1>]")
     assert "wait_flag" in cpp(plain)
     assert "wait_flag" not in cpp(plain, insert_sync=False)
