@@ -1,7 +1,6 @@
 """Faults in sync insertion: each leaves two ops that touch the same bytes unordered."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 
 from compiler.faults.fault import Fault, Plant, with_pass
@@ -12,7 +11,7 @@ from compiler.passes.insert_sync.schedule import Schedule
 from compiler.passes.insert_sync.spans import ANYWHERE, Span, Spans
 from compiler.passes.insert_sync.steps import Access, Step
 from ptoir.ir import Op, Value
-from ptoir.types import Tile
+from ptoir.types import LOCS, Tile
 
 
 def _with(synchronizer: type[Synchronizer]) -> Plant:
@@ -65,10 +64,14 @@ class _ComparesStarts(Synchronizer):
     spans_type = _StartsOnly
 
 
-class _BlindToTmp(Synchronizer):
+class _BlindToFp(Synchronizer):
     def accesses(self, op: Op) -> Iterable[Access]:
-        as_source = replace(op, roles=tuple("scratch" if role == "tmp" else role for role in op.roles))
-        return [access._replace(pipe=self.pipe(op)) for access in super().accesses(as_source)]
+        return () if "fp" in op.roles else super().accesses(op)
+
+
+class _BlindToGlobalMemory(Synchronizer):
+    def accesses(self, op: Op) -> Iterable[Access]:
+        return [access for access in super().accesses(op) if access.memory in LOCS]
 
 
 class _ScalingOnMte1(Synchronizer):
@@ -94,7 +97,10 @@ FAULTS = (
         "Two allocations share memory only if they start at the same address",
         _with(_ComparesStarts),
     ),
-    Fault("tmp-unsynced", "A tmp operand counts as read, though the op writes it", _with(_BlindToTmp)),
+    Fault("fp-op-unsynced", "An op with an fp operand is ordered with nothing", _with(_BlindToFp)),
+    Fault(
+        "gm-unsynced", "Ops are ordered by their tiles, but not by global memory", _with(_BlindToGlobalMemory)
+    ),
     Fault(
         "scaling-move-on-mte1",
         "A move into a scaling tile is waited for on MTE1, not FIX",

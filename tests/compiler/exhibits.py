@@ -216,13 +216,25 @@ EXHIBITS = {
         %b = tile addr = %q{{128|0}} : vec, 8x8xf32; load %b 8x8
         """,
     ),
-    "tmp-unsynced": Exhibit(
+    "fp-op-unsynced": Exhibit(
         "race",
         """
-        %a = tile addr = %q0 : vec, 8x64xf32; load %a 8x64
-        %b = tile addr = %q2048 : vec, 8x64xf32; load %b 8x64; store %b 8x64
-        %t = tile addr = %q{{2048|4096}} : vec, 8x64xf32
-        %s = tile addr = %q8192 : vec, 8x1xf32, dn; trowsum %a, %t -> %s
+        %m = tile mat, 16x16xf16, nz; load %m 16x16
+        %l = tile left, 16x16xf16, nz; tmov %m -> %l
+        %r = tile right, 16x16xf16, zn; tmov %m -> %r
+        %d = tile acc, 16x16xf32, acc_nz; tmatmul %l, %r -> %d
+        %f = tile scaling, 1x16xui64
+        %w = window %dst 16x16; {{tstore_fp %d, %f|tstore %d}} -> %w
+        %v = tile vec, 16x16xf16; load %v 16x16; store %v 16x16
+        """,
+        element="f16",
+        arch="a5",
+    ),
+    "gm-unsynced": Exhibit(
+        "race",
+        """
+        %a = tile addr = %q0 : vec, 8x8xf32; load %a 8x8; store %a 8x8
+        %b = tile addr = %q256 : vec, 8x8xf32; %w = window {{%dst|%src}} 8x8; tload %w -> %b
         """,
     ),
     "scaling-move-on-mte1": Exhibit(
