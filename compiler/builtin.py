@@ -8,7 +8,7 @@ from compiler.diagnostics import Rejection
 from compiler.faults import FAULTS
 from compiler.pipeline import Pipeline
 from compiler.results import Compilation
-from ptoir.ir import Module
+from ptoir.ir import Module, Syntax
 from ptoir.query import places_own_flags, uses_addresses
 
 _TRACEBACK_FRAMES = 3
@@ -35,6 +35,7 @@ class BuiltinCompiler:
         level: int | None = None,
         insert_sync: bool | None = None,
         filename: str = "input.pto",
+        surface: Syntax = "april",
     ) -> Compilation:
         """By default `addr` implies level 3, and sync is inserted unless the module places its own flags."""
         if level is None:
@@ -42,7 +43,8 @@ class BuiltinCompiler:
         if insert_sync is None:
             insert_sync = not places_own_flags(module)
         try:
-            return Compilation("accepted", self._pipeline.run(module, level=level, sync=insert_sync))
+            cpp = self._pipeline.run(module, level=level, sync=insert_sync, surface=surface)
+            return Compilation("accepted", cpp)
         except Rejection as rejection:
             return Compilation("rejected", diagnostic=rejection.render(filename))
         except Exception as error:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from compiler.emit import EMITTERS, emit
+from compiler.emit.surfaces import SURFACES
 from compiler.emit.writer import Emitter
 from compiler.passes.add_scratch import add_scratch
 from compiler.passes.infer_layouts import infer_layouts
@@ -13,7 +14,7 @@ from compiler.passes.plan_memory import plan_memory
 from compiler.passes.singleton_axes import mark_singleton_axes
 from compiler.verify import AFTER_INFERENCE, RULES, Verifier, verify_addresses, verify_signatures
 from compiler.verify.rule import Rule
-from ptoir.ir import Module
+from ptoir.ir import Module, Syntax
 
 Pass = Callable[[Module], Module]
 
@@ -40,7 +41,7 @@ class Pipeline:
     def _verify_transfers(self) -> Verifier:
         return Verifier({name: rule for name, rule in self.rules.items() if name in AFTER_INFERENCE})
 
-    def run(self, module: Module, *, level: int, sync: bool) -> str:
+    def run(self, module: Module, *, level: int, sync: bool, surface: Syntax = "april") -> str:
         """The C++ of a module. Raises `Rejection`."""
         verify_signatures(module)
         self._verify_input(module)
@@ -53,4 +54,4 @@ class Pipeline:
         module = self.passes["add-scratch"](module)
         if sync:
             module = self.passes["insert-sync"](module)
-        return emit(module, self.emitters)
+        return emit(module, self.emitters, SURFACES[surface])

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from compiler.emit import control, cube, memory, scalar, vector, views
 from compiler.emit.cpp import value_type
+from compiler.emit.surfaces import Surface
 from compiler.emit.tiles import for_each_pitch
 from compiler.emit.writer import Emitter, Writer
 from compiler.flow import Flow
@@ -22,21 +23,14 @@ EMITTERS: Mapping[str, Emitter] = {
 }
 """For every op but the terminators of `scf` regions, which their owners emit."""
 
-_HEAD = '#include "pto/pto-inst.hpp"\nusing namespace pto;'
-
 
 def _spelled(type: Type) -> str:
     assert isinstance(type, Scalar | Pointer)
     return value_type(type)
 
 
-def _signature(function: Function, called: set[str], names: list[str]) -> str:
-    if function.is_declaration:
-        linkage = ""
-    elif function.is_private:
-        linkage = "static "
-    else:
-        linkage = "" if function.result_types or function.name in called else "__global__ "
+def _signature(function: Function, called: set[str], names: list[str], surface: Surface) -> str:
+    linkage = surface.linkage(function, function.name in called)
     result = _spelled(function.result_types[0]) if function.result_types else "void"
     parameters = (
         f"{_spelled(arg.type)} {name}".rstrip() for arg, name in zip(function.args, names, strict=True)
@@ -49,9 +43,9 @@ def _needs_identities(flow: Flow) -> bool:
     return merges_tiles and any(op.name == "pto.set_validshape" for op in flow.ops)
 
 
-def _definition(flow: Flow, called: set[str], emitters: Mapping[str, Emitter]) -> str:
+def _definition(flow: Flow, called: set[str], emitters: Mapping[str, Emitter], surface: Surface) -> str:
     function = flow.function
-    writer = Writer(flow, emitters)
+    writer = Writer(flow, emitters, surface)
     names = [writer.fresh() for _ in function.args]
     writer.expressions.update(zip(function.args, names, strict=True))
     if _needs_identities(flow):
@@ -62,15 +56,16 @@ def _definition(flow: Flow, called: set[str], emitters: Mapping[str, Emitter]) -
     if function.kernel_kind:
         writer.line("#endif")
     aliases = [f"  using {name} = {spelling};" for spelling, name in writer.aliases.items()]
-    return "\n".join([_signature(function, called, names) + " {", *aliases, *writer.lines, "}"])
+    return "\n".join([_signature(function, called, names, surface) + " {", *aliases, *writer.lines, "}"])
 
 
-def emit(module: Module, emitters: Mapping[str, Emitter] = EMITTERS) -> str:
+def emit(module: Module, emitters: Mapping[str, Emitter], surface: Surface) -> str:
     flows = [Flow(function, module.arch) for function in module.functions if not function.is_declaration]
     called = {op.attrs["callee"] for flow in flows for op in flow.ops if op.name == "func.call"}
     prototypes = [
-        _signature(function, called, [""] * len(function.args)) + ";"
+        _signature(function, called, [""] * len(function.args), surface) + ";"
         for function in module.functions
         if function.name in called
     ]
-    return "\n\n".join([_HEAD, *prototypes, *(_definition(flow, called, emitters) for flow in flows)]) + "\n"
+    definitions = (_definition(flow, called, emitters, surface) for flow in flows)
+    return "\n\n".join([surface.head, *prototypes, *definitions]) + "\n"

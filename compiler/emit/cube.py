@@ -12,7 +12,7 @@ _SATURATION = {"sat": "sat", "nosat": "nosat", "sat(preserve_nan)": "sat_preserv
 def _matmul(writer: Writer, op: Op) -> None:
     tiles = (name_of(writer, op[role]) for role in ("dst", "acc", "lhs", "rhs", "bias") if role in op.roles)
     phase = op.attrs.get("accPhase", "unspecified")
-    template = [] if phase == "unspecified" else [f"AccPhase::{camel(phase)}"]
+    template = [] if phase == "unspecified" else [f"{writer.surface.scope}AccPhase::{camel(phase)}"]
     writer.call(op.name.removeprefix("pto.").replace(".", "_").upper(), tiles, template)
 
 

@@ -40,17 +40,22 @@ def _store(writer: Writer, op: Op) -> None:
     phase, atomic = op.attrs.get("stPhase", "unspecified"), op.attrs.get("atomicType", "atomic_none")
     # TSTORE_FP has no form with a phase.
     phases = [] if phase == "unspecified" or suffix else [f"STPhase::{camel(phase)}"]
-    template = []
-    if phases or atomic != "atomic_none" or _relu(op):
+    relu = _relu(op)
+    if writer.surface.is_explicit and ("quant" in op.roles or (suffix and atomic != "atomic_none")):
+        relu = relu or ["ReluPreMode::NoRelu"]
+    template = phases
+    if atomic != "atomic_none" or relu:
         types = [type_of(writer, op["src"]), tensor_type, *payload_types]
-        template = [*phases, *types, f"AtomicType::{camel(atomic)}", *_relu(op)]
+        template = [*phases, *types, f"AtomicType::{camel(atomic)}", *relu]
     writer.call(f"TSTORE{suffix}", (tensor, name_of(writer, op["src"]), *payload), template)
 
 
 def _call_move(writer: Writer, op: Op, callee: str, *offsets: str | int) -> None:
     suffix, payload_types, payload = _payload(writer, op)
     tiles = op["dst"], op["src"]
-    template = [*(type_of(writer, tile) for tile in tiles), *payload_types, *_relu(op)] if _relu(op) else []
+    template = []
+    if _relu(op) or (writer.surface.is_explicit and callee == "TMOV" and payload):
+        template = [*(type_of(writer, tile) for tile in tiles), *payload_types, *_relu(op)]
     writer.call(callee + suffix, (*(name_of(writer, tile) for tile in tiles), *payload, *offsets), template)
 
 
@@ -85,11 +90,19 @@ def _move_part(writer: Writer, op: Op) -> None:
         _call_move(writer, op, "TEXTRACT" if extracts else "TINSERT", writer[op["row"]], writer[op["col"]])
 
 
+def _pad_mode(writer: Writer, op: Op) -> list[str]:
+    source, target = writer.tiles[op["src"]], writer.tiles[op["dst"]]
+    if source.type.shape != target.type.shape:
+        return ["Expand"]
+    is_in_place = target.type.loc == "vec" and source.address == target.address
+    return ["InPlace"] if is_in_place and writer.surface.is_explicit else []
+
+
 def _fill_pad(writer: Writer, op: Op) -> None:
     if _has_rows(op) and (_is_widened(writer, op["src"]) or _is_widened(writer, op["dst"])):
         lines.fill_pad(writer, op)
     else:
-        template = [] if op["src"].tile.shape == op["dst"].tile.shape else ["TFillPadMode::Expand"]
+        template = [f"{writer.surface.scope}TFillPadMode::{mode}" for mode in _pad_mode(writer, op)]
         writer.call("TFILLPAD", (name_of(writer, op["dst"]), name_of(writer, op["src"])), template)
 
 

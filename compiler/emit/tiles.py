@@ -60,8 +60,10 @@ def declare(writer: Writer, ref: TileRef) -> str:
     given = ", ".join(
         text(size) for size, static in zip(ref.valid, ref.type.valid, strict=True) if not static
     )
-    writer.line(f"{writer.alias(_spelling(ref.type, ref.pitch))} {name}{f'({given})' if given else ''};")
-    writer.call("TASSIGN", (name, ref.address))
+    type = writer.alias(_spelling(ref.type, ref.pitch))
+    arguments = writer.surface.construction.format(type=type, arguments=given) if given else ""
+    writer.line(f"{type} {name}{arguments};")
+    writer.call("TASSIGN", (name, writer.surface.address.format(text(ref.address))))
     return name
 
 

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from compiler.emit.cpp import Quantity, text, value_type
+from compiler.emit.surfaces import Surface
 from compiler.flow import DATA_OPS, Flow
 from ptoir.ir import Op, Value
 from ptoir.types import Pointer, Scalar, Tile
@@ -37,8 +38,9 @@ class ViewRef(NamedTuple):
 
 
 class Writer:
-    def __init__(self, flow: Flow, emitters: Mapping[str, Emitter]) -> None:
+    def __init__(self, flow: Flow, emitters: Mapping[str, Emitter], surface: Surface) -> None:
         self.flow = flow
+        self.surface = surface
         self.expressions: dict[Value, str] = {}
         """Scalars and pointers."""
         self.tiles: dict[Value, TileRef] = {}
