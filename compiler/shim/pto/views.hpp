@@ -45,6 +45,8 @@ template <class Kind> struct Operand : TileRef, Kind {
     using DType = typename Kind::DType;
 
     DType* data() const { return static_cast<DType*>(tile_data(*this)); }
+    int GetValidRow() const { return valid_rows; }
+    int GetValidCol() const { return valid_cols; }
 
     DType GetValue(uint32_t index) const {
         static_assert(Kind::is_vec, "GetValue: the tile is not in vec");
@@ -80,6 +82,14 @@ template <> struct AxisValues<0> {
     AxisValues() = default;
     template <class... Rest> AxisValues(int64_t first, Rest... rest) { give<0>(first, int64_t(rest)...); }
 };
+
+// An axis as the type fixes it, or else as it was given.
+inline int64_t axis_value(const int64_t* fixed, const GivenAxes& given, int axis) {
+    if (fixed[axis] != DYNAMIC) return fixed[axis];
+    int position = axis;
+    for (int before = 0; before < axis; before++) position -= given.count < 5 && fixed[before] != DYNAMIC;
+    return given.count == 0 ? 1 : given.values[position];
+}
 
 template <class T, Layout L> struct WindowKind {
     static constexpr Dtype element = dtype_of<T>;
@@ -164,6 +174,7 @@ struct GlobalTensor<T, Shape<D0, D1, D2, D3, D4>, Stride<S0, S1, S2, S3, S4>, L>
     shim::AxisValues<PTO_COUNT_DYNAMIC(S0, S1, S2, S3, S4)> stride = {};
 
     T* data() const { return base; }
+    int64_t GetStride(int axis) const { return shim::axis_value(form.stride, stride.given, axis); }
 };
 
 // `address` is a byte offset into the tile's memory, or a pointer that came from `data()`.
