@@ -11,6 +11,7 @@ from ptofuzz.campaign.supply import Recipe, supply
 from ptofuzz.coverage.corpus import Member
 from ptofuzz.coverage.features import program_features, rule_features
 from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.own_races import without_own_races
 from ptofuzz.signature import Signature
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.query import fingerprint
@@ -54,7 +55,7 @@ class BatchResult:
 def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     started = time.monotonic()
     result = BatchResult()
-    trials = harness.run(_cases(harness, batch))
+    trials = without_own_races(harness.target, harness.run(_cases(harness, batch)))
     with harness.stopwatch.stage("bookkeeping"):
         for trial in trials:
             _record(trial, batch, result)

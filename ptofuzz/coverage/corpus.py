@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,8 +25,8 @@ class Member:
 
 
 def novelty(features: Features, seen: Mapping[str, int]) -> float:
-    """A feature is worth less each time it is seen."""
-    return sum(1 / (1 + seen.get(feature, 0)) for feature in features)
+    """A feature is worth less each time it is seen. The sum is exact, so a set's order cannot tip a tie."""
+    return math.fsum(1 / (1 + seen.get(feature, 0)) for feature in features)
 
 
 class Corpus:
