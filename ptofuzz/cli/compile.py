@@ -5,15 +5,19 @@ target of `--ptoas` it is started once for each program.
 """
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS
-from ptoir.errors import SourceError
+from ptoir.dialect import APRIL_FP_OPS
+from ptoir.errors import ParseError, SourceError
+from ptoir.generations import unreadable_part
+from ptoir.ir import Module, Syntax
 from ptoir.parser import decode, parse, read_text
 from ptoir.types import ARCHS
 
@@ -36,6 +40,7 @@ def _flags() -> _Flags:
     flags.add_argument("--enable-insert-sync", action="store_true", default=None)
     flags.add_argument("--disable-infer-layout", "--emit-addptr-trace", action="store_true", help="ignored")
     flags.add_argument("--inject", action="append", default=[], choices=FAULTS, metavar="FAULT")
+    flags.add_argument("--generation", choices=get_args(Syntax), help="read and write as that ptoas does")
     flags.add_argument("--version", action="store_true")
     return flags
 
@@ -54,10 +59,20 @@ def compile_main(arguments: Sequence[str]) -> int:
     return _REFUSED
 
 
+def _refuse_other_generation(text: str, module: Module, generation: Syntax) -> None:
+    words = set(re.findall(r"[\w.]+", re.sub(r"//.*", "", text))) if generation == "august" else set()
+    if part := min(words.intersection(APRIL_FP_OPS.values()), default=unreadable_part(module, generation)):
+        raise ParseError(f"custom op '{part}' is unknown")
+
+
 def _compile(flags: argparse.Namespace) -> int:
     text = decode(sys.stdin.buffer.read()) if flags.file == "-" else read_text(Path(flags.file))
+    module = parse(text, flags.pto_arch)
+    if flags.generation:
+        _refuse_other_generation(text, module, flags.generation)
     compilation = BuiltinCompiler(flags.inject).compile(
-        parse(text, flags.pto_arch),
+        module,
+        surface=flags.generation or "april",
         level=int(flags.pto_level[-1]) if flags.pto_level else None,
         insert_sync=flags.enable_insert_sync,
         filename=flags.file,

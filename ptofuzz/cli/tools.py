@@ -1,6 +1,7 @@
 """`ptofuzz faults` and `ptofuzz doctor`."""
 
 import json
+import math
 from collections.abc import Callable
 
 from typer import Exit
@@ -10,7 +11,9 @@ from ptofuzz.cli import options
 from ptofuzz.harness import Case, Harness
 from ptofuzz.preflight import check_compiler, check_runtime
 from ptofuzz.probe import simple_kernel
+from ptofuzz.probe.ops import survey_ops
 from ptofuzz.target import PLANTED_FAULTS, Target
+from ptoir.types import ARCHS
 
 
 def faults(as_json: options.Json = False) -> None:
@@ -40,7 +43,19 @@ def doctor(target: Target) -> None:
             raise ToolError(f"the compiler fails on the simplest kernel: {finding.kind}: {finding.summary}")
         if harness.ptoas is None:
             return "the builtin compiler works; pass --ptoas to check your own"
-        return f"{harness.ptoas.version} works, and reads the {harness.syntax or 'april and august'} syntax"
+        survey = survey_ops(harness, ARCHS, math.inf)
+        lacks = {
+            "takes no": sorted(harness.ptoas.flags.unknown),
+            "has no": sorted(survey.unknown),
+            "fails on": list(survey.failed),
+        }
+        return "\n      ".join(
+            [
+                f"{harness.ptoas.version} works, and reads the {harness.syntax or 'april and august'} syntax",
+                f"it passes {survey.passed} probes of an op with an element type",
+                *(f"it {words} {', '.join(names)}" for words, names in lacks.items() if names),
+            ]
+        )
 
     raise Exit(options.CLEAN if _passes(runtime) and _passes(compiler) else options.ERROR)
 

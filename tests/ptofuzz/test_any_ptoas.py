@@ -2,6 +2,7 @@
 
 import math
 import shlex
+import sys
 from dataclasses import replace
 
 import pytest
@@ -13,7 +14,9 @@ from compiler.ptoas.flags import Flags
 from compiler.ptoas.joining import can_join, diagnosed, joined, separated
 from compiler.ptoas.queue import Queue
 from compiler.results import Compilation
+from compiler.runner import Runner, Unit
 from oracles.nondeterminism import canonical, check_repeat
+from oracles.outcomes import check_execution
 from ptofuzz.choices import Choices
 from ptofuzz.generate import Profile, generate
 from ptofuzz.harness import Case, Harness
@@ -210,3 +213,38 @@ def test_check_reports_a_compiler_whose_output_changes(fake_ptoas, tmp_path):
     )
     (found,) = ptofuzz.check(SIMPLE, ptoas=unstable).findings
     assert (found.kind, found.blame) == ("nondeterminism", "compiler")
+
+
+def test_a_compiler_of_the_august_generation_is_told_apart_and_its_output_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("ptofuzz.probe.memory.cache_folder", lambda name: tmp_path / name)
+    harness = Harness(Target(ptoas=(sys.executable, "-m", "ptofuzz", "compile", "--generation=august")))
+    assert harness.syntax == "august"
+    profile = Profile("a5", "august", weights={"addresses": 0, "own-flags": 0, "micro-ops": 0})
+    samples = [generate(Choices.seeded(f"august/{number}"), profile) for number in range(8)]
+    *trials, old = harness.run(
+        [
+            *(Case(each.module, each.suggestions) for each in samples),
+            Case(simple_kernel(sub_tile="pto.subset")),
+        ]
+    )
+    assert all(each.was_compared and not each.finding for each in trials)
+    assert all('extern "C" __global__' in each.compilation.cpp for each in trials)
+    assert old.skipped == "this compiler has no pto.subset"
+
+
+def test_the_shim_answers_what_only_august_asks():
+    module = simple_kernel()
+    asks = """
+        GlobalTensor<float, Shape<1, 1, 1, -1, 8>, Stride<1, -1, 1, -1, 1>> w(nullptr, {4}, {5, 9});
+        Tile<TileType::Vec, float, 4, 8, BLayout::RowMajor, -1, -1> t(3, 7);
+        if (w.GetStride(3) != 9 || w.GetStride(4) != 1) return;
+        if (t.GetValidRow() != 3 || t.GetValidCol() != 7) return;
+        dsb((mem_dsb_t)0);
+        TLOAD("""
+    judgement = judge(module)
+    unit = Unit(
+        BuiltinCompiler().compile(module).cpp.replace("TLOAD(", asks),
+        module,
+        [judgement.expectations[0].launch],
+    )
+    assert check_execution(module, judgement, Runner().execute([unit])[0]) is None
