@@ -88,8 +88,8 @@ def _types(arch: str) -> dict[str, str]:
         "acc": ("acc", "f32", 16, 16, "col_major", "row_major"),
     }
     return {
-        name: f"!pto.tile_buf<loc={loc}, dtype={dtype}, rows={rows}, cols={cols}, v_row={rows}, v_col={cols}, "
-        f"blayout={outer}, slayout={inner}, fractal={1024 if loc == 'acc' else 512}, pad=0>"
+        name: f"!pto.tile_buf<loc={loc}, dtype={dtype}, rows={rows}, cols={cols}, v_row={rows}, "
+        f"v_col={cols}, blayout={outer}, slayout={inner}, fractal={1024 if loc == 'acc' else 512}, pad=0>"
         for name, (loc, dtype, rows, cols, outer, inner) in forms.items()
     }
 
@@ -120,7 +120,7 @@ def _flag(verb: str, source: str, target: str, event: int) -> str:
 
 def kernels(random: Random, arch: str, a: Touch, b: Touch, shape: str) -> tuple[str, str]:
     """With the pair, and without. Both have flags between the same pipes that order nothing."""
-    types = _types(arch) | {"in": _WINDOW, "out": _WINDOW, "window": _WINDOW, "start": "i32"}
+    types = _types(arch) | {"in": _WINDOW, "out": _WINDOW, "kept": _WINDOW, "window": _WINDOW, "start": "i32"}
     lines = [
         *(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 16, 32)),
         "%start = arith.constant 5 : i32",
@@ -131,7 +131,11 @@ def kernels(random: Random, arch: str, a: Touch, b: Touch, shape: str) -> tuple[
             f"%{name}_view = pto.make_tensor_view %{name}, shape = [%c32, %c32], strides = [%c32, %c1]"
             " : !pto.tensor_view<?x?xf16>"
         )
-    lines += [*_window("in", "src_view", 0, 0), *_window("out", "dst_view", 0, 0)]
+    lines += [
+        *_window("in", "src_view", 0, 0),
+        *_window("out", "dst_view", 0, 0),
+        *_window("kept", "dst_view", 16, 0),
+    ]
     for name in ("vec", "mat", "scaling", "left", "right", "acc"):
         lines += _tile(name, types[name], 0)
     # The two names share all their bytes, or only a part.
@@ -146,7 +150,7 @@ def kernels(random: Random, arch: str, a: Touch, b: Touch, shape: str) -> tuple[
     for text in (
         *("tload ins(%in) outs(%vec)", "tload ins(%in) outs(%mat)", "tmov ins(%mat) outs(%left)"),
         *("tmov ins(%mat) outs(%right)", "tmatmul ins(%left, %right) outs(%acc)"),
-        "tstore ins(%vec) outs(%out)",
+        "tstore ins(%vec) outs(%kept)",
     ):
         lines += [_typed(text, types), barrier]
 
@@ -160,7 +164,8 @@ def kernels(random: Random, arch: str, a: Touch, b: Touch, shape: str) -> tuple[
     def text(parts: dict[str, str]) -> str:
         body = "\n".join([*lines, *(parts.get(word, word) for word in SHAPES[shape].split("; "))])
         arguments = "%src: !pto.ptr<f16>, %dst: !pto.ptr<f16>, %both: !pto.ptr<f16>, %n: index, %m: index"
-        return f'module attributes {{pto.target_arch = "{arch}"}} {{ func.func @k({arguments}) {{\n{body}\nreturn }} }}'
+        kernel = f"func.func @k({arguments}) {{\n{body}\nreturn }}"
+        return f'module attributes {{pto.target_arch = "{arch}"}} {{ {kernel} }}'
 
     return text(parts | pair), text(parts | dict.fromkeys(pair, ""))
 

@@ -79,6 +79,8 @@ class Finding:
     is_suspicion: bool = False
     """Whether the expected result rests on documents alone (grade D)."""
     race: Race | None = None
+    circumstances: frozenset[str] = frozenset()
+    """Of a race: what the run had that may have caused it."""
 
     @property
     def summary(self) -> str:

@@ -38,7 +38,7 @@ def check_execution(module: Module, judgement: Judgement, execution: Execution) 
     wrong = min(filter(None, findings), key=lambda finding: finding.is_suspicion, default=None)
     if wrong and not wrong.is_suspicion:
         return wrong
-    return check_order(module, [(expectation.launch, run) for expectation, run in runs]) or wrong
+    return check_order(module, runs) or wrong
 
 
 def _check_run(module: Module, expectation: Expectation, run: Run) -> Finding | None:

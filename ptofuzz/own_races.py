@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
-from compiler.ptoas import flag_value
 from compiler.trace import Event, Operation, decode
-from ptofuzz.harness import Harness, Trial
+from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.probe import simple_kernel
 from ptofuzz.target import Target
+from ptoir.launch import Launch
 from ptoir.query import places_own_flags
 
 
@@ -14,7 +16,7 @@ def own_races(target: Target, trials: Sequence[Trial]) -> list[bool]:
     """For each trial, whether its finding is such a race. Those that need a second run share a build."""
     racing = [index for index, trial in enumerate(trials) if trial.finding and trial.finding.kind == "race"]
     flagged = [index for index in racing if places_own_flags(trials[index].case.module)]
-    own = {*flagged, *(racing if _leaves_sync_out(target) else ())}
+    own = set(racing if racing and not _inserts_sync(target) else flagged)
     if flagged and (target.ptoas or target.faults):
         controls = Harness(Target(cxx=target.cxx)).run(trials[index].pinned() for index in flagged)
         own -= {
@@ -29,8 +31,14 @@ def without_own_races(target: Target, trials: Sequence[Trial]) -> list[Trial]:
     return [replace(trial, finding=None) if is_own else trial for trial, is_own in verdicts]
 
 
-def _leaves_sync_out(target: Target) -> bool:
-    return flag_value((*target.ptoas, *target.ptoas_flags), "enable-insert-sync") in ("false", "0")
+@cache
+def _inserts_sync(target: Target) -> bool:
+    """Only a call shows whether a ptoas knows the flag."""
+    if not target.ptoas:
+        return True
+    harness, module = Harness(target), simple_kernel()
+    harness.run([Case(module, is_alone=True)], build=False)
+    return harness.ptoas is not None and harness.ptoas.flags.inserts_sync(module)
 
 
 def _spoils(trial: Trial, control: Trial) -> bool:
@@ -38,21 +46,20 @@ def _spoils(trial: Trial, control: Trial) -> bool:
 
     With the same flags, a race comes from a planner's reuse, which whoever places flags must allow for.
     """
+    found = trial.finding
+    assert found is not None and found.launch is not None
     if control.finding or not control.was_compared:
         return False
-    assert trial.finding is not None
-    if trial.finding.key != "unordered":
+    if found.race and not found.race.where:
         return True
-    emitted = iter(_flags(trial, trial))
-    return not all(each in emitted for each in _flags(control, trial))
+    launches = [each.launch for each in control.judgement.expectations]
+    twin = next((each for each in launches if each.kernel == found.launch.kernel), None)
+    emitted = iter(_flags(trial, found.launch))
+    return not all(each in emitted for each in _flags(control, twin))
 
 
-def _flags(trial: Trial, failed: Trial) -> list[Event]:
-    """The flags and barriers of the launch that has the failing one's kernel and scalars."""
-    assert trial.execution is not None and failed.finding is not None and failed.finding.launch is not None
-    wanted = failed.finding.launch
-    for expectation, run in zip(trial.judgement.expectations, trial.execution.runs, strict=False):
-        launch = expectation.launch
-        if launch is wanted or (trial is not failed and launch.kernel == wanted.kernel):
-            return [event for event in decode(run.trace) if not isinstance(event, Operation)]
-    return []
+def _flags(trial: Trial, launch: Launch | None) -> list[Event]:
+    """With the barriers."""
+    runs = zip(trial.judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
+    trace = next((run.trace for expectation, run in runs if expectation.launch is launch), b"")
+    return [event for event in decode(trace) if not isinstance(event, Operation)]

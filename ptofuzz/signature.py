@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from oracles.finding import Finding, Kind
+from ptofuzz.race_traits import could_cause, race_traits
 from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits
 from ptoir.dialect import OPS
 from ptoir.ir import Module
@@ -69,8 +70,10 @@ class Signature:
         is_alike = (finding.kind, _general_key(finding)) == (self.kind, self.key)
         if not is_alike and not (may_trap and finding.kind == "fault"):
             return False
-        if self.kind == "verifier-escape":
+        if self.kind in ("verifier-escape", "nondeterminism"):
             return self == sign(finding, module)
+        if self.kind == "race":
+            return could_cause(self.traits, finding, module)
         ops = op_traits(module).keys()
         present = {*ops, *map(_family, ops), *feature_traits(module)}
         if _is_rounding(finding):
@@ -82,6 +85,10 @@ def sign(finding: Finding, module: Module) -> Signature:
     """Sharp on a reduced program. On another, it lists every trait that might matter."""
     if finding.kind == "verifier-escape":
         return Signature(finding.kind, finding.key, _offenders(finding.key, module))
+    if finding.kind == "nondeterminism":
+        return Signature(finding.kind, finding.key, ())  # Which ops tip an allocator is chance.
+    if finding.kind == "race":
+        return Signature(finding.kind, _general_key(finding), race_traits(finding, module))
     ops, features = _essentials(module)
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.
@@ -127,6 +134,8 @@ def _family(op_name: str) -> str:
 
 def _general_key(finding: Finding) -> str:
     """One check or lowering serves a family of ops, and its message names whichever op and arch it met."""
+    if finding.kind == "race":
+        return finding.key.partition(": ")[0]
     return _WORD.sub(
         lambda word: f"<{OPS[_OP_SPELLINGS[word[0]]].family}>" if word[0] in _OP_SPELLINGS else word[0],
         _ARCH.sub("<arch>", finding.key),

@@ -88,7 +88,10 @@ def op_traits(module: Module) -> Counter[str]:
 def feature_traits(module: Module) -> Counter[str]:
     """Shared between callers, who must not change it."""
     found = Counter(trait for function in module.functions for trait in _of_function(function))
-    return found + Counter({module.arch: module.arch != "a3", "several functions": len(module.functions) > 1})
+    several = len(module.functions) > 1
+    return found + Counter(
+        {module.arch: module.arch != "a3", "several functions": several, "level1": module.is_level1}
+    )
 
 
 def _of_function(function: Function) -> Iterator[str]:

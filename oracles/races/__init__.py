@@ -1,30 +1,48 @@
 """The race checker: vector clocks over the trace of a launch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from compiler.results import Run
-from compiler.trace import decode
+from compiler.trace import Event, Operation, decode
 from oracles.finding import Finding
-from oracles.races.clocks import first_hazard
+from oracles.races.circumstances import skips_a_loop
+from oracles.races.clocks import Hazard, hazards
 from oracles.races.describe import finding_of
 from ptoir.ir import Function, Module
-from ptoir.launch import Launch
+from reference.results import Expectation
 
 _SECTIONS = {"pto.section.cube", "pto.section.vector"}
 
 
-def check_order(module: Module, runs: Iterable[tuple[Launch, Run]]) -> Finding | None:
-    """The first race, deadlock or flag left raised."""
+def check_order(module: Module, runs: Iterable[tuple[Expectation, Run]]) -> Finding | None:
+    """A race, a deadlock or a flag left raised. A skipped loop is suspected only if the hazard needs one."""
     seen = {b""}
-    for launch, run in runs:
+    for expectation, run in sorted(runs, key=lambda pair: skips_a_loop(pair[0])):
         if run.trace in seen:  # Launches that differ only in their data have one trace.
             continue
         seen.add(run.trace)
         events = decode(run.trace)
-        hazard = first_hazard(events)
-        if hazard and not _spans_two_cores(module, kernel := module.function(launch.kernel)):
-            return finding_of(hazard, events, launch, [arg.name for arg in kernel.args])
+        hazard = _most_telling(events)
+        if hazard and not _spans_two_cores(module, kernel := module.function(expectation.launch.kernel)):
+            return finding_of(hazard, events, expectation, [arg.name for arg in kernel.args])
     return None
+
+
+def _most_telling(events: Sequence[Event]) -> Hazard | None:
+    """The first, since others may follow from it.
+
+    But no op can use a scaling tile before a move has filled it, so a race of that move would hide theirs.
+    """
+    found = hazards(events)
+    first = next(found, None)
+    if first and _uses_scaling(events, first, "writes"):
+        return next((each for each in found if _uses_scaling(events, each, "reads")), first)
+    return first
+
+
+def _uses_scaling(events: Sequence[Event], hazard: Hazard, use: str) -> bool:
+    last = events[hazard.positions[-1]]
+    return isinstance(last, Operation) and any(access[:2] == (use, "scaling") for access in last.accesses)
 
 
 def _spans_two_cores(module: Module, kernel: Function) -> bool:

@@ -1,7 +1,7 @@
 """The pipes as queues, each with a vector clock. Where an order is in doubt, it is taken to hold."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from compiler.trace import (
@@ -31,16 +31,8 @@ class Hazard(NamedTuple):
     """Of the two ops, or of the flag."""
 
 
-class _Verdict(Exception):
-    def __init__(self, hazard: Hazard | None) -> None:
-        self.hazard = hazard
-
-
-def first_hazard(events: Sequence[Event]) -> Hazard | None:
-    try:
-        return _Core(events).run()
-    except _Verdict as verdict:
-        return verdict.hazard
+def hazards(events: Sequence[Event]) -> Iterator[Hazard]:
+    return _Core(events).run()
 
 
 def conflict(a: Use, b: Use) -> bool:
@@ -58,8 +50,11 @@ class _Core:
         self._histories: defaultdict[object, dict[tuple[int, Use], History]] = defaultdict(dict)
         self._scalar_sees = -1
         """The last vector op that may have handed over to S by itself."""
+        self._races: deque[Hazard] = deque()
+        self._is_in_doubt = False
+        """Whether a raised flag was set again. That set may be lost or may stall, so the rest is unknown."""
 
-    def run(self) -> Hazard | None:
+    def run(self) -> Iterator[Hazard]:
         for position, event in enumerate(self._events):
             if event.pipe in self._held:
                 self._held[event.pipe].append(position)
@@ -70,9 +65,14 @@ class _Core:
                     break  # Nothing more is issued.
             elif self._held:
                 self._release()
+            if self._is_in_doubt:
+                return
+            while self._races:
+                yield self._races.popleft()
         if self._held:
-            return Hazard("deadlock", (min(queue[0] for queue in self._held.values()),))
-        return Hazard("left raised", (min(self._raised.values())[0],)) if self._raised else None
+            yield Hazard("deadlock", (min(queue[0] for queue in self._held.values()),))
+        elif self._raised:
+            yield Hazard("left raised", (min(self._raised.values())[0],))
 
     def _release(self) -> None:
         while ready := [pipe for pipe, queue in self._held.items() if self._execute(queue[0])]:
@@ -88,8 +88,7 @@ class _Core:
         if type(event) is Operation:
             self._operate(position, event)
         elif type(event) is SetFlag:
-            if event.flag in self._raised:
-                raise _Verdict(None)  # The second set may be lost or may stall, so the rest is unknown.
+            self._is_in_doubt |= event.flag in self._raised
             self._clocks[pipe][pipe] = self._last[pipe]
             self._raised[event.flag] = position, self._clocks[pipe].copy()
         elif type(event) is WaitFlag:
@@ -126,7 +125,7 @@ class _Core:
                 if other == pipe and (pipe != MTE3 or isinstance(access.memory, str)):
                     continue  # Within a pipe, only stores to GM are known to overtake each other.
                 if (earlier := history.last_to_touch(access)) > clock[other]:
-                    raise _Verdict(Hazard("unordered", tuple(sorted((earlier, position)))))
+                    self._races.append(Hazard("unordered", tuple(sorted((earlier, position)))))
         for access, histories in zip(op.accesses, places, strict=True):
             if (pipe, access.use) not in histories:
                 histories[pipe, access.use] = History()

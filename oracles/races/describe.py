@@ -5,19 +5,26 @@ from itertools import product
 
 from compiler.trace import ALL, PIPES, Access, Event, Memory, Operation, SetFlag, WaitFlag
 from oracles.finding import Finding, Race, Step
+from oracles.races.circumstances import odd_route, of_conflict, of_launch
 from oracles.races.clocks import Hazard, conflict
-from ptoir.launch import Launch
+from reference.results import Expectation
 
 _MOST_STEPS, _MARGIN = 40, 6
 
 
-def finding_of(hazard: Hazard, events: Sequence[Event], launch: Launch, names: Sequence[str]) -> Finding:
+def finding_of(
+    hazard: Hazard, events: Sequence[Event], expectation: Expectation, names: Sequence[str]
+) -> Finding:
     """`names` are those of the kernel's arguments."""
-    where = ""
+    key: str = hazard.kind
+    where, circumstances = "", {*of_launch(expectation, events)}
     match [events[position] for position in hazard.positions]:
         case [Operation() as first, Operation() as second]:
             a, b, shared = _shared_bytes(first, second)
             where = _bytes(shared, a.memory, names)
+            circumstances.update(of_conflict(a, b))
+            if route := odd_route(second) or odd_route(first):
+                key += f": {route}"
             missing = _order_between(first.pipe, second.pipe)
             expected = f"{missing} between {first.name} and {second.name}"
             actual = (
@@ -37,7 +44,10 @@ def finding_of(hazard: Hazard, events: Sequence[Event], launch: Launch, names: S
     shown = _excerpt(hazard.positions, len(events))
     steps = tuple(_step(events, position, names) for position in shown)
     race = Race(steps, tuple(map(shown.index, hazard.positions)), where, missing)
-    return Finding("race", hazard.kind, expected, actual, launch=launch, race=race)
+    launch = expectation.launch
+    return Finding(
+        "race", key, expected, actual, launch=launch, race=race, circumstances=frozenset(circumstances)
+    )
 
 
 def _order_between(first: int, second: int) -> str:

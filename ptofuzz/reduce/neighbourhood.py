@@ -22,6 +22,7 @@ _PASSES: tuple[Pass, ...] = (
     operations.simplify_types,
     operations.drop_features,
     arch.move_to_a3,
+    arch.move_to_default_level,
     operations.drop_options,
     operations.simplify_ops,
     regions.inline,
@@ -37,7 +38,7 @@ def neighbours(harness: Harness, trial: Trial, deadline: float) -> list[str]:
     """In plain words. Each was tried, was judged, and gave no finding."""
     problem = Problem(harness, trial, deadline)
     changes = list(islice(_changes(problem), _MOST_TRIED))
-    trials = problem.run(case for _, case in changes)
+    trials = problem.run((case for _, case in changes), is_thorough=True)
     passing: dict[str, str] = {}
     for (words, _), changed in zip(changes, trials, strict=False):
         if _passes(changed, problem):

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import takewhile
 
 from oracles.finding import RUN_TIME_KINDS
-from ptofuzz.harness import Case, Harness, Trial
+from oracles.races.circumstances import NO_TRIP, SHIFTED
+from ptofuzz.harness import CONFIRMING_REPEATS, Case, Harness, Trial
 from ptofuzz.own_races import own_races
 from ptofuzz.reduce.inputs import carried
 from ptofuzz.reduce.moves import numbered
@@ -54,15 +55,23 @@ class Problem:
         is_plainer = feature_traits(module).keys() <= self._features and size_of(module) < self.size
         return is_plainer and self.is_readable(module)
 
-    def run(self, cases: Iterable[Case]) -> list[Trial]:
+    def run(self, cases: Iterable[Case], *, is_thorough: bool = False) -> list[Trial]:
         """As many as there is time for."""
         in_time: Iterator[Case] = takewhile(lambda _: self.has_time, cases)
-        return self.harness.run(in_time, build=self.needs_build)
+        return self.run_all(in_time, is_thorough=is_thorough)
+
+    def run_all(self, cases: Iterable[Case], *, is_thorough: bool) -> list[Trial]:
+        """Output that varies may agree by chance, which matters only where passing is taken for a fact."""
+        if self._finding.kind == "nondeterminism":
+            cases = (replace(case, repeats=CONFIRMING_REPEATS if is_thorough else 1) for case in cases)
+        return self.harness.run(cases, build=self.needs_build)
 
     def still_fails(self, trial: Trial) -> bool:
         found = trial.finding
         if found is None or trial.judgement.verdict != self._verdict or not found.is_like(self._finding):
             return False
+        if {NO_TRIP, SHIFTED} & (found.circumstances - self._finding.circumstances):
+            return False  # A loop shrunk to no trip, say, may meet another bug.
         if own_races(self.harness.target, [trial]) != [self._is_own_race]:
             return False  # Dropping a program's own flags makes a race under any compiler.
         return self._finding.is_suspicion or not found.is_suspicion

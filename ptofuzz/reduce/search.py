@@ -96,7 +96,7 @@ def _polish(problem: Problem) -> None:
     ]
     if not problem.has_time and problem.best.compilation and problem.best.compilation.status == "hung":
         return
-    trials = problem.harness.run([*plainer, case], build=problem.needs_build)
+    trials = problem.run_all([*plainer, case], is_thorough=True)
     for trial in filter(problem.still_fails, trials):
         # On counting numbers, the wrong element would pass for a wrong rounding.
         if trial is trials[-1] or _signature(trial) == _signature(problem.best):

@@ -6,6 +6,7 @@
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
 enum event_t : int { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum mem_dsb_t : int { DSB_ALL, DSB_DDR };
 
 namespace pto::shim {
 
@@ -27,6 +28,7 @@ void trace_phase();
 inline void set_mask_norm() {}
 inline void set_vector_mask(uint64_t, uint64_t) {}
 inline void dcci(const void*, cache_line_t) {}
+inline void dsb(mem_dsb_t) {}
 
 inline int64_t get_block_idx() { return 0; }
 inline int64_t get_block_num() { return 1; }

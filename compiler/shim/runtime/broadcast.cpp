@@ -70,6 +70,7 @@ void combine_rows(const char* op, Arithmetic how, const TileRef& dst, const Tile
     }
     const Extent pattern{valid(dst).rows, is_row_major(narrow) ? 32 / size_of(dst.form.dtype) : 1};
     require_equal(valid(narrow), pattern, "the narrow source is not one column or one block wide");
+    if (needs_column && !valid(dst).is_empty()) trace_scratch(*tmp);
     combine(how, dst, lhs, rhs, lhs_is_full, pattern);
 }
 

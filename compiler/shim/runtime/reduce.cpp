@@ -6,13 +6,17 @@
 
 namespace pto::shim {
 
-void reduce_rows(const char* op, Arithmetic how, const TileRef& dst, const TileRef& src) {
+void reduce_rows(const char* op, Arithmetic how, const TileRef& dst, const TileRef& src, const TileRef& tmp) {
     issue_through_scalar(op, !machine.is_a5);
     const Extent extent = valid(src);
     require_not_empty(extent);
     require_equal({valid(dst).rows, 1}, {extent.rows, 1}, "the valid rows differ");
 
     const Dtype dtype = src.form.dtype, wide = is_float(dtype) ? f32 : dtype;
+    // a3 folds a row in tmp if it fills two repeats, and sums integers there.
+    constexpr int64_t repeat_bytes = 256;
+    const bool is_folded = is_float(dtype) ? extent.cols * size_of(dtype) >= 2 * repeat_bytes : how == Arithmetic::add;
+    if (!machine.is_a5 && is_folded) trace_scratch(tmp);
     Matrix values = region(src, extent).read(), totals({extent.rows, 1});
     if (wide != dtype) {
         for (Bits& value : values.elements) value = from_double(wide, to_float(dtype, value));

@@ -99,6 +99,10 @@ Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
             walk({box_across, across}, extent.cols, col)};
 }
 
+void trace_scratch(const TileRef& tmp) {
+    if (tmp.is_assigned) trace_bytes(Use::write, tile_memory(tmp.form.loc), tmp.address, block_bytes, {0}, {0});
+}
+
 Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count) {
     return {tile_memory(loc), address, dtype, {0}, walk({{count, 1}}, count)};
 }

@@ -18,6 +18,9 @@ void require_not_empty(Extent extent);
 // Traps unless the tile starts on a 32-byte boundary, as every unit but the scalar one needs.
 Grid region(const TileRef& tile, Extent extent, int64_t row = 0, int64_t col = 0);
 
+// For a tmp operand that the NPU writes. How much of it depends on the path, so the first block stands for it.
+void trace_scratch(const TileRef& tmp);
+
 // Consecutive elements of a space, from a byte address of any alignment.
 Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count);
 

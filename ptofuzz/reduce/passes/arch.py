@@ -1,4 +1,4 @@
-"""Moving a program to a3, and the ways out of the accumulator to the one store that a3 has for all."""
+"""Moving a program to a3 and level2, and the ways out of the accumulator to the one store that a3 has."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,6 +18,11 @@ def move_to_a3(subject: Subject) -> Iterator[Move]:
     function = subject.flow.function
     if subject.module.arch != "a3":
         yield Move(f"{subject.module.arch} -> a3", partial(_on_a3, subject, function, subject.is_kept))
+
+
+def move_to_default_level(subject: Subject) -> Iterator[Move]:
+    if subject.module.is_level1:
+        yield Move("level1 -> level2", partial(Draft, replace(subject.module, is_level1=False)))
 
 
 def _on_a3(subject: Subject, function: Function, keep: Callable[[Op], bool]) -> Draft | None:
