@@ -5,7 +5,9 @@ from functools import cache
 from typing import Literal
 
 from oracles.finding import RUN_TIME_KINDS, Blame, Finding
+from oracles.outcomes import check_execution
 from ptofuzz.harness import Harness, Trial
+from ptofuzz.own_races import own_races
 from ptofuzz.target import Target
 
 Result = Literal["passes", "same", "other"]
@@ -15,25 +17,25 @@ Result = Literal["passes", "same", "other"]
 def with_blame(target: Target, trial: Trial) -> Trial:
     """What only the compiler can have done, a refusal or C++ that varies, its oracle has blamed already."""
     found = trial.finding
-    if found is None or found.kind not in RUN_TIME_KINDS:
+    if found is None or found.kind not in RUN_TIME_KINDS or any(own_races(target, [trial])):
         return trial
 
     @cache
     def on(cell: Target) -> Result:
         return "same" if cell == target else _result(found, Harness(cell).run([trial.pinned()])[0])
 
-    other_compiler, other_runtime = on(on_builtin(target)), on(on_shim(target))
-    blame, plainest = _follows(other_compiler, other_runtime), on_builtin(on_shim(target))
+    other_compiler, other_runtime = on(_on_builtin(target)), on(_on_shim(target))
+    blame, plainest = _follows(other_compiler, other_runtime), _on_builtin(_on_shim(target))
     if blame != "unknown" and "passes" not in (other_compiler, other_runtime) and on(plainest) != "passes":
         blame = "unknown"  # It fails everywhere, so the program or the reference may be at fault.
     return replace(trial, finding=replace(found, blame=blame))
 
 
-def on_builtin(target: Target) -> Target:
+def _on_builtin(target: Target) -> Target:
     return replace(target, ptoas=(), ptoas_flags=(), faults=target.shim_faults)
 
 
-def on_shim(target: Target) -> Target:
+def _on_shim(target: Target) -> Target:
     return replace(target, pto_isa=None, faults=target.compiler_faults)
 
 
@@ -48,8 +50,12 @@ def _follows(other_compiler: Result, other_runtime: Result) -> Blame:
 
 
 def _result(found: Finding, second: Trial) -> Result:
-    again = second.finding
-    # A race changes no result on a CPU, and only the shim sees it.
-    if again is None or (again.kind == "race" and found.kind != "race"):
+    if (execution := second.execution) is None:
+        return "other"
+    if found.kind != "race":
+        # A race changes no result on a CPU, and only the shim would see it.
+        execution = replace(execution, runs=tuple(replace(run, trace=b"") for run in execution.runs))
+    again = check_execution(second.case.module, second.judgement, execution)
+    if again is None:
         return "passes" if second.was_compared else "other"
     return "same" if (again.kind, again.actual) == (found.kind, found.actual) else "other"

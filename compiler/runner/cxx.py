@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from compiler.cache import cache_folder
 from compiler.results import ToolError
 
 EXACT_FLAGS = ("-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fsigned-char", "-pipe")
@@ -61,8 +62,7 @@ def error_line(diagnostics: str) -> str:
 
 def cached(runtime: str, key: str, last_file: str, build: Callable[[Path], None]) -> Path:
     """A folder that `build` has filled. Processes that start together wait for one of them."""
-    given = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    entry = (given if given.is_absolute() else Path.home() / ".cache") / "ptofuzz" / runtime / key
+    entry = cache_folder(runtime) / key
     if not (entry / last_file).exists():
         try:
             _fill(entry, last_file, build)

@@ -9,7 +9,7 @@ from ptofuzz.checking import read_case
 from ptofuzz.errors import UsageError
 from ptofuzz.findings.record import Record
 from ptofuzz.findings.store import INPUTS, REPRO, read_record
-from ptofuzz.harness import Harness
+from ptofuzz.harness import CONFIRMING_REPEATS, Harness
 from ptoir.errors import SourceError
 
 Status = Literal["fails", "fails-differently", "passes", "skipped", "unreadable"]
@@ -42,9 +42,8 @@ def _rerun(harness: Harness, folder: Path, record: Record) -> tuple[Status, str]
     if record.runtime == "simulator" and harness.target.pto_isa is None:
         return "skipped", "found on the simulator: pass --pto-isa"
     harness = _on_its_cell(harness, record)
-    (trial,) = harness.run(
-        [read_case(folder / REPRO, harness.target.choose_arch(record.arch), load_arrays(folder / INPUTS))]
-    )
+    case = read_case(folder / REPRO, harness.target.choose_arch(record.arch), load_arrays(folder / INPUTS))
+    (trial,) = harness.run([replace(case, repeats=CONFIRMING_REPEATS * (record.kind == "nondeterminism"))])
     if found := trial.finding:
         is_same = (found.kind, found.key) == (record.kind, record.key)
         return "fails" if is_same else "fails-differently", f"{found.kind}: {found.summary}"

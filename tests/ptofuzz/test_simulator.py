@@ -1,0 +1,146 @@
+"""--pto-isa and blame, on a checkout of our own making: the shim under another name, with defects."""
+
+import json
+
+import pytest
+
+from compiler.results import ToolError
+from compiler.runner.toolchain import SHIM, find_toolchain
+from ptofuzz.blame import with_blame
+from ptofuzz.errors import UsageError
+from ptofuzz.harness import Case, Harness
+from ptofuzz.preflight import check_runtime
+from ptofuzz.probe import simple_kernel
+from ptofuzz.target import Target, split_command
+from ptoir.printer import print_module
+from tests.labelled import CASES
+
+DEFECTIVE = f"""
+#pragma once
+#include <cassert>
+#define Argument ShimArgument
+#define ptofuzz_launch shim_launch
+#include "{SHIM}/pto/pto-inst.hpp"
+#undef Argument
+#undef ptofuzz_launch
+namespace pto {{
+enum class NPUArch {{ A2A3, A5 }};
+inline void NPU_MEMORY_INIT(NPUArch) {{}}
+}}
+#define TEXP TABS
+#define TSQRT(...) static_assert(false, "no roots here")
+#define TLOG(...) assert(!"logarithms")
+"""
+
+
+def checkout_with(folder, header):
+    (folder / "include/pto/cpu").mkdir(parents=True, exist_ok=True)
+    (folder / "include/pto/pto-inst.hpp").write_text(header)
+    return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cache_of_its_own(tmp_path_factory):
+    """A fake's precompiled header would never be used again. The shim's entries are shared."""
+    shim, home = find_toolchain("g++").directory.parent, tmp_path_factory.mktemp("cache")
+    (home / "ptofuzz").mkdir()
+    (home / "ptofuzz/shim").symlink_to(shim)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(home))
+        yield
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    return checkout_with(tmp_path_factory.mktemp("pto isá"), DEFECTIVE)
+
+
+def tried(target, *ops):
+    return [with_blame(target, each) for each in Harness(target).run(Case(simple_kernel(op)) for op in ops)]
+
+
+def rewriting(fake_ptoas, script):
+    return split_command("--ptoas", fake_ptoas(f'builtin_compile "$@" && sed -i "{script}" "$3"'))
+
+
+def test_what_it_lacks_is_skipped_and_what_it_gets_wrong_is_blamed_on_it(checkout):
+    ops = ("pto.tabs", "pto.tsqrt", "pto.tlog", "pto.texp")
+    good, unbuilt, asserted, wrong = tried(Target(pto_isa=checkout), *ops)
+    assert (good.was_compared, good.finding) == (True, None)
+    assert (unbuilt.finding, unbuilt.skipped) == (None, "the simulator cannot build it: no roots here")
+    assert asserted.finding is None
+    assert "asserts in ptofuzz_unit_" in asserted.skipped and "logarithms" in asserted.skipped
+    assert (wrong.finding.kind, wrong.finding.blame) == ("divergence", "simulator")
+
+
+@pytest.mark.parametrize(
+    ("op", "script", "kind", "blame"),
+    [
+        ("pto.tabs", "s/TABS/TNEG/", "divergence", "compiler"),
+        ("pto.tabs", "s/TABS/NONSENSE/", "bad-cpp", "compiler"),
+        # Both get it wrong: the failure is the compiler's own, and then either's.
+        ("pto.texp", "s/TEXP/TNEG/", "divergence", "compiler"),
+        ("pto.texp", "s/TEXP/TABS/", "divergence", "unknown"),
+        # The compiler's missing flags show on the shim alone, and are not what went wrong.
+        ("pto.texp", "/_flag/d", "divergence", "simulator"),
+    ],
+)
+def test_blame_follows_the_matrix(checkout, fake_ptoas, op, script, kind, blame):
+    (trial,) = tried(Target(rewriting(fake_ptoas, script), pto_isa=checkout), op)
+    assert (trial.finding.kind, trial.finding.blame) == (kind, blame)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("#include <missing.h>", "cannot build the simulator .*missing.h"),
+        ("using half = short; using bfloat16_t = short;", "bf16 silently becomes f16"),
+        (DEFECTIVE + "#define TABS(...) assert(false)\n", "the simplest kernel does not run"),
+        (DEFECTIVE + "#define TNEG TABS\n", "a wrong kernel went unnoticed"),
+    ],
+    ids=["unbuildable", "bf16", "refuses", "blind"],
+)
+def test_an_unusable_simulator_is_refused(tmp_path, header, message):
+    with pytest.raises(ToolError, match=message):
+        check_runtime(Target(pto_isa=checkout_with(tmp_path, header)))
+
+
+def test_a_folder_that_is_no_checkout_is_refused(cli, tmp_path):
+    done = cli("doctor", "--pto-isa", tmp_path)
+    assert done.returncode == 2
+    assert "is no checkout of pto-isa" in done.stdout
+
+
+def test_a_fault_of_the_shim_cannot_be_planted_in_it(checkout):
+    with pytest.raises(UsageError, match="drop --pto-isa"):
+        Target(faults=("scale-by-row",), pto_isa=checkout)
+
+
+def test_replay_runs_each_finding_on_the_runtime_that_it_was_found_on(cli, checkout, tmp_path):
+    def statuses(*options):
+        lines = cli("replay", "found", "--json", *options).stdout.splitlines()
+        return [json.loads(line)["status"] for line in lines]
+
+    (tmp_path / "exp.pto").write_text(print_module(simple_kernel("pto.texp")))
+    cli("reduce", "exp.pto", "--crashes", "found", "--time", "0.01", "--pto-isa", checkout)
+    (path,) = tmp_path.glob("found/*/finding.json")
+    record = json.loads(path.read_text())
+    assert (record["runtime"], record["blame"]) == ("simulator", "simulator")
+    assert statuses() == ["skipped"]
+    assert statuses("--pto-isa", checkout, "--ptoas", "false") == ["fails"]
+    path.write_text(json.dumps(record | {"runtime": "shim"}))
+    assert statuses("--pto-isa", checkout) == ["passes"]
+
+
+@pytest.mark.parametrize("external", [False, True], ids=["builtin", "ptoas"])
+def test_upstream_picks_the_scale_of_an_fp_store_by_row(request, cli, simulator, external):
+    compiler = ("--ptoas", request.getfixturevalue("ptoas")) if external else ()
+    options = ("--json", "--pto-isa", simulator[0], "--cxx", simulator[1], *compiler)
+    (found,) = json.loads(cli("check", CASES["store-fp-unsynced"].path, *options).stdout)["findings"]
+    assert (found["kind"], found["blame"]) == ("divergence", "simulator")
+
+
+def test_a_lost_stride_is_blamed_on_ptoas_on_upstreams_simulator_too(cli, simulator, ptoas):
+    options = ("--json", "--pto-isa", simulator[0], "--cxx", simulator[1], "--ptoas", ptoas)
+    (found,) = json.loads(cli("check", CASES["subset-column-stride"].path, *options).stdout)["findings"]
+    assert (found["kind"], found["blame"]) == ("divergence", "compiler")
