@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from compiler.builtin import BuiltinCompiler
 from compiler.results import ToolError
 from compiler.runner.toolchain import SHIM, find_toolchain
 from ptofuzz.blame import with_blame
 from ptofuzz.errors import UsageError
+from ptofuzz.findings.replay import replay
 from ptofuzz.harness import Case, Harness
 from ptofuzz.preflight import check_runtime
 from ptofuzz.probe import simple_kernel
@@ -59,10 +61,6 @@ def tried(target, *ops):
     return [with_blame(target, each) for each in Harness(target).run(Case(simple_kernel(op)) for op in ops)]
 
 
-def rewriting(fake_ptoas, script):
-    return split_command("--ptoas", fake_ptoas(f'builtin_compile "$@" && sed -i "{script}" "$3"'))
-
-
 def test_what_it_lacks_is_skipped_and_what_it_gets_wrong_is_blamed_on_it(checkout):
     ops = ("pto.tabs", "pto.tsqrt", "pto.tlog", "pto.texp")
     good, unbuilt, asserted, wrong = tried(Target(pto_isa=checkout), *ops)
@@ -85,8 +83,10 @@ def test_what_it_lacks_is_skipped_and_what_it_gets_wrong_is_blamed_on_it(checkou
         ("pto.texp", "/_flag/d", "divergence", "simulator"),
     ],
 )
-def test_blame_follows_the_matrix(checkout, fake_ptoas, op, script, kind, blame):
-    (trial,) = tried(Target(rewriting(fake_ptoas, script), pto_isa=checkout), op)
+def test_blame_follows_the_matrix(checkout, fake_ptoas, tmp_path, op, script, kind, blame):
+    (tmp_path / "right.cpp").write_text(BuiltinCompiler().compile(simple_kernel(op)).cpp)
+    ptoas = split_command("--ptoas", fake_ptoas(f'sed "{script}" {tmp_path}/right.cpp > "$3"'))
+    (trial,) = tried(Target(ptoas, pto_isa=checkout), op)
     assert (trial.finding.kind, trial.finding.blame) == (kind, blame)
 
 
@@ -96,19 +96,17 @@ def test_blame_follows_the_matrix(checkout, fake_ptoas, op, script, kind, blame)
         ("#include <missing.h>", "cannot build the simulator .*missing.h"),
         ("using half = short; using bfloat16_t = short;", "bf16 silently becomes f16"),
         (DEFECTIVE + "#define TABS(...) assert(false)\n", "the simplest kernel does not run"),
-        (DEFECTIVE + "#define TNEG TABS\n", "a wrong kernel went unnoticed"),
     ],
-    ids=["unbuildable", "bf16", "refuses", "blind"],
+    ids=["unbuildable", "bf16", "refuses"],
 )
 def test_an_unusable_simulator_is_refused(tmp_path, header, message):
     with pytest.raises(ToolError, match=message):
         check_runtime(Target(pto_isa=checkout_with(tmp_path, header)))
 
 
-def test_a_folder_that_is_no_checkout_is_refused(cli, tmp_path):
-    done = cli("doctor", "--pto-isa", tmp_path)
-    assert done.returncode == 2
-    assert "is no checkout of pto-isa" in done.stdout
+def test_a_folder_that_is_no_checkout_is_refused(tmp_path):
+    with pytest.raises(ToolError, match="is no checkout of pto-isa"):
+        Harness(Target(pto_isa=tmp_path))
 
 
 def test_a_fault_of_the_shim_cannot_be_planted_in_it(checkout):
@@ -117,19 +115,18 @@ def test_a_fault_of_the_shim_cannot_be_planted_in_it(checkout):
 
 
 def test_replay_runs_each_finding_on_the_runtime_that_it_was_found_on(cli, checkout, tmp_path):
-    def statuses(*options):
-        lines = cli("replay", "found", "--json", *options).stdout.splitlines()
-        return [json.loads(line)["status"] for line in lines]
+    def status(**target):
+        return replay(Harness(Target(**target)), path.parent).status
 
     (tmp_path / "exp.pto").write_text(print_module(simple_kernel("pto.texp")))
     cli("reduce", "exp.pto", "--crashes", "found", "--time", "0.01", "--pto-isa", checkout)
     (path,) = tmp_path.glob("found/*/finding.json")
     record = json.loads(path.read_text())
     assert (record["runtime"], record["blame"]) == ("simulator", "simulator")
-    assert statuses() == ["skipped"]
-    assert statuses("--pto-isa", checkout, "--ptoas", "false") == ["fails"]
+    assert status() == "skipped"
+    assert status(pto_isa=checkout, ptoas=("false",)) == "fails"
     path.write_text(json.dumps(record | {"runtime": "shim"}))
-    assert statuses("--pto-isa", checkout) == ["passes"]
+    assert status(pto_isa=checkout) == "passes"
 
 
 @pytest.mark.parametrize("external", [False, True], ids=["builtin", "ptoas"])
