@@ -1,96 +1,153 @@
-"""Worker processes that each keep a harness, and end when their parent does."""
+"""Worker processes that each keep a harness, are replaced when they die, and end when their parent does.
+
+Not a ProcessPoolExecutor: that loses every task with one worker, and hangs if it dies while answering.
+"""
 
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
+import tempfile
 import threading
-import time
+import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from types import FrameType
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ptofuzz.harness import Harness
+from ptofuzz.scratch import clear, move_into, scratch_folder
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_CLEAN_UP_SECONDS = 2.0
-# Not SIGTERM, by which a pool that has lost a worker must be able to end the others outright.
-_STOP = signal.SIGUSR1
+
+class WorkerLost(BrokenExecutor):
+    """The task may well succeed on another."""
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def answer(harness: Harness, request: bytes) -> bytes:
+    """A worker's side of a call."""
+    try:
+        task, args, kwargs = pickle.loads(request)
+        return pickle.dumps((task(harness, *args, **kwargs), None))
+    except Exception as error:
+        error.add_note(f"In the worker: {traceback.format_exc()}")
+        return pickle.dumps((None, error))
+
+
+def result_of(reply: bytes) -> Any:
+    result, error = pickle.loads(reply)
+    if error:
+        raise error
+    return result
+
+
+def tune_collector() -> None:
+    """Programs are many small objects without cycles, which the default settings scan again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+
+
 class Workers:
     """Forked, so that they start with the imports made and the compiler probed."""
 
     def __init__(self, harness: Harness, jobs: int) -> None:
-        context = multiprocessing.get_context("fork")
-        self._pool = ProcessPoolExecutor(jobs, context, initializer=_start, initargs=(harness,))
+        self.slots = jobs
+        self._harness = harness
+        self._workers: list[_Worker] = []
+        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        self._callers = ThreadPoolExecutor(jobs)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(scratch_folder())
+            stack.callback(self._stop)
+            self._replenish()
+            self._exit = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exit.close()
 
     def submit(
         self, task: Callable[Concatenate[Harness, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> Future[T]:
-        return self._pool.submit(_perform, task, args, kwargs)
+        """The arguments are read when a worker is free, so they must not change."""
+        self._replenish()
+        return self._callers.submit(self._call, (task, args, kwargs))
 
-    def __enter__(self) -> Self:
-        return self
+    def _replenish(self) -> None:
+        """Here and not where a loss is noticed: a fork from another thread would copy this one's locks."""
+        for worker in [each for each in self._workers if each.is_lost]:
+            self._workers.remove(worker)
+            worker.kill()
+            clear(worker.folder)
+        while len(self._workers) < self.slots:
+            self._workers.append(_Worker(self._harness))
+            self._idle.put(self._workers[-1])
 
-    def __exit__(self, *_: object) -> None:
-        for process in multiprocessing.active_children():
-            if process.pid:
-                os.kill(process.pid, _STOP)
-        self._pool.shutdown(cancel_futures=True)
+    def _call(self, request: object) -> Any:
+        worker = self._idle.get()
+        try:
+            worker.pipe.send_bytes(pickle.dumps(request))
+            reply = worker.pipe.recv_bytes()
+        except (EOFError, OSError):
+            worker.is_lost = True
+            raise WorkerLost("a worker process has died") from None
+        finally:
+            if not worker.is_lost:
+                self._idle.put(worker)
+        return result_of(reply)
+
+    def _stop(self) -> None:
+        self._callers.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.kill()
+            self._idle.put(worker)  # Frees a caller that waits for one.
+        self._callers.shutdown()
 
 
 class _Worker:
-    """The state of this process, if it is a worker."""
+    def __init__(self, harness: Harness) -> None:
+        self.is_lost = False
+        self.folder = Path(tempfile.mkdtemp(prefix="worker-"))
+        self.pipe, theirs = multiprocessing.Pipe()
+        with theirs:
+            context = multiprocessing.get_context("fork")
+            self._process = context.Process(target=_serve, args=(harness, theirs, self.folder))
+            self._process.start()
 
-    harness: Harness
-    is_busy = False
-    is_stopped = False
+    def kill(self) -> None:
+        """It holds nothing of value. Its files and compilers go with the scratch folder."""
+        self._process.kill()
+        self._process.join()
 
 
-def _start(harness: Harness) -> None:
-    _Worker.harness = harness
-    harness.stopwatch.take()
-    # Programs are many small objects without cycles, which the default settings scan again and again.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _serve(harness: Harness, pipe: Connection, folder: Path) -> None:
+    # Out of the way of Ctrl-C, which would make a compiler seem to crash.
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.signal(_STOP, _stop)
+    move_into(folder)
+    harness.stopwatch.take()
+    tune_collector()
     threading.Thread(target=_follow_parent, daemon=True).start()
-
-
-def _perform(task: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
-    try:
-        _Worker.is_busy = True
-        if _Worker.is_stopped:
-            raise KeyboardInterrupt
-        return task(_Worker.harness, *args, **kwargs)
-    finally:
-        _Worker.is_busy = False
-
-
-def _stop(_signal: int, _frame: FrameType | None) -> None:
-    """Unwinds the task at hand, which ends its compilers and removes its scratch files.
-
-    An idle worker lives on until the pool dismisses it: dying in the queue would corrupt that for the others.
-    """
-    was_stopped, _Worker.is_stopped = _Worker.is_stopped, True
-    if _Worker.is_busy and not was_stopped:
-        raise KeyboardInterrupt
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send_bytes(answer(harness, pipe.recv_bytes()))
 
 
 def _follow_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
-    os.kill(os.getpid(), _STOP)
-    time.sleep(_CLEAN_UP_SECONDS)
-    os._exit(1)
+    os.killpg(0, signal.SIGKILL)

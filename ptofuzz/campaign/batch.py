@@ -12,6 +12,7 @@ from ptofuzz.coverage.corpus import Member
 from ptofuzz.coverage.features import program_features, rule_features
 from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.own_races import without_own_races
+from ptofuzz.probe.variety import varied
 from ptofuzz.signature import Signature
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.query import fingerprint
@@ -26,7 +27,10 @@ class Batch:
     """Programs to try as they are, before those that the recipe makes."""
     size: int
     deadline: float
+    """A `Deadline`, if the batch is to cross to another machine."""
     known: tuple[Signature, ...]
+    left_out: frozenset[str] = frozenset()
+    """The ops that the compiler lacks, or fails on in their simplest use."""
 
 
 class Outcome(NamedTuple):
@@ -71,7 +75,8 @@ def explanation(known: Iterable[Signature], trial: Trial) -> Signature | None:
 
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
-    cases = chain(batch.given, supply(batch.recipe))
+    made = varied(supply(batch.recipe), batch.left_out, is_external=harness.ptoas is not None)
+    cases = chain(batch.given, made)
     for _ in range(batch.size):
         if time.monotonic() >= batch.deadline:
             return

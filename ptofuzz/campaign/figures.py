@@ -9,7 +9,8 @@ from ptofuzz.campaign.batch import BatchResult, Outcome
 
 class Figures:
     def __init__(self) -> None:
-        self.programs = self.valid = self.executions = 0
+        self.programs = self.valid = self.executions = self.internal_errors = 0
+        self.features: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()
         self.cpu_seconds: defaultdict[str, float] = defaultdict(float)
         self._data_ops = self._written = self._compared = 0
@@ -23,6 +24,7 @@ class Figures:
                 "INSERT OR IGNORE INTO programs VALUES (?)", (outcome.fingerprint,)
             ).rowcount:
                 self._count(outcome)
+        self.features.update(result.features)
         self.add_cpu(result.cpu_seconds)
 
     def add_cpu(self, seconds_by_stage: dict[str, float]) -> None:

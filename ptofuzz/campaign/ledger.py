@@ -1,12 +1,10 @@
 """Which failures are known bugs, and which deserve the cost of a reduction."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from pathlib import Path
 
 from ptofuzz.campaign.batch import BatchResult, explanation
-from ptofuzz.findings.record import Dossier, Record
-from ptofuzz.findings.store import store
+from ptofuzz.campaign.entries import Entries
+from ptofuzz.findings.record import Dossier
 from ptofuzz.harness import Trial
 from ptofuzz.signature import Signature
 from ptoir.query import count_pto_ops
@@ -17,26 +15,14 @@ Symptom = tuple[str, str]
 _WAITING_PER_SYMPTOM = 6
 
 
-@dataclass
-class Entry:
-    record: Record
-    path: Path
-    is_new: bool
-    found_after: float
-    """Seconds into the campaign at which the failure was first seen."""
-    reduce_seconds: float
-    hits: int = 1
-
-
 def symptom(trial: Trial) -> Symptom:
     assert trial.finding is not None
     return trial.finding.kind, trial.finding.key
 
 
 class Ledger:
-    def __init__(self, crashes: Path) -> None:
-        self.entries: dict[Signature, Entry] = {}
-        self._crashes = crashes
+    def __init__(self) -> None:
+        self.entries = Entries()
         self._waiting: defaultdict[Symptom, list[tuple[Trial, float]]] = defaultdict(list)
         self._reducing: dict[Symptom, tuple[Trial, float]] = {}
         self._reductions: Counter[Symptom] = Counter()
@@ -48,17 +34,22 @@ class Ledger:
         return tuple(self.entries)
 
     @property
+    def has_finding(self) -> bool:
+        """Of this run's own programs, and not ignored."""
+        return any(entry.is_met and entry.status != "ignored" for entry in self.entries.values())
+
+    @property
     def has_failures(self) -> bool:
-        return bool(self.entries or self._reducing or any(self._waiting.values()))
+        return self.has_finding or bool(self._reducing) or any(self._waiting.values())
 
     @property
     def has_unreported(self) -> bool:
-        """Whether a symptom that has no finding yet waits for its turn."""
+        """Whether a symptom that has had no reduction yet waits for its turn."""
         return bool(self._ready(only_unreported=True))
 
     def add(self, result: BatchResult, elapsed: float) -> None:
         for signature, hits in result.known_hits.items():
-            self.entries[signature].hits += hits
+            self.entries.hit(signature, hits)
         for trial in result.failures:
             if not self._count_if_known(trial) and self._is_due(symptom(trial)):
                 waiting = self._waiting[symptom(trial)]
@@ -69,7 +60,7 @@ class Ledger:
     def _count_if_known(self, trial: Trial) -> bool:
         known = explanation(self.entries, trial)
         if known:
-            self.entries[known].hits += 1
+            self.entries.hit(known)
         return known is not None
 
     def _is_due(self, key: Symptom) -> bool:
@@ -79,18 +70,23 @@ class Ledger:
 
     def next_to_reduce(self, *, only_unreported: bool) -> Trial | None:
         """The smallest program of the symptom that has had the fewest reductions."""
-        keys = self._ready(only_unreported=only_unreported)
-        if not keys:
-            return None
-        key = min(keys, key=lambda each: self._reductions[each])
-        self._reducing[key] = self._waiting[key].pop(0)
-        return self._reducing[key][0]
+        while keys := self._ready(only_unreported=only_unreported):
+            key = min(keys, key=lambda each: self._reductions[each])
+            trial, found_after = self._waiting[key].pop(0)
+            if not self._count_if_known(trial):  # A replay may have explained it since.
+                self._reducing[key] = trial, found_after
+                return trial
+        return None
 
     def abandon(self) -> list[Trial]:
         """One program for each symptom without a finding, to be settled with no more reducing."""
         while self.next_to_reduce(only_unreported=True):
             pass
-        return [trial for key, (trial, _) in self._reducing.items() if not self._reductions[key]]
+        return [trial for key, (trial, _) in self._reducing.items() if not self._is_reported(key)]
+
+    def _is_reported(self, key: Symptom) -> bool:
+        records = (entry.record for entry in self.entries.values())
+        return bool(self._reductions[key]) or any((each.kind, each.key) == key for each in records)
 
     def _ready(self, *, only_unreported: bool) -> list[Symptom]:
         keys = (key for key, waiting in self._waiting.items() if waiting and key not in self._reducing)
@@ -101,18 +97,18 @@ class Ledger:
 
     def settle(self, key: Symptom, dossier: Dossier) -> None:
         _, found_after = self._reducing.pop(key)
-        is_first = not self._reductions[key]
+        is_first, is_reduced = not self._is_reported(key), dossier.record.reduced
         self._reductions[key] += 1
         # What became known during this reduction counts as it would have before.
-        alike = (each for each in self.entries if each.may_explain(dossier.finding, dossier.module))
-        if known := dossier.signature if dossier.signature in self.entries else next(alike, None):
-            self.entries[known].hits += 1
+        known = self.entries.twin_of(dossier)
+        if known and (self.entries[known].record.reduced or not is_reduced):
+            self.entries.hit(known)
             self._repeats[key] += 1
             del self._waiting[key][1:]
-        elif is_first or dossier.record.reduced:
+        elif known:
+            self.entries.hit(known)
+            self.entries.improve(self.entries[known].record.signature, dossier)
+        elif is_first or is_reduced:
             # A half-reduced program has too many traits to tell whether it shows a second bug.
-            path, is_new = store(self._crashes, dossier)
-            self.entries[dossier.signature] = Entry(
-                dossier.record, path, is_new, found_after, dossier.reduce_seconds
-            )
+            self.entries.add(dossier, found_after)
         self._waiting[key] = [each for each in self._waiting[key] if not self._count_if_known(each[0])]

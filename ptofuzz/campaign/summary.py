@@ -4,22 +4,25 @@ from collections.abc import Mapping
 from typing import Any
 
 from ptofuzz.campaign.coordinator import Campaign
-from ptofuzz.campaign.ledger import Entry
+from ptofuzz.campaign.entries import Entry
 from ptofuzz.coverage.features import MODE, OP
 
 _RECORD_KEYS = ("kind", "blame", "signature", "summary", "ops", "flaky", "suspicion", "reduced")
 
 
 def summarize(campaign: Campaign) -> dict[str, Any]:
+    fixed = campaign.memory.fixed if campaign.memory else []
     summary = campaign.figures.as_json() | {
         "seconds": round(campaign.elapsed, 2),
         "seed": campaign.settings.seed,
-        "internal_errors": campaign.internal_errors,
+        "internal_errors": campaign.figures.internal_errors,
         "findings": [_finding(entry) for entry in campaign.ledger.entries.values()],
-        "features": len(campaign.guide.seen),
+        "fixed": [{"signature": each.record.signature, "path": str(each.folder)} for each in fixed],
+        "left_out": sorted(campaign.subject.left_out if campaign.subject else ()),
+        "features": len(campaign.figures.features),
         "corpus": len(campaign.guide.corpus.members),
-        "ops_executed": _counts(campaign.guide.seen, OP),
-        "modes_executed": _counts(campaign.guide.seen, MODE),
+        "ops_executed": _counts(campaign.figures.features, OP),
+        "modes_executed": _counts(campaign.figures.features, MODE),
     }
     if engine := campaign.atheris:
         summary["atheris"] = {"edges": engine.edges, "executions": engine.executions}
@@ -30,6 +33,7 @@ def _finding(entry: Entry) -> dict[str, Any]:
     return {key: getattr(entry.record, key) for key in _RECORD_KEYS} | {
         "path": str(entry.path),
         "new": entry.is_new,
+        "state": entry.status,
         "hits": entry.hits,
         "found_after": round(entry.found_after, 2),
         "reduce_seconds": round(entry.reduce_seconds, 2),

@@ -19,6 +19,9 @@ def main() -> None:
         status = compile_main(sys.argv[2:])
         gc.freeze()
         sys.exit(status)
+    from ptofuzz.cli import signals
+
+    signals.hold()
     from ptofuzz.cli.app import run_app
 
     run_app()

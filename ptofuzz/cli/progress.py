@@ -11,7 +11,7 @@ from rich.text import Text
 
 from ptofuzz.campaign.coordinator import Campaign
 
-_LOG_SECONDS = 15.0
+_LOG_SECONDS, _LONGEST_SILENCE = 15.0, 300.0
 _FINDINGS_SHOWN = 10
 
 
@@ -52,12 +52,13 @@ class _Log:
     def __init__(self, campaign: Campaign) -> None:
         self._campaign = campaign
         self._due = _LOG_SECONDS
-        self._announced = 0
+        self._announced: set[str] = set()
 
     def update(self) -> None:
-        for signature in self._campaign.ledger.known[self._announced :]:
-            print(f"found {signature}", file=sys.stderr)
-            self._announced += 1
+        for entry in self._campaign.ledger.entries.values():
+            if (signature := entry.record.signature) not in self._announced:
+                print(f"found {signature} ({entry.status})", file=sys.stderr)
+                self._announced.add(signature)
         if (elapsed := self._campaign.elapsed) >= self._due:
             print(_status(self._campaign), file=sys.stderr)
-            self._due = elapsed + max(_LOG_SECONDS, elapsed / 10)
+            self._due = elapsed + min(max(_LOG_SECONDS, elapsed / 10), _LONGEST_SILENCE)

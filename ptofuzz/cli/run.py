@@ -2,9 +2,8 @@
 
 import json
 import random
-import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,10 +13,11 @@ from typer import Exit, Option
 from ptofuzz.campaign.coordinator import Campaign, Settings
 from ptofuzz.campaign.summary import summarize
 from ptofuzz.checking import pto_files, read_case
-from ptofuzz.cli import options
+from ptofuzz.cli import options, signals
 from ptofuzz.cli.progress import progress_display
 from ptofuzz.errors import UsageError
 from ptofuzz.harness import Case
+from ptofuzz.state import DEFAULT_FOLDER
 from ptofuzz.target import Target
 from ptofuzz.workers import available_cores
 from ptoir.errors import SourceError
@@ -39,7 +39,10 @@ def run(
     seed: Annotated[int | None, Option(help="Default: a fresh one, which is printed.")] = None,
     jobs: options.Jobs = None,
     crashes: Annotated[Path, Option(help="Where findings go.")] = Path("crashes"),
-    state: Annotated[Path, Option(help="Where the corpus is kept between runs.")] = Path(".ptofuzz"),
+    state: Annotated[Path, Option(help="What is kept between runs; a run resumes from it.")] = DEFAULT_FOLDER,
+    scheduler: Annotated[
+        str | None, Option(metavar="URL", help="Use the workers of this Dask scheduler, and not --jobs.")
+    ] = None,
     corpus: Annotated[
         list[Path] | None, Option(metavar="DIR", help="Your kernels, to try and mutate.")
     ] = None,
@@ -64,44 +67,47 @@ def run(
             stop_at_first=stop_at_first,
             is_guided=guidance,
             uses_atheris=engine == Engine.atheris,
-            own_kernels=_own_kernels(corpus, only_arch),
+            own_kernels=_own_kernels(pto_files(corpus or ()), only_arch),
+            scheduler=scheduler,
         )
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), progress_display(campaign) as show:
+    with signals.handled_by(campaign.stop), progress_display(campaign) as show:
         campaign.run(show)
     summary = summarize(campaign)
     print(json.dumps(summary) if as_json else _in_words(summary))
-    if summary["findings"]:
+    if any(found["state"] != "ignored" for found in summary["findings"]):
         raise Exit(options.FINDINGS)
     raise Exit(options.ERROR if summary["internal_errors"] else options.CLEAN)
 
 
-def _own_kernels(paths: list[Path] | None, arch: Arch | None) -> tuple[Case, ...]:
-    cases = []
-    for file in pto_files(paths or ()):
+def _own_kernels(files: list[Path], arch: Arch | None) -> Iterator[Case]:
+    unusable = 0
+    for file in files:
         try:
-            cases.append(read_case(file, arch, {}))
+            yield read_case(file, arch, {})
         except SourceError as error:
+            unusable += 1
             print(f"left out of the corpus: {error.located(str(file))}", file=sys.stderr)
-    if paths and not cases:
+    if files and unusable == len(files):
         raise UsageError("no file of --corpus can be used")
-    return tuple(cases)
 
 
 def _in_words(summary: dict[str, Any]) -> str:
     lines = []
     for found in summary["findings"]:
-        marks = [f"blame: {found['blame']}", f"{found['ops']} ops", f"seen {found['hits']}x"]
+        marks = [found["state"], f"blame: {found['blame']}", f"{found['ops']} ops", f"seen {found['hits']}x"]
         marks += ["flaky"] * found["flaky"] + ["not fully reduced"] * (not found["reduced"])
-        marks += ["already stored"] * (not found["new"])
         lines += [f"{found['kind']} ({', '.join(marks)})", f"  {found['summary']}", f"  {found['path']}"]
+    for fixed in summary["fixed"]:
+        lines += [f"fixed: {fixed['signature']}", f"  {fixed['path']}"]
     count = len(summary["findings"])
     lines.append(
         f"{summary['programs']} programs in {summary['seconds']:.0f} s, seed {summary['seed']}: "
         f"{summary['valid']} valid and run, {summary['invalid']} invalid, "
         f"{summary['compared_share']:.1%} of outputs compared. {count or 'No'} finding{'s' * (count != 1)}."
     )
+    if left_out := summary["left_out"]:
+        lines.append(f"Left out, since the compiler lacks them or fails their probe: {', '.join(left_out)}.")
     if atheris := summary.get("atheris"):
         lines.append(f"Atheris reached {atheris['edges']} edges in {atheris['executions']} compilations.")
     return "\n".join(lines)

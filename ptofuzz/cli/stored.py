@@ -14,9 +14,12 @@ from ptofuzz.checking import read_case
 from ptofuzz.cli import options
 from ptofuzz.errors import UsageError
 from ptofuzz.findings import store
+from ptofuzz.findings.replay import Replay
 from ptofuzz.findings.replay import replay as replay_folder
 from ptofuzz.findings.triage import triage
 from ptofuzz.harness import Harness
+from ptofuzz.state import DEFAULT_FOLDER, State
+from ptofuzz.state.retest import note_fix, retest
 from ptofuzz.target import Target
 from ptoir.errors import SourceError
 from ptoir.query import count_pto_ops
@@ -66,20 +69,44 @@ def reduce(
 @options.with_target
 def replay(
     target: Target,
-    folder: Annotated[Path, Argument(help="A folder of findings, or one finding.")] = Path("crashes"),
+    crashes: Annotated[Path, Argument(help="A folder of findings, or one finding.")] = Path("crashes"),
+    state: Annotated[
+        Path | None,
+        Option(help=f"Record there what is fixed or back. Default: {DEFAULT_FOLDER}, if it exists."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run stored findings again, on the target given here, and say which still fail."""
-    harness = Harness(target)
+    folders = store.finding_folders(crashes)
     counts: Counter[str] = Counter()
-    for each in store.finding_folders(folder):
-        result = replay_folder(harness, each)
-        counts[result.status] += 1
-        in_words = f"{result.status:10} {result.path}\n{'':10} {result.detail}".rstrip()
-        print(json.dumps(asdict(result)) if as_json else in_words, flush=True)
+    still_fails = False
+    is_recorded = state is not None or DEFAULT_FOLDER.is_dir()
+    with State.open(state or DEFAULT_FOLDER) if is_recorded else State.empty() as memory:
+        harness = Harness(target)
+        for folder in folders:
+            result = _replayed(harness, folder, memory) if is_recorded else replay_folder(harness, folder)
+            status = memory.standing(result.signature).status
+            counts[result.status] += 1
+            still_fails |= result.status in ("fails", "fails-differently") and status != "ignored"
+            mark = f" ({status})" if is_recorded and result.signature else ""
+            in_words = f"{result.status:10} {result.path}{mark}\n{'':10} {result.detail}".rstrip()
+            print(json.dumps(asdict(result) | {"state": status}) if as_json else in_words, flush=True)
     if not as_json:
         print(
-            ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No findings in {folder}."
+            ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No findings in {crashes}."
         )
-    still_fails = counts["fails"] or counts["fails-differently"]
     raise Exit(options.ERROR if counts["unreadable"] else options.FINDINGS if still_fails else options.CLEAN)
+
+
+def _replayed(harness: Harness, folder: Path, state: State) -> Replay:
+    try:
+        record = store.read_record(folder)
+    except (UsageError, OSError) as error:
+        return Replay(str(folder), "unreadable", detail=str(error))
+    is_fixed = state.standing(record.signature).fixed_at is not None
+    result, proof = retest(harness, folder, record, is_fixed=is_fixed)
+    if proof == "fails":
+        state.saw(record.signature)
+    elif proof == "fixed":
+        note_fix(state, harness, record)
+    return result

@@ -3,12 +3,15 @@
 import hashlib
 import json
 import math
+import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ptofuzz.coverage.features import Features, program_features
+from ptofuzz.disk import drafting
 from ptofuzz.harness import Case
 from ptoir.errors import SourceError
 from ptoir.parser import parse, read_text
@@ -23,6 +26,16 @@ class Member:
     case: Case
     features: Features
 
+    @cached_property
+    def file(self) -> tuple[str, bytes]:
+        """Its name and its text."""
+        runs = [
+            {name: it for name, it in run.items() if isinstance(it, int | float)}
+            for run in self.case.suggestions
+        ]
+        text = f"{_RUNS}{json.dumps(runs)}\n{print_module(self.case.module)}".encode()
+        return f"{hashlib.blake2b(text, digest_size=8).hexdigest()}.pto", text
+
 
 def novelty(features: Features, seen: Mapping[str, int]) -> float:
     """A feature is worth less each time it is seen. The sum is exact, so a set's order cannot tip a tie."""
@@ -33,6 +46,8 @@ class Corpus:
     def __init__(self) -> None:
         self.members: list[Member] = []
         self._holders: Counter[str] = Counter()
+        self._unread: list[str] = []
+        """The files that a short run had no time to load. They stay for a longer one."""
 
     def offer(self, member: Member) -> None:
         """Keep it if it shows something that no member does. When full, the one that adds least goes."""
@@ -41,17 +56,21 @@ class Corpus:
         self.members.append(member)
         self._holders.update(member.features)
         if len(self.members) > CAPACITY * 1.25:  # In bulk, since ranking the members is the costly part.
-            self._prune()
+            self.prune()
 
-    def _prune(self) -> None:
+    def prune(self) -> None:
         self.members.sort(key=lambda each: -sum(self._holders[feature] == 1 for feature in each.features))
         for member in self.members[CAPACITY:]:
             self._holders.subtract(member.features)
         del self.members[CAPACITY:]
 
-    def load(self, folder: Path) -> None:
+    def load(self, folder: Path, deadline: float = math.inf) -> None:
         """A file that cannot be read is passed over: the corpus only speeds up the search."""
-        for path in sorted(folder.glob("*.pto")):
+        paths = sorted(folder.glob("*.pto"))
+        for index, path in enumerate(paths):
+            if time.monotonic() >= deadline:
+                self._unread = [each.name for each in paths[index:]]
+                return
             try:
                 header, _, text = read_text(path).partition("\n")
                 case = Case(parse(text), json.loads(header.removeprefix(_RUNS)))
@@ -61,20 +80,14 @@ class Corpus:
 
     def save(self, folder: Path) -> None:
         """Each file is named by its content, which marks it as ours to remove."""
-        self._prune()
         folder.mkdir(parents=True, exist_ok=True)
-        texts = {_name(text): text for text in (_text(each.case) for each in self.members)}
-        for name, text in texts.items():
-            (folder / name).write_bytes(text)
+        texts = dict(member.file for member in self.members)
+        with drafting(folder) as scratch:
+            for name, text in texts.items():
+                if not ((folder / name).exists() and (folder / name).stat().st_size == len(text)):
+                    (scratch / "draft").write_bytes(text)
+                    (scratch / "draft").replace(folder / name)
+        kept = {*texts, *self._unread[:CAPACITY]}
         for path in folder.glob(f"{'[0-9a-f]' * 16}.pto"):
-            if path.name not in texts:
+            if path.name not in kept:
                 path.unlink(missing_ok=True)
-
-
-def _text(case: Case) -> bytes:
-    runs = [{name: it for name, it in run.items() if isinstance(it, int | float)} for run in case.suggestions]
-    return f"{_RUNS}{json.dumps(runs)}\n{print_module(case.module)}".encode()
-
-
-def _name(text: bytes) -> str:
-    return f"{hashlib.blake2b(text, digest_size=8).hexdigest()}.pto"

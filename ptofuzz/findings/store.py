@@ -1,40 +1,83 @@
 """The `crashes` folder: one folder for each finding."""
 
 import json
-import tempfile
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 from ptofuzz.arrays import save_arrays
+from ptofuzz.disk import drafting, flush, remove_drafts
 from ptofuzz.errors import UsageError
 from ptofuzz.findings.record import FORMAT_VERSION, Dossier, Record
 from ptofuzz.findings.report import render_report
 
 RECORD, REPRO, INPUTS = "finding.json", "repro.pto", "inputs.npz"
+_REPORT, _CPP = "report.md", "kernel.cpp"
+_NEXT = "-next"
 
 
 def prepare(crashes: Path) -> None:
-    """Fails now, and not when there is a finding to lose."""
+    """Fails now, and not when there is a finding to lose. Removes what a killed run was writing."""
     crashes.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=crashes).close()
+    remove_drafts(crashes)
+    with drafting(crashes):
+        pass
 
 
 def store(crashes: Path, dossier: Dossier) -> tuple[Path, bool]:
     """The finding's folder, and whether it is new. One that exists is kept: its owner may have edited it."""
     folder = crashes / dossier.signature.slug
-    if (folder / RECORD).exists():
-        return folder, False
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=crashes) as scratch:
-        draft = Path(scratch, "finding")
+    return (folder, False) if (folder / RECORD).exists() else (write(crashes, dossier), True)
+
+
+def write(crashes: Path, dossier: Dossier) -> Path:
+    """A folder that is whole or absent. If its name is taken, that gets a suffix."""
+    with drafting(crashes) as scratch:
+        draft = scratch / "finding"
         draft.mkdir()
-        texts = {REPRO: dossier.repro, "report.md": render_report(dossier), ".gitignore": "kernel.cpp\n"}
-        texts |= {"kernel.cpp": dossier.cpp, RECORD: json.dumps(asdict(dossier.record), indent=2) + "\n"}
+        save_arrays(draft / INPUTS, dossier.inputs)
+        texts = {REPRO: dossier.repro, _REPORT: render_report(dossier), ".gitignore": f"{_CPP}\n"}
+        texts |= {_CPP: dossier.cpp, RECORD: _as_text(asdict(dossier.record))}
         for name, text in texts.items():
             if text:
                 (draft / name).write_text(text, encoding="utf-8")
-        save_arrays(draft / INPUTS, dossier.inputs)
-        draft.rename(folder)  # So the folder is whole or absent.
-    return folder, True
+        for path in draft.iterdir():
+            flush(path)
+        name = dossier.signature.slug
+        while (crashes / name).exists():
+            name += _NEXT
+        return draft.rename(crashes / name)
+
+
+def take_own_name(folder: Path) -> Path:
+    """Drops the suffix that `write` gave it, if that name is free by now."""
+    own = folder.with_name(folder.name.removesuffix(_NEXT))
+    return folder if own.exists() else folder.rename(own)
+
+
+def amend(folder: Path, **values: object) -> None:
+    """Changes those fields of the record, and leaves the others as they stand."""
+    with drafting(folder.parent) as scratch:
+        draft = scratch / "record"
+        draft.write_text(_as_text(json.loads((folder / RECORD).read_bytes()) | values), encoding="utf-8")
+        flush(draft)
+        draft.replace(folder / RECORD)
+
+
+def retire(folder: Path, heir: Path) -> None:
+    """Removes a finding at one stroke. Files that its owner has added go to the heir."""
+    for path in list(folder.iterdir()):
+        if path.name not in (RECORD, REPRO, INPUTS, _REPORT, _CPP, ".gitignore"):
+            name = path.name
+            while (heir / name).exists():
+                name += _NEXT
+            path.rename(heir / name)
+    with drafting(folder.parent) as scratch:
+        folder.rename(scratch / "finding")
+
+
+def _as_text(record: dict[str, Any]) -> str:
+    return json.dumps(record, indent=2) + "\n"
 
 
 def finding_folders(path: Path) -> list[Path]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ptofuzz.errors import UsageError
 
 FILE = "state.sqlite"
+IN_MEMORY = Path(":memory:")
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"PTOF")
 _BUSY_SECONDS = 60.0
@@ -55,7 +56,7 @@ def connect(path: Path) -> sqlite3.Connection:
 
 def snapshot(path: Path) -> sqlite3.Connection:
     """A copy in memory, which holds no lock. It is empty if there is no file."""
-    copy = sqlite3.connect(":memory:")
+    copy = sqlite3.connect(IN_MEMORY)
     with explained(path):
         if path.exists():
             # Not read-only: SQLite must be free to undo the half-made transaction of a killed run.

@@ -15,6 +15,16 @@ from ptofuzz.state.rows import Checkpoint, Issue, Standing
 
 DEFAULT_FOLDER = Path(".ptofuzz")
 
+_MERGE = """
+INSERT INTO findings
+SELECT ?2, first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, NULL
+FROM findings WHERE signature = ?1
+ON CONFLICT (signature) DO UPDATE SET
+    first_seen = min(coalesce(first_seen, excluded.first_seen), coalesce(excluded.first_seen, first_seen)),
+    hits = hits + excluded.hits, is_new = is_new AND excluded.is_new,
+    is_ignored = is_ignored OR excluded.is_ignored, returns = max(returns, excluded.returns)
+"""
+
 
 class State:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
@@ -32,6 +42,11 @@ class State:
         """A copy as of now, empty if there is no state. Changes to it are not kept."""
         path = _file_in(folder)
         return cls(database.snapshot(path), path)
+
+    @classmethod
+    def empty(cls) -> Self:
+        """In memory alone."""
+        return cls(database.connect(database.IN_MEMORY), database.IN_MEMORY)
 
     def __enter__(self) -> Self:
         return self
@@ -77,6 +92,33 @@ class State:
     def set_issue(self, signature: str, issue: Issue) -> None:
         with self._transaction() as sql:
             sql.execute("REPLACE INTO issues VALUES (?, ?, ?, ?, ?)", (signature, *astuple(issue)))
+
+    def adopt(self, found_at: Mapping[str, float]) -> None:
+        """Gives a row to each of these signatures that has none."""
+        with self._transaction() as sql:
+            sql.executemany(
+                "INSERT INTO findings (signature, first_seen, last_seen) VALUES (?1, ?2, ?2) "
+                "ON CONFLICT (signature) DO UPDATE SET first_seen = ?2 WHERE first_seen IS NULL",
+                found_at.items(),
+            )
+
+    def merge(self, old: str, into: str) -> None:
+        """They have turned out to be one bug. Doing it twice changes nothing."""
+        if old == into:
+            return
+        with self._transaction() as sql:
+            sql.execute(_MERGE, (old, into))
+            sql.execute("UPDATE OR IGNORE issues SET signature = ?2 WHERE signature = ?1", (old, into))
+            for table in ("findings", "issues"):
+                sql.execute(f"DELETE FROM {table} WHERE signature = ?", (old,))
+
+    def replay_times(self) -> dict[str, float]:
+        """When a run last began to replay each finding."""
+        return dict(self._select("signature, replayed_at FROM findings WHERE replayed_at NOT NULL"))
+
+    def note_replays(self, times: Mapping[str, float]) -> None:
+        with self._transaction() as sql:
+            sql.executemany("UPDATE findings SET replayed_at = ?2 WHERE signature = ?1", times.items())
 
     def coverage(self) -> dict[str, Counter[str]]:
         """For each kind of target, how many programs have shown each feature."""

@@ -1,0 +1,110 @@
+"""Tasks under way on local or remote workers. One that is lost is started again."""
+
+import logging
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from compiler.results import ToolError
+from ptofuzz.campaign.figures import Figures
+from ptofuzz.harness import Harness
+from ptofuzz.workers import WorkerLost
+
+_TRIES = 3
+_MOST_INTERNAL_ERRORS = 25
+_LEAST_FREE_BYTES = 4 << 20
+
+T = TypeVar("T")
+_log = logging.getLogger(__name__)
+
+
+class Pool(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many tasks it can run at once, as of now."""
+
+    def submit(self, task: Callable[..., T], /, *args: Any) -> Future[T]: ...
+
+
+@dataclass(eq=False)
+class _Task:
+    call: tuple[Any, ...]
+    then: Callable[[Any], None]
+    future: Future[Any]
+    tries: int = 1
+
+
+Lane = list[_Task]
+"""Tasks of one sort, oldest first."""
+
+
+class Crew:
+    def __init__(self, pool: Pool, figures: Figures, *, keeps_order: bool) -> None:
+        self._pool, self._figures, self._keeps_order = pool, figures, keeps_order
+        self._news = threading.Event()
+
+    @property
+    def slots(self) -> int:
+        return max(self._pool.slots, 1)
+
+    def start(self, lane: Lane, then: Callable[[T | None], None], task: Callable[..., T], *args: Any) -> None:
+        """`collect` gives `then` the result of `task(harness, *args)`, or None if that is given up."""
+        lane.append(_Task((task, *args), then, self._submit((task, *args))))
+
+    def has_room(self, lane: Lane) -> bool:
+        """A few tasks wait their turn, so that no worker waits for the coordinator."""
+        return sum(not task.future.done() for task in lane) <= self.slots + self.slots // 4
+
+    def wait(self, seconds: float) -> None:
+        self._news.wait(seconds)
+        self._news.clear()
+
+    def collect(self, lane: Lane) -> None:
+        """If order is kept, the oldest at most."""
+        oldest = lane[0]
+        for task in [each for each in lane if each.future.done()]:
+            # A tool's failure may be no more than a g++ that the kernel killed for its memory.
+            if task.tries < _TRIES and isinstance(error := task.future.exception(), WorkerLost | ToolError):
+                _log.warning("a task starts again: %s", error)
+                task.future, task.tries = self._submit(task.call), task.tries + 1
+            elif task is oldest or not self._keeps_order:
+                lane.remove(task)
+                task.then(self._result(task.future))
+                self._news.set()
+
+    def _submit(self, call: tuple[Any, ...]) -> Future[Any]:
+        future = self._pool.submit(_on_a_sound_disk, *call)
+        future.add_done_callback(lambda _: self._news.set())
+        return future
+
+    def _result(self, future: Future[T]) -> T | None:
+        """A bug of our own on one rare program must not end a night's run, nor pass unnoticed."""
+        try:
+            return future.result()
+        except (ToolError, OSError):
+            raise
+        except Exception as error:
+            self._figures.internal_errors += 1
+            if self._figures.internal_errors >= _MOST_INTERNAL_ERRORS:
+                raise
+            if isinstance(error, WorkerLost):
+                _log.error("%s; its task is given up after %d tries", error, _TRIES)
+            else:
+                _log.exception("ptofuzz failed on one of its own tasks, and goes on. Please report this:")
+            return None
+
+
+def _on_a_sound_disk(harness: Harness, task: Callable[..., T], *args: Any) -> T:
+    result = task(harness, *args)
+    require_room()
+    return result
+
+
+def require_room() -> None:
+    """A compiler that cannot write its output would seem to crash, or to emit bad C++."""
+    if shutil.disk_usage(tempfile.gettempdir()).free < _LEAST_FREE_BYTES:
+        raise ToolError("No space left on the disk of the scratch files. Free some, or set TMPDIR.")
