@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench hunt fuzz test agree lint
+.PHONY: fuzz test gate baseline agree lint lint-workflows hunt bench
 
 fuzz: $(READY)
 	$(BIN)/ptofuzz run --time 30
 
 test: $(READY)
 	$(BIN)/pytest -n auto $(FLAGS)
+
+gate: $(READY)
+	$(BIN)/ptofuzz gate $(FLAGS)
+
+baseline: $(READY)
+	$(BIN)/ptofuzz gate --renew-corpus $(FLAGS)
 
 agree: $(READY)
 	$(BIN)/python -m ptofuzz.agreement
@@ -18,6 +24,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-workflows:
+	actionlint .github/workflows/*.yml docs/examples/*.yml
 
 hunt: $(READY)
 	$(BIN)/python -m benchmarks.hunt $(FLAGS)

@@ -1,7 +1,96 @@
 """`ptofuzz gate`."""
 
+import json
+import os
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from ptofuzz.cli import options
 from ptofuzz.errors import UsageError
+from ptofuzz.findings.store import RECORD, prepare
+from ptofuzz.gate.running import Gate
+from ptofuzz.gate.settings import Settings
+from ptofuzz.gate.summary import as_json, in_markdown, in_words
+from ptofuzz.state import DEFAULT_FOLDER
+from ptofuzz.tables import write_junit, write_tsv
+from ptofuzz.target import Target, split_command
+from ptofuzz.workers import available_cores
+from ptoir.types import ARCHS
+
+_BASELINE = Path("gate")
 
 
-def gate() -> None:
-    raise UsageError("this command is not built yet")
+@options.with_target
+def gate(
+    target: Target,
+    baseline_ptoas: Annotated[
+        str | None, Option(metavar="COMMAND", help="OLD: fail only on what --ptoas broke since this one.")
+    ] = None,
+    programs: Annotated[int, Option(min=1, help="How many programs to fuzz.")] = 1000,
+    seed: Annotated[int, Option(help="Which programs those are.")] = 1,
+    jobs: options.Jobs = None,
+    baseline: Annotated[Path, Option(metavar="DIR", help="Holds baseline.json and corpus/.")] = _BASELINE,
+    update_baseline: Annotated[
+        bool, Option("--update-baseline", help="Accept the coverage and the fixed findings as they are.")
+    ] = False,
+    renew_corpus: Annotated[
+        bool, Option("--renew-corpus", help="Choose the corpus afresh, then update the baseline.")
+    ] = False,
+    crashes: Annotated[Path, Option(help="The known findings; only read.")] = Path("crashes"),
+    state: Annotated[Path, Option(help="Says which are ignored or fixed; only read.")] = DEFAULT_FOLDER,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="For junit.xml, results.tsv and new-findings/.")
+    ] = Path("gate-results"),
+    stop_at_first: Annotated[bool, Option("--stop-at-first", help="Stop once the gate has failed.")] = False,
+    json_wanted: options.Json = False,
+    arch: Annotated[options.ArchName | None, Option(help="Default: both.", rich_help_panel="Target")] = None,
+) -> None:
+    """Replay and fuzz the same programs each time. Fails on a new finding, a regression or lost coverage."""
+    updates = update_baseline or renew_corpus
+    old_ptoas = split_command("--baseline-ptoas", baseline_ptoas)
+    only_arch = target.choose_arch(options.arch_of(arch))
+    if baseline_ptoas is not None:
+        if not (old_ptoas and target.ptoas):
+            raise UsageError("--baseline-ptoas OLD and --ptoas NEW each need the command of a compiler")
+        if updates:
+            raise UsageError("with --baseline-ptoas, OLD is the baseline: there is none to update")
+        only_arch = replace(target, ptoas=old_ptoas).choose_arch(only_arch)
+    if baseline.is_file() or not (baseline.exists() or baseline == _BASELINE or updates):
+        raise UsageError(f"--baseline takes the folder that holds baseline.json, and {baseline} is no folder")
+    junit, tsv, new_findings = output / "junit.xml", output / "results.tsv", output / "new-findings"
+    if new_findings.resolve() in (crashes.resolve(), *crashes.resolve().parents):
+        raise UsageError(f"the gate empties {new_findings}, so --crashes cannot be there")
+    prepare(output)
+    # What an earlier gate left would pass for this one's.
+    for path in (junit, tsv):
+        path.unlink(missing_ok=True)
+    for record in new_findings.glob(f"*/{RECORD}"):
+        shutil.rmtree(record.parent)
+    settings = Settings(
+        target,
+        old_ptoas,
+        archs=(only_arch,) if only_arch else ARCHS,
+        seed=seed,
+        programs=programs,
+        jobs=jobs or available_cores(),
+        baseline=baseline,
+        crashes=crashes,
+        state=state,
+        new_findings=new_findings,
+        updates=updates,
+        renews=renew_corpus,
+        stop_at_first=stop_at_first,
+    )
+    result = Gate(settings, lambda line: print(line, file=sys.stderr)).run()
+    print(json.dumps(as_json(result)) if json_wanted else in_words(result))
+    write_junit(junit, "ptofuzz gate", result.rows)
+    write_tsv(tsv, result.rows)
+    if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(step_summary).open("a", encoding="utf-8") as file:
+            file.write(in_markdown(result))
+    raise Exit(options.CLEAN if result.has_passed else options.FINDINGS)

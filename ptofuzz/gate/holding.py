@@ -1,0 +1,73 @@
+"""Holding a run to the baseline, and making a run the baseline."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ptofuzz.coverage.features import Features
+from ptofuzz.gate import corpus, stored
+from ptofuzz.gate.attempts import Program, Tried, try_all
+from ptofuzz.gate.baseline import Baseline, by_weight, write_baseline
+from ptofuzz.gate.result import Result
+from ptofuzz.gate.stored import Bug
+from ptofuzz.tables import Row
+from ptofuzz.workers import Workers
+
+STAGE = "coverage"
+_NAMED_IN_A_ROW = 5
+
+
+class Replays:
+    """The corpus and the stored findings as they ran. A compiler may not do the same twice."""
+
+    def __init__(self, workers: Workers, programs: Sequence[Program], reruns: int) -> None:
+        self._workers, self._programs, self._reruns = workers, programs, reruns
+        self.tried = list(try_all(workers, programs))
+
+    def hold_to(self, baseline: Baseline, result: Result) -> None:
+        """A feature is lost only if no rerun reaches it."""
+        reached = _reached(self.tried)
+        for _ in range(self._reruns):
+            failing = [
+                program
+                for program, tried in zip(self._programs, self.tried, strict=True)
+                if program.stage == corpus.STAGE and tried.new.failure
+            ]
+            if baseline.features <= reached or not failing:
+                break
+            reached |= _reached(list(try_all(self._workers, failing)))
+        result.covered, result.lost = len(reached), by_weight(baseline.features - reached)
+        if lost := result.lost:
+            info = f"{len(lost)} features lost: {'; '.join(lost[:_NAMED_IN_A_ROW])}"
+            result.rows.append(Row(STAGE, "baseline", "FAIL", "\n".join([info, *lost[_NAMED_IN_A_ROW:]])))
+            return
+        result.rows.append(Row(STAGE, "baseline", "OK"))
+        if gained := len(reached - baseline.features):
+            result.notes.append(f"The corpus covers {gained} features more: --update-baseline keeps them.")
+
+    def accept(
+        self, path: Path, target: str, bugs: dict[str, Bug], before: Baseline | None, result: Result
+    ) -> None:
+        """Only what every rerun shows, or a later gate would fail by chance."""
+        runs = [self.tried, *(list(try_all(self._workers, self._programs)) for _ in range(self._reruns // 2))]
+        features = frozenset.intersection(*map(_reached, runs))
+        fixed = set(before.fixed if before else ())
+        for attempts in zip(*runs, strict=True):
+            if attempts[0].stage != stored.STAGE:
+                continue
+            bug = bugs[attempts[0].name]
+            if bug.hits:
+                fixed -= {bug.record.signature, *bug.record.formerly}
+            elif not bug.comes_and_goes and all(shows_a_fix(each, bug) for each in attempts):
+                fixed.add(bug.record.signature)
+        write_baseline(path, Baseline(target, features, frozenset(fixed)))
+        result.covered = len(features)
+        change = f", {len(before.features - features)} given up" if before else ""
+        result.notes.append(f"Wrote {path}: {len(features)} features{change}, {len(fixed)} fixed findings.")
+
+
+def shows_a_fix(tried: Tried, bug: Bug) -> bool:
+    return tried.new.status == "OK" and (not tried.is_unspecified or bug.record.kind in ("crash", "hang"))
+
+
+def _reached(all_tried: Sequence[Tried]) -> Features:
+    return frozenset().union(*(tried.new.reached for tried in all_tried if tried.stage == corpus.STAGE))

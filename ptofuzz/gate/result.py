@@ -1,0 +1,67 @@
+"""What a gate found, and a row for each program. A row is FAIL only if it fails the gate."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ptofuzz.gate.attempts import Attempt, Tried
+from ptofuzz.gate.docket import Ruling
+from ptofuzz.gate.stored import Bug
+from ptofuzz.tables import STATUSES, Row, Status
+
+
+@dataclass
+class Result:
+    seed: int
+    programs: int = 0
+    """Those that were fuzzed, to which `digest` belongs."""
+    digest: str = ""
+    rows: list[Row] = field(default_factory=list)
+    bugs: list[Bug] = field(default_factory=list)
+    """Those that failed in this run."""
+    flaky: list[str] = field(default_factory=list)
+    covered: int | None = None
+    lost: list[str] = field(default_factory=list)
+    comparison: "Comparison | None" = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_passed(self) -> bool:
+        return all(row.status != "FAIL" for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    new: dict[Status, int]
+    old: dict[Status, int]
+    newly_failing: list[tuple[str, str]]
+    """Programs, each with what is wrong."""
+    newly_fixed: list[tuple[str, str]]
+
+
+def tally(statuses: Sequence[Status]) -> dict[Status, int]:
+    counts = Counter(statuses)
+    return {status: counts[status] for status in STATUSES}
+
+
+def row_of(tried: Tried, ruling: Ruling | None) -> Row:
+    row = Row(tried.stage, tried.name, *_verdict(tried, ruling))
+    return replace(row, more={"new": tried.new.status, "old": tried.old.status}) if tried.old else row
+
+
+def _verdict(tried: Tried, ruling: Ruling | None) -> tuple[Status, str]:
+    detail = tried.new.detail
+    if isinstance(ruling, Bug):
+        info = f"{ruling.standing}: {ruling.record.signature}\n{detail}\n{ruling.path}"
+        return "FAIL" if ruling.fails_the_gate else "SKIP", info
+    if ruling:
+        return "SKIP" if ruling == "flaky" else "FAIL", f"{ruling}: {detail}"
+    if tried.is_dropped:
+        return "FAIL", f"OLD passes it, but {detail}"
+    if tried.old and tried.new.failure:
+        return "SKIP", f"{_excuse(tried.old)}: {detail}"
+    return tried.new.status, detail
+
+
+def _excuse(old: Attempt) -> str:
+    return "OLD fails too" if old.failure else f"OLD cannot try it ({old.detail})"

@@ -1,0 +1,91 @@
+"""The findings that the gate starts from."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from ptofuzz.checking import read_case
+from ptofuzz.errors import UsageError
+from ptofuzz.findings.reading import Stored, read_findings
+from ptofuzz.findings.record import Record
+from ptofuzz.findings.store import REPRO
+from ptofuzz.gate.attempts import Program
+from ptofuzz.harness import CONFIRMING_REPEATS, Harness
+from ptofuzz.signature import Signature
+from ptofuzz.state import State
+from ptofuzz.tables import Row
+from ptoir.types import Arch
+
+STAGE = "findings"
+
+Standing = Literal["new", "regression", "known", "ignored"]
+
+
+@dataclass(eq=False)
+class Bug:
+    record: Record
+    path: Path
+    standing: Standing
+    """What it is, if it fails."""
+    hits: int = 0
+
+    @property
+    def signature(self) -> Signature:
+        head, _, traits = self.record.signature.removesuffix("]").rpartition(" [")
+        return Signature(self.record.kind, head.partition(": ")[2], tuple(filter(None, traits.split(", "))))
+
+    @property
+    def fails_the_gate(self) -> bool:
+        return self.standing in ("new", "regression")
+
+    @property
+    def comes_and_goes(self) -> bool:
+        return self.record.flaky or self.record.kind == "nondeterminism"
+
+
+@dataclass(frozen=True)
+class Findings:
+    bugs: dict[str, Bug]
+    """By the name of the folder, as are the programs."""
+    programs: list[Program]
+    skipped: list[Row]
+
+
+def maker_of(version: str) -> str:
+    """Releases of one compiler share their findings, and `ptofuzz compile` is the builtin one."""
+    return "builtin" if version.partition(" ")[0] in ("builtin", "ptofuzz") else "ptoas"
+
+
+def maker_and_runtime(harness: Harness) -> tuple[str, str]:
+    maker = maker_of(harness.ptoas.version) if harness.ptoas else "builtin"
+    return maker, "simulator" if harness.target.pto_isa else "shim"
+
+
+def load_findings(
+    crashes: Path, state: State, harness: Harness, archs: Container[Arch], fixed: Container[str]
+) -> Findings:
+    """`fixed` has the signatures that count as fixed whatever the state says."""
+    maker, runtime = maker_and_runtime(harness)
+    findings = Findings({}, [], [])
+
+    def take(stored: Stored) -> None:
+        record, name = stored.record, stored.folder.name
+        is_other_runtime = record.runtime != runtime and "simulator" in (record.runtime, record.blame)
+        if maker_of(record.compiler) != maker or is_other_runtime or record.arch not in archs:
+            reason = f"found with {record.compiler} on the {record.runtime}, for {record.arch}"
+            findings.skipped.append(Row(STAGE, name, "SKIP", reason))
+            return
+        case = read_case(stored.folder / REPRO, record.arch, stored.inputs)
+        repeats = CONFIRMING_REPEATS if record.kind == "nondeterminism" else 0
+        findings.programs.append(Program(STAGE, name, replace(case, repeats=repeats)))
+        status = state.standing(record.signature).status
+        was_fixed = status in ("fixed", "regression") or any(
+            each in fixed for each in (record.signature, *record.formerly)
+        )
+        standing: Standing = "ignored" if status == "ignored" else "regression" if was_fixed else "known"
+        findings.bugs[name] = Bug(record, stored.folder, standing)
+
+    if crashes.exists() and (damaged := read_findings(crashes, take)[1]):
+        raise UsageError("the gate cannot tell what is known:\n" + "\n".join(damaged))
+    return findings

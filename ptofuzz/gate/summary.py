@@ -1,0 +1,105 @@
+"""A gate's result as JSON, for a terminal, and as a GitHub step summary."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ptofuzz.findings.markdown import Markdown, one_line
+from ptofuzz.gate.result import Result, tally
+from ptofuzz.gate.stored import Bug
+from ptofuzz.tables import STATUSES, Status
+
+_LISTED = 30
+# GitHub refuses a summary of over 1 MiB.
+_MARKDOWN = Markdown(limit=100 * _LISTED)
+
+
+def as_json(result: Result) -> dict[str, Any]:
+    summary = {
+        "passed": result.has_passed,
+        "seed": result.seed,
+        "programs": result.programs,
+        "digest": result.digest,
+        "counts": tally([row.status for row in result.rows]),
+        "findings": [_finding(bug) for bug in _gravest_first(result)],
+        "flaky": result.flaky,
+        "features": result.covered,
+        "lost": result.lost,
+        "notes": result.notes,
+    }
+    if compared := result.comparison:
+        summary |= {"new": compared.new, "old": compared.old}
+        for key, programs in ("newly_failing", compared.newly_failing), ("newly_fixed", compared.newly_fixed):
+            summary[key] = [{"name": name, "info": info} for name, info in programs]
+    return summary
+
+
+def _finding(bug: Bug) -> dict[str, Any]:
+    fields = {key: getattr(bug.record, key) for key in ("kind", "blame", "signature", "summary", "ops")}
+    return fields | {"state": bug.standing, "path": str(bug.path), "hits": bug.hits}
+
+
+def _gravest_first(result: Result) -> list[Bug]:
+    return sorted(result.bugs, key=lambda bug: not bug.fails_the_gate)
+
+
+def _lists(result: Result) -> dict[str, Sequence[str]]:
+    """Each under its heading."""
+    lists: dict[str, Sequence[str]] = {}
+    if compared := result.comparison:
+        lists["Newly failing"] = [f"{name}: {info}" for name, info in compared.newly_failing]
+        lists["Newly fixed"] = [f"{name}: {info}" for name, info in compared.newly_fixed]
+    optional = {"Coverage lost": result.lost, "Flaky, so not held against it": result.flaky}
+    lists |= {heading: lines for heading, lines in optional.items() if lines}
+    return {
+        f"{heading}: {len(lines)}": [*map(one_line, lines[:_LISTED])]
+        + [f"and {len(lines) - _LISTED} more"] * (len(lines) > _LISTED)
+        for heading, lines in lists.items()
+    }
+
+
+def _counts(result: Result) -> dict[str, Mapping[Status, int]]:
+    if compared := result.comparison:
+        return {"NEW": compared.new, "OLD": compared.old}
+    stages = dict.fromkeys(row.stage for row in result.rows)
+    return {stage: tally([row.status for row in result.rows if row.stage == stage]) for stage in stages}
+
+
+def _verdict(result: Result) -> str:
+    return f"The gate {'passed' if result.has_passed else 'failed'}"
+
+
+def _advice(result: Result) -> list[str]:
+    advice = list(result.notes)
+    if result.lost:
+        advice.append("If the loss of coverage is meant, accept it with --update-baseline.")
+    if not result.comparison and any(bug.standing == "new" for bug in result.bugs):
+        advice.append("To live with a new finding, move its folder into the crashes folder and commit it.")
+    return advice
+
+
+def in_words(result: Result) -> str:
+    lines = []
+    for bug in _gravest_first(result):
+        lines.append(f"{bug.standing}: {one_line(bug.record.signature)} (seen {bug.hits}x)")
+        if bug.fails_the_gate:
+            lines += [f"  {one_line(bug.record.summary)}", f"  {bug.path}"]
+    for heading, listed in _lists(result).items():
+        lines += [heading, *(f"  {line}" for line in listed)]
+    for name, counts in _counts(result).items():
+        lines.append(f"{name:9}" + "  ".join(f"{status}={count}" for status, count in counts.items()))
+    covered = "" if result.covered is None else f"; the corpus covers {result.covered} features"
+    last = f"{_verdict(result)}: {result.programs} programs from seed {result.seed}{covered}."
+    return "\n".join([*lines, *_advice(result), last])
+
+
+def in_markdown(result: Result) -> str:
+    counts = [[name, *counts.values()] for name, counts in _counts(result).items()]
+    parts = [f"## ptofuzz: {_verdict(result).lower()}", _MARKDOWN.table(["", *STATUSES], counts)]
+    if bugs := _gravest_first(result):
+        rows = [[bug.standing, bug.record.signature, bug.record.summary, bug.path] for bug in bugs]
+        parts.append(_MARKDOWN.table(["Finding", "Signature", "Summary", "Folder"], rows))
+    for heading, listed in _lists(result).items():
+        parts += [f"### {heading}", *([_MARKDOWN.block("\n".join(listed))] if listed else [])]
+    if advice := _advice(result):
+        parts.append(_MARKDOWN.block("\n".join(advice)))
+    return "\n\n".join(parts) + "\n"

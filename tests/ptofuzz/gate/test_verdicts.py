@@ -1,0 +1,100 @@
+import json
+import shutil
+
+import pytest
+
+from ptofuzz.errors import UsageError
+from ptofuzz.gate import docket, fuzzing, subject
+from ptofuzz.state import State
+
+ESCAPE = "tstore-window-unchecked"
+
+
+def standings(result):
+    return result.has_passed, [bug.standing for bug in result.bugs]
+
+
+@pytest.fixture
+def stored(gate, put_in_corpus, tmp_path):
+    """The finding.json of a known finding."""
+    put_in_corpus("tstore-window-too-large")
+    (bug,) = gate(ESCAPE).bugs
+    (tmp_path / "new").rename(tmp_path / "crashes")
+    return tmp_path / "crashes" / bug.path.name / "finding.json"
+
+
+def edit(record, **changes):
+    record.write_text(json.dumps(json.loads(record.read_text()) | changes))
+
+
+def test_a_broken_commit_fails_twice(gate, put_in_corpus, tmp_path):
+    put_in_corpus("tstore-window-too-large")
+    first, second = gate(ESCAPE), gate(ESCAPE)
+    assert standings(first) == standings(second) == (False, ["new"])
+    assert first.rows == second.rows
+    assert first.bugs[0].record.reduced and (first.bugs[0].path / "repro.pto").exists()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["gate", "new"]
+
+
+def test_a_known_bug_passes_in_any_program_and_hides_no_other(gate, stored, put_in_corpus):
+    put_in_corpus("tstore-window-transposed", "subset-grows")
+    result = gate(ESCAPE)
+    assert standings(result) == (True, ["known"]) and result.bugs[0].hits == 3
+    assert standings(gate(ESCAPE, "subset-may-grow")) == (False, ["known", "new"])
+
+
+def test_the_baseline_alone_makes_a_return_a_regression(gate, stored):
+    assert "1 known findings pass now" in gate().notes[-1]
+    gate(updates=True)
+    assert standings(gate(ESCAPE)) == (False, ["regression"])
+    assert standings(gate(ESCAPE, updates=True)) == standings(gate(ESCAPE)) == (True, ["known"])
+
+
+def test_the_state_says_what_is_fixed_and_what_is_ignored(gate, stored, tmp_path):
+    signature = json.loads(stored.read_text())["signature"]
+    with State.open(tmp_path / "state") as state:
+        state.mark_fixed(signature, "builtin")
+        assert standings(gate(ESCAPE)) == (False, ["regression"])
+        state.set_ignored(signature, True)
+        assert standings(gate(ESCAPE)) == (True, ["ignored"])
+
+
+def test_another_compilers_finding_is_skipped_and_excuses_nothing(gate, stored):
+    edit(stored, compiler="ptoas 0.27")
+    result = gate(ESCAPE)
+    assert standings(result) == (False, ["new"])
+    assert (result.rows[0].status, result.rows[0].name) == ("SKIP", stored.parent.name)
+
+
+def test_a_damaged_finding_is_an_error(gate, stored):
+    stored.write_text("{")
+    with pytest.raises(UsageError, match=r"finding\.json is damaged"):
+        gate()
+
+
+def test_a_reduction_is_bounded_by_programs_and_its_finding_can_be_known(
+    gate, put_in_corpus, tmp_path, monkeypatch
+):
+    put_in_corpus("subset-runtime-offset")
+    with monkeypatch.context() as patch:
+        patch.setattr(subject, "_RATION", 1)
+        (bug,) = gate("runtime-offset-dynamic-valid").bugs
+    assert not bug.record.reduced
+    shutil.copytree(tmp_path / "new", tmp_path / "crashes")
+    assert standings(gate("runtime-offset-dynamic-valid")) == (True, ["known"])
+
+
+def test_failures_past_the_limit_of_reductions_still_fail(gate, put_in_corpus, monkeypatch):
+    monkeypatch.setattr(docket, "_MOST_REDUCTIONS", 1)
+    put_in_corpus("tstore-window-too-large", "subset-grows")
+    result = gate(ESCAPE, "subset-may-grow")
+    failing = sorted(row.info.partition(":")[0] for row in result.rows if row.status == "FAIL")
+    assert failing == ["new", "not reduced"]
+
+
+def test_the_programs_depend_on_the_seed_and_not_on_the_jobs(gate, monkeypatch):
+    monkeypatch.setattr(fuzzing, "_BATCH", 3)
+    monkeypatch.setattr(fuzzing, "_UNDER_WAY", 2)
+    one, three = (gate(programs=11, jobs=jobs) for jobs in (1, 3))
+    assert one == three and one.programs == 11
+    assert gate(programs=1).digest != gate(programs=1, seed=2).digest
