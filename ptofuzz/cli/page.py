@@ -1,7 +1,27 @@
 """`ptofuzz report`."""
 
-from ptofuzz.errors import UsageError
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ptofuzz.findings.markdown import one_line
+from ptofuzz.state import DEFAULT_FOLDER, State
 
 
-def report() -> None:
-    raise UsageError("this command is not built yet")
+def report(
+    output: Annotated[Path, Option("-o", "--output", help="The page to write.")] = Path("report.html"),
+    crashes: Annotated[Path, Option(help="Where the findings are.")] = Path("crashes"),
+    state: Annotated[Path, Option(help="The state of `run`, if there is one.")] = DEFAULT_FOLDER,
+) -> None:
+    """Write one HTML page of the findings, the coverage and their history."""
+    from ptofuzz.page.render import render_page
+
+    with State.read(state) as known:
+        page = render_page(crashes, known)
+    for message in page.damaged:
+        print(f"left out: {one_line(message)}", file=sys.stderr)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(page.html, encoding="utf-8")
+    print(f"{output}: {page.findings or 'no'} finding{'s' * (page.findings != 1)}")

@@ -43,6 +43,7 @@ class Record:
     race: dict[str, Any] | None = None
     formerly: list[str] = field(default_factory=list)
     """The signatures that it had before a later run reduced it further."""
+    heat_map: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from compiler.ptoas import default_flags
 from oracles.finding import Finding
 from ptofuzz.arrays import to_arrays
 from ptofuzz.blame import with_blame
+from ptofuzz.findings.heat_map import heat_map
 from ptofuzz.findings.record import Dossier, Record
 from ptofuzz.harness import Harness, Trial
 from ptofuzz.reduce import neighbours, reduce
@@ -62,6 +63,7 @@ def dossier_of(harness: Harness, trial: Trial) -> Dossier:
         neighbours=[],
         runtime="simulator" if harness.target.pto_isa else "shim",
         race=asdict(found.race) if found.race else None,
+        heat_map=asdict(wrong) if (wrong := heat_map(trial)) else None,
     )
     inputs = to_arrays(module.function(found.launch.kernel), found.launch.args) if found.launch else {}
     cpp = trial.compilation.cpp if trial.compilation else ""
