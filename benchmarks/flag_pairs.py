@@ -147,12 +147,12 @@ def kernels(random: Random, arch: str, a: Touch, b: Touch, shape: str) -> tuple[
             shift = 0 if touch.operand in ("right", "acc") else 32 * random.randrange(16)
             lines += _tile(name, types[name], _CONTESTED + shift)
     barrier = "pto.barrier <PIPE_ALL>"
-    for text in (
+    for step in (
         *("tload ins(%in) outs(%vec)", "tload ins(%in) outs(%mat)", "tmov ins(%mat) outs(%left)"),
         *("tmov ins(%mat) outs(%right)", "tmatmul ins(%left, %right) outs(%acc)"),
         "tstore ins(%vec) outs(%kept)",
     ):
-        lines += [_typed(text, types), barrier]
+        lines += [_typed(step, types), barrier]
 
     event, early, reverse = random.sample(range(8), 3)
     first = [_flag("set", a.pipe, b.pipe, early), _typed(a.text.replace("%x", "%a"), types)]

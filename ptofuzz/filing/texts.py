@@ -71,7 +71,7 @@ def _body(stored: Stored, marker: Marker, with_inputs: bool, limit: int, kernel_
     flags = _compiler_flags(stored.repro)
     level = flag_value([*flags, *record.options], "pto-level") or "level2"
     neighbours = [report.neighbour_table(record, markdown)] if record.neighbours else []
-    sections = {
+    sections: dict[str, list[str]] = {
         "Component": ["Other" if record.blame == "simulator" else _COMPONENTS.get(record.kind, _PASSES)],
         "Description": [
             f"{report.MEANINGS[record.kind]}. {_BLAMES[record.blame]}",
@@ -88,7 +88,7 @@ def _body(stored: Stored, marker: Marker, with_inputs: bool, limit: int, kernel_
         "PTOAS build level (if relevant)": [level if re.fullmatch(r"level\d", level) else "N/A"],
     }
     parts = (part for heading, its_parts in sections.items() for part in (f"### {heading}", *its_parts))
-    return "\n\n".join((str(marker), *parts)) + "\n"
+    return "\n\n".join([str(marker), *parts]) + "\n"
 
 
 def _compiler_flags(repro: str) -> list[str]:

@@ -76,7 +76,7 @@ def test_in_a_browser(tmp_path):
     from playwright.sync_api import sync_playwright
 
     crashes, file = tmp_path / "crashes", tmp_path / "report.html"
-    make_hostile_finding(crashes, "<b>hostile", heat_map=HEAT_MAP)
+    make_hostile_finding(crashes, "<b>hostile", heat_map=HEAT_MAP, signature=HOSTILE.replace("\ud800", ""))
     make_finding(crashes, "race", kind="race", blame="unknown", mismatch=None, race=RACE)
     make_finding(crashes, "fixed")
     (make_finding(crashes, "<img src=damaged>") / "finding.json").write_text("{")
@@ -93,7 +93,6 @@ def test_in_a_browser(tmp_path):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         # Without the page's own policy, so that it is the escaping which is tested.
         page = browser.new_page(viewport={"width": 360, "height": 700}, bypass_csp=True, offline=True)
-        page.set_default_timeout(180_000)
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(file.as_uri())
