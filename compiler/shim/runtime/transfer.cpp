@@ -97,17 +97,12 @@ Grid tile_target(const WindowRef& dst, const TileRef& src) {
     return window_grid(dst, format, valid(src));
 }
 
-void fill_dynamic(int64_t* axes, const GivenAxes& given) {
-    for (int axis = 0, next = 0; axis < 5; axis++) {
-        if (axes[axis] != DYNAMIC) continue;
-        axes[axis] = given.count == 0 ? 1 : given.values[given.count == 5 ? axis : next++];
-    }
-}
-
 WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride) {
     WindowRef window{form, base};
-    fill_dynamic(window.shape, shape);
-    fill_dynamic(window.stride, stride);
+    for (int axis = 0; axis < 5; axis++) {
+        window.shape[axis] = axis_value(form.shape, shape, axis);
+        window.stride[axis] = axis_value(form.stride, stride, axis);
+    }
     return window;
 }
 
