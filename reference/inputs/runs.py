@@ -9,7 +9,8 @@ from numpy.random import Generator
 from ptoir.ir import Function
 from reference.inputs.bindings import Bindings
 from reference.inputs.data import GENERAL, Choice, Data, Palette, palettes
-from reference.inputs.steering import FEWEST_RUNS, steer
+from reference.inputs.picks import FEWEST_RUNS
+from reference.inputs.steering import steer
 from reference.interpreter.errors import WORK_LIMIT, Exhausted, Undefined
 from reference.interpreter.program import Program
 from reference.interpreter.run import Run

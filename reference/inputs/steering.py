@@ -9,21 +9,21 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import permutations
 from random import Random
 from typing import NamedTuple
 
 from ptoir.ir import Op, Value
 from ptoir.query import definitions
 from reference.inputs.data import Choice, Data
-from reference.inputs.trials import Knob, OutOfWork, Trial, Trials
+from reference.inputs.picks import picks
+from reference.inputs.trials import SWITCHES, Knob, OutOfWork, Trial, Trials
 from reference.interpreter.control import MANY_TRIPS
-from reference.interpreter.errors import WORK_LIMIT, Undefined
+from reference.interpreter.errors import Undefined
 from reference.interpreter.machine import Path
 from reference.interpreter.program import Program
 from reference.interpreter.views import VALID_ROLES
 
-FEWEST_RUNS = 3
-"""Unless they are costly."""
 _NUDGES = (1, 64, -1, 4096)
 """The larger ones get past a division."""
 _REPAIRS = 24
@@ -31,7 +31,7 @@ _MUTATIONS = 400
 _PATIENCE = 40
 """Mutations that may show nothing new once some run is defined."""
 _SMALL = (0, 1, 2, 3, 4, 5, 7)
-_MODEST = 1 << 12
+_MIXING_TRIALS = 200
 
 Gauge = Callable[[Trial], int | None]
 """A number that a run shows, or None if it did not get there."""
@@ -53,7 +53,7 @@ def steer(program: Program, data: Data, random: Random, most: int) -> Steering:
         if overrun.op not in trials.covered:
             # Runs that merely avoid the op would hide that a given array is too small for it.
             return Steering([], overrun)
-    return Steering(_picks(trials.defined, most), trials.furthest.fault if trials.furthest else None)
+    return Steering(picks(trials.defined, most), trials.furthest.fault if trials.furthest else None)
 
 
 class _Search:
@@ -72,6 +72,8 @@ class _Search:
         for goal in self._goals:
             self._pursue(*goal)
         self._mutate(most)
+        if most > 1:
+            self._mix()
 
     def _aim(self, trial: Trial, gauge: Gauge, targets: Sequence[int]) -> Iterator[Trial]:
         """Runs that each turn one knob so as to bring the gauge to a target."""
@@ -118,6 +120,23 @@ class _Search:
                     self._repair(trial)
                 if (op, path) in self._trials.covered:
                     return
+
+    def _mix(self) -> None:
+        """A race may show only if one loop has no trip and another branch is skipped, so pair the paths."""
+        trials = self._trials
+        last = len(trials) + _MIXING_TRIALS
+        paths = [goal for goal in self._goals if goal[0].name in SWITCHES and goal in trials.covered]
+        # Those that skip something come first.
+        for kept, (op, path) in permutations(sorted(paths, key=lambda goal: goal[1]), 2):
+            if len(trials) > last:
+                return
+            wanted = frozenset({kept, (op, path)})
+            if kept[0] is op or wanted in trials.mixes:
+                continue
+            starts = (t for t in trials.defined if t.is_cheap and kept in t.paths and op in t.entered)
+            if start := next(starts, None):
+                tries = (t for aim in self._gauges(start, op, path) for t in self._aim(start, *aim))
+                any(wanted in trials.mixes for _ in tries)
 
     def _gauges(self, start: Trial, op: Op, path: int) -> Iterator[tuple[Gauge, Sequence[int]]]:
         if op.name == "scf.for":
@@ -199,35 +218,3 @@ def _difference(first: Value, second: Value, trial: Trial) -> int | None:
 
 def _away_from_zero(number: float) -> int:
     return math.ceil(number) if number > 0 else math.floor(number)
-
-
-def _picks(defined: Sequence[Trial], most: int) -> list[Choice]:
-    """Each pick adds the most paths. Among equals come modest numbers, and those unlike the ones picked."""
-    left, picked = list(defined), list[Choice]()
-    covered: set[Op | Path] = set()
-    used: set[tuple[Knob, int]] = set()
-
-    def merit(trial: Trial) -> tuple[int, ...]:
-        numbers = {knob: trial.number(knob) for knob in trial.knobs}
-        fresh = {number for knob, number in numbers.items() if number and (knob, number) not in used}
-        is_modest = all(0 <= number <= _MODEST for number in numbers.values())
-        is_cheap = trial.choice.work < WORK_LIMIT // 50
-        return (
-            len(trial.coverage - covered),
-            len(trial.entered),
-            is_cheap,
-            is_modest,
-            len(fresh),
-            -trial.choice.work,
-        )
-
-    while left and len(picked) < most:
-        best = max(left, key=merit)
-        is_enough = len(picked) >= FEWEST_RUNS or sum(choice.work for choice in picked) > WORK_LIMIT // 10
-        if is_enough and best.coverage <= covered:
-            break
-        left.remove(best)
-        picked.append(best.choice)
-        covered |= best.coverage
-        used |= {(knob, best.number(knob)) for knob in best.knobs}
-    return picked

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 from ptoir.ir import Op, Value
@@ -18,6 +20,10 @@ from reference.numerics import integer_range
 Knob = tuple[int, int | None]
 """An argument's index, with the position of an element if it is a buffer. None stands for all the others."""
 Setting = Mapping[Knob, int]
+Mix = frozenset[Path]
+"""Two paths through different loops or branches, taken in one run."""
+
+SWITCHES = ("scf.for", "scf.while", "scf.if")
 
 _SEARCH_WORK = WORK_LIMIT * 3 // 2
 _TRIAL_WORK = 300
@@ -47,6 +53,16 @@ class Trial:
     def coverage(self) -> frozenset[Op | Path]:
         return self.entered | self.paths
 
+    @property
+    def is_cheap(self) -> bool:
+        return self.choice.work < WORK_LIMIT // 50
+
+    @cached_property
+    def mixes(self) -> frozenset[Mix]:
+        """Those of a costly run do not count."""
+        paths = [path for path in self.paths if path[0].name in SWITCHES and self.is_cheap]
+        return frozenset(frozenset(pair) for pair in combinations(paths, 2) if pair[0][0] is not pair[1][0])
+
 
 class OutOfWork(Exception):
     """The search has used up its share."""
@@ -63,7 +79,11 @@ class Trials:
         self.furthest: Trial | None = None
         """Of the undefined ones."""
         self.covered: set[Op | Path] = set()
+        self.mixes: set[Mix] = set()
         self.overruns: list[OutOfBuffer] = []
+
+    def __len__(self) -> int:
+        return len(self._known)
 
     def uniform(self, number: int) -> Trial:
         data = self._data
@@ -85,6 +105,7 @@ class Trials:
             if not trial.fault:
                 self.defined.append(trial)
                 self.covered |= trial.coverage
+                self.mixes |= trial.mixes
             elif isinstance(trial.fault, OutOfBuffer):
                 self.overruns.append(trial.fault)
             if trial.fault and (not self.furthest or trial.progress >= self.furthest.progress):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ptoir.launch import Buffer, Launch
-from ptoir.parser import parse_file
+from ptoir.parser import parse, parse_file
 from ptoir.types import BF16, F16, F32, I1, I8, I32, INDEX, UI8, UI64, Pointer, Tile
 from reference.inputs import (
     Edges,
@@ -115,7 +115,7 @@ def test_loops_and_branches_are_steered():
     launches = [run.launch.args for run in k.judge().expectations]
     assert {min(len(range(1000, end, 16)), 3) for end, _, _ in launches} >= {0, 1, 3}
     assert {flag == 237 for end, flag, _ in launches if end > 1000} == {True, False}
-    assert len(launches) <= 6
+    assert len(launches) <= 12
 
 
 def test_extents_strides_and_loaded_offsets_are_found():
@@ -218,3 +218,19 @@ def test_a_run_time_valid_shape_is_tried_full_and_partial():
     rows = k.op("arith.subi", INDEX, lhs=k.argument(INDEX), rhs=k.constant(500))
     k.tile((rows, 8), shape=(37, 8))
     assert {run.launch.args[0] == 537 for run in k.judge().expectations} == {True, False}
+
+
+def test_each_way_through_a_loop_meets_each_way_through_a_branch():
+    module = parse("""func.func @k(%out: !pto.ptr<i32>, %n: index, %m: index, %x: i32) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c7 = arith.constant 7 : index
+      scf.for %i = %c0 to %n step %c1 { pto.store_scalar %x, %out[%i] : !pto.ptr<i32>, i32 }
+      %holds = arith.cmpi sgt, %m, %c7 : index
+      scf.if %holds { pto.store_scalar %x, %out[%c7] : !pto.ptr<i32>, i32 }
+      return
+    }""")
+    for seed in range(5):
+        launches = [each.launch.args for each in judge(module, seed=seed).expectations]
+        mixes = {(min(max(n, 0), 3), m > 7) for _, n, m, _ in launches}
+        assert mixes >= {(trips, holds) for trips in (0, 1, 3) for holds in (False, True)}
