@@ -69,15 +69,8 @@ def _section(machine: Machine, op: Op) -> None:
     machine.run(op.regions[0])
 
 
-def _flag(change: int) -> Handler:
-    def handle(machine: Machine, op: Op) -> None:
-        machine.flags[op.attrs["src_pipe"], op.attrs["dst_pipe"], op.attrs["event_id"]] += change
-
-    return handle
-
-
 def _nothing(machine: Machine, op: Op) -> None:
-    """A barrier only orders, and a terminator's operands are taken by the op that holds its block."""
+    """Sync is for the race checker, and a terminator's operands are taken by the op that holds its block."""
 
 
 OPS: dict[str, Handler] = {
@@ -87,7 +80,6 @@ OPS: dict[str, Handler] = {
     "func.call": _call,
     "pto.section.cube": _section,
     "pto.section.vector": _section,
-    "pto.set_flag": _flag(+1),
-    "pto.wait_flag": _flag(-1),
+    **dict.fromkeys(("pto.set_flag", "pto.wait_flag"), _nothing),
     **dict.fromkeys(("pto.barrier", "scf.yield", "scf.condition", "func.return"), _nothing),
 }

@@ -43,8 +43,6 @@ class Machine:
         self.arenas: dict[str, Cells] = {}
         self.storage: dict[Op, Cells] = {}
         """Of each `alloc_tile` without an address."""
-        self.flags: Counter[tuple[str, ...]] = Counter()
-        """How many more times each flag was set than awaited."""
         self.call_depth = 0
 
         self.op: Op | None = None

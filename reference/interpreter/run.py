@@ -62,8 +62,3 @@ class Run:
     def _execute(self) -> None:
         args = [GlobalPointer(arg, 0) if isinstance(arg, GlobalBuffer) else arg for arg in self.args]
         self.machine.run(self.kernel.body, args)
-        self.machine.op = None
-        for flag, surplus in self.machine.flags.items():
-            self.machine.require(
-                surplus >= 0, "it waits for the flag {} more often than it sets it", ", ".join(flag)
-            )

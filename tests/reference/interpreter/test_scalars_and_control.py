@@ -146,10 +146,8 @@ def test_calls():
     assert (k.judge().verdict, "@fill" in k.judge().reason) == ("unsupported", True)
 
 
-def test_a_wait_that_nothing_ends_is_undefined():
+def test_a_wait_that_nothing_ends_is_left_to_the_race_checker():
     k = Kernel()
     flag = {"src_pipe": "PIPE_MTE2", "dst_pipe": "PIPE_V", "event_id": "EVENT_ID0"}
     k.op("wait_flag", None, flag)
-    assert "waits for the flag" in k.why_undefined()
-    k.op("set_flag", None, flag)
     assert k.judge().verdict == "valid"
