@@ -9,7 +9,7 @@ import ptofuzz
 from tests.labelled import CASES
 
 CRASHES = Path(__file__).parents[2] / "crashes"
-UNOBSERVED = {"nondeterminism", "n/a", "none"}
+UNOBSERVED = {"n/a", "none"}
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=str)
@@ -27,7 +27,10 @@ def test_ptoas_gives_the_labelled_kind(ptoas, case):
 def test_a_model_kernel_matches_the_reference(request, ptoas_source, external, arch, number):
     path = ptoas_source / f"test/samples/Qwen3Decode{arch}/qwen3_decode_incore_{number}.pto"
     result = ptofuzz.check(path, ptoas=request.getfixturevalue("ptoas") if external else None)
-    assert (result.program, result.judged, result.findings) == ("valid", True, [])
+    assert (result.program, result.judged) == ("valid", True)
+    # With one block of context, its loop makes no trip, and 0.27 has put the only flags from MTE2 in there.
+    races = ["race: unordered [zero-trip loop]"] if external and number == 8 else []
+    assert [str(each.signature) for each in result.findings] == races
     assert result.compared_share >= 0.9
 
 
