@@ -20,6 +20,9 @@ Blame = Literal["compiler", "simulator", "unknown"]
 
 RUN_TIME_KINDS: tuple[Kind, ...] = ("bad-cpp", "fault", "divergence", "race")
 """Those that only building the compiler's output can show."""
+NEVER_ENDS = "the kernel never ends"
+NEGATIVE_BOUND = "negative loop bound"
+"""A circumstance: a loop that runs too often or not at all can give any symptom."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +83,7 @@ class Finding:
     """Whether the expected result rests on documents alone (grade D)."""
     race: Race | None = None
     circumstances: frozenset[str] = frozenset()
-    """Of a race: what the run had that may have caused it."""
+    """What the run had that may have caused it."""
 
     @property
     def summary(self) -> str:

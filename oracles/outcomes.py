@@ -3,7 +3,7 @@
 from compiler.results import Compilation, Execution, Run
 from oracles.compare import first_mismatch
 from oracles.diagnostics import normalize
-from oracles.finding import Finding
+from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, Finding
 from oracles.races import check_order
 from ptoir.ir import Module
 from reference.results import Expectation, Judgement
@@ -35,17 +35,25 @@ def check_execution(module: Module, judgement: Judgement, execution: Execution) 
         return Finding("bad-cpp", normalize(error), "C++ that builds against PTO-ISA", error)
     runs = [*zip(judgement.expectations, execution.runs, strict=False)]  # The runner stops after a hang.
     findings = (_check_run(module, expectation, run) for expectation, run in runs)
-    wrong = min(filter(None, findings), key=lambda finding: finding.is_suspicion, default=None)
+    wrong = min(filter(None, findings), key=_doubts, default=None)
     if wrong and not wrong.is_suspicion:
         return wrong
     return check_order(module, runs) or wrong
 
 
+def _doubts(finding: Finding) -> tuple[bool, bool]:
+    """A circumstance is suspected only if no launch fails without it."""
+    return finding.is_suspicion, bool(finding.circumstances)
+
+
 def _check_run(module: Module, expectation: Expectation, run: Run) -> Finding | None:
     launch = expectation.launch
+    circumstances = frozenset([NEGATIVE_BOUND] if expectation.has_negative_bound else [])
     if run.status != "finished":
-        actual = run.diagnostic if run.status == "trapped" else "the kernel never ends"
-        return Finding("fault", normalize(actual), "a run to the end", actual, launch=launch)
+        actual = run.diagnostic if run.status == "trapped" else NEVER_ENDS
+        return Finding(
+            "fault", normalize(actual), "a run to the end", actual, launch=launch, circumstances=circumstances
+        )
     mismatch = first_mismatch([arg.name for arg in module.function(launch.kernel).args], expectation, run)
     if mismatch is None:
         return None
@@ -57,4 +65,5 @@ def _check_run(module: Module, expectation: Expectation, run: Run) -> Finding | 
         launch=launch,
         mismatch=mismatch,
         is_suspicion=expectation.is_suspicion and not mismatch.is_stray,
+        circumstances=circumstances,
     )

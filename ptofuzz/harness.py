@@ -1,6 +1,7 @@
 """Taking programs the whole way: reference, compiler, g++, run, oracles."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -26,6 +27,7 @@ from reference.results import Judgement
 CONFIRMING_REPEATS = 16
 """Enough to see again a difference that shows in one compilation of four."""
 _REPEATS_OF_A_FILE = 2
+_IMPATIENCE = 40
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,13 @@ class Harness:
     def syntax(self) -> Syntax | None:
         """The one generation that the compiler reads; None if it reads both."""
         return self.external.learned.syntax if self.external else None
+
+    def impatient(self) -> "Harness":
+        """The same, but quick to give up on a kernel."""
+        other = copy(self)
+        other.runner = copy(self.runner)
+        other.runner.time_limit /= _IMPATIENCE
+        return other
 
     def spell(self, module: Module) -> str:
         """The text of a program for this compiler."""

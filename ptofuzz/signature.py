@@ -4,7 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from oracles.finding import Finding, Kind
+from oracles.finding import NEGATIVE_BOUND, Finding, Kind
 from ptofuzz.race_traits import could_cause, race_traits
 from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits
 from ptoir.dialect import OPS
@@ -14,6 +14,9 @@ from reference.rules import check
 _SLUG_WORDS = 5
 _WORD = re.compile(r"[A-Za-z_][\w.]*\w")
 _ARCH = re.compile(r"\b(A2/A3|[aA][35])\b")
+_TYPE_LIST = re.compile(r"\bT(/T)+\b")
+_SPEAKING: tuple[Kind, ...] = ("false-rejection", "crash", "bad-cpp")
+"""The kinds whose key is a tool's own account of what went wrong."""
 _OP_SPELLINGS = {name: name for name in OPS} | {
     name.removeprefix("pto.").replace(".", "_").upper(): name for name in OPS if name.startswith("pto.")
 }
@@ -65,9 +68,11 @@ class Signature:
 
     def may_explain(self, finding: Finding, module: Module) -> bool:
         """Whether an unreduced program fails in this way, and has all that this bug needs."""
+        if NEGATIVE_BOUND in self.traits:
+            return NEGATIVE_BOUND in finding.circumstances
         # A wrong address or size trips whichever check comes first, or none.
         may_trap = self.kind in ("fault", "divergence") and bool(self.suspects) and len(self.traits) > 1
-        is_alike = (finding.kind, _general_key(finding)) == (self.kind, self.key)
+        is_alike = self._has_symptom(finding.kind, _general_key(finding))
         if not is_alike and not (may_trap and finding.kind == "fault"):
             return False
         if self.kind in ("verifier-escape", "nondeterminism"):
@@ -80,6 +85,19 @@ class Signature:
             present.add(_LAST_DIGIT)
         return all(present & {trait, *_STANDS_FOR.get(trait, ())} for trait in self.traits)
 
+    def is_twin(self, other: "Signature") -> bool:
+        """Whether two reductions have ended at one bug, though one got stuck with more traits or others."""
+        if self.kind in ("verifier-escape", "race") or not self._has_symptom(other.kind, other.key):
+            return self == other
+        mine, theirs = ({*each.traits} - PLUMBING for each in (self, other))
+        if self.kind in _SPEAKING and " " in self.key:  # A bare signal says nothing.
+            return not (mine and theirs and mine.isdisjoint(theirs))
+        return bool(mine and theirs) and (mine <= theirs or theirs <= mine)
+
+    def _has_symptom(self, kind: Kind, key: str) -> bool:
+        """Each arch has its own list of the types that an op takes."""
+        return kind == self.kind and _TYPE_LIST.sub("T", key) == _TYPE_LIST.sub("T", self.key)
+
 
 def sign(finding: Finding, module: Module) -> Signature:
     """Sharp on a reduced program. On another, it lists every trait that might matter."""
@@ -89,6 +107,8 @@ def sign(finding: Finding, module: Module) -> Signature:
         return Signature(finding.kind, finding.key, ())  # Which ops tip an allocator is chance.
     if finding.kind == "race":
         return Signature(finding.kind, _general_key(finding), race_traits(finding, module))
+    if NEGATIVE_BOUND in finding.circumstances:
+        return Signature(finding.kind, _general_key(finding), ("scf.for", NEGATIVE_BOUND))
     ops, features = _essentials(module)
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.

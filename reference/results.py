@@ -71,6 +71,8 @@ class Expectation:
     executed: frozenset[Op]
     is_suspicion: bool = False
     """Whether an output rests on grade-D behaviour, so that a mismatch is only a suspicion."""
+    has_negative_bound: bool = False
+    """Whether an `scf.for` starts or ends below zero."""
 
 
 @dataclass(frozen=True, slots=True)

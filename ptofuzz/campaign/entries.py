@@ -30,6 +30,8 @@ class Entries(dict[Signature, Entry]):
 
     def __init__(self) -> None:
         self._heirs: dict[Signature, Signature] = {}
+        self.aliases: list[Signature] = []
+        """Other signatures that reductions of these bugs have ended in."""
 
     def keep_in(self, catalog: Catalog, state: State) -> None:
         self._catalog, self._state = catalog, state
@@ -62,8 +64,17 @@ class Entries(dict[Signature, Entry]):
     def twin_of(self, dossier: Dossier, but: Signature | None = None) -> Signature | None:
         """The finding that a reduced program shows once more."""
         others = [each for each in self if each != but]
-        alike = (each for each in others if each.may_explain(dossier.finding, dossier.module))
+        alike = (
+            each
+            for each in others
+            if each.may_explain(dossier.finding, dossier.module) or each.is_twin(dossier.signature)
+        )
         return dossier.signature if dossier.signature in others else next(alike, None)
+
+    def add_alias(self, alias: Signature, twin: Signature) -> None:
+        if alias not in self and alias not in self._heirs:
+            self._heirs[alias] = twin
+            self.aliases.append(alias)
 
     def improve(self, name: str, dossier: Dossier) -> None:
         """Replaces an unreduced finding with what a second reduction has made of it."""

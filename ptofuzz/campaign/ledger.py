@@ -31,7 +31,7 @@ class Ledger:
 
     @property
     def known(self) -> tuple[Signature, ...]:
-        return tuple(self.entries)
+        return (*self.entries, *self.entries.aliases)
 
     @property
     def has_finding(self) -> bool:
@@ -58,7 +58,7 @@ class Ledger:
                 del waiting[_WAITING_PER_SYMPTOM:]
 
     def _count_if_known(self, trial: Trial) -> bool:
-        known = explanation(self.entries, trial)
+        known = explanation(self.known, trial)
         if known:
             self.entries.hit(known)
         return known is not None
@@ -69,9 +69,10 @@ class Ledger:
         return self._passed_over[key] % (1 << min(self._repeats[key], 8)) == 0
 
     def next_to_reduce(self, *, only_unreported: bool) -> Trial | None:
-        """The smallest program of the symptom that has had the fewest reductions."""
+        """The smallest program of the symptom that has had the fewest reductions, rare kinds first."""
+        kinds = Counter[str](each.kind for each in self.entries)
         while keys := self._ready(only_unreported=only_unreported):
-            key = min(keys, key=lambda each: self._reductions[each])
+            key = min(keys, key=lambda each: (self._reductions[each], kinds[each[0]]))
             trial, found_after = self._waiting[key].pop(0)
             if not self._count_if_known(trial):  # A replay may have explained it since.
                 self._reducing[key] = trial, found_after
@@ -103,6 +104,7 @@ class Ledger:
         known = self.entries.twin_of(dossier)
         if known and (self.entries[known].record.reduced or not is_reduced):
             self.entries.hit(known)
+            self.entries.add_alias(dossier.signature, known)
             self._repeats[key] += 1
             del self._waiting[key][1:]
         elif known:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from oracles.finding import RUN_TIME_KINDS
+from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, RUN_TIME_KINDS
 from oracles.races.circumstances import NO_TRIP, SHIFTED
 from ptofuzz.harness import CONFIRMING_REPEATS, Case, Harness, Trial
 from ptofuzz.own_races import own_races
@@ -24,6 +24,7 @@ class Problem:
         self.harness = harness
         self.needs_build = trial.finding.kind in RUN_TIME_KINDS
         self._deadline = deadline
+        self._searcher = harness.impatient() if trial.finding.key == NEVER_ENDS else harness
         self._finding, self._verdict = trial.finding, trial.judgement.verdict
         self._features = feature_traits(trial.case.module).keys()
         (self._is_own_race,) = own_races(harness.target, [trial])
@@ -61,16 +62,19 @@ class Problem:
         return self.run_all(in_time, is_thorough=is_thorough)
 
     def run_all(self, cases: Iterable[Case], *, is_thorough: bool) -> list[Trial]:
-        """Output that varies may agree by chance, which matters only where passing is taken for a fact."""
+        """Output that varies may agree by chance, and a kernel that seems endless may only be slow.
+
+        That matters only where the result is taken for a fact.
+        """
         if self._finding.kind == "nondeterminism":
             cases = (replace(case, repeats=CONFIRMING_REPEATS if is_thorough else 1) for case in cases)
-        return self.harness.run(cases, build=self.needs_build)
+        return (self.harness if is_thorough else self._searcher).run(cases, build=self.needs_build)
 
     def still_fails(self, trial: Trial) -> bool:
         found = trial.finding
         if found is None or trial.judgement.verdict != self._verdict or not found.is_like(self._finding):
             return False
-        if {NO_TRIP, SHIFTED} & (found.circumstances - self._finding.circumstances):
+        if {NO_TRIP, SHIFTED, NEGATIVE_BOUND} & (found.circumstances - self._finding.circumstances):
             return False  # A loop shrunk to no trip, say, may meet another bug.
         if own_races(self.harness.target, [trial]) != [self._is_own_race]:
             return False  # Dropping a program's own flags makes a race under any compiler.

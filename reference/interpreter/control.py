@@ -30,6 +30,7 @@ def _for(machine: Machine, op: Op) -> None:
     machine.require(signed(end, scalar) == end, "its counter overflows {}", scalar)
     if trips * OP_WORK > machine.work_limit - machine.work:
         raise Exhausted(f"its {trips} trips pass the limit on executed ops")
+    machine.has_negative_bound |= min(lower, upper) < 0
     carried = _operands(machine, op, "init")
     for counter in range(lower, upper, step):
         carried = machine.run(op.regions[0], (counter, *carried))

@@ -51,6 +51,7 @@ class Machine:
         """Tells a search which of two undefined runs got further."""
         self.visits: Counter[Block] = Counter()
         self.paths: set[Path] = set()
+        self.has_negative_bound = False
         self.is_suspicion = False
 
     def run(self, block: Block, args: Sequence[Any] = ()) -> list[Any]:

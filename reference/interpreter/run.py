@@ -56,6 +56,7 @@ class Run:
             {index: buffer.after() for index, buffer in self.buffers.items()},
             self.machine.executed,
             self.machine.is_suspicion,
+            self.machine.has_negative_bound,
         )
 
     @np.errstate(all="ignore")

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from oracles.finding import Finding, Mismatch
+from oracles.finding import NEGATIVE_BOUND, Finding, Mismatch
 from ptofuzz.signature import Signature, sign
 from ptoir.parser import parse, parse_file
 from tests.labelled import CASES
@@ -76,6 +76,39 @@ def test_the_matmul_before_a_conversion_is_scaffolding(got, traits):
     assert (
         sign(Finding("divergence", "", "", "", mismatch=mismatch), case("store-fp-unsynced")).traits == traits
     )
+
+
+def test_a_loop_below_zero_is_one_bug_whatever_its_symptom():
+    endless, trap, wrong = (
+        Finding(kind, key, "", "", circumstances=frozenset([NEGATIVE_BOUND]))
+        for kind, key in (("fault", "never ends"), ("fault", "TLOAD: out of bounds"), ("divergence", ""))
+    )
+    module = case("zero-trip-loop")
+    signature = sign(endless, module)
+    assert signature.traits == ("scf.for", NEGATIVE_BOUND)
+    assert [signature.may_explain(each, module) for each in (trap, wrong, WRONG)] == [True, True, False]
+    stored_without_it = Signature("fault", "<memory>: out of bounds", ("scf.for",))
+    assert stored_without_it.may_explain(trap, module)
+
+
+@pytest.mark.parametrize(
+    ("kind", "one", "other", "are_twins"),
+    [
+        ("false-rejection", ("takes T/T", "pto.tabs"), ("takes T/T/T", "pto.tabs"), True),
+        ("false-rejection", ("not yet", "pto.tdiv", "scf.if"), ("not yet", "pto.tneg", "scf.if"), True),
+        ("false-rejection", ("not yet", "pto.tdiv", "scf.if"), ("not yet", "pto.tmaxs", "integer"), False),
+        ("false-rejection", ("not yet", "scf.if"), ("no such", "scf.if"), False),
+        ("crash", ("SIGABRT: bad size", "pto.tstore"), ("SIGABRT: bad size", "pto.tload", "NZ tile"), True),
+        ("crash", ("SIGSEGV", "scf.if", "tail"), ("SIGSEGV", "pto.tabs", "tail"), False),
+        ("divergence", ("", "pto.tabs", "tail", "a5"), ("", "pto.tabs", "tail"), True),
+        ("divergence", ("", "pto.tabs", "tail"), ("", "pto.tneg", "tail"), False),
+        ("divergence", ("", "pto.tload", "pto.tstore"), ("", "pto.tneg"), False),
+        ("race", ("unordered", "scf.for"), ("unordered", "scf.for", "scf.if"), False),
+    ],
+)
+def test_twins_are_reductions_of_one_bug(kind, one, other, are_twins):
+    a, b = (Signature(kind, key, tuple(traits)) for key, *traits in (one, other))
+    assert a.is_twin(b) == b.is_twin(a) == are_twins
 
 
 def test_loads_and_stores_are_no_suspects():
