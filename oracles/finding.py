@@ -84,6 +84,8 @@ class Finding:
     race: Race | None = None
     circumstances: frozenset[str] = frozenset()
     """What the run had that may have caused it."""
+    is_in_pto_isa: bool = False
+    """Whether the runtime that is blamed is pto-isa's simulator, and not the shim."""
 
     @property
     def summary(self) -> str:

@@ -28,7 +28,8 @@ def with_blame(target: Target, trial: Trial) -> Trial:
     blame, plainest = _follows(other_compiler, other_runtime), _on_builtin(_on_shim(target))
     if blame != "unknown" and "passes" not in (other_compiler, other_runtime) and on(plainest) != "passes":
         blame = "unknown"  # It fails everywhere, so the program or the reference may be at fault.
-    return replace(trial, finding=replace(found, blame=blame))
+    is_in_pto_isa = blame == "simulator" and target.pto_isa is not None
+    return replace(trial, finding=replace(found, blame=blame, is_in_pto_isa=is_in_pto_isa))
 
 
 def _on_builtin(target: Target) -> Target:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oracles.finding import NEGATIVE_BOUND, Finding, Kind
 from ptofuzz.race_traits import could_cause, race_traits
@@ -40,6 +40,8 @@ _IMPLIED = {
 
 _CONVERTERS = frozenset({"pto.tcvt", "pre_quant"})
 _LAST_DIGIT = "last digit"
+_SIMULATOR = "simulator"
+"""The first trait of a bug in pto-isa's simulator. A compiler may get the very same program wrong."""
 _CODE = re.compile(r"0x[0-9a-fA-F]+|^-?\d+$")
 """The bits of a float, or an integer, as a mismatch spells them."""
 
@@ -68,6 +70,12 @@ class Signature:
 
     def may_explain(self, finding: Finding, module: Module) -> bool:
         """Whether an unreduced program fails in this way, and has all that this bug needs."""
+        if self.traits[:1] == (_SIMULATOR,):
+            rest = replace(self, traits=self.traits[1:])
+            return finding.blame != "compiler" and rest._fits(finding, module)
+        return not finding.is_in_pto_isa and self._fits(finding, module)
+
+    def _fits(self, finding: Finding, module: Module) -> bool:
         if NEGATIVE_BOUND in self.traits:
             return NEGATIVE_BOUND in finding.circumstances
         # A wrong address or size trips whichever check comes first, or none.
@@ -101,6 +109,11 @@ class Signature:
 
 def sign(finding: Finding, module: Module) -> Signature:
     """Sharp on a reduced program. On another, it lists every trait that might matter."""
+    signature = _sign(finding, module)
+    return replace(signature, traits=(_SIMULATOR, *signature.traits)) if finding.is_in_pto_isa else signature
+
+
+def _sign(finding: Finding, module: Module) -> Signature:
     if finding.kind == "verifier-escape":
         return Signature(finding.kind, finding.key, _offenders(finding.key, module))
     if finding.kind == "nondeterminism":

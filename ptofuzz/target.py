@@ -56,11 +56,10 @@ class Target:
         return arch
 
     def as_options(self) -> list[str]:
-        """The command-line options that choose this target."""
+        """The command-line options that choose this target, also from inside a finding's folder."""
         options = [word for name in self.faults for word in ("--inject", name)]
         if self.ptoas:
             program, *words = self.ptoas
-            # Absolute, since the command is to be run in the finding's folder.
             options += [
                 "--ptoas",
                 shlex.join([str(Path(program).absolute()) if "/" in program else program, *words]),
@@ -68,7 +67,7 @@ class Target:
         if self.ptoas_flags:
             options.append(f"--ptoas-flags={shlex.join(self.ptoas_flags)}")
         if self.pto_isa:
-            options += ["--pto-isa", str(self.pto_isa)]
+            options += ["--pto-isa", str(self.pto_isa.absolute())]
         return options + (["--cxx", self.cxx] if self.cxx != Target.cxx else [])
 
 

@@ -1,4 +1,4 @@
-// What stands before kernels that are built on pto-isa's CPU simulator. It changes no op.
+// What stands before kernels that are built on pto-isa's CPU simulator. It changes no op's result.
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -18,9 +18,28 @@ void parallel_for_1d(std::size_t begin, std::size_t end, std::size_t, Fn fn) {
 }
 }  // namespace pto::cpu
 
+// Forced inlining and each op's idle tracer only make the build slow.
+#define always_inline unused
+#define _pto_instr_trace_scope(...) *ptofuzz_no_tracer
+
 #include "pto/pto-inst.hpp"
 
 static_assert(!std::is_same_v<bfloat16_t, half>, "ptofuzz: bf16 is f16");
+
+// The simulator declares TCVT with a tmp tile but lacks its body. Left to the loader, that would fail a whole batch.
+namespace pto {
+template <class Dst, class Src, class Tmp>
+    requires true
+void TCVT_IMPL(Dst&, Src&, Tmp&, RoundMode, bool) {
+    static_assert(sizeof(Tmp) == 0, "TCVT takes no tmp tile");
+}
+
+template <class Dst, class Src, class Tmp>
+    requires true
+void TCVT_IMPL(Dst& dst, Src& src, Tmp& tmp, RoundMode mode, SaturationMode, bool) {
+    TCVT_IMPL(dst, src, tmp, mode, true);
+}
+}  // namespace pto
 
 // The host's side of these two is in pto/launch.hpp and runtime/machine.hpp of the shim.
 namespace pto::shim {

@@ -10,14 +10,13 @@ from ptofuzz.campaign.cluster import Cluster
 from ptofuzz.campaign.crew import Crew, Pool
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.campaign.guide import Guide
-from ptofuzz.campaign.ledger import Ledger, symptom
+from ptofuzz.campaign.ledger import Ledger
 from ptofuzz.campaign.memory import Memory
 from ptofuzz.campaign.planner import Planner
-from ptofuzz.campaign.reducing import Reductions
+from ptofuzz.campaign.reducing import Reductions, hasty_dossiers
 from ptofuzz.campaign.replays import Replays
 from ptofuzz.campaign.settings import Settings
 from ptofuzz.campaign.start import Subject, examine, own_kernels
-from ptofuzz.findings.triage import dossier_of
 from ptofuzz.scratch import scratch_folder
 from ptofuzz.state import State
 from ptofuzz.state.lock import run_lock
@@ -136,8 +135,9 @@ class Campaign:
 
     def _finish(self, memory: Memory) -> None:
         """If the run is cut short, a symptom that has no finding yet is stored as it is."""
-        for trial in self.ledger.abandon():
+        if abandoned := self.ledger.abandon():
             assert self.subject is not None
-            self.ledger.settle(symptom(trial), dossier_of(self.subject.harness, trial))
+            for dossier in hasty_dossiers(self.subject.harness, abandoned):
+                self.ledger.settle((dossier.finding.kind, dossier.finding.key), dossier)
         self.guide.corpus.prune()
         self._checkpoint(memory)

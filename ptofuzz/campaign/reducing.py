@@ -4,24 +4,29 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from compiler.results import ToolError
 from ptofuzz.arrays import load_arrays
-from ptofuzz.campaign.clock import Clock, Deadline
+from ptofuzz.blame import with_blame
+from ptofuzz.campaign.clock import Clock, Deadline, limited
 from ptofuzz.campaign.crew import Crew, Lane
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.campaign.ledger import Ledger, Symptom, symptom
 from ptofuzz.checking import read_case
 from ptofuzz.findings.record import Dossier, Record
 from ptofuzz.findings.store import INPUTS, RECORD, REPRO
-from ptofuzz.findings.triage import triage
+from ptofuzz.findings.triage import dossier_of, triage
 from ptofuzz.harness import Harness, Trial
 from ptofuzz.state.catalog import Stored
 from ptofuzz.stopwatch import cpu_seconds
 
 REDUCE_SECONDS = 40.0
+_SIMULATOR_REDUCE_SECONDS = 300.0
+"""A candidate takes some thirty times as long to build there."""
+_LAST_BLAME_SECONDS = 3.0
 _SECOND_TRY_SHARE, _LONGEST_SECOND_TRY = 1 / 20, 600.0
 """A finding that was too slow to reduce once gets more of a long run."""
 
@@ -75,6 +80,15 @@ class Reductions:
             self._ledger.entries.improve(signature, reduced[0])
 
 
+def hasty_dossiers(harness: Harness, trials: list[Trial]) -> list[Dossier]:
+    """Of failures that get no reduction. Blame stays unknown where even that takes too long."""
+    blamed = list(trials)
+    with suppress(ToolError), limited(time.monotonic() + _LAST_BLAME_SECONDS, "no time to blame"):
+        for index, trial in enumerate(trials):
+            blamed[index] = with_blame(harness.target, trial)
+    return [dossier_of(harness, trial) for trial in blamed]
+
+
 def packed(folder: Path) -> Files:
     return {name: (folder / name).read_bytes() for name in (RECORD, REPRO, INPUTS)}
 
@@ -90,6 +104,8 @@ def unpacked(files: Files) -> Iterator[Path]:
 def _reduce(harness: Harness, trial: Trial, seconds: float, latest: Deadline) -> tuple[Dossier, float]:
     """The dossier, and the CPU time that it took."""
     started = cpu_seconds()
+    if harness.target.pto_isa:
+        seconds = max(seconds, _SIMULATOR_REDUCE_SECONDS)
     dossier = triage(harness, trial, min(latest, time.monotonic() + seconds))
     harness.stopwatch.take()
     return dossier, cpu_seconds() - started

@@ -1,6 +1,8 @@
 """--pto-isa and blame, on a checkout of our own making: the shim under another name, with defects."""
 
 import json
+from dataclasses import replace
+from os.path import relpath
 
 import pytest
 
@@ -8,11 +10,13 @@ from compiler.builtin import BuiltinCompiler
 from compiler.results import ToolError
 from compiler.runner.toolchain import SHIM, find_toolchain
 from ptofuzz.blame import with_blame
+from ptofuzz.campaign.reducing import hasty_dossiers
 from ptofuzz.errors import UsageError
 from ptofuzz.findings.replay import replay
 from ptofuzz.harness import Case, Harness
 from ptofuzz.preflight import check_runtime
 from ptofuzz.probe import simple_kernel
+from ptofuzz.signature import sign
 from ptofuzz.target import Target, split_command
 from ptoir.printer import print_module
 from tests.labelled import CASES
@@ -71,6 +75,24 @@ def test_what_it_lacks_is_skipped_and_what_it_gets_wrong_is_blamed_on_it(checkou
     assert (wrong.finding.kind, wrong.finding.blame) == ("divergence", "simulator")
 
 
+def test_its_bug_and_a_compilers_do_not_pass_for_each_other(checkout):
+    (trial,) = tried(Target(pto_isa=checkout), "pto.texp")
+    module, its = trial.case.module, trial.finding
+    compilers, unblamed = (replace(its, blame=each, is_in_pto_isa=False) for each in ("compiler", "unknown"))
+    assert sign(its, module).traits == ("simulator", *sign(compilers, module).traits)
+    explained = [
+        [sign(known, module).may_explain(each, module) for each in (its, compilers, unblamed)]
+        for known in (its, compilers)
+    ]
+    assert explained == [[True, False, True], [False, True, True]]
+
+
+def test_a_failure_that_is_stored_in_haste_is_blamed_too(checkout):
+    harness = Harness(Target(pto_isa=checkout))
+    (dossier,) = hasty_dossiers(harness, harness.run([Case(simple_kernel("pto.texp"))]))
+    assert (dossier.record.blame, dossier.record.reduced) == ("simulator", False)
+
+
 @pytest.mark.parametrize(
     ("op", "script", "kind", "blame"),
     [
@@ -119,10 +141,11 @@ def test_replay_runs_each_finding_on_the_runtime_that_it_was_found_on(cli, check
         return replay(Harness(Target(**target)), path.parent).status
 
     (tmp_path / "exp.pto").write_text(print_module(simple_kernel("pto.texp")))
-    cli("reduce", "exp.pto", "--crashes", "found", "--time", "0.01", "--pto-isa", checkout)
+    cli("reduce", "exp.pto", "--crashes", "found", "--time", "0.01", "--pto-isa", relpath(checkout, tmp_path))
     (path,) = tmp_path.glob("found/*/finding.json")
     record = json.loads(path.read_text())
     assert (record["runtime"], record["blame"]) == ("simulator", "simulator")
+    assert (path.parent / record["options"][-1]).samefile(checkout)
     assert status() == "skipped"
     assert status(pto_isa=checkout, ptoas=("false",)) == "fails"
     path.write_text(json.dumps(record | {"runtime": "shim"}))
