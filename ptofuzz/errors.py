@@ -1,5 +1,14 @@
 """Errors that are the user's or the environment's, and so need no traceback."""
 
+from pathlib import Path
+from typing import Self
+
 
 class UsageError(ValueError):
     """The message names the cause and, where it can, the cure."""
+
+
+class NewerFormat(UsageError):
+    @classmethod
+    def of(cls, path: Path, number: int) -> Self:
+        return cls(f"{path} has format {number}, from a newer ptofuzz: upgrade to read it")

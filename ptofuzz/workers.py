@@ -71,7 +71,7 @@ class Workers:
         with ExitStack() as stack:
             stack.enter_context(scratch_folder())
             stack.callback(self._stop)
-            self._replenish()
+            self.tend()
             self._exit = stack.pop_all()
         return self
 
@@ -82,11 +82,11 @@ class Workers:
         self, task: Callable[Concatenate[Harness, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> Future[T]:
         """The arguments are read when a worker is free, so they must not change."""
-        self._replenish()
+        self.tend()
         return self._callers.submit(self._call, (task, args, kwargs))
 
-    def _replenish(self) -> None:
-        """Here and not where a loss is noticed: a fork from another thread would copy this one's locks."""
+    def tend(self) -> None:
+        """Replaces lost workers. Not where a loss is noticed: a fork from there would copy held locks."""
         for worker in [each for each in self._workers if each.is_lost]:
             self._workers.remove(worker)
             worker.kill()

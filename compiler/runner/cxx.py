@@ -80,6 +80,8 @@ def _fill(entry: Path, last_file: str, build: Callable[[Path], None]) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if (entry / last_file).exists():
             return
+        for left_by_a_kill in entry.parent.glob("building-*"):
+            shutil.rmtree(left_by_a_kill, ignore_errors=True)
         with tempfile.TemporaryDirectory(prefix="building-", dir=entry.parent) as scratch:
             staged = Path(scratch) / "entry"
             staged.mkdir()

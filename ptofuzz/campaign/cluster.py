@@ -28,6 +28,8 @@ class Cluster:
     """A context manager. Tasks and results travel as bytes, so Dask neither searches nor hashes them."""
 
     def __init__(self, address: str) -> None:
+        if not address.strip():
+            raise UsageError("--scheduler is empty: give the address of a Dask scheduler, as tcp://HOST:8786")
         if find_spec("distributed") is None:
             raise UsageError("--scheduler needs Dask: install ptofuzz with its extra, as in 'ptofuzz[dask]'")
         self._address = address
@@ -68,11 +70,13 @@ class Cluster:
 
     @property
     def slots(self) -> int:
+        return self._slots
+
+    def tend(self) -> None:
         if self._client.status == "closed":
             raise ToolError(f"the Dask scheduler at {self._address} has stopped answering")
         if time.monotonic() > self._last_worker_at + _DESERTED_SECONDS:
             raise ToolError(f"the Dask scheduler at {self._address} has had no workers for ten minutes")
-        return self._slots
 
     def submit(self, task: Callable[..., T], /, *args: Any) -> Future[T]:
         future: Future[T] = Future()
@@ -110,7 +114,7 @@ class Cluster:
     def _count_workers(self) -> None:
         """In a thread, since a scheduler that hangs must not hold up the end of the run."""
         while not self._closed.is_set():
-            with suppress(Exception):  # `slots` tells of a scheduler that is gone.
+            with suppress(Exception):  # `tend` tells of a scheduler that is gone.
                 slots = sum(self._client.nthreads().values())
                 if slots != self._slots:
                     _log.warning("Dask has %d worker thread%s", slots, "s" * (slots != 1))

@@ -17,8 +17,10 @@ from ptofuzz.campaign.reducing import Reductions, hasty_dossiers
 from ptofuzz.campaign.replays import Replays
 from ptofuzz.campaign.settings import Settings
 from ptofuzz.campaign.start import Subject, examine, own_kernels
+from ptofuzz.findings.replay import Failure
 from ptofuzz.scratch import scratch_folder
 from ptofuzz.state import State
+from ptofuzz.state.catalog import Stored
 from ptofuzz.state.lock import run_lock
 from ptofuzz.workers import Workers
 
@@ -75,7 +77,7 @@ class Campaign:
             if settings.scheduler is not None:
                 cluster = running.enter_context(Cluster(settings.scheduler))
             self.subject = subject = examine(settings, self._clock)
-            self.ledger.add(BatchResult(failures=subject.failures), self.elapsed)
+            self.ledger.add_probes(subject.failures, self.elapsed)
             memory.resume(subject.syntax)
             self.guide.own_kernels = own_kernels(settings, self._clock, subject.syntax)
             if cluster:
@@ -92,13 +94,13 @@ class Campaign:
         clock, ledger = self._clock, self.ledger
         crew = Crew(pool, self.figures, keeps_order=not self._is_timed)
         planner = Planner(self.settings, clock, self.guide, subject, memory.run, self.atheris)
-        reductions = Reductions(ledger, self.figures, clock)
-        replays = Replays(memory, subject.harness, clock, reductions.take_stored)
+        reductions = Reductions(ledger, self.figures, clock, subject.harness)
+        replays = Replays(memory, subject.harness, clock, self._confirm)
         while not (self._is_stopped or clock.end.has_passed):
             replays.start(crew)
             if not replays.go_first:
                 is_over = clock.fuzzing.has_passed or (self.settings.stop_at_first and ledger.has_finding)
-                reductions.start(crew, is_over=is_over, in_rounds=not self._is_timed)
+                reductions.start(crew, is_over=is_over)
                 if self._wants_batches:
                     planner.start_batches(crew, self.figures.programs, ledger.known, self._take_in)
             lanes = [each for each in (replays.lane, reductions.lane) if each]
@@ -123,6 +125,9 @@ class Campaign:
         # Finding faster than reducing would leave a heap of long reproducers when the time is up.
         is_behind = self._is_timed and self.ledger.has_unreported
         return not (self._clock.fuzzing.has_passed or self._has_enough or is_behind)
+
+    def _confirm(self, stored: Stored, failure: Failure) -> None:
+        self.ledger.entries.confirm(stored, failure, self.elapsed)
 
     def _take_in(self, result: BatchResult) -> None:
         self.figures.add(result)

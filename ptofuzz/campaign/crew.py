@@ -15,7 +15,7 @@ from ptofuzz.harness import Harness
 from ptofuzz.workers import WorkerLost
 
 _TRIES = 3
-_MOST_INTERNAL_ERRORS = 25
+_MOST_ERRORS_IN_A_ROW = 25
 _LEAST_FREE_BYTES = 4 << 20
 
 T = TypeVar("T")
@@ -28,6 +28,9 @@ class Pool(Protocol):
         """How many tasks it can run at once, as of now."""
 
     def submit(self, task: Callable[..., T], /, *args: Any) -> Future[T]: ...
+
+    def tend(self) -> None:
+        """Replaces the workers that are lost, or raises ToolError if there can be no more."""
 
 
 @dataclass(eq=False)
@@ -46,6 +49,7 @@ class Crew:
     def __init__(self, pool: Pool, figures: Figures, *, keeps_order: bool) -> None:
         self._pool, self._figures, self._keeps_order = pool, figures, keeps_order
         self._news = threading.Event()
+        self._errors_in_a_row = 0
 
     @property
     def slots(self) -> int:
@@ -62,6 +66,7 @@ class Crew:
     def wait(self, seconds: float) -> None:
         self._news.wait(seconds)
         self._news.clear()
+        self._pool.tend()
 
     def collect(self, lane: Lane) -> None:
         """If order is kept, the oldest at most."""
@@ -84,18 +89,21 @@ class Crew:
     def _result(self, future: Future[T]) -> T | None:
         """A bug of our own on one rare program must not end a night's run, nor pass unnoticed."""
         try:
-            return future.result()
+            result = future.result()
         except (ToolError, OSError):
             raise
         except Exception as error:
             self._figures.internal_errors += 1
-            if self._figures.internal_errors >= _MOST_INTERNAL_ERRORS:
+            self._errors_in_a_row += 1
+            if self._errors_in_a_row >= _MOST_ERRORS_IN_A_ROW:
                 raise
             if isinstance(error, WorkerLost):
                 _log.error("%s; its task is given up after %d tries", error, _TRIES)
             else:
                 _log.exception("ptofuzz failed on one of its own tasks, and goes on. Please report this:")
             return None
+        self._errors_in_a_row = 0
+        return result
 
 
 def _on_a_sound_disk(harness: Harness, task: Callable[..., T], *args: Any) -> T:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptofuzz.findings.record import Dossier, Record
-from ptofuzz.signature import Signature
+from ptofuzz.findings.replay import Failure
+from ptofuzz.signature import Signature, sign
 from ptofuzz.state import State, Status
 from ptofuzz.state.catalog import Catalog, Stored
 
@@ -13,6 +14,7 @@ from ptofuzz.state.catalog import Catalog, Stored
 class Entry:
     record: Record
     path: Path
+    failure: Failure
     is_new: bool
     found_after: float
     """Seconds into the campaign at which the failure was first seen."""
@@ -30,51 +32,79 @@ class Entries(dict[Signature, Entry]):
 
     def __init__(self) -> None:
         self._heirs: dict[Signature, Signature] = {}
-        self.aliases: list[Signature] = []
-        """Other signatures that reductions of these bugs have ended in."""
+        """A batch may name an entry that has been replaced since it started."""
+        self._aliases: dict[Signature, Signature] = {}
+        """Where other reductions of these bugs have ended, and how this release signs an older one's."""
 
     def keep_in(self, catalog: Catalog, state: State) -> None:
         self._catalog, self._state = catalog, state
 
+    @property
+    def known(self) -> tuple[Signature, ...]:
+        return tuple(dict.fromkeys((*self, *self._aliases)))
+
+    def _present(self, signature: Signature) -> Signature:
+        while signature not in self:
+            signature = self._heirs.get(signature) or self._aliases[signature]
+        return signature
+
     def hit(self, signature: Signature, hits: int = 1) -> None:
-        while signature not in self:  # A batch may name one that has been replaced since it started.
-            signature = self._heirs[signature]
-        self[signature].hits += hits
-        self[signature].is_met = True
+        entry = self[self._present(signature)]
+        entry.hits += hits
+        entry.is_met = True
 
-    def confirm(self, stored: Stored, elapsed: float) -> None:
+    def confirm(self, stored: Stored, failure: Failure, elapsed: float) -> None:
         """Its replay has failed."""
-        entry = Entry(stored.record, stored.folder, is_new=False, found_after=elapsed)
-        self.setdefault(signature_of(stored.record), entry).hits += 1
-        self.save_hits()
+        signature = signature_of(stored.record)
+        entry = Entry(stored.record, stored.folder, failure, is_new=False, found_after=elapsed)
+        self.setdefault(signature, entry).hits += 1
+        if stored.record.reduced:
+            self.add_alias(sign(*failure), signature)
+        self._tidy()
 
-    def add(self, dossier: Dossier, found_after: float) -> None:
-        record = dossier.record
+    def add(self, dossier: Dossier, found_after: float) -> bool:
+        """Whether it has become an entry."""
+        record, failure = dossier.record, Failure(dossier.finding, dossier.module)
         is_new = record.signature not in self._catalog.findings
-        is_fixed = self._state.standing(record.signature).fixed_at is not None
-        if record.flaky and is_fixed and not is_new:
-            return  # A regression has to repeat.
-        stored = self._catalog.keep(dossier)
-        entry = Entry(stored.record, stored.folder, is_new, found_after, dossier.reduce_seconds)
-        entry = self.setdefault(dossier.signature, entry)
+        if record.flaky and not is_new and self._is_fixed(record):
+            return False  # A regression has to repeat.
+        stored = None if record.reduced else self._not_replayed(failure)
+        is_new = is_new and stored is None
+        stored = stored or self._catalog.keep(dossier)
+        signature = signature_of(stored.record)
+        entry = Entry(stored.record, stored.folder, failure, is_new, found_after, dossier.reduce_seconds)
+        entry = self.setdefault(signature, entry)
         entry.record, entry.path = stored.record, stored.folder
-        self.hit(dossier.signature)
-        self.save_hits()
+        self.hit(signature)
+        self._tidy()
+        return True
+
+    def _is_fixed(self, record: Record) -> bool:
+        return self._state.standing(record.signature).fixed_at is not None
+
+    def _not_replayed(self, failure: Failure) -> Stored | None:
+        """A run that ends before its replays do must not store their bugs again, unreduced."""
+        alike = (
+            each
+            for name, each in self._catalog.findings.items()
+            if name in self._catalog.untried and _is_of(signature_of(each.record), failure)
+        )
+        return next((each for each in alike if not self._is_fixed(each.record)), None)
 
     def twin_of(self, dossier: Dossier, but: Signature | None = None) -> Signature | None:
         """The finding that a reduced program shows once more."""
-        others = [each for each in self if each != but]
+        others = [each for each in self.known if self._present(each) != but]
         alike = (
             each
             for each in others
             if each.may_explain(dossier.finding, dossier.module) or each.is_twin(dossier.signature)
         )
-        return dossier.signature if dossier.signature in others else next(alike, None)
+        twin = dossier.signature if dossier.signature in others else next(alike, None)
+        return twin and self._present(twin)
 
     def add_alias(self, alias: Signature, twin: Signature) -> None:
         if alias not in self and alias not in self._heirs:
-            self._heirs[alias] = twin
-            self.aliases.append(alias)
+            self._aliases.setdefault(alias, twin)
 
     def improve(self, name: str, dossier: Dossier) -> None:
         """Replaces an unreduced finding with what a second reduction has made of it."""
@@ -87,18 +117,36 @@ class Entries(dict[Signature, Entry]):
         before = signature_of(old.record)
         twin = self.twin_of(dossier, but=before)
         if twin and self[twin].record.reduced:
-            heir = self._catalog.merge(old, self._catalog.findings[self[twin].record.signature])
+            self._merge(before, twin)
         else:
-            heir = self._catalog.keep(dossier, replacing=old)
+            entry = self._hand_over(before, self._catalog.keep(dossier, replacing=old))
+            entry.failure = Failure(dossier.finding, dossier.module)
+            entry.reduce_seconds = dossier.reduce_seconds
+        self._tidy()
+
+    def _tidy(self) -> None:
+        """An unreduced finding goes once a reduced one explains it, as any such failure would."""
+        self.save_hits()
+        firm = [each for each, entry in self.items() if entry.record.reduced and not entry.record.flaky]
+        for signature, entry in [each for each in self.items() if not each[1].record.reduced]:
+            if twin := next((each for each in firm if _is_of(each, entry.failure)), None):
+                self._merge(signature, twin)
+
+    def _merge(self, old: Signature, into: Signature) -> None:
+        stored = [self._catalog.findings[self[each].record.signature] for each in (old, into)]
+        self._hand_over(old, self._catalog.merge(*stored))
+
+    def _hand_over(self, before: Signature, heir: Stored) -> Entry:
         self._heirs[before] = after = signature_of(heir.record)
         was = self.pop(before)
         entry = self.setdefault(after, was)
         if entry is not was:
             entry.hits = entry.saved_hits = entry.hits + was.hits
-            entry.is_new = False
-        entry.record, entry.path, entry.reduce_seconds = heir.record, heir.folder, dossier.reduce_seconds
+            entry.is_new, entry.is_met = entry.is_new and was.is_new, entry.is_met or was.is_met
+        entry.record, entry.path = heir.record, heir.folder
         self._state.saw(heir.record.signature, 0)
-        self.save_hits()
+        entry.status = self._state.standing(heir.record.signature).status
+        return entry
 
     def save_hits(self) -> None:
         for entry in self.values():
@@ -106,6 +154,10 @@ class Entries(dict[Signature, Entry]):
                 self._state.saw(entry.record.signature, entry.hits - entry.saved_hits, is_new=entry.is_new)
                 entry.saved_hits = entry.hits
             entry.status = self._state.standing(entry.record.signature).status
+
+
+def _is_of(signature: Signature, failure: Failure) -> bool:
+    return signature.kind == failure.finding.kind and signature.may_explain(*failure)
 
 
 def signature_of(record: Record) -> Signature:

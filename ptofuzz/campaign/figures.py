@@ -9,7 +9,7 @@ from ptofuzz.campaign.batch import BatchResult, Outcome
 
 class Figures:
     def __init__(self) -> None:
-        self.programs = self.valid = self.executions = self.internal_errors = 0
+        self.batches = self.programs = self.valid = self.executions = self.internal_errors = 0
         self.features: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()
         self.cpu_seconds: defaultdict[str, float] = defaultdict(float)
@@ -19,6 +19,7 @@ class Figures:
         self._seen.execute("CREATE TABLE programs (fingerprint INTEGER PRIMARY KEY)")
 
     def add(self, result: BatchResult) -> None:
+        self.batches += 1
         for outcome in result.outcomes:
             if self._seen.execute(
                 "INSERT OR IGNORE INTO programs VALUES (?)", (outcome.fingerprint,)

@@ -1,6 +1,7 @@
 """Which failures are known bugs, and which deserve the cost of a reduction."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from ptofuzz.campaign.batch import BatchResult, explanation
 from ptofuzz.campaign.entries import Entries
@@ -24,6 +25,7 @@ class Ledger:
     def __init__(self) -> None:
         self.entries = Entries()
         self._waiting: defaultdict[Symptom, list[tuple[Trial, float]]] = defaultdict(list)
+        self._owed: list[tuple[Trial, float]] = []
         self._reducing: dict[Symptom, tuple[Trial, float]] = {}
         self._reductions: Counter[Symptom] = Counter()
         self._repeats: Counter[Symptom] = Counter()
@@ -31,7 +33,7 @@ class Ledger:
 
     @property
     def known(self) -> tuple[Signature, ...]:
-        return (*self.entries, *self.entries.aliases)
+        return self.entries.known
 
     @property
     def has_finding(self) -> bool:
@@ -40,7 +42,7 @@ class Ledger:
 
     @property
     def has_failures(self) -> bool:
-        return self.has_finding or bool(self._reducing) or any(self._waiting.values())
+        return self.has_finding or bool(self._reducing or self._owed) or any(self._waiting.values())
 
     @property
     def has_unreported(self) -> bool:
@@ -57,6 +59,10 @@ class Ledger:
                 waiting.sort(key=lambda each: count_pto_ops(each[0].case.module))
                 del waiting[_WAITING_PER_SYMPTOM:]
 
+    def add_probes(self, failures: Iterable[Trial], elapsed: float) -> None:
+        """None may be passed over, since no later program will use what they probe."""
+        self._owed += [(trial, elapsed) for trial in failures]
+
     def _count_if_known(self, trial: Trial) -> bool:
         known = explanation(self.known, trial)
         if known:
@@ -64,20 +70,29 @@ class Ledger:
         return known is not None
 
     def _is_due(self, key: Symptom) -> bool:
-        """Each reduction that only finds a known bug again halves how often that symptom gets another."""
+        """Each reduction that brings nothing new halves how often that symptom gets another."""
         self._passed_over[key] += 1
         return self._passed_over[key] % (1 << min(self._repeats[key], 8)) == 0
 
     def next_to_reduce(self, *, only_unreported: bool) -> Trial | None:
         """The smallest program of the symptom that has had the fewest reductions, rare kinds first."""
         kinds = Counter[str](each.kind for each in self.entries)
+        self._call_in_probes()
         while keys := self._ready(only_unreported=only_unreported):
             key = min(keys, key=lambda each: (self._reductions[each], kinds[each[0]]))
             trial, found_after = self._waiting[key].pop(0)
             if not self._count_if_known(trial):  # A replay may have explained it since.
                 self._reducing[key] = trial, found_after
                 return trial
+            self._call_in_probes()
         return None
+
+    def _call_in_probes(self) -> None:
+        """One at a time for each symptom, whose reduction will mostly explain the others."""
+        owed, self._owed = self._owed, []
+        for trial, elapsed in owed:
+            is_busy = self._waiting[symptom(trial)] or symptom(trial) in self._reducing
+            (self._owed if is_busy else self._waiting[symptom(trial)]).append((trial, elapsed))
 
     def abandon(self) -> list[Trial]:
         """One program for each symptom without a finding, to be settled with no more reducing."""
@@ -93,9 +108,6 @@ class Ledger:
         keys = (key for key, waiting in self._waiting.items() if waiting and key not in self._reducing)
         return [key for key in keys if not (only_unreported and self._reductions[key])]
 
-    def give_up(self, key: Symptom) -> None:
-        del self._reducing[key]
-
     def settle(self, key: Symptom, dossier: Dossier) -> None:
         _, found_after = self._reducing.pop(key)
         is_first, is_reduced = not self._is_reported(key), dossier.record.reduced
@@ -110,7 +122,7 @@ class Ledger:
         elif known:
             self.entries.hit(known)
             self.entries.improve(self.entries[known].record.signature, dossier)
-        elif is_first or is_reduced:
-            # A half-reduced program has too many traits to tell whether it shows a second bug.
-            self.entries.add(dossier, found_after)
+        # A half-reduced program has too many traits to tell whether it shows a second bug.
+        elif not ((is_first or is_reduced) and self.entries.add(dossier, found_after)):
+            self._repeats[key] += 1
         self._waiting[key] = [each for each in self._waiting[key] if not self._count_if_known(each[0])]

@@ -11,6 +11,7 @@ from ptofuzz.campaign.settings import Settings
 from ptofuzz.findings.store import prepare
 from ptofuzz.state import Checkpoint, State
 from ptofuzz.state.catalog import Catalog, Stored
+from ptofuzz.state.retest import is_evidence
 from ptoir.ir import Syntax
 
 _LOADING_SHARE = 1 / 4
@@ -22,6 +23,8 @@ class Memory:
     def __init__(self, settings: Settings, state: State, guide: Guide, clock: Clock) -> None:
         self.state = state
         self.catalog = Catalog(settings.crashes, state)
+        findings = self.catalog.findings.items()
+        self.catalog.untried = {name for name, each in findings if is_evidence(settings.target, each.record)}
         self.run = 0
         """Its number, once it has resumed."""
         self.fixed: list[Stored] = []

@@ -1,8 +1,8 @@
-"""Reductions: of the failures that the ledger picks, and of findings that an earlier run left unreduced."""
+"""Reductions: of the failures that the ledger picks, and of findings that were stored unreduced."""
 
+import math
 import tempfile
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,13 +14,12 @@ from ptofuzz.blame import with_blame
 from ptofuzz.campaign.clock import Clock, Deadline, limited
 from ptofuzz.campaign.crew import Crew, Lane
 from ptofuzz.campaign.figures import Figures
-from ptofuzz.campaign.ledger import Ledger, Symptom, symptom
+from ptofuzz.campaign.ledger import Ledger, symptom
 from ptofuzz.checking import read_case
 from ptofuzz.findings.record import Dossier, Record
 from ptofuzz.findings.store import INPUTS, RECORD, REPRO
 from ptofuzz.findings.triage import dossier_of, triage
 from ptofuzz.harness import Harness, Trial
-from ptofuzz.state.catalog import Stored
 from ptofuzz.stopwatch import cpu_seconds
 
 REDUCE_SECONDS = 40.0
@@ -35,44 +34,48 @@ Files = dict[str, bytes]
 
 
 class Reductions:
-    def __init__(self, ledger: Ledger, figures: Figures, clock: Clock) -> None:
+    def __init__(self, ledger: Ledger, figures: Figures, clock: Clock, harness: Harness) -> None:
         self.lane: Lane = []
-        self._unreduced: deque[tuple[Record, Files]] = deque()
-        self._ledger, self._figures, self._clock = ledger, figures, clock
+        self._ledger, self._figures, self._clock, self._harness = ledger, figures, clock, harness
+        self._is_timed = math.isfinite(clock.seconds)
         self._half_time = clock.share(1 / 2)
+        self._tried_again: set[str] = set()
 
-    def take_stored(self, stored: Stored, files: Files) -> None:
-        """A finding whose replay has failed."""
-        self._ledger.entries.confirm(stored, self._clock.elapsed)
-        if not stored.record.reduced:
-            self._unreduced.append((stored.record, files))
-
-    def start(self, crew: Crew, *, is_over: bool, in_rounds: bool) -> None:
-        """A round holds all that are due, and the next waits for it: so nothing depends on timing."""
-        if in_rounds and self.lane:
+    def start(self, crew: Crew, *, is_over: bool) -> None:
+        """Without a time, a round holds all that are due and the next waits for it, whatever the timing."""
+        if self.lane and not self._is_timed:
             return
-        latest = self._clock.reducing
-        while in_rounds or len(self.lane) < crew.slots:
-            if self._unreduced and not (is_over or self._half_time.has_passed):
-                record, files = self._unreduced.popleft()
-                seconds = min(
-                    max(REDUCE_SECONDS, self._clock.seconds * _SECOND_TRY_SHARE), _LONGEST_SECOND_TRY
-                )
-                then = partial(self._improve, record.signature)
-                crew.start(self.lane, then, _reduce_stored, record, files, seconds, latest)
-            elif trial := self._ledger.next_to_reduce(only_unreported=is_over):
-                crew.start(
-                    self.lane, partial(self._settle, symptom(trial)), _reduce, trial, REDUCE_SECONDS, latest
-                )
-            else:
+        while len(self.lane) < crew.slots or not self._is_timed:
+            # New failures must not crowd out the unreduced findings for good, nor these a whole run.
+            if not (is_over or self._half_time.has_passed) and self._try_again(crew):
+                continue
+            if trial := self._ledger.next_to_reduce(only_unreported=is_over):
+                then = partial(self._settle, trial)
+                crew.start(self.lane, then, _reduce, trial, REDUCE_SECONDS, self._clock.reducing)
+            elif is_over or not self._try_again(crew, only_new=True):
                 return
 
-    def _settle(self, key: Symptom, reduced: tuple[Dossier, float] | None) -> None:
-        if reduced:
-            self._figures.add_cpu({"reducing": reduced[1]})
-            self._ledger.settle(key, reduced[0])
-        else:
-            self._ledger.give_up(key)
+    def _try_again(self, crew: Crew, *, only_new: bool = False) -> bool:
+        """Whether there was an unreduced finding to go on with. Each gets one more try in a run."""
+        seconds = self._clock.seconds * _SECOND_TRY_SHARE if self._is_timed else 0
+        seconds = min(max(REDUCE_SECONDS, seconds), _LONGEST_SECOND_TRY)
+        for entry in self._ledger.entries.values():
+            record = entry.record
+            is_due = self._is_timed if entry.is_new else not only_new
+            if record.reduced or not is_due or self._tried_again & {record.signature, *record.formerly}:
+                continue
+            self._tried_again.add(record.signature)
+            with suppress(FileNotFoundError):  # Its owner has removed it.
+                task = record, packed(entry.path), seconds, self._clock.reducing
+                crew.start(self.lane, partial(self._improve, record.signature), _reduce_stored, *task)
+                return True
+        return False
+
+    def _settle(self, trial: Trial, reduced: tuple[Dossier, float] | None) -> None:
+        """A failure whose reduction is given up is still a finding."""
+        dossier, seconds = reduced or (dossier_of(self._harness, trial), 0.0)
+        self._figures.add_cpu({"reducing": seconds})
+        self._ledger.settle(symptom(trial), dossier)
 
     def _improve(self, signature: str, reduced: tuple[Dossier, float] | None) -> None:
         if reduced:

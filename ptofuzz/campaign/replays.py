@@ -4,6 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from ptofuzz.campaign.clock import Clock
@@ -11,9 +12,10 @@ from ptofuzz.campaign.crew import Crew, Lane
 from ptofuzz.campaign.memory import Memory
 from ptofuzz.campaign.reducing import Files, packed, unpacked
 from ptofuzz.findings.record import Record
+from ptofuzz.findings.replay import Failure, Replay
 from ptofuzz.harness import Harness
 from ptofuzz.state.catalog import Stored
-from ptofuzz.state.retest import Proof, is_evidence, note_fix, retest
+from ptofuzz.state.retest import Proof, note_fix, retest
 
 _SHARE_OF_TIME = 1 / 4
 
@@ -22,16 +24,14 @@ _log = logging.getLogger(__name__)
 
 class Replays:
     def __init__(
-        self, memory: Memory, harness: Harness, clock: Clock, on_failure: Callable[[Stored, Files], None]
+        self, memory: Memory, harness: Harness, clock: Clock, on_failure: Callable[[Stored, Failure], None]
     ) -> None:
         self.lane: Lane = []
         self._memory, self._harness, self._on_failure = memory, harness, on_failure
         self._deadline = clock.share(_SHARE_OF_TIME)
         # If the time does not do for all, each still gets its turn in some run.
         times = memory.state.replay_times()
-        stored = [
-            each for each in memory.catalog.findings.values() if is_evidence(harness.target, each.record)
-        ]
+        stored = [each for name, each in memory.catalog.findings.items() if name in memory.catalog.untried]
         self._waiting = deque(sorted(stored, key=lambda each: times.get(each.record.signature, 0)))
 
     @property
@@ -49,28 +49,27 @@ class Replays:
                 _log.warning("not replayed: %s: %s", error.filename, error.strerror)
                 continue
             is_fixed = self._memory.state.standing(record.signature).fixed_at is not None
-            crew.start(
-                self.lane, partial(self._take_in, stored, files, is_fixed), _retest, record, files, is_fixed
-            )
+            crew.start(self.lane, partial(self._take_in, stored, is_fixed), _retest, record, files, is_fixed)
 
-    def _take_in(
-        self, stored: Stored, files: Files, was_fixed: bool, result: tuple[Proof, str] | None
-    ) -> None:
-        proof, complaint = result or (None, "")
-        if complaint:
-            _log.warning("not replayed: %s: %s", stored.folder, complaint)
-        elif self._memory.catalog.findings.get(stored.record.signature) != stored:
+    def _take_in(self, stored: Stored, was_fixed: bool, retested: tuple[Replay, Proof] | None) -> None:
+        catalog, name = self._memory.catalog, stored.record.signature
+        if retested is None or catalog.findings.get(name) != stored:
             return  # This run has replaced it meanwhile.
-        elif proof == "fails":
-            self._on_failure(stored, files)
-        elif proof == "fixed" and not was_fixed:
-            note_fix(self._memory.state, self._harness, stored.record)
-            self._memory.fixed.append(stored)
+        result, proof = retested
+        catalog.untried.discard(name)
+        if result.status == "unreadable":
+            _log.warning("not replayed: %s: %s", stored.folder, result.detail)
+        elif proof == "fails" and result.failure:
+            self._on_failure(stored, result.failure)
+        elif proof == "fixed":
+            catalog.passing.add(name)
+            if not was_fixed:
+                note_fix(self._memory.state, self._harness, stored.record)
+                self._memory.fixed.append(stored)
 
 
-def _retest(harness: Harness, record: Record, files: Files, is_fixed: bool) -> tuple[Proof, str]:
-    """With the reason, if the finding cannot be read."""
+def _retest(harness: Harness, record: Record, files: Files, is_fixed: bool) -> tuple[Replay, Proof]:
     with unpacked(files) as folder:
         result, proof = retest(harness, folder, record, is_fixed=is_fixed)
     harness.stopwatch.take()
-    return proof, result.detail.replace(f"{folder}/", "") if result.status == "unreadable" else ""
+    return replace(result, detail=result.detail.replace(f"{folder}/", "")), proof

@@ -11,10 +11,12 @@ _RECORD_KEYS = ("kind", "blame", "signature", "summary", "ops", "flaky", "suspic
 
 
 def summarize(campaign: Campaign) -> dict[str, Any]:
-    fixed = campaign.memory.fixed if campaign.memory else []
+    memory, failing = campaign.memory, {entry.record.signature for entry in campaign.ledger.entries.values()}
+    fixed = [each for each in (memory.fixed if memory else ()) if each.record.signature not in failing]
     summary = campaign.figures.as_json() | {
         "seconds": round(campaign.elapsed, 2),
         "seed": campaign.settings.seed,
+        "run": memory.run if memory else 0,
         "internal_errors": campaign.figures.internal_errors,
         "findings": [_finding(entry) for entry in campaign.ledger.entries.values()],
         "fixed": [{"signature": each.record.signature, "path": str(each.folder)} for each in fixed],

@@ -73,7 +73,7 @@ def _defaults(values: dict[str, Any], commands: dict[str, Any], chosen: str) -> 
         defaults[name] = {
             options[key][0]: _checked(key, value, options[key][1]) for key, value in merged.items()
         }
-    return defaults[chosen]
+    return defaults.get(chosen, {})
 
 
 def _settable(command: Any) -> dict[str, tuple[str, Any]]:

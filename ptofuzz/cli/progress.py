@@ -18,7 +18,8 @@ _FINDINGS_SHOWN = 10
 @contextmanager
 def progress_display(campaign: Campaign) -> Iterator[Callable[[], None]]:
     console = Console(stderr=True)
-    if not console.is_terminal:
+    # Rich alone would take FORCE_COLOR for a terminal, and fill a night's log with redrawn bars.
+    if not (sys.stderr.isatty() and console.is_interactive):
         yield _Log(campaign).update
         return
     # No refresh thread, because the workers are forked while this shows.
@@ -53,8 +54,13 @@ class _Log:
         self._campaign = campaign
         self._due = _LOG_SECONDS
         self._announced: set[str] = set()
+        self._has_begun = False
 
     def update(self) -> None:
+        if not self._has_begun and (memory := self._campaign.memory):
+            settings, self._has_begun = self._campaign.settings, True
+            kept = f"{len(self._campaign.guide.corpus.members)} programs in the corpus"
+            print(f"run {memory.run} on {settings.state}, seed {settings.seed}, {kept}", file=sys.stderr)
         for entry in self._campaign.ledger.entries.values():
             if (signature := entry.record.signature) not in self._announced:
                 print(f"found {signature} ({entry.status})", file=sys.stderr)

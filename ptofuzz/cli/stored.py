@@ -90,7 +90,8 @@ def replay(
             still_fails |= result.status in ("fails", "fails-differently") and status != "ignored"
             mark = f" ({status})" if is_recorded and result.signature else ""
             in_words = f"{result.status:10} {result.path}{mark}\n{'':10} {result.detail}".rstrip()
-            print(json.dumps(asdict(result) | {"state": status}) if as_json else in_words, flush=True)
+            facts = {key: value for key, value in vars(result).items() if key != "failure"}
+            print(json.dumps(facts | {"state": status}) if as_json else in_words, flush=True)
     if not as_json:
         print(
             ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No findings in {crashes}."

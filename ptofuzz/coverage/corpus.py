@@ -73,8 +73,8 @@ class Corpus:
                 return
             try:
                 header, _, text = read_text(path).partition("\n")
-                case = Case(parse(text), json.loads(header.removeprefix(_RUNS)))
-            except (SourceError, ValueError, FileNotFoundError):
+                case = Case(parse(text), list(map(dict, json.loads(header.removeprefix(_RUNS)))))
+            except (SourceError, ValueError, TypeError, FileNotFoundError):
                 continue
             self.offer(Member(case, program_features(case.module)))
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import UnionType
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import TypeVar
 
 from ptofuzz.arrays import Arrays, load_arrays
 from ptofuzz.errors import UsageError
@@ -15,7 +14,6 @@ from ptoir.errors import SourceError
 from ptoir.parser import read_text
 
 Shown = TypeVar("Shown")
-_FIELD_TYPES = get_type_hints(Record)
 
 
 @dataclass(frozen=True)
@@ -47,26 +45,10 @@ def read_findings(crashes: Path, show: Callable[[Stored], Shown]) -> tuple[list[
 
 def _read(folder: Path) -> Stored:
     record = read_record(folder)
-    for name, hint in _FIELD_TYPES.items():
-        if not _fits(getattr(record, name), hint):
-            raise UsageError(
-                f"{folder / RECORD} is damaged: '{name}' cannot be {getattr(record, name)!r:.60}"
-            )
     if not (repro := read_text(folder / REPRO)).strip():
         raise UsageError(f"{folder / REPRO} is empty")
     # Many repositories keep *.npz out of git, and the rest still tells the bug.
     return Stored(folder, record, repro, load_arrays(folder / INPUTS) if (folder / INPUTS).exists() else {})
-
-
-def _fits(value: object, hint: Any) -> bool:
-    origin, parts = get_origin(hint), get_args(hint)
-    if origin is Literal:
-        return value in parts
-    if origin is UnionType:
-        return any(_fits(value, part) for part in parts)
-    if origin is list:
-        return isinstance(value, list) and all(_fits(each, parts[0]) for each in value)
-    return isinstance(value, origin or hint)
 
 
 def _rank(record: Record) -> tuple[bool, int]:

@@ -1,19 +1,21 @@
 """The `crashes` folder: one folder for each finding."""
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ptofuzz.arrays import save_arrays
 from ptofuzz.disk import drafting, flush, remove_drafts
-from ptofuzz.errors import UsageError
+from ptofuzz.errors import NewerFormat, UsageError
 from ptofuzz.findings.record import FORMAT_VERSION, Dossier, Record
 from ptofuzz.findings.report import render_report
 
 RECORD, REPRO, INPUTS = "finding.json", "repro.pto", "inputs.npz"
 _REPORT, _CPP = "report.md", "kernel.cpp"
 _NEXT = "-next"
+_FIELD_TYPES = get_type_hints(Record)
 
 
 def prepare(crashes: Path) -> None:
@@ -66,6 +68,8 @@ def amend(folder: Path, **values: object) -> None:
 
 def retire(folder: Path, heir: Path) -> None:
     """Removes a finding at one stroke. Files that its owner has added go to the heir."""
+    if not folder.exists():
+        return  # Its owner, or a run with another state, has been quicker.
     for path in list(folder.iterdir()):
         if path.name not in (RECORD, REPRO, INPUTS, _REPORT, _CPP, ".gitignore"):
             name = path.name
@@ -91,11 +95,25 @@ def read_record(folder: Path) -> Record:
     path = folder / RECORD
     try:
         stored = json.loads(path.read_bytes())
-        is_newer = stored["format"] > FORMAT_VERSION
-        if not is_newer:
-            return Record(
-                **{field.name: stored[field.name] for field in fields(Record) if field.name in stored}
-            )
+        if stored["format"] > FORMAT_VERSION:
+            raise NewerFormat.of(path, stored["format"])
+        record = Record(**{name: stored[name] for name in _FIELD_TYPES if name in stored})
+    except NewerFormat:
+        raise
     except (ValueError, KeyError, TypeError) as error:
         raise UsageError(f"{path} is damaged: {type(error).__name__}: {error}") from None
-    raise UsageError(f"{path} has format {stored['format']}, from a newer ptofuzz: upgrade to read it")
+    for name, hint in _FIELD_TYPES.items():
+        if not _fits(getattr(record, name), hint):
+            raise UsageError(f"{path} is damaged: '{name}' cannot be {getattr(record, name)!r:.60}")
+    return record
+
+
+def _fits(value: object, hint: Any) -> bool:
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return value in parts
+    if origin is UnionType:
+        return any(_fits(value, part) for part in parts)
+    if origin is list:
+        return isinstance(value, list) and all(_fits(each, parts[0]) for each in value)
+    return isinstance(value, origin or hint)

@@ -8,7 +8,7 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ptofuzz.errors import UsageError
+from ptofuzz.errors import NewerFormat, UsageError
 from ptofuzz.findings import store
 from ptofuzz.findings.record import Dossier, Record
 from ptofuzz.state.state import State
@@ -28,15 +28,18 @@ class Stored:
 
     def replaces(self, other: "Stored") -> bool:
         is_later = len(self.names) > len(other.names)
-        return is_later and not other.record.reduced and other.record.signature in self.record.formerly
+        may_go = not other.record.reduced or other.record.signature == self.record.signature
+        return is_later and may_go and other.record.signature in self.record.formerly
 
 
 def stored_findings(crashes: Path) -> list[Stored]:
-    """One that cannot be read is named and passed over."""
+    """A damaged one is named and passed over. A newer release's is refused, or it would be found again."""
     found = []
     for folder in store.finding_folders(crashes):
         try:
             found.append(Stored(folder, store.read_record(folder)))
+        except NewerFormat:
+            raise
         except (UsageError, OSError) as error:
             _log.warning("passed over: %s", error)
     return found
@@ -54,12 +57,16 @@ class Catalog:
                 found.remove(old)
         self.findings = {each.record.signature: _renamed(each) for each in found}
         state.adopt({name: each.folder.stat().st_mtime for name, each in self.findings.items()})
+        self.untried: set[str] = set()
+        """The findings that this run is to replay and has not yet."""
+        self.passing: set[str] = set()
+        """Those whose reproducer has passed in this run."""
 
     def keep(self, dossier: Dossier, replacing: Stored | None = None) -> Stored:
-        """A finding with that signature stays as it is, unless it is unreduced and this is its better."""
+        """A finding with that signature stays as it is, unless this is its better."""
         name = dossier.record.signature
         same = self.findings.get(name) or self._written_meanwhile(dossier)
-        if same and (same.record.reduced or not (dossier.record.reduced or same == replacing)):
+        if same and same != replacing and not self._is_bettered(same, dossier.record):
             return self.merge(replacing, same) if replacing else self.findings.setdefault(name, same)
         olds = list({each.folder: each for each in (replacing, same) if each}.values())
         record = replace(dossier.record, formerly=[each for old in olds for each in old.names])
@@ -67,8 +74,13 @@ class Catalog:
         for old in olds:
             self._retire(old, heir)
             self.findings.pop(old.record.signature, None)
+        self.passing.discard(name)
         self.findings[name] = _renamed(heir)
         return self.findings[name]
+
+    def _is_bettered(self, stored: Stored, by: Record) -> bool:
+        """A reproducer that passes would have its bug fixed and back again in every run."""
+        return by.signature in self.passing or (by.reduced and not stored.record.reduced)
 
     def merge(self, old: Stored, into: Stored) -> Stored:
         """An unreduced finding has turned out to be one that is stored already."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ptofuzz.errors import UsageError
+from ptofuzz.errors import NewerFormat, UsageError
 
 FILE = "state.sqlite"
 IN_MEMORY = Path(":memory:")
@@ -73,7 +73,7 @@ def _checked(database: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     if not (owner or version or tables):
         database.executescript(_SCHEMA)
     elif version > FORMAT_VERSION:
-        raise UsageError(f"{path} has format {version}, from a newer ptofuzz: upgrade to read it")
+        raise NewerFormat.of(path, version)
     elif owner != _APPLICATION_ID:
         raise _damaged(path, "it is another program's database")
     elif (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":

@@ -24,6 +24,12 @@ ON CONFLICT (signature) DO UPDATE SET
     hits = hits + excluded.hits, is_new = is_new AND excluded.is_new,
     is_ignored = is_ignored OR excluded.is_ignored, returns = max(returns, excluded.returns)
 """
+_RUNS_IN_DETAIL = 30
+_THIN_OUT = """
+DELETE FROM checkpoints
+WHERE run <= (SELECT max(run) FROM runs) - ?
+    AND rowid NOT IN (SELECT max(rowid) FROM checkpoints GROUP BY run)
+"""
 
 
 class State:
@@ -136,9 +142,10 @@ class State:
         return [Checkpoint(*row) for row in rows]
 
     def begin_run(self, target: str, seed: int) -> int:
-        """Its number, from 1. What earlier runs found is no longer new."""
+        """Its number, from 1. What earlier runs found is no longer new, and old runs keep one checkpoint."""
         with self._transaction() as sql:
             sql.execute("UPDATE findings SET is_new = 0")
+            sql.execute(_THIN_OUT, (_RUNS_IN_DETAIL,))
             added = sql.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", (target, time.time(), str(seed)))
             return added.lastrowid or 0
 
