@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from oracles.finding import NEGATIVE_BOUND, Finding, Kind
+from ptofuzz.expressions import EXPRESSION, is_wrong_expression
 from ptofuzz.race_traits import could_cause, race_traits
 from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits
 from ptoir.dialect import OPS
@@ -78,6 +79,8 @@ class Signature:
     def _fits(self, finding: Finding, module: Module) -> bool:
         if NEGATIVE_BOUND in self.traits:
             return NEGATIVE_BOUND in finding.circumstances
+        if EXPRESSION in self.traits:
+            return is_wrong_expression(finding, module)
         # A wrong address or size trips whichever check comes first, or none.
         may_trap = self.kind in ("fault", "divergence") and bool(self.suspects) and len(self.traits) > 1
         is_alike = self._has_symptom(finding.kind, _general_key(finding))
@@ -98,7 +101,10 @@ class Signature:
         if self.kind in ("verifier-escape", "race") or not self._has_symptom(other.kind, other.key):
             return self == other
         mine, theirs = ({*each.traits} - PLUMBING for each in (self, other))
+        if (_SIMULATOR in mine) != (_SIMULATOR in theirs):
+            return False
         if self.kind in _SPEAKING and " " in self.key:  # A bare signal says nothing.
+            mine, theirs = self.suspects, other.suspects
             return not (mine and theirs and mine.isdisjoint(theirs))
         return bool(mine and theirs) and (mine <= theirs or theirs <= mine)
 
@@ -122,6 +128,8 @@ def _sign(finding: Finding, module: Module) -> Signature:
         return Signature(finding.kind, _general_key(finding), race_traits(finding, module))
     if NEGATIVE_BOUND in finding.circumstances:
         return Signature(finding.kind, _general_key(finding), ("scf.for", NEGATIVE_BOUND))
+    if is_wrong_expression(finding, module):
+        return Signature(finding.kind, finding.key, (EXPRESSION,))
     ops, features = _essentials(module)
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.

@@ -5,6 +5,7 @@ import pytest
 
 from oracles.finding import NEGATIVE_BOUND, Finding, Mismatch
 from ptofuzz.signature import Signature, sign
+from ptoir.launch import Launch
 from ptoir.parser import parse, parse_file
 from tests.labelled import CASES
 
@@ -99,6 +100,8 @@ def test_a_loop_below_zero_is_one_bug_whatever_its_symptom():
         ("false-rejection", ("not yet", "pto.tdiv", "scf.if"), ("not yet", "pto.tmaxs", "integer"), False),
         ("false-rejection", ("not yet", "scf.if"), ("no such", "scf.if"), False),
         ("crash", ("SIGABRT: bad size", "pto.tstore"), ("SIGABRT: bad size", "pto.tload", "NZ tile"), True),
+        ("bad-cpp", ("no load", "DN tile", "tail"), ("no load", "ZN tile", "mat tile"), True),
+        ("divergence", ("", "simulator", "pto.tabs"), ("", "pto.tabs"), False),
         ("crash", ("SIGSEGV", "scf.if", "tail"), ("SIGSEGV", "pto.tabs", "tail"), False),
         ("divergence", ("", "pto.tabs", "tail", "a5"), ("", "pto.tabs", "tail"), True),
         ("divergence", ("", "pto.tabs", "tail"), ("", "pto.tneg", "tail"), False),
@@ -109,6 +112,30 @@ def test_a_loop_below_zero_is_one_bug_whatever_its_symptom():
 def test_twins_are_reductions_of_one_bug(kind, one, other, are_twins):
     a, b = (Signature(kind, key, tuple(traits)) for key, *traits in (one, other))
     assert a.is_twin(b) == b.is_twin(a) == are_twins
+
+
+def wrong_scalar(*lines, argument="dst"):
+    body = "\n".join(("%c0 = arith.constant 0 : index", *lines))
+    store = "pto.store_scalar %y, %dst[%c0] : !pto.ptr<i32>, i32"
+    module = parse(f"func.func @k(%dst: !pto.ptr<i32>, %a: i32, %if: i1) {{\n{body}\n{store}\nreturn }}")
+    mismatch = Mismatch(argument, "i32", 1, 5, 0, "0", "5", is_stray=False)
+    return Finding("divergence", "", "", "", launch=Launch("k", ()), mismatch=mismatch), module
+
+
+def test_every_wrong_nest_of_scalar_ops_is_one_bug():
+    nested = ("%x = arith.ori %a, %a : i32", "%y = arith.remui %x, %a : i32")
+    signature = sign(*wrong_scalar(*nested))
+    assert str(signature) == "divergence [scalar expression]"
+    assert signature.may_explain(
+        *wrong_scalar("%x = arith.addi %a, %a : i32", "%y = arith.muli %x, %a : i32")
+    )
+    assert not signature.may_explain(*wrong_scalar(*nested, argument="other"))
+
+    chosen = "%x = scf.if %if -> (i32) { scf.yield %a : i32 } else { scf.yield %a : i32 }"
+    assert not signature.may_explain(*wrong_scalar(chosen, nested[1]))
+    assert sign(*wrong_scalar("%y = arith.remui %a, %a : i32")).traits == ("arith.remui",)
+    stored_by_its_ops = Signature("divergence", "", ("arith.ori", "arith.remui"))
+    assert stored_by_its_ops.may_explain(*wrong_scalar(*nested))
 
 
 def test_loads_and_stores_are_no_suspects():
