@@ -44,6 +44,8 @@ class Case:
     """How many more times to compile it, in search of a difference."""
     is_alone: bool = False
     """Whether it must have a call of the compiler to itself."""
+    way: str = ""
+    """Of a near miss, the feature that counts its mutation."""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
-from ptoir.types import Arch, Pointer, Scalar, Tile, Type, View
+from ptoir.types import Arch, Pointer, Record, Scalar, Tile, Type, View
 
 Syntax = Literal["april", "august"]
 """The spelling of ptoas 0.27, or of 0.60."""
@@ -18,7 +20,7 @@ class Position(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Value:
+class Value(Record):
     """An SSA value, compared by identity. The name is a hint without `%`, and may be a user's text."""
 
     type: Type
@@ -46,7 +48,7 @@ class Value:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Op:
+class Op(Record):
     """One operation. `ptoir.dialect` lists the roles and attributes of each."""
 
     name: str
@@ -75,8 +77,8 @@ class Op:
         return self.results[0]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Block:
+@dataclass(frozen=True, eq=False)
+class Block(Record):
     """The one block of a region. Those of `scf` ops always end in `scf.yield` or `scf.condition`."""
 
     ops: tuple[Op, ...]
@@ -84,10 +86,16 @@ class Block:
 
     def walk(self) -> Iterator[Op]:
         """Every op, each before those nested in it."""
+        return iter(self._all_ops)
+
+    @cached_property
+    def _all_ops(self) -> list[Op]:
+        found: list[Op] = []
         for op in self.ops:
-            yield op
-            for region in op.regions:
-                yield from region.walk()
+            found.append(op)
+            if op.regions:
+                found += chain.from_iterable(map(Block.walk, op.regions))
+        return found
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -119,8 +127,7 @@ class Module:
     """Whether ptoas is asked for level1 in place of its default. The meaning is the same."""
 
     def walk(self) -> Iterator[Op]:
-        for function in self.functions:
-            yield from function.body.walk()
+        return chain.from_iterable([function.body.walk() for function in self.functions])
 
     def function(self, name: str) -> Function:
         return next(function for function in self.functions if function.name == name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 Arch = Literal["a3", "a5"]
 ARCHS: tuple[Arch, ...] = ("a3", "a5")
@@ -78,8 +78,18 @@ def _extent(extent: Extent) -> str:
     return "?" if extent is None else str(extent)
 
 
+class Record:
+    """A dataclass that is pickled as a call of its constructor, which is several times quicker."""
+
+    __slots__ = ()
+    __match_args__: ClassVar[tuple[str, ...]]
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), tuple(map(self.__getattribute__, self.__match_args__))
+
+
 @dataclass(frozen=True, slots=True)
-class Pointer:
+class Pointer(Record):
     element: Scalar
     space: str = "gm"
     """`gm` or one of LOCS, however it was spelled."""
@@ -90,7 +100,7 @@ class Pointer:
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class View(Record):
     """A tensor view of global memory, or a partition (a window) of one."""
 
     shape: tuple[Extent, ...]
@@ -103,7 +113,7 @@ class View:
 
 
 @dataclass(frozen=True, slots=True)
-class Tile:
+class Tile(Record):
     loc: str
     element: Scalar
     shape: tuple[int, int]

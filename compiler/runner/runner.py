@@ -1,6 +1,7 @@
 """Builds units in batches and runs their launches."""
 
 import contextlib
+import os
 import shutil
 import signal
 import subprocess
@@ -128,8 +129,14 @@ class Runner:
         with tempfile.TemporaryFile(dir=scratch) as launches, tempfile.TemporaryFile(dir=scratch) as results:
             self._write_launches(launches, units)
             launches.seek(0)
+            # Symbols are bound at once, or every launch would bind them again.
             host = subprocess.run(
-                command, stdin=launches, stdout=results, stderr=subprocess.PIPE, check=False
+                command,
+                stdin=launches,
+                env={**os.environ, "LD_BIND_NOW": "1"},
+                stdout=results,
+                stderr=subprocess.PIPE,
+                check=False,
             )
             complaint = host.stderr.decode(errors="replace")
             if host.returncode in _HOST_TROUBLE:

@@ -13,14 +13,14 @@ from ptoir.types import ARCHS, Arch
 SHIM = Path(__file__).resolve().parent.parent / "shim"
 
 _COMMON_FLAGS = ("-std=c++20", *EXACT_FLAGS)
-# Symbols are bound at once, or every launch would bind them again.
-_HOST_FLAGS = (*_COMMON_FLAGS, "-O2", "-ftree-vectorize", "-rdynamic", "-Wl,-z,now")
+_HOST_FLAGS = (*_COMMON_FLAGS, "-O2", "-ftree-vectorize", "-rdynamic")
 _KERNEL_FLAGS = (
     *_COMMON_FLAGS,
     *("-O0", "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-stack-protector"),
     *("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-keep-static-consts"),
     # Each of these spares the compiler some analysis, or collections of its own garbage.
     *("-fno-lifetime-dse", "-fstack-reuse=none", "--param=ggc-min-heapsize=400000"),
+    *("-ftrack-macro-expansion=0", "-fno-weak"),
 )
 # The host supplies the runtime and the C library when it loads the batch.
 _LINK_FLAGS = ("-shared", "-nostdlib", "-s", "-lgcc")

@@ -86,7 +86,7 @@ def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
 
 
 def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
-    module, judgement = trial.case.module, trial.judgement
+    module, judgement, seen = trial.case.module, trial.judgement, batch.recipe.seen
     runs = zip(judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
     finished = [expectation for expectation, run in runs if run.status == "finished"]
     data_ops = sum(OPS[op.name].family in DATA_FAMILIES for op in module.walk())
@@ -100,6 +100,8 @@ def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
         result.known_hits[known] += 1
     elif trial.finding:
         result.failures.append(trial)
-    elif executed and (seen := batch.recipe.seen) is not None and features.difference(seen, result.features):
+    elif executed and seen is not None and not result.features.keys() >= features.difference(seen):
         result.novel.append(Member(trial.case, features))
     result.features.update(features)
+    if trial.case.way:
+        result.features[trial.case.way] += 1

@@ -7,15 +7,14 @@ from itertools import cycle
 
 from ptofuzz.choices import Choices
 from ptofuzz.coverage.corpus import novelty
-from ptofuzz.coverage.features import RULE, program_features
+from ptofuzz.coverage.features import program_features
 from ptofuzz.generate import Profile, generate
 from ptofuzz.harness import Case
 from ptofuzz.mutate import mutate
-from ptofuzz.near_misses import MUTATIONS, near_miss
+from ptofuzz.near_misses import WAYS, Breaker
 from ptoir.generations import oldest_syntax
 from ptoir.ir import Syntax
 from ptoir.types import INDEX, Arch
-from reference.rules import INVALIDATING, check
 
 _NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.55, 4.0
 _MUTANT_PERCENT = 20
@@ -49,30 +48,26 @@ def supply(recipe: Recipe) -> Iterator[Case]:
 
 
 class _NearMisses:
-    """Each valid program earns part of a near miss. Some are saved for one that can break rare rules."""
+    """Each valid program earns part of a near miss. Some are saved for one that can take rare ways."""
 
     def __init__(self, recipe: Recipe, choices: Choices) -> None:
         self._recipe, self._choices = recipe, choices
-        self._times = Counter({rule: (recipe.seen or {}).get(RULE + rule, 0) for rule in MUTATIONS})
+        self._times = Counter({way: (recipe.seen or {}).get(way, 0) for way in WAYS})
         self._earned = _SAVED_NEAR_MISSES
 
     def after(self, case: Case) -> Iterator[Case]:
         self._earned = min(self._earned + _NEAR_MISSES_EARNED, 2 * _SAVED_NEAR_MISSES)
-        is_guided = self._recipe.seen is not None
-        syntax = self._recipe.syntax or oldest_syntax(case.module)
-        while self._earned >= (1 if is_guided else 1 + _SAVED_NEAR_MISSES):
-            broken = near_miss(case.module, self._choices, syntax, self._times if is_guided else None)
-            if broken is None:
+        if self._earned < 1:
+            return
+        breaker = Breaker(case.module, self._choices, self._recipe.syntax or oldest_syntax(case.module))
+        while self._earned >= 1:
+            found = breaker.choose(self._times, only_rare=self._earned < 1 + _SAVED_NEAR_MISSES)
+            if found is None:
                 return
-            rule = next(each.rule for each in check(broken) if each.grade in INVALIDATING)
-            is_rare = 2 * self._times[rule] * len(self._times) < self._times.total()
-            if not is_rare and self._earned < 1 + _SAVED_NEAR_MISSES:
-                return
+            way, broken = found
             self._earned -= 1
-            self._times[rule] += 1
-            yield replace(case, module=broken)
-            if not is_rare:
-                return
+            self._times[way] += self._recipe.seen is not None
+            yield replace(case, module=broken, way=way)
 
 
 def _mutant(recipe: Recipe, choices: Choices) -> Case | None:

@@ -39,7 +39,7 @@ class Member:
 
 def novelty(features: Features, seen: Mapping[str, int]) -> float:
     """A feature is worth less each time it is seen. The sum is exact, so a set's order cannot tip a tie."""
-    return math.fsum(1 / (1 + seen.get(feature, 0)) for feature in features)
+    return math.fsum([1 / (1 + seen.get(feature, 0)) for feature in features])
 
 
 class Corpus:

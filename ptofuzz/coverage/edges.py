@@ -1,6 +1,7 @@
 """The edge classes of one op: the words that say how its operands depart from the plainest case."""
 
 from collections.abc import Iterator
+from functools import cache, lru_cache
 
 from ptoir.ir import Op, Value
 from ptoir.types import Tile
@@ -15,17 +16,19 @@ _REPEAT_BYTES = 256
 
 def edge_classes(op: Op, facts: Facts) -> set[str]:
     words = {f"{key}={value}" for key, value in op.attrs.items() if key not in ("value", "sizes", "callee")}
-    words.update(
-        f"with-{role}" for role in op.roles if role in ("tmp", "fp", "quant", "addr", "clip", "init")
-    )
-    operand_tiles = [value for value, role in zip(op.operands, op.roles, strict=True) if role != "tmp"]
-    operand_tiles = [value for value in operand_tiles if isinstance(value.type, Tile)]
+    words.update(_of_roles(op.roles))
+    operand_tiles = [
+        value
+        for value, role in zip(op.operands, op.roles, strict=True)
+        if type(value.type) is Tile and role != "tmp"
+    ]
     for value in operand_tiles:
-        words.update(_of_tile(value, facts))
-    if len(set(operand_tiles)) < len(operand_tiles):
-        words.add("in-place")
-    if len({value.tile.shape for value in operand_tiles}) > 1:
-        words.add("shapes-differ")
+        words.update(_of_tile_type(value.tile), _of_history(value, facts))
+    if len(operand_tiles) > 1:
+        if len(set(operand_tiles)) < len(operand_tiles):
+            words.add("in-place")
+        if len({value.tile.shape for value in operand_tiles}) > 1:
+            words.add("shapes-differ")
     if "row" in op.roles:
         words.update(_of_offsets(op, facts))
     if op.name in ("pto.tload", "pto.tstore"):
@@ -59,8 +62,17 @@ def _sort(number: int | None) -> str:
     return "run-time" if number is None else "zero" if number == 0 else "one" if number == 1 else "many"
 
 
-def _of_tile(value: Value, facts: Facts) -> Iterator[str]:
-    tile = value.tile
+@cache
+def _of_roles(roles: tuple[str, ...]) -> list[str]:
+    return [f"with-{role}" for role in roles if role in ("tmp", "fp", "quant", "addr", "clip", "init")]
+
+
+@lru_cache(maxsize=1024)
+def _of_tile_type(tile: Tile) -> list[str]:
+    return list(_departures(tile))
+
+
+def _departures(tile: Tile) -> Iterator[str]:
     if (tile.loc, tiles.layout(tile)) != ("vec", "ND"):
         yield f"{tile.loc}-{tiles.layout(tile)}"
     for axis, size, valid in zip(_AXES, tile.shape, tile.valid, strict=True):
@@ -74,14 +86,17 @@ def _of_tile(value: Value, facts: Facts) -> Iterator[str]:
         yield "long-rows"
     if tile.pad != "null":
         yield f"pad-{tile.pad}"
-    if any(use.name == "pto.set_validshape" for use in facts.uses[value]):
+
+
+def _of_history(value: Value, facts: Facts) -> Iterator[str]:
+    if "pto.set_validshape" in [use.name for use in facts.uses[value]]:
         yield "revalidated"
     maker = facts.definitions.get(value)
     if maker is None or maker.name != "pto.alloc_tile":
         yield f"via-{maker.name.partition('.')[2] if maker else 'argument'}"
     if maker and "row" in maker.roles:
         yield from _of_offsets(maker, facts)
-        if tile.shape[1] < maker["src"].tile.shape[1]:
+        if value.tile.shape[1] < maker["src"].tile.shape[1]:
             yield "narrowed"
 
 

@@ -8,7 +8,7 @@ from itertools import combinations
 from ptofuzz.coverage.edges import edge_classes, pre_quant_mode
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Module, Op
-from ptoir.types import INDEX, Arch, element_of
+from ptoir.types import INDEX, Arch, Scalar, element_of
 from reference.results import Violation
 from reference.rules.facts import Facts
 
@@ -16,6 +16,8 @@ Features = frozenset[str]
 
 OP, MODE, RULE = "op ", "mode ", "rule "
 """The prefixes of the features that are counted by name."""
+WAY = "near miss "
+"""That of the mutation that made a near miss."""
 
 _CONVERTING = ("pto.tcvt", "pto.mte_l0c_gm")
 _CONSTANT = frozenset({OP + "arith.constant"})
@@ -23,7 +25,7 @@ _CONSTANT = frozenset({OP + "arith.constant"})
 
 def program_features(module: Module, executed: Container[Op] | None = None) -> Features:
     """Of the ops that ran or, for a program that is yet to run, of all."""
-    return frozenset().union(*(found for op, found in _by_op(module) if executed is None or op in executed))
+    return frozenset().union(*{found for op, found in _by_op(module) if executed is None or op in executed})
 
 
 def rule_features(violations: Sequence[Violation]) -> Features:
@@ -50,16 +52,17 @@ def _in_context(block: Block, within: tuple[str, ...]) -> Iterator[tuple[Op, tup
 def _of_op(op: Op, within: tuple[str, ...], facts: Facts) -> Features:
     if op.name == "arith.constant":
         return _CONSTANT
-    elements = dict.fromkeys([element_of(value.type) for value in (*op.operands, *op.results)])
-    if len(elements) > 1 and not op.name.startswith("arith."):
-        elements.pop(INDEX, None)
-    types = "/".join([element.name for element in elements][:2])
+    elements = tuple(dict.fromkeys(map(element_of, [value.type for value in op.operands + op.results])))
     words = frozenset(edge_classes(op, facts)).union(within)
-    return _named(op.name, types, facts.arch, words, pre_quant_mode(op, facts))
+    return _named(op.name, elements, facts.arch, words, pre_quant_mode(op, facts))
 
 
 @lru_cache(maxsize=8192)
-def _named(name: str, types: str, arch: Arch, words: frozenset[str], mode: str | None) -> Features:
+def _named(
+    name: str, elements: tuple[Scalar, ...], arch: Arch, words: frozenset[str], mode: str | None
+) -> Features:
+    has_index = len(elements) == 1 or name.startswith("arith.")
+    types = "/".join([element.name for element in elements if has_index or element is not INDEX][:2])
     found = [OP + name, f"{name} {types} {arch}", *(f"{name} {word}" for word in words)]
     if mode:
         found += [MODE + mode, *(f"{mode} {word}" for word in words)]

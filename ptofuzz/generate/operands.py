@@ -8,12 +8,13 @@ from ptofuzz.generate.builder import Builder, DeadEndError, Live, Size, Valid
 from ptofuzz.generate.estimates import Estimate
 from ptofuzz.generate.windows import BOX_ROWS
 from ptoir.types import BF16, F16, F32, SCALARS, Scalar
-from reference.geometry.tiles import TileLayout
+from reference.geometry.tiles import BLOCK, TileLayout
 
 Accepts = Callable[[Estimate, Scalar], bool]
 
 ELEMENTS = (F32, F16, BF16, *(SCALARS[f"{sign}i{bits}"] for sign in ("", "u", "s") for bits in (32, 16, 8)))
 """Those that every vec tile can be loaded with."""
+_BLOCKS = (1, 2, 3, 8)
 
 
 def anything(_estimate: Estimate, _element: Scalar) -> bool:
@@ -32,14 +33,18 @@ def _features_of(element: Scalar) -> set[str]:
     return {f"int{element.bits}", *([] if element.kind == "signless" else [element.kind])}
 
 
-def pick_valid(b: Builder) -> Valid:
+def pick_valid(b: Builder, element: Scalar | None = None) -> Valid:
+    """With `element`, at times a row that ends beside the edge of a block or of a repeat."""
     known = [tile.valid for tile in b.tiles if tiles.is_plain(tile) and tile.valid[0].high <= 33]
     if known and not b.choices.chance(40):
         return b.choices.pick(known)
     if b.uses("whole-boxes", 70):
         return Size.of(BOX_ROWS * b.choices.between(1, 2)), Size.of(b.choices.pick((8, 16, 32)))
     rows = sizes.edge(b, 33 if b.choices.chance(20) else 9)
-    cols = sizes.edge(b, 65 if rows < 16 else 33)
+    if element and rows < 16 and b.uses("block-edges", 60):
+        cols = b.choices.pick(_BLOCKS) * BLOCK // element.size + b.choices.pick((0, 1, -1, 3))
+    else:
+        cols = sizes.edge(b, 65 if rows < 16 else 33)
     return sizes.up_to(b, rows, "runtime-valid", "rows"), sizes.up_to(b, cols, "runtime-valid", "cols")
 
 
@@ -65,7 +70,8 @@ def source(b: Builder, elements: Sequence[Scalar] = ELEMENTS, accepts: Accepts =
     ]
     if found and not b.choices.chance(5):
         return b.pick_tile(found)
-    return fill(b, tiles.new_vec(b, pick_element(b, elements), pick_valid(b)), accepts)
+    element = pick_element(b, elements)
+    return fill(b, tiles.new_vec(b, element, pick_valid(b, element)), accepts)
 
 
 def partner(

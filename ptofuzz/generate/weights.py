@@ -37,6 +37,7 @@ FEATURES: dict[str, int] = {
     # Tiles.
     "slack": 65,
     "whole-boxes": 15,
+    "block-edges": 50,
     "mixed-shapes": 35,
     "hidden-valid": 30,
     "runtime-valid": 35,

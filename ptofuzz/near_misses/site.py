@@ -6,7 +6,8 @@ from math import prod
 from typing import Any
 
 from ptofuzz.choices import Choices
-from ptoir.dialect import OPS
+from ptofuzz.near_misses.edits import along
+from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.query import uses_addresses
 from ptoir.rewrite import replace_ops
@@ -48,6 +49,13 @@ class Site:
     def retile(self, role: str, tile: Tile) -> None:
         if role not in self.op.roles or tile != self.tile(role):
             self.put(**{role: self.allocate(tile)})
+
+    def hide_a_size(self) -> None:
+        """Put a `?` for one valid size. A verifier may then give up on what it could still check."""
+        if OPS[self.op.name].family in DATA_FAMILIES and (roles := self.tile_roles()):
+            role, axis = self.pick(roles), self.pick((0, 1))
+            tile = self.tile(role)
+            self.put(**{role: self.allocate(replace(tile, valid=along(tile.valid, axis, None)), tile.valid)})
 
     def insert(self, op: Op) -> None:
         self._before.append(op)

@@ -10,20 +10,15 @@ enum mem_dsb_t : int { DSB_ALL, DSB_DDR };
 
 namespace pto::shim {
 
-void trace_set(int flag);
-void trace_wait(int flag);
-void trace_barrier(pipe_t pipe);
-
 // The hardware orders an op that has a phase in ways that no flag shows.
 void trace_phase();
 
 }  // namespace pto::shim
 
-// These can be a third of a kernel's statements, so each is one call with one constant.
-#define PTO_FLAG(FROM, TO, EVENT) pipe_t{FROM} + 8 * pipe_t{TO} + 64 * event_t{EVENT}
-#define set_flag(FROM, TO, EVENT) ::pto::shim::trace_set(PTO_FLAG(FROM, TO, EVENT))
-#define wait_flag(FROM, TO, EVENT) ::pto::shim::trace_wait(PTO_FLAG(FROM, TO, EVENT))
-#define pipe_barrier ::pto::shim::trace_barrier
+// The runtime defines these, since they can be a third of a kernel's statements.
+void set_flag(pipe_t from, pipe_t to, int event);
+void wait_flag(pipe_t from, pipe_t to, int event);
+void pipe_barrier(pipe_t pipe);
 
 inline void set_mask_norm() {}
 inline void set_vector_mask(uint64_t, uint64_t) {}

@@ -41,12 +41,11 @@ void append_op(Entry entry, const char* op, pipe_t pipe) {
     append(record);
 }
 
-void append_flag(Entry entry, const char* op, int flag) {
+void append_flag(Entry entry, const char* op, pipe_t from, pipe_t to, int event) {
     machine.op = op;
-    if (flag < 0 || flag >= 64 * event_ids) trap("there is no such event id", "%d", flag >> 6);
-    const int from = flag & 7, to = flag >> 3 & 7;
+    if (event < 0 || event >= event_ids) trap("there is no such event id", "%d", event);
     if (from == to || from == PIPE_ALL || to == PIPE_ALL) is_abandoned = true;
-    append({entry, flag, {}});
+    append({entry, from + 8 * to + 64 * event, {}});
 }
 
 struct Span {
@@ -78,9 +77,6 @@ std::vector<Span> spans_of(const Offsets& outer, const Offsets& inner) {
 void issue(const char* op, pipe_t pipe) { append_op(plain_op, op, pipe); }
 void issue_through_scalar(const char* op, bool may) { append_op(may ? op_through_scalar : plain_op, op, PIPE_V); }
 
-void trace_set(int flag) { append_flag(flag_set, "set_flag", flag); }
-void trace_wait(int flag) { append_flag(flag_wait, "wait_flag", flag); }
-void trace_barrier(pipe_t pipe) { append({barrier, pipe, {}}); }
 void trace_phase() { is_abandoned = true; }
 
 void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size, const Offsets& rows,
@@ -106,3 +102,15 @@ std::string_view finished_trace() {
 }
 
 }  // namespace pto::shim
+
+void set_flag(pipe_t from, pipe_t to, int event) {
+    pto::shim::append_flag(pto::shim::flag_set, "set_flag", from, to, event);
+}
+
+void wait_flag(pipe_t from, pipe_t to, int event) {
+    pto::shim::append_flag(pto::shim::flag_wait, "wait_flag", from, to, event);
+}
+
+void pipe_barrier(pipe_t pipe) {
+    pto::shim::append({pto::shim::barrier, pipe, {}});
+}

@@ -172,7 +172,7 @@ def texpands(b: Builder) -> None:
     element = operands.pick_element(b, elements)
     span = operands.pick_range(b, element)
     scalar = scalars.within(b, element, span)
-    dst = operands.destination(b, element, operands.pick_valid(b), span)
+    dst = operands.destination(b, element, operands.pick_valid(b, element), span)
     b.emit("pto.texpands", scalar=scalar, dst=tiles.write(b, dst, span))
 
 

@@ -12,8 +12,8 @@ from reference.inputs import Edges
 
 
 def tload(b: Builder) -> None:
-    element, valid = operands.pick_element(b, operands.ELEMENTS), operands.pick_valid(b)
-    span = operands.pick_range(b, element)
+    element = operands.pick_element(b, operands.ELEMENTS)
+    valid, span = operands.pick_valid(b, element), operands.pick_range(b, element)
     transfers.load(b, operands.destination(b, element, valid, span), data.uniform(span))
 
 
@@ -29,7 +29,9 @@ def copy(b: Builder) -> None:
         valid = Size.of(rows), Size.of(cols)
         tile = tiles.allocate(b, tiles.typed(b, "vec", element, "NZ", (rows, cols), valid), valid)
     else:
-        tile = tiles.new_vec(b, element, operands.pick_valid(b), "DN" if b.uses("column-major", 80) else "ND")
+        tile = tiles.new_vec(
+            b, element, operands.pick_valid(b, element), "DN" if b.uses("column-major", 80) else "ND"
+        )
     transfers.load(b, tile, data.Data(whole_range(element), Edges()))
 
 
@@ -102,7 +104,7 @@ def textract(b: Builder) -> None:
 
 def tinsert(b: Builder) -> None:
     element = operands.pick_element(b, (F32, F16, BF16, I32, I8))
-    whole = operands.fill(b, tiles.new_vec(b, element, operands.pick_valid(b)))
+    whole = operands.fill(b, tiles.new_vec(b, element, operands.pick_valid(b, element)))
     part, (row, col) = _piece(b, whole)
     src = tiles.read(b, operands.fill(b, part))
     dst = tiles.write(b, whole, whole.estimate.join(part.estimate))
