@@ -11,6 +11,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
+from benchmarks.coordinator import print_coordinator_cost
 from compiler.ptoas import Ptoas
 from ptofuzz.campaign.coordinator import Campaign, Settings
 from ptofuzz.campaign.summary import summarize
@@ -96,6 +97,7 @@ def main() -> None:
         print(f"against one ptoas call and one pto-isa build ({theirs:.2f} s): {theirs / cost:.0f} times")
     else:
         print("against upstream's way: not measured; give --ptoas and --pto-isa")
+    print_coordinator_cost(options.seed)
 
 
 if __name__ == "__main__":

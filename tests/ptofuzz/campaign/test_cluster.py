@@ -1,0 +1,46 @@
+import socket
+
+import pytest
+
+from benchmarks.loopback import Loopback
+from compiler.results import ToolError
+from ptofuzz.campaign import cluster
+from ptofuzz.errors import UsageError
+
+
+def test_two_dask_workers_find_a_fault_though_one_is_killed_at_work(night, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
+    monkeypatch.setattr(cluster, "FIRST_WORKER_SECONDS", 600)
+    monkeypatch.setattr("ptofuzz.campaign.planner.UNTIMED_BATCH", 6)
+    with Loopback(tmp_path) as dask, distributed.Client(dask.start(2).address, set_as_default=False) as spy:
+        spy.wait_for_workers(2)
+        victim = dask.workers[0]
+
+        def kill_one_at_work(campaign):
+            if victim.poll() is None and all(spy.processing().values()):
+                victim.kill()
+
+        summary = night("subset-may-grow", programs=24, scheduler=dask.address, watch=kill_one_at_work)
+        assert [each.poll() for each in dask.workers] == [-9, None]
+    (found,) = summary["findings"]
+    assert (found["kind"], found["reduced"], found["flaky"]) == ("verifier-escape", True, False)
+    assert (summary["programs"], summary["internal_errors"]) == (24, 0) and summary["valid"]
+    assert (tmp_path / found["path"] / "repro.pto").exists()
+
+
+def test_a_dead_address_is_an_error(night, monkeypatch):
+    pytest.importorskip("distributed", reason="needs the extra `dask`")
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(ToolError, match=f"no Dask scheduler answers at '{address}'"):
+            night(scheduler=address)
+
+
+def test_a_missing_extra_and_an_empty_address_are_named(monkeypatch):
+    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    with pytest.raises(UsageError, match=r"ptofuzz\[dask\]"):
+        cluster.Cluster("tcp://127.0.0.1:8786")
+    with pytest.raises(UsageError, match="--scheduler is empty"):
+        cluster.Cluster(" ")
