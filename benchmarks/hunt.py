@@ -32,14 +32,12 @@ class _Enough(Exception):
     pass
 
 
-def hunt(fault: str, seed: int, *, is_guided: bool, linger: float | None) -> Catch:
+def hunt(fault: str, seed: int, limit: float, *, is_guided: bool, linger: float | None = None) -> Catch:
     """Stops at the first failure or, with `linger`, that long after the first reproducer is stored."""
     with tempfile.TemporaryDirectory(prefix="ptofuzz-hunt-") as folder:
         crashes, state = Path(folder, "crashes"), Path(folder, "state")
         target, jobs = Target(faults=(fault,)), available_cores()
-        campaign = Campaign(
-            Settings(target, ARCHS, seed, jobs, crashes, state, LIMIT_SECONDS, is_guided=is_guided)
-        )
+        campaign = Campaign(Settings(target, ARCHS, seed, jobs, crashes, state, limit, is_guided=is_guided))
         first_failure = first_report = math.inf
 
         def watch() -> None:
@@ -77,6 +75,7 @@ def main() -> int:
     flags.add_argument("faults", nargs="*", default=list(PLANTED_FAULTS))
     flags.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     flags.add_argument("--linger", type=float, default=10, help="seconds to go on, to count signatures")
+    flags.add_argument("--unguided-limit", type=float, default=15, help="seconds, after which it is a miss")
     flags.add_argument("--guided-only", action="store_true")
     options = flags.parse_args()
     check_runtime(Target())  # Builds the runtime once, outside every timing.
@@ -88,17 +87,17 @@ def main() -> int:
     reports: list[Catch] = []
     for fault in options.faults:
         first, *rest = options.seeds
-        report = hunt(fault, first, is_guided=True, linger=options.linger)
-        steered = [report, *(hunt(fault, seed, is_guided=True, linger=None) for seed in rest)]
+        report = hunt(fault, first, LIMIT_SECONDS, is_guided=True, linger=options.linger)
+        steered = [report, *(hunt(fault, seed, LIMIT_SECONDS, is_guided=True) for seed in rest)]
         blind_seeds = () if options.guided_only else options.seeds
-        blind = [hunt(fault, seed, is_guided=False, linger=None) for seed in blind_seeds]
+        blind = [hunt(fault, seed, options.unguided_limit, is_guided=False) for seed in blind_seeds]
         quality = f"{len(report.ops)}  {report.ops}  {[round(each, 1) for each in report.reduce_seconds]}"
         print(f"{fault:36} {_times(steered):{width}}| {_times(blind):{width}}| {quality}", flush=True)
         guided, unguided, reports = guided + steered, unguided + blind, [*reports, report]
 
-    print(_summary("guided", guided))
+    print(_summary(f"guided, within {LIMIT_SECONDS:g} s", guided))
     if unguided:
-        print(_summary("unguided", unguided))
+        print(_summary(f"unguided, within {options.unguided_limit:g} s", unguided))
     if reported := [report for report in reports if report.ops]:
         print(
             f"reproducers: median {median(ops for each in reported for ops in each.ops):g} pto ops, "

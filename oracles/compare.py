@@ -16,6 +16,8 @@ from reference.results import Expectation, ExpectedRange, Knowledge
 
 def first_mismatch(names: Sequence[str], expectation: Expectation, run: Run) -> Mismatch | None:
     for index, expected in expectation.buffers.items():
+        if not expected.ranges and run.buffers[index] is expectation.launch.args[index]:
+            continue  # Neither side wrote to it.
         for known, data in stretches(expectation, run, index):
             if mismatch := _compare(names[index], expected.element, known, data):
                 return mismatch

@@ -54,7 +54,7 @@ def result_of(reply: bytes) -> Any:
 def tune_collector() -> None:
     """Programs are many small objects without cycles, which the default settings scan again and again."""
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(200_000, 10, 10)
 
 
 class Workers:

@@ -33,9 +33,9 @@ def fingerprint(module: Module) -> int:
         return defined(block.args), *[of_op(op) for op in block.ops]
 
     def of_op(op: Op) -> object:
-        operands = tuple([numbers[value] for value in op.operands])
-        regions = [of_block(region) for region in op.regions]
-        return op.name, op.roles, operands, repr(op.attrs), defined(op.results), *regions
+        operands = tuple(map(numbers.__getitem__, op.operands))
+        regions = tuple(map(of_block, op.regions))
+        return op.name, op.roles, operands, repr(op.attrs), op.results and defined(op.results), regions
 
     def defined(values: tuple[Value, ...]) -> object:
         for value in values:

@@ -16,9 +16,6 @@ _DIRECTIVE = re.compile(r"#[ \t]*(\w*)")
 # What could outlast its file or mean something else inside a namespace.
 _REACHES_OUT = ("/*", '"', "'", "\\", "_Pragma", "asm", "constructor", _UNIT, " ::", "(::")
 _BRACES = re.compile(r"[{}]")
-_PLAIN_PARAMETER = re.compile(
-    r" ?(?:__gm__ (?P<pointer>(?:u?int\d+_t|float|half|bfloat16_t)\*)|u?int\d+_t) \w+"
-)
 _C_LINKAGE = re.compile(r'\bextern\s*"C"')
 
 
@@ -48,7 +45,7 @@ def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> str:
     parts.append("switch (pto_kernel) {")
     for number, (index, kernel, arity) in enumerate(kernels_of(units)):
         scope = f"{_UNIT}{index}" if in_namespaces else ""
-        arguments = ", ".join(_arguments(kernel, units[index].cpp, arity))
+        arguments = ", ".join(f"pto_args[{position}]" for position in range(arity))
         parts.append(f'#line 1 "{_UNIT}{index}"')
         parts.append(f"case {number}: {scope}::{_symbol(kernel, units[index].cpp)}({arguments}); break;")
     return "\n".join([*parts, "}}\n"])
@@ -59,18 +56,6 @@ def kernels_of(units: Sequence[Unit]) -> Iterator[tuple[int, str, int]]:
     for index, unit in enumerate(units):
         for kernel, arity in dict.fromkeys((launch.kernel, len(launch.args)) for launch in unit.launches):
             yield index, kernel, arity
-
-
-def _arguments(kernel: str, cpp: str, arity: int) -> Iterator[str]:
-    """An argument can convert itself to any type. A plain parameter spares g++ that call."""
-    head = re.search(rf"^[\w \"]*\bvoid {re.escape(kernel)}\(([\w *,]*)\) {{$", cpp, re.M)
-    parameters = dict(enumerate(head[1].split(","))) if head else {}
-    for position in range(arity):
-        plain = _PLAIN_PARAMETER.fullmatch(parameters.get(position, ""))
-        if plain and plain["pointer"]:
-            yield f"({plain['pointer']})pto_args[{position}].pointer"
-        else:
-            yield f"pto_args[{position}]{'.integer' if plain else ''}"
 
 
 def _is_balanced(opens: Sequence[bool]) -> bool:

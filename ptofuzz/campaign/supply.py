@@ -16,11 +16,11 @@ from ptoir.generations import oldest_syntax
 from ptoir.ir import Syntax
 from ptoir.types import INDEX, Arch
 
-_NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.55, 4.0
+_NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
 _MUTANT_PERCENT = 20
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
-_RIVAL_PERCENT = 60
+_RIVAL_PERCENT = 40
 _FIXED_COST_IN_OPS = 10
 
 

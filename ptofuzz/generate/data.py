@@ -8,7 +8,6 @@ from reference.inputs import Integers, Style, Uniform
 from reference.numerics.formats import Array
 
 RUNS = 3
-FEWEST_RUNS = 2
 
 
 class Data(NamedTuple):

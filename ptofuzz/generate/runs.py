@@ -1,10 +1,9 @@
 """The runs that a program suggests. Between them they take every loop and branch each way."""
 
-import numpy as np
-
 from ptofuzz.generate.builder import Builder, Switch
-from ptofuzz.generate.data import FEWEST_RUNS, RUNS
+from ptofuzz.generate.data import RUNS
 from ptoir.ir import Value
+from ptoir.types import Scalar
 from reference.inputs import Suggestion
 
 _MIXED_RUNS = 5
@@ -14,23 +13,15 @@ _Mix = dict[Value, int]
 
 
 def suggestions(b: Builder) -> tuple[Suggestion, ...]:
-    """A run with the arguments of another only draws new data, and two draws are enough."""
+    """The first and the last run take each size to both ends. Only switches and arithmetic get the third."""
     given = {value: runs for value, runs in b.arguments.items() if runs is not None}
-    varied = [runs for runs in given.values() if any(each is not runs[0] for each in runs)]
-    distinct = {tuple([_key(runs[run]) for runs in varied]): run for run in range(RUNS)}
-    kept = sorted(distinct.values()) if len(distinct) >= FEWEST_RUNS else range(FEWEST_RUNS)
+    computes = b.uses("arithmetic") and any(isinstance(value.type, Scalar) for value in given)
+    kept = range(RUNS) if b.switches or computes else (0, RUNS - 1)
     found = [{value.name: runs[run] for value, runs in given.items()} for run in kept]
     for number, mix in enumerate(_extra_mixes(b)):
         taken = {argument: run for value, run in mix.items() for argument in b.switches[value].arguments}
         found.append({value.name: runs[taken.get(value, number % RUNS)] for value, runs in given.items()})
     return tuple(found)
-
-
-def _key(given: object) -> object:
-    """Equal only for arguments that are the same, which the two zeros of a float are not."""
-    if isinstance(given, np.ndarray):
-        return given.tobytes()
-    return given.hex() if isinstance(given, float) else given
 
 
 def _extra_mixes(b: Builder) -> list[_Mix]:

@@ -39,7 +39,8 @@ def varying(b: Builder, low: int, high: int, hint: str, step: int = 1) -> Size:
             return Size(low, high, b.arith("minsi", b.arith("addi", moved, low), high, hint))
         return Size(low, high, b.arith("maxsi", b.arith("subi", b.constant(high), moved), low, hint))
     middle = [low + step * b.choices.between(0, (high - low) // step) for _ in range(RUNS - 2)]
-    return Size(low, high, at_run_time(b, b.choices.shuffled([high, *middle, low]), hint))
+    first, last = b.choices.shuffled([high, low])
+    return Size(low, high, at_run_time(b, [first, *middle, last], hint))
 
 
 def up_to(b: Builder, limit: int, feature: str, hint: str, percent: int = 40) -> Size:
