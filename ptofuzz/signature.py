@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from oracles.finding import NEGATIVE_BOUND, Finding, Kind
 from ptofuzz.expressions import EXPRESSION, is_wrong_expression
 from ptofuzz.race_traits import could_cause, race_traits
-from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits
+from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits, rounds_to_integral
 from ptoir.dialect import OPS
 from ptoir.ir import Module
 from reference.rules import check
@@ -43,6 +43,7 @@ _CONVERTERS = frozenset({"pto.tcvt", "pre_quant"})
 _LAST_DIGIT = "last digit"
 _SIMULATOR = "simulator"
 """The first trait of a bug in pto-isa's simulator. A compiler may get the very same program wrong."""
+_TO_INTEGRAL = "to integral"
 _CODE = re.compile(r"0x[0-9a-fA-F]+|^-?\d+$")
 """The bits of a float, or an integer, as a mismatch spells them."""
 
@@ -94,6 +95,8 @@ class Signature:
         present = {*ops, *map(_family, ops), *feature_traits(module)}
         if _is_rounding(finding):
             present.add(_LAST_DIGIT)
+        if rounds_to_integral(module):
+            present.add(_TO_INTEGRAL)
         return all(present & {trait, *_STANDS_FOR.get(trait, ())} for trait in self.traits)
 
     def is_twin(self, other: "Signature") -> bool:
@@ -116,7 +119,11 @@ class Signature:
 def sign(finding: Finding, module: Module) -> Signature:
     """Sharp on a reduced program. On another, it lists every trait that might matter."""
     signature = _sign(finding, module)
-    return replace(signature, traits=(_SIMULATOR, *signature.traits)) if finding.is_in_pto_isa else signature
+    if not finding.is_in_pto_isa:
+        return signature
+    if rounds_to_integral(module) and op_traits(module).keys() - PLUMBING == {"pto.tcvt"}:
+        return replace(signature, traits=(_SIMULATOR, "pto.tcvt", _TO_INTEGRAL))
+    return replace(signature, traits=(_SIMULATOR, *signature.traits))
 
 
 def _sign(finding: Finding, module: Module) -> Signature:

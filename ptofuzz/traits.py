@@ -74,6 +74,12 @@ def converts_from_acc(op: Op) -> bool:
     return written.element != source.element or "fp" in op.roles or "quant" in op.roles
 
 
+def rounds_to_integral(module: Module) -> bool:
+    """A `tcvt` within one type looks like the plainest conversion, but is another operation."""
+    casts = (op for op in module.walk() if op.name == "pto.tcvt")
+    return any(op["src"].tile.element == op["dst"].tile.element for op in casts)
+
+
 def element_class(element: Scalar) -> str:
     if element.is_float:
         return {16: "16-bit float", 8: "8-bit float"}.get(element.bits, element.name)

@@ -12,7 +12,7 @@ from ptofuzz.own_races import own_races
 from ptofuzz.reduce.inputs import carried
 from ptofuzz.reduce.moves import numbered
 from ptofuzz.reduce.size import size_of
-from ptofuzz.traits import feature_traits
+from ptofuzz.traits import feature_traits, rounds_to_integral
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from reference.rules import check
@@ -53,6 +53,8 @@ class Problem:
         is_escape = self._finding.kind == "verifier-escape"
         if not rules <= self._rules or (is_escape and self._finding.key not in rules):
             return False
+        if self.harness.target.pto_isa and rounds_to_integral(module) > rounds_to_integral(self.case.module):
+            return False  # The simulator's other bugs of conversion would all end in its bug there.
         is_plainer = feature_traits(module).keys() <= self._features and size_of(module) < self.size
         return is_plainer and self.is_readable(module)
 

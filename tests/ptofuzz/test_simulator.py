@@ -1,14 +1,17 @@
 """--pto-isa and blame, on a checkout of our own making: the shim under another name, with defects."""
 
 import json
+import math
 from dataclasses import replace
 from os.path import relpath
+from pathlib import Path
 
 import pytest
 
 from compiler.builtin import BuiltinCompiler
 from compiler.results import ToolError
 from compiler.runner.toolchain import SHIM, find_toolchain
+from oracles.finding import Finding
 from ptofuzz.blame import with_blame
 from ptofuzz.campaign.reducing import hasty_dossiers
 from ptofuzz.errors import UsageError
@@ -16,11 +19,14 @@ from ptofuzz.findings.replay import replay
 from ptofuzz.harness import Case, Harness
 from ptofuzz.preflight import check_runtime
 from ptofuzz.probe import simple_kernel
+from ptofuzz.reduce.problem import Problem
 from ptofuzz.signature import sign
 from ptofuzz.target import Target, split_command
+from ptoir.parser import parse
 from ptoir.printer import print_module
 from tests.labelled import CASES
 
+CRASHES = Path(__file__).parents[2] / "crashes"
 DEFECTIVE = f"""
 #pragma once
 #include <cassert>
@@ -85,6 +91,16 @@ def test_its_bug_and_a_compilers_do_not_pass_for_each_other(checkout):
         for known in (its, compilers)
     ]
     assert explained == [[True, False, True], [False, True, True]]
+
+
+def test_on_the_simulator_a_narrowing_is_not_reduced_to_a_rounding_within_one_type(checkout):
+    text = (CRASHES / "divergence-simulator-tcvt-last-digit-bd8242de/repro.pto").read_text()
+    narrowing, within = (parse(text.replace("ODD", "CEIL").replace("f16", each)) for each in ("f16", "f32"))
+    for pto_isa in (None, checkout):
+        harness = Harness(Target(pto_isa=pto_isa))
+        (trial,) = harness.run([Case(narrowing)], build=False)
+        problem = Problem(harness, replace(trial, finding=Finding("divergence", "", "", "")), math.inf)
+        assert problem.is_worth_trying(within) == (pto_isa is None)
 
 
 def test_a_failure_that_is_stored_in_haste_is_blamed_too(checkout):
@@ -160,7 +176,11 @@ def test_upstream_picks_the_scale_of_an_fp_store_by_row(request, cli, simulator,
     assert (found["kind"], found["blame"]) == ("divergence", "simulator")
 
 
-def test_a_lost_stride_is_blamed_on_ptoas_on_upstreams_simulator_too(cli, simulator, ptoas):
-    options = ("--json", "--pto-isa", simulator[0], "--cxx", simulator[1], "--ptoas", ptoas)
+@pytest.mark.parametrize("runtime", ["shim", "simulator"])
+def test_a_lost_stride_is_blamed_on_ptoas_on_either_runtime(request, cli, ptoas, runtime):
+    options = ["--json", "--ptoas", ptoas]
+    if runtime == "simulator":
+        checkout, cxx = request.getfixturevalue("simulator")
+        options += ["--pto-isa", checkout, "--cxx", cxx]
     (found,) = json.loads(cli("check", CASES["subset-column-stride"].path, *options).stdout)["findings"]
     assert (found["kind"], found["blame"]) == ("divergence", "compiler")

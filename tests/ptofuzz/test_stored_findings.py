@@ -1,5 +1,6 @@
 """The findings that the repository keeps."""
 
+import json
 import re
 from pathlib import Path
 
@@ -26,3 +27,11 @@ def test_a_stored_finding_opens_and_is_what_the_index_says(name, kind, blame, co
     assert (record.kind, record.blame, record.compiler, record.arch) == (kind, blame, compiler, module.arch)
     given = {key.partition("@")[0] for key in load_arrays(folder / INPUTS)}  # A huge buffer comes in pieces.
     assert given <= {arg.name for each in module.kernels for arg in each.args}
+
+
+def test_without_its_target_each_is_skipped_and_none_is_fixed(cli):
+    done = cli("replay", CRASHES, "--json", "--state", "state")
+    replays = {Path(each["path"]).name: each for each in map(json.loads, done.stdout.splitlines())}
+    for name, _, blame, _ in INDEXED:
+        assert replays[name]["status"] == "skipped" and replays[name]["state"] != "fixed"
+        assert replays[name]["detail"].endswith("pass --pto-isa" if blame == "simulator" else "pass --ptoas")

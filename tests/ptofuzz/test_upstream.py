@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import ptofuzz
+from ptofuzz.findings.store import finding_folders, read_record
 from tests.labelled import CASES
 
 CRASHES = Path(__file__).parents[2] / "crashes"
@@ -34,8 +35,17 @@ def test_a_model_kernel_matches_the_reference(request, ptoas_source, external, a
     assert result.compared_share >= 0.9
 
 
-def test_every_stored_finding_still_fails(ptoas, cli):
-    done = cli("replay", CRASHES, "--ptoas", ptoas, "--json")
-    statuses = {Path(each["path"]).name: each["status"] for each in map(json.loads, done.stdout.splitlines())}
-    assert statuses == {record.parent.name: "fails" for record in CRASHES.glob("*/finding.json")}
+@pytest.mark.parametrize("given", ["ptoas", "simulator", "ptoas simulator"])
+def test_a_stored_finding_fails_on_its_own_target_and_is_skipped_without_it(request, cli, given):
+    options, expected = [], {"shim": "skipped", "simulator": "skipped"}
+    if "ptoas" in given:
+        options += ["--ptoas", request.getfixturevalue("ptoas")]
+        expected["shim"] = "fails"
+    if "simulator" in given:
+        checkout, cxx = request.getfixturevalue("simulator")
+        options += ["--pto-isa", checkout, "--cxx", cxx]
+        expected["simulator"] = "fails"
+    done = cli("replay", CRASHES, "--json", *options)
+    statuses = {Path(each["path"]): each["status"] for each in map(json.loads, done.stdout.splitlines())}
+    assert statuses == {each: expected[read_record(each).runtime] for each in finding_folders(CRASHES)}
     assert done.returncode == 1
