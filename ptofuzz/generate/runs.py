@@ -1,9 +1,10 @@
 """The runs that a program suggests. Between them they take every loop and branch each way."""
 
+from collections.abc import Sequence
+
 from ptofuzz.generate.builder import Builder, Switch
 from ptofuzz.generate.data import RUNS
 from ptoir.ir import Value
-from ptoir.types import Scalar
 from reference.inputs import Suggestion
 
 _MIXED_RUNS = 5
@@ -13,15 +14,18 @@ _Mix = dict[Value, int]
 
 
 def suggestions(b: Builder) -> tuple[Suggestion, ...]:
-    """The first and the last run take each size to both ends. Only switches and arithmetic get the third."""
     given = {value: runs for value, runs in b.arguments.items() if runs is not None}
-    computes = b.uses("arithmetic") and any(isinstance(value.type, Scalar) for value in given)
-    kept = range(RUNS) if b.switches or computes else (0, RUNS - 1)
+    kept = _kept(b) if any(each is not runs[0] for runs in given.values() for each in runs) else (0,)
     found = [{value.name: runs[run] for value, runs in given.items()} for run in kept]
     for number, mix in enumerate(_extra_mixes(b)):
         taken = {argument: run for value, run in mix.items() for argument in b.switches[value].arguments}
         found.append({value.name: runs[taken.get(value, number % RUNS)] for value, runs in given.items()})
     return tuple(found)
+
+
+def _kept(b: Builder) -> Sequence[int]:
+    """The first and the last run take each size to both ends. Only switches and arithmetic need the third."""
+    return range(RUNS) if b.switches or b.uses("arithmetic") else (0, RUNS - 1)
 
 
 def _extra_mixes(b: Builder) -> list[_Mix]:

@@ -65,11 +65,11 @@ def test_every_suggestion_is_a_defined_run():
         assert len(judgement.expectations) == len(sample.suggestions)
 
 
-def test_a_program_without_scalars_has_two_runs():
-    assert min(len(sample.suggestions) for sample in samples()) == 2
+def test_a_program_without_scalars_has_one_run():
+    assert {len(sample.suggestions) for sample in samples()} >= {1, 2, 3}
     for sample in samples():
         if not any(isinstance(given, int | float | np.ndarray) for given in sample.suggestions[0].values()):
-            assert len(sample.suggestions) == 2
+            assert len(sample.suggestions) == 1
 
 
 def test_nearly_every_op_is_run_by_some_suggestion():

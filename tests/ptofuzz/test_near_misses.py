@@ -6,7 +6,7 @@ import pytest
 from ptofuzz.choices import Choices
 from ptofuzz.generate import generate
 from ptofuzz.generate.profile import Profile
-from ptofuzz.near_misses import MUTATIONS, break_rule, near_miss
+from ptofuzz.near_misses import MUTATIONS, WAYS, Breaker, break_rule, near_miss
 from ptoir.generations import unreadable_part
 from ptoir.parser import parse
 from ptoir.printer import print_module
@@ -52,3 +52,20 @@ def test_the_simplest_choices_give_a_near_miss():
 
 def test_an_empty_kernel_has_none():
     assert near_miss(parse("func.func @empty() { return }"), Choices.seeded(0)) is None
+
+
+def test_a_way_that_has_fallen_behind_is_rare():
+    breaker, times = Breaker(generated(3), Choices.seeded(0), "august"), Counter()
+    assert breaker.choose(times, only_rare=True) is None
+    way, _ = breaker.choose(times)
+    times.update({each: 100 for each in WAYS if each != way})
+    assert breaker.choose(times, only_rare=True)[0] == way
+
+
+def test_a_rule_is_also_broken_beside_a_run_time_size():
+    def loaded_sizes(module):
+        return [size for op in module.walk() if op.name == "pto.tload" for size in op["dst"].tile.valid]
+
+    module = next(each for each in map(generated, range(99)) if all(loaded_sizes(each) or [None]))
+    mutants = filter(None, (break_rule(module, "load-window", Choices.seeded(seed)) for seed in range(40)))
+    assert any(None in loaded_sizes(mutant) for mutant in mutants)
