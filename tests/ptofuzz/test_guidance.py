@@ -36,13 +36,14 @@ def test_only_ops_that_ran_count():
     assert "op pto.texp" in program_features(module) - program_features(module, others)
 
 
-def test_guidance_favours_what_is_unseen():
+def test_guidance_favours_what_is_unseen(monkeypatch):
+    monkeypatch.setattr("ptofuzz.campaign.supply._RIVAL_PERCENT", 100)  # Or chance would drown the gain.
     everything = Counter(
         each for case in islice(supply(PLAIN), 300) for each in program_features(case.module)
     )
     all_but_cube = {feature: 1000 for feature in everything if "-NZ" not in feature}
     guided = programs_with("op pto.tmatmul", replace(PLAIN, seen=all_but_cube))
-    assert guided > 1.15 * programs_with("op pto.tmatmul", PLAIN)
+    assert guided > 1.25 * programs_with("op pto.tmatmul", PLAIN)
 
 
 def test_a_known_bugs_ops_are_mostly_but_not_always_left_out():
