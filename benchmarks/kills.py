@@ -16,10 +16,11 @@ from pathlib import Path
 
 import psutil  # type: ignore[import-untyped]
 
+from ptofuzz.errors import UsageError
 from ptofuzz.findings.reading import read_findings
 from ptofuzz.state import State
 from ptofuzz.state.catalog import Stored
-from ptofuzz.target import PLANTED_FAULTS
+from ptofuzz.target import PLANTED_FAULTS, Target
 from ptoir.parser import parse
 
 _FIRST_FAULTS = ("operands-unchecked", "subset-may-grow", "tstore-window-unchecked")
@@ -94,17 +95,17 @@ class Audit:
 
 
 def kill_and_resume(folder: Path, kills: int, faults: Sequence[str], *, seed: int, jobs: int) -> Audit:
-    """Each run has one more of the faults than the last, so that there is always something to store."""
+    """Each run has two more of the faults than the last, so that there is always something to store."""
     chance, audit = random.Random(seed), Audit(folder)
     longest, planted = 0.0, []
     for number in range(kills):
-        planted = [f"--inject={name}" for name in (*_FIRST_FAULTS, *faults[:number])]
+        planted = [f"--inject={name}" for name in (*_FIRST_FAULTS, *faults[: 2 * number])]
         began = time.monotonic()
         with started(folder, "run", "--time=1h", f"--seed={seed}", f"--jobs={jobs}", *planted) as run:
             assert run.stderr is not None
             if not longest:  # The first finding shows how fast this machine is.
                 next(line for line in run.stderr if line.startswith("found "))
-                longest = 2 * (time.monotonic() - began)
+                longest = 3 * (time.monotonic() - began)
             with suppress(subprocess.TimeoutExpired):
                 said = run.communicate(timeout=chance.uniform(0, longest))[1]
                 audit.faults.append(f"a run ended by itself, with {run.returncode}: {said}")
@@ -125,7 +126,11 @@ def main() -> None:
     flags.add_argument("--seed", type=int, default=1)
     flags.add_argument("--jobs", type=int, default=2)
     options = flags.parse_args()
-    faults = [name for name in PLANTED_FAULTS if name not in _FIRST_FAULTS]
+    faults: list[str] = []
+    for name in [each for each in PLANTED_FAULTS if each not in _FIRST_FAULTS]:
+        with suppress(UsageError):  # Some exclude each other.
+            Target(faults=(*_FIRST_FAULTS, *faults, name))
+            faults.append(name)
     with tempfile.TemporaryDirectory(prefix="ptofuzz-kills-") as folder:
         audit = kill_and_resume(Path(folder), options.kills, faults, seed=options.seed, jobs=options.jobs)
     print("\n".join(audit.faults) or "all are whole, none is lost or doubled, and nothing is left over")

@@ -26,7 +26,12 @@ class BuiltinCompiler:
         for name in faults:
             if name not in FAULTS:
                 raise ValueError(f"no fault is named {name!r}; the compiler has {', '.join(FAULTS)}")
-            self._pipeline = FAULTS[name].plant(self._pipeline)
+            try:
+                self._pipeline = FAULTS[name].plant(self._pipeline)
+            except KeyError as part:
+                raise ValueError(
+                    f"{name} changes {part}, which another fault has removed: drop one"
+                ) from None
 
     def compile(
         self,

@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS
 from compiler.ptoas import flag_value
 from compiler.runner import SHIM_FAULTS
@@ -28,6 +29,10 @@ class Target:
         for name in self.faults:
             if name not in PLANTED_FAULTS:
                 raise UsageError(f"there is no planted fault '{name}'; `ptofuzz faults` lists them")
+        try:
+            BuiltinCompiler(self.compiler_faults)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
         if self.ptoas and self.compiler_faults:
             raise UsageError(f"{self.compiler_faults[0]} is a fault of the builtin compiler: drop --ptoas")
         if self.pto_isa and self.shim_faults:

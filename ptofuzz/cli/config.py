@@ -4,6 +4,7 @@ import difflib
 import functools
 import inspect
 import os
+import re
 import tomllib
 from collections.abc import Callable, Iterable
 from enum import Enum
@@ -48,12 +49,15 @@ def _apply(context: Context, given: Path | None) -> None:
         return
     group: Any = context.find_root().command
     try:
-        values = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
-        context.default_map = _defaults(values, group.commands, context.info_name or "")
+        text = path.read_bytes().decode("utf-8-sig")
+        context.default_map = _defaults(tomllib.loads(text), group.commands, context.info_name or "")
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text: save it as that") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+        # Escaped, since the cause may be a character that an editor does not show.
+        lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"\(at line (\d+)", str(error))]
+        shown = "".join(f": {line!a:.100}" for line in lines[-1:])
+        raise UsageError(f"{path} is not valid TOML: {error}{shown}") from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
 

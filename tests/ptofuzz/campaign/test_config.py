@@ -59,6 +59,7 @@ def test_a_command_without_options_does_not_mind_the_file(invoke):
         ('jobs = "2"', "'jobs' takes a whole number"),
         ('arch = "a4"', "'arch' takes 'a3' or 'a5'"),
         ("time = 8h", "not valid TOML.*line 1"),
+        ("\njobs =\u00a02", r"line 2.*'jobs =\\xa02'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -77,3 +78,8 @@ def test_findings_are_listed_ignored_and_heeded_again(invoke):
     assert listed() == ["known", "known"]
     with pytest.raises(UsageError, match="fits several"):
         invoke(CLEAN, "ignore", "e")
+
+
+def test_faults_that_exclude_each_other_are_named(invoke):
+    with pytest.raises(UsageError, match="operands-need-same-shape changes 'operand-valid'"):
+        invoke('inject = ["operands-unchecked", "operands-need-same-shape"]', "run")

@@ -2,17 +2,20 @@ import errno
 import json
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import replace
 from itertools import count, takewhile
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from benchmarks.kills import Audit, kill_and_resume, started, strays
+from compiler.results import ToolError
 from ptofuzz.campaign import clock, planner
 from ptofuzz.checking import read_case
 from ptofuzz.findings.triage import dossier_of
@@ -129,6 +132,16 @@ def test_a_full_disk_ends_a_run_with_a_message_and_harms_no_finding(tmp_path):
     assert done.returncode == 2 and done.stderr.endswith("error: disk/crashes: No space left on device\n")
     audit = Audit(tmp_path)
     assert (len(audit.after_a_resume()), audit.faults) == (2, [])
+
+
+def test_what_fails_while_the_scratch_disk_is_full_is_no_finding(night, tmp_path, monkeypatch):
+    coordinator = os.getpid()
+    monkeypatch.setattr(
+        shutil, "disk_usage", lambda path: SimpleNamespace(free=1 << 30 if os.getpid() == coordinator else 0)
+    )
+    with pytest.raises(ToolError, match="No space left on the disk of the scratch files"):
+        night("subset-may-grow")
+    assert list((tmp_path / "crashes").iterdir()) == []
 
 
 def never_answer(harness, batch):
