@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, assume, find, given, settings
+from hypothesis import HealthCheck, Phase, assume, example, find, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 from hypothesis.vendor.pretty import pretty
@@ -14,12 +14,13 @@ from compiler.emit.tiles import bind
 from compiler.pipeline import PASSES
 from ptofuzz.strategies import mutants, near_misses, programs
 from ptoir.generations import unreadable_part
-from ptoir.parser import parse
+from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
 from ptoir.query import places_own_flags, uses_addresses
 from reference import rules
 from reference.judge import expect, judge
 from reference.results import Knowledge
+from tests.labelled import CASES
 
 # Tests never time anything, so the one health check that does is off.
 quick = settings(
@@ -65,10 +66,11 @@ def test_inferred_and_lowered_valid_shapes_agree(monkeypatch):
         bind(writer, value, tile)
 
     @settings(quick, max_examples=60)
-    @given(programs(syntax="april"))
-    def agree(program):
-        assert BuiltinCompiler().compile(program.module).status == "accepted"
-        for value in (op.result for op in program.module.walk() if op.name == "pto.subset"):
+    @given(programs(syntax="april").map(lambda program: program.module))
+    @example(parse_file(CASES["subset-clips-at-constant-offset"].path))
+    def agree(module):
+        assert BuiltinCompiler().compile(module).status == "accepted"
+        for value in (op.result for op in module.walk() if op.name == "pto.subset"):
             for size, inferred, found in zip(
                 value.tile.shape, value.tile.valid, lowered[value.name], strict=True
             ):
