@@ -107,8 +107,7 @@ class Signature:
         if (_SIMULATOR in mine) != (_SIMULATOR in theirs):
             return False
         if self.kind in _SPEAKING and " " in self.key:  # A bare signal says nothing.
-            mine, theirs = self.suspects, other.suspects
-            return not (mine and theirs and mine.isdisjoint(theirs))
+            return not (self.suspects and other.suspects and self.suspects.isdisjoint(other.suspects))
         return bool(mine and theirs) and (mine <= theirs or theirs <= mine)
 
     def _has_symptom(self, kind: Kind, key: str) -> bool:
