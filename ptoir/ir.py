@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from ptoir.types import Arch, Pointer, Scalar, Tile, Type, View
+from ptoir.types import Arch, LocalArray, Pointer, Scalar, Tile, Type, View
 
 Syntax = Literal["april", "august"]
 """The spelling of ptoas 0.27, or of 0.60."""
@@ -37,6 +37,11 @@ class Value:
     @property
     def pointer(self) -> Pointer:
         assert isinstance(self.type, Pointer)
+        return self.type
+
+    @property
+    def array(self) -> LocalArray:
+        assert isinstance(self.type, LocalArray)
         return self.type
 
     @property

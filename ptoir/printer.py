@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ptoir import literals
-from ptoir.dialect import APRIL_FP_OPS, CASTS, OPS
+from ptoir.dialect import APRIL_FP_OPS, CASTS, DENSE_CONSTANT, OPS
 from ptoir.ir import Block, Function, Module, Op, Syntax, Value
 from ptoir.types import I1, INDEX, PADS, Tile, Type
 
@@ -19,7 +19,11 @@ _ENUM_SPELLINGS = {
     "reluPreMode": "#pto<relu_pre_mode {}>",
     "stPhase": "#pto<st_phase {}>",
     "accPhase": "#pto<acc_phase {}>",
+    "cmpMode": "#pto<cmp {}>",
+    "offset": "{} : i32",
 }
+_BOOLS = ("descending", "isBinary", "exhausted")
+_OUTS = ("dst", "count", "executed")
 
 
 def print_module(module: Module, syntax: Syntax = "april") -> str:
@@ -58,8 +62,7 @@ def _attr_dict(op: Op) -> str:
     entries = [
         f"{key} = {form.format(op.attrs[key])}" for key, form in _ENUM_SPELLINGS.items() if key in op.attrs
     ]
-    if "descending" in op.attrs:
-        entries.append(f"descending = {str(op.attrs['descending']).lower()}")
+    entries += [f"{key} = {str(op.attrs[key]).lower()}" for key in _BOOLS if key in op.attrs]
     return f" {{{', '.join(entries)}}}" if entries else ""
 
 
@@ -149,22 +152,32 @@ class _Printer:
         spec = OPS[op.name]
         if spec.is_ins_outs:
             return self._ins_outs(op)
+        if op.name == DENSE_CONSTANT:
+            return f"arith.constant dense<{list(op.attrs['values'])}> : {op.result.type}"
         if op.name == "func.return":
             return f"return {self.typed(op.operands)}"
         if op.name == "scf.condition":
             return f"scf.condition({self.name(op['condition'])}) {self.typed(op.all('values'))}"
         if op.name in ("pto.set_flag", "pto.wait_flag"):
             return f"{op.name}[{', '.join(f'<{op.attrs[key]}>' for key in spec.attrs)}]"
-        return f"{op.name} {self._arith(op) if spec.family == 'scalar' else self._operands(op)}"
+        return f"{op.name} {self._arith(op) if op.name.startswith('arith.') else self._operands(op)}"
 
     def _ins_outs(self, op: Op) -> str:
-        name, attrs, outs = op.name, _attr_dict(op), f"outs({self.typed([op['dst']])})"
+        name, attrs = op.name, _attr_dict(op)
+        outs = f"outs({self.typed([op[role] for role in _OUTS if role in op.roles])})"
         fp, quant = op.get("fp"), op.get("quant")
         ins = [
-            op[role]
+            value
             for role, _, _ in OPS[name].operands
-            if role in op.roles and role not in ("fp", "quant", "dst")
+            if role not in ("fp", "quant", *_OUTS)
+            for value in op.all(role)
         ]
+        if "maskPattern" in op.attrs:
+            pattern = f", {{maskPattern = #pto.mask_pattern<{op.attrs['maskPattern']}>}}"
+            axis = "" if self._is_april and "axis" not in op.attrs else f', "{op.attrs.get("axis", "row")}"'
+            return f"{name} ins({self.typed(ins, pattern)}{axis}) {outs}{attrs}"
+        if "executed" in op.roles:
+            return f"{name} ins({self.typed(ins, ' no_tmp' * ('tmp' not in op.roles) + attrs)}) {outs}"
         if op.attrs.get("scalar_first"):
             ins.reverse()
         if fp and self._is_april and name != "pto.tmov":
@@ -173,7 +186,11 @@ class _Printer:
         if quant and name == "pto.textract":
             ins.append(quant)
             quant = None
-        if name == "pto.tcvt" or (name == "pto.tci" and self._is_april):
+        if (
+            name in ("pto.tcvt", "pto.tcmp", "pto.tcmps")
+            or (name == "pto.tci" and self._is_april)
+            or (name == "pto.tcolsum" and "tmp" in op.roles)
+        ):
             return f"{name} ins({self.typed(ins, attrs)}) {outs}"
         text = self.typed(ins)
         if fp:
@@ -192,7 +209,8 @@ class _Printer:
         operands = [op[operand.role] for operand in OPS[op.name].operands]
         predicate = f"{op.attrs['predicate']}, " if "predicate" in op.attrs else ""
         cast = f" to {result}" if op.name.removeprefix("arith.") in CASTS else ""
-        return f"{predicate}{self.names(operands)} : {operands[-1].type}{cast}"
+        flags = f" overflow<{op.attrs['overflow']}>" if "overflow" in op.attrs else ""
+        return f"{predicate}{self.names(operands)}{flags} : {operands[-1].type}{cast}"
 
     def _operands(self, op: Op) -> str:
         def of(*roles: str) -> str:
@@ -222,6 +240,26 @@ class _Printer:
                 return f"{of('src')}[{of('offset')}] : {source} -> {result}"
             case "store_scalar":
                 return f"{of('value')}, {of('dst')}[{of('offset')}] : {self.types([op['dst'], op['value']])}"
+            case "tgetval":
+                return f"ins({self.typed([op['src'], op['offset']])}) outs : {result}"
+            case "declare_local_array":
+                return f"-> {result}"
+            case "local_array_get":
+                return f"{of('src')}[{of('indices')}] : {source} -> {result}"
+            case "local_array_set":
+                return f"{of('dst')}[{of('indices')}], {of('value')} : {self.types([op['dst'], op['value']])}"
+            case "unrealized_conversion_cast":
+                return f"{of('src')} : {source} to {result}"
+            case "get_block_idx" | "get_block_num" | "get_subblock_idx" | "get_subblock_num":
+                return ""
+            case "cmo.cacheinvalid":
+                space = f"#pto.address_space<{op.attrs['space']}>"
+                if not op.operands:
+                    return f"all {space}"
+                unusual = "" if op.attrs["space"] == "gm" else f" {{space = {space}}}"
+                return f"{of('src')} single_cache_line : {source}{unusual}"
+            case "fence.barrier_all":
+                return f"#pto.fence_scope<{op.attrs['scope']}>"
             case "mte_l0c_gm":
                 return self._mte_l0c_gm(op)
             case "barrier":

@@ -124,7 +124,29 @@ class Tile:
         )
 
 
-Type = Scalar | Pointer | View | Tile
+@dataclass(frozen=True, slots=True)
+class LocalArray:
+    """A mutable array of scalars on the core's stack."""
+
+    shape: tuple[int, ...]
+    element: Scalar
+
+    def __str__(self) -> str:
+        return f"!pto.local_array<{''.join(f'{extent}x' for extent in self.shape)}{self.element}>"
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    """Only `tmrgsort` takes one, for the counts that it consumed."""
+
+    length: int
+    element: Scalar
+
+    def __str__(self) -> str:
+        return f"vector<{self.length}x{self.element}>"
+
+
+Type = Scalar | Pointer | View | Tile | LocalArray | Vector
 
 
 def element_of(found: Type) -> Scalar:

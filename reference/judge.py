@@ -45,7 +45,7 @@ def judge(
     what hardware sources establish is expected.
     """
     check_names(fixed, module.kernels)
-    violations = tuple(rules.check(module, external=external))
+    violations = _violations(module, external)
     if refusal := _refusal(module, violations):
         return refusal
     program, rng = Program(module, external=external), np.random.default_rng(seed % (1 << 64))
@@ -64,7 +64,7 @@ def judge(
 
 def expect(module: Module, launch: Launch, *, external: bool = False) -> Expectation:
     """The result of one launch. Raises Undefined if it has none, and InputError if it suits no kernel."""
-    violations = tuple(rules.check(module, external=external))
+    violations = _violations(module, external)
     if refusal := _refusal(module, violations):
         raise Undefined(f"the program is {refusal.verdict}: {refusal.reason}")
     kernel = next((each for each in module.kernels if each.name == launch.kernel), None)
@@ -77,6 +77,12 @@ def expect(module: Module, launch: Launch, *, external: bool = False) -> Expecta
         for value, arg in zip(kernel.args, launch.args, strict=True)
     ]
     return Run(Program(module, external=external), kernel, args).expectation()
+
+
+def _violations(module: Module, external: bool) -> tuple[Violation, ...]:
+    """None where an op has no meaning here: the rules of its family were not written for it."""
+    is_modelled = all(op.name in HANDLERS for op in module.walk())
+    return tuple(rules.check(module, external=external)) if is_modelled else ()
 
 
 def _refusal(module: Module, violations: tuple[Violation, ...]) -> Judgement | None:

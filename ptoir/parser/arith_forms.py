@@ -1,13 +1,13 @@
 """The custom syntax of the `arith` ops."""
 
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoir import literals
 from ptoir.dialect import CASTS
-from ptoir.errors import Unsupported
 from ptoir.ir import Value
-from ptoir.parser.assemble import Written
 from ptoir.parser.reader import Reader
+from ptoir.parser.written import Written
 from ptoir.types import I1, I64, Scalar
 
 
@@ -20,23 +20,17 @@ def read_arith(reader: Reader, name: str, op: Written) -> None:
         reader.need(",")
     op.operands += reader.separated(reader.read_value)
     if reader.next_text in ("overflow", "fastmath"):
-        _flags(reader)
-    reader.read_attrs()
+        keyword = reader.take(Kind.BARE_IDENT, "")
+        op.attrs[keyword] = ",".join(reader.enclosed("<>", lambda: reader.take(Kind.BARE_IDENT, "a flag")))
+    op.attrs |= reader.read_attrs()
     reader.need(":")
     reader.read_types_of(op.operands[-1:])
-    if name in CASTS:
+    if name in CASTS or name == "unrealized_conversion_cast":
         reader.need("to")
         op.results.append(Value(reader.read_type()))
     else:
         op.results.append(Value(I1 if is_comparison else op.operands[-1].type))
     return None
-
-
-def _flags(reader: Reader) -> None:
-    position = reader.here
-    keyword = reader.take(Kind.BARE_IDENT, "")
-    if reader.enclosed("<>", lambda: reader.take(Kind.BARE_IDENT, "a flag")) != ["none"]:
-        raise Unsupported(f"{keyword} flags are not supported", position)
 
 
 def _constant(reader: Reader, op: Written) -> None:
@@ -46,7 +40,11 @@ def _constant(reader: Reader, op: Written) -> None:
         op.results.append(Value(I1))
         return
     if reader.next_text == "dense":
-        raise Unsupported("a dense arith.constant is not supported", reader.here)
+        position, dense = reader.here, reader.parse_attribute()
+        assert isinstance(dense, DenseIntOrFPElementsAttr)
+        op.results.append(Value(reader.convert_type(dense.type, position)))
+        op.attrs["value"] = tuple(dense.iter_values())
+        return
     is_bits = reader.next_text.startswith("0x")
     number = reader.parse_optional_number()
     if number is None:

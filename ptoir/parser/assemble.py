@@ -1,117 +1,74 @@
-"""From what was written to a well-formed op: roles, kinds, attributes and matching types."""
+"""From what was written to a well-formed op, with its form, regions and matching types."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
 from ptoir import literals
-from ptoir.dialect import OpSpec
+from ptoir.dialect import DENSE_CONSTANT, OPS, OpSpec
 from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Block, Op, Position, Value
-from ptoir.types import I1, I64, INDEX, Pointer, Scalar, Tile, Type, View
+from ptoir.parser.attributes import checked_attrs
+from ptoir.parser.roles import check_kind, operands_by_role
+from ptoir.parser.written import Written
+from ptoir.types import Scalar, Type, Vector
 
-# Other unknown attributes are dropped. These change what an op does, so dropping them would mislead.
-_MEANINGFUL_ATTRS = ("accToVecMode", "tinsertMode", "padValue", "grpAxis", "pad_mode", "unsignedCmp")
-_ATTR_ALIASES = {"satmode": "sat_mode"}
-_REQUIRED_ATTRS = {"sizes", "value", "predicate", "callee", "src_pipe", "dst_pipe", "event_id", "pipe"}
-
-_KINDS: dict[str, Callable[[Type], bool]] = {
-    "any": lambda _: True,
-    "tile": lambda found: isinstance(found, Tile),
-    "view": lambda found: isinstance(found, View) and not found.is_partition,
-    "window": lambda found: isinstance(found, View) and found.is_partition,
-    "ptr": lambda found: isinstance(found, Pointer),
-    "scalar": lambda found: isinstance(found, Scalar),
-    "int": lambda found: isinstance(found, Scalar) and not found.is_float,
-    "float": lambda found: isinstance(found, Scalar) and found.is_float,
-    "index": lambda found: found == INDEX,
-    "i64": lambda found: found == I64,
-    "i1": lambda found: found == I1,
-}
+_CAST = "builtin.unrealized_conversion_cast"
 
 
-@dataclass
-class Written:
-    """An op as its text gives it."""
-
-    operands: list[Value] = field(default_factory=list)
-    results: list[Value] = field(default_factory=list)
-    attrs: dict[str, Any] = field(default_factory=dict)
-    regions: list[Block] = field(default_factory=list)
-    roles: list[str] | None = None
-    """None if the operands stand in the dialect's order and their types tell the optional ones apart."""
-
-    def add(self, role: str, *values: Value) -> None:
-        self.operands += values
-        self.roles = [*(self.roles or ()), *[role] * len(values)]
-
-
-def assemble(spec: OpSpec, written: Written, position: Position) -> Op:
-    """Raises errors without a position; the caller knows it."""
-    roles = _roles_by_type(spec, written.operands) if written.roles is None else written.roles
-    kinds = {operand.role: operand.kind for operand in spec.operands}
-    for role, value in zip(roles, written.operands, strict=True):
-        _check_kind(f"operand '{role}'", value.type, kinds[role])
+def assemble(name: str, spec: OpSpec, written: Written, position: Position) -> Op:
+    """`name` is the op's as written. Raises errors without a position; the caller knows it."""
+    if name == _CAST and not _changes_only_sign(written):
+        raise Unsupported("is supported between integers of one width only")
+    if name == "arith.constant" and written.results and isinstance(written.results[0].type, Vector):
+        spec, written.attrs = OPS[DENSE_CONSTANT], {"values": written.attrs.get("value")}
+    roles, operands = operands_by_role(name, spec, written)
     if spec.result != "*":
         if len(written.results) != bool(spec.result):
             raise ParseError(f"has {int(bool(spec.result))} results, not {len(written.results)}")
         for result in written.results:
-            _check_kind("result", result.type, spec.result)
-    attrs = _checked_attrs(spec, written.attrs)
-    operands, results = tuple(written.operands), tuple(written.results)
-    op = Op(spec.name, operands, tuple(roles), results, attrs, _regions(spec.name, written.regions), position)
+            check_kind("result", result.type, spec.result)
+    attrs = checked_attrs(spec, written.attrs)
+    regions = _regions(spec.name, written.regions)
+    op = Op(spec.name, operands, roles, tuple(written.results), attrs, regions, position)
+    _check_form(op)
     _check_types(op)
     if spec.name == "arith.constant":
         attrs["value"] = _held(attrs["value"], op.result.scalar)
+    elif spec.name == DENSE_CONSTANT and isinstance(vector := op.result.type, Vector):
+        if not isinstance(attrs["values"], tuple) or len(attrs["values"]) != vector.length:
+            raise ParseError(f"needs {vector.length} values")
+        attrs["values"] = tuple(_held(value, vector.element) for value in attrs["values"])
     return op
 
 
-def _is_kind(found: Type, kind: str) -> bool:
-    return any(_KINDS[option](found) for option in kind.split("|"))
+def _changes_only_sign(cast: Written) -> bool:
+    match [value.type for value in cast.operands], [value.type for value in cast.results]:
+        case [Scalar() as source], [Scalar() as result]:
+            return source.bits == result.bits and not {source.kind, result.kind} & {"float", "index"}
+    return False
 
 
-def _check_kind(what: str, found: Type, kind: str) -> None:
-    if not _is_kind(found, kind):
-        raise ParseError(f"{what} must be of kind {kind.replace('|', ' or ')}, not {found}")
-
-
-def _roles_by_type(spec: OpSpec, values: Sequence[Value]) -> list[str]:
-    arities = [operand.arity for operand in spec.operands]
-    spare = len(values) - arities.count("")
-    each_list = max(spare, 0) // max(arities.count("*"), 1)
-    roles: list[str] = []
-    for role, kind, arity in spec.operands:
-        if arity != "?":
-            roles += [role] * (each_list if arity else 1)
-        elif spare > 0 and _is_kind(values[len(roles)].type, kind):
-            roles.append(role)
-            spare -= 1
-    if len(roles) != len(values):
-        wanted = ", ".join(f"{operand.role}{operand.arity}" for operand in spec.operands)
-        raise ParseError(f"takes the operands ({wanted}), which the {len(values)} given do not fit")
-    return roles
-
-
-def _checked_attrs(spec: OpSpec, given: Mapping[str, Any]) -> dict[str, Any]:
-    for key in _MEANINGFUL_ATTRS:
-        if key in given:
-            raise Unsupported(f"with {key} is not supported")
-    given = {_ATTR_ALIASES.get(key, key): value for key, value in given.items()}
-    attrs = {key: given[key] for key in spec.attrs if key in given}
-    for key, words in spec.attrs.items():
-        if key not in attrs:
-            if key in _REQUIRED_ATTRS:
-                raise ParseError(f"needs the attribute {key}")
-        elif key == "predicate" and attrs[key] in range(len(words)):
-            attrs[key] = words[int(attrs[key])]
-        elif words and attrs[key] not in words:
-            raise ParseError(f"has no {key} '{attrs[key]}'; it is one of {', '.join(words)}")
-    if "descending" in attrs:
-        attrs["descending"] = bool(attrs["descending"])
-    match attrs.get("sizes", (0, 0)):
-        case (int(), int()):
-            return attrs
-    raise ParseError("needs two sizes")
+def _check_form(op: Op) -> None:
+    """Of an op that has several, each with operands and attributes of its own."""
+    roles = set(op.roles)
+    if op.name in ("pto.tgather", "pto.tscatter"):
+        is_masked = "maskPattern" in op.attrs
+        if (
+            is_masked + len(roles & {"indices", "scalar"}) != 1
+            or ("scalar" in roles) != ("count" in roles)
+            or ("tmp" in roles if is_masked else "axis" in op.attrs)
+            or (op.roles.count("src"), op.roles.count("dst")) != (1, 1)
+        ):
+            raise ParseError("mixes its forms: it goes by indices, by maskPattern or by a comparison")
+    elif op.name == "pto.tmrgsort":
+        is_merge = "executed" in roles and "block_len" not in roles and 2 <= op.roles.count("src") <= 4
+        if op.roles != ("src", "block_len", "dst") and not (is_merge and "dst" in roles):
+            raise ParseError("takes one source and a block length, or two to four sources")
+    elif op.name in ("pto.local_array_get", "pto.local_array_set"):
+        array, value = op.operands[0].array, (op.results or op.operands)[-1]
+        if len(op.all("indices")) != len(array.shape):
+            raise ParseError(f"needs one index for each axis of {array}")
+        check_same_types("value and element types", [value.type], [array.element])
 
 
 def _held(value: Any, scalar: Scalar) -> int | float:
@@ -159,7 +116,7 @@ def _check_types(op: Op) -> None:
     def same(what: str, first: Sequence[Value], second: Sequence[Value]) -> None:
         check_same_types(what, [value.type for value in first], [value.type for value in second])
 
-    is_arith = op.name.startswith("arith.")
+    is_arith = op.name.startswith("arith.") and op.name != DENSE_CONSTANT
     signless = (*op.operands, *op.results) if is_arith and op.name != "arith.select" else op.all("lower")
     if any(value.scalar.kind in ("signed", "unsigned") for value in signless):
         raise ParseError("takes signless integers, not si or ui ones")

@@ -5,14 +5,15 @@ from typing import NoReturn
 
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
-from ptoir.dialect import APRIL_FP_OPS, OPS, OpSpec
+from ptoir.dialect import APRIL_FP_OPS, DENSE_CONSTANT, OPS, OpSpec
 from ptoir.errors import Unsupported, blamed
 from ptoir.ir import Block, Op, Position, Value
 from ptoir.parser import pto_forms
 from ptoir.parser.arith_forms import read_arith
-from ptoir.parser.assemble import Written, assemble
+from ptoir.parser.assemble import assemble
 from ptoir.parser.reader import Name, Reader
-from ptoir.types import INDEX, Scalar, Type
+from ptoir.parser.written import Written
+from ptoir.types import INDEX, Type
 
 MAX_NESTING = 50
 
@@ -21,8 +22,6 @@ _DIALECTS = (
     *("pto", "arith", "scf", "func", "builtin", "memref", "math", "cf", "affine", "tensor"),
     *("vector", "llvm", "emitc", "index", "linalg", "bufferization", "gpu"),
 )
-# In the generic form these put their optional operands after the destination.
-_OPTIONALS_LAST = ("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert", "pto.trsqrt")
 
 
 class OpParser(Reader):
@@ -71,17 +70,16 @@ class OpParser(Reader):
             self.need("=")
         position = self.here
         name, is_generic = self.read_op_name()
-        if (spec := OPS.get(_RENAMED.get(name, name))) is None:
+        if (spec := OPS.get(_RENAMED.get(name, name))) is None or name == DENSE_CONSTANT:
             self.refuse_op(name, is_generic, position)
-        written = Written()
+        written = Written(is_generic=is_generic)
         if is_generic:
-            self._generic(name, spec, written)
+            self._generic(written)
         else:
             self._custom(spec, written)
         self.skip_location()
-        _to_dialect_order(name, written)
         with blamed(name, position):
-            op = assemble(spec, written, position)
+            op = assemble(name, spec, written, position)
         if names and sum(count for _, count in names) != len(op.results):
             self.fail(
                 f"{name} has {len(op.results)} results, and names are given for another number", position
@@ -101,7 +99,7 @@ class OpParser(Reader):
         elif spec.name in pto_forms.FORMS:
             pto_forms.FORMS[spec.name](self, op)
         elif spec.family == "scalar":
-            read_arith(self, spec.name.removeprefix("arith."), op)
+            read_arith(self, spec.name.partition(".")[2], op)
         elif spec.name.startswith("pto.section."):
             op.regions.append(self.read_region())
             self.read_attrs()
@@ -115,21 +113,13 @@ class OpParser(Reader):
             }
             control.get(spec.name, self._terminator)(op)
 
-    def _generic(self, name: str, spec: OpSpec, op: Written) -> None:
+    def _generic(self, op: Written) -> None:
         op.operands += self.enclosed("()", self.read_value)
         op.attrs |= self.read_properties()
         if self.next_text == "(":
             op.regions += self.enclosed("()", self.read_region)
         op.attrs |= self.read_attrs()
         self._function_type(op)
-        if name == "pto.mte_l0c_gm" or (name == "pto.tcvt" and len(op.operands) > 2):
-            raise Unsupported(f"this generic {name} is not supported: its operand order varies", self.here)
-        if name in _OPTIONALS_LAST:
-            inputs = sum(not operand.arity for operand in spec.operands) - 1
-            op.operands[inputs:] = op.operands[inputs + 1 :] + op.operands[inputs : inputs + 1]
-        elif name == "pto.alloc_tile" and isinstance(sizes := op.attrs.get("operandSegmentSizes"), tuple):
-            roles = [operand.role for operand, size in zip(spec.operands, sizes, strict=False) if size]
-            op.roles = roles if len(roles) == len(op.operands) else None
 
     def _function_type(self, op: Written) -> None:
         self.need(":", "(")
@@ -195,12 +185,3 @@ class OpParser(Reader):
         op.operands += self.enclosed("()", self.read_value)
         self.read_attrs()
         self._function_type(op)
-
-
-def _to_dialect_order(name: str, op: Written) -> None:
-    values = op.operands
-    if name in ("pto.textract_fp", "pto.tinsert_fp") and len(values) == 5:
-        values.insert(3, values.pop(1))
-    elif name == "pto.tdivs" and len(values) == 3 and isinstance(values[0].type, Scalar):
-        values[0], values[1] = values[1], values[0]
-        op.attrs["scalar_first"] = True

@@ -8,9 +8,9 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoir.errors import Unsupported
 from ptoir.ir import Value
-from ptoir.parser.assemble import Written
 from ptoir.parser.reader import Reader
-from ptoir.types import Tile, View
+from ptoir.parser.written import Written
+from ptoir.types import I64, Tile, View
 
 T = TypeVar("T")
 
@@ -23,22 +23,42 @@ _TLOAD_CLAUSES = (
 def ins_outs(reader: Reader, op: Written) -> None:
     """`ins(%a, %b {attrs} : A, B fp %f : F, %q : i64) outs(%d : D) {attrs}`"""
     reader.need("ins", "(")
-    while True:
-        values = reader.separated(reader.read_value)
-        op.attrs |= reader.read_attrs()
-        reader.need(":")
-        reader.read_types_of(values)
-        op.operands += values
-        if not any(map(reader.accept, (",", "fp", "pre_quant"))):
-            break
+    _typed_values(reader, op)
+    while any(map(reader.accept, (",", "fp", "pre_quant"))):
+        if reader.next_kind == Kind.STRING_LIT:
+            op.attrs["axis"] = reader.parse_str_literal()
+        else:
+            _typed_values(reader, op)
     reader.need(")", "outs", "(")
-    op.operands.append(reader.read_value())
-    reader.need(":")
-    reader.read_types_of(op.operands[-1:])
+    inputs = len(op.operands)
+    _typed_values(reader, op)
+    op.outs = len(op.operands) - inputs
     reader.need(")")
+    if reader.accept("maskPattern"):
+        reader.need("=")
+        op.attrs["maskPattern"] = _enum_word(reader)
     op.attrs |= reader.read_attrs()
     if reader.next_text in (*_TLOAD_CLAUSES, "->"):
         raise Unsupported(f"the trailing clause '{reader.next_text}' is not supported", reader.here)
+
+
+def _typed_values(reader: Reader, op: Written) -> None:
+    values = [reader.read_value()]
+    while reader.accept(",") and reader.next_text != "{":
+        values.append(reader.read_value())
+    op.lacks_tmp |= reader.accept("no_tmp")
+    op.attrs |= reader.read_attrs()
+    reader.need(":")
+    reader.read_types_of(values)
+    op.operands += values
+
+
+def _tgetval(reader: Reader, op: Written) -> None:
+    reader.need("ins", "(")
+    _typed_values(reader, op)
+    reader.need(")", "outs")
+    _signature(reader, op, [], has_result=True)
+    op.attrs |= reader.read_attrs()
 
 
 def _signature(reader: Reader, op: Written, typed: list[Value], *, has_result: bool) -> None:
@@ -134,6 +154,39 @@ def _store_scalar(reader: Reader, op: Written) -> None:
     _signature(reader, op, [op.operands[0], value], has_result=False)
 
 
+def _declare_local_array(reader: Reader, op: Written) -> None:
+    op.attrs |= reader.read_attrs()
+    reader.need("->")
+    op.results.append(Value(reader.read_type()))
+
+
+def _local_array_set(reader: Reader, op: Written) -> None:
+    op.operands += [reader.read_value(), *reader.enclosed("[]", reader.read_value)]
+    reader.need(",")
+    op.operands.append(reader.read_value())
+    _signature(reader, op, [op.operands[0], op.operands[-1]], has_result=False)
+
+
+def _block_query(reader: Reader, op: Written) -> None:
+    op.attrs |= reader.read_attrs()
+    op.results.append(Value(I64))
+
+
+def _cacheinvalid(reader: Reader, op: Written) -> None:
+    if reader.accept("all"):
+        op.attrs["space"] = _enum_word(reader)
+    else:
+        op.operands.append(reader.read_value())
+        reader.need("single_cache_line")
+        _signature(reader, op, op.operands, has_result=False)
+        op.attrs["space"] = "gm"
+    op.attrs |= reader.read_attrs()
+
+
+def _fence(reader: Reader, op: Written) -> None:
+    op.attrs |= {"scope": _enum_word(reader)} | reader.read_attrs()
+
+
 def _enum_word(reader: Reader) -> str:
     """`<WORD>`, `#pto.pipe<WORD>` or `"WORD"`."""
     if reader.next_kind == Kind.STRING_LIT:
@@ -141,7 +194,7 @@ def _enum_word(reader: Reader) -> str:
     if reader.next_kind == Kind.HASH_IDENT:
         reader.take(Kind.HASH_IDENT, "")
     reader.need("<")
-    word = reader.take(Kind.BARE_IDENT, "a pipe or an event")
+    word = reader.take(Kind.BARE_IDENT, "a word of an enum")
     reader.need(">")
     return word
 
@@ -209,4 +262,11 @@ FORMS: dict[str, Callable[[Reader, Written], None]] = {
     "pto.set_flag": _flag,
     "pto.wait_flag": _flag,
     "pto.barrier": _barrier,
+    "pto.tgetval": _tgetval,
+    "pto.declare_local_array": _declare_local_array,
+    "pto.local_array_get": _load_scalar,
+    "pto.local_array_set": _local_array_set,
+    "pto.cmo.cacheinvalid": _cacheinvalid,
+    "pto.fence.barrier_all": _fence,
+    **{f"pto.get_{unit}_{what}": _block_query for unit in ("block", "subblock") for what in ("idx", "num")},
 }

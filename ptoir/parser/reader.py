@@ -17,7 +17,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoir.errors import ParseError, blamed
 from ptoir.ir import Position, Value
-from ptoir.parser.type_bodies import dialect_type, scalar_named
+from ptoir.parser.type_bodies import builtin_type, dialect_type
 from ptoir.types import Arch, Tile, Type
 
 T = TypeVar("T")
@@ -115,7 +115,7 @@ class Reader(AttrParser):
     def convert_type(self, written: Attribute, position: Position) -> Type:
         with blamed("", position):
             if not isinstance(written, builtin.UnregisteredAttr):
-                return scalar_named(str(written))
+                return builtin_type(str(written))
             found = dialect_type(written.attr_name.data, written.value.data)
         if isinstance(found, Tile) and found.loc == "left":
             # Every ptoas since 0.11 ignores the written blayout of a left tile.
@@ -198,6 +198,8 @@ def _plain(attribute: Attribute) -> Any:
         case builtin.ArrayAttr():
             return tuple(map(_plain, attribute.data))
         case builtin.DenseArrayBase():
+            return tuple(attribute.iter_values())
+        case builtin.DenseIntOrFPElementsAttr() if len(attribute) < 10:
             return tuple(attribute.iter_values())
         case builtin.SymbolRefAttr():
             return attribute.root_reference.data

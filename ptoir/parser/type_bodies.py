@@ -13,10 +13,12 @@ from ptoir.types import (
     SCALARS,
     SLAYOUTS,
     Extent,
+    LocalArray,
     Pointer,
     Scalar,
     Tile,
     Type,
+    Vector,
     View,
 )
 
@@ -34,6 +36,12 @@ def scalar_named(spelling: str) -> Scalar:
     raise ParseError(f"expected an element type, not '{spelling}'")
 
 
+def builtin_type(spelling: str) -> Type:
+    if vector := re.fullmatch(r"vector<([0-9])x(i16)>", spelling):
+        return Vector(int(vector[1]), scalar_named(vector[2]))
+    return scalar_named(spelling)
+
+
 @lru_cache(maxsize=4096)
 def dialect_type(name: str, body: str) -> Type:
     """Memoized, because a kernel repeats a few long types many times."""
@@ -46,6 +54,11 @@ def dialect_type(name: str, body: str) -> Type:
         return Pointer(scalar_named(element), _SPACES[_one_of("the address space", space, _SPACES)])
     if name in ("pto.tensor_view", "pto.partition_tensor_view"):
         return View(*_shaped(body), is_partition=name != "pto.tensor_view")
+    if name == "pto.local_array":
+        extents, scalar = _shaped(body)
+        if not extents or not all(extents):
+            raise ParseError("a local array has static sizes above 0, as in !pto.local_array<8xi32>")
+        return LocalArray(tuple(filter(None, extents)), scalar)
     if name == "pto.tile_buf":
         fields = body.split(",")
         return _long_tile(fields) if fields[0].startswith("loc=") else _compact_tile(fields)

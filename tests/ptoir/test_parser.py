@@ -8,24 +8,12 @@ from ptoir.parser.ops import MAX_NESTING
 from ptoir.printer import print_module
 from ptoir.types import F16, F32, Pointer, Tile, View
 from tests.labelled import CASES
+from tests.ptoir.spelling import T, kernel, last_op, same_program
 
-T = "!pto.tile_buf<vec, 8x16xf32>"
 LONG = (
     "!pto.tile_buf<loc=vec, dtype=f32, rows=8, cols=16, v_row=8, v_col=16, blayout=row_major, "
     "slayout=none_box, fractal=512, pad=0>"
 )
-
-
-def kernel(body, args=""):
-    return f"func.func @k({args}) {{\n{body}\nreturn\n}}"
-
-
-def last_op(body, args=""):
-    return parse(kernel(body, args)).kernels[0].body.ops[-2]
-
-
-def same_program(first, second):
-    return print_module(parse(first)) == print_module(parse(second))
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=str)

@@ -1,0 +1,58 @@
+"""The attributes of an op: those that the dialect models, those that it must refuse, and the rest."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ptoir.dialect import OpSpec
+from ptoir.errors import ParseError, Unsupported
+
+# These change what an op does, so unless they hold their default, dropping them would mislead.
+_UNMODELLED: dict[str, object] = {
+    **dict.fromkeys(("accToVecMode", "tinsertMode", "padValue", "grpAxis", "pad_mode", "unsignedCmp")),
+    **dict.fromkeys(("fastmath", "overflow"), "none"),
+    "precisionType": "default",
+    "init_out_buffer": False,
+    "roundingmode": 0,
+}
+_ALIASES = {"satmode": "sat_mode", "overflowFlags": "overflow"}
+_REQUIRED = {
+    *("sizes", "value", "values", "predicate", "callee"),
+    *("src_pipe", "dst_pipe", "event_id", "pipe", "space", "scope"),
+}
+_DEFAULTS = {"overflow": "none", "axis": "row"}
+_BOOLS = ("descending", "isBinary", "exhausted")
+
+
+def checked_attrs(spec: OpSpec, written: Mapping[str, Any]) -> dict[str, Any]:
+    """Attributes that ptoas does not know either are dropped."""
+    attrs = {}
+    for written_key, value in written.items():
+        key = _ALIASES.get(written_key, written_key)
+        if key in spec.attrs:
+            if key not in _DEFAULTS or value != _DEFAULTS[key]:
+                attrs[key] = _checked(key, value, spec.attrs[key])
+        elif key in _UNMODELLED and value != _UNMODELLED[key]:
+            raise Unsupported(f"with {key} is not supported")
+    for key in spec.attrs:
+        if key in _REQUIRED and key not in attrs:
+            raise ParseError(f"needs the attribute {key}")
+    return {key: attrs[key] for key in spec.attrs if key in attrs}
+
+
+def _checked(key: str, value: Any, words: tuple[str, ...]) -> Any:
+    match key, value:
+        case "predicate", int() if value in range(len(words)):
+            return words[value]
+        case "overflow", str():
+            value = ", ".join(sorted({flag.strip() for flag in value.split(",")}))
+        case ("sizes", (int(), int())) | ("offset", int()) | ("callee", str()):
+            return value
+        case "sizes", _:
+            raise ParseError("needs two sizes")
+        case _, int() if key in _BOOLS:
+            return bool(value)
+        case _ if key in (*_BOOLS, "offset", "callee"):
+            raise ParseError(f"has a value of the wrong kind for {key}")
+    if words and value not in words:
+        raise ParseError(f"has no {key} '{str(value)[:40]}'; it is one of {', '.join(words)}")
+    return value
