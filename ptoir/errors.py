@@ -5,11 +5,15 @@ from contextlib import contextmanager
 
 from ptoir.ir import Position
 
+_MAX_MESSAGE = 600
+
 
 class SourceError(Exception):
     def __init__(self, message: str, position: Position | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+        # It may quote the file, which can hold a name of any length, or a terminal's control codes.
+        shown = message if len(message) <= _MAX_MESSAGE else f"{message[:_MAX_MESSAGE]}..."
+        self.message = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in shown)
+        super().__init__(self.message)
         self.position = position or Position(1, 1)
 
     def located(self, filename: str) -> str:

@@ -8,11 +8,11 @@ from xdsl.utils.exceptions import VerifyException
 
 from ptoir.errors import ParseError
 from ptoir.ir import Module, Position
+from ptoir.parser.bounded import MAX_FILE_BYTES
 from ptoir.parser.modules import ModuleParser
 from ptoir.types import Arch
 
-MAX_FILE_BYTES = 16 << 20
-
+_TOO_LARGE = f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB"
 _FOREIGN_FORMATS = {
     b"PTOBC\0": "this is PTO bytecode; decode it to text with ptobc",
     b"ML\xefR": "this is MLIR bytecode; ptofuzz reads text",
@@ -21,11 +21,13 @@ _FOREIGN_FORMATS = {
 
 def parse(text: str, arch: Arch | None = None) -> Module:
     """`arch` overrides the module's attribute. Raises ParseError or Unsupported."""
-    parser = ModuleParser(text)
+    if len(text) > MAX_FILE_BYTES:
+        raise ParseError(_TOO_LARGE)
+    parser = ModuleParser(text.removeprefix("\N{BOM}"))
     try:
         return parser.read_file(arch)
     except XdslParseError as error:
-        raise ParseError(error.msg, parser.position_of(error.span.start)) from None
+        raise parser.error_at(error.span.start, error.msg) from None
     except (ValueError, OverflowError, NotImplementedError, VerifyException) as error:
         # How xDSL refuses a literal or a builtin attribute that is well spelled but out of range.
         raise ParseError(f"bad literal or attribute: {error}", parser.here) from None
@@ -35,7 +37,7 @@ def parse(text: str, arch: Arch | None = None) -> Module:
 
 def decode(data: bytes) -> str:
     if len(data) > MAX_FILE_BYTES:
-        raise ParseError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB")
+        raise ParseError(_TOO_LARGE)
     for magic, message in _FOREIGN_FORMATS.items():
         if data.startswith(magic):
             raise ParseError(message)

@@ -19,6 +19,8 @@ def assemble(name: str, spec: OpSpec, written: Written, position: Position) -> O
     """`name` is the op's as written. Raises errors without a position; the caller knows it."""
     if name == _CAST and not _changes_only_sign(written):
         raise Unsupported("is supported between integers of one width only")
+    if name == "arith.select" and any(not isinstance(each.type, Scalar) for each in written.results):
+        raise Unsupported("is supported between scalars only")
     if name == "arith.constant" and written.results and isinstance(written.results[0].type, Vector):
         spec, written.attrs = OPS[DENSE_CONSTANT], {"values": written.attrs.get("value")}
     roles, operands = operands_by_role(name, spec, written)

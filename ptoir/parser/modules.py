@@ -8,7 +8,7 @@ from typing import Any
 from xdsl.dialects import builtin
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
-from ptoir.errors import ParseError, blamed
+from ptoir.errors import ParseError, Unsupported, blamed
 from ptoir.ir import Block, Function, Module, Value
 from ptoir.parser.assemble import check_same_types, terminated
 from ptoir.parser.ops import OpParser
@@ -17,17 +17,20 @@ from ptoir.types import Arch, Type
 
 _ENTRY_MARKS = ("pto.entry", "hacc.entry", "pto.kernel", "pto.aicore")
 # Found by a search, as ptoas does: aliases above the module, and a generic module's body, depend on it.
-_A5_ATTRIBUTE = re.compile(
-    r'^[^/\n]*pto\.(target_arch"?\s*=\s*"a5"|device-spec"?\s*=\s*"Ascend(950|910_95))', re.I | re.M
+_A5_OR_INERT = re.compile(
+    r'(?P<a5>"?pto\.(target_arch"?\s*+=\s*+"a5"|device-spec"?\s*+=\s*+"Ascend(950|910_95)))'
+    r'|//.*|"(?:[^"\\\n]|\\.)*+"?',
+    re.I,
 )
 
 
 class ModuleParser(OpParser):
     _is_level1 = False
+    _modules = 0
 
     def read_file(self, arch: Arch | None) -> Module:
         self.start()
-        self.arch = arch or ("a5" if _A5_ATTRIBUTE.search(self.lexer.input.content) else "a3")
+        self.arch = arch or ("a5" if any(each["a5"] for each in _A5_OR_INERT.finditer(self._text)) else "a3")
         if not self.next_text:
             self.fail("the file is empty, or holds only comments")
         functions: list[Function] = []
@@ -36,14 +39,14 @@ class ModuleParser(OpParser):
                 self._read_alias()
             else:
                 functions += self._read_item({})
-        _check_calls(functions)
+        _check_calls(functions, has_scopes=self._modules > 1)
         return Module(tuple(functions), self.arch, self._is_level1)
 
     def _read_alias(self) -> None:
         name = self.take(self.next_kind, "")
         self.need("=")
         if not self.skip_location():
-            self.attribute_aliases[name] = self.parse_attribute()
+            self.define_alias(name)
 
     def _read_item(self, inherited: Mapping[str, Any]) -> list[Function]:
         position = self.here
@@ -62,8 +65,10 @@ class ModuleParser(OpParser):
         self.need("{")
         self._is_level1 |= "ptofuzz.level1" in attrs
         functions = []
-        while not self.accept("}"):
-            functions += self._read_item({"pto.kernel_kind": attrs.get("pto.kernel_kind")})
+        with self.nested():
+            while not self.accept("}"):
+                functions += self._read_item({"pto.kernel_kind": attrs.get("pto.kernel_kind")})
+        self._modules += 1
         return functions
 
     def _read_module(self) -> list[Function]:
@@ -139,10 +144,12 @@ def _checked(function: Function) -> Function:
     return function
 
 
-def _check_calls(functions: list[Function]) -> None:
+def _check_calls(functions: list[Function], *, has_scopes: bool) -> None:
     by_name: dict[str, Function] = {}
     for function in functions:
         if by_name.setdefault(function.name, function) is not function:
+            if has_scopes:
+                raise Unsupported(f"@{function.name} in two modules is not supported", function.position)
             raise ParseError(f"@{function.name} is defined twice", function.position)
     for op in Module(tuple(functions)).walk():
         if op.name == "func.call":

@@ -1,6 +1,7 @@
 """Ops and their regions: the generic form, the control ops, and the way to every other custom form."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
@@ -27,10 +28,15 @@ _DIALECTS = (
 class OpParser(Reader):
     _nesting = 0
 
-    def read_region(self, args: Sequence[tuple[Name, Type]] = ()) -> Block:
+    @contextmanager
+    def nested(self) -> Iterator[None]:
         self._nesting += 1
         if self._nesting > MAX_NESTING:
             self.fail(f"regions are nested deeper than the limit of {MAX_NESTING}")
+        yield
+        self._nesting -= 1
+
+    def read_region(self, args: Sequence[tuple[Name, Type]] = ()) -> Block:
         self.need("{")
         if not args and self.next_kind == Kind.CARET_IDENT:
             self.take(Kind.CARET_IDENT, "")
@@ -38,12 +44,13 @@ class OpParser(Reader):
             self.need(":")
         values = tuple(Value(declared) for _, declared in args)
         ops = []
-        with self.scope():
+        with self.nested(), self.scope():
             for (name, _), value in zip(args, values, strict=True):
                 self.define(name, [value])
             while not self.accept("}"):
+                if self.next_kind == Kind.CARET_IDENT:
+                    raise Unsupported("a region of several blocks is not supported", self.here)
                 ops.append(self._read_op())
-        self._nesting -= 1
         return Block(tuple(ops), values)
 
     def read_argument(self) -> tuple[Name, Type]:

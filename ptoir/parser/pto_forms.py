@@ -131,6 +131,16 @@ def _derived(reader: Reader, op: Written) -> None:
     _signature(reader, op, op.operands[:1], has_result=True)
 
 
+def _addptr(reader: Reader, op: Written) -> None:
+    op.operands += reader.separated(reader.read_value)
+    op.attrs |= reader.read_attrs()
+    reader.need(":")
+    position = reader.here
+    reader.declare(op.operands[0], reader.read_pointer_type(), position)
+    reader.need("->")
+    op.results.append(Value(reader.read_pointer_type()))
+
+
 def _castptr(reader: Reader, op: Written) -> None:
     _derived(reader, op)
     if str(op.operands[0].type) != "i64":
@@ -188,11 +198,11 @@ def _fence(reader: Reader, op: Written) -> None:
 
 
 def _enum_word(reader: Reader) -> str:
-    """`<WORD>`, `#pto.pipe<WORD>` or `"WORD"`."""
+    """`<WORD>`, `#pto.pipe<WORD>`, an alias of that, or `"WORD"`."""
     if reader.next_kind == Kind.STRING_LIT:
         return reader.parse_str_literal()
     if reader.next_kind == Kind.HASH_IDENT:
-        reader.take(Kind.HASH_IDENT, "")
+        return str(reader.read_attribute())
     reader.need("<")
     word = reader.take(Kind.BARE_IDENT, "a word of an enum")
     reader.need(">")
@@ -201,7 +211,9 @@ def _enum_word(reader: Reader) -> str:
 
 def _flag(reader: Reader, op: Written) -> None:
     words = reader.enclosed("[]", lambda: _enum_word(reader))
-    op.attrs |= dict(zip(("src_pipe", "dst_pipe", "event_id"), words, strict=False)) | reader.read_attrs()
+    if len(words) != 3:
+        reader.fail("a flag names two pipes and an event")
+    op.attrs |= dict(zip(("src_pipe", "dst_pipe", "event_id"), words, strict=True)) | reader.read_attrs()
 
 
 def _barrier(reader: Reader, op: Written) -> None:
@@ -216,7 +228,9 @@ def _mte_l0c_gm(reader: Reader, op: Written) -> None:
     while reader.accept(","):
         position = reader.here
         clause = reader.take(Kind.BARE_IDENT, "a clause")
-        if clause in ("pre_quant", "pre_relu"):
+        if clause in op.attrs:
+            reader.fail(f"pto.mte_l0c_gm has {clause} twice", position)
+        elif clause in ("pre_quant", "pre_relu"):
             _mode_clause(reader, op, clause)
         elif clause == "nz2nd":
             op.attrs["layout"] = clause
@@ -248,7 +262,7 @@ def _mode_clause(reader: Reader, op: Written, clause: str) -> None:
 FORMS: dict[str, Callable[[Reader, Written], None]] = {
     "pto.make_tensor_view": _make_tensor_view,
     "pto.partition_view": _partition_view,
-    "pto.addptr": _derived,
+    "pto.addptr": _addptr,
     "pto.castptr": _castptr,
     "pto.alloc_tile": _alloc_tile,
     "pto.set_validshape": _set_validshape,

@@ -1,29 +1,27 @@
 """The words of the grammar: types, attributes and values. xDSL lexes, and knows aliases and builtins."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from xdsl.context import Context
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute
-from xdsl.parser import AttrParser, ParserState
-from xdsl.utils.lexer import Input
-from xdsl.utils.mlir_lexer import MLIRLexer
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoir.errors import ParseError, blamed
 from ptoir.ir import Position, Value
+from ptoir.parser.bounded import BoundedParser
 from ptoir.parser.type_bodies import builtin_type, dialect_type
 from ptoir.types import Arch, Tile, Type
 
 T = TypeVar("T")
 
-# Shared, because xDSL makes a class for each unregistered name that a context meets.
-_CONTEXT = Context(allow_unregistered=True)
+# Nearly every type of a kernel: with no string, comment or bracket inside, it needs no scan by xDSL.
+_PLAIN_TYPE = re.compile(r"!(pto\.\w+)<([\w=,? ]*+)>")
 
 
 class Name(NamedTuple):
@@ -31,17 +29,13 @@ class Name(NamedTuple):
     position: Position
 
 
-class Reader(AttrParser):
+class Reader(BoundedParser):
     def __init__(self, text: str) -> None:
+        super().__init__(text)
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
-        self._text = text
         self.arch: Arch = "a3"
         self._values: dict[str, Sequence[Value]] = {}
         self._untyped: set[Value] = set()
-
-    def start(self) -> None:
-        """Apart from __init__, because lexing the first token can fail."""
-        super().__init__(ParserState(MLIRLexer(Input(self._text, "<input>"))), _CONTEXT)
 
     def position_of(self, offset: int) -> Position:
         line = bisect_right(self._line_starts, offset)
@@ -64,7 +58,15 @@ class Reader(AttrParser):
 
     def expected(self, what: str) -> NoReturn:
         found = "the end of the file" if self.next_kind == Kind.EOF else f"'{self.next_text[:40]}'"
-        self.fail(f"expected {what}, not {found}")
+        raise self.error_at(self.pos, f"expected {what}, not {found}")
+
+    def error_at(self, offset: int, message: str) -> ParseError:
+        if self._text.startswith(("...", "…"), offset):
+            message = "'...' stands in for part of the program; write it out in full"
+        elif (character := self._text[offset : offset + 1]) and not character.isascii():
+            name = unicodedata.name(character, f"U+{ord(character):04X}")
+            message = f"the character {name} can stand only in a comment or a string"
+        return ParseError(message, self.position_of(offset))
 
     def accept(self, text: str) -> bool:
         return self.parse_optional_characters(text) is not None
@@ -105,7 +107,17 @@ class Reader(AttrParser):
 
     def read_type(self) -> Type:
         position = self.here
+        if plain := _PLAIN_TYPE.match(self._text, self.pos):
+            self._resume_from(plain.end())
+            return self._dialect_type(plain[1], plain[2], position)
         return self.convert_type(self.parse_optional_type() or self.expected("a type"), position)
+
+    def read_pointer_type(self) -> Type:
+        """Where only a pointer can stand, MLIR lets `<f32>` stand for `!pto.ptr<f32>`."""
+        if self.next_kind != Kind.LESS:
+            return self.read_type()
+        position = self.here
+        return self._dialect_type("pto.ptr", self._parse_dialect_symbol_body(), position)
 
     def read_attributed_type(self) -> Type:
         found = self.read_type()
@@ -113,10 +125,17 @@ class Reader(AttrParser):
         return found
 
     def convert_type(self, written: Attribute, position: Position) -> Type:
+        if isinstance(written, builtin.UnregisteredAttr):
+            body = written.value.data
+            if written.is_opaque.data:
+                body = body.strip().removeprefix("<").removesuffix(">")
+            return self._dialect_type(written.attr_name.data, body, position)
         with blamed("", position):
-            if not isinstance(written, builtin.UnregisteredAttr):
-                return builtin_type(str(written))
-            found = dialect_type(written.attr_name.data, written.value.data)
+            return builtin_type(str(written))
+
+    def _dialect_type(self, name: str, body: str, position: Position) -> Type:
+        with blamed("", position):
+            found = dialect_type(name, body)
         if isinstance(found, Tile) and found.loc == "left":
             # Every ptoas since 0.11 ignores the written blayout of a left tile.
             return replace(found, blayout="row_major" if self.arch == "a3" else "col_major")
@@ -124,6 +143,9 @@ class Reader(AttrParser):
 
     def read_result_types(self) -> list[Type]:
         return self.enclosed("()", self.read_attributed_type) if self.next_text == "(" else [self.read_type()]
+
+    def read_attribute(self) -> Any:
+        return _plain(self.parse_attribute())
 
     def read_attrs(self) -> dict[str, Any]:
         """An optional dictionary, with plain Python values where there is one to give."""
@@ -190,7 +212,7 @@ class Reader(AttrParser):
 def _plain(attribute: Attribute) -> Any:
     match attribute:
         case builtin.UnregisteredAttr():
-            return attribute.value.data.strip()
+            return attribute.value.data.strip().removeprefix("<").removesuffix(">")
         case builtin.StringAttr():
             return attribute.data
         case builtin.IntegerAttr() | builtin.FloatAttr():

@@ -72,7 +72,7 @@ def _one_of(what: str, word: str, words: Collection[str]) -> str:
 
 
 def _number(text: str) -> int:
-    if not re.fullmatch(r"-?[0-9]{1,18}", text):
+    if not re.fullmatch(r"-?[0-9]{1,19}", text) or abs(int(text)) >> 63:
         raise ParseError(f"expected a number in this type, not '{text}'")
     return int(text)
 

@@ -1,8 +1,9 @@
 """Every op in each of its forms: read, printed, and shown to ptoas."""
 
 import re
+import shlex
 import subprocess
-from itertools import product
+from itertools import chain, product
 
 import pytest
 
@@ -181,9 +182,11 @@ def test_a_form_gives_its_roles(custom, roles, attrs, generic):
 
 def test_ptoas_reads_whatever_april_is_said_to_spell(ptoas):
     """It verifies only once all is parsed, so its first complaint must be of the stray word at the end."""
-    modules = [parse(kernel(form[0], ARGS)) for form in FORMS] + sum(REGULAR.values(), [])
+    modules = [parse(kernel(form[0], ARGS)) for form in FORMS] + list(chain(*REGULAR.values()))
     text = "".join(print_module(each) for each in modules if not unreadable_part(each, "april"))
-    errors = subprocess.run([*ptoas, "-"], input=text + "stray", capture_output=True, text=True).stderr
+    errors = subprocess.run(
+        [*shlex.split(ptoas), "-"], input=text + "stray", capture_output=True, text=True
+    ).stderr
     assert int(re.findall(r":(\d+):\d+\)?: error", errors)[0]) == text.count("\n") + 1, errors
 
 
