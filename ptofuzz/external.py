@@ -6,10 +6,12 @@ from functools import cached_property
 
 from compiler.ptoas import Ptoas
 from compiler.results import Compilation
+from compiler.symbols import cpp_symbol
 from ptofuzz.probe.dialect import learn_dialect
 from ptofuzz.probe.memory import Learned
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
+from ptoir.rewrite import rename_functions
 
 _UNKNOWN_OP = re.compile(r"custom op '([\w.]+)' is unknown")
 
@@ -23,6 +25,9 @@ class External:
         return learn_dialect(self.ptoas)
 
     def compile(self, module: Module, text: str | None) -> Compilation:
+        if any(cpp_symbol(function.name) != function.name for function in module.functions):
+            # ptoas copies a name into its C++ as it is, and we build and run that.
+            module, text = rename_functions(module, cpp_symbol), None
         compilation = self.ptoas.compile(module, text or self.spell(module))
         if text and compilation.status == "rejected":
             # Refusing another generation's spelling is no bug, and would hide what it makes of the program.

@@ -47,6 +47,15 @@ def substitute(function: Function, values: Mapping[Value, Value], *, definitions
     return replace(function, body=in_block(function.body)) if values else function
 
 
+def rename_functions(module: Module, renamed: Callable[[str], str]) -> Module:
+    def call(op: Op) -> list[Op]:
+        return [replace(op, attrs={"callee": renamed(op.attrs["callee"])}) if op.name == "func.call" else op]
+
+    return replace(
+        module, functions=tuple(replace(rewrite(f, call), name=renamed(f.name)) for f in module.functions)
+    )
+
+
 def map_functions(module: Module, transform: Callable[[Function], Function]) -> Module:
     """Transform every function that has a body."""
     return replace(module, functions=tuple(f if f.is_declaration else transform(f) for f in module.functions))

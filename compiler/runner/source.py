@@ -68,10 +68,9 @@ def _is_balanced(opens: Sequence[bool]) -> bool:
 
 
 def _symbol(name: str, cpp: str) -> str:
-    """The builtin compiler mangles a risky name, while ptoas emits every name as it is."""
-    mangled = cpp_symbol(name)
-    is_emitted_raw = mangled not in cpp and name.isascii() and name.isidentifier()
-    return name if is_emitted_raw else mangled
+    """A ptoas is handed the safe name, which `ptofuzz compile` in its place mangles once more."""
+    safe = cpp_symbol(name)
+    return cpp_symbol(safe) if cpp_symbol(safe) in cpp else safe
 
 
 def _with_empty_bodies(unit: Unit) -> str:

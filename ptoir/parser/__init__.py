@@ -23,7 +23,7 @@ def parse(text: str, arch: Arch | None = None) -> Module:
     """`arch` overrides the module's attribute. Raises ParseError or Unsupported."""
     if len(text) > MAX_FILE_BYTES:
         raise ParseError(_TOO_LARGE)
-    parser = ModuleParser(text.removeprefix("\N{BOM}"))
+    parser = ModuleParser(text)
     try:
         return parser.read_file(arch)
     except XdslParseError as error:

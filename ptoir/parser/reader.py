@@ -15,7 +15,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 from ptoir.errors import ParseError, blamed
 from ptoir.ir import Position, Value
 from ptoir.parser.bounded import BoundedParser
-from ptoir.parser.type_bodies import builtin_type, dialect_type
+from ptoir.parser.type_bodies import SCALARS_BY_SPELLING, builtin_type, dialect_type
 from ptoir.types import Arch, Tile, Type
 
 T = TypeVar("T")
@@ -106,6 +106,8 @@ class Reader(BoundedParser):
         return True
 
     def read_type(self) -> Type:
+        if self.next_text in SCALARS_BY_SPELLING:
+            return SCALARS_BY_SPELLING[self._consume_token().text]
         position = self.here
         if plain := _PLAIN_TYPE.match(self._text, self.pos):
             self._resume_from(plain.end())

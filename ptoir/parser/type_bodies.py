@@ -22,15 +22,15 @@ from ptoir.types import (
     View,
 )
 
-_SCALARS_BY_SPELLING = {str(scalar): scalar for scalar in SCALARS.values()}
+SCALARS_BY_SPELLING = {str(scalar): scalar for scalar in SCALARS.values()}
 _SPACES = {"gm": "gm"} | {loc: loc for loc in LOCS} | {short: loc for loc, short in POINTER_SPELLINGS.items()}
 _LAYOUT_DEFAULTS = {"blayout": "row_major", "slayout": "none_box", "fractal": "512", "pad": "0"}
 _LONG_KEYS = ("loc", "dtype", "rows", "cols", "v_row", "v_col", *_LAYOUT_DEFAULTS)
 
 
 def scalar_named(spelling: str) -> Scalar:
-    if spelling in _SCALARS_BY_SPELLING:
-        return _SCALARS_BY_SPELLING[spelling]
+    if spelling in SCALARS_BY_SPELLING:
+        return SCALARS_BY_SPELLING[spelling]
     if re.fullmatch(r"[su]?i\d+|f\d+E\w+|tf32|f80|f128|(!pto\.|vector<|memref<|tensor<).*", spelling):
         raise Unsupported(f"the type {spelling} is not supported")
     raise ParseError(f"expected an element type, not '{spelling}'")

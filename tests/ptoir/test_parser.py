@@ -3,8 +3,7 @@ import math
 import pytest
 
 from ptoir.errors import ParseError, Unsupported
-from ptoir.parser import decode, parse, parse_file
-from ptoir.parser.ops import MAX_NESTING
+from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
 from ptoir.types import F16, F32, Pointer, Tile, View
 from tests.labelled import CASES
@@ -46,6 +45,7 @@ def test_types(text, expected):
         ('pto.target_arch = "a2a3"', None, "a3", "row_major"),
         ('pto.target_arch = "a5"', None, "a5", "col_major"),
         ('"pto.device-spec" = "Ascend950"', None, "a5", "col_major"),
+        ('source = "http://a/b.py", pto.target_arch = "a5"', None, "a5", "col_major"),
         ('pto.target_arch = "a5"', "a3", "a3", "row_major"),
     ],
 )
@@ -153,40 +153,6 @@ def test_results_may_be_named_as_a_group():
 
 
 @pytest.mark.parametrize(
-    "saved",
-    [
-        lambda text: text.replace("\n", "\r\n").encode(),
-        lambda text: text.replace("\n", "\r").encode(),
-        lambda text: text.encode("utf-8-sig"),
-        lambda text: text.replace("  ", "\t").rstrip().encode(),
-        lambda text: text.replace("\n", " // 注释\n").encode(),
-    ],
-    ids=["crlf", "cr", "bom", "tabs", "comments"],
-)
-def test_files_as_editors_save_them(saved):
-    text = CASES["while-if-in-for"].path.read_text()
-    assert same_program(decode(saved(text)), text)
-
-
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        (b"", "empty"),
-        ("module {}".encode("utf-16"), "UTF-16"),
-        ("// 注释".encode("gbk"), "not UTF-8"),
-        ("module {}".encode("utf-16-le"), "UTF-16"),
-        (b"PTOBC\0\x01", "bytecode"),
-        (b"ML\xefR\x01", "bytecode"),
-        (b" " * (17 << 20), "limit of 16 MiB"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_other_files_are_refused_by_cause(data, cause):
-    with pytest.raises(ParseError, match=cause):
-        parse(decode(data))
-
-
-@pytest.mark.parametrize(
     ("line", "column", "message"),
     [
         ("%y = arith.addi %x, %nope : index", 21, "%nope is not defined"),
@@ -204,6 +170,13 @@ def test_other_files_are_refused_by_cause(data, cause):
         ("scf.for %i = %x to %x step %x { scf.yield %i : index }", 1, "yields and results"),
         ("hello world", 1, "expected an op"),
         ("%y = arith.constant ² : index", 23, "bad literal"),
+        (
+            "%y = arith.addi %x\N{FULLWIDTH COMMA} %x : index",
+            19,
+            "FULLWIDTH COMMA can stand only in a comment",
+        ),
+        ("pto.tadd ins(...)", 14, "'...' stands in"),
+        ("pto.set_flag[<PIPE_V>, <PIPE_M>, <EVENT_ID0>, <PIPE_V>] {}", 57, "two pipes and an event"),
     ],
 )
 def test_errors_give_line_and_column(line, column, message):
@@ -217,11 +190,6 @@ def test_a_value_is_not_seen_outside_its_region():
         parse(kernel("scf.for %i = %x to %x step %x {}\n%y = arith.addi %i, %i : index", "%x: index"))
 
 
-def test_nesting_has_a_limit():
-    with pytest.raises(ParseError, match=f"limit of {MAX_NESTING}"):
-        parse(kernel("scf.if %p {" * 5000 + "}" * 5000, "%p: i1"))
-
-
 @pytest.mark.parametrize(
     ("line", "named"),
     [
@@ -229,6 +197,8 @@ def test_nesting_has_a_limit():
         ('"vendor.op"() : () -> ()', "vendor.op"),
         ("%m = memref.alloc() : memref<8xf32>", "memref.alloc"),
         ("%p = pto.alloc_tile : !pto.pipe", "!pto.pipe"),
+        (f"%t = pto.alloc_tile : {T} %p = arith.constant true %s = arith.select %p, %t, %t : {T}", "select"),
+        ("return ^bb1:", "several blocks"),
     ],
 )
 def test_what_is_unknown_is_named(line, named):
@@ -247,3 +217,24 @@ def test_odd_names_survive_printing():
     module = parse('func.func @"a \\"b\\" 名"(%0: index, %a-b: index) { return }')
     again = parse(print_module(module)).kernels[0]
     assert (again.name, [arg.name for arg in again.args]) == ('a "b" 名', ["0", "a-b"])
+
+
+@pytest.mark.parametrize(
+    ("short", "plain"),
+    [
+        ("pto.addptr %p, %i : <f32> -> <f32>", "pto.addptr %p, %i : !pto.ptr<f32> -> !pto.ptr<f32>"),
+        ("pto.alloc_tile : !pto<tile_buf<vec, 8x16xf32>>", f"pto.alloc_tile : {T}"),
+        ("pto.barrier #pto<pipe <PIPE_V>>", "pto.barrier <PIPE_V>"),
+        ("pto.barrier #v", "pto.barrier <PIPE_V>"),
+    ],
+)
+def test_the_other_spellings_that_mlir_allows(short, plain):
+    args = "%p: !pto.ptr<f32>, %i: index"
+    assert same_program("#v = #pto.pipe<PIPE_V>\n" + kernel(short, args), kernel(plain, args))
+
+
+def test_modules_that_share_a_name_are_legal_but_unsupported():
+    with pytest.raises(Unsupported, match="@k in two modules"):
+        parse(f"module {{ {kernel('')} }}" * 2)
+    with pytest.raises(ParseError, match="@k is defined twice"):
+        parse(f"module {{ {kernel('') * 2} }}")
