@@ -14,7 +14,6 @@ with atheris.instrument_imports(include=["ptoir", "xdsl.parser", "xdsl.utils.mli
     from ptoir.errors import SourceError
     from ptoir.parser import decode, parse
     from ptoir.printer import print_module
-    from ptoir.query import fingerprint
 
 _WORD = re.compile(rb'"[^"\n]*"|[%@#!^]?[\w.]+|\s+|.', re.DOTALL)
 _KNOWN_WORDS = [
@@ -33,8 +32,9 @@ def read(data: bytes) -> None:
         module = parse(decode(data))
     except SourceError:
         return
-    for text in (print_module(module, "april"), print_module(module, "august")):
-        assert fingerprint(parse(text)) == fingerprint(module), text
+    text = print_module(module, "april")
+    for spelled in (text, print_module(module, "august")):
+        assert print_module(parse(spelled), "april") == text, spelled
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:

@@ -17,13 +17,14 @@ _C_LIBRARY = "abort abs assert errno exit linux main offsetof std stderr stdin s
 _SURFACE = """
     AccPhase AtomicType BLayout CompactMode GlobalTensor Layout PadValue ReluPreMode RoundMode STPhase SLayout
     SaturationMode Shape Stride TFillPadMode Tile TileType dcci get_block_idx get_block_num get_subblockid
+    get_subblockdim Clauses PreQuant PreRelu Saturation shim CmpMode MaskPattern MrgSortExecutedNumList
     half pipe_barrier set_flag set_mask_norm set_vector_mask wait_flag
 """
 _RESERVED = frozenset(f"{_KEYWORDS} {_C_LIBRARY} {_SURFACE}".split())
 
 _IDENTIFIER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*_?")
-# Macros and ISA ops, typedefs, the emitter's variables and aliases, and the prefixes that the output uses.
-_TAKEN = re.compile(r"[A-Z0-9_]+|.*_t|v[0-9]+|pto|(pto|ptoas|ptofuzz)_.*")
+# Macros and ISA ops, typedefs, the emitter's variables and aliases, precisions, and the output's prefixes.
+_TAKEN = re.compile(r"[A-Z0-9_]+|.*_t|v[0-9]+|[A-Z][a-z]+Algorithm|pto|(pto|ptoas|ptofuzz)_.*")
 
 
 def cpp_symbol(name: str) -> str:

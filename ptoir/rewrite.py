@@ -51,9 +51,8 @@ def rename_functions(module: Module, renamed: Callable[[str], str]) -> Module:
     def call(op: Op) -> list[Op]:
         return [replace(op, attrs={"callee": renamed(op.attrs["callee"])}) if op.name == "func.call" else op]
 
-    return replace(
-        module, functions=tuple(replace(rewrite(f, call), name=renamed(f.name)) for f in module.functions)
-    )
+    functions = (replace(rewrite(each, call), name=renamed(each.name)) for each in module.functions)
+    return replace(module, functions=tuple(functions))
 
 
 def map_functions(module: Module, transform: Callable[[Function], Function]) -> Module:

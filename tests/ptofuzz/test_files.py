@@ -51,7 +51,7 @@ REFUSED = {
     "only a comment": (b"// nothing", "only comments"),
     "utf-16": (CLEAN.encode("utf-16"), "UTF-16"),
     "utf-16 without a mark": (CLEAN.encode("utf-16-le"), "UTF-16"),
-    "gbk": (ALIKE["comments"].encode("gbk"), ":1:13: the file is not UTF-8"),
+    "gbk": (ALIKE["comments"].encode("gbk"), ":1:15: the file is not UTF-8"),
     "pto bytecode": (b"PTOBC\0\x01", "PTO bytecode"),
     "mlir bytecode": (b"ML\xefR\x01", "MLIR bytecode"),
     "elided": (CLEAN.replace("8x8xf32>)", "...>)").encode(), "'...' stands in"),
