@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from compiler.emit import control, cube, memory, scalar, vector, views
+from compiler.emit import arrays, control, cube, memory, rearrange, scalar, vector, views
 from compiler.emit.cpp import value_type
 from compiler.emit.surfaces import Surface
 from compiler.emit.tiles import for_each_pitch
@@ -16,9 +16,10 @@ EMITTERS: Mapping[str, Emitter] = {
     **views.EMITTERS,
     **scalar.EMITTERS,
     **control.EMITTERS,
+    **arrays.EMITTERS,
     **{
         name: for_each_pitch(emit)
-        for name, emit in (memory.EMITTERS | vector.EMITTERS | cube.EMITTERS).items()
+        for name, emit in (memory.EMITTERS | vector.EMITTERS | rearrange.EMITTERS | cube.EMITTERS).items()
     },
 }
 """For every op but the terminators of `scf` regions, which their owners emit."""

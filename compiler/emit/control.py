@@ -154,6 +154,19 @@ def _barrier(writer: Writer, op: Op) -> None:
     writer.call("pipe_barrier", (op.attrs["pipe"],))
 
 
+def _invalidate(writer: Writer, op: Op) -> None:
+    if (source := op.get("src")) is None:
+        writer.call("dcci", ("(__gm__ void*)0", "cache_line_t::ENTIRE_DATA_CACHE"))
+    else:
+        writer.call("dcci", (f"(__gm__ void*){_parts(writer, source)[0]}", "cache_line_t::SINGLE_CACHE_LINE"))
+
+
+def _fence(writer: Writer, op: Op) -> None:
+    writer.call("pipe_barrier", ("PIPE_ALL",))
+    if op.attrs.get("scope") != "local_memory":
+        writer.call("dsb", ("DSB_DDR",))
+
+
 EMITTERS: dict[str, Emitter] = {
     "scf.if": _if,
     "scf.for": _for,
@@ -165,4 +178,6 @@ EMITTERS: dict[str, Emitter] = {
     "pto.set_flag": _flag,
     "pto.wait_flag": _flag,
     "pto.barrier": _barrier,
+    "pto.cmo.cacheinvalid": _invalidate,
+    "pto.fence.barrier_all": _fence,
 }

@@ -39,8 +39,6 @@ def _drain(writer: Writer, op: Op) -> None:
 
 
 EMITTERS: dict[str, Emitter] = {
-    "pto.tmatmul": _matmul,
-    "pto.tmatmul.acc": _matmul,
-    "pto.tmatmul.bias": _matmul,
+    **{f"pto.{name}{form}": _matmul for name in ("tmatmul", "tgemv") for form in ("", ".acc", ".bias")},
     "pto.mte_l0c_gm": _drain,
 }

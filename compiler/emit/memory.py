@@ -18,6 +18,14 @@ def _store_scalar(writer: Writer, op: Op) -> None:
     writer.line(f"{writer[op['dst']]}[{writer[op['offset']]}] = {writer[op['value']]};")
 
 
+def _get_value(writer: Writer, op: Op) -> None:
+    writer.define(op.result, f"{name_of(writer, op['src'])}.GetValue({writer[op['offset']]})")
+
+
+def _set_value(writer: Writer, op: Op) -> None:
+    writer.call(f"{name_of(writer, op['dst'])}.SetValue", (writer[op["offset"]], writer[op["value"]]))
+
+
 def _load(writer: Writer, op: Op) -> None:
     _, tensor = global_tensor(writer, op["src"], op.attrs[LAYOUT])
     writer.call("TLOAD", (name_of(writer, op["dst"]), tensor))
@@ -115,4 +123,8 @@ EMITTERS: dict[str, Emitter] = {
     "pto.textract": _move_part,
     "pto.tinsert": _move_part,
     "pto.tfillpad": _fill_pad,
+    "pto.tfillpad_expand": _fill_pad,
+    "pto.tfillpad_inplace": _fill_pad,
+    "pto.tgetval": _get_value,
+    "pto.tsetval": _set_value,
 }

@@ -1,4 +1,4 @@
-"""The `arith` ops. Integers are widened to 64 bits and computed without undefined behaviour."""
+"""The scalar ops. Integers are widened to 64 bits and computed without undefined behaviour."""
 
 from compiler.emit.cpp import literal, scalar_type
 from compiler.emit.writer import Emitter, Writer
@@ -163,6 +163,16 @@ def _bitcast(writer: Writer, op: Op) -> None:
         _convert(writer, op)
 
 
+def _ask_core(writer: Writer, op: Op) -> None:
+    writer.define(op.result, f"{_CORE_QUERIES[op.name]}()")
+
+
+_CORE_QUERIES = {
+    "pto.get_block_idx": "get_block_idx",
+    "pto.get_block_num": "get_block_num",
+    "pto.get_subblock_idx": "get_subblockid",
+    "pto.get_subblock_num": "get_subblockdim",
+}
 _CONVERSIONS = (
     "index_cast",
     "index_castui",
@@ -180,6 +190,8 @@ EMITTERS: dict[str, Emitter] = {
     **{f"arith.{name}": _integer for name in _INTEGER},
     **{f"arith.{name}": _float for name in _FLOAT},
     **{f"arith.{name}": _convert for name in _CONVERSIONS},
+    **dict.fromkeys(_CORE_QUERIES, _ask_core),
+    "builtin.unrealized_conversion_cast": _convert,
     "arith.fptosi": _truncate_float,
     "arith.fptoui": _truncate_float,
     "arith.bitcast": _bitcast,

@@ -1,32 +1,65 @@
-"""The elementwise, reduce and broadcast families: one ISA call each, the destination first."""
+"""The families that compute in vec: mostly one ISA call each, the destination first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from compiler.emit.cpp import element_type
-from compiler.emit.tiles import name_of, type_of
+from compiler.emit.tiles import declare, name_of, type_of
 from compiler.emit.writer import Emitter, Writer
+from compiler.scratch import SCRATCH_MODEL, TWO_STEPS
 from ptoir.dialect import OPS
 from ptoir.ir import Op
 from ptoir.types import Tile
 
+_FAMILIES = ("elementwise", "partial", "mask", "reduce", "broadcast")
+
+
+def _operand(writer: Writer, op: Op, role: str) -> str:
+    value = op[role]
+    if role == "tmp" and SCRATCH_MODEL in op.attrs:
+        ref, valid = writer.tiles[value], writer.tiles[op[op.attrs[SCRATCH_MODEL]]].valid
+        return declare(writer, ref._replace(type=replace(ref.type, valid=(None, None)), valid=valid))
+    if isinstance(value.type, Tile):
+        return name_of(writer, value)
+    element = (op.get("src") or op["dst"]).tile.element
+    return writer[value] if value.type == element else f"{element_type(element)}({writer[value]})"
+
 
 def _arguments(writer: Writer, op: Op) -> list[str]:
     """The destination, then the other operands in the dialect's order."""
-    element = op["dst"].tile.element
-    arguments = [name_of(writer, op["dst"])]
-    for operand in OPS[op.name].operands:
-        value = op.get(operand.role)
-        if value is None or operand.role == "dst":
-            continue
-        if isinstance(value.type, Tile):
-            arguments.append(name_of(writer, value))
-        else:
-            arguments.append(
-                writer[value] if value.type == element else f"{element_type(element)}({writer[value]})"
-            )
-    return arguments
+    roles = (role for role, _, _ in OPS[op.name].operands if role in op.roles and role != "dst")
+    return [_operand(writer, op, role) for role in ("dst", *roles)]
 
 
-def _plain(writer: Writer, op: Op) -> None:
-    writer.call(op.name.removeprefix("pto.").upper(), _arguments(writer, op))
+def _callee(op: Op) -> str:
+    return op.name.removeprefix("pto.").upper()
+
+
+def call_plainly(writer: Writer, op: Op, template: Sequence[str] = ()) -> None:
+    writer.call(_callee(op), _arguments(writer, op), template)
+
+
+def compare_mode(op: Op) -> str:
+    return f"CmpMode::{op.attrs.get('cmpMode', 'eq').upper()}"
+
+
+def _compare(writer: Writer, op: Op) -> None:
+    writer.call(_callee(op), (*_arguments(writer, op), compare_mode(op)))
+
+
+def _sum_columns(writer: Writer, op: Op) -> None:
+    order = ["true" if op.attrs.get("isBinary") else "false"] if "tmp" in op.roles else []
+    writer.call("TCOLSUM", (*_arguments(writer, op), *order))
+
+
+def _two_steps(writer: Writer, op: Op) -> None:
+    target, first, second, last = _arguments(writer, op)
+    # It has a tmp where the first step could overwrite the last source.
+    between = _operand(writer, op, "tmp") if "tmp" in op.roles else target
+    writer.call(TWO_STEPS[op.name][0], (between, first, second))
+    if writer.flow.arch == "a3":
+        writer.call("pipe_barrier", ("PIPE_V",))
+    writer.call("TADD", (target, between, last))
 
 
 def _divide_by_scalar(writer: Writer, op: Op) -> None:
@@ -50,8 +83,12 @@ def _iota(writer: Writer, op: Op) -> None:
 
 
 EMITTERS: dict[str, Emitter] = {
-    **{name: _plain for name, spec in OPS.items() if spec.family in ("elementwise", "reduce", "broadcast")},
+    **{name: call_plainly for name, spec in OPS.items() if spec.family in _FAMILIES},
+    **dict.fromkeys(TWO_STEPS, _two_steps),
     "pto.tdivs": _divide_by_scalar,
     "pto.tcvt": _convert,
     "pto.tci": _iota,
+    "pto.tcmp": _compare,
+    "pto.tcmps": _compare,
+    "pto.tcolsum": _sum_columns,
 }

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
 from compiler.passes.liveness import Lifetime, lifetimes
+from compiler.scratch import lacking_scratch
 from compiler.storage import BLOCK, byte_size, capacity, round_up, unreserved
-from ptoir.dialect import OPS
 from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.query import places_own_flags
 from ptoir.rewrite import map_functions, replace_ops
@@ -36,13 +36,9 @@ def first_fit(taken: Iterable[tuple[int, int]], size: int, alignment: int) -> in
     return address
 
 
-def lacks_scratch(op: Op) -> bool:
-    return OPS[op.name].family == "reduce" and "tmp" not in op.roles
-
-
 def _kept_apart(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, Lifetime]:
     """Every tile lives throughout, in the spaces that have room for that."""
-    needed = Counter(vec=max((byte_size(op["src"].tile) for op in flow.ops if lacks_scratch(op)), default=0))
+    needed = Counter(vec=max((byte_size(tile) for tile, _ in lacking_scratch(flow).values()), default=0))
     for value, lifetime in live.items():
         size = round_up(byte_size(value.tile), _ALIGNMENT.get(value.tile.loc, BLOCK))
         needed[value.tile.loc] += size * (1 + len(lifetime.holders))

@@ -9,7 +9,7 @@ from ptoir.types import F32
 
 RULES = Rules()
 
-_MATMULS = pto("tmatmul tmatmul.acc tmatmul.bias")
+_MATMULS = pto("tmatmul tmatmul.acc tmatmul.bias tgemv tgemv.acc tgemv.bias")
 _LOCS = {"lhs": "left", "rhs": "right", "dst": "acc", "acc": "acc", "bias": "bias"}
 _A5_FORMATS = {"lhs": "nz", "rhs": "zn", "dst": "nz"}
 _AGREEING = (("lhs", 0, "dst", 0), ("lhs", 1, "rhs", 0), ("rhs", 1, "dst", 1))
@@ -59,7 +59,7 @@ def _extent(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("matmul-bias", "pto.tmatmul.bias")
+@RULES.add("matmul-bias", *pto("tmatmul.bias tgemv.bias"))
 def _bias(flow: Flow, op: Op) -> str | None:
     bias, element = op["bias"].tile, op["dst"].tile.element
     if bias.shape[0] != 1 or bias.element != element or (flow.arch == "a5" and bias.blayout != "row_major"):

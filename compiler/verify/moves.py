@@ -10,6 +10,7 @@ RULES = Rules()
 
 _MOVES = pto("tmov textract tinsert")
 _OFFSET_MOVES = pto("textract tinsert")
+_FILLS = pto("tfillpad tfillpad_expand tfillpad_inplace")
 _A3_ROUTES = {
     ("vec", "vec"): _MOVES,
     ("mat", "left"): pto("tmov textract"),
@@ -164,7 +165,7 @@ def _table(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("fillpad-pad", "pto.tfillpad")
+@RULES.add("fillpad-pad", *_FILLS)
 def _pad(flow: Flow, op: Op) -> str | None:
     target = op["dst"].tile
     return (
@@ -174,7 +175,7 @@ def _pad(flow: Flow, op: Op) -> str | None:
     )
 
 
-@RULES.add("fillpad-mismatch", "pto.tfillpad")
+@RULES.add("fillpad-mismatch", *_FILLS)
 def _fill(flow: Flow, op: Op) -> str | None:
     source, target = _ends(op)
     shrinks = any(after < before for before, after in zip(source.shape, target.shape, strict=True))

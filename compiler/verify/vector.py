@@ -1,68 +1,54 @@
-"""Rules on the elementwise, reduce and broadcast families."""
+"""Rules that the ops in vec share, and those on reductions and broadcasts."""
 
 from itertools import combinations
 
 from compiler.flow import Flow
 from compiler.storage import BLOCK, tile_format
-from compiler.verify.rule import Rules, elements, family, mismatch, pto, tiles, valid_differs
+from compiler.verify.operands import (
+    COLUMN_COMBINATIONS,
+    COLUMN_LOCATORS,
+    COLUMN_REDUCTIONS,
+    COMPARISONS,
+    ELEMENTS,
+    FORMATS,
+    IN_VEC,
+    ROW_COMBINATIONS,
+    ROW_LOCATORS,
+    ROW_REDUCTIONS,
+    VECTOR_OPS,
+)
+from compiler.verify.rule import Rules, family, mismatch, pto, tiles, valid_differs
 from compiler.windows import differ
 from ptoir.ir import Op
+from ptoir.types import F16, F32
 
 RULES = Rules()
 
-_VECTOR = family("elementwise", "reduce", "broadcast")
-_BINARY = pto("tadd tsub tmul tdiv tmax tmin")
-_TILE_SCALAR = pto("tadds tsubs tmuls tdivs tmaxs tmins")
-_FLOAT_UNARY = pto("texp tlog trecip tsqrt trsqrt")
-_REDUCTIONS = family("reduce")
-_ROW_OPS = pto("trowexpandmul trowexpandsub trowexpanddiv")
-
-_ARITHMETIC = "i16 i32 f16 f32"
-_UP_TO_32 = "8 16 32 f16 bf16 f32"
-ELEMENTS = {
-    name: {"a3": elements(a3), "a5": elements(a5)}
-    for names, a3, a5 in (
-        (pto("tadd tsub tmax tmin tadds tsubs tmuls tmaxs tmins tneg"), _ARITHMETIC, f"{_UP_TO_32} 64"),
-        (pto("tmul"), _ARITHMETIC, "16 32 64 f16 bf16 f32"),
-        (pto("tdiv"), "f16 f32", "16 32 64 f16 f32"),
-        (pto("tdivs"), _ARITHMETIC, "8 16 32 64 f16 f32"),
-        (pto("tabs"), "f16 f32", "i8 i16 i32 f16 f32"),
-        (_FLOAT_UNARY, "f16 f32", "f16 f32"),
-        (pto("texpands"), _UP_TO_32, f"{_UP_TO_32} 64"),
-        (pto("tci"), "16 32", "16 32"),
-        (_REDUCTIONS, _ARITHMETIC, f"{_UP_TO_32} 64"),
-        (pto("trowexpand tcolexpand"), _UP_TO_32, f"{_UP_TO_32} 64 f8"),
-        (pto("trowexpandmul trowexpandsub tcolexpandmul"), _ARITHMETIC, _UP_TO_32),
-        (pto("trowexpanddiv"), "f16 f32", _UP_TO_32),
-    )
-    for name in names
-}
-
-_ROW_MAJOR = ("nd", "zn", "zz")
-_FORMATS: dict[str, dict[str, tuple[str, ...]]] = {
-    **{name: dict.fromkeys(("src0", "src1", "dst"), _ROW_MAJOR) for name in (*_BINARY, "pto.tcolexpandmul")},
-    **{name: {"src": _ROW_MAJOR, "dst": _ROW_MAJOR} for name in (*_FLOAT_UNARY, "pto.tabs")},
-    **{name: {"dst": _ROW_MAJOR} for name in _ROW_OPS},
-    **{name: {"src": ("nd",), "dst": ("nd", "dn")} for name in _REDUCTIONS},
-    "pto.tcolexpand": {"src": ("nd",), "dst": ("nd",)},
-    "pto.trowexpand": {"src": ("nd", "dn"), "dst": ("nd",)},
-}
+_OWN_TARGET = frozenset((*COMPARISONS, *ROW_LOCATORS, *COLUMN_LOCATORS))
 
 
-@RULES.add("operand-dtype", *(name for name in _VECTOR if name != "pto.tcvt"))
+def _data_roles(op: Op) -> list[str]:
+    """The tiles that hold the op's data, and not masks, indices or counts."""
+    is_own = op.name in _OWN_TARGET or "count" in op.roles
+    return [role for role in tiles(op) if role.startswith("src") or (role == "dst" and not is_own)]
+
+
+@RULES.add("operand-dtype", *(name for name in VECTOR_OPS if name not in pto("tcvt tgatherb")))
 def _same_element(flow: Flow, op: Op) -> str | None:
-    element = op["dst"].tile.element
-    if op.name in ("pto.texpands", "pto.tci") and op["scalar"].type != element:
+    if op.name in ("pto.texpands", "pto.tci") and op["scalar"].type != op["dst"].tile.element:
         return mismatch(op, "scalar", "dst", "element type")
-    for (first, a), (second, b) in combinations(tiles(op).items(), 2):
-        if a.element != b.element:
+    only_copies = op.name == "pto.ttrans" or (op.name == "pto.tgather" and "maskPattern" in op.attrs)
+    for first, second in combinations(_data_roles(op), 2):
+        a, b = op[first].tile.element, op[second].tile.element
+        widens = op.name == "pto.taxpy" and {first: a, second: b} == {"src": F16, "dst": F32}
+        if a != b and not widens and not (only_copies and a.size == b.size):
             return mismatch(op, first, second, "element type")
     return None
 
 
-@RULES.add("operand-valid", *family("elementwise"), "pto.tcolexpandmul")
+@RULES.add("operand-valid", *family("elementwise"), *COLUMN_COMBINATIONS)
 def _same_valid(flow: Flow, op: Op) -> str | None:
-    roles = ("src0", "dst") if op.name == "pto.tcolexpandmul" else tiles(op)
+    roles = ("src0", "dst") if op.name in COLUMN_COMBINATIONS else tiles(op)
     for first, second in combinations(roles, 2):
         if valid_differs(op[first], op[second]):
             return mismatch(op, first, second, "valid shape")
@@ -71,29 +57,30 @@ def _same_valid(flow: Flow, op: Op) -> str | None:
 
 @RULES.add("vector-dtype", *ELEMENTS)
 def _dtype(flow: Flow, op: Op) -> str | None:
-    element = op["dst"].tile.element
-    return None if element in ELEMENTS[op.name][flow.arch] else f"does not take {element} on {flow.arch}"
+    for role in _data_roles(op):
+        element = op[role].tile.element
+        if element not in ELEMENTS[op.name][flow.arch]:
+            return f"does not take {element} on {flow.arch}"
+    return None
 
 
-@RULES.add(
-    "vector-loc", *_TILE_SCALAR, *_FLOAT_UNARY, *_REDUCTIONS, *pto("tabs tneg trowexpand tcolexpand texpands")
-)
+@RULES.add("vector-loc", *IN_VEC["a3"] | IN_VEC["a5"])
 def _loc(flow: Flow, op: Op) -> str | None:
     allowed = ("vec", "mat") if op.name == "pto.texpands" else ("vec",)
     for role, tile in tiles(op).items():
-        if tile.loc not in allowed:
+        if tile.loc not in allowed and op.name in IN_VEC[flow.arch]:
             return f"expects {role} in {' or '.join(allowed)}, but got {tile}"
     return None
 
 
-@RULES.add("vector-layout", *_FORMATS)
+@RULES.add("vector-layout", *FORMATS["a3"] | FORMATS["a5"])
 def _layout(flow: Flow, op: Op) -> str | None:
-    for role, formats in _FORMATS[op.name].items():
-        tile = op[role].tile
-        if tile_format(tile) not in formats:
-            return f"expects {role} to be {' or '.join(formats).upper()}, but got {tile}"
+    formats = FORMATS[flow.arch].get(op.name, {})
+    for role, tile in tiles(op).items():
+        if role in formats and tile_format(tile) not in formats[role]:
+            return f"expects {role} to be {' or '.join(formats[role]).upper()}, but got {tile}"
     target = op["dst"].tile
-    if op.name in _REDUCTIONS and tile_format(target) == "dn" and target.shape[1] != 1:
+    if op.name in ROW_REDUCTIONS and tile_format(target) == "dn" and target.shape[1] != 1:
         return f"expects a col_major dst to have one column, but got {target}"
     return None
 
@@ -112,12 +99,16 @@ def _rows_and_column(op: Op, column: str | None) -> str | None:
     return None
 
 
-@RULES.add("reduce-valid", *_REDUCTIONS)
+@RULES.add("reduce-valid", *ROW_REDUCTIONS, *COLUMN_REDUCTIONS)
 def _reduce(flow: Flow, op: Op) -> str | None:
-    return _rows_and_column(op, "dst")
+    if op.name in ROW_REDUCTIONS:
+        return _rows_and_column(op, "dst")
+    if op.name in COLUMN_LOCATORS and differ(op["dst"].tile.valid[0], 1):
+        return f"expects dst to have one valid row, but got {op['dst'].type}"
+    return mismatch(op, "src", "dst", "valid columns") if valid_differs(op["src"], op["dst"], (1,)) else None
 
 
-@RULES.add("expand-valid", *pto("trowexpand tcolexpand tcolexpandmul"))
+@RULES.add("expand-valid", *pto("trowexpand tcolexpand"), *COLUMN_COMBINATIONS)
 def _expand(flow: Flow, op: Op) -> str | None:
     if op.name == "pto.trowexpand":
         return _rows_and_column(op, "src" if flow.arch == "a5" else None)
@@ -135,7 +126,7 @@ def _broadcasts(flow: Flow, op: Op, full: str, column: str) -> bool:
     return not valid_differs(op[column], op["dst"], (0,)) and not differ(tile.valid[1], width)
 
 
-@RULES.add("row-operand", *_ROW_OPS)
+@RULES.add("row-operand", *ROW_COMBINATIONS)
 def _row_operand(flow: Flow, op: Op) -> str | None:
     if _broadcasts(flow, op, "src0", "src1") or _broadcasts(flow, op, "src1", "src0"):
         return None

@@ -12,9 +12,10 @@ from compiler.passes.insert_sync.steps import Access, Event, Step
 from ptoir.dialect import EVENTS
 from ptoir.ir import Block, Function, Module, Op, make_op
 from ptoir.rewrite import map_functions, replace_ops
-from ptoir.types import Pointer, Scalar
+from ptoir.types import Pointer, Scalar, Vector
 
-_WRITTEN = ("dst", "tmp")
+_WRITTEN = ("dst", "tmp", "count")
+_REMAINDERS = ("pto.trem", "pto.trems")
 
 
 @cache
@@ -72,10 +73,12 @@ class Synchronizer:
 
     def accesses(self, op: Op) -> Iterable[Access]:
         pipe = self.pipe(op)
+        # a3 divides integers as floats, which it converts where they lie.
+        writes_all = op.name in _REMAINDERS and self.flow.arch == "a3" and not op["dst"].tile.element.is_float
         return [
-            Access(pipe, *span, role in _WRITTEN)
+            Access(pipe, *span, writes_all or role in _WRITTEN)
             for role, value in zip(op.roles, op.operands, strict=True)
-            if not isinstance(value.type, Scalar)
+            if not isinstance(value.type, Scalar | Vector)
             for span in self._spans.of(value)
         ]
 
@@ -107,6 +110,8 @@ class Synchronizer:
                 steps.append(self.loop(op) if op.name in ("scf.for", "scf.while") else self.branch(op))
             elif op.name == "pto.barrier":
                 steps.append(Step(op, orders=BARRIERS[op.attrs["pipe"]]))
+            elif op.name == "pto.fence.barrier_all":
+                steps.append(Step(op, orders=BARRIERS[ALL]))
             elif op.name == "func.call" and _moves_data(self._module.function(op.attrs["callee"])):
                 # The callee has every id to itself, which leaves none to order it with its caller.
                 self._surround(op, [_barrier(ALL)])

@@ -31,7 +31,7 @@ def pipe_of(op: Op, arch: Arch) -> Pipe:
     """For an op of a data family."""
     source = op.get("src")
     loc = source.type.loc if source is not None and isinstance(source.type, Tile) else None
-    if op.name in ("pto.load_scalar", "pto.store_scalar"):
+    if op.name in ("pto.load_scalar", "pto.store_scalar", "pto.tgetval", "pto.tsetval"):
         return Pipe.S
     if op.name == "pto.tci":
         return Pipe.V if arch == "a3" and "tmp" in op.roles else Pipe.S

@@ -56,6 +56,22 @@ struct Fixpipe {
 };
 extern const Fixpipe plain;
 
-enum class Arithmetic { add, sub, mul, div, max, min };
+enum class Arithmetic {
+    add,
+    sub,
+    mul,
+    div,
+    max,
+    min,
+    rem,
+    fmod,
+    prelu,
+    expdif,
+    shl,
+    shr,
+    bit_and,
+    bit_or,
+    bit_xor
+};
 
 }  // namespace pto::shim

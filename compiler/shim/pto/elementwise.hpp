@@ -5,7 +5,7 @@
 
 namespace pto::shim {
 
-enum class Function { abs, exp, log, sqrt, rsqrt };
+enum class Function { abs, exp, log, sqrt, rsqrt, relu, bit_not };
 
 // What the a5 form of a tile-scalar op asserts about valid shapes. On a3 they are always equal and not empty.
 enum class Match { shape, columns };
@@ -19,6 +19,7 @@ void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationM
 void expand_scalar(const TileRef& dst, const void* scalar);
 void count_from(const TileRef& dst, int64_t start, bool descending, bool has_tmp);
 
+constexpr int up_to_32_bits = ~(int64s | f64);
 constexpr int a3_arithmetic = i16 | i32 | f16 | f32;
 constexpr int a5_arithmetic = integers | floats;
 constexpr int a5_products = a5_arithmetic & ~int8s;
@@ -49,6 +50,9 @@ constexpr SaturationMode default_saturation(Dtype to, Dtype from) {
 }
 
 }  // namespace pto::shim
+
+#define PTO_NEEDS_VEC(NAME, CONDITION) static_assert(CONDITION, NAME ": a tile is not in vec")
+#define PTO_NEEDS_ROW_MAJOR(NAME, CONDITION) static_assert(CONDITION, NAME ": a tile is not row-major")
 
 #define PTO_NEEDS_TYPES(NAME, A3, A5, SAME)                                                                  \
     static_assert(SAME, NAME ": the element types differ");                                                  \

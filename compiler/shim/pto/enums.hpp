@@ -17,14 +17,22 @@ enum class SaturationMode { ON, OFF };
 enum class AtomicType { AtomicNone, AtomicAdd };
 enum class ReluPreMode { NoRelu, NormalRelu };
 enum class TFillPadMode { Normal, InPlace, Expand };
+enum class CmpMode { EQ, NE, LT, LE, GT, GE };
+enum class MaskPattern { P0101, P1010, P0001, P0010, P0100, P1000, P1111 };
+enum class GatherAxis { GATHER_ROW, GATHER_COL };
+enum class ScatterAxis { SCATTER_ROW, SCATTER_COL };
 
 // Phases only order the cube against its output pipe, and every algorithm here rounds once.
 enum class STPhase { Unspecified, Partial, Final };
 enum class AccPhase { Unspecified, Partial, Final };
 enum class DivAlgorithm { DEFAULT, HIGH_PRECISION };
 enum class ExpAlgorithm { DEFAULT, HIGH_PRECISION };
+enum class FmodAlgorithm { DEFAULT, HIGH_PRECISION };
+enum class FmodSAlgorithm { DEFAULT, HIGH_PRECISION };
 enum class LogAlgorithm { DEFAULT, HIGH_PRECISION };
 enum class RecipAlgorithm { DEFAULT, HIGH_PRECISION };
+enum class RemAlgorithm { DEFAULT, HIGH_PRECISION };
+enum class RemSAlgorithm { DEFAULT, HIGH_PRECISION };
 enum class RsqrtAlgorithm { DEFAULT, HIGH_PRECISION };
 enum class SqrtAlgorithm { DEFAULT, HIGH_PRECISION };
 

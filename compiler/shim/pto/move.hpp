@@ -137,4 +137,12 @@ PTO_INLINE void TFILLPAD(D& dst, S& src) {
     fill_pad(dst, src);
 }
 
+template <class D, class S> PTO_INLINE void TFILLPAD_EXPAND(D& dst, S& src) {
+    TFILLPAD<TFillPadMode::Expand>(dst, src);
+}
+
+template <class D, class S> PTO_INLINE void TFILLPAD_INPLACE(D& dst, S& src) {
+    TFILLPAD<TFillPadMode::InPlace>(dst, src);
+}
+
 }  // namespace pto::shim::ops

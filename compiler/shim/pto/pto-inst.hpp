@@ -2,16 +2,24 @@
 #ifndef PTOFUZZ_PTO_INST_HPP
 #define PTOFUZZ_PTO_INST_HPP
 
+#include "bitwise.hpp"
 #include "broadcast.hpp"
+#include "columns.hpp"
+#include "compound.hpp"
 #include "control.hpp"
 #include "cube.hpp"
 #include "elementwise.hpp"
+#include "extrema.hpp"
 #include "launch.hpp"
 #include "load.hpp"
+#include "mask.hpp"
 #include "micro.hpp"
 #include "move.hpp"
+#include "partial.hpp"
+#include "rearrange.hpp"
 #include "reduce.hpp"
 #include "slice.hpp"
+#include "sort.hpp"
 #include "store.hpp"
 
 namespace pto {

@@ -24,5 +24,7 @@ namespace pto::shim::ops {
 
 PTO_ROW_REDUCE(TROWSUM, add, a3_arithmetic | int64s)
 PTO_ROW_REDUCE(TROWMAX, max, a3_arithmetic | int64s | int8s)
+PTO_ROW_REDUCE(TROWMIN, min, a3_arithmetic | int64s | int8s)
+PTO_ROW_REDUCE(TROWPROD, mul, a3_arithmetic)
 
 }  // namespace pto::shim::ops

@@ -19,6 +19,14 @@ std::pair<Wide, Wide> bounds(const Offsets& offsets) {
 
 }  // namespace
 
+Matrix Matrix::transposed() const {
+    Matrix result({extent.cols, extent.rows});
+    for (int64_t row = 0; row < extent.rows; row++) {
+        for (int64_t col = 0; col < extent.cols; col++) result.at(col, row) = at(row, col);
+    }
+    return result;
+}
+
 Offsets walk(std::initializer_list<Axis> axes, int64_t count, int64_t first) {
     Offsets offsets(count);
     for (int64_t i = 0; i < count; i++) {

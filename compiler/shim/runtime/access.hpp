@@ -36,6 +36,7 @@ struct Matrix {
         : extent(extent), elements(extent.rows * extent.cols, fill) {}
     Bits& at(int64_t row, int64_t col) { return elements[row * extent.cols + col]; }
     Bits at(int64_t row, int64_t col) const { return elements[row * extent.cols + col]; }
+    Matrix transposed() const;
 };
 
 // int4b_t: two values to a byte, the even one in the low nibble.
@@ -60,6 +61,7 @@ class Grid {
 
     Extent extent() const { return {int64_t(rows.size()), int64_t(cols.size())}; }
     Matrix read(Use use = Use::read) const;
+    // Takes the matrix's first elements in order, whatever its extent.
     void write(const Matrix& matrix, Use use = Use::write) const;
 
   private:

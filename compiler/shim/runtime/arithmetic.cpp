@@ -5,12 +5,31 @@
 namespace pto::shim {
 namespace {
 
+// From a remainder with the dividend's sign to one with the divisor's.
+template <class T> T floored(T rest, T divisor) {
+    return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+}
+
+template <class T> bool is_related(CmpMode mode, T x, T y) {
+    switch (mode) {
+    case CmpMode::EQ: return x == y;
+    case CmpMode::NE: return x != y;
+    case CmpMode::LT: return x < y;
+    case CmpMode::LE: return x <= y;
+    case CmpMode::GT: return x > y;
+    default: return x >= y;
+    }
+}
+
 double apply_to_floats(Arithmetic how, double x, double y) {
     switch (how) {
     case Arithmetic::add: return x + y;
     case Arithmetic::sub: return x - y;
     case Arithmetic::mul: return x * y;
     case Arithmetic::div: return x / y;
+    case Arithmetic::fmod: return fmod(x, y);
+    case Arithmetic::rem: return floored(fmod(x, y), y);
+    case Arithmetic::prelu: return x > 0 ? x : x * y;
     default: break;
     }
     if (x != x || y != y) return x + y;
@@ -24,6 +43,10 @@ Bits apply_to_integers(Arithmetic how, Wide x, Wide y) {
     case Arithmetic::sub: return x - y;
     case Arithmetic::mul: return Bits(x) * Bits(y);
     case Arithmetic::div: return y == 0 ? 0 : x / y;
+    case Arithmetic::fmod: return y == 0 ? 0 : x % y;
+    case Arithmetic::rem: return y == 0 ? 0 : floored(x % y, y);
+    case Arithmetic::shl: return Bits(y) < 64 ? Bits(x) << y : 0;
+    case Arithmetic::shr: return x >> (Bits(y) < 64 ? y : 64);
     default: return (x < y) == (how == Arithmetic::min) ? x : y;
     }
 }
@@ -43,12 +66,21 @@ Bits from_double(Dtype dtype, double value) {
 }
 
 Bits apply(Arithmetic how, Dtype dtype, Bits lhs, Bits rhs) {
+    switch (how) {
+    case Arithmetic::bit_and: return lhs & rhs;
+    case Arithmetic::bit_or: return lhs | rhs;
+    case Arithmetic::bit_xor: return lhs ^ rhs;
+    case Arithmetic::expdif: return apply(Function::exp, dtype, apply(Arithmetic::sub, dtype, lhs, rhs));
+    default: break;
+    }
     if (!is_float(dtype)) return apply_to_integers(how, integer_value(dtype, lhs), integer_value(dtype, rhs));
     return from_double(dtype, apply_to_floats(how, to_float(dtype, lhs), to_float(dtype, rhs)));
 }
 
 Bits apply(Function how, Dtype dtype, Bits operand) {
-    if (!is_float(dtype)) return decode(dtype, operand).significand;  // integers have only abs
+    if (how == Function::bit_not) return ~operand;
+    if (how == Function::relu) return apply(Arithmetic::max, dtype, operand, 0);
+    if (!is_float(dtype)) return decode(dtype, operand).significand;  // abs
     const double x = to_float(dtype, operand);
     switch (how) {
     case Function::abs: return from_double(dtype, fabs(x));
@@ -57,6 +89,18 @@ Bits apply(Function how, Dtype dtype, Bits operand) {
     case Function::sqrt: return from_double(dtype, sqrt(x));
     default: return from_double(dtype, 1 / sqrt(x));
     }
+}
+
+Matrix apply(Arithmetic how, Dtype dtype, Matrix lhs, const Matrix& rhs) {
+    for (size_t i = 0; i < lhs.elements.size(); i++) {
+        lhs.elements[i] = apply(how, dtype, lhs.elements[i], rhs.elements[i]);
+    }
+    return lhs;
+}
+
+bool holds(CmpMode mode, Dtype dtype, Bits lhs, Bits rhs) {
+    if (is_float(dtype)) return is_related(mode, to_float(dtype, lhs), to_float(dtype, rhs));
+    return is_related(mode, integer_value(dtype, lhs), integer_value(dtype, rhs));
 }
 
 uint16_t narrow_scalar(Dtype dtype, long double value) {

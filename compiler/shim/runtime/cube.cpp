@@ -54,4 +54,11 @@ void matmul(const char* op, const TileRef& dst, const TileRef& lhs, const TileRe
     (dst.form.dtype == f32 ? multiply_tiles<float> : multiply_tiles<uint32_t>)(dst, lhs, rhs, start);
 }
 
+void gemv(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start) {
+    TileRef row = lhs;
+    row.valid_rows = 1;
+    row.valid_cols = rhs.valid_rows;
+    matmul(op, dst, row, rhs, start);
+}
+
 }  // namespace pto::shim

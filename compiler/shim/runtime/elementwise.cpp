@@ -6,10 +6,7 @@
 namespace pto::shim {
 namespace {
 
-Matrix read_alike(const TileRef& src, const TileRef& dst) {
-    require_equal(valid(src), valid(dst), "the valid shapes differ");
-    return region(src, valid(dst)).read();
-}
+bool is_shift(Arithmetic how) { return how == Arithmetic::shl || how == Arithmetic::shr; }
 
 Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
     if (!machine.is_a5) require_not_empty(valid(dst));
@@ -20,12 +17,8 @@ Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
 }  // namespace
 
 void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
-    issue(op, PIPE_V);
-    Matrix values = read_alike(lhs, dst);
-    const Matrix others = read_alike(rhs, dst);
-    for (size_t i = 0; i < values.elements.size(); i++) {
-        values.elements[i] = apply(how, dst.form.dtype, values.elements[i], others.elements[i]);
-    }
+    issue_through_scalar(op, is_shift(how) && !machine.is_a5);
+    const Matrix values = apply(how, dst.form.dtype, read_alike(lhs, dst), read_alike(rhs, dst));
     region(dst, valid(dst)).write(values);
 }
 

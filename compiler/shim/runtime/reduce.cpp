@@ -13,10 +13,9 @@ void reduce_rows(const char* op, Arithmetic how, const TileRef& dst, const TileR
     require_equal({valid(dst).rows, 1}, {extent.rows, 1}, "the valid rows differ");
 
     const Dtype dtype = src.form.dtype, wide = is_float(dtype) ? f32 : dtype;
-    // a3 folds a row in tmp if it fills two repeats, and sums integers there.
-    constexpr int64_t repeat_bytes = 256;
+    // a3 folds a row in tmp if it fills two repeats, and sums integers and multiplies there.
     const bool is_folded = is_float(dtype) ? extent.cols * size_of(dtype) >= 2 * repeat_bytes : how == Arithmetic::add;
-    if (!machine.is_a5 && is_folded) trace_scratch(tmp);
+    if (!machine.is_a5 && (is_folded || how == Arithmetic::mul)) trace_scratch(tmp);
     Matrix values = region(src, extent).read(), totals({extent.rows, 1});
     if (wide != dtype) {
         for (Bits& value : values.elements) value = from_double(wide, to_float(dtype, value));

@@ -17,7 +17,6 @@ constexpr struct {
               {"acc", 128, 256}, {"bias", 1, 4},    {"scaling", 2, 4}};
 
 constexpr int64_t block_bytes = 32;
-constexpr uint16_t poison = 0x7FA5;  // a NaN as f16, as bf16 and, twice over, as f32
 
 // Mapped memory lies above this, so a smaller address can only be an offset.
 constexpr uint64_t first_host_address = uint64_t(1) << 32;
@@ -41,7 +40,7 @@ void prepare_tile_memory() {
         const size_t size = spaces[i].kib_on_a5 * 1024;
         void* bytes = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (bytes == MAP_FAILED) abort();
-        for (size_t k = 0; k < size / sizeof poison; k++) static_cast<uint16_t*>(bytes)[k] = poison;
+        for (size_t k = 0; k < size / sizeof poison; k++) static_cast<Bits*>(bytes)[k] = poison;
         space_bytes[i] = static_cast<char*>(bytes);
     }
 }
@@ -97,6 +96,34 @@ Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
     const Axis box_across{0, boxes_by_row ? h * w : tile.rows * w}, across{w, box_by_row ? 1 : h};
     return {memory, tile.address, tile.form.dtype, walk({box_down, down}, extent.rows, row),
             walk({box_across, across}, extent.cols, col)};
+}
+
+Matrix read_alike(const TileRef& src, const TileRef& dst) {
+    require_equal(valid(src), valid(dst), "the valid shapes differ");
+    return region(src, valid(dst)).read();
+}
+
+TileRef reinterpreted(const TileRef& tile, Dtype dtype) {
+    TileRef result = tile;
+    result.form.dtype = dtype;
+    result.cols = tile.cols * size_of(tile.form.dtype) / size_of(dtype);
+    result.valid_rows = result.valid_cols = -1;
+    return result;
+}
+
+int64_t stored_count(const TileRef& tile) {
+    const int64_t room = (tile_memory(tile.form.loc).size - tile.address) / size_of(tile.form.dtype);
+    return tile.rows * tile.cols < room ? tile.rows * tile.cols : room;
+}
+
+Grid stored(const TileRef& tile, Offsets indices) {
+    region(tile, {1, !indices.empty()});  // checks the address
+    for (int64_t index : indices) {
+        if (index < 0 || index >= tile.rows * tile.cols) {
+            trap("an index leaves the tile", "%ld in %ldx%ld", index, tile.rows, tile.cols);
+        }
+    }
+    return {tile_memory(tile.form.loc), tile.address, tile.form.dtype, {0}, std::move(indices)};
 }
 
 void trace_scratch(const TileRef& tmp) {

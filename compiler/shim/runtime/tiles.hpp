@@ -5,6 +5,11 @@
 
 namespace pto::shim {
 
+// A NaN as f16, as bf16 and, twice over, as f32.
+constexpr Bits poison = 0x7FA57FA57FA57FA5;
+// What one step of a vector instruction covers.
+constexpr int64_t repeat_bytes = 256;
+
 // Maps the spaces and poisons them. Each launch is a fork, so each starts from that state.
 void prepare_tile_memory();
 Memory tile_memory(TileType loc);
@@ -17,6 +22,16 @@ void require_not_empty(Extent extent);
 
 // Traps unless the tile starts on a 32-byte boundary, as every unit but the scalar one needs.
 Grid region(const TileRef& tile, Extent extent, int64_t row = 0, int64_t col = 0);
+
+// Traps unless the valid shapes are equal.
+Matrix read_alike(const TileRef& src, const TileRef& dst);
+
+// The same rows of bytes, as elements of another type. It has no valid shape.
+TileRef reinterpreted(const TileRef& tile, Dtype dtype);
+
+// How many elements of a tile's storage lie in its space, and some of them as one row. Traps on any other.
+int64_t stored_count(const TileRef& tile);
+Grid stored(const TileRef& tile, Offsets indices);
 
 // For a tmp operand that the NPU writes. How much of it depends on the path, so the first block stands for it.
 void trace_scratch(const TileRef& tmp);

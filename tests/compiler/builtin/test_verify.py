@@ -7,8 +7,7 @@ from compiler.diagnostics import Rejection
 from compiler.faults.fault import without_rules
 from compiler.pipeline import Pipeline
 from compiler.verify import RULES
-from compiler.verify.vector import ELEMENTS
-from ptoir.dialect import OPS
+from compiler.verify.operands import ELEMENTS, VECTOR_OPS
 from tests.compiler.builtin.shorthand import compiled, kernel
 
 ARGS = "src:*f32 dst:*f32 half:*f16 bytes:*i8 wide:*i64 n:index x:f32 i:i32"
@@ -186,8 +185,7 @@ def test_the_rules_are_those_that_the_catalogue_says_a_verifier_must_enforce():
 
 
 def test_every_vector_op_has_its_element_types():
-    vector = {name for name, spec in OPS.items() if spec.family in ("elementwise", "reduce", "broadcast")}
-    assert set(ELEMENTS) == vector - {"pto.tcvt"}
+    assert set(ELEMENTS) == set(VECTOR_OPS) - {"pto.tcvt"}
 
 
 @pytest.mark.parametrize(

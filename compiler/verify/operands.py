@@ -1,0 +1,93 @@
+"""What each op that computes in vec asks of the types of its tiles."""
+
+from compiler.verify.rule import elements, family, pto
+from ptoir.types import ARCHS
+
+VECTOR_OPS = family("elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort")
+
+_COMBINATIONS = ("add", "sub", "mul", "div", "max", "min", "expdif")
+ROW_COMBINATIONS = tuple(f"pto.trowexpand{name}" for name in _COMBINATIONS)
+COLUMN_COMBINATIONS = tuple(f"pto.tcolexpand{name}" for name in _COMBINATIONS)
+ROW_LOCATORS, COLUMN_LOCATORS = pto("trowargmax trowargmin"), pto("tcolargmax tcolargmin")
+ROW_REDUCTIONS = (*pto("trowsum trowmax trowmin trowprod"), *ROW_LOCATORS)
+COLUMN_REDUCTIONS = (*pto("tcolsum tcolmax tcolmin tcolprod"), *COLUMN_LOCATORS)
+COMPARISONS = pto("tcmp tcmps")
+
+_FLOAT_UNARY = pto("texp tlog trecip tsqrt trsqrt")
+_UNARY = (*_FLOAT_UNARY, *pto("tabs tnot trelu"))
+
+_ARITHMETIC = "i16 i32 f16 f32"
+_UP_TO_32 = "8 16 32 f16 bf16 f32"
+ELEMENTS = {
+    name: {"a3": elements(a3), "a5": elements(a5)}
+    for names, a3, a5 in (
+        (pto("tadd tsub tmax tmin tadds tsubs tmuls tmaxs tmins tneg"), _ARITHMETIC, f"{_UP_TO_32} 64"),
+        (pto("taddc tsubc taddsc tsubsc tpartadd tpartmax tpartmin"), _ARITHMETIC, f"{_UP_TO_32} 64"),
+        (pto("tmul"), _ARITHMETIC, "16 32 64 f16 bf16 f32"),
+        (pto("tpartmul"), _ARITHMETIC, _UP_TO_32),
+        (pto("tdiv"), "f16 f32", "16 32 64 f16 f32"),
+        (pto("tdivs"), _ARITHMETIC, "8 16 32 64 f16 f32"),
+        (pto("tabs"), "f16 f32", "i8 i16 i32 f16 f32"),
+        ((*_FLOAT_UNARY, *pto("tlrelu tprelu taxpy tsort32 tmrgsort")), "f16 f32", "f16 f32"),
+        (pto("trelu"), "i32 f16 f32", "i32 f16 f32"),
+        (pto("texpands tscatter"), _UP_TO_32, f"{_UP_TO_32} 64"),
+        (pto("tci"), "16 32", "16 32"),
+        (pto("tand tor tands tors txors ttrans tgatherb"), f"{_UP_TO_32} f8", f"{_UP_TO_32} f8"),
+        (pto("txor tnot"), _UP_TO_32, "8 16 32"),
+        (pto("tshl tshr"), "8 16 32", "8 16 32 64"),
+        (pto("tshls tshrs"), "16 32", "8 16 32 64"),
+        (pto("trem"), "i32 f32", "16 32 64 f16 f32"),
+        (pto("trems"), "i32 f32", "16 32 64 f16 bf16 f32"),
+        (pto("tfmod"), "f32", "16 32 f16 f32"),
+        (pto("tfmods"), "f32", "16 32 f16 bf16 f32"),
+        (pto("tcmp"), "i32 f16 f32", f"{_UP_TO_32} 64"),
+        (pto("tcmps"), "16 i32 f16 f32", f"{_UP_TO_32} 64"),
+        (pto("tsel tgather"), "16 32 f16 bf16 f32", f"{_UP_TO_32} 64 f8"),
+        (pto("tsels"), "16 32 f16 bf16 f32", "8 16 32 64 f16 f32"),
+        ((*ROW_REDUCTIONS, *pto("tcolsum tcolmax tcolmin")), _ARITHMETIC, f"{_UP_TO_32} 64"),
+        (pto("trowprod"), _ARITHMETIC, _ARITHMETIC),
+        (pto("tcolprod"), _ARITHMETIC, "16 32 f16 bf16 f32"),
+        (COLUMN_LOCATORS, "ui16 ui32 f16 f32", f"{_UP_TO_32} f8"),
+        (pto("trowexpand tcolexpand"), _UP_TO_32, f"{_UP_TO_32} 64 f8"),
+        ((*ROW_COMBINATIONS, *COLUMN_COMBINATIONS), _ARITHMETIC, _UP_TO_32),
+        (pto("trowexpanddiv tcolexpanddiv"), "f16 f32", _UP_TO_32),
+        (pto("trowexpandexpdif tcolexpandexpdif"), "f16 f32", "f16 f32"),
+        (pto("tconcat"), _UP_TO_32, _UP_TO_32),
+    )
+    for name in names
+}
+"""Of the data that an op works on. A later row overrides an earlier one."""
+
+_IN_VEC = (
+    *_UNARY,
+    *family("reduce", "sort"),
+    *pto("tadds tsubs tmuls tdivs tmaxs tmins tneg tlrelu trems tfmods tshls tshrs taddsc tsubsc"),
+    *pto("trowexpand tcolexpand texpands tcmp tcmps tscatter"),
+)
+IN_VEC = {"a3": frozenset((*_IN_VEC, "pto.tconcat")), "a5": frozenset(_IN_VEC)}
+
+_ROW_MAJOR = ("nd", "zn", "zz")
+_ALL_ROW_MAJOR = dict.fromkeys(("src", "src0", "src1", "src2", "dst"), _ROW_MAJOR)
+_ALWAYS_ROW_MAJOR = (
+    *_UNARY,
+    *COLUMN_COMBINATIONS,
+    *pto("tadd tsub tmul tdiv tmax tmin taddc tsubc taddsc tsubsc trem tfmod tprelu"),
+    *pto("tand tor txor tands tors txors tshl tshr tsel tsels tmrgsort"),
+)
+_LAYOUT_ROWS: tuple[tuple[str, tuple[str, ...], dict[str, tuple[str, ...]]], ...] = (
+    ("a3 a5", _ALWAYS_ROW_MAJOR, _ALL_ROW_MAJOR),
+    ("a3 a5", (*ROW_COMBINATIONS, "pto.tcmps"), {"dst": _ROW_MAJOR}),
+    ("a3 a5", ROW_REDUCTIONS, {"src": ("nd",), "dst": ("nd", "dn")}),
+    ("a3 a5", (*COLUMN_REDUCTIONS, "pto.tcolexpand"), {"src": ("nd",), "dst": ("nd",)}),
+    ("a3 a5", (*COLUMN_LOCATORS, "pto.trowexpand"), {"src": ("nd", "dn"), "dst": ("nd",)}),
+    ("a3 a5", pto("ttrans"), {"src": _ROW_MAJOR}),
+    ("a3 a5", pto("tsort32"), {**_ALL_ROW_MAJOR, "indices": _ROW_MAJOR}),
+    ("a3", (*family("partial"), *pto("trems tfmods")), _ALL_ROW_MAJOR),
+    ("a3", pto("tgatherb"), {"dst": _ROW_MAJOR}),
+    ("a5", pto("tcmp tconcat"), _ALL_ROW_MAJOR),
+)
+FORMATS = {
+    arch: {name: formats for archs, names, formats in _LAYOUT_ROWS if arch in archs for name in names}
+    for arch in ARCHS
+}
+"""For each role that is not free, the layouts that it may have."""
