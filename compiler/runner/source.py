@@ -43,11 +43,12 @@ def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> str:
         parts.append(f'#line 1 "{_UNIT}{index}"\n{cpp}\n')
     parts.append("void ptofuzz_launch(int64_t pto_kernel, const pto::shim::Argument* pto_args) {")
     parts.append("switch (pto_kernel) {")
+    symbols = [_symbols(unit) for unit in units]
     for number, (index, kernel, arity) in enumerate(kernels_of(units)):
         scope = f"{_UNIT}{index}" if in_namespaces else ""
         arguments = ", ".join(f"pto_args[{position}]" for position in range(arity))
         parts.append(f'#line 1 "{_UNIT}{index}"')
-        parts.append(f"case {number}: {scope}::{_symbol(kernel, units[index].cpp)}({arguments}); break;")
+        parts.append(f"case {number}: {scope}::{symbols[index][kernel]}({arguments}); break;")
     return "\n".join([*parts, "}}\n"])
 
 
@@ -67,17 +68,18 @@ def _is_balanced(opens: Sequence[bool]) -> bool:
     return depth == 0
 
 
-def _symbol(name: str, cpp: str) -> str:
+def _symbols(unit: Unit) -> dict[str, str]:
     """A ptoas is handed the safe name, which `ptofuzz compile` in its place mangles once more."""
-    safe = cpp_symbol(name)
-    return cpp_symbol(safe) if cpp_symbol(safe) in cpp else safe
+    once = {function.name: cpp_symbol(function.name) for function in unit.module.functions}
+    twice = {name: cpp_symbol(symbol) for name, symbol in once.items()}
+    return twice if any(symbol in unit.cpp for symbol in {*twice.values()} - {*once.values()}) else once
 
 
 def _with_empty_bodies(unit: Unit) -> str:
     """Ruling 13: a call to a declaration does nothing."""
-    cpp = unit.cpp
+    cpp, symbols = unit.cpp, _symbols(unit)
     for function in unit.module.functions:
         if function.is_declaration:
-            prototype = rf"(\bvoid\s+{_symbol(function.name, cpp)}\s*\([^;{{}}()]*\))\s*;"
+            prototype = rf"(\bvoid\s+{symbols[function.name]}\s*\([^;{{}}()]*\))\s*;"
             cpp = re.sub(prototype, r"\1 {}", cpp, count=1)
     return cpp
