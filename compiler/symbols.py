@@ -25,7 +25,7 @@ _RESERVED = frozenset(f"{_KEYWORDS} {_C_LIBRARY} {_SURFACE}".split())
 
 _IDENTIFIER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*_?")
 # Macros and ISA ops, typedefs, the emitter's variables and aliases, precisions, and the output's prefixes.
-_TAKEN = re.compile(r"[A-Z0-9_]+|.*_t|v[0-9]+|[A-Z][a-z]+Algorithm|pto|(pto|ptoas|ptofuzz)_.*")
+_TAKEN = re.compile(r"[A-Z0-9_]+|.*_t|v[0-9]+|[A-Z]\w+Algorithm|pto|(pto|ptoas|ptofuzz)_.*")
 
 
 def cpp_symbol(name: str) -> str:

@@ -72,7 +72,8 @@ def _symbols(unit: Unit) -> dict[str, str]:
     """A ptoas is handed the safe name, which `ptofuzz compile` in its place mangles once more."""
     once = {function.name: cpp_symbol(function.name) for function in unit.module.functions}
     twice = {name: cpp_symbol(symbol) for name, symbol in once.items()}
-    return twice if any(symbol in unit.cpp for symbol in {*twice.values()} - {*once.values()}) else once
+    telling = {*twice.values()} - {*once.values()}
+    return twice if telling and telling.intersection(re.findall(r"\w+", unit.cpp)) else once
 
 
 def _with_empty_bodies(unit: Unit) -> str:
