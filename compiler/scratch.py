@@ -96,14 +96,15 @@ def _may_overlap(flow: Flow, first: Value, second: Value) -> bool:
 
 
 def may_lack_scratch(op: Op) -> bool:
-    return (op.name in _ON_A3 or op.name in TWO_STEPS) and not (
-        "tmp" in op.roles or "maskPattern" in op.attrs
-    )
+    may_need = op.name in _ON_A3 or op.name in TWO_STEPS or "executed" in op.roles
+    return may_need and "tmp" not in op.roles and "maskPattern" not in op.attrs
 
 
 def _needed(flow: Flow, op: Op) -> Scratch | None:
     if op.name in TWO_STEPS:
         return _like(op, "dst") if _may_overlap(flow, op["dst"], op[TWO_STEPS[op.name][1]]) else None
+    if op.name == "pto.tmrgsort":
+        return Scratch(_tile(op["dst"].tile.element, 1, sum(each.tile.shape[1] for each in op.all("src"))))
     scratch = _ON_A3[op.name](flow, op)
     # a5 works in registers, and takes a tmp only to have the same calls.
     return scratch if flow.arch == "a3" else Scratch(_tile(scratch.tile.element))

@@ -9,7 +9,7 @@ from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
 from compiler.symbols import cpp_symbol
 from compiler.windows import RANK
 from ptoir.ir import Block, Op, Value
-from ptoir.types import Pointer, Tile, Type, View
+from ptoir.types import Pointer, Scalar, Tile, Type, View
 
 GUARDS = {"vector": "__DAV_VEC__", "cube": "__DAV_CUBE__"}
 
@@ -19,6 +19,7 @@ def _part_types(type: Type) -> list[str]:
         return ["int64_t"] * 5
     if isinstance(type, View):
         return [value_type(Pointer(type.element)), *["int64_t"] * 2 * RANK]
+    assert isinstance(type, Scalar | Pointer)
     return [value_type(type)]
 
 

@@ -7,7 +7,7 @@ from compiler.flow import Flow
 from compiler.verify import control, cube, moves, quantization, subtiles, tiles, transfers, vector, views
 from compiler.verify.rule import Rule
 from ptoir.ir import Module
-from ptoir.types import Pointer, Scalar
+from ptoir.types import LocalArray, Pointer, Scalar, Vector
 
 RULES: Mapping[str, Rule] = {
     name: rule
@@ -24,6 +24,11 @@ def verify_signatures(module: Module) -> None:
         types = (*(arg.type for arg in function.args), *function.result_types)
         if len(function.result_types) > 1 or not all(isinstance(type, Scalar | Pointer) for type in types):
             raise Rejection(function, "can only take scalars and pointers, and return at most one")
+        for op in function.body.walk():
+            if op.regions and any(
+                isinstance(value.type, LocalArray | Vector) for value in (*op.operands, *op.results)
+            ):
+                raise Rejection(op, "cannot carry or yield a local array or a vector")
 
 
 def verify_addresses(module: Module, level: int) -> None:

@@ -67,7 +67,7 @@ _IN_VEC = (
 IN_VEC = {"a3": frozenset((*_IN_VEC, "pto.tconcat")), "a5": frozenset(_IN_VEC)}
 
 _ROW_MAJOR = ("nd", "zn", "zz")
-_ALL_ROW_MAJOR = dict.fromkeys(("src", "src0", "src1", "src2", "dst"), _ROW_MAJOR)
+_ALL_ROW_MAJOR: dict[str, tuple[str, ...]] = dict.fromkeys(("src", "src0", "src1", "src2", "dst"), _ROW_MAJOR)
 _ALWAYS_ROW_MAJOR = (
     *_UNARY,
     *COLUMN_COMBINATIONS,

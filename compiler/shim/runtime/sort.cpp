@@ -74,7 +74,7 @@ void merge_blocks(const TileRef& dst, const TileRef& src, uint32_t block_length)
     for (int64_t first = 0; first < extent.cols; first += most_lists * length) {
         const Bits* start = &blocks.elements[first];
         Run runs[most_lists];
-        for (Run& run : runs) run = {start, start += length};
+        for (int i = 0; i < most_lists; i++) runs[i] = {start + i * length, start + (i + 1) * length};
         merge_runs(src.form.dtype, runs, false, &merged.elements[first]);
     }
     records_of(dst, extent).write(merged);
