@@ -12,6 +12,8 @@ Index = TypeVar("Index", int, NDArray[np.int64])
 
 BLOCK = 32
 """The bytes in which data moves, and to which addresses are aligned."""
+REPEAT = 256
+"""The bytes that one vector instruction takes at a time."""
 KIB = 1024
 
 LAYOUTS: dict[TileLayout, tuple[str, str]] = {

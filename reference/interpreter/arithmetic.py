@@ -69,6 +69,17 @@ def approximate(function: Function, operands: Sequence[Values], error: Error, do
     return within(element, data, low, high).masked(union(is_lost, *(each.undefined for each in operands)))
 
 
+def unrounded(function: Function, operands: Sequence[Values]) -> Values:
+    """A float step that hardware may fuse with another, so that its result may round either way."""
+    element = operands[0].element
+    corners = _corners(function, [operand.interval() for operand in operands])
+    low, high = reduce(np.minimum, corners), reduce(np.maximum, corners)
+    values = within(
+        element, encode(low, element), rounded(low, element, "FLOOR"), rounded(high, element, "CEIL")
+    )
+    return values.masked(union(np.isnan(low), *(operand.undefined for operand in operands)))
+
+
 def rounded(reals: Reals, element: Scalar, rounding: str = "RINT") -> Reals:
     return decode(encode(reals, element, rounding), element)
 

@@ -11,6 +11,8 @@ from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import handler, overlap, require_apart_or_in_place
 from reference.interpreter.values import Values
 
+_FORMULAS = ("mul", "sub", "div", "add", "max", "min", "expdif")
+
 Line = Callable[[TileRef, TileRef], TileRef]
 """Picks the part of an operand that is repeated over a destination."""
 
@@ -61,6 +63,6 @@ def _expanding(line_of: Line, formula: str | None = None) -> Handler:
 OPS: dict[str, Handler] = {
     "pto.trowexpand": _expanding(_first_column),
     "pto.tcolexpand": _expanding(_first_row),
-    **{f"pto.trowexpand{name}": _expanding(_all_columns, name) for name in ("mul", "sub", "div")},
-    "pto.tcolexpandmul": _expanding(_first_row, "mul"),
+    **{f"pto.trowexpand{name}": _expanding(_all_columns, name) for name in _FORMULAS},
+    **{f"pto.tcolexpand{name}": _expanding(_first_row, name) for name in _FORMULAS},
 }

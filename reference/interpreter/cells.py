@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from ptoir.types import SCALARS, Scalar
 from reference.interpreter.values import Values
 from reference.numerics import dtype_of, signless
-from reference.numerics.formats import Array
+from reference.numerics.formats import Array, Mask
 
 Index = NDArray[np.int64]
 """Positions in units of the element's size."""
 
 _UNDEFINED, _EXACT = 0, 1
 _BOUNDED = {name: 2 + number for number, name in enumerate(SCALARS)}
+_LOW_BITS = 64
+"""Plus a count: so many of the byte's low bits are exact. To all but a selection the byte is undefined."""
 _WIDEST = 8
 
 
@@ -101,6 +103,19 @@ class Cells:
     def forget(self, index: Index | slice, element: Scalar) -> None:
         self._is_exact = False
         self._state.view(_MARKS[element.name][0])[index] = _UNDEFINED
+
+    def keep_low_bits(self, index: Index, count: int) -> None:
+        """Some exact bytes lose all but their lowest bits."""
+        self._is_exact = False
+        self._state[index] = np.where(self._state[index] == _EXACT, _LOW_BITS + count, _UNDEFINED)
+
+    def read_bits(self, index: Index) -> tuple[Mask, Mask]:
+        """The bits of some rows of bytes, lowest first, and which of them are known."""
+        state = self._state[index].astype(np.int64)
+        counts = np.where(state == _EXACT, 8, np.maximum(state - _LOW_BITS, 0))
+        planes = self._data[index], ((1 << counts) - 1).astype(np.uint8)
+        bits, is_known = (np.unpackbits(plane, axis=1, bitorder="little").view(np.bool_) for plane in planes)
+        return bits, is_known
 
     def _bounds_for(self, width: int) -> tuple[Array, Array]:
         if width not in self._bounds:

@@ -7,6 +7,7 @@ from ptoir.ir import Op
 from reference.interpreter.errors import CALL_DEPTH_LIMIT, OP_WORK, Exhausted
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.scalar import signed
+from reference.rules.rule import pto
 
 MANY_TRIPS = 3
 """From this many trips on, a loop counts as taking one path."""
@@ -58,10 +59,10 @@ def _call(machine: Machine, op: Op) -> None:
         return
     if machine.call_depth == CALL_DEPTH_LIMIT:
         raise Exhausted(f"calls nest more than {CALL_DEPTH_LIMIT} deep")
-    args, caller = _operands(machine, op, "values"), machine.env
-    machine.env, machine.call_depth = {}, machine.call_depth + 1
+    args, caller, intervals = _operands(machine, op, "values"), machine.env, machine.intervals
+    machine.env, machine.intervals, machine.call_depth = {}, {}, machine.call_depth + 1
     results = machine.run(callee.body, args)
-    machine.env, machine.call_depth = caller, machine.call_depth - 1
+    machine.env, machine.intervals, machine.call_depth = caller, intervals, machine.call_depth - 1
     caller.update(zip(op.results, results, strict=True))
 
 
@@ -80,6 +81,6 @@ OPS: dict[str, Handler] = {
     "func.call": _call,
     "pto.section.cube": _section,
     "pto.section.vector": _section,
-    **dict.fromkeys(("pto.set_flag", "pto.wait_flag"), _nothing),
-    **dict.fromkeys(("pto.barrier", "scf.yield", "scf.condition", "func.return"), _nothing),
+    **dict.fromkeys(pto("set_flag wait_flag barrier fence.barrier_all cmo.cacheinvalid"), _nothing),
+    **dict.fromkeys(("scf.yield", "scf.condition", "func.return"), _nothing),
 }

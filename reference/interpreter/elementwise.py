@@ -3,28 +3,52 @@
 import numpy as np
 
 from ptoir.ir import Op
-from reference.interpreter.conversions import converted, scalar_values
+from reference.interpreter.conversions import converted
 from reference.interpreter.formulas import FORMULAS
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import handler, overlap, require_apart, require_apart_or_in_place
-from reference.interpreter.scalar import coerced
-from reference.interpreter.values import Values
+from reference.interpreter.scalar import as_element, coerced
+from reference.interpreter.values import Values, widened
 from reference.numerics import Cast
+from reference.rules.rule import pto
 
-_WITH_SCALAR_FORM = ("add", "sub", "mul", "div", "max", "min")
-_SOURCES = ("src", "src0", "src1")
+_WITH_SCALAR_FORM = (
+    "add",
+    "sub",
+    "mul",
+    "div",
+    "max",
+    "min",
+    "and",
+    "or",
+    "xor",
+    "shl",
+    "shr",
+    "rem",
+    "fmod",
+)
+_FORMULA_OF = {
+    **{f"pto.t{name}": name for name in FORMULAS if name != "expdif"},
+    **{f"pto.t{name}s": name for name in _WITH_SCALAR_FORM},
+    "pto.tlrelu": "prelu",
+    "pto.taddsc": "addc",
+    "pto.tsubsc": "subc",
+}
+_SOURCES = ("src", "src0", "src1", "src2")
+_BUILT_IN_DST_ON_A3 = pto("trecip txor tands tors txors tprelu trem trems tfmod tfmods")
+"""Made of several instructions, of which an early one writes the destination."""
+_BY_HALF_WORDS_ON_A3 = ("and", "or", "xor", "not")
 
 
 def _scalar(machine: Machine, op: Op) -> Values:
-    tile = machine.tile(op, "dst")
-    number = coerced(machine.env[op["scalar"]], tile.element)
-    return scalar_values(number, tile.element).broadcast(tile.valid)
+    tile = machine.tile(op, "src" if op.name == "pto.taxpy" else "dst")
+    return as_element(machine, op["scalar"], tile.element).broadcast(tile.valid)
 
 
 def _check(machine: Machine, op: Op) -> None:
     destination = machine.tile(op, "dst")
-    # a3 makes a reciprocal by first filling the destination with ones.
-    require = require_apart if op.name == "pto.trecip" and machine.arch == "a3" else require_apart_or_in_place
+    is_built_in_dst = machine.arch == "a3" and op.name in _BUILT_IN_DST_ON_A3
+    require = require_apart if is_built_in_dst else require_apart_or_in_place
     for role in _SOURCES:
         if role in op.roles:
             require(machine, machine.tile(op, role), destination)
@@ -36,10 +60,16 @@ def _computing(name: str) -> Handler:
     formula = FORMULAS[name]
 
     def apply(machine: Machine, op: Op) -> None:
+        destination = machine.tile(op, "dst")
         operands = [machine.tile(op, role).read() for role in _SOURCES if role in op.roles]
         if "scalar" in op.roles:
             operands.insert(0 if op.attrs.get("scalar_first") else 1, _scalar(machine, op))
-        machine.tile(op, "dst").write(formula(machine, operands))
+        if name == "axpy":
+            operands = [*(widened(each, destination.element) for each in operands), destination.read()]
+        if name in _BY_HALF_WORDS_ON_A3 and machine.arch == "a3" and destination.element.size == 1:
+            destination.write_blocks(formula(machine, operands))
+        else:
+            destination.write(formula(machine, operands))
 
     return handler(DataOp(_check, apply))
 
@@ -80,8 +110,7 @@ def _count(machine: Machine, op: Op) -> None:
 
 
 OPS: dict[str, Handler] = {
-    **{f"pto.t{name}": _computing(name) for name in FORMULAS},
-    **{f"pto.t{name}s": _computing(name) for name in _WITH_SCALAR_FORM},
+    **{name: _computing(formula) for name, formula in _FORMULA_OF.items()},
     "pto.tcvt": handler(DataOp(_check_convert, _convert)),
     "pto.texpands": handler(DataOp(_check, _fill)),
     "pto.tci": handler(DataOp(_check, _count)),

@@ -1,16 +1,17 @@
 """The arithmetic behind the vector ops, by the name that their tile, scalar and broadcast forms share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ptoir.types import F32
-from reference.interpreter.arithmetic import Error, Function, approximate, exact, excludes_zero
-from reference.interpreter.machine import Machine
-from reference.interpreter.values import Values, union, within
+from reference.interpreter.arithmetic import Error, Function, approximate, exact, excludes_zero, unrounded
+from reference.interpreter.bits import bitwise, shift
+from reference.interpreter.machine import Formula, Machine
+from reference.interpreter.remainders import remainder
+from reference.interpreter.sums import row_sums
+from reference.interpreter.values import Values, either, joined, union, within
 from reference.numerics.formats import Mask, Reals
-
-Formula = Callable[[Machine, Sequence[Values]], Values]
 
 
 def _exact(function: Function) -> Formula:
@@ -87,6 +88,59 @@ def _quotient(machine: Machine, operands: Sequence[Values]) -> Values:
     return Values(element, data).masked(union(is_lost, *(operand.inexact for operand in operands)))
 
 
+_exp = _approximate(np.exp, _everywhere, (1e-4, 1e-3))
+
+
+def _exp_of_difference(machine: Machine, operands: Sequence[Values]) -> Values:
+    is_fused = machine.arch == "a5" and operands[0].element == F32
+    difference = unrounded(np.subtract, operands) if is_fused else exact(np.subtract, operands, wraps=False)
+    return _exp(machine, (difference,))
+
+
+def _relu(machine: Machine, operands: Sequence[Values]) -> Values:
+    result, (source,) = exact(lambda x: np.maximum(x, 0), operands, wraps=True), operands
+    if not source.element.is_float:
+        return result
+    if (is_negative_zero := (source.data == 0) & np.signbit(source.data)).any():
+        result = _with_zeros(result, is_negative_zero, is_positive=False)
+    return result.masked(np.isnan(result.data))
+
+
+def _leaky_relu(machine: Machine, operands: Sequence[Values]) -> Values:
+    """A zero may count as either side."""
+    low, high = operands[0].interval()
+    return either(operands[0], exact(np.multiply, operands, wraps=False), low > 0, high < 0).masked(
+        np.isnan(low)
+    )
+
+
+def _axpy(machine: Machine, operands: Sequence[Values]) -> Values:
+    """The product may or may not be rounded before it is added."""
+    *factors, total = operands
+    apart = exact(np.add, (exact(np.multiply, factors, wraps=False), total), wraps=False)
+    fused = unrounded(lambda x, a, y: x * a + y, operands)
+    neither = np.zeros(total.data.shape, np.bool_)
+    return either(apart, fused, neither, neither)
+
+
+def _three_terms(*, subtracts: bool) -> Formula:
+    """No NPU header has these, so their order is open, and a mismatch is only a suspicion."""
+
+    def compute(machine: Machine, operands: Sequence[Values]) -> Values:
+        machine.is_suspicion |= machine.external
+        first, second, third = operands
+        if subtracts:
+            second = exact(np.negative, (second,), wraps=not machine.external)
+        terms = joined(
+            [each.rearranged(lambda plane: plane.reshape(-1, 1)) for each in (first, second, third)]
+        )
+        return row_sums(terms, wraps=not machine.external).rearranged(
+            lambda plane: plane.reshape(first.data.shape)
+        )
+
+    return compute
+
+
 FORMULAS: dict[str, Formula] = {
     "add": _exact(np.add),
     "sub": _exact(np.subtract),
@@ -97,9 +151,23 @@ FORMULAS: dict[str, Formula] = {
     "min": _extreme(np.minimum),
     "div": _quotient,
     "recip": _approximate(np.reciprocal, excludes_zero, (1e-3, 1e-3)),
-    "exp": _approximate(np.exp, _everywhere, (1e-4, 1e-3)),
+    "exp": _exp,
+    "expdif": _exp_of_difference,
     "log": _approximate(np.log, _positive, (1e-4, 1e-3), has_root=True),
     "sqrt": _approximate(np.sqrt, _not_negative, (1e-4, 1e-3)),
     # One ulp of the root is up to two of the quotient, and the division adds its own.
     "rsqrt": _approximate(lambda x: 1 / np.sqrt(x), _positive, (3e-3, 3e-3), ulps=3),
+    "relu": _relu,
+    "prelu": _leaky_relu,
+    "axpy": _axpy,
+    "addc": _three_terms(subtracts=False),
+    "subc": _three_terms(subtracts=True),
+    "and": bitwise(np.bitwise_and),
+    "or": bitwise(np.bitwise_or),
+    "xor": bitwise(np.bitwise_xor),
+    "not": bitwise(np.invert),
+    "shl": shift(np.left_shift),
+    "shr": shift(np.right_shift),
+    "rem": remainder(_float_quotient, is_floored=True),
+    "fmod": remainder(_float_quotient, is_floored=False),
 }

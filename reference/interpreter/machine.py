@@ -11,9 +11,11 @@ from reference.interpreter.cells import Cells
 from reference.interpreter.errors import OP_WORK, WORK_LIMIT, Exhausted, Undefined
 from reference.interpreter.handles import TileRef
 from reference.interpreter.program import Program
+from reference.interpreter.values import Values
 
 Number = int | float
 Handler = Callable[["Machine", Op], None]
+Formula = Callable[["Machine", Sequence[Values]], Values]
 Path = tuple[Op, int]
 """A way through an op: the arm of a branch, the trips of a loop, or whether a tile is wholly valid."""
 
@@ -40,6 +42,8 @@ class Machine:
 
         self.env: dict[Value, Any] = {}
         """A scalar is a number, or None if it is undefined."""
+        self.intervals: dict[Value, Values] = {}
+        """The element that a scalar was read from, whose bounds outlast its being undefined."""
         self.arenas: dict[str, Cells] = {}
         self.storage: dict[Op, Cells] = {}
         """Of each `alloc_tile` without an address."""

@@ -5,14 +5,16 @@ import numpy as np
 from ptoir.ir import Op
 from ptoir.types import Scalar
 from reference.interpreter.arithmetic import exact
-from reference.interpreter.conversions import converted, scalar_of, scalar_values
+from reference.interpreter.conversions import converted, scalar_values
 from reference.interpreter.errors import DATA_OP_WORK
 from reference.interpreter.fixpipe import leaving
 from reference.interpreter.handles import GlobalPointer, Pair, TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine, Number
 from reference.interpreter.operands import handler, require_apart_or_in_place
+from reference.interpreter.scalar import as_element, bind_element
 from reference.interpreter.windows import check_window, window_index, window_of
 from reference.numerics import Cast, integer_range
+from reference.rules.moves import FILLPADS
 
 
 def _scalar_place(machine: Machine, op: Op, role: str) -> GlobalPointer:
@@ -25,14 +27,15 @@ def _scalar_place(machine: Machine, op: Op, role: str) -> GlobalPointer:
 
 def _load_scalar(machine: Machine, op: Op) -> None:
     buffer, position = _scalar_place(machine, op, "src")
-    number = machine.env[op.result] = scalar_of(buffer.read(np.full((1, 1), position)))
+    bind_element(machine, op.result, buffer.read(np.full((1, 1), position)))
+    number = machine.env[op.result]
     if number is not None and not buffer.is_written(position):
         buffer.scalars[position] = number
 
 
 def _store_scalar(machine: Machine, op: Op) -> None:
     buffer, position = _scalar_place(machine, op, "dst")
-    buffer.write(np.full((1, 1), position), scalar_values(machine.env[op["value"]], buffer.element))
+    buffer.write(np.full((1, 1), position), as_element(machine, op["value"], buffer.element))
 
 
 def _load(machine: Machine, op: Op) -> None:
@@ -101,7 +104,8 @@ def _check_fillpad(machine: Machine, op: Op) -> None:
     machine.require(destination.is_contiguous, "it pads a sub-tile whose lines lie apart")
     machine.require(source.valid[0] <= destination.valid[0], "src has more valid rows than dst")
     require_apart_or_in_place(machine, source, destination.part((0, 0), source.type.shape, source.valid))
-    if source.address != destination.address:
+    if source.cells is not destination.cells or source.address != destination.address:
+        machine.require(op.name != "pto.tfillpad_inplace", "src is not dst, and the NPU does not copy it")
         require_apart_or_in_place(machine, source, destination.whole())
 
 
@@ -127,5 +131,5 @@ OPS: dict[str, Handler] = {
     "pto.tload": handler(DataOp(check_window, _load)),
     "pto.tstore": handler(DataOp(_check_store, _store)),
     **dict.fromkeys(("pto.tmov", "pto.textract", "pto.tinsert"), handler(DataOp(_check_move, _move))),
-    "pto.tfillpad": handler(DataOp(_check_fillpad, _fillpad)),
+    **dict.fromkeys(FILLPADS, handler(DataOp(_check_fillpad, _fillpad))),
 }

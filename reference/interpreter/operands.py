@@ -11,10 +11,12 @@ from reference.interpreter.errors import DATA_OP_WORK, ELEMENTS_PER_WORK
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.program import Sight
+from reference.interpreter.values import Values
 from reference.interpreter.windows import window_axes
+from reference.rules.rule import pto
 
-_MAY_BE_EMPTY = frozenset(name for name, spec in OPS.items() if spec.family == "elementwise")
-_NOT_EMPTY_ON_A3 = ("pto.tmuls", "pto.tneg")
+_MAY_BE_EMPTY = frozenset(name for name, spec in OPS.items() if spec.family in ("elementwise", "partial"))
+_NOT_EMPTY_ON_A3 = pto("tmuls tneg tshls tshrs trems tfmods tlrelu taxpy")
 
 
 def handler(data_op: DataOp) -> Handler:
@@ -89,6 +91,10 @@ def coincide(first: TileRef, second: TileRef) -> bool:
     )
 
 
+def require_packed(machine: Machine, tile: TileRef) -> None:
+    machine.require(tile.is_contiguous, "it counts through a sub-tile whose lines lie apart")
+
+
 def require_apart(machine: Machine, source: TileRef, destination: TileRef) -> None:
     machine.require(not overlap(source, destination), "its destination overlaps a source")
 
@@ -96,3 +102,11 @@ def require_apart(machine: Machine, source: TileRef, destination: TileRef) -> No
 def require_apart_or_in_place(machine: Machine, source: TileRef, destination: TileRef) -> None:
     is_safe = not overlap(source, destination) or coincide(source, destination)
     machine.require(is_safe, "its destination overlaps a source at a shift")
+
+
+def copy_into(machine: Machine, destination: TileRef, values: Values) -> None:
+    """Write as a copy within vec does, which on a3 moves whole blocks."""
+    if machine.arch == "a3":
+        destination.write_blocks(values)
+    else:
+        destination.write(values)

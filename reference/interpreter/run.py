@@ -6,7 +6,21 @@ import numpy as np
 
 from ptoir.ir import Function
 from ptoir.launch import Launch
-from reference.interpreter import broadcast, control, cube, elementwise, memory, reduce, scalar, views
+from reference.interpreter import (
+    broadcast,
+    control,
+    cube,
+    elements,
+    elementwise,
+    masks,
+    memory,
+    partial,
+    rearrange,
+    reduce,
+    scalar,
+    sort,
+    views,
+)
 from reference.interpreter.buffers import Contents, GlobalBuffer
 from reference.interpreter.errors import WORK_LIMIT, Undefined
 from reference.interpreter.handles import GlobalPointer
@@ -16,7 +30,10 @@ from reference.results import Expectation
 
 HANDLERS = {
     name: handler
-    for family in (views, memory, elementwise, reduce, broadcast, cube, scalar, control)
+    for family in (
+        *(views, memory, elements, scalar, control),
+        *(elementwise, partial, masks, reduce, broadcast, rearrange, sort, cube),
+    )
     for name, handler in family.OPS.items()
 }
 

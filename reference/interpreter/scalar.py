@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ptoir.ir import Op
+from ptoir.ir import Op, Value
 from ptoir.types import Scalar
 from reference.interpreter.conversions import scalar_of, scalar_values
 from reference.interpreter.errors import Undefined
 from reference.interpreter.machine import Handler, Machine, Number
+from reference.interpreter.values import Values
 from reference.numerics import decode, encode, integer_range
 
 
@@ -177,6 +178,19 @@ def coerced(number: Number | None, element: Scalar) -> Number | None:
     return wrapped(int(number), element)
 
 
+def as_element(machine: Machine, value: Value, element: Scalar) -> Values:
+    """A scalar operand as one element. It keeps the bounds that it was read with, in its own type."""
+    number = machine.env[value]
+    if number is None and value in machine.intervals and value.type is element:
+        return machine.intervals[value]
+    return scalar_values(coerced(number, element), element)
+
+
+def bind_element(machine: Machine, result: Value, values: Values) -> None:
+    machine.env[result] = scalar_of(values)
+    machine.intervals[result] = values
+
+
 def _bitcast(op: Op, number: Number) -> Number | None:
     return scalar_of(scalar_values(number, op["src"].scalar).reinterpreted(op.result.scalar))
 
@@ -233,4 +247,10 @@ _BY_NAME: dict[str, Handler] = {
     "cmpf": _pure(_compare_floats),
     "select": _select,
 }
-OPS = {f"arith.{name}": handler for name, handler in _BY_NAME.items()}
+OPS = {
+    **{f"arith.{name}": handler for name, handler in _BY_NAME.items()},
+    "builtin.unrealized_conversion_cast": _resize(signed),
+    # A launch is one block of one core.
+    **dict.fromkeys(("pto.get_block_idx", "pto.get_subblock_idx"), _pure(lambda op: 0)),
+    **dict.fromkeys(("pto.get_block_num", "pto.get_subblock_num"), _pure(lambda op: 1)),
+}

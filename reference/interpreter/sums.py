@@ -1,4 +1,4 @@
-"""Row sums and matrix products, which hardware may add up in any order."""
+"""Row sums, row products and matrix products, which hardware may work out in any order."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from ptoir.types import Scalar
 from reference.interpreter.arithmetic import overflows, rounded
-from reference.interpreter.values import Values, union, within
-from reference.numerics import decode, encode, largest, ulp
+from reference.interpreter.values import Values, anywhere, union, within
+from reference.numerics import decode, encode, largest, smallest_normal, ulp
 from reference.numerics.formats import Mask, Reals
 
 
@@ -42,7 +42,7 @@ def row_sums(terms: Values, *, wraps: bool) -> Values:
         magnitude.sum(axis=1, keepdims=True),
         middle.shape[1],
     )
-    undefined = _any(terms.undefined, axis=1)
+    undefined = anywhere(terms.undefined, axis=1)
     if not element.is_float:
         return _integers(total, element, wraps).masked(undefined)
     is_exact = _fits(total.magnitude, _quantum(middle).min(axis=1, keepdims=True), element)
@@ -51,6 +51,36 @@ def row_sums(terms: Values, *, wraps: bool) -> Values:
         special = np.where(is_special, low, 0.0).sum(axis=1, keepdims=True)
         total = total._replace(middle=total.middle + special)
     return _floats(total, is_exact, element).masked(undefined)
+
+
+def row_products(factors: Values, *, wraps: bool) -> Values:
+    element, undefined = factors.element, anywhere(factors.undefined, axis=1)
+    middle, radius, magnitude = _ball(*factors.interval())
+    # No partial product passes that of the factors above 1.
+    greatest = _product(np.maximum(magnitude, 1))
+    if not element.is_float:
+        data = factors.data.prod(axis=1, keepdims=True, dtype=factors.data.dtype)
+        is_lost = None if wraps else overflows(np.zeros(()), greatest, element)
+        return Values(element, data).masked(union(anywhere(factors.inexact, axis=1), is_lost))
+
+    total, reach = _product(middle), _product(magnitude)
+    drift = (1 + ulp(1.0, element) / 2) ** middle.shape[1] - 1
+    spread = np.zeros_like(total) if radius is None else reach - np.abs(total)
+    digits = _product(np.where(middle == 0, 1, np.abs(middle) / _quantum(middle)))
+    is_normal = _product(np.where(middle == 0, 1, np.minimum(np.abs(middle), 1))) >= 2 * smallest_normal(
+        element
+    )
+    is_exact = (reach == 0) | (digits <= 2 / ulp(1.0, element)) & is_normal & (spread == 0)
+    # A partial product that underflows is off by less than the least normal number, for others to multiply.
+    flushed = np.where(is_normal & (spread == 0), 0.0, middle.shape[1] * smallest_normal(element) * greatest)
+    error = np.where(is_exact, 0.0, spread + drift * reach + flushed)
+    low, high = rounded(total - error, element, "FLOOR"), rounded(total + error, element, "CEIL")
+    is_lost = ~(greatest * (1 + drift) <= largest(element))
+    return within(element, encode(total, element), low, high).masked(union(undefined, is_lost))
+
+
+def _product(numbers: Reals) -> Reals:
+    return np.asarray(numbers.prod(axis=1, keepdims=True))
 
 
 def matrix_product(lhs: Values, rhs: Values, start: Values | None, element: Scalar, *, wraps: bool) -> Values:
@@ -69,7 +99,7 @@ def matrix_product(lhs: Values, rhs: Values, start: Values | None, element: Scal
         lhs.data.shape[1] + 1,
     )
     undefined = union(
-        _any(lhs.undefined, axis=1), _any(rhs.undefined, axis=0), start.undefined if start else None
+        anywhere(lhs.undefined, axis=1), anywhere(rhs.undefined, axis=0), start.undefined if start else None
     )
     if not element.is_float:
         return _integers(total, element, wraps).masked(undefined)
@@ -81,10 +111,6 @@ def _ball(low: Reals, high: Reals) -> _Ball:
     if low is high or np.array_equal(low, high):
         return _Ball(low, None, np.abs(low))
     return _Ball((low + high) / 2, (high - low) / 2, np.maximum(np.abs(low), np.abs(high)))
-
-
-def _any(mask: Mask | None, axis: int) -> Mask | None:
-    return None if mask is None else np.asarray(mask.any(axis=axis, keepdims=True))
 
 
 def _quantum(numbers: Reals) -> Reals:

@@ -7,7 +7,24 @@ from functools import lru_cache
 from ptoir.ir import Module
 from ptoir.types import Tile
 from reference.results import Violation
-from reference.rules import control, cube, moves, quant, storage, subtiles, tiles, transfers, vector, views
+from reference.rules import (
+    control,
+    cube,
+    elements,
+    masks,
+    moves,
+    quant,
+    rearrange,
+    scratch,
+    sort,
+    storage,
+    subtiles,
+    tiles,
+    transfers,
+    valid_shapes,
+    vector,
+    views,
+)
 from reference.rules.facts import Facts
 from reference.rules.rule import INVALIDATING, FunctionRule, OpRule, Rule, TileRule
 
@@ -15,7 +32,10 @@ __all__ = ["INVALIDATING", "RULES", "Rule", "check"]
 
 RULES: dict[str, Rule] = {
     rule.name: rule
-    for family in (tiles, subtiles, storage, views, transfers, moves, quant, vector, cube, control)
+    for family in (
+        *(tiles, subtiles, storage, views, transfers, moves, quant, elements),
+        *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, control),
+    )
     for rule in vars(family).values()
     if isinstance(rule, Rule)
 }

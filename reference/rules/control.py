@@ -124,6 +124,12 @@ def section_core(facts: Facts) -> Breach | None:
     return _misplaced(facts.function.body, facts.function.kernel_kind)
 
 
+@op_rule("cache-space", "hard", "Only global memory is cached", pto("cmo.cacheinvalid"))
+def cache_space(op: Op, facts: Facts) -> str | None:
+    spaces = [op.attrs.get("space", "gm"), *(getattr(value.type, "space", "gm") for value in op.operands)]
+    return next((f"{space} has no cache" for space in spaces if space != "gm"), None)
+
+
 @op_rule("sync-pipe", "open", "Flags join two pipes", pto("set_flag wait_flag barrier"))
 def sync_pipe(op: Op, facts: Facts) -> str | None:
     if op.name == "pto.barrier":

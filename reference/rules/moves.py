@@ -12,6 +12,7 @@ from reference.rules.facts import Facts
 from reference.rules.rule import AXES, OpRule, is_below, is_off_grid, op_rule, pto, shapes_differ, types_of
 
 MOVES = pto("tmov textract tinsert")
+FILLPADS = pto("tfillpad tfillpad_expand tfillpad_inplace")
 _CUBE_INPUTS = ("left", "right")
 
 
@@ -271,19 +272,21 @@ def move_form(move: Move) -> str | None:
     return what and f"a move {what} is not established"
 
 
-@op_rule("fillpad-pad", "hard", "`tfillpad` has a value to pad with", pto("tfillpad"))
+@op_rule("fillpad-pad", "hard", "`tfillpad` has a value to pad with", FILLPADS)
 def fillpad_pad(op: Op, facts: Facts) -> str | None:
     dst = op["dst"].tile
     return f"dst has no pad value, in {dst}" if (dst.loc, dst.pad) == ("vec", "null") else None
 
 
-@op_rule("fillpad-mismatch", "hard", "`tfillpad` copies its source whole", pto("tfillpad"))
+@op_rule("fillpad-mismatch", "hard", "`tfillpad` copies its source whole", FILLPADS)
 def fillpad_mismatch(op: Op, facts: Facts) -> str | None:
     src, dst = op["src"].tile, op["dst"].tile
     if src.element.size != dst.element.size or src.element.size == 8:
         return f"the elements must have one size, of at most 4 bytes: {types_of(op, 'src', 'dst')}"
     if dst.shape[0] < src.shape[0] or dst.shape[1] < src.shape[1]:
         return f"dst is smaller than src: {types_of(op, 'src', 'dst')}"
+    if op.name == "pto.tfillpad_inplace" and dst.shape != src.shape:
+        return f"the shapes differ: {types_of(op, 'src', 'dst')}"
     return None
 
 
@@ -295,7 +298,7 @@ def fillpad_expands(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("fillpad-form", "open", "`tfillpad` pads ND vec tiles of one type", pto("tfillpad"))
+@op_rule("fillpad-form", "open", "`tfillpad` pads ND vec tiles of one type", FILLPADS)
 def fillpad_form(op: Op, facts: Facts) -> str | None:
     src, dst = op["src"].tile, op["dst"].tile
     if src.element != dst.element or any((tile.loc, layout(tile)) != ("vec", "ND") for tile in (src, dst)):

@@ -78,6 +78,22 @@ def exceeds(number: Extent, limit: int) -> bool:
     return number is not None and number > limit
 
 
+def is_larger(first: Extent, second: Extent) -> bool:
+    return second is not None and exceeds(first, second)
+
+
+def overhangs(shape: tuple[Extent, Extent], room: tuple[Extent, Extent]) -> bool:
+    return is_larger(shape[0], room[0]) or is_larger(shape[1], room[1])
+
+
+def scaled(number: Extent, factor: int) -> Extent:
+    return None if number is None else number * factor
+
+
+def rounded_up(number: int, step: int) -> int:
+    return -(-number // step) * step
+
+
 def is_below(number: Extent, limit: int) -> bool:
     return number is not None and number < limit
 

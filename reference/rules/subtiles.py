@@ -11,6 +11,7 @@ from reference.rules.facts import Facts
 from reference.rules.rule import (
     AXES,
     DATA_OPS,
+    family,
     is_below,
     is_off_grid,
     op_rule,
@@ -141,17 +142,25 @@ def _is_strided(value: Value, facts: Facts) -> bool:
     return tile.shape[1 - outer] < root.shape[1 - outer] and tile.shape[outer] > box(tile)[outer]
 
 
+_FLAT_ROLES = {
+    **dict.fromkeys(pto("tgetval tgatherb"), ("src",)),
+    **dict.fromkeys((*family("partial"), *pto("tsetval tscatter tcmp tcmps")), ("dst",)),
+    "pto.tgather": ("src", "dst"),
+}
+"""Counted through, or written from end to end."""
+
+
 def _packed_roles(op: Op) -> Iterable[str]:
     """The operands that pto-isa addresses by their own shape, whatever their parent's."""
     if op.name in ("pto.treshape", "pto.bitcast"):
         keeps_size = op.name == "pto.bitcast" and op["src"].tile.element.size == op.result.tile.element.size
         return () if keeps_size else ("src",)
-    if op.name.startswith("pto.tmatmul"):
+    if "lhs" in op.roles:
         return ("lhs", "rhs")
     if op.name in ("pto.tmov", "pto.textract", "pto.tinsert", "pto.texpands"):
         has_boxes = any(is_boxed(tile) for _, tile in tile_operands(op))
         return ("src" if op.name == "pto.tinsert" else "dst",) if has_boxes else ()
-    return ("tmp",) if "tmp" in op.roles else ()
+    return [role for role in (*_FLAT_ROLES.get(op.name, ()), "tmp") if role in op.roles]
 
 
 @op_rule(

@@ -7,9 +7,11 @@ from ptoir.types import Tile
 from reference.geometry.tiles import BLOCK, box, byte_size, is_aligned, is_boxed, layout
 from reference.rules.dtypes import elements
 from reference.rules.facts import Facts
-from reference.rules.rule import AXES, DATA_OPS, op_rule, pto, tile_operands, tile_rule
+from reference.rules.rule import AXES, DATA_OPS, family, op_rule, pto, tile_operands, tile_rule
 
 VALID_ROLES = ("valid_row", "valid_col")
+_SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval")}
+"""The others never ask some of their operands for a valid size."""
 _UNSTORABLE = elements("i1 index f64 4")
 
 
@@ -71,7 +73,7 @@ def valid_range(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("valid-zero", "hard", "No op works on a statically empty tile", DATA_OPS)
+@op_rule("valid-zero", "hard", "No op works on a statically empty tile", _SIZED)
 def valid_zero(op: Op, facts: Facts) -> str | None:
     for role, tile in tile_operands(op):
         if 0 in tile.valid:

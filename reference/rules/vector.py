@@ -1,76 +1,133 @@
-"""The elementwise, reduce and broadcast families (ruling 5)."""
+"""What the ops of the vector unit ask of all their operands (ruling 5)."""
 
 from ptoir.ir import Op
-from ptoir.types import Tile
-from reference.geometry.tiles import BLOCK, byte_size, is_boxed, layout
+from ptoir.types import F16, F32, Scalar, Tile
+from reference.geometry.tiles import BLOCK, layout
 from reference.numerics import has_tcvt
 from reference.rules.dtypes import SUPPORT, listed
 from reference.rules.facts import Facts
-from reference.rules.rule import differ, family, op_rule, pto, shapes_differ, tile_operands, types_of
+from reference.rules.rule import family, is_below, op_rule, pto, shapes_differ, tile_operands, types_of
 
-VECTOR_OPS = family("elementwise", "reduce", "broadcast")
-BINARY = pto("tadd tsub tmul tdiv tmax tmin")
-TILE_SCALAR = pto("tadds tsubs tmuls tdivs tmaxs tmins")
-UNARY = pto("tabs texp tlog trecip tsqrt trsqrt")
+VECTOR_OPS = family("elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort")
+BINARY = pto("tadd tsub tmul tdiv tmax tmin tand tor txor tshl tshr trem tfmod tprelu")
+TILE_SCALAR = pto("tadds tsubs tmuls tdivs tmaxs tmins tshrs trems tfmods tlrelu taxpy")
+BITWISE_SCALAR = pto("tands tors txors")
+UNARY = pto("tabs texp tlog trecip tsqrt trsqrt tnot trelu")
 """Without `tneg`, which pto-isa checks as the tile-scalar op that it is made of."""
+COMPARISONS = pto("tcmp tcmps")
 REDUCTIONS = family("reduce")
+ROW_REDUCTIONS = tuple(name for name in REDUCTIONS if name.startswith("pto.trow"))
+COLUMN_REDUCTIONS = tuple(name for name in REDUCTIONS if name.startswith("pto.tcol"))
+ARG_REDUCTIONS = tuple(name for name in REDUCTIONS if "arg" in name)
 EXPANSIONS = pto("trowexpand tcolexpand")
-ROW_OPS = pto("trowexpandmul trowexpandsub trowexpanddiv")
+ROW_OPS = tuple(name for name in family("broadcast") if "row" in name and name not in EXPANSIONS)
+COLUMN_OPS = tuple(name for name in family("broadcast") if "col" in name and name not in EXPANSIONS)
 FILLS = pto("texpands tci")
-IN_VEC = (*TILE_SCALAR, *UNARY, *REDUCTIONS, *EXPANSIONS, "pto.tneg", "pto.texpands")
+IN_VEC = (
+    *(*TILE_SCALAR, *UNARY, *COMPARISONS, *REDUCTIONS, *EXPANSIONS, *family("sort")),
+    *pto("tneg texpands tconcat tscatter"),
+)
 
 _ROW_MAJOR = ("ND", "ZN", "ZZ")
+
+
+def _row_major(names: tuple[str, ...], roles: str) -> dict[str, dict[str, tuple[str, ...]]]:
+    return {name: dict.fromkeys(roles.split(), _ROW_MAJOR) for name in names}
+
+
 LAYOUTS: dict[str, dict[str, tuple[str, ...]]] = {
-    **{name: dict.fromkeys(("src0", "src1", "dst"), _ROW_MAJOR) for name in (*BINARY, "pto.tcolexpandmul")},
-    **{name: {"src": _ROW_MAJOR, "dst": _ROW_MAJOR} for name in UNARY},
-    **{name: {"dst": _ROW_MAJOR} for name in ROW_OPS},
-    **{name: {"src": ("ND",), "dst": ("ND", "DN")} for name in REDUCTIONS},
-    "pto.tcolexpand": {"src": ("ND",), "dst": ("ND",)},
+    **_row_major((*BINARY, *COLUMN_OPS, "pto.tsel"), "src0 src1 dst"),
+    **_row_major((*UNARY, *BITWISE_SCALAR, *pto("trems tfmods tsels tmrgsort")), "src dst"),
+    **_row_major((*ROW_OPS, "pto.tcmps"), "dst"),
+    **_row_major(pto("ttrans"), "src"),
+    **_row_major(pto("tsort32"), "src indices dst"),
+    **{name: {"src": ("ND",), "dst": ("ND", "DN")} for name in ROW_REDUCTIONS},
+    **{name: {"src": ("ND",), "dst": ("ND",)} for name in (*COLUMN_REDUCTIONS, "pto.tcolexpand")},
     "pto.trowexpand": {"src": ("ND", "DN"), "dst": ("ND",)},
 }
 """What pto-isa asserts of each operand."""
 
-_REFUSED_SCALARS = dict.fromkeys((*TILE_SCALAR, "pto.texpands"), ("index", "signed", "unsigned")) | {
-    "pto.tdivs": ("index",),
-    "pto.tci": (),
+_NOT_DATA = ("mask", "indices", "offsets", "count")
+_REFUSED_SCALARS = {"pto.tdivs": ("index",), "pto.tci": (), "pto.tgather": ()}
+_SCALAR_OF_SRC = pto("trems tfmods taxpy")
+_DN_ROLES = {"pto.trowexpand": "src", "pto.texpands": "dst"} | dict.fromkeys(ROW_REDUCTIONS, "dst")
+_SAME_SHAPE = {
+    **dict.fromkeys(pto("tcvt taxpy"), ("src",)),
+    **dict.fromkeys(COLUMN_OPS, ("src0",)),
+    **dict.fromkeys(pto("tprelu tpartmax tpartmin taddsc tcmp"), ("src0", "src1")),
+    "pto.taddc": ("src0", "src1", "src2"),
 }
-_DN_ROLES = {"pto.trowexpand": "src", "pto.texpands": "dst"} | dict.fromkeys(REDUCTIONS, "dst")
+"""The sources to which ptoas wants to give the shape of dst."""
+
+
+def data_operands(op: Op) -> list[tuple[str, Tile]]:
+    """The tile operands that hold the op's numbers, not masks or positions. The last gives its type."""
+    is_dst_apart = op.name in COMPARISONS or op.name in ARG_REDUCTIONS or "count" in op.roles
+    return [
+        (role, tile)
+        for role, tile in tile_operands(op)
+        if role not in _NOT_DATA and not (role == "dst" and is_dst_apart)
+    ]
+
+
+def data_element(op: Op) -> Scalar:
+    return data_operands(op)[-1][1].element
 
 
 @op_rule("vector-dtype", "hard", "The op exists for the element type", SUPPORT)
 def vector_dtype(op: Op, facts: Facts) -> str | None:
-    support, element = SUPPORT[op.name][facts.arch], op["dst"].tile.element
+    support, element = SUPPORT[op.name][facts.arch], data_element(op)
     if any(element in types for types in support):
         return None
     return f"on {facts.arch} it takes {listed(support.plain | support.policy)}, not {element}"
 
 
+def _refuses_scalar(op: Op) -> bool:
+    scalar = op["scalar"].scalar
+    if op.name in _SCALAR_OF_SRC and scalar != op["src"].tile.element:
+        return True
+    if op.name == "pto.tlrelu":
+        return scalar != F32
+    return scalar.kind in _REFUSED_SCALARS.get(op.name, ("index", "signed", "unsigned"))
+
+
 @op_rule("vector-dtype-policy", "policy", "ptoas accepts the element type", SUPPORT)
 def vector_dtype_policy(op: Op, facts: Facts) -> str | None:
-    element = op["dst"].tile.element
+    element = data_element(op)
     if element in SUPPORT[op.name][facts.arch].policy:
         return f"ptoas does not accept {element} on {facts.arch}"
-    if "scalar" in op.roles and op["scalar"].scalar.kind in _REFUSED_SCALARS[op.name]:
+    if "scalar" in op.roles and _refuses_scalar(op):
         return f"ptoas does not accept a scalar of {op['scalar'].type}"
+    if op.name == "pto.ttrans" and op["src"].tile.element != element:
+        return f"ptoas does not change the element type: {types_of(op, 'src', 'dst')}"
     return None
+
+
+def _may_differ(op: Op, source: Scalar, element: Scalar) -> bool:
+    if op.name == "pto.ttrans" or (op.name == "pto.tgather" and "maskPattern" in op.attrs):
+        return source.size == element.size
+    return op.name == "pto.tgatherb" or (op.name, source, element) == ("pto.taxpy", F16, F32)
 
 
 @op_rule("operand-dtype", "ruling", "Operands have one element type", SUPPORT)
 def operand_dtype(op: Op, facts: Facts) -> str | None:
-    element = op["dst"].tile.element
-    if op.name in FILLS and op["scalar"].type != element:
+    *others, (last_role, last) = data_operands(op)
+    if op.name in FILLS and op["scalar"].type != last.element:
         return f"the element types differ: {types_of(op, 'scalar', 'dst')}"
-    for role, tile in tile_operands(op):
-        if tile.element != element:
-            return f"the element types differ: {types_of(op, role, 'dst')}"
+    for role, tile in others:
+        if tile.element != last.element and not _may_differ(op, tile.element, last.element):
+            return f"the element types differ: {role} is {tile} and {last_role} is {last}"
     return None
 
 
 @op_rule(
-    "operand-valid", "ruling", "Operands have one valid shape", (*family("elementwise"), "pto.tcolexpandmul")
+    "operand-valid",
+    "ruling",
+    "Operands have one valid shape",
+    (*family("elementwise"), *COLUMN_OPS, *pto("tcmp tsels")),
 )
 def operand_valid(op: Op, facts: Facts) -> str | None:
-    operands = [pair for pair in tile_operands(op) if (op.name, pair[0]) != ("pto.tcolexpandmul", "src1")]
+    operands = [pair for pair in data_operands(op) if pair[0] != "src1" or op.name not in COLUMN_OPS]
     for index, (role, tile) in enumerate(operands):
         for other_role, other in operands[:index]:
             if shapes_differ(tile.valid, other.valid):
@@ -78,11 +135,36 @@ def operand_valid(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("operand-shape", "policy", "Source and destination have one shape", pto("tcvt tcolexpandmul"))
+@op_rule("operand-shape", "policy", "Source and destination have one shape", _SAME_SHAPE)
 def operand_shape(op: Op, facts: Facts) -> str | None:
-    role = "src" if op.name == "pto.tcvt" else "src0"
-    is_same = op[role].tile.shape == op["dst"].tile.shape
-    return None if is_same else f"the shapes differ: {types_of(op, role, 'dst')}"
+    for role in () if (op.name, facts.arch) == ("pto.tcmp", "a3") else _SAME_SHAPE[op.name]:
+        if op[role].tile.shape != op["dst"].tile.shape:
+            return f"the shapes differ: {types_of(op, role, 'dst')}"
+    return None
+
+
+def _works_in_place(op: Op) -> bool:
+    return op.operands.count(op["dst"]) > 1
+
+
+@op_rule("operand-alias", "hard-rt", "a3 builds a bitwise op in dst", (*BITWISE_SCALAR, "pto.txor"))
+def operand_alias(op: Op, facts: Facts) -> str | None:
+    return "on a3 dst must not be another operand" if facts.arch == "a3" and _works_in_place(op) else None
+
+
+@op_rule("operand-alias-policy", "policy", "ptoas wants operands apart", (*BITWISE_SCALAR, "pto.tprelu"))
+def operand_alias_policy(op: Op, facts: Facts) -> str | None:
+    if op.name == "pto.tprelu":
+        is_refused = facts.arch == "a3" and len(set(op.operands)) < len(op.operands)
+    else:
+        is_refused = facts.arch == "a5" and _works_in_place(op)
+    return "ptoas does not accept one tile as two operands" if is_refused else None
+
+
+@op_rule("shift-count", "policy", "A constant count is not negative", pto("tshls"))
+def shift_count(op: Op, facts: Facts) -> str | None:
+    count = facts.constant(op["scalar"])
+    return f"ptoas does not shift by {count}" if is_below(count, 0) else None
 
 
 def _outside_vec(op: Op) -> str | None:
@@ -105,7 +187,7 @@ def vector_layout(op: Op, facts: Facts) -> str | None:
             wanted = "row_major" if allowed == _ROW_MAJOR else " or ".join(allowed)
             return f"{role} must be {wanted}: {types_of(op, role)}"
     dst = op["dst"].tile
-    if op.name in REDUCTIONS and layout(dst) == "DN" and dst.shape[1] != 1:
+    if op.name in ROW_REDUCTIONS and layout(dst) == "DN" and dst.shape[1] != 1:
         return f"a DN dst must be one column: {types_of(op, 'dst')}"
     return None
 
@@ -120,26 +202,6 @@ def fill_layout(op: Op, facts: Facts) -> str | None:
 def iota_shape(op: Op, facts: Facts) -> str | None:
     rows, cols = op["dst"].tile.shape
     return f"dst must be one row: {types_of(op, 'dst')}" if rows != 1 or cols == 1 else None
-
-
-@op_rule("reduce-valid", "hard-rt", "A reduction gives one number for each row", REDUCTIONS)
-def reduce_valid(op: Op, facts: Facts) -> str | None:
-    if shapes_differ(op["dst"].tile.valid, (op["src"].tile.valid[0], 1)):
-        return f"dst must have the valid rows of src and one valid column: {types_of(op, 'src', 'dst')}"
-    return None
-
-
-@op_rule("expand-valid", "hard-rt", "A broadcast keeps the other axis", (*EXPANSIONS, "pto.tcolexpandmul"))
-def expand_valid(op: Op, facts: Facts) -> str | None:
-    role = "src" if op.name in EXPANSIONS else "src1"
-    src, dst = op[role].tile.valid, op["dst"].tile.valid
-    if op.name != "pto.trowexpand":
-        fault = "the valid columns differ" if differ(src[1], dst[1]) else None
-    elif differ(src[0], dst[0]):
-        fault = "the valid rows differ"
-    else:
-        fault = "on a5 src has one valid column" if facts.arch == "a5" and differ(src[1], 1) else None
-    return fault and f"{fault}: {types_of(op, role, 'dst')}"
 
 
 def _broadcasts(op: Op, facts: Facts, full_role: str, column_role: str) -> bool:
@@ -176,7 +238,7 @@ def _has_known_layout(op: Op, role: str, tile: Tile) -> bool:
 
 @op_rule("vector-form", "open", "The op has a form that the sources agree on", VECTOR_OPS)
 def vector_form(op: Op, facts: Facts) -> str | None:
-    element = op["dst"].tile.element
+    element = data_element(op)
     if op.name in SUPPORT and element in SUPPORT[op.name][facts.arch].doubtful:
         return f"it is not established for {element} on {facts.arch}"
     for role, tile in tile_operands(op):
@@ -187,19 +249,3 @@ def vector_form(op: Op, facts: Facts) -> str | None:
     if op.name == "pto.trecip" and facts.arch == "a3" and op["src"] is op["dst"]:
         return "a3 overwrites dst before it reads src"
     return _outside_vec(op)
-
-
-@op_rule("tmp-form", "open", "Scratch space is a vec tile of its own, and large enough", VECTOR_OPS)
-def tmp_form(op: Op, facts: Facts) -> str | None:
-    if "tmp" not in op.roles:
-        return None
-    tmp = op["tmp"].tile
-    if op.operands.count(op["tmp"]) > 1:
-        return "tmp is also another operand"
-    if tmp.loc != "vec" or is_boxed(tmp) or (op.name == "pto.trsqrt" and layout(tmp) != "ND"):
-        return f"tmp must be a plain vec tile: {types_of(op, 'tmp')}"
-    if op.name in REDUCTIONS and facts.arch == "a3":
-        src = op["src"].tile
-        if tmp.element != src.element or 2 * byte_size(tmp) < byte_size(src):
-            return f"tmp may not hold the partial results: {types_of(op, 'src', 'tmp')}"
-    return None
