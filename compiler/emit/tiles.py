@@ -121,5 +121,6 @@ def for_each_pitch(emitter: Emitter) -> Emitter:
                 for value, ref, pitch in zip(undecided, refs, pitches, strict=True):
                     writer.tiles[value] = ref._replace(pitch=pitch)
                 emitter(writer, op)
+        writer.tiles.update(zip(undecided, refs, strict=True))
 
     return emit

@@ -101,10 +101,12 @@ class Writer:
     @contextmanager
     def scope(self, opening: str = "") -> Iterator[None]:
         self.line(f"{opening} {{".lstrip())
-        indent, tiles = self._indent, dict(self.tiles)
+        indent, outer_tiles = self._indent, len(self.tiles)
         self._indent += "  "
         yield
-        self._indent, self.tiles = indent, tiles
+        self._indent = indent
+        while len(self.tiles) > outer_tiles:
+            self.tiles.popitem()
         self.line("}")
 
     def emit(self, ops: Iterable[Op]) -> None:

@@ -55,17 +55,19 @@ def _place(flow: Flow, live: dict[Value, Lifetime], fit: Fit) -> dict[Value, lis
     spares = [tile for tile in order for _ in live[tile].holders]
     slots: list[_Slot] = []
     addresses: dict[Value, list[int]] = {}
-    for value in order + spares:
+    rivals: list[_Slot] = []
+    for position, value in enumerate(order + spares):
         loc, size = value.tile.loc, byte_size(value.tile)
-        taken = (
-            (slot.start, byte_size(slot.tile.tile))
-            for slot in slots
-            if slot.lifetime.meets(live[value]) and slot.tile.tile.loc == loc
-        )
+        # In order of birth, a tile that has died for one is dead for the rest.
+        rivals = [
+            slot for slot in (rivals if position < len(order) else slots) if slot.lifetime.meets(live[value])
+        ]
+        taken = ((slot.start, byte_size(slot.tile.tile)) for slot in rivals if slot.tile.tile.loc == loc)
         start = fit(taken, size, _ALIGNMENT.get(loc, BLOCK))
         if start + size > (limit := capacity(flow.arch, loc)):
             raise Rejection(flow.definitions[value], f"{loc} overflow: needs {start + size} bytes of {limit}")
         slots.append(_Slot(value, live[value], start))
+        rivals.append(slots[-1])
         addresses.setdefault(value, []).append(start)
     return addresses
 

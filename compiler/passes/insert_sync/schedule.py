@@ -16,6 +16,22 @@ BARRIERS: dict[str, tuple[Route, ...]] = {
     **{SPELLINGS[pipe]: ((pipe, pipe),) for pipe in PIPES},
 }
 
+_MOST_ACCESSES = 256
+"""That are kept apart for one memory, so that the time for a block is linear in its length."""
+
+
+def _hulls(latest: dict[Access, int]) -> dict[Access, int]:
+    """One access for each pipe's reads and one for its writes, as wide and as late as any of them."""
+    groups = defaultdict(list)
+    for access in latest:
+        groups[access.pipe, access.memory, access.writes].append(access)
+    return {
+        Access(pipe, memory, min(a.start for a in group), max(a.end for a in group), writes): max(
+            latest[access] for access in group
+        )
+        for (pipe, memory, writes), group in groups.items()
+    }
+
 
 class Pair(NamedTuple):
     """Set after one step, and waited for before another: in the next iteration, unless that comes later."""
@@ -49,7 +65,10 @@ class Schedule:
         for place, step in self.steps.items():
             self._advance(place)
             for access in step.accesses:
-                self._latest[access.memory][access] = place
+                latest = self._latest[access.memory]
+                latest[access] = place
+                if len(latest) > _MOST_ACCESSES:
+                    self._latest[access.memory] = _hulls(latest)
 
     @property
     def pairs(self) -> list[Pair]:

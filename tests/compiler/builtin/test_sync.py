@@ -155,3 +155,9 @@ def test_only_a_call_that_moves_data_is_fenced():
     body += "func.call @peek(%dst, %n) : ($dst, index) -> ()"
     assert synced(body, before=callees) == "tstore call |ALL call"
     assert synced(body, before=callees, function="peek") == "load_scalar |ALL"
+
+
+def test_a_long_block_still_orders_a_load_after_its_first_store():
+    stores = "".join(f"%s{i} = window %dst 8x8 at {8 * i}x0; tstore %a -> %s{i};" for i in range(300))
+    words = synced(stores + "tload %s0 -> %b").split()
+    assert [word for word in words if word != "tstore"][-3:] == ["MTE3>MTE2:0", "?MTE3>MTE2:0", "tload"]
