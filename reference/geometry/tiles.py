@@ -44,6 +44,11 @@ def is_boxed(tile: Tile) -> bool:
     return tile.slayout != "none_box"
 
 
+def is_left_vector(tile: Tile) -> bool:
+    """The one row that `tgemv` multiplies, which lies unbroken whatever its boxes."""
+    return tile.loc == "left" and tile.shape[0] == 1 and tile.slayout == "row_major"
+
+
 def byte_size(tile: Tile) -> int:
     return tile.shape[0] * tile.shape[1] * tile.element.size
 
@@ -75,7 +80,7 @@ def storage_offset(tile: Tile, row: Index, col: Index) -> Index:
     sub-tile starts at the offset of its corner.
     """
     rows, cols = tile.shape
-    if not is_boxed(tile):
+    if not is_boxed(tile) or is_left_vector(tile):
         return row * cols + col if tile.blayout == "row_major" else col * rows + row
     height, width = box(tile)
     box_row, inner_row, box_col, inner_col = row // height, row % height, col // width, col % width

@@ -5,11 +5,14 @@ from reference.interpreter.fixpipe import apply_micro_op, check_micro_op
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import coincide, handler
 from reference.interpreter.sums import matrix_product
+from reference.rules.cube import GEMVS, PRODUCTS
 
 
 def _parts(machine: Machine, op: Op) -> dict[str, tuple[int, int]]:
     """The shape that it takes of each operand: M and K are those of lhs, and N that of rhs."""
     (m, k), n = machine.tile(op, "lhs").valid, machine.tile(op, "rhs").valid[1]
+    if op.name in GEMVS:
+        m, k = 1, machine.tile(op, "rhs").valid[0]
     shapes = {"lhs": (m, k), "rhs": (k, n), "acc": (m, n), "bias": (1, n), "dst": (m, n)}
     return {role: shapes[role] for role in op.roles}
 
@@ -38,8 +41,6 @@ def _multiply(machine: Machine, op: Op) -> None:
 
 
 OPS: dict[str, Handler] = {
-    **dict.fromkeys(
-        ("pto.tmatmul", "pto.tmatmul.acc", "pto.tmatmul.bias"), handler(DataOp(_check, _multiply))
-    ),
+    **dict.fromkeys(PRODUCTS, handler(DataOp(_check, _multiply))),
     "pto.mte_l0c_gm": handler(DataOp(check_micro_op, apply_micro_op)),
 }

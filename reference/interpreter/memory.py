@@ -14,7 +14,7 @@ from reference.interpreter.operands import handler, require_apart_or_in_place
 from reference.interpreter.scalar import as_element, bind_element
 from reference.interpreter.windows import check_window, window_index, window_of
 from reference.numerics import Cast, integer_range
-from reference.rules.moves import FILLPADS
+from reference.rules.padding import FILLPADS
 
 
 def _scalar_place(machine: Machine, op: Op, role: str) -> GlobalPointer:

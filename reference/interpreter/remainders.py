@@ -26,14 +26,10 @@ def remainder(divide: Formula, *, is_floored: bool) -> Formula:
 
 
 def _of_integers(machine: Machine, lhs: Values, rhs: Values, is_floored: bool) -> Values:
-    data = truncated = np.fmod(lhs.data, rhs.data)
+    data = (np.remainder if is_floored else np.fmod)(lhs.data, rhs.data)
     is_lost = (rhs.data == 0) | (rhs.data.astype(np.int64) == -1) & (lhs.data == np.iinfo(lhs.data.dtype).min)
-    if is_floored:
-        data = np.remainder(lhs.data, rhs.data)
-        if machine.arch == "a3":
-            is_lost |= np.maximum(np.abs(lhs.interval()[0]), np.abs(rhs.interval()[0])) >= _EXACT_IN_F32
-        else:
-            is_lost |= data != truncated  # a5's goldens floor some widths and truncate others.
+    if machine.arch == "a3":  # It divides in f32.
+        is_lost |= np.maximum(np.abs(lhs.interval()[0]), np.abs(rhs.interval()[0])) >= _EXACT_IN_F32
     return Values(lhs.element, data).masked(union(is_lost, lhs.inexact, rhs.inexact))
 
 

@@ -13,6 +13,7 @@ from reference.rules import (
     elements,
     masks,
     moves,
+    padding,
     quant,
     rearrange,
     scratch,
@@ -33,7 +34,7 @@ __all__ = ["INVALIDATING", "RULES", "Rule", "check"]
 RULES: dict[str, Rule] = {
     rule.name: rule
     for family in (
-        *(tiles, subtiles, storage, views, transfers, moves, quant, elements),
+        *(tiles, subtiles, storage, views, transfers, moves, padding, quant, elements),
         *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, control),
     )
     for rule in vars(family).values()

@@ -2,7 +2,7 @@
 
 from ptoir.ir import Op, Value
 from ptoir.types import F16, F32, UI8, Pointer, Scalar
-from reference.geometry.tiles import layout
+from reference.geometry.tiles import is_left_vector, layout
 from reference.numerics import MODES
 from reference.rules.dtypes import F8, FLOATS, elements
 from reference.rules.facts import Facts
@@ -20,6 +20,8 @@ from reference.rules.rule import (
 )
 
 MATMULS = pto("tmatmul tmatmul.acc tmatmul.bias")
+GEMVS = pto("tgemv tgemv.acc tgemv.bias")
+PRODUCTS = (*MATMULS, *GEMVS)
 LOCS = {"lhs": "left", "rhs": "right", "dst": "acc", "acc": "acc", "bias": "bias"}
 MAX_EXTENT = 4095
 _FIXPIPE = pto("mte_l0c_gm")
@@ -33,7 +35,7 @@ _CLIPS = {F16: elements("f16"), UI8: elements("ui16 i16") - elements("si16")} | 
 """The types of `clip`, by the destination."""
 
 
-@op_rule("matmul-loc", "hard", "Each operand is in its own space", MATMULS)
+@op_rule("matmul-loc", "hard", "Each operand is in its own space", PRODUCTS)
 def matmul_loc(op: Op, facts: Facts) -> str | None:
     for role, tile in tile_operands(op):
         if tile.loc != LOCS[role]:
@@ -41,7 +43,7 @@ def matmul_loc(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("matmul-dtype", "hard", "The cube multiplies these element types", MATMULS)
+@op_rule("matmul-dtype", "hard", "The cube multiplies these element types", PRODUCTS)
 def matmul_dtype(op: Op, facts: Facts) -> str | None:
     lhs, rhs, dst = (op[role].tile.element for role in _PRODUCT)
     is_float = lhs in FLOATS or (lhs in F8 and facts.arch == "a5")
@@ -54,7 +56,7 @@ def _layouts(op: Op) -> tuple[str, ...]:
     return tuple(layout(op[role].tile) for role in _PRODUCT)
 
 
-@op_rule("matmul-layout", "hard", "On a5 a product is NZ by ZN into NZ", MATMULS)
+@op_rule("matmul-layout", "hard", "On a5 a product is NZ by ZN into NZ", PRODUCTS)
 def matmul_layout(op: Op, facts: Facts) -> str | None:
     if facts.arch == "a5" and _layouts(op) != ("NZ", "ZN", "NZ"):
         return f"the layouts must be NZ, ZN and NZ: {types_of(op, *_PRODUCT)}"
@@ -79,15 +81,16 @@ def matmul_shape(op: Op, facts: Facts) -> str | None:
     return _disagreement(op, in_both=True)
 
 
-@op_rule("matmul-extent", "hard-rt", "M, K and N are at most 4095", MATMULS)
+@op_rule("matmul-extent", "hard-rt", "M, K and N are at most 4095", PRODUCTS)
 def matmul_extent(op: Op, facts: Facts) -> str | None:
-    extents = (*op["lhs"].tile.valid, op["rhs"].tile.valid[1])
+    lhs, rhs = op["lhs"].tile.valid, op["rhs"].tile.valid
+    extents = (1, *rhs) if op.name in GEMVS else (*lhs, rhs[1])
     if any(exceeds(extent, MAX_EXTENT) for extent in extents):
         return f"M, K and N are {spelled(extents)}, and none may pass {MAX_EXTENT}"
     return None
 
 
-@op_rule("matmul-bias", "hard", "A bias is one row of the result's type", pto("tmatmul.bias"))
+@op_rule("matmul-bias", "hard", "A bias is one row of the result's type", pto("tmatmul.bias tgemv.bias"))
 def matmul_bias(op: Op, facts: Facts) -> str | None:
     bias = op["bias"].tile
     is_row = bias.shape[0] == 1 and (facts.arch == "a3" or bias.blayout == "row_major")
@@ -96,7 +99,16 @@ def matmul_bias(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("matmul-form", "open", "The product is one that the sources agree on", MATMULS)
+def _vector_doubt(op: Op) -> str | None:
+    (k, n), lhs = op["rhs"].tile.valid, op["lhs"].tile
+    if not is_left_vector(lhs):
+        return f"the cube reads lhs as one unbroken row: {types_of(op, 'lhs')}"
+    if exceeds(k, lhs.shape[1]) or exceeds(n, op["dst"].tile.shape[1]):
+        return f"rhs is too large for the others: {types_of(op, *_PRODUCT)}"
+    return None
+
+
+@op_rule("matmul-form", "open", "The product is one that the sources agree on", PRODUCTS)
 def matmul_form(op: Op, facts: Facts) -> str | None:
     if facts.arch == "a3" and _layouts(op) != ("ZZ", "ZN", "NZ"):
         return f"only ZZ, ZN and NZ are established: {types_of(op, *_PRODUCT)}"
@@ -108,7 +120,15 @@ def matmul_form(op: Op, facts: Facts) -> str | None:
         bias = op["bias"].tile
         if layout(bias) != "ND" or exceeds(op["rhs"].tile.valid[1], bias.shape[1]):
             return f"bias is not one number for each column: {types_of(op, 'bias', 'rhs')}"
-    return _disagreement(op, in_both=False)
+    return _vector_doubt(op) if op.name in GEMVS else _disagreement(op, in_both=False)
+
+
+@op_rule("gemv-shape", "policy", "ptoas wants one row of K, and one of N", GEMVS)
+def gemv_shape(op: Op, facts: Facts) -> str | None:
+    (k, n), lhs, dst = op["rhs"].tile.valid, op["lhs"].tile, op["dst"].tile
+    if shapes_differ(lhs.valid, (1, k)) or shapes_differ(dst.valid, (1, n)):
+        return f"the valid shapes are not 1xK, KxN and 1xN: {types_of(op, *_PRODUCT)}"
+    return _disagreement(op, in_both=False) if facts.arch == "a5" else None
 
 
 @op_rule("fixpipe-space", "hard", "The micro-op copies from acc to gm", _FIXPIPE)

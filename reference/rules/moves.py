@@ -1,18 +1,18 @@
-"""`tmov`, `textract`, `tinsert` and `tfillpad`."""
+"""`tmov`, `textract` and `tinsert`."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ptoir.ir import Op
 from ptoir.types import Arch, Extent, Tile
-from reference.geometry.tiles import BLOCK, TileLayout, box, is_boxed, layout
+from reference.geometry.tiles import BLOCK, TileLayout, box, is_boxed, is_left_vector, layout
 from reference.results import Grade
 from reference.rules.dtypes import WORDS, Elements, elements, listed
 from reference.rules.facts import Facts
 from reference.rules.rule import AXES, OpRule, is_below, is_off_grid, op_rule, pto, shapes_differ, types_of
 
 MOVES = pto("tmov textract tinsert")
-FILLPADS = pto("tfillpad tfillpad_expand tfillpad_inplace")
+_FRACTAL = 512
 _CUBE_INPUTS = ("left", "right")
 
 
@@ -76,6 +76,11 @@ class Move(NamedTuple):
         return layout(self.dst) == ("ZZ" if is_a3_left else ROUTES[self.locs].destination)
 
     @property
+    def is_vector(self) -> bool:
+        """Whether it copies one row into left as it lies."""
+        return self.dst.loc == "left" and self.src.blayout == "row_major" and self.src.shape[0] == 1
+
+    @property
     def transposes(self) -> bool:
         """Whether each box is transposed on its way into the cube."""
         slayouts = {self.src.slayout, self.dst.slayout}
@@ -128,8 +133,7 @@ def move_route_policy(op: Op, facts: Facts) -> str | None:
 def move_layout(move: Move) -> str | None:
     src, dst = move.src, move.dst
     if dst.loc in _CUBE_INPUTS:
-        is_vector = dst.loc == "left" and src.blayout == "row_major" and src.shape[0] == 1
-        if move.kind == "textract" and not (move.has_source_layout or is_vector):
+        if move.kind == "textract" and not (move.has_source_layout or move.is_vector):
             return f"{layout(src)} cannot be cut into the cube"
         if (move.kind == "textract" or move.arch == "a5") and not move.has_destination_layout:
             return f"{dst.loc} does not take {layout(dst)} on {move.arch}"
@@ -237,7 +241,17 @@ def move_table(move: Move) -> str | None:
     return "a bias table is a multiple of 64 bytes" if src.shape[1] * element.size % 64 else None
 
 
+@_move_rule("move-vector", "hard", "A row enters left in whole fractals")
+def move_vector(move: Move) -> str | None:
+    columns = move.src.shape[1], move.dst.shape[1], move.offsets[1]
+    if move.is_vector and any(is_off_grid(each, _FRACTAL // move.src.element.size) for each in columns):
+        return f"the rows and the column offset must be multiples of {_FRACTAL} bytes"
+    return None
+
+
 def _has_known_layouts(move: Move) -> bool:
+    if move.is_vector or is_left_vector(move.dst):
+        return move.is_vector and is_left_vector(move.dst) and move.has_destination_layout
     if move.kind == "tmov" and move.locs == ("vec", "vec"):
         layouts = layout(move.src), layout(move.dst)
         are_columns = layouts == ("DN", "DN") and move.src.shape[1] == move.dst.shape[1] == 1
@@ -270,37 +284,3 @@ def _unestablished(move: Move) -> str | None:
 def move_form(move: Move) -> str | None:
     what = _unestablished(move)
     return what and f"a move {what} is not established"
-
-
-@op_rule("fillpad-pad", "hard", "`tfillpad` has a value to pad with", FILLPADS)
-def fillpad_pad(op: Op, facts: Facts) -> str | None:
-    dst = op["dst"].tile
-    return f"dst has no pad value, in {dst}" if (dst.loc, dst.pad) == ("vec", "null") else None
-
-
-@op_rule("fillpad-mismatch", "hard", "`tfillpad` copies its source whole", FILLPADS)
-def fillpad_mismatch(op: Op, facts: Facts) -> str | None:
-    src, dst = op["src"].tile, op["dst"].tile
-    if src.element.size != dst.element.size or src.element.size == 8:
-        return f"the elements must have one size, of at most 4 bytes: {types_of(op, 'src', 'dst')}"
-    if dst.shape[0] < src.shape[0] or dst.shape[1] < src.shape[1]:
-        return f"dst is smaller than src: {types_of(op, 'src', 'dst')}"
-    if op.name == "pto.tfillpad_inplace" and dst.shape != src.shape:
-        return f"the shapes differ: {types_of(op, 'src', 'dst')}"
-    return None
-
-
-@op_rule("fillpad-expands", "policy", "`tfillpad` keeps the shape in ptoas 0.27", pto("tfillpad"))
-def fillpad_expands(op: Op, facts: Facts) -> str | None:
-    src, dst = op["src"].tile, op["dst"].tile
-    if dst.shape[0] > src.shape[0] or dst.shape[1] > src.shape[1]:
-        return f"dst is larger than src: {types_of(op, 'src', 'dst')}"
-    return None
-
-
-@op_rule("fillpad-form", "open", "`tfillpad` pads ND vec tiles of one type", FILLPADS)
-def fillpad_form(op: Op, facts: Facts) -> str | None:
-    src, dst = op["src"].tile, op["dst"].tile
-    if src.element != dst.element or any((tile.loc, layout(tile)) != ("vec", "ND") for tile in (src, dst)):
-        return f"padding these tiles is not established: {types_of(op, 'src', 'dst')}"
-    return None

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from ptoir.ir import Op
 from ptoir.types import Tile
-from reference.geometry.tiles import BLOCK, box, byte_size, is_aligned, is_boxed, layout
+from reference.geometry.tiles import BLOCK, box, byte_size, is_aligned, is_boxed, is_left_vector, layout
+from reference.rules.cube import GEMVS
 from reference.rules.dtypes import elements
 from reference.rules.facts import Facts
 from reference.rules.rule import AXES, DATA_OPS, family, op_rule, pto, tile_operands, tile_rule
 
 VALID_ROLES = ("valid_row", "valid_col")
-_SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval")}
+_SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval"), *GEMVS}
 """The others never ask some of their operands for a valid size."""
 _UNSTORABLE = elements("i1 index f64 4")
 
@@ -49,7 +50,8 @@ def tile_form(tile: Tile) -> str | None:
         return "compact storage is not established"
     if tile.element in _UNSTORABLE:
         return f"storage of {tile.element} is not established"
-    return "storage of a partial box is not established" if tile.shape[0] % box(tile)[0] else None
+    has_partial_box = tile.shape[0] % box(tile)[0] and not is_left_vector(tile)
+    return "storage of a partial box is not established" if has_partial_box else None
 
 
 @op_rule("valid-operand", "hard", "Valid operands go with `?` axes", pto("alloc_tile set_validshape"))
