@@ -17,8 +17,10 @@ _FAMILIES = ("elementwise", "partial", "mask", "reduce", "broadcast")
 def _operand(writer: Writer, op: Op, role: str) -> str:
     value = op[role]
     if role == "tmp" and SCRATCH_MODEL in op.attrs:
-        ref, valid = writer.tiles[value], writer.tiles[op[op.attrs[SCRATCH_MODEL]]].valid
-        return declare(writer, ref._replace(type=replace(ref.type, valid=(None, None)), valid=valid))
+        ref, model = writer.tiles[value], writer.tiles[op[op.attrs[SCRATCH_MODEL]]]
+        return declare(
+            writer, ref._replace(type=replace(ref.type, valid=model.type.valid), valid=model.valid)
+        )
     if isinstance(value.type, Tile):
         return name_of(writer, value)
     element = (op.get("src") or op["dst"]).tile.element

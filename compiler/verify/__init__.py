@@ -4,14 +4,30 @@ from collections.abc import Mapping
 
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
-from compiler.verify import control, cube, moves, quantization, subtiles, tiles, transfers, vector, views
+from compiler.verify import (
+    control,
+    cube,
+    moves,
+    quantization,
+    rearrange,
+    scalars,
+    steps,
+    subtiles,
+    tiles,
+    transfers,
+    vector,
+    views,
+)
 from compiler.verify.rule import Rule
 from ptoir.ir import Module
 from ptoir.types import LocalArray, Pointer, Scalar, Vector
 
 RULES: Mapping[str, Rule] = {
     name: rule
-    for part in (tiles, subtiles, views, moves, quantization, vector, cube, control, transfers)
+    for part in (
+        *(tiles, subtiles, views, moves, quantization),
+        *(rearrange, vector, steps, cube, scalars, control, transfers),
+    )
     for name, rule in part.RULES.items()
 }
 

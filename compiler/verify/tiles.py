@@ -2,7 +2,7 @@
 
 from compiler.flow import DATA_OPS, Flow
 from compiler.storage import BLOCK, box, byte_size, capacity, is_boxed, pitch_axis
-from compiler.verify.rule import AXES, Rules, pto, tiles
+from compiler.verify.rule import AXES, Rules, family, pto, tiles
 from ptoir.ir import Op
 
 RULES = Rules()
@@ -64,7 +64,7 @@ def _valid_range(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("valid-zero", *DATA_OPS)
+@RULES.add("valid-zero", *DATA_OPS.difference(family("mask", "rearrange", "sort"), pto("tgetval tsetval")))
 def _valid_zero(flow: Flow, op: Op) -> str | None:
     for role, tile in tiles(op).items():
         if 0 in tile.valid:

@@ -46,9 +46,9 @@ def _same_element(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("operand-valid", *family("elementwise"), *COLUMN_COMBINATIONS)
+@RULES.add("operand-valid", *family("elementwise"), *COLUMN_COMBINATIONS, *pto("tcmp tsels"))
 def _same_valid(flow: Flow, op: Op) -> str | None:
-    roles = ("src0", "dst") if op.name in COLUMN_COMBINATIONS else tiles(op)
+    roles = ("src0", "dst") if op.name in COLUMN_COMBINATIONS else _data_roles(op)
     for first, second in combinations(roles, 2):
         if valid_differs(op[first], op[second]):
             return mismatch(op, first, second, "valid shape")
