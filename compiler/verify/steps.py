@@ -1,4 +1,4 @@
-"""Rules on the ops that work in several steps: partial ops, comparisons, and those that a3 does through tmp."""
+"""Rules on partial ops, comparisons, and the ops that a3 does in several steps through tmp."""
 
 from compiler.flow import Flow
 from compiler.verify.operands import COLUMN_LOCATORS, COMPARISONS
