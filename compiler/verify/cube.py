@@ -19,7 +19,7 @@ _LIMIT = 4095
 
 @RULES.add("matmul-loc", *_MATMULS)
 def _loc(flow: Flow, op: Op) -> str | None:
-    for role, tile in tiles(op).items():
+    for role, tile in tiles(op):
         if tile.loc != _LOCS[role]:
             return f"expects {role} in {_LOCS[role]}, but got {tile}"
     return None

@@ -58,20 +58,19 @@ ELEMENTS = {
 }
 """Of the data that an op works on. A later row overrides an earlier one."""
 
-_IN_VEC = (
+IN_VEC = (
     *_UNARY,
     *family("reduce", "sort"),
     *pto("tadds tsubs tmuls tdivs tmaxs tmins tneg tlrelu trems tfmods tshls tshrs taddsc tsubsc"),
-    *pto("trowexpand tcolexpand texpands tcmp tcmps tscatter"),
+    *pto("trowexpand tcolexpand texpands tcmp tcmps tscatter tconcat taxpy"),
 )
-IN_VEC = {"a3": frozenset((*_IN_VEC, "pto.tconcat")), "a5": frozenset(_IN_VEC)}
 
 _ROW_MAJOR = ("nd", "zn", "zz")
 _ALL_ROW_MAJOR: dict[str, tuple[str, ...]] = dict.fromkeys(("src", "src0", "src1", "src2", "dst"), _ROW_MAJOR)
 _ALWAYS_ROW_MAJOR = (
     *_UNARY,
     *COLUMN_COMBINATIONS,
-    *pto("tadd tsub tmul tdiv tmax tmin taddc tsubc taddsc tsubsc trem tfmod tprelu"),
+    *pto("tadd tsub tmul tdiv tmax tmin taddc tsubc taddsc tsubsc trem trems tfmod tfmods tprelu"),
     *pto("tand tor txor tands tors txors tshl tshr tsel tsels tmrgsort"),
 )
 _LAYOUT_ROWS: tuple[tuple[str, tuple[str, ...], dict[str, tuple[str, ...]]], ...] = (
@@ -79,10 +78,10 @@ _LAYOUT_ROWS: tuple[tuple[str, tuple[str, ...], dict[str, tuple[str, ...]]], ...
     ("a3 a5", (*ROW_COMBINATIONS, "pto.tcmps"), {"dst": _ROW_MAJOR}),
     ("a3 a5", ROW_REDUCTIONS, {"src": ("nd",), "dst": ("nd", "dn")}),
     ("a3 a5", (*COLUMN_REDUCTIONS, "pto.tcolexpand"), {"src": ("nd",), "dst": ("nd",)}),
-    ("a3 a5", (*COLUMN_LOCATORS, "pto.trowexpand"), {"src": ("nd", "dn"), "dst": ("nd",)}),
+    ("a3 a5", pto("trowexpand"), {"src": ("nd", "dn"), "dst": ("nd",)}),
     ("a3 a5", pto("ttrans"), {"src": _ROW_MAJOR}),
     ("a3 a5", pto("tsort32"), {**_ALL_ROW_MAJOR, "indices": _ROW_MAJOR}),
-    ("a3", (*family("partial"), *pto("trems tfmods")), _ALL_ROW_MAJOR),
+    ("a3", family("partial"), _ALL_ROW_MAJOR),
     ("a3", pto("tgatherb"), {"dst": _ROW_MAJOR}),
     ("a5", pto("tcmp tconcat"), _ALL_ROW_MAJOR),
 )

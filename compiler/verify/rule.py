@@ -54,10 +54,10 @@ def elements(words: str) -> frozenset[Scalar]:
     return frozenset(SCALARS[name] for word in words.split() for name in names(word))
 
 
-def tiles(op: Op) -> dict[str, Tile]:
-    """The tile operands by role, without `tmp`."""
+def tiles(op: Op) -> list[tuple[str, Tile]]:
+    """The tile operands with their roles, without `tmp`."""
     pairs = zip(op.roles, op.operands, strict=True)
-    return {role: value.type for role, value in pairs if isinstance(value.type, Tile) and role != "tmp"}
+    return [(role, value.type) for role, value in pairs if isinstance(value.type, Tile) and role != "tmp"]
 
 
 def shown(extents: tuple[Extent, ...]) -> str:

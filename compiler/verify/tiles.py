@@ -66,7 +66,7 @@ def _valid_range(flow: Flow, op: Op) -> str | None:
 
 @RULES.add("valid-zero", *DATA_OPS.difference(family("mask", "rearrange", "sort"), pto("tgetval tsetval")))
 def _valid_zero(flow: Flow, op: Op) -> str | None:
-    for role, tile in tiles(op).items():
+    for role, tile in tiles(op):
         if 0 in tile.valid:
             return f"expects {role} to have a positive valid shape, but got {tile}"
     return None

@@ -30,7 +30,7 @@ _OWN_TARGET = frozenset((*COMPARISONS, *ROW_LOCATORS, *COLUMN_LOCATORS))
 def _data_roles(op: Op) -> list[str]:
     """The tiles that hold the op's data, and not masks, indices or counts."""
     is_own = op.name in _OWN_TARGET or "count" in op.roles
-    return [role for role in tiles(op) if role.startswith("src") or (role == "dst" and not is_own)]
+    return [role for role, _ in tiles(op) if role.startswith("src") or (role == "dst" and not is_own)]
 
 
 @RULES.add("operand-dtype", *(name for name in VECTOR_OPS if name not in pto("tcvt tgatherb")))
@@ -57,18 +57,18 @@ def _same_valid(flow: Flow, op: Op) -> str | None:
 
 @RULES.add("vector-dtype", *ELEMENTS)
 def _dtype(flow: Flow, op: Op) -> str | None:
-    for role in _data_roles(op):
+    for role in ("dst",) if op.name == "pto.tgatherb" else _data_roles(op):
         element = op[role].tile.element
         if element not in ELEMENTS[op.name][flow.arch]:
             return f"does not take {element} on {flow.arch}"
     return None
 
 
-@RULES.add("vector-loc", *IN_VEC["a3"] | IN_VEC["a5"])
+@RULES.add("vector-loc", *IN_VEC)
 def _loc(flow: Flow, op: Op) -> str | None:
     allowed = ("vec", "mat") if op.name == "pto.texpands" else ("vec",)
-    for role, tile in tiles(op).items():
-        if tile.loc not in allowed and op.name in IN_VEC[flow.arch]:
+    for role, tile in tiles(op):
+        if tile.loc not in allowed:
             return f"expects {role} in {' or '.join(allowed)}, but got {tile}"
     return None
 
@@ -76,7 +76,7 @@ def _loc(flow: Flow, op: Op) -> str | None:
 @RULES.add("vector-layout", *FORMATS["a3"] | FORMATS["a5"])
 def _layout(flow: Flow, op: Op) -> str | None:
     formats = FORMATS[flow.arch].get(op.name, {})
-    for role, tile in tiles(op).items():
+    for role, tile in tiles(op):
         if role in formats and tile_format(tile) not in formats[role]:
             return f"expects {role} to be {' or '.join(formats[role]).upper()}, but got {tile}"
     target = op["dst"].tile
