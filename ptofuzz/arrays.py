@@ -5,23 +5,31 @@ elements, and one `name@offset` for each stretch that is not a gap.
 """
 
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import MAGIC_PREFIX, read_array
 from numpy.typing import NDArray
 
 from ptofuzz.errors import UsageError
 from ptoir.ir import Function
 from ptoir.launch import Argument, Buffer, Bytes, Segment
 from ptoir.types import Pointer, Scalar
+from reference.interpreter.errors import BUFFER_LIMIT
 from reference.numerics.formats import dtype_of
 
 Arrays = dict[str, NDArray[Any]]
 
+MAX_ARRAY_BYTES = 1 << 30
+"""Of one file, unpacked."""
 _MAX_GAP_BYTES = 64 << 20
+_OTHER_FORMATS = {
+    MAGIC_PREFIX: "it is one unnamed array, as numpy.save writes",
+    b"\x80": "it is a pickle, which is never loaded",
+}
+_HOW_TO_SAVE = "Save arrays of numbers with numpy.savez(FILE, NAME=array, ...)"
 
 
 def to_arrays(kernel: Function, args: tuple[Argument, ...]) -> Arrays:
@@ -57,6 +65,8 @@ def from_arrays(kernel: Function, arrays: Mapping[str, Any]) -> dict[str, Argume
             found[name] = int(number) if isinstance(number, bool) else number
         elif not isinstance(declared, Pointer):
             raise UsageError(f"@{kernel.name} has no argument '{name}'; it has {', '.join(types) or 'none'}")
+        elif not part and isinstance(given, int | float):
+            raise UsageError(f"{name} is a pointer, so it takes an array and not {given}")
         elif not part:
             found[name] = Buffer.dense(_bytes(name, array, declared.element))
         elif part == "size":
@@ -66,9 +76,20 @@ def from_arrays(kernel: Function, arrays: Mapping[str, Any]) -> dict[str, Argume
 
 def _sparse(name: str, arrays: Mapping[str, Any], element: Scalar) -> Buffer:
     parts = {key.partition("@")[2]: array for key, array in arrays.items() if key.startswith(f"{name}@")}
-    offsets = sorted(int(part) for part in parts if part.isdecimal())
-    segments = (Segment(at * element.size, _bytes(name, parts[str(at)], element)) for at in offsets)
-    return Buffer(int(parts["size"]) * element.size, tuple(segments))
+    stretches = sorted(filter(str.isdecimal, parts), key=int)
+    segments = tuple(Segment(int(at) * element.size, _bytes(name, parts[at], element)) for at in stretches)
+    count = np.asarray(parts["size"])
+    if (
+        count.size != 1
+        or count.dtype.kind not in "iu"
+        or not 0 <= count.item() * element.size <= BUFFER_LIMIT
+    ):
+        raise UsageError(f"{name}@size must be one whole number, for at most {BUFFER_LIMIT >> 30} GiB")
+    size = count.item() * element.size
+    starts = [*(start for start, _ in segments), size]
+    if any(start + data.size > end for (start, data), end in zip(segments, starts[1:], strict=True)):
+        raise UsageError(f"the stretches of {name} overlap, or pass {name}@size")
+    return Buffer(size, segments)
 
 
 def _bytes(name: str, array: NDArray[Any], element: Scalar) -> Bytes:
@@ -82,13 +103,40 @@ def _bytes(name: str, array: NDArray[Any], element: Scalar) -> Bytes:
 
 def load_arrays(path: Path) -> Arrays:
     with path.open("rb") as file:
+        head = file.read(8)
+        if not head.startswith(b"PK"):
+            known = (cause for magic, cause in _OTHER_FORMATS.items() if head.startswith(magic))
+            cause = next(known, "it is no ZIP archive") if head else "it is empty"
+            raise UsageError(f"{path} is not an .npz file: {cause}. {_HOW_TO_SAVE}")
         try:
-            with np.lib.npyio.NpzFile(file) as archive:
-                return dict(archive)
-        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise UsageError(
-                f"{path} is not an .npz file of plain arrays, as numpy.savez writes: {error}"
-            ) from None
+            with zipfile.ZipFile(file) as archive:
+                return _members(archive)
+        except UsageError as error:
+            raise UsageError(f"{path}: {error}") from None
+        except Exception as error:  # zipfile and NumPy have a dozen kinds between them for bad bytes.
+            raise UsageError(f"{path} is damaged or cut short: {error}") from None
+
+
+def _members(archive: zipfile.ZipFile) -> Arrays:
+    members = archive.infolist()
+    if sum(member.file_size for member in members) > MAX_ARRAY_BYTES:
+        raise UsageError(f"its arrays are over the limit of {MAX_ARRAY_BYTES >> 30} GiB")
+    arrays = {}
+    for member in members:
+        name = member.filename.removesuffix(".npy")
+        with archive.open(member) as file:
+            if not file.peek(len(MAGIC_PREFIX)).startswith(MAGIC_PREFIX):  # type: ignore[attr-defined]
+                what = "a pickle, as torch.save writes" if name.endswith(".pkl") else "not a NumPy array"
+                raise UsageError(f"its member {name!r} is {what}. {_HOW_TO_SAVE}")
+            try:
+                arrays[name] = read_array(file, allow_pickle=False)
+            except ValueError as error:
+                if "Object arrays" not in str(error):
+                    raise
+                raise UsageError(
+                    f"{name!r} holds pickled Python objects, which are never loaded. {_HOW_TO_SAVE}"
+                ) from None
+    return arrays
 
 
 def save_arrays(path: Path, arrays: Arrays) -> None:

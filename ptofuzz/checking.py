@@ -1,8 +1,7 @@
 """Judging files that a user brings."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,16 @@ from ptofuzz.blame import with_blame
 from ptofuzz.errors import UsageError
 from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.signature import sign
+from ptofuzz.tables import Status
 from ptoir.errors import SourceError, Unsupported
 from ptoir.launch import Argument
 from ptoir.parser import parse, read_text
 from ptoir.types import Arch
 from reference.results import Verdict
-from reference.tally import tally
+from reference.tally import executed_share, tally
+
+LOW_SHARE = 0.5
+"""Below this, a wrong compiler is likelier to pass than not."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,18 @@ class CheckResult:
     runs: int = 0
     compared_share: float | None = None
     """Of the elements that the runs write; None if they write none."""
+    executed_share: float | None = None
+    """Of the program's ops, those that some run reached; None without a run."""
+    warning: str = ""
+    """Why a pass means little."""
+    is_error: bool = False
+    """Whether something other than its text kept it from being judged: unfit inputs, or a failure of ours."""
+
+    @property
+    def status(self) -> Status:
+        if self.findings:
+            return "FAIL"
+        return "OK" if self.judged and self.program != "unspecified" else "SKIP"
 
 
 def pto_files(paths: Iterable[Path]) -> list[Path]:
@@ -52,13 +67,6 @@ def pto_files(paths: Iterable[Path]) -> list[Path]:
             raise UsageError(f"{path}: no .pto file in this folder")
         files += found
     return files
-
-
-def check_input_names(files: Sequence[Path], inputs: Iterable[str]) -> None:
-    """Each file takes the inputs that it has, but one that no file mentions is a slip."""
-    for name in {key.partition("@")[0] for key in inputs}:
-        if not any(re.search(re.escape(f"%{name}".encode()) + rb"\s*:", file.read_bytes()) for file in files):
-            raise UsageError(f"there is no argument '{name}' in any of these files")
 
 
 def read_case(
@@ -82,25 +90,33 @@ def read_case(
 
 def check_sources(
     harness: Harness,
-    sources: Sequence[Path | str],
+    sources: Iterable[Path | str],
     arch: Arch | None,
     inputs: Mapping[str, Any],
     *,
     strict: bool = True,
 ) -> list[CheckResult]:
+    """Each source is judged before the next is drawn, so an iterator may stop at a deadline."""
     arch = harness.target.choose_arch(arch)
-    names = [str(source) if isinstance(source, Path) else "<text>" for source in sources]
-    results: dict[int, CheckResult] = {}
-    cases: dict[int, Case] = {}
-    for index, (name, source) in enumerate(zip(names, sources, strict=True)):
-        try:
-            cases[index] = read_case(source, arch, inputs, strict=strict)
-        except SourceError as error:
-            verdict: Verdict = "unsupported" if isinstance(error, Unsupported) else "unparsable"
-            results[index] = CheckResult(name, verdict, reason=error.located(name))
-    for index, trial in zip(cases, harness.run(cases.values()), strict=True):
-        results[index] = _result(names[index], with_blame(harness.target, trial))
-    return [results[index] for index in range(len(sources))]
+    results: list[CheckResult | str] = []
+
+    def cases() -> Iterator[Case]:
+        for source in sources:
+            name = str(source) if isinstance(source, Path) else "<text>"
+            try:
+                case = read_case(source, arch, inputs, strict=strict)
+            except SourceError as error:
+                verdict: Verdict = "unsupported" if isinstance(error, Unsupported) else "unparsable"
+                results.append(CheckResult(name, verdict, reason=error.located(name)))
+            else:
+                results.append(name)
+                yield case
+
+    trials = iter(harness.run(cases()))
+    return [
+        _result(each, with_blame(harness.target, next(trials))) if isinstance(each, str) else each
+        for each in results
+    ]
 
 
 def _result(name: str, trial: Trial) -> CheckResult:
@@ -109,13 +125,27 @@ def _result(name: str, trial: Trial) -> CheckResult:
         findings.append(
             ReportedFinding(found.kind, found.blame, str(sign(found, trial.case.module)), found.summary)
         )
-    written, compared = tally(trial.judgement.expectations)
-    return CheckResult(
+    result = CheckResult(
         name,
         trial.judgement.verdict,
         findings,
         reason=trial.skipped or trial.judgement.reason,
         judged=not trial.skipped,
         runs=len(trial.execution.runs) if trial.execution else 0,
-        compared_share=compared / written if written and trial.was_compared else None,
     )
+    if not trial.was_compared:
+        return result
+    written, compared = tally(trial.judgement.expectations)
+    share = compared / written if written else None
+    executed = executed_share(trial.case.module, trial.judgement.expectations)
+    warning = "" if findings else _warning(share, executed)
+    return replace(result, compared_share=share, executed_share=executed, warning=warning)
+
+
+def _warning(compared: float | None, executed: float) -> str:
+    lacks = ["too few of its ops ran"] if executed < LOW_SHARE else []
+    if compared is None:
+        lacks.append("it wrote no output")
+    elif compared < LOW_SHARE:
+        lacks.append("too few of its outputs are defined closely enough to compare")
+    return f"this pass means little: {', and '.join(lacks)}" if lacks else ""

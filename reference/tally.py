@@ -1,15 +1,17 @@
-"""How much of a run's output is worth comparing."""
+"""How much runs show: the outputs that are worth comparing, and the ops that they reach."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ptoir.ir import Module
 from reference.numerics import decode, dtype_of
 from reference.results import Expectation, ExpectedBuffer, Knowledge
 
 TIGHT_BOUND = 0.02
 """Bounds wider than this share of a buffer's largest magnitude would let nearly anything pass."""
+_FORMALITIES = ("arith.constant", "scf.yield", "scf.condition", "func.return")
 
 
 class Tally(NamedTuple):
@@ -28,6 +30,13 @@ def tally(expectations: Sequence[Expectation]) -> Tally:
     exact = count(expectations, Knowledge.EXACT)
     tight = sum(_count_tight(buffer) for each in expectations for buffer in each.buffers.values())
     return Tally(exact + count(expectations, Knowledge.BOUNDED, Knowledge.UNDEFINED), exact + tight)
+
+
+def executed_share(module: Module, expectations: Sequence[Expectation]) -> float:
+    """Constants and terminators do not count: most stand outside the loops, and would flatter the share."""
+    ops = {op for op in module.walk() if op.name not in _FORMALITIES}
+    missed = ops.difference(*(each.executed for each in expectations))
+    return 1 - len(missed) / len(ops) if ops else 1.0
 
 
 @np.errstate(invalid="ignore", over="ignore")

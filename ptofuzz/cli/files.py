@@ -1,25 +1,27 @@
 """`ptofuzz check` and `ptofuzz eval`."""
 
 import json
+import math
+import statistics
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from ptofuzz import api
 from ptofuzz.arrays import save_arrays
-from ptofuzz.checking import CheckResult, check_input_names, check_sources, pto_files
+from ptofuzz.checking import CheckResult, check_sources, pto_files
 from ptofuzz.cli import options
+from ptofuzz.cli.file_bar import file_bar
+from ptofuzz.folders import check_files
 from ptofuzz.harness import Harness
+from ptofuzz.tables import STATUSES, Row, printable, write_junit, write_tsv
 from ptofuzz.target import Target
-from ptofuzz.workers import Workers, available_cores
-from ptoir.types import Arch
-
-_FILES_PER_BUILD = 8
+from ptofuzz.workers import available_cores
 
 
 @options.with_target
@@ -30,53 +32,98 @@ def check(
     inputs: options.Inputs = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
+    tsv: Annotated[Path | None, Option(metavar="FILE", help="Write a row for each file.")] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
     arch: options.ArchOption = None,
 ) -> None:
-    """Judge files, and a compiler on them. Writes nothing."""
+    """Judge files, and a compiler on them. Stores no findings."""
     files, given = pto_files(paths), options.inputs_of(inputs, arg)
-    harness = Harness(target)
-    counts: Counter[str] = Counter()
-    for result in _check_all(harness, files, options.arch_of(arch), given, jobs or available_cores()):
-        counts.update([_status(result), result.program])
-        if result.program == "unparsable":
-            print(result.reason, file=sys.stderr)
-        print(json.dumps(asdict(result)) if as_json else _in_words(result), flush=True)
-    if len(files) > 1 and not as_json:
-        print(", ".join(f"{counts[status]} {status}" for status in ("OK", "FAIL", "SKIP")))
-    raise Exit(
-        options.ERROR if counts["unparsable"] else options.FINDINGS if counts["FAIL"] else options.CLEAN
-    )
+    harness, chosen_arch = Harness(target), target.choose_arch(options.arch_of(arch))
+    for table in filter(None, (tsv, junit)):
+        # A bad path shows before the work, and no old table outlives a check that is stopped.
+        table.parent.mkdir(parents=True, exist_ok=True)
+        table.write_bytes(b"")
+    if len(paths) == 1 and paths == files:
+        results = check_sources(harness, files, chosen_arch, given)
+        _print(results[0], as_json)
+    else:
+        results = []
+        with file_bar(len(files)) as bar:
+            for result in check_files(
+                harness, files, chosen_arch, given, jobs or available_cores(), bar.show
+            ):
+                results.append(result)
+                with bar.hidden():
+                    _print(result, as_json)
+        if not as_json:
+            print(*_totals(results), sep="\n")
+    _write_tables(results, tsv, junit)
+    if any(map(_is_error, results)):
+        raise Exit(options.ERROR)
+    raise Exit(options.FINDINGS if any(result.findings for result in results) else options.CLEAN)
 
 
-def _check_all(
-    harness: Harness, files: list[Path], arch: Arch | None, inputs: dict[str, Any], jobs: int
-) -> Iterator[CheckResult]:
-    if len(files) == 1:
-        yield from check_sources(harness, files, arch, inputs)
-        return
-    check_input_names(files, inputs)
-    size = min(_FILES_PER_BUILD, -(-len(files) // jobs))
-    groups = [files[start : start + size] for start in range(0, len(files), size)]
-    with Workers(harness, min(jobs, len(groups))) as workers:
-        for future in [workers.submit(check_sources, group, arch, inputs, strict=False) for group in groups]:
-            yield from future.result()
+def _is_error(result: CheckResult) -> bool:
+    return result.is_error or result.program == "unparsable"
 
 
-def _status(result: CheckResult) -> str:
-    return (
-        "FAIL" if result.findings else "OK" if result.judged and result.program != "unspecified" else "SKIP"
+def _print(result: CheckResult, as_json: bool) -> None:
+    if _is_error(result):
+        print(printable(result.reason), file=sys.stderr)
+    print(
+        json.dumps(asdict(result) | {"status": result.status}) if as_json else _in_words(result), flush=True
     )
 
 
 def _in_words(result: CheckResult) -> str:
-    line = f"{_status(result):4} {result.file}: {result.program}"
-    if result.compared_share is not None:
-        line += (
-            f", {result.runs} run{'s' * (result.runs != 1)}, {result.compared_share:.0%} of outputs compared"
+    parts: list[str] = [result.program]
+    if result.executed_share is not None:
+        parts.append(f"{result.runs} run{'s' * (result.runs != 1)}")
+        if result.compared_share is not None:
+            parts.append(f"{_percent(result.compared_share)} of outputs compared")
+        parts.append(f"{_percent(result.executed_share)} of ops executed")
+    line = f"{result.status:4} {result.file}: {', '.join(parts)}"
+    return printable("\n     ".join([line, *([] if _is_error(result) else _details(result))]))
+
+
+def _details(result: CheckResult) -> list[str]:
+    findings = [f"{found.kind} (blame: {found.blame}): {found.summary}" for found in result.findings]
+    warning = result.warning and f"warning: {result.warning}"
+    return [each for each in (*findings, result.reason, warning) if each]
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{math.floor(round(100 * share, 9))}%"
+
+
+def _totals(results: Sequence[CheckResult]) -> Iterator[str]:
+    compared = [each.compared_share for each in results if each.compared_share is not None]
+    executed = [each.executed_share for each in results if each.executed_share is not None]
+    if compared:
+        yield (
+            f"median: {_percent(statistics.median(compared))} of outputs compared, "
+            f"{_percent(statistics.median(executed))} of ops executed"
         )
-    details = [result.reason] if result.reason and result.program != "unparsable" else []
-    details += [f"{found.kind} (blame: {found.blame}): {found.summary}" for found in result.findings]
-    return "\n     ".join([line, *details])
+    if weak := sum(bool(each.warning) for each in results):
+        yield f"warning: too little was compared or executed in {weak} of the passes; try --inputs or --arg"
+    counts = Counter(each.status for each in results)
+    yield ", ".join(f"{counts[status]} {status}" for status in STATUSES)
+
+
+def _write_tables(results: Sequence[CheckResult], tsv: Path | None, junit: Path | None) -> None:
+    rows = [_row(result) for result in results]
+    if tsv:
+        write_tsv(tsv, rows)
+    if junit:
+        write_junit(junit, "ptofuzz check", rows)
+
+
+def _row(result: CheckResult) -> Row:
+    shares = {"compared_share": result.compared_share, "executed_share": result.executed_share}
+    more = {name: "" if share is None else f"{share:.4f}" for name, share in shares.items()}
+    info = "\n".join(_details(result))
+    return Row("check", result.file, result.status, info, {"program": result.program, **more})
 
 
 def evaluate(
