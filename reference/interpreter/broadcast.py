@@ -22,7 +22,7 @@ def _first_column(source: TileRef, destination: TileRef) -> TileRef:
 
 
 def _first_row(source: TileRef, destination: TileRef) -> TileRef:
-    return source.part((0, 0), (1, destination.valid[1]))
+    return source.with_valid((1, destination.valid[1]))
 
 
 def _all_columns(source: TileRef, destination: TileRef) -> TileRef:
@@ -43,6 +43,9 @@ def _expanding(line_of: Line, formula: str | None = None) -> Handler:
     def check(machine: Machine, op: Op) -> None:
         destination = machine.tile(op, "dst")
         line = line_of(machine.tile(op, role), destination)
+        machine.require(
+            line.valid[1] <= line.index.shape[1], "dst has more valid columns than {} holds", role
+        )
         if line.valid == destination.valid:
             require_apart_or_in_place(machine, line, destination)
         else:

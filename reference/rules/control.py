@@ -98,6 +98,22 @@ def entry_form(facts: Facts) -> Breach | None:
     return None
 
 
+@function_rule("call-recursion", "policy", "No function calls itself")
+def call_recursion(facts: Facts) -> Breach | None:
+    reached: set[str] = set()
+    calls = [(op, op) for op in facts.ops if op.name == "func.call"]
+    while calls:
+        first, call = calls.pop()
+        if (callee := call.attrs["callee"]) == facts.function.name:
+            return f"func.call: through it @{callee} calls itself", first
+        if callee not in reached:
+            reached.add(callee)
+            calls += [
+                (first, op) for op in facts.module.function(callee).body.walk() if op.name == "func.call"
+            ]
+    return None
+
+
 def _core_needed(op: Op) -> str | None:
     """The kind of core that alone can run an op."""
     if op.name.startswith("pto.section."):

@@ -8,25 +8,7 @@ from ptoir.types import BF16, F16, F32, I8, I16, I32, UI16
 from reference.interpreter.run import HANDLERS
 from reference.numerics import decode, encode, ulp
 from tests.reference.interpreter.kernels import BOUNDED, EXACT, UNDEFINED, Kernel
-
-
-def unary(name, numbers, element=F32, arch="a5", attrs=None, to=None, **options):
-    k = Kernel(arch)
-    src = k.load(numbers, element)
-    return k.result(k.apply(name, src, attrs, to, src=src), **options)
-
-
-def binary(name, lhs, rhs, element=F32, arch="a5", **options):
-    k = Kernel(arch)
-    src0, src1 = k.load(lhs, element), k.load(rhs, element)
-    return k.result(k.apply(name, src0, src0=src0, src1=src1), **options)
-
-
-def reduced(name, rows, element=F32, **options):
-    k = Kernel("a5")
-    src, dst = k.load(rows, element), k.tile((len(rows), 1), element)
-    k.op(name, src=src, dst=dst)
-    return k.result(dst, **options)
+from tests.reference.interpreter.one_op import binary, reduced, unary
 
 
 def test_every_op_of_the_dialect_has_a_meaning():

@@ -2,6 +2,7 @@
 
 from ptoir.parser import parse
 from ptoir.types import E4M3, F16, F32, I8, I32, I64, INDEX, View
+from tests.reference.rules import vector_examples
 from tests.reference.rules.programs import alloc, op, pointer, program, tile, view, window
 
 VEC, HALF, OPEN = tile(), tile("8x16", "f16"), tile(valid="?x?")
@@ -70,7 +71,7 @@ WHILE = """
 """
 WHILE_IN_SECTION = f"func.func @k(%go: i1) {{ pto.section.vector {{ {WHILE} }} return }}"
 
-BROKEN = {
+BROKEN = vector_examples.BROKEN | {
     "tile-shape": (program(alloc(tile(valid="9x8"))), "9 valid rows do not fit in 8"),
     "tile-fractal": (program(alloc(tile(fractal=77))), "fractal 77"),
     "tile-alignment": (program(alloc(tile("6x5"))), "a row is no multiple of 32 bytes"),
@@ -233,7 +234,7 @@ BROKEN = {
     "sync-pipe": (program(op("barrier", None, {"pipe": "PIPE_S"})), "PIPE_S"),
 }
 
-SOUND = {
+SOUND = vector_examples.SOUND | {
     "a `?` matches any size": program(add(VEC, OPEN), store(OPEN, window("3x5"))),
     "leading axes fold into rows": program(load(window("2x1x4x8"), VEC)),
     "leading axes fold into columns": program(load(window("2x8x4", strides=[32, 1, 8]), tile(layout="DN"))),
