@@ -123,12 +123,18 @@ class Builder:
         self.arguments: dict[Value, Sequence[int | float | Style | Array] | None] = {}
         """The value or the data of each, by run. None leaves them to the reference."""
         self.switches: dict[Value, Switch] = {}
-        self.declarations: list[Function] = []
+        self.callees: list[Function] = []
         self.constants: dict[tuple[Scalar, int | str], Op] = {}
         self.scopes = [Scope([])]
         self.loops: list[Scope] = []
         self.data_ops = 0
         self._names: dict[str, int] = {}
+
+    def for_callee(self) -> Builder:
+        """For another function, whose values are named apart from those of this one."""
+        inner = Builder(self.choices, self.profile, self.syntax, self.features)
+        inner._names = self._names
+        return inner
 
     @cached_property
     def rng(self) -> np.random.Generator:

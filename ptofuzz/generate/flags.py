@@ -10,6 +10,10 @@ from ptoir.types import Tile
 _ALL = "ALL"
 """Stands for an op whose pipe is in doubt, or that uses several."""
 
+_SEVERAL_PIPES = (
+    *("load_scalar", "store_scalar", "tci", "tgetval", "tsetval", "ttrans", "tconcat", "tgather", "tscatter"),
+    *("tsels", "tmrgsort", "trowprod", "trowargmax", "trowargmin", "tcolargmax", "tcolargmin"),
+)
 _MOVES = {
     ("vec", "vec"): "V",
     ("mat", "left"): "MTE1",
@@ -34,7 +38,7 @@ def _pipe(op: Op) -> str:
             return "FIX" if src == "acc" else "MTE3"
         case "mte_l0c_gm":
             return "FIX"
-        case "load_scalar" | "store_scalar" | "tci":
+        case name if name in _SEVERAL_PIPES:
             return _ALL
         case "tmov" | "textract" | "tinsert":
             return _MOVES.get((src, dst), _ALL)

@@ -82,6 +82,12 @@ def partner(
     return fill(b, tiles.new_vec(b, first.element, valid, layout), accepts)
 
 
+def owner(b: Builder, elements: Sequence[Scalar], accepts: Accepts = anything) -> Live:
+    """A source that is no part or alias of another, for an op that counts through its storage."""
+    tile = source(b, elements, accepts)
+    return fill(b, tiles.new_vec(b, tile.element, tile.valid), accepts) if tile.parent else tile
+
+
 def destination(
     b: Builder,
     element: Scalar,

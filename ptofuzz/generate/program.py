@@ -21,7 +21,7 @@ _SYNC_OPS = frozenset({"pto.set_flag", "pto.wait_flag", "pto.barrier"})
 @dataclass(frozen=True, slots=True)
 class Sample:
     module: Module
-    """One public kernel, named `kernel`, and the declarations that it calls."""
+    """One public kernel, named `kernel`, and the functions that it calls."""
     syntax: Syntax
     features: frozenset[str]
     suggestions: tuple[Suggestion, ...]
@@ -89,4 +89,4 @@ def _sample(b: Builder, kind: Core | None) -> Sample:
     if b.uses("own-flags"):
         body = flags.synchronized(b, body)
     kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)
-    return Sample(Module((*b.declarations, kernel), b.arch), b.syntax, b.features, runs.suggestions(b))
+    return Sample(Module((*b.callees, kernel), b.arch), b.syntax, b.features, runs.suggestions(b))

@@ -84,6 +84,16 @@ def new_vec(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND"
     return allocate(b, vec_type(b, element, valid, layout), valid)
 
 
+def new_like(b: Builder, tile: Live) -> Live:
+    return allocate(b, tile.value.tile, tile.valid)
+
+
+def new_exact(b: Builder, element: Scalar, shape: Shape, valid: Valid | None = None) -> Live:
+    """A vec tile of just that shape, which by default is all valid."""
+    valid = valid or (Size.of(shape[0]), Size.of(shape[1]))
+    return allocate(b, typed(b, "vec", element, "ND", shape, valid), valid)
+
+
 def scratch(b: Builder, like: Tile) -> Value:
     """A `tmp` operand."""
     rows, cols = (sizes.round_up(size, unit) for size, unit in zip(like.shape, units(like), strict=True))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ptoir.ir import Syntax
 from ptoir.types import ARCHS, Arch
 
 FEATURES: dict[str, int] = {
@@ -67,6 +68,14 @@ FEATURES: dict[str, int] = {
     "pto.set_validshape": 25,
     "arithmetic": 40,
     "hazards": 25,
+    "bitwise": 14,
+    "compound": 16,
+    "masks": 14,
+    "other-rows-and-columns": 22,
+    "rearranging": 18,
+    "sorting": 6,
+    "elements": 12,
+    "launch": 8,
     # Cube.
     "tails": 60,
     "k-loops": 35,
@@ -112,6 +121,8 @@ class Weight(NamedTuple):
     archs: tuple[Arch, ...] = ARCHS
     depth: int = 2
     """The most regions that may lie around it."""
+    syntax: Syntax | None = None
+    """The one generation that has its ops."""
 
 
 RECIPES: dict[str, Weight] = {
@@ -126,6 +137,35 @@ RECIPES: dict[str, Weight] = {
     "expand": Weight(7, 0, ("rows-and-columns",)),
     "row-arithmetic": Weight(12, 0, ("rows-and-columns",)),
     "pto.tcolexpandmul": Weight(4, 0, ("rows-and-columns",)),
+    "other-row-reduce": Weight(10, 0, ("other-rows-and-columns",)),
+    "column-reduce": Weight(15, 0, ("other-rows-and-columns",)),
+    "other-row-arithmetic": Weight(8, 0, ("other-rows-and-columns",)),
+    "column-arithmetic": Weight(12, 0, ("other-rows-and-columns",)),
+    "bitwise": Weight(25, 0, ("bitwise",)),
+    "shift": Weight(15, 0, ("bitwise",)),
+    "compound": Weight(25, 0, ("compound",)),
+    "pto.tprelu": Weight(3, 0, ("compound",)),
+    "partial": Weight(12, 0, ("compound",)),
+    "compare": Weight(18, 0, ("masks",)),
+    "select": Weight(8, 0, ("masks",)),
+    "pto.ttrans": Weight(10, 0, ("rearranging",)),
+    "pto.tconcat": Weight(7, 0, ("rearranging",)),
+    "pto.tgather": Weight(7, 0, ("rearranging",)),
+    "pto.tscatter": Weight(5, 0, ("rearranging",)),
+    "pattern": Weight(7, 0, ("rearranging",)),
+    "pto.tgatherb": Weight(3, 0, ("rearranging",)),
+    "pto.tsort32": Weight(15, 0, ("sorting",)),
+    "merge-blocks": Weight(12, 0, ("sorting",)),
+    "merge-lists": Weight(12, 0, ("sorting",), depth=1),
+    "pto.tfillpad_expand": Weight(2, 0, ("moves",), syntax="april"),
+    "pto.tfillpad_inplace": Weight(2, 0, ("moves",), syntax="april"),
+    "pto.tgetval": Weight(12, 0, ("elements",)),
+    "pto.tsetval": Weight(12, 0, ("elements",)),
+    "local-array": Weight(10, 2, ("elements",), syntax="august"),
+    "block-index": Weight(14, 2, ("launch",)),
+    "helper": Weight(10, 2, ("launch",)),
+    "sign-cast": Weight(5, 0, ("launch",)),
+    "cache": Weight(10, 2, ("launch",), syntax="august"),
     "pto.tload": Weight(2),
     "pto.tstore": Weight(2),
     "copy": Weight(7, 0, ("moves",)),

@@ -7,34 +7,46 @@ from ptofuzz.generate import weights
 from ptofuzz.generate.builder import Builder, DeadEndError
 from ptofuzz.generate.profile import Profile
 from ptofuzz.generate.recipes import (
+    bitwise,
     broadcast,
+    compound,
     control,
     conversions,
     cube,
+    elements,
     elementwise,
     handed_on,
     hazards,
+    launch,
+    masks,
     memory,
+    padding,
+    rearrange,
     reduce,
     scalar,
+    sort,
     views,
 )
+from ptoir.ir import Syntax
 
 
 def step(b: Builder) -> None:
     """Follow one recipe."""
-    options = _options(b.profile, b.features, b.core, b.depth)
+    options = _options(b.profile, b.features, b.core, b.depth, b.syntax)
     if not options:
         raise DeadEndError
     RECIPES[b.choices.weighted(options)](b)
 
 
 @lru_cache(maxsize=8)
-def _options(profile: Profile, features: frozenset[str], core: str, depth: int) -> dict[str, int]:
+def _options(
+    profile: Profile, features: frozenset[str], core: str, depth: int, syntax: Syntax
+) -> dict[str, int]:
     return {
         name: weight
         for name, row in weights.RECIPES.items()
         if features.issuperset(row.needs) and profile.arch in row.archs and depth <= row.depth
+        if row.syntax in (None, syntax)
         if (weight := profile.weight(name, row.cube if core == "cube" else row.vector))
     }
 
@@ -53,6 +65,14 @@ RECIPES: dict[str, Callable[[Builder], object]] = {
     **conversions.RECIPES,
     **reduce.RECIPES,
     **broadcast.RECIPES,
+    **bitwise.RECIPES,
+    **compound.RECIPES,
+    **masks.RECIPES,
+    **rearrange.RECIPES,
+    **sort.RECIPES,
+    **padding.RECIPES,
+    **elements.RECIPES,
+    **launch.RECIPES,
     **cube.RECIPES,
     **scalar.RECIPES,
     **handed_on.RECIPES,

@@ -1,13 +1,31 @@
 """Recipes for the ops that spread a row or a column over a tile."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ptofuzz.generate import data, operands, tiles, transfers
 from ptofuzz.generate.builder import ONE, Builder, Live, Size
-from ptofuzz.generate.recipes.elementwise import DIV, MUL, SUB, accepts_second, elements_of, result_of
+from ptofuzz.generate.recipes.elementwise import (
+    ADD,
+    DIV,
+    MAX,
+    MIN,
+    MUL,
+    SUB,
+    Formula,
+    accepts_second,
+    elements_of,
+    result_of,
+)
 from reference.geometry.tiles import BLOCK
 
-_ROW_FORMULAS = {"pto.trowexpandmul": MUL, "pto.trowexpandsub": SUB, "pto.trowexpanddiv": DIV}
+# Operands that lie far apart give a number that no type holds, and so are not picked.
+_EXPDIF = Formula(lambda x, y: math.exp(x - y) if abs(x - y) <= 21 else 1e300, 1e-3)
+_OPERATIONS = {"mul": MUL, "sub": SUB, "div": DIV, "add": ADD, "max": MAX, "min": MIN, "expdif": _EXPDIF}
+_ROW_FORMULAS = {f"pto.trowexpand{word}": formula for word, formula in _OPERATIONS.items()}
+_COLUMN_FORMULAS = {f"pto.tcolexpand{word}": formula for word, formula in _OPERATIONS.items()}
+_COMMON_ROW_OPS, _OTHER_ROW_OPS = list(_ROW_FORMULAS)[:3], list(_ROW_FORMULAS)[3:]
 
 
 def _line(b: Builder, name: str, axis: int) -> Live:
@@ -40,12 +58,18 @@ def expand(b: Builder) -> None:
     b.emit(name, src=src, dst=tiles.write(b, dst, line.estimate))
 
 
-def by_row(b: Builder) -> None:
-    name = b.pick_op(_ROW_FORMULAS)
+def _takes_tmp(b: Builder, name: str) -> bool:
+    return name in _COMMON_ROW_OPS or (
+        b.syntax == "august" if name == "pto.trowexpandadd" else b.arch == "a3"
+    )
+
+
+def by_row(b: Builder, names: Sequence[str]) -> None:
+    name = b.pick_op(names)
     formula = _ROW_FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
     element, accepts = full.element, accepts_second(formula, full)
-    has_tmp, is_block = b.uses("optional-tmp", 50), b.choices.chance(25)
+    has_tmp, is_block = _takes_tmp(b, name) and b.uses("optional-tmp", 50), b.choices.chance(25)
     if is_block and not has_tmp and element in elements_of(b, "pto.trowexpand"):
         column = _block_column(b, full, accepts)
     else:
@@ -69,14 +93,21 @@ def _block_column(b: Builder, full: Live, accepts: operands.Accepts) -> Live:
     return block
 
 
-def tcolexpandmul(b: Builder) -> None:
-    full = operands.source(b, elements_of(b, "pto.tcolexpandmul"), MUL.accepts_first)
-    row = operands.partner(b, full, (ONE, full.valid[1]), accepts_second(MUL, full))
-    result = result_of(MUL, full.element, full.estimate, row.estimate)
+def by_column(b: Builder, name: str) -> None:
+    formula = _COLUMN_FORMULAS[name]
+    full = operands.source(b, elements_of(b, name), formula.accepts_first)
+    row = operands.partner(b, full, (ONE, full.valid[1]), accepts_second(formula, full))
+    result = result_of(formula, full.element, full.estimate, row.estimate)
     src0, src1 = tiles.read(b, full), tiles.read(b, row)
     is_in_place = b.uses("in-place", 60) and tiles.can_write(b, full, result)
     dst = full if is_in_place else tiles.allocate(b, src0.tile, full.valid)
-    b.emit("pto.tcolexpandmul", src0=src0, src1=src1, dst=tiles.write(b, dst, result))
+    b.emit(name, src0=src0, src1=src1, dst=tiles.write(b, dst, result))
 
 
-RECIPES = {"expand": expand, "row-arithmetic": by_row, "pto.tcolexpandmul": tcolexpandmul}
+RECIPES = {
+    "expand": expand,
+    "row-arithmetic": lambda b: by_row(b, _COMMON_ROW_OPS),
+    "pto.tcolexpandmul": lambda b: by_column(b, "pto.tcolexpandmul"),
+    "other-row-arithmetic": lambda b: by_row(b, _OTHER_ROW_OPS),
+    "column-arithmetic": lambda b: by_column(b, b.pick_op(_COLUMN_FORMULAS)),
+}

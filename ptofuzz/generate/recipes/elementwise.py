@@ -47,6 +47,7 @@ def _excludes_zero(operand: Estimate) -> bool:
 
 
 ADD, SUB, MUL = Formula(operator.add), Formula(operator.sub), Formula(operator.mul)
+MAX, MIN = Formula(max), Formula(min)
 DIV = Formula(operator.truediv, 1e-3, _excludes_zero)
 
 FORMULAS = {
@@ -54,15 +55,16 @@ FORMULAS = {
     "pto.tsub": SUB,
     "pto.tmul": MUL,
     "pto.tdiv": DIV,
-    "pto.tmax": Formula(max),
-    "pto.tmin": Formula(min),
+    "pto.tmax": MAX,
+    "pto.tmin": MIN,
     "pto.tadds": ADD,
     "pto.tsubs": SUB,
     "pto.tmuls": MUL,
     "pto.tdivs": DIV,
-    "pto.tmaxs": Formula(max),
-    "pto.tmins": Formula(min),
+    "pto.tmaxs": MAX,
+    "pto.tmins": MIN,
     "pto.tabs": Formula(abs),
+    "pto.trelu": Formula(lambda x: max(x, 0)),
     "pto.tneg": Formula(operator.neg),
     "pto.texp": Formula(math.exp, 1e-3, lambda operand: operand.magnitude <= 9),
     "pto.tlog": Formula(math.log, 1e-3, _is_positive),
@@ -128,13 +130,13 @@ def tile_scalar(b: Builder) -> None:
     span = _scalar_range(b, tile, formula, lambda its, element: bool(apply(tile.estimate, its, element)))
     result = apply(tile.estimate, span, element)
     assert result is not None
-    scalar, src = scalars.within(b, _scalar_type(b, element), span, element), tiles.read(b, tile)
+    scalar, src = scalars.within(b, scalar_type(b, element), span, element), tiles.read(b, tile)
     dst = operands.destination(b, element, tile.valid, result, in_place=(tile,))
     attrs = {"scalar_first": True} if is_scalar_first else {}
     b.emit(name, (), attrs, src=src, scalar=scalar, dst=tiles.write(b, dst, result))
 
 
-def _scalar_type(b: Builder, element: Scalar) -> Scalar:
+def scalar_type(b: Builder, element: Scalar) -> Scalar:
     """It is converted to the tile's type. ptoas takes no signed or unsigned one."""
     if element.is_float:
         return F32 if b.uses("f32-scalars", 70) else element

@@ -63,11 +63,11 @@ def tfillpad(b: Builder) -> None:
     src = tiles.read(b, tile)
     whole = Size.of(src.tile.shape[0]), Size.of(src.tile.shape[1])
     dst = tiles.allocate(b, replace(src.tile, valid=src.tile.shape, pad=pad), whole)
-    result = tile.estimate.join(_padding(pad, tile.element))
+    result = tile.estimate.join(padding(pad, tile.element))
     b.emit("pto.tfillpad", src=src, dst=tiles.write(b, dst, result))
 
 
-def _padding(pad: str, element: Scalar) -> Estimate:
+def padding(pad: str, element: Scalar) -> Estimate:
     limits = whole_range(element)
     number = {"zero": 0, "max": limits.high, "min": limits.low}[pad]
     return Estimate(number, number, is_integral=math.isfinite(number))

@@ -165,9 +165,9 @@ def logic(b: Builder) -> None:
 
 def call(b: Builder) -> None:
     values = [_leaf(b, b.choices.pick((I32, F32, I64))) for _ in range(b.choices.between(0, 2))]
-    callee = f"external{len(b.declarations)}"
+    callee = f"external{len(b.callees)}"
     parameters = tuple(Value(value.type) for value in values)
-    b.declarations.append(Function(callee, Block((), parameters), is_private=True))
+    b.callees.append(Function(callee, Block((), parameters), is_private=True))
     b.emit("func.call", (), {"callee": callee}, values=values)
 
 
