@@ -39,7 +39,7 @@ _FORMS: dict[str, Callable[[Tile], Tile]] = {
 
 
 def scratch_type(name: str, served: Tile) -> Tile:
-    """From the type of the op's first source; for a gather that of its indices, and for a merge its result."""
+    """From the type of the op's first source, of a gather's indices, or of a merge's result."""
     return _FORMS[name](served) if name in _FORMS else served
 
 

@@ -195,6 +195,8 @@ RECIPES: dict[str, Weight] = {
     "accumulate": Weight(5, 0, ("scf.for",), depth=1),
     "resizing-loop": Weight(10, 0, ("scf.for", "pto.set_validshape"), depth=1),
     "pto.tmatmul": Weight(0, 20),
+    # On a5, ptoas wants the row and the accumulator to be of one height, which pto-isa does not allow.
+    "gemv": Weight(0, 3, (), ("a3",)),
     "mat-copy": Weight(0, 2, ("moves",), ("a3",)),
 }
 

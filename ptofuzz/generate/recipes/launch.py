@@ -19,7 +19,7 @@ def block_index(b: Builder) -> None:
 
 
 def helper(b: Builder) -> None:
-    """A function with a body, which gives its number back or stores it. The kernel passes its arguments on."""
+    """A function with a body, which returns or stores a number. The kernel passes its arguments on."""
     inner, of = b.for_callee(), b.choices.pick((I32, F32, I64))
     returned = [expression(inner, of, 2)]
     if b.choices.chance(30):
