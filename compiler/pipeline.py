@@ -9,6 +9,7 @@ from compiler.emit.surfaces import SURFACES
 from compiler.emit.writer import Emitter
 from compiler.passes.add_scratch import add_scratch
 from compiler.passes.infer_layouts import infer_layouts
+from compiler.passes.inline_calls import inline_calls
 from compiler.passes.insert_sync import insert_sync
 from compiler.passes.plan_memory import plan_memory
 from compiler.passes.singleton_axes import mark_singleton_axes
@@ -19,6 +20,7 @@ from ptoir.ir import Module, Syntax
 Pass = Callable[[Module], Module]
 
 PASSES: Mapping[str, Pass] = {
+    "inline-calls": inline_calls,
     "infer-layouts": infer_layouts,
     "singleton-axes": mark_singleton_axes,
     "plan-memory": plan_memory,
@@ -43,6 +45,7 @@ class Pipeline:
 
     def run(self, module: Module, *, level: int, sync: bool, surface: Syntax = "april") -> str:
         """The C++ of a module. Raises `Rejection`."""
+        module = self.passes["inline-calls"](module)
         verify_signatures(module)
         self._verify_input(module)
         module = self.passes["infer-layouts"](module)

@@ -80,15 +80,6 @@ def with_addresses(alloc: Op, addresses: list[int], holders: tuple[Value, ...] =
     return [*constants, replace(alloc, operands=operands, roles=roles)]
 
 
-def _refuse_allocating_callees(module: Module) -> None:
-    allocating = {
-        f.name for f in module.functions if any(op.name == "pto.alloc_tile" for op in f.body.walk())
-    }
-    for op in module.walk():
-        if op.name == "func.call" and op.attrs["callee"] in allocating:
-            raise Rejection(op, "calls a function that allocates tiles, which needs addr on each")
-
-
 def plan_memory(
     module: Module, liveness: Callable[[Flow], dict[Value, Lifetime]] = lifetimes, fit: Fit = first_fit
 ) -> Module:
@@ -107,6 +98,4 @@ def plan_memory(
         return replace_ops(function, planned)
 
     has_flags = places_own_flags(module)
-    if len(module.functions) > 1:
-        _refuse_allocating_callees(module)
     return map_functions(module, plan)

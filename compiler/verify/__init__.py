@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
+from compiler.passes.inline_calls import has_plain_signature
 from compiler.verify import (
     control,
     cube,
@@ -20,7 +21,7 @@ from compiler.verify import (
 )
 from compiler.verify.rule import Rule
 from ptoir.ir import Module
-from ptoir.types import LocalArray, Pointer, Scalar, Vector
+from ptoir.types import LocalArray, Vector
 
 RULES: Mapping[str, Rule] = {
     name: rule
@@ -37,8 +38,7 @@ AFTER_INFERENCE = frozenset(transfers.RULES)
 
 def verify_signatures(module: Module) -> None:
     for function in module.functions:
-        types = (*(arg.type for arg in function.args), *function.result_types)
-        if len(function.result_types) > 1 or not all(isinstance(type, Scalar | Pointer) for type in types):
+        if not has_plain_signature(function):
             raise Rejection(function, "can only take scalars and pointers, and return at most one")
         for op in function.body.walk():
             if op.regions and any(

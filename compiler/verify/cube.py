@@ -9,7 +9,8 @@ from ptoir.types import F32
 
 RULES = Rules()
 
-_MATMULS = pto("tmatmul tmatmul.acc tmatmul.bias tgemv tgemv.acc tgemv.bias")
+_OF_MATRICES = pto("tmatmul tmatmul.acc tmatmul.bias")
+_MATMULS = (*_OF_MATRICES, *pto("tgemv tgemv.acc tgemv.bias"))
 _LOCS = {"lhs": "left", "rhs": "right", "dst": "acc", "acc": "acc", "bias": "bias"}
 _A5_FORMATS = {"lhs": "nz", "rhs": "zn", "dst": "nz"}
 _AGREEING = (("lhs", 0, "dst", 0), ("lhs", 1, "rhs", 0), ("rhs", 1, "dst", 1))
@@ -42,7 +43,7 @@ def _layout(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("matmul-shape", *_MATMULS)
+@RULES.add("matmul-shape", *_OF_MATRICES)
 def _shape(flow: Flow, op: Op) -> str | None:
     for first, i, second, j in _AGREEING:
         a, b = op[first].tile, op[second].tile
@@ -53,7 +54,8 @@ def _shape(flow: Flow, op: Op) -> str | None:
 
 @RULES.add("matmul-extent", *_MATMULS)
 def _extent(flow: Flow, op: Op) -> str | None:
-    for name, size in zip("MKN", (*op["lhs"].tile.valid, op["rhs"].tile.valid[1]), strict=True):
+    left, right = op["lhs"].tile.valid, op["rhs"].tile.valid
+    for name, size in zip("MKN", (*left, right[1]) if op.name in _OF_MATRICES else (1, *right), strict=True):
         if exceeds(size, _LIMIT):
             return f"expects {name} to be at most {_LIMIT}, but got {size}"
     return None

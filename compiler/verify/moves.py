@@ -137,6 +137,17 @@ def _transpose(flow: Flow, op: Op) -> str | None:
     return None
 
 
+@RULES.add("move-vector", *_MOVES)
+def _vector(flow: Flow, op: Op) -> str | None:
+    source, target = _ends(op)
+    if target.loc != "left" or source.blayout != "row_major" or source.shape[0] != 1:
+        return None
+    counts = source.shape[1], target.shape[1], *flow.constants(op.all("col"))
+    if any((count or 0) * source.element.size % 512 for count in counts):
+        return f"expects widths and an offset of a multiple of 512 bytes, but got {source} and {target}"
+    return None
+
+
 def _bias_complaint(arch: Arch, source: Tile, target: Tile) -> str | None:
     floats = (F32, F16, BF16) if arch == "a5" else (F32, F16)
     if not ({source.element, target.element} <= _I32 or (source.element in floats and target.element == F32)):
@@ -179,6 +190,8 @@ def _pad(flow: Flow, op: Op) -> str | None:
 def _fill(flow: Flow, op: Op) -> str | None:
     source, target = _ends(op)
     shrinks = any(after < before for before, after in zip(source.shape, target.shape, strict=True))
+    if op.name == "pto.tfillpad_inplace" and source.shape != target.shape:
+        return mismatch(op, "src", "dst", "shape")
     if shrinks or source.element.size != target.element.size or source.element.size == 8:
         return f"expects one element size below 8 and no smaller a dst, but got {source} and {target}"
     return None

@@ -5,6 +5,7 @@ from compiler.verify.operands import COLUMN_LOCATORS, ROW_LOCATORS
 from compiler.verify.rule import AXES, Rules, elements, mismatch, pto, valid_differs
 from compiler.windows import differ, exceeds
 from ptoir.ir import Op
+from ptoir.types import I16, Vector
 
 RULES = Rules()
 
@@ -68,9 +69,8 @@ def _pattern(flow: Flow, op: Op) -> str | None:
 def _merge_form(flow: Flow, op: Op) -> str | None:
     lists = op.all("src")
     merges_blocks = len(lists) == 1 and set(op.roles) == {"src", "block_len", "dst"}
-    merges_lists = (
-        2 <= len(lists) <= _MERGED_BLOCKS and "executed" in op.roles and "block_len" not in op.roles
-    )
+    has_counts = [value.type for value in op.all("executed")] == [Vector(_MERGED_BLOCKS, I16)]
+    merges_lists = 2 <= len(lists) <= _MERGED_BLOCKS and has_counts and "block_len" not in op.roles
     if not (merges_blocks or merges_lists):
         return "expects one list and a block length, or two to four lists and their counts"
     if any(value.tile.element != op["dst"].tile.element for value in lists):

@@ -3,6 +3,7 @@
 from compiler.flow import Flow
 from compiler.verify.rule import Rules, pto
 from ptoir.ir import Op
+from ptoir.types import Pointer
 
 RULES = Rules()
 
@@ -29,5 +30,6 @@ def _access(flow: Flow, op: Op) -> str | None:
 
 @RULES.add("cache-space", "pto.cmo.cacheinvalid")
 def _cache(flow: Flow, op: Op) -> str | None:
-    space = op.attrs.get("space", "gm")
-    return None if space == "gm" else f"expects the space gm, but got {space}"
+    pointed = (value.type.space for value in op.operands if isinstance(value.type, Pointer))
+    others = [space for space in (op.attrs.get("space", "gm"), *pointed) if space != "gm"]
+    return f"expects the space gm, but got {others[0]}" if others else None

@@ -64,7 +64,12 @@ def _valid_range(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("valid-zero", *DATA_OPS.difference(family("mask", "rearrange", "sort"), pto("tgetval tsetval")))
+@RULES.add(
+    "valid-zero",
+    *DATA_OPS.difference(
+        family("mask", "rearrange", "sort"), pto("tgetval tsetval tgemv tgemv.acc tgemv.bias")
+    ),
+)
 def _valid_zero(flow: Flow, op: Op) -> str | None:
     for role, tile in tiles(op):
         if 0 in tile.valid:

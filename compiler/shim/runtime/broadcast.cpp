@@ -47,11 +47,12 @@ void expand_rows(const TileRef& dst, const TileRef& src) {
     target.write(read_repeated(src, column, target.extent()));
 }
 
+// Model kernels give it a source with fewer valid columns, which only a5's debug build asserts against.
 void expand_cols(const TileRef& dst, const TileRef& src) {
     issue("TCOLEXPAND", PIPE_V);
-    const Extent row{1, valid(src).cols};
-    require_equal(row, {1, valid(dst).cols}, "the valid columns differ");
+    const Extent row{1, valid(dst).cols};
     if (machine.is_a5) require_not_empty(valid(src));
+    if (valid(src).is_empty()) return;
     const Grid target = region(dst, valid(dst));
     target.write(read_repeated(src, row, target.extent()));
 }

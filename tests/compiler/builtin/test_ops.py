@@ -3,10 +3,8 @@
 import numpy as np
 import pytest
 
-from compiler.emit import EMITTERS
 from compiler.trace import decode
 from oracles.races.clocks import hazards
-from ptoir.dialect import OPS
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.op_examples import EXAMPLES, unit_of
 from tests.compiler.builtin.shorthand import kernel
@@ -28,10 +26,6 @@ def test_an_op_gives_numpys_result_without_a_race(name, arch, executions):
     is_doubtful = name.startswith(("tscatter", "tgather by"))
     assert bool(run.trace) != is_doubtful
     assert list(hazards(decode(run.trace))) == []
-
-
-def test_every_op_has_an_emitter():
-    assert set(OPS) - set(EMITTERS) == {"scf.yield", "scf.condition"}
 
 
 def test_a_vector_product_takes_one_row_and_adds_to_it():

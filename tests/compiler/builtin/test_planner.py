@@ -85,8 +85,3 @@ def test_a_missing_tmp_tile_gets_bytes_that_no_tile_covers():
         "%a = tile addr = %q196096 : vec, 8x16xf32; %d = tile addr = %q0 : vec, 8x1xf32, dn; trowsum %a -> %d"
     )
     assert f", {196096 - 8 * 8 * 4});" in cpp(kernel(body))
-
-
-def test_a_callee_may_not_allocate_without_addresses():
-    callee = "func.func private @f() {\n%t = pto.alloc_tile : !pto.tile_buf<vec, 8x8xf32>\nreturn\n}"
-    assert "allocates tiles" in compiled(kernel("func.call @f() : () -> ()", before=callee)).diagnostic

@@ -8,6 +8,8 @@ from compiler.faults.fault import without_rules
 from compiler.pipeline import Pipeline
 from compiler.verify import RULES
 from compiler.verify.operands import ELEMENTS, VECTOR_OPS
+from ptoir.ir import Module, make_op
+from ptoir.rewrite import map_functions, replace_ops
 from tests.compiler.builtin.shorthand import compiled, kernel
 
 ARGS = "src:*f32 dst:*f32 half:*f16 bytes:*i8 wide:*i64 n:index x:f32 i:i32"
@@ -15,7 +17,17 @@ A = "%a = tile vec, 8x16xf32; "
 AB = A + "%b = tile vec, 8x16xf32; "
 MAT = "%m = tile mat, 32x32xf16, nz; "
 ACC = "%acc = tile acc, 16x16xf32, acc_nz; "
+PATTERN = "{maskPattern = #pto.mask_pattern<P0101>}"
+ARRAY = "!pto.local_array<3xi32>"
 CUBE = ACC + "%l = tile left, 16x16xf16, zz; %r = tile right, 16x16xf16, zn; "
+
+
+def without_last(role, body):
+    """What the parser would refuse: the last op lacks its operands in one role."""
+    module = kernel(body, ARGS)
+    op = module.functions[0].body.ops[-2]
+    lacking = make_op(op.name, **{each: op.all(each) for each in op.roles if each != role})
+    return map_functions(module, lambda function: replace_ops(function, {op: [lacking]}))
 
 
 def micro(clauses, types="", src="f32, l0c", dst="%half"):
@@ -153,12 +165,48 @@ BREACHES = [
         "K to be at most 4095",
     ),
     ("matmul-bias", CUBE + "%b = tile bias, 1x16xi32; tmatmul.bias %l, %r, %b -> %acc", "one row of f32"),
+    (
+        "move-vector",
+        "%m = tile mat, 1x64xf32; %l = tile left, 1x64xf32, zz; tmov %m -> %l",
+        "a multiple of 512 bytes",
+    ),
+    ("operand-alias", "%a = tile vec, 8x16xi16; tands %a, %i -> %a", "no other operand on a3"),
+    ("partial-valid", A + "%b = tile vec, 4x16xf32; tpartadd %b, %b -> %a", "one source to have the valid"),
+    ("mask-valid", A + "%m = tile vec, 4x32xui8; tcmps %a, %x -> %m", "same valid rows"),
+    ("concat-valid", AB + "tconcat %a, %a -> %b", "cannot put 16 and 16 columns"),
+    (
+        "gather-operands",
+        without_last("indices", AB + "%j = tile vec, 8x16xi32; tscatter %a, %j -> %b"),
+        "exactly one of",
+    ),
+    ("index-dtype", AB + "%j = tile vec, 8x16xi16; tgather %a, %j -> %b", "cannot index f32 with i16"),
+    ("pattern-valid", AB + f"pto.tscatter ins(%a, {PATTERN} : $a) outs(%b : $b)", "32 valid columns"),
+    ("merge-operands", AB + "tmrgsort %a, %i -> %b", "tiles of one row"),
+    (
+        "merge-block",
+        "%a = tile vec, 1x128xf32; %b = tile vec, 1x128xf32; tmrgsort %a, %q64 -> %b",
+        "times 256 valid columns",
+    ),
+    ("tmp-mismatch", AB + "%t = tile vec, 9x16xf32; tprelu %a, %a, %t -> %b", "a tmp of ui8"),
+    ("element-loc", "%m = tile mat, 8x16xf32; tsetval %n, %x -> %m", "a tile in vec"),
+    ("element-dtype", A + "%g = pto.tgetval ins(%a, %n : $a, index) outs : i32", "cannot give i32"),
+    (
+        "array-access",
+        without_last(
+            "indices",
+            f"%l = pto.declare_local_array -> {ARRAY}; pto.local_array_set %l[%n], %i : {ARRAY}, i32",
+        ),
+        "an index for each axis",
+    ),
+    ("cache-space", "pto.cmo.cacheinvalid all #pto.address_space<vec>", "the space gm, but got vec"),
     ("arith-cast", "%y = arith.extsi %i : i32 to i16", "cannot cast i32 to i16"),
     ("loop-step", "scf.for %j = %c0 to %n step %cn1 { }", "positive step, but got -1"),
 ]
 
 
 def _module(body):
+    if isinstance(body, Module):
+        return body
     return kernel(body.removeprefix("a5;"), ARGS, "a5" if body.startswith("a5;") else "a3")
 
 
