@@ -1,5 +1,6 @@
 """The data that a run gets where the caller gave none."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -11,13 +12,17 @@ from numpy.random import Generator
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.launch import Buffer
 from ptoir.types import Pointer, Scalar
+from reference.geometry.tiles import BLOCK, byte_size
 from reference.inputs.bindings import Bindings
-from reference.inputs.styles import Edges, Integers, NonZero, PayloadWords, Pinned, Style, Uniform
+from reference.inputs.styles import Edges, Indices, Integers, NonZero, PayloadWords, Pinned, Style, Uniform
 from reference.interpreter.buffers import Contents
 from reference.interpreter.fixpipe import tile_mode
 from reference.interpreter.machine import Number
 from reference.interpreter.scalar import nearest
 from reference.numerics import MODES, decode, signless
+
+LONG_RUN = 1_000_000
+"""A cost of about two seconds, by which the efforts spent on inputs are measured."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,9 @@ class Choice:
     """The elements that `load_scalar` takes, by position."""
     read: frozenset[int] | None = None
     """The buffers that are inputs, if that is known."""
-    work: int = 0
+    cost: int = 0
+    fuller: "Choice | None" = None
+    """One that takes the same paths with larger valid shapes, should this one define too few outputs."""
 
 
 class Palette(NamedTuple):
@@ -88,6 +95,26 @@ def _payload_styles(module: Module, kernel: Function) -> dict[int, Style]:
     return styles
 
 
+@lru_cache(maxsize=1)
+def _index_styles(module: Module) -> dict[int, Indices]:
+    """By the size of the element: what suits every op that takes a tile of such indices."""
+    styles: dict[int, Indices] = {}
+    for op in module.walk():
+        if op.name == "pto.tgatherb":
+            role, style = "offsets", Indices(max(byte_size(op["src"].tile) // BLOCK, 1), BLOCK)
+        elif op.name == "pto.tscatter" and "indices" in op.roles:
+            role, style = "indices", Indices(math.prod(op["dst"].tile.shape))
+        elif op.name == "pto.tgather" and "indices" in op.roles:
+            # One row, since kernels often add each row's start themselves.
+            source = op["src"].tile
+            role, style = "indices", Indices(source.valid[1] or source.shape[1])
+        else:
+            continue
+        size = op[role].tile.element.size
+        styles[size] = min(style, styles.get(size, style), key=lambda each: each.count * each.step)
+    return styles
+
+
 class Data:
     """Makes the arguments of a kernel's runs under one set of bindings."""
 
@@ -95,6 +122,7 @@ class Data:
         self.kernel = kernel
         self._bindings, self._rng = bindings, rng
         self._styles = _payload_styles(module, kernel) | bindings.styles
+        self._indices = _index_styles(module)
         self._numbers = {
             index: self._draw(self._styles.get(index, _FLOAT_ARGUMENT), arg.type)
             for index, arg in enumerate(kernel.args)
@@ -135,6 +163,8 @@ class Data:
         if palette.only not in (None, signless(element)):
             palette = GENERAL
         style = palette.floats if element.is_float else palette.integers
+        if not element.is_float and palette in (GENERAL, WHOLE):
+            style = self._indices.get(element.size, style)
         return Pinned(style, choice.pins[index]) if index in choice.pins else style
 
     def _contents(self, index: int, arg: Value, style: Style) -> Contents:

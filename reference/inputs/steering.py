@@ -31,6 +31,7 @@ _MUTATIONS = 400
 _PATIENCE = 40
 """Mutations that may show nothing new once some run is defined."""
 _SMALL = (0, 1, 2, 3, 4, 5, 7)
+_FRESH_STARTS = 3
 _MIXING_TRIALS = 200
 
 Gauge = Callable[[Trial], int | None]
@@ -49,6 +50,7 @@ def steer(program: Program, data: Data, random: Random, most: int) -> Steering:
     with suppress(OutOfWork):
         if (first := trials.uniform(1)).knobs:
             _Search(program, data, trials, random).run(first, most)
+    trials.finish_a_long_one()
     for overrun in trials.overruns:
         if overrun.op not in trials.covered:
             # Runs that merely avoid the op would hide that a given array is too small for it.
@@ -70,26 +72,44 @@ class _Search:
             if not self._trials.defined:
                 self._repair(self._trials.uniform(number))
         for goal in self._goals:
+            if self._leads_to_new_ops(*goal):
+                self._pursue(*goal)
+        for goal in self._goals:
             self._pursue(*goal)
         self._mutate(most)
+        for goal in self._goals:
+            for _ in range(_FRESH_STARTS):
+                if self._leads_to_new_ops(*goal):
+                    self._pursue(*goal, at_random=True)
         if most > 1:
             self._mix()
 
+    def _leads_to_new_ops(self, op: Op, path: int) -> bool:
+        if op.name not in SWITCHES or (op.name != "scf.if" and path != 1):
+            return False
+        region = op.regions[path if op.name == "scf.if" else -1]
+        return len(region.ops) > 1 and region.ops[0] not in self._trials.covered
+
     def _aim(self, trial: Trial, gauge: Gauge, targets: Sequence[int]) -> Iterator[Trial]:
-        """Runs that each turn one knob so as to bring the gauge to a target."""
+        """Runs that each turn a knob so as to bring the gauge to a target.
+
+        Last, the knobs turn together, since no one of them alone can raise the least of two lengths.
+        """
         if (reading := gauge(trial)) is None:
             return
-        for knob in self._random.sample(trial.knobs, len(trial.knobs)):
-            number = trial.number(knob)
+        groups = [[knob] for knob in self._random.sample(trial.knobs, len(trial.knobs))]
+        whole = [knob for knob in trial.knobs if knob[1] is None]
+        tables = [knob for knob in whole if knob[0] in trial.choice.pins]
+        for knobs in groups + [group for group in (tables, whole) if len(group) > 1]:
             for nudge in _NUDGES:
-                nudged = self._trials.changed(trial, knob, number + nudge)
+                nudged = self._trials.turned(trial, knobs, nudge)
                 moved = gauge(nudged)
                 if moved is None:
                     yield nudged
                 elif moved != reading:
                     for target in targets:
                         jump = (target - reading) * nudge / (moved - reading)
-                        yield self._trials.changed(trial, knob, number + _away_from_zero(jump))
+                        yield self._trials.turned(trial, knobs, _away_from_zero(jump))
                     break
 
     def _repair(self, trial: Trial) -> None:
@@ -109,11 +129,13 @@ class _Search:
             overshoot = 4 * overshoot + 1 if better.fault and better.fault.op is op else 0
             trial = better
 
-    def _pursue(self, op: Op, path: int) -> None:
+    def _pursue(self, op: Op, path: int, *, at_random: bool = False) -> None:
         starts = [trial for trial in self._trials.defined if op in trial.entered]
         if not starts or (op, path) in self._trials.covered:
             return
-        start = max(starts, key=lambda trial: len(trial.entered))
+        start = (
+            self._random.choice(starts) if at_random else max(starts, key=lambda trial: len(trial.entered))
+        )
         for gauge, targets in self._gauges(start, op, path):
             for trial in self._aim(start, gauge, targets):
                 if trial.fault and (trial.entered - self._trials.covered or op.name == "scf.for"):

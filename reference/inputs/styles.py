@@ -94,6 +94,18 @@ class OneOf(Style):
 
 
 @dataclass(frozen=True)
+class Indices(Style):
+    """The first `count` multiples of `step`, shuffled: each run of `count` elements holds them all."""
+
+    count: int
+    step: int = 1
+
+    def fill(self, rng: Generator, element: Scalar, positions: Positions) -> Array:
+        turn, within = np.divmod(positions, self.count)
+        return _converted(rng.permutation(self.count)[(within + turn) % self.count] * self.step, element)
+
+
+@dataclass(frozen=True)
 class Identity(Style):
     """Ones on the diagonal of a matrix whose rows lie `pitch` apart, and which starts at element `start`."""
 

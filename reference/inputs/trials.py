@@ -1,20 +1,20 @@
 """Dry runs of a kernel under settings of the integers that steer it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 from ptoir.ir import Op, Value
 from ptoir.types import Pointer
-from reference.inputs.data import Choice, Data
+from reference.inputs.data import LONG_RUN, Choice, Data
 from reference.inputs.styles import Integers, Pinned
 from reference.interpreter.control import MANY_TRIPS
-from reference.interpreter.errors import WORK_LIMIT, OutOfBuffer, Undefined
+from reference.interpreter.errors import WORK_LIMIT, OutOfBuffer, OutOfOps, Undefined
 from reference.interpreter.machine import Path
 from reference.interpreter.program import Program
 from reference.interpreter.run import Run
+from reference.interpreter.views import VALID_ROLES
 from reference.numerics import integer_range
 
 Knob = tuple[int, int | None]
@@ -25,7 +25,9 @@ Mix = frozenset[Path]
 
 SWITCHES = ("scf.for", "scf.while", "scf.if")
 
-_SEARCH_WORK = WORK_LIMIT * 3 // 2
+_SEARCH_COST = LONG_RUN * 3 // 2
+_SEARCH_WORK = LONG_RUN * 2
+"""A search goes on past its cost, and up to this work, while some op has not run."""
 _TRIAL_WORK = 300
 """What it costs to set a run up."""
 _KNOBS_PER_BUFFER = 8
@@ -43,19 +45,29 @@ class Trial:
     entered: frozenset[Op]
     """The ops of every block that the run began."""
     paths: frozenset[Path]
-    numbers: Mapping[Value, Any]
-    """What each value was last."""
+    numbers: Mapping[Value, int]
+    """What each integer was last."""
+    work: int
+    is_cut_short: bool
+    """Whether it ran out of work below the limit of a run."""
 
     def number(self, knob: Knob) -> int:
         return self.setting.get(knob, self.setting[knob[0], None])
 
-    @property
+    @cached_property
     def coverage(self) -> frozenset[Op | Path]:
         return self.entered | self.paths
 
     @property
     def is_cheap(self) -> bool:
-        return self.choice.work < WORK_LIMIT // 50
+        return self.choice.cost < LONG_RUN // 50
+
+    @cached_property
+    def fullness(self) -> int:
+        """The sum of the valid sizes that its tiles were last given."""
+        return sum(
+            self.numbers.get(op[role], 0) for op in self.entered for role in VALID_ROLES if role in op.roles
+        )
 
     @cached_property
     def mixes(self) -> frozenset[Mix]:
@@ -74,7 +86,8 @@ class Trials:
     def __init__(self, program: Program, data: Data) -> None:
         self._program, self._data = program, data
         self._known: dict[frozenset[tuple[Knob, int]], Trial] = {}
-        self._work = 0
+        self._work = self._cost = 0
+        self._ops = frozenset(data.kernel.body.walk())
         self.defined: list[Trial] = []
         self.furthest: Trial | None = None
         """Of the undefined ones."""
@@ -91,26 +104,40 @@ class Trials:
             {(index, None): number for index in data.free_integers + data.free_floats + data.free_tables}
         )
 
-    def changed(self, trial: Trial, knob: Knob, number: int) -> Trial:
-        return self.run({**trial.setting, knob: number})
+    def turned(self, trial: Trial, knobs: Iterable[Knob], by: int) -> Trial:
+        return self.run({**trial.setting, **{knob: trial.number(knob) + by for knob in knobs}})
 
     def run(self, setting: Setting) -> Trial:
         setting = {knob: self._clamped(knob[0], number) for knob, number in setting.items()}
         key = frozenset(setting.items())
         if key not in self._known:
-            if self._work > _SEARCH_WORK:
+            if self._work > _SEARCH_WORK or (self._cost > _SEARCH_COST and self._ops <= self.covered):
                 raise OutOfWork
-            trial = self._known[key] = self._dry_run(setting)
-            self._work += _TRIAL_WORK + trial.choice.work
-            if not trial.fault:
-                self.defined.append(trial)
-                self.covered |= trial.coverage
-                self.mixes |= trial.mixes
-            elif isinstance(trial.fault, OutOfBuffer):
-                self.overruns.append(trial.fault)
-            if trial.fault and (not self.furthest or trial.progress >= self.furthest.progress):
-                self.furthest = trial
+            # A run gets only part of what it may take, or one long loop would end the search.
+            longest = max((trial.work for trial in self.defined), default=0)
+            limit = min(max(LONG_RUN // 3, 4 * longest), WORK_LIMIT) if self._known else LONG_RUN
+            self._known[key] = self._kept(self._dry_run(setting, limit))
         return self._known[key]
+
+    def finish_a_long_one(self) -> None:
+        """If only runs that were cut short got to some ops, the one that got to most may take all it can."""
+        cut = [each for each in self._known.values() if each.is_cut_short and each.entered - self.covered]
+        if cut:
+            widest = max(cut, key=lambda trial: len(trial.entered))
+            self._kept(self._dry_run(widest.setting, WORK_LIMIT))
+
+    def _kept(self, trial: Trial) -> Trial:
+        self._work += _TRIAL_WORK + trial.work
+        self._cost += _TRIAL_WORK + trial.choice.cost
+        if not trial.fault:
+            self.defined.append(trial)
+            self.covered |= trial.coverage
+            self.mixes |= trial.mixes
+        elif isinstance(trial.fault, OutOfBuffer):
+            self.overruns.append(trial.fault)
+        if trial.fault and (not self.furthest or trial.progress >= self.furthest.progress):
+            self.furthest = trial
+        return trial
 
     def _clamped(self, index: int, number: int) -> int:
         arg = self._data.kernel.args[index]
@@ -118,13 +145,10 @@ class Trials:
         least, greatest = _FLOAT_SCALES if scalar.is_float else integer_range(scalar)
         return min(max(number, least), greatest)
 
-    def _dry_run(self, setting: Setting) -> Trial:
+    def _dry_run(self, setting: Setting, limit: int) -> Trial:
         data = self._data
         numbers = {index: setting[index, None] for index in data.free_integers + data.free_floats}
         args = data.arguments(Choice(numbers), {index: _table(setting, index) for index in data.free_tables})
-        # Only the first run may take all that a run can, or one long loop would end the search.
-        longest = max((trial.choice.work for trial in self.defined), default=0)
-        limit = min(WORK_LIMIT, max(WORK_LIMIT // 3, 4 * longest)) if self._known else WORK_LIMIT
         run = Run(self._program, data.kernel, args, is_dry=True, work_limit=limit)
 
         pins = {index: run.buffers[index].scalars for index in data.free_tables if run.buffers[index].scalars}
@@ -137,15 +161,18 @@ class Trials:
             for block, n in machine.visits.items()
             if block.ops and n >= MANY_TRIPS
         }
+        is_cut_short = isinstance(run.fault, OutOfOps) and limit < WORK_LIMIT
         return Trial(
             setting,
             tuple(knobs),
-            Choice(numbers, pins, read, machine.work),
+            Choice(numbers, pins, read, machine.cost),
             run.fault,
-            machine.checks_passed if machine.work < limit else 0,
+            0 if is_cut_short else machine.checks_passed,
             machine.executed,
             frozenset(machine.paths | repeats),
-            machine.env,
+            {value: number for value, number in machine.env.items() if type(number) is int},
+            machine.work,
+            is_cut_short,
         )
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from ptoir.launch import Buffer, Segment
 from ptoir.types import Scalar
 from reference.interpreter.cells import Cells, Index, grown
-from reference.interpreter.errors import BUFFER_LIMIT, TOUCHED_LIMIT, Exhausted, OutOfBuffer, Undefined
+from reference.interpreter.errors import BUFFER_LIMIT, Exhausted, Footprint, OutOfBuffer, Undefined
+from reference.interpreter.pages import PageTable
 from reference.interpreter.values import Values
 from reference.numerics import dtype_of
 from reference.numerics.formats import Array
@@ -39,9 +40,9 @@ class Contents(NamedTuple):
 
 
 class GlobalBuffer:
-    """Pages lie in `_cells` in the order of their first use, and `_pages` and `_slots` say where."""
+    """Pages lie in `_cells` in the order of their first use, and `_table` says where."""
 
-    def __init__(self, name: str, element: Scalar, contents: Contents) -> None:
+    def __init__(self, name: str, element: Scalar, contents: Contents, footprint: Footprint) -> None:
         self.name = name
         self.element = element
         self.is_read = False
@@ -51,7 +52,10 @@ class GlobalBuffer:
         self._given, self._fill = contents
         self._given_count = self._count = self._given.size // element.size
         self._cells = _NO_CELLS
-        self._pages = self._slots = _NO_PAGES
+        self._footprint = footprint
+        self._table = PageTable()
+        self._page_places: dict[int, int] = {}
+        """Of the pages that scalar ops have used, which cannot afford a search in the table."""
         self._dense = 0
         """Below this, an element's place in the cells is its position."""
         self._initial: list[Array] = []
@@ -79,11 +83,12 @@ class GlobalBuffer:
 
     def write(self, index: Index, values: Values) -> None:
         places = self._locate(index)
+        self._footprint.write(places.size - np.count_nonzero(self._is_written[places]))
         self._cells.write(places, values.reinterpreted(self.element))
         self._is_written[places] = True
 
     def is_written(self, position: int) -> bool:
-        (place,) = self._locate(np.array([position]))
+        place = self._place(position)
         return bool(self._is_written[place])
 
     def before(self) -> Buffer:
@@ -92,14 +97,14 @@ class GlobalBuffer:
             return self._given
         self._count = self._count or _PAGE
         if self._is_small and self._dense < self._count:
-            self._locate(_COUNTING[: self._count])
+            self._locate_all(_COUNTING[: self._count])
         if self._dense >= self._count and not self._given_count:
             return Buffer.dense(self._initial[0][: self._count].view(np.uint8))
-        initial = np.concatenate(self._initial or [_NO_PAGES])
-        segments = list(self._given.segments)
-        for start, places in self._runs(self._pages, self._slots):
+        self._initial = [np.concatenate(self._initial or [_NO_PAGES])]
+        by_slot, segments = self._initial[0].reshape(-1, _PAGE), list(self._given.segments)
+        for start, slots in self._stretches(*self._table.listed()):
             skipped = max(self._given_count - start, 0)
-            if (data := initial[places][skipped:]).size:
+            if (data := by_slot[slots].ravel()[skipped : self._count - start]).size:
                 segments.append(Segment((start + skipped) * self.element.size, data.view(np.uint8)))
         return Buffer(self._count * self.element.size, tuple(segments))
 
@@ -107,13 +112,9 @@ class GlobalBuffer:
         is_written = self._is_written
         if not np.count_nonzero(is_written):
             return ExpectedBuffer(self.element, ())
-        pages, slots = self._pages, self._slots
-        if self._dense < self._count:
-            is_dirty = np.take(is_written.reshape(-1, _PAGE).any(axis=1), slots)
-            pages, slots = pages[is_dirty], slots[is_dirty]
         ranges = (
             _expected(start * self.element.size, self._cells.read(run, self.element), is_written[run])
-            for start, run in self._runs(pages, slots)
+            for start, run in self._dirty_runs()
         )
         return ExpectedBuffer(self.element, tuple(ranges))
 
@@ -121,18 +122,36 @@ class GlobalBuffer:
     def _is_small(self) -> bool:
         return self._count * self.element.size <= SMALL
 
-    def _runs(self, pages: Index, slots: Index) -> Iterator[tuple[int, Index | slice]]:
-        """The first position and the places of each stretch of adjacent pages."""
+    def _dirty_runs(self) -> Iterator[tuple[int, Index | slice]]:
+        """The first position and the places of each stretch that holds outputs."""
         if self._dense >= self._count:
             yield 0, slice(0, self._count)
-        elif pages.size:
-            places = _spread(slots)
-            for begin, end in pairwise((0, *(np.flatnonzero(np.diff(pages) != 1) + 1).tolist(), pages.size)):
-                start = int(pages[begin]) * _PAGE
-                yield start, places[begin * _PAGE : end * _PAGE][: self._count - start]
+            return
+        pages, slots = self._table.listed()
+        is_dirty = np.take(self._is_written.reshape(-1, _PAGE).any(axis=1), slots)
+        for start, its_slots in self._stretches(pages[is_dirty], slots[is_dirty]):
+            yield start, _spread(its_slots)[: self._count - start]
+
+    @staticmethod
+    def _stretches(pages: Index, slots: Index) -> Iterator[tuple[int, Index]]:
+        """The first position and the slots of each stretch of adjacent pages."""
+        starts = np.flatnonzero(np.diff(pages, prepend=-2) != 1).tolist()
+        for begin, end in pairwise((*starts, pages.size)):
+            yield int(pages[begin]) * _PAGE, slots[begin:end]
+
+    def _place(self, position: int) -> int:
+        page, within = divmod(position, _PAGE)
+        if page not in self._page_places:
+            self._page_places[page] = self._locate_all(np.array([page * _PAGE])).item()
+        return self._page_places[page] + within
 
     def _locate(self, index: Index) -> Index:
-        if not self._pages.size and self._is_small:
+        if 0 < self._count <= self._dense:
+            return index
+        return np.full(index.shape, self._place(index.item())) if index.size == 1 else self._locate_all(index)
+
+    def _locate_all(self, index: Index) -> Index:
+        if not self._table.size and self._is_small:
             pages = _COUNTING[: -(-self._count // _PAGE)]
             self._dense = pages.size * _PAGE
             self._begin(pages, self._contents(_COUNTING[: self._dense]))
@@ -142,38 +161,30 @@ class GlobalBuffer:
         pages = (index >> _PAGE_BITS).ravel()
         starts = np.flatnonzero(np.diff(pages, prepend=-1))
         wanted = pages[starts]
-        self._add_pages(self._missing(np.unique(wanted)))
-        shifts = (self._slots[np.searchsorted(self._pages, wanted)] - wanted) * _PAGE
-        return np.asarray(index + np.repeat(shifts, np.diff(starts, append=pages.size)).reshape(index.shape))
-
-    def _missing(self, pages: Index) -> Index:
-        if not self._pages.size:
-            return pages
-        nearest = self._pages.take(np.searchsorted(self._pages, pages), mode="clip")
-        return np.compress(nearest != pages, pages)
+        slots = self._table.slots(wanted)
+        if (missing := wanted[slots < 0]).size:
+            self._add_pages(np.unique(missing))
+            slots = self._table.slots(wanted)
+        shifts = np.repeat((slots - wanted) * _PAGE, np.diff(starts, append=pages.size))
+        return np.asarray(index + shifts.reshape(index.shape))
 
     def _add_pages(self, pages: Index) -> None:
-        if not pages.size:
-            return
-        start, end = self._pages.size, self._pages.size + pages.size
-        if end * _PAGE * self.element.size > TOUCHED_LIMIT:
-            raise Exhausted(f"it touches more than {TOUCHED_LIMIT >> 20} MiB of %{self.name}")
+        start, end = self._table.size, self._table.size + pages.size
+        self._footprint.touch(pages.size * _PAGE * self.element.size)
         data = self._contents(_spread(pages))
         if not start:
             self._begin(pages, data)
             return
         self._initial.append(data)
         self._cells.reserve(end * _PAGE * self.element.size)
+        self._cells.write(slice(start * _PAGE, end * _PAGE), Values(self.element, data))
         if end * _PAGE > self._is_written.size:
             self._is_written = grown(self._is_written, max(end * _PAGE, 2 * self._is_written.size))
-        self._cells.write(slice(start * _PAGE, end * _PAGE), Values(self.element, data))
-        at = np.searchsorted(self._pages, pages)
-        self._slots = np.insert(self._slots, at, np.arange(start, end))
-        self._pages = np.insert(self._pages, at, pages)
+        self._table.add(pages)
 
     def _begin(self, pages: Index, data: Array) -> None:
         """Take the first pages, with their contents."""
-        self._pages, self._slots = pages, np.arange(pages.size)
+        self._table.add(pages)
         self._initial, self._cells = [data], Cells.holding(data)
         self._is_written = np.zeros(data.size, np.bool_)
 

@@ -2,16 +2,21 @@
 
 from ptoir.ir import Op
 
-WORK_LIMIT = 1_000_000
-"""For one run. A data op costs DATA_OP_WORK more than others, and 1 for each ELEMENTS_PER_WORK."""
+OP_LIMIT = 1_000_000
 OP_WORK = 4
 DATA_OP_WORK = 25
+"""What an op on memory costs besides."""
+WORK_LIMIT = OP_LIMIT * OP_WORK
+ELEMENT_LIMIT = 1 << 30
+"""The elements that the tile ops of a run may handle."""
 ELEMENTS_PER_WORK = 128
 CALL_DEPTH_LIMIT = 32
 BUFFER_LIMIT = 1 << 36
 """The bytes that a buffer may span."""
 TOUCHED_LIMIT = 1 << 27
-"""The bytes of one buffer that a run may touch."""
+"""The bytes that a run may touch, in buffers and in tiles without an address."""
+WRITTEN_LIMIT = 1 << 23
+"""The elements of global memory that a run may write. With its bounds, each can take us 80 bytes."""
 
 
 class Undefined(Exception):
@@ -35,5 +40,26 @@ class Exhausted(Undefined):
     """The run passed a limit and was given up."""
 
 
+class OutOfOps(Exhausted):
+    """That limit is the one on executed ops."""
+
+
 class OutOfBuffer(Undefined):
     """The run goes past the end of a buffer that it was handed and may not extend."""
+
+
+class Footprint:
+    """The memory that one run has used."""
+
+    def __init__(self) -> None:
+        self.touched = self.written = 0
+
+    def touch(self, size: int) -> None:
+        self.touched += size
+        if self.touched > TOUCHED_LIMIT:
+            raise Exhausted(f"the run passes the limit of {TOUCHED_LIMIT >> 20} MiB of touched memory")
+
+    def write(self, count: int) -> None:
+        self.written += count
+        if self.written > WRITTEN_LIMIT:
+            raise Exhausted(f"the run passes the limit of {WRITTEN_LIMIT:,} output elements")

@@ -11,7 +11,6 @@ from reference.geometry.tiles import BLOCK, CAPACITY
 from reference.interpreter.buffers import GlobalBuffer
 from reference.interpreter.cells import Index
 from reference.interpreter.conversions import quantized, scalar_values
-from reference.interpreter.errors import ELEMENTS_PER_WORK
 from reference.interpreter.handles import GlobalPointer, LocalPointer
 from reference.interpreter.machine import Machine
 from reference.interpreter.scalar import unsigned
@@ -78,7 +77,7 @@ def check_micro_op(machine: Machine, op: Op) -> None:
     destination: GlobalPointer = machine.env[op["dst"]]
     last = ((rows - 1) * stride + cols - 1) // _per_byte(op)
     destination.buffer.claim(destination.offset, destination.offset + last)
-    machine.spend(rows * cols // ELEMENTS_PER_WORK)
+    machine.spend(0, rows * cols)
 
 
 def apply_micro_op(machine: Machine, op: Op) -> None:

@@ -52,9 +52,12 @@ class Tensor(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def index_map(tile: Tile) -> Index:
-    """Where each element of a tile that starts at address 0 is stored."""
-    index = storage_offset(tile, np.arange(tile.shape[0])[:, None], np.arange(tile.shape[1]))
+def index_map(tile: Tile, start: int = 0) -> Index:
+    """Where each element of a tile is stored. Cached, since real kernels name one place many times over."""
+    if start:
+        index = index_map(tile, 0) + start
+    else:
+        index = storage_offset(tile, np.arange(tile.shape[0])[:, None], np.arange(tile.shape[1]))
     index.flags.writeable = False
     return index
 

@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 
 from ptoir.ir import Block, Op, Value
 from reference.interpreter.cells import Cells
-from reference.interpreter.errors import OP_WORK, WORK_LIMIT, Exhausted, Undefined
+from reference.interpreter.errors import (
+    ELEMENT_LIMIT,
+    ELEMENTS_PER_WORK,
+    OP_LIMIT,
+    OP_WORK,
+    WORK_LIMIT,
+    Exhausted,
+    Footprint,
+    OutOfOps,
+    Undefined,
+)
 from reference.interpreter.handles import TileRef
 from reference.interpreter.program import Program
 from reference.interpreter.values import Values
@@ -50,7 +60,8 @@ class Machine:
         self.call_depth = 0
 
         self.op: Op | None = None
-        self.work = 0
+        self.work = self.elements = 0
+        self.footprint = Footprint()
         self.checks_passed = 0
         """Tells a search which of two undefined runs got further."""
         self.visits: Counter[Block] = Counter()
@@ -75,10 +86,18 @@ class Machine:
     def executed(self) -> frozenset[Op]:
         return frozenset().union(*[block.ops for block in self.visits])
 
-    def spend(self, work: int) -> None:
+    @property
+    def cost(self) -> int:
+        """The work, with that on elements, which a dry run is spared."""
+        return self.work + self.elements // ELEMENTS_PER_WORK
+
+    def spend(self, work: int, elements: int = 0) -> None:
         self.work += work
+        self.elements += elements
         if self.work > self.work_limit:
-            raise Exhausted("the run passes the limit on executed ops, and may never end")
+            raise OutOfOps(f"the run passes the limit of {OP_LIMIT:,} executed ops, and may never end")
+        if self.elements > ELEMENT_LIMIT:
+            raise Exhausted(f"the run passes the limit of {ELEMENT_LIMIT:,} elements in executed tile ops")
 
     def require(self, holds: bool, reason: str, *details: object, miss: int = 1) -> None:
         """`reason` is a format string, filled in only if the run turns out undefined."""

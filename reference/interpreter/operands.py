@@ -7,7 +7,7 @@ from ptoir.ir import Op
 from ptoir.types import Tile
 from reference.geometry.tiles import BLOCK
 from reference.geometry.windows import Axes, fold
-from reference.interpreter.errors import DATA_OP_WORK, ELEMENTS_PER_WORK
+from reference.interpreter.errors import DATA_OP_WORK
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.program import Sight
@@ -48,7 +48,7 @@ def _check_operands(machine: Machine, op: Op) -> None:
                 machine.arch == "a3" and op.name in _NOT_EMPTY_ON_A3
             )
             machine.require(is_harmless, "{} has the empty valid shape {}x{}", role, *tile.valid)
-    machine.spend(DATA_OP_WORK + largest // ELEMENTS_PER_WORK)
+    machine.spend(DATA_OP_WORK, largest)
     if op in machine.program.unsettled:
         _check_rules(machine, op)
 

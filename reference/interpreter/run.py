@@ -51,12 +51,14 @@ class Run:
         work_limit: int = WORK_LIMIT,
     ) -> None:
         self.kernel = kernel
+        self.machine = Machine(program, HANDLERS, is_dry=is_dry, work_limit=work_limit)
         self.args = [
-            GlobalBuffer(value.name, value.pointer.element, arg) if isinstance(arg, Contents) else arg
+            GlobalBuffer(value.name, value.pointer.element, arg, self.machine.footprint)
+            if isinstance(arg, Contents)
+            else arg
             for value, arg in zip(kernel.args, args, strict=True)
         ]
         self.buffers = {index: arg for index, arg in enumerate(self.args) if isinstance(arg, GlobalBuffer)}
-        self.machine = Machine(program, HANDLERS, is_dry=is_dry, work_limit=work_limit)
         self.fault: Undefined | None = None
         try:
             self._execute()

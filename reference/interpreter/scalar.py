@@ -94,7 +94,20 @@ def _total(read: Reading, function: IntegerFunction) -> Handler:
         scalar = op.result.scalar
         return wrapped(function(read(lhs, scalar), read(rhs, scalar)), scalar)
 
-    return _pure(compute)
+    in_general = _pure(compute)
+
+    def handle(machine: Machine, op: Op) -> None:
+        """Most of what a kernel executes is this, on numbers that read the same with or without a sign."""
+        env, (first, second), (result,) = machine.env, op.operands, op.results
+        lhs, rhs = env[first], env[second]
+        if lhs is not None and rhs is not None:
+            number = function(lhs, rhs)
+            if not (lhs | rhs | number) >> result.scalar.bits - 1:
+                env[result] = number
+                return
+        in_general(machine, op)
+
+    return handle
 
 
 def _division(read: Reading, function: IntegerFunction) -> Handler:

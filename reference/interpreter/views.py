@@ -4,7 +4,7 @@ from ptoir.ir import Op
 from ptoir.types import Tile
 from reference.geometry.tiles import PLANNING_ALIGNMENT, USABLE, box, byte_size, clipped_valid, subset_valid
 from reference.interpreter.cells import Cells
-from reference.interpreter.errors import ELEMENTS_PER_WORK, Undefined
+from reference.interpreter.errors import Undefined
 from reference.interpreter.handles import GlobalPointer, LocalPointer, Pair, Tensor, TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
 
@@ -77,20 +77,22 @@ def _stated_valid(machine: Machine, op: Op, tile: Tile) -> Pair:
 
 def _alloc_tile(machine: Machine, op: Op) -> None:
     tile = op.result.tile
-    size, index = byte_size(tile), index_map(tile)
-    machine.spend(index.size // (8 * ELEMENTS_PER_WORK))
+    size, address = byte_size(tile), 0
     if "addr" in op.roles:
         address = machine.integer(op["addr"])
         machine.require(address % PLANNING_ALIGNMENT[tile.loc] == 0, "the address {} is misaligned", address)
         highest = USABLE[machine.arch][tile.loc] - size
         machine.require_range(address, 0, highest, "{} bytes at {} do not fit in {}", size, address, tile.loc)
-        cells, index = machine.arena(tile.loc, address + size), index + address // tile.element.size
+        cells = machine.arena(tile.loc, address + size)
     elif op in machine.storage:
         # A planner gives the op one place, so a tile kept from an earlier trip of a loop is lost too.
         cells = machine.storage[op]
+        machine.spend(0, size // 32)
         cells.forget(slice(None), tile.element)
     else:
+        machine.footprint.touch(size)
         cells = machine.storage[op] = Cells(size)
+    index = index_map(tile, address // tile.element.size)
     machine.env[op.result] = TileRef(tile, cells, index, _stated_valid(machine, op, tile))
 
 
@@ -149,7 +151,7 @@ def _alias(machine: Machine, op: Op) -> None:
         machine.require(source.is_contiguous, "it renames a sub-tile whose lines lie apart")
         start, misalignment = divmod(source.address, tile.element.size)
         machine.require(misalignment == 0, "the address {} is misaligned", source.address)
-        index = index_map(tile) + start
+        index = index_map(tile, start)
     sizes = [kept if own is None else own for own, kept in zip(tile.valid, source.valid, strict=True)]
     valid = _checked_valid(machine, sizes, tile)
     machine.env[op.result] = TileRef(tile, source.cells, index, valid, source.is_part)
