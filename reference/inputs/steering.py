@@ -17,6 +17,7 @@ from ptoir.ir import Op, Value
 from ptoir.query import definitions
 from reference.inputs.data import Choice, Data
 from reference.inputs.picks import picks
+from reference.inputs.sources import Sources
 from reference.inputs.trials import SWITCHES, Knob, OutOfWork, Trial, Trials
 from reference.interpreter.control import MANY_TRIPS
 from reference.interpreter.errors import Undefined
@@ -34,8 +35,12 @@ _SMALL = (0, 1, 2, 3, 4, 5, 7)
 _FRESH_STARTS = 3
 _MIXING_TRIALS = 200
 
-Gauge = Callable[[Trial], int | None]
-"""A number that a run shows, or None if it did not get there."""
+
+class Gauge(NamedTuple):
+    read: Callable[[Trial], int | None]
+    """A number that a run shows, or None if it did not get there."""
+    values: Sequence[Value]
+    """What that number follows from."""
 
 
 class Steering(NamedTuple):
@@ -62,6 +67,7 @@ class _Search:
     def __init__(self, program: Program, data: Data, trials: Trials, random: Random) -> None:
         self._trials, self._random = trials, random
         self._definitions = definitions(data.kernel)
+        self._sources = Sources(data.kernel)
         self._goals = [goal for op in data.kernel.body.walk() for goal in _paths_through(op, program)]
         numbers = (op.attrs["value"] for op in program.module.walk() if op.name == "arith.constant")
         self._constants = sorted({1, *(n for n in numbers if isinstance(n, int) and abs(n) < 1 << 20)})
@@ -91,26 +97,35 @@ class _Search:
         return len(region.ops) > 1 and region.ops[0] not in self._trials.covered
 
     def _aim(self, trial: Trial, gauge: Gauge, targets: Sequence[int]) -> Iterator[Trial]:
-        """Runs that each turn a knob so as to bring the gauge to a target.
-
-        Last, the knobs turn together, since no one of them alone can raise the least of two lengths.
-        """
-        if (reading := gauge(trial)) is None:
+        """Runs that each turn a knob so as to bring the gauge to a target; those that go below zero last."""
+        if (reading := gauge.read(trial)) is None:
             return
-        groups = [[knob] for knob in self._random.sample(trial.knobs, len(trial.knobs))]
-        whole = [knob for knob in trial.knobs if knob[1] is None]
-        tables = [knob for knob in whole if knob[0] in trial.choice.pins]
-        for knobs in groups + [group for group in (tables, whole) if len(group) > 1]:
+        negative = []
+        for knobs in self._turns(trial, gauge):
             for nudge in _NUDGES:
                 nudged = self._trials.turned(trial, knobs, nudge)
-                moved = gauge(nudged)
+                moved = gauge.read(nudged)
                 if moved is None:
                     yield nudged
                 elif moved != reading:
                     for target in targets:
-                        jump = (target - reading) * nudge / (moved - reading)
-                        yield self._trials.turned(trial, knobs, _away_from_zero(jump))
+                        jump = _away_from_zero((target - reading) * nudge / (moved - reading))
+                        if min(map(trial.number, knobs)) + jump < 0:
+                            negative.append((knobs, jump))
+                        else:
+                            yield self._trials.turned(trial, knobs, jump)
                     break
+        for knobs, jump in negative:
+            yield self._trials.turned(trial, knobs, jump)
+
+    def _turns(self, trial: Trial, gauge: Gauge) -> list[list[Knob]]:
+        """Whole arguments, and then all together, as the least of two lengths needs; then single elements."""
+        sources = self._sources.of(gauge.values)
+        knobs = [knob for knob in self._random.sample(trial.knobs, len(trial.knobs)) if knob[0] in sources]
+        whole = [knob for knob in knobs if knob[1] is None]
+        tables = [knob for knob in whole if knob[0] in trial.choice.pins]
+        groups = [group for group in (tables, whole) if len(group) > 1]
+        return [*([knob] for knob in whole), *groups, *([knob] for knob in knobs if knob[1] is not None)]
 
     def _repair(self, trial: Trial) -> None:
         """Put each failed check right in turn, without avoiding its op."""
@@ -118,7 +133,7 @@ class _Search:
         for _ in range(_REPAIRS):
             if not trial.fault or not (op := trial.fault.op):
                 return
-            tries = self._aim(trial, partial(_miss, op), [-overshoot * trial.fault.miss])
+            tries = self._aim(trial, Gauge(partial(_miss, op), op.operands), [-overshoot * trial.fault.miss])
             progress = trial.progress
             better = next(
                 (t for t in tries if op in t.entered and (not t.fault or t.progress > progress)), None
@@ -163,20 +178,20 @@ class _Search:
     def _gauges(self, start: Trial, op: Op, path: int) -> Iterator[tuple[Gauge, Sequence[int]]]:
         if op.name == "scf.for":
             yield (
-                partial(_difference, op["upper"], op["lower"]),
+                _difference(op["upper"], op["lower"]),
                 [path * (start.numbers.get(op["step"]) or 1)],
             )
             return
         if op.name == "pto.alloc_tile":
             for role, extent in zip(VALID_ROLES, op.result.tile.shape, strict=True):
                 if role in op.roles:
-                    yield partial(_last, op[role]), [extent if path else extent - 1]
+                    yield Gauge(partial(_last, op[role]), [op[role]]), [extent if path else extent - 1]
             return
         pending = [(op if op.name == "scf.if" else op.regions[0].ops[-1])["condition"]]
         for value in pending:
             maker = self._definitions.get(value)
             if maker and maker.name == "arith.cmpi":
-                yield partial(_difference, maker["lhs"], maker["rhs"]), (-1, 1, 0)
+                yield _difference(maker["lhs"], maker["rhs"]), (-1, 1, 0)
             elif maker and maker.name in ("arith.andi", "arith.ori", "arith.xori"):
                 pending += [operand for operand in maker.operands if operand not in pending]
 
@@ -233,9 +248,12 @@ def _last(value: Value, trial: Trial) -> int | None:
     return trial.numbers.get(value)
 
 
-def _difference(first: Value, second: Value, trial: Trial) -> int | None:
-    minuend, subtrahend = trial.numbers.get(first), trial.numbers.get(second)
-    return None if minuend is None or subtrahend is None else minuend - subtrahend
+def _difference(first: Value, second: Value) -> Gauge:
+    def read(trial: Trial) -> int | None:
+        minuend, subtrahend = trial.numbers.get(first), trial.numbers.get(second)
+        return None if minuend is None or subtrahend is None else minuend - subtrahend
+
+    return Gauge(read, (first, second))
 
 
 def _away_from_zero(number: float) -> int:

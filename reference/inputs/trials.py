@@ -128,7 +128,7 @@ class Trials:
 
     def _kept(self, trial: Trial) -> Trial:
         self._work += _TRIAL_WORK + trial.work
-        self._cost += _TRIAL_WORK + trial.choice.cost
+        self._cost += _TRIAL_WORK + min(trial.choice.cost, LONG_RUN // 8)
         if not trial.fault:
             self.defined.append(trial)
             self.covered |= trial.coverage

@@ -83,7 +83,7 @@ class GlobalBuffer:
 
     def write(self, index: Index, values: Values) -> None:
         places = self._locate(index)
-        self._footprint.write(places.size - np.count_nonzero(self._is_written[places]))
+        self._footprint.write(places.size - int(np.count_nonzero(self._is_written[places])))
         self._cells.write(places, values.reinterpreted(self.element))
         self._is_written[places] = True
 

@@ -2,7 +2,7 @@
 
 from ptoir.ir import Op
 
-OP_LIMIT = 1_000_000
+OP_LIMIT = 2_000_000
 OP_WORK = 4
 DATA_OP_WORK = 25
 """What an op on memory costs besides."""

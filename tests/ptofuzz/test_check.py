@@ -95,12 +95,12 @@ def test_a_bad_file_does_not_stop_the_others(cli, tmp_path):
     folder = tmp_path / "核 kernels"
     folder.mkdir()
     (folder / "a.pto").write_text("func.func @k() {\n  %x = oops\n}")
-    (folder / "b.pto").write_text("func.func @k() {\n  pto.tsort32\n}")
+    (folder / "b.pto").write_text("func.func @k() {\n  pto.tunheard\n}")
     shutil.copy(CLIPS, folder / "c.pto")
     done = cli("check", folder.name, "--json")
     results = [json.loads(line) for line in done.stdout.splitlines()]
     assert [each["program"] for each in results] == ["unparsable", "unsupported", "valid"]
-    assert "pto.tsort32" in results[1]["reason"]
+    assert "pto.tunheard" in results[1]["reason"]
     assert (done.returncode, done.stderr) == (2, "核 kernels/a.pto:2:8: expected an op, not 'oops'\n")
     assert [path.name for path in tmp_path.iterdir()] == [folder.name]
 
