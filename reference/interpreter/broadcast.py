@@ -8,7 +8,7 @@ from ptoir.ir import Op
 from reference.interpreter.formulas import FORMULAS
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
-from reference.interpreter.operands import handler, overlap, require_apart_or_in_place
+from reference.interpreter.operands import handler, is_read_first, overlap, require_apart_or_in_place
 from reference.interpreter.values import Values
 
 _FORMULAS = ("mul", "sub", "div", "add", "max", "min", "expdif")
@@ -51,7 +51,8 @@ def _expanding(line_of: Line, formula: str | None = None) -> Handler:
         else:
             machine.require(not overlap(line, destination), "its destination overlaps the operand it repeats")
         if formula:
-            require_apart_or_in_place(machine, machine.tile(op, "src0"), destination)
+            is_safe = is_read_first(machine.tile(op, "src0"), destination)
+            machine.require(is_safe, "its destination overlaps a source at a shift")
 
     def apply(machine: Machine, op: Op) -> None:
         destination = machine.tile(op, "dst")

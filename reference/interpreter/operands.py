@@ -91,6 +91,17 @@ def coincide(first: TileRef, second: TileRef) -> bool:
     )
 
 
+def is_read_first(source: TileRef, destination: TileRef) -> bool:
+    """Whether no element of a source is overwritten before its turn, be the order by rows or by columns."""
+    if not overlap(source, destination) or coincide(source, destination):
+        return True
+    if source.element.size != destination.element.size or source.valid != destination.valid:
+        return False
+    _, *places = np.intersect1d(source.region, destination.region, assume_unique=True, return_indices=True)
+    (read_row, read_col), (row, col) = (np.divmod(each, source.valid[1]) for each in places)
+    return bool(np.all((read_row <= row) & (read_col == col)))
+
+
 def require_packed(machine: Machine, tile: TileRef) -> None:
     machine.require(tile.is_contiguous, "it counts through a sub-tile whose lines lie apart")
 

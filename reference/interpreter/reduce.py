@@ -8,7 +8,7 @@ from ptoir.ir import Op
 from ptoir.types import UI32
 from reference.interpreter.arithmetic import Function
 from reference.interpreter.machine import DataOp, Handler, Machine
-from reference.interpreter.operands import copy_into, handler, require_apart
+from reference.interpreter.operands import coincide, copy_into, handler, require_apart
 from reference.interpreter.sums import row_products, row_sums
 from reference.interpreter.values import Values, anywhere, union, within
 
@@ -67,7 +67,16 @@ def _along_rows(fold: Fold) -> Handler:
     return handler(DataOp(_check, apply))
 
 
-def _along_columns(fold: Fold) -> Handler:
+def _check_accumulation(machine: Machine, op: Op) -> None:
+    """The first row is where the result gathers, so dst may be that row of src, as in model kernels."""
+    first_rows = (
+        machine.tile(op, role).with_valid((1, machine.tile(op, "src").valid[1])) for role in ("src", "dst")
+    )
+    if not coincide(*first_rows):
+        _check(machine, op)
+
+
+def _along_columns(fold: Fold, check: Handler) -> Handler:
     """It writes the first row, however many are valid. a3 starts by copying whole blocks there."""
 
     def apply(machine: Machine, op: Op) -> None:
@@ -75,10 +84,13 @@ def _along_columns(fold: Fold) -> Handler:
         values = fold(machine, source.read().rearranged(np.transpose)).rearranged(np.transpose)
         copy_into(machine, machine.tile(op, "dst").with_valid((1, source.valid[1])), values)
 
-    return handler(DataOp(_check, apply))
+    return handler(DataOp(check, apply))
 
 
 OPS: dict[str, Handler] = {
     **{f"pto.trow{name}": _along_rows(fold) for name, fold in _FOLDS.items()},
-    **{f"pto.tcol{name}": _along_columns(fold) for name, fold in _FOLDS.items()},
+    **{
+        f"pto.tcol{name}": _along_columns(fold, _check if "arg" in name else _check_accumulation)
+        for name, fold in _FOLDS.items()
+    },
 }
