@@ -124,10 +124,9 @@ def _axpy(machine: Machine, operands: Sequence[Values]) -> Values:
 
 
 def _three_terms(*, subtracts: bool) -> Formula:
-    """No NPU header has these, so their order is open, and a mismatch is only a suspicion."""
+    """No NPU header has these, and the manual gives no order, so a compiler may make them of any two steps."""
 
     def compute(machine: Machine, operands: Sequence[Values]) -> Values:
-        machine.is_suspicion |= machine.external
         first, second, third = operands
         if subtracts:
             second = exact(np.negative, (second,), wraps=not machine.external)

@@ -14,9 +14,11 @@ from reference.interpreter.program import Sight
 from reference.interpreter.values import Values
 from reference.interpreter.windows import window_axes
 from reference.rules.rule import pto
+from reference.rules.vector import TILE_SCALAR
 
 _MAY_BE_EMPTY = frozenset(name for name, spec in OPS.items() if spec.family in ("elementwise", "partial"))
-_NOT_EMPTY_ON_A3 = pto("tmuls tneg tshls tshrs trems tfmods tlrelu taxpy")
+_NOT_EMPTY_ON_A3 = (*TILE_SCALAR, *pto("tneg trecip tshls taddsc tsubsc"))
+"""pto-isa asserts it of the tile-scalar ops, of which the others are made."""
 
 
 def handler(data_op: DataOp) -> Handler:

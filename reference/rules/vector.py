@@ -127,6 +127,8 @@ def operand_dtype(op: Op, facts: Facts) -> str | None:
     (*family("elementwise"), *COLUMN_OPS, *pto("tcmp tsels")),
 )
 def operand_valid(op: Op, facts: Facts) -> str | None:
+    if (op.name, facts.arch) == ("pto.tcmp", "a5"):
+        return None
     operands = [pair for pair in data_operands(op) if pair[0] != "src1" or op.name not in COLUMN_OPS]
     for index, (role, tile) in enumerate(operands):
         for other_role, other in operands[:index]:

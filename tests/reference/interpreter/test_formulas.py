@@ -86,12 +86,20 @@ def test_axpy_widens_before_it_multiplies():
 
 
 @pytest.mark.parametrize(("name", "expected"), [("taddc", [111, 222]), ("tsubc", [91, 182])])
-def test_three_terms_are_only_suspected_of_ptoas(name, expected):
+def test_three_terms(name, expected):
     k = Kernel()
     first, second, third = (k.load([size, 2 * size]) for size in (1, 10, 100))
     total = k.apply(name, first, src0=first, src1=second, src2=third)
     assert k.result(total).known() == expected
-    assert k.judge(external=True).expectations[0].is_suspicion
+
+
+@pytest.mark.parametrize("name", ["tadds", "tsubs", "tmaxs", "tmins", "tdivs", "tlrelu"])
+def test_a3_asserts_that_a_tile_and_a_scalar_have_elements(name):
+    for arch, verdict in (("a3", "unspecified"), ("a5", "valid")):
+        k = Kernel(arch)
+        empty = k.tile((k.constant(0), 8), shape=(1, 8))
+        k.op(name, src=empty, scalar=k.constant(2.0, F32), dst=empty)
+        assert k.judge().verdict == verdict
 
 
 @pytest.mark.parametrize(("arch", "is_defined"), [("a3", False), ("a5", True)])
