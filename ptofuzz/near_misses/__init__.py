@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ptofuzz.choices import Choices
-from ptofuzz.near_misses import control, cube, moves, tiles, transfers, vector, views
+from ptofuzz.near_misses import control, cube, elements, moves, rearrange, tiles, transfers, vector, views
 from ptofuzz.near_misses.site import Mutation, Site
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module, Op, Syntax
@@ -16,7 +16,7 @@ __all__ = ["MUTATIONS", "break_rule", "near_miss"]
 
 MUTATIONS: dict[str, list[Mutation]] = defaultdict(list)
 """By the name of the rule that they aim at."""
-for _family in (tiles, views, transfers, moves, vector, cube, control):
+for _family in (tiles, views, transfers, moves, vector, rearrange, elements, cube, control):
     for _mutation in vars(_family).values():
         if isinstance(_mutation, Mutation):
             MUTATIONS[_mutation.rule].append(_mutation)

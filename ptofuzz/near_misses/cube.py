@@ -8,20 +8,20 @@ from ptoir.ir import Op, make_op
 from ptoir.types import F16, F32, I8, I32, I64
 from reference.geometry.tiles import layout
 from reference.numerics import MODES
-from reference.rules.cube import MATMULS, MAX_EXTENT
+from reference.rules.cube import MATMULS, MAX_EXTENT, PRODUCTS
 from reference.rules.facts import Facts
 from reference.rules.rule import pto
 
 _FIXPIPE = pto("mte_l0c_gm")
 
 
-@breaks("matmul-loc", MATMULS)
+@breaks("matmul-loc", PRODUCTS)
 def multiply_elsewhere(site: Site) -> None:
     role = site.pick(site.tile_roles())
     site.retile(role, edits.with_loc(site.tile(role), site.pick(("mat", "vec"))))
 
 
-@breaks("matmul-dtype", MATMULS)
+@breaks("matmul-dtype", PRODUCTS)
 def multiply_other_type(site: Site) -> None:
     role = site.pick(("lhs", "rhs", "dst"))
     tile = site.tile(role)
@@ -58,7 +58,7 @@ def multiply_too_deep(site: Site) -> None:
     )
 
 
-@breaks("matmul-bias", pto("tmatmul.bias"))
+@breaks("matmul-bias", pto("tmatmul.bias tgemv.bias"))
 def add_other_bias(site: Site) -> None:
     bias = site.tile("bias")
     element = edits.other_than(site.choices, (F32, I32, F16), bias.element)

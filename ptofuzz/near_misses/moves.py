@@ -6,9 +6,10 @@ from ptofuzz.near_misses import edits
 from ptofuzz.near_misses.site import Site, breaks, has, located
 from ptoir.ir import Op, make_op
 from ptoir.types import F32, I64, LOCS
-from reference.geometry.tiles import layout
+from reference.geometry.tiles import is_left_vector, layout
 from reference.rules.facts import Facts
 from reference.rules.moves import MOVES, as_move
+from reference.rules.padding import FILLPADS
 from reference.rules.rule import pto
 
 _PARTIAL = pto("textract tinsert")
@@ -94,12 +95,19 @@ def move_ragged_table(site: Site) -> None:
         site.retile(role, replace(site.tile(role), shape=shape))
 
 
-@breaks("fillpad-pad", pto("tfillpad"))
+@breaks("move-vector", MOVES, lambda op, facts: is_left_vector(op["dst"].tile))
+def move_ragged_row(site: Site) -> None:
+    shape = edits.grown(site.tile("src"), 1).shape
+    for role in ("src", "dst"):
+        site.retile(role, replace(site.tile(role), shape=shape))
+
+
+@breaks("fillpad-pad", FILLPADS)
 def pad_with_nothing(site: Site) -> None:
     site.retile("dst", replace(site.tile("dst"), pad="null"))
 
 
-@breaks("fillpad-mismatch", pto("tfillpad"))
+@breaks("fillpad-mismatch", FILLPADS)
 def pad_other_source(site: Site) -> None:
     src = replace(site.tile("src"), shape=site.tile("dst").shape)
     element = site.pick([element for element in edits.ELEMENTS if element.size != src.element.size])

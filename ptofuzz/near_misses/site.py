@@ -46,8 +46,9 @@ class Site:
         self.op = replace(self.op, attrs={**self.op.attrs, **attrs})
 
     def retile(self, role: str, tile: Tile) -> None:
+        """Of a list, the first."""
         if role not in self.op.roles or tile != self.tile(role):
-            self.put(**{role: self.allocate(tile)})
+            self.put(**{role: (self.allocate(tile), *self.op.all(role)[1:])})
 
     def insert(self, op: Op) -> None:
         self._before.append(op)

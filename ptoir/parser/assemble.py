@@ -51,14 +51,14 @@ def _changes_only_sign(cast: Written) -> bool:
 
 
 def _check_form(op: Op) -> None:
-    """Of an op that has several, each with operands and attributes of its own."""
+    """Of an op that has several. What can be spelled, however wrong, is left to the rules."""
     roles = set(op.roles)
     if op.name in ("pto.tgather", "pto.tscatter"):
-        is_masked = "maskPattern" in op.attrs
+        is_masked, is_compared = "maskPattern" in op.attrs, "scalar" in roles
         if (
-            is_masked + len(roles & {"indices", "scalar"}) != 1
-            or ("scalar" in roles) != ("count" in roles)
-            or ("tmp" in roles if is_masked else "axis" in op.attrs)
+            is_compared != ("count" in roles)
+            or (is_masked or "indices" in roles if is_compared else "tmp" in roles and "indices" not in roles)
+            or ("axis" in op.attrs and not is_masked)
             or (op.roles.count("src"), op.roles.count("dst")) != (1, 1)
         ):
             raise ParseError("mixes its forms: it goes by indices, by maskPattern or by a comparison")
@@ -66,11 +66,6 @@ def _check_form(op: Op) -> None:
         is_merge = "executed" in roles and "block_len" not in roles and 2 <= op.roles.count("src") <= 4
         if op.roles != ("src", "block_len", "dst") and not (is_merge and "dst" in roles):
             raise ParseError("takes one source and a block length, or two to four sources")
-    elif op.name in ("pto.local_array_get", "pto.local_array_set"):
-        array, value = op.operands[0].array, (op.results or op.operands)[-1]
-        if len(op.all("indices")) != len(array.shape):
-            raise ParseError(f"needs one index for each axis of {array}")
-        check_same_types("value and element types", [value.type], [array.element])
 
 
 def _held(value: Any, scalar: Scalar) -> int | float:

@@ -21,6 +21,14 @@ def element_dtype(op: Op, facts: Facts) -> str | None:
     return None
 
 
+@op_rule(
+    "element-signed", "policy", "ptoas takes only signless integers out of a tile, or into it", _ACCESSES
+)
+def element_signed(op: Op, facts: Facts) -> str | None:
+    scalar = (op.result if op.results else op["value"]).scalar
+    return f"ptoas does not accept a scalar of {scalar}" if scalar.kind not in ("float", "signless") else None
+
+
 @op_rule("element-form", "open", "An element lies in a plain tile", _ACCESSES)
 def element_form(op: Op, facts: Facts) -> str | None:
     ((role, tile),) = tile_operands(op)

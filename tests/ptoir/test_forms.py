@@ -209,19 +209,13 @@ def test_a_generation_names_what_it_cannot_read(line, syntax, part):
 @pytest.mark.parametrize(
     ("line", "error", "message"),
     [
-        (f"pto.tgather ins(%a : {T}) outs(%d : {T})", ParseError, "mixes its forms"),
-        (f"pto.tgather ins(%a, %u : {T}, {U}) outs(%d : {T}) {PATTERN}", ParseError, "mixes its forms"),
+        (f"pto.tgather ins(%a, %x : {T}, f32) outs(%d, %u : {T}, {U}) {PATTERN}", ParseError, "mixes its"),
         (f"pto.tmrgsort ins(%a, %t : {T}, {T}) outs(%d, %v : {T}, {V})", ParseError, "two to four"),
         (f"pto.tadd ins(%a : {T}) outs(%b, %d : {T}, {T})", ParseError, "2 operands in outs"),
         (f'"pto.tgather"(%a, %d) : ({T}, {T}) -> ()', ParseError, "operandSegmentSizes"),
         (f'"pto.tscatter"(%u, %u, %u) : ({U}, {U}, {U}) -> ()', Unsupported, "order varies"),
         ("%r = builtin.unrealized_conversion_cast %n : i32 to f32", Unsupported, "one width"),
         ("%l = pto.declare_local_array -> !pto.local_array<?xi32>", ParseError, "static sizes"),
-        (
-            f"%l = pto.declare_local_array -> {A}\n%r = pto.local_array_get %l[%i] : {A} -> i32",
-            ParseError,
-            "one index for each axis",
-        ),
     ],
 )
 def test_what_is_no_form_is_refused(line, error, message):

@@ -9,6 +9,7 @@ from ptofuzz.generate.recipes.rearrange import valid_places
 from ptoir.ir import Value
 from ptoir.types import F16, F32, I8, I16, I32, I64, LocalArray
 
+_ELEMENTS = [each for each in operands.ELEMENTS if each.kind in ("float", "signless")]
 _EXPANDED = (F32, F16, I32, I16)
 
 
@@ -25,7 +26,7 @@ def _get(b: Builder, tile: Live) -> Value:
 
 def tgetval(b: Builder) -> None:
     """The element goes to memory, or back to the vector unit."""
-    tile = operands.owner(b, operands.ELEMENTS)
+    tile = operands.owner(b, _ELEMENTS)
     was_unread, value = tile.is_unread, _get(b, tile)
     tile.is_unread = was_unread and b.choices.chance(50)
     if tile.element in _EXPANDED and b.choices.chance(50):
@@ -36,7 +37,7 @@ def tgetval(b: Builder) -> None:
 
 
 def tsetval(b: Builder) -> None:
-    tile = operands.owner(b, operands.ELEMENTS)
+    tile = operands.owner(b, _ELEMENTS)
     span = operands.pick_range(b, tile.element)
     if not tiles.can_write(b, tile, span):
         tile = operands.fill(b, tiles.new_like(b, tile))

@@ -1,7 +1,7 @@
 """Examples for the rules of masks, rearranging, sorts, scratch space and single elements."""
 
 from ptoir.parser import parse
-from ptoir.types import F16, F32, I16, I32, LocalArray, Vector
+from ptoir.types import F16, F32, I16, I32, UI32, LocalArray, Vector
 from tests.reference.rules.programs import alloc, constant, op, pointer, program, tile
 
 VEC, HALF, INTS, BITS = tile(), tile("8x16", "f16"), tile(element="i32"), tile("8x32", "ui8")
@@ -57,6 +57,7 @@ BROKEN = {
     "tmp-mismatch": (a3("tprelu", src0=VEC, src1=VEC, tmp=VEC, dst=VEC), "tmp must hold ui8"),
     "tmp-policy": (a3("tcolsum", src=VEC, tmp=VEC, dst=tile("1x8")), "only together"),
     "element-loc": (program(op("tgetval", F32, src=tile(loc="mat"), offset=0)), "must be in vec"),
+    "element-signed": (program(op("tgetval", UI32, src=tile("8x32", "ui32"), offset=0)), "scalar of ui32"),
     "element-dtype": (program(op("tgetval", F16, src=VEC, offset=0)), "it gives f16"),
     "element-form": (a3("tsetval", offset=0, value=F32, dst=tile("16x8", layout="NZ")), "not established"),
     "array-access": (
