@@ -124,7 +124,7 @@ def _axpy(machine: Machine, operands: Sequence[Values]) -> Values:
 
 
 def _three_terms(*, subtracts: bool) -> Formula:
-    """No NPU header has these, and the manual gives no order, so a compiler may make them of any two steps."""
+    """No NPU header has these, and the manual gives no order, so any two steps will do."""
 
     def compute(machine: Machine, operands: Sequence[Values]) -> Values:
         first, second, third = operands

@@ -51,7 +51,7 @@ def _write(tile: TileRef, pairs: Pairs) -> None:
         tile.cells.write(index, half)
 
 
-def _sorted(pairs: Pairs) -> tuple[Pairs, Index]:
+def sorted_rows(pairs: Pairs) -> tuple[Pairs, Index]:
     """Also the rank of each pair, which those share whose order among themselves is open."""
     low, high = pairs.keys.interval()
     order = np.argsort(-high, axis=1, kind="stable")
@@ -88,7 +88,7 @@ def _sort(machine: Machine, op: Op) -> None:
     if cols % GROUP:
         last = scalar_values(-np.inf, source.element).broadcast(padding)
         pairs = Pairs(joined([pairs.keys, last]), joined([positions, unknown(UI32, padding)]))
-    result = _sorted(pairs.reshaped((-1, GROUP)))[0].reshaped((rows, -1))
+    result = sorted_rows(pairs.reshaped((-1, GROUP)))[0].reshaped((rows, -1))
     _write(_sorted_part(machine, op), result.masked(np.arange(cols + padding[1]) >= cols))
 
 
@@ -102,7 +102,7 @@ def _check_merge(machine: Machine, op: Op) -> None:
 
 def _merged(pairs: Pairs, ends: Index, *, stops_early: bool) -> Pairs:
     """Each row holds lists that end at the same columns. One that is not sorted spoils its row."""
-    result, ranks = _sorted(pairs)
+    result, ranks = sorted_rows(pairs)
     rises = np.diff(ranks, axis=1) < 0
     rises[:, ends[:-1] - 1] = False
     result = result.masked(anywhere(rises, axis=1))
