@@ -29,6 +29,10 @@ REFUSED = [
         "TLOAD: this load into mat needs the three outer axes to be 1",
     ),
     (MAT + "put(p, m);", "a5", "TSTORE: there is no store from this space"),
+    (V + "TSORT32(v, v, v);", "a5", "TSORT32: the indices are not uint32_t"),
+    (V + "TMRGSORT(v, v, 64);", "a5", "TMRGSORT: a tile has more than one row"),
+    (V + INTS + "TGATHER(v, v, u, v);", "a3", "TGATHER: tmp is not of the indices' element type"),
+    (INTS + "TFMOD(u, u, u);", "a3", "TFMOD: the element type is not supported"),
     (TO_HALF, "a3", "TSTORE: the accumulator cannot become this element type"),
 ]
 TRAPPED = [
@@ -45,6 +49,12 @@ TRAPPED = [
     (DYNAMIC + "d.SetValidShape(9, 8);", "a3", "SetValidShape: the valid shape is unset or outside"),
     (V + DYNAMIC + "d.SetValidShape(4, 8); TADD(d, v, v);", "a5", "TADD: the valid shapes differ"),
     (DYNAMIC + "d.SetValidShape(0, 8); TADDS(d, d, 1);", "a3", "TADDS: the valid region is empty"),
+    (INTS + "TANDS(u, u, 1);", "a3", "TANDS: two operands share their bytes"),
+    (V + "TREM(v, v, v, v);", "a3", "TREM: tmp is too small"),
+    (V + INTS + "TSCATTER(v, v, u);", "a5", "TSCATTER: an index leaves the tile"),
+    (V + "TCONCAT(v, v, v);", "a5", "TCONCAT: the columns do not add up"),
+    (V + DYNAMIC + "d.SetValidShape(4, 8); TPARTADD(v, d, d);", "a5", "TPARTADD: no source has"),
+    ("auto r = at<Vec<float, 1, 128>>(0); TMRGSORT(r, r, 64);", "a3", "TMRGSORT: the row is not"),
     (
         MAT + "auto r = at<ZN<TileType::Right, float, 16, 16>>(0); TEXTRACT(r, m, 16, 0);",
         "a3",
@@ -54,6 +64,8 @@ TRAPPED = [
 ALLOWED = [
     (INTS + "TADD(u, u, u);", "a5"),
     (TO_HALF, "a5"),
+    (INTS + "TANDS(u, u, 1); TFMOD(u, u, u);", "a5"),
+    (V + INTS + "TGATHER(v, v, u, u);", "a3"),
     (V + "put(p + 192, v);", "a3"),
     (DYNAMIC + "d.SetValidShape(0, 8); TADDS(d, d, 1);", "a5"),
     ("auto v = at<Vec<float, 8, 8>>(192 * 1024 - 32); TABS(v, v);", "a5"),

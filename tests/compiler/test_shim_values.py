@@ -9,6 +9,7 @@ from ml_dtypes import bfloat16
 from compiler.runner import SHIM_FAULTS
 from compiler.runner.toolchain import SHIM
 from ptoir.dialect import DATA_FAMILIES, OPS
+from tests.compiler.builtin.op_examples import EXAMPLES
 from tests.compiler.shim_kernels import execute_by_name, output, unit
 
 CPP = {"float32": "float", "float16": "half", "bfloat16": "bfloat16_t"}
@@ -72,13 +73,31 @@ vector_case(
     "auto part = at<Vec<float, 2, 8>>(2048); TEXTRACT(part, a, 3, 8); TMOV(d, b); TINSERT(d, part, 6, 0)",
     np.block([[B[:6]], [A[3:5, 8:], B[6:, 8:]]]),
 )
+for fill, rows, address in (("TFILLPAD", 8, 512), ("TFILLPAD_EXPAND", 4, 512), ("TFILLPAD_INPLACE", 8, 0)):
+    case(
+        fill,
+        f"""auto s = at<Vec<float, {rows}, 16, 3, 5>>(0); ND<float, 3, 5, 16> window(x); TLOAD(s, window);
+        using Padded = Tile<TileType::Vec, float, 8, 16, ROWS, 8, 16, SLayout::NoneBox, 512, PadValue::Min>;
+        auto d = at<Padded>({address}); {fill}(d, s); put(out, d);""",
+        np.pad(A[:3, :5], ((0, 5), (0, 11)), constant_values=-np.inf),
+        A,
+    )
 case(
-    "TFILLPAD",
-    """auto s = at<Vec<float, 8, 16, 3, 5>>(0); ND<float, 3, 5, 16> window(x); TLOAD(s, window);
-    auto d = at<Tile<TileType::Vec, float, 8, 16, ROWS, 8, 16, SLayout::NoneBox, 512, PadValue::Min>>(512);
-    TFILLPAD(d, s); put(out, d);""",
-    np.pad(A[:3, :5], ((0, 5), (0, 11)), constant_values=-np.inf),
-    A,
+    "a merge stops when a list runs out, and says how far it came",
+    """using List = Vec<float, 1, 8>; using Both = Vec<float, 1, 16>; MrgSortExecutedNumList n;
+    auto a = at<List>(0), b = at<List>(32); auto d = at<Both>(64), t = at<Both>(128);
+    get(a, x); get(b, y); get(d, out); TMRGSORT<Both, Both, List, List, true>(d, n, t, a, b); put(out, d);
+    out[14] = n.mrgSortList0; out[15] = n.mrgSortList1;""",
+    np.float32([9, 0, 8, 4, 7, 1, 6, 2, 5, 3, 0, 0, 0, 0, 4, 1]),
+    np.float32([9, 0, 7, 1, 6, 2, 5, 3]),
+    np.float32([8, 4, 3, 5, 2, 6, 1, 7]),
+)
+case(
+    "a3 only tests integers for equality",
+    """auto a = at<Vec<int32_t, 1, 8>>(0); auto m = at<Vec<uint8_t, 1, 32, 1, 1>>(32);
+    get(a, x); TCMPS(m, a, 2, CmpMode::LT); put(out, m);""",
+    np.uint8([0b100]),
+    np.arange(8, dtype=np.int32),
 )
 case(
     "atomic add",
@@ -138,6 +157,14 @@ for arch, left in (("a3", "ZZ"), ("a5", "NZ")):
         auto b = at<Tile<TileType::Bias, int32_t, 1, 32>>(0); TMOV(b, row);
         TMATMUL_BIAS(c, l, r, b); put(out, c);"""
     case(f"TMATMUL_BIAS {arch}", operands + body, PRODUCT + BIAS, LEFT, RIGHT, BIAS, arch=arch)
+    for calls, first_row in {
+        "TGEMV(c, l, r);": PRODUCT[:1],
+        "TGEMV_BIAS(c, l, r, b); TGEMV_ACC(c, c, l, r);": 2 * PRODUCT[:1] + BIAS,
+    }.items():
+        expected = np.vstack((first_row, PRODUCT[1:] + BIAS))
+        case(
+            f"{calls} {arch}", f"{operands}{body}{calls} put(out, c);", expected, LEFT, RIGHT, BIAS, arch=arch
+        )
 
 case(
     "packed i4 keeps the other nibble",
@@ -180,7 +207,10 @@ def test_fault_changes_pre_quant_in_its_own_way(fault):
 
 
 def test_every_tile_op_is_exercised():
-    called = set(re.findall(r"\bT[A-Z_]+", "".join(its_unit.cpp for its_unit, _ in CASES.values())))
+    texts = [its_unit.cpp for its_unit, _ in CASES.values()] + [
+        each.body.upper() for each in EXAMPLES.values()
+    ]
+    called = set(re.findall(r"\bT[A-Z_\d]+", " ".join(texts)))
     tile_ops = [name for name, op in OPS.items() if op.family in DATA_FAMILIES and name.startswith("pto.t")]
     assert {name.removeprefix("pto.").replace(".", "_").upper() for name in tile_ops} <= called
 

@@ -1,13 +1,19 @@
 """Each op through the passes, the emitter and the shim."""
 
+import shlex
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from compiler.ptoas import Ptoas
+from compiler.runner import Runner
 from compiler.trace import decode
 from oracles.races.clocks import hazards
+from ptoir.printer import print_module
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.op_examples import EXAMPLES, unit_of
-from tests.compiler.builtin.shorthand import kernel
+from tests.compiler.builtin.shorthand import cpp, kernel
 
 CASES = [(name, arch) for name, example in EXAMPLES.items() for arch in example.archs.split()]
 
@@ -17,15 +23,48 @@ def executions():
     return execute({(name, arch): unit_of(EXAMPLES[name], arch) for name, arch in CASES})
 
 
+def _is_right(name, execution):
+    expected = EXAMPLES[name].expected
+    return np.array_equal(outputs(execution, expected.dtype, 0)[0], expected.ravel())
+
+
 @pytest.mark.parametrize(("name", "arch"), CASES)
 def test_an_op_gives_numpys_result_without_a_race(name, arch, executions):
-    expected, execution = EXAMPLES[name].expected, executions[name, arch]
-    (found,) = outputs(execution, expected.dtype, 0)
-    np.testing.assert_array_equal(found.reshape(expected.shape), expected)
-    (run,) = execution.runs
+    assert _is_right(name, executions[name, arch])
+    (run,) = executions[name, arch].runs
     is_doubtful = name.startswith(("tscatter", "tgather by"))
     assert bool(run.trace) != is_doubtful
     assert list(hazards(decode(run.trace))) == []
+
+
+def test_the_august_forms_of_gathers_give_the_same():
+    units = {name: unit_of(EXAMPLES[name], "a3") for name in ("tgather by comparison", "tgather P1010")}
+    august = {name: replace(each, cpp=cpp(each.module, surface="august")) for name, each in units.items()}
+    assert all(_is_right(name, execution) for name, execution in execute(august).items())
+
+
+def test_what_ptoas_emits_for_them_runs_on_the_shim(ptoas):
+    compiler, units = Ptoas(shlex.split(ptoas)), {}
+    for name, example in EXAMPLES.items():
+        ours = unit_of(example, "a5")
+        compilation = compiler.compile(ours.module, print_module(ours.module))
+        if compilation.status == "accepted":
+            units[name] = replace(ours, cpp=compilation.cpp)
+    assert len(units) > len(EXAMPLES) // 2
+    wrong = {name for name, execution in execute(units).items() if not _is_right(name, execution)}
+    # ptoas puts the first of two steps in dst, over the source that the second reads.
+    assert wrong == {"tsubc into its last source", "taddsc into its last source"}
+
+
+def test_the_simulator_agrees_where_it_follows_the_npu(simulator):
+    checkout, cxx = simulator
+    units = [unit_of(example, "a3") for example in EXAMPLES.values() if "a3" in example.archs]
+    names = [name for name, example in EXAMPLES.items() if "a3" in example.archs]
+    executions = dict(zip(names, Runner(cxx, pto_isa=checkout).execute(units), strict=True))
+    ran = {name: execution for name, execution in executions.items() if not execution.unsupported}
+    assert len(ran) > 0.9 * len(names)
+    # It runs a mask on from row to row, and sorts nothing if the rows share their indices.
+    assert {name.split()[0] for name, each in ran.items() if not _is_right(name, each)} <= {"tsel", "tsort32"}
 
 
 def test_a_vector_product_takes_one_row_and_adds_to_it():
