@@ -70,7 +70,8 @@ def _is_balanced(opens: Sequence[bool]) -> bool:
 
 def _symbols(unit: Unit) -> dict[str, str]:
     """A ptoas is handed the safe name, which `ptofuzz compile` in its place mangles once more."""
-    once = {function.name: cpp_symbol(function.name) for function in unit.module.functions}
+    names = [function.name for function in unit.module.functions] + [each.kernel for each in unit.launches]
+    once = {name: cpp_symbol(name) for name in names}
     twice = {name: cpp_symbol(symbol) for name, symbol in once.items()}
     telling = {*twice.values()} - {*once.values()}
     return twice if telling and telling.intersection(re.findall(r"\w+", unit.cpp)) else once
