@@ -14,8 +14,8 @@ from numpy.lib.format import MAGIC_PREFIX, read_array
 from numpy.typing import NDArray
 
 from ptofuzz.errors import UsageError
-from ptoir.ir import Function
-from ptoir.launch import Argument, Buffer, Bytes, Segment
+from ptoir.ir import Function, Module
+from ptoir.launch import Argument, Buffer, Bytes, Launch, Segment, parameters
 from ptoir.types import Pointer, Scalar
 from reference.interpreter.errors import BUFFER_LIMIT
 from reference.numerics.formats import dtype_of
@@ -32,9 +32,9 @@ _OTHER_FORMATS = {
 _HOW_TO_SAVE = "Save arrays of numbers with numpy.savez(FILE, NAME=array, ...)"
 
 
-def to_arrays(kernel: Function, args: tuple[Argument, ...]) -> Arrays:
+def to_arrays(module: Module, launch: Launch) -> Arrays:
     arrays: Arrays = {}
-    for arg, given in zip(kernel.args, args, strict=True):
+    for arg, given in zip(parameters(module, module.function(launch.kernel)), launch.inputs, strict=True):
         if not isinstance(given, Buffer):
             arrays[arg.name] = np.array(given)
             continue
@@ -49,9 +49,9 @@ def to_arrays(kernel: Function, args: tuple[Argument, ...]) -> Arrays:
     return arrays
 
 
-def from_arrays(kernel: Function, arrays: Mapping[str, Any]) -> dict[str, Argument]:
+def from_arrays(module: Module, kernel: Function, arrays: Mapping[str, Any]) -> dict[str, Argument]:
     """The arguments that the arrays give; those left out are absent."""
-    types = {arg.name: arg.type for arg in kernel.args}
+    types = {arg.name: arg.type for arg in parameters(module, kernel)}
     found: dict[str, Argument] = {}
     for key, given in arrays.items():
         name, _, part = key.removeprefix("%").partition("@")

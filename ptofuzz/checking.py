@@ -13,7 +13,7 @@ from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.signature import sign
 from ptofuzz.tables import Status
 from ptoir.errors import SourceError, Unsupported
-from ptoir.launch import Argument
+from ptoir.launch import Argument, parameters
 from ptoir.parser import parse, read_text
 from ptoir.types import Arch
 from reference.results import Verdict
@@ -78,9 +78,9 @@ def read_case(
     fixed: dict[str, Argument] = {}
     unused = inputs = {key.removeprefix("%"): given for key, given in inputs.items()}
     for kernel in module.kernels:
-        names = {arg.name for arg in kernel.args}
+        names = {arg.name for arg in parameters(module, kernel)}
         its_own = {key: array for key, array in inputs.items() if key.partition("@")[0] in names}
-        fixed |= from_arrays(kernel, its_own)
+        fixed |= from_arrays(module, kernel, its_own)
         unused = {key: array for key, array in unused.items() if key not in its_own}
     if strict and unused:
         known = ", ".join(arg.name for kernel in module.kernels for arg in kernel.args) or "none"

@@ -17,10 +17,10 @@ from reference.results import Expectation, ExpectedBuffer, Knowledge
 def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | None = None) -> Arrays:
     kernel = _chosen_kernel(module, function)
     functions = (each if each is kernel else replace(each, is_private=True) for each in module.functions)
-    judgement = judge(replace(module, functions=tuple(functions)), fixed=from_arrays(kernel, inputs))
+    judgement = judge(replace(module, functions=tuple(functions)), fixed=from_arrays(module, kernel, inputs))
     if judgement.verdict != "valid":
         raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}")
-    outputs = _outputs(kernel, max(judgement.expectations, key=lambda run: len(run.executed)))
+    outputs = _outputs(module, kernel, max(judgement.expectations, key=lambda run: len(run.executed)))
     for name, given in inputs.items():
         for key in {name, f"{name}@undefined"} & outputs.keys():
             outputs[key] = outputs[key].reshape(np.shape(given))
@@ -35,12 +35,12 @@ def _chosen_kernel(module: Module, name: str | None) -> Function:
     return chosen[0]
 
 
-def _outputs(kernel: Function, run: Expectation) -> Arrays:
+def _outputs(module: Module, kernel: Function, run: Expectation) -> Arrays:
     args = tuple(
         _afterwards(given, run.buffers[index]) if isinstance(given, Buffer) else given
         for index, given in enumerate(run.launch.args)
     )
-    arrays = to_arrays(kernel, args)
+    arrays = to_arrays(module, replace(run.launch, args=args))
     for index, expected in run.buffers.items():
         name = kernel.args[index].name
         for known in expected.ranges:

@@ -19,6 +19,7 @@ from ptoir.parser import read_text
 from ptoir.types import Arch
 from reference.inputs import InputError
 
+_INPUT = re.compile(r"%([\w$.-]+)\s*:|pto\.(get_(?:sub)?block_\w+)")
 _FILES_PER_BUILD = 16
 _SECONDS_PER_BUILD = 1.0
 """By then a call of g++ is cheap beside the rest, and more files would only hold more memory."""
@@ -88,6 +89,6 @@ def _require_names(files: Sequence[Path], inputs: Mapping[str, Any]) -> None:
     for file in files:
         if missing:
             with suppress(OSError, SourceError):
-                missing -= set(re.findall(r"%([\w$.-]+)\s*:", read_text(file)))
+                missing.difference_update(*_INPUT.findall(read_text(file)))
     if missing:
         raise UsageError(f"there is no argument '{min(missing)}' in any of these files")

@@ -66,8 +66,7 @@ class Trial:
         case = replace(self.case, repeats=CONFIRMING_REPEATS * is_unstable, is_alone=True)
         if self.finding is None or (launch := self.finding.launch) is None:
             return case
-        kernel = self.case.module.function(launch.kernel)
-        inputs = {arg.name: value for arg, value in zip(kernel.args, launch.args, strict=True)}
+        inputs = launch.by_name(self.case.module)
         if len(self.case.module.kernels) > 1:
             return replace(case, suggestions=[inputs])
         return replace(case, suggestions=(), fixed=inputs)

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ptoir.ir import Function, Module, Value
+from ptoir.types import I64
+
 Bytes = NDArray[np.uint8]
 
+FIRST_BLOCK = {"get_block_idx": 0, "get_block_num": 1, "get_subblock_idx": 0, "get_subblock_num": 1}
+"""What the ops of these names give where a launch does not say."""
+_QUERIES = {name: Value(I64, name) for name in FIRST_BLOCK}
 _OFFSET = itemgetter(0)
 
 
@@ -66,3 +74,27 @@ class Launch:
     kernel: str
     args: tuple[Argument, ...]
     """One for each argument of the function, in order."""
+    block: Mapping[str, int] = field(default_factory=dict)
+    """Which block runs: the answer to each of the `block_queries`."""
+    cost: int = 0
+    """What the run took on the reference, at a microsecond or two each."""
+
+    @property
+    def inputs(self) -> tuple[Argument, ...]:
+        """One for each of the kernel's `parameters`."""
+        return *self.args, *self.block.values()
+
+    def by_name(self, module: Module) -> dict[str, Argument]:
+        names = (arg.name for arg in module.function(self.kernel).args)
+        return {**self.block, **dict(zip(names, self.args, strict=True))}
+
+
+@lru_cache(maxsize=16)
+def block_queries(module: Module) -> tuple[Value, ...]:
+    """What a program asks about its block. Each is an input like an argument, named after its op."""
+    used = {op.name for op in module.walk()}
+    return tuple(value for name, value in _QUERIES.items() if f"pto.{name}" in used)
+
+
+def parameters(module: Module, kernel: Function) -> tuple[Value, ...]:
+    return *kernel.args, *block_queries(module)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ptoir.ir import Function, Module
-from ptoir.launch import Launch
+from ptoir.launch import FIRST_BLOCK, Launch, block_queries, parameters
 from ptoir.types import Pointer, Scalar
 from reference import rules
 from reference.inputs.bindings import (
@@ -44,7 +44,7 @@ def judge(
     `fixed` holds for every run, and raises InputError if it does not suit. With `external`, only
     what hardware sources establish is expected.
     """
-    check_names(fixed, module.kernels)
+    check_names(fixed, [each for kernel in module.kernels for each in parameters(module, kernel)])
     violations = _violations(module, external)
     if refusal := _refusal(module, violations):
         return refusal
@@ -76,6 +76,7 @@ def expect(module: Module, launch: Launch, *, external: bool = False) -> Expecta
         else checked_number(value, arg)
         for value, arg in zip(kernel.args, launch.args, strict=True)
     ]
+    args += [launch.block.get(query.name, FIRST_BLOCK[query.name]) for query in block_queries(module)]
     return Run(Program(module, external=external), kernel, args).expectation()
 
 
@@ -119,15 +120,16 @@ def _unmodelled(module: Module) -> Iterator[str]:
 def _runs(
     program: Program, kernel: Function, suggestions: Sequence[Suggestion], fixed: Suggestion, rng: Generator
 ) -> Runs:
+    args = parameters(program.module, kernel)
     found: list[Expectation] = []
     for suggestion in suggestions:
-        runs = Chooser(program, kernel, bind(kernel, suggestion, fixed), rng).one()
+        runs = Chooser(program, kernel, bind(args, suggestion, fixed), rng).one()
         found += runs.expectations
         if not runs.expectations and isinstance(runs.fault, Exhausted):
             break
     if found and not _says_nothing(found):
         return Runs(found, None)
-    searched = Chooser(program, kernel, bind(kernel, {}, fixed), rng).several()
+    searched = Chooser(program, kernel, bind(args, {}, fixed), rng).several()
     return searched if searched.expectations else Runs(found, searched.fault)
 
 

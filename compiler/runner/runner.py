@@ -24,8 +24,8 @@ from ptoir.types import ARCHS
 
 _LARGEST_BATCH = 200
 _BUILD_SECONDS, _BUILD_SECONDS_PER_UNIT = 60, 1
-# A model kernel's work grows with its data, and a generated one has little of either.
-_SECONDS_PER_BYTE, _LONGEST_ALLOWANCE = 1 / 2**20, 120
+# A model kernel needs time for its data and its loops, and a generated one has little of either.
+_SECONDS_PER_BYTE, _SECONDS_PER_COST, _LONGEST_ALLOWANCE = 1 / 2**20, 1e-5, 120
 # The host gave up, or something outside stopped it. Any other failure comes from loading the kernels.
 _HOST_TROUBLE = (72, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
 _SCRATCH_PREFIX, _STALE_SECONDS = "ptofuzz-batch-", 24 * 3600
@@ -37,7 +37,7 @@ class Runner:
     """Runs C++ from any compiler on the shim, or on the simulator of the checkout `pto_isa`.
 
     It holds no resources, and many can work side by side.
-    `time_limit` is the CPU time of one launch in seconds, before an allowance for the size of its data.
+    `time_limit` is the CPU time of one launch in seconds, before an allowance for its size.
     `timed` is entered around each stage, with the name "g++" or "running".
     """
 
@@ -173,7 +173,7 @@ def _split(count: int, named: set[int]) -> list[list[int]]:
 def _allowance(launch: Launch) -> float:
     buffers = [argument for argument in launch.args if isinstance(argument, Buffer)]
     size = sum(data.size for buffer in buffers for _, data in buffer.segments)
-    return min(size * _SECONDS_PER_BYTE, _LONGEST_ALLOWANCE)
+    return min(size * _SECONDS_PER_BYTE + launch.cost * _SECONDS_PER_COST, _LONGEST_ALLOWANCE)
 
 
 @cache

@@ -41,7 +41,7 @@ void TCVT_IMPL(Dst& dst, Src& src, Tmp& tmp, RoundMode mode, SaturationMode, boo
 }
 }  // namespace pto
 
-// The host's side of these two is in pto/launch.hpp and runtime/machine.hpp of the shim.
+// The host's side of these is in pto/launch.hpp and runtime/machine.hpp of the shim.
 namespace pto::shim {
 
 struct Argument {
@@ -58,8 +58,15 @@ struct Argument {
 };
 
 [[noreturn]] void trap(const char* phrase, const char* numbers, ...);
+int64_t about_block(int question);
 
 }  // namespace pto::shim
+
+// A launch runs one block, which the host chooses.
+#define get_block_idx() ::pto::shim::about_block(0)
+#define get_block_num() ::pto::shim::about_block(1)
+#define get_subblockid() ::pto::shim::about_block(2)
+#define get_subblockdim() ::pto::shim::about_block(3)
 
 extern "C" __attribute__((visibility("default"))) void ptofuzz_launch(int64_t kernel,
                                                                       const pto::shim::Argument* args);

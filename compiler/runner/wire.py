@@ -8,9 +8,9 @@ from typing import IO, Literal
 import numpy as np
 
 from compiler.results import Run
-from ptoir.launch import Argument, Buffer, Launch, Segment
+from ptoir.launch import FIRST_BLOCK, Argument, Buffer, Launch, Segment
 
-_LAUNCH = struct.Struct("=6q")  # body size, unit, kernel, is a5, microseconds, argument count
+_LAUNCH = struct.Struct("=10q")  # body size, unit, kernel, is a5, microseconds, argument count, block
 _ARGUMENT = struct.Struct("=2qQd")  # buffer size or -1, segment count, integer, real
 _SEGMENT = struct.Struct("=2q")  # offset, size
 _RECORD = struct.Struct("=3q")  # argument, offset, size
@@ -23,7 +23,8 @@ def write_launch(
 ) -> None:
     body = [part for argument in launch.args for part in _argument_parts(argument)]
     microseconds = max(1, round(seconds * 1e6))
-    file.write(_LAUNCH.pack(sum(map(len, body)), unit, kernel, is_a5, microseconds, len(launch.args)))
+    block = {**FIRST_BLOCK, **launch.block}.values()
+    file.write(_LAUNCH.pack(sum(map(len, body)), unit, kernel, is_a5, microseconds, len(launch.args), *block))
     file.writelines(body)
 
 

@@ -90,7 +90,7 @@ def _coded(expectation: Expectation, run: Run, index: int) -> tuple[Numbers, Num
 def _layout(module: Module, launch: Launch, index: int, first_wrong: int) -> tuple[int, int]:
     """The origin and the pitch that make a rectangle of the store nearest to the first wrong element."""
     kernel = module.function(launch.kernel)
-    args = [Contents(arg) if isinstance(arg, Buffer) else arg for arg in launch.args]
+    args = [Contents(arg) if isinstance(arg, Buffer) else arg for arg in launch.inputs]
     run = interpreter.Run(Program(module), kernel, args, is_dry=True)
     values, stores = run.machine.env, []
     for op in filter(run.machine.executed.__contains__, module.walk()):

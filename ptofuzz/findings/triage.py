@@ -65,7 +65,7 @@ def dossier_of(harness: Harness, trial: Trial) -> Dossier:
         race=asdict(found.race) if found.race else None,
         heat_map=asdict(wrong) if (wrong := heat_map(trial)) else None,
     )
-    inputs = to_arrays(module.function(found.launch.kernel), found.launch.args) if found.launch else {}
+    inputs = to_arrays(module, found.launch) if found.launch else {}
     cpp = trial.compilation.cpp if trial.compilation else ""
     return Dossier(found, module, signature, record, _repro(harness, trial), inputs, cpp)
 

@@ -10,7 +10,7 @@ from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.reduce.moves import Draft
 from ptofuzz.reduce.observe import observe
 from ptoir.ir import Module, Value
-from ptoir.launch import Argument, Buffer, Bytes, Launch, Segment
+from ptoir.launch import Argument, Buffer, Bytes, Launch, Segment, parameters
 from ptoir.types import Type
 from reference.inputs import Style, Suggestion
 from reference.numerics import encode
@@ -20,10 +20,6 @@ Pattern = Callable[[Value, Buffer, Segment], Bytes]
 
 _RAMP_LENGTH = 101
 """A prime, so that no row repeats the one before, and within the range of every element type."""
-
-
-def _named(module: Module, launch: Launch) -> dict[str, Argument]:
-    return dict(zip((arg.name for arg in module.function(launch.kernel).args), launch.args, strict=True))
 
 
 def _launch(trial: Trial) -> Launch | None:
@@ -36,14 +32,14 @@ def carried(trial: Trial) -> Case:
     """The case with its failing inputs first, then the styles in which those were drawn."""
     case, launch = trial.case, _launch(trial)
     given = [{**suggestion, **case.fixed} for suggestion in case.suggestions] or [dict(case.fixed)]
-    failing = _named(case.module, launch) if launch else given[0]
+    failing = launch.by_name(case.module) if launch else given[0]
     styles = {name: style for each in given for name, style in each.items() if isinstance(style, Style)}
     scalars = {name: value for name, value in failing.items() if isinstance(value, int | float)}
     return Case(case.module, [failing, styles | scalars], seed=case.seed)
 
 
 def _types(module: Module) -> dict[str, Type]:
-    return {arg.name: arg.type for kernel in module.kernels for arg in kernel.args}
+    return {arg.name: arg.type for kernel in module.kernels for arg in parameters(module, kernel)}
 
 
 def case_for(harness: Harness, old: Case, draft: Draft) -> Case:
@@ -64,7 +60,7 @@ def renamed(case: Case, module: Module) -> Case:
     names = {
         old.name: new.name
         for before, after in zip(case.module.kernels, module.kernels, strict=True)
-        for old, new in zip(before.args, after.args, strict=True)
+        for old, new in zip(parameters(case.module, before), parameters(module, after), strict=True)
     }
     suggestions = [{names[name]: each[name] for name in each if name in names} for each in case.suggestions]
     return replace(case, module=module, suggestions=suggestions)
@@ -74,8 +70,8 @@ def plainer_inputs(case: Case, finding: Finding | None) -> Iterator[Suggestion]:
     """Counting numbers in every buffer, then only the elements that gave the wrong result."""
     if finding is None or finding.launch is None:
         return
-    args = case.module.function(finding.launch.kernel).args
-    given = dict(zip(args, finding.launch.args, strict=True))
+    args = parameters(case.module, case.module.function(finding.launch.kernel))
+    given = dict(zip(args, finding.launch.inputs, strict=True))
     yield _refilled(given, _ramp)
     if finding.mismatch:
         index = finding.mismatch.index

@@ -1,13 +1,13 @@
 """What a caller says of a kernel's arguments, checked and put in the form that a run takes."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptoir.ir import Function, Value
+from ptoir.ir import Value
 from ptoir.launch import Buffer
 from ptoir.types import Pointer, Scalar
 from reference.inputs.styles import Style
@@ -33,19 +33,19 @@ class Bindings(NamedTuple):
     """Buffers that may not be extended."""
 
 
-def check_names(fixed: Suggestion, kernels: Iterable[Function]) -> None:
-    names = dict.fromkeys(arg.name for kernel in kernels for arg in kernel.args)
+def check_names(fixed: Suggestion, args: Sequence[Value]) -> None:
+    names = dict.fromkeys(arg.name for arg in args)
     for name in fixed:
         if name not in names:
             known = f"the arguments are {', '.join(names)}" if names else "there are no arguments"
             raise InputError(f"no kernel has an argument named {name!r}: {known}")
 
 
-def bind(kernel: Function, suggestion: Suggestion, fixed: Suggestion) -> Bindings:
+def bind(args: Sequence[Value], suggestion: Suggestion, fixed: Suggestion) -> Bindings:
     """A suggestion that does not suit is left out, since the program may have been changed under it."""
-    indices = frozenset(index for index, arg in enumerate(kernel.args) if arg.name in fixed)
+    indices = frozenset(index for index, arg in enumerate(args) if arg.name in fixed)
     bindings = Bindings({}, {}, {}, indices)
-    for index, arg in enumerate(kernel.args):
+    for index, arg in enumerate(args):
         given = fixed.get(arg.name, suggestion.get(arg.name))
         try:
             if given is not None:

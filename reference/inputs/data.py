@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ptoir.ir import Function, Module, Op, Value
-from ptoir.launch import Buffer
+from ptoir.launch import Buffer, parameters
 from ptoir.types import Pointer, Scalar
 from reference.geometry.tiles import BLOCK, byte_size
 from reference.inputs.bindings import Bindings
@@ -119,18 +119,18 @@ class Data:
     """Makes the arguments of a kernel's runs under one set of bindings."""
 
     def __init__(self, module: Module, kernel: Function, bindings: Bindings, rng: Generator) -> None:
-        self.kernel = kernel
+        self.kernel, self.args = kernel, parameters(module, kernel)
         self._bindings, self._rng = bindings, rng
         self._styles = _payload_styles(module, kernel) | bindings.styles
         self._indices = _index_styles(module)
         self._numbers = {
             index: self._draw(self._styles.get(index, _FLOAT_ARGUMENT), arg.type)
-            for index, arg in enumerate(kernel.args)
+            for index, arg in enumerate(self.args)
             if isinstance(arg.type, Scalar) and (index in self._styles or arg.type.is_float)
         } | bindings.numbers
         self.settled = self._numbers.keys() | self._styles.keys() | bindings.buffers.keys()
         """The arguments that need no search and no palette."""
-        free = [(index, arg.type) for index, arg in enumerate(kernel.args) if index not in self.settled]
+        free = [(index, arg.type) for index, arg in enumerate(self.args) if index not in self.settled]
         self.free_integers = [index for index, its in free if isinstance(its, Scalar)]
         self.free_floats = sorted(self._numbers.keys() - bindings.numbers.keys() - self._styles.keys())
         """A search scales these by small integers."""
@@ -144,14 +144,12 @@ class Data:
     ) -> list[Contents | Number]:
         numbers = self._numbers | dict(choice.numbers)
         for index in choice.numbers.keys() & self.free_floats:
-            numbers[index] = nearest(
-                self._numbers[index] * (numbers[index] or -1), self.kernel.args[index].scalar
-            )
+            numbers[index] = nearest(self._numbers[index] * (numbers[index] or -1), self.args[index].scalar)
         return [
             self._contents(index, arg, (styles or {}).get(index) or self._style(index, arg, choice, palette))
             if isinstance(arg.type, Pointer)
             else numbers[index]
-            for index, arg in enumerate(self.kernel.args)
+            for index, arg in enumerate(self.args)
         ]
 
     def _style(self, index: int, arg: Value, choice: Choice, palette: Palette) -> Style:

@@ -21,8 +21,8 @@ class Sources:
             if op.name in ("pto.set_validshape", "pto.store_scalar"):
                 self._inputs[op["src" if "src" in op.roles else "dst"]] += op.operands
 
-    def of(self, values: Iterable[Value]) -> frozenset[int]:
-        """By index. A value of another function may come from any."""
+    def unrelated(self, values: Iterable[Value]) -> frozenset[int]:
+        """The arguments, by index, that they do not come from. A callee's value may come from any."""
         start = tuple(values)
         if start not in self._known:
             seen, pending = set(start), list(start)
@@ -31,5 +31,5 @@ class Sources:
                 seen |= fresh
                 pending += fresh
             is_local = all(value in self._inputs or value in self._args for value in start)
-            self._known[start] = frozenset(i for arg, i in self._args.items() if arg in seen or not is_local)
+            self._known[start] = frozenset(i for arg, i in self._args.items() if is_local and arg not in seen)
         return self._known[start]

@@ -120,8 +120,10 @@ class _Search:
 
     def _turns(self, trial: Trial, gauge: Gauge) -> list[list[Knob]]:
         """Whole arguments, and then all together, as the least of two lengths needs; then single elements."""
-        sources = self._sources.of(gauge.values)
-        knobs = [knob for knob in self._random.sample(trial.knobs, len(trial.knobs)) if knob[0] in sources]
+        unrelated = self._sources.unrelated(gauge.values)
+        knobs = [
+            knob for knob in self._random.sample(trial.knobs, len(trial.knobs)) if knob[0] not in unrelated
+        ]
         whole = [knob for knob in knobs if knob[1] is None]
         tables = [knob for knob in whole if knob[0] in trial.choice.pins]
         groups = [group for group in (tables, whole) if len(group) > 1]
@@ -146,7 +148,9 @@ class _Search:
 
     def _pursue(self, op: Op, path: int, *, at_random: bool = False) -> None:
         starts = [trial for trial in self._trials.defined if op in trial.entered]
-        if not starts or (op, path) in self._trials.covered:
+        # Three trips show what hundreds do.
+        may_shorten = path == MANY_TRIPS and not any(t.is_cheap and (op, path) in t.paths for t in starts)
+        if not starts or ((op, path) in self._trials.covered and not may_shorten):
             return
         start = (
             self._random.choice(starts) if at_random else max(starts, key=lambda trial: len(trial.entered))

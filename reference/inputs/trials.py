@@ -140,7 +140,7 @@ class Trials:
         return trial
 
     def _clamped(self, index: int, number: int) -> int:
-        arg = self._data.kernel.args[index]
+        arg = self._data.args[index]
         scalar = arg.pointer.element if isinstance(arg.type, Pointer) else arg.scalar
         least, greatest = _FLOAT_SCALES if scalar.is_float else integer_range(scalar)
         return min(max(number, least), greatest)

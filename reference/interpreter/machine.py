@@ -58,6 +58,8 @@ class Machine:
         self.storage: dict[Op, Cells] = {}
         """Of each `alloc_tile` without an address."""
         self.call_depth = 0
+        self.block: dict[str, int] = {}
+        """As in a launch."""
 
         self.op: Op | None = None
         self.work = self.elements = 0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptoir.ir import Function
-from ptoir.launch import Launch
+from ptoir.launch import Launch, block_queries
 from reference.interpreter import (
     broadcast,
     control,
@@ -39,7 +39,10 @@ HANDLERS = {
 
 
 class Run:
-    """It runs when it is made. `fault` then says whether its behaviour was defined."""
+    """It runs when it is made. `fault` then says whether its behaviour was defined.
+
+    `args` has one item for each of the kernel's `parameters`.
+    """
 
     def __init__(
         self,
@@ -52,6 +55,10 @@ class Run:
     ) -> None:
         self.kernel = kernel
         self.machine = Machine(program, HANDLERS, is_dry=is_dry, work_limit=work_limit)
+        args, answers = args[: len(kernel.args)], args[len(kernel.args) :]
+        for query, answer in zip(block_queries(program.module), answers, strict=True):
+            assert isinstance(answer, int)
+            self.machine.block[query.name] = answer
         self.args = [
             GlobalBuffer(value.name, value.pointer.element, arg, self.machine.footprint)
             if isinstance(arg, Contents)
@@ -71,7 +78,7 @@ class Run:
             raise self.fault
         args = tuple(arg.before() if isinstance(arg, GlobalBuffer) else arg for arg in self.args)
         return Expectation(
-            Launch(self.kernel.name, args),
+            Launch(self.kernel.name, args, self.machine.block, self.machine.cost),
             {index: buffer.after() for index, buffer in self.buffers.items()},
             self.machine.executed,
             self.machine.is_suspicion,

@@ -234,6 +234,20 @@ def _select(machine: Machine, op: Op) -> None:
     machine.env[op.result] = None if condition is None else machine.env[op["lhs" if condition else "rhs"]]
 
 
+_MOST_BLOCKS = {"block": 65535, "subblock": 2}
+
+
+def _block_query(unit: str, what: str) -> Handler:
+    def handle(machine: Machine, op: Op) -> None:
+        most = _MOST_BLOCKS[unit]
+        index, count = machine.block.get(f"get_{unit}_idx", 0), machine.block.get(f"get_{unit}_num", most)
+        machine.require_range(count, 1, most, "a launch cannot have {} {}s", count, unit)
+        machine.require_range(index, 0, count - 1, "there is no {} {} of {}", unit, index, count)
+        machine.env[op.result] = index if what == "idx" else count
+
+    return handle
+
+
 _BY_NAME: dict[str, Handler] = {
     "constant": _constant,
     **{name: _total(*row) for name, row in _TOTAL.items()},
@@ -263,7 +277,7 @@ _BY_NAME: dict[str, Handler] = {
 OPS = {
     **{f"arith.{name}": handler for name, handler in _BY_NAME.items()},
     "builtin.unrealized_conversion_cast": _resize(signed),
-    # A launch is one block of one core.
-    **dict.fromkeys(("pto.get_block_idx", "pto.get_subblock_idx"), _pure(lambda op: 0)),
-    **dict.fromkeys(("pto.get_block_num", "pto.get_subblock_num"), _pure(lambda op: 1)),
+    **{
+        f"pto.get_{unit}_{what}": _block_query(unit, what) for unit in _MOST_BLOCKS for what in ("idx", "num")
+    },
 }

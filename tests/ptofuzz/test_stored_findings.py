@@ -7,6 +7,7 @@ import pytest
 
 from ptofuzz.arrays import load_arrays
 from ptofuzz.findings.store import INPUTS, REPRO, read_record
+from ptoir.launch import parameters
 from ptoir.parser import parse_file
 
 CRASHES = Path(__file__).parents[2] / "crashes"
@@ -25,4 +26,4 @@ def test_a_stored_finding_opens_and_is_what_the_index_says(name, kind, blame, co
     record, module = read_record(folder), parse_file(folder / REPRO)
     assert (record.kind, record.blame, record.compiler, record.arch) == (kind, blame, compiler, module.arch)
     given = {key.partition("@")[0] for key in load_arrays(folder / INPUTS)}  # A huge buffer comes in pieces.
-    assert given <= {arg.name for each in module.kernels for arg in each.args}
+    assert given <= {arg.name for each in module.kernels for arg in parameters(module, each)}

@@ -17,6 +17,8 @@ void trace_barrier(pipe_t pipe);
 // The hardware orders an op that has a phase in ways that no flag shows.
 void trace_phase();
 
+int64_t about_block(int question);
+
 }  // namespace pto::shim
 
 // These can be a third of a kernel's statements, so each is one call with one constant.
@@ -30,7 +32,7 @@ inline void set_vector_mask(uint64_t, uint64_t) {}
 inline void dcci(const void*, cache_line_t) {}
 inline void dsb(mem_dsb_t) {}
 
-inline int64_t get_block_idx() { return 0; }
-inline int64_t get_block_num() { return 1; }
-inline int64_t get_subblockid() { return 0; }
-inline int64_t get_subblockdim() { return 1; }
+inline int64_t get_block_idx() { return pto::shim::about_block(0); }
+inline int64_t get_block_num() { return pto::shim::about_block(1); }
+inline int64_t get_subblockid() { return pto::shim::about_block(2); }
+inline int64_t get_subblockdim() { return pto::shim::about_block(3); }

@@ -40,6 +40,7 @@ enum Status : int64_t { finished, trapped, hung };
 
 struct LaunchHeader {
     int64_t body_size, unit, kernel, is_a5, microseconds, argument_count;
+    int64_t block[4];
 };
 struct ArgumentHeader {
     int64_t buffer_size;  // negative for a scalar
@@ -103,6 +104,7 @@ Argument read_argument(int64_t index) {
 [[noreturn]] void run_launch(const LaunchHeader& header) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     machine.is_a5 = header.is_a5;
+    machine.block = header.block;
     std::vector<Argument> arguments;
     for (int64_t i = 0; i < header.argument_count; i++) arguments.push_back(read_argument(i));
     watch_buffers(memory_limit);

@@ -7,6 +7,8 @@
 
 namespace pto::shim {
 
+int64_t about_block(int question) { return machine.block[question]; }
+
 void trap(const char* phrase, const char* numbers, ...) {
     char* text = machine.diagnostic;
     const int used = snprintf(text, diagnostic_size, "%s: %s%s", machine.op, phrase, *numbers ? " -- " : "");

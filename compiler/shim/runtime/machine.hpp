@@ -11,6 +11,7 @@ constexpr size_t diagnostic_size = 512;
 
 struct Machine {
     bool is_a5 = false;
+    const int64_t* block = nullptr;  // its index, the count, and the same two for sub-blocks
     const char* op = "kernel";   // the ISA op that is running
     char* diagnostic = nullptr;  // shared with the host
 };

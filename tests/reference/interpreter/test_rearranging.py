@@ -5,7 +5,7 @@ from math import nan
 import numpy as np
 import pytest
 
-from ptoir.types import F16, F32, I16, I32, I64, UI32, LocalArray, Vector
+from ptoir.types import F16, F32, I16, I32, UI32, LocalArray, Vector
 from tests.reference.interpreter.kernels import Kernel
 from tests.reference.interpreter.one_op import blurred
 
@@ -185,12 +185,6 @@ def test_a_local_array_starts_undefined(place, expected):
     assert k.output(k.store_scalar(found)).known()[0] == expected
     k.op("local_array_get", I32, src=array, indices=k.constants((0, 2)))
     assert "leaves an axis of 2" in k.why_undefined()
-
-
-@pytest.mark.parametrize(("name", "expected"), [("block_idx", 0), ("block_num", 1), ("subblock_idx", 0)])
-def test_a_launch_is_one_block(name, expected):
-    k = Kernel()
-    assert k.output(k.store_scalar(k.op(f"get_{name}", I64))).known()[0] == expected
 
 
 def test_a_cast_to_unsigned_keeps_the_bits():
