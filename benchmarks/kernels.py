@@ -49,7 +49,7 @@ def main() -> int:
     start, start_cpu = time.monotonic(), cpu_seconds()
     by_cause = defaultdict(list)
     for number, result in enumerate(check_files(harness, files, None, {}, options.jobs), 1):
-        print(f"{number}/{len(files)} {result.status} {result.file}", file=sys.stderr)
+        print(f"{number}/{len(files)} {result.status} {result.file} {result.warning}", file=sys.stderr)
         by_cause[cause(result)].append(result)
     seconds, cpu = time.monotonic() - start, cpu_seconds() - start_cpu
 
