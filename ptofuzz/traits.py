@@ -11,6 +11,7 @@ from ptofuzz.edit.flow import SUB_TILES, TERMINATORS, Flow, Number, inputs, is_d
 from ptofuzz.edit.resize import transfers_of
 from ptofuzz.edit.storage import place_of
 from ptofuzz.edit.tensors import Tensor, Window, known, tensors
+from ptoir.generations import APRIL_NEEDS_TMP
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.types import F32, SCALARS, Pointer, Scalar, Tile, View
 from reference.geometry.tiles import layout
@@ -23,12 +24,26 @@ PLUMBING = frozenset({"pto.tload", "pto.tstore", "pto.store_scalar", "arith.inde
 """Ops that any program needs to take its inputs and show its results."""
 
 _LADDERS = (
-    "pto.tadd pto.tsub pto.tmul pto.tdiv pto.tmax pto.tmin",
-    "pto.tadds pto.tsubs pto.tmuls pto.tdivs pto.tmaxs pto.tmins",
-    "pto.tneg pto.tabs pto.texp pto.tsqrt pto.tlog pto.trecip pto.trsqrt",
+    "pto.tadd pto.tsub pto.tmul pto.tdiv pto.tmax pto.tmin pto.tand pto.tor pto.tshl pto.tshr",
+    "pto.tadds pto.tsubs pto.tmuls pto.tdivs pto.tmaxs pto.tmins pto.tands pto.tors pto.tshls pto.tshrs",
+    "pto.tneg pto.tabs pto.texp pto.tsqrt pto.tlog pto.trecip pto.trsqrt pto.trelu pto.tnot",
     "pto.subset pto.subview",
-    "pto.trowsum pto.trowmax",
-    "pto.trowexpandmul pto.trowexpandsub pto.trowexpanddiv",
+    "pto.trowsum pto.trowmax pto.trowmin pto.trowprod",
+    "pto.tcolsum pto.tcolmax pto.tcolmin pto.tcolprod",
+    "pto.trowargmax pto.trowargmin",
+    "pto.tcolargmax pto.tcolargmin",
+    *(
+        " ".join(f"pto.t{line}expand{word}" for word in ("mul", "sub", "div", "add", "max", "min", "expdif"))
+        for line in ("row", "col")
+    ),
+    "pto.taddc pto.tsubc",
+    "pto.taddsc pto.tsubsc",
+    "pto.tfmod pto.trem",
+    "pto.tfmods pto.trems",
+    "pto.tpartadd pto.tpartmul pto.tpartmax pto.tpartmin",
+    "pto.tfillpad pto.tfillpad_expand pto.tfillpad_inplace",
+    "pto.tgemv pto.tgemv.acc pto.tgemv.bias",
+    "pto.get_block_idx pto.get_block_num pto.get_subblock_idx pto.get_subblock_num",
     "pto.tmatmul pto.tmatmul.acc pto.tmatmul.bias",
     "arith.addi arith.subi arith.muli arith.minsi arith.maxsi arith.divsi arith.remsi",
     "arith.addf arith.subf arith.mulf arith.divf arith.minimumf arith.maximumf arith.minnumf arith.maxnumf",
@@ -42,11 +57,11 @@ _PLAIN_ELEMENTS = ("f32", "i32", "f16", "i16", "i8", "bf16", "ui32", "ui16", "ui
 ELEMENTS = tuple(SCALARS[name] for name in dict.fromkeys((*_PLAIN_ELEMENTS, *SCALARS)))
 """Every element type, the plainest first."""
 
-DEFAULT_WORDS = frozenset({"atomic_none", "no_relu", "unspecified", "nz2nd", "no_convert", False})
+DEFAULT_WORDS = frozenset({"atomic_none", "no_relu", "unspecified", "nz2nd", "no_convert", "eq", False})
 """Values of attributes that say nothing."""
 OPTIONS = (
     *("atomicType", "reluPreMode", "stPhase", "accPhase", "rmode", "sat_mode", "descending"),
-    *("scalar_first", "pre_quant", "pre_relu", "saturation"),
+    *("scalar_first", "pre_quant", "pre_relu", "saturation", "cmpMode", "isBinary", "exhausted", "overflow"),
 )
 """The attributes that an op can do without."""
 EXTRAS = ("fp", "quant", "tmp", "clip")
@@ -155,12 +170,12 @@ def _of_op(flow: Flow, op: Op) -> Iterator[str]:
         shape, outer = op.result.tile.shape, op["src"].tile.shape
         if shape[inner] < outer[inner] and shape[1 - inner] > 1:
             yield "strided sub-tile"
-    if is_data(op) and op.name != "pto.tmatmul.acc" and _is_in_place(flow, op):
+    if is_data(op) and "acc" not in op.roles and _is_in_place(flow, op):
         yield "in place"
 
 
 def _needs_tmp(op: Op) -> bool:
-    return op.name in ("pto.trowsum", "pto.trowmax")
+    return op.name in APRIL_NEEDS_TMP or op.name in ("pto.tgather", "pto.tmrgsort")
 
 
 def _is_in_place(flow: Flow, op: Op) -> bool:

@@ -13,6 +13,10 @@ def literals(function: Function) -> dict[Value, int | float]:
     return {op.result: op.attrs["value"] for op in function.body.walk() if op.name == "arith.constant"}
 
 
+def is_called(function: Function, module: Module) -> bool:
+    return any(op.attrs.get("callee") == function.name for op in module.walk())
+
+
 def uses_addresses(module: Module) -> bool:
     return any(op.name == "pto.alloc_tile" and "addr" in op.roles for op in module.walk())
 

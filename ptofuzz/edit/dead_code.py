@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ptofuzz.edit.flow import LOOPS, SYNC, TERMINATORS, Flow, inputs, is_data, is_tile
+from ptofuzz.edit.flow import LOOPS, SYNC, TERMINATORS, UPDATES, Flow, inputs, is_data, is_tile
 from ptofuzz.edit.storage import ANYWHERE, Place, place_of
 from ptoir.ir import Block, Function, Op, Value
 from ptoir.rewrite import rewrite
-from ptoir.types import Scalar
+from ptoir.types import Pointer, Scalar, View
 
 
 def is_output(op: Op) -> bool:
     """Whether it writes global memory."""
-    return "dst" in op.roles and not is_tile(op["dst"])
+    return "dst" in op.roles and isinstance(op["dst"].type, Pointer | View)
 
 
 def has_effect(op: Op) -> bool:
@@ -49,7 +49,7 @@ def _dependencies(flow: Flow, op: Op, writers: list[tuple[Op, Place]]) -> Iterat
             yield flow.definition[operand]
         if is_tile(operand):
             yield from (user for user in flow.users[operand] if user.name == "pto.set_validshape")
-    if is_data(op):
+    if is_data(op) or op.name == "pto.local_array_get":
         for operand in inputs(op):
             if not isinstance(operand.type, Scalar):
                 yield from _producers(flow, op, operand, writers)
@@ -70,7 +70,7 @@ def _producers(flow: Flow, reader: Op, value: Value, writers: list[tuple[Op, Pla
 
 def _covers(flow: Flow, writer: Op, value: Value) -> bool:
     written = writer["dst"]
-    if not is_tile(written) or writer.name == "pto.tinsert":
+    if not is_tile(written) or writer.name in UPDATES:
         return False
     if written in flow.lineage(value):
         return True

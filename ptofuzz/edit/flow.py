@@ -16,6 +16,9 @@ TRANSFERS = ("pto.tload", "pto.tstore")
 LOOPS = ("scf.for", "scf.while")
 TERMINATORS = ("scf.yield", "scf.condition", "func.return")
 SYNC = ("pto.set_flag", "pto.wait_flag", "pto.barrier")
+UPDATES = ("pto.tinsert", "pto.taxpy", "pto.tsetval", "pto.local_array_set")
+"""What `dst` held before still shows after these."""
+WRITTEN_ROLES = ("dst", "tmp", "count", "executed")
 
 _DERIVED = (*TILE_VIEWS, "pto.addptr", "pto.make_tensor_view", "pto.partition_view")
 
@@ -31,7 +34,7 @@ def is_tile(value: Value) -> bool:
 def inputs(op: Op) -> list[Value]:
     """The operands whose contents an op reads."""
     pairs = zip(op.operands, op.roles, strict=True)
-    return list(dict.fromkeys(value for value, role in pairs if role not in ("dst", "tmp")))
+    return list(dict.fromkeys(value for value, role in pairs if role not in WRITTEN_ROLES))
 
 
 def transfer_ends(op: Op) -> tuple[Value, Value]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ptofuzz.edit.editor import Editor, with_attrs
 from ptofuzz.edit.flow import SUB_TILES, Flow, is_tile
 from ptofuzz.edit.tensors import tensors
-from ptoir.ir import Function, Value
-from ptoir.types import Scalar, Tile
+from ptoir.ir import Function, Op, Value
+from ptoir.types import Pointer, Scalar, Tile, View
 
 _FLIPPED = {"row_major": "col_major", "col_major": "row_major", "none_box": "none_box"}
 _FLIPPED_GM = {"nd": "dn", "dn": "nd"}
@@ -26,13 +26,22 @@ def with_element(flow: Flow, old: Scalar, new: Scalar) -> Function:
     editor = Editor(flow)
     kept = {flow.root(op["src"]) for op in flow.named("pto.load_scalar")}
     for value in flow.values:
-        if not isinstance(value.type, Scalar) and value.type.element == old and flow.root(value) not in kept:
+        if (
+            isinstance(value.type, Tile | View | Pointer)
+            and value.type.element == old
+            and flow.root(value) not in kept
+        ):
             editor.retype(value, replace(value.type, element=new))
     for op in flow.ops:
         for role in ("scalar", "value"):
-            if role in op.roles and editor.retyped(op["dst"]) is not op["dst"]:
+            if role in op.roles and editor.retyped(tile := _served(op)) is not tile:
                 editor.update(op, **{role: _converted(editor, op[role], new)})
     return editor.finish()
+
+
+def _served(op: Op) -> Value:
+    """What a scalar operand has the type of. A comparison's `dst` holds only bits."""
+    return op["src"] if op.name == "pto.tcmps" else op["dst"]
 
 
 def _converted(editor: Editor, value: Value, new: Scalar) -> Value:

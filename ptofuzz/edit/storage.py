@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ptofuzz.edit.editor import Editor
 from ptofuzz.edit.flow import Flow
 from ptoir.ir import Function, Value
-from ptoir.types import I64, Pointer, Tile
+from ptoir.types import I64, LocalArray, Pointer, Tile, Vector
 from reference.geometry.tiles import PLANNING_ALIGNMENT, byte_size
 
 ANYWHERE = 1 << 62
@@ -35,6 +35,8 @@ def place_of(flow: Flow, value: Value) -> Place:
                 return Place(root.type.loc, root)
             case (int(start),):
                 return Place(root.type.loc, None, start, start + byte_size(root.type))
+    if isinstance(root.type, LocalArray | Vector):
+        return Place("stack", root if origin and not origin.regions else None)
     space = root.type.loc if isinstance(root.type, Tile) else "gm"
     if isinstance(root.type, Pointer):
         space = root.type.space

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value
+
+_TAKES_AN_INTEGER = {name for name, spec in OPS.items() if ("scalar", "int", "") in spec.operands}
 
 
 def is_well_formed(function: Function) -> bool:
-    """Whether each operand is in scope, and regions and returns pass the types that they declare."""
+    """Whether each operand is in scope and of its kind, and regions and returns pass their declared types."""
     returned = [value.type for value in function.body.ops[-1].operands]
     return returned == list(function.result_types) and _is_sound(function.body, set())
 
@@ -14,7 +17,9 @@ def is_well_formed(function: Function) -> bool:
 def _is_sound(block: Block, outer: set[Value]) -> bool:
     visible = outer.union(block.args)
     for op in block.ops:
-        if not visible.issuperset(op.operands):
+        if not visible.issuperset(op.operands) or (
+            op.name in _TAKES_AN_INTEGER and op["scalar"].scalar.is_float
+        ):
             return False
         if op.regions and not (_passes_its_types(op) and all(_is_sound(r, visible) for r in op.regions)):
             return False

@@ -11,6 +11,10 @@ from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
 from reference.geometry.tiles import is_boxed, layout
 from reference.geometry.windows import FOLDS, RANK
+from reference.rules import vector
+from reference.rules.cube import GEMVS, MATMULS
+from reference.rules.padding import FILLPADS
+from reference.rules.rule import family, pto
 
 
 class Axis(NamedTuple):
@@ -23,19 +27,27 @@ class Axis(NamedTuple):
 PARTIAL_MOVES = ("pto.textract", "pto.tinsert")
 
 # Each word is a role and an axis. The axes of a group are equal, and a group of one is fixed.
-_ROW_OPERAND = "src0:0 src1:0 dst:0, src0:1 dst:1, src1:1"
-_REDUCTION = "src:0 dst:0, dst:1"
-_PRODUCT = "lhs:0 dst:0 acc:0, lhs:1 rhs:0, rhs:1 dst:1 acc:1 bias:1"
 _AGREEMENTS = {
-    **dict.fromkeys(("pto.trowexpandmul", "pto.trowexpandsub", "pto.trowexpanddiv"), _ROW_OPERAND),
-    **dict.fromkeys(("pto.trowsum", "pto.trowmax"), _REDUCTION),
-    **dict.fromkeys(("pto.tmatmul", "pto.tmatmul.acc", "pto.tmatmul.bias"), _PRODUCT),
+    **dict.fromkeys(vector.ROW_OPS, "src0:0 src1:0 dst:0, src0:1 dst:1, src1:1"),
+    **dict.fromkeys(vector.COLUMN_OPS, "src0:0 dst:0, src0:1 src1:1 dst:1, src1:0"),
+    **dict.fromkeys(vector.ROW_REDUCTIONS, "src:0 dst:0, dst:1"),
+    **dict.fromkeys(vector.COLUMN_REDUCTIONS, "src:1 dst:1, dst:0"),
+    **dict.fromkeys(MATMULS, "lhs:0 dst:0 acc:0, lhs:1 rhs:0, rhs:1 dst:1 acc:1 bias:1"),
     "pto.trowexpand": "src:0 dst:0, src:1",
     "pto.tcolexpand": "src:1 dst:1, src:0",
-    "pto.tcolexpandmul": "src0:0 dst:0, src0:1 src1:1 dst:1, src1:0",
+    "pto.ttrans": "src:0 dst:1, src:1 dst:0",
+    "pto.tconcat": "src0:0 src1:0 dst:0, src0:1, src1:1, dst:1",
     "pto.tci": "dst:0",
 }
-_SAME_SHAPE = ("pto.tmov", "pto.tcvt", "pto.tcolexpandmul", "pto.tfillpad")
+_SAME_SHAPE = pto("tmov tcvt tfillpad tfillpad_expand tfillpad_inplace taxpy taddc taddsc")
+# Their operands count through each other's storage, or have sizes in a ratio.
+_RIGID = (
+    *family("mask", "sort", "partial"),
+    *GEMVS,
+    *pto("tgather tscatter tgatherb tgetval tsetval tprelu"),
+)
+_ANY_TMP = (*vector.ROW_OPS, *pto("trowsum trowmax trsqrt tcvt tci"))
+"""The others want a `tmp` whose valid shape suits the operand that it serves."""
 
 
 def _both(*tiles: Value) -> list[Axis]:
@@ -44,7 +56,7 @@ def _both(*tiles: Value) -> list[Axis]:
 
 def _tie_operands(ties: Ties[Axis], op: Op) -> None:
     if op.name not in _AGREEMENTS:
-        tiles = [op[role] for role in ("src", "src0", "src1", "dst") if role in op.roles]
+        tiles = [op[role] for role in ("src", "src0", "src1", "src2", "dst") if role in op.roles]
         for axis in AXES:
             ties.tie(*(Axis(tile, axis) for tile in tiles))
         return
@@ -65,6 +77,8 @@ def _common_ties(subject: Subject, windows: list[Axis]) -> Ties[Axis]:
     for value in subject.tiles:
         if value in subject.exposed or value.tile.loc in ("bias", "scaling"):
             ties.pin(*_both(value))
+    for op in subject.flow.named(*_RIGID):
+        ties.pin(*_both(*filter(is_tile, op.operands)))
     for first, second in _renamings(subject):
         one, other = first.tile, second.tile
         lines_up = subject.places[first].start == subject.places[second].start
@@ -114,10 +128,15 @@ def valid_classes(subject: Subject) -> list[list[Axis]]:
             _tie_transfer(ties, subject, op, known)
         elif op.name in (*SUB_TILES, *PARTIAL_MOVES):
             _tie_part(ties, subject, op)
-        elif op.name in ("pto.set_validshape", "pto.tfillpad"):
+        elif op.name in ("pto.set_validshape", *FILLPADS):
             ties.pin(*_both(op.get("dst") or op["src"]))
         elif op.name == "pto.tmov" or op.name in _AGREEMENTS or OPS[op.name].family == "elementwise":
             _tie_operands(ties, op)
+        if "tmp" in op.roles and op.name not in _ANY_TMP:
+            served = op.get("src") or op["dst"]
+            for axis in AXES:
+                if served.tile.valid[axis] == op["tmp"].tile.valid[axis]:
+                    ties.tie(Axis(served, axis), Axis(op["tmp"], axis))
     return [members for members in ties.free_classes() if _reaches_memory(members)]
 
 

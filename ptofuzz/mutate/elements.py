@@ -15,12 +15,19 @@ from ptoir.dialect import OPS
 from ptoir.ir import Function, Op, Value
 from ptoir.types import BF16, F16, F32, I8, I16, I32, UI8, UI16, UI32, Scalar, element_of
 from reference import numerics
+from reference.rules.cube import GEMVS
 from reference.rules.dtypes import SUPPORT
+from reference.rules.rule import family, pto
 from reference.rules.transfers import ATOMIC_ELEMENTS
+from reference.rules.vector import ARG_REDUCTIONS
 
 _ELEMENTS = (F32, F16, BF16, I32, I16, I8, UI32, UI16, UI8)
 _CUBE_FLOATS = (F32, F16, BF16)
-_FIXING_OPS = ("pto.load_scalar", "pto.store_scalar", "pto.bitcast", "pto.castptr", "pto.mte_l0c_gm")
+_FIXING_OPS = (
+    *pto("load_scalar store_scalar tgetval tsetval bitcast castptr mte_l0c_gm tgather tscatter tgatherb"),
+    *pto("tshl tshr tshls tshrs tlrelu"),
+    *(*family("mask", "sort"), *ARG_REDUCTIONS, *GEMVS),
+)
 
 
 def _element(value: Value) -> Scalar:
@@ -66,6 +73,8 @@ def _counts_bytes(subject: Subject, op: Op) -> bool:
     """Whether an op has a size or an offset that suits only one width of element."""
     if op.name in TRANSFERS:
         return (transfer := subject.facts.transfer(op)) is None or transfer.layout == "NZ"
+    if op.name in ("pto.ttrans", "pto.tconcat"):
+        return True
     if op.name.startswith("pto.trowexpand") and "src1" in op.roles:
         return op["src1"].tile.blayout == "row_major"
     return "row" in op.roles and subject.flow.numbers(op, "row", "col") != (0, 0)

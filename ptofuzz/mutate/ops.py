@@ -5,30 +5,40 @@ from dataclasses import replace
 from itertools import takewhile
 
 from ptofuzz.edit.editor import with_attrs
-from ptofuzz.edit.flow import SYNC, TERMINATORS, is_data
+from ptofuzz.edit.flow import SYNC, TERMINATORS, WRITTEN_ROLES, is_data
 from ptofuzz.edit.storage import Place
 from ptofuzz.mutate.addresses import is_roomy
 from ptofuzz.mutate.subject import InapplicableError, Subject, require
-from ptoir.dialect import OPS
+from ptoir.dialect import COMPARE_MODES, MASK_PATTERNS, OPS
 from ptoir.ir import Function, Op
 from ptoir.query import uses_addresses
 from reference import numerics
 from reference.rules.dtypes import SUPPORT
+from reference.rules.rule import pto
+from reference.rules.vector import COMPARISONS, data_element
 
-_FENCES = (*SYNC, *TERMINATORS, "func.call", "pto.mte_l0c_gm")
+_FENCES = (
+    *SYNC,
+    *TERMINATORS,
+    "func.call",
+    "pto.mte_l0c_gm",
+    "pto.fence.barrier_all",
+    "pto.cmo.cacheinvalid",
+)
 
 # Each is undefined on part of its range, so it stands in only for another of these.
-_PARTIAL = frozenset(
-    f"pto.{name}" for name in ["tdiv", "tdivs", "tlog", "trecip", "tsqrt", "trsqrt", "texp", "trowexpanddiv"]
-)
+_PARTIAL = frozenset(pto("tdiv tdivs tlog trecip tsqrt trsqrt texp trowexpanddiv tcolexpanddiv"))
 _FAMILIES = [
-    [f"pto.{name}" for name in names.split()]
+    pto(names)
     for names in (
         "tadd tsub tmul tdiv tmax tmin",
         "tadds tsubs tmuls tdivs tmaxs tmins",
-        "tabs tneg texp tlog trecip tsqrt trsqrt",
-        "trowsum trowmax",
-        "trowexpandmul trowexpandsub trowexpanddiv",
+        "tabs tneg trelu texp tlog trecip tsqrt trsqrt",
+        *("tand tor", "tands tors", "tshl tshr", "tshls tshrs", "taddc tsubc", "taddsc tsubsc"),
+        *("trowsum trowmax", "tcolsum tcolmax tcolmin", "trowargmax trowargmin", "tcolargmax tcolargmin"),
+        *("tpartadd tpartmul", "tpartmax tpartmin"),
+        "trowexpandmul trowexpandsub trowexpanddiv trowexpandadd trowexpandmax trowexpandmin",
+        "tcolexpandmul tcolexpandsub tcolexpanddiv tcolexpandadd tcolexpandmax tcolexpandmin",
     )
 ]
 
@@ -38,7 +48,7 @@ def _accesses(subject: Subject, op: Op) -> Iterator[tuple[Place, bool]]:
     if is_data(op) or op.name in ("pto.set_validshape", "pto.subset", "pto.treshape", "pto.bitcast"):
         for role, value in zip(op.roles, op.operands, strict=True):
             if value in subject.places:
-                yield subject.places[value], role in ("dst", "tmp") or op.name == "pto.set_validshape"
+                yield subject.places[value], role in WRITTEN_ROLES or op.name == "pto.set_validshape"
 
 
 def _is_independent(subject: Subject, first: Op, second: Op) -> bool:
@@ -75,12 +85,12 @@ def reorder(subject: Subject) -> Function:
 
 
 def _siblings(subject: Subject, op: Op) -> list[str]:
-    family = next((family for family in _FAMILIES if op.name in family), [])
+    family = next((family for family in _FAMILIES if op.name in family), ())
     return [
         name
         for name in family
         if name != op.name and (name not in _PARTIAL or (op.name in _PARTIAL and op.name != "pto.texp"))
-        if op["dst"].tile.element in SUPPORT[name][subject.arch].plain
+        if data_element(op) in SUPPORT[name][subject.arch].plain
         if set(op.roles) <= {operand.role for operand in OPS[name].operands}
         if name != "pto.trecip" or not subject.places[op["src"]].overlaps(subject.places[op["dst"]])
     ]
@@ -106,6 +116,11 @@ def _attribute_words(op: Op) -> Iterator[tuple[str, object]]:
         yield from (
             ("rmode", mode) for mode in numerics.roundings(op["src"].tile.element, op["dst"].tile.element)
         )
+    elif op.name in COMPARISONS and data_element(op).is_float:
+        yield from (("cmpMode", mode) for mode in COMPARE_MODES)
+    elif "maskPattern" in op.attrs:
+        picked = op.attrs["maskPattern"].count("1")
+        yield from (("maskPattern", each) for each in MASK_PATTERNS if each.count("1") == picked)
     elif op.name == "pto.tci":
         yield from (("descending", word) for word in (False, True))
     elif op.name == "pto.tstore" and op["src"].tile.loc == "acc" and "fp" not in op.roles:
@@ -113,7 +128,7 @@ def _attribute_words(op: Op) -> Iterator[tuple[str, object]]:
 
 
 def change_attribute(subject: Subject) -> Function:
-    """Another rounding mode, direction or ReLU."""
+    """Another rounding mode, comparison, pattern, direction or ReLU."""
     op, key, word = subject.pick(
         [
             (op, key, word)

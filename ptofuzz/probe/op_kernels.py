@@ -1,13 +1,13 @@
 """The plainest kernel for each computing op and element type. The reference's rules say which exist."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import product
 
 from ptofuzz.edit import transfers
 from ptofuzz.edit.editor import Editor
-from ptofuzz.edit.flow import Flow, is_tile
+from ptofuzz.edit.flow import UPDATES, Flow, is_tile
+from ptofuzz.probe.vector_forms import BLOCK_LENGTH, SIDE, Types, square, vector_forms
 from ptoir.dialect import FLOAT_BINARY, INT_BINARY, OPS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.types import (
@@ -29,21 +29,11 @@ from ptoir.types import (
 )
 from reference.rules import check
 from reference.rules.dtypes import SUPPORT
+from reference.rules.vector import data_element
 
-_Types = Mapping[str, Tile | Scalar]
-"""Of the operands, by role."""
-
-_SIDE = 32
 _ELEMENTS = (F32, F16, BF16, I64, I32, I16, I8, UI32, UI16, UI8)
 _ARITHMETIC = {INT_BINARY: (INDEX, I64, I32), (*FLOAT_BINARY, "negf"): (F32,)}
 _CUBE_TYPES = ((F16, F32), (BF16, F32), (F32, F32), (I8, I32))
-# In vec: whole, one column in two layouts, and one row.
-_FORMS = (
-    Tile("vec", F32, (_SIDE, _SIDE), (_SIDE, _SIDE)),
-    Tile("vec", F32, (_SIDE, 1), (_SIDE, 1), blayout="col_major"),
-    Tile("vec", F32, (_SIDE, _SIDE), (_SIDE, 1)),
-    Tile("vec", F32, (1, _SIDE), (1, _SIDE)),
-)
 PROBED_OPS = (
     *SUPPORT,
     "pto.tmov",
@@ -55,6 +45,8 @@ PROBED_OPS = (
 
 def probe_name(op: Op, arch: Arch) -> str:
     """As in `pto.tcvt f32 f16 a3`: the element types that it reads and writes."""
+    if op.name in SUPPORT:
+        return f"{op.name} {data_element(op).name} {arch}"
     ends = [value for value in op.operands if is_tile(value)] or op.operands
     elements = dict.fromkeys(element_of(value.type).name for value in (*ends[:1], *ends[-1:]))
     return " ".join((op.name, *elements, arch))
@@ -73,51 +65,36 @@ def _kernels(name: str, arch: Arch) -> Iterator[tuple[Op, Module]]:
             yield found
 
 
-def _operand_types(name: str, arch: Arch) -> Iterator[Iterable[_Types]]:
+def _operand_types(name: str, arch: Arch) -> Iterator[Iterable[Types]]:
     """For each choice of element types, the operands to try until the rules allow them."""
-    roles = [each for each in OPS[name].operands if not each.arity or _takes_tmp(name, each.role)]
+    roles = [each for each in OPS[name].operands if not each.arity]
     if name == "pto.tmatmul":
         yield from ([_cube(source, result, arch)] for source, result in _CUBE_TYPES)
     elif name.startswith("arith."):
         scalars = next(types for ops, types in _ARITHMETIC.items() if name.removeprefix("arith.") in ops)
         yield from ([{each.role: scalar for each in roles}] for scalar in scalars)
+    elif name in SUPPORT:
+        yield from (vector_forms(name, each) for each in _ELEMENTS if each in SUPPORT[name][arch].plain)
     else:
-        is_even = OPS[name].family not in ("reduce", "broadcast") and name != "pto.tci"
-        tiles = [each.role for each in roles if each.kind == "tile"]
-        for source, result in _element_pairs(name, arch):
-            forms = product(_FORMS[: 1 if is_even else None], repeat=len(tiles))
-            numbers = {each.role: source for each in roles if each.kind != "tile"}
-            yield (numbers | _typed(tiles, each, source, result) for each in forms)
+        yield from (
+            [{"src": square(source), "dst": square(result)}] for source, result in _element_pairs(name)
+        )
 
 
-def _takes_tmp(name: str, role: str) -> bool:
-    """ptoas 0.27 needs it."""
-    return role == "tmp" and OPS[name].family == "reduce"
+def _element_pairs(name: str) -> Iterable[tuple[Scalar, Scalar]]:
+    return product(_ELEMENTS, _ELEMENTS) if name == "pto.tcvt" else zip(_ELEMENTS, _ELEMENTS, strict=True)
 
 
-def _element_pairs(name: str, arch: Arch) -> list[tuple[Scalar, Scalar]]:
-    if name == "pto.tcvt":
-        return list(product(_ELEMENTS, _ELEMENTS))
-    return [(each, each) for each in _ELEMENTS if name not in SUPPORT or each in SUPPORT[name][arch].plain]
-
-
-def _typed(roles: Sequence[str], forms: Sequence[Tile], source: Scalar, result: Scalar) -> dict[str, Tile]:
-    pairs = zip(roles, forms, strict=True)
-    return {role: replace(form, element=result if role == "dst" else source) for role, form in pairs}
-
-
-def _cube(source: Scalar, result: Scalar, arch: Arch) -> _Types:
-    square = _SIDE, _SIDE
+def _cube(source: Scalar, result: Scalar, arch: Arch) -> Types:
+    shape = SIDE, SIDE
     return {
-        "lhs": Tile(
-            "left", source, square, square, "row_major" if arch == "a3" else "col_major", "row_major"
-        ),
-        "rhs": Tile("right", source, square, square, "row_major", "col_major"),
-        "dst": Tile("acc", result, square, square, "col_major", "row_major", 1024),
+        "lhs": Tile("left", source, shape, shape, "row_major" if arch == "a3" else "col_major", "row_major"),
+        "rhs": Tile("right", source, shape, shape, "row_major", "col_major"),
+        "dst": Tile("acc", result, shape, shape, "col_major", "row_major", 1024),
     }
 
 
-def _kernel(name: str, types: _Types, arch: Arch) -> tuple[Op, Module]:
+def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
     """The op between loads of its sources and a store of its result."""
     end = make_op("func.return")
     editor = Editor(Flow(Function("probe", Block((end,)), is_entry=True)))
@@ -125,11 +102,14 @@ def _kernel(name: str, types: _Types, arch: Arch) -> tuple[Op, Module]:
     operands: dict[str, Value] = {}
     for role, of_type in types.items():
         if isinstance(of_type, Scalar):
-            operands[role] = editor.argument(of_type, "x")
+            is_length = role == "block_len"
+            operands[role] = (
+                editor.constant(BLOCK_LENGTH, of_type) if is_length else editor.argument(of_type, "x")
+            )
             continue
         operands[role] = tile = Value(of_type)
         ops.append(make_op("pto.alloc_tile", [tile]))
-        if role not in ("dst", "tmp"):
+        if role not in ("dst", "tmp") or (role == "dst" and name in UPDATES):
             ops += transfers.load(editor, tile, _valid(tile))[1]
     dst = operands.get("dst")
     op = make_op(name, [] if dst else [Value(next(iter(types.values())))], None, (), **operands)

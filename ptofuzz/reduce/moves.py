@@ -14,6 +14,7 @@ from ptofuzz.edit.well_formed import is_well_formed
 from ptofuzz.harness import Case, Harness
 from ptofuzz.reduce.observe import Watch, observe_scalars
 from ptoir.ir import Function, Module, Op, Position, Value
+from ptoir.query import is_called
 from ptoir.rewrite import map_functions, rewrite
 
 Key = tuple[str, Position | None]
@@ -85,18 +86,23 @@ class Subject:
         feeds: Mapping[str, Watch] | None = None,
     ) -> Draft | None:
         """The program with this function, cut down to what the ops to `keep` need."""
-        if not is_well_formed(function):
+        old, has_callers = self.flow.function, is_called(self.flow.function, self.module)
+        if not is_well_formed(function) or (has_callers and _signature(function) != _signature(old)):
             return None
         flow = Flow(function)
         function = sliced(flow, filter(keep or self.is_kept, flow.ops))
         function = with_constants_first(with_addresses_completed(function))
-        if not any(op.attrs.get("callee") == function.name for op in self.module.walk()):
+        if not has_callers:
             function = without_unused_arguments(function)
-        functions = tuple(function if each is self.flow.function else each for each in self.module.functions)
+        functions = tuple(function if each is old else each for each in self.module.functions)
         return Draft(replace(self.module, functions=functions), feeds or {})
 
     def is_kept(self, op: Op) -> bool:
         return has_effect(op) or op.position in self.idle
+
+
+def _signature(function: Function) -> object:
+    return [arg.type for arg in function.args], function.result_types
 
 
 def _is_last(flow: Flow, op: Op) -> bool:

@@ -10,6 +10,7 @@ from ptofuzz.edit.flow import Flow, is_tile
 from ptofuzz.harness import Case, Harness
 from ptoir.ir import Op, Value
 from ptoir.launch import Argument, Buffer, Segment
+from ptoir.query import is_called
 from ptoir.types import Scalar
 from reference.numerics import decode, dtype_of
 from reference.results import ExpectedBuffer, Knowledge
@@ -25,7 +26,7 @@ class Watch(NamedTuple):
 
 def observe(harness: Harness, case: Case, watches: Sequence[Watch]) -> Mapping[Watch, Argument]:
     """The last contents of each, a tile's as a plain load takes them. What the run never sets is left out."""
-    if not watches or not case.suggestions:
+    if not watches or not case.suggestions or is_called(watches[0].flow.function, case.module):
         return {}
     flow = watches[0].flow
     editor = Editor(flow)

@@ -9,6 +9,7 @@ from ptofuzz.reduce.passes import arch, cuts, functions, operations, regions, sc
 # Boldest first: each pass leaves less for the later ones to try.
 PASSES: tuple[Pass, ...] = (
     arch.move_to_default_level,
+    functions.inline_calls,
     cuts.keep_one_op,
     cuts.keep_one_output,
     cuts.keep_one_op_with_its_views,

@@ -7,7 +7,17 @@ from functools import partial
 from ptofuzz.edit import transfers
 from ptofuzz.edit.dead_code import has_effect, is_output
 from ptofuzz.edit.editor import Editor, with_operands
-from ptofuzz.edit.flow import SUB_TILES, SYNC, TERMINATORS, TILE_VIEWS, inputs, is_data, is_tile
+from ptofuzz.edit.flow import (
+    SUB_TILES,
+    SYNC,
+    TERMINATORS,
+    TILE_VIEWS,
+    UPDATES,
+    WRITTEN_ROLES,
+    inputs,
+    is_data,
+    is_tile,
+)
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.reduce.observe import Watch
 from ptofuzz.traits import PLUMBING, SCAFFOLDING
@@ -100,15 +110,15 @@ def _isolated(subject: Subject, op: Op) -> Draft | None:
     read = {tile: cut.fresh_tile(tile, op) for tile in filter(is_tile, inputs(op))}
     for tile, fresh in read.items():
         cut.load(fresh, tile, op)
-    operands = {role: read[op[role]] for role in op.roles if op[role] in read}
-    for role in ("tmp", "dst"):
-        if role in op.roles and is_tile(op[role]):
-            operands[role] = cut.fresh_tile(op[role], op)
-    cut.editor.update(op, **operands)
-    if "dst" in operands:
-        if op.name == "pto.tinsert":
-            cut.load(operands["dst"], op["dst"], op)
-        cut.store(operands["dst"], op["dst"], op)
+    operands = {role: [read.get(value, value) for value in op.all(role)] for role in op.roles}
+    written = {
+        role: cut.fresh_tile(op[role], op) for role in WRITTEN_ROLES if any(map(is_tile, op.all(role)))
+    }
+    cut.editor.update(op, **(operands | written))
+    if "dst" in written:
+        if op.name in UPDATES:
+            cut.load(written["dst"], op["dst"], op)
+        cut.store(written["dst"], op["dst"], op)
     for result in op.results:
         cut.store(result, result, op)
     return cut.only(op)
@@ -156,7 +166,7 @@ def _plain_sub_tile_alone(subject: Subject, op: Op) -> Draft | None:
 def _with_views(subject: Subject, op: Op) -> Draft | None:
     cut = _Cut(subject)
     for root in dict.fromkeys(subject.flow.root(tile) for tile in filter(is_tile, op.operands)):
-        if root is not op.get("dst") or root in map(subject.flow.root, inputs(op)):
+        if root is not op.get("dst") or op.name in UPDATES or root in map(subject.flow.root, inputs(op)):
             cut.load(root, root, op)
     if "dst" in op.roles and is_tile(written := subject.flow.root(op["dst"])):
         cut.store(written, written, op)
@@ -186,7 +196,7 @@ def _stored(subject: Subject, op: Op) -> Draft | None:
 
 def load_instead(subject: Subject) -> Iterator[Move]:
     for op in reversed(subject.flow.ops):
-        if "dst" in op.roles and not is_output(op):
+        if any(map(is_tile, op.all("dst"))):
             yield Move(f"{short(op)} -> a plain load", partial(_loaded, subject, op), op.position)
 
 

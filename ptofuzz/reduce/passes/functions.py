@@ -1,11 +1,14 @@
-"""Removing whole functions."""
+"""Removing whole functions, and the calls to them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.reduce.moves import Draft, Move
-from ptoir.ir import Function, Module
+from ptofuzz.edit.editor import Editor
+from ptofuzz.edit.flow import Flow
+from ptofuzz.reduce.moves import Draft, Move, Subject
+from ptoir.ir import Function, Module, Op, Value
+from ptoir.rewrite import rewrite, substitute
 
 
 def drop_functions(module: Module) -> Iterator[Move]:
@@ -23,3 +26,22 @@ def _keeping(module: Module, wanted: list[Function]) -> Draft:
     called = {op.attrs.get("callee") for function in wanted for op in function.body.walk()}
     kept = [each for each in module.functions if each in wanted or each.name in called]
     return Draft(replace(module, functions=tuple(kept))) if kept == wanted else _keeping(module, kept)
+
+
+def inline_calls(subject: Subject) -> Iterator[Move]:
+    for call in subject.flow.named("func.call"):
+        callee = subject.module.function(call.attrs["callee"])
+        if not callee.is_declaration and not Flow(callee).named("func.call"):
+            yield Move(f"@{callee.name} written out", partial(_inlined, subject, call, callee), call.position)
+
+
+def _inlined(subject: Subject, call: Op, callee: Function) -> Draft | None:
+    fresh = {value: Value(value.type, value.name) for value in Flow(callee).values}
+    copy = substitute(callee, fresh | dict(zip(callee.args, call.operands, strict=True)), definitions=True)
+    *ops, end = rewrite(copy, lambda op: [replace(op, position=None)]).body.ops
+    editor = Editor(subject.flow)
+    editor.replace(call, *ops)
+    for result, returned in zip(call.results, end.operands, strict=True):
+        editor.forward(result, returned)
+    draft = subject.draft(editor.finish())
+    return draft and _keeping(draft.module, [each for each in draft.module.functions if each is not callee])

@@ -162,7 +162,7 @@ def _add_unset_tiles(op: Op, editor: Editor) -> None:
 
 def _plainer_ops(op: Op) -> Iterator[Op]:
     sources = list(filter(is_tile, inputs(op)))
-    if sources and OPS[op.name].family in ("elementwise", "broadcast") and not is_binary(op):
+    if sources and OPS[op.name].family in ("elementwise", "partial", "broadcast") and not is_binary(op):
         yield make_op("pto.tadd", src0=sources[0], src1=sources[0], dst=op["dst"])
     if op.name in ("pto.textract", "pto.tinsert"):
         yield with_operands(replace(op, name="pto.tmov"))
