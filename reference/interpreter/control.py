@@ -19,7 +19,8 @@ def _operands(machine: Machine, op: Op, role: str) -> list[Any]:
 
 def _leave(machine: Machine, op: Op, path: int, results: Sequence[Any]) -> None:
     machine.paths.add((op, path))
-    machine.env.update(zip(op.results, results, strict=True))
+    if op.results:
+        machine.env.update(zip(op.results, results, strict=True))
 
 
 def _for(machine: Machine, op: Op) -> None:
@@ -46,9 +47,10 @@ def _if(machine: Machine, op: Op) -> None:
 def _while(machine: Machine, op: Op) -> None:
     before, after = op.regions
     carried, trips = _operands(machine, op, "init"), 0
+    condition = before.ops[-1]["condition"]
     while True:
-        _, *carried = machine.run(before, carried)
-        if not machine.integer(before.ops[-1]["condition"]):
+        carried = machine.run(before, carried)[1:]
+        if not machine.integer(condition):
             break
         carried, trips = machine.run(after, carried), trips + 1
     _leave(machine, op, min(trips, MANY_TRIPS), carried)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +12,6 @@ from reference.interpreter.errors import (
     ELEMENT_LIMIT,
     ELEMENTS_PER_WORK,
     OP_LIMIT,
-    OP_WORK,
     WORK_LIMIT,
     Exhausted,
     Footprint,
@@ -66,7 +65,7 @@ class Machine:
         self.footprint = Footprint()
         self.checks_passed = 0
         """Tells a search which of two undefined runs got further."""
-        self.visits: Counter[Block] = Counter()
+        self.visits: defaultdict[Block, int] = defaultdict(int)
         self.paths: set[Path] = set()
         self.has_negative_bound = False
         self.is_suspicion = False
@@ -74,15 +73,17 @@ class Machine:
     def run(self, block: Block, args: Sequence[Any] = ()) -> list[Any]:
         """Run a block, and give the operands of its last op: what a terminator hands on."""
         env, handlers = self.env, self._handlers
-        constants, steps = self.program.schedules[block]
-        env.update(zip(block.args, args, strict=True))
-        env.update(constants)
-        self.spend(OP_WORK * len(block.ops))
+        constants, steps, work, handed_on = self.program.schedules[block]
+        if args:
+            env.update(zip(block.args, args, strict=True))
+        if constants:
+            env.update(constants)
+        self.spend(work)
         self.visits[block] += 1
         for op in steps:
             self.op = op
             handlers[op.name](self, op)
-        return [env[value] for value in block.ops[-1].operands] if block.ops else []
+        return [env[value] for value in handed_on] if handed_on else []
 
     @property
     def executed(self) -> frozenset[Op]:

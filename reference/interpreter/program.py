@@ -7,10 +7,12 @@ from typing import NamedTuple
 from ptoir.ir import Block, Module, Op, Value
 from ptoir.types import Extent, Scalar, Tile
 from reference.geometry.windows import Axes
+from reference.interpreter.errors import OP_WORK
 from reference.rules import RULES
 from reference.rules.facts import Facts, Transfer
 from reference.rules.rule import DATA_OPS, OpRule
 
+_TERMINATORS = ("scf.yield", "scf.condition", "func.return")
 _TRANSFERS = ("pto.tload", "pto.tstore")
 _STATIC_ONLY = ("valid-zero", "matmul-form", "matmul-shape")
 """At run time only some ops mind an empty tile, and a matmul reads no valid size but M, K and N."""
@@ -49,14 +51,18 @@ class Schedule(NamedTuple):
 
     constants: dict[Value, int | float]
     steps: list[Op]
-    """The other ops."""
+    """The other ops, but for a terminator."""
+    work: int
+    handed_on: tuple[Value, ...]
 
 
 class _Schedules(dict[Block, Schedule]):
     def __missing__(self, block: Block) -> Schedule:
         self[block] = Schedule(
             {op.result: op.attrs["value"] for op in block.ops if op.name == "arith.constant"},
-            [op for op in block.ops if op.name != "arith.constant"],
+            [op for op in block.ops if op.name != "arith.constant" and op.name not in _TERMINATORS],
+            OP_WORK * len(block.ops),
+            block.ops[-1].operands if block.ops else (),
         )
         return self[block]
 
