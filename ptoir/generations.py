@@ -5,7 +5,7 @@ from ptoir.types import E4M3, HIF8, I4, SI4, UI4, element_of
 
 _ARRAY_OPS = ("pto.declare_local_array", "pto.local_array_get", "pto.local_array_set")
 _CACHE_OPS = ("pto.cmo.cacheinvalid", "pto.fence.barrier_all")
-_MISSING_OPS: dict[Syntax, tuple[str, ...]] = {
+MISSING_OPS: dict[Syntax, tuple[str, ...]] = {
     "april": ("pto.subview", "pto.castptr", "pto.mte_l0c_gm", *_ARRAY_OPS, *_CACHE_OPS),
     "august": ("pto.subset", "pto.tfillpad_expand", "pto.tfillpad_inplace"),
 }
@@ -33,7 +33,7 @@ def unreadable_part(module: Module, syntax: Syntax) -> str | None:
     values = [arg for function in module.functions for arg in function.args]
     for op in module.walk():
         values += op.results
-        if op.name in _MISSING_OPS[syntax]:
+        if op.name in MISSING_OPS[syntax]:
             return op.name
         if syntax == "april" and (part := _later_form(op)):
             return f"{op.name} {part}"

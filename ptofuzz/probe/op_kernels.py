@@ -29,6 +29,7 @@ from ptoir.types import (
 )
 from reference.rules import check
 from reference.rules.dtypes import SUPPORT
+from reference.rules.sort import PAIR
 from reference.rules.vector import data_element
 
 _ELEMENTS = (F32, F16, BF16, I64, I32, I16, I8, UI32, UI16, UI8)
@@ -109,7 +110,9 @@ def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
             continue
         operands[role] = tile = Value(of_type)
         ops.append(make_op("pto.alloc_tile", [tile]))
-        if role not in ("dst", "tmp") or (role == "dst" and name in UPDATES):
+        if (name, role) == ("pto.tmrgsort", "src"):
+            ops += _sorted_into(editor, tile)
+        elif role not in ("dst", "tmp") or (role == "dst" and name in UPDATES):
             ops += transfers.load(editor, tile, _valid(tile))[1]
     dst = operands.get("dst")
     op = make_op(name, [] if dst else [Value(next(iter(types.values())))], None, (), **operands)
@@ -118,6 +121,16 @@ def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
     )
     editor.insert_before(end, *ops, op, *stores)
     return op, Module((editor.finish(),), arch)
+
+
+def _sorted_into(editor: Editor, lists: Value) -> Iterator[Op]:
+    """A merge of lists that are not sorted means nothing."""
+    shape = 1, lists.tile.shape[1] * lists.tile.element.size // PAIR
+    keys, positions = (Value(Tile("vec", element, shape, shape)) for element in (lists.tile.element, UI32))
+    for tile in (keys, positions):
+        yield make_op("pto.alloc_tile", [tile])
+        yield from transfers.load(editor, tile, shape)[1]
+    yield make_op("pto.tsort32", src=keys, indices=positions, dst=lists)
 
 
 def _valid(tile: Value) -> list[int]:

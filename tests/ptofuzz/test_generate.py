@@ -90,11 +90,6 @@ def test_programs_survive_printing_and_parsing():
         assert print_module(parse(text(sample)), sample.syntax) == text(sample)
 
 
-def test_every_op_is_reached():
-    favoured = {"arithmetic": 1000, "half-scalars": 200, "cube": 0}
-    assert names([*samples(), *(generated(seed, weights=favoured) for seed in range(100))]) == set(OPS)
-
-
 def test_every_rounding_is_reached():
     # Only f32 to f16 rounds to odd.
     favoured = {"conversions": 200, "pto.tcvt": 2000, "f32": 200, "f16": 300}

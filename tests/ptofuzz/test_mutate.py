@@ -11,8 +11,10 @@ from ptoir.printer import print_module
 from ptoir.query import literals
 from ptoir.types import ARCHS
 from reference.judge import judge
+from reference.rules import check
 from reference.tally import tally
 from tests.labelled import CASES
+from tests.op_examples import examples
 
 MUTANTS = 8
 
@@ -78,6 +80,13 @@ def test_each_mutator_changes_generated_programs_and_keeps_them_valid(mutator, s
             assert is_well_formed(mutant.kernels[0])
             judgements.append(judge(mutant, suggestions=sample.suggestions[:1]))
     assert_mostly_valid_and_compared(judgements)
+
+
+def test_no_op_keeps_a_program_from_being_mutated_within_the_rules():
+    parents = dict.fromkeys(sample.module for sample in examples().values())
+    mutants = [mutate(parent, Choices.seeded(seed)) for seed, parent in enumerate(parents)]
+    broken = [each.rule for mutant in mutants if mutant for each in check(mutant) if each.grade != "policy"]
+    assert len(broken) + mutants.count(None) <= len(mutants) // 20, broken
 
 
 def test_mutants_of_written_kernels_are_valid():

@@ -4,9 +4,7 @@ import sys
 import pytest
 
 from compiler.builtin import BuiltinCompiler
-from compiler.emit import EMITTERS
 from compiler.symbols import cpp_symbol
-from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Module, Op
 from ptoir.parser import parse, parse_file
 from tests.compiler.builtin.shorthand import compiled, cpp, kernel
@@ -26,10 +24,6 @@ def test_the_model_kernels_compile(ptoas_source):
     paths = list(ptoas_source.glob("test/samples/Qwen3DecodeA[35]/*.pto"))
     assert len(paths) == 34
     assert {compiled(parse_file(path)).diagnostic for path in paths} == {""}
-
-
-def test_every_op_has_an_emitter():
-    assert set(EMITTERS) == set(OPS) - {"scf.yield", "scf.condition"}
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
 from ptoir.query import count_pto_ops
 from tests.labelled import CASES
+from tests.op_examples import examples
 
 NEVER = math.inf
 CRASH = Finding("crash", "boom", "C++", "boom")
@@ -145,6 +146,45 @@ def test_one_op_is_left_between_a_plain_load_and_a_plain_store():
 def test_exactly_the_traits_of_the_bug_remain(traits):
     result = reduced(BUSY, has(*traits))
     assert sign(CRASH, result.case.module).traits == traits
+
+
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [
+        *(("pto.taxpy", 4), ("pto.tsel", 5), ("pto.tgather", 4), ("pto.tmrgsort", 5), ("pto.tsetval", 3)),
+        *(("pto.tcolargmax", 3), ("pto.local_array_get", 9)),
+    ],
+)
+def test_an_op_keeps_what_makes_its_result_defined(name, most):
+    sample = examples()[name]
+    harness = Crashing(has(name))
+    result = reduce(harness, harness.start(Case(sample.module, sample.suggestions)), NEVER)
+    assert result.judgement.verdict == "valid"
+    assert name in op_traits(result.case.module)
+    assert sum(count for op, count in op_traits(result.case.module).items() if "pto." in op) <= most
+
+
+HELPED = """
+func.func private @scale(%x: i32, %y: i32) -> i32 {
+  %product = arith.muli %x, %y : i32
+  %shifted = arith.xori %product, %y : i32
+  return %shifted : i32
+}
+func.func @k(%out: !pto.ptr<i32>, %a: i32, %b: i32) {
+  %c0 = arith.constant 0 : index
+  %scaled = func.call @scale(%a, %b) : (i32, i32) -> i32
+  pto.store_scalar %scaled, %out[%c0] : !pto.ptr<i32>, i32
+  return
+}"""
+
+
+@pytest.mark.parametrize(("traits", "functions"), [(["arith.xori"], 1), (["arith.xori", "func.call"], 2)])
+def test_a_callee_is_written_out_or_keeps_its_signature(traits, functions):
+    harness = Crashing(has(*traits))
+    module = reduce(harness, harness.start(Case(parse(HELPED))), NEVER).case.module
+    assert (len(module.functions), "arith.muli" in op_traits(module)) == (functions, False)
+    for tried in harness.tried:
+        parse(print_module(tried))
 
 
 def test_a_bug_of_a_whole_family_ends_at_its_plainest_op():

@@ -3,16 +3,10 @@ from math import inf, nan
 import numpy as np
 import pytest
 
-from ptoir.dialect import OPS
 from ptoir.types import BF16, F16, F32, I8, I16, I32, UI16
-from reference.interpreter.run import HANDLERS
 from reference.numerics import decode, encode, ulp
 from tests.reference.interpreter.kernels import BOUNDED, EXACT, UNDEFINED, Kernel
 from tests.reference.interpreter.one_op import binary, reduced, unary
-
-
-def test_every_op_of_the_dialect_has_a_meaning():
-    assert HANDLERS.keys() == OPS.keys()
 
 
 @pytest.mark.parametrize("element", [F32, F16, I32, I16], ids=str)
