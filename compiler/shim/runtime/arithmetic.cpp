@@ -92,6 +92,17 @@ Bits apply(Function how, Dtype dtype, Bits operand) {
 }
 
 Matrix apply(Arithmetic how, Dtype dtype, Matrix lhs, const Matrix& rhs) {
+    // The bulk of a model's work. One of these in f32 gives what rounding its result in double would.
+    auto in_f32 = [&](auto combine) {
+        for (size_t i = 0; i < lhs.elements.size(); i++) {
+            const float result = combine(to_float(f32, lhs.elements[i]), to_float(f32, rhs.elements[i]));
+            lhs.elements[i] = __builtin_bit_cast(uint32_t, result);
+        }
+        return std::move(lhs);
+    };
+    if (dtype == f32 && how == Arithmetic::add) return in_f32([](float x, float y) { return x + y; });
+    if (dtype == f32 && how == Arithmetic::sub) return in_f32([](float x, float y) { return x - y; });
+    if (dtype == f32 && how == Arithmetic::mul) return in_f32([](float x, float y) { return x * y; });
     for (size_t i = 0; i < lhs.elements.size(); i++) {
         lhs.elements[i] = apply(how, dtype, lhs.elements[i], rhs.elements[i]);
     }

@@ -9,12 +9,15 @@ namespace {
 
 // The corner `pattern` of a tile, repeated along both axes until it fills `extent`.
 Matrix read_repeated(const TileRef& src, Extent pattern, Extent extent) {
+    if (pattern == extent) return region(src, extent).read();
     Matrix values(extent);
     if (extent.is_empty()) return values;
     const Matrix corner = region(src, pattern).read();
     for (int64_t row = 0; row < extent.rows; row++) {
-        for (int64_t col = 0; col < extent.cols; col++) {
-            values.at(row, col) = corner.at(row % pattern.rows, col % pattern.cols);
+        const int64_t line = row % pattern.rows;
+        for (int64_t col = 0, from = 0; col < extent.cols; col++) {
+            values.at(row, col) = corner.at(line, from);
+            if (++from == pattern.cols) from = 0;
         }
     }
     return values;
@@ -26,10 +29,7 @@ void combine(Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileR
     const Extent extent = target.extent();
     Matrix values = read_repeated(lhs, lhs_is_full ? extent : pattern, extent);
     const Matrix others = read_repeated(rhs, lhs_is_full ? pattern : extent, extent);
-    for (size_t i = 0; i < values.elements.size(); i++) {
-        values.elements[i] = apply(how, dst.form.dtype, values.elements[i], others.elements[i]);
-    }
-    target.write(values);
+    target.write(apply(how, dst.form.dtype, std::move(values), others));
 }
 
 bool is_row_major(const TileRef& tile) { return tile.form.format & (ND | ZN | ZZ); }

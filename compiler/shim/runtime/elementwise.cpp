@@ -24,10 +24,9 @@ void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& l
 
 void with_scalar(const char* op, Arithmetic how, Match match, const TileRef& dst, const TileRef& src,
                  const void* scalar) {
-    issue_through_scalar(op, how == Arithmetic::div);
-    const Bits operand = bits_at(dst.form.dtype, scalar);
-    Matrix values = read_beside_scalar(src, dst, match);
-    for (Bits& value : values.elements) value = apply(how, dst.form.dtype, value, operand);
+    issue_through_scalar(op, how == Arithmetic::div || (is_shift(how) && !machine.is_a5));
+    const Matrix others(valid(dst), bits_at(dst.form.dtype, scalar));
+    const Matrix values = apply(how, dst.form.dtype, read_beside_scalar(src, dst, match), others);
     region(dst, valid(dst)).write(values);
 }
 
