@@ -8,6 +8,7 @@ changes then look for what this misses.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import permutations
 from random import Random
@@ -18,9 +19,9 @@ from ptoir.query import definitions
 from reference.inputs.data import Choice, Data
 from reference.inputs.picks import picks
 from reference.inputs.sources import Sources
-from reference.inputs.trials import SWITCHES, Knob, OutOfWork, Trial, Trials
+from reference.inputs.trials import MOST_MIXED_PATHS, SWITCHES, Knob, OutOfWork, Trial, Trials
 from reference.interpreter.control import MANY_TRIPS
-from reference.interpreter.errors import Undefined
+from reference.interpreter.errors import Exhausted, Undefined
 from reference.interpreter.machine import Path
 from reference.interpreter.program import Program
 from reference.interpreter.views import VALID_ROLES
@@ -60,7 +61,14 @@ def steer(program: Program, data: Data, random: Random, most: int) -> Steering:
         if overrun.op not in trials.covered:
             # Runs that merely avoid the op would hide that a given array is too small for it.
             return Steering([], overrun)
+    if not trials.defined and (furthest := trials.furthest) and _is_steered_by_tiles(furthest):
+        return Steering([replace(furthest.choice, read=frozenset(range(len(data.args))))], furthest.fault)
     return Steering(picks(trials.defined, most), trials.furthest.fault if trials.furthest else None)
+
+
+def _is_steered_by_tiles(trial: Trial) -> bool:
+    """A dry run only guesses what a tile holds, so a run with data may be defined where it is not."""
+    return not isinstance(trial.fault, Exhausted) and any(op.name == "pto.tgetval" for op in trial.entered)
 
 
 class _Search:
@@ -168,7 +176,7 @@ class _Search:
         last = len(trials) + _MIXING_TRIALS
         paths = [goal for goal in self._goals if goal[0].name in SWITCHES and goal in trials.covered]
         # Those that skip something come first.
-        for kept, (op, path) in permutations(sorted(paths, key=lambda goal: goal[1]), 2):
+        for kept, (op, path) in permutations(sorted(paths, key=lambda goal: goal[1])[:MOST_MIXED_PATHS], 2):
             if len(trials) > last:
                 return
             wanted = frozenset({kept, (op, path)})

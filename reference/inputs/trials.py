@@ -24,10 +24,13 @@ Mix = frozenset[Path]
 """Two paths through different loops or branches, taken in one run."""
 
 SWITCHES = ("scf.for", "scf.while", "scf.if")
+MOST_MIXED_PATHS = 48
 
 _SEARCH_COST = LONG_RUN * 3 // 2
 _SEARCH_WORK = LONG_RUN * 2
 """A search goes on past its cost, and up to this work, while some op has not run."""
+_SEARCH_WORK_PER_OP = 400
+"""For a kernel so long that this is more."""
 _TRIAL_WORK = 300
 """What it costs to set a run up."""
 _KNOBS_PER_BUFFER = 8
@@ -71,8 +74,10 @@ class Trial:
 
     @cached_property
     def mixes(self) -> frozenset[Mix]:
-        """Those of a costly run do not count."""
-        paths = [path for path in self.paths if path[0].name in SWITCHES and self.is_cheap]
+        """Those of a costly run do not count, nor those of one with more paths than could be paired."""
+        paths = [path for path in self.paths if path[0].name in SWITCHES]
+        if not self.is_cheap or len(paths) > MOST_MIXED_PATHS:
+            return frozenset()
         return frozenset(frozenset(pair) for pair in combinations(paths, 2) if pair[0][0] is not pair[1][0])
 
 
@@ -88,6 +93,7 @@ class Trials:
         self._known: dict[frozenset[tuple[Knob, int]], Trial] = {}
         self._work = self._cost = 0
         self._ops = frozenset(data.kernel.body.walk())
+        self._most_work = max(_SEARCH_WORK, _SEARCH_WORK_PER_OP * len(self._ops))
         self.defined: list[Trial] = []
         self.furthest: Trial | None = None
         """Of the undefined ones."""
@@ -111,7 +117,7 @@ class Trials:
         setting = {knob: self._clamped(knob[0], number) for knob, number in setting.items()}
         key = frozenset(setting.items())
         if key not in self._known:
-            if self._work > _SEARCH_WORK or (self._cost > _SEARCH_COST and self._ops <= self.covered):
+            if self._work > self._most_work or (self._cost > _SEARCH_COST and self._ops <= self.covered):
                 raise OutOfWork
             # A run gets only part of what it may take, or one long loop would end the search.
             longest = max((trial.work for trial in self.defined), default=0)

@@ -30,6 +30,13 @@ def test_the_least_of_two_loaded_lengths_is_raised():
     assert executed_share(k.module, k.judge().expectations) == 1
 
 
+def test_a_divisor_taken_from_a_tile_gets_a_run():
+    k = Kernel()
+    divisor = k.op("tgetval", I32, src=fill(k, k.tile((1, 8), I32)), offset=k.constant(3))
+    k.store_scalar(k.op("arith.divsi", I32, lhs=k.constant(1000, I32), rhs=divisor))
+    assert k.judge().verdict == "valid"
+
+
 def test_an_index_tensor_gets_indices_from_all_over_the_row():
     k = Kernel("a5")
     source, indices = fill(k, k.tile((1, 64))), fill(k, k.tile((1, 64), I32))
