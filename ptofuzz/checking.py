@@ -133,6 +133,15 @@ def _result(name: str, trial: Trial) -> CheckResult:
         judged=not trial.skipped,
         runs=len(trial.execution.runs) if trial.execution else 0,
     )
+    compilation = trial.compilation
+    if (
+        (result.status, result.program) == ("OK", "valid")
+        and compilation
+        and compilation.status == "rejected"
+    ):
+        rules = ", ".join(dict.fromkeys(each.rule for each in trial.judgement.violations))
+        refusal = f"the compiler refused it, as {rules} allows: {compilation.diagnostic}"
+        return replace(result, warning=f"this pass means little: {refusal}")
     if not trial.was_compared:
         return result
     written, compared = tally(trial.judgement.expectations)

@@ -119,6 +119,17 @@ def test_a_pass_that_compared_little_says_so():
     assert result.compared_share == 0.25 and "too few of its outputs" in result.warning
 
 
+def test_a_refusal_that_policy_allows_is_a_pass_that_says_so(fake_ptoas):
+    tile = "!pto.tile_buf<vec, 32x16xf32, valid=20x16>"
+    extract = f"pto.textract ins(%t, %at, %at : {tile}, index, index) outs(%u : {tile})"
+    added = f"%at = arith.constant 0 : index\n%u = pto.alloc_tile : {tile}\n{extract}\n%s ="
+    strict = fake_ptoas(
+        'grep -q textract "$1" && echo "error: not in vec" >&2 && exit 1; builtin_compile "$@"'
+    )
+    result = ptofuzz.check(CLIPS.read_text().replace("    %s =", added), ptoas=strict)
+    assert (result.status, result.runs) == ("OK", 0) and "not in vec" in result.warning
+
+
 def saved(save, *args, **named):
     file = io.BytesIO()
     save(file, *args, **named)
