@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass, replace
 
 from oracles.finding import NEGATIVE_BOUND, Finding, Kind
+from ptofuzz.expressions import EXPRESSION, is_wrong_expression
 from ptofuzz.race_traits import could_cause, race_traits
-from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits
+from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits, rounds_to_integral
 from ptoir.dialect import OPS
 from ptoir.ir import Module
 from reference.rules import check
@@ -42,6 +43,7 @@ _CONVERTERS = frozenset({"pto.tcvt", "pre_quant"})
 _LAST_DIGIT = "last digit"
 _SIMULATOR = "simulator"
 """The first trait of a bug in pto-isa's simulator. A compiler may get the very same program wrong."""
+_TO_INTEGRAL = "to integral"
 _CODE = re.compile(r"0x[0-9a-fA-F]+|^-?\d+$")
 """The bits of a float, or an integer, as a mismatch spells them."""
 
@@ -78,6 +80,8 @@ class Signature:
     def _fits(self, finding: Finding, module: Module) -> bool:
         if NEGATIVE_BOUND in self.traits:
             return NEGATIVE_BOUND in finding.circumstances
+        if EXPRESSION in self.traits:
+            return is_wrong_expression(finding, module)
         # A wrong address or size trips whichever check comes first, or none.
         may_trap = self.kind in ("fault", "divergence") and bool(self.suspects) and len(self.traits) > 1
         is_alike = self._has_symptom(finding.kind, _general_key(finding))
@@ -91,6 +95,8 @@ class Signature:
         present = {*ops, *map(_family, ops), *feature_traits(module)}
         if _is_rounding(finding):
             present.add(_LAST_DIGIT)
+        if rounds_to_integral(module):
+            present.add(_TO_INTEGRAL)
         return all(present & {trait, *_STANDS_FOR.get(trait, ())} for trait in self.traits)
 
     def is_twin(self, other: "Signature") -> bool:
@@ -98,7 +104,10 @@ class Signature:
         if self.kind in ("verifier-escape", "race") or not self._has_symptom(other.kind, other.key):
             return self == other
         mine, theirs = ({*each.traits} - PLUMBING for each in (self, other))
+        if (_SIMULATOR in mine) != (_SIMULATOR in theirs):
+            return False
         if self.kind in _SPEAKING and " " in self.key:  # A bare signal says nothing.
+            mine, theirs = self.suspects, other.suspects
             return not (mine and theirs and mine.isdisjoint(theirs))
         return bool(mine and theirs) and (mine <= theirs or theirs <= mine)
 
@@ -110,7 +119,11 @@ class Signature:
 def sign(finding: Finding, module: Module) -> Signature:
     """Sharp on a reduced program. On another, it lists every trait that might matter."""
     signature = _sign(finding, module)
-    return replace(signature, traits=(_SIMULATOR, *signature.traits)) if finding.is_in_pto_isa else signature
+    if not finding.is_in_pto_isa:
+        return signature
+    if rounds_to_integral(module) and op_traits(module).keys() - PLUMBING == {"pto.tcvt"}:
+        return replace(signature, traits=(_SIMULATOR, "pto.tcvt", _TO_INTEGRAL))
+    return replace(signature, traits=(_SIMULATOR, *signature.traits))
 
 
 def _sign(finding: Finding, module: Module) -> Signature:
@@ -122,6 +135,8 @@ def _sign(finding: Finding, module: Module) -> Signature:
         return Signature(finding.kind, _general_key(finding), race_traits(finding, module))
     if NEGATIVE_BOUND in finding.circumstances:
         return Signature(finding.kind, _general_key(finding), ("scf.for", NEGATIVE_BOUND))
+    if is_wrong_expression(finding, module):
+        return Signature(finding.kind, finding.key, (EXPRESSION,))
     ops, features = _essentials(module)
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.

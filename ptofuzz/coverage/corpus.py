@@ -39,7 +39,7 @@ class Member:
 
 def novelty(features: Features, seen: Mapping[str, int]) -> float:
     """A feature is worth less each time it is seen. The sum is exact, so a set's order cannot tip a tie."""
-    return math.fsum(1 / (1 + seen.get(feature, 0)) for feature in features)
+    return math.fsum([1 / (1 + seen.get(feature, 0)) for feature in features])
 
 
 class Corpus:
@@ -73,8 +73,8 @@ class Corpus:
                 return
             try:
                 header, _, text = read_text(path).partition("\n")
-                case = Case(parse(text), json.loads(header.removeprefix(_RUNS)))
-            except (SourceError, ValueError, FileNotFoundError):
+                case = Case(parse(text), list(map(dict, json.loads(header.removeprefix(_RUNS)))))
+            except (SourceError, ValueError, TypeError, FileNotFoundError):
                 continue
             self.offer(Member(case, program_features(case.module)))
 

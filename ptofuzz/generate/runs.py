@@ -1,9 +1,9 @@
 """The runs that a program suggests. Between them they take every loop and branch each way."""
 
-import numpy as np
+from collections.abc import Sequence
 
 from ptofuzz.generate.builder import Builder, Switch
-from ptofuzz.generate.data import FEWEST_RUNS, RUNS
+from ptofuzz.generate.data import RUNS
 from ptoir.ir import Value
 from reference.inputs import Suggestion
 
@@ -14,11 +14,8 @@ _Mix = dict[Value, int]
 
 
 def suggestions(b: Builder) -> tuple[Suggestion, ...]:
-    """A run with the arguments of another only draws new data, and two draws are enough."""
     given = {value: runs for value, runs in b.arguments.items() if runs is not None}
-    varied = [runs for runs in given.values() if any(each is not runs[0] for each in runs)]
-    distinct = {tuple([_key(runs[run]) for runs in varied]): run for run in range(RUNS)}
-    kept = sorted(distinct.values()) if len(distinct) >= FEWEST_RUNS else range(FEWEST_RUNS)
+    kept = _kept(b) if any(each is not runs[0] for runs in given.values() for each in runs) else (0,)
     found = [{value.name: runs[run] for value, runs in given.items()} for run in kept]
     for number, mix in enumerate(_extra_mixes(b)):
         taken = {argument: run for value, run in mix.items() for argument in b.switches[value].arguments}
@@ -26,11 +23,9 @@ def suggestions(b: Builder) -> tuple[Suggestion, ...]:
     return tuple(found)
 
 
-def _key(given: object) -> object:
-    """Equal only for arguments that are the same, which the two zeros of a float are not."""
-    if isinstance(given, np.ndarray):
-        return given.tobytes()
-    return given.hex() if isinstance(given, float) else given
+def _kept(b: Builder) -> Sequence[int]:
+    """The first and the last run take each size to both ends. Only switches and arithmetic need the third."""
+    return range(RUNS) if b.switches or b.uses("arithmetic") else (0, RUNS - 1)
 
 
 def _extra_mixes(b: Builder) -> list[_Mix]:
