@@ -25,7 +25,7 @@ def samples(recipe):
 
 def paths(module, suggestion):
     (kernel,) = module.kernels
-    data = Data(module, kernel, bind(kernel, suggestion, {}), np.random.default_rng(0))
+    data = Data(module, kernel, bind(kernel.args, suggestion, {}), np.random.default_rng(0))
     return Run(Program(module), kernel, data.arguments(Choice())).machine.paths
 
 
