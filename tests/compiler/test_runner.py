@@ -73,7 +73,7 @@ def test_names_declarations_and_parameter_types():
             f"void {call}(int32_t);\nvoid kernel(int64_t* p) {{ {call}(1); *p = 1; }}", functions=(declared,)
         ),
         plain(f"static void {cpp_symbol('a.b')}(int64_t* p) {{ *p = 2; }}", kernel="a.b"),
-        plain("void v1(int64_t* p) { *p = 3; }", kernel="v1"),
+        plain(f"void {cpp_symbol('v1')}(int64_t* p) {{ *p = 3; }}", kernel="v1"),
         plain("void kernel(int64_t* p, int32_t i, half h, bool b) { *p = i * h + b; }", -6, 0.5, 1),
         plain("void kernel(uint64_t* p, uint64_t u) { *p = u; }", 2**64 - 5),
     ]
