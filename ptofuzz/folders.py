@@ -20,6 +20,8 @@ from ptoir.types import Arch
 from reference.inputs import InputError
 
 _INPUT = re.compile(r"%([\w$.-]+)\s*:|pto\.(get_(?:sub)?block_\w+)")
+_TOO_WIDE = "cannot map a buffer"
+"""The one complaint of a tool that is about a file: it spans more than `ulimit -v` allows."""
 _FILES_PER_BUILD = 16
 _SECONDS_PER_BUILD = 1.0
 """By then a call of g++ is cheap beside the rest, and more files would only hold more memory."""
@@ -50,7 +52,7 @@ def check_files(
                 if (error := future.exception()) is None:
                     results.update(zip(group, future.result(), strict=False))
                     waiting.extendleft(each for each in reversed(group) if each not in results)
-                elif isinstance(error, ToolError):
+                elif isinstance(error, ToolError) and _TOO_WIDE not in str(error):
                     raise error
                 elif len(group) > 1:
                     suspects += group
@@ -74,7 +76,7 @@ def _check_some(
 def _failure(file: Path, error: BaseException) -> CheckResult:
     if isinstance(error, OSError) and error.filename == str(file):
         return CheckResult(str(file), "unparsable", reason=f"{file}: {error.strerror}")
-    if isinstance(error, UsageError | InputError):
+    if isinstance(error, UsageError | InputError | ToolError):
         return CheckResult(str(file), "unspecified", reason=f"{file}: {error}", is_error=True)
     if isinstance(error, MemoryError | WorkerLost):
         cause = "its worker was killed or ran out of memory"

@@ -60,12 +60,22 @@ PAST_A_LIMIT = {
 }
 
 
+def cap():
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+
+def test_a_buffer_too_wide_for_the_cap_skips_only_its_file(cli, tmp_path):
+    wide = kernel(loop(1, f"{LOAD}\n{STORE}"))
+    (tmp_path / "a.pto").write_text(wide)
+    (tmp_path / "b.pto").write_text(wide.replace("4000000", "32"))
+    done = cli("check", ".", "--jobs", 1, preexec_fn=cap)
+    assert done.stdout.endswith("1 OK, 0 FAIL, 1 SKIP\n")
+    assert "a.pto: the shim's host stopped: cannot map a buffer" in done.stderr
+
+
 def test_a_run_past_a_limit_is_refused_under_a_2_gib_cap(cli, tmp_path):
     for number, text in enumerate(PAST_A_LIMIT.values()):
         (tmp_path / f"{number}.pto").write_text(text)
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
     done = cli("check", ".", "--json", "--jobs", 1, preexec_fn=cap)
     for line, limit in zip(done.stdout.splitlines(), PAST_A_LIMIT, strict=True):
