@@ -6,17 +6,17 @@ changes then look for what this misses.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import permutations
 from random import Random
 from typing import NamedTuple
 
-from ptoir.ir import Op, Value
+from ptoir.ir import Op
 from ptoir.query import definitions
 from reference.inputs.data import Choice, Data
+from reference.inputs.gauges import Gauge, aims, miss_of
 from reference.inputs.picks import picks
 from reference.inputs.sources import Sources
 from reference.inputs.trials import MOST_MIXED_PATHS, SWITCHES, Knob, OutOfWork, Trial, Trials
@@ -35,13 +35,6 @@ _PATIENCE = 40
 _SMALL = (0, 1, 2, 3, 4, 5, 7)
 _FRESH_STARTS = 3
 _MIXING_TRIALS = 200
-
-
-class Gauge(NamedTuple):
-    read: Callable[[Trial], int | None]
-    """A number that a run shows, or None if it did not get there."""
-    values: Sequence[Value]
-    """What that number follows from."""
 
 
 class Steering(NamedTuple):
@@ -143,7 +136,7 @@ class _Search:
         for _ in range(_REPAIRS):
             if not trial.fault or not (op := trial.fault.op):
                 return
-            tries = self._aim(trial, Gauge(partial(_miss, op), op.operands), [-overshoot * trial.fault.miss])
+            tries = self._aim(trial, miss_of(op), [-overshoot * trial.fault.miss])
             progress = trial.progress
             better = next(
                 (t for t in tries if op in t.entered and (not t.fault or t.progress > progress)), None
@@ -163,7 +156,7 @@ class _Search:
         start = (
             self._random.choice(starts) if at_random else max(starts, key=lambda trial: len(trial.entered))
         )
-        for gauge, targets in self._gauges(start, op, path):
+        for gauge, targets in aims(start, op, path, self._definitions):
             for trial in self._aim(start, gauge, targets):
                 if trial.fault and (trial.entered - self._trials.covered or op.name == "scf.for"):
                     self._repair(trial)
@@ -184,28 +177,10 @@ class _Search:
                 continue
             starts = (t for t in trials.defined if t.is_cheap and kept in t.paths and op in t.entered)
             if start := next(starts, None):
-                tries = (t for aim in self._gauges(start, op, path) for t in self._aim(start, *aim))
+                tries = (
+                    t for aim in aims(start, op, path, self._definitions) for t in self._aim(start, *aim)
+                )
                 any(wanted in trials.mixes for _ in tries)
-
-    def _gauges(self, start: Trial, op: Op, path: int) -> Iterator[tuple[Gauge, Sequence[int]]]:
-        if op.name == "scf.for":
-            yield (
-                _difference(op["upper"], op["lower"]),
-                [path * (start.numbers.get(op["step"]) or 1)],
-            )
-            return
-        if op.name == "pto.alloc_tile":
-            for role, extent in zip(VALID_ROLES, op.result.tile.shape, strict=True):
-                if role in op.roles:
-                    yield Gauge(partial(_last, op[role]), [op[role]]), [extent if path else extent - 1]
-            return
-        pending = [(op if op.name == "scf.if" else op.regions[0].ops[-1])["condition"]]
-        for value in pending:
-            maker = self._definitions.get(value)
-            if maker and maker.name == "arith.cmpi":
-                yield _difference(maker["lhs"], maker["rhs"]), (-1, 1, 0)
-            elif maker and maker.name in ("arith.andi", "arith.ori", "arith.xori"):
-                pending += [operand for operand in maker.operands if operand not in pending]
 
     def _mutate(self, most: int) -> None:
         trials, stale = self._trials, 0
@@ -250,22 +225,6 @@ def _paths_through(op: Op, program: Program) -> list[Path]:
         return [(op, 0), (op, 1)]
     is_steerable = op.name == "scf.for" and not program.constants.issuperset(op.operands[:3])
     return [(op, trips) for trips in (1, MANY_TRIPS, 0)] if is_steerable or op.name == "scf.while" else []
-
-
-def _miss(op: Op, trial: Trial) -> int | None:
-    return trial.fault.miss if trial.fault and trial.fault.op is op else None
-
-
-def _last(value: Value, trial: Trial) -> int | None:
-    return trial.numbers.get(value)
-
-
-def _difference(first: Value, second: Value) -> Gauge:
-    def read(trial: Trial) -> int | None:
-        minuend, subtrahend = trial.numbers.get(first), trial.numbers.get(second)
-        return None if minuend is None or subtrahend is None else minuend - subtrahend
-
-    return Gauge(read, (first, second))
 
 
 def _away_from_zero(number: float) -> int:
