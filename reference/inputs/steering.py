@@ -67,7 +67,7 @@ def _is_steered_by_tiles(trial: Trial) -> bool:
 class _Search:
     def __init__(self, program: Program, data: Data, trials: Trials, random: Random) -> None:
         self._trials, self._random = trials, random
-        self._definitions = definitions(data.kernel)
+        self._makers = definitions(data.kernel)
         self._sources = Sources(data.kernel)
         self._goals = [goal for op in data.kernel.body.walk() for goal in _paths_through(op, program)]
         numbers = (op.attrs["value"] for op in program.module.walk() if op.name == "arith.constant")
@@ -156,7 +156,7 @@ class _Search:
         start = (
             self._random.choice(starts) if at_random else max(starts, key=lambda trial: len(trial.entered))
         )
-        for gauge, targets in aims(start, op, path, self._definitions):
+        for gauge, targets in aims(start, op, path, self._makers):
             for trial in self._aim(start, gauge, targets):
                 if trial.fault and (trial.entered - self._trials.covered or op.name == "scf.for"):
                     self._repair(trial)
@@ -177,9 +177,7 @@ class _Search:
                 continue
             starts = (t for t in trials.defined if t.is_cheap and kept in t.paths and op in t.entered)
             if start := next(starts, None):
-                tries = (
-                    t for aim in aims(start, op, path, self._definitions) for t in self._aim(start, *aim)
-                )
+                tries = (t for aim in aims(start, op, path, self._makers) for t in self._aim(start, *aim))
                 any(wanted in trials.mixes for _ in tries)
 
     def _mutate(self, most: int) -> None:
