@@ -43,7 +43,8 @@ def unreadable_part(module: Module, syntax: Syntax) -> str | None:
 
 
 def _later_form(op: Op) -> str | None:
-    if (op.name in APRIL_NEEDS_TMP or "executed" in op.roles) and "tmp" not in op.roles:
+    gathers_by_index = op.name == "pto.tgather" and "indices" in op.roles
+    if (op.name in APRIL_NEEDS_TMP or "executed" in op.roles or gathers_by_index) and "tmp" not in op.roles:
         return "without tmp"
     if op.name in ("pto.tci", "pto.trowexpandadd") and "tmp" in op.roles:
         return "with tmp"

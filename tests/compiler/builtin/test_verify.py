@@ -8,8 +8,6 @@ from compiler.faults.fault import without_rules
 from compiler.pipeline import Pipeline
 from compiler.verify import RULES
 from compiler.verify.operands import ELEMENTS, VECTOR_OPS
-from ptoir.ir import Module, make_op
-from ptoir.rewrite import map_functions, replace_ops
 from tests.compiler.builtin.shorthand import compiled, kernel
 
 ARGS = "src:*f32 dst:*f32 half:*f16 bytes:*i8 wide:*i64 n:index x:f32 i:i32"
@@ -18,16 +16,8 @@ AB = A + "%b = tile vec, 8x16xf32; "
 MAT = "%m = tile mat, 32x32xf16, nz; "
 ACC = "%acc = tile acc, 16x16xf32, acc_nz; "
 PATTERN = "{maskPattern = #pto.mask_pattern<P0101>}"
-ARRAY = "!pto.local_array<3xi32>"
+ARRAY = "!pto.local_array<2x3xi32>"
 CUBE = ACC + "%l = tile left, 16x16xf16, zz; %r = tile right, 16x16xf16, zn; "
-
-
-def without_last(role, body):
-    """What the parser would refuse: the last op lacks its operands in one role."""
-    module = kernel(body, ARGS)
-    op = module.functions[0].body.ops[-2]
-    lacking = make_op(op.name, **{each: op.all(each) for each in op.roles if each != role})
-    return map_functions(module, lambda function: replace_ops(function, {op: [lacking]}))
 
 
 def micro(clauses, types="", src="f32, l0c", dst="%half"):
@@ -176,7 +166,7 @@ BREACHES = [
     ("concat-valid", AB + "tconcat %a, %a -> %b", "cannot put 16 and 16 columns"),
     (
         "gather-operands",
-        without_last("indices", AB + "%j = tile vec, 8x16xi32; tscatter %a, %j -> %b"),
+        AB + f"%j = tile vec, 8x16xi32; pto.tscatter ins(%a, %j : $a, $j) outs(%b : $b) {PATTERN}",
         "exactly one of",
     ),
     ("index-dtype", AB + "%j = tile vec, 8x16xi16; tgather %a, %j -> %b", "cannot index f32 with i16"),
@@ -192,10 +182,7 @@ BREACHES = [
     ("element-dtype", A + "%g = pto.tgetval ins(%a, %n : $a, index) outs : i32", "cannot give i32"),
     (
         "array-access",
-        without_last(
-            "indices",
-            f"%l = pto.declare_local_array -> {ARRAY}; pto.local_array_set %l[%n], %i : {ARRAY}, i32",
-        ),
+        f"%l = pto.declare_local_array -> {ARRAY}; pto.local_array_set %l[%n], %i : {ARRAY}, i32",
         "an index for each axis",
     ),
     ("cache-space", "pto.cmo.cacheinvalid all #pto.address_space<vec>", "the space gm, but got vec"),
@@ -205,8 +192,6 @@ BREACHES = [
 
 
 def _module(body):
-    if isinstance(body, Module):
-        return body
     return kernel(body.removeprefix("a5;"), ARGS, "a5" if body.startswith("a5;") else "a3")
 
 
