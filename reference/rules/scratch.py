@@ -79,6 +79,8 @@ def _is_refused(op: Op, tmp: Tile, arch: Arch) -> bool:
 def tmp_policy(op: Op, facts: Facts) -> str | None:
     if op.name == "pto.tcolsum" and ("tmp" in op.roles) != ("isBinary" in op.attrs):
         return "ptoas takes tmp and isBinary only together"
+    if (op.name, facts.arch) == ("pto.tgather", "a3") and "indices" in op.roles and "tmp" not in op.roles:
+        return "on a3 ptoas gathers by indices only with a tmp"
     if "tmp" in op.roles and _is_refused(op, op["tmp"].tile, facts.arch):
         return f"ptoas does not accept this tmp: {types_of(op, 'tmp', 'dst')}"
     return None

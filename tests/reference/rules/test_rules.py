@@ -120,6 +120,12 @@ def test_a_subset_past_the_valid_region_is_open_only_for_ptoas():
     assert broken(wrapped, external=True) == {"subset-past-valid"}
 
 
+@pytest.mark.parametrize(("arch", "rules"), [("a3", {"tmp-policy"}), ("a5", set())])
+def test_on_a3_ptoas_wants_a_tmp_to_gather_by_indices(arch, rules):
+    gather = op("tgather", src=tile(), indices=tile(element="i32"), dst=tile())
+    assert broken(program(gather, arch=arch)) == rules
+
+
 def test_a_single_row_may_be_dn():
     assert broken(program(load(window("1x8"), tile(layout="DN", valid="1x8")))) == {"layout-undecided"}
 
