@@ -23,7 +23,7 @@ def aims(
     if op.name == "scf.for":
         yield (
             _difference(op["upper"], op["lower"]),
-            [path * (run.numbers.get(op["step"]) or 1)],
+            [path * (start.numbers.get(op["step"]) or 1)],
         )
         return
     if op.name == "pto.alloc_tile":
