@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
-from ptoir.types import Arch, Pointer, Record, Scalar, Tile, Type, View
+from ptoir.types import Arch, LocalArray, Pointer, Record, Scalar, Tile, Type, View
 
 Syntax = Literal["april", "august"]
 """The spelling of ptoas 0.27, or of 0.60."""
@@ -39,6 +39,11 @@ class Value(Record):
     @property
     def pointer(self) -> Pointer:
         assert isinstance(self.type, Pointer)
+        return self.type
+
+    @property
+    def array(self) -> LocalArray:
+        assert isinstance(self.type, LocalArray)
         return self.type
 
     @property

@@ -9,7 +9,7 @@ from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
 from compiler.symbols import cpp_symbol
 from compiler.windows import RANK
 from ptoir.ir import Block, Op, Value
-from ptoir.types import Pointer, Tile, Type, View
+from ptoir.types import Pointer, Scalar, Tile, Type, View
 
 GUARDS = {"vector": "__DAV_VEC__", "cube": "__DAV_CUBE__"}
 
@@ -19,6 +19,7 @@ def _part_types(type: Type) -> list[str]:
         return ["int64_t"] * 5
     if isinstance(type, View):
         return [value_type(Pointer(type.element)), *["int64_t"] * 2 * RANK]
+    assert isinstance(type, Scalar | Pointer)
     return [value_type(type)]
 
 
@@ -154,6 +155,19 @@ def _barrier(writer: Writer, op: Op) -> None:
     writer.call("pipe_barrier", (op.attrs["pipe"],))
 
 
+def _invalidate(writer: Writer, op: Op) -> None:
+    if (source := op.get("src")) is None:
+        writer.call("dcci", ("(__gm__ void*)0", "cache_line_t::ENTIRE_DATA_CACHE"))
+    else:
+        writer.call("dcci", (f"(__gm__ void*){_parts(writer, source)[0]}", "cache_line_t::SINGLE_CACHE_LINE"))
+
+
+def _fence(writer: Writer, op: Op) -> None:
+    writer.call("pipe_barrier", ("PIPE_ALL",))
+    if op.attrs.get("scope") != "local_memory":
+        writer.call("dsb", ("DSB_DDR",))
+
+
 EMITTERS: dict[str, Emitter] = {
     "scf.if": _if,
     "scf.for": _for,
@@ -165,4 +179,6 @@ EMITTERS: dict[str, Emitter] = {
     "pto.set_flag": _flag,
     "pto.wait_flag": _flag,
     "pto.barrier": _barrier,
+    "pto.cmo.cacheinvalid": _invalidate,
+    "pto.fence.barrier_all": _fence,
 }

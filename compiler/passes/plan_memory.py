@@ -8,8 +8,8 @@ from typing import NamedTuple
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
 from compiler.passes.liveness import Lifetime, lifetimes
+from compiler.scratch import lacking_scratch
 from compiler.storage import BLOCK, byte_size, capacity, round_up, unreserved
-from ptoir.dialect import OPS
 from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.query import places_own_flags
 from ptoir.rewrite import map_functions, replace_ops
@@ -36,13 +36,9 @@ def first_fit(taken: Iterable[tuple[int, int]], size: int, alignment: int) -> in
     return address
 
 
-def lacks_scratch(op: Op) -> bool:
-    return OPS[op.name].family == "reduce" and "tmp" not in op.roles
-
-
 def _kept_apart(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, Lifetime]:
     """Every tile lives throughout, in the spaces that have room for that."""
-    needed = Counter(vec=max((byte_size(op["src"].tile) for op in flow.ops if lacks_scratch(op)), default=0))
+    needed = Counter(vec=max((byte_size(tile) for tile, _ in lacking_scratch(flow).values()), default=0))
     for value, lifetime in live.items():
         size = round_up(byte_size(value.tile), _ALIGNMENT.get(value.tile.loc, BLOCK))
         needed[value.tile.loc] += size * (1 + len(lifetime.holders))
@@ -59,17 +55,19 @@ def _place(flow: Flow, live: dict[Value, Lifetime], fit: Fit) -> dict[Value, lis
     spares = [tile for tile in order for _ in live[tile].holders]
     slots: list[_Slot] = []
     addresses: dict[Value, list[int]] = {}
-    for value in order + spares:
+    rivals: list[_Slot] = []
+    for position, value in enumerate(order + spares):
         loc, size = value.tile.loc, byte_size(value.tile)
-        taken = (
-            (slot.start, byte_size(slot.tile.tile))
-            for slot in slots
-            if slot.lifetime.meets(live[value]) and slot.tile.tile.loc == loc
-        )
+        # In order of birth, a tile that has died for one is dead for the rest.
+        rivals = [
+            slot for slot in (rivals if position < len(order) else slots) if slot.lifetime.meets(live[value])
+        ]
+        taken = ((slot.start, byte_size(slot.tile.tile)) for slot in rivals if slot.tile.tile.loc == loc)
         start = fit(taken, size, _ALIGNMENT.get(loc, BLOCK))
         if start + size > (limit := capacity(flow.arch, loc)):
             raise Rejection(flow.definitions[value], f"{loc} overflow: needs {start + size} bytes of {limit}")
         slots.append(_Slot(value, live[value], start))
+        rivals.append(slots[-1])
         addresses.setdefault(value, []).append(start)
     return addresses
 
@@ -80,15 +78,6 @@ def with_addresses(alloc: Op, addresses: list[int], holders: tuple[Value, ...] =
     operands = (*(constant.result for constant in constants), *holders, *alloc.operands)
     roles = (*["addr"] * len(addresses), *["holder"] * len(holders), *alloc.roles)
     return [*constants, replace(alloc, operands=operands, roles=roles)]
-
-
-def _refuse_allocating_callees(module: Module) -> None:
-    allocating = {
-        f.name for f in module.functions if any(op.name == "pto.alloc_tile" for op in f.body.walk())
-    }
-    for op in module.walk():
-        if op.name == "func.call" and op.attrs["callee"] in allocating:
-            raise Rejection(op, "calls a function that allocates tiles, which needs addr on each")
 
 
 def plan_memory(
@@ -109,6 +98,4 @@ def plan_memory(
         return replace_ops(function, planned)
 
     has_flags = places_own_flags(module)
-    if len(module.functions) > 1:
-        _refuse_allocating_callees(module)
     return map_functions(module, plan)

@@ -4,14 +4,31 @@ from collections.abc import Mapping
 
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
-from compiler.verify import control, cube, moves, quantization, subtiles, tiles, transfers, vector, views
+from compiler.passes.inline_calls import has_plain_signature
+from compiler.verify import (
+    control,
+    cube,
+    moves,
+    quantization,
+    rearrange,
+    scalars,
+    steps,
+    subtiles,
+    tiles,
+    transfers,
+    vector,
+    views,
+)
 from compiler.verify.rule import Rule
 from ptoir.ir import Module
-from ptoir.types import Pointer, Scalar
+from ptoir.types import LocalArray, Vector
 
 RULES: Mapping[str, Rule] = {
     name: rule
-    for part in (tiles, subtiles, views, moves, quantization, vector, cube, control, transfers)
+    for part in (
+        *(tiles, subtiles, views, moves, quantization),
+        *(rearrange, vector, steps, cube, scalars, control, transfers),
+    )
     for name, rule in part.RULES.items()
 }
 
@@ -21,9 +38,13 @@ AFTER_INFERENCE = frozenset(transfers.RULES)
 
 def verify_signatures(module: Module) -> None:
     for function in module.functions:
-        types = (*(arg.type for arg in function.args), *function.result_types)
-        if len(function.result_types) > 1 or not all(isinstance(type, Scalar | Pointer) for type in types):
+        if not has_plain_signature(function):
             raise Rejection(function, "can only take scalars and pointers, and return at most one")
+        for op in function.body.walk():
+            if op.regions and any(
+                isinstance(value.type, LocalArray | Vector) for value in (*op.operands, *op.results)
+            ):
+                raise Rejection(op, "cannot carry or yield a local array or a vector")
 
 
 def verify_addresses(module: Module, level: int) -> None:

@@ -2,7 +2,7 @@
 
 from compiler.flow import DATA_OPS, Flow
 from compiler.storage import BLOCK, box, byte_size, capacity, is_boxed, pitch_axis
-from compiler.verify.rule import AXES, Rules, pto, tiles
+from compiler.verify.rule import AXES, Rules, family, pto, tiles
 from ptoir.ir import Op
 
 RULES = Rules()
@@ -64,9 +64,14 @@ def _valid_range(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("valid-zero", *DATA_OPS)
+@RULES.add(
+    "valid-zero",
+    *DATA_OPS.difference(
+        family("mask", "rearrange", "sort"), pto("tgetval tsetval tgemv tgemv.acc tgemv.bias")
+    ),
+)
 def _valid_zero(flow: Flow, op: Op) -> str | None:
-    for role, tile in tiles(op).items():
+    for role, tile in tiles(op):
         if 0 in tile.valid:
             return f"expects {role} to have a positive valid shape, but got {tile}"
     return None

@@ -47,8 +47,9 @@ class Site:
         self.op = replace(self.op, attrs={**self.op.attrs, **attrs})
 
     def retile(self, role: str, tile: Tile) -> None:
+        """Of a list, the first."""
         if role not in self.op.roles or tile != self.tile(role):
-            self.put(**{role: self.allocate(tile)})
+            self.put(**{role: (self.allocate(tile), *self.op.all(role)[1:])})
 
     def hide_a_size(self) -> None:
         """Put a `?` for one valid size. A verifier may then give up on what it could still check."""

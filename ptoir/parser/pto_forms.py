@@ -8,9 +8,9 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoir.errors import Unsupported
 from ptoir.ir import Value
-from ptoir.parser.assemble import Written
 from ptoir.parser.reader import Reader
-from ptoir.types import Tile, View
+from ptoir.parser.written import Written
+from ptoir.types import I64, Tile, View
 
 T = TypeVar("T")
 
@@ -23,22 +23,42 @@ _TLOAD_CLAUSES = (
 def ins_outs(reader: Reader, op: Written) -> None:
     """`ins(%a, %b {attrs} : A, B fp %f : F, %q : i64) outs(%d : D) {attrs}`"""
     reader.need("ins", "(")
-    while True:
-        values = reader.separated(reader.read_value)
-        op.attrs |= reader.read_attrs()
-        reader.need(":")
-        reader.read_types_of(values)
-        op.operands += values
-        if not any(map(reader.accept, (",", "fp", "pre_quant"))):
-            break
+    _typed_values(reader, op)
+    while any(map(reader.accept, (",", "fp", "pre_quant"))):
+        if reader.next_kind == Kind.STRING_LIT:
+            op.attrs["axis"] = reader.parse_str_literal()
+        else:
+            _typed_values(reader, op)
     reader.need(")", "outs", "(")
-    op.operands.append(reader.read_value())
-    reader.need(":")
-    reader.read_types_of(op.operands[-1:])
+    inputs = len(op.operands)
+    _typed_values(reader, op)
+    op.outs = len(op.operands) - inputs
     reader.need(")")
+    if reader.accept("maskPattern"):
+        reader.need("=")
+        op.attrs["maskPattern"] = _enum_word(reader)
     op.attrs |= reader.read_attrs()
     if reader.next_text in (*_TLOAD_CLAUSES, "->"):
         raise Unsupported(f"the trailing clause '{reader.next_text}' is not supported", reader.here)
+
+
+def _typed_values(reader: Reader, op: Written) -> None:
+    values = [reader.read_value()]
+    while reader.accept(",") and reader.next_text != "{":
+        values.append(reader.read_value())
+    op.lacks_tmp |= reader.accept("no_tmp")
+    op.attrs |= reader.read_attrs()
+    reader.need(":")
+    reader.read_types_of(values)
+    op.operands += values
+
+
+def _tgetval(reader: Reader, op: Written) -> None:
+    reader.need("ins", "(")
+    _typed_values(reader, op)
+    reader.need(")", "outs")
+    _signature(reader, op, [], has_result=True)
+    op.attrs |= reader.read_attrs()
 
 
 def _signature(reader: Reader, op: Written, typed: list[Value], *, has_result: bool) -> None:
@@ -111,6 +131,16 @@ def _derived(reader: Reader, op: Written) -> None:
     _signature(reader, op, op.operands[:1], has_result=True)
 
 
+def _addptr(reader: Reader, op: Written) -> None:
+    op.operands += reader.separated(reader.read_value)
+    op.attrs |= reader.read_attrs()
+    reader.need(":")
+    position = reader.here
+    reader.declare(op.operands[0], reader.read_pointer_type(), position)
+    reader.need("->")
+    op.results.append(Value(reader.read_pointer_type()))
+
+
 def _castptr(reader: Reader, op: Written) -> None:
     _derived(reader, op)
     if str(op.operands[0].type) != "i64":
@@ -134,21 +164,56 @@ def _store_scalar(reader: Reader, op: Written) -> None:
     _signature(reader, op, [op.operands[0], value], has_result=False)
 
 
+def _declare_local_array(reader: Reader, op: Written) -> None:
+    op.attrs |= reader.read_attrs()
+    reader.need("->")
+    op.results.append(Value(reader.read_type()))
+
+
+def _local_array_set(reader: Reader, op: Written) -> None:
+    op.operands += [reader.read_value(), *reader.enclosed("[]", reader.read_value)]
+    reader.need(",")
+    op.operands.append(reader.read_value())
+    _signature(reader, op, [op.operands[0], op.operands[-1]], has_result=False)
+
+
+def _block_query(reader: Reader, op: Written) -> None:
+    op.attrs |= reader.read_attrs()
+    op.results.append(Value(I64))
+
+
+def _cacheinvalid(reader: Reader, op: Written) -> None:
+    if reader.accept("all"):
+        op.attrs["space"] = _enum_word(reader)
+    else:
+        op.operands.append(reader.read_value())
+        reader.need("single_cache_line")
+        _signature(reader, op, op.operands, has_result=False)
+        op.attrs["space"] = "gm"
+    op.attrs |= reader.read_attrs()
+
+
+def _fence(reader: Reader, op: Written) -> None:
+    op.attrs |= {"scope": _enum_word(reader)} | reader.read_attrs()
+
+
 def _enum_word(reader: Reader) -> str:
-    """`<WORD>`, `#pto.pipe<WORD>` or `"WORD"`."""
+    """`<WORD>`, `#pto.pipe<WORD>`, an alias of that, or `"WORD"`."""
     if reader.next_kind == Kind.STRING_LIT:
         return reader.parse_str_literal()
     if reader.next_kind == Kind.HASH_IDENT:
-        reader.take(Kind.HASH_IDENT, "")
+        return str(reader.read_attribute())
     reader.need("<")
-    word = reader.take(Kind.BARE_IDENT, "a pipe or an event")
+    word = reader.take(Kind.BARE_IDENT, "a word of an enum")
     reader.need(">")
     return word
 
 
 def _flag(reader: Reader, op: Written) -> None:
     words = reader.enclosed("[]", lambda: _enum_word(reader))
-    op.attrs |= dict(zip(("src_pipe", "dst_pipe", "event_id"), words, strict=False)) | reader.read_attrs()
+    if len(words) != 3:
+        reader.fail("a flag names two pipes and an event")
+    op.attrs |= dict(zip(("src_pipe", "dst_pipe", "event_id"), words, strict=True)) | reader.read_attrs()
 
 
 def _barrier(reader: Reader, op: Written) -> None:
@@ -163,7 +228,9 @@ def _mte_l0c_gm(reader: Reader, op: Written) -> None:
     while reader.accept(","):
         position = reader.here
         clause = reader.take(Kind.BARE_IDENT, "a clause")
-        if clause in ("pre_quant", "pre_relu"):
+        if clause in op.attrs:
+            reader.fail(f"pto.mte_l0c_gm has {clause} twice", position)
+        elif clause in ("pre_quant", "pre_relu"):
             _mode_clause(reader, op, clause)
         elif clause == "nz2nd":
             op.attrs["layout"] = clause
@@ -195,7 +262,7 @@ def _mode_clause(reader: Reader, op: Written, clause: str) -> None:
 FORMS: dict[str, Callable[[Reader, Written], None]] = {
     "pto.make_tensor_view": _make_tensor_view,
     "pto.partition_view": _partition_view,
-    "pto.addptr": _derived,
+    "pto.addptr": _addptr,
     "pto.castptr": _castptr,
     "pto.alloc_tile": _alloc_tile,
     "pto.set_validshape": _set_validshape,
@@ -209,4 +276,11 @@ FORMS: dict[str, Callable[[Reader, Written], None]] = {
     "pto.set_flag": _flag,
     "pto.wait_flag": _flag,
     "pto.barrier": _barrier,
+    "pto.tgetval": _tgetval,
+    "pto.declare_local_array": _declare_local_array,
+    "pto.local_array_get": _load_scalar,
+    "pto.local_array_set": _local_array_set,
+    "pto.cmo.cacheinvalid": _cacheinvalid,
+    "pto.fence.barrier_all": _fence,
+    **{f"pto.get_{unit}_{what}": _block_query for unit in ("block", "subblock") for what in ("idx", "num")},
 }

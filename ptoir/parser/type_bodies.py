@@ -13,25 +13,33 @@ from ptoir.types import (
     SCALARS,
     SLAYOUTS,
     Extent,
+    LocalArray,
     Pointer,
     Scalar,
     Tile,
     Type,
+    Vector,
     View,
 )
 
-_SCALARS_BY_SPELLING = {str(scalar): scalar for scalar in SCALARS.values()}
+SCALARS_BY_SPELLING = {str(scalar): scalar for scalar in SCALARS.values()}
 _SPACES = {"gm": "gm"} | {loc: loc for loc in LOCS} | {short: loc for loc, short in POINTER_SPELLINGS.items()}
 _LAYOUT_DEFAULTS = {"blayout": "row_major", "slayout": "none_box", "fractal": "512", "pad": "0"}
 _LONG_KEYS = ("loc", "dtype", "rows", "cols", "v_row", "v_col", *_LAYOUT_DEFAULTS)
 
 
 def scalar_named(spelling: str) -> Scalar:
-    if spelling in _SCALARS_BY_SPELLING:
-        return _SCALARS_BY_SPELLING[spelling]
+    if spelling in SCALARS_BY_SPELLING:
+        return SCALARS_BY_SPELLING[spelling]
     if re.fullmatch(r"[su]?i\d+|f\d+E\w+|tf32|f80|f128|(!pto\.|vector<|memref<|tensor<).*", spelling):
         raise Unsupported(f"the type {spelling} is not supported")
     raise ParseError(f"expected an element type, not '{spelling}'")
+
+
+def builtin_type(spelling: str) -> Type:
+    if vector := re.fullmatch(r"vector<([0-9])x(i16)>", spelling):
+        return Vector(int(vector[1]), scalar_named(vector[2]))
+    return scalar_named(spelling)
 
 
 @lru_cache(maxsize=4096)
@@ -46,6 +54,11 @@ def dialect_type(name: str, body: str) -> Type:
         return Pointer(scalar_named(element), _SPACES[_one_of("the address space", space, _SPACES)])
     if name in ("pto.tensor_view", "pto.partition_tensor_view"):
         return View(*_shaped(body), is_partition=name != "pto.tensor_view")
+    if name == "pto.local_array":
+        extents, scalar = _shaped(body)
+        if not extents or not all(extents):
+            raise ParseError("a local array has static sizes above 0, as in !pto.local_array<8xi32>")
+        return LocalArray(tuple(filter(None, extents)), scalar)
     if name == "pto.tile_buf":
         fields = body.split(",")
         return _long_tile(fields) if fields[0].startswith("loc=") else _compact_tile(fields)
@@ -59,7 +72,7 @@ def _one_of(what: str, word: str, words: Collection[str]) -> str:
 
 
 def _number(text: str) -> int:
-    if not re.fullmatch(r"-?[0-9]{1,18}", text):
+    if not re.fullmatch(r"-?[0-9]{1,19}", text) or abs(int(text)) >> 63:
         raise ParseError(f"expected a number in this type, not '{text}'")
     return int(text)
 

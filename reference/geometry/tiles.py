@@ -12,6 +12,8 @@ Index = TypeVar("Index", int, NDArray[np.int64])
 
 BLOCK = 32
 """The bytes in which data moves, and to which addresses are aligned."""
+REPEAT = 256
+"""The bytes that one vector instruction takes at a time."""
 KIB = 1024
 
 LAYOUTS: dict[TileLayout, tuple[str, str]] = {
@@ -40,6 +42,11 @@ def layout(tile: Tile) -> TileLayout:
 
 def is_boxed(tile: Tile) -> bool:
     return tile.slayout != "none_box"
+
+
+def is_left_vector(tile: Tile) -> bool:
+    """The one row that `tgemv` multiplies, which lies unbroken whatever its boxes."""
+    return tile.loc == "left" and tile.shape[0] == 1 and tile.slayout == "row_major"
 
 
 def byte_size(tile: Tile) -> int:
@@ -73,7 +80,7 @@ def storage_offset(tile: Tile, row: Index, col: Index) -> Index:
     sub-tile starts at the offset of its corner.
     """
     rows, cols = tile.shape
-    if not is_boxed(tile):
+    if not is_boxed(tile) or is_left_vector(tile):
         return row * cols + col if tile.blayout == "row_major" else col * rows + row
     height, width = box(tile)
     box_row, inner_row, box_col, inner_col = row // height, row % height, col // width, col % width

@@ -6,20 +6,22 @@ changes then look for what this misses.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from itertools import permutations
 from random import Random
 from typing import NamedTuple
 
-from ptoir.ir import Op, Value
+from ptoir.ir import Op
 from ptoir.query import definitions
 from reference.inputs.data import Choice, Data
+from reference.inputs.gauges import Gauge, aims, miss_of
 from reference.inputs.picks import picks
-from reference.inputs.trials import SWITCHES, Knob, OutOfWork, Trial, Trials
+from reference.inputs.sources import Sources
+from reference.inputs.trials import MOST_MIXED_PATHS, SWITCHES, Knob, OutOfWork, Trial, Trials
 from reference.interpreter.control import MANY_TRIPS
-from reference.interpreter.errors import Undefined
+from reference.interpreter.errors import Exhausted, Undefined
 from reference.interpreter.machine import Path
 from reference.interpreter.program import Program
 from reference.interpreter.views import VALID_ROLES
@@ -31,10 +33,8 @@ _MUTATIONS = 400
 _PATIENCE = 40
 """Mutations that may show nothing new once some run is defined."""
 _SMALL = (0, 1, 2, 3, 4, 5, 7)
+_FRESH_STARTS = 3
 _MIXING_TRIALS = 200
-
-Gauge = Callable[[Trial], int | None]
-"""A number that a run shows, or None if it did not get there."""
 
 
 class Steering(NamedTuple):
@@ -49,17 +49,26 @@ def steer(program: Program, data: Data, random: Random, most: int) -> Steering:
     with suppress(OutOfWork):
         if (first := trials.uniform(1)).knobs:
             _Search(program, data, trials, random).run(first, most)
+    trials.finish_a_long_one()
     for overrun in trials.overruns:
         if overrun.op not in trials.covered:
             # Runs that merely avoid the op would hide that a given array is too small for it.
             return Steering([], overrun)
+    if not trials.defined and (furthest := trials.furthest) and _is_steered_by_tiles(furthest):
+        return Steering([replace(furthest.choice, read=frozenset(range(len(data.args))))], furthest.fault)
     return Steering(picks(trials.defined, most), trials.furthest.fault if trials.furthest else None)
+
+
+def _is_steered_by_tiles(trial: Trial) -> bool:
+    """A dry run only guesses what a tile holds, so a run with data may be defined where it is not."""
+    return not isinstance(trial.fault, Exhausted) and any(op.name == "pto.tgetval" for op in trial.entered)
 
 
 class _Search:
     def __init__(self, program: Program, data: Data, trials: Trials, random: Random) -> None:
         self._trials, self._random = trials, random
-        self._definitions = definitions(data.kernel)
+        self._makers = definitions(data.kernel)
+        self._sources = Sources(data.kernel)
         self._goals = [goal for op in data.kernel.body.walk() for goal in _paths_through(op, program)]
         numbers = (op.attrs["value"] for op in program.module.walk() if op.name == "arith.constant")
         self._constants = sorted({1, *(n for n in numbers if isinstance(n, int) and abs(n) < 1 << 20)})
@@ -70,27 +79,56 @@ class _Search:
             if not self._trials.defined:
                 self._repair(self._trials.uniform(number))
         for goal in self._goals:
+            if self._leads_to_new_ops(*goal):
+                self._pursue(*goal)
+        for goal in self._goals:
             self._pursue(*goal)
         self._mutate(most)
+        for goal in self._goals:
+            for _ in range(_FRESH_STARTS):
+                if self._leads_to_new_ops(*goal):
+                    self._pursue(*goal, at_random=True)
         if most > 1:
             self._mix()
 
+    def _leads_to_new_ops(self, op: Op, path: int) -> bool:
+        if op.name not in SWITCHES or (op.name != "scf.if" and path != 1):
+            return False
+        region = op.regions[path if op.name == "scf.if" else -1]
+        return len(region.ops) > 1 and region.ops[0] not in self._trials.covered
+
     def _aim(self, trial: Trial, gauge: Gauge, targets: Sequence[int]) -> Iterator[Trial]:
-        """Runs that each turn one knob so as to bring the gauge to a target."""
-        if (reading := gauge(trial)) is None:
+        """Runs that each turn a knob so as to bring the gauge to a target; those that go below zero last."""
+        if (reading := gauge.read(trial)) is None:
             return
-        for knob in self._random.sample(trial.knobs, len(trial.knobs)):
-            number = trial.number(knob)
+        negative = []
+        for knobs in self._turns(trial, gauge):
             for nudge in _NUDGES:
-                nudged = self._trials.changed(trial, knob, number + nudge)
-                moved = gauge(nudged)
+                nudged = self._trials.turned(trial, knobs, nudge)
+                moved = gauge.read(nudged)
                 if moved is None:
                     yield nudged
                 elif moved != reading:
                     for target in targets:
-                        jump = (target - reading) * nudge / (moved - reading)
-                        yield self._trials.changed(trial, knob, number + _away_from_zero(jump))
+                        jump = _away_from_zero((target - reading) * nudge / (moved - reading))
+                        if min(map(trial.number, knobs)) + jump < 0:
+                            negative.append((knobs, jump))
+                        else:
+                            yield self._trials.turned(trial, knobs, jump)
                     break
+        for knobs, jump in negative:
+            yield self._trials.turned(trial, knobs, jump)
+
+    def _turns(self, trial: Trial, gauge: Gauge) -> list[list[Knob]]:
+        """Whole arguments, and then all together, as the least of two lengths needs; then single elements."""
+        unrelated = self._sources.unrelated(gauge.values)
+        knobs = [
+            knob for knob in self._random.sample(trial.knobs, len(trial.knobs)) if knob[0] not in unrelated
+        ]
+        whole = [knob for knob in knobs if knob[1] is None]
+        tables = [knob for knob in whole if knob[0] in trial.choice.pins]
+        groups = [group for group in (tables, whole) if len(group) > 1]
+        return [*([knob] for knob in whole), *groups, *([knob] for knob in knobs if knob[1] is not None)]
 
     def _repair(self, trial: Trial) -> None:
         """Put each failed check right in turn, without avoiding its op."""
@@ -98,7 +136,7 @@ class _Search:
         for _ in range(_REPAIRS):
             if not trial.fault or not (op := trial.fault.op):
                 return
-            tries = self._aim(trial, partial(_miss, op), [-overshoot * trial.fault.miss])
+            tries = self._aim(trial, miss_of(op), [-overshoot * trial.fault.miss])
             progress = trial.progress
             better = next(
                 (t for t in tries if op in t.entered and (not t.fault or t.progress > progress)), None
@@ -109,12 +147,16 @@ class _Search:
             overshoot = 4 * overshoot + 1 if better.fault and better.fault.op is op else 0
             trial = better
 
-    def _pursue(self, op: Op, path: int) -> None:
+    def _pursue(self, op: Op, path: int, *, at_random: bool = False) -> None:
         starts = [trial for trial in self._trials.defined if op in trial.entered]
-        if not starts or (op, path) in self._trials.covered:
+        # Three trips show what hundreds do.
+        may_shorten = path == MANY_TRIPS and not any(t.is_cheap and (op, path) in t.paths for t in starts)
+        if not starts or ((op, path) in self._trials.covered and not may_shorten):
             return
-        start = max(starts, key=lambda trial: len(trial.entered))
-        for gauge, targets in self._gauges(start, op, path):
+        start = (
+            self._random.choice(starts) if at_random else max(starts, key=lambda trial: len(trial.entered))
+        )
+        for gauge, targets in aims(start, op, path, self._makers):
             for trial in self._aim(start, gauge, targets):
                 if trial.fault and (trial.entered - self._trials.covered or op.name == "scf.for"):
                     self._repair(trial)
@@ -127,7 +169,7 @@ class _Search:
         last = len(trials) + _MIXING_TRIALS
         paths = [goal for goal in self._goals if goal[0].name in SWITCHES and goal in trials.covered]
         # Those that skip something come first.
-        for kept, (op, path) in permutations(sorted(paths, key=lambda goal: goal[1]), 2):
+        for kept, (op, path) in permutations(sorted(paths, key=lambda goal: goal[1])[:MOST_MIXED_PATHS], 2):
             if len(trials) > last:
                 return
             wanted = frozenset({kept, (op, path)})
@@ -135,28 +177,8 @@ class _Search:
                 continue
             starts = (t for t in trials.defined if t.is_cheap and kept in t.paths and op in t.entered)
             if start := next(starts, None):
-                tries = (t for aim in self._gauges(start, op, path) for t in self._aim(start, *aim))
+                tries = (t for aim in aims(start, op, path, self._makers) for t in self._aim(start, *aim))
                 any(wanted in trials.mixes for _ in tries)
-
-    def _gauges(self, start: Trial, op: Op, path: int) -> Iterator[tuple[Gauge, Sequence[int]]]:
-        if op.name == "scf.for":
-            yield (
-                partial(_difference, op["upper"], op["lower"]),
-                [path * (start.numbers.get(op["step"]) or 1)],
-            )
-            return
-        if op.name == "pto.alloc_tile":
-            for role, extent in zip(VALID_ROLES, op.result.tile.shape, strict=True):
-                if role in op.roles:
-                    yield partial(_last, op[role]), [extent if path else extent - 1]
-            return
-        pending = [(op if op.name == "scf.if" else op.regions[0].ops[-1])["condition"]]
-        for value in pending:
-            maker = self._definitions.get(value)
-            if maker and maker.name == "arith.cmpi":
-                yield partial(_difference, maker["lhs"], maker["rhs"]), (-1, 1, 0)
-            elif maker and maker.name in ("arith.andi", "arith.ori", "arith.xori"):
-                pending += [operand for operand in maker.operands if operand not in pending]
 
     def _mutate(self, most: int) -> None:
         trials, stale = self._trials, 0
@@ -201,19 +223,6 @@ def _paths_through(op: Op, program: Program) -> list[Path]:
         return [(op, 0), (op, 1)]
     is_steerable = op.name == "scf.for" and not program.constants.issuperset(op.operands[:3])
     return [(op, trips) for trips in (1, MANY_TRIPS, 0)] if is_steerable or op.name == "scf.while" else []
-
-
-def _miss(op: Op, trial: Trial) -> int | None:
-    return trial.fault.miss if trial.fault and trial.fault.op is op else None
-
-
-def _last(value: Value, trial: Trial) -> int | None:
-    return trial.numbers.get(value)
-
-
-def _difference(first: Value, second: Value, trial: Trial) -> int | None:
-    minuend, subtrahend = trial.numbers.get(first), trial.numbers.get(second)
-    return None if minuend is None or subtrahend is None else minuend - subtrahend
 
 
 def _away_from_zero(number: float) -> int:

@@ -8,8 +8,10 @@ from ptoir.ir import Op
 from reference.interpreter.formulas import FORMULAS
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
-from reference.interpreter.operands import handler, overlap, require_apart_or_in_place
+from reference.interpreter.operands import handler, is_read_first, overlap, require_apart_or_in_place
 from reference.interpreter.values import Values
+
+_FORMULAS = ("mul", "sub", "div", "add", "max", "min", "expdif")
 
 Line = Callable[[TileRef, TileRef], TileRef]
 """Picks the part of an operand that is repeated over a destination."""
@@ -20,7 +22,7 @@ def _first_column(source: TileRef, destination: TileRef) -> TileRef:
 
 
 def _first_row(source: TileRef, destination: TileRef) -> TileRef:
-    return source.part((0, 0), (1, destination.valid[1]))
+    return source.with_valid((1, destination.valid[1]))
 
 
 def _all_columns(source: TileRef, destination: TileRef) -> TileRef:
@@ -41,12 +43,16 @@ def _expanding(line_of: Line, formula: str | None = None) -> Handler:
     def check(machine: Machine, op: Op) -> None:
         destination = machine.tile(op, "dst")
         line = line_of(machine.tile(op, role), destination)
+        machine.require(
+            line.valid[1] <= line.index.shape[1], "dst has more valid columns than {} holds", role
+        )
         if line.valid == destination.valid:
             require_apart_or_in_place(machine, line, destination)
         else:
             machine.require(not overlap(line, destination), "its destination overlaps the operand it repeats")
         if formula:
-            require_apart_or_in_place(machine, machine.tile(op, "src0"), destination)
+            is_safe = is_read_first(machine.tile(op, "src0"), destination)
+            machine.require(is_safe, "its destination overlaps a source at a shift")
 
     def apply(machine: Machine, op: Op) -> None:
         destination = machine.tile(op, "dst")
@@ -61,6 +67,6 @@ def _expanding(line_of: Line, formula: str | None = None) -> Handler:
 OPS: dict[str, Handler] = {
     "pto.trowexpand": _expanding(_first_column),
     "pto.tcolexpand": _expanding(_first_row),
-    **{f"pto.trowexpand{name}": _expanding(_all_columns, name) for name in ("mul", "sub", "div")},
-    "pto.tcolexpandmul": _expanding(_first_row, "mul"),
+    **{f"pto.trowexpand{name}": _expanding(_all_columns, name) for name in _FORMULAS},
+    **{f"pto.tcolexpand{name}": _expanding(_first_row, name) for name in _FORMULAS},
 }

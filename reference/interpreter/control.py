@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ptoir.ir import Op
-from reference.interpreter.errors import CALL_DEPTH_LIMIT, OP_WORK, Exhausted
+from reference.interpreter.errors import CALL_DEPTH_LIMIT, OP_LIMIT, OP_WORK, Exhausted, OutOfOps
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.scalar import signed
+from reference.rules.rule import pto
 
 MANY_TRIPS = 3
 """From this many trips on, a loop counts as taking one path."""
@@ -18,7 +19,8 @@ def _operands(machine: Machine, op: Op, role: str) -> list[Any]:
 
 def _leave(machine: Machine, op: Op, path: int, results: Sequence[Any]) -> None:
     machine.paths.add((op, path))
-    machine.env.update(zip(op.results, results, strict=True))
+    if op.results:
+        machine.env.update(zip(op.results, results, strict=True))
 
 
 def _for(machine: Machine, op: Op) -> None:
@@ -29,7 +31,7 @@ def _for(machine: Machine, op: Op) -> None:
     end = lower + trips * step
     machine.require(signed(end, scalar) == end, "its counter overflows {}", scalar)
     if trips * OP_WORK > machine.work_limit - machine.work:
-        raise Exhausted(f"its {trips} trips pass the limit on executed ops")
+        raise OutOfOps(f"its {trips} trips pass the limit of {OP_LIMIT:,} executed ops")
     machine.has_negative_bound |= min(lower, upper) < 0
     carried = _operands(machine, op, "init")
     for counter in range(lower, upper, step):
@@ -45,9 +47,10 @@ def _if(machine: Machine, op: Op) -> None:
 def _while(machine: Machine, op: Op) -> None:
     before, after = op.regions
     carried, trips = _operands(machine, op, "init"), 0
+    condition = before.ops[-1]["condition"]
     while True:
-        _, *carried = machine.run(before, carried)
-        if not machine.integer(before.ops[-1]["condition"]):
+        carried = machine.run(before, carried)[1:]
+        if not machine.integer(condition):
             break
         carried, trips = machine.run(after, carried), trips + 1
     _leave(machine, op, min(trips, MANY_TRIPS), carried)
@@ -59,10 +62,10 @@ def _call(machine: Machine, op: Op) -> None:
         return
     if machine.call_depth == CALL_DEPTH_LIMIT:
         raise Exhausted(f"calls nest more than {CALL_DEPTH_LIMIT} deep")
-    args, caller = _operands(machine, op, "values"), machine.env
-    machine.env, machine.call_depth = {}, machine.call_depth + 1
+    args, caller, intervals = _operands(machine, op, "values"), machine.env, machine.intervals
+    machine.env, machine.intervals, machine.call_depth = {}, {}, machine.call_depth + 1
     results = machine.run(callee.body, args)
-    machine.env, machine.call_depth = caller, machine.call_depth - 1
+    machine.env, machine.intervals, machine.call_depth = caller, intervals, machine.call_depth - 1
     caller.update(zip(op.results, results, strict=True))
 
 
@@ -81,6 +84,6 @@ OPS: dict[str, Handler] = {
     "func.call": _call,
     "pto.section.cube": _section,
     "pto.section.vector": _section,
-    **dict.fromkeys(("pto.set_flag", "pto.wait_flag"), _nothing),
-    **dict.fromkeys(("pto.barrier", "scf.yield", "scf.condition", "func.return"), _nothing),
+    **dict.fromkeys(pto("set_flag wait_flag barrier fence.barrier_all cmo.cacheinvalid"), _nothing),
+    **dict.fromkeys(("scf.yield", "scf.condition", "func.return"), _nothing),
 }

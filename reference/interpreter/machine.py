@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ptoir.ir import Block, Op, Value
 from reference.interpreter.cells import Cells
-from reference.interpreter.errors import OP_WORK, WORK_LIMIT, Exhausted, Undefined
+from reference.interpreter.errors import (
+    ELEMENT_LIMIT,
+    ELEMENTS_PER_WORK,
+    OP_LIMIT,
+    WORK_LIMIT,
+    Exhausted,
+    Footprint,
+    OutOfOps,
+    Undefined,
+)
 from reference.interpreter.handles import TileRef
 from reference.interpreter.program import Program
+from reference.interpreter.values import Values
 
 Number = int | float
 Handler = Callable[["Machine", Op], None]
+Formula = Callable[["Machine", Sequence[Values]], Values]
 Path = tuple[Op, int]
 """A way through an op: the arm of a branch, the trips of a loop, or whether a tile is wholly valid."""
 
@@ -40,16 +51,21 @@ class Machine:
 
         self.env: dict[Value, Any] = {}
         """A scalar is a number, or None if it is undefined."""
+        self.intervals: dict[Value, Values] = {}
+        """The element that a scalar was read from, whose bounds outlast its being undefined."""
         self.arenas: dict[str, Cells] = {}
         self.storage: dict[Op, Cells] = {}
         """Of each `alloc_tile` without an address."""
         self.call_depth = 0
+        self.block: dict[str, int] = {}
+        """As in a launch."""
 
         self.op: Op | None = None
-        self.work = 0
+        self.work = self.elements = 0
+        self.footprint = Footprint()
         self.checks_passed = 0
         """Tells a search which of two undefined runs got further."""
-        self.visits: Counter[Block] = Counter()
+        self.visits: defaultdict[Block, int] = defaultdict(int)
         self.paths: set[Path] = set()
         self.has_negative_bound = False
         self.is_suspicion = False
@@ -57,24 +73,34 @@ class Machine:
     def run(self, block: Block, args: Sequence[Any] = ()) -> list[Any]:
         """Run a block, and give the operands of its last op: what a terminator hands on."""
         env, handlers = self.env, self._handlers
-        constants, steps = self.program.schedules[block]
-        env.update(zip(block.args, args, strict=True))
-        env.update(constants)
-        self.spend(OP_WORK * len(block.ops))
+        constants, steps, work, handed_on = self.program.schedules[block]
+        if args:
+            env.update(zip(block.args, args, strict=True))
+        if constants:
+            env.update(constants)
+        self.spend(work)
         self.visits[block] += 1
         for op in steps:
             self.op = op
             handlers[op.name](self, op)
-        return [env[value] for value in block.ops[-1].operands] if block.ops else []
+        return [env[value] for value in handed_on] if handed_on else []
 
     @property
     def executed(self) -> frozenset[Op]:
         return frozenset().union(*[block.ops for block in self.visits])
 
-    def spend(self, work: int) -> None:
+    @property
+    def cost(self) -> int:
+        """The work, with that on elements, which a dry run is spared."""
+        return self.work + self.elements // ELEMENTS_PER_WORK
+
+    def spend(self, work: int, elements: int = 0) -> None:
         self.work += work
+        self.elements += elements
         if self.work > self.work_limit:
-            raise Exhausted("the run passes the limit on executed ops, and may never end")
+            raise OutOfOps(f"the run passes the limit of {OP_LIMIT:,} executed ops, and may never end")
+        if self.elements > ELEMENT_LIMIT:
+            raise Exhausted(f"the run passes the limit of {ELEMENT_LIMIT:,} elements in executed tile ops")
 
     def require(self, holds: bool, reason: str, *details: object, miss: int = 1) -> None:
         """`reason` is a format string, filled in only if the run turns out undefined."""

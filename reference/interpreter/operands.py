@@ -7,14 +7,18 @@ from ptoir.ir import Op
 from ptoir.types import Tile
 from reference.geometry.tiles import BLOCK
 from reference.geometry.windows import Axes, fold
-from reference.interpreter.errors import DATA_OP_WORK, ELEMENTS_PER_WORK
+from reference.interpreter.errors import DATA_OP_WORK
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.program import Sight
+from reference.interpreter.values import Values
 from reference.interpreter.windows import window_axes
+from reference.rules.rule import pto
+from reference.rules.vector import TILE_SCALAR
 
-_MAY_BE_EMPTY = frozenset(name for name, spec in OPS.items() if spec.family == "elementwise")
-_NOT_EMPTY_ON_A3 = ("pto.tmuls", "pto.tneg")
+_MAY_BE_EMPTY = frozenset(name for name, spec in OPS.items() if spec.family in ("elementwise", "partial"))
+_NOT_EMPTY_ON_A3 = (*TILE_SCALAR, *pto("tneg trecip tshls taddsc tsubsc"))
+"""pto-isa asserts it of the tile-scalar ops, of which the others are made."""
 
 
 def handler(data_op: DataOp) -> Handler:
@@ -46,7 +50,7 @@ def _check_operands(machine: Machine, op: Op) -> None:
                 machine.arch == "a3" and op.name in _NOT_EMPTY_ON_A3
             )
             machine.require(is_harmless, "{} has the empty valid shape {}x{}", role, *tile.valid)
-    machine.spend(DATA_OP_WORK + largest // ELEMENTS_PER_WORK)
+    machine.spend(DATA_OP_WORK, largest)
     if op in machine.program.unsettled:
         _check_rules(machine, op)
 
@@ -89,6 +93,21 @@ def coincide(first: TileRef, second: TileRef) -> bool:
     )
 
 
+def is_read_first(source: TileRef, destination: TileRef) -> bool:
+    """Whether no element of a source is overwritten before its turn, be the order by rows or by columns."""
+    if not overlap(source, destination) or coincide(source, destination):
+        return True
+    if source.element.size != destination.element.size or source.valid != destination.valid:
+        return False
+    _, *places = np.intersect1d(source.region, destination.region, assume_unique=True, return_indices=True)
+    (read_row, read_col), (row, col) = (np.divmod(each, source.valid[1]) for each in places)
+    return bool(np.all((read_row <= row) & (read_col == col)))
+
+
+def require_packed(machine: Machine, tile: TileRef) -> None:
+    machine.require(tile.is_contiguous, "it counts through a sub-tile whose lines lie apart")
+
+
 def require_apart(machine: Machine, source: TileRef, destination: TileRef) -> None:
     machine.require(not overlap(source, destination), "its destination overlaps a source")
 
@@ -96,3 +115,11 @@ def require_apart(machine: Machine, source: TileRef, destination: TileRef) -> No
 def require_apart_or_in_place(machine: Machine, source: TileRef, destination: TileRef) -> None:
     is_safe = not overlap(source, destination) or coincide(source, destination)
     machine.require(is_safe, "its destination overlaps a source at a shift")
+
+
+def copy_into(machine: Machine, destination: TileRef, values: Values) -> None:
+    """Write as a copy within vec does, which on a3 moves whole blocks."""
+    if machine.arch == "a3":
+        destination.write_blocks(values)
+    else:
+        destination.write(values)

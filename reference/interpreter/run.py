@@ -5,8 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptoir.ir import Function
-from ptoir.launch import Launch
-from reference.interpreter import broadcast, control, cube, elementwise, memory, reduce, scalar, views
+from ptoir.launch import Launch, block_queries
+from reference.interpreter import (
+    broadcast,
+    control,
+    cube,
+    elements,
+    elementwise,
+    masks,
+    memory,
+    partial,
+    rearrange,
+    reduce,
+    scalar,
+    sort,
+    views,
+)
 from reference.interpreter.buffers import Contents, GlobalBuffer
 from reference.interpreter.errors import WORK_LIMIT, Undefined
 from reference.interpreter.handles import GlobalPointer
@@ -16,13 +30,19 @@ from reference.results import Expectation
 
 HANDLERS = {
     name: handler
-    for family in (views, memory, elementwise, reduce, broadcast, cube, scalar, control)
+    for family in (
+        *(views, memory, elements, scalar, control),
+        *(elementwise, partial, masks, reduce, broadcast, rearrange, sort, cube),
+    )
     for name, handler in family.OPS.items()
 }
 
 
 class Run:
-    """It runs when it is made. `fault` then says whether its behaviour was defined."""
+    """It runs when it is made. `fault` then says whether its behaviour was defined.
+
+    `args` has one item for each of the kernel's `parameters`.
+    """
 
     def __init__(
         self,
@@ -34,12 +54,18 @@ class Run:
         work_limit: int = WORK_LIMIT,
     ) -> None:
         self.kernel = kernel
+        self.machine = Machine(program, HANDLERS, is_dry=is_dry, work_limit=work_limit)
+        args, answers = args[: len(kernel.args)], args[len(kernel.args) :]
+        for query, answer in zip(block_queries(program.module), answers, strict=True):
+            assert isinstance(answer, int)
+            self.machine.block[query.name] = answer
         self.args = [
-            GlobalBuffer(value.name, value.pointer.element, arg) if isinstance(arg, Contents) else arg
+            GlobalBuffer(value.name, value.pointer.element, arg, self.machine.footprint)
+            if isinstance(arg, Contents)
+            else arg
             for value, arg in zip(kernel.args, args, strict=True)
         ]
         self.buffers = {index: arg for index, arg in enumerate(self.args) if isinstance(arg, GlobalBuffer)}
-        self.machine = Machine(program, HANDLERS, is_dry=is_dry, work_limit=work_limit)
         self.fault: Undefined | None = None
         try:
             self._execute()
@@ -52,7 +78,7 @@ class Run:
             raise self.fault
         args = tuple(arg.before() if isinstance(arg, GlobalBuffer) else arg for arg in self.args)
         return Expectation(
-            Launch(self.kernel.name, args),
+            Launch(self.kernel.name, args, self.machine.block, self.machine.cost),
             {index: buffer.after() for index, buffer in self.buffers.items()},
             self.machine.executed,
             self.machine.is_suspicion,

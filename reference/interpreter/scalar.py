@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ptoir.ir import Op
+from ptoir.ir import Op, Value
 from ptoir.types import Scalar
 from reference.interpreter.conversions import scalar_of, scalar_values
 from reference.interpreter.errors import Undefined
 from reference.interpreter.machine import Handler, Machine, Number
+from reference.interpreter.values import Values
 from reference.numerics import decode, encode, integer_range
 
 
@@ -93,7 +94,20 @@ def _total(read: Reading, function: IntegerFunction) -> Handler:
         scalar = op.result.scalar
         return wrapped(function(read(lhs, scalar), read(rhs, scalar)), scalar)
 
-    return _pure(compute)
+    in_general = _pure(compute)
+
+    def handle(machine: Machine, op: Op) -> None:
+        """Most of what a kernel executes is this, on numbers that read the same with or without a sign."""
+        env, (first, second), (result,) = machine.env, op.operands, op.results
+        lhs, rhs = env[first], env[second]
+        if lhs is not None and rhs is not None:
+            number = function(lhs, rhs)
+            if not (lhs | rhs | number) >> result.scalar.bits - 1:
+                env[result] = number
+                return
+        in_general(machine, op)
+
+    return handle
 
 
 def _division(read: Reading, function: IntegerFunction) -> Handler:
@@ -177,6 +191,19 @@ def coerced(number: Number | None, element: Scalar) -> Number | None:
     return wrapped(int(number), element)
 
 
+def as_element(machine: Machine, value: Value, element: Scalar) -> Values:
+    """A scalar operand as one element. It keeps the bounds that it was read with, in its own type."""
+    number = machine.env[value]
+    if number is None and value in machine.intervals and value.type is element:
+        return machine.intervals[value]
+    return scalar_values(coerced(number, element), element)
+
+
+def bind_element(machine: Machine, result: Value, values: Values) -> None:
+    machine.env[result] = scalar_of(values)
+    machine.intervals[result] = values
+
+
 def _bitcast(op: Op, number: Number) -> Number | None:
     return scalar_of(scalar_values(number, op["src"].scalar).reinterpreted(op.result.scalar))
 
@@ -207,6 +234,20 @@ def _select(machine: Machine, op: Op) -> None:
     machine.env[op.result] = None if condition is None else machine.env[op["lhs" if condition else "rhs"]]
 
 
+_MOST_BLOCKS = {"block": 65535, "subblock": 2}
+
+
+def _block_query(unit: str, what: str) -> Handler:
+    def handle(machine: Machine, op: Op) -> None:
+        most = _MOST_BLOCKS[unit]
+        index, count = machine.block.get(f"get_{unit}_idx", 0), machine.block.get(f"get_{unit}_num", most)
+        machine.require_range(count, 1, most, "a launch cannot have {} {}s", count, unit)
+        machine.require_range(index, 0, count - 1, "there is no {} {} of {}", unit, index, count)
+        machine.env[op.result] = index if what == "idx" else count
+
+    return handle
+
+
 _BY_NAME: dict[str, Handler] = {
     "constant": _constant,
     **{name: _total(*row) for name, row in _TOTAL.items()},
@@ -233,4 +274,10 @@ _BY_NAME: dict[str, Handler] = {
     "cmpf": _pure(_compare_floats),
     "select": _select,
 }
-OPS = {f"arith.{name}": handler for name, handler in _BY_NAME.items()}
+OPS = {
+    **{f"arith.{name}": handler for name, handler in _BY_NAME.items()},
+    "builtin.unrealized_conversion_cast": _resize(signed),
+    **{
+        f"pto.get_{unit}_{what}": _block_query(unit, what) for unit in _MOST_BLOCKS for what in ("idx", "num")
+    },
+}

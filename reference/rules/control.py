@@ -98,6 +98,22 @@ def entry_form(facts: Facts) -> Breach | None:
     return None
 
 
+@function_rule("call-recursion", "policy", "No function calls itself")
+def call_recursion(facts: Facts) -> Breach | None:
+    reached: set[str] = set()
+    calls = [(op, op) for op in facts.ops if op.name == "func.call"]
+    while calls:
+        first, call = calls.pop()
+        if (callee := call.attrs["callee"]) == facts.function.name:
+            return f"func.call: through it @{callee} calls itself", first
+        if callee not in reached:
+            reached.add(callee)
+            calls += [
+                (first, op) for op in facts.module.function(callee).body.walk() if op.name == "func.call"
+            ]
+    return None
+
+
 def _core_needed(op: Op) -> str | None:
     """The kind of core that alone can run an op."""
     if op.name.startswith("pto.section."):
@@ -122,6 +138,12 @@ def _misplaced(block: Block, core: str | None) -> Breach | None:
 @function_rule("section-core", "open", "Code for one kind of core uses only that core")
 def section_core(facts: Facts) -> Breach | None:
     return _misplaced(facts.function.body, facts.function.kernel_kind)
+
+
+@op_rule("cache-space", "hard", "Only global memory is cached", pto("cmo.cacheinvalid"))
+def cache_space(op: Op, facts: Facts) -> str | None:
+    spaces = [op.attrs.get("space", "gm"), *(getattr(value.type, "space", "gm") for value in op.operands)]
+    return next((f"{space} has no cache" for space in spaces if space != "gm"), None)
 
 
 @op_rule("sync-pipe", "open", "Flags join two pipes", pto("set_flag wait_flag barrier"))

@@ -96,7 +96,7 @@ def test_every_data_op_has_a_rule_of_its_own():
     covered = {
         name for rule in RULES.values() if rule.name not in general for name in getattr(rule, "ops", ())
     }
-    assert {name for name, spec in OPS.items() if spec.family != "control"} <= covered
+    assert {name for name, spec in OPS.items() if spec.family != "control" and spec.operands} <= covered
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=str)
@@ -118,6 +118,12 @@ def test_a_subset_past_the_valid_region_is_open_only_for_ptoas():
     wrapped = program(used(cut("subset", tile(valid="4x8"), tile("4x8"), row=4)))
     assert broken(wrapped) == {"subset-valid"}
     assert broken(wrapped, external=True) == {"subset-past-valid"}
+
+
+@pytest.mark.parametrize(("arch", "rules"), [("a3", {"tmp-policy"}), ("a5", set())])
+def test_on_a3_ptoas_wants_a_tmp_to_gather_by_indices(arch, rules):
+    gather = op("tgather", src=tile(), indices=tile(element="i32"), dst=tile())
+    assert broken(program(gather, arch=arch)) == rules
 
 
 def test_a_single_row_may_be_dn():
