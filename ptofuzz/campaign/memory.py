@@ -27,6 +27,8 @@ class Memory:
         self.catalog.untried = {name for name, each in findings if is_evidence(settings.target, each.record)}
         self.run = 0
         """Its number, once it has resumed."""
+        self.loaded = 0
+        """How many programs the corpus held then."""
         self.fixed: list[Stored] = []
         """The findings that this run has shown to be fixed."""
         self.replayed: dict[str, float] = {}
@@ -46,7 +48,7 @@ class Memory:
             folder = settings.state / "corpus" / "-".join([syntax or "any", *settings.archs])
             prepare(folder)
             guide.corpus.load(folder, self._clock.share(_LOADING_SHARE))
-            self._corpus = folder
+            self._corpus, self.loaded = folder, len(guide.corpus.members)
             # Only an unseen feature gets a program into the corpus, so one that is lost needs them all again.
             guide.seen.update(self._coverage if any(folder.glob("*.pto")) else ())
         self.run = self.state.begin_run(self._target, settings.seed)

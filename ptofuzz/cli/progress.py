@@ -59,7 +59,7 @@ class _Log:
     def update(self) -> None:
         if not self._has_begun and (memory := self._campaign.memory):
             settings, self._has_begun = self._campaign.settings, True
-            kept = f"{len(self._campaign.guide.corpus.members)} programs in the corpus"
+            kept = f"{memory.loaded} programs in the corpus"
             print(f"run {memory.run} on {settings.state}, seed {settings.seed}, {kept}", file=sys.stderr)
         for entry in self._campaign.ledger.entries.values():
             if (signature := entry.record.signature) not in self._announced:
