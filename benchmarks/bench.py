@@ -77,7 +77,17 @@ def main() -> None:
         flags.error("--ptoas and --pto-isa go together")
     check_runtime(Target())  # Builds the runtime once, outside every timing.
 
-    one, two = (campaign(jobs, options.seconds, options.seed) for jobs in (1, 2))
+    def upstream_cost(seed: int) -> float:
+        if not options.ptoas:
+            return 0
+        ptoas = Ptoas(shlex.split(options.ptoas))
+        return upstream_way(ptoas, options.upstream_cxx, options.pto_isa / "include", seed)
+
+    # On both sides of the campaign that it is compared with, since a machine's speed drifts.
+    before = upstream_cost(options.seed)
+    one = campaign(1, options.seconds, options.seed)
+    theirs = (before + upstream_cost(options.seed + 1)) / 2
+    two = campaign(2, options.seconds, options.seed)
     cost = one["cpu"] / one["valid"]
     print(f"{1 / cost:.1f} executed programs a CPU-second, {1000 * cost:.1f} ms each, near misses included")
     print(f"{one['mean_data_ops']} data ops in each, {one['compared_share']:.1%} of outputs compared")
@@ -92,8 +102,6 @@ def main() -> None:
     alone = one_shim_build_each(options.seed)
     print(f"against one shim build for each case ({1000 * alone:.0f} ms): {alone / cost:.1f} times")
     if options.ptoas:
-        ptoas = Ptoas(shlex.split(options.ptoas))
-        theirs = upstream_way(ptoas, options.upstream_cxx, options.pto_isa / "include", options.seed)
         print(f"against one ptoas call and one pto-isa build ({theirs:.2f} s): {theirs / cost:.0f} times")
     else:
         print("against upstream's way: not measured; give --ptoas and --pto-isa")

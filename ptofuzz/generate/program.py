@@ -89,4 +89,5 @@ def _sample(b: Builder, kind: Core | None) -> Sample:
     if b.uses("own-flags"):
         body = flags.synchronized(b, body)
     kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)
-    return Sample(Module((*b.callees, kernel), b.arch), b.syntax, b.features, runs.suggestions(b))
+    module = Module((*b.callees, kernel), b.arch)
+    return Sample(module, b.syntax, b.features, runs.suggestions(b, module))

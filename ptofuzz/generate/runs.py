@@ -4,17 +4,26 @@ from collections.abc import Sequence
 
 from ptofuzz.generate.builder import Builder, Switch
 from ptofuzz.generate.data import RUNS
-from ptoir.ir import Value
+from ptoir.ir import Module, Value
+from ptoir.launch import block_queries
 from reference.inputs import Suggestion
 
 _MIXED_RUNS = 5
+_BLOCKS = {
+    "get_block_idx": (3, 0, 23),
+    "get_block_num": (5, 1, 24),
+    "get_subblock_idx": (1, 0, 0),
+    "get_subblock_num": (2, 1, 2),
+}
+"""In the first run no two answers are equal, so that one query cannot pass for another."""
 
 _Mix = dict[Value, int]
 """For each switch, the run whose arguments it takes. Switches share no argument, so any mix is defined."""
 
 
-def suggestions(b: Builder) -> tuple[Suggestion, ...]:
+def suggestions(b: Builder, module: Module) -> tuple[Suggestion, ...]:
     given = {value: runs for value, runs in b.arguments.items() if runs is not None}
+    given |= {query: _BLOCKS[query.name] for query in block_queries(module)}
     kept = _kept(b) if any(each is not runs[0] for runs in given.values() for each in runs) else (0,)
     found = [{value.name: runs[run] for value, runs in given.items()} for run in kept]
     for number, mix in enumerate(_extra_mixes(b)):

@@ -201,5 +201,5 @@ RECIPES: dict[str, Weight] = {
     "mat-copy": Weight(0, 2, ("moves",), ("a3",)),
 }
 
-DATA_OPS = (2, 12)
+DATA_OPS = (2, 10)
 """The range of a program's budget. The last recipe and the closing stores come on top."""
