@@ -29,6 +29,8 @@ _BAD_USAGE = re.compile(
 # A finding is shared with others, to whom the folders of this machine mean nothing.
 _FOLDER = re.compile(r"""(?<![^\s"'(])/([^\s/"':]+/)+""")
 _CANNOT_EXECUTE = (126, 127)
+# A program does not see these coming, so its last lines are about something else.
+_SUDDEN_ENDINGS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL")
 
 
 class Ptoas:
@@ -71,7 +73,8 @@ class Ptoas:
             if status == 0:
                 cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
                 return Compilation("accepted", cpp)
-        diagnostic = _telling_lines(output)
+        is_sudden = status is not None and _ending(status) in _SUDDEN_ENDINGS
+        diagnostic = _telling_lines(output, or_the_last=not is_sudden)
         if status is None:
             return Compilation("hung", diagnostic=f"no answer within {self._time_limit:g} s")
         misuse = _BAD_USAGE.search(output) if status > 0 else None
@@ -127,7 +130,7 @@ def _ending(status: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"exit status {status}"
 
 
-def _telling_lines(output: str) -> str:
+def _telling_lines(output: str, *, or_the_last: bool) -> str:
     lines = [line.strip()[:1000] for line in output.splitlines() if line.strip()]
     telling = [line for line in lines if _TELLING_LINE.search(line)]
-    return _FOLDER.sub("", "\n".join(telling[:_DIAGNOSTIC_LINES] or lines[-2:]))
+    return _FOLDER.sub("", "\n".join(telling[:_DIAGNOSTIC_LINES] or (lines[-2:] if or_the_last else [])))

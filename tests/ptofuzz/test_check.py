@@ -62,6 +62,12 @@ def test_an_external_compiler_is_judged(fake_ptoas, script, kind):
     assert kinds(ptofuzz.check(CLIPS, ptoas=fake_ptoas(script))) == [(kind, "compiler")]
 
 
+@pytest.mark.parametrize(("name", "summary"), [("SEGV", "SIGSEGV"), ("ABRT", "SIGABRT: last words")])
+def test_only_a_compiler_that_aborts_is_taken_at_its_last_words(fake_ptoas, name, summary):
+    (crash,) = ptofuzz.check(CLIPS, ptoas=fake_ptoas(f"echo last words; kill -{name} $$")).findings
+    assert crash.summary == summary
+
+
 def test_a_compiler_that_never_answers_hangs(cli, fake_ptoas):
     done = cli("check", CLIPS, "--json", "--ptoas", fake_ptoas("sleep 600"), "--compile-timeout", "0.2")
     assert (done.returncode, json.loads(done.stdout)["findings"][0]["kind"]) == (1, "hang")
