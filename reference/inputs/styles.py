@@ -88,9 +88,13 @@ class OneOf(Style):
     numbers: Sequence[int | float]
 
     def fill(self, rng: Generator, element: Scalar, positions: Positions) -> Array:
-        options = np.array(self.numbers, None if element.is_float else dtype_of(element))
-        picked = options[rng.integers(options.size, size=positions.size)]
-        return encode(picked, element) if element.is_float else picked
+        if element.is_float:
+            options = encode(np.array(self.numbers), element)
+        else:
+            # A mutation may have changed the buffer's type since the numbers were chosen.
+            least, greatest = integer_range(element)
+            options = np.array([min(max(each, least), greatest) for each in self.numbers], dtype_of(element))
+        return options[rng.integers(options.size, size=positions.size)]
 
 
 @dataclass(frozen=True)

@@ -234,3 +234,7 @@ def test_each_way_through_a_loop_meets_each_way_through_a_branch():
         launches = [each.launch.args for each in judge(module, seed=seed).expectations]
         mixes = {(min(max(n, 0), 3), m > 7) for _, n, m, _ in launches}
         assert mixes >= {(trips, holds) for trips in (0, 1, 3) for holds in (False, True)}
+
+
+def test_chosen_numbers_suit_a_buffer_whose_type_has_changed():
+    assert set(filled(OneOf([-7, 300]), UI8).tolist()) == {0, 255}
