@@ -75,7 +75,7 @@ class Memory:
         self.state.checkpoint(point, {feature: self._coverage[feature] for feature in gained})
         self.state.note_replays(self.replayed)
         self.replayed = {}
-        self._due = elapsed + min(max(elapsed / 4, _SHORTEST_SECONDS), _LONGEST_SECONDS)
+        self._due = elapsed + min(max(elapsed, _SHORTEST_SECONDS), _LONGEST_SECONDS)
 
 
 def _kind_of_target(settings: Settings, syntax: Syntax | None) -> str:

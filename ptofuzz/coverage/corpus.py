@@ -59,7 +59,8 @@ class Corpus:
             self.prune()
 
     def prune(self) -> None:
-        self.members.sort(key=lambda each: -sum(self._holders[feature] == 1 for feature in each.features))
+        held_once = {feature for feature, holders in self._holders.items() if holders == 1}
+        self.members.sort(key=lambda each: -len(held_once.intersection(each.features)))
         for member in self.members[CAPACITY:]:
             self._holders.subtract(member.features)
         del self.members[CAPACITY:]
