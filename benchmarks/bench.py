@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from benchmarks.coordinator import print_coordinator_cost
@@ -27,8 +28,10 @@ from ptoir.types import ARCHS
 _SHIM_CASES, _UPSTREAM_CASES, _UPSTREAM_TRIES = 20, 5, 40
 _SIMULATOR_FLAGS = ("-std=c++23", "-D__CPU_SIM", "-D__DAV_VEC__", "-D__DAV_CUBE__", "-include", "cstdint")
 
+Summary = dict[str, Any]
 
-def campaign(jobs: int, seconds: float, seed: int) -> dict[str, Any]:
+
+def campaign(jobs: int, seconds: float, seed: int) -> Summary:
     """The summary, with the CPU time of every process, the coordinator's included."""
     with tempfile.TemporaryDirectory(prefix="ptofuzz-bench-") as folder:
         started = cpu_seconds()
@@ -65,9 +68,32 @@ def upstream_way(ptoas: Ptoas, cxx: str, headers: Path, seed: int) -> float:
     sys.exit(f"too few cases pass ptoas and {cxx}, which must be g++ 14 or later")
 
 
+def _total(summaries: list[Summary], key: str) -> float:
+    return float(sum(each[key] for each in summaries))
+
+
+def _for_each_program(summaries: list[Summary], key: str) -> float:
+    return sum(each[key] * each["valid"] for each in summaries) / _total(summaries, "valid")
+
+
+def _print_cost(ones: list[Summary]) -> float:
+    valid, cpu = _total(ones, "valid"), _total(ones, "cpu")
+    ops, compared = (_for_each_program(ones, key) for key in ("mean_data_ops", "compared_share"))
+    print(
+        f"{valid / cpu:.1f} executed programs a CPU-second, {1000 * cpu / valid:.1f} ms each with near misses"
+    )
+    print(f"{ops:.1f} data ops in each, {compared:.1%} of outputs compared")
+    stages = {stage: sum(one["cpu_seconds"][stage] for one in ones) for stage in ones[0]["cpu_seconds"]}
+    stages["the rest"] = cpu - sum(stages.values())
+    for stage, seconds in sorted(stages.items(), key=lambda item: -item[1]):
+        print(f"  {stage:12} {1000 * seconds / valid:5.1f} ms {seconds / cpu:4.0%}")
+    return cpu / valid
+
+
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("--seconds", type=float, default=90, help="for each of the two campaigns")
+    flags.add_argument("--seconds", type=float, default=60, help="for each campaign")
+    flags.add_argument("--rounds", type=int, default=3, help="of one worker, upstream's way and two workers")
     flags.add_argument("--seed", type=int, default=1)
     flags.add_argument("--ptoas", help="with --pto-isa, for the ratio to upstream's way")
     flags.add_argument("--pto-isa", type=Path, help="a checkout")
@@ -75,34 +101,31 @@ def main() -> None:
     options = flags.parse_args()
     if bool(options.ptoas) != bool(options.pto_isa):
         flags.error("--ptoas and --pto-isa go together")
+    if options.rounds < 1:
+        flags.error("--rounds is at least 1")
     check_runtime(Target())  # Builds the runtime once, outside every timing.
 
-    def upstream_cost(seed: int) -> float:
-        if not options.ptoas:
-            return 0
-        ptoas = Ptoas(shlex.split(options.ptoas))
-        return upstream_way(ptoas, options.upstream_cxx, options.pto_isa / "include", seed)
+    # In turns, since a machine's speed drifts from one minute to the next.
+    ones, twos, alone, theirs = [], [], [], []
+    for seed in range(options.seed, options.seed + options.rounds):
+        ones.append(campaign(1, options.seconds, seed))
+        if options.ptoas:
+            ptoas = Ptoas(shlex.split(options.ptoas))
+            theirs.append(upstream_way(ptoas, options.upstream_cxx, options.pto_isa / "include", seed))
+        alone.append(one_shim_build_each(seed))
+        twos.append(campaign(2, options.seconds, seed))
 
-    # On both sides of the campaign that it is compared with, since a machine's speed drifts.
-    before = upstream_cost(options.seed)
-    one = campaign(1, options.seconds, options.seed)
-    theirs = (before + upstream_cost(options.seed + 1)) / 2
-    two = campaign(2, options.seconds, options.seed)
-    cost = one["cpu"] / one["valid"]
-    print(f"{1 / cost:.1f} executed programs a CPU-second, {1000 * cost:.1f} ms each, near misses included")
-    print(f"{one['mean_data_ops']} data ops in each, {one['compared_share']:.1%} of outputs compared")
-    stages = one["cpu_seconds"] | {"the rest": one["cpu"] - sum(one["cpu_seconds"].values())}
-    for stage, seconds in sorted(stages.items(), key=lambda item: -item[1]):
-        print(f"  {stage:12} {1000 * seconds / one['valid']:5.1f} ms {seconds / one['cpu']:4.0%}")
-    scaling = two["valid"] / two["seconds"] / (one["valid"] / one["seconds"])
-    print(f"two workers against one: {scaling:.2f} times")
+    cost = _print_cost(ones)
+    slow, fast = (_total(each, "valid") / _total(each, "seconds") for each in (ones, twos))
+    print(f"two workers against one: {fast / slow:.2f} times")
     largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     print(f"largest process: {largest:.0f} MiB, so a worker and its g++ take under {2 * largest:.0f} MiB")
-
-    alone = one_shim_build_each(options.seed)
-    print(f"against one shim build for each case ({1000 * alone:.0f} ms): {alone / cost:.1f} times")
-    if options.ptoas:
-        print(f"against one ptoas call and one pto-isa build ({theirs:.2f} s): {theirs / cost:.0f} times")
+    print(
+        f"against one shim build for each case ({1000 * mean(alone):.0f} ms): {mean(alone) / cost:.1f} times"
+    )
+    if theirs:
+        each = mean(theirs)
+        print(f"against one ptoas call and one pto-isa build ({each:.2f} s): {each / cost:.0f} times")
     else:
         print("against upstream's way: not measured; give --ptoas and --pto-isa")
     print_coordinator_cost(options.seed)
