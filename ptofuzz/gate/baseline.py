@@ -18,6 +18,8 @@ class Baseline:
     features: Features
     fixed: frozenset[str]
     """Signatures."""
+    accepted: frozenset[str] = frozenset()
+    """Those of accepted regressions, which the gate cannot record in the state: it only reads that."""
 
 
 def by_weight(features: Features) -> list[str]:
@@ -33,9 +35,8 @@ def read_baseline(path: Path) -> Baseline:
                 f"{path} has format {stored['format']}, from a newer ptofuzz: upgrade to read it"
             )
         features = (f"{head} {rest}" for head, rests in stored["features"].items() for rest in _texts(rests))
-        return Baseline(
-            _texts([stored["target"]])[0], frozenset(features), frozenset(_texts(stored["fixed"]))
-        )
+        fixed, accepted = (frozenset(_texts(each)) for each in (stored["fixed"], stored.get("accepted", [])))
+        return Baseline(_texts([stored["target"]])[0], frozenset(features), fixed, accepted)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UsageError(
             f"{path} is damaged: {type(error).__name__}: {error}. "
@@ -58,6 +59,7 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         "format": FORMAT_VERSION,
         "target": baseline.target,
         "fixed": sorted(baseline.fixed),
+        **({"accepted": sorted(baseline.accepted)} if baseline.accepted else {}),
         "features": features,
     }
     path.parent.mkdir(parents=True, exist_ok=True)

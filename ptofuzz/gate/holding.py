@@ -50,16 +50,19 @@ class Replays:
         """Only what every rerun shows, or a later gate would fail by chance."""
         runs = [self.tried, *(list(try_all(self._workers, self._programs)) for _ in range(self._reruns // 2))]
         features = frozenset.intersection(*map(_reached, runs))
-        fixed = set(before.fixed if before else ())
+        fixed, accepted = (set(before.fixed), set(before.accepted)) if before else (set(), set())
         for attempts in zip(*runs, strict=True):
             if attempts[0].stage != stored.STAGE:
                 continue
             bug = bugs[attempts[0].name]
             if bug.hits:
-                fixed -= {bug.record.signature, *bug.record.formerly}
+                fixed -= bug.names
+                if bug.was_fixed_in_state:
+                    accepted.add(bug.record.signature)
             elif not bug.comes_and_goes and all(shows_a_fix(each, bug) for each in attempts):
                 fixed.add(bug.record.signature)
-        write_baseline(path, Baseline(target, features, frozenset(fixed)))
+                accepted -= bug.names
+        write_baseline(path, Baseline(target, features, frozenset(fixed), frozenset(accepted)))
         result.covered = len(features)
         change = f", {len(before.features - features)} given up" if before else ""
         result.notes.append(f"Wrote {path}: {len(features)} features{change}, {len(fixed)} fixed findings.")

@@ -41,8 +41,9 @@ class Gate:
         settings, subject = self._settings, self._subject
         baseline = None if subject.old else self._read_baseline()
         with State.read(settings.state) as state:
-            fixed = baseline.fixed if baseline and not settings.updates else ()
-            findings = load_findings(settings.crashes, state, subject, settings.archs, fixed)
+            findings = load_findings(
+                settings.crashes, state, subject, settings.archs, baseline, accepts=settings.updates
+            )
         check_runtime(settings.target)
         probe = check_compiler(subject)
         syntax = self._common_syntax()

@@ -11,6 +11,7 @@ from ptofuzz.findings.reading import Stored, read_findings
 from ptofuzz.findings.record import Record
 from ptofuzz.findings.store import REPRO
 from ptofuzz.gate.attempts import Program
+from ptofuzz.gate.baseline import Baseline
 from ptofuzz.harness import CONFIRMING_REPEATS, Harness
 from ptofuzz.signature import Signature
 from ptofuzz.state import State
@@ -29,6 +30,11 @@ class Bug:
     standing: Standing
     """What it is, if it fails."""
     hits: int = 0
+    was_fixed_in_state: bool = False
+
+    @property
+    def names(self) -> set[str]:
+        return {self.record.signature, *self.record.formerly}
 
     @property
     def signature(self) -> Signature:
@@ -63,9 +69,16 @@ def maker_and_runtime(harness: Harness) -> tuple[str, str]:
 
 
 def load_findings(
-    crashes: Path, state: State, harness: Harness, archs: Container[Arch], fixed: Container[str]
+    crashes: Path,
+    state: State,
+    harness: Harness,
+    archs: Container[Arch],
+    baseline: Baseline | None,
+    *,
+    accepts: bool,
 ) -> Findings:
-    """`fixed` has the signatures that count as fixed whatever the state says."""
+    """Where the baseline names a finding, it beats the state. With `accepts`, none is a regression."""
+    fixed, accepted = (baseline.fixed, baseline.accepted) if baseline else ((), ())
     maker, runtime = maker_and_runtime(harness)
     findings = Findings({}, [], [])
 
@@ -80,11 +93,15 @@ def load_findings(
         repeats = CONFIRMING_REPEATS if record.kind == "nondeterminism" else 0
         findings.programs.append(Program(STAGE, name, replace(case, repeats=repeats)))
         status = state.standing(record.signature).status
-        was_fixed = status in ("fixed", "regression") or any(
-            each in fixed for each in (record.signature, *record.formerly)
+        bug = Bug(record, stored.folder, "known", was_fixed_in_state=status in ("fixed", "regression"))
+        was_fixed = not bug.names.isdisjoint(fixed) or (
+            bug.was_fixed_in_state and bug.names.isdisjoint(accepted)
         )
-        standing: Standing = "ignored" if status == "ignored" else "regression" if was_fixed else "known"
-        findings.bugs[name] = Bug(record, stored.folder, standing)
+        if status == "ignored":
+            bug.standing = "ignored"
+        elif was_fixed and not accepts:
+            bug.standing = "regression"
+        findings.bugs[name] = bug
 
     if crashes.exists() and (damaged := read_findings(crashes, take)[1]):
         raise UsageError("the gate cannot tell what is known:\n" + "\n".join(damaged))

@@ -74,6 +74,8 @@ def _advice(result: Result) -> list[str]:
         advice.append("If the loss of coverage is meant, accept it with --update-baseline.")
     if not result.comparison and any(bug.standing == "new" for bug in result.bugs):
         advice.append("To live with a new finding, move its folder into the crashes folder and commit it.")
+    if not result.comparison and any(bug.standing == "regression" for bug in result.bugs):
+        advice.append("To live with a regression, accept it with --update-baseline.")
     return advice
 
 

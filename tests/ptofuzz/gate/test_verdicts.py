@@ -59,6 +59,14 @@ def test_the_state_says_what_is_fixed_and_what_is_ignored(gate, stored, tmp_path
         assert standings(gate(ESCAPE)) == (True, ["ignored"])
 
 
+def test_a_regression_by_the_state_can_be_accepted_until_it_is_fixed_again(gate, stored, tmp_path):
+    with State.open(tmp_path / "state") as state:
+        state.mark_fixed(json.loads(stored.read_text())["signature"], "builtin")
+    assert standings(gate(ESCAPE, updates=True)) == standings(gate(ESCAPE)) == (True, ["known"])
+    gate(updates=True)
+    assert standings(gate(ESCAPE)) == (False, ["regression"])
+
+
 def test_another_compilers_finding_is_skipped_and_excuses_nothing(gate, stored):
     edit(stored, compiler="ptoas 0.27")
     result = gate(ESCAPE)
