@@ -42,11 +42,16 @@ class Cluster:
     def __enter__(self) -> Self:
         from distributed import Client
 
-        # Its own account of a lost connection is a page of tracebacks.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        class ClosedByHand(Client):
+            def __del__(self) -> None:
+                """Dask's would close one that never connected as Python exits: 20 s, then a traceback."""
+
+        # Its own account of a lost connection, or of a task left at the end, is a page of tracebacks.
+        for name in ("distributed", "distributed.client", "asyncio"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
-            self._client: Any = Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-        except (OSError, ValueError, RuntimeError) as error:
+            self._client: Any = ClosedByHand(self._address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        except Exception as error:  # Each transport has its own: TLS without keys is a TypeError.
             raise ToolError(f"no Dask scheduler answers at '{self._address}': {error}") from None
         threading.Thread(target=self._count_workers, daemon=True).start()
         return self

@@ -1,4 +1,7 @@
+import logging
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -36,6 +39,21 @@ def test_a_dead_address_is_an_error(night, monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(ToolError, match=f"no Dask scheduler answers at '{address}'"):
             night(scheduler=address)
+    assert not any(
+        logging.getLogger(name).isEnabledFor(logging.ERROR) for name in ("distributed.client", "asyncio")
+    )
+
+
+@pytest.mark.parametrize("scheme", ["tls", "http"])
+def test_an_address_that_dask_cannot_use_is_one_line(tmp_path, scheme):
+    pytest.importorskip("distributed", reason="needs the extra `dask`")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}"
+        command = [sys.executable, "-m", "ptofuzz", "run", "--scheduler", address]
+        ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    (line,) = ended.stderr.splitlines()
+    assert ended.returncode == 2 and address in line
 
 
 def test_a_missing_extra_and_an_empty_address_are_named(monkeypatch):
