@@ -39,7 +39,9 @@ _WORDS = {
 def file_issues(
     repo: Annotated[str, Option(metavar="OWNER/NAME", help="The GitHub repository.")],
     submit: Annotated[bool, Option("--submit", help="Do it. Needs GITHUB_TOKEN.")] = False,
-    api_url: Annotated[str, Option(metavar="URL", envvar="GITHUB_API_URL", help="GitHub's API.")] = _GITHUB,
+    api_url: Annotated[
+        str | None, Option(metavar="URL", help=f"GitHub's API. Default: $GITHUB_API_URL, else {_GITHUB}.")
+    ] = None,
     crashes: Annotated[Path, Option(help="Where the findings are.")] = Path("crashes"),
     state: Annotated[Path, Option(help="The state of `run`, if there is one.")] = DEFAULT_FOLDER,
     max_issues: Annotated[int, Option(min=0, help="File at most this many, the gravest first.")] = 10,
@@ -54,6 +56,8 @@ def file_issues(
     from ptofuzz.filing.filer import Draft, Filer, Policy
     from ptofuzz.filing.tracker import Tracker
 
+    if api_url is None:  # Not Typer's `envvar`, which would beat ptofuzz.toml: Actions always sets it.
+        api_url = os.environ.get("GITHUB_API_URL") or _GITHUB
     api_url, token = api_url.rstrip("/"), os.environ.get("GITHUB_TOKEN", "").strip()
     policy = Policy(_name_in_state(repo, api_url), submit, max_issues, flaky, suspicions)
     if submit and not token:
@@ -67,7 +71,7 @@ def file_issues(
             print(f"left out: {one_line(message)}", file=sys.stderr)
         if not api:
             print("Could not look for duplicates on GitHub: GITHUB_TOKEN is not set.", file=sys.stderr)
-        filer = Filer(policy, known, Tracker(api, repo) if api else None)
+        filer = Filer(policy, known, Tracker(api, repo) if api else None, drafts)
         try:
             for draft in drafts:
                 actions.append(filer.handle(draft))

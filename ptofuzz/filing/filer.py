@@ -1,5 +1,6 @@
 """What becomes of each finding: an issue, a comment, or nothing. A dry run takes the same way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -50,7 +51,9 @@ class Action:
 
 
 class Filer:
-    def __init__(self, policy: Policy, state: State, tracker: Tracker | None) -> None:
+    def __init__(
+        self, policy: Policy, state: State, tracker: Tracker | None, drafts: Iterable[Draft]
+    ) -> None:
         """Without a tracker, only the state tells what is filed."""
         self._policy, self._state, self._tracker = policy, state, tracker
         self._writer = tracker if policy.submits else None
@@ -58,11 +61,13 @@ class Filer:
         self._handled: dict[str, str] = {}
         """The folder that has stood for each identity."""
         self._created = 0
+        self._taken = {each.record.signature for each in drafts if each.record.reduced}
+        """An unreduced program's signature may later come to name another bug, which then owns it."""
 
     def handle(self, draft: Draft) -> Action:
         record = draft.record
         skip = Action("skip", record.signature, draft.path, draft.title)
-        identities = {identity(each) for each in (record.signature, *record.formerly)}
+        identities = {identity(each) for each in {record.signature} | ({*record.formerly} - self._taken)}
         if twin := next((self._handled[each] for each in identities if each in self._handled), None):
             return replace(skip, reason=f"the same finding as {twin}")
         try:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from ptofuzz.cli.app import run_app
 from ptofuzz.state import DEFAULT_FOLDER, State
 from tests.github_mock import REPO, TOKEN
 from tests.made_findings import make_finding
@@ -190,6 +191,33 @@ def test_an_issue_stays_the_findings_own(file, hub, crashes):
     hub.issues[1]["body"] = "Rewritten, without the marker."
     del hub.issues[2]
     assert done(file("--submit", "--json")) == {"b": "exists", "c": "skip", "reduced-further": "exists"}
+
+
+@pytest.mark.parametrize("name", ["0-before", "z-after"])
+def test_a_former_signature_does_not_hide_the_finding_that_has_it_now(file, hub, crashes, name):
+    make_finding(crashes, "a")
+    make_finding(crashes, name, formerly=[A])
+    assert done(file("--submit", "--json")) == {"a": "create", name: "create"}
+    shutil.rmtree(DEFAULT_FOLDER)
+    assert sorted(each["number"] for each in file("--submit", "--json").actions) == [1, 2]
+
+
+def test_an_unreduced_finding_left_beside_its_heir_shares_its_issue(file, hub, crashes):
+    make_finding(crashes, "a", reduced=False)
+    make_finding(crashes, "heir", formerly=[A])
+    assert file("--submit").code == 0 and len(hub.filed()) == 1
+
+
+@pytest.mark.parametrize("is_configured", [False, True])
+def test_the_configured_server_beats_the_environments(hub, crashes, monkeypatch, is_configured):
+    monkeypatch.chdir(crashes.parent)
+    monkeypatch.setattr("ptofuzz.cli.filing._GITHUB", f"{hub.url}/default")
+    monkeypatch.setenv("GITHUB_API_URL", f"{hub.url}/wrong" if is_configured else hub.url)
+    Path("ptofuzz.toml").write_text(f'api-url = "{hub.url}"' * is_configured)
+    monkeypatch.setattr(sys, "argv", ["ptofuzz", "file", "--repo", REPO])
+    with pytest.raises(SystemExit) as ended:
+        run_app()
+    assert ended.value.code == 0 and hub.requests
 
 
 def test_a_renamed_repository_is_followed(file, hub, crashes):
