@@ -19,6 +19,7 @@ MAX_FILE_BYTES = 16 << 20
 _MAX_INTEGER_DIGITS = 100
 _BYTES_OF_AN_ELEMENT = 16
 _HUGE_INTEGER_TYPE = re.compile(r"[su]?i\d{4}")
+_ALIAS_OR_COMMENT = re.compile(r"[!#][\w$.-]+|//.*")
 
 
 class _Lexer(MLIRLexer):
@@ -71,6 +72,19 @@ class BoundedParser(AttrParser):
         before = self.pos + self._implied_size
         self.attribute_aliases[name] = self.parse_attribute()
         self._alias_sizes[name] = self.pos + self._implied_size - before
+
+    def without_aliases(self, body: str) -> str:
+        """xDSL keeps the body of a dialect's type as text, so the aliases in it are left to us."""
+        return _ALIAS_OR_COMMENT.sub(lambda found: self._spelled_out(found[0]), body)
+
+    def _spelled_out(self, name: str) -> str:
+        if (meant := self.attribute_aliases.get(name)) is None:
+            return name
+        self._imply(self._alias_sizes[name])
+        if not isinstance(meant, UnregisteredAttr):
+            return str(meant)
+        body = meant.value.data.strip().removeprefix("<").removesuffix(">")
+        return name[0] + meant.attr_name.data + (body and f"<{body}>")
 
     def _imply(self, size: int) -> None:
         self._implied_size += size

@@ -37,6 +37,8 @@ class ModuleParser(OpParser):
         while self.next_kind != Kind.EOF:
             if self.next_kind in (Kind.HASH_IDENT, Kind.EXCLAMATION_IDENT):
                 self._read_alias()
+            elif self.next_kind == Kind.FILE_METADATA_BEGIN:
+                self._skip_metadata()
             else:
                 functions += self._read_item({})
         _check_calls(functions, has_scopes=self._modules > 1)
@@ -47,6 +49,12 @@ class ModuleParser(OpParser):
         self.need("=")
         if not self.skip_location():
             self.define_alias(name)
+
+    def _skip_metadata(self) -> None:
+        """MLIR appends it to a crash reproducer."""
+        while self.next_kind not in (Kind.FILE_METADATA_END, Kind.EOF):
+            self._consume_token()
+        self.take(Kind.FILE_METADATA_END, "'#-}'")
 
     def _read_item(self, inherited: Mapping[str, Any]) -> list[Function]:
         position = self.here

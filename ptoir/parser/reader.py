@@ -137,7 +137,7 @@ class Reader(BoundedParser):
 
     def _dialect_type(self, name: str, body: str, position: Position) -> Type:
         with blamed("", position):
-            found = dialect_type(name, body)
+            found = dialect_type(name, self.without_aliases(body) if self._alias_sizes else body)
         if isinstance(found, Tile) and found.loc == "left":
             # Every ptoas since 0.11 ignores the written blayout of a left tile.
             return replace(found, blayout="row_major" if self.arch == "a3" else "col_major")

@@ -40,6 +40,9 @@ ALIKE = {
     "locations": re.sub(r"(?<=[>x)])\n", ' loc("模型.py":1:2)\n', CLEAN).replace("return", "return loc(#l)")
     + '#l = loc("\\E6\\A8\\A1.py":3:4)',
     "aliases": f"!tile = {TILE}\n" + CLEAN.replace(TILE, "!tile"),
+    "aliases in types": "!f = f32\n!e = !f\n#gm = #pto.address_space<gm>\n"
+    + CLEAN.replace("f32", "!e").replace("ptr<!e>", "ptr<!e, #gm>"),
+    "metadata": CLEAN + '{-# external_resources: { mlir_reproducer: { pipeline: "any(cse)" } } #-}',
     "generic": CLEAN.replace(NEGATE, f'"pto.tneg"(%t, %t) : ({TILE}, {TILE}) -> ()'),
     "attributes": CLEAN.replace(NEGATE, NEGATE + ' {by = "\\E5\\90\\8D", my.cost = [1, {a = #my.unit<ms>}]}'),
     "no module": FUNCTION,
@@ -54,6 +57,7 @@ REFUSED = {
     "gbk": (ALIKE["comments"].encode("gbk"), ":1:15: the file is not UTF-8"),
     "pto bytecode": (b"PTOBC\0\x01", "PTO bytecode"),
     "mlir bytecode": (b"ML\xefR\x01", "MLIR bytecode"),
+    "open metadata": (CLEAN.encode() + b"{-# a: {", "expected '#-}'"),
     "elided": (CLEAN.replace("8x8xf32>)", "...>)").encode(), "'...' stands in"),
 }
 
