@@ -1,5 +1,6 @@
 """Sorts and merges, in descending order. Among keys that may be equal, any order passes."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +60,14 @@ def sorted_rows(pairs: Pairs) -> tuple[Pairs, Index]:
     is_first = np.ones(order.shape, np.bool_)
     is_first[:, 1:] = np.minimum.accumulate(low.take(order), axis=1)[:, :-1] > high.take(order[:, 1:])
     starts, runs = np.flatnonzero(is_first), is_first.cumsum().reshape(order.shape) - 1
-    halves = (
-        one_of_each_run(half.rearranged(lambda plane: plane.take(order.ravel())), starts) for half in pairs
-    )
-    result = Pairs(*(half.rearranged(lambda plane: plane[runs]) for half in halves))
+
+    def in_order(half: Values) -> Values:
+        flat = half.rearranged(lambda plane: plane.take(order.ravel()))
+        known = one_of_each_run(flat, starts).rearranged(lambda plane: plane[runs])
+        # Each keeps its own value within the bounds, so that what `eval` writes is a permutation.
+        return replace(known, data=flat.data.reshape(order.shape))
+
+    result = Pairs(*map(in_order, pairs))
     ranks = np.empty_like(order)
     ranks.put(order, runs)
     return result.masked(anywhere(union(np.isnan(low), pairs.keys.undefined), axis=1)), ranks

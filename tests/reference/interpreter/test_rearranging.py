@@ -112,6 +112,7 @@ def test_equal_keys_come_in_any_order():
     keys, positions = halves(k, sorted_pairs(k, k.load([50, 40, 50, *range(1, 30)])))
     assert (keys.known()[:3], positions.known()[:3]) == ([50, 50, 40], ["~", "~", 101])
     assert (positions.low[:2].tolist(), positions.high[:2].tolist()) == ([100, 100], [102, 102])
+    assert sorted(positions.numbers.tolist()) == list(range(100, 132))
 
 
 def test_keys_whose_bounds_overlap_come_in_any_order():
