@@ -53,25 +53,45 @@ def from_arrays(module: Module, kernel: Function, arrays: Mapping[str, Any]) -> 
     """The arguments that the arrays give; those left out are absent."""
     types = {arg.name: arg.type for arg in parameters(module, kernel)}
     found: dict[str, Argument] = {}
+    arrays = {key.removeprefix("%"): given for key, given in arrays.items()}
     for key, given in arrays.items():
-        name, _, part = key.removeprefix("%").partition("@")
-        declared, array = types.get(name), np.asarray(given)
-        if isinstance(declared, Scalar):
-            if array.size != 1 or array.dtype.kind not in "biufV":
-                raise UsageError(
-                    f"{name} is a scalar, but its array has shape {array.shape} of {array.dtype}"
-                )
-            number = (array.view(dtype_of(declared)) if array.dtype == "V2" else array).item()
-            found[name] = int(number) if isinstance(number, bool) else number
-        elif not isinstance(declared, Pointer):
+        name, _, part = key.partition("@")
+        declared = types.get(name)
+        if not isinstance(declared, Scalar | Pointer):
             raise UsageError(f"@{kernel.name} has no argument '{name}'; it has {', '.join(types) or 'none'}")
+        if part:
+            _check_part(name, part, declared, arrays)
+        if isinstance(declared, Scalar):
+            found[name] = _number(name, given, declared)
         elif not part and isinstance(given, int | float):
             raise UsageError(f"{name} is a pointer, so it takes an array and not {given}")
         elif not part:
-            found[name] = Buffer.dense(_bytes(name, array, declared.element))
+            found[name] = Buffer.dense(_bytes(name, np.asarray(given), declared.element))
         elif part == "size":
             found[name] = _sparse(name, arrays, declared.element)
     return found
+
+
+def _check_part(name: str, part: str, declared: Scalar | Pointer, arrays: Mapping[str, Any]) -> None:
+    """Data that would be dropped without a word is a slip. `eval` writes the `undefined` part."""
+    if isinstance(declared, Scalar) or not (part in ("size", "undefined") or part.isdecimal()):
+        raise UsageError(f"'{name}@{part}' is no part of %{name}")
+    if part.isdecimal() and f"{name}@size" not in arrays:
+        raise UsageError(f"the stretch {name}@{part} needs {name}@size")
+    if part == "size" and name in arrays:
+        raise UsageError(f"{name} is given both whole and in stretches")
+
+
+def _number(name: str, given: Any, declared: Scalar) -> int | float:
+    if isinstance(given, int) and given.bit_length() > 64:
+        raise UsageError(f"%{name} is {declared}, which takes no integer of over 64 bits")
+    array, wanted = np.asarray(given), dtype_of(declared)
+    if array.dtype == f"V{wanted.itemsize}":
+        array = array.view(wanted)
+    number = array.item() if array.size == 1 and array.dtype.kind in "biufV" else None
+    if not isinstance(number, int | float):
+        raise UsageError(f"{name} is a scalar, but its array has shape {array.shape} of {array.dtype}")
+    return int(number) if isinstance(number, bool) else number
 
 
 def _sparse(name: str, arrays: Mapping[str, Any], element: Scalar) -> Buffer:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oracles.finding import Blame, Kind
+from oracles.races import blind_spot
 from ptofuzz.arrays import from_arrays
 from ptofuzz.blame import with_blame
 from ptofuzz.errors import UsageError
@@ -21,6 +22,7 @@ from reference.tally import executed_share, tally
 
 LOW_SHARE = 0.5
 """Below this, a wrong compiler is likelier to pass than not."""
+FLAGS_UNCHECKED = "its flags were not checked for races"
 
 
 @dataclass(frozen=True)
@@ -142,12 +144,14 @@ def _result(name: str, trial: Trial) -> CheckResult:
         rules = ", ".join(dict.fromkeys(each.rule for each in trial.judgement.violations))
         refusal = f"the compiler refused it, as {rules} allows: {compilation.diagnostic}"
         return replace(result, warning=f"this pass means little: {refusal}")
+    if (result.status, result.program) == ("OK", "valid") and not trial.case.module.kernels:
+        return replace(result, warning="this pass means little: it has no public function with a body to run")
     if not trial.was_compared:
         return result
     written, compared = tally(trial.judgement.expectations)
     share = compared / written if written else None
     executed = executed_share(trial.case.module, trial.judgement.expectations)
-    warning = "" if findings else _warning(share, executed)
+    warning = "" if findings else _warning(share, executed) or _unchecked_flags(trial)
     return replace(result, compared_share=share, executed_share=executed, warning=warning)
 
 
@@ -158,3 +162,9 @@ def _warning(compared: float | None, executed: float) -> str:
     elif compared < LOW_SHARE:
         lacks.append("too few of its outputs are defined closely enough to compare")
     return f"this pass means little: {', and '.join(lacks)}" if lacks else ""
+
+
+def _unchecked_flags(trial: Trial) -> str:
+    runs = zip(trial.judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
+    cause = blind_spot(trial.case.module, runs)
+    return cause and f"{FLAGS_UNCHECKED}: {cause}"

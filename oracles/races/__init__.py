@@ -6,12 +6,13 @@ from compiler.results import Run
 from compiler.trace import Event, Operation, decode
 from oracles.finding import Finding
 from oracles.races.circumstances import skips_a_loop
-from oracles.races.clocks import Hazard, hazards
+from oracles.races.clocks import Hazard, hazards, set_twice
 from oracles.races.describe import finding_of
 from ptoir.ir import Function, Module
 from reference.results import Expectation
 
 _SECTIONS = {"pto.section.cube", "pto.section.vector"}
+_FLAG_OPS = ("pto.set_flag", "pto.wait_flag")
 
 
 def check_order(module: Module, runs: Iterable[tuple[Expectation, Run]]) -> Finding | None:
@@ -26,6 +27,20 @@ def check_order(module: Module, runs: Iterable[tuple[Expectation, Run]]) -> Find
         if hazard and not _spans_two_cores(module, kernel := module.function(expectation.launch.kernel)):
             return finding_of(hazard, events, expectation, [arg.name for arg in kernel.args])
     return None
+
+
+def blind_spot(module: Module, runs: Iterable[tuple[Expectation, Run]]) -> str:
+    """Why `check_order` could not judge the flags that a kernel places itself; empty if it could."""
+    for expectation, run in runs:
+        if not any(op.name in _FLAG_OPS for op in expectation.executed):
+            continue
+        if _spans_two_cores(module, module.function(expectation.launch.kernel)):
+            return "it runs on two cores"
+        if not run.trace:
+            return "a launch left no trace that shows the order of its pipes"
+        if flag := set_twice(decode(run.trace)):
+            return f"set_flag({flag}) is set again while it is raised, which may be lost or may stall"
+    return ""
 
 
 def _most_telling(events: Sequence[Event]) -> Hazard | None:

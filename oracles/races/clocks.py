@@ -35,6 +35,13 @@ def hazards(events: Sequence[Event]) -> Iterator[Hazard]:
     return _Core(events).run()
 
 
+def set_twice(events: Sequence[Event]) -> Flag | None:
+    """The flag at whose second set `hazards` gives up."""
+    core = _Core(events)
+    deque(core.run(), maxlen=0)
+    return core.doubted
+
+
 def conflict(a: Use, b: Use) -> bool:
     return a != b or a == "writes"
 
@@ -51,8 +58,8 @@ class _Core:
         self._scalar_sees = -1
         """The last vector op that may have handed over to S by itself."""
         self._races: deque[Hazard] = deque()
-        self._is_in_doubt = False
-        """Whether a raised flag was set again. That set may be lost or may stall, so the rest is unknown."""
+        self.doubted: Flag | None = None
+        """A raised flag that was set again. That set may be lost or may stall, so the rest is unknown."""
 
     def run(self) -> Iterator[Hazard]:
         for position, event in enumerate(self._events):
@@ -65,7 +72,7 @@ class _Core:
                     break  # Nothing more is issued.
             elif self._held:
                 self._release()
-            if self._is_in_doubt:
+            if self.doubted:
                 return
             while self._races:
                 yield self._races.popleft()
@@ -88,7 +95,8 @@ class _Core:
         if type(event) is Operation:
             self._operate(position, event)
         elif type(event) is SetFlag:
-            self._is_in_doubt |= event.flag in self._raised
+            if event.flag in self._raised:
+                self.doubted = event.flag
             self._clocks[pipe][pipe] = self._last[pipe]
             self._raised[event.flag] = position, self._clocks[pipe].copy()
         elif type(event) is WaitFlag:

@@ -14,9 +14,10 @@ from typer import Argument, Exit, Option
 
 from ptofuzz import api
 from ptofuzz.arrays import save_arrays
-from ptofuzz.checking import CheckResult, check_sources, pto_files
+from ptofuzz.checking import FLAGS_UNCHECKED, CheckResult, check_sources, pto_files
 from ptofuzz.cli import options
 from ptofuzz.cli.file_bar import file_bar
+from ptofuzz.errors import UsageError
 from ptofuzz.folders import check_files
 from ptofuzz.harness import Harness
 from ptofuzz.tables import STATUSES, Row, printable, write_junit, write_tsv
@@ -40,6 +41,7 @@ def check(
     files, given = pto_files(paths), options.inputs_of(inputs, arg)
     harness, chosen_arch = Harness(target), target.choose_arch(options.arch_of(arch))
     for table in filter(None, (tsv, junit)):
+        _refuse_overwriting(table, [*files, inputs])
         # A bad path shows before the work, and no old table outlives a check that is stopped.
         table.parent.mkdir(parents=True, exist_ok=True)
         table.write_bytes(b"")
@@ -61,6 +63,12 @@ def check(
     if any(map(_is_error, results)):
         raise Exit(options.ERROR)
     raise Exit(options.FINDINGS if any(result.findings for result in results) else options.CLEAN)
+
+
+def _refuse_overwriting(output: Path, sources: Sequence[Path | None]) -> None:
+    """In `--tsv *.pto` the shell makes a kernel the output."""
+    if output.is_file() and (output.suffix == ".pto" or any(map(output.samefile, filter(None, sources)))):
+        raise UsageError(f"{output} is a kernel or an input, and is not overwritten; name another output")
 
 
 def _is_error(result: CheckResult) -> bool:
@@ -105,7 +113,9 @@ def _totals(results: Sequence[CheckResult]) -> Iterator[str]:
             f"median: {_percent(statistics.median(compared))} of outputs compared, "
             f"{_percent(statistics.median(executed))} of ops executed"
         )
-    if weak := sum(bool(each.warning) for each in results):
+    if unchecked := sum(each.warning.startswith(FLAGS_UNCHECKED) for each in results):
+        yield f"warning: the flags of {unchecked} of the passes were not checked for races"
+    if weak := sum(bool(each.warning) for each in results) - unchecked:
         yield f"warning: too little was compared or executed in {weak} of the passes; try --inputs or --arg"
     counts = Counter(each.status for each in results)
     yield ", ".join(f"{counts[status]} {status}" for status in STATUSES)
@@ -137,7 +147,9 @@ def evaluate(
     arch: options.ArchOption = None,
 ) -> None:
     """Run a kernel on the reference alone. Inputs that are not given are chosen."""
+    _refuse_overwriting(output, [file])
     arrays = api.evaluate(file, options.inputs_of(inputs, arg), arch=options.arch_of(arch), function=function)
+    output.parent.mkdir(parents=True, exist_ok=True)
     save_arrays(output, arrays)
     for name in arrays:
         if name.endswith("@undefined"):

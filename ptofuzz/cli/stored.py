@@ -48,6 +48,9 @@ def reduce(
         raise UsageError(error.located(str(file))) from None
     if crashes:
         store.prepare(crashes)
+    if output:
+        # Before the work, which a missing folder would otherwise lose.
+        output.parent.mkdir(parents=True, exist_ok=True)
     (trial,) = harness.run([case])
     if trial.finding is None:
         print(

@@ -112,6 +112,31 @@ def test_a_pass_that_ran_little_says_so(cli, tmp_path):
     assert "too few of its ops ran, and it wrote no output" in done.stdout
 
 
+@pytest.mark.parametrize("text", ["module {}\n", GUARDED.replace("func.func", "func.func private")])
+def test_a_pass_without_a_kernel_says_so(text):
+    assert "no public function" in ptofuzz.check(text).warning
+
+
+@pytest.mark.parametrize(
+    "command", ["check a.pto --tsv b.pto", "check a.pto --inputs in --junit in", "eval in -o in"]
+)
+def test_an_output_never_replaces_a_kernel_or_an_input(cli, tmp_path, command):
+    contents = {"a.pto": CLIPS.read_bytes(), "b.pto": CLIPS.read_bytes(), "in": GOOD}
+    for name, data in contents.items():
+        (tmp_path / name).write_bytes(data)
+    done = cli(*command.split())
+    assert done.returncode == 2 and "is not overwritten" in done.stderr
+    assert {name: (tmp_path / name).read_bytes() for name in contents} == contents
+
+
+@pytest.mark.parametrize(
+    "command", [("eval", CLIPS), ("reduce", CASES["subset-grows"].path, "--inject=subset-may-grow")]
+)
+def test_the_folder_of_an_output_is_made(cli, tmp_path, command):
+    cli(*command, "-o", "new/out")
+    assert (tmp_path / "new/out").stat().st_size
+
+
 def test_a_pass_that_compared_little_says_so():
     tile = "!pto.tile_buf<vec, 32x16xf32, valid=20x16>"
     text = CLIPS.read_text().replace("    %s =", f"pto.tlog ins(%t : {tile}) outs(%t : {tile})\n%s =")
@@ -185,6 +210,12 @@ def test_an_npz_past_the_limit_is_refused_unread(tmp_path):
         ({"src": 3}, "is a pointer"),
         ({"src": np.array(["a"])}, "holds <U1"),
         ({"row": np.ones(3, int)}, "is a scalar"),
+        ({"row": np.zeros(1, "V2")}, "is a scalar"),
+        ({"row": 1 << 70}, "over 64 bits"),
+        ({"row@1": 1}, "no part of %row"),
+        ({"src@first": np.ones(3, np.float32)}, "no part of %src"),
+        ({"src@2": np.ones(3, np.float32)}, "needs src@size"),
+        ({"src@size": 480, "src": np.ones(480, np.float32)}, "both whole and in stretches"),
         ({"src@size": np.ones(2, int)}, "one whole number"),
         ({"src@size": 4, "src@2": np.ones(3, np.float32)}, "overlap, or pass"),
     ],
