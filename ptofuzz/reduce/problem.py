@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, RUN_TIME_KINDS
+from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, RUN_TIME_KINDS, Finding
 from oracles.races.circumstances import NO_TRIP, SHIFTED
+from ptofuzz.edit.flags import unpaired
 from ptofuzz.harness import CONFIRMING_REPEATS, Case, Harness, Trial
 from ptofuzz.own_races import own_races
 from ptofuzz.reduce.inputs import carried
@@ -55,6 +56,9 @@ class Problem:
             return False
         if self.harness.target.pto_isa and rounds_to_integral(module) > rounds_to_integral(self.case.module):
             return False  # The simulator's other bugs of conversion would all end in its bug there.
+        is_own_conflict = self._is_own_race and self._finding.key.startswith("unordered")
+        if is_own_conflict and not unpaired(module.walk()) <= unpaired(self.case.module.walk()):
+            return False  # Half a pair is a second bug, which the first would hide.
         is_plainer = feature_traits(module).keys() <= self._features and size_of(module) < self.size
         return is_plainer and self.is_readable(module)
 
@@ -80,4 +84,10 @@ class Problem:
             return False  # A loop shrunk to no trip, say, may meet another bug.
         if own_races(self.harness.target, [trial]) != [self._is_own_race]:
             return False  # Dropping a program's own flags makes a race under any compiler.
+        if self._is_own_race and _missing(found) != _missing(self._finding):
+            return False  # Its author needs the flag that the kernel lacks, not one that a cut has lost.
         return self._finding.is_suspicion or not found.is_suspicion
+
+
+def _missing(finding: Finding) -> str | None:
+    return finding.race.missing if finding.race else None

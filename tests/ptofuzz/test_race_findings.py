@@ -7,6 +7,7 @@ import pytest
 
 import ptofuzz
 from benchmarks.flag_pairs import CONFLICTS, SHAPES, kernels, measure
+from ptofuzz.edit.flags import unpaired
 from ptofuzz.harness import Case, Harness
 from ptofuzz.own_races import own_races, without_own_races
 from ptofuzz.reduce import reduce
@@ -52,6 +53,28 @@ def test_check_reports_a_flag_without_its_partner(tmp_path, verb, words):
     assert words in found.summary and "PIPE_MTE1, PIPE_M, EVENT_ID5" in found.summary
 
 
+FLAG = "[<PIPE_MTE1>, <PIPE_M>, <EVENT_ID5>]\n"
+LONG_LOOP = """%from = arith.constant 0 : index
+%to = arith.constant 510000 : index
+%by = arith.constant 1 : index
+scf.for %trip = %from to %to step %by { pto.barrier <PIPE_M> }
+"""
+
+
+@pytest.mark.parametrize(
+    ("added", "words"),
+    [
+        ("", ""),
+        (f"pto.set_flag{FLAG}" * 2, "set_flag(PIPE_MTE1, PIPE_M, EVENT_ID5) is set again while it is raised"),
+        ("pto.section.cube {}\npto.section.vector {}\n", "two cores"),
+        (LONG_LOOP, "no trace"),
+    ],
+)
+def test_a_pass_says_when_a_kernels_own_flags_went_unchecked(added, words):
+    result = ptofuzz.check(INTACT.replace("return", f"{added}return"))
+    assert result.status == "OK" and words in result.warning and bool(words) == bool(result.warning)
+
+
 def test_the_excerpt_is_short_and_marks_both_ops():
     padding = "pto.barrier <PIPE_M>\n" * 100
     (trial,) = Harness(Target()).run([Case(parse(CUT.replace("pto.tabs", f"{padding}pto.tabs")))])
@@ -90,6 +113,8 @@ def test_a_reduction_keeps_a_kernels_own_race_its_own():
     (trial,) = harness.run([Case(parse(CUT))])
     reduced = reduce(harness, trial, time.monotonic() + 600)
     assert reduced.finding.is_like(trial.finding) and places_own_flags(reduced.case.module)
+    assert reduced.finding.race.missing == trial.finding.race.missing
+    assert not unpaired(reduced.case.module.walk())
     assert count_pto_ops(reduced.case.module) <= 10
 
 

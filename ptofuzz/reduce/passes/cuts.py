@@ -7,6 +7,7 @@ from functools import partial
 from ptofuzz.edit import transfers
 from ptofuzz.edit.dead_code import has_effect, is_output
 from ptofuzz.edit.editor import Editor, with_operands
+from ptofuzz.edit.flags import by_flag
 from ptofuzz.edit.flow import (
     SUB_TILES,
     SYNC,
@@ -226,6 +227,8 @@ def drop_ops(subject: Subject) -> Iterator[Move]:
         for start in range(0, len(ops), size):
             yield subject.edit(f"without {size} ops", partial(_drop, ops[start : start + size]), ops[start])
         size //= 2
+    for uses in by_flag(ops).values():
+        yield subject.edit("without a flag", partial(_drop, uses), uses[0])
     for op in reversed(ops):
         yield subject.edit(f"without {short(op)}", partial(_drop, [op]), op)
     for op in _workers(subject):
