@@ -62,9 +62,14 @@ def shim_only_call(unit: Unit) -> str:
 
 
 def refusal(execution: Execution) -> str:
-    """What the simulator said, if it would not build the unit or stopped at an assertion of its own."""
+    """What the simulator said, if it would not build the unit or stopped at an assertion of its own.
+
+    A tile op's zero divisor is target-defined, so the simulator may die of it.
+    """
     if execution.build_error:
         return f"the simulator cannot build it: {execution.build_error}"
+    if any(run.diagnostic.startswith("SIGFPE") for run in execution.runs):
+        return "the simulator dies of an integer division that has no defined result"
     return next((said[0] for run in execution.runs if (said := _ASSERTS.search(run.diagnostic))), "")
 
 

@@ -30,6 +30,7 @@ CRASHES = Path(__file__).parents[2] / "crashes"
 DEFECTIVE = f"""
 #pragma once
 #include <cassert>
+#include <csignal>
 #define Argument ShimArgument
 #define ptofuzz_launch shim_launch
 #include "{SHIM}/pto/pto-inst.hpp"
@@ -42,6 +43,7 @@ inline void NPU_MEMORY_INIT(NPUArch) {{}}
 #define TEXP TABS
 #define TSQRT(...) static_assert(false, "no roots here")
 #define TLOG(...) assert(!"logarithms")
+#define TRELU(...) raise(SIGFPE)
 """
 
 
@@ -79,6 +81,18 @@ def test_what_it_lacks_is_skipped_and_what_it_gets_wrong_is_blamed_on_it(checkou
     assert asserted.finding is None
     assert "asserts in ptofuzz_unit_" in asserted.skipped and "logarithms" in asserted.skipped
     assert (wrong.finding.kind, wrong.finding.blame) == ("divergence", "simulator")
+
+
+def test_dying_of_a_division_is_no_finding_unless_the_shim_dies_too(checkout, fake_ptoas, tmp_path):
+    (allowed,) = tried(Target(pto_isa=checkout), "pto.trelu")
+    assert allowed.finding is None
+    assert "integer division" in allowed.skipped
+
+    right = BuiltinCompiler().compile(simple_kernel("pto.tabs")).cpp
+    (tmp_path / "wrong.cpp").write_text(right.replace("TABS", "volatile int zero = 0; zero = 7 / zero; TABS"))
+    ptoas = split_command("--ptoas", fake_ptoas(f'cp {tmp_path}/wrong.cpp "$3"'))
+    (wrong,) = tried(Target(ptoas, pto_isa=checkout), "pto.tabs")
+    assert (wrong.finding.kind, wrong.finding.blame) == ("fault", "compiler")
 
 
 def test_its_bug_and_a_compilers_do_not_pass_for_each_other(checkout):
