@@ -39,6 +39,7 @@ def _drop_k_tail(emit: Emitter, writer: Writer, op: Op) -> None:
     with writer.scope():
         bind(writer, lhs, whole._replace(type=replace(lhs.tile, valid=(None, None)), valid=(rows, boxes)))
         emit(writer, op)
+    writer.tiles[lhs] = whole
 
 
 def _narrow_offset(emit: Emitter, writer: Writer, op: Op) -> None:

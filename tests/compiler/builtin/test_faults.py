@@ -87,5 +87,11 @@ def test_a_fault_spoils_a_product(executions, fault):
         assert not np.array_equal(outputs(spoilt, np.float16)[0], expected)
 
 
+def test_a_dropped_tail_leaves_the_operand_to_the_next_matmul():
+    twice = _matmul("16x20", k=20, drain="tmatmul %l, %r -> %d; tstore %d -> %out")
+    args = (X, np.zeros(256, np.float16), SCALES)
+    assert not execute({"twice": unit(twice, args, faults=["k-tail-dropped"])})["twice"].build_error
+
+
 def test_every_fault_is_shown():
     assert {*dict(VERDICTS), *MISCOMPILED, "axes-canonicalized-for-store", *EXHIBITS} >= set(FAULTS)
