@@ -20,9 +20,13 @@ Blame = Literal["compiler", "simulator", "unknown"]
 
 RUN_TIME_KINDS: tuple[Kind, ...] = ("bad-cpp", "fault", "divergence", "race")
 """Those that only building the compiler's output can show."""
+WRONG_RUN_KINDS: tuple[Kind, ...] = ("fault", "divergence")
+"""A wrong address or size trips whichever check comes first, or none, and so shows as either."""
 NEVER_ENDS = "the kernel never ends"
 NEGATIVE_BOUND = "negative loop bound"
 """A circumstance: a loop that runs too often or not at all can give any symptom."""
+PLANNED = "planned addresses"
+"""A circumstance: the program passes once each tile is given an address of its own."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,15 +1,16 @@
 """The traits of a race. Which ops and pipes a lost flag hits is chance, so they are the last resort."""
 
+from dataclasses import replace
+
 from oracles.finding import Finding
-from oracles.races.circumstances import NO_EVENT_ID, NO_TRIP, SHIFTED
-from ptofuzz.edit.flow import SUB_TILES, TILE_VIEWS
-from ptofuzz.traits import feature_traits, op_traits
+from oracles.races.circumstances import HAZARDS, NO_EVENT_ID, NO_TRIP, OF_GM, SHIFTED, WITH_FP
+from ptofuzz.edit.flow import SUB_TILES
+from ptofuzz.traits import STRUCTURE, feature_traits, op_traits
 from ptoir.ir import Module
 from ptoir.query import places_own_flags
 
 _OWN_FLAGS = "own flags"
 _CAUSES = frozenset({_OWN_FLAGS, NO_EVENT_ID, NO_TRIP, SHIFTED})
-_STRUCTURE = frozenset({"scf.for", "scf.while", "scf.if", "func.call", *TILE_VIEWS})
 _SLICING = frozenset({*SUB_TILES, "pto.textract", "pto.tinsert", "pto.tfillpad"})
 _PLAINEST = frozenset(f"pto.{name}" for name in ("tload", "tstore", "tadd", "texpands", "tmov", "tmatmul"))
 """A race cannot do without some op on each of its pipes."""
@@ -23,7 +24,7 @@ def race_traits(finding: Finding, module: Module) -> tuple[str, ...]:
     hazard = finding.circumstances - _CAUSES
     candidates = (
         *(present & {trait} for trait in (_OWN_FLAGS, NO_EVENT_ID, NO_TRIP, _route(finding), SHIFTED)),
-        present & _STRUCTURE,
+        present & STRUCTURE,
         present & _ALIASING,
         ops,
     )
@@ -37,6 +38,18 @@ def could_cause(traits: tuple[str, ...], finding: Finding, module: Module) -> bo
         return traits == (route,)
     rare = present & _CAUSES
     return present.issuperset(traits) and (not rare or rare.issuperset(traits))
+
+
+def common_cause(traits: tuple[str, ...]) -> tuple[str, ...]:
+    """A compiler that overlooks a memory or an operand does so for reads and writes, and in any op."""
+    if traits and all(trait.removesuffix(OF_GM) in HAZARDS for trait in traits):
+        return ("GM",) if traits[0].endswith(OF_GM) else ("a tile",)
+    return tuple(WITH_FP if trait.endswith(WITH_FP) else trait for trait in traits)
+
+
+def on_any_route(finding: Finding) -> Finding:
+    """As if no unusual op had a part in the race. A flag lost for another reason hits those too."""
+    return replace(finding, key=finding.key.partition(": ")[0]) if finding.kind == "race" else finding
 
 
 def _route(finding: Finding) -> str:

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from oracles.finding import NEGATIVE_BOUND, Finding, Kind
+from oracles.finding import NEGATIVE_BOUND, PLANNED, WRONG_RUN_KINDS, Finding, Kind
+from ptofuzz.edit.flow import is_data
 from ptofuzz.expressions import EXPRESSION, is_wrong_expression
-from ptofuzz.race_traits import could_cause, race_traits
-from ptofuzz.traits import PLUMBING, RUN_TIME, feature_traits, op_traits, rounds_to_integral
+from ptofuzz.race_traits import common_cause, could_cause, on_any_route, race_traits
+from ptofuzz.traits import PLUMBING, RUN_TIME, STRUCTURE, feature_traits, op_traits, rounds_to_integral
 from ptoir.dialect import OPS
 from ptoir.ir import Module
 from reference.rules import check
@@ -56,6 +58,11 @@ class Signature:
     traits: tuple[str, ...]
     """The ops, then the features, without which the program passes."""
 
+    @classmethod
+    def parse(cls, kind: Kind, text: str) -> "Signature":
+        head, _, traits = text.removesuffix("]").rpartition(" [")
+        return cls(kind, head.partition(": ")[2], tuple(filter(None, traits.split(", "))))
+
     def __str__(self) -> str:
         return f"{self.kind}{f': {self.key}' if self.key else ''} [{', '.join(self.traits)}]"
 
@@ -77,42 +84,67 @@ class Signature:
             return finding.blame != "compiler" and rest._fits(finding, module)
         return not finding.is_in_pto_isa and self._fits(finding, module)
 
+    def resembles(self, finding: Finding, module: Module) -> bool:
+        """Whether a reduction would probably end at this bug or a twin, for when there is no time for one."""
+        if self._is_sharp_wrong_run and finding.kind in WRONG_RUN_KINDS:
+            return replace(self, kind=finding.kind, key=_general_key(finding)).may_explain(finding, module)
+        if self.kind == finding.kind == "race" and self.is_twin(sign(finding, module)):
+            return True
+        return self.may_explain(on_any_route(finding), module)
+
+    @property
+    def _is_sharp_wrong_run(self) -> bool:
+        """Whether its traits are rare enough to tell the bug without its symptom."""
+        is_sharp = PLANNED in self.traits or (bool(self.suspects) and len(self.traits) > 1)
+        return self.kind in WRONG_RUN_KINDS and is_sharp
+
     def _fits(self, finding: Finding, module: Module) -> bool:
         if NEGATIVE_BOUND in self.traits:
             return NEGATIVE_BOUND in finding.circumstances
         if EXPRESSION in self.traits:
             return is_wrong_expression(finding, module)
-        # A wrong address or size trips whichever check comes first, or none.
-        may_trap = self.kind in ("fault", "divergence") and bool(self.suspects) and len(self.traits) > 1
         is_alike = self._has_symptom(finding.kind, _general_key(finding))
-        if not is_alike and not (may_trap and finding.kind == "fault"):
+        if not is_alike and not (self._is_sharp_wrong_run and finding.kind == "fault"):
             return False
         if self.kind in ("verifier-escape", "nondeterminism"):
             return self == sign(finding, module)
         if self.kind == "race":
             return could_cause(self.traits, finding, module)
         ops = op_traits(module).keys()
-        present = {*ops, *map(_family, ops), *feature_traits(module)}
+        present = {*ops, *map(_family, ops), *feature_traits(module), *finding.circumstances}
         if _is_rounding(finding):
             present.add(_LAST_DIGIT)
         if rounds_to_integral(module):
             present.add(_TO_INTEGRAL)
-        return all(present & {trait, *_STANDS_FOR.get(trait, ())} for trait in self.traits)
+        return _are_among(self.traits, present)
 
     def is_twin(self, other: "Signature") -> bool:
         """Whether two reductions have ended at one bug, though one got stuck with more traits or others."""
-        if self.kind in ("verifier-escape", "race") or not self._has_symptom(other.kind, other.key):
-            return self == other
         mine, theirs = ({*each.traits} - PLUMBING for each in (self, other))
         if (_SIMULATOR in mine) != (_SIMULATOR in theirs):
             return False
+        if not self._has_symptom(other.kind, other.key):
+            return self._shows_as(other) or other._shows_as(self)
+        if self.kind == "verifier-escape":
+            return self == other
+        if self.kind == "race":
+            return common_cause(self.traits) == common_cause(other.traits)
         if self.kind in _SPEAKING and " " in self.key:  # A bare signal says nothing.
             return not (self.suspects and other.suspects and self.suspects.isdisjoint(other.suspects))
-        return bool(mine and theirs) and (mine <= theirs or theirs <= mine)
+        return bool(mine and theirs) and (_are_among(mine, theirs) or _are_among(theirs, mine))
+
+    def _shows_as(self, other: "Signature") -> bool:
+        """Whether the other is a trap or a wrong result that needs all that this one does."""
+        is_wrong_run = other.kind in WRONG_RUN_KINDS
+        return self._is_sharp_wrong_run and is_wrong_run and _are_among(self.traits, {*other.traits})
 
     def _has_symptom(self, kind: Kind, key: str) -> bool:
         """Each arch has its own list of the types that an op takes."""
         return kind == self.kind and _TYPE_LIST.sub("T", key) == _TYPE_LIST.sub("T", self.key)
+
+
+def _are_among(traits: Iterable[str], present: set[str]) -> bool:
+    return all(present & {trait, *_STANDS_FOR.get(trait, ())} for trait in traits)
 
 
 def sign(finding: Finding, module: Module) -> Signature:
@@ -136,6 +168,10 @@ def _sign(finding: Finding, module: Module) -> Signature:
         return Signature(finding.kind, _general_key(finding), ("scf.for", NEGATIVE_BOUND))
     if is_wrong_expression(finding, module):
         return Signature(finding.kind, finding.key, (EXPRESSION,))
+    if PLANNED in finding.circumstances and not _is_one_op(module):
+        # Which ops and types make two tiles meet is chance.
+        structure = sorted(op_traits(module).keys() & STRUCTURE)
+        return Signature(finding.kind, _general_key(finding), (*structure, PLANNED))
     ops, features = _essentials(module)
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.
@@ -165,6 +201,13 @@ def _essentials(module: Module) -> tuple[set[str], set[str]]:
     return ops - PLUMBING or (set() if "pre_quant" in features else ops), features - implied
 
 
+def _is_one_op(module: Module) -> bool:
+    """Whether one op has all the tiles. Which of its operands may share bytes is a matter of that op."""
+    tiles = {op.result for op in module.walk() if op.name == "pto.alloc_tile"}
+    working = [op for op in module.walk() if is_data(op) and op.name not in PLUMBING]
+    return len(working) == 1 and tiles <= {*working[0].operands} and STRUCTURE.isdisjoint(op_traits(module))
+
+
 def _is_rounding(finding: Finding) -> bool:
     """Whether the first wrong element is next to the right one, among the whole numbers or in its type."""
     if finding.mismatch is None or finding.mismatch.is_stray:
@@ -182,7 +225,7 @@ def _family(op_name: str) -> str:
 def _general_key(finding: Finding) -> str:
     """One check or lowering serves a family of ops, and its message names whichever op and arch it met."""
     if finding.kind == "race":
-        return finding.key.partition(": ")[0]
+        return on_any_route(finding).key
     return _WORD.sub(
         lambda word: f"<{OPS[_OP_SPELLINGS[word[0]]].family}>" if word[0] in _OP_SPELLINGS else word[0],
         _ARCH.sub("<arch>", finding.key),

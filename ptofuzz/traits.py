@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ptofuzz.edit.flow import SUB_TILES, TERMINATORS, Flow, Number, inputs, is_data, is_tile
+from ptofuzz.edit.flow import SUB_TILES, TERMINATORS, TILE_VIEWS, Flow, Number, inputs, is_data, is_tile
 from ptofuzz.edit.resize import transfers_of
 from ptofuzz.edit.storage import place_of
 from ptofuzz.edit.tensors import Tensor, Window, known, tensors
@@ -22,6 +22,8 @@ SCAFFOLDING = frozenset(
 """Ops that only name things."""
 PLUMBING = frozenset({"pto.tload", "pto.tstore", "pto.store_scalar", "arith.index_cast", "arith.extui"})
 """Ops that any program needs to take its inputs and show its results."""
+STRUCTURE = frozenset({"scf.for", "scf.while", "scf.if", "func.call", *TILE_VIEWS})
+"""Ops that an analysis of who uses which bytes must see through."""
 
 _LADDERS = (
     "pto.tadd pto.tsub pto.tmul pto.tdiv pto.tmax pto.tmin pto.tand pto.tor pto.tshl pto.tshr",

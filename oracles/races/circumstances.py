@@ -7,6 +7,8 @@ from compiler.trace import Access, Event, Operation, S, SetFlag
 from reference.results import Expectation
 
 NO_TRIP, NO_EVENT_ID, SHIFTED = "zero-trip loop", "event ids exhausted", "shifted overlap"
+HAZARDS = ("read after write", "write after read", "write after write")
+OF_GM, WITH_FP = " of GM", "with fp"
 _FEWEST_IDS = 7
 """A compiler may keep one of the eight back."""
 _BODIES = {"scf.for": 0, "scf.while": 1}
@@ -28,7 +30,7 @@ def of_launch(expectation: Expectation, events: Sequence[Event]) -> Iterator[str
 def of_conflict(first: Access, second: Access) -> Iterator[str]:
     earlier, later = ("read" if access.use == "reads" else "write" for access in (first, second))
     is_tile = isinstance(first.memory, str)
-    yield f"{later} after {earlier}{'' if is_tile else ' of GM'}"
+    yield f"{later} after {earlier}{'' if is_tile else OF_GM}"
     if is_tile and first.start != second.start:
         yield SHIFTED
 
@@ -38,4 +40,4 @@ def odd_route(op: Operation) -> str | None:
     if op.pipe == S:
         return f"{op.name} on S"
     uses = {access.use for access in op.accesses if access.memory == "scaling"}
-    return f"{op.name} {'to scaling' if 'writes' in uses else 'with fp'}" if uses else None
+    return f"{op.name} {'to scaling' if 'writes' in uses else WITH_FP}" if uses else None

@@ -1,8 +1,9 @@
 """The findings that a run has seen fail, and their folders and rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from oracles.finding import PLANNED
 from ptofuzz.findings.record import Dossier, Record
 from ptofuzz.findings.replay import Failure
 from ptofuzz.signature import Signature, sign
@@ -25,6 +26,8 @@ class Entry:
     """As of the last checkpoint."""
     is_met: bool = False
     """Whether one of this run's own programs has shown it, and not only its replay."""
+    twins: list[str] = field(default_factory=list)
+    """The other signatures that this run's reductions have ended at, and that were taken for this bug."""
 
 
 class Entries(dict[Signature, Entry]):
@@ -59,7 +62,7 @@ class Entries(dict[Signature, Entry]):
         entry = Entry(stored.record, stored.folder, failure, is_new=False, found_after=elapsed)
         self.setdefault(signature, entry).hits += 1
         if stored.record.reduced:
-            self.add_alias(sign(*failure), signature)
+            self._add_alias(sign(*failure), signature)
         self._tidy()
 
     def add(self, dossier: Dossier, found_after: float) -> bool:
@@ -76,6 +79,7 @@ class Entries(dict[Signature, Entry]):
         entry = self.setdefault(signature, entry)
         entry.record, entry.path = stored.record, stored.folder
         self.hit(signature)
+        self._alias_by_traits(dossier, signature)
         self._tidy()
         return True
 
@@ -102,7 +106,22 @@ class Entries(dict[Signature, Entry]):
         twin = dossier.signature if dossier.signature in others else next(alike, None)
         return twin and self._present(twin)
 
-    def add_alias(self, alias: Signature, twin: Signature) -> None:
+    def add_twin(self, dossier: Dossier, known: Signature) -> None:
+        self.hit(known)
+        self._add_alias(dossier.signature, known)
+        self._alias_by_traits(dossier, known)
+        entry, name = self[known], dossier.record.signature
+        if dossier.record.reduced and name not in (entry.record.signature, *entry.twins):
+            entry.twins.append(name)
+
+    def _alias_by_traits(self, dossier: Dossier, twin: Signature) -> None:
+        """A batch has no time to try a failure with other addresses, so it goes by the ops and features."""
+        found = dossier.finding
+        if PLANNED in found.circumstances:
+            untried = replace(found, circumstances=found.circumstances - {PLANNED})
+            self._add_alias(sign(untried, dossier.module), twin)
+
+    def _add_alias(self, alias: Signature, twin: Signature) -> None:
         if alias not in self and alias not in self._heirs:
             self._aliases.setdefault(alias, twin)
 
@@ -161,6 +180,4 @@ def _is_of(signature: Signature, failure: Failure) -> bool:
 
 
 def signature_of(record: Record) -> Signature:
-    """Back from its text."""
-    head, _, traits = record.signature.removesuffix("]").rpartition(" [")
-    return Signature(record.kind, head.partition(": ")[2], tuple(filter(None, traits.split(", "))))
+    return Signature.parse(record.kind, record.signature)

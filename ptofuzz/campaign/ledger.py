@@ -98,7 +98,16 @@ class Ledger:
         """One program for each symptom without a finding, to be settled with no more reducing."""
         while self.next_to_reduce(only_unreported=True):
             pass
-        return [trial for key, (trial, _) in self._reducing.items() if not self._is_reported(key)]
+        unreported = [trial for key, (trial, _) in self._reducing.items() if not self._is_reported(key)]
+        return [trial for trial in unreported if not self._count_if_alike(trial)]
+
+    def _count_if_alike(self, trial: Trial) -> bool:
+        """Stored unreduced, another symptom of a known bug would be a second report of it."""
+        assert trial.finding is not None
+        known = next((each for each in self.known if each.resembles(trial.finding, trial.case.module)), None)
+        if known:
+            self.entries.hit(known)
+        return known is not None
 
     def _is_reported(self, key: Symptom) -> bool:
         records = (entry.record for entry in self.entries.values())
@@ -115,8 +124,7 @@ class Ledger:
         # What became known during this reduction counts as it would have before.
         known = self.entries.twin_of(dossier)
         if known and (self.entries[known].record.reduced or not is_reduced):
-            self.entries.hit(known)
-            self.entries.add_alias(dossier.signature, known)
+            self.entries.add_twin(dossier, known)
             self._repeats[key] += 1
             del self._waiting[key][1:]
         elif known:

@@ -37,6 +37,7 @@ def _finding(entry: Entry) -> dict[str, Any]:
         "new": entry.is_new,
         "state": entry.status,
         "hits": entry.hits,
+        "twins": entry.twins,
         "found_after": round(entry.found_after, 2),
         "reduce_seconds": round(entry.reduce_seconds, 2),
     }

@@ -98,6 +98,7 @@ def _in_words(summary: dict[str, Any]) -> str:
         marks = [found["state"], f"blame: {found['blame']}", f"{found['ops']} ops", f"seen {found['hits']}x"]
         marks += ["flaky"] * found["flaky"] + ["not fully reduced"] * (not found["reduced"])
         lines += [f"{found['kind']} ({', '.join(marks)})", f"  {found['summary']}", f"  {found['path']}"]
+        lines += [f"  also as: {twin}" for twin in found["twins"]]
     for fixed in summary["fixed"]:
         lines += [f"fixed: {fixed['signature']}", f"  {fixed['path']}"]
     count = len(summary["findings"])

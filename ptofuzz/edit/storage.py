@@ -47,6 +47,11 @@ def with_addresses_completed(function: Function) -> Function:
     """If some tiles have an `addr`, give the others one above them."""
     if len({"addr" in op.roles for op in function.body.walk() if op.name == "pto.alloc_tile"}) < 2:
         return function
+    return with_addresses(function)
+
+
+def with_addresses(function: Function) -> Function:
+    """Each tile that has no `addr` gets bytes that no other has."""
     flow = Flow(function)
     editor = Editor(flow)
     tops: dict[str, int] = defaultdict(int)

@@ -38,8 +38,7 @@ class Bug:
 
     @property
     def signature(self) -> Signature:
-        head, _, traits = self.record.signature.removesuffix("]").rpartition(" [")
-        return Signature(self.record.kind, head.partition(": ")[2], tuple(filter(None, traits.split(", "))))
+        return Signature.parse(self.record.kind, self.record.signature)
 
     @property
     def fails_the_gate(self) -> bool:

@@ -17,6 +17,7 @@ _MOST_TRIED = 16
 
 # The most telling first. Cutting out the whole computation makes any program pass, and says nothing.
 _PASSES: tuple[Pass, ...] = (
+    operations.place_tiles,
     shapes.simplify_valid_shapes,
     scalars.fold_each,
     operations.simplify_types,

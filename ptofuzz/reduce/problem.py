@@ -10,6 +10,7 @@ from oracles.races.circumstances import NO_TRIP, SHIFTED
 from ptofuzz.edit.flags import unpaired
 from ptofuzz.harness import CONFIRMING_REPEATS, Case, Harness, Trial
 from ptofuzz.own_races import own_races
+from ptofuzz.race_traits import on_any_route
 from ptofuzz.reduce.inputs import carried
 from ptofuzz.reduce.moves import numbered
 from ptofuzz.reduce.size import size_of
@@ -27,6 +28,7 @@ class Problem:
         self._deadline = deadline
         self._searcher = harness.impatient() if trial.finding.key == NEVER_ENDS else harness
         self._finding, self._verdict = trial.finding, trial.judgement.verdict
+        self._other_symptom = trial.finding
         self._features = feature_traits(trial.case.module).keys()
         (self._is_own_race,) = own_races(harness.target, [trial])
         self.adopt(trial)
@@ -36,6 +38,11 @@ class Problem:
         self.case = replace(carried(trial), module=numbered(trial.case.module))
         self.size = size_of(trial.case.module)
         self._rules = self.broken_rules(trial.case.module)
+
+    def allow_any_route(self) -> bool:
+        """Whether it is a race of an unusual op, which from now on may lose that op."""
+        self._other_symptom = on_any_route(self._finding)
+        return not self._other_symptom.is_like(self._finding)
 
     @property
     def has_time(self) -> bool:
@@ -78,7 +85,9 @@ class Problem:
 
     def still_fails(self, trial: Trial) -> bool:
         found = trial.finding
-        if found is None or trial.judgement.verdict != self._verdict or not found.is_like(self._finding):
+        if found is None or trial.judgement.verdict != self._verdict:
+            return False
+        if not (found.is_like(self._finding) or found.is_like(self._other_symptom)):
             return False
         if {NO_TRIP, SHIFTED, NEGATIVE_BOUND} & (found.circumstances - self._finding.circumstances):
             return False  # A loop shrunk to no trip, say, may meet another bug.

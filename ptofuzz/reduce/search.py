@@ -26,6 +26,9 @@ def reduce(harness: Harness, trial: Trial, deadline: float) -> Trial:
     """A program that no move simplifies further, or the simplest so far at the deadline."""
     problem = Problem(harness, trial, deadline)
     _Search(problem).run()
+    # Only now: if the op itself is at fault, nothing is left that another bug could race in.
+    if problem.allow_any_route():
+        _Search(problem).run()
     _polish(problem)
     return problem.best
 

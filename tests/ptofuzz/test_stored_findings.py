@@ -2,11 +2,13 @@
 
 import json
 import re
+from itertools import combinations
 from pathlib import Path
 
 import pytest
 
 from ptofuzz.arrays import load_arrays
+from ptofuzz.campaign.entries import signature_of
 from ptofuzz.findings.store import INPUTS, REPRO, read_record
 from ptoir.launch import parameters
 from ptoir.parser import parse_file
@@ -28,6 +30,11 @@ def test_a_stored_finding_opens_and_is_what_the_index_says(name, kind, blame, co
     assert (record.kind, record.blame, record.compiler, record.arch) == (kind, blame, compiler, module.arch)
     given = {key.partition("@")[0] for key in load_arrays(folder / INPUTS)}  # A huge buffer comes in pieces.
     assert given <= {arg.name for each in module.kernels for arg in parameters(module, each)}
+
+
+def test_no_two_causes_are_taken_for_twins():
+    signatures = [signature_of(read_record(CRASHES / name)) for name, *_ in INDEXED]
+    assert [(str(a), str(b)) for a, b in combinations(signatures, 2) if a.is_twin(b)] == []
 
 
 def test_without_its_target_each_is_skipped_and_none_is_fixed(cli):

@@ -9,6 +9,7 @@ from ptofuzz.edit.editor import Editor, with_attrs, with_operands
 from ptofuzz.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
 from ptofuzz.edit.resize import transfers_of
 from ptofuzz.edit.retype import map_tiles, transposed, with_element
+from ptofuzz.edit.storage import with_addresses
 from ptofuzz.edit.tensors import tensors
 from ptofuzz.reduce.moves import Move, Subject, short
 from ptofuzz.reduce.passes.views import make_plain
@@ -36,6 +37,11 @@ def drop_features(subject: Subject) -> Iterator[Move]:
         yield subject.edit("without flags and barriers", _drop_sync)
     if any(tile.pad != "null" for tile in flow.tiles):
         yield subject.move("without pad", partial(map_tiles, flow, lambda tile: replace(tile, pad="null")))
+
+
+def place_tiles(subject: Subject) -> Iterator[Move]:
+    """No reduction, but a way to see whether the planner matters."""
+    yield subject.move("each tile at an address of its own", partial(with_addresses, subject.flow.function))
 
 
 def _without_results(function: Function) -> Function:
