@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, RUN_TIME_KINDS, Finding
-from oracles.races.circumstances import NO_TRIP, SHIFTED
+from oracles.races.circumstances import NO_EVENT_ID, NO_TRIP, SHIFTED
 from ptofuzz.edit.flags import unpaired
 from ptofuzz.harness import CONFIRMING_REPEATS, Case, Harness, Trial
 from ptofuzz.own_races import own_races
@@ -18,6 +18,8 @@ from ptofuzz.traits import feature_traits, rounds_to_integral
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from reference.rules import check
+
+_CAUSES = frozenset({NO_TRIP, NO_EVENT_ID, SHIFTED, NEGATIVE_BOUND})
 
 
 class Problem:
@@ -89,7 +91,7 @@ class Problem:
             return False
         if not (found.is_like(self._finding) or found.is_like(self._other_symptom)):
             return False
-        if {NO_TRIP, SHIFTED, NEGATIVE_BOUND} & (found.circumstances - self._finding.circumstances):
+        if _CAUSES & (found.circumstances - self._finding.circumstances):
             return False  # A loop shrunk to no trip, say, may meet another bug.
         if own_races(self.harness.target, [trial]) != [self._is_own_race]:
             return False  # Dropping a program's own flags makes a race under any compiler.

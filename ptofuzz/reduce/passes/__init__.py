@@ -27,6 +27,7 @@ PASSES: tuple[Pass, ...] = (
     operations.forward_operands,
     cuts.drop_ops,
     regions.drop_carried_values,
+    regions.unroll,
     operations.simplify_types,
     operations.simplify_ops,
     arch.store_from_acc,

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from ptofuzz.edit.copying import written_out
 from ptofuzz.edit.editor import Editor
 from ptofuzz.edit.flow import Flow
 from ptofuzz.reduce.moves import Draft, Move, Subject
-from ptoir.ir import Function, Module, Op, Value
-from ptoir.rewrite import rewrite, substitute
+from ptoir.ir import Function, Module, Op
 
 
 def drop_functions(module: Module) -> Iterator[Move]:
@@ -36,12 +36,10 @@ def inline_calls(subject: Subject) -> Iterator[Move]:
 
 
 def _inlined(subject: Subject, call: Op, callee: Function) -> Draft | None:
-    fresh = {value: Value(value.type, value.name) for value in Flow(callee).values}
-    copy = substitute(callee, fresh | dict(zip(callee.args, call.operands, strict=True)), definitions=True)
-    *ops, end = rewrite(copy, lambda op: [replace(op, position=None)]).body.ops
+    ops, results = written_out(callee, callee.body, call.operands)
     editor = Editor(subject.flow)
     editor.replace(call, *ops)
-    for result, returned in zip(call.results, end.operands, strict=True):
+    for result, returned in zip(call.results, results, strict=True):
         editor.forward(result, returned)
     draft = subject.draft(editor.finish())
     return draft and _keeping(draft.module, [each for each in draft.module.functions if each is not callee])

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ptofuzz.edit.copying import written_out
 from ptofuzz.edit.editor import Editor, with_operands
 from ptofuzz.edit.flow import TERMINATORS
-from ptofuzz.edit.tensors import with_item
+from ptofuzz.edit.tensors import known, with_item
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Block, Op, Value
@@ -79,6 +80,20 @@ def _inline_while_trip(op: Op, editor: Editor) -> None:
     test, body = op.regions
     _inline(op, test, op.all("init"), editor)
     _splice(op, body, test.ops[-1].all("values"), editor)
+
+
+def unroll(subject: Subject) -> Iterator[Move]:
+    """For a bug that needs an op twice, and not the loop."""
+    for op in subject.flow.named("scf.for"):
+        if numbers := known(subject.flow.numbers(op, "lower", "step")):
+            yield subject.edit("scf.for -> its first two trips", partial(_two_trips, op, sum(numbers)), op)
+
+
+def _two_trips(op: Op, second: int, editor: Editor) -> None:
+    body = op.regions[0]
+    first_ops, carried = written_out(editor.flow.function, body, (op["lower"], *op.all("init")))
+    editor.insert_before(op, *first_ops)
+    _inline(op, body, (editor.constant(second, op["lower"].scalar), *carried), editor)
 
 
 def drop_carried_values(subject: Subject) -> Iterator[Move]:

@@ -80,6 +80,15 @@ def test_an_unusual_op_is_named_only_if_the_race_needs_it(fault, cause):
     assert triage(harness, trial, math.inf).signature.traits == (cause,)
 
 
+def test_a_loop_that_only_repeats_an_op_is_not_named():
+    stored_twice = Exhibit(
+        "race", "%a = tile vec, 8x8xf32; load %a 8x8; scf.for %i = %c0 to %n step %c1 {; store %a 8x8; }"
+    )
+    assert triage(*failure("gm-unsynced", stored_twice), math.inf).signature.traits == (
+        "write after write of GM",
+    )
+
+
 def test_a_wrong_result_after_its_trap_is_listed_as_a_twin(ledger):
     for exhibit in (MISALIGNED_COLUMN, None):
         meet(ledger, *failure("column-offset-by-valid-rows", exhibit))
