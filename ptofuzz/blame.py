@@ -4,13 +4,12 @@ from dataclasses import replace
 from functools import cache
 from typing import Literal
 
-from oracles.finding import PLANNED, RUN_TIME_KINDS, WRONG_RUN_KINDS, Blame, Finding
+from oracles.finding import RUN_TIME_KINDS, Blame, Finding
 from oracles.outcomes import check_execution
-from ptofuzz.edit.storage import with_addresses
 from ptofuzz.harness import Harness, Trial
 from ptofuzz.own_races import own_races
+from ptofuzz.placement import with_placement_tried
 from ptofuzz.target import Target
-from ptoir.rewrite import map_functions
 
 Result = Literal["passes", "same", "other"]
 """What a cell of the matrix shows. `other` is another failure, or no answer."""
@@ -30,22 +29,9 @@ def with_blame(target: Target, trial: Trial) -> Trial:
     blame, plainest = _follows(other_compiler, other_runtime), _on_builtin(_on_shim(target))
     if blame != "unknown" and "passes" not in (other_compiler, other_runtime) and on(plainest) != "passes":
         blame = "unknown"  # It fails everywhere, so the program or the reference may be at fault.
-    circumstances = found.circumstances
-    if blame == "compiler" and _needs_the_planner(target, trial):
-        circumstances |= {PLANNED}
     is_in_pto_isa = blame == "simulator" and target.pto_isa is not None
-    blamed = replace(found, blame=blame, is_in_pto_isa=is_in_pto_isa, circumstances=circumstances)
-    return replace(trial, finding=blamed)
-
-
-def _needs_the_planner(target: Target, trial: Trial) -> bool:
-    """Whether a wrong result or a trap goes away when the compiler has no address to choose."""
-    found, case = trial.finding, trial.pinned()
-    unplaced = [op for op in case.module.walk() if op.name == "pto.alloc_tile" and "addr" not in op.roles]
-    if found is None or found.kind not in WRONG_RUN_KINDS or len(unplaced) < 2:
-        return False
-    placed = replace(case, module=map_functions(case.module, with_addresses), text=None)
-    return _result(found, Harness(target).run([placed])[0]) == "passes"
+    blamed = replace(trial, finding=replace(found, blame=blame, is_in_pto_isa=is_in_pto_isa))
+    return with_placement_tried(Harness(target), [blamed])[0] if blame == "compiler" else blamed
 
 
 def _on_builtin(target: Target) -> Target:

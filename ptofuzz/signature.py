@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from oracles.finding import NEGATIVE_BOUND, PLANNED, WRONG_RUN_KINDS, Finding, Kind
 from ptofuzz.edit.flow import is_data
 from ptofuzz.expressions import EXPRESSION, is_wrong_expression
-from ptofuzz.race_traits import common_cause, could_cause, on_any_route, race_traits
+from ptofuzz.race_traits import could_cause, on_any_route, race_traits
 from ptofuzz.traits import PLUMBING, RUN_TIME, STRUCTURE, feature_traits, op_traits, rounds_to_integral
 from ptoir.dialect import OPS
 from ptoir.ir import Module
@@ -18,8 +18,6 @@ _SLUG_WORDS = 5
 _WORD = re.compile(r"[A-Za-z_][\w.]*\w")
 _ARCH = re.compile(r"\b(A2/A3|[aA][35])\b")
 _TYPE_LIST = re.compile(r"\bT(/T)+\b")
-_SPEAKING: tuple[Kind, ...] = ("false-rejection", "crash", "bad-cpp")
-"""The kinds whose key is a tool's own account of what went wrong."""
 _OP_SPELLINGS = {name: name for name in OPS} | {
     name.removeprefix("pto.").replace(".", "_").upper(): name for name in OPS if name.startswith("pto.")
 }
@@ -43,7 +41,7 @@ _IMPLIED = {
 
 _CONVERTERS = frozenset({"pto.tcvt", "pre_quant"})
 _LAST_DIGIT = "last digit"
-_SIMULATOR = "simulator"
+SIMULATOR = "simulator"
 """The first trait of a bug in pto-isa's simulator. A compiler may get the very same program wrong."""
 _TO_INTEGRAL = "to integral"
 _CODE = re.compile(r"0x[0-9a-fA-F]+|^-?\d+$")
@@ -79,32 +77,24 @@ class Signature:
 
     def may_explain(self, finding: Finding, module: Module) -> bool:
         """Whether an unreduced program fails in this way, and has all that this bug needs."""
-        if self.traits[:1] == (_SIMULATOR,):
+        if self.traits[:1] == (SIMULATOR,):
             rest = replace(self, traits=self.traits[1:])
             return finding.blame != "compiler" and rest._fits(finding, module)
         return not finding.is_in_pto_isa and self._fits(finding, module)
 
-    def resembles(self, finding: Finding, module: Module) -> bool:
-        """Whether a reduction would probably end at this bug or a twin, for when there is no time for one."""
-        if self._is_sharp_wrong_run and finding.kind in WRONG_RUN_KINDS:
-            return replace(self, kind=finding.kind, key=_general_key(finding)).may_explain(finding, module)
-        if self.kind == finding.kind == "race" and self.is_twin(sign(finding, module)):
-            return True
-        return self.may_explain(on_any_route(finding), module)
-
     @property
-    def _is_sharp_wrong_run(self) -> bool:
-        """Whether its traits are rare enough to tell the bug without its symptom."""
-        is_sharp = PLANNED in self.traits or (bool(self.suspects) and len(self.traits) > 1)
-        return self.kind in WRONG_RUN_KINDS and is_sharp
+    def is_sharp(self) -> bool:
+        """Whether it is a trap or a wrong result with traits rare enough to tell it without its symptom."""
+        are_rare = PLANNED in self.traits or (bool(self.suspects) and len(self.traits) > 1)
+        return self.kind in WRONG_RUN_KINDS and are_rare
 
     def _fits(self, finding: Finding, module: Module) -> bool:
         if NEGATIVE_BOUND in self.traits:
             return NEGATIVE_BOUND in finding.circumstances
         if EXPRESSION in self.traits:
             return is_wrong_expression(finding, module)
-        is_alike = self._has_symptom(finding.kind, _general_key(finding))
-        if not is_alike and not (self._is_sharp_wrong_run and finding.kind == "fault"):
+        is_alike = self.has_symptom(finding.kind, general_key(finding))
+        if not is_alike and not (self.is_sharp and finding.kind == "fault"):
             return False
         if self.kind in ("verifier-escape", "nondeterminism"):
             return self == sign(finding, module)
@@ -116,34 +106,14 @@ class Signature:
             present.add(_LAST_DIGIT)
         if rounds_to_integral(module):
             present.add(_TO_INTEGRAL)
-        return _are_among(self.traits, present)
+        return are_among(self.traits, present)
 
-    def is_twin(self, other: "Signature") -> bool:
-        """Whether two reductions have ended at one bug, though one got stuck with more traits or others."""
-        mine, theirs = ({*each.traits} - PLUMBING for each in (self, other))
-        if (_SIMULATOR in mine) != (_SIMULATOR in theirs):
-            return False
-        if not self._has_symptom(other.kind, other.key):
-            return self._shows_as(other) or other._shows_as(self)
-        if self.kind == "verifier-escape":
-            return self == other
-        if self.kind == "race":
-            return common_cause(self.traits) == common_cause(other.traits)
-        if self.kind in _SPEAKING and " " in self.key:  # A bare signal says nothing.
-            return not (self.suspects and other.suspects and self.suspects.isdisjoint(other.suspects))
-        return bool(mine and theirs) and (_are_among(mine, theirs) or _are_among(theirs, mine))
-
-    def _shows_as(self, other: "Signature") -> bool:
-        """Whether the other is a trap or a wrong result that needs all that this one does."""
-        is_wrong_run = other.kind in WRONG_RUN_KINDS
-        return self._is_sharp_wrong_run and is_wrong_run and _are_among(self.traits, {*other.traits})
-
-    def _has_symptom(self, kind: Kind, key: str) -> bool:
+    def has_symptom(self, kind: Kind, key: str) -> bool:
         """Each arch has its own list of the types that an op takes."""
         return kind == self.kind and _TYPE_LIST.sub("T", key) == _TYPE_LIST.sub("T", self.key)
 
 
-def _are_among(traits: Iterable[str], present: set[str]) -> bool:
+def are_among(traits: Iterable[str], present: set[str]) -> bool:
     return all(present & {trait, *_STANDS_FOR.get(trait, ())} for trait in traits)
 
 
@@ -153,8 +123,8 @@ def sign(finding: Finding, module: Module) -> Signature:
     if not finding.is_in_pto_isa:
         return signature
     if rounds_to_integral(module) and op_traits(module).keys() - PLUMBING == {"pto.tcvt"}:
-        return replace(signature, traits=(_SIMULATOR, "pto.tcvt", _TO_INTEGRAL))
-    return replace(signature, traits=(_SIMULATOR, *signature.traits))
+        return replace(signature, traits=(SIMULATOR, "pto.tcvt", _TO_INTEGRAL))
+    return replace(signature, traits=(SIMULATOR, *signature.traits))
 
 
 def _sign(finding: Finding, module: Module) -> Signature:
@@ -163,15 +133,15 @@ def _sign(finding: Finding, module: Module) -> Signature:
     if finding.kind == "nondeterminism":
         return Signature(finding.kind, finding.key, ())  # Which ops tip an allocator is chance.
     if finding.kind == "race":
-        return Signature(finding.kind, _general_key(finding), race_traits(finding, module))
+        return Signature(finding.kind, general_key(finding), race_traits(finding, module))
     if NEGATIVE_BOUND in finding.circumstances:
-        return Signature(finding.kind, _general_key(finding), ("scf.for", NEGATIVE_BOUND))
+        return Signature(finding.kind, general_key(finding), ("scf.for", NEGATIVE_BOUND))
     if is_wrong_expression(finding, module):
         return Signature(finding.kind, finding.key, (EXPRESSION,))
     if PLANNED in finding.circumstances and not _is_one_op(module):
         # Which ops and types make two tiles meet is chance.
         structure = sorted(op_traits(module).keys() & STRUCTURE)
-        return Signature(finding.kind, _general_key(finding), (*structure, PLANNED))
+        return Signature(finding.kind, general_key(finding), (*structure, PLANNED))
     ops, features = _essentials(module)
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.
@@ -183,7 +153,7 @@ def _sign(finding: Finding, module: Module) -> Signature:
     general = {_family(name) if name in named else name for name in ops}
     if named & PLUMBING:
         general -= PLUMBING  # Whether the message came from the load or from the store is chance.
-    return Signature(finding.kind, _general_key(finding), (*sorted(general), *sorted(features)))
+    return Signature(finding.kind, general_key(finding), (*sorted(general), *sorted(features)))
 
 
 def _essentials(module: Module) -> tuple[set[str], set[str]]:
@@ -222,7 +192,7 @@ def _family(op_name: str) -> str:
     return f"{OPS[op_name].family} op"
 
 
-def _general_key(finding: Finding) -> str:
+def general_key(finding: Finding) -> str:
     """One check or lowering serves a family of ops, and its message names whichever op and arch it met."""
     if finding.kind == "race":
         return on_any_route(finding).key

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
+from oracles.finding import PLANNED
 from ptofuzz.campaign.supply import Recipe, supply
 from ptofuzz.coverage.corpus import Member
 from ptofuzz.coverage.features import program_features, rule_features
 from ptofuzz.harness import Case, Harness, Trial
 from ptofuzz.own_races import without_own_races
+from ptofuzz.placement import with_placement_tried
 from ptofuzz.probe.variety import varied
 from ptofuzz.signature import Signature
 from ptoir.dialect import DATA_FAMILIES, OPS
@@ -60,6 +62,8 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     started = time.monotonic()
     result = BatchResult()
     trials = without_own_races(harness.target, harness.run(_cases(harness, batch)))
+    if any(PLANNED in each.traits for each in batch.known):
+        trials = with_placement_tried(harness, trials)
     with harness.stopwatch.stage("bookkeeping"):
         for trial in trials:
             _record(trial, batch, result)

@@ -1,14 +1,14 @@
 """The findings that a run has seen fail, and their folders and rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from oracles.finding import PLANNED
 from ptofuzz.findings.record import Dossier, Record
 from ptofuzz.findings.replay import Failure
 from ptofuzz.signature import Signature, sign
 from ptofuzz.state import State, Status
 from ptofuzz.state.catalog import Catalog, Stored
+from ptofuzz.twins import is_twin
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Entry:
     is_met: bool = False
     """Whether one of this run's own programs has shown it, and not only its replay."""
     twins: list[str] = field(default_factory=list)
-    """The other signatures that this run's reductions have ended at, and that were taken for this bug."""
+    """The other signatures that this run has taken for this bug."""
 
 
 class Entries(dict[Signature, Entry]):
@@ -79,7 +79,6 @@ class Entries(dict[Signature, Entry]):
         entry = self.setdefault(signature, entry)
         entry.record, entry.path = stored.record, stored.folder
         self.hit(signature)
-        self._alias_by_traits(dossier, signature)
         self._tidy()
         return True
 
@@ -101,25 +100,18 @@ class Entries(dict[Signature, Entry]):
         alike = (
             each
             for each in others
-            if each.may_explain(dossier.finding, dossier.module) or each.is_twin(dossier.signature)
+            if each.may_explain(dossier.finding, dossier.module) or is_twin(each, dossier.signature)
         )
         twin = dossier.signature if dossier.signature in others else next(alike, None)
         return twin and self._present(twin)
 
-    def add_twin(self, dossier: Dossier, known: Signature) -> None:
+    def add_twin(self, twin: Signature, known: Signature) -> None:
+        """Counts a failure for a known finding, and lets its signature explain others."""
         self.hit(known)
-        self._add_alias(dossier.signature, known)
-        self._alias_by_traits(dossier, known)
-        entry, name = self[known], dossier.record.signature
-        if dossier.record.reduced and name not in (entry.record.signature, *entry.twins):
-            entry.twins.append(name)
-
-    def _alias_by_traits(self, dossier: Dossier, twin: Signature) -> None:
-        """A batch has no time to try a failure with other addresses, so it goes by the ops and features."""
-        found = dossier.finding
-        if PLANNED in found.circumstances:
-            untried = replace(found, circumstances=found.circumstances - {PLANNED})
-            self._add_alias(sign(untried, dossier.module), twin)
+        self._add_alias(twin, known)
+        entry = self[self._present(known)]
+        if str(twin) not in (entry.record.signature, *entry.twins):
+            entry.twins.append(str(twin))
 
     def _add_alias(self, alias: Signature, twin: Signature) -> None:
         if alias not in self and alias not in self._heirs:

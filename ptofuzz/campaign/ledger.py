@@ -7,7 +7,8 @@ from ptofuzz.campaign.batch import BatchResult, explanation
 from ptofuzz.campaign.entries import Entries
 from ptofuzz.findings.record import Dossier
 from ptofuzz.harness import Trial
-from ptofuzz.signature import Signature
+from ptofuzz.signature import Signature, sign
+from ptofuzz.twins import resembles
 from ptoir.query import count_pto_ops
 
 Symptom = tuple[str, str]
@@ -104,9 +105,10 @@ class Ledger:
     def _count_if_alike(self, trial: Trial) -> bool:
         """Stored unreduced, another symptom of a known bug would be a second report of it."""
         assert trial.finding is not None
-        known = next((each for each in self.known if each.resembles(trial.finding, trial.case.module)), None)
+        failure = trial.finding, trial.case.module
+        known = next((each for each in self.known if resembles(each, *failure)), None)
         if known:
-            self.entries.hit(known)
+            self.entries.add_twin(sign(*failure), known)
         return known is not None
 
     def _is_reported(self, key: Symptom) -> bool:
@@ -124,7 +126,7 @@ class Ledger:
         # What became known during this reduction counts as it would have before.
         known = self.entries.twin_of(dossier)
         if known and (self.entries[known].record.reduced or not is_reduced):
-            self.entries.add_twin(dossier, known)
+            self.entries.add_twin(dossier.signature, known)
             self._repeats[key] += 1
             del self._waiting[key][1:]
         elif known:

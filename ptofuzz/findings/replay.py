@@ -11,6 +11,7 @@ from ptofuzz.errors import UsageError
 from ptofuzz.findings.record import Record
 from ptofuzz.findings.store import INPUTS, REPRO, read_record
 from ptofuzz.harness import CONFIRMING_REPEATS, Harness
+from ptofuzz.placement import with_placement_tried
 from ptoir.errors import SourceError
 from ptoir.ir import Module
 
@@ -52,6 +53,8 @@ def _rerun(harness: Harness, folder: Path, record: Record) -> tuple[Status, str,
     harness = _on_its_cell(harness, record)
     case = read_case(folder / REPRO, harness.target.choose_arch(record.arch), load_arrays(folder / INPUTS))
     (trial,) = harness.run([replace(case, repeats=CONFIRMING_REPEATS * (record.kind == "nondeterminism"))])
+    if record.blame == "compiler":
+        (trial,) = with_placement_tried(harness, [trial])
     if found := trial.finding:
         is_same = (found.kind, found.key) == (record.kind, record.key)
         failure = Failure(found, case.module)

@@ -8,6 +8,7 @@ from ptofuzz.coverage.features import Features, program_features, rule_features
 from ptofuzz.external import unknown_op
 from ptofuzz.gate.subject import Subject
 from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.placement import with_placement_tried
 from ptofuzz.tables import Status
 from ptofuzz.workers import Workers
 from ptoir.generations import unreadable_part
@@ -68,8 +69,8 @@ def try_programs(harness: Harness, programs: Sequence[Program]) -> list[tuple[Tr
     """Each with the features that it has whatever a compiler makes of it."""
     subject, cases = subject_of(harness), [program.case for program in programs]
     earlier: Sequence[Trial | None] = subject.old.run(cases) if subject.old else [None] * len(cases)
-    results = []
-    for (stage, name, case), trial, before in zip(programs, subject.run_new(cases), earlier, strict=True):
+    trials, results = with_placement_tried(subject, subject.run_new(cases)), []
+    for (stage, name, case), trial, before in zip(programs, trials, earlier, strict=True):
         features = features_of(case.module, trial.judgement)
         new, old = _attempt(trial, features), _attempt(before, features) if before else None
         is_dropped = bool(old and old.status == "OK") and _lacks_an_op(subject, trial)

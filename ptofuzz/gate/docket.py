@@ -12,6 +12,7 @@ from ptofuzz.gate.attempts import Tried, subject_of
 from ptofuzz.gate.stored import Bug
 from ptofuzz.harness import Harness, Trial
 from ptofuzz.signature import Signature, sign
+from ptofuzz.twins import shows_as
 from ptofuzz.workers import Workers
 from ptoir.ir import Module
 from ptoir.query import count_pto_ops
@@ -123,6 +124,9 @@ class Docket:
         signed = [bug for bug in self.bugs if bug.record.signature == dossier.record.signature]
         signed += [bug for signature, bug in self._explanations if signature == dossier.signature]
         bug = signed[0] if signed else self._explanation(dossier.finding, dossier.module)
+        # A campaign stores no second finding for another symptom, so nobody could have accepted one.
+        alike = (each for signature, each in self._explanations if shows_as(signature, dossier.signature))
+        bug = bug or min(alike, key=lambda each: each.fails_the_gate, default=None)
         if bug is None:
             prepare(self._new_findings)
             bug = Bug(dossier.record, store(self._new_findings, dossier)[0], "new")

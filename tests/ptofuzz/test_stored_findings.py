@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import combinations
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -10,6 +10,7 @@ import pytest
 from ptofuzz.arrays import load_arrays
 from ptofuzz.campaign.entries import signature_of
 from ptofuzz.findings.store import INPUTS, REPRO, read_record
+from ptofuzz.twins import is_twin
 from ptoir.launch import parameters
 from ptoir.parser import parse_file
 
@@ -34,7 +35,7 @@ def test_a_stored_finding_opens_and_is_what_the_index_says(name, kind, blame, co
 
 def test_no_two_causes_are_taken_for_twins():
     signatures = [signature_of(read_record(CRASHES / name)) for name, *_ in INDEXED]
-    assert [(str(a), str(b)) for a, b in combinations(signatures, 2) if a.is_twin(b)] == []
+    assert [(str(a), str(b)) for a, b in permutations(signatures, 2) if is_twin(a, b)] == []
 
 
 def test_without_its_target_each_is_skipped_and_none_is_fixed(cli):

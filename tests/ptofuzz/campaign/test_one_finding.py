@@ -1,13 +1,19 @@
 """A fault that shows in several ways is reported once, and two faults are reported twice."""
 
 import math
+from pathlib import Path
 
 import pytest
 
-from ptofuzz.campaign.batch import BatchResult
+from compiler.faults import FAULTS, Fault, sync
+from oracles.finding import PLANNED
+from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.ledger import Ledger, symptom
+from ptofuzz.campaign.supply import Recipe
+from ptofuzz.findings.store import amend
 from ptofuzz.findings.triage import triage
 from ptofuzz.harness import Harness
+from ptofuzz.signature import Signature
 from ptofuzz.state import State
 from ptofuzz.state.catalog import Catalog
 from ptofuzz.target import Target
@@ -100,8 +106,7 @@ def test_a_wrong_result_after_its_trap_is_listed_as_a_twin(ledger):
 @pytest.mark.parametrize(
     ("first", "second", "left_over"),
     [
-        (("back-edge-unsynced",), ("back-edge-unsynced", TO_SCALING_IN_A_LOOP), 0),
-        (("back-edge-unsynced",), ("scaling-move-on-mte1",), 1),
+        (("back-edge-unsynced",), ("scaling-move-on-mte1", TO_SCALING_IN_A_LOOP), 1),
         (("column-offset-by-valid-rows", MISALIGNED_COLUMN), ("column-offset-by-valid-rows",), 0),
         (("column-offset-by-valid-rows", MISALIGNED_COLUMN), ("store-attributes-dropped",), 1),
     ],
@@ -110,4 +115,34 @@ def test_a_stopped_run_stores_only_what_resembles_no_finding(ledger, first, seco
     meet(ledger, *failure(*first))
     meet(ledger, *failure(*second), reduces=False)
     assert len(ledger.abandon()) == left_over
-    assert [entry.hits for entry in ledger.entries.values()] == [2 - left_over]
+    assert [len(entry.twins) for entry in ledger.entries.values()] == [1 - left_over]
+
+
+def test_a_known_planner_bug_explains_its_own_failures_and_no_other():
+    planner, atomic = "gap-too-small", "store-attributes-dropped"
+    known = Signature("divergence", "", (PLANNED,))
+    cases = tuple(EXHIBITS[fault].cases()[0] for fault in (planner, atomic))
+    batch = Batch(Recipe("1", "a3", None), cases, len(cases), math.inf, (known,))
+    result = try_batch(Harness(Target(faults=(planner, atomic))), batch)
+    assert result.known_hits == {known: 1}
+    assert [trial.case for trial in result.failures] == [cases[1]]
+
+
+def test_a_planner_bug_stored_by_its_ops_is_not_found_again(night):
+    fault = "back-edge-not-live"
+    settings = {"own_kernels": EXHIBITS[fault].cases()[:1]}
+    (first,) = night(fault, **settings)["findings"]
+    amend(Path(first["path"]), signature="divergence [pto.tadd, scf.for]")
+    (second,) = night(fault, **settings)["findings"]
+    assert (second["path"], second["hits"]) == (first["path"], 2)
+
+
+def test_an_op_at_fault_is_not_lost_to_a_second_bug_in_its_loop(monkeypatch):
+    both = type("Both", (sync._ScalingOnMte1, sync._NoBackEdges), {})
+    monkeypatch.setitem(FAULTS, "back-edge-unsynced", Fault("back-edge-unsynced", "", sync._with(both)))
+    with_other_work = TO_SCALING_IN_A_LOOP._replace(
+        template="%a = tile vec, 1x16xui64;"
+        + TO_SCALING_IN_A_LOOP.template.replace("-> %f;", "-> %f; load %a 1x16; store %a 1x16;")
+    )
+    dossier = triage(*failure("back-edge-unsynced", with_other_work), math.inf)
+    assert dossier.signature.traits == ("TMOV to scaling",)

@@ -6,6 +6,9 @@ import pytest
 from ptofuzz.errors import UsageError
 from ptofuzz.gate import docket, fuzzing, subject
 from ptofuzz.state import State
+from ptoir.printer import print_module
+from tests.compiler.exhibits import EXHIBITS
+from tests.ptofuzz.campaign.test_one_finding import MISALIGNED_COLUMN
 
 ESCAPE = "tstore-window-unchecked"
 
@@ -41,6 +44,27 @@ def test_a_known_bug_passes_in_any_program_and_hides_no_other(gate, stored, put_
     result = gate(ESCAPE)
     assert standings(result) == (True, ["known"]) and result.bugs[0].hits == 3
     assert standings(gate(ESCAPE, "subset-may-grow")) == (False, ["known", "new"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "first", "second"),
+    [
+        ("column-offset-by-valid-rows", MISALIGNED_COLUMN, EXHIBITS["column-offset-by-valid-rows"]),
+        ("gap-too-small", EXHIBITS["gap-too-small"], EXHIBITS["gap-too-small"]),
+    ],
+)
+def test_another_symptom_of_a_known_bug_passes_and_another_bug_does_not(gate, tmp_path, fault, first, second):
+    def put(name, exhibit):
+        (tmp_path / "gate/corpus").mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"gate/corpus/{name}.pto").write_text(print_module(exhibit.cases()[0].module))
+
+    put("first", first)
+    assert standings(gate(fault)) == (False, ["new"])
+    (tmp_path / "new").rename(tmp_path / "crashes")
+    put("second", second)
+    assert standings(gate(fault)) == (True, ["known"])
+    put("atomic", EXHIBITS["store-attributes-dropped"])
+    assert standings(gate(fault, "store-attributes-dropped")) == (False, ["known", "new"])
 
 
 def test_the_baseline_alone_makes_a_return_a_regression(gate, stored):
