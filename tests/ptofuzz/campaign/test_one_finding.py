@@ -137,6 +137,13 @@ def test_a_planner_bug_stored_by_its_ops_is_not_found_again(night):
     assert (second["path"], second["hits"]) == (first["path"], 2)
 
 
+def test_a_replayed_planner_bug_hides_no_other(night):
+    planner, atomic = "gap-too-small", "store-attributes-dropped"
+    night(planner, own_kernels=EXHIBITS[planner].cases()[:1])
+    summary = night(planner, atomic, own_kernels=EXHIBITS[atomic].cases()[:1])
+    assert [each["state"] for each in summary["findings"]] == ["known", "new"]
+
+
 def test_an_op_at_fault_is_not_lost_to_a_second_bug_in_its_loop(monkeypatch):
     both = type("Both", (sync._ScalingOnMte1, sync._NoBackEdges), {})
     monkeypatch.setitem(FAULTS, "back-edge-unsynced", Fault("back-edge-unsynced", "", sync._with(both)))
