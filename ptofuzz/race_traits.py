@@ -23,7 +23,7 @@ def race_traits(finding: Finding, module: Module) -> tuple[str, ...]:
     ops = {name for name in op_traits(module) if name.startswith("pto.")} - _PLAINEST - {"pto.barrier"}
     hazard = finding.circumstances - _CAUSES
     candidates = (
-        *(present & {trait} for trait in (_OWN_FLAGS, NO_EVENT_ID, NO_TRIP, _route(finding), SHIFTED)),
+        *(present & {trait} for trait in (_OWN_FLAGS, NO_EVENT_ID, NO_TRIP, SHIFTED, _route(finding))),
         present & STRUCTURE,
         present & _ALIASING,
         ops,

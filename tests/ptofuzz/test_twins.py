@@ -61,10 +61,16 @@ def test_a_trap_with_rare_traits_is_the_twin_of_a_wrong_run_that_needs_them(trap
 
 
 @pytest.mark.parametrize(
-    ("cause", "is_alike"),
-    [("shifted overlap", True), ("TMOV with fp", True), ("scf.for", False), ("TCI on S", False)],
+    ("cause", "met", "is_alike"),
+    [
+        ("shifted overlap", ["shifted overlap"], True),
+        ("shifted overlap", [], False),
+        ("TMOV with fp", [], True),
+        ("scf.for", [], False),
+        ("TCI on S", [], False),
+    ],
 )
-def test_an_unreduced_race_resembles_a_known_cause_but_not_a_mere_loop(cause, is_alike):
-    race = Finding("race", "unordered: TSTORE with fp", "", "", circumstances=frozenset(["shifted overlap"]))
+def test_an_unreduced_race_resembles_a_known_cause_but_not_a_mere_loop(cause, met, is_alike):
+    race = Finding("race", "unordered: TSTORE with fp", "", "", circumstances=frozenset(met))
     with_a_loop = parse_file(CASES["zero-trip-loop"].path)
     assert resembles(Signature("race", "unordered", (cause,)), race, with_a_loop) == is_alike

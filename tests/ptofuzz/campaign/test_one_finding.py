@@ -86,6 +86,20 @@ def test_an_unusual_op_is_named_only_if_the_race_needs_it(fault, cause):
     assert triage(harness, trial, math.inf).signature.traits == (cause,)
 
 
+def test_a_race_that_needs_a_shifted_overlap_is_not_the_unusual_ops():
+    overlapping = Exhibit(
+        "race",
+        """
+        %a = tile addr = %q0 : mat, 1x64xui64; load %a 1x64
+        %b = tile addr = %q128 : mat, 1x16xui64; %f = tile addr = %q0 : scaling, 1x16xui64; tmov %b -> %f
+        """,
+        element="ui64",
+    )
+    harness, trial = failure("overlap-needs-same-start", overlapping)
+    assert trial.finding.key == "unordered: TMOV to scaling"
+    assert triage(harness, trial, math.inf).signature.traits == ("shifted overlap",)
+
+
 def test_a_loop_that_only_repeats_an_op_is_not_named():
     stored_twice = Exhibit(
         "race", "%a = tile vec, 8x8xf32; load %a 8x8; scf.for %i = %c0 to %n step %c1 {; store %a 8x8; }"
