@@ -10,8 +10,6 @@ from ptoir.ir import Module
 
 _SPEAKING: tuple[Kind, ...] = ("false-rejection", "crash", "bad-cpp")
 """The kinds whose key is a tool's own account of what went wrong."""
-_PROVEN = frozenset({SIMULATOR, PLANNED})
-"""A second run has shown these, so no reduction is merely stuck with them."""
 
 
 def is_twin(known: Signature, new: Signature) -> bool:
@@ -21,7 +19,7 @@ def is_twin(known: Signature, new: Signature) -> bool:
 
 def shows_as(known: Signature, new: Signature) -> bool:
     """Whether the new one is another symptom of the known bug."""
-    if _PROVEN & {*known.traits} != _PROVEN & {*new.traits}:
+    if _proven(known) != _proven(new):
         return False
     if known.has_symptom(new.kind, new.key):
         return known.kind == "race" and common_cause(known.traits) == common_cause(new.traits)
@@ -49,9 +47,14 @@ def _differ_by_chance(known: Signature, new: Signature) -> bool:
     """Whether one reduction got stuck with more traits than the other, or with others."""
     if known.kind in ("verifier-escape", "race") or not known.has_symptom(new.kind, new.key):
         return known == new
-    if _PROVEN & {*known.traits} != _PROVEN & {*new.traits}:
+    if _proven(known) != _proven(new):
         return False
     if known.kind in _SPEAKING and " " in known.key:  # A bare signal says nothing.
         return not (known.suspects and new.suspects and known.suspects.isdisjoint(new.suspects))
     mine, theirs = ({*each.traits} - PLUMBING - {PLANNED} for each in (known, new))
     return bool(mine and theirs) and (are_among(mine, theirs) or are_among(theirs, mine))
+
+
+def _proven(signature: Signature) -> set[str]:
+    """A second run has shown these traits, so no reduction is merely stuck with them."""
+    return {SIMULATOR, PLANNED}.intersection(signature.traits)
