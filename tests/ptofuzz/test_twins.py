@@ -46,6 +46,7 @@ def test_twins_are_reductions_of_one_bug(kind, one, other, are_twins):
         (("pto.subset", "tail"), "fault", ("elementwise op", "pto.subset", "tail"), True),
         (("pto.subset", "integer", "tail"), "divergence", ("pto.subset", "tail"), True),
         (("pto.set_validshape", "pto.subset", "tail"), "fault", ("pto.set_validshape", "tail"), False),
+        ((PLANNED,), "divergence", ("scf.if", PLANNED), True),
         (("scf.if", PLANNED), "divergence", ("scf.if", PLANNED), True),
         (("scf.if", "tail"), "divergence", ("scf.if", "tail", PLANNED), False),
         (("pto.subset", "tail"), "divergence", ("pto.subset", "strided sub-tile"), False),
@@ -64,6 +65,7 @@ def test_a_trap_with_rare_traits_is_the_twin_of_a_wrong_run_that_needs_them(trap
     ("cause", "met", "is_alike"),
     [
         ("shifted overlap", ["shifted overlap"], True),
+        ("shifted overlap", ["shifted overlap", "zero-trip loop"], True),
         ("shifted overlap", [], False),
         ("TMOV with fp", [], True),
         ("scf.for", [], False),

@@ -13,6 +13,7 @@ from ptofuzz.campaign.supply import Recipe
 from ptofuzz.findings.store import amend
 from ptofuzz.findings.triage import triage
 from ptofuzz.harness import Harness
+from ptofuzz.placement import with_placement_tried
 from ptofuzz.signature import Signature
 from ptofuzz.state import State
 from ptofuzz.state.catalog import Catalog
@@ -129,6 +130,7 @@ def test_a_stopped_run_stores_only_what_resembles_no_finding(ledger, first, seco
     meet(ledger, *failure(*first))
     meet(ledger, *failure(*second), reduces=False)
     assert len(ledger.abandon()) == left_over
+    assert [entry.hits for entry in ledger.entries.values()] == [2 - left_over]
     assert [len(entry.twins) for entry in ledger.entries.values()] == [1 - left_over]
 
 
@@ -140,6 +142,12 @@ def test_a_known_planner_bug_explains_its_own_failures_and_no_other():
     result = try_batch(Harness(Target(faults=(planner, atomic))), batch)
     assert result.known_hits == {known: 1}
     assert [trial.case for trial in result.failures] == [cases[1]]
+
+
+def test_a_race_in_the_same_program_does_not_clear_the_planner():
+    harness = Harness(Target(faults=("back-edge-not-live", "back-edge-unsynced")))
+    (trial,) = with_placement_tried(harness, harness.run(EXHIBITS["back-edge-not-live"].cases()[:1]))
+    assert PLANNED in trial.finding.circumstances
 
 
 def test_a_planner_bug_stored_by_its_ops_is_not_found_again(night):
