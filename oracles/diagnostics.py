@@ -20,10 +20,20 @@ _PARTICULARS = [
         (r"\s+", " "),
     )
 ]
+_GCC_ARGUMENTS = re.compile(r"\[with ([^\]]*)\](?=: Assertion )")
+# g++ also lists typedefs and unnamed parameters, and gives a value's type. LLVM's own start with a capital.
+_NAMED_PARAMETER = re.compile(r"(?:[^=]* )?([A-Z]\w* = .*)")
+
+
+def _as_clang_spells(arguments: re.Match[str]) -> str:
+    """So that an assertion has one signature, whichever of the two built the compiler."""
+    named = (_NAMED_PARAMETER.fullmatch(each) for each in arguments[1].split("; "))
+    text = ", ".join(each[1] for each in named if each).replace("__cxx11::", "")
+    return "[" + re.sub(r"(?<=[\w>])(?=[*&])", " ", re.sub(r"(?<=>) (?=>)", "", text)) + "]"
 
 
 def normalize(diagnostic: str) -> str:
-    text = diagnostic.partition("\n")[0]
+    text = _GCC_ARGUMENTS.sub(_as_clang_spells, diagnostic.partition("\n")[0])
     for pattern, replacement in _PARTICULARS:
         text = pattern.sub(replacement, text)
     return text.strip()[:_MAX_LENGTH]

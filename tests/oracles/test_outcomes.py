@@ -62,3 +62,21 @@ def test_assertions_are_told_apart_by_what_they_assert():
     assert (
         normalize(text.format("ConditionOp")) == "SIGABRT [To = ConditionOp] Assertion `isa<To>(Val)' failed."
     )
+
+
+@pytest.mark.parametrize(
+    ("by_gcc", "by_clang"),
+    [
+        (
+            "T = std::__cxx11::basic_string<char>; <template-parameter-1-2> = void; size_type = unsigned int",
+            "T = std::basic_string<char>",
+        ),
+        ("To = Box<Box<ir::Op> >; From = ir::Op*", "To = Box<Box<ir::Op>>, From = ir::Op *"),
+        ("T = const ir::Op&; int Size = 4", "T = const ir::Op &, Size = 4"),
+    ],
+)
+def test_an_assertion_is_the_same_whether_gcc_or_clang_built_the_compiler(by_gcc, by_clang):
+    text = "SIGABRT: ptoas: List.h:5: {}: Assertion `is_inside' failed."
+    assert normalize(text.format(f"T& List<T>::operator[](size_type) [with {by_gcc}]")) == normalize(
+        text.format(f"T &List<ir::Op>::operator[](size_type) [{by_clang}]")
+    )
