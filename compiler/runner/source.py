@@ -16,7 +16,10 @@ _DIRECTIVE = re.compile(r"#[ \t]*(\w*)")
 # What could outlast its file or mean something else inside a namespace.
 _REACHES_OUT = ("/*", '"', "'", "\\", "_Pragma", "asm", "constructor", _UNIT, " ::", "(::")
 _BRACES = re.compile(r"[{}]")
-_C_LINKAGE = re.compile(r'\bextern\s*"C"')
+_C_LINKAGE = re.compile(r'extern(?<!\wextern)\s*"C"')  # A leading \b would be searched for slowly.
+_SIGNATURE = re.compile(r"void (\w+)\(([\w\s*,]*)\)")
+_POINTER = re.compile(r"__gm__ (u?int\d+_t|float|half|bfloat16_t)\* \w+")
+_INTEGER = re.compile(r"u?int\d+_t \w+")
 
 
 def can_share_a_file(unit: Unit) -> bool:
@@ -42,13 +45,15 @@ def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> str:
             cpp = f"namespace {_UNIT}{index} {{\n" + _C_LINKAGE.sub('extern "C++"', cpp) + "\n}"
         parts.append(f'#line 1 "{_UNIT}{index}"\n{cpp}\n')
     parts.append("void ptofuzz_launch(int64_t pto_kernel, const pto::shim::Argument* pto_args) {")
+    parts.append("auto& pto_arg = *(const pto::shim::Argument(*)[])pto_args;")  # An array needs less code.
     parts.append("switch (pto_kernel) {")
     symbols = [_symbols(unit) for unit in units]
     for number, (index, kernel, arity) in enumerate(kernels_of(units)):
         scope = f"{_UNIT}{index}" if in_namespaces else ""
-        arguments = ", ".join(f"pto_args[{position}]" for position in range(arity))
+        symbol = symbols[index][kernel]
+        arguments = ", ".join(_arguments(units[index].cpp, symbol, arity))
         parts.append(f'#line 1 "{_UNIT}{index}"')
-        parts.append(f"case {number}: {scope}::{symbols[index][kernel]}({arguments}); break;")
+        parts.append(f"case {number}: {scope}::{symbol}({arguments}); break;")
     return "\n".join([*parts, "}}\n"])
 
 
@@ -57,6 +62,18 @@ def kernels_of(units: Sequence[Unit]) -> Iterator[tuple[int, str, int]]:
     for index, unit in enumerate(units):
         for kernel, arity in dict.fromkeys((launch.kernel, len(launch.args)) for launch in unit.launches):
             yield index, kernel, arity
+
+
+def _arguments(cpp: str, symbol: str, arity: int) -> Iterator[str]:
+    """An Argument converts itself to any parameter, but g++ is quicker if it is told how for the usual."""
+    lists = [text for name, text in _SIGNATURE.findall(cpp) if name == symbol]
+    parameters = lists[0].split(",") if len(lists) == 1 else []
+    for position in range(arity):
+        parameter = parameters[position].strip() if len(parameters) == arity else ""
+        if pointer := _POINTER.fullmatch(parameter):
+            yield f"({pointer[1]}*)pto_arg[{position}].pointer"
+        else:
+            yield f"pto_arg[{position}]{'.integer' if _INTEGER.fullmatch(parameter) else ''}"
 
 
 def _is_balanced(opens: Sequence[bool]) -> bool:

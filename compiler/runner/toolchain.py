@@ -20,7 +20,8 @@ _KERNEL_FLAGS = (
     *("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-keep-static-consts"),
     # Each of these spares the compiler some analysis, or collections of its own garbage.
     *("-fno-lifetime-dse", "-fstack-reuse=none", "--param=ggc-min-heapsize=400000"),
-    *("-ftrack-macro-expansion=0", "-fno-weak"),
+    *("-ftrack-macro-expansion=0", "-fno-weak", "-fomit-frame-pointer"),
+    *("-fno-ira-share-spill-slots", "-fno-ira-share-save-slots"),
 )
 # The host supplies the runtime and the C library when it loads the batch.
 _LINK_FLAGS = ("-shared", "-nostdlib", "-s", "-lgcc")

@@ -80,6 +80,21 @@ def test_names_declarations_and_parameter_types():
     assert stored(Runner().execute(units)) == [1, 2, 3, -2, -5]
 
 
+@pytest.mark.parametrize(
+    ("cpp", "args", "expected"),
+    [
+        ("void kernel(__gm__ int64_t* p, int8_t i, uint16_t u) { *p = i + u; }", (-3, -1), 65532),
+        ("void kernel(__gm__ half* p, float f, int32_t i) { *(int64_t*)p = f * i; }", (0.5, 6), 3),
+        ("using Word = int64_t; void kernel(__gm__ Word* p, Word w) { *p = w; }", (4,), 4),
+        ("template <class A, class B> using P = A*; void kernel(P<int64_t, int> p) { *p = 5; }", (), 5),
+        ("// void kernel(__gm__ float* p, int8_t i)\nvoid kernel(long* p, float f) { *p = f; }", (6.0,), 6),
+        ("void helper(__gm__ float* p, int8_t i); void kernel(long* p, float f) { *p = f; }", (7.0,), 7),
+    ],
+)
+def test_an_argument_reaches_its_parameter_however_that_is_spelled(cpp, args, expected):
+    assert stored(Runner().execute([plain(cpp, *args)])) == [expected]
+
+
 def test_a_launch_that_hangs_or_crashes_spares_the_others():
     cpp = "void kernel(int64_t* p, int n) { while (n == 1) {} if (n == 2) __builtin_trap(); *p = n; }"
     moody = replace(plain(cpp), launches=[Launch("kernel", (WORD, n)) for n in (2, 3, 1, 1)])
