@@ -48,14 +48,14 @@ def _strays(
 def wrong_elements(element: Scalar, known: ExpectedRange, got: Bytes) -> NDArray[np.bool_]:
     bits = np.dtype(f"u{element.size}")
     wrong: NDArray[np.bool_] = (known.data.view(bits) != got.view(bits)) & (
-        known.knowledge <= Knowledge.EXACT
+        known.knowledge <= Knowledge.EXACT.value
     )
     if known.low is not None and known.high is not None:
         numbers = _numbers(got, element)
         is_within = np.where(
             np.isnan(known.low), np.isnan(numbers), (known.low <= numbers) & (numbers <= known.high)
         )
-        wrong |= ~is_within & (known.knowledge == Knowledge.BOUNDED)
+        wrong |= ~is_within & (known.knowledge == Knowledge.BOUNDED.value)
     return wrong
 
 
@@ -67,6 +67,8 @@ def differences(element: Scalar, known: ExpectedRange, got: Bytes) -> NDArray[np
 
 
 def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mismatch | None:
+    if known.low is None and known.data.tobytes() == got.tobytes():
+        return None  # Nearly always, and far quicker than a look at each element.
     wrong = wrong_elements(element, known, got)
     if not wrong.any():
         return None

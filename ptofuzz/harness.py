@@ -130,8 +130,9 @@ class Harness:
         """The trials by position, and the positions of those that shared a call."""
         trials: dict[int, Trial] = {}
         queue = Queue(self.ptoas, self.spell) if self.ptoas else None
-        for index, case in enumerate(cases):
-            judgement = self.judge(case)
+        judged = ((case, self.judge(case)) for case in cases)
+        # A stage at a time keeps its code in the CPU's caches, but a ptoas is too slow to be put off.
+        for index, (case, judgement) in enumerate(judged if queue else list(judged)):
             if queue and self._can_share_a_call(case, judgement):
                 trials[index] = Trial(case, judgement, skipped="the compiler hung on another program")
                 with self.stopwatch.stage("compiler"):

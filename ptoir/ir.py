@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
 
 from ptoir.types import Arch, LocalArray, Pointer, Record, Scalar, Tile, Type, View
+
+T = TypeVar("T")
 
 Syntax = Literal["april", "august"]
 """The spelling of ptoas 0.27, or of 0.60."""
@@ -19,7 +21,13 @@ class Position(NamedTuple):
     column: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
+def _node(cls: type[T]) -> type[T]:
+    """Frozen for mypy alone: a frozen dataclass is several times as slow to make, and these are many."""
+    return dataclass(slots=True, eq=False)(cls)
+
+
+@_node
 class Value(Record):
     """An SSA value, compared by identity. The name is a hint without `%`, and may be a user's text."""
 
@@ -52,7 +60,7 @@ class Value(Record):
         return self.type
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class Op(Record):
     """One operation. `ptoir.dialect` lists the roles and attributes of each."""
 

@@ -1,10 +1,10 @@
 """A worker's task: try one batch of programs. It keeps nothing from batch to batch."""
 
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from oracles.finding import PLANNED
@@ -20,6 +20,9 @@ from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.query import fingerprint
 from reference.results import Verdict
 from reference.tally import Tally, tally
+
+_MADE_TOGETHER = 16
+"""Enough to keep the generator in the CPU's caches, and few enough to stop soon after a deadline."""
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,15 @@ def explanation(known: Iterable[Signature], trial: Trial) -> Signature | None:
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
     made = varied(supply(batch.recipe), batch.left_out, is_external=harness.ptoas is not None)
-    cases = chain(batch.given, made)
-    for _ in range(batch.size):
-        if time.monotonic() >= batch.deadline:
+    cases = islice(chain(batch.given, made), batch.size)
+    group: deque[Case] = deque()
+    while time.monotonic() < batch.deadline:
+        if not group:
+            with harness.stopwatch.stage("generating"):
+                group += islice(cases, _MADE_TOGETHER)
+        if not group:
             return
-        with harness.stopwatch.stage("generating"):
-            case = next(cases)
-        yield case
+        yield group.popleft()
 
 
 def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:

@@ -57,7 +57,7 @@ def check(module: Module, *, external: bool = False) -> list[Violation]:
     return list(_checked(module, external))
 
 
-@lru_cache(maxsize=4)  # Whoever makes a near miss or a mutant checks it just before it is judged.
+@lru_cache(maxsize=64)  # Whoever makes a near miss or a mutant checks it soon before it is judged.
 def _checked(module: Module, external: bool) -> tuple[Violation, ...]:
     return tuple(
         violation

@@ -52,7 +52,7 @@ class _Survey:
 
 
 # Guidance, the rules, the interpreter and near misses ask about one function in turn.
-_survey = lru_cache(maxsize=16)(_Survey)
+_survey = lru_cache(maxsize=64)(_Survey)
 
 
 class Facts:

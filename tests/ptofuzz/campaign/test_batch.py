@@ -1,0 +1,22 @@
+"""A batch ends at its size or at its deadline, although programs are made in groups."""
+
+import math
+from itertools import count
+from types import SimpleNamespace
+
+from ptofuzz.campaign import batch
+from ptofuzz.campaign.supply import Recipe
+from ptofuzz.harness import Harness
+from ptofuzz.target import Target
+
+
+def tried(size, deadline):
+    task = batch.Batch(Recipe("1", "a3", None), (), size, deadline, ())
+    return [outcome.fingerprint for outcome in batch.try_batch(Harness(Target()), task).outcomes]
+
+
+def test_a_deadline_cuts_a_batch_short_within_a_group(monkeypatch):
+    whole = tried(21, math.inf)
+    assert len(whole) == 21
+    monkeypatch.setattr(batch, "time", SimpleNamespace(monotonic=count().__next__))
+    assert tried(21, deadline=4) == whole[:3]
