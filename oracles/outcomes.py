@@ -1,5 +1,7 @@
 """The oracles: what a verdict demands of a compiler, against what the compiler and its output did."""
 
+from typing import NamedTuple
+
 from compiler.results import Compilation, Execution, Run
 from oracles.compare import first_mismatch
 from oracles.diagnostics import normalize
@@ -26,19 +28,26 @@ def check_compilation(judgement: Judgement, compilation: Compilation) -> Finding
     return None
 
 
-def check_execution(module: Module, judgement: Judgement, execution: Execution) -> Finding | None:
+class Checked(NamedTuple):
+    finding: Finding | None
+    unchecked: tuple[tuple[str, ...], ...] = ()
+    """For each launch that ran, sentences on what could not be checked of it."""
+
+
+def check_execution(module: Module, judgement: Judgement, execution: Execution) -> Checked:
     """The first failure among the launches: a trap or a wrong result, else a race, else a suspicion.
 
     Races are far more common, and programs that compute the right result show them just as well.
     """
     if error := execution.build_error:
-        return Finding("bad-cpp", normalize(error), "C++ that builds against PTO-ISA", error)
+        return Checked(Finding("bad-cpp", normalize(error), "C++ that builds against PTO-ISA", error))
     runs = [*zip(judgement.expectations, execution.runs, strict=False)]  # The runner stops after a hang.
     findings = (_check_run(module, expectation, run) for expectation, run in runs)
     wrong = min(filter(None, findings), key=_doubts, default=None)
     if wrong and not wrong.is_suspicion:
-        return wrong
-    return check_order(module, runs) or wrong
+        return Checked(wrong)
+    order = check_order(module, runs)
+    return Checked(order.finding or wrong, order.unchecked)
 
 
 def _doubts(finding: Finding) -> tuple[bool, bool]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from oracles.finding import Blame, Kind
-from oracles.races import blind_spot
 from ptofuzz.arrays import from_arrays
 from ptofuzz.blame import with_blame
 from ptofuzz.errors import UsageError
@@ -165,6 +164,5 @@ def _warning(compared: float | None, executed: float) -> str:
 
 
 def _unchecked_flags(trial: Trial) -> str:
-    runs = zip(trial.judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
-    cause = blind_spot(trial.case.module, runs)
+    cause = next((each for launch in trial.unchecked for each in launch), "")
     return cause and f"{FLAGS_UNCHECKED}: {cause}"

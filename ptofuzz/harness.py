@@ -57,6 +57,8 @@ class Trial:
     finding: Finding | None = None
     skipped: str = ""
     """Why the compiler was not judged on this program."""
+    unchecked: tuple[tuple[str, ...], ...] = ()
+    """For each launch that ran, sentences on what could not be checked of it."""
 
     @property
     def was_compared(self) -> bool:
@@ -190,12 +192,12 @@ class Harness:
     def _ran(self, trial: Trial, execution: Execution) -> Trial:
         if execution.unsupported:
             return trial if trial.finding else replace(trial, skipped=execution.unsupported)
-        found = check_execution(trial.case.module, trial.judgement, execution)
+        found, unchecked = check_execution(trial.case.module, trial.judgement, execution)
         # A wrong run matters more than a change of C++, unless that change is what is being confirmed.
         ranked = (
             (trial.finding, found) if trial.case.repeats >= CONFIRMING_REPEATS else (found, trial.finding)
         )
-        return replace(trial, execution=execution, finding=ranked[0] or ranked[1])
+        return replace(trial, execution=execution, finding=ranked[0] or ranked[1], unchecked=unchecked)
 
 
 def _code(trial: Trial) -> list[str]:

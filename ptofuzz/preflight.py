@@ -22,7 +22,7 @@ def check_runtime(target: Target) -> None:
     executions = runner.execute([unit, replace(unit, cpp=BuiltinCompiler().compile(wrong).cpp)])
     if lack := executions[0].unsupported:
         raise ToolError(f"the simplest kernel does not run: {lack}. Check --pto-isa and --cxx.")
-    on_good, on_wrong = (check_execution(good, judgement, execution) for execution in executions)
+    on_good, on_wrong = (check_execution(good, judgement, execution).finding for execution in executions)
     if on_good:
         raise ToolError(
             f"the simplest kernel fails when {cxx} builds it: {on_good.summary}. Try another --cxx."

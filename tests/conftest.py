@@ -8,6 +8,7 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--ptoas", help="the command of a real ptoas 0.27")
+    parser.addoption("--ptoas-060", help="the command of a real ptoas 0.60")
     parser.addoption("--ptoas-source", help="a checkout of hw-native-sys/PTOAS, for its model kernels")
     parser.addoption("--pto-isa", help="a checkout of hw-native-sys/pto-isa, for its CPU simulator")
     parser.addoption("--upstream-cxx", default="g++-14", help="the C++ compiler for that simulator")
@@ -16,6 +17,12 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def ptoas(request):
     return request.config.getoption("--ptoas") or pytest.skip("needs a real ptoas 0.27: pass --ptoas=COMMAND")
+
+
+@pytest.fixture(scope="session")
+def ptoas_060(request):
+    given = request.config.getoption("--ptoas-060")
+    return given or pytest.skip("needs a real ptoas 0.60: pass --ptoas-060=COMMAND")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """The race checker: vector clocks over the trace of a launch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from compiler.results import Run
 from compiler.trace import Event, Operation, decode
@@ -15,7 +16,17 @@ _SECTIONS = {"pto.section.cube", "pto.section.vector"}
 _FLAG_OPS = ("pto.set_flag", "pto.wait_flag")
 
 
-def check_order(module: Module, runs: Iterable[tuple[Expectation, Run]]) -> Finding | None:
+class Order(NamedTuple):
+    finding: Finding | None
+    unchecked: tuple[tuple[str, ...], ...]
+    """For each launch, sentences on what could not be checked of its order."""
+
+
+def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]]) -> Order:
+    return Order(_first_hazard(module, runs), tuple(_unchecked(module, *pair) for pair in runs))
+
+
+def _first_hazard(module: Module, runs: Sequence[tuple[Expectation, Run]]) -> Finding | None:
     """A race, a deadlock or a flag left raised. A skipped loop is suspected only if the hazard needs one."""
     seen = {b""}
     for expectation, run in sorted(runs, key=lambda pair: skips_a_loop(pair[0])):
@@ -29,18 +40,14 @@ def check_order(module: Module, runs: Iterable[tuple[Expectation, Run]]) -> Find
     return None
 
 
-def blind_spot(module: Module, runs: Iterable[tuple[Expectation, Run]]) -> str:
-    """Why `check_order` could not judge the flags that a kernel places itself; empty if it could."""
-    for expectation, run in runs:
-        if not any(op.name in _FLAG_OPS for op in expectation.executed):
-            continue
-        if _spans_two_cores(module, module.function(expectation.launch.kernel)):
-            return "it runs on two cores"
-        if not run.trace:
-            return "a launch left no trace that shows the order of its pipes"
-        if flag := set_twice(decode(run.trace)):
-            return f"set_flag({flag}) is set again while it is raised, which may be lost or may stall"
-    return ""
+def _unchecked(module: Module, expectation: Expectation, run: Run) -> tuple[str, ...]:
+    if _spans_two_cores(module, module.function(expectation.launch.kernel)):
+        return ("Races were not looked for, since the kernel runs on two cores.",)
+    if not run.trace:
+        return ("Races were not looked for in a launch that left no trace.",)
+    if any(op.name in _FLAG_OPS for op in expectation.executed) and (flag := set_twice(decode(run.trace))):
+        return (f"set_flag({flag}) is set again while it is raised, which may be lost or may stall.",)
+    return ()
 
 
 def _most_telling(events: Sequence[Event]) -> Hazard | None:

@@ -40,7 +40,7 @@ def test_what_goes_wrong_after_the_compiler():
         Execution(runs=(Run("hung"),)),
         Execution(runs=(nothing_stored,)),
     ]
-    found = [check_execution(module, judgement, execution) for execution in executions]
+    found = [check_execution(module, judgement, execution).finding for execution in executions]
     assert [(each.kind, each.key) for each in found] == [
         ("bad-cpp", "static assertion failed"),
         ("fault", "TLOAD: outside GM"),

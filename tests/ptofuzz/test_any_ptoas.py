@@ -247,4 +247,4 @@ def test_the_shim_answers_what_only_august_asks():
         module,
         [judgement.expectations[0].launch],
     )
-    assert check_execution(module, judgement, Runner().execute([unit])[0]) is None
+    assert check_execution(module, judgement, Runner().execute([unit])[0]).finding is None

@@ -53,7 +53,7 @@ def map_of(case, judgement, index, changes):
         buffers[at] = buffer.overwritten(Buffer(0, tuple(spoilt)))
     execution = Execution(runs=(Run("finished", buffers),))
     return heat_map(
-        Trial(case, judgement, None, execution, check_execution(case.module, judgement, execution))
+        Trial(case, judgement, None, execution, check_execution(case.module, judgement, execution).finding)
     )
 
 
