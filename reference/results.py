@@ -83,3 +83,5 @@ class Judgement:
     violations: tuple[Violation, ...] = ()
     """Policy ones leave a program valid, but excuse a compiler that refuses it."""
     expectations: tuple[Expectation, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    """What the reference knowingly left out of a valid program, in sentences without addresses or counts."""
