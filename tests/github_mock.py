@@ -12,6 +12,10 @@ TOKEN = "made-up-token-0123456789"
 REPO = "team/compiler"
 
 
+def by(login, association="NONE"):
+    return {"user": {"login": login}, "author_association": association}
+
+
 class GitHub(ThreadingHTTPServer):
     """`mishap(verb)` names what befalls a request: see `_Handler.answer`."""
 
@@ -19,6 +23,8 @@ class GitHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/api/v3"
         self.per_page = per_page
+        self.login = "fuzzer"
+        """The token's account, which is no member. A workflow's or an app's ends in `[bot]`."""
         self.issues, self.comments = [], {}
         self.mishap = lambda verb: None
         self.after_write = lambda: None
@@ -37,13 +43,15 @@ class GitHub(ThreadingHTTPServer):
         number = len(self.issues) + 1
         url = f"{self.url}/{REPO}/issues/{number}"
         self.issues.append(
-            {"number": number, "html_url": url, "title": title, "body": body, "state": "open"} | more
+            {"number": number, "html_url": url, "title": title, "body": body, "state": "open"}
+            | by(self.login)
+            | more
         )
         return self.issues[-1]
 
-    def add_comment(self, number, body):
+    def add_comment(self, number, body, **more):
         comments = self.comments.setdefault(number, [])
-        comments.append({"id": 1000 * number + len(comments), "body": body})
+        comments.append({"id": 1000 * number + len(comments), "body": body} | by(self.login) | more)
         return comments[-1]
 
     def filed(self):
@@ -101,6 +109,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def route(self):
         hub, url, self.link = self.server, urlsplit(self.path), {}
+        if url.path == "/api/v3/user":
+            if hub.login.endswith("[bot]"):
+                return 403, {"message": "Resource not accessible by integration"}
+            return 200, {"login": hub.login}
         if url.path == "/api/v3/repos/team/old-name":
             return 301, {"message": "Moved Permanently"}, {"location": f"{hub.url}/repositories/7"}
         path = re.fullmatch(
@@ -114,6 +126,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "POST":
             if len(self.payload["body"]) > 65536 or len(self.payload.get("title", "")) > 256:
                 return 422, {"message": "Validation Failed"}
+            if number and hub.issues[number - 1].get("locked"):
+                return 403, {"message": "Unable to create comment because issue is locked."}
             made = hub.add_comment(number, **self.payload) if number else hub.add(**self.payload)
             hub.after_write()
             return 201, made

@@ -48,6 +48,9 @@ def file_issues(
     max_wait: Annotated[int, Option(min=0, metavar="SECONDS", help="For rate limits, in all.")] = 900,
     flaky: Annotated[bool, Option("--include-flaky", help="Also those that were not confirmed.")] = False,
     suspicions: Annotated[bool, Option("--include-suspicions", help="Also those of grade D.")] = False,
+    only_simulator: Annotated[
+        bool, Option("--only-simulator", help="File the simulator's findings, and not the compiler's.")
+    ] = False,
     bodies: Annotated[bool, Option("--bodies", help="Print the text of each issue and comment.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -59,7 +62,7 @@ def file_issues(
     if api_url is None:  # Not Typer's `envvar`, which would beat ptofuzz.toml: Actions always sets it.
         api_url = os.environ.get("GITHUB_API_URL") or _GITHUB
     api_url, token = api_url.rstrip("/"), os.environ.get("GITHUB_TOKEN", "").strip()
-    policy = Policy(_name_in_state(repo, api_url), submit, max_issues, flaky, suspicions)
+    policy = Policy(_name_in_state(repo, api_url), submit, max_issues, flaky, suspicions, only_simulator)
     if submit and not token:
         raise UsageError("--submit needs GITHUB_TOKEN, with the right to write issues")
     api = Api(api_url, token, max_wait) if token else None

@@ -31,7 +31,15 @@ class NoAnswer(UsageError):
 
 
 class Refused(UsageError):
-    """GitHub turns down this one post, for its text or since the issue is locked. Others may pass."""
+    """GitHub turns down this one post for its text. Others may pass."""
+
+
+class Locked(Refused):
+    """The issue takes no comments."""
+
+
+class Denied(UsageError):
+    """The token gives no access to what was asked for."""
 
 
 class Api:
@@ -93,9 +101,13 @@ class Api:
         message = f"GitHub answered {request} with {error.status} {said}".rstrip()
         if error.status >= 500:
             return NoAnswer(message)
-        if error.status == 422 or (error.status == 403 and "locked" in said):
+        if error.status in (403, 422) and re.search(r"\blocked", said):
+            return Locked(message)
+        if error.status == 422:
             return Refused(message)
-        return UsageError(f"{message}: {_ADVICE[error.status]}" if error.status in _ADVICE else message)
+        if error.status in _ADVICE:
+            return Denied(f"{message}: {_ADVICE[error.status]}")
+        return UsageError(message)
 
     def _said(self, words: object) -> str:
         return one_line(self.without_token(str(words)))[:300]

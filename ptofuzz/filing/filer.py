@@ -1,11 +1,12 @@
 """What becomes of each finding: an issue, a comment, or nothing. A dry run takes the same way."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from ptofuzz.filing.api import Refused
+from ptofuzz.filing.api import Locked, Refused
 from ptofuzz.filing.markers import Marker, identity, markers_in, news
+from ptofuzz.filing.paths import publishable
 from ptofuzz.filing.texts import comment_body, issue_body, issue_title
 from ptofuzz.filing.tracker import Post, Tracker
 from ptofuzz.findings.reading import Stored
@@ -21,6 +22,8 @@ class Policy:
     max_issues: int
     with_flaky: bool
     with_suspicions: bool
+    only_simulator: bool
+    """Whether the repository is the simulator's, and not the compiler's."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,9 @@ class Draft:
     @classmethod
     def of(cls, stored: Stored, state: State) -> Self:
         record, standing = stored.record, state.standing(stored.record.signature)
-        body = issue_body(stored, Marker.of(standing, "found"))
-        return cls(str(stored.folder), record, standing, issue_title(record), body)
+        shown = publishable(stored)
+        body = issue_body(shown, Marker.of(standing, "found"))
+        return cls(str(stored.folder), record, standing, issue_title(shown.record), body)
 
 
 @dataclass(frozen=True)
@@ -52,12 +56,15 @@ class Action:
 
 class Filer:
     def __init__(
-        self, policy: Policy, state: State, tracker: Tracker | None, drafts: Iterable[Draft]
+        self, policy: Policy, state: State, tracker: Tracker | None, drafts: Sequence[Draft]
     ) -> None:
         """Without a tracker, only the state tells what is filed."""
         self._policy, self._state, self._tracker = policy, state, tracker
         self._writer = tracker if policy.submits else None
-        self._issues = tracker.issues() if tracker else []
+        self._issues = {issue.number: issue for issue in tracker.issues()} if tracker else {}
+        for draft in drafts:
+            if tracker and (issue := self._listed(draft.standing.issues.get(policy.repository))):
+                tracker.recognize(issue)
         self._handled: dict[str, str] = {}
         """The folder that has stood for each identity."""
         self._created = 0
@@ -97,29 +104,54 @@ class Filer:
         self._created += 1
         return action
 
+    def _listed(self, recorded: Issue | None) -> Post | None:
+        """Return the issue that the state names, unless it has been deleted or moved."""
+        issue = self._issues.get(recorded.number) if recorded else None
+        return issue if issue and recorded and issue.url == recorded.url else None
+
     def _issue_of(self, identities: set[str], recorded: Issue | None) -> Post | None:
+        """Return the recorded issue, else the oldest with a trusted marker, a dismissed one last."""
         if recorded and not self._tracker:
-            return Post(recorded.number, recorded.url, markers_in(recorded.last_comment))
-        for issue in self._issues:
-            is_marked = any(each.identity in identities and each.event == "found" for each in issue.markers)
-            if is_marked or (recorded and (issue.number, issue.url) == (recorded.number, recorded.url)):
-                return issue
-        return None
+            return Post(recorded.number, recorded.url, [])
+        marked = (
+            issue
+            for issue in self._issues.values()
+            if any(each.event == "found" for each in self._believed(issue, identities))
+        )
+        return self._listed(recorded) or min(marked, key=lambda issue: issue.is_dismissed, default=None)
+
+    def _believed(self, post: Post, identities: set[str]) -> list[Marker]:
+        is_trusted = self._tracker is not None and self._tracker.trusts(post)
+        return [each for each in post.markers if is_trusted and each.identity in identities]
 
     def _follow_up(self, standing: Standing, identities: set[str], issue: Post, action: Action) -> Action:
-        may_have_news = bool(standing.last_seen or standing.fixed_at) and not standing.is_ignored
+        if issue.is_dismissed:
+            action = replace(action, reason="closed as not planned, or as a duplicate")
+        is_followed = not (standing.is_ignored or issue.is_dismissed)
+        may_have_news = is_followed and bool(standing.last_seen or standing.fixed_at)
         comments = self._tracker.comments(issue.number) if self._tracker and may_have_news else []
-        told = [each for post in (issue, *comments) for each in post.markers if each.identity in identities]
-        last = told[-1] if told else Marker(identity(standing.signature))
-        if may_have_news and (marker := news(standing, last)):
-            action = replace(
-                action, action="comment", reason=marker.event, body=comment_body(marker, standing)
-            )
-            if self._writer:
-                self._writer.comment(issue.number, action.body)
-            last = marker
+        told = [each for post in (issue, *comments) for each in self._believed(post, identities)]
+        # The state knows of a comment that has been deleted since, or that an earlier account wrote.
+        recorded = standing.issues.get(self._policy.repository)
+        remembered = markers_in(recorded.last_comment) if recorded and recorded.number == issue.number else []
+        last = max([*told[-1:], *remembered, Marker(identity(standing.signature))], key=lambda each: each.at)
+        if may_have_news and (marker := news(standing, last, issue.completed_at)):
+            body = comment_body(marker, standing)
+            if self._comment(issue, body):
+                action, last = replace(action, action="comment", reason=marker.event, body=body), marker
+            else:
+                action = replace(action, reason=f"locked, so it gets no comment ({marker.event})")
         self._remember(standing, issue, last)
         return action
+
+    def _comment(self, issue: Post, body: str) -> bool:
+        """Return whether the issue takes the comment. A lock is respected also by a token that it spares."""
+        try:
+            if self._writer and not issue.is_locked:
+                self._writer.comment(issue.number, body)
+        except Locked:
+            return False
+        return not issue.is_locked
 
     def _remember(self, standing: Standing, issue: Post, last: Marker) -> None:
         self._state.set_issue(
@@ -128,11 +160,16 @@ class Filer:
 
     def _objection(self, draft: Draft) -> str:
         record, policy = draft.record, self._policy
+        is_without_ptoas = (record.compiler, record.runtime) == ("builtin", "simulator")
+        is_simulators = record.blame == "simulator" or (record.blame == "unknown" and is_without_ptoas)
+        wanted = policy.only_simulator
         objections = {
             "ignored": draft.standing.is_ignored,
             "fixed before it was filed": draft.standing.fixed_at is not None,
             "flaky; --include-flaky files it": record.flaky and not policy.with_flaky,
             "never run again; --include-flaky files it": not record.reruns and not policy.with_flaky,
+            "the simulator's; --only-simulator files it on another tracker": is_simulators and not wanted,
+            "not the simulator's": wanted and not is_simulators,
             "a suspicion; --include-suspicions files it": record.suspicion and not policy.with_suspicions,
         }
         return next((reason for reason, applies in objections.items() if applies), "")

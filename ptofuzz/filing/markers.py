@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from ptofuzz.state import Standing
 
 _MARKER = re.compile(
-    r"<!-- ptofuzz:([0-9a-f]{24}) (found|fixed|returned) returns=(\d{1,9}) at=(\d{1,18}) -->"
+    r"<!-- ptofuzz:([0-9a-f]{24}) (found|fixed|returned|persists) returns=(\d{1,9}) at=(\d{1,18}) -->"
 )
 
 
@@ -20,7 +20,7 @@ def identity(signature: str) -> str:
 class Marker(NamedTuple):
     identity: str
     event: str = "found"
-    """`found` in an issue; `fixed` or `returned` in a comment."""
+    """`found` in an issue; `fixed`, `returned` or `persists` in a comment."""
     returns: int = 0
     at: int = 0
     """When it was seen, in milliseconds, so that a state from an old backup cannot contradict it."""
@@ -45,7 +45,7 @@ def markers_in(body: str | None) -> list[Marker]:
     return [Marker(each[1], each[2], int(each[3]), int(each[4])) for each in found if each]
 
 
-def news(standing: Standing, last: Marker) -> Marker | None:
+def news(standing: Standing, last: Marker, completed_at: float | None) -> Marker | None:
     """What the state knows that an issue, whose latest marker is `last`, has not been told."""
     was_fixed = last.event == "fixed"
     if standing.fixed_at is not None:
@@ -53,4 +53,9 @@ def news(standing: Standing, last: Marker) -> Marker | None:
     else:
         # It may also have been fixed and have come back between two filings.
         marker, is_news = Marker.of(standing, "returned"), was_fixed or standing.returns > last.returns
+        # Without a hit, the time is only that of the finding's folder, which a checkout renews.
+        if not is_news and completed_at is not None and standing.hits:
+            is_told = last.event in ("returned", "persists") and last.at > 1000 * completed_at
+            marker = Marker.of(standing, "persists")
+            return marker if marker.at > 1000 * completed_at and not is_told else None
     return marker if is_news and marker.at > last.at else None

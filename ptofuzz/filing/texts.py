@@ -8,6 +8,7 @@ import textwrap
 from compiler.ptoas import flag_value
 from oracles.finding import Kind
 from ptofuzz.filing.markers import Marker
+from ptofuzz.filing.paths import without_paths
 from ptofuzz.findings import report
 from ptofuzz.findings.markdown import CUT, Markdown, one_line
 from ptofuzz.findings.reading import Stored
@@ -62,7 +63,12 @@ def issue_body(stored: Stored, marker: Marker) -> str:
 def comment_body(marker: Marker, standing: Standing) -> str:
     if marker.event == "returned":
         return f"{marker}\n\nThis has returned: ptofuzz saw it fail again after it had been fixed.\n"
-    version = f" with {Markdown(200).span(standing.fixed_with)}" if standing.fixed_with else ""
+    if marker.event == "persists":
+        return (
+            f"{marker}\n\nThis still fails: ptofuzz saw it again after the issue was closed as completed. "
+            "The build that it tested may be older than the fix.\n"
+        )
+    version = f" with {Markdown(200).span(without_paths(standing.fixed_with))}" * bool(standing.fixed_with)
     return f"{marker}\n\nThis looks fixed: ptofuzz ran the reproducer again{version}, and it passes.\n"
 
 

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from requests.utils import parse_header_links
 
 from ptofuzz.errors import UsageError
-from ptofuzz.filing.api import Api, Headers, NoAnswer
+from ptofuzz.filing.api import Api, Denied, Headers, NoAnswer
 from ptofuzz.filing.markers import Marker, markers_in
 
 _READ_PAUSES = (1, 2, 4)
@@ -15,6 +16,9 @@ _WRITES = 3
 _LOOK_PAUSES = (1, 11)
 """GitHub gives a request up after 10 s, so a write that is not there after these will never be."""
 _NOT_GITHUB = "the server does not answer as GitHub's API does: check --api-url"
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+_ACTIONS = "github-actions[bot]"
+"""The account of the repository's own workflows. GitHub gives it no association with the repository."""
 
 
 class Post(NamedTuple):
@@ -23,6 +27,15 @@ class Post(NamedTuple):
     number: int
     url: str
     markers: list[Marker]
+    """Anyone can write one: see `Tracker.trusts`."""
+    author: str = ""
+    is_by_insider: bool = False
+    """Whether its author is an owner, a member or a collaborator."""
+    is_locked: bool = False
+    is_dismissed: bool = False
+    """Whether it is closed as not planned, or as a duplicate."""
+    completed_at: float | None = None
+    """When it was closed as completed, if it is."""
 
 
 class Tracker:
@@ -33,6 +46,17 @@ class Tracker:
             raise UsageError(_NOT_GITHUB)
         # A repository that was renamed forwards reads, but not writes.
         self._issues = f"/repos/{about.get('full_name', repository)}/issues"
+        self._login = self._own_login()
+        self._accounts = {self._login, _ACTIONS} - {""}
+
+    def trusts(self, post: Post) -> bool:
+        """Whether the markers in a post count: its author is this token's account, or an insider."""
+        return post.is_by_insider or post.author in self._accounts
+
+    def recognize(self, issue: Post) -> None:
+        """Learn the account of an app's token, which GitHub does not tell, from an issue that it filed."""
+        if self._may_be_ours(issue):
+            self._accounts.add(issue.author)
 
     def issues(self) -> list[Post]:
         """Open and closed, oldest first. They are listed, since GitHub's search lags behind."""
@@ -53,6 +77,18 @@ class Tracker:
         payload = {"body": self._api.without_token(body)}
         return self._write(f"{self._issues}/{number}/comments", payload, "id", lambda: self.comments(number))
 
+    def _own_login(self) -> str:
+        """Return the token's account. It is empty for that of a workflow or an app, which is no user."""
+        try:
+            _, user = self._get("/user")
+        except Denied:
+            return ""
+        return str(user.get("login", "")) if isinstance(user, dict) else ""
+
+    def _may_be_ours(self, post: Post) -> bool:
+        """No person can take a name with brackets, and an app writes only where an owner installed it."""
+        return not self._login and post.author.endswith("[bot]")
+
     def _write(self, url: str, payload: dict[str, Any], key: str, listed: Callable[[], list[Post]]) -> Post:
         for _ in range(_WRITES):
             try:
@@ -62,7 +98,8 @@ class Tracker:
             (marker,) = markers_in(payload["body"])
             for pause in _LOOK_PAUSES:
                 time.sleep(pause)
-                if post := next((each for each in listed() if marker in each.markers), None):
+                ours = (each for each in listed() if self.trusts(each) or self._may_be_ours(each))
+                if post := next((each for each in ours if marker in each.markers), None):
                     return post
         raise doubt
 
@@ -87,4 +124,23 @@ class Tracker:
 def _post(entry: Any, key: str) -> Post:
     if not isinstance(entry, dict) or key not in entry:
         raise NoAnswer(_NOT_GITHUB)
-    return Post(entry[key], entry.get("html_url", ""), markers_in(entry.get("body")))
+    is_closed = entry.get("state") == "closed"
+    # Issues that were closed before GitHub had reasons have none, and it shows them as completed.
+    is_completed = is_closed and entry.get("state_reason") in (None, "completed")
+    return Post(
+        entry[key],
+        entry.get("html_url", ""),
+        markers_in(entry.get("body")),
+        author=(entry.get("user") or {}).get("login", ""),
+        is_by_insider=entry.get("author_association") in _INSIDERS,
+        is_locked=bool(entry.get("locked")),
+        is_dismissed=is_closed and not is_completed,
+        completed_at=_seconds(entry.get("closed_at")) if is_completed else None,
+    )
+
+
+def _seconds(moment: str | None) -> float:
+    try:
+        return datetime.fromisoformat(moment).timestamp() if moment else 0.0
+    except (TypeError, ValueError):
+        raise UsageError(_NOT_GITHUB) from None
