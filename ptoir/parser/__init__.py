@@ -6,10 +6,11 @@ from pathlib import Path
 from xdsl.utils.exceptions import ParseError as XdslParseError
 from xdsl.utils.exceptions import VerifyException
 
-from ptoir.errors import ParseError
+from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Module, Position
 from ptoir.parser.bounded import MAX_FILE_BYTES
 from ptoir.parser.modules import ModuleParser
+from ptoir.parser.structure import first_damage
 from ptoir.types import Arch
 
 _TOO_LARGE = f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB"
@@ -26,6 +27,11 @@ def parse(text: str, arch: Arch | None = None) -> Module:
     parser = ModuleParser(text)
     try:
         return parser.read_file(arch)
+    except Unsupported:
+        # Reading stops at what is unknown, and a file that is broken after that is no PTO IR either.
+        if damage := first_damage(text):
+            raise parser.error_at(*damage) from None
+        raise
     except XdslParseError as error:
         raise parser.error_at(error.span.start, error.msg) from None
     except (ValueError, OverflowError, NotImplementedError, VerifyException) as error:

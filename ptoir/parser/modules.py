@@ -30,6 +30,7 @@ class ModuleParser(OpParser):
 
     def read_file(self, arch: Arch | None) -> Module:
         self.start()
+        self._locations: set[str] = set()
         self.arch = arch or ("a5" if any(each["a5"] for each in _A5_OR_INERT.finditer(self._text)) else "a3")
         if not self.next_text:
             self.fail("the file is empty, or holds only comments")
@@ -41,14 +42,25 @@ class ModuleParser(OpParser):
                 self._skip_metadata()
             else:
                 functions += self._read_item({})
+        if not functions and not self._modules:
+            self.fail("the file ends before any module or function")
+        self._check_locations()
         _check_calls(functions, has_scopes=self._modules > 1)
         return Module(tuple(functions), self.arch, self._is_level1)
 
     def _read_alias(self) -> None:
         name = self.take(self.next_kind, "")
         self.need("=")
-        if not self.skip_location():
+        if self.skip_location():
+            self._locations.add(name)
+        else:
             self.define_alias(name)
+
+    def _check_locations(self) -> None:
+        """Refuse a file that has lost part of its table of locations. An excerpt may come with none."""
+        for name, offset in self.named_in_locations.items() if self._locations else ():
+            if name not in self._locations and name not in self.attribute_aliases:
+                self.fail(f"the location {name} is not defined", self.position_of(offset))
 
     def _skip_metadata(self) -> None:
         """MLIR appends it to a crash reproducer."""

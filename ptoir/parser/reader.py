@@ -36,6 +36,8 @@ class Reader(BoundedParser):
         self.arch: Arch = "a3"
         self._values: dict[str, Sequence[Value]] = {}
         self._untyped: set[Value] = set()
+        self.named_in_locations: dict[str, int] = {}
+        """The aliases that locations use, each with the offset of its first use."""
 
     def position_of(self, offset: int) -> Position:
         line = bisect_right(self._line_starts, offset)
@@ -102,6 +104,8 @@ class Reader(BoundedParser):
         while depth:
             if self.next_kind == Kind.EOF:
                 self.expected("')'")
+            if self.next_kind == Kind.HASH_IDENT and "." not in self.next_text:
+                self.named_in_locations.setdefault(self.next_text, self.pos)
             depth += {"(": 1, ")": -1}.get(self._consume_token().text, 0)
         return True
 
