@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ptofuzz.errors import NewerFormat, UsageError
@@ -12,7 +12,15 @@ IN_MEMORY = Path(":memory:")
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"PTOF")
 _BUSY_SECONDS = 60.0
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "Another program holds it: wait for that to end, or pass another --state.",
+    sqlite3.SQLITE_READONLY: "Make the file and its folder writable, or pass another --state.",
+    sqlite3.SQLITE_CANTOPEN: "Check that it is a file, in a folder that you may read and write.",
+    sqlite3.SQLITE_FULL: "Free some space on its disk. What it held is kept.",
+    sqlite3.SQLITE_IOERR: "Check its disk, and your quota there.",
+    sqlite3.SQLITE_ERROR: f"Its tables were edited, or SQLite {sqlite3.sqlite_version} is older than 3.22.",
+}
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -43,9 +51,9 @@ def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+        if (code := getattr(error, "sqlite_errorcode", 0) & 0xFF) in _DAMAGE:
             raise _damaged(path, str(error)) from None
-        raise UsageError(f"{path}: {error}") from None
+        raise UsageError(f"{path}: {error}. {_ADVICE.get(code, '')}".rstrip()) from None
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -60,9 +68,11 @@ def snapshot(path: Path) -> sqlite3.Connection:
     with explained(path):
         if path.exists():
             # Not read-only: SQLite must be free to undo the half-made transaction of a killed run.
-            stored = sqlite3.connect(path, timeout=_BUSY_SECONDS)
-            stored.backup(copy)
-            stored.close()
+            with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as stored:
+                # A read takes the lock within the time limit, where a backup would wait for ever.
+                stored.execute("BEGIN")
+                stored.execute("SELECT count(*) FROM sqlite_master").fetchall()
+                stored.backup(copy)
         return _checked(copy, path)
 
 
@@ -75,7 +85,7 @@ def _checked(database: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     elif version > FORMAT_VERSION:
         raise NewerFormat.of(path, version)
     elif owner != _APPLICATION_ID:
-        raise _damaged(path, "it is another program's database")
+        raise UsageError(f"{path} is another program's database. Pass another --state.")
     elif (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
         raise _damaged(path, verdict.splitlines()[-1])
     return database

@@ -15,14 +15,17 @@ from ptofuzz.state.rows import Checkpoint, Issue, Standing
 
 DEFAULT_FOLDER = Path(".ptofuzz")
 
-_MERGE = """
-INSERT INTO findings
-SELECT ?2, first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, NULL
-FROM findings WHERE signature = ?1
-ON CONFLICT (signature) DO UPDATE SET
-    first_seen = min(coalesce(first_seen, excluded.first_seen), coalesce(excluded.first_seen, first_seen)),
-    hits = hits + excluded.hits, is_new = is_new AND excluded.is_new,
-    is_ignored = is_ignored OR excluded.is_ignored, returns = max(returns, excluded.returns)
+# The SQL here is that of SQLite 3.22, which has no upsert and no iif.
+_COPY = """
+INSERT OR IGNORE INTO findings
+SELECT :into, first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, NULL
+FROM findings WHERE signature = :old
+"""
+_COMBINE = """
+UPDATE findings SET (first_seen, hits, is_new, is_ignored, returns) = (
+    SELECT min(first_seen), sum(hits), min(is_new), max(is_ignored), max(returns)
+    FROM findings WHERE signature IN (:old, :into)
+) WHERE signature = :into
 """
 _RUNS_IN_DETAIL = 30
 _THIN_OUT = """
@@ -88,7 +91,8 @@ class State:
     def mark_fixed(self, signature: str, compiler: str) -> None:
         self._update(
             signature,
-            "fixed_with = iif(fixed_at IS NULL, :compiler, fixed_with), fixed_at = coalesce(fixed_at, :now)",
+            "fixed_with = CASE WHEN fixed_at IS NULL THEN :compiler ELSE fixed_with END, "
+            "fixed_at = coalesce(fixed_at, :now)",
             compiler=compiler,
         )
 
@@ -102,19 +106,21 @@ class State:
     def adopt(self, found_at: Mapping[str, float]) -> None:
         """Gives a row to each of these signatures that has none."""
         with self._transaction() as sql:
-            sql.executemany(
-                "INSERT INTO findings (signature, first_seen, last_seen) VALUES (?1, ?2, ?2) "
-                "ON CONFLICT (signature) DO UPDATE SET first_seen = ?2 WHERE first_seen IS NULL",
-                found_at.items(),
-            )
+            for statement in (
+                "INSERT OR IGNORE INTO findings (signature, first_seen, last_seen) VALUES (?1, ?2, ?2)",
+                "UPDATE findings SET first_seen = ?2 WHERE signature = ?1 AND first_seen IS NULL",
+            ):
+                sql.executemany(statement, found_at.items())
 
     def merge(self, old: str, into: str) -> None:
         """They have turned out to be one bug. Doing it twice changes nothing."""
         if old == into:
             return
         with self._transaction() as sql:
-            sql.execute(_MERGE, (old, into))
-            sql.execute("UPDATE OR IGNORE issues SET signature = ?2 WHERE signature = ?1", (old, into))
+            names = {"old": old, "into": into}
+            if not sql.execute(_COPY, names).rowcount:
+                sql.execute(_COMBINE, names)
+            sql.execute("UPDATE OR IGNORE issues SET signature = :into WHERE signature = :old", names)
             for table in ("findings", "issues"):
                 sql.execute(f"DELETE FROM {table} WHERE signature = ?", (old,))
 

@@ -1,8 +1,11 @@
+import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+import ptofuzz
 from ptofuzz.errors import UsageError
 from ptofuzz.state import Checkpoint, Issue, State
 from ptofuzz.state.database import FILE
@@ -67,3 +70,51 @@ def test_a_newer_or_damaged_state_is_refused_and_left_alone(tmp_path, opener, sp
     with pytest.raises(UsageError, match=message):
         opener(tmp_path)
     assert (tmp_path / FILE).read_bytes() == before
+
+
+def test_merged_findings_add_up_once(tmp_path):
+    with State.open(tmp_path) as state:
+        state.set_ignored("a", True)
+        state.adopt({"a": 5.0, "b": 3.0})
+        state.saw("a", 2)
+        state.saw("b", 4)
+        for old, into in [("a", "b"), ("a", "b"), ("b", "c"), ("b", "c")]:
+            state.merge(old, into)
+        merged = state.standing("c")
+        assert (merged.first_seen, merged.hits, merged.is_ignored) == (3.0, 6, True)
+        assert state.standing("a").hits == state.standing("b").hits == 0
+
+
+def test_no_sql_is_newer_than_sqlite_3_22():
+    newer = re.compile(
+        r"\b(iif\(|unixepoch\(|ON CONFLICT ?\(|DO (UPDATE|NOTHING)|RETURNING|OVER ?\(|FILTER ?\(|TRUE|FALSE"
+        r"|NULLS (FIRST|LAST)|STRICT|(RIGHT|FULL)( OUTER)? JOIN|(DROP|RENAME) COLUMN|VACUUM INTO"
+        r"|MATERIALIZED|GENERATED ALWAYS|DISTINCT FROM|sqlite_schema)"
+    )
+    sources = [path.read_text() for path in Path(ptofuzz.__file__).parent.rglob("*.py")]
+    with_sql = [text for text in sources if "import sqlite3" in text]
+    assert with_sql and not [found[0] for text in with_sql for found in newer.finditer(text)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "said"),
+    [
+        ("PRAGMA query_only = 1", "readonly database. Make the file"),
+        ("PRAGMA max_page_count = 1", "full. Free some space"),
+        ("DROP TABLE findings", "no such table: findings. Its tables were edited, or SQLite"),
+    ],
+)
+def test_only_corruption_is_called_damage(tmp_path, statement, said):
+    with State.open(tmp_path) as state:
+        state._connection.execute(statement)
+        with pytest.raises(UsageError, match=said):
+            state.saw(BUG * 1000)
+
+
+@pytest.mark.parametrize("opener", [State.open, State.read])
+def test_a_locked_state_says_so(tmp_path, monkeypatch, opener):
+    monkeypatch.setattr("ptofuzz.state.database._BUSY_SECONDS", 0)
+    with State.open(tmp_path) as holder:
+        holder._connection.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(UsageError, match="Another program holds it"):
+            opener(tmp_path)
