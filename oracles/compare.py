@@ -1,6 +1,7 @@
 """Global memory after a run, against the reference's: bit for bit, or within its derived bounds."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -15,13 +16,22 @@ from reference.results import Expectation, ExpectedRange, Knowledge
 
 
 def first_mismatch(names: Sequence[str], expectation: Expectation, run: Run) -> Mismatch | None:
-    for index, expected in expectation.buffers.items():
-        if not expected.ranges and run.buffers[index] is expectation.launch.args[index]:
-            continue  # Neither side wrote to it.
-        for known, data in stretches(expectation, run, index):
-            if mismatch := _compare(names[index], expected.element, known, data):
-                return mismatch
-    return None
+    """Return how the first wrong buffer differs, over all of its elements, and name the other wrong ones."""
+    wrong = [each for index in expectation.buffers if (each := _mismatch(names, expectation, run, index))]
+    return replace(wrong[0], others=tuple(each.argument for each in wrong[1:])) if wrong else None
+
+
+def _mismatch(names: Sequence[str], expectation: Expectation, run: Run, index: int) -> Mismatch | None:
+    expected = expectation.buffers[index]
+    if not expected.ranges and run.buffers[index] is expectation.launch.args[index]:
+        return None  # Neither side wrote to it.
+    compared = (
+        _compare(names[index], expected.element, *each) for each in stretches(expectation, run, index)
+    )
+    if not (parts := [*filter(None, compared)]):
+        return None
+    wrong, max_diff = sum(each.wrong for each in parts), max(each.max_diff for each in parts)
+    return replace(parts[0], wrong=wrong, max_diff=max_diff)
 
 
 def stretches(expectation: Expectation, run: Run, index: int) -> Iterator[tuple[ExpectedRange, Bytes]]:

@@ -42,12 +42,15 @@ class Mismatch:
     got: str
     is_stray: bool
     """Whether that element is one the program must not write."""
+    others: tuple[str, ...] = ()
+    """The other arguments that are wrong after the same launch."""
 
     def __str__(self) -> str:
         expected = f"{self.expected} (never written)" if self.is_stray else self.expected
+        others = f"; also wrong: %{', %'.join(self.others)}" if self.others else ""
         return (
             f"%{self.argument}: {self.wrong} wrong {self.dtype} element{'s' * (self.wrong > 1)}, "
-            f"max diff {self.max_diff:g}; at index {self.index} expected {expected}, got {self.got}"
+            f"max diff {self.max_diff:g}; at index {self.index} expected {expected}, got {self.got}{others}"
         )
 
 

@@ -80,3 +80,17 @@ def test_only_exact_and_tightly_bounded_elements_count_as_compared():
         (UNTOUCHED, 9, 0, 0),
     ]
     assert tally([expecting(*elements)]) == (4, 2)
+
+
+def test_a_mismatch_counts_every_row_and_names_the_other_wrong_buffers():
+    rows = tuple(ExpectedRange(at, raw(1, 1), np.full(2, EXACT, np.uint8)) for at in (0, 16, 32))
+    before = Buffer(48, (Segment(0, raw(*[0] * 12)),))
+    expectation = Expectation(
+        Launch("k", (before,) * 3), dict.fromkeys(range(3), ExpectedBuffer(F32, rows)), frozenset()
+    )
+    right, wrong = [1, 1, 0, 0] * 3, [1, 2, 0, 0, 1, 1, 3, 0, 9, 4, 0, 0]
+    after = {at: Buffer(48, (Segment(0, raw(*each)),)) for at, each in enumerate([wrong, right, wrong])}
+    found = first_mismatch("abc", expectation, Run("finished", after))
+    assert (found.wrong, found.max_diff, found.index, found.others) == (4, 8, 1, ("c",))
+    assert str(found).startswith("%a: 4 wrong f32 elements, max diff 8;")
+    assert str(found).endswith("also wrong: %c")
