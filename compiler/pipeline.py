@@ -37,7 +37,12 @@ class Pipeline:
 
     @cached_property
     def _verify_input(self) -> Verifier:
-        return Verifier({name: rule for name, rule in self.rules.items() if name not in AFTER_INFERENCE})
+        early = {name: rule for name, rule in self.rules.items() if name not in AFTER_INFERENCE}
+        return Verifier({name: rule for name, rule in early.items() if not rule.reads_as_written})
+
+    @cached_property
+    def _verify_as_written(self) -> Verifier:
+        return Verifier({name: rule for name, rule in self.rules.items() if rule.reads_as_written})
 
     @cached_property
     def _verify_transfers(self) -> Verifier:
@@ -45,9 +50,10 @@ class Pipeline:
 
     def run(self, module: Module, *, level: int, sync: bool, surface: Syntax = "april") -> str:
         """The C++ of a module. Raises `Rejection`."""
-        module = self.passes["inline-calls"](module)
+        written, module = module, self.passes["inline-calls"](module)
         verify_signatures(module)
         self._verify_input(module)
+        self._verify_as_written(written)
         module = self.passes["infer-layouts"](module)
         module = self.passes["singleton-axes"](module)
         self._verify_transfers(module)

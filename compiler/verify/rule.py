@@ -22,14 +22,16 @@ AXES = ("rows", "columns")
 class Rule:
     ops: tuple[str, ...]
     check: Check
+    reads_as_written: bool = False
+    """Whether it sees functions before inlining, which would show it more than the text of each does."""
 
 
 class Rules(dict[str, Rule]):
     """Rules by name, in the order of checking: each may assume that those before it hold."""
 
-    def add(self, name: str, *ops: str) -> Callable[[C], C]:
+    def add(self, name: str, *ops: str, reads_as_written: bool = False) -> Callable[[C], C]:
         def register(check: C) -> C:
-            self[name] = Rule(ops, check)
+            self[name] = Rule(ops, check, reads_as_written)
             return check
 
         return register
