@@ -1,8 +1,8 @@
 """Rules on tile types, their addresses and their valid shapes."""
 
-from compiler.flow import DATA_OPS, Flow
+from compiler.flow import Flow
 from compiler.storage import BLOCK, box, byte_size, capacity, is_boxed, pitch_axis
-from compiler.verify.rule import AXES, Rules, family, pto, tiles
+from compiler.verify.rule import AXES, Rules, pto
 from ptoir.ir import Op
 
 RULES = Rules()
@@ -61,19 +61,6 @@ def _valid_range(flow: Flow, op: Op) -> str | None:
         for valid in flow.constants(op.all(role)):
             if valid is not None and not 0 <= valid <= size:
                 return f"expects {role} in 0..{size}, but got {valid}"
-    return None
-
-
-@RULES.add(
-    "valid-zero",
-    *DATA_OPS.difference(
-        family("mask", "rearrange", "sort"), pto("tgetval tsetval tgemv tgemv.acc tgemv.bias")
-    ),
-)
-def _valid_zero(flow: Flow, op: Op) -> str | None:
-    for role, tile in tiles(op):
-        if 0 in tile.valid:
-            return f"expects {role} to have a positive valid shape, but got {tile}"
     return None
 
 

@@ -1,8 +1,8 @@
 """Rules on pointers and on views of global memory."""
 
 from compiler.flow import Flow
-from compiler.verify.rule import Rules, pto
-from compiler.windows import RANK
+from compiler.verify.rule import Rules, pto, shown
+from compiler.windows import RANK, exceeds, extents
 from ptoir.ir import Op
 from ptoir.types import Scalar
 
@@ -22,6 +22,20 @@ def _operands(flow: Flow, op: Op) -> str | None:
     for role in ("shape", "strides") if makes else ("offsets", "sizes"):
         if len(op.all(role)) != len(view.shape):
             return f"expects one entry of {role} for each axis of {view}, but got {len(op.all(role))}"
+    return None
+
+
+@RULES.add("window-range", "pto.partition_view", reads_as_written=True)
+def _range(flow: Flow, op: Op) -> str | None:
+    maker = flow.definitions.get(op["src"])
+    view = extents(flow, maker) if maker and maker.name == "pto.make_tensor_view" else op["src"].view.shape
+    axes = zip(flow.constants(op.all("offsets")), flow.constants(op.all("sizes")), view, strict=False)
+    for axis, (offset, size, extent) in enumerate(axes):
+        if (offset or 0) < 0:
+            return f"expects no negative offset, but got {offset} on axis {axis}"
+        if size is not None and exceeds((offset or 0) + size, extent):
+            window = f"{size} from {shown((offset,))}"
+            return f"expects the window to lie within its view, but got {window} of {extent} on axis {axis}"
     return None
 
 

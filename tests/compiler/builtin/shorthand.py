@@ -50,16 +50,18 @@ class _Expander:
     def window(self, name, pointer, sizes, strides, offsets, layout):
         sizes = sizes.split("x")
         dense = [str(math.prod(map(int, sizes[i + 1 :]))) for i in range(len(sizes))] if not strides else ()
+        starts = offsets.split("x") if offsets else ["0"] * len(sizes)
+        ends = [str(int(a) + int(b)) if (a + b).isdigit() else b for a, b in zip(starts, sizes, strict=True)]
         element = self.types[pointer][len("!pto.ptr<") : -1]
         view = f"!pto.tensor_view<{'?x' * len(sizes)}{element}>"
         extents = "".join(f"{size if size.isdigit() else '?'}x" for size in sizes)
         self.types[name] = f"!pto.partition_tensor_view<{extents}{element}>"
         return (
-            f"{name}_view = pto.make_tensor_view {pointer}, shape = [{_operands(sizes)}], "
+            f"{name}_view = pto.make_tensor_view {pointer}, shape = [{_operands(ends)}], "
             f"strides = [{_operands(dense or strides.split('x'))}] "
             f"{f'{{layout = #pto.layout<{layout}>}}' if layout else ''} : {view}\n"
             f"{name} = pto.partition_view {name}_view, "
-            f"offsets = [{_operands(offsets.split('x') if offsets else '0' * len(sizes))}], "
+            f"offsets = [{_operands(starts)}], "
             f"sizes = [{_operands(sizes)}] : {view} -> {self.types[name]}"
         )
 

@@ -50,7 +50,14 @@ BREACHES = [
         "%a = tile valid_col = %c17 : vec, 8x16xf32, valid=8x?",
         "valid_col in 0..16, but got 17",
     ),
-    ("valid-zero", "%a = tile vec, 8x16xf32, valid=0x16; tabs %a -> %a", "positive valid shape"),
+    (
+        "window-range",
+        "%w = window %dst 8x24; let %w_view like !pto.tensor_view<?x?xf32>; "
+        "%u = pto.partition_view %w_view, offsets = [%c4, %c0], sizes = [%c6, %c24] "
+        ": $w_view -> !pto.partition_tensor_view<6x24xf32>",
+        "got 6 from 4 of 8 on axis 0",
+    ),
+    ("window-range", "%w = window %dst 6x24 at 0x%cn1", "no negative offset, but got -1 on axis 1"),
     ("reshape-mismatch", A + "%b = treshape %a -> vec, 8x8xf32", "must keep the loc, the byte size"),
     ("addr-alignment", "%a = tile addr = %q4 : vec, 8x16xf32", "multiple of 32, but got 4"),
     ("addr-range", "%a = tile addr = %q196128 : vec, 8x16xf32", "vec overflow"),
