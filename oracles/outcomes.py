@@ -9,6 +9,7 @@ from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, Finding
 from oracles.races import check_order
 from ptoir.ir import Module
 from reference.results import Expectation, Judgement
+from reference.rules import INVALIDATING
 
 
 def check_compilation(judgement: Judgement, compilation: Compilation) -> Finding | None:
@@ -19,10 +20,10 @@ def check_compilation(judgement: Judgement, compilation: Compilation) -> Finding
         case "hung", _:
             return Finding("hang", "", "C++ or a diagnostic", said, "compiler")
         case "accepted", "invalid":
-            broken = next(each for each in judgement.violations if each.grade not in ("policy", "open"))
+            broken = next(each for each in judgement.violations if each.grade in INVALIDATING)
             actual = f"accepted although it breaks {broken.rule}: {broken.message}"
             return Finding("verifier-escape", broken.rule, f"a refusal: {broken.message}", actual, "compiler")
-        case "rejected", "valid" if not any(each.grade == "policy" for each in judgement.violations):
+        case "rejected", "valid" if not judgement.violations:
             expected = "C++: the program breaks no rule"
             return Finding("false-rejection", normalize(said), expected, f"refused: {said}", "compiler")
     return None

@@ -4,23 +4,21 @@ from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
 import numpy as np
-from numpy.random import Generator
 
-from ptoir.ir import Function, Module
+from ptoir.ir import Module
 from ptoir.launch import FIRST_BLOCK, Launch, block_queries, parameters
 from ptoir.types import Pointer, Scalar
 from reference import rules
 from reference.inputs.bindings import (
     InputError,
     Suggestion,
-    bind,
     check_names,
     checked_buffer,
     checked_number,
 )
-from reference.inputs.runs import Chooser, Runs
+from reference.inputs.launches import launches_of
 from reference.interpreter.buffers import Contents
-from reference.interpreter.errors import Exhausted, OutOfBuffer, Undefined
+from reference.interpreter.errors import Undefined
 from reference.interpreter.program import Program
 from reference.interpreter.run import HANDLERS, Run
 from reference.results import Expectation, Judgement, Knowledge, Violation
@@ -49,17 +47,17 @@ def judge(
     if refusal := _refusal(module, violations):
         return refusal
     program, rng = Program(module, external=external), np.random.default_rng(seed % (1 << 64))
-    expectations: list[Expectation] = []
-    for kernel in module.kernels:
-        found, fault = _runs(program, kernel, suggestions, fixed, rng)
-        if not found and isinstance(fault, OutOfBuffer):
-            raise InputError(f"an array is too small: {fault}")
-        if not found:
-            return Judgement("unspecified", f"every run of @{kernel.name} is undefined: {fault}", violations)
-        if _says_nothing(found):
-            return Judgement("unspecified", f"@{kernel.name} leaves none of its outputs defined", violations)
-        expectations += found
-    return Judgement("valid", "", violations, tuple(expectations))
+    launches = [launches_of(program, kernel, suggestions, fixed, rng) for kernel in module.kernels]
+    expectations = tuple(run for each in launches for run in each.expectations)
+    refusals = [each.refusal for each in launches if each.refusal]
+    # A kernel that writes nothing does not make up for one that could not be run.
+    if refusals and not count(expectations, Knowledge.EXACT, Knowledge.BOUNDED):
+        return Judgement("unspecified", refusals[0], violations)
+    unchecked = (
+        *(sentence for run in expectations for sentence in run.unchecked),
+        *(sentence for each in launches for sentence in each.left_out),
+    )
+    return Judgement("valid", "", violations, expectations, tuple(dict.fromkeys(unchecked)))
 
 
 def expect(module: Module, launch: Launch, *, external: bool = False) -> Expectation:
@@ -77,7 +75,7 @@ def expect(module: Module, launch: Launch, *, external: bool = False) -> Expecta
         for value, arg in zip(kernel.args, launch.args, strict=True)
     ]
     args += [launch.block.get(query.name, FIRST_BLOCK[query.name]) for query in block_queries(module)]
-    return Run(Program(module, external=external), kernel, args).expectation()
+    return Run(Program(module, external=external, is_tolerant=True), kernel, args).expectation()
 
 
 def _violations(module: Module, external: bool) -> tuple[Violation, ...]:
@@ -94,7 +92,7 @@ def _refusal(module: Module, violations: tuple[Violation, ...]) -> Judgement | N
     for reason in _unmodelled(module):
         return Judgement("unsupported", reason, violations)
     for violation in violations:
-        if violation.grade == "open":
+        if violation.grade == "open" and not violation.is_confined:
             return Judgement("unspecified", violation.message, violations)
     return None
 
@@ -115,25 +113,3 @@ def _unmodelled(module: Module) -> Iterator[str]:
             op.results or not all(isinstance(each.type, Scalar) for each in op.operands)
         ):
             yield f"func.call to @{op.attrs['callee']}, which has no body but takes memory or gives a result"
-
-
-def _runs(
-    program: Program, kernel: Function, suggestions: Sequence[Suggestion], fixed: Suggestion, rng: Generator
-) -> Runs:
-    args = parameters(program.module, kernel)
-    found: list[Expectation] = []
-    for suggestion in suggestions:
-        runs = Chooser(program, kernel, bind(args, suggestion, fixed), rng).one()
-        found += runs.expectations
-        if not runs.expectations and isinstance(runs.fault, Exhausted):
-            break
-    if found and not _says_nothing(found):
-        return Runs(found, None)
-    searched = Chooser(program, kernel, bind(args, {}, fixed), rng).several()
-    return searched if searched.expectations else Runs(found, searched.fault)
-
-
-def _says_nothing(expectations: Sequence[Expectation]) -> bool:
-    """Whether the runs write outputs, but leave none defined."""
-    is_any_defined = any(count([each], Knowledge.EXACT, Knowledge.BOUNDED) for each in expectations)
-    return not is_any_defined and count(expectations, Knowledge.UNDEFINED) > 0

@@ -14,8 +14,12 @@ from ptoir.launch import Bytes, Launch
 from ptoir.types import Scalar
 
 Verdict = Literal["valid", "invalid", "unspecified", "unsupported", "unparsable"]
-Grade = Literal["hard", "hard-rt", "ruling", "policy", "open"]
-"""The first three make a program invalid. `open` makes it unspecified: the sources conflict or are silent."""
+Grade = Literal["hard", "hard-rt", "ruling", "policy", "optional", "open"]
+"""The first three make a program invalid. The others excuse a compiler that refuses it.
+
+Under `policy` ptoas means to refuse, and under `optional` no compiler need accept: the meaning is clear.
+Under `open` the sources conflict or are silent on the meaning.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,8 @@ class Violation:
     grade: Grade
     message: str
     op: Op | None
+    is_confined: bool = False
+    """Whether an open rule leaves only the result of `op` in doubt, and not the whole program."""
 
 
 class Knowledge(IntEnum):
@@ -73,6 +79,8 @@ class Expectation:
     """Whether an output rests on grade-D behaviour, so that a mismatch is only a suspicion."""
     has_negative_bound: bool = False
     """Whether an `scf.for` starts or ends below zero."""
+    unchecked: tuple[str, ...] = ()
+    """What an open question left unchecked in this run, in sentences."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +89,7 @@ class Judgement:
     reason: str = ""
     """Why it is not valid, in a sentence."""
     violations: tuple[Violation, ...] = ()
-    """Policy ones leave a program valid, but excuse a compiler that refuses it."""
+    """Those of a valid program excuse a compiler that refuses it, and nothing else."""
     expectations: tuple[Expectation, ...] = ()
     unchecked: tuple[str, ...] = ()
     """What the reference knowingly left out of a valid program, in sentences without addresses or counts."""

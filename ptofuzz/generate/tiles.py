@@ -66,14 +66,20 @@ def declare(b: Builder, tile: Tile, valid: Valid, start: int) -> Value:
     )
 
 
-def allocate(b: Builder, tile: Tile, valid: Valid) -> Live:
-    """A new tile, which becomes an operand for others once it is written. Its scope's end frees it."""
-    ends = [storage.end for scope in b.scopes for storage in scope.storage if storage.loc == tile.loc]
-    alignment = geometry.PLANNING_ALIGNMENT[tile.loc]
-    start = sizes.round_up(max(ends, default=0), alignment)
+def first_free(b: Builder, loc: str) -> int:
+    """Return the first address of a space that lies above every tile in scope."""
+    ends = [storage.end for scope in b.scopes for storage in scope.storage if storage.loc == loc]
+    return sizes.round_up(max(ends, default=0), geometry.PLANNING_ALIGNMENT[loc])
+
+
+def allocate(b: Builder, tile: Tile, valid: Valid, *, may_fill: bool = False) -> Live:
+    """A new tile, which becomes an operand for others once it is written. Its scope's end frees it.
+
+    Unless `may_fill`, a planner is left a quarter of the space, so that it has no excuse for a refusal.
+    """
+    start, usable = first_free(b, tile.loc), geometry.USABLE[b.arch][tile.loc]
     end = start + geometry.byte_size(tile)
-    # A planner may waste some space, so it is left a quarter.
-    if end > geometry.USABLE[b.arch][tile.loc] * 3 // 4:
+    if end > (usable if may_fill else usable * 3 // 4):
         raise DeadEndError
     storage = Storage(tile.loc, start, end, ANYTHING, len(b.loops))
     b.scope.storage.append(storage)

@@ -69,5 +69,5 @@ def _passes(trial: Trial, problem: Problem) -> bool:
     if problem.needs_build:
         return trial.was_compared
     wanted = "rejected" if trial.judgement.verdict == "invalid" else "accepted"
-    is_open = any(each.grade == "open" for each in trial.judgement.violations)
+    is_open = any(each.grade in ("optional", "open") for each in trial.judgement.violations)
     return trial.compilation.status == wanted and not is_open

@@ -1,13 +1,13 @@
 """Choose a kernel's runs so that their outputs are worth comparing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from random import Random
 from typing import NamedTuple
 
 from numpy.random import Generator
 
-from ptoir.ir import Function
+from ptoir.ir import Function, Op
 from reference.inputs.bindings import Bindings
 from reference.inputs.data import GENERAL, LONG_RUN, Choice, Data, Palette, palettes
 from reference.inputs.picks import FEWEST_RUNS
@@ -30,6 +30,8 @@ class Runs(NamedTuple):
     expectations: list[Expectation]
     fault: Undefined | None
     """Why some run was undefined."""
+    reached: Set[Op] = frozenset()
+    """The ops that a search found some inputs to lead to."""
 
 
 class _Attempt(NamedTuple):
@@ -79,7 +81,7 @@ class Chooser:
         return self.several(1)
 
     def several(self, most: int = MOST_RUNS) -> Runs:
-        choices, self._fault = steer(
+        choices, self._fault, reached = steer(
             self._program, self._data, Random(int(self._rng.integers(1 << 62))), most
         )
         options = list(palettes(self._program.module))
@@ -99,7 +101,7 @@ class Chooser:
                 attempt = _better(attempt, self._attempt(choice.fuller, attempt.palette))
             if attempt and (attempt.share >= _GOOD_SHARE or not is_extra):
                 found.append(attempt.expectation)
-        return Runs(found, self._fault)
+        return Runs(found, self._fault, reached)
 
     def _has_open_inputs(self, choice: Choice) -> bool:
         return bool((choice.read or frozenset()) - self._data.settled)

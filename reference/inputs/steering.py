@@ -6,7 +6,7 @@ changes then look for what this misses.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from itertools import permutations
@@ -42,6 +42,8 @@ class Steering(NamedTuple):
     """Of defined runs, the most telling first."""
     fault: Undefined | None
     """Of the undefined run that got furthest."""
+    reached: Set[Op] = frozenset()
+    """The ops that some inputs lead to, whether or not their run is defined."""
 
 
 def steer(program: Program, data: Data, random: Random, most: int) -> Steering:
@@ -56,7 +58,8 @@ def steer(program: Program, data: Data, random: Random, most: int) -> Steering:
             return Steering([], overrun)
     if not trials.defined and (furthest := trials.furthest) and _is_steered_by_tiles(furthest):
         return Steering([replace(furthest.choice, read=frozenset(range(len(data.args))))], furthest.fault)
-    return Steering(picks(trials.defined, most), trials.furthest.fault if trials.furthest else None)
+    fault = trials.furthest.fault if trials.furthest else None
+    return Steering(picks(trials.defined, most), fault, trials.reached)
 
 
 def _is_steered_by_tiles(trial: Trial) -> bool:

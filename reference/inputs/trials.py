@@ -98,6 +98,8 @@ class Trials:
         self.furthest: Trial | None = None
         """Of the undefined ones."""
         self.covered: set[Op | Path] = set()
+        self.reached: set[Op] = set()
+        """The ops of every block that some run began, whether or not that run was defined."""
         self.mixes: set[Mix] = set()
         self.overruns: list[OutOfBuffer] = []
 
@@ -135,6 +137,7 @@ class Trials:
     def _kept(self, trial: Trial) -> Trial:
         self._work += _TRIAL_WORK + trial.work
         self._cost += _TRIAL_WORK + min(trial.choice.cost, LONG_RUN // 8)
+        self.reached |= trial.entered
         if not trial.fault:
             self.defined.append(trial)
             self.covered |= trial.coverage

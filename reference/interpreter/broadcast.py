@@ -8,7 +8,13 @@ from ptoir.ir import Op
 from reference.interpreter.formulas import FORMULAS
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
-from reference.interpreter.operands import handler, is_read_first, overlap, require_apart_or_in_place
+from reference.interpreter.operands import (
+    handler,
+    is_read_first,
+    overlap,
+    require_apart_or_in_place,
+    require_no_overlap,
+)
 from reference.interpreter.values import Values
 
 _FORMULAS = ("mul", "sub", "div", "add", "max", "min", "expdif")
@@ -49,10 +55,11 @@ def _expanding(line_of: Line, formula: str | None = None) -> Handler:
         if line.valid == destination.valid:
             require_apart_or_in_place(machine, line, destination)
         else:
-            machine.require(not overlap(line, destination), "its destination overlaps the operand it repeats")
+            is_apart = not overlap(line, destination)
+            require_no_overlap(machine, is_apart, "its destination overlaps the operand it repeats")
         if formula:
             is_safe = is_read_first(machine.tile(op, "src0"), destination)
-            machine.require(is_safe, "its destination overlaps a source at a shift")
+            require_no_overlap(machine, is_safe, "its destination overlaps a source at a shift")
 
     def apply(machine: Machine, op: Op) -> None:
         destination = machine.tile(op, "dst")

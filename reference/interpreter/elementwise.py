@@ -6,7 +6,13 @@ from ptoir.ir import Op
 from reference.interpreter.conversions import converted
 from reference.interpreter.formulas import FORMULAS
 from reference.interpreter.machine import DataOp, Handler, Machine
-from reference.interpreter.operands import handler, overlap, require_apart, require_apart_or_in_place
+from reference.interpreter.operands import (
+    handler,
+    overlap,
+    require_apart,
+    require_apart_or_in_place,
+    require_no_overlap,
+)
 from reference.interpreter.scalar import as_element, coerced
 from reference.interpreter.values import Values, widened
 from reference.numerics import Cast
@@ -81,7 +87,7 @@ def _check_convert(machine: Machine, op: Op) -> None:
         require_apart_or_in_place(machine, source, destination)
     elif overlap(source, destination):
         trails = destination.region * destination.element.size <= source.region * source.element.size
-        machine.require(bool(trails.all()), "its destination overtakes its source")
+        require_no_overlap(machine, bool(trails.all()), "its destination overtakes its source")
 
 
 def _convert(machine: Machine, op: Op) -> None:

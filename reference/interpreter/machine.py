@@ -69,6 +69,10 @@ class Machine:
         self.paths: set[Path] = set()
         self.has_negative_bound = False
         self.is_suspicion = False
+        self.is_result_open = False
+        """Whether nothing is known of what the current op writes."""
+        self.unchecked: dict[str, None] = {}
+        """Sentences on what an open question leaves unchecked, in the order of their first cause."""
 
     def run(self, block: Block, args: Sequence[Any] = ()) -> list[Any]:
         """Run a block, and give the operands of its last op: what a terminator hands on."""
@@ -111,6 +115,20 @@ class Machine:
     def require_range(self, number: int, low: int, high: int, reason: str, *details: object) -> None:
         if not low <= number <= high:
             raise Undefined(reason.format(*details), miss=max(low - number, number - high))
+        self.checks_passed += 1
+
+    def leave_open(self, cause: str, reason: str, *, miss: int = 1) -> None:
+        """Let the current op's result be undefined, or give up the run if other inputs may avoid that.
+
+        `cause` ends a sentence on what went unchecked, so unlike `reason` it holds no number.
+        """
+        assert self.op is not None
+        if not self.program.is_tolerant and self.op not in self.program.open_ops:
+            self.program.doubted.add(self.op)
+            raise Undefined(reason, miss=miss)
+        if not self.is_result_open:
+            self.unchecked[f"A result of {self.op.name} is not compared, since {cause}."] = None
+        self.is_result_open = True
         self.checks_passed += 1
 
     def arena(self, space: str, size: int) -> Cells:

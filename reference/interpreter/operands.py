@@ -7,12 +7,13 @@ from ptoir.ir import Op
 from ptoir.types import Tile
 from reference.geometry.tiles import BLOCK
 from reference.geometry.windows import Axes, fold
-from reference.interpreter.errors import DATA_OP_WORK
+from reference.interpreter.errors import DATA_OP_WORK, Undefined
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.program import Sight
-from reference.interpreter.values import Values
-from reference.interpreter.windows import window_axes
+from reference.interpreter.values import Values, unknown
+from reference.interpreter.windows import contiguous_index, window_axes, window_index, window_of
+from reference.rules.confined import may_overlap
 from reference.rules.rule import pto
 from reference.rules.vector import TILE_SCALAR
 
@@ -25,12 +26,24 @@ def handler(data_op: DataOp) -> Handler:
     def handle(machine: Machine, op: Op) -> None:
         _check_operands(machine, op)
         data_op.check(machine, op)
+        is_open, machine.is_result_open = machine.is_result_open, False
         if not machine.is_dry:
-            data_op.apply(machine, op)
+            (_forget_result if is_open else data_op.apply)(machine, op)
             if "tmp" in op.roles:
                 machine.tile(op, "tmp").forget()
 
     return handle
+
+
+def _forget_result(machine: Machine, op: Op) -> None:
+    """Make undefined all that the op writes under any reading of the sources."""
+    if op.name == "pto.tstore":
+        buffer = window_of(machine, op).origin.buffer
+        index = np.union1d(window_index(machine, op), contiguous_index(machine, op))[None]
+        buffer.write(index, unknown(buffer.element, index.shape))
+    else:
+        destination = machine.tile(op, "dst").whole()
+        destination.write_blocks(unknown(destination.element, destination.valid))
 
 
 def _check_operands(machine: Machine, op: Op) -> None:
@@ -42,9 +55,8 @@ def _check_operands(machine: Machine, op: Op) -> None:
         machine.require(tile.address % BLOCK == 0, "{} starts at byte {} of its memory", role, tile.address)
         if role == "tmp":
             for other_role, other in tiles:
-                machine.require(
-                    other_role == role or not overlap(tile.whole(), other), "tmp overlaps {}", other_role
-                )
+                is_apart = other_role == role or not overlap(tile.whole(), other)
+                require_no_overlap(machine, is_apart, f"tmp overlaps {other_role}")
         elif 0 in tile.valid:
             is_harmless = op.name in _MAY_BE_EMPTY and not (
                 machine.arch == "a3" and op.name in _NOT_EMPTY_ON_A3
@@ -62,7 +74,13 @@ def _check_rules(machine: Machine, op: Op) -> None:
         for role, value in zip(op.roles, op.operands, strict=True)
     )
     breach = machine.program.breach(op, Sight(operands, window))
-    machine.require(breach is None, "{}", breach, miss=_misfit(machine, op, window) if breach else 1)
+    if breach is None:
+        machine.checks_passed += 1
+    elif breach.is_confined:
+        cause = f"it breaks the open rule {breach.rule}"
+        machine.leave_open(cause, breach.message, miss=_misfit(machine, op, window))
+    else:
+        raise Undefined(breach.message, miss=_misfit(machine, op, window))
 
 
 def _misfit(machine: Machine, op: Op, window: Axes | None) -> int:
@@ -108,13 +126,21 @@ def require_packed(machine: Machine, tile: TileRef) -> None:
     machine.require(tile.is_contiguous, "it counts through a sub-tile whose lines lie apart")
 
 
+def require_no_overlap(machine: Machine, holds: bool, reason: str) -> None:
+    """Require that operands lie apart. For most ops a breach leaves only the result open."""
+    if holds or machine.op is None or not may_overlap(machine.op):
+        machine.require(holds, reason)
+    else:
+        machine.leave_open(reason, reason)
+
+
 def require_apart(machine: Machine, source: TileRef, destination: TileRef) -> None:
-    machine.require(not overlap(source, destination), "its destination overlaps a source")
+    require_no_overlap(machine, not overlap(source, destination), "its destination overlaps a source")
 
 
 def require_apart_or_in_place(machine: Machine, source: TileRef, destination: TileRef) -> None:
     is_safe = not overlap(source, destination) or coincide(source, destination)
-    machine.require(is_safe, "its destination overlaps a source at a shift")
+    require_no_overlap(machine, is_safe, "its destination overlaps a source at a shift")
 
 
 def copy_into(machine: Machine, destination: TileRef, values: Values) -> None:

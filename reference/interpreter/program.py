@@ -8,7 +8,8 @@ from ptoir.ir import Block, Module, Op, Value
 from ptoir.types import Extent, Scalar, Tile
 from reference.geometry.windows import Axes
 from reference.interpreter.errors import OP_WORK
-from reference.rules import RULES
+from reference.rules import RULES, check
+from reference.rules.confined import is_confined
 from reference.rules.facts import Facts, Transfer
 from reference.rules.rule import DATA_OPS, OpRule
 
@@ -27,6 +28,15 @@ class Sight(NamedTuple):
     """With five axes, after the singleton move."""
 
 
+class Breach(NamedTuple):
+    """A rule that one execution of an op breaks."""
+
+    rule: str
+    message: str
+    is_confined: bool
+    """Whether only the op's result is in doubt."""
+
+
 @cache
 def _rules_for(name: str) -> list[OpRule]:
     """Model kernels rely on `tcolexpand` reading past the valid columns of its source."""
@@ -35,7 +45,7 @@ def _rules_for(name: str) -> list[OpRule]:
         for rule in RULES.values()
         if isinstance(rule, OpRule)
         and name in rule.ops
-        and rule.grade != "policy"
+        and rule.grade not in ("policy", "optional")
         and rule.name not in _STATIC_ONLY
         and (rule.name, name) != ("expand-valid", "pto.tcolexpand")
     ]
@@ -82,27 +92,38 @@ class _SeenFacts(Facts):
 
 
 class Program:
-    """A module that breaks no rule but policy."""
+    """A module that is not invalid, and whose breaches of open rules are confined to single ops."""
 
-    def __init__(self, module: Module, *, external: bool = False) -> None:
+    def __init__(self, module: Module, *, external: bool = False, is_tolerant: bool = False) -> None:
         self.module = module
         self.external = external
+        self.is_tolerant = is_tolerant
+        """Whether a run goes on past an open result that other inputs might have avoided."""
+        self.open_ops = {each.op for each in check(module, external=external) if each.is_confined}
+        """The ops whose result is open whatever the inputs."""
+        self.doubted: set[Op] = set()
+        """The ops at which some run was given up for want of tolerance."""
         self.functions = {function.name: function for function in module.functions}
         self.constants: set[Value] = set()
         self.transfers: dict[Op, Transfer] = {}
         self.schedules = _Schedules()
         self.unsettled: dict[Op, Facts] = {}
         """The data ops on which the rules could not have the last word."""
-        self._breaches: dict[tuple[Op, Sight], str | None] = {}
+        self._breaches: dict[tuple[Op, Sight], Breach | None] = {}
         for function in module.functions:
             self._survey(Facts(function, module, external=external))
 
-    def breach(self, op: Op, sight: Sight) -> str | None:
-        """The message of a rule that an unsettled op breaks, given what is now seen."""
+    def breach(self, op: Op, sight: Sight) -> Breach | None:
+        """Return the gravest rule that an unsettled op breaks, given what is now seen."""
         if (op, sight) not in self._breaches:
             seen, facts = self._as_seen(op, sight)
-            messages = (rule.test(seen, facts) for rule in _rules_for(op.name))
-            self._breaches[op, sight] = next(filter(None, messages), None)
+            found = None
+            for rule in _rules_for(op.name):
+                if message := rule.test(seen, facts):
+                    found = Breach(rule.name, message, is_confined(rule, seen, facts))
+                    if not found.is_confined:
+                        break
+            self._breaches[op, sight] = found
         return self._breaches[op, sight]
 
     def _survey(self, facts: Facts) -> None:
@@ -112,7 +133,7 @@ class Program:
             elif op.name in DATA_OPS:
                 if op.name in _TRANSFERS and (transfer := facts.transfer(op)):
                     self.transfers[op] = transfer
-                if not self._is_settled(op):
+                if op in self.open_ops or not self._is_settled(op):
                     self.unsettled[op] = facts
 
     def _is_settled(self, op: Op) -> bool:

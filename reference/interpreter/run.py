@@ -83,6 +83,7 @@ class Run:
             self.machine.executed,
             self.machine.is_suspicion,
             self.machine.has_negative_bound,
+            tuple(self.machine.unchecked),
         )
 
     @np.errstate(all="ignore")

@@ -2,13 +2,22 @@
 
 from ptoir.ir import Op
 from ptoir.types import Tile
-from reference.geometry.tiles import PLANNING_ALIGNMENT, USABLE, box, byte_size, clipped_valid, subset_valid
+from reference.geometry.tiles import (
+    CAPACITY,
+    PLANNING_ALIGNMENT,
+    USABLE,
+    box,
+    byte_size,
+    clipped_valid,
+    subset_valid,
+)
 from reference.interpreter.cells import Cells
 from reference.interpreter.errors import Undefined
 from reference.interpreter.handles import GlobalPointer, LocalPointer, Pair, Tensor, TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
 
 VALID_ROLES = ("valid_row", "valid_col")
+_RESERVED = "A tile lies in the bytes of vec that ptoas spares, and nothing checks that they are free."
 
 
 def _make_tensor_view(machine: Machine, op: Op) -> None:
@@ -81,7 +90,11 @@ def _alloc_tile(machine: Machine, op: Op) -> None:
     if "addr" in op.roles:
         address = machine.integer(op["addr"])
         machine.require(address % PLANNING_ALIGNMENT[tile.loc] == 0, "the address {} is misaligned", address)
-        highest = USABLE[machine.arch][tile.loc] - size
+        # A search keeps an address that it chooses out of the bytes that may be reserved.
+        room = CAPACITY if op["addr"] in machine.program.constants else USABLE
+        highest = room[machine.arch][tile.loc] - size
+        if address + size > USABLE[machine.arch][tile.loc]:
+            machine.unchecked[_RESERVED] = None
         machine.require_range(address, 0, highest, "{} bytes at {} do not fit in {}", size, address, tile.loc)
         cells = machine.arena(tile.loc, address + size)
     elif op in machine.storage:

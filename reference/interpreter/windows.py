@@ -52,6 +52,13 @@ def window_index(machine: Machine, op: Op) -> Index:
     return offsets + window_of(machine, op).origin.offset
 
 
+def contiguous_index(machine: Machine, op: Op) -> Index:
+    """Return the positions that the NPU takes, which ignores the stride of the contiguous axis."""
+    (shape, strides), transfer = window_axes(machine, op), machine.program.transfers[op]
+    steps = tuple(1 if axis == transfer.contiguous_axis else each for axis, each in enumerate(strides))
+    return _offsets(Axes(shape, steps), transfer.layout) + window_of(machine, op).origin.offset
+
+
 @lru_cache(maxsize=128)
 def _offsets(axes: Axes, layout: GmLayout) -> Index:
     rows, cols = (_along(axes, folded) for folded in FOLDS[layout])

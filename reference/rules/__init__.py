@@ -26,6 +26,7 @@ from reference.rules import (
     vector,
     views,
 )
+from reference.rules.confined import is_confined
 from reference.rules.facts import Facts
 from reference.rules.rule import INVALIDATING, FunctionRule, OpRule, Rule, TileRule
 
@@ -79,7 +80,8 @@ def _violations(facts: Facts) -> Iterator[Violation]:
                 yield Violation(rule.name, rule.grade, f"{op.name}: {fault}", op)
         for op_rule in _OP_RULES.get(op.name, ()):
             if message := op_rule.test(op, facts):
-                yield Violation(op_rule.name, op_rule.grade, f"{op.name}: {message}", op)
+                confined = is_confined(op_rule, op, facts)
+                yield Violation(op_rule.name, op_rule.grade, f"{op.name}: {message}", op, confined)
     for function_rule in _FUNCTION_RULES:
         if breach := function_rule.test(facts):
             yield Violation(function_rule.name, function_rule.grade, *breach)

@@ -29,12 +29,18 @@ def element_signed(op: Op, facts: Facts) -> str | None:
     return f"ptoas does not accept a scalar of {scalar}" if scalar.kind not in ("float", "signless") else None
 
 
-@op_rule("element-form", "open", "An element lies in a plain tile", _ACCESSES)
+@op_rule("element-form", "open", "The scalar unit has the element's type", _ACCESSES)
 def element_form(op: Op, facts: Facts) -> str | None:
     ((role, tile),) = tile_operands(op)
-    if is_boxed(tile) or (tile.element.is_float and tile.element.bits == 8):
+    if tile.element.is_float and tile.element.bits == 8:
         return f"it is not established for this tile: {types_of(op, role)}"
     return None
+
+
+@op_rule("element-box", "optional", "An element lies in an unboxed tile", _ACCESSES)
+def element_box(op: Op, facts: Facts) -> str | None:
+    ((role, tile),) = tile_operands(op)
+    return f"the offset counts through boxes: {types_of(op, role)}" if is_boxed(tile) else None
 
 
 @op_rule(

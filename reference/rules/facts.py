@@ -32,6 +32,11 @@ class Transfer(NamedTuple):
     def pair(self) -> tuple[GmLayout, TileLayout]:
         return self.layout, tiles.layout(self.tile)
 
+    @property
+    def contiguous_axis(self) -> int:
+        """The axis of the window that the NPU walks in steps of one element."""
+        return 3 if self.layout == "DN" else 4
+
 
 class _Survey:
     """The tables that all the facts of one function share."""

@@ -47,13 +47,19 @@ def addr_range(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("addr-doubtful", "open", "An address is one that ptoas would plan", _ALLOC)
+@op_rule("addr-doubtful", "open", "An address is aligned as ptoas would plan it", _ALLOC)
 def addr_doubtful(op: Op, facts: Facts) -> str | None:
+    loc = op.result.tile.loc
+    if is_off_grid(facts.constant(op.get("addr")), PLANNING_ALIGNMENT[loc]):
+        return f"{loc} may need addresses that are multiples of {PLANNING_ALIGNMENT[loc]}"
+    return None
+
+
+@op_rule("addr-reserved", "optional", "A placed tile keeps out of the bytes that ptoas spares", _ALLOC)
+def addr_reserved(op: Op, facts: Facts) -> str | None:
     if "addr" not in op.roles:
         return None
     loc = op.result.tile.loc
-    if is_off_grid(facts.constant(op["addr"]), PLANNING_ALIGNMENT[loc]):
-        return f"{loc} may need addresses that are multiples of {PLANNING_ALIGNMENT[loc]}"
     usable = USABLE[facts.arch][loc]
     return f"{loc} may be reserved above byte {usable}" if _end(op, facts) > usable else None
 
@@ -94,7 +100,7 @@ def capacity(facts: Facts) -> Breach | None:
     return None
 
 
-@function_rule("capacity-planning", "open", "A simple planner finds room for every tile")
+@function_rule("capacity-planning", "optional", "A simple planner finds room for every tile")
 def capacity_planning(facts: Facts) -> Breach | None:
     for loc, allocations in _crowded_spaces(facts):
         usable = USABLE[facts.arch][loc]

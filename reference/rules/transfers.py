@@ -193,17 +193,13 @@ def transfer_extent(transfer: Transfer, facts: Facts) -> str | None:
     return f"{bursts} lines are more than {_MAX_BURSTS}" if bursts > _MAX_BURSTS else None
 
 
-def _contiguous_axis(transfer: Transfer) -> int:
-    return 3 if transfer.layout == "DN" else 4
-
-
 @_transfer_rule("transfer-burst", "hard-rt", "Unboxed mat tiles move in whole blocks on a3", if_paired=True)
 def transfer_burst(transfer: Transfer, facts: Facts) -> str | None:
     tile = transfer.tile
     if facts.arch != "a3" or tile.loc != "mat" or is_boxed(tile):
         return None
     is_one_line = transfer.is_load and tile.shape[transfer.layout == "DN"] == 1
-    length = transfer.window.shape[_contiguous_axis(transfer)]
+    length = transfer.window.shape[transfer.contiguous_axis]
     if is_off_grid(length, BLOCK // tile.element.size) and not is_one_line:
         return f"a line of {length} elements is no multiple of {BLOCK} bytes"
     return None
@@ -228,7 +224,7 @@ def layout_undecided(transfer: Transfer, facts: Facts) -> str | None:
 
 @_transfer_rule("transfer-stride", "open", "The contiguous axis has stride 1")
 def transfer_stride(transfer: Transfer, facts: Facts) -> str | None:
-    (shape, strides), axis = transfer.window, _contiguous_axis(transfer)
+    (shape, strides), axis = transfer.window, transfer.contiguous_axis
     is_loose_box = transfer.layout == "NZ" and differ(strides[3], shape[4])
     if (shape[axis] != 1 and differ(strides[axis], 1)) or is_loose_box:
         return f"the NPU ignores an inner stride of this {transfer.layout} view, and the simulator does not"

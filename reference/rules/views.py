@@ -56,11 +56,19 @@ def pointer_space(op: Op, facts: Facts) -> str | None:
     return None if pointer.space == "gm" else f"{pointer} does not point into gm"
 
 
-@op_rule("view-shape", "open", "A view has a positive shape and forward strides", _VIEW)
+@op_rule("view-shape", "open", "A view has the shape of its type", _VIEW)
 def view_shape(op: Op, facts: Facts) -> str | None:
-    shape, strides = facts.constants(op, "shape"), facts.constants(op, "strides")
-    if any(is_below(extent, 1) for extent in shape) or any(map(differ, shape, op.result.view.shape)):
+    shape = facts.constants(op, "shape")
+    if any(map(differ, shape, op.result.view.shape)):
         return f"the shape {spelled(shape)} is not one that {op.result.type} can have"
+    return None
+
+
+@op_rule("view-empty", "optional", "A view has a positive shape and forward strides", _VIEW)
+def view_empty(op: Op, facts: Facts) -> str | None:
+    shape, strides = facts.constants(op, "shape"), facts.constants(op, "strides")
+    if any(is_below(extent, 1) for extent in shape):
+        return f"the shape {spelled(shape)} holds no element"
     return "a stride is negative" if any(is_below(stride, 0) for stride in strides) else None
 
 

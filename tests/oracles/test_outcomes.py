@@ -8,6 +8,8 @@ from reference.judge import judge
 from reference.results import Judgement, Violation
 
 POLICY = Violation("only-ptoas-asks", "policy", "", None)
+OPTIONAL = Violation("capacity-planning", "optional", "", None)
+CONFINED = Violation("mask-form", "open", "", None, is_confined=True)
 HARD = Violation("store-window", "hard-rt", "8x24 into 24x8", None)
 
 
@@ -17,7 +19,10 @@ HARD = Violation("store-window", "hard-rt", "8x24 into 24x8", None)
         ("valid", (), "accepted", None),
         ("valid", (), "rejected", ("false-rejection", "no")),
         ("valid", (POLICY,), "rejected", None),
-        ("invalid", (POLICY, HARD), "accepted", ("verifier-escape", "store-window")),
+        ("valid", (OPTIONAL,), "rejected", None),
+        ("valid", (OPTIONAL,), "crashed", ("crash", "no")),
+        ("valid", (CONFINED,), "rejected", None),
+        ("invalid", (POLICY, OPTIONAL, HARD), "accepted", ("verifier-escape", "store-window")),
         ("invalid", (HARD,), "rejected", None),
         ("invalid", (HARD,), "crashed", ("crash", "no")),
         ("unspecified", (), "accepted", None),

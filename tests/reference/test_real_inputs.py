@@ -110,8 +110,8 @@ def test_a_column_sum_may_land_on_the_first_row_of_its_source():
     source = k.load(np.arange(16).reshape(2, 8), addr=0)
     k.op("tcolsum", src=source, dst=(total := k.tile((1, 8), addr=0)))
     assert k.output(k.store(total)).known() == list(range(8, 24, 2))
-    k.op("tcolsum", src=source, dst=k.tile((1, 8), addr=128))
-    assert "overlaps a source" in k.why_undefined()
+    k.op("tcolsum", src=source, dst=(lower := k.tile((1, 8), addr=128)))
+    assert k.result(lower).known() == [None] * 8
 
 
 @pytest.mark.parametrize(("src", "dst", "verdict"), [(128, 0, "valid"), (0, 128, "unspecified")])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 from ptofuzz.generate import data, operands, scalars, sizes, tiles, transfers, windows
 from ptofuzz.generate.builder import ONE, ZERO, Builder, Live, Size, Valid
@@ -18,6 +19,8 @@ _DEEPEST = 2
 _PLACES = len(EVENTS) + 3
 """How many windows lie side by side in a buffer."""
 _LARGE_ROWS = 16
+_FILLING_ROWS = 8
+"""With rows of whole KiB, such tiles can fill the vec of either arch exactly."""
 
 
 class _Traffic:
@@ -182,4 +185,55 @@ def pressure(b: Builder) -> None:
         traffic.region(overflow, 15)
 
 
-RECIPES = {"shared-tiles": shared_tiles, "many-pairs": many_pairs, "pressure": pressure}
+def _pitches(b: Builder, total: int) -> list[int]:
+    """Return two to five positive numbers with that sum, or fewer if it is too small."""
+    cuts = sorted(b.choices.shuffled(range(1, total))[: b.choices.between(1, 4)])
+    return [end - start for start, end in pairwise((0, *cuts, total))]
+
+
+def full_space(b: Builder) -> None:
+    """Rounds of tiles that each keep from three quarters to all of vec live, so a planner has no slack.
+
+    Some tiles outlive a round, and the next must be fitted around them. Rows lie as in `pressure`.
+    """
+    valid = Size.of(_FILLING_ROWS), Size.of(sizes.edge(b, 9))
+    traffic, step = _Traffic(b, F32, valid), _FILLING_ROWS * KIB
+    usable = USABLE[b.arch]["vec"]
+    spare = 0 if b.choices.chance(25) else b.choices.below(usable // step // 4)
+
+    def filled(pitch: int, sources: Sequence[Live]) -> Live:
+        shape = _FILLING_ROWS, pitch * KIB // F32.size
+        tile = tiles.allocate(
+            b, Tile("vec", F32, shape, (_FILLING_ROWS, valid[1].high)), valid, may_fill=True
+        )
+        if b.choices.chance(40):
+            traffic.compute(tile, sources[-2:])
+        else:
+            traffic.load(tile, b.choices.below(_PLACES))
+        return tile
+
+    def one_round(lasting: list[Live]) -> None:
+        with transfers.episode(b):
+            room = (usable - tiles.first_free(b, "vec")) // step
+            pool: list[Live] = []
+            for pitch in _pitches(b, max(room - spare, 1)):
+                pool.append(filled(pitch, [*lasting, *pool]))
+            for place, tile in enumerate(b.choices.shuffled(pool)):
+                traffic.store(tile, place + 2)
+
+    with transfers.episode(b):
+        lasting: list[Live] = []
+        for _ in range(b.choices.between(2, 3)):
+            if len(lasting) < 2 and b.choices.chance(50):
+                lasting.append(filled(b.choices.between(1, 5), lasting))
+            traffic.region(partial(one_round, lasting), 15)
+        for place, tile in enumerate(lasting):
+            traffic.store(tile, place)
+
+
+RECIPES = {
+    "shared-tiles": shared_tiles,
+    "many-pairs": many_pairs,
+    "pressure": pressure,
+    "full-space": full_space,
+}

@@ -123,8 +123,8 @@ def test_narrowing_in_place_is_defined_and_widening_is_not():
     narrow = k.tile((2, 32), F16, addr=0)
     k.op("tcvt", src=k.load(GRID.reshape(2, 32), addr=0), dst=narrow)
     assert k.result(narrow).known() == list(range(64))
-    k.op("tcvt", src=narrow, dst=k.tile((2, 32), addr=0))
-    assert "overlaps" in k.why_undefined()
+    k.op("tcvt", src=narrow, dst=(wide := k.tile((2, 32), addr=0)))
+    assert k.result(wide).known() == [None] * 64
 
 
 def shifted_overlap(k):

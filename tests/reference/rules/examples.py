@@ -111,6 +111,7 @@ BROKEN = vector_examples.BROKEN | {
     "addr-alignment": (program(alloc(VEC, 4)), "addr 4 is no multiple of 32"),
     "addr-range": (program(alloc(VEC, 192 * 1024 - 224)), "leave the 196608 bytes of vec"),
     "addr-doubtful": (program(alloc(ACC, 32)), "multiples of 512"),
+    "addr-reserved": (a5(alloc(VEC, 248 * 1024)), "reserved above byte 253952"),
     "capacity": (
         program(*together(kib(96), kib(97))),
         "197632 bytes of tiles are needed, and vec has 196608",
@@ -124,6 +125,7 @@ BROKEN = vector_examples.BROKEN | {
     ),
     "pointer-space": (program(op("load_scalar", F32, src=pointer(space="vec"), offset=0)), "into gm"),
     "view-shape": (program(view("8x8", typed="8x9")), "the shape 8x8"),
+    "view-empty": (program(view("0x8")), "holds no element"),
     "view-layout-conflict": (program(view("8x8", layout="dn")), "is not DN"),
     "window-bounds": (program(window("9x8", of=view("8x8", typed="8x8"))), "size 9 at offset 0"),
     "transfer-loc": (a5(store(MAT, window("32x32", "f16"))), "a5 cannot store from mat"),

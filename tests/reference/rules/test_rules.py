@@ -76,7 +76,9 @@ def test_a_store_with_a_scalar_word_spells_ui8_as_i8(element, rules):
 
 
 def test_the_catalogue_lists_exactly_the_rules():
-    rows = re.findall(r"^\| `([a-z-]+)` \| (hard|hard-rt|ruling|policy|open) \|", CATALOGUE.read_text(), re.M)
+    rows = re.findall(
+        r"^\| `([a-z-]+)` \| (hard|hard-rt|ruling|policy|optional|open) \|", CATALOGUE.read_text(), re.M
+    )
     assert sorted(rows) == sorted((rule.name, rule.grade) for rule in RULES.values())
 
 

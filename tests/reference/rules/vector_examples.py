@@ -59,7 +59,8 @@ BROKEN = {
     "element-loc": (program(op("tgetval", F32, src=tile(loc="mat"), offset=0)), "must be in vec"),
     "element-signed": (program(op("tgetval", UI32, src=tile("8x32", "ui32"), offset=0)), "scalar of ui32"),
     "element-dtype": (program(op("tgetval", F16, src=VEC, offset=0)), "it gives f16"),
-    "element-form": (a3("tsetval", offset=0, value=F32, dst=tile("16x8", layout="NZ")), "not established"),
+    "element-form": (a5("tsetval", offset=0, value=F32, dst=tile("8x32", "e4m3")), "not established"),
+    "element-box": (a3("tsetval", offset=0, value=F32, dst=tile("16x8", layout="NZ")), "through boxes"),
     "array-access": (
         program(
             op("local_array_get", I32, src=op("declare_local_array", LocalArray((2, 2), I32)), indices=[0])

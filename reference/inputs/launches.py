@@ -1,0 +1,91 @@
+"""The launches that one kernel is held to, with an account of those that were left out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from ptoir.ir import Function
+from ptoir.launch import parameters
+from reference.inputs.bindings import InputError, Suggestion, bind
+from reference.inputs.runs import Chooser
+from reference.interpreter.errors import Exhausted, OutOfBuffer, Undefined
+from reference.interpreter.program import Program
+from reference.results import Expectation, Knowledge
+from reference.tally import count
+
+_UNDEFINED = "A launch that was asked for is not run, since its behaviour is undefined."
+_TOO_LONG = "A launch that was asked for is not run, since it passes a limit of the reference."
+_UNREACHED = "Some ops are not run, since each launch found to reach them is undefined or too long."
+
+
+class Launches(NamedTuple):
+    expectations: Sequence[Expectation]
+    left_out: Sequence[str]
+    """Sentences on the launches that are missing."""
+    refusal: str = ""
+    """Why the kernel has no launch at all."""
+
+
+class _Search(NamedTuple):
+    expectations: list[Expectation]
+    left_out: list[str]
+    fault: Undefined | None
+
+
+def launches_of(
+    program: Program, kernel: Function, suggestions: Sequence[Suggestion], fixed: Suggestion, rng: Generator
+) -> Launches:
+    """Return a launch for each suggestion, or else those of a search. Raises InputError on a short array.
+
+    Launches in which an op's result is open are a last resort, for what no other launch can show.
+    """
+    program.doubted.clear()
+    found, left_out, fault = _search(program, kernel, suggestions, fixed, rng)
+    if program.doubted and (left_out or not found):
+        tolerant = Program(program.module, external=program.external, is_tolerant=True)
+        again = _search(tolerant, kernel, suggestions, fixed, rng)
+        if _defines_an_output(again.expectations):
+            # Suggestions give the same launches again, while a search may now miss the sound ones.
+            found, left_out = [*(() if suggestions else found), *again.expectations], again.left_out
+    if not found and isinstance(fault, OutOfBuffer):
+        raise InputError(f"an array is too small: {fault}")
+    if not found:
+        refusal = f"every run of @{kernel.name} is undefined: {fault}"
+        return Launches((), [f"@{kernel.name} is not run, since no launch of it is defined."], refusal)
+    # Where an open result is all that a kernel stores, its other bytes and its flags are still checked.
+    if _says_nothing(found) and not any(each.executed & program.open_ops for each in found):
+        refusal = f"@{kernel.name} leaves none of its outputs defined"
+        return Launches((), [f"@{kernel.name} is not run, since none of its outputs is defined."], refusal)
+    return Launches(found, left_out)
+
+
+def _search(
+    program: Program, kernel: Function, suggestions: Sequence[Suggestion], fixed: Suggestion, rng: Generator
+) -> _Search:
+    args = parameters(program.module, kernel)
+    found: list[Expectation] = []
+    left_out: list[str] = []
+    for suggestion in suggestions:
+        runs = Chooser(program, kernel, bind(args, suggestion, fixed), rng).one()
+        found += runs.expectations
+        if not runs.expectations:
+            left_out.append(_TOO_LONG if isinstance(runs.fault, Exhausted) else _UNDEFINED)
+            if isinstance(runs.fault, Exhausted):
+                break
+    if found and not _says_nothing(found):
+        return _Search(found, left_out, None)
+    searched = Chooser(program, kernel, bind(args, {}, fixed), rng).several()
+    found = searched.expectations or found
+    if set(searched.reached).difference(*(each.executed for each in found)):
+        left_out.append(_UNREACHED)
+    return _Search(found, left_out, searched.fault)
+
+
+def _defines_an_output(expectations: Sequence[Expectation]) -> bool:
+    return any(count([each], Knowledge.EXACT, Knowledge.BOUNDED) for each in expectations)
+
+
+def _says_nothing(expectations: Sequence[Expectation]) -> bool:
+    """Return whether the runs write outputs, but leave none defined."""
+    return not _defines_an_output(expectations) and count(expectations, Knowledge.UNDEFINED) > 0
