@@ -81,13 +81,6 @@ def set_outside_shape(site: Site) -> None:
     site.put(**{VALID_ROLES[axis]: site.constant(_outside(site, size))})
 
 
-@breaks("valid-zero", _ELEMENTWISE)
-def empty_operands(site: Site) -> None:
-    axis = site.pick((0, 1))
-    for role in site.tile_roles():
-        site.retile(role, edits.with_valid(site.tile(role), axis, 0))
-
-
 @breaks("reshape-mismatch", pto("treshape"))
 def reshape_other_bytes(site: Site) -> None:
     src = site.tile("src")

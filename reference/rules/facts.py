@@ -93,6 +93,11 @@ class Facts:
             extent if number is None else number for number, extent in zip(given, typed, strict=True)
         )
 
+    def view_shape(self, view: Value) -> tuple[Extent, ...]:
+        """Return the extents of a view: its constant shape operands, and elsewhere those of its type."""
+        maker = self.made_by(view, "pto.make_tensor_view")
+        return self.extents(maker, "shape") if maker else view.view.shape
+
     def view_axes(self, op: Op) -> Axes:
         return Axes(self.extents(op, "shape"), self.constants(op, "strides"))
 

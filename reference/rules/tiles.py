@@ -75,7 +75,7 @@ def valid_range(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("valid-zero", "hard", "No op works on a statically empty tile", _SIZED)
+@op_rule("valid-zero", "open", "No op works on a statically empty tile", _SIZED)
 def valid_zero(op: Op, facts: Facts) -> str | None:
     for role, tile in tile_operands(op):
         if 0 in tile.valid:

@@ -7,6 +7,7 @@ from reference.rules.facts import Facts
 from reference.rules.rule import differ, exceeds, is_below, op_rule, pto, spelled
 
 _VIEW = pto("make_tensor_view")
+_WINDOW = pto("partition_view")
 _LISTS = {"pto.make_tensor_view": ("shape", "strides"), "pto.partition_view": ("offsets", "sizes")}
 
 
@@ -85,16 +86,19 @@ def view_layout_conflict(op: Op, facts: Facts) -> str | None:
     return f"a {spelled(shape)} view with strides {list(strides)} is not {named}"
 
 
-@op_rule("window-bounds", "policy", "A window agrees with its types", pto("partition_view"))
-def window_bounds(op: Op, facts: Facts) -> str | None:
+@op_rule("window-range", "ruling", "A window lies within its view", _WINDOW)
+def window_range(op: Op, facts: Facts) -> str | None:
     offsets, sizes = facts.constants(op, "offsets"), facts.constants(op, "sizes")
-    typed = op.result.view.shape
+    for offset, size, extent in zip(offsets, sizes, facts.view_shape(op["src"]), strict=False):
+        if is_below(offset, 0) or (extent is not None and exceeds(size, extent - (offset or 0))):
+            part = f"size {spelled([size])} at offset {spelled([offset])}"
+            return f"{part} does not lie within an axis of {spelled([extent])}"
+    return None
+
+
+@op_rule("window-bounds", "policy", "A window's sizes are positive, and those of its type", _WINDOW)
+def window_bounds(op: Op, facts: Facts) -> str | None:
+    sizes, typed = facts.constants(op, "sizes"), op.result.view.shape
     if len(typed) == len(sizes) and any(map(differ, sizes, typed)):
         return f"the sizes {spelled(sizes)} are not those of {op.result.type}"
-    for offset, size, extent in zip(offsets, sizes, op["src"].view.shape, strict=False):
-        passes_end = extent is not None and exceeds(size, extent - (offset or 0))
-        if is_below(offset, 0) or is_below(size, 1) or passes_end:
-            return (
-                f"size {spelled([size])} at offset {spelled([offset])} does not lie within {op['src'].type}"
-            )
-    return None
+    return f"the sizes {spelled(sizes)} hold no element" if any(is_below(size, 1) for size in sizes) else None

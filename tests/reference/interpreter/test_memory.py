@@ -164,7 +164,11 @@ def window_differs_from_valid(k):
 
 
 def window_leaves_view(k):
-    k.op("tstore", src=k.load(GRID), dst=k.window(k.argument(Pointer(F32)), (4, 16), offsets=(1, 0)))
+    k.op(
+        "tstore",
+        src=k.load(GRID),
+        dst=k.window(k.argument(Pointer(F32)), (4, 16), offsets=(k.argument(INDEX, 1), 0)),
+    )
 
 
 def store_overlaps_itself(k):

@@ -127,7 +127,8 @@ BROKEN = vector_examples.BROKEN | {
     "view-shape": (program(view("8x8", typed="8x9")), "the shape 8x8"),
     "view-empty": (program(view("0x8")), "holds no element"),
     "view-layout-conflict": (program(view("8x8", layout="dn")), "is not DN"),
-    "window-bounds": (program(window("9x8", of=view("8x8", typed="8x8"))), "size 9 at offset 0"),
+    "window-range": (program(window("9x8", of=view("8x8"))), "size 9 at offset 0"),
+    "window-bounds": (program(window("0x8", of=view("8x8"))), "hold no element"),
     "transfer-loc": (a5(store(MAT, window("32x32", "f16"))), "a5 cannot store from mat"),
     "transfer-dtype": (program(load(window("8x16"), HALF)), "element sizes differ"),
     "transfer-layout": (

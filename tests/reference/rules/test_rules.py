@@ -9,7 +9,7 @@ from ptoir.dialect import OPS
 from ptoir.ir import Value
 from ptoir.parser import parse, parse_file
 from ptoir.rewrite import map_functions, substitute
-from ptoir.types import BLAYOUTS, LOCS, SCALARS, SLAYOUTS, Tile, View
+from ptoir.types import BLAYOUTS, F32, INDEX, LOCS, SCALARS, SLAYOUTS, Tile, View
 from reference.rules import INVALIDATING, RULES, check
 from reference.rules.dtypes import SUPPORT
 from reference.rules.facts import Facts
@@ -29,7 +29,7 @@ from tests.reference.rules.examples import (
     together,
     used,
 )
-from tests.reference.rules.programs import op, pointer, program, tile, window
+from tests.reference.rules.programs import op, pointer, program, tile, view, window
 
 CATALOGUE = Path(__file__).parents[3] / "docs" / "rules.md"
 
@@ -73,6 +73,30 @@ def test_the_result_of_a_while_loop_stays_in_its_block(use, rules):
 @pytest.mark.parametrize(("element", "rules"), [("i8", set()), ("ui8", {"quant-spelling"})])
 def test_a_store_with_a_scalar_word_spells_ui8_as_i8(element, rules):
     assert broken(program(store(ACC, window("32x32", element), quant=SCALARS["i64"]))) == rules
+
+
+@pytest.mark.parametrize(
+    ("source", "offset", "size", "is_broken"),
+    [
+        (view("8x8"), 2, 6, False),
+        (view("8x8"), 3, 6, True),
+        (view("8x8"), -1, INDEX, True),
+        (view("8x8"), INDEX, 8, False),
+        (view("8x8"), INDEX, 9, True),
+        (view("8x8"), 9, INDEX, False),
+        (view("?x8"), 3, 6, False),
+        (view("?x8", typed="8x8"), 3, 6, True),
+        (View((8, 8), F32), 3, 6, True),
+    ],
+)
+def test_a_window_lies_within_what_is_known_of_its_view(source, offset, size, is_broken):
+    result = View((None, 8), F32, is_partition=True)
+    module = program(op("partition_view", result, src=source, offsets=[offset, 0], sizes=[size, 8]))
+    assert invalidating(module) == ({"window-range"} if is_broken else set())
+
+
+def test_a_static_valid_size_of_zero_is_open():
+    assert [(each.rule, each.grade) for each in check(BROKEN["valid-zero"][0])] == [("valid-zero", "open")]
 
 
 def test_the_catalogue_lists_exactly_the_rules():
