@@ -31,7 +31,7 @@ class Run:
     diagnostic: str = ""
     """For a trap: `<ISA op or signal>: <a fixed phrase>`, then the numbers after ` -- `."""
     trace: bytes = b""
-    """For `compiler.trace.decode`. Empty where the order of the pipes cannot be judged."""
+    """For `compiler.trace.decode`. Empty on a runtime that traces nothing."""
 
 
 @dataclass(frozen=True, slots=True)

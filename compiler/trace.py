@@ -7,14 +7,20 @@ from typing import Literal, NamedTuple
 Use = Literal["reads", "writes", "adds to"]
 Memory = str | int
 """A tile space, or the number of a pointer argument."""
+Inner = Literal["", "barrier", "last barrier", "flags"]
+"""What a vector op has inside: a barrier somewhere, one at its end, or a handover to S and back."""
 
 PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 S, V, M, MTE1, MTE2, MTE3, FIX, ALL = range(8)
+PIPE_NAMES = (*PIPES, "ALL")
+INNER_EVENT = 8
+"""The id of a flag that an op sets and waits for between two of its own steps."""
 
 _RECORD = struct.Struct("=2i4q")  # entry; memory, pipe or flag; rows or an op's name
 _NAME = struct.Struct("=4q")
 _USES: tuple[Use, ...] = ("reads", "writes", "adds to")
-_OP, _OP_THROUGH_SCALAR, _SET, _WAIT, _BARRIER = range(3, 8)
+_INNERS: tuple[Inner, ...] = ("", "barrier", "last barrier", "flags")
+_OPERAND, _OP, _SET, _WAIT, _BARRIER, _WHOLE, _CUT = range(3, 10)
 _SPACES = ("vec", "mat", "left", "right", "acc", "bias", "scaling")
 
 
@@ -37,8 +43,12 @@ class Operation(NamedTuple):
     pipe: int
     name: str
     accesses: list[Access]
-    may_use_scalar: bool = False
-    """Whether it may hand over from V to S and back, with flags of its own."""
+    other_pipe: int | None = None
+    """Where some sources put it instead."""
+    inner: Inner = ""
+    has_phase: bool = False
+    long_tiles: tuple[range, ...] = ()
+    """On a3, the bytes of each operand in vec whose valid region is one stretch of 16 repeats or more."""
 
 
 class Flag(NamedTuple):
@@ -47,7 +57,12 @@ class Flag(NamedTuple):
     event: int
 
     def __str__(self) -> str:
-        return f"PIPE_{PIPES[self.source]}, PIPE_{PIPES[self.target]}, EVENT_ID{self.event}"
+        event = "inside an op" if self.event == INNER_EVENT else f"EVENT_ID{self.event}"
+        return f"PIPE_{PIPE_NAMES[self.source]}, PIPE_{PIPE_NAMES[self.target]}, {event}"
+
+    @property
+    def joins_two_pipes(self) -> bool:
+        return self.source != self.target and ALL not in (self.source, self.target)
 
 
 class SetFlag(NamedTuple):
@@ -71,14 +86,29 @@ def decode(trace: bytes) -> list[Event]:
     events: list[Event] = []
     accesses: list[Access] = []
     for entry, subject, a, b, c, d in _RECORD.iter_unpack(trace):
-        if entry < _OP:
+        if entry < _OPERAND:
             accesses.append(Access(_USES[entry], _SPACES[~subject] if subject < 0 else subject, a, b, c, d))
-        elif entry < _SET:
+        elif entry == _OP:
             accesses = []
-            events.append(Operation(subject, _name(a, b, c, d), accesses, entry == _OP_THROUGH_SCALAR))
-        else:
+            pipe, other_pipe, inner, has_phase = _manner(subject)
+            events.append(Operation(pipe, _name(a, b, c, d), accesses, other_pipe, inner, has_phase))
+        elif entry == _OPERAND:
+            if type(op := events[-1]) is Operation and range(a, a + b) not in op.long_tiles:
+                events[-1] = op._replace(long_tiles=(*op.long_tiles, range(a, a + b)))
+        elif entry <= _BARRIER:
             events.append(_synchronization(entry, subject))
     return events
+
+
+def is_cut(trace: bytes) -> bool:
+    """Whether the launch went on after the last event of its trace."""
+    return bool(trace) and _RECORD.unpack(trace[-_RECORD.size :])[0] == _CUT
+
+
+@cache
+def _manner(subject: int) -> tuple[int, int | None, Inner, bool]:
+    pipe, other = subject & 7, subject >> 3 & 7
+    return pipe, None if other == pipe else other, _INNERS[subject >> 6 & 3], bool(subject >> 8)
 
 
 @cache

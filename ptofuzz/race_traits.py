@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from oracles.finding import Finding
-from oracles.races.circumstances import HAZARDS, NO_EVENT_ID, NO_TRIP, OF_GM, SHIFTED, WITH_FP
+from oracles.races.circumstances import HAZARDS, NO_EVENT_ID, NO_TRIP, OF_GM, SHIFTED, WITH_FP, WITHIN_V
 from ptofuzz.edit.flow import SUB_TILES
 from ptofuzz.traits import STRUCTURE, feature_traits, op_traits
 from ptoir.ir import Module
@@ -26,6 +26,7 @@ def race_traits(finding: Finding, module: Module) -> tuple[str, ...]:
         *(present & {trait} for trait in (_OWN_FLAGS, NO_EVENT_ID, NO_TRIP, SHIFTED, _route(finding))),
         present & STRUCTURE,
         present & _ALIASING,
+        present & {WITHIN_V},
         ops,
     )
     return tuple(sorted(next(filter(None, candidates), hazard)))

@@ -52,6 +52,16 @@ class _RunsOutSilently(Synchronizer):
     schedule_type = _NoFallback
 
 
+class _VectorInOrder(Schedule):
+    def conflicts(self, place: int, since: int) -> list[tuple[int, Access, Access]]:
+        found = super().conflicts(place, since)
+        return [(time, old, new) for time, old, new in found if not old.pipe == new.pipe == Pipe.V]
+
+
+class _NoVectorBarriers(Synchronizer):
+    schedule_type = _VectorInOrder
+
+
 class _StartsOnly(Spans):
     def of(self, value: Value) -> tuple[Span, ...]:
         if not isinstance(value.type, Tile):
@@ -92,6 +102,11 @@ FAULTS = (
         _with(_BlindToElse),
     ),
     Fault("ids-exhausted", "When the eight event ids run out, no barrier stands in", _with(_RunsOutSilently)),
+    Fault(
+        "vector-barrier-dropped",
+        "No barrier stands between two vector ops on a3, as if it were a5",
+        _with(_NoVectorBarriers),
+    ),
     Fault(
         "overlap-needs-same-start",
         "Two allocations share memory only if they start at the same address",

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from compiler.trace import Access, Event, Operation, S, SetFlag
+from compiler.trace import INNER_EVENT, PIPES, Access, Event, Operation, S, SetFlag
 from reference.results import Expectation
 
 NO_TRIP, NO_EVENT_ID, SHIFTED = "zero-trip loop", "event ids exhausted", "shifted overlap"
 HAZARDS = ("read after write", "write after read", "write after write")
 OF_GM, WITH_FP = " of GM", "with fp"
+WITHIN_V = "vector barrier"
 _FEWEST_IDS = 7
 """A compiler may keep one of the eight back."""
 _BODIES = {"scf.for": 0, "scf.while": 1}
@@ -22,7 +23,7 @@ def skips_a_loop(expectation: Expectation) -> bool:
 def of_launch(expectation: Expectation, events: Sequence[Event]) -> Iterator[str]:
     if skips_a_loop(expectation):
         yield NO_TRIP
-    flags = {event.flag for event in events if isinstance(event, SetFlag)}
+    flags = {event.flag for event in events if isinstance(event, SetFlag) and event.flag.event != INNER_EVENT}
     if max(Counter(flag[:2] for flag in flags).values(), default=0) >= _FEWEST_IDS:
         yield NO_EVENT_ID
 
@@ -37,7 +38,10 @@ def of_conflict(first: Access, second: Access) -> Iterator[str]:
 
 def odd_route(op: Operation) -> str | None:
     """For an op whose pipe or operands are not those of its family, which a compiler must know one by one."""
-    if op.pipe == S:
-        return f"{op.name} on S"
+    memories = {access.memory for access in op.accesses}
+    is_fill_of_mat = memories == {"mat"}
+    crosses_cores = "vec" in memories and not memories.isdisjoint(("mat", "acc"))
+    if op.pipe == S or op.name == "TCI" or is_fill_of_mat or crosses_cores:
+        return f"{op.name} on {PIPES[op.pipe]}"
     uses = {access.use for access in op.accesses if access.memory == "scaling"}
     return f"{op.name} {'to scaling' if 'writes' in uses else WITH_FP}" if uses else None

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from compiler.trace import ALL, PIPES, Access, Event, Memory, Operation, SetFlag, WaitFlag
+from compiler.trace import PIPE_NAMES, PIPES, Access, Event, Memory, Operation, SetFlag, V, WaitFlag
 from oracles.finding import Finding, Race, Step
-from oracles.races.circumstances import odd_route, of_conflict, of_launch
-from oracles.races.clocks import Hazard, conflict
+from oracles.races.circumstances import WITHIN_V, odd_route, of_conflict, of_launch
+from oracles.races.clocks import Hazard
+from oracles.races.history import conflict
 from reference.results import Expectation
 
 _MOST_STEPS, _MARGIN = 40, 6
@@ -22,7 +23,7 @@ def finding_of(
         case [Operation() as first, Operation() as second]:
             a, b, shared = _shared_bytes(first, second)
             where = _bytes(shared, a.memory, names)
-            circumstances.update(of_conflict(a, b))
+            circumstances.update(of_conflict(a, b), [WITHIN_V] * (first.pipe == second.pipe == V))
             if route := odd_route(second) or odd_route(first):
                 key += f": {route}"
             missing = _order_between(first.pipe, second.pipe)
@@ -104,7 +105,7 @@ def _step(events: Sequence[Event], position: int | range, names: Sequence[str]) 
     if isinstance(position, range):
         return Step("S", f"({len(position)} steps left out)")
     event = events[position]
-    pipe = "ALL" if event.pipe == ALL else PIPES[event.pipe]
+    pipe = PIPE_NAMES[event.pipe]
     match event:
         case Operation():
             return Step(pipe, f"{event.name} {_operands(event, names)}".strip())

@@ -3,10 +3,15 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from compiler.trace import Access
+from compiler.trace import Access, Use
 
 _PAGE = 1 << 16
 """Bytes to a list, which bounds the cost of an insertion."""
+
+
+def conflict(a: Use, b: Use) -> bool:
+    """Return whether two uses of one byte need an order. Two reads do not, nor do two atomic additions."""
+    return a != b or a == "writes"
 
 
 class History:

@@ -209,6 +209,9 @@ EXHIBITS = {
         + "".join(f"store %t{i} 8x8; " for i in range(8))
         + "{{store %t8 8x8|}}",
     ),
+    "vector-barrier-dropped": Exhibit(
+        "race", "%a = tile vec, 8x8xf32; load %a 8x8; tabs %a -> %a; {{tneg %a -> %a; |}}store %a 8x8"
+    ),
     "overlap-needs-same-start": Exhibit(
         "race",
         """

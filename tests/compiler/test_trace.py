@@ -4,6 +4,7 @@ import pytest
 from compiler.trace import (
     ALL,
     FIX,
+    INNER_EVENT,
     MTE1,
     MTE2,
     MTE3,
@@ -16,6 +17,7 @@ from compiler.trace import (
     V,
     WaitFlag,
     decode,
+    is_cut,
 )
 from tests.compiler.shim_kernels import execute_by_name, unit
 
@@ -45,15 +47,25 @@ BODIES = {
     "tci": f"{COUNT} TCI<T, int32_t, 0>(a, 1);",
     "tci with tmp": f"{COUNT} TCI<T, T, int32_t, 0>(a, 1, tmp);",
     "sum": f"{ROWS} TROWSUM(b, a, tmp);",
-    "phase": f"{CUBE} TMOV(left, mat); TMATMUL<AccPhase::Final>(acc, left, right);",
+    "phase": f"{CUBE} TMOV(left, mat); TMATMUL<AccPhase::Final>(acc, left, right); put(p, acc);",
     "fill of mat": f"{CUBE} TMOV(left, mat); TEXPANDS(mat, half(1));",
-    "long": "for (int i = 0; i <= 500000; i++) pipe_barrier(PIPE_V);",
+    "pad of mat": "auto a = at<Tile<TileType::Mat, half, 32, 16, COLS, 3, 16, BY_ROW>>(0); TFILLPAD(a, a);",
+    "scatter": f"{COUNT} auto b = at<T>(256); TEXPANDS(b, 0); TSCATTER(a, b, b);",
+    "inner": f"{COUNT} TSHL(a, a, a); TSHLS(a, a, 1); TDIVS(a, a, 3);"
+    "auto f = at<Vec<float, 1, 8>>(0); TDIVS(f, f, 3.f);",
+    "long tiles": "auto a = at<Vec<float, 1, 968>>(32); auto b = at<Vec<float, 1, 960>>(0);"
+    "auto c = at<Vec<float, 64, 64, 64, 56>>(0); TABS(a, a); TABS(b, b); TABS(c, c);",
+    "long": "auto a = at<Vec<float, 1, 8>>(0); pipe_barrier(PIPE_ALL);"
+    "for (int i = 0; i < 170000; i++) TABS(a, a);",
+    "idle": "",
     "ninth id": "set_flag(PIPE_V, PIPE_S, event_t(8));",
 }
 ON_A5 = {
     "tci with tmp": BODIES["tci with tmp"],
     "sum": BODIES["sum"],
-    "across cores": "auto acc = at<Acc<float, 16, 16>>(0); auto a = at<Vec<float, 16, 16>>(0); TMOV(a, acc);",
+    "scatter": BODIES["scatter"],
+    "across cores": "auto acc = at<Acc<float, 16, 16>>(0); auto a = at<Vec<float, 16, 16>>(0); TMOV(a, acc);"
+    "auto mat = at<NZ<TileType::Mat, float, 16, 16>>(0); TMOV(mat, a);",
 }
 
 
@@ -102,15 +114,46 @@ def test_flags_and_barriers_are_traced(traced):
 def test_tmp_is_written_only_where_the_arch_uses_it(traced):
     (on_a3,), (on_a5,) = traced("sum"), traced("sum", "a5")
     assert set(on_a3.accesses) - set(on_a5.accesses) == {Access("writes", "vec", 1024, 32)}
-    assert (on_a3.may_use_scalar, on_a5.may_use_scalar) == (True, False)
+    assert (on_a3.inner, on_a5.inner) == ("last barrier", "")
+
+
+def test_a_phase_marks_only_its_op(traced):
+    assert [(op.pipe, op.has_phase) for op in traced("phase")] == [(MTE1, False), (M, True), (FIX, False)]
 
 
 @pytest.mark.parametrize(
-    "key",
-    [("phase", "a3"), ("fill of mat", "a3"), ("long", "a3"), ("tci with tmp", "a5"), ("across cores", "a5")],
+    ("key", "pipes"),
+    [
+        (("fill of mat", "a3"), [(MTE1, None), (MTE2, None)]),
+        (("pad of mat", "a3"), [(MTE2, MTE1)]),
+        (("tci with tmp", "a5"), [(V, None)]),
+        (("across cores", "a5"), [(FIX, None), (MTE3, FIX)]),
+        (("scatter", "a5"), [(V, None), (V, None)]),
+    ],
 )
-def test_a_doubtful_op_or_too_many_steps_leave_no_trace(traced, key):
-    assert traced(*key) == []
+def test_an_op_on_an_unusual_route_has_its_pipe_or_its_candidates(traced, key, pipes):
+    assert [(op.pipe, op.other_pipe) for op in traced(*key)] == pipes
+
+
+def test_a_scatter_on_a3_clears_on_v_and_places_on_s(traced):
+    _, clear, *there, place, back, _ = traced("scatter")
+    assert (clear.pipe, clear.accesses, place.pipe) == (V, [Access("writes", "vec", 0, 256)], S)
+    assert [each.flag for each in (*there, back)] == [Flag(V, S, INNER_EVENT)] * 2 + [Flag(S, V, INNER_EVENT)]
+
+
+def test_only_the_paths_that_use_the_scalar_unit_have_inner_flags(traced):
+    assert [op.inner for op in traced("inner")] == ["flags", "", "flags", "barrier"]
+
+
+def test_only_a_contiguous_tile_of_16_repeats_is_long(traced):
+    assert [op.long_tiles for op in traced("long tiles")] == [(range(32, 32 + 3872),), (), ()]
+
+
+def test_a_trace_past_the_limit_keeps_its_start_and_only_whole_ops(runs, traced):
+    first, *_, last = events = traced("long")
+    assert (first, len(last.accesses), len(events)) == (Barrier(ALL), 2, 1 + 499_999 // 3)
+    assert [is_cut(runs[name, "a3"].trace) for name in ("long", "rows", "idle")] == [True, False, False]
+    assert runs["idle", "a3"].trace
 
 
 def test_there_are_eight_event_ids(runs):

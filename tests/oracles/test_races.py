@@ -21,8 +21,8 @@ from compiler.trace import (
     V,
     WaitFlag,
 )
-from oracles.races.clocks import Hazard, conflict, hazards
-from oracles.races.history import History
+from oracles.races.clocks import Hazard, hazards
+from oracles.races.history import History, conflict
 
 TILE, OTHER = ("vec", 0, 64), ("vec", 64, 64)
 
@@ -47,7 +47,7 @@ def pair(*flag):
 LOAD, USE = op(MTE2, writes=TILE), op(V, reads=TILE)
 STORE = op(MTE3, reads=OTHER, writes=(0, 0, 32, 64, 4))
 ATOMIC = op(MTE3, reads=OTHER, adds=(0, 0, 32))
-THROUGH_SCALAR = op(V, reads=("vec", 512, 32), may_use_scalar=True)
+THROUGH_SCALAR = op(V, reads=("vec", 512, 32), inner="flags")
 
 CLEAN = {
     "a flag": [LOAD, *pair(MTE2, V), USE],
@@ -66,10 +66,9 @@ CLEAN = {
     "doubtful: two atomic stores": [ATOMIC, ATOMIC],
     "doubtful: one pipe": [op(pipe, writes=("vec", 64 * pipe, 64)) for pipe in (V, M, MTE1, MTE2, FIX) * 2],
     "doubtful: two cores": [STORE, op(MTE2, reads=(0, 0, 32), writes=("mat", 0, 32))],
-    "doubtful: a double set": [up(MTE2, V), LOAD, up(MTE2, V), down(MTE2, V), USE, down(MTE2, V)],
     "doubtful: a source that could run ahead": [*pair(MTE2, V), *pair(MTE2, V)],
     "doubtful: S before inner flags": [op(S, writes=TILE), THROUGH_SCALAR, USE],
-    "doubtful: S after inner flags": [op(V, writes=TILE, may_use_scalar=True), op(S, reads=TILE)],
+    "doubtful: S after inner flags": [op(V, writes=TILE, inner="flags"), op(S, reads=TILE)],
     "doubtful: inner flags hold back the issue": [USE, THROUGH_SCALAR, LOAD],
 }
 HAZARDS = {
@@ -82,7 +81,7 @@ HAZARDS = {
     "barriers on each pipe": ([LOAD, Barrier(MTE2), Barrier(V), USE], "unordered", 0, 3),
     "from S": ([op(S, writes=TILE), USE], "unordered", 0, 1),
     "a load before inner flags": ([LOAD, THROUGH_SCALAR, USE], "unordered", 0, 2),
-    "a store after inner flags": ([op(V, writes=OTHER, may_use_scalar=True), STORE], "unordered", 0, 1),
+    "a store after inner flags": ([op(V, writes=OTHER, inner="flags"), STORE], "unordered", 0, 1),
     "the last byte of the last row": ([STORE, op(MTE2, reads=(0, 223, 9), writes=TILE)], "unordered", 0, 1),
     "two stores": ([STORE, STORE], "unordered", 0, 1),
     "a store and an atomic one": ([STORE, ATOMIC], "unordered", 0, 1),

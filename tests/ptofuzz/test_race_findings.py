@@ -65,9 +65,11 @@ scf.for %trip = %from to %to step %by { pto.barrier <PIPE_M> }
     ("added", "words"),
     [
         ("", ""),
-        (f"pto.set_flag{FLAG}" * 2, "set_flag(PIPE_MTE1, PIPE_M, EVENT_ID5) is set again while it is raised"),
-        ("pto.section.cube {}\npto.section.vector {}\n", "two cores"),
-        (LONG_LOOP, "no trace"),
+        (
+            f"pto.set_flag{FLAG}" * 2 + f"pto.wait_flag{FLAG}",
+            "PIPE_M, EVENT_ID5) is set again while it is raised",
+        ),
+        (LONG_LOOP, "was cut at its limit"),
     ],
 )
 def test_a_pass_says_when_a_kernels_own_flags_went_unchecked(added, words):

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import product
 
 from compiler.flow import DATA_OPS, Flow
-from compiler.passes.insert_sync.pipes import ALL, NEED_BARRIERS, SPELLINGS, Pipe, pipe_of
+from compiler.passes.insert_sync.pipes import ALL, NEED_BARRIERS, SPELLINGS, Pipe, other_pipe_of, pipe_of
 from compiler.passes.insert_sync.schedule import BARRIERS, Schedule
 from compiler.passes.insert_sync.spans import Spans
 from compiler.passes.insert_sync.steps import Access, Event, Step
@@ -69,14 +69,17 @@ class Synchronizer:
         return replace_ops(function, self._around)
 
     def pipe(self, op: Op) -> Pipe:
-        return pipe_of(op, self.flow.arch)
+        return pipe_of(op)
 
     def accesses(self, op: Op) -> Iterable[Access]:
         pipe = self.pipe(op)
+        # An op whose pipe is in doubt is ordered on both.
+        pipes = (pipe,) if (other := other_pipe_of(op, pipe)) is None else (pipe, other)
         # a3 divides integers as floats, which it converts where they lie.
         writes_all = op.name in _REMAINDERS and self.flow.arch == "a3" and not op["dst"].tile.element.is_float
         return [
-            Access(pipe, *span, writes_all or role in _WRITTEN)
+            Access(each, *span, writes_all or role in _WRITTEN)
+            for each in pipes
             for role, value in zip(op.roles, op.operands, strict=True)
             if not isinstance(value.type, Scalar | Vector)
             for span in self._spans.of(value)

@@ -27,14 +27,14 @@ NEED_BARRIERS: dict[Arch, tuple[Pipe, ...]] = {"a3": (Pipe.V, Pipe.MTE3), "a5": 
 _MOVES = ("pto.tmov", "pto.textract", "pto.tinsert")
 
 
-def pipe_of(op: Op, arch: Arch) -> Pipe:
+def pipe_of(op: Op) -> Pipe:
     """For an op of a data family."""
     source = op.get("src")
     loc = source.type.loc if source is not None and isinstance(source.type, Tile) else None
     if op.name in ("pto.load_scalar", "pto.store_scalar", "pto.tgetval", "pto.tsetval"):
         return Pipe.S
     if op.name == "pto.tci":
-        return Pipe.V if arch == "a3" and "tmp" in op.roles else Pipe.S
+        return Pipe.V if "tmp" in op.roles else Pipe.S
     if op.name == "pto.mte_l0c_gm" or loc == "acc":
         return Pipe.FIX
     if OPS[op.name].family == "cube":
@@ -45,3 +45,10 @@ def pipe_of(op: Op, arch: Arch) -> Pipe:
     if op.name in _MOVES and target != "vec":
         return Pipe.MTE3 if loc == "vec" else Pipe.FIX if target == "scaling" else Pipe.MTE1
     return Pipe.MTE2 if op.name == "pto.tload" or target == "mat" else Pipe.V
+
+
+def other_pipe_of(op: Op, pipe: Pipe) -> Pipe | None:
+    """Return the pipe on which some sources put an op instead of `pipe`."""
+    if op.name == "pto.tfillpad" and pipe == Pipe.MTE2:
+        return Pipe.MTE1
+    return Pipe.FIX if op.name in ("pto.tmov", "pto.textract") and pipe == Pipe.MTE3 else None

@@ -38,7 +38,7 @@ int64_t row_stride(const TileRef& tile) { return is_row_major(tile) ? tile.cols 
 }  // namespace
 
 void expand_rows(const TileRef& dst, const TileRef& src) {
-    issue_through_scalar("TROWEXPAND", !machine.is_a5);
+    issue_vector("TROWEXPAND", on_a3_only(Inner::flags));
     const Extent column{valid(src).rows, 1};
     require_equal(column, {valid(dst).rows, 1}, "the valid rows differ");
     require_not_empty(valid(src));

@@ -8,6 +8,9 @@ namespace {
 
 bool is_shift(Arithmetic how) { return how == Arithmetic::shl || how == Arithmetic::shr; }
 
+// The scalar unit divides integers. For floats, a3 first spreads the scalar over the destination.
+Inner within_division(const TileRef& dst) { return is_float(dst.form.dtype) ? on_a3_only(Inner::barrier) : Inner::flags; }
+
 Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
     if (!machine.is_a5) require_not_empty(valid(dst));
     const bool may_differ = machine.is_a5 && match == Match::columns && src.valid_cols == dst.valid_cols;
@@ -17,21 +20,21 @@ Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
 }  // namespace
 
 void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
-    issue_through_scalar(op, is_shift(how) && !machine.is_a5);
+    issue_vector(op, is_shift(how) ? on_a3_only(Inner::flags) : Inner::none);
     const Matrix values = apply(how, dst.form.dtype, read_alike(lhs, dst), read_alike(rhs, dst));
     region(dst, valid(dst)).write(values);
 }
 
 void with_scalar(const char* op, Arithmetic how, Match match, const TileRef& dst, const TileRef& src,
                  const void* scalar) {
-    issue_through_scalar(op, how == Arithmetic::div || (is_shift(how) && !machine.is_a5));
+    issue_vector(op, how == Arithmetic::div ? within_division(dst) : Inner::none);
     const Matrix others(valid(dst), bits_at(dst.form.dtype, scalar));
     const Matrix values = apply(how, dst.form.dtype, read_beside_scalar(src, dst, match), others);
     region(dst, valid(dst)).write(values);
 }
 
 void divide_scalar(const char* op, const TileRef& dst, const void* scalar, const TileRef& src) {
-    issue_through_scalar(op, true);
+    issue_vector(op, within_division(dst));
     const Bits dividend = bits_at(dst.form.dtype, scalar);
     Matrix values = read_beside_scalar(src, dst, Match::shape);
     for (Bits& value : values.elements) value = apply(Arithmetic::div, dst.form.dtype, dividend, value);
@@ -46,13 +49,13 @@ void unary(const char* op, Function how, const TileRef& dst, const TileRef& src)
 }
 
 void expand_scalar(const TileRef& dst, const void* scalar) {
-    issue("TEXPANDS", dst.form.loc == TileType::Mat ? doubtful_pipe : PIPE_V);
+    issue("TEXPANDS", dst.form.loc == TileType::Mat ? PIPE_MTE2 : PIPE_V);
     const Grid target = region(dst, dst.form.loc == TileType::Mat ? physical(dst) : valid(dst));
     target.write(Matrix(target.extent(), bits_at(dst.form.dtype, scalar)));
 }
 
 void count_from(const TileRef& dst, int64_t start, bool descending, bool has_tmp) {
-    issue("TCI", !has_tmp ? PIPE_S : machine.is_a5 ? doubtful_pipe : PIPE_V);
+    issue("TCI", has_tmp ? PIPE_V : PIPE_S);
     const Grid target = region(dst, {1, valid(dst).cols});
     Matrix values(target.extent());
     for (Bits& value : values.elements) value = descending ? start-- : start++;

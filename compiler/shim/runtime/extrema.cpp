@@ -21,17 +21,18 @@ Matrix winners_of_rows(CmpMode mode, Dtype dtype, const Matrix& values) {
 
 void locate_in_rows(const char* op, CmpMode mode, const TileRef& dst, const TileRef& src,
                     const TileRef& tmp) {
-    issue_through_scalar(op, !machine.is_a5);
+    const bool is_long = int64_t(src.valid_cols) * size_of(src.form.dtype) > repeat_bytes;
+    issue_vector(op, on_a3_only(is_long ? Inner::flags : Inner::last_barrier));
     const Extent extent = valid(src), column{extent.rows, 1};
     require_not_empty(extent);
     require_equal({valid(dst).rows, 1}, column, "the valid rows differ");
-    if (!machine.is_a5 && extent.cols * size_of(src.form.dtype) > repeat_bytes) trace_scratch(tmp);
+    if (!machine.is_a5 && is_long) trace_scratch(tmp);
     region(dst, column).write(winners_of_rows(mode, src.form.dtype, region(src, extent).read()));
 }
 
 void locate_in_cols(const char* op, CmpMode mode, const TileRef& dst, const TileRef& src,
                     const TileRef& tmp) {
-    issue_through_scalar(op, !machine.is_a5);
+    issue_vector(op, on_a3_only(Inner::barrier));
     const Extent extent = valid(src), row{1, extent.cols};
     require_not_empty(extent);
     require_equal(valid(dst), row, "the destination is not one row of the source's valid columns");

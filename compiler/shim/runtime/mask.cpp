@@ -66,7 +66,8 @@ void select_tiles(const TileRef& dst, const TileRef& mask, const TileRef& chosen
 
 void select_or_scalar(const TileRef& dst, const TileRef& mask, const TileRef& chosen, const void* scalar,
                       const TileRef& tmp) {
-    issue_through_scalar("TSELS", !machine.is_a5);
+    if (!machine.is_a5) trace_handover(PIPE_S, PIPE_V);
+    issue_vector("TSELS", on_a3_only(Inner::barrier));
     select_into(dst, mask, read_alike(chosen, dst), Matrix(valid(dst), bits_at(dst.form.dtype, scalar)), tmp);
 }
 

@@ -14,16 +14,15 @@ struct Corner {
 
 pipe_t pipe_between(const TileRef& src, const TileRef& dst) {
     const TileType from = src.form.loc, to = dst.form.loc;
-    if (from == TileType::Vec || to == TileType::Vec) return from == to ? PIPE_V : doubtful_pipe;
+    if (from == TileType::Vec) return from == to ? PIPE_V : PIPE_MTE3;
     return from == TileType::Acc || to == TileType::Scaling ? PIPE_FIX : PIPE_MTE1;
 }
 
+// From vec to mat the ISA's code uses MTE3, while its table of events gives FIX to TMOV and TEXTRACT.
+void issue_move(const char* op, pipe_t pipe) { issue_on_either(op, pipe, pipe == PIPE_MTE3 ? PIPE_FIX : pipe); }
+
 // In vec, the scalar unit copies a single element.
-void issue_slice(const char* op, const TileRef& src, const TileRef& dst, const TileRef& part) {
-    const pipe_t pipe = pipe_between(src, dst);
-    if (pipe == PIPE_V) return issue_through_scalar(op, part.valid_rows == 1 && part.valid_cols == 1);
-    issue(op, pipe);
-}
+Inner within_slice(const TileRef& part) { return part.valid_rows == 1 && part.valid_cols == 1 ? Inner::flags : Inner::none; }
 
 void copy(const TileRef& dst, Corner to, const TileRef& src, Corner from, Extent extent,
           const Fixpipe& fixpipe) {
@@ -76,7 +75,7 @@ Bits pad_bits(Dtype dtype, PadValue pad) {
 }  // namespace
 
 void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
-    issue("TMOV", pipe_between(src, dst));
+    issue_move("TMOV", pipe_between(src, dst));
     if (src.form.loc == TileType::Mat) return copy(dst, {}, src, {}, filled_from_mat(dst), fixpipe);
     if (src.form.loc == TileType::Acc) return copy(dst, {}, src, {}, valid(src), fixpipe);
     const Extent to = valid(dst), from = valid(src);
@@ -86,7 +85,8 @@ void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
 }
 
 void extract(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, const Fixpipe& fixpipe) {
-    issue_slice("TEXTRACT", src, dst, dst);
+    if (const pipe_t pipe = pipe_between(src, dst); pipe != PIPE_V) issue_move("TEXTRACT", pipe);
+    else issue_vector("TEXTRACT", within_slice(dst));
     const bool is_from_mat = src.form.loc == TileType::Mat;
     if (!machine.is_a5) require_a3_slice(dst, src, {row, col});
     if (is_from_mat) require_cube_offset(dst, src, {row, col});
@@ -94,7 +94,8 @@ void extract(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col,
 }
 
 void insert(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, const Fixpipe& fixpipe) {
-    issue_slice("TINSERT", src, dst, src);
+    if (const pipe_t pipe = pipe_between(src, dst); pipe != PIPE_V) issue("TINSERT", pipe);
+    else issue_vector("TINSERT", within_slice(src));
     if (!machine.is_a5) require_a3_slice(src, dst, {row, col});
     copy(dst, {row, col}, src, {}, valid(src), fixpipe);
 }
@@ -103,8 +104,8 @@ void insert(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, 
 // destination is padded where it lies.
 void fill_pad(const TileRef& dst, const TileRef& src) {
     const bool is_mat = dst.form.loc == TileType::Mat;
-    if (is_mat) issue("TFILLPAD", doubtful_pipe);
-    else issue_through_scalar("TFILLPAD", !machine.is_a5 && size_of(dst.form.dtype) == 1);
+    if (is_mat) issue_on_either("TFILLPAD", PIPE_MTE2, PIPE_MTE1);
+    else issue_vector("TFILLPAD", size_of(dst.form.dtype) == 1 ? on_a3_only(Inner::flags) : Inner::none);
     if (!is_mat && !machine.is_a5 && valid(dst).is_empty()) return;
     const Extent kept = seams.unpadded(is_mat ? dst : src);
     const int64_t rows = is_mat ? dst.rows : valid(dst).rows > kept.rows ? valid(dst).rows : kept.rows;

@@ -56,25 +56,36 @@ Matrix read_or_poison(const TileRef& src, const Offsets& indices, Extent extent)
     return values;
 }
 
+// a3 clears the destination on the vector pipe, and then has `pipe` place the values.
+void issue_scatter(const TileRef& dst, pipe_t pipe) {
+    issue("TSCATTER", PIPE_V);
+    if (machine.is_a5) return;
+    region(dst, physical(dst)).read(Use::write);
+    trace_handover(PIPE_V, PIPE_S);
+    issue("TSCATTER", pipe);
+}
+
 void scatter_over_zeros(const TileRef& dst, Offsets offsets, const Matrix& values) {
     const Grid whole = region(dst, physical(dst)), targets = stored(dst, std::move(offsets));
     whole.write(Matrix(whole.extent()));
     targets.write(values);
+    if (!machine.is_a5) trace_handover(PIPE_S, PIPE_V);
 }
 
 }  // namespace
 
 void transpose(const TileRef& dst, const TileRef& src, const TileRef& tmp) {
-    issue_through_scalar("TTRANS", !machine.is_a5);
     const Extent extent = valid(src);
     // a3 goes through tmp if the destination's rows are whole squares, and else uses the scalar unit.
     const int64_t square = size_of(src.form.dtype) == 1 ? 32 : 16;
+    issue_vector("TTRANS", on_a3_only(dst.cols % square == 0 ? Inner::barrier : Inner::flags));
     if (!machine.is_a5 && dst.cols % square == 0 && !extent.is_empty()) trace_scratch(tmp);
     region(dst, {extent.cols, extent.rows}).write(region(src, extent).read().transposed());
 }
 
 void concatenate(const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
-    issue_through_scalar("TCONCAT", !machine.is_a5);
+    const bool is_aligned = lhs.valid_cols * size_of(lhs.form.dtype) % 32 == 0;
+    issue_vector("TCONCAT", is_aligned ? Inner::none : on_a3_only(Inner::flags));
     const Extent left = valid(lhs), right = valid(rhs);
     require_equal({left.rows, right.rows}, {valid(dst).rows, valid(dst).rows}, "the valid rows differ");
     if (machine.is_a5)
@@ -85,7 +96,7 @@ void concatenate(const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
 }
 
 void gather(const TileRef& dst, const TileRef& src, const TileRef& indices, const TileRef* tmp) {
-    issue_through_scalar("TGATHER", !machine.is_a5);
+    issue_vector("TGATHER", on_a3_only(Inner::barrier));
     const Extent extent = valid(dst);
     if (tmp && !machine.is_a5) {
         require_equal(valid(*tmp), valid(indices), "the valid shape of tmp differs");
@@ -96,7 +107,7 @@ void gather(const TileRef& dst, const TileRef& src, const TileRef& indices, cons
 
 // Picks along the rows are packed, whatever the destination's shape.
 void gather_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern, bool picks_rows) {
-    issue_through_scalar("TGATHER", !machine.is_a5);
+    issue("TGATHER", PIPE_V);
     const Picks picks = picks_of(pattern);
     Extent extent = valid(src);
     int64_t& length = picks_rows ? extent.rows : extent.cols;
@@ -109,7 +120,14 @@ void gather_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern,
 
 void gather_matches(const TileRef& dst, const TileRef& counts, const TileRef& src, CmpMode mode, double bound,
                     int64_t first_index) {
-    issue("TGATHER", doubtful_pipe);
+    // a3 hands over both ways before it compares, and writes the counts on the scalar pipe.
+    const auto hand_over = [] {
+        if (machine.is_a5) return;
+        trace_handover(PIPE_V, PIPE_S);
+        trace_handover(PIPE_S, PIPE_V);
+    };
+    hand_over();
+    issue("TGATHER", PIPE_V);
     const Dtype dtype = src.form.dtype;
     const Bits limit = is_float(dtype) ? from_double(dtype, bound) : Bits(int64_t(bound));
     const Matrix values = region(src, valid(src)).read();
@@ -123,7 +141,10 @@ void gather_matches(const TileRef& dst, const TileRef& counts, const TileRef& sr
         region(dst, {1, count < dst.cols ? count : dst.cols}, row).write(found);
         totals.at(0, row) = count;
     }
+    hand_over();
+    issue("TGATHER", machine.is_a5 ? PIPE_V : PIPE_S);
     stored(counts, first_elements(values.extent.rows)).write(totals);
+    hand_over();
 }
 
 // Each offset names the bytes of one 32-byte block of the destination.
@@ -139,12 +160,13 @@ void gather_blocks(const TileRef& dst, const TileRef& src, const TileRef& offset
 }
 
 void scatter(const TileRef& dst, const TileRef& src, const TileRef& indices) {
-    issue("TSCATTER", doubtful_pipe);
+    issue_scatter(dst, PIPE_S);
     scatter_over_zeros(dst, read_indices(indices, valid(indices)), region(src, valid(indices)).read());
 }
 
 void scatter_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern, bool picks_rows) {
-    issue("TSCATTER", doubtful_pipe);
+    if (pattern == MaskPattern::P1111) issue("TSCATTER", PIPE_V);
+    else issue_scatter(dst, picks_rows ? PIPE_V : PIPE_S);
     const Picks picks = picks_of(pattern);
     Extent spread = valid(src);
     (picks_rows ? spread.rows : spread.cols) *= picks.period;

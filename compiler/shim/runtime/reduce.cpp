@@ -7,7 +7,8 @@
 namespace pto::shim {
 
 void reduce_rows(const char* op, Arithmetic how, const TileRef& dst, const TileRef& src, const TileRef& tmp) {
-    issue_through_scalar(op, !machine.is_a5);
+    const bool ends_on_scalar = !is_float(src.form.dtype) || how == Arithmetic::mul;
+    issue_vector(op, on_a3_only(ends_on_scalar ? Inner::flags : Inner::last_barrier));
     const Extent extent = valid(src);
     require_not_empty(extent);
     require_equal({valid(dst).rows, 1}, {extent.rows, 1}, "the valid rows differ");

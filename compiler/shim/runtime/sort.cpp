@@ -83,7 +83,7 @@ void merge_blocks(const TileRef& dst, const TileRef& src, uint32_t block_length)
 // The NPU merges into tmp, and copies as much of it as the destination's valid columns hold.
 void merge_lists(const TileRef& dst, const TileRef& tmp, MrgSortExecutedNumList* taken, const TileRef* first,
                  const TileRef* second, const TileRef* third, const TileRef* fourth) {
-    issue_through_scalar("TMRGSORT", taken);
+    issue_vector("TMRGSORT", taken ? Inner::flags : Inner::none);
     const TileRef* lists[] = {first, second, third, fourth};
     std::vector<Bits> contents[most_lists];
     Run runs[most_lists] = {};

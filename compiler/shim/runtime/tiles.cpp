@@ -86,6 +86,7 @@ Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
         trap("the tile is larger than its space", "%ldx%ld in %s", extent.rows, extent.cols, memory.name);
     }
     if (tile.address % block_bytes) trap("the address is not a multiple of 32", "%ld", tile.address);
+    trace_operand(tile);
 
     const Format format = tile.form.format;
     const bool is_boxed = !(format & (ND | DN));

@@ -9,8 +9,11 @@ namespace {
 constexpr size_t most_records = 500'000;
 constexpr int event_ids = 8;
 
+// Fewer than 16 repeats of 256 bytes are never chained.
+constexpr int64_t longest_unchained = 15 * 256;
+
 // After the values of Use.
-enum Entry : int32_t { plain_op = 3, op_through_scalar, flag_set, flag_wait, barrier };
+enum Entry : int32_t { operand = 3, operation, flag_set, flag_wait, barrier, whole, cut };
 
 struct Rows {
     int64_t start, length, stride, count;
@@ -18,7 +21,7 @@ struct Rows {
 
 struct Record {
     int32_t entry;
-    int32_t subject;  // a memory, a pipe or a flag
+    int32_t subject;  // a memory, a pipe, a flag, or how an op runs
     union {
         Rows rows;
         char name[sizeof(Rows)];
@@ -26,26 +29,32 @@ struct Record {
 };
 
 std::vector<Record> records;
-bool is_abandoned = false;
+size_t last_op = 0;
+bool is_cut = false, has_phase = false;
 
 void append(const Record& record) {
-    if (records.size() == most_records) is_abandoned = true;
-    if (!is_abandoned) records.push_back(record);
+    if (is_cut) return;
+    is_cut = records.size() == most_records;
+    if (!is_cut) return records.push_back(record);
+    // An op with only some of its bytes would be judged wrongly.
+    if (record.entry <= operand) records.resize(last_op);
 }
 
-void append_op(Entry entry, const char* op, pipe_t pipe) {
+void append_op(const char* op, pipe_t pipe, pipe_t other, Inner inner) {
     machine.op = op;
-    if (pipe == doubtful_pipe) is_abandoned = true;
-    Record record{entry, pipe, {}};
+    Record record{operation, pipe + 8 * other + 64 * int(inner) + 256 * has_phase, {}};
     strncpy(record.name, op, sizeof record.name - 1);
+    has_phase = false;
+    last_op = records.size();
     append(record);
 }
 
-void append_flag(Entry entry, const char* op, pipe_t from, pipe_t to, int event) {
+void append_flag(Entry entry, pipe_t from, pipe_t to, int event) { append({entry, from + 8 * to + 64 * event, {}}); }
+
+void append_kernel_flag(Entry entry, const char* op, pipe_t from, pipe_t to, int event) {
     machine.op = op;
     if (event < 0 || event >= event_ids) trap("there is no such event id", "%d", event);
-    if (from == to || from == PIPE_ALL || to == PIPE_ALL) is_abandoned = true;
-    append({entry, from + 8 * to + 64 * event, {}});
+    append_flag(entry, from, to, event);
 }
 
 struct Span {
@@ -74,14 +83,28 @@ std::vector<Span> spans_of(const Offsets& outer, const Offsets& inner) {
 
 }  // namespace
 
-void issue(const char* op, pipe_t pipe) { append_op(plain_op, op, pipe); }
-void issue_through_scalar(const char* op, bool may) { append_op(may ? op_through_scalar : plain_op, op, PIPE_V); }
+void issue(const char* op, pipe_t pipe) { append_op(op, pipe, pipe, Inner::none); }
+void issue_on_either(const char* op, pipe_t pipe, pipe_t other) { append_op(op, pipe, other, Inner::none); }
+void issue_vector(const char* op, Inner inner) { append_op(op, PIPE_V, PIPE_V, inner); }
 
-void trace_phase() { is_abandoned = true; }
+void trace_phase() { has_phase = true; }
+
+// The id is one that no kernel can name.
+void trace_handover(pipe_t from, pipe_t to) {
+    for (Entry entry : {flag_set, flag_wait}) append_flag(entry, from, to, event_ids);
+}
+
+void trace_operand(const TileRef& tile) {
+    if (machine.is_a5 || tile.form.loc != TileType::Vec) return;
+    const int64_t length = int64_t(tile.valid_rows) * tile.valid_cols * size_of(tile.form.dtype);
+    const bool is_contiguous = tile.form.format & (ND | ZN | ZZ) ? tile.valid_cols == tile.cols || tile.valid_rows == 1
+                                                                 : tile.valid_rows == tile.rows || tile.valid_cols == 1;
+    if (is_contiguous && length > longest_unchained) append({operand, 0, {{tile.address, length, 0, 1}}});
+}
 
 void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size, const Offsets& rows,
                  const Offsets& cols) {
-    if (is_abandoned || rows.empty() || cols.empty()) return;
+    if (is_cut || rows.empty() || cols.empty()) return;
     const bool runs_down = rows.size() > 1 && rows[1] == rows[0] + 1;
     const std::vector<Span> spans = runs_down ? spans_of(cols, rows) : spans_of(rows, cols);
     for (size_t first = 0, next; first < spans.size(); first = next) {
@@ -98,17 +121,18 @@ void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size
 }
 
 std::string_view finished_trace() {
-    return {reinterpret_cast<const char*>(records.data()), is_abandoned ? 0 : records.size() * sizeof(Record)};
+    records.push_back({is_cut ? cut : whole, 0, {}});
+    return {reinterpret_cast<const char*>(records.data()), records.size() * sizeof(Record)};
 }
 
 }  // namespace pto::shim
 
 void set_flag(pipe_t from, pipe_t to, int event) {
-    pto::shim::append_flag(pto::shim::flag_set, "set_flag", from, to, event);
+    pto::shim::append_kernel_flag(pto::shim::flag_set, "set_flag", from, to, event);
 }
 
 void wait_flag(pipe_t from, pipe_t to, int event) {
-    pto::shim::append_flag(pto::shim::flag_wait, "wait_flag", from, to, event);
+    pto::shim::append_kernel_flag(pto::shim::flag_wait, "wait_flag", from, to, event);
 }
 
 void pipe_barrier(pipe_t pipe) {

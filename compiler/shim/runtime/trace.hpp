@@ -9,20 +9,35 @@
 
 namespace pto::shim {
 
-// For an op that runs on several pipes or cores, or on which the sources disagree.
-constexpr pipe_t doubtful_pipe = PIPE_ALL;
+// The order that the ISA's code for a vector op gives by itself.
+enum class Inner {
+    none,
+    barrier,       // a vector barrier somewhere inside, which may cover the op's own bytes
+    last_barrier,  // one at its end, on every path
+    flags,         // a handover to the scalar pipe and back, on some paths
+};
+
+inline Inner on_a3_only(Inner inner) { return machine.is_a5 ? Inner::none : inner; }
 
 // Starts an op. Traps name it, and the bytes touched from here on are its own.
 void issue(const char* op, pipe_t pipe);
 
-// Starts a vector op that may hand over to the scalar pipe and back, with flags of its own.
-void issue_through_scalar(const char* op, bool may);
+// Starts an op that some sources put on one pipe, and some on the other.
+void issue_on_either(const char* op, pipe_t pipe, pipe_t other);
+
+void issue_vector(const char* op, Inner inner);
+
+// A flag that an op is sure to set and wait for between two of its steps.
+void trace_handover(pipe_t from, pipe_t to);
+
+// Notes an operand of the current op, if a3's vector pipe may chain two ops through it without a barrier.
+void trace_operand(const TileRef& tile);
 
 // `origin` counts bytes, and the offsets elements.
 void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size, const Offsets& rows,
                  const Offsets& cols);
 
-// Empty if the launch had an op whose pipe is in doubt, or passed the limit.
+// Its last record says whether it is whole, or was cut at the limit.
 std::string_view finished_trace();
 
 }  // namespace pto::shim

@@ -9,7 +9,7 @@ import pytest
 from compiler.ptoas import Ptoas
 from compiler.runner import Runner
 from compiler.trace import decode
-from oracles.races.clocks import hazards
+from oracles.races import check_events
 from ptoir.printer import print_module
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.op_examples import EXAMPLES, unit_of
@@ -32,9 +32,8 @@ def _is_right(name, execution):
 def test_an_op_gives_numpys_result_without_a_race(name, arch, executions):
     assert _is_right(name, executions[name, arch])
     (run,) = executions[name, arch].runs
-    is_doubtful = name.startswith(("tscatter", "tgather by"))
-    assert bool(run.trace) != is_doubtful
-    assert list(hazards(decode(run.trace))) == []
+    verdict = check_events(decode(run.trace), arch)
+    assert verdict.events and (verdict.hazard, verdict.doubts) == (None, ())
 
 
 def test_the_august_forms_of_gathers_give_the_same():
