@@ -25,7 +25,7 @@ from oracles.races.history import History, conflict
 
 Clock = list[int]
 """For each pipe, the position of its last op that is known to be complete."""
-Doubt = Literal["inner order", "bare set", "phase", "two cores"]
+Doubt = Literal["chain", "inner order", "bare set", "phase", "two cores"]
 """An order that the sources neither establish nor rule out."""
 DOUBTS: frozenset[Doubt] = frozenset(get_args(Doubt))
 
@@ -176,7 +176,8 @@ class _Core:
                     continue
                 if (earlier := history.last_to_touch(access)) <= clock[other]:
                     continue
-                if not (other == pipe == V and is_chain(cast(Operation, self._events[earlier]), op, access)):
+                may_chain = other == pipe == V and "chain" in self._rules.trusted
+                if not (may_chain and is_chain(cast(Operation, self._events[earlier]), op, access)):
                     self._races.append(Hazard("unordered", tuple(sorted((earlier, position)))))
         for access, histories in zip(op.accesses, places, strict=True):
             if (pipe, access.use) not in histories:

@@ -11,6 +11,7 @@ from oracles.races.clocks import DOUBTS, Doubt, Hazard, Rules, hazards
 _MOST_COMPARED = 64
 """Of the hazards of each reading, in search of one that all have."""
 _REASONS: dict[Doubt, str] = {
+    "chain": "the vector pipe chains an exact read to a write of 16 repeats or more",
     "inner order": "a flag or barrier inside an op orders them",
     "bare set": "a set_flag between them acts as a barrier",
     "phase": "their accumulator phases order them",

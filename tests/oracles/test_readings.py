@@ -52,6 +52,8 @@ UNCHECKED = {
     "right only if counted": ([LOAD, UP, UP, DOWN, DOWN, USE], "EVENT_ID0) is set again"),
     "ordered for one pipe": ([MAKE, *pair(V, FIX), TO_MAT], "may run on MTE3 or on FIX"),
     "on the pipe of its reader, or not": ([PAD, TO_LEFT], "may run on MTE2 or on MTE1"),
+    "a chain": ([FILL, op(V, reads=LONG, writes=FAR, long_tiles=WHOLE)], "16 repeats"),
+    "a chain in place": ([FILL, op(V, reads=LONG, writes=LONG, long_tiles=WHOLE)], "16 repeats"),
     "phases": ([PRODUCT, DRAIN], "accumulator phases"),
     "a bare set": ([MAKE, up(V, MTE3), USE, down(V, MTE3)], "acts as a barrier"),
     "inner flags": ([MAKE, op(V, reads=TILE, inner="flags")], "inside an op"),
@@ -67,8 +69,6 @@ CHECKED = {
     "a set whose wait is queued": [down(MTE3, V), UP, DOWN, UP, DOWN, up(MTE3, V)],
     "a vector barrier": [MAKE, Barrier(V), USE],
     "a round trip": [MAKE, *pair(V, MTE3), *pair(MTE3, V), USE],
-    "a chain": [FILL, op(V, reads=LONG, writes=FAR, long_tiles=WHOLE)],
-    "a chain in place": [FILL, op(V, reads=LONG, writes=LONG, long_tiles=WHOLE)],
     "after an op that ends with a barrier": [op(V, writes=TILE, inner="last barrier"), USE],
 }
 

@@ -1,6 +1,7 @@
 """Races from the text of a kernel to a finding, its signature and its reduction."""
 
 import time
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -75,6 +76,33 @@ scf.for %trip = %from to %to step %by { pto.barrier <PIPE_M> }
 def test_a_pass_says_when_a_kernels_own_flags_went_unchecked(added, words):
     result = ptofuzz.check(INTACT.replace("return", f"{added}return"))
     assert result.status == "OK" and words in result.warning and bool(words) == bool(result.warning)
+
+
+UNUSUAL_PIPES = {"fill-mat-then-move": "TEXPANDS on MTE2", "ci-scratch-then-store": "TCI on V"}
+
+
+def trial_of(name, target):
+    module = parse_file(Path(__file__).parents[1] / "cases-0.60" / f"{name}.pto")
+    return Harness(target).run([Case(module, is_alone=True)])[0]
+
+
+@pytest.mark.parametrize("name", UNUSUAL_PIPES)
+def test_a_kernel_with_an_op_on_an_unusual_pipe_is_checked(name, fake_ptoas):
+    trial = trial_of(name, Target())
+    assert trial.was_compared and not trial.finding and not any(trial.unchecked)
+    command = fake_ptoas('builtin_compile "$@" && sed -i "/_flag(/d" "$3"')
+    assert trial_of(name, Target(split_command("--ptoas", command))).finding.kind == "race"
+
+
+@pytest.mark.parametrize("name", UNUSUAL_PIPES)
+def test_ptoas_060_waits_for_the_wrong_pipe(name, ptoas_060):
+    found = trial_of(name, Target(split_command("--ptoas", ptoas_060))).finding
+    assert (found.kind, found.key) == ("race", f"unordered: {UNUSUAL_PIPES[name]}")
+
+
+def test_a_race_is_found_in_a_kernel_with_both_kinds_of_section():
+    sections = "pto.section.cube {}\npto.section.vector {}\nreturn"
+    assert [each.kind for each in ptofuzz.check(CUT.replace("return", sections)).findings] == ["race"]
 
 
 def test_the_excerpt_is_short_and_marks_both_ops():
