@@ -11,18 +11,25 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ptofuzz.checking import read_case
-from ptofuzz.cli import options
+from ptofuzz.cli import options, signals
 from ptofuzz.errors import UsageError
 from ptofuzz.findings import store
+from ptofuzz.findings.markdown import one_line
+from ptofuzz.findings.record import Dossier
 from ptofuzz.findings.replay import Replay
 from ptofuzz.findings.replay import replay as replay_folder
-from ptofuzz.findings.triage import triage
+from ptofuzz.findings.triage import Triage
 from ptofuzz.harness import Harness
 from ptofuzz.state import DEFAULT_FOLDER, State
 from ptofuzz.state.retest import note_fix, retest
 from ptofuzz.target import Target
 from ptoir.errors import SourceError
 from ptoir.query import count_pto_ops
+
+_CONFIRMING_SHARE, _MOST_CONFIRMING_SECONDS = 1 / 5, 20.0
+"""The end of a reduction's time is kept for blame, reruns and neighbours."""
+_LEAST_SECONDS, _LEAST_SIMULATOR_SECONDS = 5.0, 60.0
+"""A shorter --time cuts the search, and still leaves this for running the program as it is."""
 
 
 @options.with_target
@@ -31,42 +38,76 @@ def reduce(
     file: Annotated[Path, Argument(help="A .pto file on which the target fails.")],
     output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
     crashes: Annotated[Path | None, Option(help="Also keep it there as a finding, with its inputs.")] = None,
-    time: Annotated[str, Option(help="The budget; the best so far is kept.", metavar="TIME")] = "2m",
+    time: Annotated[str, Option(help="The limit on it all; the best so far is kept.", metavar="TIME")] = "2m",
     arg: options.Args = None,
     inputs: options.Inputs = None,
     as_json: options.Json = False,
     arch: options.ArchOption = None,
 ) -> None:
     """Minimize one failing file. Exits with 1 if it fails, and with 0 if there is nothing to reduce."""
-    deadline = clock.monotonic() + options.seconds_of(time)
+    seconds = options.seconds_of(time)
     harness = Harness(target)
-    try:
-        case = read_case(
-            file, harness.target.choose_arch(options.arch_of(arch)), options.inputs_of(inputs, arg)
-        )
-    except SourceError as error:
-        raise UsageError(error.located(str(file))) from None
     if crashes:
         store.prepare(crashes)
     if output:
         # Before the work, which a missing folder would otherwise lose.
         output.parent.mkdir(parents=True, exist_ok=True)
-    (trial,) = harness.run([case])
-    if trial.finding is None:
-        print(
-            f"{file}: {trial.judgement.verdict}, and no finding: there is nothing to reduce", file=sys.stderr
-        )
-        raise Exit(options.CLEAN)
-    dossier = triage(harness, trial, deadline)
-    record = dossier.record
-    print(f"{record.signature}: {count_pto_ops(case.module)} ops reduced to {record.ops}", file=sys.stderr)
-    if as_json or not output:
-        print(json.dumps(asdict(record) | {"repro": dossier.repro}) if as_json else dossier.repro.rstrip())
-    if output:
-        output.write_text(dossier.repro, encoding="utf-8")
-    if crashes:
-        print(f"kept in {store.store(crashes, dossier)[0]}", file=sys.stderr)
+    started, work, ending = clock.monotonic(), None, "the time ran out"
+    deadline = started + seconds - min(seconds * _CONFIRMING_SHARE, _MOST_CONFIRMING_SECONDS)
+    limit = max(seconds, _LEAST_SIMULATOR_SECONDS if target.pto_isa else _LEAST_SECONDS)
+    try:
+        with signals.breaking_off(limit):
+            case = read_case(file, target.choose_arch(options.arch_of(arch)), options.inputs_of(inputs, arg))
+            (trial,) = harness.run([case])
+            if trial.finding is None:
+                _say(f"{file}: {trial.judgement.verdict}, and no finding: there is nothing to reduce")
+                raise Exit(options.CLEAN)
+            work = Triage(harness, trial)
+            if clock.monotonic() >= deadline:
+                ending = f"one run of it took {clock.monotonic() - started:.1f} s; give a longer --time"
+            work.run(deadline)
+    except SourceError as error:
+        raise UsageError(error.located(str(file))) from None
+    except signals.BrokenOff as stop:
+        ending = ending if stop.is_out_of_time else "it was stopped"
+        if work is None:
+            too_slow = f"one run of it takes over {limit:g} s; give a longer --time"
+            cause = too_slow if stop.is_out_of_time else "it was stopped in its first run"
+            raise UsageError(f"{file} is not reduced, nor known to fail: {cause}") from None
+    except Exception:
+        ending = "an error ended it"
+        raise
+    finally:
+        if work:
+            _deliver(work.dossier(), count_pto_ops(case.module), ending, output, crashes, as_json)
     raise Exit(options.FINDINGS)
+
+
+def _deliver(
+    dossier: Dossier, ops: int, ending: str, output: Path | None, crashes: Path | None, as_json: bool
+) -> None:
+    """Write a reduction's result. Files come first, since Ctrl-C also ends the reader of a pipe."""
+    record = dossier.record
+    is_written, kept = False, None
+    try:
+        if output:
+            is_written = bool(output.write_text(dossier.repro, encoding="utf-8"))
+        if crashes:
+            kept, _ = store.store(crashes, dossier)
+    finally:
+        _say(f"{record.signature}: {ops} ops reduced to {record.ops}")
+        if not record.reduced:
+            _say(f"not fully reduced: {ending}")
+        if kept:
+            _say(f"kept in {kept}")
+        if as_json or not is_written:
+            print(
+                json.dumps(asdict(record) | {"repro": dossier.repro}) if as_json else dossier.repro.rstrip()
+            )
+
+
+def _say(text: str) -> None:
+    print(one_line(text), file=sys.stderr)
 
 
 @options.with_target

@@ -22,20 +22,46 @@ _AFTER_SECONDS = 5.0
 
 
 def triage(harness: Harness, trial: Trial, deadline: float) -> Dossier:
-    started = time.monotonic()
-    trial = reduce(harness, trial, deadline)
-    finished = time.monotonic()
-    repeats = _rerun(harness, trial, max(deadline, finished) + _AFTER_SECONDS)
-    passing = neighbours(harness, trial, time.monotonic() + _AFTER_SECONDS) if finished < deadline else []
-    dossier = dossier_of(harness, with_blame(harness.target, trial))
-    record = replace(
-        dossier.record,
-        flaky=not all(repeats),
-        reruns=len(repeats),
-        reduced=finished < deadline,
-        neighbours=passing,
-    )
-    return replace(dossier, record=record, reduce_seconds=finished - started)
+    work = Triage(harness, trial)
+    work.run(deadline)
+    return work.dossier()
+
+
+class Triage:
+    """The steps for one failure. Wherever `run` is broken off, `dossier` gives what is known by then."""
+
+    def __init__(self, harness: Harness, trial: Trial) -> None:
+        self._harness, self._best = harness, trial
+        self._is_reduced = False
+        self._reduce_seconds = 0.0
+        self._repeats: list[bool] = []
+        self._neighbours: list[str] = []
+
+    def run(self, deadline: float) -> None:
+        """Search until the deadline. What follows the search may go some seconds past it."""
+        harness, started = self._harness, time.monotonic()
+        trial = reduce(harness, self._best, deadline, self._keep)
+        finished = time.monotonic()
+        self._reduce_seconds = finished - started
+        # Blame is part of the signature, so a reduction without it is not complete.
+        self._best, self._is_reduced = with_blame(harness.target, trial), finished < deadline
+        self._repeats = _rerun(harness, trial, max(deadline, time.monotonic()) + _AFTER_SECONDS)
+        if self._is_reduced:
+            self._neighbours = neighbours(harness, trial, time.monotonic() + _AFTER_SECONDS)
+
+    def dossier(self) -> Dossier:
+        dossier = dossier_of(self._harness, self._best)
+        record = replace(
+            dossier.record,
+            flaky=not all(self._repeats),
+            reruns=len(self._repeats),
+            reduced=self._is_reduced,
+            neighbours=self._neighbours,
+        )
+        return replace(dossier, record=record, reduce_seconds=self._reduce_seconds)
+
+    def _keep(self, trial: Trial) -> None:
+        self._best = trial
 
 
 def dossier_of(harness: Harness, trial: Trial) -> Dossier:

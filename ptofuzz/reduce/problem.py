@@ -1,7 +1,7 @@
 """The one judge of what is simpler and still shows the same bug."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
@@ -23,7 +23,11 @@ _CAUSES = frozenset({NO_TRIP, NO_EVENT_ID, SHIFTED, NEGATIVE_BOUND})
 
 
 class Problem:
-    def __init__(self, harness: Harness, trial: Trial, deadline: float) -> None:
+    def __init__(
+        self, harness: Harness, trial: Trial, deadline: float, keep: Callable[[Trial], None] | None = None
+    ) -> None:
+        """`keep` is given each program that becomes the best."""
+        self._keep = keep
         assert trial.finding is not None
         self.harness = harness
         self.needs_build = trial.finding.kind in RUN_TIME_KINDS
@@ -37,6 +41,8 @@ class Problem:
 
     def adopt(self, trial: Trial) -> None:
         self.best = trial
+        if self._keep:
+            self._keep(trial)
         self.case = replace(carried(trial), module=numbered(trial.case.module))
         self.size = size_of(trial.case.module)
         self._rules = self.broken_rules(trial.case.module)

@@ -1,8 +1,8 @@
 """The order in which moves are tried, and how they share builds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import takewhile
 
 from ptofuzz.edit.tidy import with_constants_first, with_plain_names
 from ptofuzz.harness import Case, Harness, Trial
@@ -20,11 +20,15 @@ from ptoir.rewrite import map_functions
 
 _BATCH = 8
 """Candidates to a build. Starting g++ costs as much as five of them."""
+_BATCH_OPS = 1000
+"""A batch closes at this many ops, so that a large kernel shrinks before the time is up."""
 
 
-def reduce(harness: Harness, trial: Trial, deadline: float) -> Trial:
+def reduce(
+    harness: Harness, trial: Trial, deadline: float, keep: Callable[[Trial], None] | None = None
+) -> Trial:
     """A program that no move simplifies further, or the simplest so far at the deadline."""
-    problem = Problem(harness, trial, deadline)
+    problem = Problem(harness, trial, deadline, keep)
     _Search(problem).run()
     # Only now: if the op itself is at fault, nothing is left that another bug could race in.
     if problem.allow_any_route():
@@ -43,7 +47,7 @@ class _Search:
     def run(self) -> None:
         problem = self._problem
         candidates = self._candidates()
-        while batch := list(islice(candidates, _BATCH if problem.needs_build else 1)):
+        while batch := self._batch(candidates):
             trials = problem.run(case for _, case in batch)
             results = [(key, trial) for (key, _), trial in zip(batch, trials, strict=False)]
             self._failed.update(key for key, trial in results if not problem.still_fails(trial))
@@ -53,13 +57,21 @@ class _Search:
                 problem.adopt(successes[0][1])
                 candidates = self._candidates([key for key, _ in successes[1:]])
 
+    def _batch(self, candidates: Iterator[tuple[Key, Case]]) -> list[tuple[Key, Case]]:
+        batch, ops = [], 0
+        for key, case in candidates:
+            batch.append((key, case))
+            ops += sum(1 for _ in case.module.walk())
+            if not self._problem.needs_build or len(batch) == _BATCH or ops >= _BATCH_OPS:
+                break
+        return batch
+
     def _candidates(self, promising: Sequence[Key] = ()) -> Iterator[tuple[Key, Case]]:
         """A move that failed on an earlier program will mostly fail again, so it waits until last."""
         problem = self._problem
         if (combined := self._combined(promising)) and not seems_endless(problem.harness, combined):
             yield ("all that worked alone", None), combined
-        moves = list(propose(problem.harness, problem.case))
-        for move in sorted(moves, key=lambda move: move.key in self._failed):
+        for move in self._moves():
             if not problem.has_time:
                 return
             draft = self._drafted(move)
@@ -69,11 +81,21 @@ class _Search:
             else:
                 self._failed.add(move.key)
 
+    def _moves(self) -> Iterator[Move]:
+        """Yield moves as they are proposed, since listing all those of a large kernel takes seconds."""
+        problem, failed, postponed = self._problem, frozenset(self._failed), []
+        for move in takewhile(lambda _: problem.has_time, propose(problem.harness, problem.case)):
+            if move.key in failed:
+                postponed.append(move)
+            else:
+                yield move
+        yield from postponed
+
     def _combined(self, keys: Sequence[Key]) -> Case | None:
         """The best program after every one of these moves that still applies."""
         problem = self._problem
         case = problem.case
-        for key in keys:
+        for key in takewhile(lambda _: problem.has_time, keys):
             move = next((move for move in propose(problem.harness, case) if move.key == key), None)
             if move and (draft := self._drafted(move)) and size_of(draft.module) < size_of(case.module):
                 case = replace(case_for(problem.harness, case, draft), module=numbered(draft.module))
