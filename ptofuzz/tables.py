@@ -11,8 +11,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 Status = Literal["OK", "FAIL", "SKIP"]
 STATUSES: tuple[Status, ...] = ("OK", "FAIL", "SKIP")
 
-# XML has no spelling for these. Colours in a diagnostic bring some, as does a name that is not UTF-8.
-_UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+# XML has no spelling for these, or they overwrite or reverse a line. Colours in a diagnostic bring some,
+# as does a name that is not UTF-8.
+_UNWRITABLE = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
+)
+# With these a spreadsheet starts a formula, in some locales also with their full-width forms.
+_FORMULA = re.compile("^(?=[=+@\uff1d\uff0b\uff0d\uff20]|-.)")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Row:
 
 
 def printable(text: str) -> str:
+    """Return the text with escapes for what would steer a terminal, or cannot stand in XML."""
     return _UNWRITABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -58,7 +64,7 @@ def write_tsv(path: Path, rows: Sequence[Row]) -> None:
 
 def _cell(text: str) -> str:
     # To a CSV reader, a leading quote opens a field that runs on over the next lines.
-    return re.sub('^"', "'", " ".join(printable(text).split())) or "-"
+    return _FORMULA.sub("'", re.sub('^"', "'", " ".join(printable(text).split()))) or "-"
 
 
 def _totals(rows: Sequence[Row]) -> dict[str, str]:

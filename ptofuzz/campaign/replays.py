@@ -16,6 +16,7 @@ from ptofuzz.findings.replay import Failure, Replay
 from ptofuzz.harness import Harness
 from ptofuzz.state.catalog import Stored
 from ptofuzz.state.retest import Proof, note_fix, retest
+from ptofuzz.tables import printable
 
 _SHARE_OF_TIME = 1 / 4
 
@@ -58,7 +59,7 @@ class Replays:
         result, proof = retested
         catalog.untried.discard(name)
         if result.status == "unreadable":
-            _log.warning("not replayed: %s: %s", stored.folder, result.detail)
+            _log.warning("not replayed: %s: %s", stored.folder, printable(result.detail))
         elif proof == "fails" and result.failure:
             self._on_failure(stored, result.failure)
         elif proof == "fixed":

@@ -14,6 +14,7 @@ from ptofuzz.cli import files, filing, gate, page, run, signals, standings, stor
 from ptofuzz.cli.config import with_config
 from ptofuzz.cli.options import ERROR
 from ptofuzz.errors import UsageError
+from ptofuzz.tables import printable
 from reference.inputs import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -60,5 +61,5 @@ def run_app() -> None:
         message = (
             f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and is_about_file else error
         )
-        print(f"ptofuzz: error: {message}", file=sys.stderr)
+        print(printable(f"ptofuzz: error: {message}"), file=sys.stderr)
         sys.exit(ERROR)

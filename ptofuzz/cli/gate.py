@@ -17,7 +17,7 @@ from ptofuzz.gate.running import Gate
 from ptofuzz.gate.settings import Settings
 from ptofuzz.gate.summary import as_json, in_markdown, in_words
 from ptofuzz.state import DEFAULT_FOLDER
-from ptofuzz.tables import write_junit, write_tsv
+from ptofuzz.tables import printable, write_junit, write_tsv
 from ptofuzz.target import Target, split_command
 from ptofuzz.workers import available_cores
 from ptoir.types import ARCHS
@@ -86,8 +86,8 @@ def gate(
         renews=renew_corpus,
         stop_at_first=stop_at_first,
     )
-    result = Gate(settings, lambda line: print(line, file=sys.stderr)).run()
-    print(json.dumps(as_json(result)) if json_wanted else in_words(result))
+    result = Gate(settings, lambda line: print(printable(line), file=sys.stderr)).run()
+    print(json.dumps(as_json(result)) if json_wanted else printable(in_words(result)))
     write_junit(junit, "ptofuzz gate", result.rows)
     write_tsv(tsv, result.rows)
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):

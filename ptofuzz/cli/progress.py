@@ -10,6 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from ptofuzz.campaign.coordinator import Campaign
+from ptofuzz.tables import printable
 
 _LOG_SECONDS, _LONGEST_SILENCE = 15.0, 300.0
 _FINDINGS_SHOWN = 10
@@ -63,7 +64,7 @@ class _Log:
             print(f"run {memory.run} on {settings.state}, seed {settings.seed}, {kept}", file=sys.stderr)
         for entry in self._campaign.ledger.entries.values():
             if (signature := entry.record.signature) not in self._announced:
-                print(f"found {signature} ({entry.status})", file=sys.stderr)
+                print(f"found {printable(signature)} ({entry.status})", file=sys.stderr)
                 self._announced.add(signature)
         if (elapsed := self._campaign.elapsed) >= self._due:
             print(_status(self._campaign), file=sys.stderr)

@@ -18,6 +18,7 @@ from ptofuzz.cli.progress import progress_display
 from ptofuzz.errors import UsageError
 from ptofuzz.harness import Case
 from ptofuzz.state import DEFAULT_FOLDER
+from ptofuzz.tables import printable
 from ptofuzz.target import Target
 from ptofuzz.workers import available_cores
 from ptoir.errors import SourceError
@@ -74,7 +75,7 @@ def run(
     with signals.handled_by(campaign.stop), progress_display(campaign) as show:
         campaign.run(show)
     summary = summarize(campaign)
-    print(json.dumps(summary) if as_json else _in_words(summary))
+    print(json.dumps(summary) if as_json else printable(_in_words(summary)))
     if any(found["state"] != "ignored" for found in summary["findings"]):
         raise Exit(options.FINDINGS)
     raise Exit(options.ERROR if summary["internal_errors"] else options.CLEAN)
@@ -87,7 +88,7 @@ def _own_kernels(files: list[Path], arch: Arch | None) -> Iterator[Case]:
             yield read_case(file, arch, {})
         except SourceError as error:
             unusable += 1
-            print(f"left out of the corpus: {error.located(str(file))}", file=sys.stderr)
+            print(printable(f"left out of the corpus: {error.located(str(file))}"), file=sys.stderr)
     if files and unusable == len(files):
         raise UsageError("no file of --corpus can be used")
 

@@ -13,6 +13,7 @@ from ptofuzz.cli import options
 from ptofuzz.errors import UsageError
 from ptofuzz.state import DEFAULT_FOLDER, Standing, State
 from ptofuzz.state.catalog import Stored, stored_findings
+from ptofuzz.tables import printable
 
 Crashes = Annotated[Path, Option(help="Where the findings are.")]
 StateFolder = Annotated[Path, Option(help="The state of `run`.")]
@@ -25,7 +26,7 @@ def findings(
     with State.read(state) as memory:
         rows = [(each, memory.standing(each.record.signature)) for each in stored_findings(crashes)]
     for stored, standing in rows:
-        print(_as_json(stored, standing) if as_json else _in_words(stored, standing))
+        print(_as_json(stored, standing) if as_json else printable(_in_words(stored, standing)))
     if not as_json:
         counts = Counter(standing.status for _, standing in rows)
         print(
@@ -48,7 +49,7 @@ def ignore(
     with State.open(state) as memory:
         for each in chosen:
             memory.set_ignored(each.record.signature, not undo)
-            print(f"{memory.standing(each.record.signature).status:10} {each.folder}")
+            print(printable(f"{memory.standing(each.record.signature).status:10} {each.folder}"))
 
 
 def _named(name: str, stored: list[Stored], crashes: Path) -> Stored:

@@ -22,6 +22,7 @@ from ptofuzz.findings.triage import Triage
 from ptofuzz.harness import Harness
 from ptofuzz.state import DEFAULT_FOLDER, State
 from ptofuzz.state.retest import note_fix, retest
+from ptofuzz.tables import printable
 from ptofuzz.target import Target
 from ptoir.errors import SourceError
 from ptoir.query import count_pto_ops
@@ -135,7 +136,7 @@ def replay(
             mark = f" ({status})" if is_recorded and result.signature else ""
             in_words = f"{result.status:10} {result.path}{mark}\n{'':10} {result.detail}".rstrip()
             facts = {key: value for key, value in vars(result).items() if key != "failure"}
-            print(json.dumps(facts | {"state": status}) if as_json else in_words, flush=True)
+            print(json.dumps(facts | {"state": status}) if as_json else printable(in_words), flush=True)
     if not as_json:
         print(
             ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No findings in {crashes}."

@@ -12,6 +12,7 @@ from ptofuzz.harness import Case, Harness
 from ptofuzz.preflight import check_compiler, check_runtime
 from ptofuzz.probe import simple_kernel
 from ptofuzz.probe.ops import survey_ops
+from ptofuzz.tables import printable
 from ptofuzz.target import PLANTED_FAULTS, Target
 from ptoir.types import ARCHS
 
@@ -62,8 +63,8 @@ def doctor(target: Target) -> None:
 
 def _passes(test: Callable[[], str]) -> bool:
     try:
-        print(f"ok    {test()}")
+        print(printable(f"ok    {test()}"))
     except ToolError as error:
-        print(f"FAIL  {error}")
+        print(printable(f"FAIL  {error}"))
         return False
     return True

@@ -12,6 +12,7 @@ from ptofuzz.errors import NewerFormat, UsageError
 from ptofuzz.findings import store
 from ptofuzz.findings.record import Dossier, Record
 from ptofuzz.state.state import State
+from ptofuzz.tables import printable
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def stored_findings(crashes: Path) -> list[Stored]:
         except NewerFormat:
             raise
         except (UsageError, OSError) as error:
-            _log.warning("passed over: %s", error)
+            _log.warning("passed over: %s", printable(str(error)))
     return found
 
 

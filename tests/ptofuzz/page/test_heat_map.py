@@ -41,7 +41,11 @@ def filling(rows, columns, shape, strides, offsets=(0, 0), layout="row_major"):
     return Case(parse("module { func.func @k(%dst: !pto.ptr<f32>) {\n" + "\n".join(lines) + "\n} }"))
 
 
-def map_of(case, judgement, index, changes):
+def map_of(*arguments):
+    return heat_map(trial_of(*arguments))
+
+
+def trial_of(case, judgement, index, changes):
     """`changes` has the new bytes of some elements of one argument, by position."""
     expectation, buffers = judgement.expectations[0], {}
     for at, expected in expectation.buffers.items():
@@ -52,9 +56,7 @@ def map_of(case, judgement, index, changes):
         spoilt = (Segment(place * data.size, data) for place, data in sorted(changes.items()) if at == index)
         buffers[at] = buffer.overwritten(Buffer(0, tuple(spoilt)))
     execution = Execution(runs=(Run("finished", buffers),))
-    return heat_map(
-        Trial(case, judgement, None, execution, check_execution(case.module, judgement, execution).finding)
-    )
+    return Trial(case, judgement, None, execution, check_execution(case.module, judgement, execution).finding)
 
 
 def spoilt(case, numbers):
@@ -115,3 +117,12 @@ def test_any_generated_program_gets_a_small_map_with_the_mark_in_its_place(arch)
             assert grid_of(json.loads(json.dumps(asdict(heat)))).outline
             made += 1
     assert made >= 10
+
+
+def test_it_marks_as_many_elements_as_the_mismatch_counts():
+    case = filling(3, 4, (4, 7), (7, 1))
+    changes = {place: np.array([place + 2], np.float32).view(np.uint8) for place in (0, 1, 8, 17)}
+    trial = trial_of(case, judge(case.module), 0, changes)
+    marked = [code for line in heat_map(trial).cells for code in line if code.isdigit()]
+    assert (trial.finding.mismatch.wrong, trial.finding.mismatch.max_diff) == (len(marked), 18)
+    assert marked == ["1", "1", "2", "4"]
