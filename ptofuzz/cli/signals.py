@@ -43,7 +43,7 @@ def breaking_off(seconds: float) -> Iterator[None]:
 
     Afterwards these signals are ignored, so that the result can be written whole.
     """
-    import psutil
+    import psutil  # type: ignore[import-untyped]
 
     received: list[int] = []
 
