@@ -36,6 +36,9 @@ def check_window(machine: Machine, op: Op) -> None:
         named = EXPLICIT[window.layout]
         followed = named if transfer.is_load else windows.store_layout(named, transfer.tile)
         machine.require(followed == transfer.layout, "its tile does not go with a view that is {}", named)
+    if machine.arch == "a3" and transfer.is_load and transfer.pair in windows.REBOXING_LOADS["a3"]:
+        pitch = axes.strides[4 if transfer.layout == "DN" else 3]
+        machine.require(pitch != 0, "a3 cannot box lines whose stride is 0")
     window.origin.buffer.claim(window.origin.offset, window.last)
     if transfer.is_load:
         window.origin.buffer.is_read = True

@@ -171,6 +171,11 @@ def window_leaves_view(k):
     )
 
 
+def boxes_one_line_many_times(k):
+    source = k.window(k.argument(Pointer(F32)), (16, 16), strides=(0, 1))
+    k.op("tload", src=source, dst=k.tile((16, 16), loc="mat", layout="NZ"))
+
+
 def store_overlaps_itself(k):
     k.op("tstore", src=k.load(GRID), dst=k.window(k.argument(Pointer(F32)), (4, 16), strides=(8, 1)))
 
@@ -196,6 +201,7 @@ def before_the_buffer(k):
         (empty_reduction, "empty valid shape"),
         (valid_shapes_differ, "valid shapes differ"),
         (window_differs_from_valid, "the window is 3x16"),
+        (boxes_one_line_many_times, "whose stride is 0"),
         (window_leaves_view, "does not lie in an axis of 4"),
         (store_overlaps_itself, "overlaps itself"),
         (inner_stride, "inner stride"),
