@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ptoir.ir import Op, Value
-from reference.inputs.trials import Trial
+from reference.inputs.trials import CLAMPS, Trial
 from reference.interpreter.views import VALID_ROLES
 
 
@@ -25,6 +25,9 @@ def aims(
             _difference(op["upper"], op["lower"]),
             [path * (start.numbers.get(op["step"]) or 1)],
         )
+        return
+    if op.name in CLAMPS:
+        yield _difference(op["lhs"], op["rhs"]), [path]
         return
     if op.name == "pto.alloc_tile":
         for role, extent in zip(VALID_ROLES, op.result.tile.shape, strict=True):

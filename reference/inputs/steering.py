@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 from random import Random
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from reference.inputs.data import Choice, Data
 from reference.inputs.gauges import Gauge, aims, miss_of
 from reference.inputs.picks import picks
 from reference.inputs.sources import Sources
-from reference.inputs.trials import MOST_MIXED_PATHS, SWITCHES, Knob, OutOfWork, Trial, Trials
+from reference.inputs.trials import CLAMPS, MOST_MIXED_PATHS, SWITCHES, Knob, OutOfWork, Trial, Trials
 from reference.interpreter.control import MANY_TRIPS
 from reference.interpreter.errors import Exhausted, Undefined
 from reference.interpreter.machine import Path
@@ -35,6 +35,7 @@ _PATIENCE = 40
 _SMALL = (0, 1, 2, 3, 4, 5, 7)
 _FRESH_STARTS = 3
 _MIXING_TRIALS = 200
+_CLAMPING_TRIALS = 40
 
 
 class Steering(NamedTuple):
@@ -73,6 +74,7 @@ class _Search:
         self._makers = definitions(data.kernel)
         self._sources = Sources(data.kernel)
         self._goals = [goal for op in data.kernel.body.walk() for goal in _paths_through(op, program)]
+        self._clamps = [op for op in data.kernel.body.walk() if op.name in CLAMPS]
         numbers = (op.attrs["value"] for op in program.module.walk() if op.name == "arith.constant")
         self._constants = sorted({1, *(n for n in numbers if isinstance(n, int) and abs(n) < 1 << 20)})
 
@@ -93,6 +95,7 @@ class _Search:
                     self._pursue(*goal, at_random=True)
         if most > 1:
             self._mix()
+            self._cross_clamps()
 
     def _leads_to_new_ops(self, op: Op, path: int) -> bool:
         if op.name not in SWITCHES or (op.name != "scf.if" and path != 1):
@@ -181,6 +184,17 @@ class _Search:
             starts = (t for t in trials.defined if t.is_cheap and kept in t.paths and op in t.entered)
             if start := next(starts, None):
                 tries = (t for aim in aims(start, op, path, self._makers) for t in self._aim(start, *aim))
+                any(wanted in trials.mixes for _ in tries)
+
+    def _cross_clamps(self) -> None:
+        """Have each minimum and maximum choose either operand, since its C++ may be wrong for only one."""
+        trials = self._trials
+        last = len(trials) + _CLAMPING_TRIALS
+        for op, side in product(self._clamps, (-1, 1)):
+            wanted = frozenset({(op, side)})
+            starts = (t for t in trials.defined if t.is_cheap and op in t.entered)
+            if len(trials) <= last and wanted not in trials.mixes and (start := next(starts, None)):
+                tries = (t for aim in aims(start, op, side, self._makers) for t in self._aim(start, *aim))
                 any(wanted in trials.mixes for _ in tries)
 
     def _mutate(self, most: int) -> None:

@@ -1,6 +1,6 @@
 """Dry runs of a kernel under settings of the integers that steer it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -21,9 +21,10 @@ Knob = tuple[int, int | None]
 """An argument's index, with the position of an element if it is a buffer. None stands for all the others."""
 Setting = Mapping[Knob, int]
 Mix = frozenset[Path]
-"""Two paths through different loops or branches, taken in one run."""
+"""Two paths through different loops or branches, taken in one run; or the side of one clamp."""
 
 SWITCHES = ("scf.for", "scf.while", "scf.if")
+CLAMPS = ("arith.minsi", "arith.maxsi", "arith.minui", "arith.maxui")
 MOST_MIXED_PATHS = 48
 
 _SEARCH_COST = LONG_RUN * 3 // 2
@@ -78,7 +79,16 @@ class Trial:
         paths = [path for path in self.paths if path[0].name in SWITCHES]
         if not self.is_cheap or len(paths) > MOST_MIXED_PATHS:
             return frozenset()
-        return frozenset(frozenset(pair) for pair in combinations(paths, 2) if pair[0][0] is not pair[1][0])
+        pairs = (pair for pair in combinations(paths, 2) if pair[0][0] is not pair[1][0])
+        return frozenset(map(frozenset, (*pairs, *([side] for side in self._sides()))))
+
+    def _sides(self) -> Iterator[Path]:
+        """Yield each clamp with the sign of the difference between its last operands, unless that is 0."""
+        for op in self.entered:
+            if op.name in CLAMPS:
+                lhs, rhs = map(self.numbers.get, op.operands)
+                if lhs is not None and rhs is not None and lhs != rhs:
+                    yield op, 1 if lhs > rhs else -1
 
 
 class OutOfWork(Exception):

@@ -238,3 +238,15 @@ def test_each_way_through_a_loop_meets_each_way_through_a_branch():
 
 def test_chosen_numbers_suit_a_buffer_whose_type_has_changed():
     assert set(filled(OneOf([-7, 300]), UI8).tolist()) == {0, 255}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_clamp_of_an_offset_chooses_either_operand(seed):
+    k = Kernel()
+    row = k.op("arith.maxsi", INDEX, lhs=k.argument(INDEX), rhs=k.constant(0))
+    col = k.op("arith.minsi", INDEX, lhs=k.argument(INDEX), rhs=k.constant(700))
+    source, tile = k.argument(Pointer(F32)), k.tile((4, 8))
+    k.op("tload", src=k.window(source, (4, 8), shape=(12, 708), offsets=(row, col)), dst=tile)
+    k.store(tile)
+    rows, cols = zip(*(run.launch.args[:2] for run in k.judge(seed=seed).expectations), strict=True)
+    assert min(rows) < 0 < max(rows) and min(cols) < 700 < max(cols)
