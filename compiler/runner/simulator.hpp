@@ -57,6 +57,9 @@ struct Argument {
     }
 };
 
+// The simulator has no vector mask.
+inline void inherit_vector_mask() {}
+
 [[noreturn]] void trap(const char* phrase, const char* numbers, ...);
 int64_t about_block(int question);
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compiler.runner.unit import Unit
+from compiler.runner.vector_mask import must_reset_mask
 from compiler.symbols import cpp_symbol
 
 _UNIT = "ptofuzz_unit_"
@@ -53,7 +54,8 @@ def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> str:
         symbol = symbols[index][kernel]
         arguments = ", ".join(_arguments(units[index].cpp, symbol, arity))
         parts.append(f'#line 1 "{_UNIT}{index}"')
-        parts.append(f"case {number}: {scope}::{symbol}({arguments}); break;")
+        start = "pto::shim::inherit_vector_mask(); " if must_reset_mask(units[index].module, kernel) else ""
+        parts.append(f"case {number}: {start}{scope}::{symbol}({arguments}); break;")
     return "\n".join([*parts, "}}\n"])
 
 

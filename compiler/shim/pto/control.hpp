@@ -1,4 +1,5 @@
-// Flags, barriers and core numbers. One thread runs the ops in order, so flags and barriers are only traced.
+// Flags, barriers, the vector mask and core numbers. One thread runs the ops in order, so flags and barriers
+// are only traced.
 #pragma once
 
 #include "platform.hpp"
@@ -13,6 +14,9 @@ namespace pto::shim {
 // The hardware orders an op that has a phase in ways that no flag shows.
 void trace_phase();
 
+// For a kernel that must not rely on the vector mask that it starts with.
+void inherit_vector_mask();
+
 int64_t about_block(int question);
 
 }  // namespace pto::shim
@@ -22,8 +26,11 @@ void set_flag(pipe_t from, pipe_t to, int event);
 void wait_flag(pipe_t from, pipe_t to, int event);
 void pipe_barrier(pipe_t pipe);
 
-inline void set_mask_norm() {}
-inline void set_vector_mask(uint64_t, uint64_t) {}
+void set_mask_norm();
+void set_mask_count();
+void set_vector_mask(uint64_t high, uint64_t low);
+
+// These decide when another core, or a transfer, sees a scalar access to GM. No such access is traced.
 inline void dcci(const void*, cache_line_t) {}
 inline void dsb(mem_dsb_t) {}
 

@@ -17,6 +17,7 @@ void divide_scalar(const char* op, const TileRef& dst, const void* scalar, const
 void unary(const char* op, Function how, const TileRef& dst, const TileRef& src);
 void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationMode saturation);
 void expand_scalar(const TileRef& dst, const void* scalar);
+void trace_scratch(const TileRef& tmp);
 void count_from(const TileRef& dst, int64_t start, bool descending, bool has_tmp);
 
 constexpr int up_to_32_bits = ~(int64s | f64);
@@ -112,8 +113,9 @@ PTO_UNARY(TSQRT, sqrt, f16 | f32, f16 | f32)
 PTO_UNARY(TRSQRT, rsqrt, f16 | f32, f16 | f32)
 
 template <auto Precision = 0, class D, class S>
-PTO_INLINE void TRSQRT(Operand<D>& dst, Operand<S>& src, TileRef& /*tmp*/) {
+PTO_INLINE void TRSQRT(Operand<D>& dst, Operand<S>& src, TileRef& tmp) {
     TRSQRT(dst, src);
+    if constexpr (on_a3) trace_scratch(tmp);
 }
 
 template <auto Precision = 0, class D, class S>
@@ -143,9 +145,13 @@ PTO_INLINE void TCVT(Operand<D>& dst, Operand<S>& src, RoundMode mode,
 }
 
 template <class D, class S>
-PTO_INLINE void TCVT(Operand<D>& dst, Operand<S>& src, TileRef& /*tmp*/, RoundMode mode,
+PTO_INLINE void TCVT(Operand<D>& dst, Operand<S>& src, TileRef& tmp, RoundMode mode,
                      SaturationMode saturation = default_saturation(D::dtype, S::dtype)) {
     TCVT(dst, src, mode, saturation);
+    // a3 wraps these by way of 32-bit integers.
+    if constexpr (on_a3 && D::dtype & (S::dtype == f16 ? i8 | i16 : S::dtype == f32 ? i16 : 0)) {
+        if (saturation == SaturationMode::OFF) trace_scratch(tmp);
+    }
 }
 
 template <class D> PTO_INLINE void TEXPANDS(Operand<D>& dst, typename D::DType scalar) {
@@ -165,8 +171,9 @@ template <class D, class T, int Descending, bool HasTmp = false> PTO_INLINE void
     count_from(dst, start, Descending, HasTmp);
 }
 
-template <class D, class Tmp, class T, int Descending> PTO_INLINE void TCI(D& dst, T start, Tmp& /*tmp*/) {
+template <class D, class Tmp, class T, int Descending> PTO_INLINE void TCI(D& dst, T start, Tmp& tmp) {
     TCI<D, T, Descending, true>(dst, start);
+    if constexpr (on_a3) trace_scratch(tmp);
 }
 
 }  // namespace pto::shim::ops

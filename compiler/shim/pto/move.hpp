@@ -6,7 +6,7 @@
 namespace pto::shim {
 
 void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe);
-void fill_pad(const TileRef& dst, const TileRef& src);
+void fill_pad(const TileRef& dst, const TileRef& src, TFillPadMode mode);
 
 constexpr int cube_inputs = i8 | floats | (on_a5 ? fp8 : 0);
 
@@ -134,7 +134,7 @@ PTO_INLINE void TFILLPAD(D& dst, S& src) {
     }
     static_assert(D::size == S::size && D::size < 8, "TFILLPAD: the element sizes differ or are 64 bits");
     PTO_NEEDS_VALID("TFILLPAD", D::has_valid && S::has_valid);
-    fill_pad(dst, src);
+    fill_pad(dst, src, Mode);
 }
 
 template <class D, class S> PTO_INLINE void TFILLPAD_EXPAND(D& dst, S& src) {

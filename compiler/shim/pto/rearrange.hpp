@@ -10,7 +10,7 @@ void concatenate(const TileRef& dst, const TileRef& lhs, const TileRef& rhs);
 void gather(const TileRef& dst, const TileRef& src, const TileRef& indices, const TileRef* tmp);
 void gather_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern, bool picks_rows);
 void gather_matches(const TileRef& dst, const TileRef& counts, const TileRef& src, CmpMode mode, double bound,
-                    int64_t first_index);
+                    int64_t first_index, const TileRef& tmp);
 void gather_blocks(const TileRef& dst, const TileRef& src, const TileRef& offsets);
 void scatter(const TileRef& dst, const TileRef& src, const TileRef& indices);
 void scatter_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern, bool picks_rows);
@@ -82,15 +82,15 @@ PTO_INLINE void TGATHER(D& dst, S& src) {
 
 // By comparison, as ptoas 0.27 and as 0.60 call it. pto-isa has since made the bound a tile.
 template <class D, class S, class C, class T, CmpMode Mode, int FirstIndex>
-PTO_INLINE void TGATHER(D& dst, S& src, double bound, C& counts, T& /*tmp*/) {
+PTO_INLINE void TGATHER(D& dst, S& src, double bound, C& counts, T& tmp) {
     static_assert(match_rules<D, S, Mode>());
-    gather_matches(dst, counts, src, Mode, bound, FirstIndex);
+    gather_matches(dst, counts, src, Mode, bound, FirstIndex, tmp);
 }
 
 template <class D, class S, class T, class C, CmpMode Mode>
-PTO_INLINE void TGATHER(D& dst, S& src, double bound, T& /*tmp*/, C& counts, int first_index) {
+PTO_INLINE void TGATHER(D& dst, S& src, double bound, T& tmp, C& counts, int first_index) {
     static_assert(match_rules<D, S, Mode>());
-    gather_matches(dst, counts, src, Mode, bound, first_index);
+    gather_matches(dst, counts, src, Mode, bound, first_index, tmp);
 }
 
 template <class D> PTO_INLINE void TGATHERB(Operand<D>& dst, TileRef& src, TileRef& offsets) {

@@ -64,14 +64,6 @@ void require_a3_slice(const TileRef& part, const TileRef& whole, Corner corner) 
     require_multiples(corner, part.form.format == NZ ? 16 : 1, 32 / size_of(part.form.dtype));
 }
 
-Bits pad_bits(Dtype dtype, PadValue pad) {
-    if (pad == PadValue::Null || pad == PadValue::Zero) return 0;
-    if (!is_float(dtype)) return pad == PadValue::Min ? lowest(dtype) : highest(dtype);
-    const Saturation saturation = dtype == e4m3 ? Saturation::sat : Saturation::nosat;
-    return encode_float(dtype, {Number::infinite, pad == PadValue::Min, 0, 0},
-                        {RoundMode::CAST_RINT, saturation});
-}
-
 }  // namespace
 
 void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
@@ -102,7 +94,7 @@ void insert(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, 
 
 // In vec, every column is filled, but only down to the destination's last valid row. In mat, the whole
 // destination is padded where it lies.
-void fill_pad(const TileRef& dst, const TileRef& src) {
+void fill_pad(const TileRef& dst, const TileRef& src, TFillPadMode mode) {
     const bool is_mat = dst.form.loc == TileType::Mat;
     if (is_mat) issue_on_either("TFILLPAD", PIPE_MTE2, PIPE_MTE1);
     else issue_vector("TFILLPAD", size_of(dst.form.dtype) == 1 ? on_a3_only(Inner::flags) : Inner::none);
@@ -112,7 +104,7 @@ void fill_pad(const TileRef& dst, const TileRef& src) {
     const Grid source = region(is_mat ? dst : src, kept), target = region(dst, kept);
     const bool is_in_place =
         is_mat || (dst.address == src.address && dst.form.format == src.form.format && physical(dst) == physical(src));
-    if (!is_in_place) target.write(source.read());
+    if (!is_in_place && mode != TFillPadMode::InPlace) target.write(source.read());
     for (const Grid& pad : {region(dst, {kept.rows, dst.cols - kept.cols}, 0, kept.cols),
                             region(dst, {rows - kept.rows, dst.cols}, kept.rows, 0)}) {
         pad.write(Matrix(pad.extent(), pad_bits(dst.form.dtype, dst.form.pad)));

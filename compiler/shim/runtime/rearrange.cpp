@@ -119,7 +119,7 @@ void gather_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern,
 }
 
 void gather_matches(const TileRef& dst, const TileRef& counts, const TileRef& src, CmpMode mode, double bound,
-                    int64_t first_index) {
+                    int64_t first_index, const TileRef& tmp) {
     // a3 hands over both ways before it compares, and writes the counts on the scalar pipe.
     const auto hand_over = [] {
         if (machine.is_a5) return;
@@ -129,6 +129,7 @@ void gather_matches(const TileRef& dst, const TileRef& counts, const TileRef& sr
     hand_over();
     issue("TGATHER", PIPE_V);
     const Dtype dtype = src.form.dtype;
+    if (!machine.is_a5) trace_scratch(tmp);
     const Bits limit = is_float(dtype) ? from_double(dtype, bound) : Bits(int64_t(bound));
     const Matrix values = region(src, valid(src)).read();
     Matrix totals({1, values.extent.rows}), found({1, values.extent.cols});

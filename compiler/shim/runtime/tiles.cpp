@@ -104,6 +104,14 @@ Matrix read_alike(const TileRef& src, const TileRef& dst) {
     return region(src, valid(dst)).read();
 }
 
+Bits pad_bits(Dtype dtype, PadValue pad) {
+    if (pad == PadValue::Null || pad == PadValue::Zero) return 0;
+    if (!is_float(dtype)) return pad == PadValue::Min ? lowest(dtype) : highest(dtype);
+    const Saturation saturation = dtype == e4m3 ? Saturation::sat : Saturation::nosat;
+    return encode_float(dtype, {Number::infinite, pad == PadValue::Min, 0, 0},
+                        {RoundMode::CAST_RINT, saturation});
+}
+
 TileRef reinterpreted(const TileRef& tile, Dtype dtype) {
     TileRef result = tile;
     result.form.dtype = dtype;

@@ -26,6 +26,9 @@ Grid region(const TileRef& tile, Extent extent, int64_t row = 0, int64_t col = 0
 // Traps unless the valid shapes are equal.
 Matrix read_alike(const TileRef& src, const TileRef& dst);
 
+// The element that a pad value stands for.
+Bits pad_bits(Dtype dtype, PadValue pad);
+
 // The same rows of bytes, as elements of another type. It has no valid shape.
 TileRef reinterpreted(const TileRef& tile, Dtype dtype);
 

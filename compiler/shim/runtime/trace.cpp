@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "vector_mask.hpp"
+
 namespace pto::shim {
 namespace {
 
@@ -42,6 +44,7 @@ void append(const Record& record) {
 
 void append_op(const char* op, pipe_t pipe, pipe_t other, Inner inner) {
     machine.op = op;
+    if (pipe == PIPE_V) enter_vector_op(op);
     Record record{operation, pipe + 8 * other + 64 * int(inner) + 256 * has_phase, {}};
     strncpy(record.name, op, sizeof record.name - 1);
     has_phase = false;

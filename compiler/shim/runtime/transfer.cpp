@@ -74,6 +74,15 @@ Extent a5_load_extent(const TileRef& dst, const WindowRef& src) {
     return lines_are_rows ? Extent{window.rows, tile.cols} : Extent{tile.rows, window.cols};
 }
 
+// A load into a tile with a pad value fills the last 32-byte block of each line with it.
+void pad_last_blocks(const TileRef& dst, Extent loaded) {
+    const int64_t block = 32 / size_of(dst.form.dtype);
+    const auto rest = [block](int64_t length) { return (block - length % block) % block; };
+    const Grid pad = dst.form.format == ND ? region(dst, {loaded.rows, rest(loaded.cols)}, 0, loaded.cols)
+                                           : region(dst, {rest(loaded.rows), loaded.cols}, loaded.rows, 0);
+    pad.write(Matrix(pad.extent(), pad_bits(dst.form.dtype, dst.form.pad)));
+}
+
 // The accumulator's pipe takes one stride for ND, and none for NZ.
 Grid accumulator_target(const WindowRef& dst, const TileRef& src) {
     const auto [rows, cols] = valid(src);
@@ -116,6 +125,8 @@ void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxe
     const Extent extent = machine.is_a5 ? a5_load_extent(dst, src) : valid(dst);
     const Grid target = region(dst, extent);
     target.write(window_grid(src, src.format, extent).read());
+    const bool can_pad = dst.form.format & (ND | DN) && (machine.is_a5 || dst.form.loc == TileType::Vec);
+    if (can_pad && dst.form.pad != PadValue::Null) pad_last_blocks(dst, extent);
 }
 
 void store(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride,
