@@ -61,9 +61,13 @@ def _store(writer: Writer, op: Op) -> None:
 def _call_move(writer: Writer, op: Op, callee: str, *offsets: str | int) -> None:
     suffix, payload_types, payload = _payload(writer, op)
     tiles = op["dst"], op["src"]
-    template = []
-    if _relu(op) or (writer.surface.is_explicit and callee == "TMOV" and payload):
-        template = [*(type_of(writer, tile) for tile in tiles), *payload_types, *_relu(op)]
+    template, relu = [], _relu(op)
+    # Only the overloads of TEXTRACT that name a ReLU mode copy i32 out of acc.
+    element = op["dst"].tile.element
+    if callee == "TEXTRACT" and op["src"].tile.loc == "acc" and element.bits == 32 and not element.is_float:
+        relu = relu or ["ReluPreMode::NoRelu"]
+    if relu or (writer.surface.is_explicit and callee == "TMOV" and payload):
+        template = [*(type_of(writer, tile) for tile in tiles), *payload_types, *relu]
     writer.call(callee + suffix, (*(name_of(writer, tile) for tile in tiles), *payload, *offsets), template)
 
 

@@ -141,3 +141,16 @@ def executions():
 def test_lowering(executions, name):
     for got, expected in zip(outputs(executions[name]), EXAMPLES[name].expected.values(), strict=True):
         np.testing.assert_array_equal(got, np.pad(expected.ravel(), (0, X.size - expected.size)))
+
+
+def test_integer_sums_are_extracted_from_acc():
+    body = """
+        %m = tile mat, 32x32xi8, nz; %in = window %src 32x32; tload %in -> %m
+        %l = tile left, 32x32xi8, nz; tmov %m -> %l; %r = tile right, 32x32xi8, zn; tmov %m -> %r
+        %d = tile acc, 32x32xi32, acc_nz; tmatmul %l, %r -> %d
+        %v = tile vec, 16x32xi32; textract %d, %c16, %c0 -> %v; %out = window %dst 16x32; tstore %v -> %out
+    """
+    x = np.arange(32 * 32).reshape(32, 32).astype(np.int8)
+    built = unit(kernel(body, "src:*i8 dst:*i32", "a5"), (x, np.zeros(16 * 32, np.int32)))
+    (got,) = outputs(execute({"": built})[""], np.int32)
+    np.testing.assert_array_equal(got.reshape(16, 32), (x.astype(np.int32) @ x)[16:])
