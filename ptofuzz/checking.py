@@ -21,7 +21,8 @@ from reference.tally import executed_share, tally
 
 LOW_SHARE = 0.5
 """Below this, a wrong compiler is likelier to pass than not."""
-FLAGS_UNCHECKED = "its flags were not checked for races"
+MEANS_LITTLE = "this pass means little"
+_NOTHING_RUN = "Nothing was run"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class CheckResult:
     """Why a pass means little."""
     is_error: bool = False
     """Whether something other than its text kept it from being judged: unfit inputs, or a failure of ours."""
+    unchecked: list[str] = field(default_factory=list)
+    """Sentences on what was left out; empty if every launch was fully checked."""
+
+    def __post_init__(self) -> None:
+        if self.status == "SKIP" and not self.unchecked:
+            self.unchecked.append(f"{_NOTHING_RUN}: {self.reason}")
 
     @property
     def status(self) -> Status:
@@ -126,31 +133,24 @@ def _result(name: str, trial: Trial) -> CheckResult:
         findings.append(
             ReportedFinding(found.kind, found.blame, str(sign(found, trial.case.module)), found.summary)
         )
+    has_no_kernel = trial.judgement.verdict == "valid" and not (trial.case.module.kernels or found)
+    skipped = trial.skipped or "it has no public function with a body to run" * has_no_kernel
     result = CheckResult(
         name,
         trial.judgement.verdict,
         findings,
-        reason=trial.skipped or trial.judgement.reason,
-        judged=not trial.skipped,
+        reason=skipped or trial.judgement.reason,
+        judged=not skipped,
         runs=len(trial.execution.runs) if trial.execution else 0,
+        unchecked=[*dict.fromkeys(sentence for launch in trial.unchecked for sentence in launch)],
     )
-    compilation = trial.compilation
-    if (
-        (result.status, result.program) == ("OK", "valid")
-        and compilation
-        and compilation.status == "rejected"
-    ):
-        rules = ", ".join(dict.fromkeys(each.rule for each in trial.judgement.violations))
-        refusal = f"the compiler refused it, as {rules} allows: {compilation.diagnostic}"
-        return replace(result, warning=f"this pass means little: {refusal}")
-    if (result.status, result.program) == ("OK", "valid") and not trial.case.module.kernels:
-        return replace(result, warning="this pass means little: it has no public function with a body to run")
     if not trial.was_compared:
         return result
     written, compared = tally(trial.judgement.expectations)
     share = compared / written if written else None
     executed = executed_share(trial.case.module, trial.judgement.expectations)
-    warning = "" if findings else _warning(share, executed) or _unchecked_flags(trial)
+    doubt = f"it was not fully checked: {' '.join(result.unchecked)}" * bool(result.unchecked)
+    warning = "" if findings else _warning(share, executed) or doubt
     return replace(result, compared_share=share, executed_share=executed, warning=warning)
 
 
@@ -160,9 +160,4 @@ def _warning(compared: float | None, executed: float) -> str:
         lacks.append("it wrote no output")
     elif compared < LOW_SHARE:
         lacks.append("too few of its outputs are defined closely enough to compare")
-    return f"this pass means little: {', and '.join(lacks)}" if lacks else ""
-
-
-def _unchecked_flags(trial: Trial) -> str:
-    cause = next((each for launch in trial.unchecked for each in launch), "")
-    return cause and f"{FLAGS_UNCHECKED}: {cause}"
+    return f"{MEANS_LITTLE}: {', and '.join(lacks)}" if lacks else ""

@@ -8,6 +8,13 @@ class UsageError(ValueError):
     """The message names the cause and, where it can, the cure."""
 
 
+class NothingJudged(UsageError):
+    """A command has shown nothing of the compiler, which must not pass for a clean result."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"nothing was judged: {cause}")
+
+
 class NewerFormat(UsageError):
     @classmethod
     def of(cls, path: Path, number: int) -> Self:

@@ -1,19 +1,16 @@
 """A ptoas as the compiler under test, spoken to in the dialect that it reads."""
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 
 from compiler.ptoas import Ptoas
 from compiler.results import Compilation
 from compiler.symbols import cpp_symbol
-from ptofuzz.probe.dialect import learn_dialect
+from ptofuzz.probe.dialect import learn_dialect, unknown_op
 from ptofuzz.probe.memory import Learned
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from ptoir.rewrite import rename_functions
-
-_UNKNOWN_OP = re.compile(r"custom op '([\w.]+)' is unknown")
 
 
 class External:
@@ -24,14 +21,14 @@ class External:
     def learned(self) -> Learned:
         return learn_dialect(self.ptoas)
 
-    def compile(self, module: Module, text: str | None) -> Compilation:
+    def compile(self, module: Module, text: str | None, *, is_patient: bool) -> Compilation:
         if any(cpp_symbol(function.name) != function.name for function in module.functions):
             # ptoas copies a name into its C++ as it is, and we build and run that.
             module, text = rename_functions(module, cpp_symbol), None
-        compilation = self.ptoas.compile(module, text or self.spell(module))
+        compilation = self.ptoas.compile(module, text or self.spell(module), is_patient=is_patient)
         if text and compilation.status == "rejected":
             # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
-            return self.ptoas.compile(module, self.spell(module))
+            return self.ptoas.compile(module, self.spell(module), is_patient=is_patient)
         return compilation
 
     def excuse(self, module: Module, compilation: Compilation) -> str | None:
@@ -41,8 +38,3 @@ class External:
             if part := unknown_op(compilation) or (syntax and unreadable_part(module, syntax)):
                 return f"this compiler has no {part}"
         return self.ptoas.flags.conflict(module)
-
-
-def unknown_op(refusal: Compilation) -> str | None:
-    found = _UNKNOWN_OP.search(refusal.diagnostic)
-    return found[1] if found else None

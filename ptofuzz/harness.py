@@ -64,6 +64,12 @@ class Trial:
     def was_compared(self) -> bool:
         return self.execution is not None and any(run.status == "finished" for run in self.execution.runs)
 
+    @property
+    def was_judged(self) -> bool:
+        """Whether it shows anything of the compiler: a finding, a run, or a refusal that was due."""
+        is_rightly_refused = self.judgement.verdict == "invalid" and not self.skipped
+        return bool(self.finding) or self.was_compared or is_rightly_refused
+
     def pinned(self) -> Case:
         """The case as it best shows its finding again: alone, and with the inputs of the failing launch."""
         is_unstable = self.finding is not None and self.finding.kind == "nondeterminism"
@@ -86,6 +92,7 @@ class Harness:
         self.ptoas = Ptoas(target.ptoas, target.ptoas_flags, target.compile_seconds) if target.ptoas else None
         self.external = External(self.ptoas, self.spell) if self.ptoas else None
         self._builtin = BuiltinCompiler(target.compiler_faults)
+        self._is_patient = True
 
     @cached_property
     def syntax(self) -> Syntax | None:
@@ -93,8 +100,9 @@ class Harness:
         return self.external.learned.syntax if self.external else None
 
     def impatient(self) -> "Harness":
-        """The same, but quick to give up on a kernel."""
+        """The same, but quick to give up on a kernel or a compiler."""
         other = copy(self)
+        other._is_patient = False
         other.runner = copy(self.runner)
         other.runner.time_limit /= _IMPATIENCE
         return other
@@ -131,7 +139,7 @@ class Harness:
     def _compile_all(self, cases: Iterable[Case]) -> tuple[dict[int, Trial], list[int]]:
         """The trials by position, and the positions of those that shared a call."""
         trials: dict[int, Trial] = {}
-        queue = Queue(self.ptoas, self.spell) if self.ptoas else None
+        queue = Queue(self.ptoas, self.spell, is_patient=self._is_patient) if self.ptoas else None
         judged = ((case, self.judge(case)) for case in cases)
         # A stage at a time keeps its code in the CPU's caches, but a ptoas is too slow to be put off.
         for index, (case, judgement) in enumerate(judged if queue else list(judged)):
@@ -172,13 +180,25 @@ class Harness:
     def _call(self, case: Case) -> Compilation:
         with self.stopwatch.stage("compiler"):
             if self.external:
-                return self.external.compile(case.module, case.text)
+                return self.external.compile(case.module, case.text, is_patient=self._is_patient)
             return self._builtin.compile(case.module)
 
     def _compiled(self, case: Case, judgement: Judgement, compilation: Compilation) -> Trial:
         if self.external and (excuse := self.external.excuse(case.module, compilation)):
             return Trial(case, judgement, compilation, skipped=excuse)
-        return Trial(case, judgement, compilation, finding=check_compilation(judgement, compilation))
+        found = check_compilation(judgement, compilation)
+        if found or compilation.status != "rejected":
+            return Trial(case, judgement, compilation, finding=found)
+        return Trial(case, judgement, compilation, skipped=self._empty_refusal(judgement, compilation))
+
+    def _empty_refusal(self, judgement: Judgement, refusal: Compilation) -> str:
+        """Why a refusal that is no finding is no pass either; empty if it is one."""
+        if judgement.verdict == "valid":
+            rules = ", ".join(dict.fromkeys(each.rule for each in judgement.violations))
+            return f"the compiler refused it, as {rules} allows: {refusal.diagnostic}"
+        if self.external and not self.external.learned.compiles:
+            return "the compiler does not accept even the simplest kernel"
+        return ""
 
     def _executed(self, trials: Mapping[int, Trial]) -> dict[int, Trial]:
         """Those of them that can run, after they have."""
@@ -193,6 +213,7 @@ class Harness:
         if execution.unsupported:
             return trial if trial.finding else replace(trial, skipped=execution.unsupported)
         found, unchecked = check_execution(trial.case.module, trial.judgement, execution)
+        unchecked = tuple((*trial.judgement.unchecked, *each) for each in unchecked)
         # A wrong run matters more than a change of C++, unless that change is what is being confirmed.
         ranked = (
             (trial.finding, found) if trial.case.repeats >= CONFIRMING_REPEATS else (found, trial.finding)

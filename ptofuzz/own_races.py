@@ -11,6 +11,8 @@ from ptofuzz.target import Target
 from ptoir.launch import Launch
 from ptoir.query import places_own_flags
 
+_DROPPED = "A race that no compiler answers for was dropped, and may hide another."
+
 
 def own_races(target: Target, trials: Sequence[Trial]) -> list[bool]:
     """For each trial, whether its finding is such a race. Those that need a second run share a build."""
@@ -26,9 +28,13 @@ def own_races(target: Target, trials: Sequence[Trial]) -> list[bool]:
 
 
 def without_own_races(target: Target, trials: Sequence[Trial]) -> list[Trial]:
-    """As a campaign counts them."""
-    verdicts = zip(trials, own_races(target, trials), strict=True)
-    return [replace(trial, finding=None) if is_own else trial for trial, is_own in verdicts]
+    """The trials with such races dropped. One may hide a compiler's, so its launches count as unchecked."""
+    return [
+        replace(trial, finding=None, unchecked=tuple((*each, _DROPPED) for each in trial.unchecked))
+        if is_own
+        else trial
+        for trial, is_own in zip(trials, own_races(target, trials), strict=True)
+    ]
 
 
 @cache

@@ -21,4 +21,8 @@ def _case(path):
     return Case(path, labels["expect"], labels["arch"], tuple(labels["finding"].split()))
 
 
-CASES = {path.stem: _case(path) for path in sorted((Path(__file__).parent / "cases").glob("*.pto"))}
+def _cases(folder):
+    return {path.stem: _case(path) for path in sorted((Path(__file__).parent / folder).glob("*.pto"))}
+
+
+CASES, CASES_060 = _cases("cases"), _cases("cases-0.60")

@@ -1,21 +1,18 @@
 """One call of the compiler, and what its ending means."""
 
 import hashlib
-import os
 import re
 import shlex
 import shutil
 import signal
-import subprocess
 import tempfile
-import threading
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from compiler.ptoas.flags import Flags
+from compiler.ptoas.flags import Flags, flags_within
+from compiler.ptoas.installation import Installation
+from compiler.ptoas.process import Ending, run_limited
 from compiler.results import Compilation, ToolError
 from ptoir.ir import Module
 
@@ -29,6 +26,9 @@ _BAD_USAGE = re.compile(
 # A finding is shared with others, to whom the folders of this machine mean nothing.
 _FOLDER = re.compile(r"""(?<![^\s"'(])/([^\s/"':]+/)+""")
 _CANNOT_EXECUTE = (126, 127)
+_COMPILER_ERROR = re.compile(r"\berror: ")
+_TRACEBACK = "Traceback (most recent call last)"
+_MOST_PATIENCE, _LEAST_PATIENCE, _LINES_FOR_A_LIMIT, _BRIEF_SECONDS = 10, 3, 100, 30.0
 # A program does not see these coming, so its last lines are about something else.
 _SUDDEN_ENDINGS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL")
 
@@ -46,83 +46,78 @@ class Ptoas:
         self._time_limit = time_limit
 
     def flags_for(self, module: Module) -> list[str]:
+        """Every flag that the compiler gets, those within its command too."""
+        return [*flags_within(self.command), *self._added_flags(module)]
+
+    def _added_flags(self, module: Module) -> list[str]:
         return [*self.flags.ours(module), *self._given]
 
     @cached_property
+    def installation(self) -> Installation:
+        return Installation(self.command, self._time_limit)
+
+    @cached_property
     def identity(self) -> str:
-        """A hash of the command's words and of the files that they name; for a wrapper, also the version."""
-        digest = hashlib.sha256(ascii((self.flags.given, self.version)).encode())
-        for word in self.command:
-            if os.path.isfile(path := shutil.which(word) or word):  # noqa: PTH113 (a word may be too long a path)
-                with Path(path).open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()
+        """A hash of the command's words, its version and the files that it runs."""
+        return hashlib.sha256(
+            ascii((self.flags.given, self.version, self.installation.digest)).encode()
+        ).hexdigest()
 
     @cached_property
     def version(self) -> str:
-        status, output = self._call(["--version"], self._time_limit)
-        return output.strip().partition("\n")[0][:100] if status == 0 else "unknown"
+        status, log = self._ask_version()
+        return log.strip().partition("\n")[0][:100] if status == 0 else "unknown"
 
-    def compile(self, module: Module, text: str) -> Compilation:
+    def compile(self, module: Module, text: str, *, is_patient: bool = True) -> Compilation:
+        """Unless `is_patient`, a `hung` compiler may only be slow."""
+        installation = self.installation
         with tempfile.TemporaryDirectory(prefix="ptofuzz-") as folder:
             source, emitted = Path(folder, _INPUT), Path(folder, "output.cpp")
             source.write_text(text, encoding="utf-8")
-            status, output = self._call(
-                [str(source), "-o", str(emitted), *self.flags_for(module)], self._time_limit
-            )
-            if status == 0:
+            command = [*self.command, str(source), "-o", str(emitted), *self._added_flags(module)]
+            ending = run_limited(command, self._longest(text) if is_patient else self._time_limit, emitted)
+            if installation.has_changed():
+                raise ToolError(
+                    f"the compiler '{shlex.join(self.command)}' was rebuilt or replaced while it was being "
+                    "tested. Start again, or test a copy."
+                )
+            if ending.status == 0:
                 cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
                 return Compilation("accepted", cpp)
-        is_sudden = status is not None and _ending(status) in _SUDDEN_ENDINGS
-        diagnostic = _telling_lines(output, or_the_last=not is_sudden)
+        status, log = ending
         if status is None:
-            return Compilation("hung", diagnostic=f"no answer within {self._time_limit:g} s")
-        misuse = _BAD_USAGE.search(output) if status > 0 else None
+            return Compilation("hung", diagnostic=log)
+        diagnostic = _telling_lines(log, or_the_last=_ending(status) not in _SUDDEN_ENDINGS)
+        misuse = _BAD_USAGE.search(log) if status > 0 else None
         said = misuse[0].replace("'", "").partition("Did you mean")[0] if misuse else ""
         if refused := [flag for flag in self.flags.ours(module) if flag in said]:
             self.flags.unknown.update(refused)
-            return self.compile(module, text)
-        if status in _CANNOT_EXECUTE or misuse:
+            return self.compile(module, text, is_patient=is_patient)
+        if status in _CANNOT_EXECUTE or misuse or self._cannot_start(status, log):
             raise ToolError(
                 f"'{shlex.join(self.command)}' did not start compiling. Check --ptoas and --ptoas-flags. "
-                f"It said: {diagnostic}"
+                f"It said: {diagnostic or f'nothing, and ended with {_ending(status)}'}"
             )
-        if status == 1 and "Traceback (most recent call last)" not in output:
+        if status == 1 and _TRACEBACK not in log:
             return Compilation("rejected", diagnostic=diagnostic)
         return Compilation("crashed", diagnostic=f"{_ending(status)}: {diagnostic}".removesuffix(": "))
 
-    def _call(self, arguments: list[str], seconds: float) -> tuple[int | None, str]:
-        """The exit status, None after the time limit, and all that it printed."""
-        # A file and not a pipe, which a wrapper's surviving child could hold open.
-        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
-            try:
-                process = subprocess.Popen(
-                    [*self.command, *arguments],
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    process_group=0,
-                )
-            except OSError as error:
-                raise ToolError(f"cannot run '{self.command[0]}': {error.strerror}. Check --ptoas.") from None
-            # A timer, because `wait` with a timeout polls, and that costs a quick compiler half its speed.
-            timer = threading.Timer(seconds, _kill_group, [process])
-            started = time.monotonic()
-            try:
-                timer.start()
-                process.wait()
-            finally:
-                timer.cancel()
-                _kill_group(process)
-                process.wait()
-            status = process.returncode if time.monotonic() - started < seconds else None
-            log.seek(0)
-            return status, log.read(64 << 20)
+    def _longest(self, text: str) -> float:
+        """The time after which a call hangs: many times what it should take, and more for a long file."""
+        patience = max(
+            _LEAST_PATIENCE + text.count("\n") // _LINES_FOR_A_LIMIT, _BRIEF_SECONDS / self._time_limit
+        )
+        return self._time_limit * min(patience, _MOST_PATIENCE)
 
+    def _cannot_start(self, status: int, log: str) -> bool:
+        """Whether it fails in the same way with no input at all, and not as a compiler refuses or dies."""
+        is_death = _ending(status).startswith("SIG") and _ending(status) != "SIGILL"
+        if is_death or _INPUT in log or (_COMPILER_ERROR.search(log) and _TRACEBACK not in log):
+            return False
+        return self._ask_version() == (status, log)
 
-def _kill_group(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
+    def _ask_version(self) -> Ending:
+        return run_limited([*self.command, "--version"], self._time_limit)
 
 
 def _ending(status: int) -> str:

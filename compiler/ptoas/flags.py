@@ -1,8 +1,11 @@
 """The flags that a program is compiled with."""
 
+import os
 import re
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ptoir.ir import Module
 from ptoir.query import places_own_flags, uses_addresses
@@ -31,6 +34,17 @@ def default_flags(module: Module) -> list[str]:
 def flag_value(words: Sequence[str], name: str) -> str | None:
     values = re.findall(rf"(?:^| )--?{name}[= ](\S+)", " ".join(words))
     return values[-1].lower() if values else None
+
+
+def flags_within(command: Sequence[str]) -> list[str]:
+    """The words of a command that are meant for the compiler, and not for a wrapper in front of it."""
+
+    def is_program(before: str, word: str) -> bool:
+        is_known = "ptoas" in word or shutil.which(word) or os.path.isfile(word)  # noqa: PTH113
+        return not word.startswith("-") and bool(is_known or not before.startswith("-"))
+
+    programs = [place for place, pair in enumerate(pairwise(command), 1) if is_program(*pair)]
+    return list(command[max(programs, default=0) + 1 :])
 
 
 def _purpose(flag: str) -> str:

@@ -23,8 +23,8 @@ class Queue:
     The size follows from the programs alone, never from a clock, so that the same programs give the same C++.
     """
 
-    def __init__(self, ptoas: Ptoas, spell: Callable[[Module], str]) -> None:
-        self._ptoas, self._spell = ptoas, spell
+    def __init__(self, ptoas: Ptoas, spell: Callable[[Module], str], *, is_patient: bool = True) -> None:
+        self._ptoas, self._spell, self._is_patient = ptoas, spell, is_patient
         self._waiting: defaultdict[tuple[str, ...], dict[int, Module]] = defaultdict(dict)
         self._compiled: dict[int, Compiled] = {}
         self._failures = 0
@@ -49,7 +49,7 @@ class Queue:
     def _compile(self, group: dict[int, Module]) -> None:
         if len(group) == 1:
             ((number, module),) = group.items()
-            compilation = self._ptoas.compile(module, self._spell(module))
+            compilation = self._ptoas.compile(module, self._spell(module), is_patient=self._is_patient)
             self._compiled[number] = Compiled(compilation, was_joined=False)
             self._failures += compilation.status != "accepted"
             self._has_hung |= compilation.status == "hung"
@@ -61,7 +61,7 @@ class Queue:
     def _compile_joined(self, numbers: list[int], module: Module) -> list[list[int]]:
         """What is left to do, in parts."""
         text = self._spell(module)
-        whole = self._ptoas.compile(module, text)
+        whole = self._ptoas.compile(module, text, is_patient=False)
         if whole.status == "accepted" and (files := separated(whole.cpp, len(numbers))):
             for number, cpp in zip(numbers, files, strict=True):
                 self._compiled[number] = Compiled(Compilation("accepted", cpp), was_joined=True)

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from compiler.cache import cache_folder
 from compiler.results import ToolError
@@ -18,6 +19,7 @@ EXACT_FLAGS = ("-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fsigned
 
 ADVICE = "Install g++ 12 or later (on Debian or Ubuntu: apt install g++), or name one with --cxx."
 SETUP_SECONDS = 300
+_MOST_DIAGNOSTIC_BYTES = 16 << 20
 
 
 @cache
@@ -43,16 +45,26 @@ def identify(cxx: str) -> tuple[tuple[str, ...], str]:
 def run_compiler(command: Sequence[str], source: str, scratch: Path, seconds: int) -> str | None:
     # The shell sets the CPU limit, which spares Python a fork and holds even if Python is killed.
     limited = ("/bin/sh", "-c", f'ulimit -c 0; ulimit -S -t {seconds} 2>/dev/null; exec "$@"', "sh", *command)
-    done = subprocess.run(
-        limited,
-        input=source.encode(errors="replace"),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        cwd=scratch,
-        env={**os.environ, "LC_ALL": "C", "TMPDIR": str(scratch)},
-        check=False,
-    )
-    return done.stdout.decode(errors="replace") if done.returncode else None
+    with tempfile.TemporaryFile(dir=scratch) as text:
+        text.write(source.encode(errors="replace"))
+        text.seek(0)
+        environment = {**os.environ, "LC_ALL": "C", "TMPDIR": str(scratch)}
+        status, said = run_and_listen(
+            limited, stdin=text, stdout=subprocess.DEVNULL, cwd=scratch, env=environment
+        )
+    return said if status else None
+
+
+def run_and_listen(command: Sequence[str], **options: Any) -> tuple[int, str]:
+    """The exit status and standard error of a command. One that says too much meets a closed pipe."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, **options) as process:
+        assert process.stderr is not None
+        try:
+            said = process.stderr.read(_MOST_DIAGNOSTIC_BYTES)
+            process.stderr.close()
+            return process.wait(), said.decode(errors="replace")
+        finally:
+            process.kill()
 
 
 def error_line(diagnostics: str) -> str:

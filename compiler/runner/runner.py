@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import signal
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from compiler.results import Execution, ToolError
+from compiler.runner.cxx import run_and_listen
 from compiler.runner.diagnostics import errors_by_unit, first_error, raise_if_machine_trouble, suspects
 from compiler.runner.faults import SHIM_FAULTS
 from compiler.runner.simulator import Simulator, find_simulator, refusal, settle_refusal, shim_only_call
@@ -130,18 +130,11 @@ class Runner:
             self._write_launches(launches, units)
             launches.seek(0)
             # Symbols are bound at once, or every launch would bind them again.
-            host = subprocess.run(
-                command,
-                stdin=launches,
-                env={**os.environ, "LD_BIND_NOW": "1"},
-                stdout=results,
-                stderr=subprocess.PIPE,
-                check=False,
-            )
-            complaint = host.stderr.decode(errors="replace")
-            if host.returncode in _HOST_TROUBLE:
+            environment = {**os.environ, "LD_BIND_NOW": "1"}
+            status, complaint = run_and_listen(command, stdin=launches, stdout=results, env=environment)
+            if status in _HOST_TROUBLE:
                 raise ToolError(f"the shim's host stopped: {complaint.strip() or 'it was killed'}")
-            if host.returncode:
+            if status:
                 return complaint
             results.seek(0)
             return [Execution(runs=tuple(read_run(results, launch) for launch in u.launches)) for u in units]

@@ -12,6 +12,7 @@ from ptofuzz.campaign.supply import Recipe, supply
 from ptofuzz.coverage.corpus import Member
 from ptofuzz.coverage.features import program_features, rule_features
 from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.omissions import Omissions
 from ptofuzz.own_races import without_own_races
 from ptofuzz.placement import with_placement_tried
 from ptofuzz.probe.variety import varied
@@ -47,6 +48,8 @@ class Outcome(NamedTuple):
     """Launches that were compared."""
     data_ops: int
     elements: Tally
+    was_judged: bool
+    omissions: Omissions | None
 
 
 @dataclass
@@ -99,9 +102,9 @@ def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
     runs = zip(judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
     finished = [expectation for expectation, run in runs if run.status == "finished"]
     data_ops = sum(OPS[op.name].family in DATA_FAMILIES for op in module.walk())
-    result.outcomes.append(
-        Outcome(fingerprint(module), judgement.verdict, len(finished), data_ops, tally(finished))
-    )
+    omissions = Omissions.of(trial) if trial.skipped or any(trial.unchecked) else None
+    figures = judgement.verdict, len(finished), data_ops, tally(finished), trial.was_judged, omissions
+    result.outcomes.append(Outcome(fingerprint(module), *figures))
 
     executed = {op for expectation in finished for op in expectation.executed}
     features = program_features(module, executed) if executed else rule_features(judgement.violations)

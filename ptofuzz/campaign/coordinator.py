@@ -7,7 +7,7 @@ from ptofuzz.campaign.atheris_engine import AtherisEngine
 from ptofuzz.campaign.batch import BatchResult
 from ptofuzz.campaign.clock import Clock
 from ptofuzz.campaign.cluster import Cluster
-from ptofuzz.campaign.crew import Crew, Pool
+from ptofuzz.campaign.crew import LONGEST_SILENCE, Crew, Pool
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.campaign.guide import Guide
 from ptofuzz.campaign.ledger import Ledger
@@ -27,6 +27,7 @@ from ptofuzz.workers import Workers
 __all__ = ["Campaign", "Settings"]
 
 _TICK_SECONDS = 0.25
+_LEAST_SILENCE = 60.0
 
 
 class _Stopped(KeyboardInterrupt):
@@ -42,6 +43,8 @@ class Campaign:
         self.memory: Memory | None = None
         self.subject: Subject | None = None
         self.atheris: AtherisEngine | None = None
+        self.stall = ""
+        """What became of the workers, if they stopped answering."""
         self._clock = Clock(settings.seconds)
         self._is_timed = settings.seconds is not None
         self._is_stopped = self._is_starting = False
@@ -77,6 +80,9 @@ class Campaign:
             if settings.scheduler is not None:
                 cluster = running.enter_context(Cluster(settings.scheduler))
             self.subject = subject = examine(settings, self._clock)
+            self.ledger.entries.compiler = (
+                subject.harness.ptoas.version if subject.harness.ptoas else "builtin"
+            )
             self.ledger.add_probes(subject.failures, self.elapsed)
             memory.resume(subject.syntax)
             self.guide.own_kernels = own_kernels(settings, self._clock, subject.syntax)
@@ -115,6 +121,12 @@ class Campaign:
             if memory.is_due:
                 self._checkpoint(memory)
             on_progress()
+            if crew.silence > LONGEST_SILENCE:
+                break
+        if not self._is_stopped:
+            self.figures.unfinished_tasks = len(replays.lane) + len(reductions.lane) + len(planner.lane)
+            if crew.silence > max(min(clock.seconds / 2, LONGEST_SILENCE), _LEAST_SILENCE):
+                self.stall = f"no worker has ended a task in the last {crew.silence:.0f} s of the run"
 
     @property
     def _has_enough(self) -> bool:

@@ -4,9 +4,10 @@ import logging
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from compiler.results import ToolError
@@ -14,6 +15,8 @@ from ptofuzz.campaign.figures import Figures
 from ptofuzz.harness import Harness
 from ptofuzz.workers import WorkerLost
 
+LONGEST_SILENCE = 1800.0
+"""Several times what the longest task takes."""
 _TRIES = 3
 _MOST_ERRORS_IN_A_ROW = 25
 _LEAST_FREE_BYTES = 4 << 20
@@ -39,6 +42,7 @@ class _Task:
     then: Callable[[Any], None]
     future: Future[Any]
     tries: int = 1
+    started: float = field(default_factory=time.monotonic)
 
 
 Lane = list[_Task]
@@ -50,6 +54,12 @@ class Crew:
         self._pool, self._figures, self._keeps_order = pool, figures, keeps_order
         self._news = threading.Event()
         self._errors_in_a_row = 0
+        self._last_answer = time.monotonic()
+
+    @property
+    def silence(self) -> float:
+        """The seconds since a worker last ended a task."""
+        return time.monotonic() - self._last_answer
 
     @property
     def slots(self) -> int:
@@ -71,11 +81,18 @@ class Crew:
     def collect(self, lane: Lane) -> None:
         """If order is kept, the oldest at most."""
         oldest = lane[0]
+        for task in lane:
+            # Other workers answer, so one has stalled with this task.
+            is_overdue = self._last_answer > task.started + LONGEST_SILENCE
+            if is_overdue and not task.future.done():
+                task.future = Future()
+                task.future.set_exception(WorkerLost("a worker has stalled"))
         for task in [each for each in lane if each.future.done()]:
             # A tool's failure may be no more than a g++ that the kernel killed for its memory.
             if task.tries < _TRIES and isinstance(error := task.future.exception(), WorkerLost | ToolError):
                 _log.warning("a task starts again: %s", error)
                 task.future, task.tries = self._submit(task.call), task.tries + 1
+                task.started = time.monotonic()
             elif task is oldest or not self._keeps_order:
                 lane.remove(task)
                 task.then(self._result(task.future))
@@ -83,8 +100,12 @@ class Crew:
 
     def _submit(self, call: tuple[Any, ...]) -> Future[Any]:
         future = self._pool.submit(_on_a_sound_disk, *call)
-        future.add_done_callback(lambda _: self._news.set())
+        future.add_done_callback(lambda _: self._hear())
         return future
+
+    def _hear(self) -> None:
+        self._last_answer = time.monotonic()
+        self._news.set()
 
     def _result(self, future: Future[T]) -> T | None:
         """A bug of our own on one rare program must not end a night's run, nor pass unnoticed."""

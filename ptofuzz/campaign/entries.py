@@ -34,6 +34,8 @@ class Entries(dict[Signature, Entry]):
     """Only these explain a failure. A stored finding that does not fail here must not hide a new bug."""
 
     def __init__(self) -> None:
+        self.compiler = ""
+        """The version of the one under test."""
         self._heirs: dict[Signature, Signature] = {}
         """A batch may name an entry that has been replaced since it started."""
         self._aliases: dict[Signature, Signature] = {}
@@ -155,14 +157,19 @@ class Entries(dict[Signature, Entry]):
             entry.hits = entry.saved_hits = entry.hits + was.hits
             entry.is_new, entry.is_met = entry.is_new and was.is_new, entry.is_met or was.is_met
         entry.record, entry.path = heir.record, heir.folder
-        self._state.saw(heir.record.signature, 0)
+        self._state.saw(heir.record.signature, 0, compiler=self.compiler)
         entry.status = self._state.standing(heir.record.signature).status
         return entry
 
     def save_hits(self) -> None:
         for entry in self.values():
             if entry.hits > entry.saved_hits:
-                self._state.saw(entry.record.signature, entry.hits - entry.saved_hits, is_new=entry.is_new)
+                self._state.saw(
+                    entry.record.signature,
+                    entry.hits - entry.saved_hits,
+                    is_new=entry.is_new,
+                    compiler=self.compiler,
+                )
                 entry.saved_hits = entry.hits
             entry.status = self._state.standing(entry.record.signature).status
 

@@ -5,11 +5,14 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from ptofuzz.campaign.batch import BatchResult, Outcome
+from ptofuzz.omissions import Omissions
 
 
 class Figures:
     def __init__(self) -> None:
         self.batches = self.programs = self.valid = self.executions = self.internal_errors = 0
+        self.judged = self.unfinished_tasks = 0
+        self.omissions = Omissions()
         self.features: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()
         self.cpu_seconds: defaultdict[str, float] = defaultdict(float)
@@ -35,6 +38,9 @@ class Figures:
     def _count(self, outcome: Outcome) -> None:
         self.programs += 1
         self.verdicts[outcome.verdict] += 1
+        self.judged += outcome.was_judged
+        if outcome.omissions:
+            self.omissions.add(outcome.omissions)
         if outcome.runs:
             self.valid += 1
             self.executions += outcome.runs
@@ -54,6 +60,8 @@ class Figures:
             "invalid": self.verdicts["invalid"],
             "unspecified": self.verdicts["unspecified"],
             "unsupported": self.verdicts["unsupported"],
+            **self.omissions.as_json(),
+            "unfinished_tasks": self.unfinished_tasks,
             "compared_share": round(self.compared_share, 4),
             "mean_data_ops": round(self._data_ops / max(self.valid, 1), 2),
             "cpu_seconds": {stage: round(seconds, 3) for stage, seconds in self.cpu_seconds.items()},

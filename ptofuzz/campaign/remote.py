@@ -1,6 +1,7 @@
 """What runs on a Dask worker. It learns all from the task, so one may join at any time."""
 
 import atexit
+import hashlib
 import pickle
 import socket
 import threading
@@ -17,6 +18,8 @@ from ptofuzz.preflight import check_compiler, check_runtime
 from ptofuzz.scratch import scratch_folder
 from ptofuzz.target import Target
 from ptofuzz.workers import answer, tune_collector
+
+_PACKAGES = ("ptoir", "reference", "compiler", "oracles", "ptofuzz")
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,15 @@ class Briefing:
 
 
 def _versions(harness: Harness) -> str:
-    compiler = f" and '{harness.ptoas.version}' ({harness.syntax or 'any'} syntax)" if harness.ptoas else ""
-    return f"ptofuzz {version('ptofuzz')}{compiler}"
+    """With hashes, since a version stays the same from commit to commit."""
+    digest = hashlib.sha256()
+    files = (path for package in _PACKAGES for path in (Path(__file__).parents[2] / package).rglob("*"))
+    for path in sorted(each for each in files if each.suffix in (".py", ".cpp", ".hpp")):
+        digest.update(path.read_bytes())
+    ours = f"ptofuzz {version('ptofuzz')} (build {digest.hexdigest()[:8]})"
+    if harness.ptoas is None:
+        return ours
+    return f"{ours} and '{harness.ptoas.version}' (build {harness.ptoas.installation.digest[:8]})"
 
 
 class _Thread(threading.local):

@@ -14,8 +14,9 @@ from ptofuzz.campaign.reducing import Files, packed, unpacked
 from ptofuzz.findings.record import Record
 from ptofuzz.findings.replay import Failure, Replay
 from ptofuzz.harness import Harness
+from ptofuzz.state import Standing
 from ptofuzz.state.catalog import Stored
-from ptofuzz.state.retest import Proof, note_fix, retest
+from ptofuzz.state.retest import Proof, build_of, retest
 from ptofuzz.tables import printable
 
 _SHARE_OF_TIME = 1 / 4
@@ -49,8 +50,9 @@ class Replays:
             except OSError as error:
                 _log.warning("not replayed: %s: %s", error.filename, error.strerror)
                 continue
-            is_fixed = self._memory.state.standing(record.signature).fixed_at is not None
-            crew.start(self.lane, partial(self._take_in, stored, is_fixed), _retest, record, files, is_fixed)
+            standing = self._memory.state.standing(record.signature)
+            then = partial(self._take_in, stored, standing.fixed_at is not None)
+            crew.start(self.lane, then, _retest, record, files, standing)
 
     def _take_in(self, stored: Stored, was_fixed: bool, retested: tuple[Replay, Proof] | None) -> None:
         catalog, name = self._memory.catalog, stored.record.signature
@@ -65,12 +67,12 @@ class Replays:
         elif proof == "fixed":
             catalog.passing.add(name)
             if not was_fixed:
-                note_fix(self._memory.state, self._harness, stored.record)
+                self._memory.state.mark_fixed(name, build_of(self._harness, stored.record))
                 self._memory.fixed.append(stored)
 
 
-def _retest(harness: Harness, record: Record, files: Files, is_fixed: bool) -> tuple[Replay, Proof]:
+def _retest(harness: Harness, record: Record, files: Files, standing: Standing) -> tuple[Replay, Proof]:
     with unpacked(files) as folder:
-        result, proof = retest(harness, folder, record, is_fixed=is_fixed)
+        result, proof = retest(harness, folder, record, standing)
     harness.stopwatch.take()
     return replace(result, detail=result.detail.replace(f"{folder}/", "")), proof

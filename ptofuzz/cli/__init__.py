@@ -7,6 +7,16 @@ import sys
 
 
 def main() -> None:
+    try:
+        _dispatch()
+    except Exception:
+        # Python's own exit code, 1, would pass for findings, or for a refusal by `compile`.
+        sys.excepthook(*sys.exc_info())
+        print("ptofuzz: error: this is a bug in ptofuzz or in its installation", file=sys.stderr)
+        sys.exit(2)
+
+
+def _dispatch() -> None:
     # Workers fill the cores already, and a forked process must not inherit BLAS's threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):

@@ -62,7 +62,7 @@ def compile_main(arguments: Sequence[str]) -> int:
 def _refuse_other_generation(text: str, module: Module, generation: Syntax) -> None:
     words = set(re.findall(r"[\w.]+", re.sub(r"//.*", "", text))) if generation == "august" else set()
     if part := min(words.intersection(APRIL_FP_OPS.values()), default=unreadable_part(module, generation)):
-        raise ParseError(f"custom op '{part}' is unknown")
+        raise ParseError(f"error: custom op '{part}' is unknown")
 
 
 def _compile(flags: argparse.Namespace) -> int:

@@ -14,10 +14,10 @@ from typer import Argument, Exit, Option
 
 from ptofuzz import api
 from ptofuzz.arrays import save_arrays
-from ptofuzz.checking import FLAGS_UNCHECKED, CheckResult, check_sources, pto_files
+from ptofuzz.checking import MEANS_LITTLE, CheckResult, check_sources, pto_files
 from ptofuzz.cli import options
 from ptofuzz.cli.file_bar import file_bar
-from ptofuzz.errors import UsageError
+from ptofuzz.errors import NothingJudged, UsageError
 from ptofuzz.folders import check_files
 from ptofuzz.harness import Harness
 from ptofuzz.tables import STATUSES, Row, printable, write_junit, write_tsv
@@ -62,6 +62,8 @@ def check(
     _write_tables(results, tsv, junit)
     if any(map(_is_error, results)):
         raise Exit(options.ERROR)
+    if all(result.status == "SKIP" for result in results):
+        raise NothingJudged("every file was skipped")
     raise Exit(options.FINDINGS if any(result.findings for result in results) else options.CLEAN)
 
 
@@ -96,8 +98,9 @@ def _in_words(result: CheckResult) -> str:
 
 def _details(result: CheckResult) -> list[str]:
     findings = [f"{found.kind} (blame: {found.blame}): {found.summary}" for found in result.findings]
-    warning = result.warning and f"warning: {result.warning}"
-    return [each for each in (*findings, result.reason, warning) if each]
+    warning = f"warning: {result.warning}" * result.warning.startswith(MEANS_LITTLE)
+    unchecked = [f"unchecked: {sentence}" for sentence in result.unchecked if result.status != "SKIP"]
+    return [each for each in (*findings, result.reason, warning, *unchecked) if each]
 
 
 def _percent(share: float) -> str:
@@ -113,9 +116,9 @@ def _totals(results: Sequence[CheckResult]) -> Iterator[str]:
             f"median: {_percent(statistics.median(compared))} of outputs compared, "
             f"{_percent(statistics.median(executed))} of ops executed"
         )
-    if unchecked := sum(each.warning.startswith(FLAGS_UNCHECKED) for each in results):
-        yield f"warning: the flags of {unchecked} of the passes were not checked for races"
-    if weak := sum(bool(each.warning) for each in results) - unchecked:
+    if unchecked := sum(each.status == "OK" and bool(each.unchecked) for each in results):
+        yield f"warning: {unchecked} of the passes had launches that were not fully checked"
+    if weak := sum(each.warning.startswith(MEANS_LITTLE) for each in results):
         yield f"warning: too little was compared or executed in {weak} of the passes; try --inputs or --arg"
     counts = Counter(each.status for each in results)
     yield ", ".join(f"{counts[status]} {status}" for status in STATUSES)

@@ -10,8 +10,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from ptofuzz.cli import options
-from ptofuzz.errors import UsageError
+from ptofuzz.cli import options, signals
+from ptofuzz.errors import NothingJudged, UsageError
 from ptofuzz.findings.store import RECORD, prepare
 from ptofuzz.gate.running import Gate
 from ptofuzz.gate.settings import Settings
@@ -86,11 +86,22 @@ def gate(
         renews=renew_corpus,
         stop_at_first=stop_at_first,
     )
-    result = Gate(settings, lambda line: print(printable(line), file=sys.stderr)).run()
+    with signals.handled_by(_interrupt):
+        result = Gate(settings, lambda line: print(printable(line), file=sys.stderr)).run()
     print(json.dumps(as_json(result)) if json_wanted else printable(in_words(result)))
     write_junit(junit, "ptofuzz gate", result.rows)
     write_tsv(tsv, result.rows)
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(step_summary).open("a", encoding="utf-8") as file:
             file.write(in_markdown(result))
-    raise Exit(options.CLEAN if result.has_passed else options.FINDINGS)
+    if not (result.judged or result.has_failed or result.is_stopped):
+        raise NothingJudged("OLD passes no program" if old_ptoas else "every program was skipped")
+    raise Exit(
+        options.CLEAN if result.has_passed else options.FINDINGS if result.has_failed else options.ERROR
+    )
+
+
+def _interrupt() -> None:
+    """A second signal must not cut short the saving of what there is."""
+    signals.ignore()
+    raise KeyboardInterrupt

@@ -10,13 +10,15 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
+from compiler.results import ToolError
 from ptofuzz.campaign.coordinator import Campaign, Settings
 from ptofuzz.campaign.summary import summarize
 from ptofuzz.checking import pto_files, read_case
 from ptofuzz.cli import options, signals
 from ptofuzz.cli.progress import progress_display
-from ptofuzz.errors import UsageError
+from ptofuzz.errors import NothingJudged, UsageError
 from ptofuzz.harness import Case
+from ptofuzz.omissions import Omissions
 from ptofuzz.state import DEFAULT_FOLDER
 from ptofuzz.tables import printable
 from ptofuzz.target import Target
@@ -75,9 +77,13 @@ def run(
     with signals.handled_by(campaign.stop), progress_display(campaign) as show:
         campaign.run(show)
     summary = summarize(campaign)
-    print(json.dumps(summary) if as_json else printable(_in_words(summary)))
+    print(json.dumps(summary) if as_json else printable(_in_words(summary, campaign.figures.omissions)))
     if any(found["state"] != "ignored" for found in summary["findings"]):
         raise Exit(options.FINDINGS)
+    if campaign.stall:
+        raise ToolError(f"{campaign.stall}. Check the workers and the compiler.")
+    if not campaign.figures.judged:
+        raise NothingJudged("every program was skipped" if summary["programs"] else "no program came back")
     raise Exit(options.ERROR if summary["internal_errors"] else options.CLEAN)
 
 
@@ -93,7 +99,7 @@ def _own_kernels(files: list[Path], arch: Arch | None) -> Iterator[Case]:
         raise UsageError("no file of --corpus can be used")
 
 
-def _in_words(summary: dict[str, Any]) -> str:
+def _in_words(summary: dict[str, Any], omissions: Omissions) -> str:
     lines = []
     for found in summary["findings"]:
         marks = [found["state"], f"blame: {found['blame']}", f"{found['ops']} ops", f"seen {found['hits']}x"]
@@ -108,6 +114,9 @@ def _in_words(summary: dict[str, Any]) -> str:
         f"{summary['valid']} valid and run, {summary['invalid']} invalid, "
         f"{summary['compared_share']:.1%} of outputs compared. {count or 'No'} finding{'s' * (count != 1)}."
     )
+    lines += omissions.lines()
+    if unfinished := summary["unfinished_tasks"]:
+        lines.append(f"Tasks that the workers had not ended when the time was up: {unfinished}")
     if left_out := summary["left_out"]:
         lines.append(f"Left out, since the compiler lacks them or fails their probe: {', '.join(left_out)}.")
     if atheris := summary.get("atheris"):

@@ -12,7 +12,7 @@ from typer import Argument, Exit, Option
 
 from ptofuzz.checking import read_case
 from ptofuzz.cli import options, signals
-from ptofuzz.errors import UsageError
+from ptofuzz.errors import NothingJudged, UsageError
 from ptofuzz.findings import store
 from ptofuzz.findings.markdown import one_line
 from ptofuzz.findings.record import Dossier
@@ -21,7 +21,7 @@ from ptofuzz.findings.replay import replay as replay_folder
 from ptofuzz.findings.triage import Triage
 from ptofuzz.harness import Harness
 from ptofuzz.state import DEFAULT_FOLDER, State
-from ptofuzz.state.retest import note_fix, retest
+from ptofuzz.state.retest import build_of, retest
 from ptofuzz.tables import printable
 from ptofuzz.target import Target
 from ptoir.errors import SourceError
@@ -60,6 +60,10 @@ def reduce(
         with signals.breaking_off(limit):
             case = read_case(file, target.choose_arch(options.arch_of(arch)), options.inputs_of(inputs, arg))
             (trial,) = harness.run([case])
+            if not trial.was_judged:
+                raise NothingJudged(
+                    f"{file}: {trial.skipped or trial.judgement.reason or 'it has no kernel'}"
+                )
             if trial.finding is None:
                 _say(f"{file}: {trial.judgement.verdict}, and no finding: there is nothing to reduce")
                 raise Exit(options.CLEAN)
@@ -141,6 +145,8 @@ def replay(
         print(
             ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No findings in {crashes}."
         )
+    if counts.keys() == {"skipped"}:
+        raise NothingJudged("every finding was skipped")
     raise Exit(options.ERROR if counts["unreadable"] else options.FINDINGS if still_fails else options.CLEAN)
 
 
@@ -149,10 +155,9 @@ def _replayed(harness: Harness, folder: Path, state: State) -> Replay:
         record = store.read_record(folder)
     except (UsageError, OSError) as error:
         return Replay(str(folder), "unreadable", detail=str(error))
-    is_fixed = state.standing(record.signature).fixed_at is not None
-    result, proof = retest(harness, folder, record, is_fixed=is_fixed)
+    result, proof = retest(harness, folder, record, state.standing(record.signature))
     if proof == "fails":
-        state.saw(record.signature)
+        state.saw(record.signature, compiler=build_of(harness, record))
     elif proof == "fixed":
-        note_fix(state, harness, record)
+        state.mark_fixed(record.signature, build_of(harness, record))
     return result

@@ -1,13 +1,14 @@
 """Trying programs on the workers. Results come in the order of the programs, whatever the order of work."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptofuzz.coverage.features import Features, program_features, rule_features
-from ptofuzz.external import unknown_op
-from ptofuzz.gate.subject import Subject
+from ptofuzz.gate.subject import Subject, run_every
 from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.omissions import Omissions
+from ptofuzz.own_races import without_own_races
 from ptofuzz.placement import with_placement_tried
 from ptofuzz.tables import Status
 from ptofuzz.workers import Workers
@@ -33,6 +34,8 @@ class Attempt:
     failure: Trial | None = None
     reached: Features = frozenset()
     """Empty unless the program was built, ran and matched, or was rightly refused."""
+    was_judged: bool = False
+    omissions: Omissions = field(default_factory=Omissions)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Tried:
     old: Attempt | None = None
     is_unspecified: bool = False
     is_dropped: bool = False
-    """Whether NEW no longer knows an op of a program that OLD passes."""
+    """Whether NEW cannot be judged on a program that OLD passes, and that its syntax has."""
 
 
 def features_of(module: Module, judgement: Judgement) -> Features:
@@ -68,27 +71,31 @@ def try_all(workers: Workers, programs: Sequence[Program]) -> Iterator[Tried]:
 def try_programs(harness: Harness, programs: Sequence[Program]) -> list[tuple[Tried, Features]]:
     """Each with the features that it has whatever a compiler makes of it."""
     subject, cases = subject_of(harness), [program.case for program in programs]
-    earlier: Sequence[Trial | None] = subject.old.run(cases) if subject.old else [None] * len(cases)
-    trials, results = with_placement_tried(subject, subject.run_new(cases)), []
+    earlier: Sequence[Trial | None] = [None] * len(cases)
+    if subject.old:
+        earlier = without_own_races(subject.old.target, run_every(subject.old.run, cases))
+    trials = with_placement_tried(subject, without_own_races(subject.target, subject.run_new(cases)))
+    results = []
     for (stage, name, case), trial, before in zip(programs, trials, earlier, strict=True):
         features = features_of(case.module, trial.judgement)
         new, old = _attempt(trial, features), _attempt(before, features) if before else None
-        is_dropped = bool(old and old.status == "OK") and _lacks_an_op(subject, trial)
+        is_dropped = bool(old and old.status == "OK" and old.was_judged) and _is_dropped(subject, trial)
         tried = Tried(stage, name, new, old, trial.judgement.verdict == "unspecified", is_dropped)
         results.append((tried, features))
     return results
 
 
 def _attempt(trial: Trial, features: Features) -> Attempt:
+    figures = trial.was_judged, Omissions.of(trial)
     if found := trial.finding:
-        return Attempt("FAIL", f"{found.kind}: {found.summary}", trial)
+        return Attempt("FAIL", f"{found.kind}: {found.summary}", trial, frozenset(), *figures)
     if trial.skipped:
-        return Attempt("SKIP", trial.skipped)
-    is_proven = trial.was_compared or trial.judgement.verdict == "invalid"
-    return Attempt("OK", reached=features if is_proven else frozenset())
+        return Attempt("SKIP", trial.skipped, None, frozenset(), *figures)
+    return Attempt("OK", "", None, features if trial.was_judged else frozenset(), *figures)
 
 
-def _lacks_an_op(subject: Subject, trial: Trial) -> bool:
-    """One that its syntax generation has."""
-    is_foreign = subject.syntax and unreadable_part(trial.case.module, subject.syntax)
-    return bool(trial.skipped and trial.compilation and unknown_op(trial.compilation) and not is_foreign)
+def _is_dropped(subject: Subject, trial: Trial) -> bool:
+    """A compiler that has moved to another syntax generation need not read the one that it left."""
+    has_moved = subject.syntax and (subject.external is None or subject.external.learned.has_sub_tiles)
+    is_foreign = subject.syntax and has_moved and unreadable_part(trial.case.module, subject.syntax)
+    return bool(trial.skipped and not is_foreign)

@@ -7,6 +7,7 @@ from oracles.finding import Finding
 from ptofuzz.campaign.ledger import symptom
 from ptofuzz.findings.record import Dossier
 from ptofuzz.findings.store import prepare, store
+from ptofuzz.findings.triage import dossier_of
 from ptofuzz.gate import stored
 from ptofuzz.gate.attempts import Tried, subject_of
 from ptofuzz.gate.stored import Bug
@@ -79,9 +80,11 @@ class Docket:
             for key, trial in in_order:
                 first.setdefault(symptom(trial), key)
             wave = list(first.values())[: self._reductions_left]
-            futures = [self._workers.submit(_examine, self._waiting.pop(key)) for key in wave]
+            futures = [self._workers.submit(_examine, self._waiting[key]) for key in wave]
             for key, future in zip(wave, futures, strict=True):
-                if dossier := future.result():
+                dossier = future.result()
+                del self._waiting[key]
+                if dossier:
                     self._rule(key, self._bug_of(dossier))
                     self._reductions_left -= self.has_failed
                 else:
@@ -89,6 +92,17 @@ class Docket:
             self._rule_on_explained()
         self.rulings.update(dict.fromkeys(self._waiting, "not reduced"))
         self._waiting.clear()
+
+    def abandon(self, harness: Harness) -> None:
+        """When the gate is stopped: the smallest failure of each symptom is kept as it is."""
+        self._rule_on_explained()
+        in_order = sorted(self._waiting.items(), key=lambda each: -count_pto_ops(each[1].case.module))
+        for key, trial in {symptom(trial): (key, trial) for key, trial in in_order}.values():
+            self._rule(key, self._bug_of(dossier_of(harness, trial)))
+            del self._waiting[key]
+        self._reductions_left = 0
+        self._unreduced.clear()
+        self.settle()
 
     def _sharpen(self) -> None:
         """The signature of a finding that was stored half reduced fits no other program."""

@@ -1,6 +1,6 @@
 """Holding a run to the baseline, and making a run the baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ptofuzz.coverage.features import Features
@@ -21,7 +21,12 @@ class Replays:
 
     def __init__(self, workers: Workers, programs: Sequence[Program], reruns: int) -> None:
         self._workers, self._programs, self._reruns = workers, programs, reruns
-        self.tried = list(try_all(workers, programs))
+        self.tried: list[Tried] = []
+
+    def run(self) -> Iterator[Tried]:
+        for tried in try_all(self._workers, self._programs):
+            self.tried.append(tried)
+            yield tried
 
     def hold_to(self, baseline: Baseline, result: Result) -> None:
         """A feature is lost only if no rerun reaches it."""
@@ -69,7 +74,8 @@ class Replays:
 
 
 def shows_a_fix(tried: Tried, bug: Bug) -> bool:
-    return tried.new.status == "OK" and (not tried.is_unspecified or bug.record.kind in ("crash", "hang"))
+    is_pass = tried.new.status == "OK" and (not tried.is_unspecified or bug.record.kind in ("crash", "hang"))
+    return is_pass and bug.can_be_fixed
 
 
 def _reached(all_tried: Sequence[Tried]) -> Features:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from ptofuzz.gate.attempts import Attempt, Tried
 from ptofuzz.gate.docket import Ruling
 from ptofuzz.gate.stored import Bug
+from ptofuzz.omissions import Omissions
 from ptofuzz.tables import STATUSES, Row, Status
 
 
@@ -24,10 +25,18 @@ class Result:
     lost: list[str] = field(default_factory=list)
     comparison: "Comparison | None" = None
     notes: list[str] = field(default_factory=list)
+    omissions: Omissions = field(default_factory=Omissions)
+    judged: int = 0
+    """The programs that showed something of the compiler. With OLD, only those that OLD passes."""
+    is_stopped: bool = False
+
+    @property
+    def has_failed(self) -> bool:
+        return any(row.status == "FAIL" for row in self.rows)
 
     @property
     def has_passed(self) -> bool:
-        return all(row.status != "FAIL" for row in self.rows)
+        return bool(self.judged) and not (self.has_failed or self.is_stopped)
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,9 @@ def _verdict(tried: Tried, ruling: Ruling | None) -> tuple[Status, str]:
         return "FAIL", f"OLD passes it, but {detail}"
     if tried.old and tried.new.failure:
         return "SKIP", f"{_excuse(tried.old)}: {detail}"
-    return tried.new.status, detail
+    if tried.new.status == "OK" and not tried.new.was_judged:
+        return "SKIP", "nothing was run"
+    return tried.new.status, "\n".join([detail, *tried.new.omissions.sentences]).strip()
 
 
 def _excuse(old: Attempt) -> str:

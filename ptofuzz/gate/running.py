@@ -16,6 +16,7 @@ from ptofuzz.gate.settings import Settings
 from ptofuzz.gate.stored import STAGE as STORED
 from ptofuzz.gate.stored import Findings, load_findings, maker_and_runtime
 from ptofuzz.gate.subject import Subject
+from ptofuzz.harness import Trial
 from ptofuzz.preflight import check_compiler, check_runtime
 from ptofuzz.state import State
 from ptofuzz.tables import Row
@@ -31,6 +32,7 @@ class Gate:
         self._settings, self._say = settings, say
         self._result = Result(settings.seed)
         self._tried: list[Tried] = []
+        self._is_concluded = False
         self._file, self._corpus = settings.baseline / "baseline.json", settings.baseline / "corpus"
         old = old_harness(settings.target, settings.old_ptoas) if settings.old_ptoas else None
         self._subject = Subject(settings.target, old)
@@ -44,29 +46,46 @@ class Gate:
             findings = load_findings(
                 settings.crashes, state, subject, settings.archs, baseline, accepts=settings.updates
             )
-        check_runtime(settings.target)
-        probe = check_compiler(subject)
-        syntax = self._common_syntax()
-        with Workers(subject, settings.jobs) as workers:
-            docket = Docket(workers, findings.bugs, settings.new_findings, compares=bool(subject.old))
-            replays = None
-            if probe.finding:
-                self._take(docket, try_all(workers, [Program("start", "simplest kernel", probe.case)]))
-                docket.settle()
-            if docket.has_failed:  # The rest would fail alike, each perhaps after a hang.
-                self._result.notes.append("The simplest kernel fails, so nothing else was tried.")
-            else:
-                replays = self._replay(workers, findings, syntax)
-                self._take(docket, replays.tried)
-                if baseline and not settings.updates:
-                    replays.hold_to(baseline, self._result)
-                self._fuzz(workers, docket, Fuzzing(settings.seed, settings.programs, settings.archs, syntax))
+        workers = Workers(subject, settings.jobs)
+        docket = Docket(workers, findings.bugs, settings.new_findings, compares=bool(subject.old))
+        try:
+            check_runtime(settings.target)
+            probe, syntax = check_compiler(subject), self._common_syntax()
+            with workers:
+                self._work(workers, docket, probe, syntax, findings, baseline)
+        except KeyboardInterrupt:
+            docket.abandon(subject)
             self._conclude(docket, findings)
-            if subject.old:
-                self._result.comparison = compare(workers, self._tried, self._result.rows)
-            if replays and settings.updates:
-                replays.accept(self._file, self._target, findings.bugs, baseline, self._result)
+            self._result.is_stopped = True
+            self._result.notes.append("It was stopped early, and these are the results so far.")
         return self._result
+
+    def _work(
+        self,
+        workers: Workers,
+        docket: Docket,
+        probe: Trial,
+        syntax: Syntax | None,
+        findings: Findings,
+        baseline: Baseline | None,
+    ) -> None:
+        settings, replays = self._settings, None
+        if probe.finding:
+            self._take(docket, try_all(workers, [Program("start", "simplest kernel", probe.case)]))
+            docket.settle()
+        if docket.has_failed:  # The rest would fail alike, each perhaps after a hang.
+            self._result.notes.append("The simplest kernel fails, so nothing else was tried.")
+        else:
+            replays = self._replay(workers, findings, syntax)
+            self._take(docket, replays.run())
+            if baseline and not settings.updates:
+                replays.hold_to(baseline, self._result)
+            self._fuzz(workers, docket, Fuzzing(settings.seed, settings.programs, settings.archs, syntax))
+        self._conclude(docket, findings)
+        if self._subject.old:
+            self._result.comparison = compare(workers, self._tried, self._result.rows)
+        if replays and settings.updates and self._result.judged:
+            replays.accept(self._file, self._target, findings.bugs, baseline, self._result)
 
     def _read_baseline(self) -> Baseline | None:
         if not self._file.exists():
@@ -86,6 +105,8 @@ class Gate:
     def _common_syntax(self) -> Syntax | None:
         """NEW's, where the two have none in common. Asked before the workers are forked, which keep it."""
         new, old = self._subject.syntax, (self._subject.old or self._subject).syntax
+        if self._subject.external and not self._subject.external.learned.has_sub_tiles:
+            return old
         if new != old:
             self._result.notes.append(
                 f"NEW reads {new or 'either'} syntax and OLD {old or 'either'}: "
@@ -124,10 +145,15 @@ class Gate:
     def _take(self, docket: Docket, batch: Iterable[Tried]) -> None:
         for tried in batch:
             self._tried.append(tried)
+            self._result.omissions.add(tried.new.omissions)
+            self._result.judged += tried.new.was_judged and (not tried.old or tried.old.status == "OK")
             docket.add(tried)
 
     def _conclude(self, docket: Docket, findings: Findings) -> None:
         result = self._result
+        if self._is_concluded:
+            return
+        self._is_concluded = True
         rows = [row_of(tried, docket.rulings.get((tried.stage, tried.name))) for tried in self._tried]
         result.rows = [*findings.skipped, *rows, *result.rows]
         result.bugs = [bug for bug in docket.bugs if bug.hits]

@@ -15,6 +15,7 @@ from ptofuzz.gate.baseline import Baseline
 from ptofuzz.harness import CONFIRMING_REPEATS, Harness
 from ptofuzz.signature import Signature
 from ptofuzz.state import State
+from ptofuzz.state.retest import doubt_of_fix
 from ptofuzz.tables import Row
 from ptoir.types import Arch
 
@@ -31,6 +32,8 @@ class Bug:
     """What it is, if it fails."""
     hits: int = 0
     was_fixed_in_state: bool = False
+    can_be_fixed: bool = True
+    """Whether a pass on this target would prove a fix."""
 
     @property
     def names(self) -> set[str]:
@@ -93,6 +96,7 @@ def load_findings(
         findings.programs.append(Program(STAGE, name, replace(case, repeats=repeats)))
         status = state.standing(record.signature).status
         bug = Bug(record, stored.folder, "known", was_fixed_in_state=status in ("fixed", "regression"))
+        bug.can_be_fixed = doubt_of_fix(harness, record, state.standing(record.signature)) is None
         was_fixed = not bug.names.isdisjoint(fixed) or (
             bug.was_fixed_in_state and bug.names.isdisjoint(accepted)
         )

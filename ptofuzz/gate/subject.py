@@ -1,7 +1,7 @@
 """The compiler at the gate, and the older one that it may be held to."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ptofuzz.findings.record import Dossier
@@ -17,6 +17,16 @@ _RATION, _COST_OF_A_HANG = 400, 60
 
 def passes(trial: Trial) -> bool:
     return trial.finding is None and not trial.skipped
+
+
+def run_every(run: Callable[[Sequence[Case]], list[Trial]], cases: Sequence[Case]) -> list[Trial]:
+    """What a hang has kept from being compiled gets a call of its own."""
+    trials = run(cases)
+    left_out = [index for index, trial in enumerate(trials) if trial.compilation is None]
+    again = run([replace(cases[index], is_alone=True) for index in left_out]) if left_out else []
+    for index, trial in zip(left_out, again, strict=True):
+        trials[index] = trial
+    return trials
 
 
 class Sober(Harness):
@@ -44,12 +54,8 @@ class Subject(Sober):
         self._ration: _Ration | None = None
 
     def run_new(self, cases: Sequence[Case]) -> list[Trial]:
-        """Without regard to OLD. What a hang has kept from being compiled gets a second turn."""
-        trials = super().run(cases)
-        left_out = [index for index, trial in enumerate(trials) if trial.compilation is None]
-        for index, trial in zip(left_out, super().run([cases[index] for index in left_out]), strict=True):
-            trials[index] = trial
-        return trials
+        """Without regard to OLD."""
+        return run_every(super().run, cases)
 
     def run(self, cases: Iterable[Case], *, build: bool = True) -> list[Trial]:
         cases = list(cases)

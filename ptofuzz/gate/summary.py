@@ -25,6 +25,8 @@ def as_json(result: Result) -> dict[str, Any]:
         "features": result.covered,
         "lost": result.lost,
         "notes": result.notes,
+        "stopped": result.is_stopped,
+        **result.omissions.as_json(),
     }
     if compared := result.comparison:
         summary |= {"new": compared.new, "old": compared.old}
@@ -65,11 +67,13 @@ def _counts(result: Result) -> dict[str, Mapping[Status, int]]:
 
 
 def _verdict(result: Result) -> str:
-    return f"The gate {'passed' if result.has_passed else 'failed'}"
+    if result.has_passed or result.has_failed:
+        return f"The gate {'passed' if result.has_passed else 'failed'}"
+    return f"The gate {'was stopped' if result.is_stopped else 'judged nothing'}"
 
 
 def _advice(result: Result) -> list[str]:
-    advice = list(result.notes)
+    advice = [*result.omissions.lines(), *result.notes]
     if result.lost:
         advice.append("If the loss of coverage is meant, accept it with --update-baseline.")
     if not result.comparison and any(bug.standing == "new" for bug in result.bugs):

@@ -1,12 +1,21 @@
 """The syntax generation that a compiler reads, and the flags that it takes."""
 
+import re
 from dataclasses import replace
 
 from compiler.ptoas import Ptoas
+from compiler.results import Compilation
 from ptofuzz.probe.kernels import simple_kernel
 from ptofuzz.probe.memory import Learned, recall, remember
-from ptoir.ir import Module
+from ptoir.ir import Module, Syntax
 from ptoir.printer import print_module
+
+_UNKNOWN_OP = re.compile(r"custom op '([\w.]+)' is unknown")
+
+
+def unknown_op(refusal: Compilation) -> str | None:
+    found = _UNKNOWN_OP.search(refusal.diagnostic)
+    return found[1] if found else None
 
 
 def learn_dialect(ptoas: Ptoas) -> Learned:
@@ -21,15 +30,17 @@ def learn_dialect(ptoas: Ptoas) -> Learned:
     is_level3 = ptoas.flags.conflict(simple_kernel()) is not None
     plain = simple_kernel(has_address=is_level3)
     if status(plain) != "accepted":
-        return Learned("april", [])  # Not kept: nothing can be learned from a compiler in this state.
+        return Learned("april", [], compiles=False)  # Not kept: nothing can be learned from it as it is.
     seen = [status(replace(plain, arch="a5", is_level1=True)), status(simple_kernel(has_address=True))]
-    seen += [
-        status(simple_kernel(sub_tile=name, has_address=is_level3)) for name in ("pto.subset", "pto.subview")
-    ]
-    has_subset, has_subview = (each == "accepted" for each in seen[-2:])
-    learned = Learned(
-        "april" if not has_subview else None if has_subset else "august", sorted(ptoas.flags.unknown)
-    )
+    kernels = [simple_kernel(sub_tile=name, has_address=is_level3) for name in ("pto.subset", "pto.subview")]
+    subset, subview = (ptoas.compile(each, print_module(each)) for each in kernels)
+    seen += [subset.status, subview.status]
+    has_subset, has_subview = (each.status == "accepted" for each in (subset, subview))
+    has_sub_tiles = has_subset or has_subview
+    # A bug in the sub-tile op of its generation must not make it pass for the other generation.
+    has_subview |= bool(unknown_op(subset) and not unknown_op(subview))
+    syntax: Syntax | None = "april" if not has_subview else None if has_subset else "august"
+    learned = Learned(syntax, sorted(ptoas.flags.unknown), has_sub_tiles=has_sub_tiles)
     if "hung" not in seen:
         remember(ptoas, learned)
     return learned

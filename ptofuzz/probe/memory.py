@@ -10,7 +10,7 @@ from compiler.cache import cache_folder
 from compiler.ptoas import Ptoas
 from ptoir.ir import Syntax
 
-_FOLDER = "probes-1"
+_FOLDER = "probes-2"
 """A change to the probes or to this file's fields takes a new number."""
 
 
@@ -19,6 +19,10 @@ class Learned:
     syntax: Syntax | None
     """The one generation that it reads; None if it reads both."""
     unknown_flags: list[str]
+    compiles: bool = True
+    """Whether it accepts the simplest kernel."""
+    has_sub_tiles: bool = True
+    """Whether it accepts those of either generation."""
     passed: list[str] = field(default_factory=list)
     """The op probes that it has passed. Failed ones are tried again, since each is a finding to report."""
 

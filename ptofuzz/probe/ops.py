@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ptofuzz.external import unknown_op
 from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.probe.dialect import unknown_op
 from ptofuzz.probe.memory import remember
 from ptofuzz.probe.op_kernels import op_kernels
 from ptoir.types import Arch

@@ -9,7 +9,7 @@ from ptofuzz.errors import NewerFormat, UsageError
 
 FILE = "state.sqlite"
 IN_MEMORY = Path(":memory:")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"PTOF")
 _BUSY_SECONDS = 60.0
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -41,9 +41,10 @@ CREATE TABLE IF NOT EXISTS checkpoints (
     run INTEGER, time REAL, seconds REAL, programs INTEGER, features INTEGER, findings INTEGER
 );
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+_MIGRATIONS = {1: "ALTER TABLE findings ADD COLUMN fails_with TEXT NOT NULL DEFAULT ''"}
+"""What takes each format to the next. A new file has the tables of format 1, and no number yet."""
 
 
 @contextmanager
@@ -88,7 +89,18 @@ def _checked(database: sqlite3.Connection, path: Path) -> sqlite3.Connection:
         raise UsageError(f"{path} is another program's database. Pass another --state.")
     elif (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
         raise _damaged(path, verdict.splitlines()[-1])
+    if version < FORMAT_VERSION:
+        _migrate(database)
     return database
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    with database:
+        # The version is read again under the lock, since another command may have been quicker.
+        database.execute("BEGIN IMMEDIATE")
+        for version in range(database.execute("PRAGMA user_version").fetchone()[0] or 1, FORMAT_VERSION):
+            database.execute(_MIGRATIONS[version])
+            database.execute(f"PRAGMA user_version = {version + 1}")
 
 
 def _damaged(path: Path, cause: str) -> UsageError:

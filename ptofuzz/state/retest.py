@@ -7,10 +7,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
+from compiler.ptoas import flags_within
 from ptofuzz.findings.record import Record
 from ptofuzz.findings.replay import Replay, replay
 from ptofuzz.harness import Harness
-from ptofuzz.state.state import State
+from ptofuzz.releases import may_descend
+from ptofuzz.state.rows import Standing
 from ptofuzz.target import Target
 
 Proof = Literal["fails", "fixed"] | None
@@ -19,14 +21,14 @@ _REPLAYS_FOR_A_CHANGE = 3
 _INJECTION = re.compile(r"--inject[= ]\S+")
 
 
-def retest(harness: Harness, folder: Path, record: Record, *, is_fixed: bool) -> tuple[Replay, Proof]:
+def retest(harness: Harness, folder: Path, record: Record, standing: Standing) -> tuple[Replay, Proof]:
     """A result that would change the finding's state has to repeat."""
     result = replay(harness, folder)
     if not is_evidence(harness.target, record) or result.status not in ("fails", "passes"):
         return result, None
-    if result.status == "passes" and (doubt := _doubt(harness.target, record)):
+    if result.status == "passes" and (doubt := doubt_of_fix(harness, record, standing)):
         return replace(result, detail=f"that is no proof of a fix: {doubt}"), None
-    is_change = is_fixed == (result.status == "fails")
+    is_change = (standing.fixed_at is not None) == (result.status == "fails")
     for _ in range(_REPLAYS_FOR_A_CHANGE - 1 if is_change else 0):
         if (again := replay(harness, folder)).status != result.status:
             failure = result if result.status == "fails" else again
@@ -42,18 +44,22 @@ def is_evidence(target: Target, record: Record) -> bool:
     return is_builtin != bool(target.ptoas)
 
 
-def note_fix(state: State, harness: Harness, record: Record) -> None:
-    is_of_ptoas = record.compiler != "builtin"
-    state.mark_fixed(record.signature, harness.ptoas.version if harness.ptoas and is_of_ptoas else "builtin")
+def build_of(harness: Harness, record: Record) -> str:
+    """The version of the compiler on which this finding is replayed."""
+    return harness.ptoas.version if harness.ptoas and record.compiler != "builtin" else "builtin"
 
 
-def _doubt(target: Target, record: Record) -> str | None:
-    """Another binary or one fault fewer is how a fix looks. Other flags only avoid the bug."""
-    then, now = record.options, target.as_options()
+def doubt_of_fix(harness: Harness, record: Record, standing: Standing) -> str | None:
+    """Why a pass is no fix. A fix is a later binary, or one fault fewer; other flags only avoid the bug."""
+    then, now = record.options, harness.target.as_options()
     if record.flaky:
         return "it is flaky"
-    if record.compiler != "builtin" and _flags(then) != _flags(now):
-        return "it was found with other --ptoas-flags"
+    if record.compiler != "builtin" and harness.ptoas:
+        if _flags(then) != _flags(now):
+            return "it was found with other flags for the compiler"
+        for build in filter(None, (record.compiler, standing.fails_with)):
+            if not may_descend(harness.ptoas.version, build):
+                return f"it fails with {build}, and {harness.ptoas.version} is older or unrelated"
     if record.kind == "bad-cpp" and _value(then, "--cxx") != _value(now, "--cxx"):
         return "it was found with another --cxx"
     return None
@@ -61,7 +67,8 @@ def _doubt(target: Target, record: Record) -> str | None:
 
 def _flags(options: list[str]) -> list[str]:
     given = [each.partition("=")[2] for each in options if each.startswith("--ptoas-flags=")]
-    return sorted(shlex.split(_INJECTION.sub("", " ".join(given))))
+    within = flags_within(shlex.split(_value(options, "--ptoas") or ""))
+    return sorted(shlex.split(_INJECTION.sub("", " ".join([shlex.join(within), *given]))))
 
 
 def _value(options: list[str], name: str) -> str | None:

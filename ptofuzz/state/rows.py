@@ -32,6 +32,8 @@ class Standing:
     """The version of the compiler on which it last came to pass."""
     returns: int = 0
     """How often it has failed again after it was fixed."""
+    fails_with: str = ""
+    """The latest version of the compiler on which it has failed."""
     issues: dict[str, Issue] = field(default_factory=dict)
     """By repository, in lower case."""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ptofuzz.errors import UsageError
+from ptofuzz.releases import is_older, may_descend
 from ptofuzz.state import database
 from ptofuzz.state.rows import Checkpoint, Issue, Standing
 
@@ -18,7 +19,7 @@ DEFAULT_FOLDER = Path(".ptofuzz")
 # The SQL here is that of SQLite 3.22, which has no upsert and no iif.
 _COPY = """
 INSERT OR IGNORE INTO findings
-SELECT :into, first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, NULL
+SELECT :into, first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, NULL, fails_with
 FROM findings WHERE signature = :old
 """
 _COMBINE = """
@@ -69,24 +70,29 @@ class State:
         )
         issues = {row[0].lower(): Issue(*row) for row in rows}
         for first, last, hits, is_new, is_ignored, *fix in self._select(
-            "first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns "
+            "first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, fails_with "
             "FROM findings WHERE signature = ?",
             signature,
         ):
-            fixed_at, fixed_with, returns = fix
+            fixed_at, fixed_with, returns, fails_with = fix
             flags = bool(is_new), bool(is_ignored)
-            return Standing(signature, first, last, hits, *flags, fixed_at, fixed_with, returns, issues)
+            return Standing(
+                signature, first, last, hits, *flags, fixed_at, fixed_with, returns, fails_with, issues
+            )
         return Standing(signature, issues=issues)
 
-    def saw(self, signature: str, hits: int = 1, *, is_new: bool = False) -> None:
-        """It has failed. If it was fixed, it is a regression from now on."""
-        self._update(
-            signature,
-            "is_new = is_new OR (:is_new AND first_seen IS NULL), first_seen = coalesce(first_seen, :now), "
-            "last_seen = :now, hits = hits + :hits, returns = returns + (fixed_at NOT NULL), fixed_at = NULL",
-            hits=hits,
-            is_new=is_new,
-        )
+    def saw(self, signature: str, hits: int = 1, *, is_new: bool = False, compiler: str = "") -> None:
+        """Count a failure. A fixed finding becomes a regression, unless `compiler` predates the fix."""
+        before = self.standing(signature)
+        assignments = [
+            "is_new = is_new OR (:is_new AND first_seen IS NULL), first_seen = coalesce(first_seen, :now)",
+            "last_seen = :now, hits = hits + :hits",
+        ]
+        if not is_older(compiler, before.fixed_with):
+            assignments.append("returns = returns + (fixed_at NOT NULL), fixed_at = NULL")
+        if compiler and may_descend(compiler, before.fails_with or compiler):
+            assignments.append("fails_with = :compiler")
+        self._update(signature, ", ".join(assignments), hits=hits, is_new=is_new, compiler=compiler)
 
     def mark_fixed(self, signature: str, compiler: str) -> None:
         self._update(

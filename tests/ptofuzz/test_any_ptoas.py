@@ -37,7 +37,7 @@ def scripted(monkeypatch, tmp_path):
     monkeypatch.setattr("ptofuzz.probe.memory.cache_folder", lambda name: tmp_path / name)
 
     def make(meddle=lambda text, compilation: compilation, binary="true"):
-        def compile_text(self, module, text):
+        def compile_text(self, module, text, **_):
             harness.calls.append(text)
             return meddle(text, BuiltinCompiler().compile(parse(text)))
 

@@ -113,8 +113,9 @@ def test_a_pass_that_ran_little_says_so(cli, tmp_path):
 
 
 @pytest.mark.parametrize("text", ["module {}\n", GUARDED.replace("func.func", "func.func private")])
-def test_a_pass_without_a_kernel_says_so(text):
-    assert "no public function" in ptofuzz.check(text).warning
+def test_a_file_without_a_kernel_is_skipped(text):
+    result = ptofuzz.check(text)
+    assert result.status == "SKIP" and "no public function" in result.reason
 
 
 @pytest.mark.parametrize(
@@ -144,7 +145,7 @@ def test_a_pass_that_compared_little_says_so():
     assert result.compared_share == 0.25 and "too few of its outputs" in result.warning
 
 
-def test_a_refusal_that_policy_allows_is_a_pass_that_says_so(fake_ptoas):
+def test_a_refusal_that_policy_allows_is_no_pass(fake_ptoas):
     tile = "!pto.tile_buf<vec, 32x16xf32, valid=20x16>"
     extract = f"pto.textract ins(%t, %at, %at : {tile}, index, index) outs(%u : {tile})"
     added = f"%at = arith.constant 0 : index\n%u = pto.alloc_tile : {tile}\n{extract}\n%s ="
@@ -152,7 +153,7 @@ def test_a_refusal_that_policy_allows_is_a_pass_that_says_so(fake_ptoas):
         'grep -q textract "$1" && echo "error: not in vec" >&2 && exit 1; builtin_compile "$@"'
     )
     result = ptofuzz.check(CLIPS.read_text().replace("    %s =", added), ptoas=strict)
-    assert (result.status, result.runs) == ("OK", 0) and "not in vec" in result.warning
+    assert (result.status, result.runs) == ("SKIP", 0) and "not in vec" in result.reason
 
 
 def saved(save, *args, **named):

@@ -1,13 +1,16 @@
+import json
 import logging
 import socket
 import subprocess
 import sys
+from concurrent.futures import Future
 
 import pytest
 
 from benchmarks.loopback import Loopback
 from compiler.results import ToolError
-from ptofuzz.campaign import cluster
+from ptofuzz.campaign import cluster, crew
+from ptofuzz.campaign.figures import Figures
 from ptofuzz.errors import UsageError
 
 
@@ -62,3 +65,35 @@ def test_a_missing_extra_and_an_empty_address_are_named(monkeypatch):
         cluster.Cluster("tcp://127.0.0.1:8786")
     with pytest.raises(UsageError, match="--scheduler is empty"):
         cluster.Cluster(" ")
+
+
+def test_workers_that_stop_answering_end_the_run_with_an_error(tmp_path):
+    script = (
+        "import time; from ptofuzz.campaign import coordinator, planner\n"
+        "def stall(*_): time.sleep(3600)\n"
+        "planner.try_batch, coordinator.LONGEST_SILENCE, coordinator._LEAST_SILENCE = stall, 0.5, 0.5\n"
+        "from ptofuzz.cli import main; main()"
+    )
+    command = [sys.executable, "-c", script, "run", "--programs", "5", "--jobs", "1", "--json"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert ended.returncode == 2 and "no worker has ended a task" in ended.stderr
+    assert json.loads(ended.stdout)["unfinished_tasks"] == 1
+
+
+def test_the_task_of_a_stalled_worker_goes_to_another(monkeypatch):
+    class OneStalls:
+        slots, calls = 2, 0
+
+        def submit(self, *_):
+            future, self.calls = Future(), self.calls + 1
+            if self.calls > 1:
+                future.set_result("done")
+            return future
+
+    monkeypatch.setattr(crew, "LONGEST_SILENCE", 0)
+    tasks, lane, results = crew.Crew(OneStalls(), Figures(), keeps_order=False), [], []
+    for _ in range(2):
+        tasks.start(lane, results.append, print)
+    for _ in range(2):
+        tasks.collect(lane)
+    assert results == ["done", "done"]

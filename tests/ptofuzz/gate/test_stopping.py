@@ -1,0 +1,34 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from ptofuzz.findings.store import finding_folders
+
+
+@pytest.mark.parametrize(
+    ("number", "fault", "code"),
+    [(signal.SIGINT, [], 2), (signal.SIGTERM, ["--inject", "subset-may-grow"], 1)],
+)
+def test_a_stopped_gate_keeps_its_results_so_far(put_in_corpus, tmp_path, number, fault, code):
+    put_in_corpus("subset-grows")
+    script = "from ptofuzz.gate import fuzzing as f, running as r; f._BATCH = r._SAY_EVERY = 2\n"
+    script += "from ptofuzz.cli import main; main()"
+    command = [sys.executable, "-c", script, "gate", "--programs", "100000", "--jobs", "1", "--json", *fault]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as gate:
+        next(line for line in gate.stderr if line.startswith("fuzzed "))
+        gate.send_signal(number)
+        out, err = gate.communicate()
+    result = json.loads(out)
+    assert (gate.returncode, result["passed"], result["stopped"], "Traceback" in err) == (
+        code,
+        False,
+        True,
+        False,
+    )
+    assert "subset-grows.pto" in (tmp_path / "gate-results/results.tsv").read_text()
+    assert not fault or finding_folders(tmp_path / "gate-results/new-findings")
