@@ -28,7 +28,7 @@ quick = settings(
     derandomize=True,
     database=None,
     deadline=None,
-    phases=[Phase.generate, Phase.shrink],
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],
     suppress_health_check=[HealthCheck.too_slow],
 )
 
@@ -120,7 +120,7 @@ def test_a_wrong_option_is_named():
         find(programs(arch="a7"), bool)
 
 
-@settings(quick, max_examples=3, phases=[Phase.generate])
+@settings(quick, max_examples=3, phases=[Phase.explicit, Phase.generate])
 @given(programs())
 def test_the_public_functions_take_a_program(program):
     result = ptofuzz.check(program)
