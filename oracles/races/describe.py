@@ -42,6 +42,13 @@ def finding_of(
             missing = f"wait_flag({flag})"
             expected = "a wait for every set"
             actual = f"set_flag({flag}) is still raised when the kernel ends: {missing} is missing"
+        case [SetFlag(_, flag), SetFlag()]:
+            missing = f"wait_flag({flag})"
+            expected = "a wait for every set"
+            actual = (
+                f"set_flag({flag}) is still raised when it is set again, "
+                f"and has fewer waits than sets when the kernel ends: {missing} is missing"
+            )
     shown = _excerpt(hazard.positions, len(events))
     steps = tuple(_step(events, position, names) for position in shown)
     race = Race(steps, tuple(map(shown.index, hazard.positions)), where, missing)

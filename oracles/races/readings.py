@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 from compiler.trace import PIPES, Event, Flag, Operation, SetFlag, WaitFlag
@@ -56,6 +56,8 @@ def judge(events: Sequence[Event], rules: Rules) -> Verdict:
     failing = [each for each in suspects if each.first(DOUBTS)]
     if len(failing) == len(readings):
         return _most_telling(failing)
+    if second_sets and not rules.is_cut and (unpaired := _unpaired(events, second_sets)):
+        return Verdict(events, unpaired)
     outcomes = {each.answers: any(each is other for other in failing) for each in readings}
     for question in (*routes, *[None] * bool(second_sets)):
         if any(outcomes[answers] != outcomes[answers ^ {question}] for answers in outcomes):
@@ -84,6 +86,25 @@ def _open_questions(events: Sequence[Event]) -> tuple[list[_Route], dict[int, Fl
         elif type(event) is Operation and event.other_pipe is not None:
             routes[event.name, event.pipe, event.other_pipe] = None
     return [*routes], second_sets, [flag for flag in raised if not flag.joins_two_pipes]
+
+
+def _unpaired(events: Sequence[Event], second_sets: dict[int, Flag]) -> Hazard | None:
+    """Return two sets of a flag with no wait between them, if it has fewer waits than sets in the end.
+
+    That breaks the rule that they come in pairs, whatever becomes of the second set. A set that is only
+    repeated on the spot fires with the first, and so counts as one.
+    """
+    surplus: Counter[Flag] = Counter()
+    for before, event in pairwise([None, *events]):
+        if type(event) is SetFlag:
+            surplus[event.flag] += type(before) is not SetFlag or before != event
+        elif type(event) is WaitFlag:
+            surplus[event.flag] -= 1
+    for position, flag in second_sets.items():
+        if surplus[flag] > 0:
+            first = next(at for at in reversed(range(position)) if events[at] == events[position])
+            return Hazard("left raised", (first, position))
+    return None
 
 
 def _readings(

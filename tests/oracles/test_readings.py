@@ -18,6 +18,7 @@ UP, DOWN = pair(MTE2, V)
 FINDINGS = {
     "a lost wait, and the flag used again": ([LOAD, UP, USE, Barrier(ALL), LOAD, UP, DOWN, USE], "unordered"),
     "each set doubled and no wait": ([UP, UP], "left raised"),
+    "a set without a wait, whose order is spare": ([UP, LOAD, Barrier(ALL), UP, DOWN, USE], "left raised"),
     "a race after a second set": ([UP, UP, DOWN, op(V, writes=OTHER), STORE], "unordered"),
     "a race or a deadlock": ([UP, LOAD, UP, DOWN, USE, DOWN], "unordered"),
     "a race beside an op in doubt": ([PAD, LOAD, USE], "unordered"),

@@ -55,6 +55,14 @@ def test_check_reports_a_flag_without_its_partner(tmp_path, verb, words):
 
 
 FLAG = "[<PIPE_MTE1>, <PIPE_M>, <EVENT_ID5>]\n"
+
+
+def test_check_reports_two_sets_with_one_wait(tmp_path):
+    flags = f"pto.set_flag{FLAG}pto.barrier <PIPE_ALL>\npto.set_flag{FLAG}pto.wait_flag{FLAG}"
+    (found,) = checked(tmp_path, INTACT.replace("return", f"{flags}return"))
+    assert "fewer waits than sets" in found.summary
+
+
 LONG_LOOP = """%from = arith.constant 0 : index
 %to = arith.constant 510000 : index
 %by = arith.constant 1 : index
