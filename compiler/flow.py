@@ -55,6 +55,19 @@ class Flow:
     def used(self) -> set[Value]:
         return {value for op in self.ops for value in op.operands}
 
+    @cached_property
+    def users(self) -> dict[Value, list[Op]]:
+        found: dict[Value, list[Op]] = {}
+        for op in self.ops:
+            for value in op.operands:
+                found.setdefault(value, []).append(op)
+        return found
+
+    @cached_property
+    def positions(self) -> dict[Op, int]:
+        """The index of each op in `ops`."""
+        return {op: position for position, op in enumerate(self.ops)}
+
     def constant(self, value: Value) -> Extent:
         """The number behind an integer `arith.constant`."""
         return self._integers.get(value)

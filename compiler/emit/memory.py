@@ -1,8 +1,10 @@
 """Loads, stores and the moves between tiles."""
 
+from dataclasses import replace
+
 from compiler.emit import lines
 from compiler.emit.cpp import camel
-from compiler.emit.tiles import frame, name_of, type_of
+from compiler.emit.tiles import declare, frame, name_of, type_of
 from compiler.emit.views import global_tensor
 from compiler.emit.writer import Emitter, Writer
 from compiler.storage import tile_format
@@ -85,11 +87,19 @@ def _has_rows(op: Op) -> bool:
 
 def _move(writer: Writer, op: Op) -> None:
     source, target = _frame(writer, op["src"]), _frame(writer, op["dst"])
-    # TMOV wants one Rows and Cols on a3, and from mat; a sub-tile's may differ though its shape does not.
-    if source == target or (writer.flow.arch == "a5" and op["src"].tile.loc != "mat"):
+    src, dst = op["src"].tile, op["dst"].tile
+    # A sub-tile's Rows and Cols may differ though its shape does not. TMOV wants them equal on a3 and from
+    # mat, and from acc into mat it would copy all of the source's Rows.
+    takes_any_frames = writer.flow.arch == "a5" and src.loc != "mat"
+    copies_too_much = (src.loc, dst.loc) == ("acc", "mat") and _is_widened(writer, op["src"])
+    if source == target or (takes_any_frames and not copies_too_much):
         _call_move(writer, op, "TMOV")
     elif _has_rows(op):
         lines.move(writer, op)
+    elif dst.loc == "left" and dst.element.size == 1 and src.slayout != dst.slayout:
+        # TMOV packs the bytes that it transposes; TEXTRACT does so on a3 only for a compact tile.
+        packed = declare(writer, writer.tiles[op["dst"]]._replace(type=replace(dst, compact=1)))
+        writer.call("TEXTRACT", (packed, name_of(writer, op["src"]), 0, 0))
     else:
         _call_move(writer, op, "TEXTRACT" if source > target else "TINSERT", 0, 0)
 

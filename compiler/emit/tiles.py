@@ -102,7 +102,8 @@ def name_of(writer: Writer, value: Value) -> str:
 
 
 def type_of(writer: Writer, value: Value) -> str:
-    return writer.alias(_spelling(value.tile, writer.tiles[value].pitch))
+    ref = writer.tiles[value]
+    return writer.alias(_spelling(ref.type, ref.pitch))
 
 
 def for_each_pitch(emitter: Emitter) -> Emitter:

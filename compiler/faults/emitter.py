@@ -80,6 +80,12 @@ def _leave_valid_to_setter(emit: Emitter, writer: Writer, op: Op) -> None:
     emit(writer, op)
 
 
+def _drop_compact(emit: Emitter, writer: Writer, op: Op) -> None:
+    emit(writer, op)
+    if op.result.tile.compact:
+        bind(writer, op.result, writer.tiles[op.result]._replace(type=replace(op.result.tile, compact=0)))
+
+
 FAULTS = (
     Fault(
         "axes-not-canonicalized",
@@ -125,5 +131,10 @@ FAULTS = (
         "first-valid-dropped",
         "A tile that set_validshape will change starts wholly valid, whatever its allocation says",
         around_emitter(_leave_valid_to_setter, "pto.alloc_tile"),
+    ),
+    Fault(
+        "compact-dropped",
+        "A tile's C++ type is never compact",
+        around_emitter(_drop_compact, "pto.alloc_tile"),
     ),
 )

@@ -8,6 +8,7 @@ from compiler.passes.inline_calls import has_plain_signature
 from compiler.verify import (
     control,
     cube,
+    matrix_pitch,
     moves,
     quantization,
     rearrange,
@@ -27,7 +28,7 @@ RULES: Mapping[str, Rule] = {
     name: rule
     for part in (
         *(tiles, subtiles, views, moves, quantization),
-        *(rearrange, vector, steps, cube, scalars, control, transfers),
+        *(rearrange, vector, steps, cube, matrix_pitch, scalars, control, transfers),
     )
     for name, rule in part.RULES.items()
 }

@@ -160,14 +160,26 @@ EXHIBITS = {
     "acc-stride-from-valid-rows": Exhibit(
         "divergence",
         """
-        %ma = tile mat, {{1:32|16}}x16xf32, valid=16x16, nz; load %ma 16x16
-        %mb = tile mat, 16x{{2:32|16}}xf32, nz; load %mb 16x{{2:32|16}}
-        %l = tile left, {{1:32|16}}x16xf32, valid=16x16, nz; tmov %ma -> %l
-        %r = tile right, 16x{{2:32|16}}xf32, zn; tmov %mb -> %r
-        %d = tile acc, {{1:32|16}}x{{2:32|16}}xf32, valid=16x{{2:32|16}}, acc_nz; tmatmul %l, %r -> %d
-        %v = tile vec, 16x{{2:32|16}}xf32; tmov %d -> %v; store %v 16x{{2:32|16}}
+        %ma = tile mat, 32x16xf32, nz; load %ma 32x16
+        %mb = tile mat, 16x32xf32, nz; load %mb 16x32
+        %l = tile left, 32x16xf32, nz; tmov %ma -> %l
+        %r = tile right, 16x32xf32, zn; tmov %mb -> %r
+        %d = tile acc, 32x32xf32, acc_nz; tmatmul %l, %r -> %d
+        %s = subview %d[%c0, %c0] 32x32 -> acc, 32x32xf32, valid={{1:16|32}}x{{2:32|16}}, acc_nz
+        %v = tile vec, {{1:16|32}}x{{2:32|16}}xf32; tmov %s -> %v; store %v {{1:16|32}}x{{2:32|16}}
         """,
         arch="a5",
+    ),
+    "compact-dropped": Exhibit(
+        "divergence",
+        """
+        %ma = tile mat, {{1:32|16}}x16xf32, valid=16x16, nz; load %ma 16x16
+        %mb = tile mat, 16x{{2:32|16}}xf32, nz; load %mb 16x{{2:32|16}}
+        %l = tile left, {{1:32|16}}x16xf32, valid=16x16, zz; tmov %ma -> %l
+        %r = tile right, 16x{{2:32|16}}xf32, zn; tmov %mb -> %r
+        %d = tile acc, {{1:32|16}}x{{2:32|16}}xf32, valid=16x{{2:32|16}}, acc_nz, compact=1
+        tmatmul %l, %r -> %d; store %d 16x{{2:32|16}}
+        """,
     ),
     "byte-tail-not-padded": Exhibit(
         "divergence",

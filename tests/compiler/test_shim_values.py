@@ -157,14 +157,14 @@ for arch, left in (("a3", "ZZ"), ("a5", "NZ")):
         auto b = at<Tile<TileType::Bias, int32_t, 1, 32>>(0); TMOV(b, row);
         TMATMUL_BIAS(c, l, r, b); put(out, c);"""
     case(f"TMATMUL_BIAS {arch}", operands + body, PRODUCT + BIAS, LEFT, RIGHT, BIAS, arch=arch)
-    for calls, first_row in {
-        "TGEMV(c, l, r);": PRODUCT[:1],
-        "TGEMV_BIAS(c, l, r, b); TGEMV_ACC(c, c, l, r);": 2 * PRODUCT[:1] + BIAS,
+    # A vector is the first bytes of left, which are the first row of this tile.
+    row = "auto v = at<Tile<TileType::Acc, int32_t, 16, 32, COLS, 1, 32, BY_ROW, 1024>>(0);"
+    for calls, expected in {
+        "TGEMV(v, l, r);": PRODUCT[:1],
+        "TGEMV_BIAS(v, l, r, b); TGEMV_ACC(v, v, l, r);": 2 * PRODUCT[:1] + BIAS,
     }.items():
-        expected = np.vstack((first_row, PRODUCT[1:] + BIAS))
-        case(
-            f"{calls} {arch}", f"{operands}{body}{calls} put(out, c);", expected, LEFT, RIGHT, BIAS, arch=arch
-        )
+        whole = f"{operands}{body.partition('TMATMUL')[0]}{row}{calls} put(out, v);"
+        case(f"{calls} {arch}", whole, expected, LEFT, RIGHT, BIAS, arch=arch)
 
 case(
     "packed i4 keeps the other nibble",

@@ -29,6 +29,7 @@ struct TileRef {
     int64_t valid_rows, valid_cols;  // negative until they are set
     int64_t address;                 // bytes into the memory of its loc
     bool is_assigned;
+    bool has_static_rows;  // whether the type fixes the valid rows
 };
 
 // The run-time entries of a Shape or a Stride: those marked DYNAMIC, or all five.

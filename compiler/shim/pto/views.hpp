@@ -6,6 +6,8 @@
 namespace pto::shim {
 
 void describe_tile(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows, int valid_cols);
+void describe_with_given_rows(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows,
+                              int valid_cols);
 void set_valid_shape(TileRef& tile, unsigned rows, unsigned cols);
 void* tile_pointer(TileType loc, int64_t address);
 void* tile_data(const TileRef& tile);
@@ -128,14 +130,14 @@ struct Tile : shim::Operand<shim::TileKind<Loc, T, Outer, Inner, Fractal, Pad, C
     PTO_INLINE Tile(unsigned valid) {
         static_assert((VR == DYNAMIC && VC > 0) || (VR > 0 && VC == DYNAMIC),
                       "Tile: one valid size is given, which needs one dynamic and one positive axis");
-        shim::describe_tile(*this, Kind::packed_form, R, C, VR == DYNAMIC ? valid : VR,
-                            VC == DYNAMIC ? valid : VC);
+        if constexpr (VR > 0) shim::describe_tile(*this, Kind::packed_form, R, C, VR, valid);
+        else shim::describe_with_given_rows(*this, Kind::packed_form, R, C, valid, VC);
     }
 
     PTO_INLINE Tile(unsigned valid_rows, unsigned valid_cols) {
         static_assert(VR == DYNAMIC && VC == DYNAMIC,
                       "Tile: two valid sizes are given, but an axis is static");
-        shim::describe_tile(*this, Kind::packed_form, R, C, valid_rows, valid_cols);
+        shim::describe_with_given_rows(*this, Kind::packed_form, R, C, valid_rows, valid_cols);
     }
 
     PTO_INLINE void SetValidShape(unsigned valid_rows, unsigned valid_cols) {

@@ -1,7 +1,7 @@
 // Matrix products. Sums run in the accumulator's type, from k = 0.
 #include "../pto/cube.hpp"
 #include "arithmetic.hpp"
-#include "tiles.hpp"
+#include "pitches.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -10,9 +10,8 @@ namespace {
 constexpr int64_t longest_side = 4095;
 
 // `Sum` is float, or uint32_t, which wraps as i32 does.
-template <class Sum> std::vector<Sum> read_as(const TileRef& tile, Extent extent) {
-    const Matrix matrix = region(tile, extent).read();
-    const Dtype dtype = tile.form.dtype;
+template <class Sum> std::vector<Sum> read_as(const Grid& grid, Dtype dtype) {
+    const Matrix matrix = grid.read();
     std::vector<Sum> values(matrix.elements.size());
     for (size_t i = 0; i < values.size(); i++) {
         if constexpr (same_type<Sum, float>) values[i] = to_float(dtype, matrix.elements[i]);
@@ -26,17 +25,19 @@ void add_multiple(Sum* __restrict sums, Sum factor, const Sum* __restrict row, i
     for (int64_t col = 0; col < n; col++) sums[col] += factor * row[col];
 }
 
+// Whole boxes are written, and what lies in them beyond M and N is of no use.
 template <class Sum>
-void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start) {
-    const int64_t m = valid(lhs).rows, k = valid(lhs).cols, n = valid(rhs).cols;
-    for (int64_t side : {m, k, n}) {
-        if (side < 1 || side > longest_side) trap("a side is out of range", "m %ld, k %ld, n %ld", m, k, n);
-    }
-    const Grid target = region(dst, {m, n});
-    const std::vector<Sum> left = read_as<Sum>(lhs, {m, k}), right = read_as<Sum>(rhs, {k, n});
+void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start,
+                    Sides sides, bool is_vector) {
+    const auto [m, k, n] = sides;
+    const Extent boxes{round_up(m, product_box), round_up(n, product_box)};
+    const Grid target = product(dst, boxes);
+    const std::vector<Sum> left = read_as<Sum>(left_operand(lhs, sides, is_vector), lhs.form.dtype),
+                           right = read_as<Sum>(right_operand(rhs, sides), rhs.form.dtype);
     const std::vector<Sum> first =
-        start ? read_as<Sum>(*start, {start == &dst ? m : 1, n}) : std::vector<Sum>(n);
-    Matrix result({m, n});
+        !start ? std::vector<Sum>(n)
+               : read_as<Sum>(start == &dst ? product(dst, {m, n}) : region(*start, {1, n}), dst.form.dtype);
+    Matrix result(boxes, poison);
     for (int64_t row = 0; row < m; row++) {
         const Sum* initial = &first[start == &dst ? row * n : 0];
         std::vector<Sum> sums(initial, initial + n);
@@ -46,19 +47,27 @@ void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, 
     target.write(result);
 }
 
+void multiply(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start, Sides sides,
+              bool is_vector) {
+    const auto [m, k, n] = sides;
+    for (int64_t side : {m, k, n}) {
+        if (side < 1 || side > longest_side) trap("a side is out of range", "m %ld, k %ld, n %ld", m, k, n);
+    }
+    const auto in_type = dst.form.dtype == f32 ? multiply_tiles<float> : multiply_tiles<uint32_t>;
+    in_type(dst, lhs, rhs, start, sides, is_vector);
+}
+
 }  // namespace
 
 void matmul(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs,
             const TileRef* start) {
     issue(op, PIPE_M);
-    (dst.form.dtype == f32 ? multiply_tiles<float> : multiply_tiles<uint32_t>)(dst, lhs, rhs, start);
+    multiply(dst, lhs, rhs, start, {valid(lhs).rows, valid(lhs).cols, valid(rhs).cols}, false);
 }
 
 void gemv(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start) {
-    TileRef row = lhs;
-    row.valid_rows = 1;
-    row.valid_cols = rhs.valid_rows;
-    matmul(op, dst, row, rhs, start);
+    issue(op, PIPE_M);
+    multiply(dst, lhs, rhs, start, {1, valid(rhs).rows, valid(rhs).cols}, true);
 }
 
 }  // namespace pto::shim

@@ -18,12 +18,8 @@ uint64_t round_twice(uint64_t magnitude, int dropped, bool negative, RoundMode m
                       mode);
 }
 
-int64_t round_up(int64_t number, int64_t unit) { return (number + unit - 1) / unit * unit; }
-
-Grid stride_by_valid_rows(const TileRef& src, Extent extent, int64_t row, int64_t col) {
-    TileRef seen = src;
-    if (src.form.loc == TileType::Acc) seen.rows = round_up(valid(src).rows, src.form.box_rows);
-    return region(seen, extent, row, col);
+int64_t stride_by_valid_rows(const TileRef&, const TileRef& src, Route) {
+    return round_up(valid(src).rows, src.form.box_rows);
 }
 
 Extent keep_last_block(const TileRef& tile) {
@@ -41,7 +37,7 @@ constexpr struct {
     {"ties-away", [] { seams.round = replace_nearest_even<RoundMode::CAST_ROUND>; }},
     {"round-twice", [] { seams.round = round_twice; }},
     {"scale-by-row", [] { seams.payload_index = [](size_t row, size_t) { return row; }; }},
-    {"acc-stride-from-valid-rows", [] { seams.moved_region = stride_by_valid_rows; }},
+    {"acc-stride-from-valid-rows", [] { seams.source_pitch = stride_by_valid_rows; }},
     {"byte-tail-not-padded", [] { seams.unpadded = keep_last_block; }},
 };
 

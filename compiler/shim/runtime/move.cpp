@@ -24,20 +24,35 @@ void issue_move(const char* op, pipe_t pipe) { issue_on_either(op, pipe, pipe ==
 // In vec, the scalar unit copies a single element.
 Inner within_slice(const TileRef& part) { return part.valid_rows == 1 && part.valid_cols == 1 ? Inner::flags : Inner::none; }
 
-void copy(const TileRef& dst, Corner to, const TileRef& src, Corner from, Extent extent,
-          const Fixpipe& fixpipe) {
-    Matrix values = seams.moved_region(src, extent, from.row, from.col).read();
-    if (src.form.loc == TileType::Acc) {
-        values = leave_accumulator(std::move(values), src.form.dtype, dst.form.dtype, fixpipe, from.col);
-    } else if (dst.form.loc == TileType::Bias && src.form.dtype != dst.form.dtype) {
-        for (Bits& value : values.elements) value = encode_float(f32, decode(src.form.dtype, value));
-    }
-    region(dst, extent, to.row, to.col).write(values);
+void copy(const TileRef& dst, Corner to, const TileRef& src, Corner from, Extent extent) {
+    region(dst, extent, to.row, to.col).write(region(src, extent, from.row, from.col).read());
 }
 
-// Out of mat the whole destination is written, unless it is compact.
-Extent filled_from_mat(const TileRef& dst) {
-    return dst.form.compact == CompactMode::Normal ? valid(dst) : physical(dst);
+void deposit(const TileRef& dst, Corner to, const Footprint& footprint, const Matrix& values) {
+    const auto [pitch, copied, written] = footprint;
+    if (written != copied) pitched_region(dst, pitch, written, to.row, to.col).write(Matrix(written, poison));
+    pitched_region(dst, pitch, copied, to.row, to.col).write(values);
+}
+
+void copy_from_mat(TileRef dst, const TileRef& src, Corner from, Route route) {
+    const Footprint footprint = footprint_from_mat(dst, src, route);
+    if (is_vector_move(dst, src)) dst.form.format = ND;
+    Matrix values = region(src, footprint.copied, from.row, from.col).read();
+    if (dst.form.loc == TileType::Bias && src.form.dtype != dst.form.dtype) {
+        for (Bits& value : values.elements) value = encode_float(f32, decode(src.form.dtype, value));
+    }
+    deposit(dst, {}, footprint, values);
+}
+
+void copy_from_accumulator(const TileRef& dst, Corner to, const TileRef& src, Corner from, Route route,
+                           const Fixpipe& fixpipe) {
+    const Footprint footprint = footprint_from_accumulator(dst, src, route);
+    require_inside(src, footprint.copied, from.row, from.col);
+    require_inside(dst, footprint.copied, to.row, to.col);
+    const int64_t pitch = seams.source_pitch(dst, src, route);
+    Matrix sums = pitched_region(src, pitch, footprint.copied, from.row, from.col).read();
+    deposit(dst, to, footprint,
+            leave_accumulator(std::move(sums), src.form.dtype, dst.form.dtype, fixpipe, from.col));
 }
 
 void require_multiples(Corner corner, int64_t rows, int64_t cols) {
@@ -68,28 +83,34 @@ void require_a3_slice(const TileRef& part, const TileRef& whole, Corner corner) 
 
 void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
     issue_move("TMOV", pipe_between(src, dst));
-    if (src.form.loc == TileType::Mat) return copy(dst, {}, src, {}, filled_from_mat(dst), fixpipe);
-    if (src.form.loc == TileType::Acc) return copy(dst, {}, src, {}, valid(src), fixpipe);
+    if (src.form.loc == TileType::Mat) return copy_from_mat(dst, src, {}, Route::move);
+    if (src.form.loc == TileType::Acc) return copy_from_accumulator(dst, {}, src, {}, Route::move, fixpipe);
     const Extent to = valid(dst), from = valid(src);
     const Extent shared{to.rows < from.rows ? to.rows : from.rows, to.cols < from.cols ? to.cols : from.cols};
     if (!machine.is_a5) require_not_empty(shared);
-    copy(dst, {}, src, {}, shared, fixpipe);
+    copy(dst, {}, src, {}, shared);
 }
 
 void extract(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, const Fixpipe& fixpipe) {
     if (const pipe_t pipe = pipe_between(src, dst); pipe != PIPE_V) issue_move("TEXTRACT", pipe);
     else issue_vector("TEXTRACT", within_slice(dst));
-    const bool is_from_mat = src.form.loc == TileType::Mat;
     if (!machine.is_a5) require_a3_slice(dst, src, {row, col});
-    if (is_from_mat) require_cube_offset(dst, src, {row, col});
-    copy(dst, {}, src, {row, col}, is_from_mat ? filled_from_mat(dst) : valid(dst), fixpipe);
+    if (src.form.loc == TileType::Mat) {
+        require_cube_offset(dst, src, {row, col});
+        copy_from_mat(dst, src, {row, col}, Route::extract);
+    } else if (src.form.loc == TileType::Acc) {
+        copy_from_accumulator(dst, {}, src, {row, col}, Route::extract, fixpipe);
+    } else {
+        copy(dst, {}, src, {row, col}, valid(dst));
+    }
 }
 
 void insert(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, const Fixpipe& fixpipe) {
     if (const pipe_t pipe = pipe_between(src, dst); pipe != PIPE_V) issue("TINSERT", pipe);
     else issue_vector("TINSERT", within_slice(src));
     if (!machine.is_a5) require_a3_slice(src, dst, {row, col});
-    copy(dst, {row, col}, src, {}, valid(src), fixpipe);
+    if (src.form.loc != TileType::Acc) return copy(dst, {row, col}, src, {}, valid(src));
+    copy_from_accumulator(dst, {row, col}, src, {}, Route::insert, fixpipe);
 }
 
 // In vec, every column is filled, but only down to the destination's last valid row. In mat, the whole

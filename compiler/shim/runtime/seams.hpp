@@ -2,7 +2,7 @@
 #pragma once
 
 #include "numbers.hpp"
-#include "tiles.hpp"
+#include "pitches.hpp"
 
 namespace pto::shim {
 
@@ -11,8 +11,8 @@ struct Seams {
     Rounder round = round_bits;
     // Which payload word scales an element of the accumulator.
     size_t (*payload_index)(size_t row, size_t col) = [](size_t, size_t col) { return col; };
-    // Where a move finds the elements of its source.
-    Grid (*moved_region)(const TileRef& src, Extent extent, int64_t row, int64_t col) = region;
+    // The pitch at which a move reads an accumulator.
+    int64_t (*source_pitch)(const TileRef& dst, const TileRef& src, Route route) = moved_pitch;
     // The part of a tile that TFILLPAD does not pad.
     Extent (*unpadded)(const TileRef& tile) = valid;
 };

@@ -73,15 +73,25 @@ void require_not_empty(Extent extent) {
     if (extent.is_empty()) trap("the valid region is empty", "%ldx%ld", extent.rows, extent.cols);
 }
 
-Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
-    require_assigned(tile);
-    const Memory memory = tile_memory(tile.form.loc);
-    if (extent.is_empty()) return {memory, 0, tile.form.dtype, {}, {}};
+void require_inside(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
+    if (extent.is_empty()) return;
     if (extent.rows < 0 || extent.cols < 0 || row + extent.rows > tile.rows ||
         col + extent.cols > tile.cols) {
         trap("the region leaves the tile", "%ldx%ld at (%ld, %ld) of %ldx%ld", extent.rows, extent.cols, row,
              col, tile.rows, tile.cols);
     }
+}
+
+Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
+    require_assigned(tile);
+    require_inside(tile, extent, row, col);
+    return pitched_region(tile, pitch_of(tile), extent, row, col);
+}
+
+Grid pitched_region(const TileRef& tile, int64_t pitch, Extent extent, int64_t row, int64_t col) {
+    require_assigned(tile);
+    const Memory memory = tile_memory(tile.form.loc);
+    if (extent.is_empty()) return {memory, 0, tile.form.dtype, {}, {}};
     if (extent.rows * extent.cols > memory.size) {
         trap("the tile is larger than its space", "%ldx%ld in %s", extent.rows, extent.cols, memory.name);
     }
@@ -93,8 +103,8 @@ Grid region(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
     const int64_t h = is_boxed && tile.rows > 1 ? tile.form.box_rows : 1,
                   w = is_boxed ? tile.form.box_cols : 1;
     const bool boxes_by_row = format & (ND | ZN | ZZ), box_by_row = format & (NZ | ZZ);
-    const Axis box_down{0, boxes_by_row ? tile.cols * h : h * w}, down{h, box_by_row ? w : 1};
-    const Axis box_across{0, boxes_by_row ? h * w : tile.rows * w}, across{w, box_by_row ? 1 : h};
+    const Axis box_down{0, boxes_by_row ? pitch * h : h * w}, down{h, box_by_row ? w : 1};
+    const Axis box_across{0, boxes_by_row ? h * w : pitch * w}, across{w, box_by_row ? 1 : h};
     return {memory, tile.address, tile.form.dtype, walk({box_down, down}, extent.rows, row),
             walk({box_across, across}, extent.cols, col)};
 }
@@ -144,7 +154,13 @@ Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count) {
 }
 
 void describe_tile(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows, int valid_cols) {
-    tile = {__builtin_bit_cast(TileForm, form), rows, cols, valid_rows, valid_cols, 0, false};
+    tile = {__builtin_bit_cast(TileForm, form), rows, cols, valid_rows, valid_cols, 0, false, valid_rows > 0};
+}
+
+void describe_with_given_rows(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows,
+                              int valid_cols) {
+    describe_tile(tile, form, rows, cols, valid_rows, valid_cols);
+    tile.has_static_rows = false;
 }
 
 void set_valid_shape(TileRef& tile, unsigned rows, unsigned cols) {

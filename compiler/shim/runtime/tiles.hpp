@@ -16,12 +16,20 @@ Memory tile_memory(TileType loc);
 int64_t tile_address(TileType loc, const void* pointer);
 
 inline Extent physical(const TileRef& tile) { return {tile.rows, tile.cols}; }
+// The extent that lies between two neighbouring rows or columns, of elements or of boxes.
+inline int64_t pitch_of(const TileRef& tile) {
+    return tile.form.format & (ND | ZN | ZZ) ? tile.cols : tile.rows;
+}
+inline int64_t round_up(int64_t number, int64_t unit) { return (number + unit - 1) / unit * unit; }
 Extent valid(const TileRef& tile);
 void require_equal(Extent found, Extent wanted, const char* phrase);
 void require_not_empty(Extent extent);
+void require_inside(const TileRef& tile, Extent extent, int64_t row = 0, int64_t col = 0);
 
 // Traps unless the tile starts on a 32-byte boundary, as every unit but the scalar one needs.
 Grid region(const TileRef& tile, Extent extent, int64_t row = 0, int64_t col = 0);
+// A region for an op that takes another pitch than the tile's. It may leave the tile, but not the space.
+Grid pitched_region(const TileRef& tile, int64_t pitch, Extent extent, int64_t row = 0, int64_t col = 0);
 
 // Traps unless the valid shapes are equal.
 Matrix read_alike(const TileRef& src, const TileRef& dst);

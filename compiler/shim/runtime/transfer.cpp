@@ -4,7 +4,7 @@
 #include "arithmetic.hpp"
 #include "buffers.hpp"
 #include "fixpipe.hpp"
-#include "tiles.hpp"
+#include "pitches.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -134,7 +134,7 @@ void store(const WindowForm& form, void* base, const GivenAxes& shape, const Giv
     const WindowRef dst = window_of(form, base, shape, stride);
     const bool is_acc = src.form.loc == TileType::Acc;
     issue("TSTORE", is_acc ? PIPE_FIX : PIPE_MTE3);
-    Matrix values = region(src, valid(src)).read();
+    Matrix values = pitched_region(src, is_acc ? stored_pitch(src) : pitch_of(src), valid(src)).read();
     const Grid target = is_acc ? accumulator_target(dst, src) : tile_target(dst, src);
     if (is_acc) values = leave_accumulator(std::move(values), src.form.dtype, dst.dtype, fixpipe);
     const Use use = atomic == AtomicType::AtomicAdd ? Use::atomic_add : Use::write;

@@ -192,6 +192,13 @@ BREACHES = [
         f"%l = pto.declare_local_array -> {ARRAY}; pto.local_array_set %l[%n], %i : {ARRAY}, i32",
         "an index for each axis",
     ),
+    (
+        "matrix-pitch",
+        "%l = tile left, 32x16xf16, valid=16x16, zz; %r = tile right, 16x32xf16, zn; "
+        "%d = tile acc, 32x32xf32, valid=16x32, acc_nz; tmatmul %l, %r -> %d; "
+        "%w = window %dst 16x32; tstore %d -> %w",
+        "at a pitch of 32, but it was written at a pitch of 16",
+    ),
     ("cache-space", "pto.cmo.cacheinvalid all #pto.address_space<vec>", "the space gm, but got vec"),
     ("arith-cast", "%y = arith.extsi %i : i32 to i16", "cannot cast i32 to i16"),
     ("loop-step", "scf.for %j = %c0 to %n step %cn1 { }", "positive step, but got -1"),
