@@ -1,19 +1,18 @@
 """Matrix products, and the micro-op that stores one."""
 
 from ptoir.ir import Op
+from reference.geometry.pitches import product_extents
 from reference.interpreter.fixpipe import apply_micro_op, check_micro_op
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import coincide, handler
+from reference.interpreter.placement import as_addressed, track_boxes, write_boxes
 from reference.interpreter.sums import matrix_product
-from reference.rules.cube import GEMVS, PRODUCTS
+from reference.rules.cube import PRODUCTS
 
 
 def _parts(machine: Machine, op: Op) -> dict[str, tuple[int, int]]:
     """The shape that it takes of each operand: M and K are those of lhs, and N that of rhs."""
-    (m, k), n = machine.tile(op, "lhs").valid, machine.tile(op, "rhs").valid[1]
-    if op.name in GEMVS:
-        m, k = 1, machine.tile(op, "rhs").valid[0]
-    shapes = {"lhs": (m, k), "rhs": (k, n), "acc": (m, n), "bias": (1, n), "dst": (m, n)}
+    shapes = product_extents(op, lambda role: machine.tile(op, role).valid)
     return {role: shapes[role] for role in op.roles}
 
 
@@ -26,18 +25,19 @@ def _check(machine: Machine, op: Op) -> None:
     if "acc" in op.roles:
         is_same = coincide(machine.tile(op, "acc").whole(), machine.tile(op, "dst").whole())
         machine.require(is_same, "acc is not dst, and the NPU and the simulator add to different ones")
+    track_boxes(machine, op)
 
 
 def _multiply(machine: Machine, op: Op) -> None:
-    tiles = {role: machine.tile(op, role).with_valid(shape) for role, shape in _parts(machine, op).items()}
+    addressed = as_addressed(machine, op)
+    tiles = {role: addressed[role].with_valid(shape) for role, shape in _parts(machine, op).items()}
     destination = tiles.pop("dst")
     values = {role: tile.read() for role, tile in tiles.items()}
     start = values.get("acc") or values.get("bias")
     product = matrix_product(
         values["lhs"], values["rhs"], start, destination.element, wraps=not machine.external
     )
-    # Hardware writes whole boxes.
-    destination.replace(product)
+    write_boxes(machine.tile(op, "dst"), destination, product)
 
 
 OPS: dict[str, Handler] = {

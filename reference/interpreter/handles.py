@@ -51,6 +51,15 @@ class Tensor(NamedTuple):
         return self.origin.offset + reach
 
 
+class BoxName(NamedTuple):
+    """Which box of which left, right or acc tile some bytes hold."""
+
+    address: int
+    """Where the tile's own shape would put it."""
+    line_bytes: int
+    """The length of the tile's lines, which tells it from an alias of another shape."""
+
+
 @lru_cache(maxsize=256)
 def index_map(tile: Tile, start: int = 0) -> Index:
     """Where each element of a tile is stored. Cached, since real kernels name one place many times over."""
@@ -73,6 +82,8 @@ class TileRef:
     valid: Pair
     is_part: bool = False
     """Whether it is a sub-tile, so that the bytes around it belong to its parent."""
+    parent: TileRef | None = None
+    """Of a tile that keeps another's strides."""
     element: Scalar = field(init=False)
     address: int = field(init=False)
     end: int = field(init=False)
@@ -82,6 +93,11 @@ class TileRef:
         self.element = self.type.element
         size = self.element.size
         self.address, self.end = self.index.item(0) * size, (self.index.item(-1) + 1) * size
+
+    @property
+    def owner(self) -> Tile:
+        """The type whose shape gives it its strides."""
+        return self.parent.owner if self.parent else self.type
 
     @property
     def is_contiguous(self) -> bool:

@@ -18,7 +18,7 @@ from reference.interpreter.errors import (
     OutOfOps,
     Undefined,
 )
-from reference.interpreter.handles import TileRef
+from reference.interpreter.handles import BoxName, TileRef
 from reference.interpreter.program import Program
 from reference.interpreter.values import Values
 
@@ -56,6 +56,10 @@ class Machine:
         self.arenas: dict[str, Cells] = {}
         self.storage: dict[Op, Cells] = {}
         """Of each `alloc_tile` without an address."""
+        self.placements: defaultdict[Cells, dict[int, BoxName]] = defaultdict(dict)
+        """The box of a left, right or acc tile that was last put at each address."""
+        self.shortfalls: dict[Cells, int] = {}
+        """How much shorter than its tile's the lines of the last such write were."""
         self.call_depth = 0
         self.block: dict[str, int] = {}
         """As in a launch."""

@@ -11,6 +11,7 @@ from reference.interpreter.fixpipe import leaving
 from reference.interpreter.handles import GlobalPointer, Pair, TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine, Number
 from reference.interpreter.operands import handler, require_apart_or_in_place
+from reference.interpreter.placement import as_addressed, track_boxes, write_boxes
 from reference.interpreter.scalar import as_element, bind_element
 from reference.interpreter.windows import check_window, window_index, window_of
 from reference.numerics import Cast, integer_range
@@ -56,13 +57,14 @@ def _is_atomic(op: Op) -> bool:
 def _check_store(machine: Machine, op: Op) -> None:
     check_window(machine, op)
     window_of(machine, op).origin.buffer.is_read |= _is_atomic(op)
+    if op["src"].tile.loc == "acc":
+        track_boxes(machine, op)
 
 
 def _store(machine: Machine, op: Op) -> None:
     buffer, index = window_of(machine, op).origin.buffer, window_index(machine, op)
-    values = leaving(machine, op, machine.tile(op, "src").read(), buffer.element).reinterpreted(
-        buffer.element
-    )
+    source = as_addressed(machine, op)["src"] if op["src"].tile.loc == "acc" else machine.tile(op, "src")
+    values = leaving(machine, op, source.read(), buffer.element).reinterpreted(buffer.element)
     if _is_atomic(op):
         values = exact(np.add, (buffer.read(index), values), wraps=not machine.external)
     buffer.write(index, values)
@@ -72,25 +74,28 @@ def _corner(machine: Machine, op: Op) -> Pair:
     return (machine.integer(op["row"]), machine.integer(op["col"])) if "row" in op.roles else (0, 0)
 
 
-def _ends(machine: Machine, op: Op) -> tuple[TileRef, TileRef]:
+def _ends(machine: Machine, op: Op, source: TileRef, destination: TileRef) -> tuple[TileRef, TileRef]:
     """The parts of its source and its destination that a move concerns, which have one valid shape."""
-    source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
     if op.name == "pto.tinsert":
         return source, destination.part(_corner(machine, op), source.type.shape, source.valid)
     return source.part(_corner(machine, op), destination.type.shape, destination.valid), destination
 
 
 def _check_move(machine: Machine, op: Op) -> None:
-    require_apart_or_in_place(machine, *_ends(machine, op))
+    require_apart_or_in_place(machine, *_ends(machine, op, machine.tile(op, "src"), machine.tile(op, "dst")))
+    track_boxes(machine, op)
 
 
 def _move(machine: Machine, op: Op) -> None:
-    source, destination = _ends(machine, op)
+    tiles = as_addressed(machine, op)
+    source, destination = _ends(machine, op, tiles["src"], tiles["dst"])
     first_column = _corner(machine, op)[1] if op.name == "pto.textract" else 0
     values = leaving(machine, op, source.read(), destination.element, first_column)
     if destination.type.loc == "bias" and source.element.size != destination.element.size:
         values = converted(machine, values, Cast(source.element, destination.element, machine.arch))
-    if (source.type.loc, destination.type.loc) != ("vec", "vec"):
+    if destination.type.loc in ("left", "right"):
+        write_boxes(machine.tile(op, "dst"), destination, values)
+    elif (source.type.loc, destination.type.loc) != ("vec", "vec"):
         # Between spaces, hardware moves whole boxes, whatever the valid shape.
         destination.replace(values)
     elif machine.arch == "a3" and op.name == "pto.tmov":

@@ -132,8 +132,11 @@ def _corner(machine: Machine, op: Op) -> Pair:
 
 
 def _bind_part(machine: Machine, op: Op, corner: Pair, valid: Pair) -> None:
-    part = machine.tile(op, "src").part(corner, op.result.tile.shape, valid)
-    machine.env[op.result] = TileRef(op.result.tile, part.cells, part.index, valid, is_part=True)
+    parent = machine.tile(op, "src")
+    part = parent.part(corner, op.result.tile.shape, valid)
+    machine.env[op.result] = TileRef(
+        op.result.tile, part.cells, part.index, valid, is_part=True, parent=parent
+    )
 
 
 def _subset(machine: Machine, op: Op) -> None:
@@ -159,15 +162,15 @@ def _subview(machine: Machine, op: Op) -> None:
 def _alias(machine: Machine, op: Op) -> None:
     source, tile = machine.tile(op, "src"), op.result.tile
     if op.name == "pto.bitcast" and tile.element.size == source.element.size:
-        index = source.index
+        index, parent = source.index, source
     else:
         machine.require(source.is_contiguous, "it renames a sub-tile whose lines lie apart")
         start, misalignment = divmod(source.address, tile.element.size)
         machine.require(misalignment == 0, "the address {} is misaligned", source.address)
-        index = index_map(tile, start)
+        index, parent = index_map(tile, start), None
     sizes = [kept if own is None else own for own, kept in zip(tile.valid, source.valid, strict=True)]
     valid = _checked_valid(machine, sizes, tile)
-    machine.env[op.result] = TileRef(tile, source.cells, index, valid, source.is_part)
+    machine.env[op.result] = TileRef(tile, source.cells, index, valid, source.is_part, parent)
 
 
 OPS: dict[str, Handler] = {

@@ -14,6 +14,7 @@ from reference.rules import (
     masks,
     moves,
     padding,
+    pitches,
     quant,
     rearrange,
     scratch,
@@ -36,7 +37,7 @@ RULES: dict[str, Rule] = {
     rule.name: rule
     for family in (
         *(tiles, subtiles, storage, views, transfers, moves, padding, quant, elements),
-        *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, control),
+        *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, pitches, control),
     )
     for rule in vars(family).values()
     if isinstance(rule, Rule)

@@ -26,7 +26,7 @@ LOCS = {"lhs": "left", "rhs": "right", "dst": "acc", "acc": "acc", "bias": "bias
 MAX_EXTENT = 4095
 _FIXPIPE = pto("mte_l0c_gm")
 _PRODUCT = ("lhs", "rhs", "dst")
-_SHARED_AXES = (("lhs", 0, "dst", 0), ("lhs", 1, "rhs", 0), ("rhs", 1, "dst", 1))
+SHARED_AXES = (("lhs", 0, "dst", 0), ("lhs", 1, "rhs", 0), ("rhs", 1, "dst", 1))
 _I8, _I32 = elements("i8"), elements("i32")
 _NARROW_INTEGERS = elements("i4 i8 i16")
 _CLIPS = {F16: elements("f16"), UI8: elements("ui16 i16") - elements("si16")} | dict.fromkeys(
@@ -65,7 +65,7 @@ def matmul_layout(op: Op, facts: Facts) -> str | None:
 
 def _disagreement(op: Op, *, in_both: bool) -> str | None:
     """Axes that should be one, and differ in shape or valid size, or with `in_both` in the two."""
-    for role, axis, other_role, other_axis in _SHARED_AXES:
+    for role, axis, other_role, other_axis in SHARED_AXES:
         tile, other = op[role].tile, op[other_role].tile
         count = differ(tile.shape[axis], other.shape[other_axis]) + differ(
             tile.valid[axis], other.valid[other_axis]

@@ -155,8 +155,6 @@ def _packed_roles(op: Op) -> Iterable[str]:
     if op.name in ("pto.treshape", "pto.bitcast"):
         keeps_size = op.name == "pto.bitcast" and op["src"].tile.element.size == op.result.tile.element.size
         return () if keeps_size else ("src",)
-    if "lhs" in op.roles:
-        return ("lhs", "rhs")
     if op.name in ("pto.tmov", "pto.textract", "pto.tinsert", "pto.texpands"):
         has_boxes = any(is_boxed(tile) for _, tile in tile_operands(op))
         return ("src" if op.name == "pto.tinsert" else "dst",) if has_boxes else ()

@@ -58,12 +58,14 @@ class Kernel:
     def compare(self, predicate, lhs, rhs):
         return self.op("arith.cmpi", I1, {"predicate": predicate}, lhs=lhs, rhs=self.constant(rhs, lhs.type))
 
-    def tile(self, valid, element=F32, *, shape=None, loc="vec", layout="ND", addr=None, pad="null"):
+    def tile(
+        self, valid, element=F32, *, shape=None, loc="vec", layout="ND", addr=None, pad="null", compact=0
+    ):
         """A valid size that is a Value makes that axis dynamic."""
         shape = shape or (valid[0], round_up(valid[1]))
         dynamic = [size if isinstance(size, Value) else None for size in valid]
         typed = tuple(None if isinstance(size, Value) else size for size in valid)
-        kind = Tile(loc, element, shape, typed, *LAYOUTS[layout], 1024 if loc == "acc" else 512, pad)
+        kind = Tile(loc, element, shape, typed, *LAYOUTS[layout], 1024 if loc == "acc" else 512, pad, compact)
         address = None if addr is None else self.constant(addr, I64)
         return self.op("alloc_tile", kind, addr=address, valid_row=dynamic[0], valid_col=dynamic[1])
 
@@ -115,7 +117,7 @@ class Kernel:
         shape = (round_up(valid[0]), round_up(valid[1]))
         staged = self.load(numbers, element, shape=shape, loc="mat", layout="NZ", addr=addr)
         layout = "ZN" if loc == "right" else "ZZ" if self.arch == "a3" else "NZ"
-        tile = self.tile(valid, element, shape=shape, loc=loc, layout=layout, addr=addr)
+        tile = self.tile(valid, element, shape=shape, loc=loc, layout=layout, addr=addr, compact=1)
         self.op("tmov", src=staged, dst=tile)
         return tile
 
@@ -129,7 +131,7 @@ class Kernel:
         left, right = self.into_cube(lhs, element, "left", addr), self.into_cube(rhs, element, "right", addr)
         valid, shape = (len(lhs), len(rhs[0])), (left.tile.shape[0], right.tile.shape[1])
         acc = self.tile(
-            valid, F32 if element.is_float else I32, shape=shape, loc="acc", layout="NZ", addr=addr
+            valid, F32 if element.is_float else I32, shape=shape, loc="acc", layout="NZ", addr=addr, compact=1
         )
         self.op("pto.tmatmul.bias" if bias else "pto.tmatmul", lhs=left, rhs=right, bias=bias, dst=acc)
         return acc

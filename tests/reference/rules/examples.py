@@ -9,6 +9,10 @@ VEC, HALF, OPEN = tile(), tile("8x16", "f16"), tile(valid="?x?")
 MAT = tile("32x32", "f16", "mat", "NZ")
 LEFT, RIGHT = tile("32x32", "f16", "left", "ZZ"), tile("32x32", "f16", "right", "ZN")
 ACC = tile("32x32", "f32", "acc", "NZ")
+SHORT_LEFT, SHORT_ACC = (
+    tile("32x32", "f16", "left", "ZZ", "16x32"),
+    alloc(tile("32x32", "f32", "acc", "NZ", "16x32")),
+)
 WORDS = tile("1x32", "ui64", "scaling")
 
 
@@ -220,6 +224,10 @@ BROKEN = vector_examples.BROKEN | {
         "bias must be one row",
     ),
     "matmul-form": (program(product(dst=tile("32x32", "f32", "acc", "NZ", "16x32"))), "the rows of lhs"),
+    "matrix-pitch": (
+        program(product(lhs=SHORT_LEFT, dst=SHORT_ACC), op("tstore", src=SHORT_ACC, dst=window("16x32"))),
+        "steps through src by 32 rows, but pto.tmatmul lays it out by 16",
+    ),
     "fixpipe-space": (a5(fixpipe(src=pointer("f32", "vec"))), "from l0c to gm"),
     "pre-quant-payload": (
         a5(fixpipe({"pre_quant": "f32_f16"}, payload=pointer("f32", "scaling"))),
