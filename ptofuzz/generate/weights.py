@@ -79,6 +79,8 @@ FEATURES: dict[str, int] = {
     "launch": 7,
     # Cube.
     "tails": 60,
+    "compact": 65,
+    "matrix-subtiles": 30,
     "k-loops": 35,
     "bias": 35,
     "extracts": 45,
@@ -197,6 +199,7 @@ RECIPES: dict[str, Weight] = {
     "accumulate": Weight(5, 0, ("scf.for",), depth=1),
     "resizing-loop": Weight(10, 0, ("scf.for", "pto.set_validshape"), depth=1),
     "pto.tmatmul": Weight(0, 20),
+    "product-windows": Weight(0, 4, ("matrix-subtiles",)),
     # On a5, ptoas wants the row and the accumulator to be of one height, which pto-isa does not allow.
     "gemv": Weight(0, 3, (), ("a3",)),
     "mat-copy": Weight(0, 2, ("moves",), ("a3",)),

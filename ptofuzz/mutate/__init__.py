@@ -8,12 +8,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ptofuzz.choices import Choices
+from ptofuzz.edit.packing import with_compact_tiles
 from ptofuzz.edit.tidy import with_constants_first
 from ptofuzz.mutate import addresses, elements, layouts, offsets, ops, shapes, views
-from ptofuzz.mutate.subject import InapplicableError, Subject
+from ptofuzz.mutate.subject import InapplicableError, Subject, require
 from ptoir.generations import unreadable_part
 from ptoir.ir import Block, Function, Module, Syntax
 from ptoir.rewrite import map_functions
+from reference.rules.facts import Facts
+from reference.rules.pitches import matrix_pitch
 
 __all__ = ["MUTATORS", "Mutator", "mutate", "mutate_once"]
 
@@ -38,6 +41,7 @@ MUTATORS: dict[Mutator, int] = {
     layouts.flip_layout: 8,
     layouts.switch_layout_attribute: 2,
     layouts.change_pad: 1,
+    layouts.switch_compact: 2,
     elements.change_element: 10,
     addresses.shift_addresses: 2,
     addresses.reuse_address: 6,
@@ -73,7 +77,9 @@ def mutate_once(
         mutator = choices.weighted(untried)
         del untried[mutator]
         try:
-            new = mutator(subject)
+            new = with_compact_tiles(mutator(subject), module.arch)
+            # Some moves take no notice of `compact`, so not every change of a matrix tile can be repaired.
+            require(not matrix_pitch.test(Facts(new, module)))
         except InapplicableError:
             continue
         return replace(module, functions=tuple(new if each is old else each for each in module.functions))

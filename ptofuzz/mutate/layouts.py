@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from ptofuzz.edit.flow import transfer_ends
+from ptofuzz.edit.packing import with_compact_tiles
+from ptofuzz.edit.retype import map_tiles
 from ptofuzz.edit.tensors import Tensor, known
 from ptofuzz.edit.transfers import static
 from ptofuzz.mutate.addresses import make_room
@@ -12,6 +14,7 @@ from ptofuzz.mutate.ties import Ties
 from ptofuzz.mutate.views import densely, layouts_of, plain_tensors, transfers
 from ptoir.ir import Function, Op, Value
 from ptoir.types import PADS, Tile
+from reference.geometry.pitches import is_matrix_tile
 from reference.geometry.tiles import LAYOUTS, TileLayout, is_boxed, layout
 from reference.geometry.windows import preferred_layout
 
@@ -96,3 +99,14 @@ def change_pad(subject: Subject) -> Function:
     for value in family:
         editor.retype(value, replace(value.tile, pad=pad))
     return editor.finish()
+
+
+def switch_compact(subject: Subject) -> Function:
+    """The left, right or acc tiles become compact, or cease to be where their sizes allow it."""
+    chosen = subject.pick([value.tile for value in subject.tiles if is_matrix_tile(value.tile, subject.arch)])
+    compact = 1 - chosen.compact
+    switched = map_tiles(
+        subject.flow, lambda tile: replace(tile, compact=compact) if tile.loc == chosen.loc else tile
+    )
+    require(with_compact_tiles(switched, subject.arch) is switched)
+    return switched

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from ptofuzz.near_misses import edits
 from ptofuzz.near_misses.site import Site, breaks
-from ptoir.ir import Op, make_op
-from ptoir.types import F16, F32, I8, I32, I64
-from reference.geometry.tiles import layout
+from ptoir.ir import Op, Value, make_op
+from ptoir.types import F16, F32, I8, I32, I64, Tile
+from reference.geometry.pitches import inner_axis
+from reference.geometry.tiles import BLOCK, layout
 from reference.numerics import MODES
-from reference.rules.cube import MATMULS, MAX_EXTENT, PRODUCTS
+from reference.rules.cube import MATMULS, MAX_EXTENT, PRODUCTS, SHARED_AXES
 from reference.rules.facts import Facts
 from reference.rules.rule import pto
 
@@ -63,6 +64,61 @@ def add_other_bias(site: Site) -> None:
     bias = site.tile("bias")
     element = edits.other_than(site.choices, (F32, I32, F16), bias.element)
     site.retile("bias", site.pick((edits.with_element(bias, element), edits.grown(bias, 0))))
+
+
+def _square_factors(site: Site) -> dict[str, Tile]:
+    """The tiles of a product of the op's element type, each at least two boxes high and wide."""
+    element = site.tile("lhs").element
+    shape = (2 * max(16, BLOCK // element.size),) * 2
+    return {
+        "lhs": edits.whole("left", element, shape, "ZZ" if site.arch == "a3" else "NZ"),
+        "rhs": edits.whole("right", element, shape, "ZN"),
+        "dst": edits.whole("acc", F32 if element.is_float else I32, shape, "NZ"),
+    }
+
+
+def _along_lines(role: str, tile: Tile) -> list[tuple[str, int]]:
+    """The axis that gives an operand its pitch, and the axis of another operand that must agree with it."""
+    pairs = ([(one, axis), (other, its)] for one, axis, other, its in SHARED_AXES)
+    return next(pair for pair in pairs if (role, inner_axis(tile)) in pair)
+
+
+def _fill_multiply_store(site: Site, owners: dict[str, Value], parts: dict[str, Value]) -> None:
+    """Replace the op by two moves, a product of them or their parts, and a store of its result."""
+    for role in ("lhs", "rhs"):
+        staged = replace(owners[role].tile, loc="mat", compact=0)
+        source = site.allocate(edits.with_layout(staged, "NZ" if role == "lhs" else "ZN"))
+        site.insert(make_op("pto.tmov", src=source, dst=owners[role]))
+    taken, acc = owners | parts, owners["dst"]
+    site.insert(make_op("pto.tmatmul", lhs=taken["lhs"], rhs=taken["rhs"], dst=taken["dst"]))
+    site.op = make_op("pto.tstore", src=acc, dst=site.window(edits.extents(acc.tile), acc.tile.element))
+
+
+@breaks("matrix-pitch", MATMULS)
+def multiply_short_lines(site: Site) -> None:
+    """M, K or N is short by a box or more, and one tile that would have to be compact is not."""
+    tiles = _square_factors(site)
+    role = site.pick(tuple(tiles))
+    half = tiles[role].shape[0] // 2
+    valid = site.pick((half, half, half - 1, 2))
+    for each, axis in _along_lines(role, tiles[role]):
+        tiles[each] = replace(edits.with_valid(tiles[each], axis, valid), compact=int(each != role))
+    _fill_multiply_store(site, {each: site.allocate(tile) for each, tile in tiles.items()}, {})
+
+
+@breaks("matrix-pitch", MATMULS)
+def multiply_strided_sub_tile(site: Site) -> None:
+    """The product takes half of each line of one tile."""
+    tiles = _square_factors(site)
+    role = site.pick(tuple(tiles))
+    parent = site.allocate(tiles[role])
+    for each, axis in _along_lines(role, parent.tile):
+        shape = edits.along(parent.tile.shape, axis, parent.tile.shape[axis] // 2)
+        tiles[each] = replace(tiles[each], shape=shape, valid=shape)
+    zero, sizes = site.constant(0), {"sizes": tiles[role].shape}
+    part = site.define("pto.subview", tiles[role], sizes, src=parent, row=zero, col=zero)
+    owners = {each: parent if each == role else site.allocate(tile) for each, tile in tiles.items()}
+    _fill_multiply_store(site, owners, {role: part})
 
 
 @breaks("fixpipe-space", _FIXPIPE)

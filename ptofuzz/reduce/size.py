@@ -62,6 +62,7 @@ def _numbers(module: Module) -> Iterator[int]:
             for result in op.results:
                 if isinstance(result.type, Tile):
                     yield from (abs(extent or 0) for extent in (*result.type.shape, *result.type.valid))
+                    yield result.type.compact
 
 
 def _magnitude(number: int | float) -> int:

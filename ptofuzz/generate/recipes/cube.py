@@ -2,15 +2,17 @@
 
 import math
 import operator
+from dataclasses import replace
 from typing import NamedTuple
 
 from ptofuzz.generate import data, operands, tiles, transfers, windows
 from ptofuzz.generate.builder import Builder, Live, Size
 from ptofuzz.generate.data import Data
 from ptofuzz.generate.estimates import ANYTHING, Estimate, propagate, summed
-from ptofuzz.generate.recipes import control, fixpipe, matrices, routes
+from ptofuzz.generate.recipes import control, fixpipe, matrices, routes, views
 from ptoir.ir import Value
 from ptoir.types import BF16, F16, F32, I1, I8, I32, Scalar
+from reference.geometry.tiles import BLOCK
 from reference.inputs import Accumulators, Identity
 
 _SMALL = Estimate(-7, 7, is_integral=True)
@@ -38,8 +40,10 @@ def _accumulator(element: Scalar) -> Scalar:
 def _plan(b: Builder, route: routes.Route) -> _Product:
     element = I8 if route.source == I32 else operands.pick_element(b, (F16, BF16, F32))
     unit, is_exact = matrices.side(element), route.wants_exact
-    m, k = matrices.extent(b, 16, "m"), matrices.extent(b, unit, "k")
-    n = matrices.extent(b, max(unit, route.unit), "n")
+    # A move to mat steps by the accumulator's rows even if it is compact, and the micro-op by a constant.
+    m = matrices.extent(b, 16, "m", 16, may_pack=route.space not in ("mat", "micro-op"))
+    k = matrices.extent(b, unit, "k", BLOCK // element.size)
+    n = matrices.extent(b, max(unit, route.unit), "n", 16)
     other = (
         Estimate(-128, 127, is_integral=True) if element == I8 else _SMALL if is_exact else Estimate(-2, 2)
     )
@@ -47,9 +51,22 @@ def _plan(b: Builder, route: routes.Route) -> _Product:
     return _Product(element, (m[0], k[0], n[0]), (m[1], k[1], n[1]), numbers)
 
 
-def _new_acc(b: Builder, product: _Product) -> Live:
-    element = _accumulator(product.element)
-    return matrices.new(b, "acc", element, "NZ", product.shape[::2], product.valid[::2])
+def _new_acc(b: Builder, product: _Product, space: routes.Space) -> Live:
+    """An accumulator that the way to `space` reads as the product lays it out."""
+    element, valid = _accumulator(product.element), product.valid[::2]
+    tile = matrices.unit_type(b, "acc", element, product.shape[::2], valid)
+    if space == "vec" and matrices.is_packed(tile, valid):
+        # `tmov` to vec takes no notice of `compact`, and steps by the valid rows only if they are a `?`.
+        tile = replace(tile, valid=(None, tile.valid[1]), compact=int(b.uses("compact", 50)))
+        return tiles.allocate(b, tile, valid)
+
+    def parent(shape: tiles.Shape) -> Live:
+        return matrices.new(b, "acc", element, "NZ", shape, matrices.whole(shape))
+
+    if space == "gm" and (part := matrices.window_of_lines(b, tile, valid, parent)):
+        part.storage.is_shared = False  # No op names the parent.
+        return part
+    return matrices.allocate(b, tile, valid)
 
 
 def _factors(b: Builder, product: _Product) -> dict[str, Value]:
@@ -78,8 +95,8 @@ def _add(b: Builder, acc: Live, factors: dict[str, Value]) -> None:
     b.emit("pto.tmatmul.acc", acc=acc.value, **factors, dst=acc.value)
 
 
-def _multiply(b: Builder, product: _Product) -> Live:
-    acc, estimate = _new_acc(b, product), product.estimate
+def _multiply(b: Builder, product: _Product, space: routes.Space) -> Live:
+    acc, estimate = _new_acc(b, product, space), product.estimate
     if not b.uses("k-loops", 70):
         tiles.write(b, acc, _start(b, acc, _factors(b, product), estimate))
         return acc
@@ -123,13 +140,13 @@ def _chain(b: Builder, mat: Live) -> None:
     """A result that was moved to mat is seen through another product."""
     (rows, depth), (cols, valid_cols) = (
         mat.value.tile.shape,
-        matrices.extent(b, matrices.side(mat.element), "n"),
+        matrices.extent(b, matrices.side(mat.element), "n", 16),
     )
     numbers = data.uniform(_SMALL)
     product = _Product(mat.element, (rows, depth, cols), (*mat.valid, valid_cols), numbers)
     lhs = matrices.from_mat(b, "left", mat)
     rhs = matrices.operand(b, "right", mat.element, product.shape[1:], product.valid[1:], numbers)
-    acc = _new_acc(b, product)
+    acc = _new_acc(b, product, "gm")
     b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=acc.value)
     b.emit("pto.tstore", src=acc.value, dst=transfers.window(b, acc, acc.element, None, "out"))
 
@@ -147,10 +164,31 @@ def matmul(b: Builder) -> None:
             fixpipe.leave(b, _by_identity(b, way), way)
             return
         product = _plan(b, route)
-        acc = _multiply(b, product)
+        acc = _multiply(b, product, route.space)
         typical = acc.estimate.magnitude / math.sqrt(product.valid[1].high) / 2
         if mat := fixpipe.leave(b, acc, routes.prepare(b, route, product.shape[2], typical)):
             _chain(b, mat)
+
+
+def in_windows(b: Builder) -> None:
+    """Products fill the sub-tiles of one accumulator in any order, and one store takes them all."""
+    element = operands.pick_element(b, (F16, BF16, F32, I8))
+    unit, numbers = matrices.side(element), data.uniform(_SMALL)
+    # The unit cannot step over other rows, so a window has them all, or else lies in one column of boxes.
+    splits_rows = b.syntax == "august" and unit == 16 and b.choices.chance(40)
+    shape = 16 * b.choices.between(1, 2), unit, unit * (1 if splits_rows else b.choices.between(1, 2))
+    product = _Product(element, shape, (Size.of(shape[0]), Size.of(shape[1]), Size.of(shape[2])), numbers)
+    corners = [(row, col) for row in range(1 + splits_rows) for col in range(2)]
+    whole = shape[0] * (1 + splits_rows), shape[2] * 2
+    with transfers.episode(b):
+        acc = matrices.new(b, "acc", _accumulator(element), "NZ", whole, matrices.whole(whole))
+        for corner in b.choices.shuffled(corners):
+            rows, cols = (
+                views.Cut(Size.of(at * size), size, Size.of(size))
+                for at, size in zip(corner, shape[::2], strict=True)
+            )
+            b.emit("pto.tmatmul", **_factors(b, product), dst=views.cut_out(b, acc, rows, cols).value)
+        b.emit("pto.tstore", src=acc.value, dst=transfers.window(b, acc, acc.element, None, "out"))
 
 
 def mat_copy(b: Builder) -> None:
@@ -166,4 +204,4 @@ def mat_copy(b: Builder) -> None:
         b.emit("pto.tstore", src=src, dst=windows.partition(b, view, planned))
 
 
-RECIPES = {"pto.tmatmul": matmul, "mat-copy": mat_copy}
+RECIPES = {"pto.tmatmul": matmul, "product-windows": in_windows, "mat-copy": mat_copy}

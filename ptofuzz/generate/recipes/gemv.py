@@ -32,7 +32,7 @@ def gemv(b: Builder) -> None:
     total, width = F32 if element.is_float else I32, _ROW_BYTES // element.size
     depth = sizes.edge(b, 65) if b.uses("tails") or element == I8 else width
     with transfers.episode(b):
-        cols = matrices.extent(b, matrices.side(element), "n")
+        cols = matrices.extent(b, matrices.side(element), "n", 16)
         factors = _factors(b, element, depth, cols)
         acc = matrices.new(b, "acc", total, "NZ", (16, cols[0]), (ONE, cols[1]))
         name = b.pick_op(("pto.tgemv", "pto.tgemv.bias"))

@@ -1,5 +1,6 @@
 """The ways by which an operand of the cube unit reaches its space."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from ptofuzz.generate import sizes, tiles, transfers, windows
@@ -10,6 +11,7 @@ from ptofuzz.generate.recipes.memory import corner
 from ptofuzz.generate.tiles import Shape
 from ptoir.types import Scalar, Tile
 from reference.geometry import tiles as geometry
+from reference.geometry.pitches import inner_axis, own_pitch
 from reference.geometry.tiles import TileLayout
 
 
@@ -26,9 +28,45 @@ def new(b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape,
     return tiles.allocate(b, tiles.typed(b, loc, element, layout, shape, valid), valid)
 
 
+def unit_type(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid) -> Tile:
+    """The type of a left, right or acc tile, which is not yet compact."""
+    layout: TileLayout = "ZN" if loc == "right" else "ZZ" if (loc, b.arch) == ("left", "a3") else "NZ"
+    return tiles.typed(b, loc, element, layout, shape, valid)
+
+
+def is_packed(tile: Tile, valid: Valid) -> bool:
+    """Whether the matrix unit may lay this valid shape out otherwise than the tile's shape does."""
+    inner, box = inner_axis(tile), geometry.box(tile)
+    return valid[inner].low <= own_pitch(tile) - box[inner] and valid[1 - inner].high > box[1 - inner]
+
+
+def allocate(b: Builder, tile: Tile, valid: Valid) -> Live:
+    """A left, right or acc tile, which is compact where it has to be, and sometimes where it need not."""
+    is_compact = is_packed(tile, valid) or b.uses("compact", 30)
+    return tiles.allocate(b, replace(tile, compact=int(is_compact)), valid)
+
+
 def _operand_tile(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid) -> Live:
-    layout: TileLayout = "ZN" if loc == "right" else "ZZ" if b.arch == "a3" else "NZ"
-    return new(b, loc, element, layout, shape, valid)
+    return allocate(b, unit_type(b, loc, element, shape, valid), valid)
+
+
+def window_of_lines(b: Builder, like: Tile, valid: Valid, make: Callable[[Shape], Live]) -> Live | None:
+    """Sometimes, a sub-tile of that shape which the matrix unit can address, in a parent that `make` gives.
+
+    It takes whole lines of boxes, or else a part of one line.
+    """
+    can_state_valid = b.syntax == "august" or valid == whole(like.shape)
+    if not can_state_valid or is_packed(like, valid) or not b.uses("matrix-subtiles", 50):
+        return None
+    outer, unit = 1 - inner_axis(like), side(like.element)
+    is_one_line = like.shape[outer] == geometry.box(like)[outer] and b.syntax == "august"
+    rooms = [unit if axis == outer or (is_one_line and b.choices.chance(50)) else 0 for axis in (0, 1)]
+    parent = make((like.shape[0] + rooms[0], like.shape[1] + rooms[1]))
+    rows, cols = (
+        views.Cut(corner(b, room, unit, "corner") if room else ZERO, size, its)
+        for room, size, its in zip(rooms, like.shape, valid, strict=True)
+    )
+    return views.cut_out(b, parent, rows, cols)
 
 
 def move(b: Builder, source: Live, target: Live) -> Live:
@@ -41,8 +79,21 @@ def from_mat(b: Builder, loc: str, mat: Live) -> Live:
 
 
 def operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
-    """A left or right tile."""
+    """A left or right tile, or a sub-tile of one."""
+    part = window_of_lines(
+        b,
+        unit_type(b, loc, element, shape, valid),
+        valid,
+        lambda outer: _whole_operand(b, loc, element, outer, whole(outer), numbers),
+    )
+    return part or _whole_operand(b, loc, element, shape, valid, numbers)
+
+
+def _whole_operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
     can_turn = shape[0] % side(element) == 0
+    if (b.arch, loc, element.size) == ("a3", "left", 4) and valid[0].high > 16:
+        # This transposition rounds K up to 16, and the product rounds it up to 8.
+        can_turn &= sizes.round_up(valid[1].low, 8) == sizes.round_up(valid[1].high, 16)
     layout: TileLayout = "ZN" if can_turn and b.uses("column-major", 50) else "NZ"
     if b.uses("extracts", 50):
         return _extracted(b, loc, element, layout, shape, valid, numbers)
@@ -127,11 +178,25 @@ def table(b: Builder, loc: str, elements: tuple[Scalar, Scalar], cols: int, numb
     return move(b, mat, tiles.allocate(b, replace(row, loc=loc, element=elements[1]), valid))
 
 
-def extent(b: Builder, unit: int, hint: str) -> tuple[int, Size]:
-    """The physical and the valid size of M, K or N."""
+def extent(b: Builder, unit: int, hint: str, box: int, *, may_pack: bool = True) -> tuple[int, Size]:
+    """The physical and the valid size of M, K or N.
+
+    The valid size ends in the last `box` elements, unless tiles may be compact.
+    """
     size = unit * b.choices.pick((1, 2, 1, 1, 3) if unit == 16 else (1, 1, 2))
+    if not (may_pack and b.uses("compact")):
+        return size, _in_last_box(b, size, box, hint)
     spare = unit * (size <= 32 and b.uses("slack", 30))
     if not b.uses("tails", 60):
         return size + spare, Size.of(size)
     tail = b.choices.pick((size - 1, size - unit + 1, size - unit // 2, sizes.edge(b, size)))
     return size + spare, sizes.up_to(b, tail, "runtime-valid", hint)
+
+
+def _in_last_box(b: Builder, size: int, box: int, hint: str) -> Size:
+    if not b.uses("tails", 60):
+        return Size.of(size)
+    tail = size - box + sizes.edge(b, box)
+    if b.uses("runtime-valid", 40):
+        return sizes.varying(b, b.choices.between(size - box + 1, tail), tail, hint)
+    return Size.of(tail)

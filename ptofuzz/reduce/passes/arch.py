@@ -6,6 +6,7 @@ from functools import partial
 
 from ptofuzz.edit.editor import Editor, with_operands
 from ptofuzz.edit.flow import Flow
+from ptofuzz.edit.packing import with_compact_tiles
 from ptofuzz.edit.retype import map_tiles
 from ptofuzz.edit.transfers import plain_window
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
@@ -26,7 +27,8 @@ def move_to_default_level(subject: Subject) -> Iterator[Move]:
 
 
 def _on_a3(subject: Subject, function: Function, keep: Callable[[Op], bool]) -> Draft | None:
-    draft = subject.draft(map_tiles(Flow(function), _in_a3_layout), keep)
+    # The lines of a left tile run along K there, and a store needs `compact` where a move to vec did not.
+    draft = subject.draft(with_compact_tiles(map_tiles(Flow(function), _in_a3_layout), "a3"), keep)
     return draft and Draft(replace(draft.module, arch="a3"))
 
 

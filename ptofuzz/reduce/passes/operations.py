@@ -37,6 +37,12 @@ def drop_features(subject: Subject) -> Iterator[Move]:
         yield subject.edit("without flags and barriers", _drop_sync)
     if any(tile.pad != "null" for tile in flow.tiles):
         yield subject.move("without pad", partial(map_tiles, flow, lambda tile: replace(tile, pad="null")))
+    for loc in sorted({tile.loc for tile in flow.tiles if tile.compact}):
+        yield subject.move(f"{loc} without compact", partial(map_tiles, flow, partial(_not_compact, loc)))
+
+
+def _not_compact(loc: str, tile: Tile) -> Tile:
+    return replace(tile, compact=0) if tile.loc == loc else tile
 
 
 def place_tiles(subject: Subject) -> Iterator[Move]:

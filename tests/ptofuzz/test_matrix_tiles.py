@@ -1,0 +1,87 @@
+"""Generated, mutated and broken programs against the pitch of left, right and acc tiles."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from ptofuzz.choices import Choices
+from ptofuzz.edit.flow import SUB_TILES, Flow
+from ptofuzz.edit.retype import map_tiles
+from ptofuzz.generate import Profile, generate
+from ptofuzz.mutate import mutate_once, shapes
+from ptofuzz.near_misses import MUTATIONS, Breaker
+from ptofuzz.reduce.size import size_of
+from ptoir.rewrite import map_functions
+from ptoir.types import ARCHS
+from reference.judge import judge
+from reference.rules import check
+
+WEIGHTS = {"cube": 400, "micro-ops": 0, "matrix-subtiles": 200}
+
+
+@cache
+def samples():
+    return [generate(Choices.seeded(seed), Profile(ARCHS[seed % 2], weights=WEIGHTS)) for seed in range(120)]
+
+
+def breaks_pitch(module):
+    return any(violation.rule == "matrix-pitch" for violation in check(module))
+
+
+def without_compact(module, loc):
+    def change(tile):
+        return replace(tile, compact=0) if tile.loc == loc else tile
+
+    return map_functions(module, lambda function: map_tiles(Flow(function), change))
+
+
+def assert_every_run_is_defined(sample):
+    judgement = judge(sample.module, suggestions=sample.suggestions)
+    assert judgement.verdict == "valid", judgement.reason
+    assert len(judgement.expectations) == len(sample.suggestions)
+
+
+@pytest.mark.parametrize("loc", ["left", "right", "acc"])
+def test_valid_programs_rely_on_compact_in_each_space(loc):
+    reliant = [sample for sample in samples() if breaks_pitch(without_compact(sample.module, loc))]
+    assert reliant
+    for sample in reliant[:4]:
+        assert_every_run_is_defined(sample)
+        assert size_of(without_compact(sample.module, loc)) < size_of(sample.module)
+
+
+@pytest.mark.parametrize("loc", ["left", "right", "acc"])
+def test_valid_programs_multiply_sub_tiles_of_each_space(loc):
+    def has_one(sample):
+        return any(op.name in SUB_TILES and op.result.tile.loc == loc for op in sample.module.walk())
+
+    found = list(filter(has_one, samples()))
+    assert found
+    for sample in found[:4]:
+        assert_every_run_is_defined(sample)
+
+
+@pytest.mark.parametrize("mutator", [shapes.pad_shape, shapes.shrink_valid], ids=lambda each: each.__name__)
+def test_a_mutant_with_short_lines_becomes_compact(mutator):
+    plain = (
+        generate(Choices.seeded(seed), Profile(ARCHS[seed % 2], weights=WEIGHTS | {"compact": 0})).module
+        for seed in range(60)
+    )
+    mutants = [mutate_once(module, Choices.seeded(seed), {mutator: 1}) for seed, module in enumerate(plain)]
+    mutants = list(filter(None, mutants))
+    assert not any(map(breaks_pitch, mutants))
+    assert any(
+        breaks_pitch(without_compact(each, loc)) for each in mutants for loc in ("left", "right", "acc")
+    )
+
+
+@pytest.mark.parametrize("mutation", MUTATIONS["matrix-pitch"], ids=lambda each: each.change.__name__)
+def test_near_misses_misread_each_operand(mutation):
+    mutants = (
+        Breaker(sample.module, Choices.seeded(seed), "august").attempt(mutation)
+        for seed, sample in enumerate(samples()[:30])
+    )
+    messages = [each.message for mutant in mutants if mutant for each in check(mutant)]
+    for role in ("lhs", "rhs", "src"):
+        assert any(f"steps through {role}" in message for message in messages)
