@@ -17,6 +17,7 @@ from reference.tally import count
 _UNDEFINED = "A launch that was asked for is not run, since its behaviour is undefined."
 _TOO_LONG = "A launch that was asked for is not run, since it passes a limit of the reference."
 _UNREACHED = "Some ops are not run, since each launch found to reach them is undefined or too long."
+_MISREAD = "Some launches are not run, since {} would read a matrix tile with the wrong pitch in them."
 
 
 class Launches(NamedTuple):
@@ -41,6 +42,7 @@ def launches_of(
     Launches in which an op's result is open are a last resort, for what no other launch can show.
     """
     program.doubted.clear()
+    program.misreads.clear()
     found, left_out, fault = _search(program, kernel, suggestions, fixed, rng)
     if program.doubted and (left_out or not found):
         tolerant = Program(program.module, external=program.external, is_tolerant=True)
@@ -57,7 +59,7 @@ def launches_of(
     if _says_nothing(found) and not any(each.executed & program.open_ops for each in found):
         refusal = f"@{kernel.name} leaves none of its outputs defined"
         return Launches((), [f"@{kernel.name} is not run, since none of its outputs is defined."], refusal)
-    return Launches(found, left_out)
+    return Launches(found, [*left_out, *map(_MISREAD.format, sorted(program.misreads))])
 
 
 def _search(

@@ -49,9 +49,12 @@ def track_boxes(machine: Machine, op: Op) -> None:
             placed.update(touched)
             machine.shortfalls[tile.cells] = shortfall
         else:
+            is_right = touched.items() <= placed.items() or not _is_misplaced(touched, placed)
+            if not is_right:
+                machine.program.misreads.add(op.name)
             # A pitch moves in steps of a box, so a search is told how far the valid size is from the shape.
             machine.require(
-                touched.items() <= placed.items() or not _is_misplaced(touched, placed),
+                is_right,
                 "it steps through {} by a pitch of {}, which is not how that was laid out",
                 access.role,
                 access.pitch(tile.owner),

@@ -103,6 +103,8 @@ class Program:
         """The ops whose result is open whatever the inputs."""
         self.doubted: set[Op] = set()
         """The ops at which some run was given up for want of tolerance."""
+        self.misreads: set[str] = set()
+        """The names of the ops at which some run was given up since they read with the wrong pitch."""
         self.functions = {function.name: function for function in module.functions}
         self.constants: set[Value] = set()
         self.transfers: dict[Op, Transfer] = {}

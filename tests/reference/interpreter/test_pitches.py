@@ -287,6 +287,7 @@ def test_the_choice_of_inputs_finds_the_rows_that_fill_the_last_box(seed):
     assert all(each.launch.args[0] - 777 > 192 for each in judgement.expectations)
     written, compared = tally(judgement.expectations)
     assert written == compared > 0
+    assert any("pto.tstore would read a matrix tile with the wrong pitch" in s for s in judgement.unchecked)
 
 
 @pytest.mark.parametrize(("stride", "is_product"), [(16, True), (64, False)])
