@@ -17,7 +17,7 @@ baseline: $(READY)
 	$(BIN)/ptofuzz gate --renew-corpus $(FLAGS)
 
 agree: $(READY)
-	$(BIN)/python -m ptofuzz.agreement
+	$(BIN)/python -m benchmarks.agreement
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -13,15 +13,15 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.coordinator import print_coordinator_cost
-from compiler.ptoas import Ptoas
 from ptofuzz.campaign.coordinator import Campaign, Settings
 from ptofuzz.campaign.summary import summarize
-from ptofuzz.choices import Choices
-from ptofuzz.generate import Profile, generate
-from ptofuzz.harness import Case, Harness
-from ptofuzz.preflight import check_runtime
-from ptofuzz.stopwatch import cpu_seconds
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.preflight import check_runtime
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.support.stopwatch import cpu_seconds
+from ptofuzz.targets.ptoas import Ptoas
+from ptofuzz.targets.target import Target
 from ptoir.printer import print_module
 from ptoir.types import ARCHS
 

@@ -10,7 +10,7 @@ import psutil  # type: ignore[import-untyped]
 
 from benchmarks.loopback import Loopback
 from ptofuzz.campaign.coordinator import Campaign, Settings
-from ptofuzz.target import Target
+from ptofuzz.targets.target import Target
 from ptoir.types import ARCHS
 
 _WARM_UP = 16

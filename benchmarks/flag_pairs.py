@@ -6,8 +6,8 @@ from itertools import cycle, islice, permutations
 from random import Random
 from typing import NamedTuple
 
-from ptofuzz.harness import Case, Harness
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.targets.target import Target
 from ptoir.parser import parse
 from ptoir.types import ARCHS
 

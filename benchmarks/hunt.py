@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import mean, median
 
 from ptofuzz.campaign.coordinator import Campaign, Settings
-from ptofuzz.preflight import check_runtime
-from ptofuzz.target import PLANTED_FAULTS, Target
-from ptofuzz.workers import available_cores
+from ptofuzz.execute.preflight import check_runtime
+from ptofuzz.pool.local import available_cores
+from ptofuzz.targets.target import PLANTED_FAULTS, Target
 from ptoir.types import ARCHS
 
 LIMIT_SECONDS = 120.0

@@ -8,12 +8,12 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from ptofuzz.checking import CheckResult, pto_files
-from ptofuzz.folders import check_files
-from ptofuzz.harness import Harness
-from ptofuzz.stopwatch import cpu_seconds
-from ptofuzz.target import Target, split_command
-from ptofuzz.workers import available_cores
+from ptofuzz.checking.files import CheckResult, pto_files
+from ptofuzz.checking.folders import check_files
+from ptofuzz.execute.harness import Harness
+from ptofuzz.pool.local import available_cores
+from ptofuzz.support.stopwatch import cpu_seconds
+from ptofuzz.targets.target import Target, split_command
 
 _GOOD_SHARE = 0.9
 

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import psutil  # type: ignore[import-untyped]
 
-from ptofuzz.errors import UsageError
-from ptofuzz.findings.reading import read_findings
-from ptofuzz.state import State
-from ptofuzz.state.catalog import Stored
-from ptofuzz.target import PLANTED_FAULTS, Target
+from ptofuzz.store import State
+from ptofuzz.store.catalog import Stored
+from ptofuzz.store.reading import read_findings
+from ptofuzz.support.errors import UsageError
+from ptofuzz.targets.target import PLANTED_FAULTS, Target
 from ptoir.parser import parse
 
 _FIRST_FAULTS = ("operands-unchecked", "subset-may-grow", "tstore-window-unchecked")

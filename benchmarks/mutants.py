@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from statistics import mean
 
-from ptofuzz.checking import pto_files
-from ptofuzz.choices import Choices
-from ptofuzz.generate import Profile, generate
-from ptofuzz.harness import Case
-from ptofuzz.mutate import MUTATORS, mutate, mutate_once
+from ptofuzz.checking.files import pto_files
+from ptofuzz.execute.harness import Case
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.programs.mutate import MUTATORS, mutate, mutate_once
 from ptoir.errors import SourceError
 from ptoir.ir import Module
 from ptoir.parser import parse_file

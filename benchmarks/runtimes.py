@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from oracles.diagnostics import normalize
-from ptofuzz.choices import Choices
-from ptofuzz.generate import Profile, generate
-from ptofuzz.harness import Case, Harness, Trial
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.targets.target import Target
 from ptoir.printer import print_module
 from ptoir.types import ARCHS
 

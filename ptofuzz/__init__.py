@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ptofuzz import strategies
     from ptofuzz.api import check, evaluate
-    from ptofuzz.golden import pre_quant
+    from ptofuzz.checking.pre_quant import pre_quant
 
 __all__ = ["check", "evaluate", "pre_quant", "strategies"]
 
-_HOMES = {"check": "ptofuzz.api", "evaluate": "ptofuzz.api", "pre_quant": "ptofuzz.golden"}
+_HOMES = {"check": "ptofuzz.api", "evaluate": "ptofuzz.api", "pre_quant": "ptofuzz.checking.pre_quant"}
 
 
 def __getattr__(name: str) -> Any:

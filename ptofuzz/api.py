@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ptofuzz.arrays import Arrays
-from ptofuzz.checking import CheckResult, check_sources, read_case
-from ptofuzz.errors import UsageError
-from ptofuzz.evaluating import evaluate_module
-from ptofuzz.harness import Harness
-from ptofuzz.target import Target, split_command
+from ptofuzz.checking.evaluating import evaluate_module
+from ptofuzz.checking.files import CheckResult, check_sources, read_case
+from ptofuzz.execute.harness import Harness
+from ptofuzz.programs.arrays import Arrays
+from ptofuzz.support.errors import UsageError
+from ptofuzz.targets.target import Target, split_command
 from ptoir.errors import SourceError
 from ptoir.types import ARCHS, Arch
 

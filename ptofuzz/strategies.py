@@ -12,12 +12,12 @@ from hypothesis import assume, reject
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
-from ptofuzz.choices import Choices
-from ptofuzz.edit.dead_code import has_effect, is_output, needed_by, sliced, without_unused_arguments
-from ptofuzz.edit.flow import SYNC, Flow
-from ptofuzz.generate import Profile, Sample, generate
-from ptofuzz.mutate import mutate
-from ptofuzz.near_misses import near_miss
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.dead_code import has_effect, is_output, needed_by, sliced, without_unused_arguments
+from ptofuzz.programs.edit.flow import SYNC, Flow
+from ptofuzz.programs.generate import Profile, Sample, generate
+from ptofuzz.programs.mutate import mutate
+from ptofuzz.programs.near_misses import near_miss
 from ptoir.ir import Function, Module, Syntax
 from ptoir.printer import print_module
 from ptoir.rewrite import map_functions

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from ptofuzz.choices import Choices
-from ptofuzz.generate import Profile, generate, weights
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import Profile, generate, weights
 from ptoir.dialect import OPS
 from ptoir.types import ARCHS
 from reference.judge import judge

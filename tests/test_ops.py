@@ -3,8 +3,8 @@
 import pytest
 
 from compiler.emit import EMITTERS
-from ptofuzz.harness import Case, Harness
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.targets.target import Target
 from ptoir.dialect import OPS
 from reference.interpreter.run import HANDLERS
 from tests import op_table

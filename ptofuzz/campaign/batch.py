@@ -8,15 +8,15 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from oracles.finding import PLANNED
-from ptofuzz.campaign.supply import Recipe, supply
-from ptofuzz.coverage.corpus import Member
-from ptofuzz.coverage.features import program_features, rule_features
-from ptofuzz.harness import Case, Harness, Trial
-from ptofuzz.omissions import Omissions
-from ptofuzz.own_races import without_own_races
-from ptofuzz.placement import with_placement_tried
-from ptofuzz.probe.variety import varied
-from ptofuzz.signature import Signature
+from ptofuzz.campaign.variety import varied
+from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.omissions import Omissions
+from ptofuzz.execute.own_races import without_own_races
+from ptofuzz.execute.placement import with_placement_tried
+from ptofuzz.feedback.corpus import Member
+from ptofuzz.feedback.features import program_features, rule_features
+from ptofuzz.feedback.supply import Recipe, supply
+from ptofuzz.triage.signature import Signature
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.query import fingerprint
 from reference.results import Verdict

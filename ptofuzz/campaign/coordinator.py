@@ -3,13 +3,9 @@
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from ptofuzz.campaign.atheris_engine import AtherisEngine
 from ptofuzz.campaign.batch import BatchResult
 from ptofuzz.campaign.clock import Clock
-from ptofuzz.campaign.cluster import Cluster
-from ptofuzz.campaign.crew import LONGEST_SILENCE, Crew, Pool
 from ptofuzz.campaign.figures import Figures
-from ptofuzz.campaign.guide import Guide
 from ptofuzz.campaign.ledger import Ledger
 from ptofuzz.campaign.memory import Memory
 from ptofuzz.campaign.planner import Planner
@@ -17,12 +13,16 @@ from ptofuzz.campaign.reducing import Reductions, hasty_dossiers
 from ptofuzz.campaign.replays import Replays
 from ptofuzz.campaign.settings import Settings
 from ptofuzz.campaign.start import Subject, examine, own_kernels
-from ptofuzz.findings.replay import Failure
-from ptofuzz.scratch import scratch_folder
-from ptofuzz.state import State
-from ptofuzz.state.catalog import Stored
-from ptofuzz.state.lock import run_lock
-from ptofuzz.workers import Workers
+from ptofuzz.execute.reproduce import Failure
+from ptofuzz.feedback.atheris_engine import AtherisEngine
+from ptofuzz.feedback.guide import Guide
+from ptofuzz.pool.cluster import Cluster
+from ptofuzz.pool.local import Workers
+from ptofuzz.pool.tasks import LONGEST_SILENCE, Crew, Pool
+from ptofuzz.pool.temporary import scratch_folder
+from ptofuzz.store import State
+from ptofuzz.store.catalog import Stored
+from ptofuzz.store.lock import run_lock
 
 __all__ = ["Campaign", "Settings"]
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ptofuzz.findings.record import Dossier, Record
-from ptofuzz.findings.replay import Failure
-from ptofuzz.signature import Signature, sign
-from ptofuzz.state import State, Status
-from ptofuzz.state.catalog import Catalog, Stored
-from ptofuzz.twins import is_twin
+from ptofuzz.execute.reproduce import Failure
+from ptofuzz.store import State, Status
+from ptofuzz.store.catalog import Catalog, Stored
+from ptofuzz.triage.record import Dossier, Record
+from ptofuzz.triage.signature import Signature, sign
+from ptofuzz.triage.twins import is_twin
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from ptofuzz.campaign.batch import BatchResult, Outcome
-from ptofuzz.omissions import Omissions
+from ptofuzz.execute.omissions import Omissions
 
 
 class Figures:

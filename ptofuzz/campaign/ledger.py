@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from ptofuzz.campaign.batch import BatchResult, explanation
 from ptofuzz.campaign.entries import Entries
-from ptofuzz.findings.record import Dossier
-from ptofuzz.harness import Trial
-from ptofuzz.signature import Signature, sign
-from ptofuzz.twins import resembles
+from ptofuzz.execute.harness import Trial
+from ptofuzz.triage.record import Dossier
+from ptofuzz.triage.signature import Signature, sign
+from ptofuzz.triage.twins import resembles
 from ptoir.query import count_pto_ops
 
 Symptom = tuple[str, str]

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ptofuzz.campaign.clock import Clock
-from ptofuzz.campaign.guide import Guide
+from ptofuzz.campaign.retest import is_evidence
 from ptofuzz.campaign.settings import Settings
-from ptofuzz.findings.store import prepare
-from ptofuzz.state import Checkpoint, State
-from ptofuzz.state.catalog import Catalog, Stored
-from ptofuzz.state.retest import is_evidence
+from ptofuzz.feedback.guide import Guide
+from ptofuzz.store import Checkpoint, State
+from ptofuzz.store.catalog import Catalog, Stored
+from ptofuzz.store.folders import prepare
 from ptoir.ir import Syntax
 
 _LOADING_SHARE = 1 / 4

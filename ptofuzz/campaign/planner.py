@@ -5,17 +5,17 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from ptofuzz.campaign.atheris_engine import AtherisEngine
 from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.clock import Clock
-from ptofuzz.campaign.crew import Crew, Lane
-from ptofuzz.campaign.guide import Guide
 from ptofuzz.campaign.pacing import FIRST_BATCH, UNTIMED_BATCH, next_batch_size
 from ptofuzz.campaign.settings import Settings
 from ptofuzz.campaign.start import Subject
-from ptofuzz.campaign.supply import Recipe
-from ptofuzz.harness import Case
-from ptofuzz.signature import Signature
+from ptofuzz.execute.harness import Case
+from ptofuzz.feedback.atheris_engine import AtherisEngine
+from ptofuzz.feedback.guide import Guide
+from ptofuzz.feedback.supply import Recipe
+from ptofuzz.pool.tasks import Crew, Lane
+from ptofuzz.triage.signature import Signature
 
 _LEAST_AHEAD, _MOST_AHEAD = 4, 128
 

@@ -9,18 +9,18 @@ from functools import partial
 from pathlib import Path
 
 from compiler.results import ToolError
-from ptofuzz.arrays import load_arrays
-from ptofuzz.blame import with_blame
 from ptofuzz.campaign.clock import Clock, Deadline, limited
-from ptofuzz.campaign.crew import Crew, Lane
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.campaign.ledger import Ledger, symptom
-from ptofuzz.checking import read_case
-from ptofuzz.findings.record import Dossier, Record
-from ptofuzz.findings.store import INPUTS, RECORD, REPRO
-from ptofuzz.findings.triage import dossier_of, triage
-from ptofuzz.harness import Harness, Trial
-from ptofuzz.stopwatch import cpu_seconds
+from ptofuzz.checking.files import read_case
+from ptofuzz.execute.harness import Harness, Trial
+from ptofuzz.pool.tasks import Crew, Lane
+from ptofuzz.programs.arrays import load_arrays
+from ptofuzz.store.folders import INPUTS, RECORD, REPRO
+from ptofuzz.support.stopwatch import cpu_seconds
+from ptofuzz.triage.blame import with_blame
+from ptofuzz.triage.record import Dossier, Record
+from ptofuzz.triage.steps import dossier_of, triage
 
 REDUCE_SECONDS = 40.0
 _SIMULATOR_REDUCE_SECONDS = 300.0

@@ -8,16 +8,16 @@ from dataclasses import replace
 from functools import partial
 
 from ptofuzz.campaign.clock import Clock
-from ptofuzz.campaign.crew import Crew, Lane
 from ptofuzz.campaign.memory import Memory
 from ptofuzz.campaign.reducing import Files, packed, unpacked
-from ptofuzz.findings.record import Record
-from ptofuzz.findings.replay import Failure, Replay
-from ptofuzz.harness import Harness
-from ptofuzz.state import Standing
-from ptofuzz.state.catalog import Stored
-from ptofuzz.state.retest import Proof, build_of, retest
-from ptofuzz.tables import printable
+from ptofuzz.campaign.retest import Proof, build_of, retest
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.reproduce import Failure, Replay
+from ptofuzz.pool.tasks import Crew, Lane
+from ptofuzz.publish.tables import printable
+from ptofuzz.store import Standing
+from ptofuzz.store.catalog import Stored
+from ptofuzz.triage.record import Record
 
 _SHARE_OF_TIME = 1 / 4
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptofuzz.harness import Case
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Case
+from ptofuzz.targets.target import Target
 from ptoir.types import Arch
 
 

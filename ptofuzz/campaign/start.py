@@ -4,11 +4,11 @@ import time
 from dataclasses import dataclass
 
 from ptofuzz.campaign.clock import Clock, limited
-from ptofuzz.campaign.crew import require_room
 from ptofuzz.campaign.settings import Settings
-from ptofuzz.harness import Case, Harness, Trial
-from ptofuzz.preflight import check_compiler, check_runtime
-from ptofuzz.probe.ops import Survey, survey_ops
+from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.preflight import check_compiler, check_runtime
+from ptofuzz.execute.survey import Survey, survey_ops
+from ptofuzz.pool.tasks import require_room
 from ptoir.generations import unreadable_part
 from ptoir.ir import Syntax
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ptofuzz.campaign.coordinator import Campaign
 from ptofuzz.campaign.entries import Entry
-from ptofuzz.coverage.features import MODE, OP
+from ptofuzz.feedback.features import MODE, OP
 
 _RECORD_KEYS = ("kind", "blame", "signature", "summary", "ops", "flaky", "suspicion", "reduced")
 

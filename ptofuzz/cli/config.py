@@ -13,7 +13,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 from typer import Context, Option
 
-from ptofuzz.errors import UsageError
+from ptofuzz.support.errors import UsageError
 
 _DEFAULT_FILE = Path("ptofuzz.toml")
 _TOML_TYPES: dict[type, tuple[tuple[type, ...], str]] = {

@@ -13,16 +13,16 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ptofuzz import api
-from ptofuzz.arrays import save_arrays
-from ptofuzz.checking import MEANS_LITTLE, CheckResult, check_sources, pto_files
+from ptofuzz.checking.files import MEANS_LITTLE, CheckResult, check_sources, pto_files
+from ptofuzz.checking.folders import check_files
 from ptofuzz.cli import options
 from ptofuzz.cli.file_bar import file_bar
-from ptofuzz.errors import NothingJudged, UsageError
-from ptofuzz.folders import check_files
-from ptofuzz.harness import Harness
-from ptofuzz.tables import STATUSES, Row, printable, write_junit, write_tsv
-from ptofuzz.target import Target
-from ptofuzz.workers import available_cores
+from ptofuzz.execute.harness import Harness
+from ptofuzz.pool.local import available_cores
+from ptofuzz.programs.arrays import save_arrays
+from ptofuzz.publish.tables import STATUSES, Row, printable, write_junit, write_tsv
+from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.targets.target import Target
 
 
 @options.with_target

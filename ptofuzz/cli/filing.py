@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from ptofuzz.cli import options
-from ptofuzz.errors import UsageError
-from ptofuzz.findings.markdown import one_line
-from ptofuzz.findings.reading import read_findings
-from ptofuzz.state import DEFAULT_FOLDER, State
+from ptofuzz.store import DEFAULT_FOLDER, State
+from ptofuzz.store.markdown import one_line
+from ptofuzz.store.reading import read_findings
+from ptofuzz.support.errors import UsageError
 
 if TYPE_CHECKING:
-    from ptofuzz.filing.filer import Action
+    from ptofuzz.publish.filing.filer import Action
 
 _GITHUB = "https://api.github.com"
 _URL = re.compile(r"https?://((?:[\w-]+\.)*[\w-]+|\[[\da-fA-F:]+\])(:(\d{1,5}))?(/[\w./~-]*)?", re.ASCII)
@@ -55,9 +55,9 @@ def file_issues(
     as_json: options.Json = False,
 ) -> None:
     """File one GitHub issue for each finding. Without --submit, only show what would be done."""
-    from ptofuzz.filing.api import Api
-    from ptofuzz.filing.filer import Draft, Filer, Policy
-    from ptofuzz.filing.tracker import Tracker
+    from ptofuzz.publish.filing.api import Api
+    from ptofuzz.publish.filing.filer import Draft, Filer, Policy
+    from ptofuzz.publish.filing.tracker import Tracker
 
     if api_url is None:  # Not Typer's `envvar`, which would beat ptofuzz.toml: Actions always sets it.
         api_url = os.environ.get("GITHUB_API_URL") or _GITHUB

@@ -11,15 +11,15 @@ from typing import Annotated
 from typer import Exit, Option
 
 from ptofuzz.cli import options, signals
-from ptofuzz.errors import NothingJudged, UsageError
-from ptofuzz.findings.store import RECORD, prepare
 from ptofuzz.gate.running import Gate
 from ptofuzz.gate.settings import Settings
 from ptofuzz.gate.summary import as_json, in_markdown, in_words
-from ptofuzz.state import DEFAULT_FOLDER
-from ptofuzz.tables import printable, write_junit, write_tsv
-from ptofuzz.target import Target, split_command
-from ptofuzz.workers import available_cores
+from ptofuzz.pool.local import available_cores
+from ptofuzz.publish.tables import printable, write_junit, write_tsv
+from ptofuzz.store import DEFAULT_FOLDER
+from ptofuzz.store.folders import RECORD, prepare
+from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.targets.target import Target, split_command
 from ptoir.types import ARCHS
 
 _BASELINE = Path("gate")

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ptofuzz.arrays import load_arrays
-from ptofuzz.errors import UsageError
-from ptofuzz.target import Target, split_command
+from ptofuzz.programs.arrays import load_arrays
+from ptofuzz.support.errors import UsageError
+from ptofuzz.targets.target import Target, split_command
 from ptoir.types import Arch
 
 CLEAN, FINDINGS, ERROR = 0, 1, 2

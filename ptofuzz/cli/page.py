@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ptofuzz.findings.markdown import one_line
-from ptofuzz.state import DEFAULT_FOLDER, State
+from ptofuzz.store import DEFAULT_FOLDER, State
+from ptofuzz.store.markdown import one_line
 
 
 def report(
@@ -16,7 +16,7 @@ def report(
     state: Annotated[Path, Option(help="The state of `run`, if there is one.")] = DEFAULT_FOLDER,
 ) -> None:
     """Write one HTML page of the findings, the coverage and their history."""
-    from ptofuzz.page.render import render_page
+    from ptofuzz.publish.page.render import render_page
 
     with State.read(state) as known:
         page = render_page(crashes, known)

@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from ptofuzz.campaign.coordinator import Campaign
-from ptofuzz.tables import printable
+from ptofuzz.publish.tables import printable
 
 _LOG_SECONDS, _LONGEST_SILENCE = 15.0, 300.0
 _FINDINGS_SHOWN = 10

@@ -13,16 +13,16 @@ from typer import Exit, Option
 from compiler.results import ToolError
 from ptofuzz.campaign.coordinator import Campaign, Settings
 from ptofuzz.campaign.summary import summarize
-from ptofuzz.checking import pto_files, read_case
+from ptofuzz.checking.files import pto_files, read_case
 from ptofuzz.cli import options, signals
 from ptofuzz.cli.progress import progress_display
-from ptofuzz.errors import NothingJudged, UsageError
-from ptofuzz.harness import Case
-from ptofuzz.omissions import Omissions
-from ptofuzz.state import DEFAULT_FOLDER
-from ptofuzz.tables import printable
-from ptofuzz.target import Target
-from ptofuzz.workers import available_cores
+from ptofuzz.execute.harness import Case
+from ptofuzz.execute.omissions import Omissions
+from ptofuzz.pool.local import available_cores
+from ptofuzz.publish.tables import printable
+from ptofuzz.store import DEFAULT_FOLDER
+from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.targets.target import Target
 from ptoir.errors import SourceError
 from ptoir.types import ARCHS, Arch
 

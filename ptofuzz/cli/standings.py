@@ -10,10 +10,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ptofuzz.cli import options
-from ptofuzz.errors import UsageError
-from ptofuzz.state import DEFAULT_FOLDER, Standing, State
-from ptofuzz.state.catalog import Stored, stored_findings
-from ptofuzz.tables import printable
+from ptofuzz.publish.tables import printable
+from ptofuzz.store import DEFAULT_FOLDER, Standing, State
+from ptofuzz.store.catalog import Stored, stored_findings
+from ptofuzz.support.errors import UsageError
 
 Crashes = Annotated[Path, Option(help="Where the findings are.")]
 StateFolder = Annotated[Path, Option(help="The state of `run`.")]

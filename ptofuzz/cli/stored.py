@@ -10,20 +10,20 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ptofuzz.checking import read_case
+from ptofuzz.campaign.retest import build_of, retest
+from ptofuzz.checking.files import read_case
 from ptofuzz.cli import options, signals
-from ptofuzz.errors import NothingJudged, UsageError
-from ptofuzz.findings import store
-from ptofuzz.findings.markdown import one_line
-from ptofuzz.findings.record import Dossier
-from ptofuzz.findings.replay import Replay
-from ptofuzz.findings.replay import replay as replay_folder
-from ptofuzz.findings.triage import Triage
-from ptofuzz.harness import Harness
-from ptofuzz.state import DEFAULT_FOLDER, State
-from ptofuzz.state.retest import build_of, retest
-from ptofuzz.tables import printable
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.reproduce import Replay
+from ptofuzz.execute.reproduce import replay as replay_folder
+from ptofuzz.publish.tables import printable
+from ptofuzz.store import DEFAULT_FOLDER, State
+from ptofuzz.store import folders as store
+from ptofuzz.store.markdown import one_line
+from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.targets.target import Target
+from ptofuzz.triage.record import Dossier
+from ptofuzz.triage.steps import Triage
 from ptoir.errors import SourceError
 from ptoir.query import count_pto_ops
 

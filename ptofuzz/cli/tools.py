@@ -8,12 +8,12 @@ from typer import Exit
 
 from compiler.results import ToolError
 from ptofuzz.cli import options
-from ptofuzz.harness import Case, Harness
-from ptofuzz.preflight import check_compiler, check_runtime
-from ptofuzz.probe import simple_kernel
-from ptofuzz.probe.ops import survey_ops
-from ptofuzz.tables import printable
-from ptofuzz.target import PLANTED_FAULTS, Target
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.preflight import check_compiler, check_runtime
+from ptofuzz.execute.survey import survey_ops
+from ptofuzz.publish.tables import printable
+from ptofuzz.targets.simple_kernel import simple_kernel
+from ptofuzz.targets.target import PLANTED_FAULTS, Target
 from ptoir.types import ARCHS
 
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ptofuzz.coverage.features import Features, program_features, rule_features
+from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.omissions import Omissions
+from ptofuzz.execute.own_races import without_own_races
+from ptofuzz.execute.placement import with_placement_tried
+from ptofuzz.feedback.features import Features, program_features, rule_features
 from ptofuzz.gate.subject import Subject, run_every
-from ptofuzz.harness import Case, Harness, Trial
-from ptofuzz.omissions import Omissions
-from ptofuzz.own_races import without_own_races
-from ptofuzz.placement import with_placement_tried
-from ptofuzz.tables import Status
-from ptofuzz.workers import Workers
+from ptofuzz.pool.local import Workers
+from ptofuzz.publish.tables import Status
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from reference.results import Judgement

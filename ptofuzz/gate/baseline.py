@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ptofuzz.coverage.features import MODE, OP, RULE, Features
-from ptofuzz.errors import UsageError
+from ptofuzz.feedback.features import MODE, OP, RULE, Features
+from ptofuzz.support.errors import UsageError
 
 FORMAT_VERSION = 1
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from compiler.results import ToolError
 from ptofuzz.campaign.ledger import Symptom, symptom
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.preflight import check_compiler
 from ptofuzz.gate.attempts import Tried, subject_of
 from ptofuzz.gate.result import Comparison, tally
 from ptofuzz.gate.subject import Sober
-from ptofuzz.harness import Case, Harness
-from ptofuzz.preflight import check_compiler
-from ptofuzz.tables import Row
-from ptofuzz.target import Target
-from ptofuzz.workers import Workers
+from ptofuzz.pool.local import Workers
+from ptofuzz.publish.tables import Row
+from ptofuzz.targets.target import Target
 
 
 def old_harness(target: Target, command: tuple[str, ...]) -> Harness:

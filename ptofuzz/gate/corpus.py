@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ptofuzz.errors import UsageError
+from ptofuzz.execute.harness import Case
 from ptofuzz.gate.attempts import Program
-from ptofuzz.harness import Case
+from ptofuzz.support.errors import UsageError
 from ptoir.errors import SourceError
 from ptoir.parser import parse, read_text
 from ptoir.printer import print_module

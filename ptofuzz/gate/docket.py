@@ -5,16 +5,16 @@ from typing import Literal
 
 from oracles.finding import Finding
 from ptofuzz.campaign.ledger import symptom
-from ptofuzz.findings.record import Dossier
-from ptofuzz.findings.store import prepare, store
-from ptofuzz.findings.triage import dossier_of
+from ptofuzz.execute.harness import Harness, Trial
 from ptofuzz.gate import stored
 from ptofuzz.gate.attempts import Tried, subject_of
 from ptofuzz.gate.stored import Bug
-from ptofuzz.harness import Harness, Trial
-from ptofuzz.signature import Signature, sign
-from ptofuzz.twins import shows_as
-from ptofuzz.workers import Workers
+from ptofuzz.pool.local import Workers
+from ptofuzz.store.folders import prepare, store
+from ptofuzz.triage.record import Dossier
+from ptofuzz.triage.signature import Signature, sign
+from ptofuzz.triage.steps import dossier_of
+from ptofuzz.triage.twins import shows_as
 from ptoir.ir import Module
 from ptoir.query import count_pto_ops
 

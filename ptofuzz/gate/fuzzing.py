@@ -8,14 +8,14 @@ from hashlib import blake2b
 from itertools import islice
 
 from ptofuzz.campaign.batch import BatchResult
-from ptofuzz.campaign.guide import Guide
-from ptofuzz.campaign.supply import Recipe, supply
-from ptofuzz.coverage.corpus import Member
-from ptofuzz.coverage.features import OP
+from ptofuzz.campaign.variety import varied
+from ptofuzz.execute.harness import Harness
+from ptofuzz.feedback.corpus import Member
+from ptofuzz.feedback.features import OP
+from ptofuzz.feedback.guide import Guide
+from ptofuzz.feedback.supply import Recipe, supply
 from ptofuzz.gate.attempts import Program, Tried, try_programs
-from ptofuzz.harness import Harness
-from ptofuzz.probe.variety import varied
-from ptofuzz.workers import Workers
+from ptofuzz.pool.local import Workers
 from ptoir.ir import Syntax
 from ptoir.printer import print_module
 from ptoir.types import Arch

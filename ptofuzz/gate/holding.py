@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ptofuzz.coverage.features import Features
+from ptofuzz.feedback.features import Features
 from ptofuzz.gate import corpus, stored
 from ptofuzz.gate.attempts import Program, Tried, try_all
 from ptofuzz.gate.baseline import Baseline, by_weight, write_baseline
 from ptofuzz.gate.result import Result
 from ptofuzz.gate.stored import Bug
-from ptofuzz.tables import Row
-from ptofuzz.workers import Workers
+from ptofuzz.pool.local import Workers
+from ptofuzz.publish.tables import Row
 
 STAGE = "coverage"
 _NAMED_IN_A_ROW = 5

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from ptofuzz.execute.omissions import Omissions
 from ptofuzz.gate.attempts import Attempt, Tried
 from ptofuzz.gate.docket import Ruling
 from ptofuzz.gate.stored import Bug
-from ptofuzz.omissions import Omissions
-from ptofuzz.tables import STATUSES, Row, Status
+from ptofuzz.publish.tables import STATUSES, Row, Status
 
 
 @dataclass

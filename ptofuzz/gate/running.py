@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from ptofuzz.errors import UsageError
+from ptofuzz.execute.harness import Trial
+from ptofuzz.execute.preflight import check_compiler, check_runtime
 from ptofuzz.gate import corpus, holding
 from ptofuzz.gate.attempts import Program, Tried, try_all
 from ptofuzz.gate.baseline import Baseline, read_baseline
@@ -16,11 +17,10 @@ from ptofuzz.gate.settings import Settings
 from ptofuzz.gate.stored import STAGE as STORED
 from ptofuzz.gate.stored import Findings, load_findings, maker_and_runtime
 from ptofuzz.gate.subject import Subject
-from ptofuzz.harness import Trial
-from ptofuzz.preflight import check_compiler, check_runtime
-from ptofuzz.state import State
-from ptofuzz.tables import Row
-from ptofuzz.workers import Workers
+from ptofuzz.pool.local import Workers
+from ptofuzz.publish.tables import Row
+from ptofuzz.store import State
+from ptofuzz.support.errors import UsageError
 from ptoir.ir import Syntax
 
 _CANDIDATES_PER_PROGRAM = 2

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from ptofuzz.campaign.supply import Recipe, supply
-from ptofuzz.coverage.features import MODE, OP, RULE, Features, program_features, rule_features
+from ptofuzz.execute.harness import Harness
+from ptofuzz.feedback.features import MODE, OP, RULE, Features, program_features, rule_features
+from ptofuzz.feedback.supply import Recipe, supply
 from ptofuzz.gate import corpus
 from ptofuzz.gate.attempts import Program, features_of, try_all
-from ptofuzz.harness import Harness
-from ptofuzz.workers import Workers
+from ptofuzz.pool.local import Workers
 from ptoir.ir import Syntax
 from ptoir.types import Arch
 from reference.judge import judge

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptofuzz.target import Target
+from ptofuzz.targets.target import Target
 from ptoir.types import Arch
 
 

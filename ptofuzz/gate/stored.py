@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from ptofuzz.checking import read_case
-from ptofuzz.errors import UsageError
-from ptofuzz.findings.reading import Stored, read_findings
-from ptofuzz.findings.record import Record
-from ptofuzz.findings.store import REPRO
+from ptofuzz.campaign.retest import doubt_of_fix
+from ptofuzz.checking.files import read_case
+from ptofuzz.execute.harness import CONFIRMING_REPEATS, Harness
 from ptofuzz.gate.attempts import Program
 from ptofuzz.gate.baseline import Baseline
-from ptofuzz.harness import CONFIRMING_REPEATS, Harness
-from ptofuzz.signature import Signature
-from ptofuzz.state import State
-from ptofuzz.state.retest import doubt_of_fix
-from ptofuzz.tables import Row
+from ptofuzz.publish.tables import Row
+from ptofuzz.store import State
+from ptofuzz.store.folders import REPRO
+from ptofuzz.store.reading import Stored, read_findings
+from ptofuzz.support.errors import UsageError
+from ptofuzz.triage.record import Record
+from ptofuzz.triage.signature import Signature
 from ptoir.types import Arch
 
 STAGE = "findings"

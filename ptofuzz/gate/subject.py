@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from ptofuzz.findings.record import Dossier
-from ptofuzz.findings.triage import triage
-from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Case, Harness, Trial
 from ptofuzz.reduce.size import Size, size_of
-from ptofuzz.target import Target
+from ptofuzz.targets.target import Target
+from ptofuzz.triage.record import Dossier
+from ptofuzz.triage.steps import triage
 
 # A program that fails on every other run looks broken by NEW once in 4 ** (1 + _RERUNS).
 _RERUNS = 7

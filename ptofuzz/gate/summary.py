@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ptofuzz.findings.markdown import Markdown, one_line
 from ptofuzz.gate.result import Result, tally
 from ptofuzz.gate.stored import Bug
-from ptofuzz.tables import STATUSES, Status
+from ptofuzz.publish.tables import STATUSES, Status
+from ptofuzz.store.markdown import Markdown, one_line
 
 _LISTED = 30
 # GitHub refuses a summary of over 1 MiB.

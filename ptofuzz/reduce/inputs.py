@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oracles.finding import Finding
-from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Case, Harness, Trial
 from ptofuzz.reduce.moves import Draft
 from ptofuzz.reduce.observe import observe
 from ptoir.ir import Module, Value

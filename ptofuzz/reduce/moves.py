@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
-from ptofuzz.edit.dead_code import has_effect, needed_by, sliced, without_unused_arguments
-from ptofuzz.edit.editor import Editor
-from ptofuzz.edit.flow import Flow
-from ptofuzz.edit.storage import with_addresses_completed
-from ptofuzz.edit.tidy import with_constants_first
-from ptofuzz.edit.well_formed import is_well_formed
-from ptofuzz.harness import Case, Harness
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.programs.edit.dead_code import has_effect, needed_by, sliced, without_unused_arguments
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.storage import with_addresses_completed
+from ptofuzz.programs.edit.tidy import with_constants_first
+from ptofuzz.programs.edit.well_formed import is_well_formed
 from ptofuzz.reduce.observe import Watch, observe_scalars
 from ptoir.ir import Function, Module, Op, Position, Value
 from ptoir.query import is_called

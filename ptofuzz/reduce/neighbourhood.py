@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Case, Harness, Trial
 from ptofuzz.reduce.inputs import case_for
 from ptofuzz.reduce.moves import Pass
 from ptofuzz.reduce.passes import arch, cuts, operations, propose, regions, scalars, shapes, views

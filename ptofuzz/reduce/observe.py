@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ptofuzz.edit import transfers
-from ptofuzz.edit.editor import Editor
-from ptofuzz.edit.flow import Flow, is_tile
-from ptofuzz.harness import Case, Harness
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.programs.edit import transfers
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import Flow, is_tile
 from ptoir.ir import Op, Value
 from ptoir.launch import Argument, Buffer, Segment
 from ptoir.query import is_called

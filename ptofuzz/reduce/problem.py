@@ -7,14 +7,14 @@ from itertools import takewhile
 
 from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, RUN_TIME_KINDS, Finding
 from oracles.races.circumstances import NO_EVENT_ID, NO_TRIP, SHIFTED
-from ptofuzz.edit.flags import unpaired
-from ptofuzz.harness import CONFIRMING_REPEATS, Case, Harness, Trial
-from ptofuzz.own_races import own_races
-from ptofuzz.race_traits import on_any_route
+from ptofuzz.execute.harness import CONFIRMING_REPEATS, Case, Harness, Trial
+from ptofuzz.execute.own_races import own_races
+from ptofuzz.programs.edit.flags import unpaired
+from ptofuzz.programs.traits import feature_traits, rounds_to_integral
 from ptofuzz.reduce.inputs import carried
 from ptofuzz.reduce.moves import numbered
 from ptofuzz.reduce.size import size_of
-from ptofuzz.traits import feature_traits, rounds_to_integral
+from ptofuzz.triage.race_traits import on_any_route
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from reference.rules import check

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from ptofuzz.edit.tidy import with_constants_first, with_plain_names
-from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.programs.edit.tidy import with_constants_first, with_plain_names
 from ptofuzz.reduce.inputs import case_for, plainer_inputs, renamed
 from ptofuzz.reduce.moves import Draft, Key, Move, numbered
 from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Problem
 from ptofuzz.reduce.size import size_of
 from ptofuzz.reduce.termination import seems_endless
-from ptofuzz.signature import Signature, sign
+from ptofuzz.triage.signature import Signature, sign
 from ptoir.ir import Module
 from ptoir.parser import parse
 from ptoir.printer import print_module

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import NamedTuple
 
-from ptofuzz.traits import ELEMENTS, PLAINER_OPS, PLUMBING, feature_traits, is_binary, op_traits
+from ptofuzz.programs.traits import ELEMENTS, PLAINER_OPS, PLUMBING, feature_traits, is_binary, op_traits
 from ptoir.ir import Module, Op
 from ptoir.query import count_pto_ops, literals
 from ptoir.types import Scalar, Tile

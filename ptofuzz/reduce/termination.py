@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ptofuzz.edit.editor import Editor, with_operands
-from ptofuzz.edit.flow import Flow
-from ptofuzz.harness import Case, Harness
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.programs.edit.editor import Editor, with_operands
+from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.reduce.observe import Watch, observe
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.rewrite import map_functions, rewrite

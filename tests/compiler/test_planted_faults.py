@@ -8,8 +8,8 @@ import pytest
 
 from compiler.faults import FAULTS
 from compiler.runner import SHIM_FAULTS, Runner
-from ptofuzz.harness import Harness
-from ptofuzz.target import PLANTED_FAULTS, Target
+from ptofuzz.execute.harness import Harness
+from ptofuzz.targets.target import PLANTED_FAULTS, Target
 from ptoir.parser import parse_file
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.shorthand import compiled, kernel

@@ -3,7 +3,7 @@ import pytest
 from compiler.results import Compilation, Execution, Run
 from oracles.diagnostics import normalize
 from oracles.outcomes import check_compilation, check_execution
-from ptofuzz.probe import simple_kernel
+from ptofuzz.targets.simple_kernel import simple_kernel
 from reference.judge import judge
 from reference.results import Judgement, Violation
 

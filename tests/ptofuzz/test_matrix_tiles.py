@@ -5,12 +5,12 @@ from functools import cache
 
 import pytest
 
-from ptofuzz.choices import Choices
-from ptofuzz.edit.flow import SUB_TILES, Flow
-from ptofuzz.edit.retype import map_tiles
-from ptofuzz.generate import Profile, generate
-from ptofuzz.mutate import mutate_once, shapes
-from ptofuzz.near_misses import MUTATIONS, Breaker
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.flow import SUB_TILES, Flow
+from ptofuzz.programs.edit.retype import map_tiles
+from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.programs.mutate import mutate_once, shapes
+from ptofuzz.programs.near_misses import MUTATIONS, Breaker
 from ptofuzz.reduce.size import size_of
 from ptoir.rewrite import map_functions
 from ptoir.types import ARCHS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ptofuzz.harness import Case, Harness
+from ptofuzz.execute.harness import Case, Harness
 from ptofuzz.reduce.moves import Move, Pass, Subject
 from ptofuzz.reduce.passes import arch, cuts, functions, operations, regions, scalars, shapes, views
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.edit.editor import Editor, with_operands
-from ptofuzz.edit.flow import Flow
-from ptofuzz.edit.packing import with_compact_tiles
-from ptofuzz.edit.retype import map_tiles
-from ptofuzz.edit.transfers import plain_window
+from ptofuzz.programs.edit.editor import Editor, with_operands
+from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.packing import with_compact_tiles
+from ptofuzz.programs.edit.retype import map_tiles
+from ptofuzz.programs.edit.transfers import plain_window
+from ptofuzz.programs.traits import converts_from_acc
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
-from ptofuzz.traits import converts_from_acc
 from ptoir.ir import Function, Op
 from ptoir.types import F16, I8, Pointer, Scalar, Tile
 

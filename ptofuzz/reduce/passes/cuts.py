@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.edit import transfers
-from ptofuzz.edit.dead_code import has_effect, is_output
-from ptofuzz.edit.editor import Editor, with_operands
-from ptofuzz.edit.flags import by_flag
-from ptofuzz.edit.flow import (
+from ptofuzz.programs.edit import transfers
+from ptofuzz.programs.edit.dead_code import has_effect, is_output
+from ptofuzz.programs.edit.editor import Editor, with_operands
+from ptofuzz.programs.edit.flags import by_flag
+from ptofuzz.programs.edit.flow import (
     SUB_TILES,
     SYNC,
     TERMINATORS,
@@ -19,9 +19,9 @@ from ptofuzz.edit.flow import (
     is_data,
     is_tile,
 )
+from ptofuzz.programs.traits import PLUMBING, SCAFFOLDING
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.reduce.observe import Watch
-from ptofuzz.traits import PLUMBING, SCAFFOLDING
 from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
 from ptoir.types import Scalar, Tile

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.edit.copying import written_out
-from ptofuzz.edit.editor import Editor
-from ptofuzz.edit.flow import Flow
+from ptofuzz.programs.edit.copying import written_out
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.reduce.moves import Draft, Move, Subject
 from ptoir.ir import Function, Module, Op
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.edit import transfers
-from ptofuzz.edit.editor import Editor, with_attrs, with_operands
-from ptofuzz.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
-from ptofuzz.edit.resize import transfers_of
-from ptofuzz.edit.retype import map_tiles, transposed, with_element
-from ptofuzz.edit.storage import with_addresses
-from ptofuzz.edit.tensors import tensors
+from ptofuzz.programs.edit import transfers
+from ptofuzz.programs.edit.editor import Editor, with_attrs, with_operands
+from ptofuzz.programs.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.resize import transfers_of
+from ptofuzz.programs.edit.retype import map_tiles, transposed, with_element
+from ptofuzz.programs.edit.storage import with_addresses
+from ptofuzz.programs.edit.tensors import tensors
+from ptofuzz.programs.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS, is_binary
 from ptofuzz.reduce.moves import Move, Subject, short
 from ptofuzz.reduce.passes.views import make_plain
-from ptofuzz.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS, is_binary
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.types import Scalar, Tile

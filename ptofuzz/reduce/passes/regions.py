@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.edit.copying import written_out
-from ptofuzz.edit.editor import Editor, with_operands
-from ptofuzz.edit.flow import TERMINATORS
-from ptofuzz.edit.tensors import known, with_item
+from ptofuzz.programs.edit.copying import written_out
+from ptofuzz.programs.edit.editor import Editor, with_operands
+from ptofuzz.programs.edit.flow import TERMINATORS
+from ptofuzz.programs.edit.tensors import known, with_item
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Block, Op, Value

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.edit.editor import Editor
-from ptofuzz.edit.flow import Flow
-from ptofuzz.edit.tensors import with_item
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.tensors import with_item
 from ptofuzz.reduce.moves import Draft, Move, Subject, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Op, Value

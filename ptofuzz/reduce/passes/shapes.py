@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ptofuzz.edit.flow import Flow
-from ptofuzz.edit.resize import AXES, FULL, VALID_ROLES, Resizing, resize
+from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.resize import AXES, FULL, VALID_ROLES, Resizing, resize
 from ptofuzz.reduce.moves import Move, Subject
 from ptofuzz.reduce.passes.scalars import smaller_numbers
 from ptoir.types import Extent

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.edit.editor import Editor
-from ptofuzz.edit.flow import TRANSFERS, transfer_ends
-from ptofuzz.edit.resize import folded_axes, transfers_of
-from ptofuzz.edit.tensors import Numbers, Tensor, Window, known, tensors, with_item
-from ptofuzz.edit.transfers import plain_window, static
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import TRANSFERS, transfer_ends
+from ptofuzz.programs.edit.resize import folded_axes, transfers_of
+from ptofuzz.programs.edit.tensors import Numbers, Tensor, Window, known, tensors, with_item
+from ptofuzz.programs.edit.transfers import plain_window, static
 from ptofuzz.reduce.moves import Move, Subject, short
 from ptofuzz.reduce.passes.scalars import smaller_numbers
 from ptoir.ir import Op, Value

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ptofuzz.harness import Case, Harness
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.targets.target import Target
 from tests.compiler.builtin.shorthand import compiled, kernel
 
 OPERANDS = """

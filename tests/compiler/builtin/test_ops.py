@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from compiler.ptoas import Ptoas
 from compiler.runner import Runner
 from compiler.trace import decode
 from oracles.races import check_events
+from ptofuzz.targets.ptoas import Ptoas
 from ptoir.printer import print_module
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.op_examples import EXAMPLES, unit_of

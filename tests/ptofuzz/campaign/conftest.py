@@ -2,9 +2,9 @@ import pytest
 
 from ptofuzz.campaign.coordinator import Campaign, Settings
 from ptofuzz.campaign.summary import summarize
-from ptofuzz.checking import read_case
-from ptofuzz.preflight import check_runtime
-from ptofuzz.target import Target
+from ptofuzz.checking.files import read_case
+from ptofuzz.execute.preflight import check_runtime
+from ptofuzz.targets.target import Target
 from tests.labelled import CASES
 
 

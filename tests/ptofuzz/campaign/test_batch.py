@@ -5,9 +5,9 @@ from itertools import count
 from types import SimpleNamespace
 
 from ptofuzz.campaign import batch
-from ptofuzz.campaign.supply import Recipe
-from ptofuzz.harness import Harness
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Harness
+from ptofuzz.feedback.supply import Recipe
+from ptofuzz.targets.target import Target
 
 
 def tried(size, deadline):

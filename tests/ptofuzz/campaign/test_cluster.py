@@ -9,9 +9,10 @@ import pytest
 
 from benchmarks.loopback import Loopback
 from compiler.results import ToolError
-from ptofuzz.campaign import cluster, crew
 from ptofuzz.campaign.figures import Figures
-from ptofuzz.errors import UsageError
+from ptofuzz.pool import cluster
+from ptofuzz.pool import tasks as crew
+from ptofuzz.support.errors import UsageError
 
 
 def test_two_dask_workers_find_a_fault_though_one_is_killed_at_work(night, tmp_path, monkeypatch):

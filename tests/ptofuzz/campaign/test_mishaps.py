@@ -17,12 +17,12 @@ import pytest
 from benchmarks.kills import Audit, kill_and_resume, started, strays
 from compiler.results import ToolError
 from ptofuzz.campaign import clock, planner
-from ptofuzz.checking import read_case
-from ptofuzz.findings.triage import dossier_of
-from ptofuzz.harness import Harness
-from ptofuzz.state import State
-from ptofuzz.state.catalog import Catalog
-from ptofuzz.target import Target
+from ptofuzz.checking.files import read_case
+from ptofuzz.execute.harness import Harness
+from ptofuzz.store import State
+from ptofuzz.store.catalog import Catalog
+from ptofuzz.targets.target import Target
+from ptofuzz.triage.steps import dossier_of
 from tests.labelled import CASES
 
 GROWS = CASES["subset-grows"].path

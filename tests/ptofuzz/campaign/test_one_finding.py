@@ -9,15 +9,15 @@ from compiler.faults import FAULTS, Fault, sync
 from oracles.finding import PLANNED
 from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.ledger import Ledger, symptom
-from ptofuzz.campaign.supply import Recipe
-from ptofuzz.findings.store import amend
-from ptofuzz.findings.triage import triage
-from ptofuzz.harness import Harness
-from ptofuzz.placement import with_placement_tried
-from ptofuzz.signature import Signature
-from ptofuzz.state import State
-from ptofuzz.state.catalog import Catalog
-from ptofuzz.target import Target
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.placement import with_placement_tried
+from ptofuzz.feedback.supply import Recipe
+from ptofuzz.store import State
+from ptofuzz.store.catalog import Catalog
+from ptofuzz.store.folders import amend
+from ptofuzz.targets.target import Target
+from ptofuzz.triage.signature import Signature
+from ptofuzz.triage.steps import triage
 from tests.compiler.exhibits import EXHIBITS, Exhibit
 
 TO_SCALING_IN_A_LOOP = Exhibit(

@@ -8,16 +8,16 @@ import pytest
 
 from ptofuzz.campaign import reducing
 from ptofuzz.campaign.ledger import Ledger, symptom
-from ptofuzz.checking import read_case
-from ptofuzz.coverage.corpus import Corpus
-from ptofuzz.errors import UsageError
-from ptofuzz.findings.reading import read_findings
-from ptofuzz.findings.store import amend
-from ptofuzz.findings.triage import dossier_of
-from ptofuzz.harness import Harness
-from ptofuzz.state import Checkpoint, State
-from ptofuzz.state.catalog import Catalog, stored_findings
-from ptofuzz.target import Target
+from ptofuzz.checking.files import read_case
+from ptofuzz.execute.harness import Harness
+from ptofuzz.feedback.corpus import Corpus
+from ptofuzz.store import Checkpoint, State
+from ptofuzz.store.catalog import Catalog, stored_findings
+from ptofuzz.store.folders import amend
+from ptofuzz.store.reading import read_findings
+from ptofuzz.support.errors import UsageError
+from ptofuzz.targets.target import Target
+from ptofuzz.triage.steps import dossier_of
 from tests.labelled import CASES
 
 FAULT = "subset-may-grow"
@@ -154,7 +154,7 @@ def test_coverage_and_corpus_carry_over_and_a_timed_run_tries_other_programs(nig
 
 
 def test_the_corpus_is_pruned_on_disk_too(night, tmp_path, monkeypatch):
-    monkeypatch.setattr("ptofuzz.coverage.corpus.CAPACITY", 2)
+    monkeypatch.setattr("ptofuzz.feedback.corpus.CAPACITY", 2)
     assert night(programs=8, own_kernels=())["corpus"] == 2
     assert len(list(tmp_path.glob("state/corpus/*/*.pto"))) == 2
 

@@ -5,7 +5,7 @@ import pytest
 
 from ptofuzz.gate import running
 from ptofuzz.gate.settings import Settings
-from ptofuzz.target import Target
+from ptofuzz.targets.target import Target
 
 CASES = Path(__file__).parents[2] / "cases"
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from ptofuzz.errors import UsageError
 from ptofuzz.gate import corpus
 from ptofuzz.gate.baseline import read_baseline
+from ptofuzz.support.errors import UsageError
 
 COMMITTED = Path(__file__).parents[3] / "gate"
 

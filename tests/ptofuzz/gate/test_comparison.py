@@ -4,10 +4,10 @@ from itertools import cycle
 import pytest
 
 from compiler.results import Compilation
+from ptofuzz.execute.harness import Harness
 from ptofuzz.gate import running
 from ptofuzz.gate.subject import Subject
-from ptofuzz.harness import Harness
-from ptofuzz.target import Target
+from ptofuzz.targets.target import Target
 
 ESCAPE, GROWS = "tstore-window-unchecked", "subset-may-grow"
 

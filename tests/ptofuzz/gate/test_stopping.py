@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ptofuzz.findings.store import finding_folders
+from ptofuzz.store.folders import finding_folders
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from ptofuzz.errors import UsageError
 from ptofuzz.gate import docket, fuzzing, subject
-from ptofuzz.state import State
+from ptofuzz.store import State
+from ptofuzz.support.errors import UsageError
 from ptoir.printer import print_module
 from tests.compiler.exhibits import EXHIBITS
 from tests.ptofuzz.campaign.test_one_finding import MISALIGNED_COLUMN

@@ -8,17 +8,17 @@ import pytest
 
 from compiler.results import Compilation
 from oracles.finding import Finding
-from ptofuzz.choices import Choices
-from ptofuzz.edit.flow import Flow
-from ptofuzz.generate import Profile, generate
-from ptofuzz.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.programs.traits import feature_traits, op_traits
 from ptofuzz.reduce import neighbours, reduce
 from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Problem
 from ptofuzz.reduce.size import size_of
-from ptofuzz.signature import sign
-from ptofuzz.target import Target
-from ptofuzz.traits import feature_traits, op_traits
+from ptofuzz.targets.target import Target
+from ptofuzz.triage.signature import sign
 from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
 from ptoir.query import count_pto_ops

@@ -10,7 +10,7 @@ import pytest
 
 from compiler.results import ToolError
 from ptofuzz.cli.app import run_app
-from ptofuzz.harness import Harness
+from ptofuzz.execute.harness import Harness
 from ptofuzz.reduce.problem import Problem
 from ptoir.parser import parse_file
 from ptoir.query import count_pto_ops

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ptofuzz.choices import Choices
+from ptofuzz.programs.choices import Choices
 from ptoir.dialect import OPS
 from ptoir.ir import Value
 from ptoir.parser import parse, parse_file

@@ -1,0 +1,1 @@
+"""Holds the reference's conversions against the compiled shim's: `python -m benchmarks.agreement`."""

@@ -1,1 +1,0 @@
-"""Holds the reference's conversions against the compiled shim's: `python -m ptofuzz.agreement`."""

@@ -1,0 +1,1 @@
+"""Judging and evaluating a user's own kernels."""

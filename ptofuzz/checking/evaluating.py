@@ -1,0 +1,57 @@
+"""Running a kernel on the reference alone."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ptofuzz.programs.arrays import Arrays, from_arrays, to_arrays
+from ptofuzz.support.errors import UsageError
+from ptoir.ir import Function, Module
+from ptoir.launch import Buffer, Segment
+from reference.judge import judge
+from reference.results import Expectation, ExpectedBuffer, Knowledge
+
+
+def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | None = None) -> Arrays:
+    kernel = _chosen_kernel(module, function)
+    functions = (each if each is kernel else replace(each, is_private=True) for each in module.functions)
+    judgement = judge(replace(module, functions=tuple(functions)), fixed=from_arrays(module, kernel, inputs))
+    if judgement.verdict != "valid":
+        raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}")
+    outputs = _outputs(module, kernel, max(judgement.expectations, key=lambda run: len(run.executed)))
+    for name, given in inputs.items():
+        for key in {name, f"{name}@undefined"} & outputs.keys():
+            outputs[key] = outputs[key].reshape(np.shape(given))
+    return outputs
+
+
+def _chosen_kernel(module: Module, name: str | None) -> Function:
+    chosen = [kernel for kernel in module.kernels if name in (None, kernel.name)]
+    if len(chosen) != 1:
+        names = ", ".join(kernel.name for kernel in module.kernels)
+        raise UsageError(f"choose a kernel with --function: {names}" if names else "the file has no kernel")
+    return chosen[0]
+
+
+def _outputs(module: Module, kernel: Function, run: Expectation) -> Arrays:
+    args = tuple(
+        _afterwards(given, run.buffers[index]) if isinstance(given, Buffer) else given
+        for index, given in enumerate(run.launch.args)
+    )
+    arrays = to_arrays(module, replace(run.launch, args=args))
+    for index, expected in run.buffers.items():
+        name = kernel.args[index].name
+        for known in expected.ranges:
+            undefined = np.flatnonzero(known.knowledge == Knowledge.UNDEFINED)
+            if undefined.size and name in arrays:
+                mask = arrays.setdefault(f"{name}@undefined", np.zeros(arrays[name].size, bool))
+                mask[known.offset // expected.element.size + undefined] = True
+    return arrays
+
+
+def _afterwards(before: Buffer, expected: ExpectedBuffer) -> Buffer:
+    return before.overwritten(
+        Buffer(before.size, tuple(Segment(each.offset, each.data) for each in expected.ranges))
+    )

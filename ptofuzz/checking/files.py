@@ -1,0 +1,163 @@
+"""Judging files that a user brings."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from oracles.finding import Blame, Kind
+from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.programs.arrays import from_arrays
+from ptofuzz.publish.tables import Status
+from ptofuzz.support.errors import UsageError
+from ptofuzz.triage.blame import with_blame
+from ptofuzz.triage.signature import sign
+from ptoir.errors import SourceError, Unsupported
+from ptoir.launch import Argument, parameters
+from ptoir.parser import parse, read_text
+from ptoir.types import Arch
+from reference.results import Verdict
+from reference.tally import executed_share, tally
+
+LOW_SHARE = 0.5
+"""Below this, a wrong compiler is likelier to pass than not."""
+MEANS_LITTLE = "this pass means little"
+_NOTHING_RUN = "Nothing was run"
+
+
+@dataclass(frozen=True)
+class ReportedFinding:
+    kind: Kind
+    blame: Blame
+    signature: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    file: str
+    program: Verdict
+    findings: list[ReportedFinding] = field(default_factory=list)
+    reason: str = ""
+    """Why the program is not valid, or why the compiler was not judged on it."""
+    judged: bool = False
+    """Whether the compiler was."""
+    runs: int = 0
+    compared_share: float | None = None
+    """Of the elements that the runs write; None if they write none."""
+    executed_share: float | None = None
+    """Of the program's ops, those that some run reached; None without a run."""
+    warning: str = ""
+    """Why a pass means little."""
+    is_error: bool = False
+    """Whether something other than its text kept it from being judged: unfit inputs, or a failure of ours."""
+    unchecked: list[str] = field(default_factory=list)
+    """Sentences on what was left out; empty if every launch was fully checked."""
+
+    def __post_init__(self) -> None:
+        if self.status == "SKIP" and not self.unchecked:
+            self.unchecked.append(f"{_NOTHING_RUN}: {self.reason}")
+
+    @property
+    def status(self) -> Status:
+        if self.findings:
+            return "FAIL"
+        return "OK" if self.judged and self.program != "unspecified" else "SKIP"
+
+
+def pto_files(paths: Iterable[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path}: no such file or folder")
+        found = sorted(each for each in path.rglob("*.pto") if each.is_file()) if path.is_dir() else [path]
+        if not found:
+            raise UsageError(f"{path}: no .pto file in this folder")
+        files += found
+    return files
+
+
+def read_case(
+    source: Path | str, arch: Arch | None, inputs: Mapping[str, Any], *, strict: bool = True
+) -> Case:
+    """From a file or a text. Unless `strict`, inputs that the program has no argument for are left out."""
+    text = read_text(source) if isinstance(source, Path) else source
+    module = parse(text, arch)
+    fixed: dict[str, Argument] = {}
+    unused = inputs = {key.removeprefix("%"): given for key, given in inputs.items()}
+    for kernel in module.kernels:
+        names = {arg.name for arg in parameters(module, kernel)}
+        its_own = {key: array for key, array in inputs.items() if key.partition("@")[0] in names}
+        fixed |= from_arrays(module, kernel, its_own)
+        unused = {key: array for key, array in unused.items() if key not in its_own}
+    if strict and unused:
+        known = ", ".join(arg.name for kernel in module.kernels for arg in kernel.args) or "none"
+        raise UsageError(f"there is no argument '{next(iter(unused))}'; the arguments are {known}")
+    return Case(module, fixed=fixed, text=text)
+
+
+def check_sources(
+    harness: Harness,
+    sources: Iterable[Path | str],
+    arch: Arch | None,
+    inputs: Mapping[str, Any],
+    *,
+    strict: bool = True,
+) -> list[CheckResult]:
+    """Each source is judged before the next is drawn, so an iterator may stop at a deadline."""
+    arch = harness.target.choose_arch(arch)
+    results: list[CheckResult | str] = []
+
+    def cases() -> Iterator[Case]:
+        for source in sources:
+            name = str(source) if isinstance(source, Path) else "<text>"
+            try:
+                case = read_case(source, arch, inputs, strict=strict)
+            except SourceError as error:
+                verdict: Verdict = "unsupported" if isinstance(error, Unsupported) else "unparsable"
+                results.append(CheckResult(name, verdict, reason=error.located(name)))
+            else:
+                results.append(name)
+                yield case
+
+    trials = iter(harness.run(cases()))
+    return [
+        _result(each, with_blame(harness.target, next(trials))) if isinstance(each, str) else each
+        for each in results
+    ]
+
+
+def _result(name: str, trial: Trial) -> CheckResult:
+    findings = []
+    if found := trial.finding:
+        findings.append(
+            ReportedFinding(found.kind, found.blame, str(sign(found, trial.case.module)), found.summary)
+        )
+    has_no_kernel = trial.judgement.verdict == "valid" and not (trial.case.module.kernels or found)
+    skipped = trial.skipped or "it has no public function with a body to run" * has_no_kernel
+    result = CheckResult(
+        name,
+        trial.judgement.verdict,
+        findings,
+        reason=skipped or trial.judgement.reason,
+        judged=not skipped,
+        runs=len(trial.execution.runs) if trial.execution else 0,
+        unchecked=[*dict.fromkeys(sentence for launch in trial.unchecked for sentence in launch)],
+    )
+    if not trial.was_compared:
+        return result
+    written, compared = tally(trial.judgement.expectations)
+    share = compared / written if written else None
+    executed = executed_share(trial.case.module, trial.judgement.expectations)
+    doubt = f"it was not fully checked: {' '.join(result.unchecked)}" * bool(result.unchecked)
+    warning = "" if findings else _warning(share, executed) or doubt
+    return replace(result, compared_share=share, executed_share=executed, warning=warning)
+
+
+def _warning(compared: float | None, executed: float) -> str:
+    lacks = ["too few of its ops ran"] if executed < LOW_SHARE else []
+    if compared is None:
+        lacks.append("it wrote no output")
+    elif compared < LOW_SHARE:
+        lacks.append("too few of its outputs are defined closely enough to compare")
+    return f"{MEANS_LITTLE}: {', and '.join(lacks)}" if lacks else ""

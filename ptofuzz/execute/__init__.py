@@ -1,0 +1,1 @@
+"""Taking a program the whole way, from the reference to the oracles."""

@@ -1,0 +1,50 @@
+"""Which ops and element types a compiler takes, so that a campaign spends its time on those."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.programs.op_kernels import op_kernels
+from ptofuzz.targets.ptoas.probe_cache import remember
+from ptofuzz.targets.ptoas.probing import unknown_op
+from ptoir.types import Arch
+
+
+@dataclass
+class Survey:
+    passed: int = 0
+    untried: int = 0
+    """For lack of time; the next run goes on with them."""
+    unknown: set[str] = field(default_factory=set)
+    """Ops that this version does not have."""
+    failed: dict[str, Trial] = field(default_factory=dict)
+    """Each is a finding."""
+
+    @property
+    def left_out(self) -> frozenset[str]:
+        return frozenset((*self.unknown, *self.failed))
+
+
+def survey_ops(harness: Harness, archs: Sequence[Arch], deadline: float) -> Survey:
+    """Only compiles: a wrong result is for the campaign to find. The builtin compiler has every op."""
+    if harness.external is None:
+        return Survey()
+    ptoas, learned = harness.external.ptoas, harness.external.learned
+    kernels = {name: module for arch in archs for name, module in op_kernels(arch).items()}
+    names = [name for name in kernels if name not in learned.passed]
+
+    def in_time() -> Iterator[Case]:
+        return (Case(kernels[name]) for name in names if time.monotonic() < deadline)
+
+    trials = dict(zip(names, harness.run(in_time(), build=False), strict=False))
+    passed = [name for name, each in trials.items() if each.compilation and each.compilation.cpp]
+    survey = Survey(len(kernels) - len(names) + len(passed), len(names) - len(trials))
+    for name, trial in trials.items():
+        if trial.finding:
+            survey.failed[name] = trial
+        elif trial.compilation and (op := unknown_op(trial.compilation)):
+            survey.unknown.add(op)
+    if passed:
+        remember(ptoas, replace(learned, passed=[*learned.passed, *passed]))
+    return survey

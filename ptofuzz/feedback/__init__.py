@@ -1,0 +1,1 @@
+"""Guidance: features, the corpus, and where the next programs come from."""

@@ -1,0 +1,94 @@
+"""A few small programs that together show most of what has been seen, kept as files between runs."""
+
+import hashlib
+import json
+import math
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ptofuzz.execute.harness import Case
+from ptofuzz.feedback.features import Features, program_features
+from ptofuzz.support.disk import drafting
+from ptoir.errors import SourceError
+from ptoir.parser import parse, read_text
+from ptoir.printer import print_module
+
+CAPACITY = 200
+_RUNS = "// Scalar arguments that keep it defined: "
+
+
+@dataclass(frozen=True)
+class Member:
+    case: Case
+    features: Features
+
+    @cached_property
+    def file(self) -> tuple[str, bytes]:
+        """Its name and its text."""
+        runs = [
+            {name: it for name, it in run.items() if isinstance(it, int | float)}
+            for run in self.case.suggestions
+        ]
+        text = f"{_RUNS}{json.dumps(runs)}\n{print_module(self.case.module)}".encode()
+        return f"{hashlib.blake2b(text, digest_size=8).hexdigest()}.pto", text
+
+
+def novelty(features: Features, seen: Mapping[str, int]) -> float:
+    """A feature is worth less each time it is seen. The sum is exact, so a set's order cannot tip a tie."""
+    return math.fsum([1 / (1 + seen.get(feature, 0)) for feature in features])
+
+
+class Corpus:
+    def __init__(self) -> None:
+        self.members: list[Member] = []
+        self._holders: Counter[str] = Counter()
+        self._unread: list[str] = []
+        """The files that a short run had no time to load. They stay for a longer one."""
+
+    def offer(self, member: Member) -> None:
+        """Keep it if it shows something that no member does. When full, the one that adds least goes."""
+        if all(self._holders[feature] for feature in member.features):
+            return
+        self.members.append(member)
+        self._holders.update(member.features)
+        if len(self.members) > CAPACITY * 1.25:  # In bulk, since ranking the members is the costly part.
+            self.prune()
+
+    def prune(self) -> None:
+        held_once = {feature for feature, holders in self._holders.items() if holders == 1}
+        self.members.sort(key=lambda each: -len(held_once.intersection(each.features)))
+        for member in self.members[CAPACITY:]:
+            self._holders.subtract(member.features)
+        del self.members[CAPACITY:]
+
+    def load(self, folder: Path, deadline: float = math.inf) -> None:
+        """A file that cannot be read is passed over: the corpus only speeds up the search."""
+        paths = sorted(folder.glob("*.pto"))
+        for index, path in enumerate(paths):
+            if time.monotonic() >= deadline:
+                self._unread = [each.name for each in paths[index:]]
+                return
+            try:
+                header, _, text = read_text(path).partition("\n")
+                case = Case(parse(text), list(map(dict, json.loads(header.removeprefix(_RUNS)))))
+            except (SourceError, ValueError, TypeError, FileNotFoundError):
+                continue
+            self.offer(Member(case, program_features(case.module)))
+
+    def save(self, folder: Path) -> None:
+        """Each file is named by its content, which marks it as ours to remove."""
+        folder.mkdir(parents=True, exist_ok=True)
+        texts = dict(member.file for member in self.members)
+        with drafting(folder) as scratch:
+            for name, text in texts.items():
+                if not ((folder / name).exists() and (folder / name).stat().st_size == len(text)):
+                    (scratch / "draft").write_bytes(text)
+                    (scratch / "draft").replace(folder / name)
+        kept = {*texts, *self._unread[:CAPACITY]}
+        for path in folder.glob(f"{'[0-9a-f]' * 16}.pto"):
+            if path.name not in kept:
+                path.unlink(missing_ok=True)

@@ -1,0 +1,37 @@
+"""What a campaign has covered, and the programs worth mutating next."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+
+from ptofuzz.campaign.batch import BatchResult
+from ptofuzz.execute.harness import Case
+from ptofuzz.feedback.corpus import Corpus, Member, novelty
+from ptoir.types import Arch
+
+_PARENTS = 6
+_TOURNAMENT = 4
+
+
+class Guide:
+    def __init__(self, seed: int) -> None:
+        self.seen: Counter[str] = Counter()
+        self.corpus = Corpus()
+        self.own_kernels: Sequence[Case] = ()
+        """A user's, which are never pruned and give half of the parents."""
+        self._random = random.Random(seed)
+
+    def add(self, result: BatchResult) -> None:
+        self.seen.update(result.features)
+        for member in result.novel:
+            self.corpus.offer(member)
+
+    def parents(self, arch: Arch) -> tuple[Case, ...]:
+        own = [case for case in self.own_kernels if case.module.arch == arch]
+        members = [member for member in self.corpus.members if member.case.module.arch == arch]
+        rare = [self._rare_one(members) for _ in range(_PARENTS if members else 0)]
+        return (*(self._random.choices(own, k=_PARENTS) if own else ()), *rare)
+
+    def _rare_one(self, members: Sequence[Member]) -> Case:
+        rivals = self._random.choices(members, k=_TOURNAMENT)
+        return max(rivals, key=lambda member: novelty(member.features, self.seen)).case

@@ -1,0 +1,104 @@
+"""Where a campaign's programs come from: a pure function of a recipe and a seed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+from ptofuzz.execute.harness import Case
+from ptofuzz.feedback.corpus import novelty
+from ptofuzz.feedback.features import program_features
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.programs.mutate import mutate
+from ptofuzz.programs.near_misses import WAYS, Breaker
+from ptoir.generations import oldest_syntax
+from ptoir.ir import Syntax
+from ptoir.types import INDEX, Arch
+
+_NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
+_MUTANT_PERCENT = 20
+# Not always, or a second bug in the same ops would stay hidden for good.
+_STEER_PERCENT = 75
+_RIVAL_PERCENT = 40
+_FIXED_COST_IN_OPS = 10
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seed: str
+    arch: Arch
+    """One for a batch, since g++ is called once for each arch."""
+    syntax: Syntax | None
+    seen: Mapping[str, int] | None = None
+    """How many programs have shown each feature; None for no guidance."""
+    parents: tuple[Case, ...] = ()
+    suspects: frozenset[str] = frozenset()
+    """The ops of known bugs, which most programs leave out."""
+
+
+def supply(recipe: Recipe) -> Iterator[Case]:
+    choices = Choices.seeded(recipe.seed)
+    near_misses = _NearMisses(recipe, choices)
+    while True:
+        case = recipe.parents and choices.chance(_MUTANT_PERCENT) and _mutant(recipe, choices)
+        case = case or _generated(recipe, choices)
+        yield case
+        yield from near_misses.after(case)
+
+
+class _NearMisses:
+    """Each valid program earns part of a near miss. Some are saved for one that can take rare ways."""
+
+    def __init__(self, recipe: Recipe, choices: Choices) -> None:
+        self._recipe, self._choices = recipe, choices
+        self._times = Counter({way: (recipe.seen or {}).get(way, 0) for way in WAYS})
+        self._earned = _SAVED_NEAR_MISSES
+
+    def after(self, case: Case) -> Iterator[Case]:
+        self._earned = min(self._earned + _NEAR_MISSES_EARNED, 2 * _SAVED_NEAR_MISSES)
+        if self._earned < 1:
+            return
+        breaker = Breaker(case.module, self._choices, self._recipe.syntax or oldest_syntax(case.module))
+        while self._earned >= 1:
+            found = breaker.choose(self._times, only_rare=self._earned < 1 + _SAVED_NEAR_MISSES)
+            if found is None:
+                return
+            way, broken = found
+            self._earned -= 1
+            self._times[way] += self._recipe.seen is not None
+            yield replace(case, module=broken, way=way)
+
+
+def _mutant(recipe: Recipe, choices: Choices) -> Case | None:
+    parent = choices.pick(recipe.parents)
+    module = mutate(parent.module, choices, recipe.syntax)
+    if module is None:
+        return None
+    # A mutation clamps each index that it adds, so these reach both ends and spare the reference a search.
+    old = {arg.name for kernel in parent.module.kernels for arg in kernel.args}
+    added = [arg.name for kernel in module.kernels for arg in kernel.args if arg.type == INDEX]
+    suggestions = [
+        {**{name: number for name in added if name not in old}, **suggestion}
+        for suggestion, number in zip(parent.suggestions, cycle((1 << 20, 0, choices.between(1, 8))))
+    ]
+    return Case(module, suggestions, seed=choices.below(1 << 30))
+
+
+def _generated(recipe: Recipe, choices: Choices) -> Case:
+    """Making a program costs far less than building it, so guidance may make two and keep the more novel."""
+    first = _draw(recipe, choices)
+    if (seen := recipe.seen) is None or not choices.chance(_RIVAL_PERCENT):
+        return first
+
+    def novelty_for_cost(case: Case) -> float:
+        size = sum(1 for _ in case.module.walk())
+        return novelty(program_features(case.module), seen) / (_FIXED_COST_IN_OPS + size)
+
+    return max(first, _draw(recipe, choices), key=novelty_for_cost)
+
+
+def _draw(recipe: Recipe, choices: Choices) -> Case:
+    excluded = frozenset(name for name in sorted(recipe.suspects) if choices.chance(_STEER_PERCENT))
+    sample = generate(choices, Profile(recipe.arch, recipe.syntax, excluded))
+    return Case(sample.module, sample.suggestions, seed=choices.below(1 << 30))

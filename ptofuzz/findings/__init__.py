@@ -1,1 +1,0 @@
-"""A finding from first sight to its folder, and back."""

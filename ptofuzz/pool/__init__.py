@@ -1,0 +1,1 @@
+"""Workers, here or on a Dask scheduler, and the tasks under way on them."""

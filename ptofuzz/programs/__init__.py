@@ -1,0 +1,1 @@
+"""Making and changing programs: the generator, mutators, near misses and edits."""

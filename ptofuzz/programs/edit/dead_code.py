@@ -1,0 +1,79 @@
+"""Keeping only what some ops depend on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ptofuzz.programs.edit.flow import LOOPS, SYNC, TERMINATORS, UPDATES, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.storage import ANYWHERE, Place, place_of
+from ptoir.ir import Block, Function, Op, Value
+from ptoir.rewrite import rewrite
+from ptoir.types import Pointer, Scalar, View
+
+
+def is_output(op: Op) -> bool:
+    """Whether it writes global memory."""
+    return "dst" in op.roles and isinstance(op["dst"].type, Pointer | View)
+
+
+def has_effect(op: Op) -> bool:
+    return is_output(op) or op.name in (*SYNC, "func.call")
+
+
+def needed_by(flow: Flow, roots: Iterable[Op]) -> set[Op]:
+    """The backward slice: through operands, enclosing regions, tile memory and global memory."""
+    writers = [(op, place_of(flow, op["dst"])) for op in flow.ops if "dst" in op.roles]
+    needed: set[Op] = set()
+    pending = [*roots, flow.ops[-1]]
+    while pending:
+        if (op := pending.pop()) not in needed:
+            needed.add(op)
+            pending += _dependencies(flow, op, writers)
+    return needed
+
+
+def sliced(flow: Flow, roots: Iterable[Op]) -> Function:
+    needed = needed_by(flow, roots)
+    return rewrite(flow.function, lambda op: (op,) if op in needed else ())
+
+
+def without_unused_arguments(function: Function) -> Function:
+    used = {operand for op in function.body.walk() for operand in op.operands}
+    return replace(function, body=Block(function.body.ops, tuple(a for a in function.args if a in used)))
+
+
+def _dependencies(flow: Flow, op: Op, writers: list[tuple[Op, Place]]) -> Iterator[Op]:
+    yield from flow.enclosing(op)
+    yield from (last for region in op.regions for last in region.ops[-1:] if last.name in TERMINATORS)
+    for operand in op.operands:
+        if operand in flow.definition:
+            yield flow.definition[operand]
+        if is_tile(operand):
+            yield from (user for user in flow.users[operand] if user.name == "pto.set_validshape")
+    if is_data(op) or op.name == "pto.local_array_get":
+        for operand in inputs(op):
+            if not isinstance(operand.type, Scalar):
+                yield from _producers(flow, op, operand, writers)
+
+
+def _producers(flow: Flow, reader: Op, value: Value, writers: list[tuple[Op, Place]]) -> Iterator[Op]:
+    """The ops whose writes a read may see."""
+    place = place_of(flow, value)
+    nearby = [op for op, written in writers if written.overlaps(place)]
+    covering = [op for op in nearby if flow.always_precedes(op, reader) and _covers(flow, op, value)]
+    start = flow.order[covering[-1]] if covering else 0
+    # A later write comes round again, in a loop that does not itself fill the tile first.
+    loops = {op for op in flow.enclosing(reader) if op.name in LOOPS and flow.order[op] >= start}
+    for op in nearby:
+        if start <= flow.order[op] < flow.order[reader] or loops.intersection(flow.enclosing(op)):
+            yield op
+
+
+def _covers(flow: Flow, writer: Op, value: Value) -> bool:
+    written = writer["dst"]
+    if not is_tile(written) or writer.name in UPDATES:
+        return False
+    if written in flow.lineage(value):
+        return True
+    whole, read = place_of(flow, written), place_of(flow, value)
+    is_full = flow.root(written) is written and written.tile.valid == written.tile.shape
+    return is_full and whole.start <= read.start and read.end <= whole.end < ANYWHERE

@@ -1,0 +1,66 @@
+"""Which values may name the same bytes."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import Flow
+from ptoir.ir import Function, Value
+from ptoir.types import I64, LocalArray, Pointer, Tile, Vector
+from reference.geometry.tiles import PLANNING_ALIGNMENT, byte_size
+
+ANYWHERE = 1 << 62
+
+
+class Place(NamedTuple):
+    space: str
+    owner: Value | None = None
+    """The argument or tile that has these bytes to itself, if one is known to."""
+    start: int = 0
+    end: int = ANYWHERE
+
+    def overlaps(self, other: "Place") -> bool:
+        if self.space != other.space or (self.owner and other.owner and self.owner is not other.owner):
+            return False
+        return self.start < other.end and other.start < self.end
+
+
+def place_of(flow: Flow, value: Value) -> Place:
+    """The bytes of the whole tile or buffer that a value is a view of."""
+    root = flow.root(value)
+    origin = flow.definition.get(root)
+    if isinstance(root.type, Tile) and origin and origin.name == "pto.alloc_tile":
+        match flow.numbers(origin, "addr"):
+            case ():
+                return Place(root.type.loc, root)
+            case (int(start),):
+                return Place(root.type.loc, None, start, start + byte_size(root.type))
+    if isinstance(root.type, LocalArray | Vector):
+        return Place("stack", root if origin and not origin.regions else None)
+    space = root.type.loc if isinstance(root.type, Tile) else "gm"
+    if isinstance(root.type, Pointer):
+        space = root.type.space
+    return Place(space, root if root in flow.function.args else None)
+
+
+def with_addresses_completed(function: Function) -> Function:
+    """If some tiles have an `addr`, give the others one above them."""
+    if len({"addr" in op.roles for op in function.body.walk() if op.name == "pto.alloc_tile"}) < 2:
+        return function
+    return with_addresses(function)
+
+
+def with_addresses(function: Function) -> Function:
+    """Each tile that has no `addr` gets bytes that no other has."""
+    flow = Flow(function)
+    editor = Editor(flow)
+    tops: dict[str, int] = defaultdict(int)
+    for op in sorted(flow.named("pto.alloc_tile"), key=lambda op: "addr" not in op.roles):
+        tile = op.result.tile
+        if "addr" not in op.roles:
+            start = tops[tile.loc] + -tops[tile.loc] % PLANNING_ALIGNMENT[tile.loc]
+            editor.update(op, addr=editor.constant(start, I64))
+            tops[tile.loc] = start + byte_size(tile)
+        elif (end := place_of(flow, op.result).end) != ANYWHERE:
+            tops[tile.loc] = max(tops[tile.loc], end)
+    return editor.finish()

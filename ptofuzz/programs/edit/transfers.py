@@ -1,0 +1,102 @@
+"""Plain loads and stores: a whole, dense tensor behind an argument of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import Number
+from ptoir.ir import Op, Value, make_op
+from ptoir.types import I64, INDEX, Pointer, Scalar, Tile, View
+from reference.geometry.tiles import box, layout
+from reference.geometry.windows import preferred_layout
+
+
+def dense_strides(shape: Sequence[int], *, is_column_major: bool = False) -> tuple[int, ...]:
+    axes = list(reversed(range(len(shape))))
+    if is_column_major:
+        axes[:2] = reversed(axes[:2])
+    strides, step = [0] * len(shape), 1
+    for axis in axes:
+        strides[axis], step = step, step * shape[axis]
+    return tuple(strides)
+
+
+def static(numbers: Sequence[Number]) -> tuple[int | None, ...]:
+    return tuple(None if isinstance(number, Value) else number for number in numbers)
+
+
+def plain_window(
+    editor: Editor, pointer: Value, tile: Tile, valid: Sequence[Number], *, is_store: bool = False
+) -> list[Op]:
+    """A view and a window that match the tile. The last op gives the window."""
+    sizes = list(valid)
+    shape = [size if isinstance(size, int) else most for size, most in zip(sizes, tile.shape, strict=True)]
+    gm = preferred_layout(tile).lower()
+    if layout(tile) == "NZ" and (tile.loc == "vec" or (tile.loc == "mat" and is_store)):
+        height, width = box(tile)
+        gm, shape = "nz", [1, shape[1] // width, shape[0] // height, height, width]
+        sizes = list(shape)
+    element = pointer.pointer.element
+    view = make_op(
+        "pto.make_tensor_view",
+        [Value(View((None,) * len(shape), element))],
+        {} if gm == "nd" else {"layout": gm},
+        src=pointer,
+        shape=editor.indices(shape),
+        strides=editor.indices(dense_strides(shape, is_column_major=gm == "dn")),
+    )
+    window = make_op(
+        "pto.partition_view",
+        [Value(View(static(sizes), element, is_partition=True))],
+        src=view.result,
+        offsets=editor.indices([0] * len(sizes)),
+        sizes=editor.indices(sizes),
+    )
+    return [view, window]
+
+
+def allocation(editor: Editor, tile: Tile, valid: Sequence[Number]) -> Op:
+    row, col = (editor.index(valid[axis]) if tile.valid[axis] is None else None for axis in (0, 1))
+    return make_op("pto.alloc_tile", [Value(tile)], valid_row=row, valid_col=col)
+
+
+def can_load(tile: Tile) -> bool:
+    return tile.loc in ("vec", "mat", "left", "right")
+
+
+def can_store(tile: Tile) -> bool:
+    return tile.loc in ("vec", "acc") or (tile.loc == "mat" and layout(tile) in ("ND", "DN", "NZ"))
+
+
+def load(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, list[Op]]:
+    """A new argument, and the ops that fill the tile from it."""
+    if tile.tile.loc in ("left", "right"):
+        staging = allocation(
+            editor, replace(tile.tile, loc="mat", blayout="col_major", slayout="row_major"), valid
+        )
+        pointer, ops = load(editor, staging.result, valid)
+        return pointer, [staging, *ops, make_op("pto.tmov", src=staging.result, dst=tile)]
+    pointer = editor.argument(Pointer(tile.tile.element), "in")
+    ops = plain_window(editor, pointer, tile.tile, valid)
+    return pointer, [*ops, make_op("pto.tload", src=ops[-1].result, dst=tile)]
+
+
+def store(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, list[Op]]:
+    """A new argument, and the ops that write the tile to it."""
+    pointer = editor.argument(Pointer(tile.tile.element), "out")
+    ops = plain_window(editor, pointer, tile.tile, valid, is_store=True)
+    return pointer, [*ops, make_op("pto.tstore", src=tile, dst=ops[-1].result)]
+
+
+def store_scalar(editor: Editor, value: Value) -> tuple[Value, list[Op]]:
+    """The same for a scalar. Memory holds neither `index` nor `i1`, so those are widened to i64."""
+    ops = []
+    if cast := _widening(value.scalar):
+        ops.append(make_op(cast, [Value(I64)], src=value))
+        value = ops[0].result
+    pointer = editor.argument(Pointer(value.scalar), "out")
+    return pointer, [*ops, make_op("pto.store_scalar", dst=pointer, offset=editor.index(0), value=value)]
+
+
+def _widening(scalar: Scalar) -> str | None:
+    return "arith.index_cast" if scalar == INDEX else "arith.extui" if scalar.bits == 1 else None

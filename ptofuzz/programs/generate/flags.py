@@ -1,0 +1,84 @@
+"""Flags and barriers for a program that places its own: every data op waits for the one before it."""
+
+from dataclasses import replace
+
+from ptofuzz.programs.generate.builder import Builder
+from ptoir.dialect import DATA_FAMILIES, EVENTS, OPS
+from ptoir.ir import Block, Op, make_op
+from ptoir.types import Tile
+
+_ALL = "ALL"
+"""Stands for an op whose pipe is in doubt, or that uses several."""
+
+_SEVERAL_PIPES = (
+    *("load_scalar", "store_scalar", "tci", "tgetval", "tsetval", "ttrans", "tconcat", "tgather", "tscatter"),
+    *("tsels", "tmrgsort", "trowprod", "trowargmax", "trowargmin", "tcolargmax", "tcolargmin"),
+)
+_MOVES = {
+    ("vec", "vec"): "V",
+    ("mat", "left"): "MTE1",
+    ("mat", "right"): "MTE1",
+    ("mat", "bias"): "MTE1",
+    ("mat", "scaling"): "FIX",
+    ("acc", "mat"): "FIX",
+}
+_CORES = ({"V", "MTE2", "MTE3"}, {"MTE1", "MTE2", "M", "FIX"})
+"""Flags join only pipes of one core."""
+
+
+def _pipe(op: Op) -> str:
+    src, dst = (
+        value.type.loc if value and isinstance(value.type, Tile) else ""
+        for value in map(op.get, ("src", "dst"))
+    )
+    match op.name.removeprefix("pto."):
+        case "tload":
+            return "MTE2"
+        case "tstore":
+            return "FIX" if src == "acc" else "MTE3"
+        case "mte_l0c_gm":
+            return "FIX"
+        case name if name in _SEVERAL_PIPES:
+            return _ALL
+        case "tmov" | "textract" | "tinsert":
+            return _MOVES.get((src, dst), _ALL)
+    return {"acc": "M", "vec": "V"}.get(dst, _ALL)
+
+
+def synchronized(b: Builder, block: Block) -> Block:
+    ops, _ = _chain(b, block.ops[:-1], None)
+    return replace(block, ops=(*ops, block.ops[-1]))
+
+
+def _chain(b: Builder, ops: tuple[Op, ...], last: str | None) -> tuple[list[Op], str | None]:
+    """`last` is the pipe that has waited for all earlier work, before these ops and after them."""
+    chained: list[Op] = []
+    for op in ops:
+        if op.regions:
+            last = last or _ALL
+            op = replace(op, regions=tuple(_region(b, region, last) for region in op.regions))
+        elif OPS[op.name].family in DATA_FAMILIES:
+            pipe = _pipe(op)
+            chained += _order(b, last, pipe) if last else []
+            last = pipe
+        chained.append(op)
+    return chained, last
+
+
+def _region(b: Builder, region: Block, entry: str) -> Block:
+    """It ends by handing back to the pipe that it began with, so it may run any number of times."""
+    end = len(region.ops) - bool(region.ops and region.ops[-1].name in ("scf.yield", "scf.condition"))
+    ops, last = _chain(b, region.ops[:end], entry)
+    back = _order(b, last, entry) if last and last != entry else []
+    return replace(region, ops=(*ops, *back, *region.ops[end:]))
+
+
+def _order(b: Builder, before: str, after: str) -> list[Op]:
+    if before == after == "V" and b.arch == "a5":
+        return []  # Ordered by the hardware, and the toolchain refuses the barrier.
+    if before == after:
+        return [make_op("pto.barrier", attrs={"pipe": f"PIPE_{before}"})]
+    if not any(core >= {before, after} for core in _CORES):
+        return [make_op("pto.barrier", attrs={"pipe": "PIPE_ALL"})]
+    flag = {"src_pipe": f"PIPE_{before}", "dst_pipe": f"PIPE_{after}", "event_id": b.choices.pick(EVENTS)}
+    return [make_op("pto.set_flag", attrs=flag), make_op("pto.wait_flag", attrs=flag)]

@@ -1,0 +1,93 @@
+"""A whole program: its features, its frame and its suggested runs."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import flags, recipes, runs, transfers, weights
+from ptofuzz.programs.generate.builder import Builder, DeadEndError, Scope
+from ptofuzz.programs.generate.profile import Profile
+from ptoir.ir import Block, Function, Module, Syntax, make_op
+from reference.inputs import Suggestion
+
+Core = Literal["vector", "cube"]
+
+_ATTEMPTS = 30
+_SYNTAXES: tuple[Syntax, ...] = ("april", "august")
+_SYNC_OPS = frozenset({"pto.set_flag", "pto.wait_flag", "pto.barrier"})
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    module: Module
+    """One public kernel, named `kernel`, and the functions that it calls."""
+    syntax: Syntax
+    features: frozenset[str]
+    suggestions: tuple[Suggestion, ...]
+    """Arguments that keep the run defined, and between them take every loop and branch each way."""
+
+
+def generate(choices: Choices, profile: Profile) -> Sample:
+    """A valid program. Its kernel is empty if the profile leaves too little to write one with."""
+    syntax = profile.syntax or choices.pick(_SYNTAXES)
+    for _ in range(_ATTEMPTS):
+        b = Builder(choices, profile, syntax, _features(choices, profile, syntax))
+        try:
+            return _sample(b, _write(b))
+        except DeadEndError:
+            continue
+    return _sample(Builder(choices, profile, syntax, frozenset()), None)
+
+
+@lru_cache(maxsize=8)
+def _shares(profile: Profile) -> list[tuple[str, int]]:
+    return [(name, profile.weight(name, share) // 100) for name, share in weights.FEATURES.items()]
+
+
+def _features(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[str]:
+    on = {name for name, share in _shares(profile) if choices.chance(share)}
+    if profile.excluded & _SYNC_OPS:
+        on.discard("own-flags")
+    if syntax == "april":  # ptoas 0.27 refuses these on purpose, so they would only waste the program.
+        on -= {"unsigned-quant", "sections"} if "scf.while" in on else {"unsigned-quant"}
+    if "mixed" in on:
+        on -= {"cube", "kernel-kind"}
+    if "cube" in on and "micro-ops" in on and (profile.arch, syntax) == ("a5", "august"):
+        on.add("addresses")  # The micro-op finds its tiles by address.
+    else:
+        on.discard("micro-ops")
+    return frozenset(on)
+
+
+def _write(b: Builder) -> Core | None:
+    """Returns the kernel's kind, if it states one."""
+    cores: list[Core] = ["cube", "vector"] if b.uses("mixed") else ["cube" if b.uses("cube") else "vector"]
+    budget = b.choices.between(*weights.DATA_OPS) // len(cores)
+    for core in b.choices.shuffled(cores):
+        scope = Scope([])
+        with b.entering(scope):
+            _spend(b, core, budget)
+        if b.uses("sections"):
+            b.emit(f"pto.section.{core}", (), {}, (Block(tuple(scope.ops)),))
+        else:
+            b.scope.ops += scope.ops
+    return cores[0] if b.uses("kernel-kind") and not b.uses("sections") else None
+
+
+def _spend(b: Builder, core: Core, budget: int) -> None:
+    b.core, goal = core, b.data_ops + budget
+    # Some recipes write no data op, so the steps are limited too.
+    for _ in range(budget):
+        if b.data_ops < goal:
+            recipes.step(b)
+    transfers.flush(b)
+
+
+def _sample(b: Builder, kind: Core | None) -> Sample:
+    body = Block((*b.constants.values(), *b.scope.ops, make_op("func.return")), tuple(b.arguments))
+    if b.uses("own-flags"):
+        body = flags.synchronized(b, body)
+    kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)
+    module = Module((*b.callees, kernel), b.arch)
+    return Sample(module, b.syntax, b.features, runs.suggestions(b, module))

@@ -1,0 +1,113 @@
+"""Recipes for the ops that spread a row or a column over a tile."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ptofuzz.programs.generate import data, operands, tiles, transfers
+from ptofuzz.programs.generate.builder import ONE, Builder, Live, Size
+from ptofuzz.programs.generate.recipes.elementwise import (
+    ADD,
+    DIV,
+    MAX,
+    MIN,
+    MUL,
+    SUB,
+    Formula,
+    accepts_second,
+    elements_of,
+    result_of,
+)
+from reference.geometry.tiles import BLOCK
+
+# Operands that lie far apart give a number that no type holds, and so are not picked.
+_EXPDIF = Formula(lambda x, y: math.exp(x - y) if abs(x - y) <= 21 else 1e300, 1e-3)
+_OPERATIONS = {"mul": MUL, "sub": SUB, "div": DIV, "add": ADD, "max": MAX, "min": MIN, "expdif": _EXPDIF}
+_ROW_FORMULAS = {f"pto.trowexpand{word}": formula for word, formula in _OPERATIONS.items()}
+_COLUMN_FORMULAS = {f"pto.tcolexpand{word}": formula for word, formula in _OPERATIONS.items()}
+_COMMON_ROW_OPS, _OTHER_ROW_OPS = list(_ROW_FORMULAS)[:3], list(_ROW_FORMULAS)[3:]
+
+
+def _line(b: Builder, name: str, axis: int) -> Live:
+    """A tile with one valid element along an axis."""
+    elements = elements_of(b, name)
+    layouts = tiles.UNBOXED if axis == 1 else tiles.UNBOXED[:1]
+    found = [
+        tile
+        for tile in b.tiles
+        if tile.valid[axis] == ONE
+        and tile.element in elements
+        and any(tiles.is_plain(tile, layout) for layout in layouts)
+    ]
+    if found:
+        return b.pick_tile(found)
+    rows, cols = operands.pick_valid(b)
+    valid = (rows, ONE) if axis == 1 else (ONE, cols)
+    return operands.fill(
+        b, tiles.new_vec(b, operands.pick_element(b, elements), valid, b.choices.pick(layouts))
+    )
+
+
+def expand(b: Builder) -> None:
+    name = b.pick_op(("pto.trowexpand", "pto.tcolexpand"))
+    is_by_row = name == "pto.trowexpand"
+    line, (rows, cols) = _line(b, name, axis=int(is_by_row)), operands.pick_valid(b)
+    valid = (line.valid[0], cols) if is_by_row else (rows, line.valid[1])
+    src = tiles.read(b, line)
+    dst = operands.destination(b, line.element, valid, line.estimate, apart=(line,))
+    b.emit(name, src=src, dst=tiles.write(b, dst, line.estimate))
+
+
+def _takes_tmp(b: Builder, name: str) -> bool:
+    return name in _COMMON_ROW_OPS or (
+        b.syntax == "august" if name == "pto.trowexpandadd" else b.arch == "a3"
+    )
+
+
+def by_row(b: Builder, names: Sequence[str]) -> None:
+    name = b.pick_op(names)
+    formula = _ROW_FORMULAS[name]
+    full = operands.source(b, elements_of(b, name), formula.accepts_first)
+    element, accepts = full.element, accepts_second(formula, full)
+    has_tmp, is_block = _takes_tmp(b, name) and b.uses("optional-tmp", 50), b.choices.chance(25)
+    if is_block and not has_tmp and element in elements_of(b, "pto.trowexpand"):
+        column = _block_column(b, full, accepts)
+    else:
+        column = operands.partner(b, full, (full.valid[0], ONE), accepts, "DN")
+    result = result_of(formula, element, full.estimate, column.estimate)
+    src0, src1 = tiles.read(b, full), tiles.read(b, column)
+    room = 32, 256 // element.size
+    tmp = tiles.scratch(b, replace(src0.tile, shape=room, valid=room)) if has_tmp else None
+    dst = operands.destination(b, element, full.valid, result, apart=(column,), in_place=(full,))
+    b.emit(name, src0=src0, src1=src1, tmp=tmp, dst=tiles.write(b, dst, result))
+
+
+def _block_column(b: Builder, full: Live, accepts: operands.Accepts) -> Live:
+    """The other form of a column: each row's number repeated over 32 bytes."""
+    element, rows = full.element, full.valid[0]
+    span = operands.pick_range(b, element, accepts)
+    column = transfers.load(b, tiles.new_vec(b, element, (rows, ONE), "DN"), data.uniform(span))
+    valid = rows, Size.of(BLOCK // element.size)
+    block = tiles.allocate(b, tiles.typed(b, "vec", element, "ND", (rows.high, valid[1].high), valid), valid)
+    b.emit("pto.trowexpand", src=tiles.read(b, column), dst=tiles.write(b, block, span))
+    return block
+
+
+def by_column(b: Builder, name: str) -> None:
+    formula = _COLUMN_FORMULAS[name]
+    full = operands.source(b, elements_of(b, name), formula.accepts_first)
+    row = operands.partner(b, full, (ONE, full.valid[1]), accepts_second(formula, full))
+    result = result_of(formula, full.element, full.estimate, row.estimate)
+    src0, src1 = tiles.read(b, full), tiles.read(b, row)
+    is_in_place = b.uses("in-place", 60) and tiles.can_write(b, full, result)
+    dst = full if is_in_place else tiles.allocate(b, src0.tile, full.valid)
+    b.emit(name, src0=src0, src1=src1, dst=tiles.write(b, dst, result))
+
+
+RECIPES = {
+    "expand": expand,
+    "row-arithmetic": lambda b: by_row(b, _COMMON_ROW_OPS),
+    "pto.tcolexpandmul": lambda b: by_column(b, "pto.tcolexpandmul"),
+    "other-row-arithmetic": lambda b: by_row(b, _OTHER_ROW_OPS),
+    "column-arithmetic": lambda b: by_column(b, b.pick_op(_COLUMN_FORMULAS)),
+}

@@ -1,0 +1,207 @@
+"""Recipes for matrix products."""
+
+import math
+import operator
+from dataclasses import replace
+from typing import NamedTuple
+
+from ptofuzz.programs.generate import data, operands, tiles, transfers, windows
+from ptofuzz.programs.generate.builder import Builder, Live, Size
+from ptofuzz.programs.generate.data import Data
+from ptofuzz.programs.generate.estimates import ANYTHING, Estimate, propagate, summed
+from ptofuzz.programs.generate.recipes import control, fixpipe, matrices, routes, views
+from ptoir.ir import Value
+from ptoir.types import BF16, F16, F32, I1, I8, I32, Scalar
+from reference.geometry.tiles import BLOCK
+from reference.inputs import Accumulators, Identity
+
+_SMALL = Estimate(-7, 7, is_integral=True)
+
+
+class _Product(NamedTuple):
+    """The operands of one product, or of each in a K loop."""
+
+    element: Scalar
+    shape: tuple[int, int, int]
+    """M, K and N."""
+    valid: tuple[Size, Size, Size]
+    numbers: Data
+
+    @property
+    def estimate(self) -> Estimate:
+        term = propagate(operator.mul, self.numbers.estimate, self.numbers.estimate)
+        return summed(term, self.valid[1].high, _accumulator(self.element))
+
+
+def _accumulator(element: Scalar) -> Scalar:
+    return F32 if element.is_float else I32
+
+
+def _plan(b: Builder, route: routes.Route) -> _Product:
+    element = I8 if route.source == I32 else operands.pick_element(b, (F16, BF16, F32))
+    unit, is_exact = matrices.side(element), route.wants_exact
+    # A move to mat steps by the accumulator's rows even if it is compact, and the micro-op by a constant.
+    m = matrices.extent(b, 16, "m", 16, may_pack=route.space not in ("mat", "micro-op"))
+    k = matrices.extent(b, unit, "k", BLOCK // element.size)
+    n = matrices.extent(b, max(unit, route.unit), "n", 16)
+    other = (
+        Estimate(-128, 127, is_integral=True) if element == I8 else _SMALL if is_exact else Estimate(-2, 2)
+    )
+    numbers = data.uniform(b.choices.pick((_SMALL, other)))
+    return _Product(element, (m[0], k[0], n[0]), (m[1], k[1], n[1]), numbers)
+
+
+def _new_acc(b: Builder, product: _Product, space: routes.Space) -> Live:
+    """An accumulator that the way to `space` reads as the product lays it out."""
+    element, valid = _accumulator(product.element), product.valid[::2]
+    tile = matrices.unit_type(b, "acc", element, product.shape[::2], valid)
+    if space == "vec" and matrices.is_packed(tile, valid):
+        # `tmov` to vec takes no notice of `compact`, and steps by the valid rows only if they are a `?`.
+        tile = replace(tile, valid=(None, tile.valid[1]), compact=int(b.uses("compact", 50)))
+        return tiles.allocate(b, tile, valid)
+
+    def parent(shape: tiles.Shape) -> Live:
+        return matrices.new(b, "acc", element, "NZ", shape, matrices.whole(shape))
+
+    if space == "gm" and (part := matrices.window_of_lines(b, tile, valid, parent)):
+        part.storage.is_shared = False  # No op names the parent.
+        return part
+    return matrices.allocate(b, tile, valid)
+
+
+def _factors(b: Builder, product: _Product) -> dict[str, Value]:
+    element, shape, valid, numbers = product
+    lhs = matrices.operand(b, "left", element, shape[:2], valid[:2], numbers)
+    rhs = matrices.operand(b, "right", element, shape[1:], valid[1:], numbers)
+    return {"lhs": lhs.value, "rhs": rhs.value}
+
+
+def _start(b: Builder, acc: Live, factors: dict[str, Value], estimate: Estimate) -> Estimate:
+    """The product that overwrites the accumulator."""
+    attrs = {"accPhase": "unspecified"} if b.syntax == "august" and b.uses("phases", 50) else {}
+    if not b.uses("bias", 60):
+        b.emit("pto.tmatmul", (), attrs, **factors, dst=acc.value)
+        return estimate
+    # A narrow bias must fill whole lines of 64 bytes.
+    cols, narrow = acc.value.tile.shape[1], (F16,) if b.arch == "a3" else (F16, BF16)
+    stored = b.choices.pick((F32, *narrow)) if acc.element == F32 and cols % 32 == 0 else acc.element
+    span = Estimate(-100, 100, is_integral=True)
+    bias = matrices.table(b, "bias", (stored, acc.element), cols, data.uniform(span))
+    b.emit("pto.tmatmul.bias", (), attrs, **factors, bias=bias.value, dst=acc.value)
+    return propagate(operator.add, estimate, span)
+
+
+def _add(b: Builder, acc: Live, factors: dict[str, Value]) -> None:
+    b.emit("pto.tmatmul.acc", acc=acc.value, **factors, dst=acc.value)
+
+
+def _multiply(b: Builder, product: _Product, space: routes.Space) -> Live:
+    acc, estimate = _new_acc(b, product, space), product.estimate
+    if not b.uses("k-loops", 70):
+        tiles.write(b, acc, _start(b, acc, _factors(b, product), estimate))
+        return acc
+
+    def add(_trip: Value | None = None) -> None:
+        _add(b, acc, _factors(b, product))
+
+    def start_or_add(trip: Value) -> None:
+        factors = _factors(b, product)
+        is_first = b.define("arith.cmpi", I1, "first", {"predicate": "eq"}, lhs=trip, rhs=b.constant(0))
+        control.branch(
+            b,
+            is_first,
+            lambda: b.emit("pto.tmatmul", **factors, dst=acc.value),
+            lambda: _add(b, acc, factors),
+        )
+
+    form = b.choices.below(3 if len(b.loops) < 2 else 1)
+    if form == 2:
+        control.for_loop(b, start_or_add, least_trips=2)
+    else:
+        estimate = _start(b, acc, _factors(b, product), estimate)
+        control.for_loop(b, add) if form else add()
+    tiles.write(b, acc, summed(estimate, control.MOST_TRIPS + 1, acc.element))
+    return acc
+
+
+def _by_identity(b: Builder, way: routes.Way) -> Live:
+    """Put numbers into the accumulator that the way out carries to ties and limits."""
+    rows, cols = 16, way.cols
+    valid = b.choices.pick((16, 5, 2, 15)) if b.uses("tails") else rows, cols
+    chosen, identity = Data(ANYTHING, Accumulators(way.pipe, cols)), Data(Estimate(0, 1), Identity(cols))
+    lhs = matrices.exact(b, "left", F32, (rows, cols), valid, chosen)
+    rhs = matrices.exact(b, "right", F32, (cols, cols), (cols, cols), identity)
+    acc = matrices.new(b, "acc", F32, "NZ", (rows, cols), matrices.whole(valid))
+    b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=tiles.write(b, acc, chosen.estimate))
+    return acc
+
+
+def _chain(b: Builder, mat: Live) -> None:
+    """A result that was moved to mat is seen through another product."""
+    (rows, depth), (cols, valid_cols) = (
+        mat.value.tile.shape,
+        matrices.extent(b, matrices.side(mat.element), "n", 16),
+    )
+    numbers = data.uniform(_SMALL)
+    product = _Product(mat.element, (rows, depth, cols), (*mat.valid, valid_cols), numbers)
+    lhs = matrices.from_mat(b, "left", mat)
+    rhs = matrices.operand(b, "right", mat.element, product.shape[1:], product.valid[1:], numbers)
+    acc = _new_acc(b, product, "gm")
+    b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=acc.value)
+    b.emit("pto.tstore", src=acc.value, dst=transfers.window(b, acc, acc.element, None, "out"))
+
+
+def matmul(b: Builder) -> None:
+    with transfers.episode(b):
+        route = routes.pick_route(b)
+        if (
+            route.source == F32
+            and route.space != "mat"
+            and route.mode.recipe != "copy"
+            and b.uses("identity", 70)
+        ):
+            way = routes.prepare(b, route, b.choices.pick((route.unit, 32)), None)
+            fixpipe.leave(b, _by_identity(b, way), way)
+            return
+        product = _plan(b, route)
+        acc = _multiply(b, product, route.space)
+        typical = acc.estimate.magnitude / math.sqrt(product.valid[1].high) / 2
+        if mat := fixpipe.leave(b, acc, routes.prepare(b, route, product.shape[2], typical)):
+            _chain(b, mat)
+
+
+def in_windows(b: Builder) -> None:
+    """Products fill the sub-tiles of one accumulator in any order, and one store takes them all."""
+    element = operands.pick_element(b, (F16, BF16, F32, I8))
+    unit, numbers = matrices.side(element), data.uniform(_SMALL)
+    # The unit cannot step over other rows, so a window has them all, or else lies in one column of boxes.
+    splits_rows = b.syntax == "august" and unit == 16 and b.choices.chance(40)
+    shape = 16 * b.choices.between(1, 2), unit, unit * (1 if splits_rows else b.choices.between(1, 2))
+    product = _Product(element, shape, (Size.of(shape[0]), Size.of(shape[1]), Size.of(shape[2])), numbers)
+    corners = [(row, col) for row in range(1 + splits_rows) for col in range(2)]
+    whole = shape[0] * (1 + splits_rows), shape[2] * 2
+    with transfers.episode(b):
+        acc = matrices.new(b, "acc", _accumulator(element), "NZ", whole, matrices.whole(whole))
+        for corner in b.choices.shuffled(corners):
+            rows, cols = (
+                views.Cut(Size.of(at * size), size, Size.of(size))
+                for at, size in zip(corner, shape[::2], strict=True)
+            )
+            b.emit("pto.tmatmul", **_factors(b, product), dst=views.cut_out(b, acc, rows, cols).value)
+        b.emit("pto.tstore", src=acc.value, dst=transfers.window(b, acc, acc.element, None, "out"))
+
+
+def mat_copy(b: Builder) -> None:
+    """Only a3 stores from mat, and only whole boxes to an NZ view, or whole lines."""
+    element = operands.pick_element(b, (F32, F16, BF16, I8))
+    shape = 16 * b.choices.between(1, 2), 32 // element.size * b.choices.between(1, 3)
+    with transfers.episode(b):
+        is_boxed = b.uses("nz-views")
+        tile = matrices.new(b, "mat", element, "NZ" if is_boxed else "ND", shape, matrices.whole(shape))
+        planned = windows.plan(b, tile.valid, element, "NZ" if is_boxed else "ND", "leading")
+        src = operands.fill(b, tile).value
+        view = transfers.view(b, tile, planned, element, None, "out")
+        b.emit("pto.tstore", src=src, dst=windows.partition(b, view, planned))
+
+
+RECIPES = {"pto.tmatmul": matmul, "product-windows": in_windows, "mat-copy": mat_copy}

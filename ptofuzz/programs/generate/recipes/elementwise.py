@@ -1,0 +1,209 @@
+"""Recipes for the elementwise ops, but for `tcvt`."""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ptofuzz.programs.generate import operands, scalars, sizes, tiles
+from ptofuzz.programs.generate.builder import ONE, Builder, Live, Size
+from ptofuzz.programs.generate.data import MILD
+from ptofuzz.programs.generate.estimates import Estimate, propagate, rounded, roundoff
+from ptoir.dialect import OPS
+from ptoir.types import F32, I32, I64, SCALARS, Scalar
+from reference.rules.dtypes import vector_elements
+
+
+class Formula(NamedTuple):
+    function: Callable[..., float]
+    tolerance: float = 0.0
+    """The relative error of a float result; 0 if the op is exact."""
+    domain: Callable[[Estimate], bool] = lambda _: True
+    """Of the last operand."""
+
+    def apply(self, element: Scalar, *estimates: Estimate) -> Estimate | None:
+        """None if the result may be undefined, or too vague to compare."""
+        if not (all(estimate.magnitude < math.inf for estimate in estimates) and self.domain(estimates[-1])):
+            return None
+        result = propagate(self.function, *estimates)
+        if self.tolerance and element.is_float:
+            result = result.widened(self.tolerance + roundoff(element))
+        elif self.tolerance:
+            result = result._replace(low=math.floor(result.low), high=math.ceil(result.high))
+        result = rounded(result, element)
+        return result if result.fits(element) else None
+
+    def accepts_first(self, estimate: Estimate, element: Scalar) -> bool:
+        return self.apply(element, estimate, MILD) is not None
+
+
+def _is_positive(operand: Estimate) -> bool:
+    return operand.is_positive
+
+
+def _excludes_zero(operand: Estimate) -> bool:
+    return operand.excludes_zero
+
+
+ADD, SUB, MUL = Formula(operator.add), Formula(operator.sub), Formula(operator.mul)
+MAX, MIN = Formula(max), Formula(min)
+DIV = Formula(operator.truediv, 1e-3, _excludes_zero)
+
+FORMULAS = {
+    "pto.tadd": ADD,
+    "pto.tsub": SUB,
+    "pto.tmul": MUL,
+    "pto.tdiv": DIV,
+    "pto.tmax": MAX,
+    "pto.tmin": MIN,
+    "pto.tadds": ADD,
+    "pto.tsubs": SUB,
+    "pto.tmuls": MUL,
+    "pto.tdivs": DIV,
+    "pto.tmaxs": MAX,
+    "pto.tmins": MIN,
+    "pto.tabs": Formula(abs),
+    "pto.trelu": Formula(lambda x: max(x, 0)),
+    "pto.tneg": Formula(operator.neg),
+    "pto.texp": Formula(math.exp, 1e-3, lambda operand: operand.magnitude <= 9),
+    "pto.tlog": Formula(math.log, 1e-3, _is_positive),
+    "pto.trecip": Formula(lambda x: 1 / x, 3e-3, _excludes_zero),
+    "pto.tsqrt": Formula(math.sqrt, 1e-3, _is_positive),
+    "pto.trsqrt": Formula(lambda x: x**-0.5, 3e-3, _is_positive),
+}
+
+_ROLES = {name: {operand.role for operand in OPS[name].operands} for name in FORMULAS}
+_TILE_TILE = [name for name, roles in _ROLES.items() if "src1" in roles]
+_TILE_SCALAR = [name for name, roles in _ROLES.items() if "scalar" in roles]
+_UNARY = [name for name in FORMULAS if name not in _TILE_TILE + _TILE_SCALAR]
+
+_ELEMENT_FEATURES: dict[str, tuple[str, Callable[[Scalar], bool]]] = {
+    "pto.tmaxs": ("integer-bounds", lambda element: not element.is_float),
+    "pto.tmins": ("integer-bounds", lambda element: not element.is_float),
+    "pto.texpands": ("bf16-texpands", lambda element: element.name == "bf16"),
+    "pto.tci": ("unsigned-tci", lambda element: element.is_unsigned),
+}
+"""Element types of an op that need a feature."""
+
+
+def elements_of(b: Builder, name: str) -> tuple[Scalar, ...]:
+    elements = vector_elements(name, b.arch)
+    if name not in _ELEMENT_FEATURES:
+        return elements
+    feature, needs_it = _ELEMENT_FEATURES[name]
+    return tuple(filter(needs_it, elements) if b.uses(feature) else (e for e in elements if not needs_it(e)))
+
+
+def result_of(formula: Formula, element: Scalar, *estimates: Estimate) -> Estimate:
+    result = formula.apply(element, *estimates)
+    assert result is not None
+    return result
+
+
+def accepts_second(formula: Formula, first: Live) -> operands.Accepts:
+    return lambda estimate, element: formula.apply(element, first.estimate, estimate) is not None
+
+
+def tile_tile(b: Builder) -> None:
+    name = b.pick_op(_TILE_TILE)
+    formula = FORMULAS[name]
+    lhs = operands.source(b, elements_of(b, name), formula.accepts_first)
+    rhs = operands.partner(b, lhs, lhs.valid, accepts_second(formula, lhs))
+    if b.choices.chance(40) and formula.apply(lhs.element, rhs.estimate, lhs.estimate):
+        lhs, rhs = rhs, lhs
+    result = result_of(formula, lhs.element, lhs.estimate, rhs.estimate)
+    src0, src1 = tiles.read(b, lhs), tiles.read(b, rhs)
+    dst = operands.destination(b, lhs.element, lhs.valid, result, in_place=(lhs, rhs))
+    b.emit(name, src0=src0, src1=src1, dst=tiles.write(b, dst, result))
+
+
+def tile_scalar(b: Builder) -> None:
+    name = b.pick_op(_TILE_SCALAR)
+    formula, is_scalar_first = FORMULAS[name], "scalar_first" in OPS[name].attrs and b.choices.chance(40)
+
+    def apply(tile: Estimate, scalar: Estimate, element: Scalar) -> Estimate | None:
+        return formula.apply(element, *((scalar, tile) if is_scalar_first else (tile, scalar)))
+
+    tile = operands.source(b, elements_of(b, name), lambda its, element: bool(apply(its, MILD, element)))
+    element = tile.element
+    span = _scalar_range(b, tile, formula, lambda its, element: bool(apply(tile.estimate, its, element)))
+    result = apply(tile.estimate, span, element)
+    assert result is not None
+    scalar, src = scalars.within(b, scalar_type(b, element), span, element), tiles.read(b, tile)
+    dst = operands.destination(b, element, tile.valid, result, in_place=(tile,))
+    attrs = {"scalar_first": True} if is_scalar_first else {}
+    b.emit(name, (), attrs, src=src, scalar=scalar, dst=tiles.write(b, dst, result))
+
+
+def scalar_type(b: Builder, element: Scalar) -> Scalar:
+    """It is converted to the tile's type. ptoas takes no signed or unsigned one."""
+    if element.is_float:
+        return F32 if b.uses("f32-scalars", 70) else element
+    if element.is_unsigned:
+        return I32 if element.bits < 32 else I64
+    return SCALARS[f"i{element.bits}"]
+
+
+def _scalar_range(b: Builder, tile: Live, formula: Formula, accepts: operands.Accepts) -> Estimate:
+    """A bound is taken from the middle of the tile's range, or it would replace all elements or none."""
+    low, high, is_integral, _ = tile.estimate
+    quarter = (high - low) // 4 if is_integral else (high - low) / 4
+    middle = Estimate(low + quarter, high - quarter, is_integral)
+    if formula.function in (max, min) and accepts(middle, tile.element):
+        return middle
+    return operands.pick_range(b, tile.element, accepts)
+
+
+def unary(b: Builder) -> None:
+    name = b.pick_op(_UNARY)
+    formula = FORMULAS[name]
+    tile = operands.source(b, elements_of(b, name), lambda its, element: bool(formula.apply(element, its)))
+    result, src = result_of(formula, tile.element, tile.estimate), tiles.read(b, tile)
+    must_part = name == "pto.trsqrt" or (name == "pto.trecip" and b.arch == "a3")
+    dst = operands.destination(
+        b, tile.element, tile.valid, result, apart=(tile,) * must_part, in_place=(tile,)
+    )
+    tmp = tiles.scratch(b, src.tile) if "tmp" in _ROLES[name] and b.uses("optional-tmp", 70) else None
+    b.emit(name, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
+
+
+def texpands(b: Builder) -> None:
+    # The scalar has the tile's type, and ptoas takes no signed or unsigned one.
+    elements = [each for each in elements_of(b, "pto.texpands") if each.kind in ("float", "signless")]
+    element = operands.pick_element(b, elements)
+    span = operands.pick_range(b, element)
+    scalar = scalars.within(b, element, span)
+    dst = operands.destination(b, element, operands.pick_valid(b, element), span)
+    b.emit("pto.texpands", scalar=scalar, dst=tiles.write(b, dst, span))
+
+
+def tci(b: Builder) -> None:
+    element = operands.pick_element(b, elements_of(b, "pto.tci"))
+    cols, is_descending = operands.pick_valid(b)[1], b.choices.chance(50)
+    valid = ONE, Size.of(cols.high + 1) if cols == ONE else cols
+
+    def run_from(start: Estimate) -> Estimate:
+        reach = valid[1].high
+        return (
+            start._replace(low=start.low - reach)
+            if is_descending
+            else start._replace(high=start.high + reach)
+        )
+
+    start = operands.pick_range(b, element, lambda its, _: run_from(its).fits(element))
+    scalar, tile = scalars.within(b, element, start), tiles.vec_type(b, element, valid)
+    dst = tiles.allocate(b, replace(tile, shape=(1, tile.shape[1])), valid)
+    wide = replace(tile, element=F32, shape=(1, sizes.round_up(tile.shape[1], 512)), valid=(None, None))
+    tmp = tiles.scratch(b, wide) if b.syntax == "august" and b.uses("optional-tmp", 70) else None
+    attrs = {"descending": is_descending}
+    b.emit("pto.tci", (), attrs, scalar=scalar, tmp=tmp, dst=tiles.write(b, dst, run_from(start)))
+
+
+RECIPES = {
+    "tile-tile": tile_tile,
+    "tile-scalar": tile_scalar,
+    "unary": unary,
+    "pto.texpands": texpands,
+    "pto.tci": tci,
+}

@@ -1,0 +1,47 @@
+"""The recipe for products of one row and a matrix."""
+
+from ptofuzz.programs.generate import data, operands, sizes, tiles, transfers, windows
+from ptofuzz.programs.generate.builder import ONE, Builder, Size
+from ptofuzz.programs.generate.estimates import Estimate
+from ptofuzz.programs.generate.recipes import matrices
+from ptoir.ir import Value
+from ptoir.types import BF16, F16, F32, I8, I32, Scalar, Tile
+
+_ROW_BYTES = 512
+_NUMBERS = data.uniform(Estimate(-7, 7, is_integral=True))
+
+
+def _factors(b: Builder, element: Scalar, depth: int, cols: tuple[int, Size]) -> dict[str, Value]:
+    width, valid = _ROW_BYTES // element.size, (ONE, Size.of(depth))
+    whole = Tile("mat", element, (1, width), (1, width))
+    mat = transfers.load(
+        b, tiles.allocate(b, whole, matrices.whole(whole.shape)), _NUMBERS, windows.dense(1, width)
+    )
+    row = tiles.allocate(b, Tile("left", element, whole.shape, (1, depth), "row_major", "row_major"), valid)
+    shape = sizes.round_up(depth, matrices.side(element)), cols[0]
+    rhs = matrices.operand(b, "right", element, shape, (valid[1], cols[1]), _NUMBERS)
+    if depth == width and b.choices.chance(60):
+        matrices.move(b, mat, row)
+    else:
+        b.emit("pto.textract", src=mat.value, row=b.constant(0), col=b.constant(0), dst=row.value)
+    return {"lhs": row.value, "rhs": rhs.value}
+
+
+def gemv(b: Builder) -> None:
+    element = operands.pick_element(b, (F32, F16, BF16, I8))
+    total, width = F32 if element.is_float else I32, _ROW_BYTES // element.size
+    depth = sizes.edge(b, 65) if b.uses("tails") or element == I8 else width
+    with transfers.episode(b):
+        cols = matrices.extent(b, matrices.side(element), "n", 16)
+        factors = _factors(b, element, depth, cols)
+        acc = matrices.new(b, "acc", total, "NZ", (16, cols[0]), (ONE, cols[1]))
+        name = b.pick_op(("pto.tgemv", "pto.tgemv.bias"))
+        if name == "pto.tgemv.bias":
+            factors["bias"] = matrices.table(b, "bias", (total, total), cols[0], _NUMBERS).value
+        b.emit(name, **factors, dst=acc.value)
+        if b.choices.chance(40):
+            b.emit("pto.tgemv.acc", acc=acc.value, lhs=factors["lhs"], rhs=factors["rhs"], dst=acc.value)
+        b.emit("pto.tstore", src=acc.value, dst=transfers.window(b, acc, total, None, "out"))
+
+
+RECIPES = {"gemv": gemv}

@@ -1,0 +1,202 @@
+"""The ways by which an operand of the cube unit reaches its space."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ptofuzz.programs.generate import sizes, tiles, transfers, windows
+from ptofuzz.programs.generate.builder import ONE, ZERO, Builder, Live, Size, Valid
+from ptofuzz.programs.generate.data import Data
+from ptofuzz.programs.generate.recipes import views
+from ptofuzz.programs.generate.recipes.memory import corner
+from ptofuzz.programs.generate.tiles import Shape
+from ptoir.types import Scalar, Tile
+from reference.geometry import tiles as geometry
+from reference.geometry.pitches import inner_axis, own_pitch
+from reference.geometry.tiles import TileLayout
+
+
+def side(element: Scalar) -> int:
+    """A tile whose sides are multiples of this is whole boxes in every layout, and can be transposed."""
+    return max(16, geometry.BLOCK // element.size)
+
+
+def whole(shape: Shape) -> Valid:
+    return Size.of(shape[0]), Size.of(shape[1])
+
+
+def new(b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid) -> Live:
+    return tiles.allocate(b, tiles.typed(b, loc, element, layout, shape, valid), valid)
+
+
+def unit_type(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid) -> Tile:
+    """The type of a left, right or acc tile, which is not yet compact."""
+    layout: TileLayout = "ZN" if loc == "right" else "ZZ" if (loc, b.arch) == ("left", "a3") else "NZ"
+    return tiles.typed(b, loc, element, layout, shape, valid)
+
+
+def is_packed(tile: Tile, valid: Valid) -> bool:
+    """Whether the matrix unit may lay this valid shape out otherwise than the tile's shape does."""
+    inner, box = inner_axis(tile), geometry.box(tile)
+    return valid[inner].low <= own_pitch(tile) - box[inner] and valid[1 - inner].high > box[1 - inner]
+
+
+def allocate(b: Builder, tile: Tile, valid: Valid) -> Live:
+    """A left, right or acc tile, which is compact where it has to be, and sometimes where it need not."""
+    is_compact = is_packed(tile, valid) or b.uses("compact", 30)
+    return tiles.allocate(b, replace(tile, compact=int(is_compact)), valid)
+
+
+def _operand_tile(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid) -> Live:
+    return allocate(b, unit_type(b, loc, element, shape, valid), valid)
+
+
+def window_of_lines(b: Builder, like: Tile, valid: Valid, make: Callable[[Shape], Live]) -> Live | None:
+    """Sometimes, a sub-tile of that shape which the matrix unit can address, in a parent that `make` gives.
+
+    It takes whole lines of boxes, or else a part of one line.
+    """
+    can_state_valid = b.syntax == "august" or valid == whole(like.shape)
+    if not can_state_valid or is_packed(like, valid) or not b.uses("matrix-subtiles", 50):
+        return None
+    outer, unit = 1 - inner_axis(like), side(like.element)
+    is_one_line = like.shape[outer] == geometry.box(like)[outer] and b.syntax == "august"
+    rooms = [unit if axis == outer or (is_one_line and b.choices.chance(50)) else 0 for axis in (0, 1)]
+    parent = make((like.shape[0] + rooms[0], like.shape[1] + rooms[1]))
+    rows, cols = (
+        views.Cut(corner(b, room, unit, "corner") if room else ZERO, size, its)
+        for room, size, its in zip(rooms, like.shape, valid, strict=True)
+    )
+    return views.cut_out(b, parent, rows, cols)
+
+
+def move(b: Builder, source: Live, target: Live) -> Live:
+    b.emit("pto.tmov", src=tiles.read(b, source), dst=tiles.write(b, target, source.estimate))
+    return target
+
+
+def from_mat(b: Builder, loc: str, mat: Live) -> Live:
+    return move(b, mat, _operand_tile(b, loc, mat.element, mat.value.tile.shape, mat.valid))
+
+
+def operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+    """A left or right tile, or a sub-tile of one."""
+    part = window_of_lines(
+        b,
+        unit_type(b, loc, element, shape, valid),
+        valid,
+        lambda outer: _whole_operand(b, loc, element, outer, whole(outer), numbers),
+    )
+    return part or _whole_operand(b, loc, element, shape, valid, numbers)
+
+
+def _whole_operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+    can_turn = shape[0] % side(element) == 0
+    if (b.arch, loc, element.size) == ("a3", "left", 4) and valid[0].high > 16:
+        # This transposition rounds K up to 16, and the product rounds it up to 8.
+        can_turn &= sizes.round_up(valid[1].low, 8) == sizes.round_up(valid[1].high, 16)
+    layout: TileLayout = "ZN" if can_turn and b.uses("column-major", 50) else "NZ"
+    if b.uses("extracts", 50):
+        return _extracted(b, loc, element, layout, shape, valid, numbers)
+    if b.uses("subtiles", 40):
+        return from_mat(b, loc, _boxed_part(b, element, layout, shape, valid, numbers))
+    if crosses_cores(b):
+        return from_mat(b, loc, _from_vec(b, element, shape, valid, numbers))
+    return from_mat(b, loc, transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers))
+
+
+def crosses_cores(b: Builder) -> bool:
+    """Whether to move a tile between vec and the cube's spaces, as only a5 can."""
+    return b.arch == "a5" and not b.uses("sections") and b.uses("mixed", 50)
+
+
+def _from_vec(b: Builder, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+    name = b.pick_op(("pto.tmov", "pto.textract", "pto.tinsert")) if valid == whole(shape) else "pto.tmov"
+    mat, unit = new(b, "mat", element, "NZ", shape, valid), side(element)
+    if name == "pto.tmov":
+        return move(b, transfers.load(b, new(b, "vec", element, "ND", shape, valid), numbers), mat)
+    if name == "pto.textract":
+        other = shape[0] + 16, shape[1] + unit
+    else:
+        other = 16, unit
+        transfers.load(b, mat, numbers)
+    vec = transfers.load(b, new(b, "vec", element, "ND", other, whole(other)), numbers)
+    row, col = (b.index(corner(b, abs(shape[at] - other[at]), (16, unit)[at], "corner")) for at in (0, 1))
+    b.emit(name, src=tiles.read(b, vec), row=row, col=col, dst=tiles.write(b, mat, numbers.estimate))
+    return mat
+
+
+def _larger(
+    b: Builder, element: Scalar, layout: TileLayout, shape: Shape, room: Shape, numbers: Data
+) -> Live:
+    outer = shape[0] + room[0], shape[1] + room[1]
+    return transfers.load(b, new(b, "mat", element, layout, outer, whole(outer)), numbers)
+
+
+def _extracted(
+    b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid, numbers: Data
+) -> Live:
+    unit = side(element)
+    room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
+    mat = _larger(b, element, layout, shape, room, numbers)
+    row, col = (b.index(corner(b, spare, unit, "corner")) for spare in room)
+    src, dst = tiles.read(b, mat), _operand_tile(b, loc, element, shape, valid)
+    b.emit("pto.textract", src=src, row=row, col=col, dst=tiles.write(b, dst, numbers.estimate))
+    return dst
+
+
+def _boxed_part(
+    b: Builder, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid, numbers: Data
+) -> Live:
+    """`subset` cuts only across the blocks' order, and cannot state a valid shape."""
+    unit = side(element)
+    if b.syntax == "august":
+        room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
+    elif valid == whole(shape):
+        room = (0, unit) if layout == "NZ" else (unit, 0)
+    else:
+        room = 0, 0
+    if not any(room):
+        return transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers)
+    mat = _larger(b, element, layout, shape, room, numbers)
+    rows, cols = (
+        views.Cut(corner(b, spare, unit, "corner") if spare else ZERO, size, its)
+        for spare, size, its in zip(room, shape, valid, strict=True)
+    )
+    return views.cut_out(b, mat, rows, cols)
+
+
+def exact(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Shape, numbers: Data) -> Live:
+    """A left or right tile that holds the data as it is drawn, row after row."""
+    mat = new(b, "mat", element, "NZ", shape, whole(valid))
+    return from_mat(b, loc, transfers.load(b, mat, numbers, windows.dense(*valid)))
+
+
+def table(b: Builder, loc: str, elements: tuple[Scalar, Scalar], cols: int, numbers: Data) -> Live:
+    """A bias or scaling tile, which may have another element type than it has in memory."""
+    valid, row = (ONE, Size.of(cols)), Tile("mat", elements[0], (1, cols), (1, cols))
+    mat = transfers.load(b, tiles.allocate(b, row, valid), numbers, windows.dense(1, cols))
+    return move(b, mat, tiles.allocate(b, replace(row, loc=loc, element=elements[1]), valid))
+
+
+def extent(b: Builder, unit: int, hint: str, box: int, *, may_pack: bool = True) -> tuple[int, Size]:
+    """The physical and the valid size of M, K or N.
+
+    The valid size ends in the last `box` elements, unless tiles may be compact.
+    """
+    size = unit * b.choices.pick((1, 2, 1, 1, 3) if unit == 16 else (1, 1, 2))
+    if not (may_pack and b.uses("compact")):
+        return size, _in_last_box(b, size, box, hint)
+    spare = unit * (size <= 32 and b.uses("slack", 30))
+    if not b.uses("tails", 60):
+        return size + spare, Size.of(size)
+    tail = b.choices.pick((size - 1, size - unit + 1, size - unit // 2, sizes.edge(b, size)))
+    return size + spare, sizes.up_to(b, tail, "runtime-valid", hint)
+
+
+def _in_last_box(b: Builder, size: int, box: int, hint: str) -> Size:
+    if not b.uses("tails", 60):
+        return Size.of(size)
+    tail = size - box + sizes.edge(b, box)
+    if b.uses("runtime-valid", 40):
+        return sizes.varying(b, b.choices.between(size - box + 1, tail), tail, hint)
+    return Size.of(tail)

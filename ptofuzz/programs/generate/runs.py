@@ -1,0 +1,71 @@
+"""The runs that a program suggests. Between them they take every loop and branch each way."""
+
+from collections.abc import Sequence
+
+from ptofuzz.programs.generate.builder import Builder, Switch
+from ptofuzz.programs.generate.data import RUNS
+from ptoir.ir import Module, Value
+from ptoir.launch import block_queries
+from reference.inputs import Suggestion
+
+_MIXED_RUNS = 5
+_BLOCKS = {
+    "get_block_idx": (3, 0, 23),
+    "get_block_num": (5, 1, 24),
+    "get_subblock_idx": (1, 0, 0),
+    "get_subblock_num": (2, 1, 2),
+}
+"""In the first run no two answers are equal, so that one query cannot pass for another."""
+
+_Mix = dict[Value, int]
+"""For each switch, the run whose arguments it takes. Switches share no argument, so any mix is defined."""
+
+
+def suggestions(b: Builder, module: Module) -> tuple[Suggestion, ...]:
+    given = {value: runs for value, runs in b.arguments.items() if runs is not None}
+    given |= {query: _BLOCKS[query.name] for query in block_queries(module)}
+    kept = _kept(b) if any(each is not runs[0] for runs in given.values() for each in runs) else (0,)
+    found = [{value.name: runs[run] for value, runs in given.items()} for run in kept]
+    for number, mix in enumerate(_extra_mixes(b)):
+        taken = {argument: run for value, run in mix.items() for argument in b.switches[value].arguments}
+        found.append({value.name: runs[taken.get(value, number % RUNS)] for value, runs in given.items()})
+    return tuple(found)
+
+
+def _kept(b: Builder) -> Sequence[int]:
+    """The first and the last run take each size to both ends. Only switches and arithmetic need the third."""
+    return range(RUNS) if b.switches or b.uses("arithmetic") else (0, RUNS - 1)
+
+
+def _extra_mixes(b: Builder) -> list[_Mix]:
+    """What lies in a region is not reached in every run. Contending pipes also get other combinations."""
+    switches = b.switches
+    mixes = [dict.fromkeys(switches, run) for run in range(RUNS)]
+
+    def outcomes(mix: _Mix) -> list[int | None]:
+        return [_outcome(switches, value, mix) for value in switches]
+
+    def any_mix() -> _Mix:
+        return {value: b.choices.below(RUNS) for value in switches}
+
+    for value, switch in reversed(switches.items()):
+        for run, outcome in enumerate(switch.outcomes):
+            if all(_outcome(switches, value, mix) != outcome for mix in mixes):
+                entering = {gate: _entering(switches[gate], is_taken) for gate, is_taken in switch.gates}
+                mixes.append(any_mix() | entering | {value: run})
+    if len(switches) > 1 and b.uses("hazards"):
+        for mix in [any_mix() for _ in range(2 * _MIXED_RUNS)]:
+            if len(mixes) < _MIXED_RUNS and outcomes(mix) not in map(outcomes, mixes):
+                mixes.append(mix)
+    return mixes[RUNS:]
+
+
+def _outcome(switches: dict[Value, Switch], value: Value, mix: _Mix) -> int | None:
+    """None if the mix does not get there."""
+    switch = switches[value]
+    is_reached = all(bool(switches[gate].outcomes[mix[gate]]) == is_taken for gate, is_taken in switch.gates)
+    return switch.outcomes[mix[value]] if is_reached else None
+
+
+def _entering(gate: Switch, is_taken: bool) -> int:
+    return gate.outcomes.index(max(gate.outcomes) if is_taken else 0)

@@ -1,0 +1,58 @@
+"""The `tmp` operand of each op, in a form that suits pto-isa and both generations of ptoas."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ptofuzz.programs.generate import tiles
+from ptofuzz.programs.generate.builder import Builder, Live, Size
+from ptofuzz.programs.generate.sizes import round_up
+from ptoir.generations import APRIL_NEEDS_TMP
+from ptoir.ir import Value
+from ptoir.types import UI8, UI32, Scalar, Tile
+from reference.geometry.tiles import BLOCK
+
+
+def _whole(element: Scalar, rows: int, cols: int) -> Tile:
+    shape = rows, round_up(cols, BLOCK // element.size)
+    return Tile("vec", element, shape, shape)
+
+
+def _three_rows(served: Tile) -> Tile:
+    return replace(served, shape=(max(served.shape[0], 3), served.shape[1]))
+
+
+def _remainders(served: Tile) -> Tile:
+    return _whole(served.element, 2, served.shape[1] + round_up(served.shape[1], 64) // 32)
+
+
+_FORMS: dict[str, Callable[[Tile], Tile]] = {
+    f"pto.{name}": form
+    for names, form in (
+        ("tcolargmax tcolargmin", _three_rows),
+        ("trem trems", _remainders),
+        ("ttrans", lambda served: _whole(served.element, round_up(served.shape[0], 32), served.shape[1])),
+        ("tprelu", lambda served: _whole(UI8, *served.shape)),
+        ("tsel", lambda served: _whole(UI32, 1, 16)),
+    )
+    for name in names.split()
+}
+
+
+def scratch_type(name: str, served: Tile) -> Tile:
+    """From the type of the op's first source, of a gather's indices, or of a merge's result."""
+    return _FORMS[name](served) if name in _FORMS else served
+
+
+def needed(b: Builder, name: str, served: Live) -> Value:
+    tile = scratch_type(name, served.value.tile)
+    rows, cols = (
+        size if shown is None else Size.of(shown)
+        for size, shown in zip(served.valid, tile.valid, strict=True)
+    )
+    return tiles.allocate(b, tile, (rows, cols)).value
+
+
+def optional(b: Builder, name: str, served: Live) -> Value | None:
+    if (b.syntax == "april" and name in APRIL_NEEDS_TMP) or b.choices.chance(60):
+        return needed(b, name, served)
+    return None

@@ -1,0 +1,135 @@
+"""Allocating tiles, and keeping their estimates true as ops read and write them."""
+
+from dataclasses import replace
+
+from ptofuzz.programs.generate import sizes
+from ptofuzz.programs.generate.builder import Builder, DeadEndError, Live, Size, Storage, Valid
+from ptofuzz.programs.generate.estimates import ANYTHING, Estimate
+from ptoir.ir import Value
+from ptoir.types import I64, Extent, Scalar, Tile
+from reference.geometry import tiles as geometry
+from reference.geometry.tiles import TileLayout
+
+Shape = tuple[int, int]
+UNBOXED: tuple[TileLayout, ...] = ("ND", "DN")
+
+
+def is_plain(tile: Live, layout: TileLayout = "ND") -> bool:
+    return tile.storage.loc == "vec" and geometry.layout(tile.value.tile) == layout
+
+
+def is_static(tile: Live) -> bool:
+    return None not in tile.value.tile.valid
+
+
+def units(tile: Tile) -> Shape:
+    """What the shape of a tile, and the corner of a sub-tile, are multiples of."""
+    if geometry.is_boxed(tile):
+        return geometry.box(tile)
+    line = geometry.BLOCK // tile.element.size
+    return (1, line) if tile.blayout == "row_major" else (line, 1)
+
+
+def typed(b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid) -> Tile:
+    """The type of a tile, which may hide a constant valid size behind a `?`."""
+    shown: tuple[Extent, Extent] = valid[0].static, valid[1].static
+    if b.uses("hidden-valid", 60):
+        shown = b.choices.pick([(None, None), (None, None), (None, shown[1]), (shown[0], None)])
+    return Tile(loc, element, shape, shown, *geometry.LAYOUTS[layout], 1024 if loc == "acc" else 512)
+
+
+def vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND") -> Tile:
+    """A type that holds the valid shape; mostly one in use, since each costs g++ time."""
+    for tile in b.tiles:
+        is_alike = tile.valid == valid and tile.element == element and is_plain(tile, layout)
+        if is_alike and not tile.parent and not b.uses("mixed-shapes", 50):
+            return tile.value.tile
+    least = typed(b, "vec", element, layout, (valid[0].high, valid[1].high), valid)
+    rows, cols = (
+        sizes.round_up(size, unit) + (unit * b.choices.between(1, 2) if b.uses("slack", 40) else 0)
+        for size, unit in zip(least.shape, units(least), strict=True)
+    )
+    # Row ops want a column that is physically one wide.
+    shape = rows, 1 if layout == "DN" and least.shape[1] == 1 else cols
+    return Tile("vec", element, shape, least.valid, least.blayout, least.slayout)
+
+
+def declare(b: Builder, tile: Tile, valid: Valid, start: int) -> Value:
+    hidden = [b.index(size) if shown is None else None for size, shown in zip(valid, tile.valid, strict=True)]
+    return b.define(
+        "pto.alloc_tile",
+        tile,
+        "t" if tile.loc == "vec" else tile.loc,
+        addr=b.constant(start, I64) if b.uses("addresses") else None,
+        valid_row=hidden[0],
+        valid_col=hidden[1],
+    )
+
+
+def first_free(b: Builder, loc: str) -> int:
+    """Return the first address of a space that lies above every tile in scope."""
+    ends = [storage.end for scope in b.scopes for storage in scope.storage if storage.loc == loc]
+    return sizes.round_up(max(ends, default=0), geometry.PLANNING_ALIGNMENT[loc])
+
+
+def allocate(b: Builder, tile: Tile, valid: Valid, *, may_fill: bool = False) -> Live:
+    """A new tile, which becomes an operand for others once it is written. Its scope's end frees it.
+
+    Unless `may_fill`, a planner is left a quarter of the space, so that it has no excuse for a refusal.
+    """
+    start, usable = first_free(b, tile.loc), geometry.USABLE[b.arch][tile.loc]
+    end = start + geometry.byte_size(tile)
+    if end > (usable if may_fill else usable * 3 // 4):
+        raise DeadEndError
+    storage = Storage(tile.loc, start, end, ANYTHING, len(b.loops))
+    b.scope.storage.append(storage)
+    return Live(declare(b, tile, valid, start), valid, storage)
+
+
+def new_vec(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND") -> Live:
+    return allocate(b, vec_type(b, element, valid, layout), valid)
+
+
+def new_like(b: Builder, tile: Live) -> Live:
+    return allocate(b, tile.value.tile, tile.valid)
+
+
+def new_exact(b: Builder, element: Scalar, shape: Shape, valid: Valid | None = None) -> Live:
+    """A vec tile of just that shape, which by default is all valid."""
+    valid = valid or (Size.of(shape[0]), Size.of(shape[1]))
+    return allocate(b, typed(b, "vec", element, "ND", shape, valid), valid)
+
+
+def scratch(b: Builder, like: Tile) -> Value:
+    """A `tmp` operand."""
+    rows, cols = (sizes.round_up(size, unit) for size, unit in zip(like.shape, units(like), strict=True))
+    tile = like if None not in like.valid else replace(like, valid=like.shape)
+    return allocate(b, replace(tile, shape=(rows, cols)), (Size.of(rows), Size.of(cols))).value
+
+
+def read(b: Builder, tile: Live) -> Value:
+    tile.is_unread = False
+    tile.storage.read_in.update(b.loops[tile.storage.loops :])
+    return tile.value
+
+
+def can_write(b: Builder, tile: Live, estimate: Estimate) -> bool:
+    """An op earlier in an open loop sees this write on the next trip, so its estimate must still hold."""
+    storage = tile.storage
+    if storage.is_frozen:
+        return False
+    return storage.read_in.isdisjoint(b.loops) or storage.estimate.join(estimate) == storage.estimate
+
+
+def write(b: Builder, tile: Live, estimate: Estimate) -> Value:
+    storage = tile.storage
+    # A write in a nested scope may not run, and one through an alias may not cover everything.
+    is_total = storage in b.scope.storage and not storage.is_shared
+    storage.estimate = estimate if is_total else storage.estimate.join(estimate)
+    if storage in b.scope.storage and not tile.parent and tile not in b.scope.tiles:
+        b.scope.tiles.append(tile)
+    whole = tile
+    while whole.parent:
+        whole = whole.parent
+    whole.is_unread = True
+    return tile.value

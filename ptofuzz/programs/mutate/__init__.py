@@ -1,0 +1,94 @@
+"""Small changes to a valid program, with the repairs that are meant to keep it valid.
+
+A mutator takes a `Subject` and gives the changed function, or raises `InapplicableError`. None asks
+for a verdict: the reference judges each mutant afterwards, like any other program.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.packing import with_compact_tiles
+from ptofuzz.programs.edit.tidy import with_constants_first
+from ptofuzz.programs.mutate import addresses, elements, layouts, offsets, ops, shapes, views
+from ptofuzz.programs.mutate.subject import InapplicableError, Subject, require
+from ptoir.generations import unreadable_part
+from ptoir.ir import Block, Function, Module, Syntax
+from ptoir.rewrite import map_functions
+from reference.rules.facts import Facts
+from reference.rules.pitches import matrix_pitch
+
+__all__ = ["MUTATORS", "Mutator", "mutate", "mutate_once"]
+
+Mutator = Callable[[Subject], Function]
+
+MUTATORS: dict[Mutator, int] = {
+    shapes.shrink_valid: 10,
+    shapes.pad_shape: 10,
+    shapes.make_valid_dynamic: 8,
+    shapes.make_valid_static: 4,
+    views.shift_windows: 5,
+    views.pad_stride: 5,
+    views.pack_strides: 1,
+    views.add_unit_axis: 6,
+    views.drop_unit_axis: 2,
+    views.split_axis: 4,
+    offsets.move_sub_tile: 8,
+    offsets.switch_window_offset: 4,
+    offsets.make_view_dynamic: 3,
+    offsets.switch_view_type: 1,
+    offsets.hide_loop_bound: 2,
+    layouts.flip_layout: 8,
+    layouts.switch_layout_attribute: 2,
+    layouts.change_pad: 1,
+    layouts.switch_compact: 2,
+    elements.change_element: 10,
+    addresses.shift_addresses: 2,
+    addresses.reuse_address: 6,
+    addresses.switch_level: 3,
+    ops.reorder: 6,
+    ops.swap_op: 6,
+    ops.swap_operands: 1,
+    ops.change_attribute: 3,
+}
+
+
+def mutate(module: Module, choices: Choices, syntax: Syntax | None = None) -> Module | None:
+    """The module after one to three mutations; None if no mutator applies, or `syntax` cannot spell it."""
+    mutant = None
+    for _ in range(choices.pick((1, 1, 1, 2, 2, 3))):
+        mutant = mutate_once(mutant or module, choices) or mutant
+    if mutant is None or (syntax and unreadable_part(mutant, syntax)):
+        return None
+    return map_functions(mutant, _without_spare_constants)
+
+
+def mutate_once(
+    module: Module, choices: Choices, mutators: Mapping[Mutator, int] = MUTATORS
+) -> Module | None:
+    """Mutators are drawn by their weights until one applies. A called function keeps its signature."""
+    called = {op.attrs["callee"] for op in module.walk() if op.name == "func.call"}
+    functions = [each for each in module.functions if not each.is_declaration and each.name not in called]
+    if not functions:
+        return None
+    old = choices.pick(functions)
+    subject, untried = Subject(module, old, choices), dict(mutators)
+    while untried:
+        mutator = choices.weighted(untried)
+        del untried[mutator]
+        try:
+            new = with_compact_tiles(mutator(subject), module.arch)
+            # Some moves take no notice of `compact`, so not every change of a matrix tile can be repaired.
+            require(not matrix_pitch.test(Facts(new, module)))
+        except InapplicableError:
+            continue
+        return replace(module, functions=tuple(new if each is old else each for each in module.functions))
+    return None
+
+
+def _without_spare_constants(function: Function) -> Function:
+    """Otherwise they would pile up over the generations of a corpus."""
+    function = with_constants_first(function)
+    used = {operand for op in function.body.walk() for operand in op.operands}
+    kept = (op for op in function.body.ops if op.name != "arith.constant" or op.result in used)
+    return replace(function, body=Block(tuple(kept), function.args))

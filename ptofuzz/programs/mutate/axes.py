@@ -1,0 +1,170 @@
+"""Which axes of tiles must keep one shape, and which axes of tiles and windows one valid size."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS, is_tile, transfer_ends
+from ptofuzz.programs.edit.resize import AXES, OFFSET_ROLES
+from ptofuzz.programs.mutate.subject import Subject
+from ptofuzz.programs.mutate.ties import Ties
+from ptoir.dialect import OPS
+from ptoir.ir import Op, Value
+from reference.geometry.tiles import is_boxed, layout
+from reference.geometry.windows import FOLDS, RANK
+from reference.rules import vector
+from reference.rules.cube import GEMVS, MATMULS
+from reference.rules.padding import FILLPADS
+from reference.rules.rule import family, pto
+
+
+class Axis(NamedTuple):
+    """Of a tile, or of a window."""
+
+    value: Value
+    number: int
+
+
+PARTIAL_MOVES = ("pto.textract", "pto.tinsert")
+
+# Each word is a role and an axis. The axes of a group are equal, and a group of one is fixed.
+_AGREEMENTS = {
+    **dict.fromkeys(vector.ROW_OPS, "src0:0 src1:0 dst:0, src0:1 dst:1, src1:1"),
+    **dict.fromkeys(vector.COLUMN_OPS, "src0:0 dst:0, src0:1 src1:1 dst:1, src1:0"),
+    **dict.fromkeys(vector.ROW_REDUCTIONS, "src:0 dst:0, dst:1"),
+    **dict.fromkeys(vector.COLUMN_REDUCTIONS, "src:1 dst:1, dst:0"),
+    **dict.fromkeys(MATMULS, "lhs:0 dst:0 acc:0, lhs:1 rhs:0, rhs:1 dst:1 acc:1 bias:1"),
+    "pto.trowexpand": "src:0 dst:0, src:1",
+    "pto.tcolexpand": "src:1 dst:1, src:0",
+    "pto.ttrans": "src:0 dst:1, src:1 dst:0",
+    "pto.tconcat": "src0:0 src1:0 dst:0, src0:1, src1:1, dst:1",
+    "pto.tci": "dst:0",
+}
+_SAME_SHAPE = pto("tmov tcvt tfillpad tfillpad_expand tfillpad_inplace taxpy taddc taddsc")
+# Their operands count through each other's storage, or have sizes in a ratio.
+_RIGID = (
+    *family("mask", "sort", "partial"),
+    *GEMVS,
+    *pto("tgather tscatter tgatherb tgetval tsetval tprelu"),
+)
+_ANY_TMP = (*vector.ROW_OPS, *pto("trowsum trowmax trsqrt tcvt tci"))
+"""The others want a `tmp` whose valid shape suits the operand that it serves."""
+
+
+def _both(*tiles: Value) -> list[Axis]:
+    return [Axis(tile, axis) for tile in tiles for axis in AXES]
+
+
+def _tie_operands(ties: Ties[Axis], op: Op) -> None:
+    if op.name not in _AGREEMENTS:
+        tiles = [op[role] for role in ("src", "src0", "src1", "src2", "dst") if role in op.roles]
+        for axis in AXES:
+            ties.tie(*(Axis(tile, axis) for tile in tiles))
+        return
+    for group in _AGREEMENTS[op.name].split(","):
+        words = [word.split(":") for word in group.split()]
+        ties.tie_or_pin(
+            len(words) > 1, *(Axis(op[role], int(axis)) for role, axis in words if role in op.roles)
+        )
+
+
+def _renamings(subject: Subject) -> Iterator[tuple[Value, Value]]:
+    yield from subject.aliases
+    yield from ((op["src"], op.result) for op in subject.flow.named("pto.treshape", "pto.bitcast"))
+
+
+def _common_ties(subject: Subject, windows: list[Axis]) -> Ties[Axis]:
+    ties = Ties([*_both(*subject.tiles), *windows])
+    for value in subject.tiles:
+        if value in subject.exposed or value.tile.loc in ("bias", "scaling"):
+            ties.pin(*_both(value))
+    for op in subject.flow.named(*_RIGID):
+        ties.pin(*_both(*filter(is_tile, op.operands)))
+    for first, second in _renamings(subject):
+        one, other = first.tile, second.tile
+        lines_up = subject.places[first].start == subject.places[second].start
+        lines_up &= one.element.size == other.element.size
+        if lines_up and (one.shape, layout(one)) == (other.shape, layout(other)):
+            for axis in AXES:
+                ties.tie(Axis(first, axis), Axis(second, axis))
+        elif lines_up and 1 in one.shape and one.shape == other.shape[::-1]:
+            unit = one.shape.index(1)
+            ties.tie(Axis(first, 1 - unit), Axis(second, unit))
+            ties.pin(Axis(first, unit), Axis(second, 1 - unit))
+        else:
+            ties.pin(*_both(first, second))
+    return ties
+
+
+def shape_classes(subject: Subject) -> list[list[Axis]]:
+    """The axes of a class can all gain the same amount."""
+    ties = _common_ties(subject, [])
+    for op in subject.flow.named(*SUB_TILES):
+        for axis in AXES:
+            part, whole = Axis(op.result, axis), Axis(op["src"], axis)
+            if op.result.tile.shape[axis] == op["src"].tile.shape[axis]:
+                ties.tie(part, whole)
+            else:
+                ties.pin(part)
+    for op in subject.data_ops:
+        if op.name in (*_SAME_SHAPE, *PARTIAL_MOVES, *_AGREEMENTS):
+            _tie_operands(ties, op)
+        if op.name == "pto.tinsert" and op["src"].tile.loc == "acc":
+            ties.pin(*_both(op["src"]))
+        if "tmp" in op.roles:
+            served = op.get("src") or op["dst"]
+            for axis in AXES:
+                is_alike = served.tile.shape == op["tmp"].tile.shape
+                ties.tie_or_pin(is_alike, Axis(served, axis), Axis(op["tmp"], axis))
+    return ties.free_classes()
+
+
+def valid_classes(subject: Subject) -> list[list[Axis]]:
+    """The axes of a class can all take another valid size."""
+    windows = [window for tensor in subject.tensors for window in tensor.windows]
+    axes = [Axis(window.op.result, axis) for window in windows for axis in range(len(window.sizes))]
+    ties, known = _common_ties(subject, axes), {axis.value for axis in axes}
+    for op in subject.flow.ops:
+        if op.name in TRANSFERS:
+            _tie_transfer(ties, subject, op, known)
+        elif op.name in (*SUB_TILES, *PARTIAL_MOVES):
+            _tie_part(ties, subject, op)
+        elif op.name in ("pto.set_validshape", *FILLPADS):
+            ties.pin(*_both(op.get("dst") or op["src"]))
+        elif op.name == "pto.tmov" or op.name in _AGREEMENTS or OPS[op.name].family == "elementwise":
+            _tie_operands(ties, op)
+        if "tmp" in op.roles and op.name not in _ANY_TMP:
+            served = op.get("src") or op["dst"]
+            for axis in AXES:
+                if served.tile.valid[axis] == op["tmp"].tile.valid[axis]:
+                    ties.tie(Axis(served, axis), Axis(op["tmp"], axis))
+    return [members for members in ties.free_classes() if _reaches_memory(members)]
+
+
+def _reaches_memory(members: list[Axis]) -> bool:
+    return len({is_tile(axis.value) for axis in members}) == 2
+
+
+def _tie_part(ties: Ties[Axis], subject: Subject, op: Op) -> None:
+    ends = (op["src"], op.get("dst") or op.result)
+    for axis, offset in enumerate(subject.flow.numbers(op, *OFFSET_ROLES)):
+        spans_it = offset == 0 and ends[0].tile.shape[axis] == ends[1].tile.shape[axis]
+        ties.tie_or_pin(spans_it, *(Axis(end, axis) for end in ends))
+
+
+def _tie_transfer(ties: Ties[Axis], subject: Subject, op: Op, known: set[Value]) -> None:
+    value, window = transfer_ends(op)
+    transfer = subject.facts.transfer(op)
+    if window not in known:
+        ties.pin(*_both(value))
+        return
+    sizes = subject.flow.numbers(subject.flow.definition[window], "sizes")
+    moves_whole_blocks = value.tile.loc == "mat" and not is_boxed(value.tile)
+    is_opaque = window in subject.exposed or len(window.view.shape) != len(sizes)
+    if transfer is None or transfer.layout == "NZ" or moves_whole_blocks or is_opaque:
+        ties.pin(*_both(value), *(Axis(window, axis) for axis in range(len(sizes))))
+        return
+    order = transfer.order or range(RANK)
+    for axis, folded in enumerate(FOLDS[transfer.layout]):
+        group = [own for each in folded if (own := order[each] - RANK + len(sizes)) >= 0]
+        real = [each for each in group if sizes[each] != 1]
+        ties.tie_or_pin(len(real) == 1, Axis(value, axis), *(Axis(window, each) for each in real or group))

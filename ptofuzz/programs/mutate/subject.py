@@ -1,0 +1,121 @@
+"""The function that a mutator works on, and what is known of it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import TypeVar
+
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import LOOPS, TERMINATORS, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.storage import Place, place_of
+from ptofuzz.programs.edit.tensors import Tensor, tensors
+from ptoir.ir import Function, Module, Op, Value
+from ptoir.types import Scalar
+from reference.rules.facts import Facts
+
+Option = TypeVar("Option")
+
+
+class InapplicableError(Exception):
+    """The mutator has no place here, or its change cannot be repaired. Another is tried."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise InapplicableError
+
+
+class Subject:
+    def __init__(self, module: Module, function: Function, choices: Choices) -> None:
+        self.module = module
+        self.arch = module.arch
+        self.choices = choices
+        self.flow = Flow(function)
+
+    def pick(self, options: Sequence[Option]) -> Option:
+        require(options)
+        return self.choices.pick(options)
+
+    def editor(self) -> Editor:
+        return Editor(self.flow)
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts(self.flow.function, self.module)
+
+    @cached_property
+    def tiles(self) -> list[Value]:
+        return list(filter(is_tile, self.flow.values))
+
+    @cached_property
+    def data_ops(self) -> list[Op]:
+        return list(filter(is_data, self.flow.ops))
+
+    @cached_property
+    def tensors(self) -> list[Tensor]:
+        return tensors(self.flow)
+
+    @cached_property
+    def places(self) -> dict[Value, Place]:
+        """The bytes behind each tile, pointer, view and window."""
+        memory = (value for value in self.flow.values if not isinstance(value.type, Scalar))
+        return {value: place_of(self.flow, value) for value in memory}
+
+    @cached_property
+    def exposed(self) -> set[Value]:
+        """The values that pass through control ops or that raw pointers reach. They keep their form."""
+        passing = self.flow.named(*LOOPS, *TERMINATORS, "scf.if", "func.call")
+        raw_spaces = {op.result.pointer.space for op in self.flow.named("pto.castptr")}
+        return {
+            *self.flow.owner,
+            *(value for op in passing for value in (*op.operands, *op.results)),
+            *filter(is_tile, self.flow.function.args),
+            *(value for value in self.tiles if value.tile.loc in raw_spaces),
+        }
+
+    @cached_property
+    def aliases(self) -> list[tuple[Value, Value]]:
+        """The allocations that pass data through one address, or that one op uses in place.
+
+        Those that only take turns at an address are not among them.
+        """
+        if not any("addr" in op.roles for op in self.flow.named("pto.alloc_tile")):
+            return []
+        roots = ((self.flow.root(first), self.flow.root(second)) for first, second in self._sharing())
+        return list(dict.fromkeys(pair for pair in roots if pair[0] is not pair[1]))
+
+    @cached_property
+    def aliased(self) -> set[Value]:
+        return {value for pair in self.aliases for value in pair}
+
+    def _sharing(self) -> Iterator[tuple[Value, Value]]:
+        writers = [op for op in self.data_ops if "dst" in op.roles and is_tile(op["dst"])]
+        for op in self.data_ops:
+            for first, second in combinations(filter(is_tile, op.operands), 2):
+                if self.places[first].overlaps(self.places[second]):
+                    yield first, second
+            for read in filter(is_tile, inputs(op)):
+                overlaps = self.places[read].overlaps
+                nearby = [each for each in writers if overlaps(self.places[each["dst"]])]
+                yield from ((read, writer["dst"]) for writer in self._visible(nearby, op, read))
+
+    def _visible(self, writers: Sequence[Op], reader: Op, read: Value) -> list[Op]:
+        """Those since the last that fills the tile, and those that a loop brings round again."""
+        order, place = self.flow.order, self.places[read]
+        start = next(
+            (
+                order[writer]
+                for writer in reversed(writers)
+                if self.flow.always_precedes(writer, reader)
+                and (written := self.places[writer["dst"]]).start <= place.start
+                and place.end <= written.end
+            ),
+            0,
+        )
+        loops = {op for op in self.flow.enclosing(reader) if op.name in LOOPS and order[op] > start}
+        return [
+            writer
+            for writer in writers
+            if start <= order[writer] < order[reader] or loops.intersection(self.flow.enclosing(writer))
+        ]

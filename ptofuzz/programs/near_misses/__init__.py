@@ -1,0 +1,131 @@
+"""Near misses: a valid program changed a little, so that it breaks exactly one rule."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from ptofuzz.feedback.features import WAY
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.near_misses import (
+    control,
+    cube,
+    elements,
+    moves,
+    rearrange,
+    tiles,
+    transfers,
+    vector,
+    views,
+)
+from ptofuzz.programs.near_misses.site import Mutation, Site
+from ptoir.generations import unreadable_part
+from ptoir.ir import Module, Op, Syntax
+from reference.rules import INVALIDATING, check
+from reference.rules.facts import Facts
+
+__all__ = ["MUTATIONS", "WAYS", "Breaker", "break_rule", "near_miss"]
+
+MUTATIONS: dict[str, list[Mutation]] = defaultdict(list)
+"""By the name of the rule that they aim at."""
+for _family in (tiles, views, transfers, moves, vector, rearrange, elements, cube, control):
+    for _mutation in vars(_family).values():
+        if isinstance(_mutation, Mutation):
+            MUTATIONS[_mutation.rule].append(_mutation)
+MUTATIONS = dict(MUTATIONS)
+
+_FAVOURED = (
+    "load-window",
+    "store-window",
+    "subtile-bounds",
+    "subset-valid",
+    "operand-dtype",
+    "operand-valid",
+    "pre-quant-payload",
+)
+"""Where compilers have gone wrong most often."""
+_ATTEMPTS = 4
+_HIDING_PERCENT = 35
+
+WAYS = {
+    f"{WAY}{rule} {number}": mutation
+    for rule, mutations in MUTATIONS.items()
+    for number, mutation in enumerate(mutations)
+}
+"""Each mutation by the feature that counts it. A rule's common mutations must not starve its rare ones."""
+_SHARES = {way: 3 if mutation.rule in _FAVOURED else 1 for way, mutation in WAYS.items()}
+_WAYS_OF_OP: dict[str, list[str]] = defaultdict(list)
+for _way, _mutation in WAYS.items():
+    for _name in _mutation.ops:
+        _WAYS_OF_OP[_name].append(_way)
+
+
+def near_miss(module: Module, choices: Choices, syntax: Syntax = "april") -> Module | None:
+    """Break one of the rules that the module's ops can break; None if there is none.
+
+    The result has a form that only August reads only if the module has one, or `syntax` allows it.
+    """
+    found = Breaker(module, choices, syntax).choose(Counter())
+    return found[1] if found else None
+
+
+def break_rule(module: Module, rule: str, choices: Choices, syntax: Syntax = "april") -> Module | None:
+    """A near miss for one rule, if a few attempts find it."""
+    breaker = Breaker(module, choices, syntax)
+    return next(filter(None, map(breaker.attempt, choices.shuffled(MUTATIONS[rule]))), None)
+
+
+class Breaker:
+    """Makes near misses of one module."""
+
+    def __init__(self, module: Module, choices: Choices, syntax: Syntax) -> None:
+        self._module = module
+        self._choices = choices
+        self._syntax = syntax
+        self._ops: dict[str, list[tuple[Op, Facts]]] = defaultdict(list)
+        for function in module.functions:
+            facts = Facts(function, module)
+            for op in facts.ops:
+                self._ops[op.name].append((op, facts))
+        self._ways = dict.fromkeys(way for name in self._ops for way in _WAYS_OF_OP.get(name, ()))
+
+    def choose(self, times: Counter[str], *, only_rare: bool = False) -> tuple[str, Module] | None:
+        """A way and its near miss, the less used the likelier. Rare is under half of its share of `times`."""
+        rare_below = times.total() / sum(_SHARES.values()) / 2
+        weights = {
+            way: 1 + 10**6 * _SHARES[way] ** 3 // (_SHARES[way] + times[way]) ** 2
+            for way in self._ways
+            if not only_rare or times[way] < rare_below * _SHARES[way]
+        }
+        while weights:
+            way = self._choices.weighted(weights)
+            if mutant := self.attempt(WAYS[way]):
+                return way, mutant
+            del weights[way], self._ways[way]
+        return None
+
+    def attempt(self, mutation: Mutation) -> Module | None:
+        places = [
+            (op, facts)
+            for name in mutation.ops
+            for op, facts in self._ops.get(name, ())
+            if mutation.applies(op, facts)
+        ]
+        for number in range(_ATTEMPTS if places else 0):
+            op, facts = self._choices.pick(places)
+            site = Site(op, facts, self._choices)
+            mutation.change(site)
+            if number < 2 and self._choices.chance(_HIDING_PERCENT):
+                site.hide_a_size()
+            functions = [
+                site.function() if each is facts.function else each for each in self._module.functions
+            ]
+            mutant = replace(self._module, functions=tuple(functions))
+            if self._breaks_only(mutant, mutation.rule):
+                return mutant
+        return None
+
+    def _breaks_only(self, mutant: Module, rule: str) -> bool:
+        """A change can disturb a neighbouring rule, so the reference has the last word."""
+        if {violation.rule for violation in check(mutant) if violation.grade in INVALIDATING} != {rule}:
+            return False
+        needs_august = self._syntax == "april" and unreadable_part(mutant, "april")
+        return not needs_august or unreadable_part(self._module, "april") is not None

@@ -1,0 +1,146 @@
+"""`tmov`, `textract`, `tinsert`, `tfillpad`, and the ways out of the accumulator."""
+
+from dataclasses import replace
+
+from ptofuzz.programs.near_misses import edits
+from ptofuzz.programs.near_misses.site import Site, breaks, has, located
+from ptoir.ir import Op, make_op
+from ptoir.types import F32, I64, LOCS
+from reference.geometry.tiles import is_left_vector, layout
+from reference.rules.facts import Facts
+from reference.rules.moves import MOVES, as_move
+from reference.rules.padding import FILLPADS
+from reference.rules.rule import pto
+
+_PARTIAL = pto("textract tinsert")
+_EXITS = ("pto.tstore", *MOVES)
+_OFFSET_ROLES = ("row", "col")
+
+
+def _whole_and_part(site: Site) -> tuple[str, str]:
+    return ("src", "dst") if site.op.name == "pto.textract" else ("dst", "src")
+
+
+@breaks("move-route", MOVES)
+def take_missing_route(site: Site) -> None:
+    move = as_move(site.op, site.facts)
+    moves = [move._replace(dst=replace(move.dst, loc=loc)) for loc in LOCS]
+    loc = site.pick([each.dst.loc for each in moves if not each.exists])
+    site.retile("dst", edits.with_loc(move.dst, loc))
+
+
+def _has_checked_layouts(op: Op, facts: Facts) -> bool:
+    is_checked = op.name == "pto.textract" or facts.arch == "a5"
+    return op["src"].tile.loc == "acc" or (is_checked and op["dst"].tile.loc in ("left", "right"))
+
+
+@breaks("move-layout", MOVES, _has_checked_layouts)
+def move_other_layout(site: Site) -> None:
+    role = site.pick(("dst", "src"))
+    tile = site.tile(role)
+    site.retile(
+        role, edits.with_layout(tile, edits.other_than(site.choices, ("NZ", "ZN", "ZZ", "ND"), layout(tile)))
+    )
+
+
+@breaks("move-shape", pto("tmov"), lambda op, facts: facts.arch == "a3" or op["src"].tile.loc == "mat")
+def move_other_shape(site: Site) -> None:
+    role = site.pick(("dst", "src"))
+    site.retile(role, edits.grown(site.tile(role), site.pick((0, 1))))
+
+
+def _has_checked_elements(op: Op, facts: Facts) -> bool:
+    src, dst = op["src"].tile.loc, op["dst"].tile.loc
+    is_checked = op.name != "pto.tmov" or (src == "vec" if facts.arch == "a3" else "mat" in (src, dst))
+    return is_checked and src != "acc" and dst not in ("bias", "scaling")
+
+
+@breaks("move-dtype", MOVES, _has_checked_elements)
+def move_other_element(site: Site) -> None:
+    dst = site.tile("dst")
+    element = edits.other_than(site.choices, edits.ELEMENTS, dst.element)
+    site.retile("dst", edits.with_element(dst, element))
+
+
+@breaks("move-bounds", _PARTIAL)
+def move_past_edge(site: Site) -> None:
+    (whole, part), axis = map(site.tile, _whole_and_part(site)), site.pick((0, 1))
+    step = max(edits.granule(whole, axis), edits.granule(part, axis))
+    room = whole.shape[axis] - (part.shape if site.op.name == "pto.textract" else edits.extents(part))[axis]
+    past = (room // step + 1) * step
+    site.put(**{_OFFSET_ROLES[axis]: site.constant(site.pick((past, past, whole.shape[axis] + step, -step)))})
+
+
+@breaks("move-offset", _PARTIAL, lambda op, facts: facts.arch == "a3" and op["src"].tile.loc != "acc")
+def move_off_grid(site: Site) -> None:
+    role = _whole_and_part(site)[0]
+    whole = site.tile(role)
+    axis = site.pick((1, 0) if whole.loc == "mat" else (1,))
+    site.retile(role, edits.grown(whole, axis))
+    site.put(**{_OFFSET_ROLES[axis]: site.constant(site.pick((1, edits.granule(whole, axis) // 2)))})
+
+
+@breaks("move-transpose", MOVES, located("dst", "right"))
+def transpose_half_squares(site: Site) -> None:
+    src = site.allocate(edits.whole("mat", F32, (32, 16), "NZ"))
+    dst = site.allocate(edits.whole("right", F32, (site.pick((8, 24)), 16), "ZN"))
+    site.op = make_op("pto.textract", src=src, row=site.constant(0), col=site.constant(0), dst=dst)
+
+
+@breaks("move-table", pto("tmov"), located("dst", "bias", "scaling"))
+def move_ragged_table(site: Site) -> None:
+    axis = site.pick((0, 1))
+    shape = edits.grown(site.tile("src"), axis).shape
+    for role in ("src", "dst"):
+        site.retile(role, replace(site.tile(role), shape=shape))
+
+
+@breaks("move-vector", MOVES, lambda op, facts: is_left_vector(op["dst"].tile))
+def move_ragged_row(site: Site) -> None:
+    shape = edits.grown(site.tile("src"), 1).shape
+    for role in ("src", "dst"):
+        site.retile(role, replace(site.tile(role), shape=shape))
+
+
+@breaks("fillpad-pad", FILLPADS)
+def pad_with_nothing(site: Site) -> None:
+    site.retile("dst", replace(site.tile("dst"), pad="null"))
+
+
+@breaks("fillpad-mismatch", FILLPADS)
+def pad_other_source(site: Site) -> None:
+    src = replace(site.tile("src"), shape=site.tile("dst").shape)
+    element = site.pick([element for element in edits.ELEMENTS if element.size != src.element.size])
+    site.retile(
+        "src", site.pick((edits.grown(src, 0), edits.grown(src, 1), edits.with_element(src, element)))
+    )
+
+
+@breaks("quant-source", pto("tstore tmov"), located("src", "vec", "mat"))
+def quantize_outside_acc(site: Site) -> None:
+    if site.choices.chance(50):
+        site.put(quant=site.constant(0x3F800000, I64))
+    else:
+        site.set(reluPreMode="normal_relu")
+
+
+@breaks("quant-payload", _EXITS, has("fp"))
+def keep_words_elsewhere(site: Site) -> None:
+    site.retile("fp", edits.with_loc(site.tile("fp"), site.pick(("mat", "vec", "bias"))))
+
+
+@breaks("quant-dtype", _EXITS, located("src", "acc"))
+def leave_as_other_type(site: Site) -> None:
+    if site.op.name == "pto.tstore":
+        element = edits.other_than(site.choices, edits.ELEMENTS, site.op["dst"].view.element)
+        site.put(dst=site.window(edits.extents(site.tile("src")), element))
+    else:
+        dst = site.tile("dst")
+        site.retile(
+            "dst", edits.with_element(dst, edits.other_than(site.choices, edits.ELEMENTS, dst.element))
+        )
+
+
+@breaks("quant-dtype", _EXITS, lambda op, facts: "fp" in op.roles or "quant" in op.roles)
+def drop_payload(site: Site) -> None:
+    site.put(fp=None, quant=None)

@@ -1,0 +1,137 @@
+"""The plainest kernel for each computing op and element type. The reference's rules say which exist."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import product
+
+from ptofuzz.programs.edit import transfers
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import UPDATES, Flow, is_tile
+from ptofuzz.programs.op_operands import BLOCK_LENGTH, SIDE, Types, square, vector_forms
+from ptoir.dialect import FLOAT_BINARY, INT_BINARY, OPS
+from ptoir.ir import Block, Function, Module, Op, Value, make_op
+from ptoir.types import (
+    BF16,
+    F16,
+    F32,
+    I8,
+    I16,
+    I32,
+    I64,
+    INDEX,
+    UI8,
+    UI16,
+    UI32,
+    Arch,
+    Scalar,
+    Tile,
+    element_of,
+)
+from reference.rules import check
+from reference.rules.dtypes import SUPPORT
+from reference.rules.sort import PAIR
+from reference.rules.vector import data_element
+
+_ELEMENTS = (F32, F16, BF16, I64, I32, I16, I8, UI32, UI16, UI8)
+_ARITHMETIC = {INT_BINARY: (INDEX, I64, I32), (*FLOAT_BINARY, "negf"): (F32,)}
+_CUBE_TYPES = ((F16, F32), (BF16, F32), (F32, F32), (I8, I32))
+PROBED_OPS = (
+    *SUPPORT,
+    "pto.tmov",
+    "pto.tcvt",
+    "pto.tmatmul",
+    *(f"arith.{op}" for ops in _ARITHMETIC for op in ops),
+)
+
+
+def probe_name(op: Op, arch: Arch) -> str:
+    """As in `pto.tcvt f32 f16 a3`: the element types that it reads and writes."""
+    if op.name in SUPPORT:
+        return f"{op.name} {data_element(op).name} {arch}"
+    ends = [value for value in op.operands if is_tile(value)] or op.operands
+    elements = dict.fromkeys(element_of(value.type).name for value in (*ends[:1], *ends[-1:]))
+    return " ".join((op.name, *elements, arch))
+
+
+@cache
+def op_kernels(arch: Arch) -> dict[str, Module]:
+    """By `probe_name`."""
+    return {probe_name(op, arch): module for name in PROBED_OPS for op, module in _kernels(name, arch)}
+
+
+def _kernels(name: str, arch: Arch) -> Iterator[tuple[Op, Module]]:
+    for ways in _operand_types(name, arch):
+        tried = (_kernel(name, types, arch) for types in ways)
+        if found := next((each for each in tried if not check(each[1], external=True)), None):
+            yield found
+
+
+def _operand_types(name: str, arch: Arch) -> Iterator[Iterable[Types]]:
+    """For each choice of element types, the operands to try until the rules allow them."""
+    roles = [each for each in OPS[name].operands if not each.arity]
+    if name == "pto.tmatmul":
+        yield from ([_cube(source, result, arch)] for source, result in _CUBE_TYPES)
+    elif name.startswith("arith."):
+        scalars = next(types for ops, types in _ARITHMETIC.items() if name.removeprefix("arith.") in ops)
+        yield from ([{each.role: scalar for each in roles}] for scalar in scalars)
+    elif name in SUPPORT:
+        yield from (vector_forms(name, each) for each in _ELEMENTS if each in SUPPORT[name][arch].plain)
+    else:
+        yield from (
+            [{"src": square(source), "dst": square(result)}] for source, result in _element_pairs(name)
+        )
+
+
+def _element_pairs(name: str) -> Iterable[tuple[Scalar, Scalar]]:
+    return product(_ELEMENTS, _ELEMENTS) if name == "pto.tcvt" else zip(_ELEMENTS, _ELEMENTS, strict=True)
+
+
+def _cube(source: Scalar, result: Scalar, arch: Arch) -> Types:
+    shape = SIDE, SIDE
+    return {
+        "lhs": Tile("left", source, shape, shape, "row_major" if arch == "a3" else "col_major", "row_major"),
+        "rhs": Tile("right", source, shape, shape, "row_major", "col_major"),
+        "dst": Tile("acc", result, shape, shape, "col_major", "row_major", 1024),
+    }
+
+
+def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
+    """The op between loads of its sources and a store of its result."""
+    end = make_op("func.return")
+    editor = Editor(Flow(Function("probe", Block((end,)), is_entry=True)))
+    ops: list[Op] = []
+    operands: dict[str, Value] = {}
+    for role, of_type in types.items():
+        if isinstance(of_type, Scalar):
+            is_length = role == "block_len"
+            operands[role] = (
+                editor.constant(BLOCK_LENGTH, of_type) if is_length else editor.argument(of_type, "x")
+            )
+            continue
+        operands[role] = tile = Value(of_type)
+        ops.append(make_op("pto.alloc_tile", [tile]))
+        if (name, role) == ("pto.tmrgsort", "src"):
+            ops += _sorted_into(editor, tile)
+        elif role not in ("dst", "tmp") or (role == "dst" and name in UPDATES):
+            ops += transfers.load(editor, tile, _valid(tile))[1]
+    dst = operands.get("dst")
+    op = make_op(name, [] if dst else [Value(next(iter(types.values())))], None, (), **operands)
+    _, stores = (
+        transfers.store(editor, dst, _valid(dst)) if dst else transfers.store_scalar(editor, op.result)
+    )
+    editor.insert_before(end, *ops, op, *stores)
+    return op, Module((editor.finish(),), arch)
+
+
+def _sorted_into(editor: Editor, lists: Value) -> Iterator[Op]:
+    """A merge of lists that are not sorted means nothing."""
+    shape = 1, lists.tile.shape[1] * lists.tile.element.size // PAIR
+    keys, positions = (Value(Tile("vec", element, shape, shape)) for element in (lists.tile.element, UI32))
+    for tile in (keys, positions):
+        yield make_op("pto.alloc_tile", [tile])
+        yield from transfers.load(editor, tile, shape)[1]
+    yield make_op("pto.tsort32", src=keys, indices=positions, dst=lists)
+
+
+def _valid(tile: Value) -> list[int]:
+    return [size or 0 for size in tile.tile.valid]

@@ -1,0 +1,232 @@
+"""What sets a program apart from the plainest one: a dense f32 matrix, loaded and stored whole on a3.
+
+The reducer removes traits and never adds one, so those that remain describe the bug.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ptofuzz.programs.edit.flow import (
+    SUB_TILES,
+    TERMINATORS,
+    TILE_VIEWS,
+    Flow,
+    Number,
+    inputs,
+    is_data,
+    is_tile,
+)
+from ptofuzz.programs.edit.resize import transfers_of
+from ptofuzz.programs.edit.storage import place_of
+from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
+from ptoir.generations import APRIL_NEEDS_TMP
+from ptoir.ir import Function, Module, Op, Value
+from ptoir.types import F32, SCALARS, Pointer, Scalar, Tile, View
+from reference.geometry.tiles import layout
+
+SCAFFOLDING = frozenset(
+    {"arith.constant", "pto.alloc_tile", "pto.make_tensor_view", "pto.partition_view", *TERMINATORS}
+)
+"""Ops that only name things."""
+PLUMBING = frozenset({"pto.tload", "pto.tstore", "pto.store_scalar", "arith.index_cast", "arith.extui"})
+"""Ops that any program needs to take its inputs and show its results."""
+STRUCTURE = frozenset({"scf.for", "scf.while", "scf.if", "func.call", *TILE_VIEWS})
+"""Ops that an analysis of who uses which bytes must see through."""
+
+_LADDERS = (
+    "pto.tadd pto.tsub pto.tmul pto.tdiv pto.tmax pto.tmin pto.tand pto.tor pto.tshl pto.tshr",
+    "pto.tadds pto.tsubs pto.tmuls pto.tdivs pto.tmaxs pto.tmins pto.tands pto.tors pto.tshls pto.tshrs",
+    "pto.tneg pto.tabs pto.texp pto.tsqrt pto.tlog pto.trecip pto.trsqrt pto.trelu pto.tnot",
+    "pto.subset pto.subview",
+    "pto.trowsum pto.trowmax pto.trowmin pto.trowprod",
+    "pto.tcolsum pto.tcolmax pto.tcolmin pto.tcolprod",
+    "pto.trowargmax pto.trowargmin",
+    "pto.tcolargmax pto.tcolargmin",
+    *(
+        " ".join(f"pto.t{line}expand{word}" for word in ("mul", "sub", "div", "add", "max", "min", "expdif"))
+        for line in ("row", "col")
+    ),
+    "pto.taddc pto.tsubc",
+    "pto.taddsc pto.tsubsc",
+    "pto.tfmod pto.trem",
+    "pto.tfmods pto.trems",
+    "pto.tpartadd pto.tpartmul pto.tpartmax pto.tpartmin",
+    "pto.tfillpad pto.tfillpad_expand pto.tfillpad_inplace",
+    "pto.tgemv pto.tgemv.acc pto.tgemv.bias",
+    "pto.get_block_idx pto.get_block_num pto.get_subblock_idx pto.get_subblock_num",
+    "pto.tmatmul pto.tmatmul.acc pto.tmatmul.bias",
+    "arith.addi arith.subi arith.muli arith.minsi arith.maxsi arith.divsi arith.remsi",
+    "arith.addf arith.subf arith.mulf arith.divf arith.minimumf arith.maximumf arith.minnumf arith.maxnumf",
+)
+PLAINER_OPS = {
+    name: tuple(ladder[:rung]) for ladder in map(str.split, _LADDERS) for rung, name in enumerate(ladder)
+}
+"""The ops that can stand in for each, the plainest first."""
+
+_PLAIN_ELEMENTS = ("f32", "i32", "f16", "i16", "i8", "bf16", "ui32", "ui16", "ui8")
+ELEMENTS = tuple(SCALARS[name] for name in dict.fromkeys((*_PLAIN_ELEMENTS, *SCALARS)))
+"""Every element type, the plainest first."""
+
+DEFAULT_WORDS = frozenset({"atomic_none", "no_relu", "unspecified", "nz2nd", "no_convert", "eq", False})
+"""Values of attributes that say nothing."""
+OPTIONS = (
+    *("atomicType", "reluPreMode", "stPhase", "accPhase", "rmode", "sat_mode", "descending"),
+    *("scalar_first", "pre_quant", "pre_relu", "saturation", "cmpMode", "isBinary", "exhausted", "overflow"),
+)
+"""The attributes that an op can do without."""
+EXTRAS = ("fp", "quant", "tmp", "clip")
+"""The operands that an op can do without."""
+
+# Sizes are no traits, except those that overflow a narrow counter.
+_LARGE_TILE = 128
+_LARGE_VIEW = 1 << 15
+
+RUN_TIME = "run-time "
+"""A trait with this in front comes with the one without it, so that folding a number only removes traits."""
+
+
+def is_binary(op: Op) -> bool:
+    return "pto.tadd" in (op.name, *PLAINER_OPS.get(op.name, ()))
+
+
+def converts_from_acc(op: Op) -> bool:
+    """Whether it applies pre_quant, by any spelling."""
+    if op.name == "pto.mte_l0c_gm":
+        return bool(op.attrs.get("pre_quant", "no_convert") != "no_convert")
+    source, written = (op[role].type if role in op.roles else None for role in ("src", "dst"))
+    if not isinstance(source, Tile) or source.loc != "acc" or not isinstance(written, Tile | View):
+        return False
+    return written.element != source.element or "fp" in op.roles or "quant" in op.roles
+
+
+def rounds_to_integral(module: Module) -> bool:
+    """A `tcvt` within one type looks like the plainest conversion, but is another operation."""
+    casts = (op for op in module.walk() if op.name == "pto.tcvt")
+    return any(op["src"].tile.element == op["dst"].tile.element for op in casts)
+
+
+def element_class(element: Scalar) -> str:
+    if element.is_float:
+        return {16: "16-bit float", 8: "8-bit float"}.get(element.bits, element.name)
+    return "unsigned" if element.is_unsigned else "integer"
+
+
+def op_traits(module: Module) -> Counter[str]:
+    return Counter(op.name for op in module.walk() if op.name not in SCAFFOLDING)
+
+
+@lru_cache(maxsize=4)
+def feature_traits(module: Module) -> Counter[str]:
+    """Shared between callers, who must not change it."""
+    found = Counter(trait for function in module.functions for trait in _of_function(function))
+    several = len(module.functions) > 1
+    return found + Counter(
+        {module.arch: module.arch != "a3", "several functions": several, "level1": module.is_level1}
+    )
+
+
+def _of_function(function: Function) -> Iterator[str]:
+    if function.is_declaration:
+        yield "declaration"
+        return
+    flow = Flow(function)
+    if function.kernel_kind:
+        yield "kernel_kind"
+    if function.is_entry:
+        yield "pto.entry"
+    if function.result_types:
+        yield "returned value"
+    for tile in flow.tiles:
+        yield from _of_tile(tile)
+    for op in flow.ops:
+        if op.name.startswith("pto."):
+            yield from _of_op(flow, op)
+    places = [place_of(flow, op.result) for op in flow.named("pto.alloc_tile") if "addr" in op.roles]
+    for index, place in enumerate(places):
+        if any(map(place.overlaps, places[:index])):
+            yield "shared address"
+    for tensor in tensors(flow):
+        yield from _of_tensor(flow, tensor)
+
+
+def _of_tile(tile: Tile) -> Iterator[str]:
+    if tile.element != F32:
+        yield element_class(tile.element)
+    if tile.loc != "vec":
+        yield f"{tile.loc} tile"
+    if layout(tile) != "ND" and tile.loc in ("vec", "mat"):
+        yield f"{layout(tile)} tile"
+    if tile.valid != tile.shape:
+        yield "tail"
+    if None in tile.valid:
+        yield RUN_TIME + "tail"
+    if max(tile.shape) > _LARGE_TILE:
+        yield "large tile"
+    if tile.pad != "null":
+        yield "pad"
+
+
+def _of_op(flow: Flow, op: Op) -> Iterator[str]:
+    yield from (key for key in OPTIONS if op.attrs.get(key, False) not in DEFAULT_WORDS)
+    if converts_from_acc(op):
+        yield "pre_quant"
+    if "fp" in op.roles or any(isinstance(payload.type, Pointer) for payload in op.all("payload")):
+        yield "vector payload"
+    elif "quant" in op.roles or op.attrs.get("pre_quant", "").endswith("_scalar"):
+        yield "scalar payload"
+    yield from (role for role in ("tmp", "clip") if role in op.roles and not _needs_tmp(op))
+    if "addr" in op.roles:
+        yield "addr"
+        if known(flow.numbers(op, "addr")) is None:
+            yield RUN_TIME + "addr"
+    yield from _offset("tile offset", flow.numbers(op, "row", "col"))
+    yield from _offset("pointer offset", flow.numbers(op, "offset"))
+    if op.name in SUB_TILES:
+        inner = 1 if op.result.tile.blayout == "row_major" else 0
+        shape, outer = op.result.tile.shape, op["src"].tile.shape
+        if shape[inner] < outer[inner] and shape[1 - inner] > 1:
+            yield "strided sub-tile"
+    if is_data(op) and "acc" not in op.roles and _is_in_place(flow, op):
+        yield "in place"
+
+
+def _needs_tmp(op: Op) -> bool:
+    return op.name in APRIL_NEEDS_TMP or op.name in ("pto.tgather", "pto.tmrgsort")
+
+
+def _is_in_place(flow: Flow, op: Op) -> bool:
+    if "dst" not in op.roles or not is_tile(op["dst"]):
+        return False
+    written = place_of(flow, op["dst"])
+    return any(place_of(flow, tile).overlaps(written) for tile in filter(is_tile, inputs(op)))
+
+
+def _offset(name: str, offsets: tuple[Number, ...]) -> Iterator[str]:
+    if any(offsets):
+        yield name
+    if any(isinstance(offset, Value) for offset in offsets):
+        yield RUN_TIME + name
+
+
+def _of_tensor(flow: Flow, tensor: Tensor) -> Iterator[str]:
+    if len(tensor.shape) != 2:
+        yield "rank 1" if len(tensor.shape) == 1 else "rank above 2"
+    if known(tensor.shape + tensor.strides) is None:
+        yield RUN_TIME + "view"
+    if any(isinstance(number, int) and number >= _LARGE_VIEW for number in tensor.shape + tensor.strides):
+        yield "large view"
+    for window in tensor.windows:
+        yield from _offset("window offset", window.offsets)
+        if _is_strided(tensor, window) and transfers_of(flow, window):
+            yield "strided window"
+
+
+def _is_strided(tensor: Tensor, window: Window) -> bool:
+    pairs = zip(window.sizes, tensor.shape, strict=True)
+    sizes = tuple(size if isinstance(size, int) else most for size, most in pairs)
+    real = [axis for axis, size in enumerate(sizes) if size != 1]
+    if len(real) == 2:
+        # A matrix, wherever its unit axes stand.
+        return not tensor.with_axes(real).is_dense_over((sizes[real[0]], sizes[real[1]]))
+    return not tensor.is_dense_over(sizes)

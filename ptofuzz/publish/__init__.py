@@ -1,0 +1,1 @@
+"""Findings and results for others: issues, the HTML page and tables."""

@@ -1,0 +1,90 @@
+"""The geometry of the page's drawings. The templates turn it into SVG."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from oracles.finding import Step
+from ptofuzz.triage.heat_map import RIGHT, STRAY, UNDEFINED, UNTOUCHED, WRONG, HeatMap
+
+_LOOKS = {UNTOUCHED: "untouched", UNDEFINED: "undefined", RIGHT: "right", STRAY: "stray"}
+_LOOKS |= {code: f"wrong{code}" for code in WRONG}
+_PIPE_ORDER = ("S", "MTE2", "MTE1", "M", "FIX", "V", "MTE3")
+"""As data flows."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """In cells."""
+
+    map: HeatMap
+    size: int
+    """Of a cell, in pixels."""
+    fills: dict[str, str]
+    """A path for each look."""
+    outline: str
+    row_labels: list[tuple[int, int]]
+    column_labels: list[tuple[int, int]]
+
+
+def grid_of(stored: Mapping[str, Any]) -> Grid:
+    heat = HeatMap(**stored)
+    fills: dict[str, str] = {}
+    for y, line in enumerate(heat.cells):
+        x = 0
+        for code, run in groupby(line):
+            length = len(list(run))
+            fills[_LOOKS[code]] = f"{fills.get(_LOOKS[code], '')}M{x} {y}h{length}v1h-{length}z"
+            x += length
+    size = max(6, min(22, 576 // len(heat.columns), 336 // len(heat.rows)))
+    labels = _labels(heat.rows, heat.cell[0], 14 / size), _labels(heat.columns, heat.cell[1], 36 / size)
+    return Grid(heat, size, fills, "".join(_border(heat.cells)), *labels)
+
+
+def _border(cells: Sequence[str]) -> Iterator[str]:
+    inside = {
+        (x, y)
+        for y, line in enumerate(cells)
+        for x, code in enumerate(line)
+        if code not in (UNTOUCHED, STRAY)
+    }
+    for x, y in sorted(inside):
+        yield from (f"M{x} {y + (step > 0)}h1" for step in (-1, 1) if (x, y + step) not in inside)
+        yield from (f"M{x + (step > 0)} {y}v1" for step in (-1, 1) if (x + step, y) not in inside)
+
+
+def _labels(starts: Sequence[int], step: int, apart: float) -> list[tuple[int, int]]:
+    """Each with its place. Where something was left out comes first, then round numbers, as room allows."""
+
+    def importance(at: int) -> tuple[bool, int]:
+        return at == 0 or starts[at] - starts[at - 1] != step, starts[at] & -starts[at]
+
+    places: list[int] = []
+    for at in sorted(range(len(starts)), key=importance, reverse=True):
+        room = apart * max(1, len(str(starts[at])) / 4)
+        if all(abs(at - other) >= room for other in places):
+            places.append(at)
+    return [(at, starts[at]) for at in places]
+
+
+class Placed(NamedTuple):
+    text: str
+    lane: int | None
+    """None for a step that spans them all."""
+    is_marked: bool
+
+
+@dataclass(frozen=True)
+class Lanes:
+    pipes: list[str]
+    steps: list[Placed]
+
+
+def lanes_of(race: Mapping[str, Any]) -> Lanes:
+    steps = [Step(each["pipe"].removeprefix("PIPE_"), each["text"]) for each in race["steps"]]
+    used = dict.fromkeys(step.pipe for step in steps if step.pipe != "ALL")
+    pipes = [pipe for pipe in dict.fromkeys((*_PIPE_ORDER, *used)) if pipe in used]
+    lanes = {pipe: lane for lane, pipe in enumerate(pipes)}
+    placed = [Placed(step.text, lanes.get(step.pipe), at in race["marked"]) for at, step in enumerate(steps)]
+    return Lanes(pipes, placed)

@@ -1,0 +1,1 @@
+"""What is under test: compilers, their configurations, and what probes show of them."""

@@ -1,0 +1,1 @@
+"""From a failing program to a finding: its signature, blame and record."""

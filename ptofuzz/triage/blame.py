@@ -1,0 +1,64 @@
+"""Whose bug it is: a wrong result is tried again with the compiler, the runtime and both exchanged."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Literal
+
+from oracles.finding import RUN_TIME_KINDS, Blame, Finding
+from oracles.outcomes import check_execution
+from ptofuzz.execute.harness import Harness, Trial
+from ptofuzz.execute.own_races import own_races
+from ptofuzz.execute.placement import with_placement_tried
+from ptofuzz.targets.target import Target
+
+Result = Literal["passes", "same", "other"]
+"""What a cell of the matrix shows. `other` is another failure, or no answer."""
+
+
+def with_blame(target: Target, trial: Trial) -> Trial:
+    """What only the compiler can have done, a refusal or C++ that varies, its oracle has blamed already."""
+    found = trial.finding
+    if found is None or found.kind not in RUN_TIME_KINDS or any(own_races(target, [trial])):
+        return trial
+
+    @cache
+    def on(cell: Target) -> Result:
+        return "same" if cell == target else _result(found, Harness(cell).run([trial.pinned()])[0])
+
+    other_compiler, other_runtime = on(_on_builtin(target)), on(_on_shim(target))
+    blame, plainest = _follows(other_compiler, other_runtime), _on_builtin(_on_shim(target))
+    if blame != "unknown" and "passes" not in (other_compiler, other_runtime) and on(plainest) != "passes":
+        blame = "unknown"  # It fails everywhere, so the program or the reference may be at fault.
+    is_in_pto_isa = blame == "simulator" and target.pto_isa is not None
+    blamed = replace(trial, finding=replace(found, blame=blame, is_in_pto_isa=is_in_pto_isa))
+    return with_placement_tried(Harness(target), [blamed])[0] if blame == "compiler" else blamed
+
+
+def _on_builtin(target: Target) -> Target:
+    return replace(target, ptoas=(), ptoas_flags=(), faults=target.shim_faults)
+
+
+def _on_shim(target: Target) -> Target:
+    return replace(target, pto_isa=None, faults=target.compiler_faults)
+
+
+def _follows(other_compiler: Result, other_runtime: Result) -> Blame:
+    """Where both have a bug in one program, the one that gives this very failure by itself is blamed."""
+    match other_compiler, other_runtime:
+        case ("passes", "same" | "other") | ("other", "same"):
+            return "compiler"
+        case ("same" | "other", "passes") | ("same", "other"):
+            return "simulator"
+    return "unknown"
+
+
+def _result(found: Finding, second: Trial) -> Result:
+    if (execution := second.execution) is None:
+        return "other"
+    if found.kind != "race":
+        # A race changes no result on a CPU, and only the shim would see it.
+        execution = replace(execution, runs=tuple(replace(run, trace=b"") for run in execution.runs))
+    again = check_execution(second.case.module, second.judgement, execution).finding
+    if again is None:
+        return "passes" if second.was_compared else "other"
+    return "same" if (again.kind, again.actual) == (found.kind, found.actual) else "other"

@@ -1,0 +1,47 @@
+"""Which builds can show that a finding is fixed, or that it is back."""
+
+import json
+
+import pytest
+
+from ptofuzz.targets.versions import may_descend
+from tests.labelled import CASES
+
+
+@pytest.mark.parametrize(
+    ("build", "ancestor", "may"),
+    [
+        ("ptoas 0.61", "ptoas 0.60", True),
+        ("ptoas 0.60", "ptoas 0.60.0", True),
+        ("ptoas 0.100", "ptoas 0.99", True),
+        ("ptoas 0.7", "ptoas 0.60", False),
+        ("ptofuzz 1.0", "ptoas 0.60", False),
+        ("unknown", "ptoas 0.60", False),
+    ],
+)
+def test_only_a_build_of_the_same_name_and_no_lower_number_descends(build, ancestor, may):
+    assert may_descend(build, ancestor) == may
+
+
+def test_only_a_later_build_proves_a_fix_or_a_regression(cli, fake_ptoas, tmp_path):
+    case = CASES["add-dtypes-differ"].path
+
+    def ptoas(version, accepts):
+        answer = (
+            'echo // > "$3"' if accepts else 'grep -q tadd "$1" && echo error: no && exit 1; echo // > "$3"'
+        )
+        return fake_ptoas(
+            f'test "$1" = --fuse && shift; test "$1" = --version && echo {version} && exit; {answer}'
+        )
+
+    def state_after(version, fails, flags=""):
+        done = cli("replay", "--state", "state", "--json", "--ptoas", ptoas(version, fails) + flags)
+        assert json.loads(done.stdout)["status"] == ("fails" if fails else "passes")
+        return json.loads(done.stdout)["state"]
+
+    assert cli("reduce", case, "--crashes", "crashes", "--ptoas", ptoas("ptoas 0.40", True)).returncode == 1
+    assert state_after("ptoas 0.27", False) == state_after("other 9.0", False) == "known"
+    assert state_after("ptoas 0.60", True) == state_after("ptoas 0.50", False) == "known"
+    assert state_after("ptoas 0.61", False, " --fuse") == "known"
+    assert state_after("ptoas 0.61", False) == state_after("ptoas 0.60", True) == "fixed"
+    assert state_after("ptoas 0.62", True) == "regression"

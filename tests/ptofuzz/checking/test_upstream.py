@@ -1,0 +1,51 @@
+"""Against the real ptoas 0.27 and its model kernels."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import ptofuzz
+from ptofuzz.store.folders import finding_folders, read_record
+from tests.labelled import CASES
+
+CRASHES = Path(__file__).parents[3] / "crashes"
+UNOBSERVED = {"n/a", "none"}
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=str)
+def test_ptoas_gives_the_labelled_kind(ptoas, case):
+    found = [each.kind for each in ptofuzz.check(case.path, arch=case.arch, ptoas=ptoas).findings]
+    if UNOBSERVED.isdisjoint(case.ptoas_kinds):
+        assert len(found) == 1 and found[0] in case.ptoas_kinds
+    else:
+        assert not found
+
+
+@pytest.mark.parametrize("external", [False, True], ids=["builtin", "ptoas"])
+@pytest.mark.parametrize("arch", ["A3", "A5"])
+@pytest.mark.parametrize("number", range(17))
+def test_a_model_kernel_matches_the_reference(request, ptoas_source, external, arch, number):
+    path = ptoas_source / f"test/samples/Qwen3Decode{arch}/qwen3_decode_incore_{number}.pto"
+    result = ptofuzz.check(path, ptoas=request.getfixturevalue("ptoas") if external else None)
+    assert (result.program, result.judged) == ("valid", True)
+    # With one block of context, its loop makes no trip, and 0.27 has put the only flags from MTE2 in there.
+    races = ["race: unordered [zero-trip loop]"] if external and number == 8 else []
+    assert [str(each.signature) for each in result.findings] == races
+    assert result.compared_share >= 0.9
+
+
+@pytest.mark.parametrize("given", ["ptoas", "simulator", "ptoas simulator"])
+def test_a_stored_finding_fails_on_its_own_target_and_is_skipped_without_it(request, cli, given):
+    options, expected = [], {"shim": "skipped", "simulator": "skipped"}
+    if "ptoas" in given:
+        options += ["--ptoas", request.getfixturevalue("ptoas")]
+        expected["shim"] = "fails"
+    if "simulator" in given:
+        checkout, cxx = request.getfixturevalue("simulator")
+        options += ["--pto-isa", checkout, "--cxx", cxx]
+        expected["simulator"] = "fails"
+    done = cli("replay", CRASHES, "--json", *options)
+    statuses = {Path(each["path"]): each["status"] for each in map(json.loads, done.stdout.splitlines())}
+    assert statuses == {each: expected[read_record(each).runtime] for each in finding_folders(CRASHES)}
+    assert done.returncode == 1

@@ -1,0 +1,71 @@
+from collections import Counter
+from functools import cache
+
+import pytest
+
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import generate
+from ptofuzz.programs.generate.profile import Profile
+from ptofuzz.programs.near_misses import MUTATIONS, WAYS, Breaker, break_rule, near_miss
+from ptoir.generations import unreadable_part
+from ptoir.parser import parse
+from ptoir.printer import print_module
+from ptoir.types import ARCHS
+from reference.rules import INVALIDATING, RULES, check
+
+
+@cache
+def generated(seed, syntax=None):
+    return generate(Choices.seeded(seed), Profile(arch=ARCHS[seed % 2], syntax=syntax)).module
+
+
+def invalidating(module):
+    return {violation.rule for violation in check(module) if violation.grade in INVALIDATING}
+
+
+def test_every_rule_that_invalidates_has_a_mutation():
+    assert set(MUTATIONS) == {rule.name for rule in RULES.values() if rule.grade in INVALIDATING}
+
+
+@pytest.mark.parametrize("rule", MUTATIONS)
+def test_each_rule_is_broken_alone_and_stays_so_as_text(rule):
+    mutants = (break_rule(generated(seed), rule, Choices.seeded(seed)) for seed in range(1500))
+    mutant = next(filter(None, mutants))
+    text = print_module(mutant, "august" if unreadable_part(mutant, "april") else "april")
+    assert invalidating(parse(text, mutant.arch)) == {rule}
+
+
+def test_near_misses_are_varied_and_keep_their_generation():
+    broken = Counter()
+    for seed in range(150):
+        mutant = near_miss(generated(seed, "april"), Choices.seeded(seed))
+        assert unreadable_part(mutant, "april") is None
+        (rule,) = invalidating(mutant)
+        broken[rule] += 1
+    assert len(broken) >= 25
+    assert max(broken.values()) <= 30
+
+
+def test_the_simplest_choices_give_a_near_miss():
+    assert len(invalidating(near_miss(generated(0), Choices(lambda bound: 0)))) == 1
+
+
+def test_an_empty_kernel_has_none():
+    assert near_miss(parse("func.func @empty() { return }"), Choices.seeded(0)) is None
+
+
+def test_a_way_that_has_fallen_behind_is_rare():
+    breaker, times = Breaker(generated(3), Choices.seeded(0), "august"), Counter()
+    assert breaker.choose(times, only_rare=True) is None
+    way, _ = breaker.choose(times)
+    times.update({each: 100 for each in WAYS if each != way})
+    assert breaker.choose(times, only_rare=True)[0] == way
+
+
+def test_a_rule_is_also_broken_beside_a_run_time_size():
+    def loaded_sizes(module):
+        return [size for op in module.walk() if op.name == "pto.tload" for size in op["dst"].tile.valid]
+
+    module = next(each for each in map(generated, range(99)) if all(loaded_sizes(each) or [None]))
+    mutants = filter(None, (break_rule(module, "load-window", Choices.seeded(seed)) for seed in range(40)))
+    assert any(None in loaded_sizes(mutant) for mutant in mutants)
