@@ -13,16 +13,17 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.coordinator import print_coordinator_cost
-from ptofuzz.campaign.coordinator import Campaign, Settings
-from ptofuzz.campaign.summary import summarize
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.campaign.nightly.policy import Nightly
+from ptofuzz.campaign.nightly.summary import summarize
+from ptofuzz.campaign.policy import Settings
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.preflight import check_runtime
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.support.stopwatch import cpu_seconds
-from ptofuzz.targets.ptoas import Ptoas
+from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptofuzz.targets.target import Target
-from ptoir.printer import print_module
 from ptoir.types import ARCHS
 
 _SHIM_CASES, _UPSTREAM_CASES, _UPSTREAM_TRIES = 20, 5, 40
@@ -35,7 +36,7 @@ def campaign(jobs: int, seconds: float, seed: int) -> Summary:
     """The summary, with the CPU time of every process, the coordinator's included."""
     with tempfile.TemporaryDirectory(prefix="ptofuzz-bench-") as folder:
         started = cpu_seconds()
-        run = Campaign(Settings(Target(), ARCHS, seed, jobs, Path(folder, "c"), Path(folder, "s"), seconds))
+        run = Nightly(Settings(Target(), ARCHS, seed, jobs, seconds), Path(folder, "c"), Path(folder, "s"))
         run.run()
         return summarize(run) | {"cpu": cpu_seconds() - started}
 
@@ -60,7 +61,7 @@ def upstream_way(ptoas: Ptoas, cxx: str, headers: Path, seed: int) -> float:
         build = [cxx, *_SIMULATOR_FLAGS, f"-I{headers}", "-c", "-xc++", "-", "-o", f"{folder}/kernel.o"]
         for case in islice(cases(seed), _UPSTREAM_TRIES):
             started = cpu_seconds()
-            cpp = ptoas.compile(case.module, print_module(case.module)).cpp
+            cpp = ptoas.compile(case.job).compilation.cpp
             if cpp and subprocess.run(build, input=cpp, text=True, capture_output=True).returncode == 0:
                 costs.append(cpu_seconds() - started)
             if len(costs) == _UPSTREAM_CASES:

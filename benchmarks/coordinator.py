@@ -9,7 +9,8 @@ import numpy as np
 import psutil  # type: ignore[import-untyped]
 
 from benchmarks.loopback import Loopback
-from ptofuzz.campaign.coordinator import Campaign, Settings
+from ptofuzz.campaign.nightly.policy import Nightly
+from ptofuzz.campaign.policy import Settings
 from ptofuzz.targets.target import Target
 from ptoir.types import ARCHS
 
@@ -23,17 +24,17 @@ def print_coordinator_cost(seed: int, batches: int = 16) -> None:
     with tempfile.TemporaryDirectory(prefix="ptofuzz-bench-") as name, Loopback(Path(name)) as dask:
         scheduler = psutil.Process(dask.start(workers=2).scheduler.pid)
         folders = Path(name, "crashes"), Path(name, "state")
-        campaign = Campaign(Settings(Target(), ARCHS, seed, 1, *folders, _A_NIGHT, scheduler=dask.address))
-        figures, readings = campaign.figures, []
+        nightly = Nightly(Settings(Target(), ARCHS, seed, 1, _A_NIGHT, scheduler=dask.address), *folders)
+        figures, readings = nightly.campaign.figures, []
 
         def read() -> None:
             if figures.batches >= _WARM_UP:
                 cpu = time.process_time(), sum(scheduler.cpu_times()[:2]), sum(figures.cpu_seconds.values())
                 readings.append((figures.batches, figures.programs, *cpu))
             if figures.batches >= _WARM_UP + batches:
-                campaign.stop()
+                nightly.campaign.stop()
 
-        campaign.run(read)
+        nightly.run(read)
     count, *totals = np.subtract(readings[-1], readings[0])
     programs, coordinator, dasks, worker = (each / count for each in totals)
     print(

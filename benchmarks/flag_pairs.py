@@ -6,7 +6,8 @@ from itertools import cycle, islice, permutations
 from random import Random
 from typing import NamedTuple
 
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.targets.target import Target
 from ptoir.parser import parse
 from ptoir.types import ARCHS

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
 
-from ptofuzz.campaign.coordinator import Campaign, Settings
+from ptofuzz.campaign.nightly.policy import Nightly
+from ptofuzz.campaign.policy import Settings
 from ptofuzz.execute.preflight import check_runtime
 from ptofuzz.pool.local import available_cores
 from ptofuzz.targets.target import PLANTED_FAULTS, Target
@@ -37,21 +38,22 @@ def hunt(fault: str, seed: int, limit: float, *, is_guided: bool, linger: float 
     with tempfile.TemporaryDirectory(prefix="ptofuzz-hunt-") as folder:
         crashes, state = Path(folder, "crashes"), Path(folder, "state")
         target, jobs = Target(faults=(fault,)), available_cores()
-        campaign = Campaign(Settings(target, ARCHS, seed, jobs, crashes, state, limit, is_guided=is_guided))
+        nightly = Nightly(Settings(target, ARCHS, seed, jobs, limit, is_guided=is_guided), crashes, state)
+        clock = nightly.campaign.clock
         first_failure = first_report = math.inf
 
         def watch() -> None:
             nonlocal first_failure, first_report
-            if campaign.ledger.has_failures:
-                first_failure = min(first_failure, campaign.elapsed)
-            if campaign.ledger.entries:
-                first_report = min(first_report, campaign.elapsed)
-            if campaign.elapsed >= (first_failure if linger is None else first_report + linger):
+            if nightly.failures.has_any:
+                first_failure = min(first_failure, clock.elapsed)
+            if nightly.failures.active:
+                first_report = min(first_report, clock.elapsed)
+            if clock.elapsed >= (first_failure if linger is None else first_report + linger):
                 raise _Enough
 
         with suppress(_Enough):
-            campaign.run(watch)
-    entries = campaign.ledger.entries.values()
+            nightly.run(watch)
+    entries = nightly.failures.active.values()
     return Catch(
         first_failure, [each.record.ops for each in entries], [each.reduce_seconds for each in entries]
     )

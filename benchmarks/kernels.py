@@ -8,9 +8,10 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from ptofuzz.checking.files import CheckResult, pto_files
+from ptofuzz.checking.files import CheckResult
 from ptofuzz.checking.folders import check_files
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import pto_files
 from ptofuzz.pool.local import available_cores
 from ptofuzz.support.stopwatch import cpu_seconds
 from ptofuzz.targets.target import Target, split_command

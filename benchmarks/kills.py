@@ -17,8 +17,7 @@ from pathlib import Path
 import psutil  # type: ignore[import-untyped]
 
 from ptofuzz.store import State
-from ptofuzz.store.catalog import Stored
-from ptofuzz.store.reading import read_findings
+from ptofuzz.store.reading import Stored, read_findings
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.target import PLANTED_FAULTS, Target
 from ptoir.parser import parse
@@ -77,10 +76,10 @@ class Audit:
             if missing := _FILES - {each.name for each in path.iterdir() if each.stat().st_size}:
                 self.faults.append(f"{path.name} lacks {sorted(missing)}")
         stored = [Stored(each.folder, each.record) for each, _ in read]
-        names = {name for each in stored for name in each.names}
+        names = {name for each in stored for name in each.record.names}
         self.faults += [f"lost: {each}" for each in self.signatures - names]
         self.signatures = names
-        staying = [each for each in stored if not any(other.replaces(each) for other in stored)]
+        staying = [each for each in stored if not any(other.record.replaces(each.record) for other in stored)]
         counts = Counter(each.record.signature for each in staying)
         self.faults += [f"twice: {name}" for name, count in counts.items() if count > 1]
         with State.read(self._folder / ".ptofuzz"):  # It checks the database.
@@ -88,7 +87,9 @@ class Audit:
 
     def after_a_resume(self) -> list[Stored]:
         stored = self.after_a_kill()
-        self.faults += [f"twice: {old.folder}" for new in stored for old in stored if new.replaces(old)]
+        self.faults += [
+            f"twice: {old.folder}" for new in stored for old in stored if new.record.replaces(old.record)
+        ]
         left = [*self._folder.rglob(".writing-*"), *(self._folder / "tmp").iterdir()]
         self.faults += [f"left behind: {each}" for each in left]
         return stored

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from statistics import mean
 
-from ptofuzz.checking.files import pto_files
-from ptofuzz.execute.harness import Case
+from ptofuzz.execute.sources import pto_files
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.mutate import MUTATORS, mutate, mutate_once

@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from oracles.diagnostics import normalize
-from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.targets.target import Target

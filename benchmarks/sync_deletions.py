@@ -20,8 +20,9 @@ from benchmarks.kernels import distinct
 from compiler.runner import Unit
 from compiler.trace import Barrier, Event, decode, is_cut
 from oracles.races import check_events
-from ptofuzz.checking.files import pto_files, read_case
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import pto_files, read_case
+from ptofuzz.execute.trial import Case
 from ptofuzz.targets.target import Target, split_command
 from ptoir.errors import SourceError
 from ptoir.types import ARCHS, Arch

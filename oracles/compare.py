@@ -30,8 +30,9 @@ def _mismatch(names: Sequence[str], expectation: Expectation, run: Run, index: i
     )
     if not (parts := [*filter(None, compared)]):
         return None
-    wrong, max_diff = sum(each.wrong for each in parts), max(each.max_diff for each in parts)
-    return replace(parts[0], wrong=wrong, max_diff=max_diff)
+    finite = [each.max_diff for each in parts if each.max_diff is not None]
+    max_diff = max(finite) if len(finite) == len(parts) else None
+    return replace(parts[0], wrong=sum(each.wrong for each in parts), max_diff=max_diff)
 
 
 def stretches(expectation: Expectation, run: Run, index: int) -> Iterator[tuple[ExpectedRange, Bytes]]:
@@ -86,11 +87,12 @@ def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mi
     expected = _shown(known.data, element, first)
     if known.knowledge[first] == Knowledge.BOUNDED and known.low is not None and known.high is not None:
         expected += f" (from {known.low[first]:.9g} to {known.high[first]:.9g})"
+    max_diff = float(differences(element, known, got)[wrong].max())
     return Mismatch(
         argument=name,
         dtype=element.name,
         wrong=int(wrong.sum()),
-        max_diff=float(differences(element, known, got)[wrong].max()),
+        max_diff=max_diff if np.isfinite(max_diff) else None,
         index=known.offset // element.size + first,
         expected=expected,
         got=_shown(got, element, first),

@@ -1,27 +1,13 @@
 """What an oracle reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from oracles.kinds import Kind
 from ptoir.launch import Launch
 
-Kind = Literal[
-    "verifier-escape",
-    "false-rejection",
-    "crash",
-    "hang",
-    "bad-cpp",
-    "fault",
-    "divergence",
-    "race",
-    "nondeterminism",
-]
 Blame = Literal["compiler", "simulator", "unknown"]
 
-RUN_TIME_KINDS: tuple[Kind, ...] = ("bad-cpp", "fault", "divergence", "race")
-"""Those that only building the compiler's output can show."""
-WRONG_RUN_KINDS: tuple[Kind, ...] = ("fault", "divergence")
-"""A wrong address or size trips whichever check comes first, or none, and so shows as either."""
 NEVER_ENDS = "the kernel never ends"
 NEGATIVE_BOUND = "negative loop bound"
 """A circumstance: a loop that runs too often or not at all can give any symptom."""
@@ -36,7 +22,8 @@ class Mismatch:
     argument: str
     dtype: str
     wrong: int
-    max_diff: float
+    max_diff: float | None
+    """None if it is not finite."""
     index: int
     expected: str
     got: str
@@ -46,11 +33,12 @@ class Mismatch:
     """The other arguments that are wrong after the same launch."""
 
     def __str__(self) -> str:
+        largest = "inf" if self.max_diff is None else f"{self.max_diff:g}"
         expected = f"{self.expected} (never written)" if self.is_stray else self.expected
         others = f"; also wrong: %{', %'.join(self.others)}" if self.others else ""
         return (
             f"%{self.argument}: {self.wrong} wrong {self.dtype} element{'s' * (self.wrong > 1)}, "
-            f"max diff {self.max_diff:g}; at index {self.index} expected {expected}, got {self.got}{others}"
+            f"max diff {largest}; at index {self.index} expected {expected}, got {self.got}{others}"
         )
 
 
@@ -93,10 +81,21 @@ class Finding:
     """What the run had that may have caused it."""
     is_in_pto_isa: bool = False
     """Whether the runtime that is blamed is pto-isa's simulator, and not the shim."""
+    options: frozenset[str] = frozenset()
+    """The compiler's options that were chosen in place of the program's defaults."""
+
+    @property
+    def symptom(self) -> tuple[Kind, str]:
+        """Its kind and key. Several bugs may share one."""
+        return self.kind, self.key
 
     @property
     def summary(self) -> str:
         return ("suspicion: " if self.is_suspicion else "") + self.actual.partition("\n")[0]
 
+    def on_any_route(self) -> "Finding":
+        """Return a race as if no unusual op had a part in it: a flag lost otherwise hits those too."""
+        return replace(self, key=self.key.partition(": ")[0]) if self.kind == "race" else self
+
     def is_like(self, other: "Finding") -> bool:
-        return (self.kind, self.key) == (other.kind, other.key)
+        return self.symptom == other.symptom

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ptofuzz.checking.evaluating import evaluate_module
-from ptofuzz.checking.files import CheckResult, check_sources, read_case
+from ptofuzz.checking.files import CheckResult, check_sources
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import read_case
 from ptofuzz.programs.arrays import Arrays
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.target import Target, split_command

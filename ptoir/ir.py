@@ -136,8 +136,6 @@ class Function:
 class Module:
     functions: tuple[Function, ...]
     arch: Arch = "a3"
-    is_level1: bool = False
-    """Whether ptoas is asked for level1 in place of its default. The meaning is the same."""
 
     def walk(self) -> Iterator[Op]:
         return chain.from_iterable([function.body.walk() for function in self.functions])

@@ -28,7 +28,7 @@ _OUTS = ("dst", "count", "executed")
 
 def print_module(module: Module, syntax: Syntax = "april") -> str:
     lines = [line for function in module.functions for line in _Printer(syntax).function(function)]
-    attrs = f'pto.target_arch = "{module.arch}"' + ", ptofuzz.level1" * module.is_level1
+    attrs = f'pto.target_arch = "{module.arch}"'
     return "\n".join([f"module attributes {{{attrs}}} {{", *_indent(lines), "}", ""])
 
 

@@ -34,7 +34,8 @@ def make_finding(crashes, name, repro=None, **fields):
 
 def make_hostile_finding(crashes, name, text=HOSTILE, **more):
     texts = dict.fromkeys(("signature", "key", "summary", "expected", "actual", "compiler"), text)
-    mismatch = dict.fromkeys(("argument", "dtype", "index", "expected", "got"), text) | {"max_diff": None}
+    mismatch = dict.fromkeys(("argument", "dtype", "expected", "got"), text)
+    mismatch |= {"index": 0, "wrong": 1, "max_diff": None, "is_stray": False, "others": [text]}
     race = {"steps": [{"pipe": text, "text": text}], "marked": [0], "where": text, "missing": text}
     lists = {"options": ["--inject", text, f"--pto-level={text}"], "neighbours": [text] * 30}
     return make_finding(crashes, name, text, **texts | lists | more, mismatch=mismatch, race=race)

@@ -3,7 +3,8 @@
 import pytest
 
 from compiler.emit import EMITTERS
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.targets.target import Target
 from ptoir.dialect import OPS
 from reference.interpreter.run import HANDLERS

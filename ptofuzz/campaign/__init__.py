@@ -1,1 +1,1 @@
-"""A fuzzing campaign: a coordinator that plans batches, and workers that try them."""
+"""The one engine behind `run` and `gate`: it spends a budget on programs, and a policy takes the results."""

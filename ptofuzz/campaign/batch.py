@@ -2,17 +2,18 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from oracles.finding import PLANNED
-from ptofuzz.campaign.variety import varied
-from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.campaign.variety import with_options, with_some_repeated, without_left_out
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.own_races import without_own_races
 from ptofuzz.execute.placement import with_placement_tried
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.corpus import Member
 from ptofuzz.feedback.features import program_features, rule_features
 from ptofuzz.feedback.supply import Recipe, supply
@@ -37,6 +38,8 @@ class Batch:
     known: tuple[Signature, ...]
     left_out: frozenset[str] = frozenset()
     """The ops that the compiler lacks, or fails on in their simplest use."""
+    describe: Callable[[Harness, Trial], object] | None = None
+    """As in `Plan`."""
 
 
 class Outcome(NamedTuple):
@@ -60,6 +63,8 @@ class BatchResult:
     """Passing programs with a feature that had not been seen."""
     failures: list[Trial] = field(default_factory=list)
     known_hits: Counter[Signature] = field(default_factory=Counter)
+    reports: list[Any] = field(default_factory=list)
+    """What `describe` has made of each program."""
     cpu_seconds: dict[str, float] = field(default_factory=dict)
     wall_seconds: float = 0.0
 
@@ -67,25 +72,50 @@ class BatchResult:
 def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     started = time.monotonic()
     result = BatchResult()
-    trials = without_own_races(harness.target, harness.run(_cases(harness, batch)))
+    trials = try_cases(harness, _cases(harness, batch), is_thorough=batch.describe is not None)
     if any(PLANNED in each.traits for each in batch.known):
         trials = with_placement_tried(harness, trials)
     with harness.stopwatch.stage("bookkeeping"):
         for trial in trials:
             _record(trial, batch, result)
+            result.reports += [batch.describe(harness, trial)] if batch.describe else []
     result.cpu_seconds = harness.stopwatch.take()
     result.wall_seconds = time.monotonic() - started
     return result
 
 
+def try_cases(harness: Harness, cases: Iterable[Case], *, is_thorough: bool) -> list[Trial]:
+    """Run cases, and drop the races that no compiler answers for.
+
+    If `is_thorough`, a hang keeps no other program from its turn, and OLD gets every program too.
+    """
+    new = harness.without_old()
+    if not is_thorough:
+        return without_own_races(new, harness.run(cases))
+    cases = list(cases)
+    trials = with_placement_tried(new, _run_every(new, cases))
+    if harness.old is None:
+        return trials
+    return [replace(each, old=old) for each, old in zip(trials, _run_every(harness.old, cases), strict=True)]
+
+
+def _run_every(harness: Harness, cases: list[Case]) -> list[Trial]:
+    trials = dict(enumerate(harness.run(cases)))
+    waiting = [index for index, trial in trials.items() if trial.compilation is None]
+    trials |= zip(waiting, harness.run(replace(cases[each], is_alone=True) for each in waiting), strict=True)
+    return without_own_races(harness, list(trials.values()))
+
+
 def explanation(known: Iterable[Signature], trial: Trial) -> Signature | None:
-    """The known bug that a failure probably is."""
+    """Return the known bug that a failure probably is."""
     found = trial.finding
     return next((each for each in known if found and each.may_explain(found, trial.case.module)), None)
 
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
-    made = varied(supply(batch.recipe), batch.left_out, is_external=harness.ptoas is not None)
+    made = without_left_out(supply(batch.recipe), batch.left_out)
+    made = with_options(made, harness.compiler, batch.recipe.seed)
+    made = made if batch.describe else with_some_repeated(made, harness.compiler)
     cases = islice(chain(batch.given, made), batch.size)
     group: deque[Case] = deque()
     while time.monotonic() < batch.deadline:
@@ -106,11 +136,12 @@ def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
     figures = judgement.verdict, len(finished), data_ops, tally(finished), trial.was_judged, omissions
     result.outcomes.append(Outcome(fingerprint(module), *figures))
 
-    executed = {op for expectation in finished for op in expectation.executed}
+    counted = judgement.expectations if batch.describe else finished
+    executed = {op for expectation in counted for op in expectation.executed}
     features = program_features(module, executed) if executed else rule_features(judgement.violations)
     if known := explanation(batch.known, trial):
         result.known_hits[known] += 1
-    elif trial.finding:
+    elif trial.finding and not batch.describe:
         result.failures.append(trial)
     elif executed and seen is not None and not result.features.keys() >= features.difference(seen):
         result.novel.append(Member(trial.case, features))

@@ -11,7 +11,7 @@ from ptofuzz.execute.omissions import Omissions
 class Figures:
     def __init__(self) -> None:
         self.batches = self.programs = self.valid = self.executions = self.internal_errors = 0
-        self.judged = self.unfinished_tasks = 0
+        self.tried = self.judged = self.unfinished_tasks = 0
         self.omissions = Omissions()
         self.features: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()
@@ -23,6 +23,7 @@ class Figures:
 
     def add(self, result: BatchResult) -> None:
         self.batches += 1
+        self.tried += len(result.outcomes)
         for outcome in result.outcomes:
             if self._seen.execute(
                 "INSERT OR IGNORE INTO programs VALUES (?)", (outcome.fingerprint,)
@@ -30,6 +31,9 @@ class Figures:
                 self._count(outcome)
         self.features.update(result.features)
         self.add_cpu(result.cpu_seconds)
+
+    def count_error(self) -> None:
+        self.internal_errors += 1
 
     def add_cpu(self, seconds_by_stage: dict[str, float]) -> None:
         for stage, seconds in seconds_by_stage.items():

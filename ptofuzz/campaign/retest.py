@@ -1,75 +1,69 @@
-"""What a replay proves about a finding: that it still fails, that it is fixed, or nothing."""
+"""What a replay proves about a stored finding: that it still fails, that it is fixed, or nothing."""
 
-import re
-import shlex
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import Literal
 
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.reproduce import Replay, replay
-from ptofuzz.store.rows import Standing
-from ptofuzz.targets.ptoas import flags_within
-from ptofuzz.targets.target import Target
+from ptofuzz.execute.placement import with_placement_tried
+from ptofuzz.execute.reproduce import Answer, Claim, reproduce
+from ptofuzz.execute.trial import Trial
+from ptofuzz.store import Standing
+from ptofuzz.targets.compiler import BUILTIN
+from ptofuzz.targets.target import pinned_words
 from ptofuzz.targets.versions import may_descend
 from ptofuzz.triage.record import Record
 
-Proof = Literal["fails", "fixed"] | None
-
 _REPLAYS_FOR_A_CHANGE = 3
-_INJECTION = re.compile(r"--inject[= ]\S+")
 
 
-def retest(harness: Harness, folder: Path, record: Record, standing: Standing) -> tuple[Replay, Proof]:
-    """A result that would change the finding's state has to repeat."""
-    result = replay(harness, folder)
-    if not is_evidence(harness.target, record) or result.status not in ("fails", "passes"):
-        return result, None
-    if result.status == "passes" and (doubt := doubt_of_fix(harness, record, standing)):
-        return replace(result, detail=f"that is no proof of a fix: {doubt}"), None
-    is_change = (standing.fixed_at is not None) == (result.status == "fails")
-    for _ in range(_REPLAYS_FOR_A_CHANGE - 1 if is_change else 0):
-        if (again := replay(harness, folder)).status != result.status:
-            failure = result if result.status == "fails" else again
-            return replace(failure, detail=f"not every time: {failure.detail}"), None
-    return result, "fails" if result.status == "fails" else "fixed"
+@dataclass(frozen=True)
+class Retest:
+    answer: Answer
+    detail: str = ""
+    proof: Literal["fails", "fixed"] | None = None
+    compiler: str = ""
+    """The version that it was replayed with."""
+    failure: Trial | None = None
 
 
-def is_evidence(target: Target, record: Record) -> bool:
-    """Whether a replay would use the kind of compiler and runtime on which it was found."""
-    is_builtin = record.compiler == "builtin"
-    if record.runtime == "simulator":
-        return target.pto_isa is not None and (is_builtin or bool(target.ptoas))
-    return is_builtin != bool(target.ptoas)
-
-
-def build_of(harness: Harness, record: Record) -> str:
-    """The version of the compiler on which this finding is replayed."""
-    return harness.ptoas.version if harness.ptoas and record.compiler != "builtin" else "builtin"
+def retest(harness: Harness, claim: Claim, record: Record, standing: Standing | None) -> Retest:
+    """Replay a finding. A result that would change its `standing` has to repeat."""
+    # The stored command is never run: a finding may come from anyone.
+    found_with = record.compiler, record.runtime
+    if lack := harness.target.lack(*found_with):
+        return Retest("skipped", lack)
+    is_witness = harness.target.is_witness_of(*found_with)
+    harness = harness.on(harness.target.suited_to(*found_with))
+    harness.target.choose_arch(record.arch)
+    ((answer, detail, trial),) = reproduce(harness, claim)
+    if standing is None or not is_witness or answer not in ("fails", "passes"):
+        return Retest(answer, detail)
+    if answer == "passes" and (doubt := doubt_of_fix(harness, record, standing)):
+        return Retest(answer, f"that is no proof of a fix: {doubt}")
+    is_change = (standing.fixed_at is not None) == (answer == "fails")
+    for again in reproduce(harness, claim, _REPLAYS_FOR_A_CHANGE - 1 if is_change else 0):
+        if again.answer != answer:
+            worse = (answer, detail) if answer == "fails" else again
+            return Retest(worse[0], f"not every time: {worse[1]}")
+    if answer == "passes":
+        return Retest(answer, detail, "fixed", harness.compiler.version)
+    if record.blame == "compiler":
+        (trial,) = with_placement_tried(harness, [trial])
+    return Retest(answer, detail, "fails", harness.compiler.version, trial)
 
 
 def doubt_of_fix(harness: Harness, record: Record, standing: Standing) -> str | None:
-    """Why a pass is no fix. A fix is a later binary, or one fault fewer; other flags only avoid the bug."""
-    then, now = record.options, harness.target.as_options()
+    """Say why a pass is no fix. A fix is a later binary or one fault fewer; other flags avoid the bug."""
+    then, now, version = record.options, harness.target.as_options(), harness.compiler.version
     if record.flaky:
         return "it is flaky"
-    if record.compiler != "builtin" and harness.ptoas:
-        if _flags(then) != _flags(now):
+    if BUILTIN not in (record.compiler, version):
+        if pinned_words(then) != pinned_words(now):
             return "it was found with other flags for the compiler"
         for build in filter(None, (record.compiler, standing.fails_with)):
-            if not may_descend(harness.ptoas.version, build):
-                return f"it fails with {build}, and {harness.ptoas.version} is older or unrelated"
-    if record.kind == "bad-cpp" and _value(then, "--cxx") != _value(now, "--cxx"):
+            if not may_descend(version, build):
+                return f"it fails with {build}, and {version} is older or unrelated"
+    if record.kind == "bad-cpp" and dict(pairwise(then)).get("--cxx") != dict(pairwise(now)).get("--cxx"):
         return "it was found with another --cxx"
     return None
-
-
-def _flags(options: list[str]) -> list[str]:
-    given = [each.partition("=")[2] for each in options if each.startswith("--ptoas-flags=")]
-    within = flags_within(shlex.split(_value(options, "--ptoas") or ""))
-    return sorted(shlex.split(_INJECTION.sub("", " ".join([shlex.join(within), *given]))))
-
-
-def _value(options: list[str], name: str) -> str | None:
-    return dict(pairwise(options)).get(name)

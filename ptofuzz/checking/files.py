@@ -5,16 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from oracles.finding import Blame, Kind
-from ptofuzz.execute.harness import Case, Harness, Trial
-from ptofuzz.programs.arrays import from_arrays
-from ptofuzz.publish.tables import Status
-from ptofuzz.support.errors import UsageError
+from oracles.finding import Blame
+from oracles.kinds import Kind
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import read_case, with_repeats
+from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.support.rows import Status
 from ptofuzz.triage.blame import with_blame
 from ptofuzz.triage.signature import sign
 from ptoir.errors import SourceError, Unsupported
-from ptoir.launch import Argument, parameters
-from ptoir.parser import parse, read_text
 from ptoir.types import Arch
 from reference.results import Verdict
 from reference.tally import executed_share, tally
@@ -65,37 +64,6 @@ class CheckResult:
         return "OK" if self.judged and self.program != "unspecified" else "SKIP"
 
 
-def pto_files(paths: Iterable[Path]) -> list[Path]:
-    files = []
-    for path in paths:
-        if not path.exists():
-            raise UsageError(f"{path}: no such file or folder")
-        found = sorted(each for each in path.rglob("*.pto") if each.is_file()) if path.is_dir() else [path]
-        if not found:
-            raise UsageError(f"{path}: no .pto file in this folder")
-        files += found
-    return files
-
-
-def read_case(
-    source: Path | str, arch: Arch | None, inputs: Mapping[str, Any], *, strict: bool = True
-) -> Case:
-    """From a file or a text. Unless `strict`, inputs that the program has no argument for are left out."""
-    text = read_text(source) if isinstance(source, Path) else source
-    module = parse(text, arch)
-    fixed: dict[str, Argument] = {}
-    unused = inputs = {key.removeprefix("%"): given for key, given in inputs.items()}
-    for kernel in module.kernels:
-        names = {arg.name for arg in parameters(module, kernel)}
-        its_own = {key: array for key, array in inputs.items() if key.partition("@")[0] in names}
-        fixed |= from_arrays(module, kernel, its_own)
-        unused = {key: array for key, array in unused.items() if key not in its_own}
-    if strict and unused:
-        known = ", ".join(arg.name for kernel in module.kernels for arg in kernel.args) or "none"
-        raise UsageError(f"there is no argument '{next(iter(unused))}'; the arguments are {known}")
-    return Case(module, fixed=fixed, text=text)
-
-
 def check_sources(
     harness: Harness,
     sources: Iterable[Path | str],
@@ -118,11 +86,11 @@ def check_sources(
                 results.append(CheckResult(name, verdict, reason=error.located(name)))
             else:
                 results.append(name)
-                yield case
+                yield with_repeats(case, harness.compiler)
 
     trials = iter(harness.run(cases()))
     return [
-        _result(each, with_blame(harness.target, next(trials))) if isinstance(each, str) else each
+        _result(each, with_blame(harness, next(trials))) if isinstance(each, str) else each
         for each in results
     ]
 

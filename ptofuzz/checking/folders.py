@@ -37,8 +37,7 @@ def check_files(
 ) -> Iterator[CheckResult]:
     """In the order of the files. Each takes those of the inputs that it has arguments for."""
     _require_names(files, inputs)
-    if harness.ptoas:
-        harness.ptoas.installation  # noqa: B018 (Noted before the fork, so that all workers test one build.)
+    harness.compiler.build  # noqa: B018 (Noted before the fork, so that all workers test one build.)
     waiting, suspects = deque(range(len(files))), deque[int]()
     running: dict[Future[list[CheckResult]], list[int]] = {}
     results: dict[int, CheckResult] = {}

@@ -14,8 +14,8 @@ from compiler.results import ToolError
 from ptofuzz.cli import files, filing, gate, page, run, signals, standings, stored, tools
 from ptofuzz.cli.config import with_config
 from ptofuzz.cli.options import ERROR
-from ptofuzz.publish.tables import printable
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.text import printable
 from reference.inputs import InputError
 
 _INTERRUPTED = 130

@@ -13,15 +13,18 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ptofuzz import api
-from ptofuzz.checking.files import MEANS_LITTLE, CheckResult, check_sources, pto_files
+from ptofuzz.checking.files import MEANS_LITTLE, CheckResult, check_sources
 from ptofuzz.checking.folders import check_files
 from ptofuzz.cli import options
 from ptofuzz.cli.file_bar import file_bar
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import pto_files
 from ptofuzz.pool.local import available_cores
 from ptofuzz.programs.arrays import save_arrays
-from ptofuzz.publish.tables import STATUSES, Row, printable, write_junit, write_tsv
+from ptofuzz.publish.tables import write_junit, write_tsv
 from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.rows import STATUSES, Row
+from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
 
 

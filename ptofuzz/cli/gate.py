@@ -10,15 +10,16 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from ptofuzz.campaign.policy import Settings
 from ptofuzz.cli import options, signals
-from ptofuzz.gate.running import Gate
-from ptofuzz.gate.settings import Settings
+from ptofuzz.gate.policy import Folders, Gate
 from ptofuzz.gate.summary import as_json, in_markdown, in_words
 from ptofuzz.pool.local import available_cores
-from ptofuzz.publish.tables import printable, write_junit, write_tsv
+from ptofuzz.publish.tables import write_junit, write_tsv
 from ptofuzz.store import DEFAULT_FOLDER
 from ptofuzz.store.folders import RECORD, prepare
 from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target, split_command
 from ptoir.types import ARCHS
 
@@ -71,23 +72,20 @@ def gate(
         path.unlink(missing_ok=True)
     for record in new_findings.glob(f"*/{RECORD}"):
         shutil.rmtree(record.parent)
+    archs, old = (only_arch,) if only_arch else ARCHS, replace(target, ptoas=old_ptoas) if old_ptoas else None
     settings = Settings(
         target,
-        old_ptoas,
-        archs=(only_arch,) if only_arch else ARCHS,
-        seed=seed,
+        archs,
+        seed,
+        jobs or available_cores(),
         programs=programs,
-        jobs=jobs or available_cores(),
-        baseline=baseline,
-        crashes=crashes,
-        state=state,
-        new_findings=new_findings,
-        updates=updates,
-        renews=renew_corpus,
         stop_at_first=stop_at_first,
+        old=old,
     )
-    with signals.handled_by(_interrupt):
-        result = Gate(settings, lambda line: print(printable(line), file=sys.stderr)).run()
+    folders = Folders(baseline, crashes, state, new_findings)
+    policy = Gate(settings, folders, _say, updates=updates, renews=renew_corpus)
+    with signals.handled_by(policy.campaign.stop):
+        result = policy.run()
     print(json.dumps(as_json(result)) if json_wanted else printable(in_words(result)))
     write_junit(junit, "ptofuzz gate", result.rows)
     write_tsv(tsv, result.rows)
@@ -101,7 +99,5 @@ def gate(
     )
 
 
-def _interrupt() -> None:
-    """A second signal must not cut short the saving of what there is."""
-    signals.ignore()
-    raise KeyboardInterrupt
+def _say(line: str) -> None:
+    print(printable(line), file=sys.stderr)

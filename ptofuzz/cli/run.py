@@ -11,17 +11,18 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from compiler.results import ToolError
-from ptofuzz.campaign.coordinator import Campaign, Settings
-from ptofuzz.campaign.summary import summarize
-from ptofuzz.checking.files import pto_files, read_case
+from ptofuzz.campaign.nightly.policy import Nightly
+from ptofuzz.campaign.nightly.summary import summarize
+from ptofuzz.campaign.policy import Settings
 from ptofuzz.cli import options, signals
 from ptofuzz.cli.progress import progress_display
-from ptofuzz.execute.harness import Case
 from ptofuzz.execute.omissions import Omissions
+from ptofuzz.execute.sources import pto_files, read_case
+from ptofuzz.execute.trial import Case
 from ptofuzz.pool.local import available_cores
-from ptofuzz.publish.tables import printable
 from ptofuzz.store import DEFAULT_FOLDER
 from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
 from ptoir.errors import SourceError
 from ptoir.types import ARCHS, Arch
@@ -57,26 +58,23 @@ def run(
 ) -> None:
     """Fuzz a compiler, and keep a reduced reproducer of each bug."""
     only_arch = target.choose_arch(options.arch_of(arch))
-    campaign = Campaign(
-        Settings(
-            target,
-            archs=(only_arch,) if only_arch else ARCHS,
-            seed=random.randrange(1 << 31) if seed is None else seed,
-            jobs=jobs or available_cores(),
-            crashes=crashes,
-            state=state,
-            seconds=options.seconds_of(time) if time is not None else None if programs else _DEFAULT_SECONDS,
-            programs=programs,
-            stop_at_first=stop_at_first,
-            is_guided=guidance,
-            uses_atheris=engine == Engine.atheris,
-            own_kernels=_own_kernels(pto_files(corpus or ()), only_arch),
-            scheduler=scheduler,
-        )
+    settings = Settings(
+        target,
+        archs=(only_arch,) if only_arch else ARCHS,
+        seed=random.randrange(1 << 31) if seed is None else seed,
+        jobs=jobs or available_cores(),
+        seconds=options.seconds_of(time) if time is not None else None if programs else _DEFAULT_SECONDS,
+        programs=programs,
+        stop_at_first=stop_at_first,
+        is_guided=guidance,
+        uses_atheris=engine == Engine.atheris,
+        scheduler=scheduler,
     )
-    with signals.handled_by(campaign.stop), progress_display(campaign) as show:
-        campaign.run(show)
-    summary = summarize(campaign)
+    nightly = Nightly(settings, crashes, state, _own_kernels(pto_files(corpus or ()), only_arch))
+    campaign = nightly.campaign
+    with signals.handled_by(campaign.stop), progress_display(nightly) as show:
+        nightly.run(show)
+    summary = summarize(nightly)
     print(json.dumps(summary) if as_json else printable(_in_words(summary, campaign.figures.omissions)))
     if any(found["state"] != "ignored" for found in summary["findings"]):
         raise Exit(options.FINDINGS)

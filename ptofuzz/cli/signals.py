@@ -17,11 +17,6 @@ def release() -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
 
 
-def ignore() -> None:
-    for number in _STOPS:
-        signal.signal(number, signal.SIG_IGN)
-
-
 @contextmanager
 def handled_by(stop: Callable[[], None]) -> Iterator[None]:
     """Afterwards they are ignored: all that is left is to print the result."""
@@ -31,7 +26,8 @@ def handled_by(stop: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     finally:
-        ignore()
+        for number in _STOPS:
+            signal.signal(number, signal.SIG_IGN)
 
 
 class BrokenOff(BaseException):

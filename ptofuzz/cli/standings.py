@@ -10,10 +10,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ptofuzz.cli import options
-from ptofuzz.publish.tables import printable
 from ptofuzz.store import DEFAULT_FOLDER, Standing, State
-from ptofuzz.store.catalog import Stored, stored_findings
+from ptofuzz.store.reading import Stored, stored_findings
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.text import printable
 
 Crashes = Annotated[Path, Option(help="Where the findings are.")]
 StateFolder = Annotated[Path, Option(help="The state of `run`.")]
@@ -37,7 +37,7 @@ def findings(
 def ignore(
     names: Annotated[
         list[str],
-        Argument(metavar="FINDING...", help="Its folder, its signature, or part of its folder's name."),
+        Argument(metavar="FINDING...", help="Its folder, id or signature, or part of its folder's name."),
     ],
     undo: Annotated[bool, Option("--undo", help="Stop ignoring them.")] = False,
     crashes: Crashes = Path("crashes"),
@@ -53,7 +53,11 @@ def ignore(
 
 
 def _named(name: str, stored: list[Stored], crashes: Path) -> Stored:
-    exact = [each for each in stored if name == each.record.signature or Path(name).name == each.folder.name]
+    exact = [
+        each
+        for each in stored
+        if name in (each.record.id, each.record.signature) or Path(name).name == each.folder.name
+    ]
     matches = exact or [each for each in stored if name and name in each.folder.name]
     if not matches:
         raise UsageError(f"there is no finding '{name}' in {crashes}; `ptofuzz findings` lists them")
@@ -65,6 +69,7 @@ def _named(name: str, stored: list[Stored], crashes: Path) -> Stored:
 def _as_json(stored: Stored, standing: Standing) -> str:
     return json.dumps(
         {
+            "id": stored.record.id,
             "signature": standing.signature,
             "kind": stored.record.kind,
             "path": str(stored.folder),

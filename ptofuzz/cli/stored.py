@@ -4,25 +4,25 @@ import json
 import sys
 import time as clock
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Argument, Exit, Option
 
-from ptofuzz.campaign.retest import build_of, retest
-from ptofuzz.checking.files import read_case
+from ptofuzz.campaign.retest import retest
 from ptofuzz.cli import options, signals
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.reproduce import Replay
-from ptofuzz.execute.reproduce import replay as replay_folder
-from ptofuzz.publish.tables import printable
+from ptofuzz.execute.sources import read_case, with_repeats
+from ptofuzz.reduce import Budget
 from ptofuzz.store import DEFAULT_FOLDER, State
 from ptofuzz.store import folders as store
 from ptofuzz.store.markdown import one_line
+from ptofuzz.store.reading import Stored, read_record
 from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
-from ptofuzz.triage.record import Dossier
+from ptofuzz.triage.record import Triaged
 from ptofuzz.triage.steps import Triage
 from ptoir.errors import SourceError
 from ptoir.query import count_pto_ops
@@ -59,7 +59,7 @@ def reduce(
     try:
         with signals.breaking_off(limit):
             case = read_case(file, target.choose_arch(options.arch_of(arch)), options.inputs_of(inputs, arg))
-            (trial,) = harness.run([case])
+            (trial,) = harness.run([with_repeats(case, harness.compiler)])
             if not trial.was_judged:
                 raise NothingJudged(
                     f"{file}: {trial.skipped or trial.judgement.reason or 'it has no kernel'}"
@@ -70,7 +70,7 @@ def reduce(
             work = Triage(harness, trial)
             if clock.monotonic() >= deadline:
                 ending = f"one run of it took {clock.monotonic() - started:.1f} s; give a longer --time"
-            work.run(deadline)
+            work.run(Budget(deadline))
     except SourceError as error:
         raise UsageError(error.located(str(file))) from None
     except signals.BrokenOff as stop:
@@ -84,21 +84,21 @@ def reduce(
         raise
     finally:
         if work:
-            _deliver(work.dossier(), count_pto_ops(case.module), ending, output, crashes, as_json)
+            _deliver(work.triaged(), count_pto_ops(case.module), ending, output, crashes, as_json)
     raise Exit(options.FINDINGS)
 
 
 def _deliver(
-    dossier: Dossier, ops: int, ending: str, output: Path | None, crashes: Path | None, as_json: bool
+    triaged: Triaged, ops: int, ending: str, output: Path | None, crashes: Path | None, as_json: bool
 ) -> None:
     """Write a reduction's result. Files come first, since Ctrl-C also ends the reader of a pipe."""
-    record = dossier.record
+    record = triaged.record
     is_written, kept = False, None
     try:
         if output:
-            is_written = bool(output.write_text(dossier.repro, encoding="utf-8"))
+            is_written = bool(output.write_text(triaged.repro, encoding="utf-8"))
         if crashes:
-            kept, _ = store.store(crashes, dossier)
+            kept, _ = store.store(crashes, triaged)
     finally:
         _say(f"{record.signature}: {ops} ops reduced to {record.ops}")
         if not record.reduced:
@@ -107,7 +107,9 @@ def _deliver(
             _say(f"kept in {kept}")
         if as_json or not is_written:
             print(
-                json.dumps(asdict(record) | {"repro": dossier.repro}) if as_json else dossier.repro.rstrip()
+                json.dumps(to_builtins(record) | {"repro": triaged.repro})
+                if as_json
+                else triaged.repro.rstrip()
             )
 
 
@@ -133,14 +135,13 @@ def replay(
     with State.open(state or DEFAULT_FOLDER) if is_recorded else State.empty() as memory:
         harness = Harness(target)
         for folder in folders:
-            result = _replayed(harness, folder, memory) if is_recorded else replay_folder(harness, folder)
-            status = memory.standing(result.signature).status
-            counts[result.status] += 1
-            still_fails |= result.status in ("fails", "fails-differently") and status != "ignored"
-            mark = f" ({status})" if is_recorded and result.signature else ""
-            in_words = f"{result.status:10} {result.path}{mark}\n{'':10} {result.detail}".rstrip()
-            facts = {key: value for key, value in vars(result).items() if key != "failure"}
-            print(json.dumps(facts | {"state": status}) if as_json else printable(in_words), flush=True)
+            facts = _replayed(harness, folder, memory, is_recorded=is_recorded)
+            facts["state"] = status = memory.standing(facts["signature"]).status
+            counts[facts["status"]] += 1
+            still_fails |= facts["status"] in ("fails", "fails-differently") and status != "ignored"
+            mark = f" ({status})" if is_recorded and facts["signature"] else ""
+            in_words = f"{facts['status']:10} {folder}{mark}\n{'':10} {facts['detail']}".rstrip()
+            print(json.dumps(facts) if as_json else printable(in_words), flush=True)
     if not as_json:
         print(
             ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No findings in {crashes}."
@@ -150,14 +151,17 @@ def replay(
     raise Exit(options.ERROR if counts["unreadable"] else options.FINDINGS if still_fails else options.CLEAN)
 
 
-def _replayed(harness: Harness, folder: Path, state: State) -> Replay:
+def _replayed(harness: Harness, folder: Path, state: State, *, is_recorded: bool) -> dict[str, str]:
+    facts = {"path": str(folder), "status": "unreadable", "id": "", "signature": "", "kind": ""}
     try:
-        record = store.read_record(folder)
-    except (UsageError, OSError) as error:
-        return Replay(str(folder), "unreadable", detail=str(error))
-    result, proof = retest(harness, folder, record, state.standing(record.signature))
-    if proof == "fails":
-        state.saw(record.signature, compiler=build_of(harness, record))
-    elif proof == "fixed":
-        state.mark_fixed(record.signature, build_of(harness, record))
-    return result
+        record = read_record(folder)
+        standing = state.standing(record.signature) if is_recorded else None
+        result = retest(harness, Stored(folder, record).claim(), record, standing)
+    except UsageError as error:
+        return facts | {"detail": str(error)}
+    if result.proof == "fails":
+        state.saw(record.signature, compiler=result.compiler)
+    elif result.proof == "fixed":
+        state.mark_fixed(record.signature, result.compiler)
+    named = {key: getattr(record, key) for key in ("id", "signature", "kind")}
+    return facts | named | {"status": result.answer, "detail": result.detail}

@@ -8,10 +8,12 @@ from typer import Exit
 
 from compiler.results import ToolError
 from ptofuzz.cli import options
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.preflight import check_compiler, check_runtime
 from ptofuzz.execute.survey import survey_ops
-from ptofuzz.publish.tables import printable
+from ptofuzz.execute.trial import Case
+from ptofuzz.support.text import printable
+from ptofuzz.targets.configuration import OPTIONS
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import PLANTED_FAULTS, Target
 from ptoir.types import ARCHS
@@ -42,17 +44,17 @@ def doctor(target: Target) -> None:
         check_compiler(harness)
         if finding := harness.run([Case(simple_kernel())])[0].finding:
             raise ToolError(f"the compiler fails on the simplest kernel: {finding.kind}: {finding.summary}")
-        if harness.ptoas is None:
+        if harness.capabilities.passed_probes is None:
             return "the builtin compiler works; pass --ptoas to check your own"
-        survey = survey_ops(harness, ARCHS, math.inf)
+        survey, syntax = survey_ops(harness, ARCHS, math.inf), harness.capabilities.syntax
         lacks = {
-            "takes no": sorted(harness.ptoas.flags.unknown),
+            "takes no": sorted(OPTIONS[name].word for name in harness.capabilities.unknown_options),
             "has no": sorted(survey.unknown),
             "fails on": list(survey.failed),
         }
         return "\n      ".join(
             [
-                f"{harness.ptoas.version} works, and reads the {harness.syntax or 'april and august'} syntax",
+                f"{harness.compiler.version} works, and reads the {syntax or 'april and august'} syntax",
                 f"it passes {survey.passed} probes of an op with an element type",
                 *(f"it {words} {', '.join(names)}" for words, names in lacks.items() if names),
             ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from oracles.diagnostics import normalize
-from ptofuzz.execute.harness import Trial
+from ptofuzz.execute.trial import Trial
 
 _SHOWN = 5
 

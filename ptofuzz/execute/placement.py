@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from oracles.finding import PLANNED, WRONG_RUN_KINDS
-from ptofuzz.execute.harness import Case, Harness, Trial
+from oracles.finding import PLANNED
+from oracles.kinds import WRONG_RUN_KINDS
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.edit.storage import with_addresses
 from ptoir.rewrite import map_functions
 

@@ -1,12 +1,15 @@
 """Proof, before a campaign, that a good kernel passes and that a wrong one is noticed."""
 
+import re
 from dataclasses import replace
 
 from compiler.builtin import BuiltinCompiler
 from compiler.results import Compilation, ToolError
 from compiler.runner import Runner, Unit
 from oracles.outcomes import check_execution
-from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.targets.compiler import UNTRIED
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
 from ptoir.printer import print_module
@@ -33,12 +36,24 @@ def check_runtime(target: Target) -> None:
 
 def check_compiler(harness: Harness) -> Trial:
     """A crash or a wrong result may be the compiler's bug. Refusing this kernel is a wrong set-up."""
-    module = simple_kernel()
-    (trial,) = harness.run([Case(module, text=print_module(module))], build=False)
-    compilation = trial.compilation
+    # With level3 pinned, only a kernel with addresses is compiled at all.
+    for module in (simple_kernel(), simple_kernel(has_address=True)):
+        (trial,) = harness.run([Case(module, text=print_module(module))], build=False)
+        if (compilation := trial.compilation) is not UNTRIED:
+            break
     if compilation and (compilation.status == "rejected" or compilation == Compilation("accepted")):
         said = compilation.diagnostic or "it says nothing"
         raise ToolError(f"the compiler gives no C++ for the simplest kernel: {said}. Check --ptoas.")
-    if compilation and compilation.status == "hung":
-        harness.syntax = "april"  # Probing would only wait as long again.
     return trial
+
+
+def old_harness(target: Target) -> Harness:
+    """Return the harness of OLD, checked: against one that compiles nothing, every NEW would pass."""
+    try:
+        harness = Harness(target)
+        if found := check_compiler(harness).finding:
+            raise ToolError(f"it fails on the simplest kernel: {found.summary}")
+        harness.capabilities  # noqa: B018 (Probed before the workers are forked, which keep the result.)
+    except ToolError as error:
+        raise ToolError("OLD: " + re.sub("--ptoas(?!-)", "--baseline-ptoas", str(error))) from None
+    return harness

@@ -1,74 +1,65 @@
-"""Running stored findings again."""
+"""The one answer to "does this finding reproduce on that target?"."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+import math
+import time
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from oracles.finding import Finding
-from ptofuzz.checking.files import read_case
-from ptofuzz.execute.harness import CONFIRMING_REPEATS, Harness
-from ptofuzz.execute.placement import with_placement_tried
-from ptofuzz.programs.arrays import load_arrays
-from ptofuzz.store.folders import INPUTS, REPRO, read_record
-from ptofuzz.support.errors import UsageError
-from ptofuzz.triage.record import Record
-from ptoir.errors import SourceError
-from ptoir.ir import Module
+from oracles.kinds import KINDS, Kind
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import CONFIRMING_REPEATS, Case, Trial
 
-Status = Literal["fails", "fails-differently", "passes", "skipped", "unreadable"]
+Answer = Literal["fails", "fails-differently", "passes", "skipped"]
+
+STEADY_TRIES = 7
+"""A program that fails on every other run looks broken by a change once in 4 ** (1 + this)."""
 
 
-class Failure(NamedTuple):
-    finding: Finding
-    module: Module
+class Claim(NamedTuple):
+    """That a program fails in a certain way."""
+
+    case: Case
+    symptom: tuple[Kind, str]
+
+    @property
+    def best_case(self) -> Case:
+        """The case with a call of the compiler to itself, and as many as its kind needs."""
+        repeats = CONFIRMING_REPEATS * (self.symptom[0] == "nondeterminism")
+        return replace(self.case, repeats=repeats, is_alone=True)
 
 
-@dataclass(frozen=True)
-class Replay:
-    path: str
-    status: Status
-    signature: str = ""
-    kind: str = ""
-    detail: str = ""
-    failure: Failure | None = None
+class Reproduction(NamedTuple):
+    answer: Answer
+    detail: str
+    trial: Trial
 
 
-def replay(harness: Harness, folder: Path) -> Replay:
-    try:
-        record = read_record(folder)
-        status, detail, failure = _rerun(harness, folder, record)
-    except SourceError as error:
-        return Replay(str(folder), "unreadable", detail=error.located(str(folder / REPRO)))
-    except (UsageError, OSError) as error:
-        return Replay(str(folder), "unreadable", detail=str(error))
-    return Replay(str(folder), status, record.signature, record.kind, detail, failure)
+def reproduce(
+    harness: Harness, claim: Claim, times: int = 1, deadline: float = math.inf
+) -> list[Reproduction]:
+    """Try a claim so many times, or as often as there is time to start."""
+    cases = (claim.best_case for _ in range(times) if time.monotonic() < deadline)
+    return [answer(claim.symptom, trial) for trial in harness.run(cases)]
 
 
-def _rerun(harness: Harness, folder: Path, record: Record) -> tuple[Status, str, Failure | None]:
-    # The stored command is never run: a finding may come from anyone.
-    if record.compiler != "builtin" and harness.ptoas is None:
-        return "skipped", f"found with {record.compiler}: pass --ptoas", None
-    if record.runtime == "simulator" and harness.target.pto_isa is None:
-        return "skipped", "found on the simulator: pass --pto-isa", None
-    harness = _on_its_cell(harness, record)
-    case = read_case(folder / REPRO, harness.target.choose_arch(record.arch), load_arrays(folder / INPUTS))
-    (trial,) = harness.run([replace(case, repeats=CONFIRMING_REPEATS * (record.kind == "nondeterminism"))])
-    if record.blame == "compiler":
-        (trial,) = with_placement_tried(harness, [trial])
+def is_steady(harness: Harness, claim: Claim, *, fails: bool = True) -> bool:
+    """Whether the program fails in some way, or passes, in so many tries that chance is ruled out."""
+    is_sure = harness.compiler.is_deterministic or claim.symptom[0] == "hang"
+    wanted = ("fails", "fails-differently") if fails else ("passes",)
+    tries = (reproduce(harness, claim)[0] for _ in range(1 if is_sure else STEADY_TRIES))
+    return all(each.answer in wanted for each in tries)
+
+
+def answer(symptom: tuple[Kind, str], trial: Trial) -> Reproduction:
+    """Say what a trial of a claim's case shows of the claim."""
     if found := trial.finding:
-        is_same = (found.kind, found.key) == (record.kind, record.key)
-        failure = Failure(found, case.module)
-        return "fails" if is_same else "fails-differently", f"{found.kind}: {found.summary}", failure
-    if trial.skipped or (trial.judgement.verdict == "unspecified" and record.kind not in ("crash", "hang")):
-        return "skipped", trial.skipped or f"the program is unspecified: {trial.judgement.reason}", None
-    return "passes", "", None
-
-
-def _on_its_cell(harness: Harness, record: Record) -> Harness:
-    """One command replays a folder of findings from several cells of the matrix."""
-    target = harness.target
-    if record.runtime != "simulator":
-        target = replace(target, pto_isa=None)
-    elif record.compiler == "builtin":
-        target = replace(target, ptoas=(), ptoas_flags=())
-    return harness if target == harness.target else Harness(target)
+        detail = f"{found.kind}: {found.summary}"
+        return Reproduction("fails" if found.symptom == symptom else "fails-differently", detail, trial)
+    # A compiler must answer whatever the program means, and has done so.
+    has_answered = KINDS[symptom[0]].severity == "crash" and not trial.skipped
+    if trial.was_judged or has_answered:
+        return Reproduction("passes", "", trial)
+    judgement = trial.judgement
+    return Reproduction(
+        "skipped", trial.skipped or f"the program is {judgement.verdict}: {judgement.reason}", trial
+    )

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.op_kernels import op_kernels
-from ptofuzz.targets.ptoas.probe_cache import remember
 from ptofuzz.targets.ptoas.probing import unknown_op
 from ptoir.types import Arch
 
@@ -27,12 +27,11 @@ class Survey:
 
 
 def survey_ops(harness: Harness, archs: Sequence[Arch], deadline: float) -> Survey:
-    """Only compiles: a wrong result is for the campaign to find. The builtin compiler has every op."""
-    if harness.external is None:
+    """Compile the plainest kernel of each op and element type. A wrong result is for the campaign to find."""
+    if (known := harness.capabilities.passed_probes) is None:
         return Survey()
-    ptoas, learned = harness.external.ptoas, harness.external.learned
     kernels = {name: module for arch in archs for name, module in op_kernels(arch).items()}
-    names = [name for name in kernels if name not in learned.passed]
+    names = [name for name in kernels if name not in known]
 
     def in_time() -> Iterator[Case]:
         return (Case(kernels[name]) for name in names if time.monotonic() < deadline)
@@ -46,5 +45,5 @@ def survey_ops(harness: Harness, archs: Sequence[Arch], deadline: float) -> Surv
         elif trial.compilation and (op := unknown_op(trial.compilation)):
             survey.unknown.add(op)
     if passed:
-        remember(ptoas, replace(learned, passed=[*learned.passed, *passed]))
+        harness.compiler.note_passed(passed)
     return survey

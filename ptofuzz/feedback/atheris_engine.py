@@ -11,7 +11,7 @@ from typing import Self
 from zlib import crc32
 
 from compiler.results import ToolError
-from ptofuzz.execute.harness import Case
+from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.atheris_input import Progress, sample_of
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.target import Target
@@ -21,13 +21,17 @@ from ptoir.types import Arch
 class AtherisEngine:
     """A context manager. `edges` and `executions` stand as they did at the last report that `take` read."""
 
-    def __init__(self, target: Target, archs: Sequence[Arch], seed: int) -> None:
+    def __init__(self, target: Target, archs: Sequence[Arch], seed: str) -> None:
         if target.ptoas:
             raise UsageError("--engine atheris sees inside the builtin compiler only: drop it, or --ptoas")
         if find_spec("atheris") is None:
             raise UsageError("--engine atheris needs the package atheris, which exists for Linux on x86-64")
         self._archs = tuple(archs)
-        self._settings = {"archs": self._archs, "faults": target.compiler_faults, "seed": seed}
+        self._settings = {
+            "archs": self._archs,
+            "faults": target.compiler_faults,
+            "seed": crc32(seed.encode()),
+        }
         self.edges = 0
         self.executions = 0
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ptofuzz.execute.harness import Case
+from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.features import Features, program_features
 from ptofuzz.support.disk import drafting
 from ptoir.errors import SourceError

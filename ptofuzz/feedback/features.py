@@ -16,8 +16,6 @@ Features = frozenset[str]
 
 OP, MODE, RULE = "op ", "mode ", "rule "
 """The prefixes of the features that are counted by name."""
-WAY = "near miss "
-"""That of the mutation that made a near miss."""
 
 _CONVERTING = ("pto.tcvt", "pto.mte_l0c_gm")
 _CONSTANT = frozenset({OP + "arith.constant"})

@@ -4,8 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-from ptofuzz.campaign.batch import BatchResult
-from ptofuzz.execute.harness import Case
+from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.corpus import Corpus, Member, novelty
 from ptoir.types import Arch
 
@@ -17,13 +16,13 @@ class Guide:
     def __init__(self, seed: int) -> None:
         self.seen: Counter[str] = Counter()
         self.corpus = Corpus()
-        self.own_kernels: Sequence[Case] = ()
+        self.own_kernels: list[Case] = []
         """A user's, which are never pruned and give half of the parents."""
         self._random = random.Random(seed)
 
-    def add(self, result: BatchResult) -> None:
-        self.seen.update(result.features)
-        for member in result.novel:
+    def add(self, features: Counter[str], novel: Sequence[Member]) -> None:
+        self.seen.update(features)
+        for member in novel:
             self.corpus.offer(member)
 
     def parents(self, arch: Arch) -> tuple[Case, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import cycle
 
-from ptofuzz.execute.harness import Case
+from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.corpus import novelty
 from ptofuzz.feedback.features import program_features
 from ptofuzz.programs.choices import Choices

@@ -3,10 +3,12 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from msgspec import Struct, convert
 
 from ptofuzz.feedback.features import MODE, OP, RULE, Features
-from ptofuzz.support.errors import UsageError
+from ptofuzz.support.disk import replace_file
+from ptofuzz.support.errors import NewerFormat, UsageError
 
 FORMAT_VERSION = 1
 
@@ -27,27 +29,28 @@ def by_weight(features: Features) -> list[str]:
     return sorted(features, key=lambda name: (not name.startswith((OP, MODE, RULE)), name))
 
 
+class _Stored(Struct):
+    target: str
+    fixed: frozenset[str]
+    features: dict[str, list[str]]
+    accepted: frozenset[str] = frozenset()
+
+
 def read_baseline(path: Path) -> Baseline:
     try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT_VERSION:
-            raise UsageError(
-                f"{path} has format {stored['format']}, from a newer ptofuzz: upgrade to read it"
-            )
-        features = (f"{head} {rest}" for head, rests in stored["features"].items() for rest in _texts(rests))
-        fixed, accepted = (frozenset(_texts(each)) for each in (stored["fixed"], stored.get("accepted", [])))
-        return Baseline(_texts([stored["target"]])[0], frozenset(features), fixed, accepted)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT_VERSION:
+            raise NewerFormat.of(path, fields["format"])
+        stored = convert(fields, _Stored)
+    except NewerFormat:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
         raise UsageError(
             f"{path} is damaged: {type(error).__name__}: {error}. "
             "Restore it, or remove it and run `ptofuzz gate --update-baseline`."
         ) from None
-
-
-def _texts(value: Any) -> list[str]:
-    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-        raise TypeError(f"text was expected in {json.dumps(value)[:60]}")
-    return value
+    features = frozenset(f"{head} {rest}" for head, rests in stored.features.items() for rest in rests)
+    return Baseline(stored.target, features, stored.fixed, stored.accepted)
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
@@ -62,7 +65,4 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         **({"accepted": sorted(baseline.accepted)} if baseline.accepted else {}),
         "features": features,
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".writing")
-    draft.write_text(json.dumps(stored, indent="\t") + "\n", encoding="utf-8")
-    draft.replace(path)
+    replace_file(path, (json.dumps(stored, indent="\t") + "\n").encode())

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ptofuzz.execute.harness import Case
+from ptofuzz.execute.trial import Case
 from ptofuzz.gate.attempts import Program
 from ptofuzz.support.errors import UsageError
 from ptoir.errors import SourceError

@@ -1,14 +1,12 @@
 """What a gate found, and a row for each program. A row is FAIL only if it fails the gate."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ptofuzz.execute.omissions import Omissions
 from ptofuzz.gate.attempts import Attempt, Tried
-from ptofuzz.gate.docket import Ruling
+from ptofuzz.gate.rulings import Ruling
 from ptofuzz.gate.stored import Bug
-from ptofuzz.publish.tables import STATUSES, Row, Status
+from ptofuzz.support.rows import Row, Status
 
 
 @dataclass
@@ -46,11 +44,6 @@ class Comparison:
     newly_failing: list[tuple[str, str]]
     """Programs, each with what is wrong."""
     newly_fixed: list[tuple[str, str]]
-
-
-def tally(statuses: Sequence[Status]) -> dict[Status, int]:
-    counts = Counter(statuses)
-    return {status: counts[status] for status in STATUSES}
 
 
 def row_of(tried: Tried, ruling: Ruling | None) -> Row:

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from ptofuzz.execute.harness import Harness
+from ptofuzz.campaign.engine import Campaign
 from ptofuzz.feedback.features import MODE, OP, RULE, Features, program_features, rule_features
 from ptofuzz.feedback.supply import Recipe, supply
 from ptofuzz.gate import corpus
 from ptofuzz.gate.attempts import Program, features_of, try_all
-from ptofuzz.pool.local import Workers
 from ptoir.ir import Syntax
 from ptoir.types import Arch
 from reference.judge import judge
@@ -22,20 +21,19 @@ _BATCH, _ROUNDS = 100, 3
 _WORTH = {OP: 200, MODE: 25, RULE: 50}
 
 
-def choose(
-    harness: Harness, workers: Workers, seed: int, count: int, archs: Sequence[Arch], syntax: Syntax | None
-) -> list[str]:
-    """Of `count` new programs. Only the best are run, and one that falls short gives way to others."""
-    features = _candidates(seed, count, archs, syntax)
+def choose(campaign: Campaign, count: int, syntax: Syntax | None) -> list[str]:
+    """Choose among `count` new programs. Only the best are run, and one that falls short gives way."""
+    features = _candidates(campaign.settings.seed, count, campaign.settings.archs, syntax)
     proven: dict[str, Features] = {}
     for _ in range(_ROUNDS):
         texts = [text for text in _cover(features) if text not in proven]
         programs = [Program(corpus.STAGE, "", corpus.case_of(text)) for text in texts]
-        for text, (*_, case), tried in zip(texts, programs, try_all(workers, programs), strict=True):
+        for text, (*_, case), tried in zip(texts, programs, try_all(campaign, programs), strict=True):
             # What rests on the builtin compiler's own choices would be lost to it as `--ptoas`.
             strictly = judge(case.module, external=True, suggestions=case.suggestions)
-            is_portable = harness.ptoas or features_of(case.module, strictly) == tried.new.reached
-            features[text] = proven[text] = tried.new.reached if is_portable else frozenset()
+            is_strict = not campaign.harness.compiler.shares_our_choices
+            is_portable = is_strict or features_of(case.module, strictly) == tried.reached
+            features[text] = proven[text] = tried.reached if is_portable else frozenset()
     return _cover(proven)
 
 

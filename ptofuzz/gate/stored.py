@@ -1,25 +1,21 @@
 """The findings that the gate starts from."""
 
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from ptofuzz.campaign.retest import doubt_of_fix
-from ptofuzz.checking.files import read_case
-from ptofuzz.execute.harness import CONFIRMING_REPEATS, Harness
-from ptofuzz.gate.attempts import Program
+from ptofuzz.execute.harness import Harness
+from ptofuzz.gate.attempts import FINDINGS, Program
 from ptofuzz.gate.baseline import Baseline
-from ptofuzz.publish.tables import Row
 from ptofuzz.store import State
-from ptofuzz.store.folders import REPRO
 from ptofuzz.store.reading import Stored, read_findings
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.rows import Row
+from ptofuzz.targets.versions import maker_of
 from ptofuzz.triage.record import Record
-from ptofuzz.triage.signature import Signature
 from ptoir.types import Arch
-
-STAGE = "findings"
 
 Standing = Literal["new", "regression", "known", "ignored"]
 
@@ -34,14 +30,6 @@ class Bug:
     was_fixed_in_state: bool = False
     can_be_fixed: bool = True
     """Whether a pass on this target would prove a fix."""
-
-    @property
-    def names(self) -> set[str]:
-        return {self.record.signature, *self.record.formerly}
-
-    @property
-    def signature(self) -> Signature:
-        return Signature.parse(self.record.kind, self.record.signature)
 
     @property
     def fails_the_gate(self) -> bool:
@@ -60,16 +48,6 @@ class Findings:
     skipped: list[Row]
 
 
-def maker_of(version: str) -> str:
-    """Releases of one compiler share their findings, and `ptofuzz compile` is the builtin one."""
-    return "builtin" if version.partition(" ")[0] in ("builtin", "ptofuzz") else "ptoas"
-
-
-def maker_and_runtime(harness: Harness) -> tuple[str, str]:
-    maker = maker_of(harness.ptoas.version) if harness.ptoas else "builtin"
-    return maker, "simulator" if harness.target.pto_isa else "shim"
-
-
 def load_findings(
     crashes: Path,
     state: State,
@@ -79,9 +57,12 @@ def load_findings(
     *,
     accepts: bool,
 ) -> Findings:
-    """Where the baseline names a finding, it beats the state. With `accepts`, none is a regression."""
-    fixed, accepted = (baseline.fixed, baseline.accepted) if baseline else ((), ())
-    maker, runtime = maker_and_runtime(harness)
+    """Read the stored findings. Where the baseline names a finding, it beats the state.
+
+    With `accepts`, none is a regression.
+    """
+    fixed, accepted = (baseline.fixed, baseline.accepted) if baseline else (frozenset[str](),) * 2
+    maker, runtime = maker_of(harness.compiler.version), harness.target.runtime
     findings = Findings({}, [], [])
 
     def take(stored: Stored) -> None:
@@ -89,16 +70,14 @@ def load_findings(
         is_other_runtime = record.runtime != runtime and "simulator" in (record.runtime, record.blame)
         if maker_of(record.compiler) != maker or is_other_runtime or record.arch not in archs:
             reason = f"found with {record.compiler} on the {record.runtime}, for {record.arch}"
-            findings.skipped.append(Row(STAGE, name, "SKIP", reason))
+            findings.skipped.append(Row(FINDINGS, name, "SKIP", reason))
             return
-        case = read_case(stored.folder / REPRO, record.arch, stored.inputs)
-        repeats = CONFIRMING_REPEATS if record.kind == "nondeterminism" else 0
-        findings.programs.append(Program(STAGE, name, replace(case, repeats=repeats)))
-        status = state.standing(record.signature).status
+        findings.programs.append(Program(FINDINGS, name, stored.claim().best_case))
+        status = (standing := state.standing(record.signature)).status
         bug = Bug(record, stored.folder, "known", was_fixed_in_state=status in ("fixed", "regression"))
-        bug.can_be_fixed = doubt_of_fix(harness, record, state.standing(record.signature)) is None
-        was_fixed = not bug.names.isdisjoint(fixed) or (
-            bug.was_fixed_in_state and bug.names.isdisjoint(accepted)
+        bug.can_be_fixed = doubt_of_fix(harness, record, standing) is None
+        was_fixed = not fixed.isdisjoint(record.names) or (
+            bug.was_fixed_in_state and accepted.isdisjoint(record.names)
         )
         if status == "ignored":
             bug.standing = "ignored"

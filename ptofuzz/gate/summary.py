@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ptofuzz.gate.result import Result, tally
+from ptofuzz.gate.result import Result
 from ptofuzz.gate.stored import Bug
-from ptofuzz.publish.tables import STATUSES, Status
 from ptofuzz.store.markdown import Markdown, one_line
+from ptofuzz.support.rows import STATUSES, Status, tally
 
 _LISTED = 30
 # GitHub refuses a summary of over 1 MiB.
@@ -36,7 +36,7 @@ def as_json(result: Result) -> dict[str, Any]:
 
 
 def _finding(bug: Bug) -> dict[str, Any]:
-    fields = {key: getattr(bug.record, key) for key in ("kind", "blame", "signature", "summary", "ops")}
+    fields = {key: getattr(bug.record, key) for key in ("id", "kind", "blame", "signature", "summary", "ops")}
     return fields | {"state": bug.standing, "path": str(bug.path), "hits": bug.hits}
 
 

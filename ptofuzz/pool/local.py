@@ -20,7 +20,7 @@ from queue import SimpleQueue
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ptofuzz.execute.harness import Harness
-from ptofuzz.pool.temporary import clear, move_into, scratch_folder
+from ptofuzz.pool.temporary import clear, move_into, temporary_folder
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -69,7 +69,7 @@ class Workers:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            stack.enter_context(scratch_folder())
+            stack.enter_context(temporary_folder())
             stack.callback(self._stop)
             self.tend()
             self._exit = stack.pop_all()

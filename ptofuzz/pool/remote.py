@@ -6,7 +6,7 @@ import pickle
 import socket
 import threading
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self
@@ -16,7 +16,7 @@ from compiler.results import ToolError
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.preflight import check_compiler, check_runtime
 from ptofuzz.pool.local import answer, tune_collector
-from ptofuzz.pool.temporary import scratch_folder
+from ptofuzz.pool.temporary import temporary_folder
 from ptofuzz.targets.target import Target
 
 _PACKAGES = ("ptoir", "reference", "compiler", "oracles", "ptofuzz")
@@ -33,12 +33,7 @@ class Briefing:
 
     @classmethod
     def of(cls, harness: Harness) -> Self:
-        target = harness.target
-        # A worker has another working folder.
-        program = [str(Path(each).absolute()) if "/" in each else each for each in target.ptoas[:1]]
-        pto_isa = target.pto_isa and target.pto_isa.absolute()
-        target = replace(target, ptoas=(*program, *target.ptoas[1:]), pto_isa=pto_isa)
-        return cls(target, _versions(harness), uuid4().hex)
+        return cls(harness.target.absolute(), _versions(harness), uuid4().hex)
 
     def harness(self) -> Harness:
         check_runtime(self.target)
@@ -56,9 +51,7 @@ def _versions(harness: Harness) -> str:
     for path in sorted(each for each in files if each.suffix in (".py", ".cpp", ".hpp")):
         digest.update(path.read_bytes())
     ours = f"ptofuzz {version('ptofuzz')} (build {digest.hexdigest()[:8]})"
-    if harness.ptoas is None:
-        return ours
-    return f"{ours} and '{harness.ptoas.version}' (build {harness.ptoas.installation.digest[:8]})"
+    return f"{ours} and '{harness.compiler.version}' (build {harness.compiler.build[:8]})"
 
 
 class _Thread(threading.local):
@@ -77,7 +70,7 @@ atexit.register(_lifetime.close)
 def perform(briefing: bytes, request: bytes) -> bytes:
     if _thread.briefing != briefing:
         with _preparing:
-            _lifetime.enter_context(scratch_folder())
+            _lifetime.enter_context(temporary_folder())
             try:
                 _thread.harness, _thread.briefing = pickle.loads(briefing).harness(), briefing
             except ToolError as error:

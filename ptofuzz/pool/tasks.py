@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from compiler.results import ToolError
-from ptofuzz.campaign.figures import Figures
 from ptofuzz.execute.harness import Harness
 from ptofuzz.pool.local import WorkerLost
 
@@ -49,9 +48,10 @@ Lane = list[_Task]
 """Tasks of one sort, oldest first."""
 
 
-class Crew:
-    def __init__(self, pool: Pool, figures: Figures, *, keeps_order: bool) -> None:
-        self._pool, self._figures, self._keeps_order = pool, figures, keeps_order
+class TaskQueue:
+    def __init__(self, pool: Pool, on_error: Callable[[], None]) -> None:
+        """`on_error` is called for each task that is given up."""
+        self._pool, self._on_error = pool, on_error
         self._news = threading.Event()
         self._errors_in_a_row = 0
         self._last_answer = time.monotonic()
@@ -78,8 +78,8 @@ class Crew:
         self._news.clear()
         self._pool.tend()
 
-    def collect(self, lane: Lane) -> None:
-        """If order is kept, the oldest at most."""
+    def collect(self, lane: Lane, *, keeps_order: bool) -> None:
+        """Hand on the results of the tasks that have ended; if order is kept, of the oldest at most."""
         oldest = lane[0]
         for task in lane:
             # Other workers answer, so one has stalled with this task.
@@ -93,7 +93,7 @@ class Crew:
                 _log.warning("a task starts again: %s", error)
                 task.future, task.tries = self._submit(task.call), task.tries + 1
                 task.started = time.monotonic()
-            elif task is oldest or not self._keeps_order:
+            elif task is oldest or not keeps_order:
                 lane.remove(task)
                 task.then(self._result(task.future))
                 self._news.set()
@@ -114,7 +114,7 @@ class Crew:
         except (ToolError, OSError):
             raise
         except Exception as error:
-            self._figures.internal_errors += 1
+            self._on_error()
             self._errors_in_a_row += 1
             if self._errors_in_a_row >= _MOST_ERRORS_IN_A_ROW:
                 raise
@@ -136,4 +136,4 @@ def _on_a_sound_disk(harness: Harness, task: Callable[..., T], *args: Any) -> T:
 def require_room() -> None:
     """A compiler that cannot write its output would seem to crash, or to emit bad C++."""
     if shutil.disk_usage(tempfile.gettempdir()).free < _LEAST_FREE_BYTES:
-        raise ToolError("No space left on the disk of the scratch files. Free some, or set TMPDIR.")
+        raise ToolError("No space left on the disk of the temporary files. Free some, or set TMPDIR.")

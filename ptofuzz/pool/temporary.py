@@ -21,7 +21,7 @@ _JANITOR = ("/bin/sh", "-c", 'trap "" INT TERM HUP; read -r _; exec "$@"', "jani
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def temporary_folder() -> Iterator[Path]:
     """It is TMPDIR meanwhile. Within another, it is that other."""
     root = Path(tempfile.gettempdir())
     if os.environ.get(_MARK) == str(root):

@@ -121,9 +121,7 @@ def feature_traits(module: Module) -> Counter[str]:
     """Shared between callers, who must not change it."""
     found = Counter(trait for function in module.functions for trait in _of_function(function))
     several = len(module.functions) > 1
-    return found + Counter(
-        {module.arch: module.arch != "a3", "several functions": several, "level1": module.is_level1}
-    )
+    return found + Counter({module.arch: module.arch != "a3", "several functions": several})
 
 
 def _of_function(function: Function) -> Iterator[str]:

@@ -2,39 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-Status = Literal["OK", "FAIL", "SKIP"]
-STATUSES: tuple[Status, ...] = ("OK", "FAIL", "SKIP")
+from ptofuzz.support.rows import Row
+from ptofuzz.support.text import printable
 
-# XML has no spelling for these, or they overwrite or reverse a line. Colours in a diagnostic bring some,
-# as does a name that is not UTF-8.
-_UNWRITABLE = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
-)
 # With these a spreadsheet starts a formula, in some locales also with their full-width forms.
 _FORMULA = re.compile("^(?=[=+@\uff1d\uff0b\uff0d\uff20]|-.)")
-
-
-@dataclass(frozen=True)
-class Row:
-    stage: str
-    """Rows of one stage make a test suite."""
-    name: str
-    status: Status
-    info: str = ""
-    """Its first line is the message."""
-    more: Mapping[str, str] = field(default_factory=dict)
-    """Further columns of the TSV."""
-
-
-def printable(text: str) -> str:
-    """Return the text with escapes for what would steer a terminal, or cannot stand in XML."""
-    return _UNWRITABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def write_junit(path: Path, title: str, rows: Sequence[Row]) -> None:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from oracles.finding import Finding
-from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.reduce.moves import Draft
 from ptofuzz.reduce.observe import observe
 from ptoir.ir import Module, Value
@@ -35,7 +36,7 @@ def carried(trial: Trial) -> Case:
     failing = launch.by_name(case.module) if launch else given[0]
     styles = {name: style for each in given for name, style in each.items() if isinstance(style, Style)}
     scalars = {name: value for name, value in failing.items() if isinstance(value, int | float)}
-    return Case(case.module, [failing, styles | scalars], seed=case.seed)
+    return Case(case.module, [failing, styles | scalars], seed=case.seed, options=case.options)
 
 
 def _types(module: Module) -> dict[str, Type]:
@@ -52,7 +53,7 @@ def case_for(harness: Harness, old: Case, draft: Draft) -> Case:
     feeds = {name: watch for name, watch in draft.feeds.items() if name in after}
     seen = observe(harness, old, list(feeds.values()))
     kept[0] |= {name: seen[watch] for name, watch in feeds.items() if watch in seen}
-    return Case(draft.module, kept, seed=old.seed)
+    return Case(draft.module, kept, seed=old.seed, options=old.options)
 
 
 def renamed(case: Case, module: Module) -> Case:

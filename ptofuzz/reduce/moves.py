@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.dead_code import has_effect, needed_by, sliced, without_unused_arguments
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow
@@ -50,7 +51,7 @@ def numbered(module: Module) -> Module:
     return map_functions(module, lambda function: rewrite(function, number))
 
 
-class Subject:
+class Reducible:
     """One function of the program being reduced. An edit of it loses the code that it leaves dead."""
 
     def __init__(self, harness: Harness, case: Case, function: Function) -> None:
@@ -109,7 +110,7 @@ def _is_last(flow: Flow, op: Op) -> bool:
     return not any(flow.users[result] for result in op.results)
 
 
-Pass = Callable[[Subject], Iterator[Move]]
+Pass = Callable[[Reducible], Iterator[Move]]
 
 
 def short(op: Op) -> str:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.reduce.inputs import case_for
 from ptofuzz.reduce.moves import Pass
 from ptofuzz.reduce.passes import arch, cuts, operations, propose, regions, scalars, shapes, views
-from ptofuzz.reduce.problem import Problem
+from ptofuzz.reduce.problem import Budget, Problem
 from ptofuzz.reduce.termination import seems_endless
 from ptoir.printer import print_module
 
@@ -23,7 +24,6 @@ _PASSES: tuple[Pass, ...] = (
     operations.simplify_types,
     operations.drop_features,
     arch.move_to_a3,
-    arch.move_to_default_level,
     operations.drop_options,
     operations.simplify_ops,
     regions.inline,
@@ -36,8 +36,8 @@ _PASSES: tuple[Pass, ...] = (
 
 
 def neighbours(harness: Harness, trial: Trial, deadline: float) -> list[str]:
-    """In plain words. Each was tried, was judged, and gave no finding."""
-    problem = Problem(harness, trial, deadline)
+    """Return changes in plain words, each of which was tried, was judged, and gave no finding."""
+    problem = Problem(harness, trial, Budget(deadline))
     changes = list(islice(_changes(problem), _MOST_TRIED))
     trials = problem.run((case for _, case in changes), is_thorough=True)
     passing: dict[str, str] = {}
@@ -48,6 +48,7 @@ def neighbours(harness: Harness, trial: Trial, deadline: float) -> list[str]:
 
 
 def _changes(problem: Problem) -> Iterator[tuple[str, Case]]:
+    yield from problem.with_fewer_options()
     seen = {print_module(problem.case.module)}
     rules = problem.broken_rules(problem.case.module)
     for move in propose(problem.harness, problem.case, _PASSES):

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow, is_tile

@@ -1,42 +1,56 @@
 """The one judge of what is simpler and still shows the same bug."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, RUN_TIME_KINDS, Finding
+from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, Finding
+from oracles.kinds import RUN_TIME_KINDS
 from oracles.races.circumstances import NO_EVENT_ID, NO_TRIP, SHIFTED
-from ptofuzz.execute.harness import CONFIRMING_REPEATS, Case, Harness, Trial
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.own_races import own_races
+from ptofuzz.execute.trial import CONFIRMING_REPEATS, Case, Trial
 from ptofuzz.programs.edit.flags import unpaired
 from ptofuzz.programs.traits import feature_traits, rounds_to_integral
 from ptofuzz.reduce.inputs import carried
 from ptofuzz.reduce.moves import numbered
 from ptofuzz.reduce.size import size_of
-from ptofuzz.triage.race_traits import on_any_route
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from reference.rules import check
 
 _CAUSES = frozenset({NO_TRIP, NO_EVENT_ID, SHIFTED, NEGATIVE_BOUND})
+_COST_OF_A_HANG = 60
+
+
+@dataclass
+class Budget:
+    """What a reduction may spend. A number of programs gives the same result on any machine."""
+
+    deadline: float = math.inf
+    programs: float = math.inf
+
+    @property
+    def is_spent(self) -> bool:
+        return self.programs <= 0 or time.monotonic() >= self.deadline
 
 
 class Problem:
     def __init__(
-        self, harness: Harness, trial: Trial, deadline: float, keep: Callable[[Trial], None] | None = None
+        self, harness: Harness, trial: Trial, budget: Budget, keep: Callable[[Trial], None] | None = None
     ) -> None:
         """`keep` is given each program that becomes the best."""
-        self._keep = keep
+        self.harness, self._budget, self._keep = harness, budget, keep
         assert trial.finding is not None
-        self.harness = harness
         self.needs_build = trial.finding.kind in RUN_TIME_KINDS
-        self._deadline = deadline
-        self._searcher = harness.impatient() if trial.finding.key == NEVER_ENDS else harness
+        is_endless = trial.finding.key == NEVER_ENDS or trial.finding.kind == "hang"
+        self._searcher = harness.impatient() if is_endless else harness
         self._finding, self._verdict = trial.finding, trial.judgement.verdict
         self._other_symptom = trial.finding
         self._features = feature_traits(trial.case.module).keys()
-        (self._is_own_race,) = own_races(harness.target, [trial])
+        (self._is_own_race,) = own_races(harness, [trial])
         self.adopt(trial)
 
     def adopt(self, trial: Trial) -> None:
@@ -49,18 +63,18 @@ class Problem:
 
     def allow_any_route(self) -> bool:
         """Whether it is a race of an unusual op, which from now on may lose that op."""
-        self._other_symptom = on_any_route(self._finding)
+        self._other_symptom = self._finding.on_any_route()
         return not self._other_symptom.is_like(self._finding)
 
     @property
     def has_time(self) -> bool:
-        return time.monotonic() < self._deadline
+        return not self._budget.is_spent
 
     def broken_rules(self, module: Module) -> set[str]:
-        return {each.rule for each in check(module, external=self.harness.ptoas is not None)}
+        return {each.rule for each in check(module, external=not self.harness.compiler.shares_our_choices)}
 
     def is_readable(self, module: Module) -> bool:
-        syntax = self.harness.syntax
+        syntax = self.harness.capabilities.syntax
         return bool(module.kernels) and not (syntax and unreadable_part(module, syntax))
 
     def is_worth_trying(self, module: Module) -> bool:
@@ -89,7 +103,15 @@ class Problem:
         """
         if self._finding.kind == "nondeterminism":
             cases = (replace(case, repeats=CONFIRMING_REPEATS if is_thorough else 1) for case in cases)
-        return (self.harness if is_thorough else self._searcher).run(cases, build=self.needs_build)
+        trials = (self.harness if is_thorough else self._searcher).run(cases, build=self.needs_build)
+        hangs = sum(each.finding is not None and each.finding.kind == "hang" for each in trials)
+        self._budget.programs -= len(trials) + hangs * _COST_OF_A_HANG
+        return trials
+
+    def with_fewer_options(self) -> list[tuple[str, Case]]:
+        """Return the case without each of its chosen options in turn."""
+        options = self.case.options
+        return [(f"without {name}", replace(self.case, options=options - {name})) for name in sorted(options)]
 
     def still_fails(self, trial: Trial) -> bool:
         found = trial.finding
@@ -99,7 +121,7 @@ class Problem:
             return False
         if _CAUSES & (found.circumstances - self._finding.circumstances):
             return False  # A loop shrunk to no trip, say, may meet another bug.
-        if own_races(self.harness.target, [trial]) != [self._is_own_race]:
+        if own_races(self.harness, [trial]) != [self._is_own_race]:
             return False  # Dropping a program's own flags makes a race under any compiler.
         if self._is_own_race and _missing(found) != _missing(self._finding):
             return False  # Its author needs the flag that the kernel lacks, not one that a cut has lost.

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from ptofuzz.execute.harness import Case, Harness, Trial
+from oracles.finding import Finding
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.edit.tidy import with_constants_first, with_plain_names
 from ptofuzz.reduce.inputs import case_for, plainer_inputs, renamed
 from ptofuzz.reduce.moves import Draft, Key, Move, numbered
 from ptofuzz.reduce.passes import propose
-from ptofuzz.reduce.problem import Problem
+from ptofuzz.reduce.problem import Budget, Problem
 from ptofuzz.reduce.size import size_of
 from ptofuzz.reduce.termination import seems_endless
-from ptofuzz.triage.signature import Signature, sign
 from ptoir.ir import Module
 from ptoir.parser import parse
 from ptoir.printer import print_module
@@ -24,17 +25,31 @@ _BATCH_OPS = 1000
 """A batch closes at this many ops, so that a large kernel shrinks before the time is up."""
 
 
+Signer = Callable[[Finding, Module], object]
+
+
 def reduce(
-    harness: Harness, trial: Trial, deadline: float, keep: Callable[[Trial], None] | None = None
+    harness: Harness, trial: Trial, budget: Budget, sign: Signer, keep: Callable[[Trial], None] | None = None
 ) -> Trial:
-    """A program that no move simplifies further, or the simplest so far at the deadline."""
-    problem = Problem(harness, trial, deadline, keep)
+    """Return a program that no move simplifies further, or the simplest so far when the budget is spent."""
+    problem = Problem(harness, trial, budget, keep)
+    _drop_options(problem)
     _Search(problem).run()
     # Only now: if the op itself is at fault, nothing is left that another bug could race in.
-    if problem.allow_any_route():
+    if problem.allow_any_route() | _drop_options(problem):
         _Search(problem).run()
-    _polish(problem)
+    _polish(problem, sign)
     return problem.best
+
+
+def _drop_options(problem: Problem) -> bool:
+    """Move the configuration towards the default, and return whether it has moved."""
+    before = problem.case.options
+    while trial := next(
+        filter(problem.still_fails, problem.run(dict(problem.with_fewer_options()).values())), None
+    ):
+        problem.adopt(trial)
+    return problem.case.options != before
 
 
 class _Search:
@@ -112,10 +127,10 @@ class _Search:
         return is_new
 
 
-def _polish(problem: Problem) -> None:
+def _polish(problem: Problem, sign: Signer) -> None:
     """Plain names and plain inputs. Going through the text proves that the file, too, shows the bug."""
     module = map_functions(problem.case.module, lambda each: with_plain_names(with_constants_first(each)))
-    case = renamed(problem.case, parse(problem.harness.spell(module)))
+    case = renamed(problem.case, parse(problem.harness.capabilities.spell(module)))
     plainer = [
         replace(case, suggestions=(), fixed=inputs) for inputs in plainer_inputs(case, problem.best.finding)
     ]
@@ -124,10 +139,7 @@ def _polish(problem: Problem) -> None:
     trials = problem.run_all([*plainer, case], is_thorough=True)
     for trial in filter(problem.still_fails, trials):
         # On counting numbers, the wrong element would pass for a wrong rounding.
-        if trial is trials[-1] or _signature(trial) == _signature(problem.best):
+        signatures = [sign(each.failure, each.case.module) for each in (trial, problem.best)]
+        if trial is trials[-1] or signatures[0] == signatures[1]:
             problem.adopt(trial)
             return
-
-
-def _signature(trial: Trial) -> Signature | None:
-    return sign(trial.finding, trial.case.module) if trial.finding else None

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.reduce.observe import Watch, observe

@@ -4,22 +4,9 @@ import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 
-from oracles.finding import Kind
+from oracles.kinds import KINDS
 from ptofuzz.store.markdown import Markdown
-from ptofuzz.triage.record import Dossier, Record
-
-MEANINGS: dict[Kind, str] = {
-    "divergence": "The kernel computes a wrong result",
-    "race": "The pipes are not kept in order",
-    "fault": "The kernel traps or never ends",
-    "nondeterminism": "The same input gives different output",
-    "bad-cpp": "The emitted C++ does not build",
-    "crash": "The compiler dies",
-    "hang": "The compiler does not finish",
-    "false-rejection": "A valid program is refused",
-    "verifier-escape": "An invalid program is accepted",
-}
-"""The gravest first."""
+from ptofuzz.triage.record import Record, Triaged
 
 WITH_INPUTS = ("--inputs", "inputs.npz")
 
@@ -49,9 +36,9 @@ def mismatch_row(record: Record) -> dict[str, object]:
     """By heading; empty unless it is a wrong result."""
     if not (mismatch := record.mismatch):
         return {}
-    max_diff = "not finite" if mismatch["max_diff"] is None else f"{mismatch['max_diff']:g}"
-    first = {key.capitalize(): mismatch[key] for key in ("index", "expected", "got", "dtype")}
-    return {"Argument": mismatch["argument"], "Max diff": max_diff, **first}
+    max_diff = "not finite" if mismatch.max_diff is None else f"{mismatch.max_diff:g}"
+    first = {key.capitalize(): getattr(mismatch, key) for key in ("index", "expected", "got", "dtype")}
+    return {"Argument": mismatch.argument, "Max diff": max_diff, **first}
 
 
 def what_happened(record: Record, markdown: Markdown) -> list[str]:
@@ -60,10 +47,10 @@ def what_happened(record: Record, markdown: Markdown) -> list[str]:
         parts.append(markdown.table(list(row), [list(row.values())]))
     if race := record.race:
         lines = (
-            f"{'>>' * (index in race['marked']):2} {step['pipe']:9} {step['text']}"
-            for index, step in enumerate(race["steps"])
+            f"{'>>' * (index in race.marked):2} {step.pipe:9} {step.text}"
+            for index, step in enumerate(race.steps)
         )
-        facts = {"Both touch": race["where"], "Missing": race["missing"]}
+        facts = {"Both touch": race.where, "Missing": race.missing}
         parts += ["The steps in the order of issue, each with its pipe. `>>` marks those at fault."]
         parts += [markdown.block("\n".join(lines))]
         parts += [f"{label}: {markdown.span(text)}" for label, text in facts.items() if text]
@@ -74,10 +61,10 @@ def neighbour_table(record: Record, markdown: Markdown) -> str:
     return markdown.table(["One change", "Result"], [[change, "passes"] for change in record.neighbours])
 
 
-def render_report(dossier: Dossier) -> str:
-    record, markdown = dossier.record, Markdown()
+def render_report(triaged: Triaged) -> str:
+    record, markdown = triaged.record, Markdown()
     parts = [
-        f"# {record.kind}: {MEANINGS[record.kind].lower()}",
+        f"# {record.kind}: {KINDS[record.kind].meaning.lower()}",
         markdown.table(
             ["Signature", "Blame", "Compiler", "Arch"],
             [[record.signature, record.blame, record.compiler, record.arch]],
@@ -85,8 +72,8 @@ def render_report(dossier: Dossier) -> str:
         *caveats(record),
         "## Reproduce",
         "The command, in this folder:",
-        markdown.block(check_command(record, WITH_INPUTS if dossier.inputs else ()), "sh"),
-        markdown.block(dossier.repro, "mlir"),
+        markdown.block(check_command(record, WITH_INPUTS if triaged.inputs else ()), "sh"),
+        markdown.block(triaged.repro, "mlir"),
         "## Expected",
         markdown.block(record.expected),
         "## Actual",

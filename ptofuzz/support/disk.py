@@ -64,3 +64,13 @@ def flush(path: Path) -> None:
     """Before a rename, or a power cut could leave the new name on an empty file."""
     with path.open("rb+") as file:
         os.fsync(file)
+
+
+def replace_file(path: Path, content: bytes, drafts: Path | None = None) -> None:
+    """Write a file at one stroke, so that a reader or a kill never meets half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with drafting(drafts or path.parent) as folder:
+        draft = folder / "draft"
+        draft.write_bytes(content)
+        flush(draft)
+        draft.replace(path)

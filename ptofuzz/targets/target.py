@@ -1,14 +1,23 @@
 """What is under test: a compiler with a runtime."""
 
+import re
 import shlex
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
 from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS
 from compiler.runner import SHIM_FAULTS
 from ptofuzz.support.errors import UsageError
-from ptofuzz.targets.ptoas import flag_value
+from ptofuzz.targets.builtin import Builtin
+from ptofuzz.targets.compiler import BUILTIN, Compiler
+from ptofuzz.targets.configuration import OPTIONS, value_of
+from ptofuzz.targets.ptoas.command import words_within
+from ptofuzz.targets.ptoas.compiler import Ptoas
+from ptoir.ir import Syntax
 from ptoir.types import Arch
 
 PLANTED_FAULTS = {name: fault.description for name, fault in FAULTS.items()} | SHIM_FAULTS
@@ -50,9 +59,53 @@ class Target:
     def shim_faults(self) -> tuple[str, ...]:
         return tuple(name for name in self.faults if name in SHIM_FAULTS)
 
+    @property
+    def runtime(self) -> Literal["shim", "simulator"]:
+        return "simulator" if self.pto_isa else "shim"
+
+    def compiler(self) -> Compiler:
+        if self.ptoas:
+            return Ptoas(self.ptoas, self.ptoas_flags, self.compile_seconds)
+        return Builtin(self.compiler_faults)
+
+    def with_clean_compiler(self) -> "Target":
+        return replace(self, ptoas=(), ptoas_flags=(), faults=self.shim_faults)
+
+    def with_clean_runtime(self) -> "Target":
+        return replace(self, pto_isa=None, faults=self.compiler_faults)
+
+    def lack(self, version: str, runtime: str) -> str:
+        """Say what this target lacks to replay a finding of that compiler and runtime; empty if nothing."""
+        if version != BUILTIN and not self.ptoas:
+            return f"found with {version}: pass --ptoas"
+        return "found on the simulator: pass --pto-isa" * (runtime == "simulator" and not self.pto_isa)
+
+    def suited_to(self, version: str, runtime: str) -> "Target":
+        """Return the target for such a finding, so that one command replays those of several targets."""
+        if runtime != "simulator":
+            return replace(self, pto_isa=None)
+        return replace(self, ptoas=(), ptoas_flags=()) if version == BUILTIN else self
+
+    def is_witness_of(self, version: str, runtime: str) -> bool:
+        """Whether a replay would use the kind of compiler and runtime with which a finding was made."""
+        is_builtin = not self.suited_to(version, runtime).ptoas
+        return not self.lack(version, runtime) and is_builtin == (version == BUILTIN)
+
+    def kind(self, syntax: Syntax | None, archs: Sequence[Arch]) -> str:
+        """Return words such as `builtin` or `ptoas april simulator a5`, which stay from build to build."""
+        words = ["ptoas" if self.ptoas else "builtin", syntax, "simulator" if self.pto_isa else None]
+        return " ".join(filter(None, [*words, archs[0] if len(archs) == 1 else None]))
+
+    def absolute(self) -> "Target":
+        """Return the same target with paths that hold from any working folder."""
+        program = [str(Path(each).absolute()) if "/" in each else each for each in self.ptoas[:1]]
+        return replace(
+            self, ptoas=(*program, *self.ptoas[1:]), pto_isa=self.pto_isa and self.pto_isa.absolute()
+        )
+
     def choose_arch(self, given: Arch | None) -> Arch | None:
         """The reference must judge for the arch that the compiler's own flags ask for."""
-        forced = flag_value((*self.ptoas, *self.ptoas_flags), "pto-arch")
+        forced = value_of((*self.ptoas, *self.ptoas_flags), OPTIONS["a5"].word)
         if forced is None:
             return given
         arch: Arch = "a5" if forced == "a5" else "a3"
@@ -62,18 +115,19 @@ class Target:
 
     def as_options(self) -> list[str]:
         """The command-line options that choose this target, also from inside a finding's folder."""
+        target = self.absolute()
         options = [word for name in self.faults for word in ("--inject", name)]
-        if self.ptoas:
-            program, *words = self.ptoas
-            options += [
-                "--ptoas",
-                shlex.join([str(Path(program).absolute()) if "/" in program else program, *words]),
-            ]
-        if self.ptoas_flags:
-            options.append(f"--ptoas-flags={shlex.join(self.ptoas_flags)}")
-        if self.pto_isa:
-            options += ["--pto-isa", str(self.pto_isa.absolute())]
+        options += ["--ptoas", shlex.join(target.ptoas)] if self.ptoas else []
+        options += [f"--ptoas-flags={shlex.join(self.ptoas_flags)}"] if self.ptoas_flags else []
+        options += ["--pto-isa", str(target.pto_isa)] if self.pto_isa else []
         return options + (["--cxx", self.cxx] if self.cxx != Target.cxx else [])
+
+
+def pinned_words(options: Sequence[str]) -> list[str]:
+    """Return the words that the result of `Target.as_options` gives the compiler, planted faults aside."""
+    within = words_within(shlex.split(dict(pairwise(options)).get("--ptoas", "")))
+    given = [each.partition("=")[2] for each in options if each.startswith("--ptoas-flags=")]
+    return sorted(shlex.split(re.sub(r"--inject[= ]\S+", "", " ".join([shlex.join(within), *given]))))
 
 
 def split_command(option: str, text: str | None) -> tuple[str, ...]:

@@ -19,3 +19,8 @@ def is_older(build: str, other: str) -> bool:
 
 def _number(dotted: str) -> list[int]:
     return [int(part) for part in re.sub(r"(\.0+)+$", "", dotted).split(".")]
+
+
+def maker_of(version: str) -> str:
+    """Return `builtin`, also for `ptofuzz compile`, or `ptoas`. Releases of one share their findings."""
+    return "builtin" if version.partition(" ")[0] in ("builtin", "ptofuzz") else "ptoas"

@@ -4,42 +4,39 @@ from dataclasses import replace
 from functools import cache
 from typing import Literal
 
-from oracles.finding import RUN_TIME_KINDS, Blame, Finding
+from oracles.finding import Blame, Finding
+from oracles.kinds import RUN_TIME_KINDS
 from oracles.outcomes import check_execution
-from ptofuzz.execute.harness import Harness, Trial
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.own_races import own_races
 from ptofuzz.execute.placement import with_placement_tried
+from ptofuzz.execute.trial import Trial
 from ptofuzz.targets.target import Target
 
 Result = Literal["passes", "same", "other"]
 """What a cell of the matrix shows. `other` is another failure, or no answer."""
 
 
-def with_blame(target: Target, trial: Trial) -> Trial:
-    """What only the compiler can have done, a refusal or C++ that varies, its oracle has blamed already."""
-    found = trial.finding
-    if found is None or found.kind not in RUN_TIME_KINDS or any(own_races(target, [trial])):
+def with_blame(harness: Harness, trial: Trial) -> Trial:
+    """Return the trial with its finding blamed. What only a compiler can do is blamed already."""
+    found, target = trial.finding, harness.target
+    if found is None or found.kind not in RUN_TIME_KINDS or any(own_races(harness, [trial])):
         return trial
 
     @cache
     def on(cell: Target) -> Result:
         return "same" if cell == target else _result(found, Harness(cell).run([trial.pinned()])[0])
 
-    other_compiler, other_runtime = on(_on_builtin(target)), on(_on_shim(target))
-    blame, plainest = _follows(other_compiler, other_runtime), _on_builtin(_on_shim(target))
+    other_compiler, other_runtime = on(target.with_clean_compiler()), on(target.with_clean_runtime())
+    blame, plainest = (
+        _follows(other_compiler, other_runtime),
+        target.with_clean_compiler().with_clean_runtime(),
+    )
     if blame != "unknown" and "passes" not in (other_compiler, other_runtime) and on(plainest) != "passes":
         blame = "unknown"  # It fails everywhere, so the program or the reference may be at fault.
     is_in_pto_isa = blame == "simulator" and target.pto_isa is not None
     blamed = replace(trial, finding=replace(found, blame=blame, is_in_pto_isa=is_in_pto_isa))
-    return with_placement_tried(Harness(target), [blamed])[0] if blame == "compiler" else blamed
-
-
-def _on_builtin(target: Target) -> Target:
-    return replace(target, ptoas=(), ptoas_flags=(), faults=target.shim_faults)
-
-
-def _on_shim(target: Target) -> Target:
-    return replace(target, pto_isa=None, faults=target.compiler_faults)
+    return with_placement_tried(harness.without_old(), [blamed])[0] if blame == "compiler" else blamed
 
 
 def _follows(other_compiler: Result, other_runtime: Result) -> Blame:

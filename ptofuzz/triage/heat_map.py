@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from compiler.results import Run
 from oracles.compare import differences, stretches, wrong_elements
-from ptofuzz.execute.harness import Trial
+from ptofuzz.execute.trial import Trial
 from ptoir.ir import Module
 from ptoir.launch import Buffer, Launch
 from reference.interpreter import run as interpreter

@@ -1,7 +1,5 @@
 """The traits of a race. Which ops and pipes a lost flag hits is chance, so they are the last resort."""
 
-from dataclasses import replace
-
 from oracles.finding import Finding
 from oracles.races.circumstances import HAZARDS, NO_EVENT_ID, NO_TRIP, OF_GM, SHIFTED, WITH_FP, WITHIN_V
 from ptofuzz.programs.edit.flow import SUB_TILES
@@ -46,11 +44,6 @@ def common_cause(traits: tuple[str, ...]) -> tuple[str, ...]:
     if traits and all(trait.removesuffix(OF_GM) in HAZARDS for trait in traits):
         return ("GM",) if traits[0].endswith(OF_GM) else ("a tile",)
     return tuple(WITH_FP if trait.endswith(WITH_FP) else trait for trait in traits)
-
-
-def on_any_route(finding: Finding) -> Finding:
-    """As if no unusual op had a part in the race. A flag lost for another reason hits those too."""
-    return replace(finding, key=finding.key.partition(": ")[0]) if finding.kind == "race" else finding
 
 
 def _route(finding: Finding) -> str:

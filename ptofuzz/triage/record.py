@@ -1,54 +1,89 @@
 """A finding as it is kept."""
 
-from dataclasses import dataclass, field
-from typing import Any
+import hashlib
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from oracles.finding import Blame, Finding, Kind
+from msgspec import Meta, Struct, field
+
+from oracles.finding import Blame, Finding, Mismatch, Race
+from oracles.kinds import Kind
 from ptofuzz.programs.arrays import Arrays
+from ptofuzz.triage.heat_map import HeatMap
 from ptofuzz.triage.signature import Signature
 from ptoir.ir import Module
 from ptoir.types import Arch
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Struct, frozen=True, kw_only=True):
     """The fields of `finding.json`."""
 
+    format: int = FORMAT_VERSION
+    id: Annotated[str, Meta(pattern="^[0-9a-f]{12}$")]
+    """It stays when a later reduction gives the finding another signature."""
     signature: str
+    formerly: list[str] = []
+    """The signatures that it had before."""
     kind: Kind
     key: str
     blame: Blame
     summary: str
     expected: str
     actual: str
-    mismatch: dict[str, Any] | None
     suspicion: bool
-    flaky: bool
-    reruns: int
+    flaky: bool = False
+    reruns: int = 0
     """Fewer than three only if the run was stopped or out of time."""
-    reduced: bool
+    reduced: bool = False
     """Whether reduction reached its fixed point within the budget."""
     ops: int
     arch: Arch
     compiler: str
     """`builtin`, or what the ptoas under test gives as its version."""
+    runtime: Literal["shim", "simulator"] = "shim"
     options: list[str]
-    """The command-line options that chose the target."""
-    neighbours: list[str]
-    format: int = FORMAT_VERSION
-    runtime: str = "shim"
-    """Or `simulator`."""
-    race: dict[str, Any] | None = None
-    formerly: list[str] = field(default_factory=list)
-    """The signatures that it had before a later run reduced it further."""
-    heat_map: dict[str, Any] | None = None
+    """The options of ptofuzz that chose the target."""
+    flags: list[str]
+    """Its configuration: every option word that the compiler got."""
+    cause: str | None = None
+    pass_name: str | None = field(name="pass", default=None)
+    line: int | None = None
+    commit: str | None = None
+    """These four say where the bug lies, where that has been established."""
+    neighbours: list[str] = []
+    mismatch: Mismatch | None = None
+    race: Race | None = None
+    heat_map: HeatMap | None = None
+
+    @property
+    def symptom(self) -> tuple[Kind, str]:
+        return self.kind, self.key
+
+    @property
+    def parsed_signature(self) -> Signature:
+        return Signature.parse(self.kind, self.signature)
+
+    @property
+    def names(self) -> list[str]:
+        """Its signatures, the present one last."""
+        return [*self.formerly, self.signature]
+
+    def replaces(self, old: "Record") -> bool:
+        """Whether this was written to take that one's place."""
+        may_go = not old.reduced or old.signature == self.signature
+        return len(self.names) > len(old.names) and may_go and old.signature in self.formerly
+
+
+def first_id(signature: str) -> str:
+    """Return the id of a finding that is first stored under this signature."""
+    return hashlib.sha256(signature.encode(errors="replace")).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
-class Dossier:
-    """All that goes into a finding's folder."""
+class Triaged:
+    """A failure after triage: all that goes into a finding's folder."""
 
     finding: Finding
     module: Module

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from oracles.finding import NEGATIVE_BOUND, PLANNED, WRONG_RUN_KINDS, Finding, Kind
+from oracles.finding import NEGATIVE_BOUND, PLANNED, Finding
+from oracles.kinds import WRONG_RUN_KINDS, Kind
 from ptofuzz.programs.edit.flow import is_data
 from ptofuzz.programs.traits import (
     PLUMBING,
@@ -16,7 +17,7 @@ from ptofuzz.programs.traits import (
     rounds_to_integral,
 )
 from ptofuzz.triage.expressions import EXPRESSION, is_wrong_expression
-from ptofuzz.triage.race_traits import could_cause, on_any_route, race_traits
+from ptofuzz.triage.race_traits import could_cause, race_traits
 from ptoir.dialect import OPS
 from ptoir.ir import Module
 from reference.rules import check
@@ -90,7 +91,7 @@ class Signature:
         return not finding.is_in_pto_isa and self._fits(finding, module)
 
     @property
-    def is_sharp(self) -> bool:
+    def is_distinctive(self) -> bool:
         """Whether it is a trap or a wrong result with traits rare enough to tell it without its symptom."""
         are_rare = PLANNED in self.traits or (bool(self.suspects) and len(self.traits) > 1)
         return self.kind in WRONG_RUN_KINDS and are_rare
@@ -101,14 +102,20 @@ class Signature:
         if EXPRESSION in self.traits:
             return is_wrong_expression(finding, module)
         is_alike = self.has_symptom(finding.kind, general_key(finding))
-        if not is_alike and not (self.is_sharp and finding.kind == "fault"):
+        if not is_alike and not (self.is_distinctive and finding.kind == "fault"):
             return False
         if self.kind in ("verifier-escape", "nondeterminism"):
             return self == sign(finding, module)
         if self.kind == "race":
             return could_cause(self.traits, finding, module)
         ops = op_traits(module).keys()
-        present = {*ops, *map(_family, ops), *feature_traits(module), *finding.circumstances}
+        present = {
+            *ops,
+            *map(_family, ops),
+            *feature_traits(module),
+            *finding.circumstances,
+            *finding.options,
+        }
         if _is_rounding(finding):
             present.add(_LAST_DIGIT)
         if rounds_to_integral(module):
@@ -150,6 +157,7 @@ def _sign(finding: Finding, module: Module) -> Signature:
         structure = sorted(op_traits(module).keys() & STRUCTURE)
         return Signature(finding.kind, general_key(finding), (*structure, PLANNED))
     ops, features = _essentials(module)
+    features |= finding.options
     if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.
         return Signature(finding.kind, finding.key, (*sorted(converters), _LAST_DIGIT))
@@ -202,7 +210,7 @@ def _family(op_name: str) -> str:
 def general_key(finding: Finding) -> str:
     """One check or lowering serves a family of ops, and its message names whichever op and arch it met."""
     if finding.kind == "race":
-        return on_any_route(finding).key
+        return finding.on_any_route().key
     return _WORD.sub(
         lambda word: f"<{OPS[_OP_SPELLINGS[word[0]]].family}>" if word[0] in _OP_SPELLINGS else word[0],
         _ARCH.sub("<arch>", finding.key),

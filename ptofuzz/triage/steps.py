@@ -1,18 +1,19 @@
-"""From a failing program to a dossier: reduce, confirm, blame, sign."""
+"""The steps from a failing program to a finding: reduce, blame, confirm, sign."""
 
-import math
-import shlex
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from oracles.finding import Finding
-from ptofuzz.execute.harness import Harness, Trial
+from msgspec import structs
+
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.reproduce import Claim, reproduce
+from ptofuzz.execute.sources import run_line
+from ptofuzz.execute.trial import Trial
 from ptofuzz.programs.arrays import to_arrays
-from ptofuzz.reduce import neighbours, reduce
-from ptofuzz.targets.ptoas import default_flags
+from ptofuzz.reduce import Budget, neighbours, reduce
 from ptofuzz.triage.blame import with_blame
 from ptofuzz.triage.heat_map import heat_map
-from ptofuzz.triage.record import Dossier, Record
+from ptofuzz.triage.record import Record, Triaged, first_id
 from ptofuzz.triage.signature import sign
 from ptoir.query import count_pto_ops
 
@@ -21,14 +22,14 @@ _AFTER_SECONDS = 5.0
 """For the reruns, and again for the neighbours."""
 
 
-def triage(harness: Harness, trial: Trial, deadline: float) -> Dossier:
+def triage(harness: Harness, trial: Trial, budget: Budget) -> Triaged:
     work = Triage(harness, trial)
-    work.run(deadline)
-    return work.dossier()
+    work.run(budget)
+    return work.triaged()
 
 
 class Triage:
-    """The steps for one failure. Wherever `run` is broken off, `dossier` gives what is known by then."""
+    """The steps for one failure. Wherever `run` is broken off, `triaged` gives what is known by then."""
 
     def __init__(self, harness: Harness, trial: Trial) -> None:
         self._harness, self._best = harness, trial
@@ -37,39 +38,40 @@ class Triage:
         self._repeats: list[bool] = []
         self._neighbours: list[str] = []
 
-    def run(self, deadline: float) -> None:
-        """Search until the deadline. What follows the search may go some seconds past it."""
+    def run(self, budget: Budget) -> None:
+        """Search until the budget is spent. What follows the search may go some seconds past it."""
         harness, started = self._harness, time.monotonic()
-        trial = reduce(harness, self._best, deadline, self._keep)
-        finished = time.monotonic()
-        self._reduce_seconds = finished - started
+        trial = reduce(harness, self._best, budget, sign, self._keep)
+        self._reduce_seconds, is_complete = time.monotonic() - started, not budget.is_spent
         # Blame is part of the signature, so a reduction without it is not complete.
-        self._best, self._is_reduced = with_blame(harness.target, trial), finished < deadline
-        self._repeats = _rerun(harness, trial, max(deadline, time.monotonic()) + _AFTER_SECONDS)
+        self._best, self._is_reduced = with_blame(harness, trial), is_complete
+        claim = Claim(replace(trial.pinned(), text=None), trial.failure.symptom)
+        reruns = reproduce(harness, claim, RERUNS, max(budget.deadline, time.monotonic()) + _AFTER_SECONDS)
+        self._repeats = [each.answer == "fails" for each in reruns]
         if self._is_reduced:
             self._neighbours = neighbours(harness, trial, time.monotonic() + _AFTER_SECONDS)
 
-    def dossier(self) -> Dossier:
-        dossier = dossier_of(self._harness, self._best)
-        record = replace(
-            dossier.record,
+    def triaged(self) -> Triaged:
+        triaged = untriaged(self._harness, self._best)
+        record = structs.replace(
+            triaged.record,
             flaky=not all(self._repeats),
             reruns=len(self._repeats),
             reduced=self._is_reduced,
             neighbours=self._neighbours,
         )
-        return replace(dossier, record=record, reduce_seconds=self._reduce_seconds)
+        return replace(triaged, record=record, reduce_seconds=self._reduce_seconds)
 
     def _keep(self, trial: Trial) -> None:
         self._best = trial
 
 
-def dossier_of(harness: Harness, trial: Trial) -> Dossier:
-    """Of a trial as it stands."""
-    found, module = trial.finding, trial.case.module
-    assert found is not None
-    signature = sign(found, module)
+def untriaged(harness: Harness, trial: Trial) -> Triaged:
+    """Return the finding of a trial as it stands, neither reduced nor confirmed."""
+    found, module = trial.failure, trial.case.module
+    signature, words = sign(found, module), harness.compiler.command_line(trial.case.job)
     record = Record(
+        id=first_id(str(signature)),
         signature=str(signature),
         kind=found.kind,
         key=found.key,
@@ -77,44 +79,19 @@ def dossier_of(harness: Harness, trial: Trial) -> Dossier:
         summary=found.summary,
         expected=found.expected,
         actual=found.actual,
-        mismatch=_mismatch(found),
+        mismatch=found.mismatch,
         suspicion=found.is_suspicion,
-        flaky=False,
-        reruns=0,
-        reduced=False,
         ops=count_pto_ops(module),
         arch=module.arch,
-        compiler=harness.ptoas.version if harness.ptoas else "builtin",
+        compiler=harness.compiler.version,
+        runtime=harness.target.runtime,
         options=harness.target.as_options(),
-        neighbours=[],
-        runtime="simulator" if harness.target.pto_isa else "shim",
-        race=asdict(found.race) if found.race else None,
-        heat_map=asdict(wrong) if (wrong := heat_map(trial)) else None,
+        flags=words,
+        race=found.race,
+        heat_map=heat_map(trial),
     )
     inputs = to_arrays(module, found.launch) if found.launch else {}
     cpp = trial.compilation.cpp if trial.compilation else ""
-    return Dossier(found, module, signature, record, _repro(harness, trial), inputs, cpp)
-
-
-def _rerun(harness: Harness, trial: Trial, latest: float) -> list[bool]:
-    """Whether each rerun fails alike. A compiler that hangs leaves time for fewer."""
-    case = replace(trial.pinned(), text=None)
-    reruns = harness.run(case for _ in range(RERUNS) if time.monotonic() < latest)
-    return [bool(each.finding and trial.finding and each.finding.is_like(trial.finding)) for each in reruns]
-
-
-def _mismatch(found: Finding) -> dict[str, object] | None:
-    if found.mismatch is None:
-        return None
-    # JSON has no infinity.
-    max_diff = found.mismatch.max_diff
-    return asdict(found.mismatch) | {"max_diff": max_diff if math.isfinite(max_diff) else None}
-
-
-def _repro(harness: Harness, trial: Trial) -> str:
-    """With a RUN line that upstream's lit suite takes as it is."""
-    module = trial.case.module
-    flags = harness.ptoas.flags_for(module) if harness.ptoas else default_flags(module)
-    tool = "not ptoas" if trial.judgement.verdict == "invalid" else "ptoas"
-    run_line = " ".join(f"// RUN: {tool} {shlex.join(flags)} %s".split())
-    return f"{run_line}\n{harness.spell(module)}"
+    first_line = run_line(words, is_refused=trial.judgement.verdict == "invalid")
+    repro = f"{first_line}\n{harness.capabilities.spell(module)}"
+    return Triaged(found, module, signature, record, repro, inputs, cpp)

@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-from oracles.finding import PLANNED, WRONG_RUN_KINDS, Finding, Kind
+from oracles.finding import PLANNED, Finding
+from oracles.kinds import KINDS, WRONG_RUN_KINDS
 from ptofuzz.programs.traits import PLUMBING
 from ptofuzz.triage.race_traits import common_cause
 from ptofuzz.triage.signature import SIMULATOR, Signature, are_among, general_key, sign
 from ptoir.ir import Module
-
-_SPEAKING: tuple[Kind, ...] = ("false-rejection", "crash", "bad-cpp")
-"""The kinds whose key is a tool's own account of what went wrong."""
 
 
 def is_twin(known: Signature, new: Signature) -> bool:
@@ -23,10 +21,10 @@ def shows_as(known: Signature, new: Signature) -> bool:
         return False
     if known.has_symptom(new.kind, new.key):
         return known.kind == "race" and common_cause(known.traits) == common_cause(new.traits)
-    if not (known.is_sharp and new.kind in WRONG_RUN_KINDS):
+    if not (known.is_distinctive and new.kind in WRONG_RUN_KINDS):
         return False
     # One that does without an op of the known bug is another bug.
-    lacks_only_features = new.is_sharp and len(new.suspects) == len(known.suspects)
+    lacks_only_features = new.is_distinctive and len(new.suspects) == len(known.suspects)
     return are_among(known.traits, {*new.traits}) or (
         lacks_only_features and are_among(new.traits, {*known.traits})
     )
@@ -40,7 +38,9 @@ def resembles(known: Signature, finding: Finding, module: Module) -> bool:
         is_alike = known.has_symptom(finding.kind, general_key(finding))
         return is_alike and (has_its_cause or shows_as(known, sign(finding, module)))
     same_symptom = replace(known, kind=finding.kind, key=general_key(finding))
-    return known.is_sharp and finding.kind in WRONG_RUN_KINDS and same_symptom.may_explain(finding, module)
+    return (
+        known.is_distinctive and finding.kind in WRONG_RUN_KINDS and same_symptom.may_explain(finding, module)
+    )
 
 
 def _differ_by_chance(known: Signature, new: Signature) -> bool:
@@ -49,7 +49,7 @@ def _differ_by_chance(known: Signature, new: Signature) -> bool:
         return known == new
     if _proven(known) != _proven(new):
         return False
-    if known.kind in _SPEAKING and " " in known.key:  # A bare signal says nothing.
+    if KINDS[known.kind].quotes_a_tool and " " in known.key:  # A bare signal says nothing.
         return not (known.suspects and new.suspects and known.suspects.isdisjoint(new.suspects))
     mine, theirs = ({*each.traits} - PLUMBING - {PLANNED} for each in (known, new))
     return bool(mine and theirs) and (are_among(mine, theirs) or are_among(theirs, mine))

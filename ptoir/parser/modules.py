@@ -25,7 +25,6 @@ _A5_OR_INERT = re.compile(
 
 
 class ModuleParser(OpParser):
-    _is_level1 = False
     _modules = 0
 
     def read_file(self, arch: Arch | None) -> Module:
@@ -46,7 +45,7 @@ class ModuleParser(OpParser):
             self.fail("the file ends before any module or function")
         self._check_locations()
         _check_calls(functions, has_scopes=self._modules > 1)
-        return Module(tuple(functions), self.arch, self._is_level1)
+        return Module(tuple(functions), self.arch)
 
     def _read_alias(self) -> None:
         name = self.take(self.next_kind, "")
@@ -83,7 +82,6 @@ class ModuleParser(OpParser):
 
     def _read_module_body(self, attrs: Mapping[str, Any]) -> list[Function]:
         self.need("{")
-        self._is_level1 |= "ptofuzz.level1" in attrs
         functions = []
         with self.nested():
             while not self.accept("}"):

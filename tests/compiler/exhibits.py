@@ -7,7 +7,7 @@ places. `load %t WINDOW` reads %src, and `store %t WINDOW` writes %dst. %n is 2 
 import re
 from typing import NamedTuple
 
-from ptofuzz.execute.harness import Case
+from ptofuzz.execute.trial import Case
 from tests.compiler.builtin.shorthand import kernel
 
 _CONDITION = re.compile(r"\{\{(?:(\d):)?(.*?)\|(.*?)\}\}")

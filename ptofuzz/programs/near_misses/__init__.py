@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from ptofuzz.feedback.features import WAY
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.near_misses import (
     control,
@@ -46,7 +45,7 @@ _ATTEMPTS = 4
 _HIDING_PERCENT = 35
 
 WAYS = {
-    f"{WAY}{rule} {number}": mutation
+    f"near miss {rule} {number}": mutation
     for rule, mutations in MUTATIONS.items()
     for number, mutation in enumerate(mutations)
 }

@@ -10,7 +10,7 @@ from ptofuzz.publish.filing.paths import publishable
 from ptofuzz.publish.filing.texts import comment_body, issue_body, issue_title
 from ptofuzz.publish.filing.tracker import Post, Tracker
 from ptofuzz.store import Issue, Standing, State
-from ptofuzz.store.reading import Stored
+from ptofuzz.store.reading import Loaded
 from ptofuzz.triage.record import Record
 
 
@@ -35,7 +35,7 @@ class Draft:
     body: str
 
     @classmethod
-    def of(cls, stored: Stored, state: State) -> Self:
+    def of(cls, stored: Loaded, state: State) -> Self:
         record, standing = stored.record, state.standing(stored.record.signature)
         shown = publishable(stored)
         body = issue_body(shown, Marker.of(standing, "found"))

@@ -8,7 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ptofuzz.store.reading import Stored
+from msgspec import convert, to_builtins
+
+from ptofuzz.store.reading import Loaded
+from ptofuzz.triage.record import Record
 
 _PART = r"""[^\s/"'`:;,*<>|()\[\]]++"""
 # A slash after one of these continues a relative path, a URL or a quotient. `-I/usr` is an option's path.
@@ -26,7 +29,7 @@ def without_paths(text: str, folders: Iterable[str] = ()) -> str:
     return _FOLDERS.sub("", _QUOTED_FOLDERS.sub("", _HOME.sub("~", text)))
 
 
-def publishable(stored: Stored) -> Stored:
+def publishable(stored: Loaded) -> Loaded:
     """Return the finding with no absolute path in its kernel or in any field of its record."""
     record = stored.record
     folders = {word[word.index("/") : word.rindex("/")] for word in _words(record.options) if _is_path(word)}
@@ -34,13 +37,13 @@ def publishable(stored: Stored) -> Stored:
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: cleaned(each) for key, each in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return [*map(cleaned, value)]
         return without_paths(value, folders) if isinstance(value, str) else value
 
     # A checkout right under the root has no folder by which it would be known for a path.
     options = [re.sub(r"^/(?=[^/]+$)", "", cleaned(each)) for each in record.options]
-    record = replace(record, **cleaned(vars(record)) | {"options": options})
+    record = convert(cleaned(to_builtins(record)) | {"options": options}, Record)
     return replace(stored, record=record, repro=cleaned(stored.repro))
 
 

@@ -5,14 +5,14 @@ import re
 import shlex
 import textwrap
 
-from oracles.finding import Kind
+from oracles.kinds import KINDS
 from ptofuzz.publish.filing.markers import Marker
 from ptofuzz.publish.filing.paths import without_paths
 from ptofuzz.store import Standing, report
 from ptofuzz.store.folders import INPUTS
 from ptofuzz.store.markdown import CUT, Markdown, one_line
-from ptofuzz.store.reading import Stored
-from ptofuzz.targets.ptoas import flag_value
+from ptofuzz.store.reading import Loaded
+from ptofuzz.targets.configuration import OPTIONS, value_of
 from ptofuzz.triage.record import Record
 
 MAX_TITLE, MAX_BODY = 256, 65_536
@@ -29,15 +29,10 @@ _ECONOMIES = (
 _HARMLESS = str.maketrans({"@": "(at)", "#": "(no.)", "<": "\u2039", ">": "\u203a", "`": "'"})
 """A title has no code in which to keep these from mentioning, linking or formatting."""
 
-_VERIFIER = "Verifier / IR semantics (lib/PTO/IR)"
-_PASSES = "Passes / Transforms (lib/PTO/Transforms)"
-_EMITTER = "EmitC / Codegen (lib/PTO/Transforms/PTOToEmitC.cpp)"
-_COMPONENTS: dict[Kind, str] = {
-    "verifier-escape": _VERIFIER,
-    "false-rejection": _VERIFIER,
-    "bad-cpp": _EMITTER,
-    "fault": _EMITTER,
-    "divergence": _EMITTER,
+_COMPONENTS = {
+    "verifier": "Verifier / IR semantics (lib/PTO/IR)",
+    "passes": "Passes / Transforms (lib/PTO/Transforms)",
+    "emitter": "EmitC / Codegen (lib/PTO/Transforms/PTOToEmitC.cpp)",
 }
 _BLAMES = {
     "compiler": "The blame lies with the compiler.",
@@ -53,7 +48,7 @@ def issue_title(record: Record) -> str:
     return data.decode() if len(data) <= MAX_TITLE else data[: MAX_TITLE - 3].decode(errors="ignore") + "..."
 
 
-def issue_body(stored: Stored, marker: Marker) -> str:
+def issue_body(stored: Loaded, marker: Marker) -> str:
     """Measured in bytes, which is safe however a server counts characters."""
     bodies = (_body(stored, marker, *economy) for economy in _ECONOMIES)
     return next(body for body in bodies if len(body.encode()) <= MAX_BODY)
@@ -71,15 +66,14 @@ def comment_body(marker: Marker, standing: Standing) -> str:
     return f"{marker}\n\nThis looks fixed: ptofuzz ran the reproducer again{version}, and it passes.\n"
 
 
-def _body(stored: Stored, marker: Marker, with_inputs: bool, limit: int, kernel_limit: int) -> str:
+def _body(stored: Loaded, marker: Marker, with_inputs: bool, limit: int, kernel_limit: int) -> str:
     record, markdown = stored.record, Markdown(limit)
-    flags = _compiler_flags(stored.repro)
-    level = flag_value([*flags, *record.options], "pto-level") or "level2"
+    level = value_of([*record.flags, *record.options], OPTIONS["level3"].word) or "level2"
     neighbours = [report.neighbour_table(record, markdown)] if record.neighbours else []
     sections: dict[str, list[str]] = {
-        "Component": ["Other" if record.blame == "simulator" else _COMPONENTS.get(record.kind, _PASSES)],
+        "Component": ["Other" if record.blame == "simulator" else _COMPONENTS[KINDS[record.kind].component]],
         "Description": [
-            f"{report.MEANINGS[record.kind]}. {_BLAMES[record.blame]}",
+            f"{KINDS[record.kind].meaning}. {_BLAMES[record.blame]}",
             *report.caveats(record),
             f"Signature: {markdown.span(record.signature)}",
             *neighbours,
@@ -96,19 +90,14 @@ def _body(stored: Stored, marker: Marker, with_inputs: bool, limit: int, kernel_
     return "\n\n".join([str(marker), *parts]) + "\n"
 
 
-def _compiler_flags(repro: str) -> list[str]:
-    run_line = re.search(r"^// RUN: (?:not )?ptoas (.*?) ?%s", repro, re.MULTILINE)
-    return shlex.split(run_line[1]) if run_line else []
-
-
-def _reproduction(stored: Stored, markdown: Markdown, with_inputs: bool, kernel_limit: int) -> list[str]:
+def _reproduction(stored: Loaded, markdown: Markdown, with_inputs: bool, kernel_limit: int) -> list[str]:
     record, folder = stored.record, markdown.span(stored.folder.resolve().name)
     kernel = Markdown(kernel_limit).block(stored.repro, "mlir")
     parts = ["Save this as `repro.pto`:", kernel]
     if CUT in kernel:
         parts.append(f"The kernel is too long for an issue. Ask for the whole, from the finding {folder}.")
     if record.compiler != "builtin":
-        command = shlex.join(["ptoas", *_compiler_flags(stored.repro), "repro.pto", "-o", "repro.cpp"])
+        command = shlex.join(["ptoas", *record.flags, "repro.pto", "-o", "repro.cpp"])
         parts += ["Compile it:", markdown.block(command, "sh")]
     scalars = {name: array for name, array in stored.inputs.items() if not array.ndim and "@" not in name}
     arguments = [word for name, array in scalars.items() for word in ("--arg", f"{name}={array.item()}")]
@@ -121,7 +110,7 @@ def _reproduction(stored: Stored, markdown: Markdown, with_inputs: bool, kernel_
     return parts
 
 
-def _data(stored: Stored, folder: str, with_inputs: bool) -> list[str]:
+def _data(stored: Loaded, folder: str, with_inputs: bool) -> list[str]:
     """GitHub's API takes no attachment, so small inputs travel as text."""
     lead = (
         "That fills the buffers with data of its own. For the very numbers below, add `--inputs inputs.npz`."

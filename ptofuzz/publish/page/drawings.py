@@ -1,11 +1,11 @@
 """The geometry of the page's drawings. The templates turn it into SVG."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from oracles.finding import Step
+from oracles.finding import Race, Step
 from ptofuzz.triage.heat_map import RIGHT, STRAY, UNDEFINED, UNTOUCHED, WRONG, HeatMap
 
 _LOOKS = {UNTOUCHED: "untouched", UNDEFINED: "undefined", RIGHT: "right", STRAY: "stray"}
@@ -28,8 +28,7 @@ class Grid:
     column_labels: list[tuple[int, int]]
 
 
-def grid_of(stored: Mapping[str, Any]) -> Grid:
-    heat = HeatMap(**stored)
+def grid_of(heat: HeatMap) -> Grid:
     fills: dict[str, str] = {}
     for y, line in enumerate(heat.cells):
         x = 0
@@ -81,10 +80,10 @@ class Lanes:
     steps: list[Placed]
 
 
-def lanes_of(race: Mapping[str, Any]) -> Lanes:
-    steps = [Step(each["pipe"].removeprefix("PIPE_"), each["text"]) for each in race["steps"]]
+def lanes_of(race: Race) -> Lanes:
+    steps = [Step(each.pipe.removeprefix("PIPE_"), each.text) for each in race.steps]
     used = dict.fromkeys(step.pipe for step in steps if step.pipe != "ALL")
     pipes = [pipe for pipe in dict.fromkeys((*_PIPE_ORDER, *used)) if pipe in used]
     lanes = {pipe: lane for lane, pipe in enumerate(pipes)}
-    placed = [Placed(step.text, lanes.get(step.pipe), at in race["marked"]) for at, step in enumerate(steps)]
+    placed = [Placed(step.text, lanes.get(step.pipe), at in race.marked) for at, step in enumerate(steps)]
     return Lanes(pipes, placed)

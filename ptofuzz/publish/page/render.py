@@ -9,10 +9,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
 from markupsafe import Markup
 
 from oracles.finding import Blame
+from oracles.kinds import KINDS
 from ptofuzz.publish.page import charts, coverage, drawings
 from ptofuzz.store import State, Status, report
 from ptofuzz.store.markdown import printable
-from ptofuzz.store.reading import Stored, read_findings
+from ptofuzz.store.reading import Loaded, read_findings
 from ptofuzz.triage.record import Record
 
 _STATUSES: tuple[Status, ...] = ("regression", "new", "known", "filed", "ignored", "fixed")
@@ -31,7 +32,7 @@ _TEMPLATES.filters["duration"] = lambda seconds: str(timedelta(seconds=round(sec
 _TEMPLATES.filters["brief"] = lambda count: next(
     (f"{count // unit}{letter}" for unit, letter in ((10**6, "M"), (10**3, "k")) if count >= unit), count
 )
-_TEMPLATES.globals |= {"report": report, "charts": charts, "DTYPES": coverage.DTYPES}
+_TEMPLATES.globals |= {"KINDS": KINDS, "report": report, "charts": charts, "DTYPES": coverage.DTYPES}
 
 
 class Entry(NamedTuple):
@@ -53,7 +54,7 @@ def render_page(crashes: Path, state: State) -> Page:
         entries, damaged = read_findings(crashes, lambda stored: _entry(stored, state))
     entries.sort(key=lambda entry: _STATUSES.index(entry.status))
     tallies = {
-        "kind": (report.MEANINGS, Counter[str](entry.record.kind for entry in entries)),
+        "kind": (KINDS, Counter[str](entry.record.kind for entry in entries)),
         "blame": (get_args(Blame), Counter[str](entry.record.blame for entry in entries)),
         "state": (_STATUSES, Counter[str](entry.status for entry in entries)),
     }
@@ -72,7 +73,7 @@ def render_page(crashes: Path, state: State) -> Page:
     return Page(printable(html), len(entries), damaged)
 
 
-def _entry(stored: Stored, state: State) -> Entry:
+def _entry(stored: Loaded, state: State) -> Entry:
     """Rendered by itself, so that a damaged one takes no other with it."""
     record, standing = stored.record, state.standing(stored.record.signature)
     try:

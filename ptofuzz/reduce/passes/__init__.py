@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ptofuzz.execute.harness import Case, Harness
-from ptofuzz.reduce.moves import Move, Pass, Subject
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
+from ptofuzz.reduce.moves import Move, Pass, Reducible
 from ptofuzz.reduce.passes import arch, cuts, functions, operations, regions, scalars, shapes, views
 
 # Boldest first: each pass leaves less for the later ones to try.
 PASSES: tuple[Pass, ...] = (
-    arch.move_to_default_level,
     functions.inline_calls,
     cuts.keep_one_op,
     cuts.keep_one_output,
@@ -42,7 +42,7 @@ PASSES: tuple[Pass, ...] = (
 
 def propose(harness: Harness, case: Case, passes: tuple[Pass, ...] = PASSES) -> Iterator[Move]:
     yield from functions.drop_functions(case.module)
-    subjects = [Subject(harness, case, each) for each in case.module.functions if not each.is_declaration]
+    reducibles = [Reducible(harness, case, each) for each in case.module.functions if not each.is_declaration]
     for reduction_pass in passes:
-        for subject in subjects:
-            yield from reduction_pass(subject)
+        for reducible in reducibles:
+            yield from reduction_pass(reducible)

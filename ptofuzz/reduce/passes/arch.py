@@ -1,4 +1,4 @@
-"""Moving a program to a3 and level2, and the ways out of the accumulator to the one store that a3 has."""
+"""Moving a program to a3, and the ways out of the accumulator to the one store that a3 has."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,25 +10,20 @@ from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.retype import map_tiles
 from ptofuzz.programs.edit.transfers import plain_window
 from ptofuzz.programs.traits import converts_from_acc
-from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.reduce.moves import Draft, Move, Reducible, short
 from ptoir.ir import Function, Op
 from ptoir.types import F16, I8, Pointer, Scalar, Tile
 
 
-def move_to_a3(subject: Subject) -> Iterator[Move]:
-    function = subject.flow.function
-    if subject.module.arch != "a3":
-        yield Move(f"{subject.module.arch} -> a3", partial(_on_a3, subject, function, subject.is_kept))
+def move_to_a3(reducible: Reducible) -> Iterator[Move]:
+    function = reducible.flow.function
+    if reducible.module.arch != "a3":
+        yield Move(f"{reducible.module.arch} -> a3", partial(_on_a3, reducible, function, reducible.is_kept))
 
 
-def move_to_default_level(subject: Subject) -> Iterator[Move]:
-    if subject.module.is_level1:
-        yield Move("level1 -> level2", partial(Draft, replace(subject.module, is_level1=False)))
-
-
-def _on_a3(subject: Subject, function: Function, keep: Callable[[Op], bool]) -> Draft | None:
+def _on_a3(reducible: Reducible, function: Function, keep: Callable[[Op], bool]) -> Draft | None:
     # The lines of a left tile run along K there, and a store needs `compact` where a move to vec did not.
-    draft = subject.draft(with_compact_tiles(map_tiles(Flow(function), _in_a3_layout), "a3"), keep)
+    draft = reducible.draft(with_compact_tiles(map_tiles(Flow(function), _in_a3_layout), "a3"), keep)
     return draft and Draft(replace(draft.module, arch="a3"))
 
 
@@ -36,8 +31,8 @@ def _in_a3_layout(tile: Tile) -> Tile:
     return replace(tile, blayout="row_major") if tile.loc == "left" else tile
 
 
-def store_from_acc(subject: Subject) -> Iterator[Move]:
-    for op in subject.flow.named("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert"):
+def store_from_acc(reducible: Reducible) -> Iterator[Move]:
+    for op in reducible.flow.named("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert"):
         if not converts_from_acc(op):
             continue
         plain = with_operands(op, fp=None, quant=None)
@@ -46,15 +41,15 @@ def store_from_acc(subject: Subject) -> Iterator[Move]:
             ways.append((op, I8))
         for like, element in ways:
             words = f"{short(op)} -> a store of {element} on a3"
-            yield Move(words, partial(_stored_on_a3, subject, op, like, element), op.position)
+            yield Move(words, partial(_stored_on_a3, reducible, op, like, element), op.position)
 
 
-def _stored_on_a3(subject: Subject, op: Op, like: Op, element: Scalar) -> Draft | None:
-    editor, acc = Editor(subject.flow), op["src"]
-    valid = subject.flow.valid_shape(acc, op)
+def _stored_on_a3(reducible: Reducible, op: Op, like: Op, element: Scalar) -> Draft | None:
+    editor, acc = Editor(reducible.flow), op["src"]
+    valid = reducible.flow.valid_shape(acc, op)
     if valid is None:
         return None
     ops = plain_window(editor, editor.argument(Pointer(element), "out"), acc.tile, valid)
     store = with_operands(replace(like, name="pto.tstore"), dst=ops[-1].result)
     editor.replace(op, *ops, store)
-    return _on_a3(subject, editor.finish(), lambda each: each.position == op.position)
+    return _on_a3(reducible, editor.finish(), lambda each: each.position == op.position)

@@ -20,7 +20,7 @@ from ptofuzz.programs.edit.flow import (
     is_tile,
 )
 from ptofuzz.programs.traits import PLUMBING, SCAFFOLDING
-from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.reduce.moves import Draft, Move, Reducible, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
@@ -28,9 +28,9 @@ from ptoir.types import Scalar, Tile
 
 
 class _Cut:
-    def __init__(self, subject: Subject) -> None:
-        self.subject, self.flow = subject, subject.flow
-        self.editor = Editor(subject.flow)
+    def __init__(self, reducible: Reducible) -> None:
+        self.reducible, self.flow = reducible, reducible.flow
+        self.editor = Editor(reducible.flow)
         self.feeds: dict[str, Watch] = {}
 
     def fresh_tile(self, like: Value, before: Op, of_type: Tile | None = None) -> Value:
@@ -63,16 +63,16 @@ class _Cut:
 
     def only(self, op: Op) -> Draft | None:
         """Nothing but that op, the new stores, and what they need."""
-        return self.subject.draft(
+        return self.reducible.draft(
             self.editor.finish(),
             lambda each: each.position == op.position or (each.position is None and is_output(each)),
             self.feeds,
         )
 
 
-def _workers(subject: Subject) -> list[Op]:
+def _workers(reducible: Reducible) -> list[Op]:
     """The ops that may be at fault, the less ordinary first."""
-    ops = [op for op in subject.flow.ops if op.name not in SCAFFOLDING and op.name not in SYNC]
+    ops = [op for op in reducible.flow.ops if op.name not in SCAFFOLDING and op.name not in SYNC]
     return sorted(ops, key=lambda op: (not is_data(op), op.name in PLUMBING))
 
 
@@ -84,30 +84,30 @@ def _one_of_each(ops: list[Op]) -> list[Op]:
     return list(first.values())
 
 
-def keep_one_op(subject: Subject) -> Iterator[Move]:
-    for op in _one_of_each(_workers(subject)):
+def keep_one_op(reducible: Reducible) -> Iterator[Move]:
+    for op in _one_of_each(_workers(reducible)):
         if is_data(op):
-            yield Move(f"only {short(op)}", partial(_isolated, subject, op), op.position)
+            yield Move(f"only {short(op)}", partial(_isolated, reducible, op), op.position)
 
 
-def keep_one_scalar_op(subject: Subject) -> Iterator[Move]:
-    for op in _one_of_each(_workers(subject)):
+def keep_one_scalar_op(reducible: Reducible) -> Iterator[Move]:
+    for op in _one_of_each(_workers(reducible)):
         if OPS[op.name].family == "scalar":
-            yield Move(f"only {op.name}, on arguments", partial(_on_arguments, subject, op), op.position)
+            yield Move(f"only {op.name}, on arguments", partial(_on_arguments, reducible, op), op.position)
 
 
-def _on_arguments(subject: Subject, op: Op) -> Draft | None:
-    cut = _Cut(subject)
+def _on_arguments(reducible: Reducible, op: Op) -> Draft | None:
+    cut = _Cut(reducible)
     arguments = tuple(cut.editor.argument(operand.type, "x") for operand in op.operands)
     for argument, operand in zip(arguments, op.operands, strict=True):
-        cut.feeds[argument.name] = Watch(subject.flow, operand, op)
+        cut.feeds[argument.name] = Watch(reducible.flow, operand, op)
     cut.editor.replace(op, replace(op, operands=arguments))
     cut.store(op.result, op.result, op)
     return cut.only(op)
 
 
-def _isolated(subject: Subject, op: Op) -> Draft | None:
-    cut = _Cut(subject)
+def _isolated(reducible: Reducible, op: Op) -> Draft | None:
+    cut = _Cut(reducible)
     read = {tile: cut.fresh_tile(tile, op) for tile in filter(is_tile, inputs(op))}
     for tile, fresh in read.items():
         cut.load(fresh, tile, op)
@@ -125,20 +125,20 @@ def _isolated(subject: Subject, op: Op) -> Draft | None:
     return cut.only(op)
 
 
-def keep_one_op_with_its_views(subject: Subject) -> Iterator[Move]:
-    flow = subject.flow
-    for op in _workers(subject):
+def keep_one_op_with_its_views(reducible: Reducible) -> Iterator[Move]:
+    flow = reducible.flow
+    for op in _workers(reducible):
         if op.name in TILE_VIEWS:
-            yield Move(f"only {short(op)}", partial(_view_alone, subject, op), op.position)
+            yield Move(f"only {short(op)}", partial(_view_alone, reducible, op), op.position)
             if op.name in SUB_TILES and _plain(op.result.tile) != op.result.tile:
                 words = f"only {short(op)}, of a row-major vec tile"
-                yield Move(words, partial(_plain_sub_tile_alone, subject, op), op.position)
+                yield Move(words, partial(_plain_sub_tile_alone, reducible, op), op.position)
         elif is_data(op) and any(len(flow.lineage(tile)) > 1 for tile in filter(is_tile, op.operands)):
-            yield Move(f"only {short(op)} and its views", partial(_with_views, subject, op), op.position)
+            yield Move(f"only {short(op)} and its views", partial(_with_views, reducible, op), op.position)
 
 
-def _view_alone(subject: Subject, op: Op) -> Draft | None:
-    cut = _Cut(subject)
+def _view_alone(reducible: Reducible, op: Op) -> Draft | None:
+    cut = _Cut(reducible)
     parent = cut.fresh_tile(op["src"], op)
     cut.load(parent, op["src"], op)
     cut.editor.update(op, src=parent)
@@ -150,9 +150,9 @@ def _plain(tile: Tile) -> Tile:
     return Tile("vec", tile.element, tile.shape, tile.valid)
 
 
-def _plain_sub_tile_alone(subject: Subject, op: Op) -> Draft | None:
+def _plain_sub_tile_alone(reducible: Reducible, op: Op) -> Draft | None:
     """Out of a cube kernel, where no single step can make the tile plain."""
-    cut = _Cut(subject)
+    cut = _Cut(reducible)
     parent = cut.fresh_tile(op["src"], op, _plain(op["src"].tile))
     if parent is op["src"]:
         return None
@@ -164,50 +164,50 @@ def _plain_sub_tile_alone(subject: Subject, op: Op) -> Draft | None:
     return cut.only(op)
 
 
-def _with_views(subject: Subject, op: Op) -> Draft | None:
-    cut = _Cut(subject)
-    for root in dict.fromkeys(subject.flow.root(tile) for tile in filter(is_tile, op.operands)):
-        if root is not op.get("dst") or op.name in UPDATES or root in map(subject.flow.root, inputs(op)):
+def _with_views(reducible: Reducible, op: Op) -> Draft | None:
+    cut = _Cut(reducible)
+    for root in dict.fromkeys(reducible.flow.root(tile) for tile in filter(is_tile, op.operands)):
+        if root is not op.get("dst") or op.name in UPDATES or root in map(reducible.flow.root, inputs(op)):
             cut.load(root, root, op)
-    if "dst" in op.roles and is_tile(written := subject.flow.root(op["dst"])):
+    if "dst" in op.roles and is_tile(written := reducible.flow.root(op["dst"])):
         cut.store(written, written, op)
     return cut.only(op)
 
 
-def keep_one_output(subject: Subject) -> Iterator[Move]:
-    function = subject.flow.function
-    yield Move("without unused ops", lambda: subject.draft(function, has_effect))
-    for op in filter(subject.is_kept, subject.flow.ops):
+def keep_one_output(reducible: Reducible) -> Iterator[Move]:
+    function = reducible.flow.function
+    yield Move("without unused ops", lambda: reducible.draft(function, has_effect))
+    for op in filter(reducible.is_kept, reducible.flow.ops):
         if op.name not in (*SYNC, *TERMINATORS):
-            yield Move(f"only what {short(op)} needs", partial(_Cut(subject).only, op), op.position)
+            yield Move(f"only what {short(op)} needs", partial(_Cut(reducible).only, op), op.position)
 
 
-def drop_tails(subject: Subject) -> Iterator[Move]:
-    for op in _workers(subject):
+def drop_tails(reducible: Reducible) -> Iterator[Move]:
+    for op in _workers(reducible):
         if not is_output(op):
-            yield Move(f"nothing after {short(op)}", partial(_stored, subject, op), op.position)
+            yield Move(f"nothing after {short(op)}", partial(_stored, reducible, op), op.position)
 
 
-def _stored(subject: Subject, op: Op) -> Draft | None:
-    cut = _Cut(subject)
+def _stored(reducible: Reducible, op: Op) -> Draft | None:
+    cut = _Cut(reducible)
     for value in (*op.all("dst"), *op.results):
         cut.store(value, value, op)
     return cut.only(op)
 
 
-def load_instead(subject: Subject) -> Iterator[Move]:
-    for op in reversed(subject.flow.ops):
+def load_instead(reducible: Reducible) -> Iterator[Move]:
+    for op in reversed(reducible.flow.ops):
         if any(map(is_tile, op.all("dst"))):
-            yield Move(f"{short(op)} -> a plain load", partial(_loaded, subject, op), op.position)
+            yield Move(f"{short(op)} -> a plain load", partial(_loaded, reducible, op), op.position)
 
 
-def detach_views(subject: Subject) -> Iterator[Move]:
-    for op in reversed(subject.flow.named(*TILE_VIEWS)):
-        yield Move(f"{short(op)} -> a tile of its own", partial(_loaded, subject, op), op.position)
+def detach_views(reducible: Reducible) -> Iterator[Move]:
+    for op in reversed(reducible.flow.named(*TILE_VIEWS)):
+        yield Move(f"{short(op)} -> a tile of its own", partial(_loaded, reducible, op), op.position)
 
 
-def _loaded(subject: Subject, op: Op) -> Draft | None:
-    cut, flow = _Cut(subject), subject.flow
+def _loaded(reducible: Reducible, op: Op) -> Draft | None:
+    cut, flow = _Cut(reducible), reducible.flow
     old = op.result if op.results else op["dst"]
     new = cut.fresh_tile(old, op) if op.results else old
     if (op.results and new is old) or not cut.load(new, old, op, flow.following(op)):
@@ -215,24 +215,24 @@ def _loaded(subject: Subject, op: Op) -> Draft | None:
     cut.editor.replace(op)
     if op.results:
         cut.editor.forward(old, new)
-    return subject.draft(cut.editor.finish(), feeds=cut.feeds)
+    return reducible.draft(cut.editor.finish(), feeds=cut.feeds)
 
 
-def drop_ops(subject: Subject) -> Iterator[Move]:
+def drop_ops(reducible: Reducible) -> Iterator[Move]:
     """Halves, then quarters, and so on down to single ops."""
-    flow = subject.flow
+    flow = reducible.flow
     ops = [op for op in flow.ops if op.name not in TERMINATORS and not any(map(flow.users.get, op.results))]
     size = len(ops) // 2
     while size > 2:
         for start in range(0, len(ops), size):
-            yield subject.edit(f"without {size} ops", partial(_drop, ops[start : start + size]), ops[start])
+            yield reducible.edit(f"without {size} ops", partial(_drop, ops[start : start + size]), ops[start])
         size //= 2
     for uses in by_flag(ops).values():
-        yield subject.edit("without a flag", partial(_drop, uses), uses[0])
+        yield reducible.edit("without a flag", partial(_drop, uses), uses[0])
     for op in reversed(ops):
-        yield subject.edit(f"without {short(op)}", partial(_drop, [op]), op)
-    for op in _workers(subject):
-        yield Move(f"only {short(op)}, on unset tiles", partial(_bare, subject, op), op.position)
+        yield reducible.edit(f"without {short(op)}", partial(_drop, [op]), op)
+    for op in _workers(reducible):
+        yield Move(f"only {short(op)}, on unset tiles", partial(_bare, reducible, op), op.position)
 
 
 def _drop(ops: list[Op], editor: Editor) -> None:
@@ -240,8 +240,8 @@ def _drop(ops: list[Op], editor: Editor) -> None:
         editor.replace(op)
 
 
-def _bare(subject: Subject, op: Op) -> Draft | None:
+def _bare(reducible: Reducible, op: Op) -> Draft | None:
     """Enough for a failure that the compiler shows by itself."""
-    cut = _Cut(subject)
-    _drop([each for each in subject.flow.ops if "dst" in each.roles and each is not op], cut.editor)
+    cut = _Cut(reducible)
+    _drop([each for each in reducible.flow.ops if "dst" in each.roles and each is not op], cut.editor)
     return cut.only(op)

@@ -7,7 +7,7 @@ from functools import partial
 from ptofuzz.programs.edit.copying import written_out
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow
-from ptofuzz.reduce.moves import Draft, Move, Subject
+from ptofuzz.reduce.moves import Draft, Move, Reducible
 from ptoir.ir import Function, Module, Op
 
 
@@ -28,18 +28,20 @@ def _keeping(module: Module, wanted: list[Function]) -> Draft:
     return Draft(replace(module, functions=tuple(kept))) if kept == wanted else _keeping(module, kept)
 
 
-def inline_calls(subject: Subject) -> Iterator[Move]:
-    for call in subject.flow.named("func.call"):
-        callee = subject.module.function(call.attrs["callee"])
+def inline_calls(reducible: Reducible) -> Iterator[Move]:
+    for call in reducible.flow.named("func.call"):
+        callee = reducible.module.function(call.attrs["callee"])
         if not callee.is_declaration and not Flow(callee).named("func.call"):
-            yield Move(f"@{callee.name} written out", partial(_inlined, subject, call, callee), call.position)
+            yield Move(
+                f"@{callee.name} written out", partial(_inlined, reducible, call, callee), call.position
+            )
 
 
-def _inlined(subject: Subject, call: Op, callee: Function) -> Draft | None:
+def _inlined(reducible: Reducible, call: Op, callee: Function) -> Draft | None:
     ops, results = written_out(callee, callee.body, call.operands)
-    editor = Editor(subject.flow)
+    editor = Editor(reducible.flow)
     editor.replace(call, *ops)
     for result, returned in zip(call.results, results, strict=True):
         editor.forward(result, returned)
-    draft = subject.draft(editor.finish())
+    draft = reducible.draft(editor.finish())
     return draft and _keeping(draft.module, [each for each in draft.module.functions if each is not callee])

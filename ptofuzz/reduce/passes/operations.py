@@ -12,7 +12,7 @@ from ptofuzz.programs.edit.retype import map_tiles, transposed, with_element
 from ptofuzz.programs.edit.storage import with_addresses
 from ptofuzz.programs.edit.tensors import tensors
 from ptofuzz.programs.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS, is_binary
-from ptofuzz.reduce.moves import Move, Subject, short
+from ptofuzz.reduce.moves import Move, Reducible, short
 from ptofuzz.reduce.passes.views import make_plain
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
@@ -23,31 +23,33 @@ _TRIED_ELEMENTS = 7
 _TIED_OPERANDS = {"pre_quant": ("payload",), "pre_relu": ("slope", "clip")}
 
 
-def drop_features(subject: Subject) -> Iterator[Move]:
-    flow, function = subject.flow, subject.flow.function
+def drop_features(reducible: Reducible) -> Iterator[Move]:
+    flow, function = reducible.flow, reducible.flow.function
     if function.kernel_kind:
-        yield subject.move("without kernel_kind", lambda: replace(function, kernel_kind=None))
+        yield reducible.move("without kernel_kind", lambda: replace(function, kernel_kind=None))
     if function.is_entry:
-        yield subject.move("without pto.entry", lambda: replace(function, is_entry=False))
+        yield reducible.move("without pto.entry", lambda: replace(function, is_entry=False))
     if function.result_types:
-        yield subject.move("without returned values", partial(_without_results, function))
+        yield reducible.move("without returned values", partial(_without_results, function))
     if any("addr" in op.roles for op in flow.ops):
-        yield subject.edit("without addr", _drop_addresses)
+        yield reducible.edit("without addr", _drop_addresses)
     if flow.named(*SYNC):
-        yield subject.edit("without flags and barriers", _drop_sync)
+        yield reducible.edit("without flags and barriers", _drop_sync)
     if any(tile.pad != "null" for tile in flow.tiles):
-        yield subject.move("without pad", partial(map_tiles, flow, lambda tile: replace(tile, pad="null")))
+        yield reducible.move("without pad", partial(map_tiles, flow, lambda tile: replace(tile, pad="null")))
     for loc in sorted({tile.loc for tile in flow.tiles if tile.compact}):
-        yield subject.move(f"{loc} without compact", partial(map_tiles, flow, partial(_not_compact, loc)))
+        yield reducible.move(f"{loc} without compact", partial(map_tiles, flow, partial(_not_compact, loc)))
 
 
 def _not_compact(loc: str, tile: Tile) -> Tile:
     return replace(tile, compact=0) if tile.loc == loc else tile
 
 
-def place_tiles(subject: Subject) -> Iterator[Move]:
+def place_tiles(reducible: Reducible) -> Iterator[Move]:
     """No reduction, but a way to see whether the planner matters."""
-    yield subject.move("each tile at an address of its own", partial(with_addresses, subject.flow.function))
+    yield reducible.move(
+        "each tile at an address of its own", partial(with_addresses, reducible.flow.function)
+    )
 
 
 def _without_results(function: Function) -> Function:
@@ -79,19 +81,19 @@ def _drop_sync(editor: Editor) -> None:
         editor.replace(op)
 
 
-def simplify_types(subject: Subject) -> Iterator[Move]:
-    flow = subject.flow
+def simplify_types(reducible: Reducible) -> Iterator[Move]:
+    flow = reducible.flow
     for old in dict.fromkeys(
         value.type.element for value in flow.values if not isinstance(value.type, Scalar)
     ):
         for new in ELEMENTS[: min(ELEMENTS.index(old), _TRIED_ELEMENTS)]:
-            yield subject.move(f"{old} -> {new}", partial(_retyped, flow, old, new))
+            yield reducible.move(f"{old} -> {new}", partial(_retyped, flow, old, new))
     if flow.tiles and all(tile.loc in ("vec", "mat") and layout(tile) in ("DN", "ZN") for tile in flow.tiles):
-        yield subject.move("rows and columns exchanged, col_major -> row_major", partial(transposed, flow))
+        yield reducible.move("rows and columns exchanged, col_major -> row_major", partial(transposed, flow))
     if any(tile.loc == "mat" for tile in flow.tiles):
-        yield subject.move("mat -> vec", partial(map_tiles, flow, _in_vec))
+        yield reducible.move("mat -> vec", partial(map_tiles, flow, _in_vec))
     if any(tile.loc in ("vec", "mat") and is_boxed(tile) for tile in flow.tiles):
-        yield subject.move("boxed -> unboxed", partial(map_tiles, flow, _unboxed))
+        yield reducible.move("boxed -> unboxed", partial(map_tiles, flow, _unboxed))
 
 
 def _retyped(flow: Flow, old: Scalar, new: Scalar) -> Function:
@@ -112,17 +114,17 @@ def _in_vec(tile: Tile) -> Tile:
     return replace(_unboxed(tile), loc="vec") if tile.loc == "mat" else tile
 
 
-def forward_operands(subject: Subject) -> Iterator[Move]:
+def forward_operands(reducible: Reducible) -> Iterator[Move]:
     """Use an op's operand in place of what it makes, or one of its operands twice."""
-    for op in reversed(subject.flow.ops):
+    for op in reversed(reducible.flow.ops):
         made = op.results[:1] or (op.all("dst") if is_data(op) else ())
         for index, source in enumerate(inputs(op) if made and not op.regions else ()):
             if source.type == made[0].type and source is not made[0]:
                 words = f"{short(op)} -> its {'source' if op.name in TILE_VIEWS else f'operand {index}'}"
-                yield subject.edit(words, partial(_bypass, op, made[0], source), op)
+                yield reducible.edit(words, partial(_bypass, op, made[0], source), op)
         if "src1" in op.roles and op["src0"].type == op["src1"].type:
             for role, other in (("src1", "src0"), ("src0", "src1")):
-                yield subject.edit(f"{short(op)} of {other} twice", partial(_set, op, role, op[other]), op)
+                yield reducible.edit(f"{short(op)} of {other} twice", partial(_set, op, role, op[other]), op)
 
 
 def _bypass(op: Op, made: Value, source: Value, editor: Editor) -> None:
@@ -145,14 +147,14 @@ def _become(op: Op, new: Op, editor: Editor) -> None:
     editor.replace(op, replace(new, position=op.position))
 
 
-def simplify_ops(subject: Subject) -> Iterator[Move]:
-    for op in subject.flow.ops:
+def simplify_ops(reducible: Reducible) -> Iterator[Move]:
+    for op in reducible.flow.ops:
         for new in _plainer_ops(op):
-            yield subject.edit(f"{short(op)} -> {short(new)}", partial(_become, op, new), op)
+            yield reducible.edit(f"{short(op)} -> {short(new)}", partial(_become, op, new), op)
         if OPS[op.name].family in ("reduce", "broadcast"):
-            yield subject.edit(f"{short(op)} -> tadd of unset tiles", partial(_add_unset_tiles, op), op)
+            yield reducible.edit(f"{short(op)} -> tadd of unset tiles", partial(_add_unset_tiles, op), op)
         if op.name in ("pto.treshape", "pto.bitcast"):
-            yield subject.edit(f"{short(op)} -> treshape to the same type", partial(_alias_plainly, op), op)
+            yield reducible.edit(f"{short(op)} -> treshape to the same type", partial(_alias_plainly, op), op)
 
 
 def _alias_plainly(op: Op, editor: Editor) -> None:
@@ -185,20 +187,20 @@ def _plainer_ops(op: Op) -> Iterator[Op]:
         yield with_operands(replace(op, name=name, attrs=attrs))
 
 
-def drop_options(subject: Subject) -> Iterator[Move]:
-    for op in subject.flow.ops:
+def drop_options(reducible: Reducible) -> Iterator[Move]:
+    for op in reducible.flow.ops:
         if "addr" in op.roles:
-            yield subject.edit("alloc_tile at an address of its own", partial(_set, op, "addr", None), op)
+            yield reducible.edit("alloc_tile at an address of its own", partial(_set, op, "addr", None), op)
         for key in OPTIONS:
             if key in op.attrs:
                 new = with_operands(
                     with_attrs(op, **{key: None}), **dict.fromkeys(_TIED_OPERANDS.get(key, ()))
                 )
                 words = f"{short(op)} without {key} = {op.attrs[key]}"
-                yield subject.edit(words, partial(_become, op, new), op)
+                yield reducible.edit(words, partial(_become, op, new), op)
         for role in EXTRAS:
             if role in op.roles:
-                yield subject.edit(f"{short(op)} without {role}", partial(_set, op, role, None), op)
+                yield reducible.edit(f"{short(op)} without {role}", partial(_set, op, role, None), op)
         if op.name == "pto.subview" and "valid_row" in op.roles:
             new = with_operands(op, valid_row=None, valid_col=None)
-            yield subject.edit("subview without valid operands", partial(_become, op, new), op)
+            yield reducible.edit("subview without valid operands", partial(_become, op, new), op)

@@ -8,27 +8,27 @@ from ptofuzz.programs.edit.copying import written_out
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import TERMINATORS
 from ptofuzz.programs.edit.tensors import known, with_item
-from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.reduce.moves import Draft, Move, Reducible, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Block, Op, Value
 from ptoir.types import Scalar
 
 
-def inline(subject: Subject) -> Iterator[Move]:
-    for op in subject.flow.ops:
-        for words, change in _ways_to_inline(subject, op):
-            yield subject.edit(f"{short(op)} -> {words}", change, op)
+def inline(reducible: Reducible) -> Iterator[Move]:
+    for op in reducible.flow.ops:
+        for words, change in _ways_to_inline(reducible, op):
+            yield reducible.edit(f"{short(op)} -> {words}", change, op)
         if op.name == "scf.for":
             yield Move(
-                "scf.for -> one trip, on arguments", partial(_trip_on_arguments, subject, op), op.position
+                "scf.for -> one trip, on arguments", partial(_trip_on_arguments, reducible, op), op.position
             )
 
 
-def _ways_to_inline(subject: Subject, op: Op) -> Iterator[tuple[str, partial[None]]]:
+def _ways_to_inline(reducible: Reducible, op: Op) -> Iterator[tuple[str, partial[None]]]:
     inits = op.all("init")
     if op.name == "scf.for":
         yield "its first trip", partial(_inline, op, op.regions[0], (op["lower"], *inits))
-        yield "its last trip", partial(_inline_last_trip, subject, op)
+        yield "its last trip", partial(_inline_last_trip, reducible, op)
         yield "no trip", partial(_inline, op, Block(()), ())
     elif op.name == "scf.if":
         yield "its first arm", partial(_inline, op, op.regions[0], ())
@@ -55,25 +55,25 @@ def _splice(before: Op, block: Block, args: Sequence[Value], editor: Editor) -> 
     return block.ops[-1].all("values") if block.ops[-1].name in TERMINATORS else ()
 
 
-def _inline_last_trip(subject: Subject, op: Op, editor: Editor) -> None:
+def _inline_last_trip(reducible: Reducible, op: Op, editor: Editor) -> None:
     body = op.regions[0]
     args = [
-        editor.constant(subject.scalars[arg], arg.scalar) if arg in subject.scalars else first
+        editor.constant(reducible.scalars[arg], arg.scalar) if arg in reducible.scalars else first
         for arg, first in zip(body.args, (op["lower"], *op.all("init")), strict=True)
     ]
     _inline(op, body, args, editor)
 
 
-def _trip_on_arguments(subject: Subject, op: Op) -> Draft | None:
+def _trip_on_arguments(reducible: Reducible, op: Op) -> Draft | None:
     """For a bug that needs a run-time number, and got it from the counter."""
-    editor, body = Editor(subject.flow), op.regions[0]
+    editor, body = Editor(reducible.flow), op.regions[0]
     args, feeds = [op["lower"], *op.all("init")], {}
     for index, arg in enumerate(body.args):
         if isinstance(arg.type, Scalar):
             args[index] = editor.argument(arg.type, "x")
-            feeds[args[index].name] = Watch(subject.flow, arg, body.ops[0])
+            feeds[args[index].name] = Watch(reducible.flow, arg, body.ops[0])
     _inline(op, body, args, editor)
-    return subject.draft(editor.finish(), feeds=feeds)
+    return reducible.draft(editor.finish(), feeds=feeds)
 
 
 def _inline_while_trip(op: Op, editor: Editor) -> None:
@@ -82,11 +82,11 @@ def _inline_while_trip(op: Op, editor: Editor) -> None:
     _splice(op, body, test.ops[-1].all("values"), editor)
 
 
-def unroll(subject: Subject) -> Iterator[Move]:
+def unroll(reducible: Reducible) -> Iterator[Move]:
     """For a bug that needs an op twice, and not the loop."""
-    for op in subject.flow.named("scf.for"):
-        if numbers := known(subject.flow.numbers(op, "lower", "step")):
-            yield subject.edit("scf.for -> its first two trips", partial(_two_trips, op, sum(numbers)), op)
+    for op in reducible.flow.named("scf.for"):
+        if numbers := known(reducible.flow.numbers(op, "lower", "step")):
+            yield reducible.edit("scf.for -> its first two trips", partial(_two_trips, op, sum(numbers)), op)
 
 
 def _two_trips(op: Op, second: int, editor: Editor) -> None:
@@ -96,12 +96,12 @@ def _two_trips(op: Op, second: int, editor: Editor) -> None:
     _inline(op, body, (editor.constant(second, op["lower"].scalar), *carried), editor)
 
 
-def drop_carried_values(subject: Subject) -> Iterator[Move]:
-    for op in subject.flow.named("scf.for", "scf.if", "scf.while"):
+def drop_carried_values(reducible: Reducible) -> Iterator[Move]:
+    for op in reducible.flow.named("scf.for", "scf.if", "scf.while"):
         # The values of a `while` can be paired only if it passes the same ones both ways.
         if op.name != "scf.while" or len(op.results) == len(op.all("init")):
             for index in range(len(op.results)):
-                yield subject.edit(
+                yield reducible.edit(
                     f"{short(op)} without result {index}", partial(_drop_carried, op, index), op
                 )
 

@@ -7,7 +7,7 @@ from functools import partial
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.tensors import with_item
-from ptofuzz.reduce.moves import Draft, Move, Subject, short
+from ptofuzz.reduce.moves import Draft, Move, Reducible, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Op, Value
 from ptoir.literals import has_literals
@@ -49,19 +49,19 @@ def _purpose(flow: Flow, value: Value) -> str:
     return _ROLE_WORDS.get(role, role)
 
 
-def _fold(subject: Subject, values: list[Value], otherwise: int, editor: Editor) -> None:
+def _fold(reducible: Reducible, values: list[Value], otherwise: int, editor: Editor) -> None:
     for value in values:
-        editor.forward(value, editor.constant(subject.scalars.get(value, otherwise), value.scalar))
+        editor.forward(value, editor.constant(reducible.scalars.get(value, otherwise), value.scalar))
 
 
-def fold_all(subject: Subject) -> Iterator[Move]:
-    flow = subject.flow
+def fold_all(reducible: Reducible) -> Iterator[Move]:
+    flow = reducible.flow
     if variables := _variables(flow):
-        yield subject.edit("run-time scalars -> constants", partial(_fold, subject, variables, 1))
+        yield reducible.edit("run-time scalars -> constants", partial(_fold, reducible, variables, 1))
         arguments = [value for value in variables if value in flow.function.args]
-        yield subject.edit("scalar arguments -> constants", partial(_fold, subject, arguments, 1))
+        yield reducible.edit("scalar arguments -> constants", partial(_fold, reducible, arguments, 1))
     if nested := [op for op in flow.named("arith.constant") if flow.parent[op]]:
-        yield subject.edit("constants outside regions", partial(_hoist, nested))
+        yield reducible.edit("constants outside regions", partial(_hoist, nested))
 
 
 def _hoist(constants: list[Op], editor: Editor) -> None:
@@ -70,29 +70,31 @@ def _hoist(constants: list[Op], editor: Editor) -> None:
         editor.forward(op.result, editor.constant(op.attrs["value"], op.result.scalar))
 
 
-def fold_each(subject: Subject) -> Iterator[Move]:
-    flow = subject.flow
+def fold_each(reducible: Reducible) -> Iterator[Move]:
+    flow = reducible.flow
     for value in reversed(_variables(flow)):
         at, purpose = flow.users[value][0], _purpose(flow, value)
-        for number in [subject.scalars[value]] if value in subject.scalars else [0, 1]:
+        for number in [reducible.scalars[value]] if value in reducible.scalars else [0, 1]:
             words = f"run-time {purpose} -> constant {number:g}"
-            yield subject.edit(words, partial(_fold, subject, [value], int(number == 1)), at)
+            yield reducible.edit(words, partial(_fold, reducible, [value], int(number == 1)), at)
         if value not in flow.function.args:
-            yield Move(f"computed {purpose} -> an argument", partial(_passed_in, subject, value), at.position)
+            yield Move(
+                f"computed {purpose} -> an argument", partial(_passed_in, reducible, value), at.position
+            )
     for op in flow.ops:
         for index, value in enumerate(op.operands):
-            if len(flow.users[value]) > 1 and value in subject.scalars:
-                number = subject.scalars[value]
+            if len(flow.users[value]) > 1 and value in reducible.scalars:
+                number = reducible.scalars[value]
                 words = f"{short(op)}: run-time {_role(op, index)} -> constant {number:g}"
-                yield subject.edit(words, partial(_set_operand, op, index, number), op)
+                yield reducible.edit(words, partial(_set_operand, op, index, number), op)
 
 
-def _passed_in(subject: Subject, value: Value) -> Draft | None:
-    editor = Editor(subject.flow)
+def _passed_in(reducible: Reducible, value: Value) -> Draft | None:
+    editor = Editor(reducible.flow)
     argument = editor.argument(value.type, "x")
     editor.forward(value, argument)
-    watch = Watch(subject.flow, value, subject.flow.users[value][0])
-    return subject.draft(editor.finish(), feeds={argument.name: watch})
+    watch = Watch(reducible.flow, value, reducible.flow.users[value][0])
+    return reducible.draft(editor.finish(), feeds={argument.name: watch})
 
 
 def _role(op: Op, index: int) -> str:
@@ -113,8 +115,8 @@ def smaller_numbers(number: int | float, steps: tuple[int, ...] = (0, 1, 2, 8, 1
     return list(dict.fromkeys(each for each in (*steps, nearer) if abs(each) < abs(number) or not is_whole))
 
 
-def shrink_constants(subject: Subject) -> Iterator[Move]:
-    flow = subject.flow
+def shrink_constants(reducible: Reducible) -> Iterator[Move]:
+    flow = reducible.flow
     for op in flow.ops:
         for index, value in enumerate(op.operands):
             if value not in flow.literals or op.roles[index] in _TIED_ROLES:
@@ -123,4 +125,4 @@ def shrink_constants(subject: Subject) -> Iterator[Move]:
             steps = (0, 1, 2, 8, 16, 32) if is_position else (0, 1, 2)
             for smaller in smaller_numbers(number, steps)[: None if value.scalar.bits > 4 else 1]:
                 words = f"{short(op)}: {_role(op, index)} {number:g} -> {smaller}"
-                yield subject.edit(words, partial(_set_operand, op, index, smaller), op)
+                yield reducible.edit(words, partial(_set_operand, op, index, smaller), op)

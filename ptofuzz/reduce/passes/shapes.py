@@ -5,7 +5,7 @@ from functools import partial
 
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.resize import AXES, FULL, VALID_ROLES, Resizing, resize
-from ptofuzz.reduce.moves import Move, Subject
+from ptofuzz.reduce.moves import Move, Reducible
 from ptofuzz.reduce.passes.scalars import smaller_numbers
 from ptoir.types import Extent
 
@@ -14,8 +14,8 @@ _STEPS = (1, 2, 8, 16, 32)
 _CLAMPS = ((1, 8), (8, 1), (1, 16), (2, 8), (1, 32), (2, 16), (2, 32), (16, 16), (32, 32), (64, 64))
 
 
-def _move(subject: Subject, words: str, resizing: Resizing) -> Move:
-    return subject.move(words, partial(resize, subject.flow, resizing))
+def _move(reducible: Reducible, words: str, resizing: Resizing) -> Move:
+    return reducible.move(words, partial(resize, reducible.flow, resizing))
 
 
 def _swap(axes: tuple[int, ...], old: Extent, new: int, axis: int, size: Extent) -> Extent:
@@ -38,30 +38,30 @@ def _tails(flow: Flow, axis: int) -> list[tuple[int, int]]:
     return sorted((valid, size) for valid, size in pairs if valid is not None and valid != size)
 
 
-def simplify_valid_shapes(subject: Subject) -> Iterator[Move]:
-    flow = subject.flow
+def simplify_valid_shapes(reducible: Reducible) -> Iterator[Move]:
+    flow = reducible.flow
     if any(tile.valid != tile.shape for tile in flow.tiles):
-        yield _move(subject, "valid shapes -> whole shapes", Resizing(valid=lambda axis, size: FULL))
+        yield _move(reducible, "valid shapes -> whole shapes", Resizing(valid=lambda axis, size: FULL))
     for axis in AXES:
         words = _AXIS_WORDS[axis,]
         if any(tile.valid[axis] is None for tile in flow.tiles):
             for size in sorted(_valid_sizes(flow, axis) | {1}, reverse=True)[-3:]:
                 fixed = Resizing(valid=partial(_swap, (axis,), None, size))
-                yield _move(subject, f"valid {words} ? -> {size}", fixed)
+                yield _move(reducible, f"valid {words} ? -> {size}", fixed)
         for valid, size in _tails(flow, axis):
             grown = Resizing(valid=partial(_swap, (axis,), valid, size))
-            yield _move(subject, f"valid {words} {valid} -> {size}", grown)
+            yield _move(reducible, f"valid {words} {valid} -> {size}", grown)
             cropped = Resizing(shape=partial(_swap_shape, (axis,), size, valid))
-            yield _move(subject, f"{words} {size} -> {valid}", cropped)
+            yield _move(reducible, f"{words} {size} -> {valid}", cropped)
     if any(tile.valid == (None, None) for tile in flow.tiles):
-        yield _move(subject, "valid shape ?x? -> 1x1", Resizing(valid=lambda axis, size: size or 1))
+        yield _move(reducible, "valid shape ?x? -> 1x1", Resizing(valid=lambda axis, size: size or 1))
 
 
-def clamp_sizes(subject: Subject) -> Iterator[Move]:
+def clamp_sizes(reducible: Reducible) -> Iterator[Move]:
     for limits in _CLAMPS:
-        if any(tile.shape[axis] > limits[axis] for tile in subject.flow.tiles for axis in AXES):
+        if any(tile.shape[axis] > limits[axis] for tile in reducible.flow.tiles for axis in AXES):
             clamped = Resizing(shape=partial(_clamp, limits))
-            yield _move(subject, f"tiles of at most {limits[0]}x{limits[1]}", clamped)
+            yield _move(reducible, f"tiles of at most {limits[0]}x{limits[1]}", clamped)
 
 
 def _clamp(limits: tuple[int, int], axis: int, size: int) -> int:
@@ -72,26 +72,26 @@ def _halve(axes: tuple[int, ...], axis: int, size: int) -> int:
     return (size + 1) // 2 if axis in axes else size
 
 
-def shrink_sizes(subject: Subject) -> Iterator[Move]:
-    flow = subject.flow
+def shrink_sizes(reducible: Reducible) -> Iterator[Move]:
+    flow = reducible.flow
     for axes, words in _AXIS_WORDS.items():
         # A size on both axes may be one: the depth of a matmul, or a row reshaped to a column.
         shapes = set.intersection(*({tile.shape[axis] for tile in flow.tiles} for axis in axes))
         for old in sorted(shapes, reverse=True):
             for new in smaller_numbers(old, _STEPS):
                 shrunk = Resizing(shape=partial(_swap_shape, axes, old, new))
-                yield _move(subject, f"{words} {old} -> {new}", shrunk)
+                yield _move(reducible, f"{words} {old} -> {new}", shrunk)
         for old in sorted(set.intersection(*(_valid_sizes(flow, axis) for axis in axes)), reverse=True):
             for new in smaller_numbers(old, (1, 2, 8)):
                 shrunk = Resizing(valid=partial(_swap, axes, old, new))
-                yield _move(subject, f"valid {words} {old} -> {new}", shrunk)
+                yield _move(reducible, f"valid {words} {old} -> {new}", shrunk)
         if len(shapes) > 1:
-            yield _move(subject, f"half the {words}", Resizing(shape=partial(_halve, axes)))
+            yield _move(reducible, f"half the {words}", Resizing(shape=partial(_halve, axes)))
 
 
-def grow_sizes(subject: Subject) -> Iterator[Move]:
+def grow_sizes(reducible: Reducible) -> Iterator[Move]:
     """No reduction, but a way to see whether a valid size matters."""
     for axis in AXES:
-        for old in sorted(_valid_sizes(subject.flow, axis)):
+        for old in sorted(_valid_sizes(reducible.flow, axis)):
             grown = Resizing(valid=partial(_swap, (axis,), old, old + 1))
-            yield _move(subject, f"valid {_AXIS_WORDS[axis,]} {old} -> {old + 1}", grown)
+            yield _move(reducible, f"valid {_AXIS_WORDS[axis,]} {old} -> {old + 1}", grown)

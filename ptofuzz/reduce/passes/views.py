@@ -9,7 +9,7 @@ from ptofuzz.programs.edit.flow import TRANSFERS, transfer_ends
 from ptofuzz.programs.edit.resize import folded_axes, transfers_of
 from ptofuzz.programs.edit.tensors import Numbers, Tensor, Window, known, tensors, with_item
 from ptofuzz.programs.edit.transfers import plain_window, static
-from ptofuzz.reduce.moves import Move, Subject, short
+from ptofuzz.reduce.moves import Move, Reducible, short
 from ptofuzz.reduce.passes.scalars import smaller_numbers
 from ptoir.ir import Op, Value
 from ptoir.types import Pointer
@@ -18,10 +18,10 @@ from reference.geometry.windows import product
 _ROOM_FOR_RUN_TIME_OFFSETS = 2
 
 
-def make_all_plain(subject: Subject) -> Iterator[Move]:
-    transfers = subject.flow.named(*TRANSFERS)
+def make_all_plain(reducible: Reducible) -> Iterator[Move]:
+    transfers = reducible.flow.named(*TRANSFERS)
     if len(transfers) > 1:
-        yield subject.edit("every window -> a whole dense tensor", partial(make_plain, transfers))
+        yield reducible.edit("every window -> a whole dense tensor", partial(make_plain, transfers))
 
 
 def make_plain(transfers: Sequence[Op], editor: Editor) -> None:
@@ -35,25 +35,25 @@ def make_plain(transfers: Sequence[Op], editor: Editor) -> None:
             editor.update(op, **{"src" if is_load else "dst": ops[-1].result})
 
 
-def simplify_each(subject: Subject) -> Iterator[Move]:
-    flow = subject.flow
+def simplify_each(reducible: Reducible) -> Iterator[Move]:
+    flow = reducible.flow
     for op in flow.named(*TRANSFERS):
-        yield subject.edit(f"window of {short(op)} -> a whole dense tensor", partial(make_plain, [op]), op)
+        yield reducible.edit(f"window of {short(op)} -> a whole dense tensor", partial(make_plain, [op]), op)
     for tensor in tensors(flow):
-        for words, changed in (*_lower_ranks(subject, tensor), *_plainer(tensor)):
-            yield subject.edit(_about(subject, tensor, words), changed.write, tensor.op)
+        for words, changed in (*_lower_ranks(reducible, tensor), *_plainer(tensor)):
+            yield reducible.edit(_about(reducible, tensor, words), changed.write, tensor.op)
 
 
-def _about(subject: Subject, tensor: Tensor, words: str) -> str:
-    users = [user for window in tensor.windows for user in transfers_of(subject.flow, window)]
+def _about(reducible: Reducible, tensor: Tensor, words: str) -> str:
+    users = [user for window in tensor.windows for user in transfers_of(reducible.flow, window)]
     return f"{short(users[0])}: {words}" if users else words
 
 
-def _lower_ranks(subject: Subject, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
+def _lower_ranks(reducible: Reducible, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
     rank = len(tensor.shape)
     if len(tensor.windows) == 1 and rank != 2:
         (window,) = tensor.windows
-        for transfer in transfers_of(subject.flow, window)[:1]:
+        for transfer in transfers_of(reducible.flow, window)[:1]:
             groups = folded_axes(tensor, window, transfer_ends(transfer)[0].tile)
             if sizes := known([_extent(window, group) for group in groups]):
                 flat = replace(tensor, shape=sizes, strides=tensor.strides_for(sizes))
@@ -88,11 +88,11 @@ def _tight_shape(tensor: Tensor) -> Numbers:
     return tuple(shape)
 
 
-def tighten(subject: Subject) -> Iterator[Move]:
+def tighten(reducible: Reducible) -> Iterator[Move]:
     """Smaller numbers for a view that cannot be made plain."""
-    for tensor in tensors(subject.flow):
+    for tensor in tensors(reducible.flow):
         for words, changed in (*_smaller_offsets(tensor), *_smaller_views(tensor)):
-            yield subject.edit(_about(subject, tensor, words), changed.write, tensor.op)
+            yield reducible.edit(_about(reducible, tensor, words), changed.write, tensor.op)
 
 
 def _smaller_offsets(tensor: Tensor) -> Iterator[tuple[str, Tensor]]:

@@ -8,13 +8,12 @@ import signal
 import tempfile
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from compiler.results import Compilation, ToolError
-from ptofuzz.targets.ptoas.flags import Flags, flags_within
-from ptofuzz.targets.ptoas.installation import Installation
+from ptofuzz.targets.ptoas.installation import Installation, is_file
 from ptofuzz.targets.ptoas.process import Ending, run_limited
-from ptoir.ir import Module
 
 _INPUT = "input.pto"
 _DIAGNOSTIC_LINES = 6
@@ -33,24 +32,24 @@ _MOST_PATIENCE, _LEAST_PATIENCE, _LINES_FOR_A_LIMIT, _BRIEF_SECONDS = 10, 3, 100
 _SUDDEN_ENDINGS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL")
 
 
-class Ptoas:
+class UnknownWords(Exception):
+    """The compiler does not know these option words of ours."""
+
+
+class Command:
     def __init__(self, command: Sequence[str], flags: Sequence[str] = (), time_limit: float = 10.0) -> None:
         if not command or shutil.which(command[0]) is None:
             raise ToolError(
                 f"cannot run the compiler '{shlex.join(command)}': no such executable. Pass --ptoas the path "
                 "of your ptoas binary, or leave the option out to test the builtin compiler."
             )
-        self.command = tuple(command)
-        self.flags = Flags((*command, *flags))
-        self._given = tuple(flags)
-        self._time_limit = time_limit
+        self.command, self._flags, self._time_limit = tuple(command), tuple(flags), time_limit
+        self.given = (*command, *flags)
+        """The user's words, each of which replaces our option on the same axis."""
 
-    def flags_for(self, module: Module) -> list[str]:
-        """Every flag that the compiler gets, those within its command too."""
-        return [*flags_within(self.command), *self._added_flags(module)]
-
-    def _added_flags(self, module: Module) -> list[str]:
-        return [*self.flags.ours(module), *self._given]
+    def all_words(self, ours: Sequence[str]) -> list[str]:
+        """Return the option words that the compiler gets, those within its command too."""
+        return [*words_within(self.command), *ours, *self._flags]
 
     @cached_property
     def installation(self) -> Installation:
@@ -60,7 +59,7 @@ class Ptoas:
     def identity(self) -> str:
         """A hash of the command's words, its version and the files that it runs."""
         return hashlib.sha256(
-            ascii((self.flags.given, self.version, self.installation.digest)).encode()
+            ascii((self.given, self.version, self.installation.digest)).encode()
         ).hexdigest()
 
     @cached_property
@@ -68,13 +67,13 @@ class Ptoas:
         status, log = self._ask_version()
         return log.strip().partition("\n")[0][:100] if status == 0 else "unknown"
 
-    def compile(self, module: Module, text: str, *, is_patient: bool = True) -> Compilation:
-        """Unless `is_patient`, a `hung` compiler may only be slow."""
+    def compile(self, text: str, ours: Sequence[str] = (), *, is_patient: bool = True) -> Compilation:
+        """Make one call with our option words. Raises UnknownWords if it does not know some of them."""
         installation = self.installation
         with tempfile.TemporaryDirectory(prefix="ptofuzz-") as folder:
             source, emitted = Path(folder, _INPUT), Path(folder, "output.cpp")
             source.write_text(text, encoding="utf-8")
-            command = [*self.command, str(source), "-o", str(emitted), *self._added_flags(module)]
+            command = [*self.command, str(source), "-o", str(emitted), *ours, *self._flags]
             ending = run_limited(command, self._longest(text) if is_patient else self._time_limit, emitted)
             if installation.has_changed():
                 raise ToolError(
@@ -90,9 +89,8 @@ class Ptoas:
         diagnostic = _telling_lines(log, or_the_last=_ending(status) not in _SUDDEN_ENDINGS)
         misuse = _BAD_USAGE.search(log) if status > 0 else None
         said = misuse[0].replace("'", "").partition("Did you mean")[0] if misuse else ""
-        if refused := [flag for flag in self.flags.ours(module) if flag in said]:
-            self.flags.unknown.update(refused)
-            return self.compile(module, text, is_patient=is_patient)
+        if refused := [word for word in ours if word in said]:
+            raise UnknownWords(*refused)
         if status in _CANNOT_EXECUTE or misuse or self._cannot_start(status, log):
             raise ToolError(
                 f"'{shlex.join(self.command)}' did not start compiling. Check --ptoas and --ptoas-flags. "
@@ -118,6 +116,17 @@ class Ptoas:
 
     def _ask_version(self) -> Ending:
         return run_limited([*self.command, "--version"], self._time_limit)
+
+
+def words_within(command: Sequence[str]) -> list[str]:
+    """Return the words of a command that are meant for the compiler, and not for a wrapper in front of it."""
+
+    def is_program(before: str, word: str) -> bool:
+        is_known = "ptoas" in word or shutil.which(word) or is_file(Path(word))
+        return not word.startswith("-") and bool(is_known or not before.startswith("-"))
+
+    programs = [place for place, pair in enumerate(pairwise(command), 1) if is_program(*pair)]
+    return list(command[max(programs, default=0) + 1 :])
 
 
 def _ending(status: int) -> str:

@@ -1,40 +1,104 @@
-"""A ptoas as the compiler under test, spoken to in the dialect that it reads."""
+"""A ptoas as a compiler under test, spoken to in the syntax and with the options that it has."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from compiler.results import Compilation
 from compiler.symbols import cpp_symbol
-from ptofuzz.targets.ptoas import Ptoas
-from ptofuzz.targets.ptoas.probe_cache import Learned
-from ptofuzz.targets.ptoas.probing import learn_dialect, unknown_op
+from ptofuzz.targets.compiler import UNTRIED, Capabilities, Compiled, Job
+from ptofuzz.targets.configuration import OPTIONS, SYNC, Configuration, configure, named_in, value_of
+from ptofuzz.targets.ptoas.command import Command, UnknownWords
+from ptofuzz.targets.ptoas.probe_cache import recall, remember
+from ptofuzz.targets.ptoas.probing import probe, unknown_op
+from ptofuzz.targets.ptoas.queue import JoiningQueue
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
+from ptoir.query import uses_addresses
 from ptoir.rewrite import rename_functions
 
 
-class External:
-    def __init__(self, ptoas: Ptoas, spell: Callable[[Module], str]) -> None:
-        self.ptoas, self.spell = ptoas, spell
+class Ptoas:
+    is_deterministic = shares_our_choices = False
+
+    def __init__(self, command: Sequence[str], flags: Sequence[str] = (), time_limit: float = 10.0) -> None:
+        self.command = Command(command, flags, time_limit)
+        self.unknown_options: set[str] = set()
+        """The options of ours that it has refused so far."""
+        self.has_hung = False
+
+    @property
+    def version(self) -> str:
+        return self.command.version
+
+    @property
+    def build(self) -> str:
+        return self.command.installation.digest
 
     @cached_property
-    def learned(self) -> Learned:
-        return learn_dialect(self.ptoas)
+    def capabilities(self) -> Capabilities:
+        if (known := recall(self.command.identity)) is None:
+            known = probe(self)
+            if known.compiles and not self.has_hung:
+                remember(self.command.identity, known)
+        self.unknown_options |= known.unknown_options
+        return known
 
-    def compile(self, module: Module, text: str | None, *, is_patient: bool) -> Compilation:
-        if any(cpp_symbol(function.name) != function.name for function in module.functions):
+    def note_passed(self, probes: Iterable[str]) -> None:
+        passed = frozenset(probes).union(self.capabilities.passed_probes or ())
+        remember(self.command.identity, replace(self.capabilities, passed_probes=passed))
+
+    def configuration(self, job: Job) -> Configuration:
+        return configure(job.module, job.options, self.command.given, self.unknown_options)
+
+    def command_line(self, job: Job) -> list[str]:
+        return self.command.all_words(self.configuration(job).words)
+
+    def inserts_sync(self, job: Job) -> bool:
+        return any(OPTIONS[name].axis == SYNC for name in named_in(self.command_line(job)))
+
+    def queue(self, *, is_patient: bool = True) -> JoiningQueue:
+        return JoiningQueue(self, is_patient=is_patient)
+
+    def compile(self, job: Job, *, is_patient: bool = True) -> Compiled:
+        if any(cpp_symbol(function.name) != function.name for function in job.module.functions):
             # ptoas copies a name into its C++ as it is, and we build and run that.
-            module, text = rename_functions(module, cpp_symbol), None
-        compilation = self.ptoas.compile(module, text or self.spell(module), is_patient=is_patient)
-        if text and compilation.status == "rejected":
+            job = job._replace(module=rename_functions(job.module, cpp_symbol), text=None)
+        if conflict := self.conflict(job.module):
+            return Compiled(UNTRIED, excuse=conflict)
+        result = self.call(job, job.text or self.capabilities.spell(job.module), is_patient=is_patient)
+        if job.text and result.status == "rejected":
             # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
-            return self.ptoas.compile(module, self.spell(module), is_patient=is_patient)
-        return compilation
+            result = self.call(job, self.capabilities.spell(job.module), is_patient=is_patient)
+        return Compiled(result, self.configuration(job).chosen, self._excuse(job.module, result))
 
-    def excuse(self, module: Module, compilation: Compilation) -> str | None:
-        """Why the outcome says nothing of this compiler: the program needs what its version lacks."""
-        if compilation.status == "rejected":
-            syntax = self.learned.syntax
-            if part := unknown_op(compilation) or (syntax and unreadable_part(module, syntax)):
+    def call(self, job: Job, text: str, *, is_patient: bool) -> Compilation:
+        """Compile a text with the job's options, leaving out those that turn out to be unknown."""
+        configuration = self.configuration(job)
+        try:
+            result = self.command.compile(text, configuration.words, is_patient=is_patient)
+        except UnknownWords as refused:
+            self.unknown_options |= {
+                name for name in configuration.names if OPTIONS[name].word in refused.args
+            }
+            return self.call(job, text, is_patient=is_patient)
+        self.has_hung |= is_patient and result.status == "hung"
+        return result
+
+    def conflict(self, module: Module) -> str:
+        """Say why it cannot take this program with the options that it has and is given; empty if it can."""
+        for name in self.unknown_options.intersection(configure(module, given=self.command.given).names):
+            if OPTIONS[name].is_essential:
+                return f"this compiler has no {OPTIONS[name].word}"
+        level = value_of(self.command.given, OPTIONS["level3"].word)
+        has_tiles = any(op.name == "pto.alloc_tile" for op in module.walk())
+        if level and has_tiles and (level == "level3") != uses_addresses(module):
+            return f"at {level}, tiles {'need' if level == 'level3' else 'cannot have'} an addr"
+        return ""
+
+    def _excuse(self, module: Module, result: Compilation) -> str:
+        if result.status == "rejected":
+            syntax = self.capabilities.syntax
+            if part := unknown_op(result) or (syntax and unreadable_part(module, syntax)):
                 return f"this compiler has no {part}"
-        return self.ptoas.flags.conflict(module)
+        return self.conflict(module)

@@ -1,48 +1,31 @@
-"""What has been learned of a compiler, kept under the hash of its binary."""
+"""The capabilities of each build, kept between commands."""
 
-import json
-import tempfile
+import hashlib
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from compiler.cache import cache_folder
-from ptofuzz.targets.ptoas import Ptoas
-from ptoir.ir import Syntax
+from ptofuzz.support.disk import replace_file
+from ptofuzz.targets.compiler import Capabilities
+from ptofuzz.targets.configuration import OPTIONS
 
-_FOLDER = "probes-2"
-"""A change to the probes or to this file's fields takes a new number."""
-
-
-@dataclass
-class Learned:
-    syntax: Syntax | None
-    """The one generation that it reads; None if it reads both."""
-    unknown_flags: list[str]
-    compiles: bool = True
-    """Whether it accepts the simplest kernel."""
-    has_sub_tiles: bool = True
-    """Whether it accepts those of either generation."""
-    passed: list[str] = field(default_factory=list)
-    """The op probes that it has passed. Failed ones are tried again, since each is a finding to report."""
+_FOLDER = "probes-3"
+"""A change to the probes, or to the fields of `Capabilities`, takes a new number."""
 
 
-def recall(ptoas: Ptoas) -> Learned | None:
-    with suppress(OSError, ValueError, TypeError):
-        return Learned(**json.loads(_path(ptoas).read_bytes()))
+def recall(identity: str) -> Capabilities | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(_path(identity).read_bytes(), type=Capabilities)
     return None
 
 
-def remember(ptoas: Ptoas, learned: Learned) -> None:
-    """A cache that cannot be written only costs time."""
-    path = _path(ptoas)
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            draft = Path(scratch, path.name)
-            draft.write_text(json.dumps(asdict(learned)), encoding="utf-8")
-            draft.replace(path)
+def remember(identity: str, capabilities: Capabilities) -> None:
+    with suppress(OSError):  # A cache that cannot be written only costs time.
+        replace_file(_path(identity), msgspec.json.encode(capabilities))
 
 
-def _path(ptoas: Ptoas) -> Path:
-    return cache_folder(_FOLDER) / f"{ptoas.identity}.json"
+def _path(identity: str) -> Path:
+    table = [(option.word, option.percent > 0) for option in OPTIONS.values()]
+    return cache_folder(_FOLDER) / f"{hashlib.sha256(ascii((identity, table)).encode()).hexdigest()}.json"

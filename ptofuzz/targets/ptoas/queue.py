@@ -1,43 +1,43 @@
 """Programs that wait to share one call of the compiler."""
 
+from __future__ import annotations
+
 from collections import defaultdict
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from compiler.results import Compilation
-from ptofuzz.targets.ptoas.command import Ptoas
-from ptofuzz.targets.ptoas.joining import diagnosed, joined, separated
-from ptoir.ir import Module
+from ptofuzz.targets.compiler import Compiled, Job
+from ptofuzz.targets.ptoas.joining import can_join, diagnosed, joined, separated
+
+if TYPE_CHECKING:
+    from ptofuzz.targets.ptoas.compiler import Ptoas
 
 _FIRST_SIZE, _LEAST_SIZE, _MOST_SIZE = 8, 3, 48
 
 
-class Compiled(NamedTuple):
-    compilation: Compilation
-    was_joined: bool
-
-
-class Queue:
+class JoiningQueue:
     """One bad function fails a whole call, so calls are sized for about two in three to succeed.
 
     The size follows from the programs alone, never from a clock, so that the same programs give the same C++.
     """
 
-    def __init__(self, ptoas: Ptoas, spell: Callable[[Module], str], *, is_patient: bool = True) -> None:
-        self._ptoas, self._spell, self._is_patient = ptoas, spell, is_patient
-        self._waiting: defaultdict[tuple[str, ...], dict[int, Module]] = defaultdict(dict)
+    def __init__(self, ptoas: Ptoas, *, is_patient: bool) -> None:
+        self._ptoas, self._is_patient = ptoas, is_patient
+        self._waiting: defaultdict[object, dict[int, Job]] = defaultdict(dict)
         self._compiled: dict[int, Compiled] = {}
         self._failures = 0
         self._has_hung = False
 
-    def add(self, number: int, module: Module) -> None:
-        flags = (module.arch, *self._ptoas.flags_for(module))
-        self._waiting[flags][number] = module
-        if len(self._waiting[flags]) >= self._size():
-            self._compile(self._waiting.pop(flags))
+    def add(self, number: int, job: Job) -> None:
+        if job.text or not can_join(job.module) or self._ptoas.conflict(job.module):
+            self._compiled[number] = self._ptoas.compile(job, is_patient=self._is_patient)
+            return
+        key = job.module.arch, self._ptoas.configuration(job)
+        self._waiting[key][number] = job
+        if len(self._waiting[key]) >= self._size():
+            self._compile(self._waiting.pop(key))
 
     def finish(self) -> dict[int, Compiled]:
-        """By number. Those that were waiting when the compiler hung are left out: each could hang again."""
         for group in self._waiting.values():
             self._compile(group)
         return self._compiled
@@ -46,25 +46,28 @@ class Queue:
         size = int((len(self._compiled) + 2.5 * _FIRST_SIZE) / (2.5 * (1 + self._failures)))
         return 1 if size < _LEAST_SIZE or self._has_hung else min(size, _MOST_SIZE)
 
-    def _compile(self, group: dict[int, Module]) -> None:
+    def _compile(self, group: dict[int, Job]) -> None:
         if len(group) == 1:
-            ((number, module),) = group.items()
-            compilation = self._ptoas.compile(module, self._spell(module), is_patient=self._is_patient)
-            self._compiled[number] = Compiled(compilation, was_joined=False)
-            self._failures += compilation.status != "accepted"
-            self._has_hung |= compilation.status == "hung"
+            ((number, job),) = group.items()
+            self._compiled[number] = alone = self._ptoas.compile(job, is_patient=self._is_patient)
+            self._failures += alone.compilation.status != "accepted"
+            self._has_hung |= alone.compilation.status == "hung"
         elif not self._has_hung:
-            for part in self._compile_joined(list(group), joined(list(group.values()))):
+            for part in self._compile_joined(group):
                 if not self._has_hung:
                     self._compile({number: group[number] for number in part})
 
-    def _compile_joined(self, numbers: list[int], module: Module) -> list[list[int]]:
-        """What is left to do, in parts."""
-        text = self._spell(module)
-        whole = self._ptoas.compile(module, text, is_patient=False)
+    def _compile_joined(self, group: dict[int, Job]) -> list[list[int]]:
+        """Try the jobs in one call, and return what is left to do, in parts."""
+        numbers, first = list(group), next(iter(group.values()))
+        text = self._ptoas.capabilities.spell(joined([job.module for job in group.values()]))
+        whole = self._ptoas.call(first, text, is_patient=False)
         if whole.status == "accepted" and (files := separated(whole.cpp, len(numbers))):
+            options, excuse = self._ptoas.configuration(first).chosen, self._ptoas.conflict(first.module)
             for number, cpp in zip(numbers, files, strict=True):
-                self._compiled[number] = Compiled(Compilation("accepted", cpp), was_joined=True)
+                self._compiled[number] = Compiled(
+                    Compilation("accepted", cpp), options, excuse, was_joined=True
+                )
             return []
         self._failures += whole.status in ("accepted", "hung")
         if whole.status in ("accepted", "hung") or len(numbers) <= _LEAST_SIZE or self._size() == 1:

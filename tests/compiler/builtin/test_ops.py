@@ -9,8 +9,8 @@ import pytest
 from compiler.runner import Runner
 from compiler.trace import decode
 from oracles.races import check_events
-from ptofuzz.targets.ptoas import Ptoas
-from ptoir.printer import print_module
+from ptofuzz.targets.compiler import Job
+from ptofuzz.targets.ptoas.compiler import Ptoas
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.op_examples import EXAMPLES, unit_of
 from tests.compiler.builtin.shorthand import cpp, kernel
@@ -46,7 +46,7 @@ def test_what_ptoas_emits_for_them_runs_on_the_shim(ptoas):
     compiler, units = Ptoas(shlex.split(ptoas)), {}
     for name, example in EXAMPLES.items():
         ours = unit_of(example, "a5")
-        compilation = compiler.compile(ours.module, print_module(ours.module))
+        compilation = compiler.compile(Job(ours.module)).compilation
         if compilation.status == "accepted":
             units[name] = replace(ours, cpp=compilation.cpp)
     assert len(units) > len(EXAMPLES) // 2

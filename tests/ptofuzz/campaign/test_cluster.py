@@ -9,9 +9,7 @@ import pytest
 
 from benchmarks.loopback import Loopback
 from compiler.results import ToolError
-from ptofuzz.campaign.figures import Figures
-from ptofuzz.pool import cluster
-from ptofuzz.pool import tasks as crew
+from ptofuzz.pool import cluster, tasks
 from ptofuzz.support.errors import UsageError
 
 
@@ -23,7 +21,7 @@ def test_two_dask_workers_find_a_fault_though_one_is_killed_at_work(night, tmp_p
         spy.wait_for_workers(2)
         victim = dask.workers[0]
 
-        def kill_one_at_work(campaign):
+        def kill_one_at_work(nightly):
             if victim.poll() is None and all(spy.processing().values()):
                 victim.kill()
 
@@ -70,9 +68,9 @@ def test_a_missing_extra_and_an_empty_address_are_named(monkeypatch):
 
 def test_workers_that_stop_answering_end_the_run_with_an_error(tmp_path):
     script = (
-        "import time; from ptofuzz.campaign import coordinator, planner\n"
+        "import time; from ptofuzz.campaign import engine, planner\n"
         "def stall(*_): time.sleep(3600)\n"
-        "planner.try_batch, coordinator.LONGEST_SILENCE, coordinator._LEAST_SILENCE = stall, 0.5, 0.5\n"
+        "planner.try_batch, engine.LONGEST_SILENCE, engine._LEAST_SILENCE = stall, 0.5, 0.5\n"
         "from ptofuzz.cli import main; main()"
     )
     command = [sys.executable, "-c", script, "run", "--programs", "5", "--jobs", "1", "--json"]
@@ -91,10 +89,10 @@ def test_the_task_of_a_stalled_worker_goes_to_another(monkeypatch):
                 future.set_result("done")
             return future
 
-    monkeypatch.setattr(crew, "LONGEST_SILENCE", 0)
-    tasks, lane, results = crew.Crew(OneStalls(), Figures(), keeps_order=False), [], []
+    monkeypatch.setattr(tasks, "LONGEST_SILENCE", 0)
+    queue, lane, results = tasks.TaskQueue(OneStalls(), pytest.fail), [], []
     for _ in range(2):
-        tasks.start(lane, results.append, print)
+        queue.start(lane, results.append, print)
     for _ in range(2):
-        tasks.collect(lane)
+        queue.collect(lane, keeps_order=False)
     assert results == ["done", "done"]

@@ -13,16 +13,17 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from msgspec import structs
 
 from benchmarks.kills import Audit, kill_and_resume, started, strays
 from compiler.results import ToolError
 from ptofuzz.campaign import clock, planner
-from ptofuzz.checking.files import read_case
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import read_case
 from ptofuzz.store import State
 from ptofuzz.store.catalog import Catalog
 from ptofuzz.targets.target import Target
-from ptofuzz.triage.steps import dossier_of
+from ptofuzz.triage.steps import untriaged
 from tests.labelled import CASES
 
 GROWS = CASES["subset-grows"].path
@@ -58,9 +59,11 @@ def test_a_kill_or_a_full_disk_at_any_step_of_a_write_leaves_one_whole_finding(
     monkeypatch.setattr("benchmarks.kills.strays", lambda folder: [])
     monkeypatch.setattr(os, "fsync", lambda file: None)
     harness = Harness(Target(faults=("subset-may-grow",)))
-    old = dossier_of(harness, harness.run([read_case(GROWS, None, {})])[0])
+    old = untriaged(harness, harness.run([read_case(GROWS, None, {})])[0])
     name = replace(old.signature, traits=()) if is_renamed else old.signature
-    better = replace(old, signature=name, record=replace(old.record, signature=str(name), reduced=True))
+    better = replace(
+        old, signature=name, record=structs.replace(old.record, signature=str(name), reduced=True)
+    )
     outcomes = set()
     for step in count(1):
         folder = tmp_path / str(step)
@@ -139,7 +142,7 @@ def test_what_fails_while_the_scratch_disk_is_full_is_no_finding(night, tmp_path
     monkeypatch.setattr(
         shutil, "disk_usage", lambda path: SimpleNamespace(free=1 << 30 if os.getpid() == coordinator else 0)
     )
-    with pytest.raises(ToolError, match="No space left on the disk of the scratch files"):
+    with pytest.raises(ToolError, match="No space left on the disk of the temporary files"):
         night("subset-may-grow")
     assert list((tmp_path / "crashes").iterdir()) == []
 

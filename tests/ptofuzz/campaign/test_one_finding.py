@@ -8,10 +8,11 @@ import pytest
 from compiler.faults import FAULTS, Fault, sync
 from oracles.finding import PLANNED
 from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
-from ptofuzz.campaign.ledger import Ledger, symptom
+from ptofuzz.campaign.nightly.failures import Failures
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.feedback.supply import Recipe
+from ptofuzz.reduce import Budget
 from ptofuzz.store import State
 from ptofuzz.store.catalog import Catalog
 from ptofuzz.store.folders import amend
@@ -45,16 +46,16 @@ def failure(fault, exhibit=None):
 
 
 @pytest.fixture
-def ledger(tmp_path):
-    ledger, state = Ledger(), State.empty()
-    ledger.entries.keep_in(Catalog(tmp_path, state), state)
-    return ledger
+def failures(tmp_path):
+    failures, state = Failures(), State.empty()
+    failures.active.keep_in(Catalog(tmp_path, state), state)
+    return failures
 
 
-def meet(ledger, harness, trial, *, reduces=True):
-    ledger.add(BatchResult(failures=[trial]), 0.0)
-    while reduces and (due := ledger.next_to_reduce(only_unreported=False)):
-        ledger.settle(symptom(due), triage(harness, due, math.inf))
+def meet(failures, harness, trial, *, reduces=True):
+    failures.add(BatchResult(failures=[trial]), 0.0)
+    while reduces and (due := failures.next_to_reduce(only_unreported=False)):
+        failures.settle(due.failure.symptom, triage(harness, due, Budget(math.inf)))
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,7 @@ def meet(ledger, harness, trial, *, reduces=True):
     [("back-edge-not-live", "scf.for, planned addresses"), ("gap-too-small", "planned addresses")],
 )
 def test_a_planner_bug_is_told_by_what_the_planner_overlooks(fault, traits):
-    record = triage(*failure(fault), math.inf).record
+    record = triage(*failure(fault), Budget(math.inf)).record
     assert record.signature == f"divergence [{traits}]"
     assert "each tile at an address of its own" in record.neighbours
 
@@ -75,7 +76,10 @@ def test_a_bug_that_any_addresses_show_is_not_the_planners():
         %b = tile vec, 8x8xf32; tneg %s -> %b; store %b 8x8
         """,
     )
-    assert "planned" not in triage(*failure("subtile-loses-stride", two_tiles), -math.inf).record.signature
+    assert (
+        "planned"
+        not in triage(*failure("subtile-loses-stride", two_tiles), Budget(-math.inf)).record.signature
+    )
 
 
 @pytest.mark.parametrize(
@@ -84,7 +88,7 @@ def test_a_bug_that_any_addresses_show_is_not_the_planners():
 def test_an_unusual_op_is_named_only_if_the_race_needs_it(fault, cause):
     harness, trial = failure(fault, TO_SCALING_IN_A_LOOP)
     assert trial.finding.key == "unordered: TMOV to scaling"
-    assert triage(harness, trial, math.inf).signature.traits == (cause,)
+    assert triage(harness, trial, Budget(math.inf)).signature.traits == (cause,)
 
 
 def test_a_race_that_needs_a_shifted_overlap_is_not_the_unusual_ops():
@@ -98,22 +102,22 @@ def test_a_race_that_needs_a_shifted_overlap_is_not_the_unusual_ops():
     )
     harness, trial = failure("overlap-needs-same-start", overlapping)
     assert trial.finding.key == "unordered: TMOV to scaling"
-    assert triage(harness, trial, math.inf).signature.traits == ("shifted overlap",)
+    assert triage(harness, trial, Budget(math.inf)).signature.traits == ("shifted overlap",)
 
 
 def test_a_loop_that_only_repeats_an_op_is_not_named():
     stored_twice = Exhibit(
         "race", "%a = tile vec, 8x8xf32; load %a 8x8; scf.for %i = %c0 to %n step %c1 {; store %a 8x8; }"
     )
-    assert triage(*failure("gm-unsynced", stored_twice), math.inf).signature.traits == (
+    assert triage(*failure("gm-unsynced", stored_twice), Budget(math.inf)).signature.traits == (
         "write after write of GM",
     )
 
 
-def test_a_wrong_result_after_its_trap_is_listed_as_a_twin(ledger):
+def test_a_wrong_result_after_its_trap_is_listed_as_a_twin(failures):
     for exhibit in (MISALIGNED_COLUMN, None):
-        meet(ledger, *failure("column-offset-by-valid-rows", exhibit))
-    (entry,) = ledger.entries.values()
+        meet(failures, *failure("column-offset-by-valid-rows", exhibit))
+    (entry,) = failures.active.values()
     assert (entry.record.kind, entry.hits) == ("fault", 2)
     assert entry.twins == ["divergence [pto.subset, DN tile, run-time tile offset, tail]"]
 
@@ -126,12 +130,12 @@ def test_a_wrong_result_after_its_trap_is_listed_as_a_twin(ledger):
         (("column-offset-by-valid-rows", MISALIGNED_COLUMN), ("store-attributes-dropped",), 1),
     ],
 )
-def test_a_stopped_run_stores_only_what_resembles_no_finding(ledger, first, second, left_over):
-    meet(ledger, *failure(*first))
-    meet(ledger, *failure(*second), reduces=False)
-    assert len(ledger.abandon()) == left_over
-    assert [entry.hits for entry in ledger.entries.values()] == [2 - left_over]
-    assert [len(entry.twins) for entry in ledger.entries.values()] == [1 - left_over]
+def test_a_stopped_run_stores_only_what_resembles_no_finding(failures, first, second, left_over):
+    meet(failures, *failure(*first))
+    meet(failures, *failure(*second), reduces=False)
+    assert len(failures.abandon()) == left_over
+    assert [entry.hits for entry in failures.active.values()] == [2 - left_over]
+    assert [len(entry.twins) for entry in failures.active.values()] == [1 - left_over]
 
 
 def test_a_known_planner_bug_explains_its_own_failures_and_no_other():
@@ -173,5 +177,5 @@ def test_an_op_at_fault_is_not_lost_to_a_second_bug_in_its_loop(monkeypatch):
         template="%a = tile vec, 1x16xui64;"
         + TO_SCALING_IN_A_LOOP.template.replace("-> %f;", "-> %f; load %a 1x16; store %a 1x16;")
     )
-    dossier = triage(*failure("back-edge-unsynced", with_other_work), math.inf)
-    assert dossier.signature.traits == ("TMOV to scaling",)
+    triaged = triage(*failure("back-edge-unsynced", with_other_work), Budget(math.inf))
+    assert triaged.signature.traits == ("TMOV to scaling",)

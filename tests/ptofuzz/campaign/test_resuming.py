@@ -5,19 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec import structs, to_builtins
 
-from ptofuzz.campaign import reducing
-from ptofuzz.campaign.ledger import Ledger, symptom
-from ptofuzz.checking.files import read_case
+from ptofuzz.campaign.nightly import reducing
+from ptofuzz.campaign.nightly.failures import Failures
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import read_case
 from ptofuzz.feedback.corpus import Corpus
 from ptofuzz.store import Checkpoint, State
-from ptofuzz.store.catalog import Catalog, stored_findings
+from ptofuzz.store.catalog import Catalog
 from ptofuzz.store.folders import amend
-from ptofuzz.store.reading import read_findings
+from ptofuzz.store.reading import read_findings, stored_findings
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.target import Target
-from ptofuzz.triage.steps import dossier_of
+from ptofuzz.triage.steps import untriaged
 from tests.labelled import CASES
 
 FAULT = "subset-may-grow"
@@ -28,9 +29,9 @@ def states(summary):
     return [found["state"] for found in summary["findings"]]
 
 
-def stop_at_a_failure(campaign):
-    if campaign.ledger.has_failures:
-        campaign.stop()
+def stop_at_a_failure(nightly):
+    if nightly.failures.has_any:
+        nightly.campaign.stop()
 
 
 def failing(fault, case):
@@ -79,6 +80,7 @@ def test_the_next_run_reduces_what_was_stored_unreduced(night, tmp_path):
     night(FAULT, case="valid-rows-negative")
     (stored,) = stored_findings(tmp_path / "crashes")
     assert not cut_short["reduced"] and stored.record.reduced and stored.record.ops < cut_short["ops"]
+    assert stored.record.id == cut_short["id"] and stored.record.signature != cut_short["signature"]
     assert (stored.folder / "notes.txt").read_text() == "mine"
 
 
@@ -101,45 +103,45 @@ def test_a_failure_whose_reduction_kills_every_worker_is_still_stored(night, mon
 @pytest.fixture(scope="module")
 def long_and_short():
     """One bug, unreduced and reduced, under two signatures."""
-    long = dossier_of(*failing("subtile-loses-stride", "subset-column-stride"))
+    long = untriaged(*failing("subtile-loses-stride", "subset-column-stride"))
     short = replace(long.signature, traits=long.signature.traits[:1])
     assert short != long.signature
     return long, replace(
-        long, signature=short, record=replace(long.record, signature=str(short), reduced=True)
+        long, signature=short, record=structs.replace(long.record, signature=str(short), reduced=True)
     )
 
 
-def ledger_on(crashes, state):
-    ledger, catalog = Ledger(), Catalog(crashes, state)
+def failures_on(crashes, state):
+    failures, catalog = Failures(), Catalog(crashes, state)
     catalog.untried = set(catalog.findings)
-    ledger.entries.keep_in(catalog, state)
-    return ledger
+    failures.active.keep_in(catalog, state)
+    return failures
 
 
 def test_a_reduced_finding_takes_the_place_of_an_unreduced_one_that_it_explains(long_and_short, tmp_path):
     state = State.empty()
-    entries = ledger_on(tmp_path, state).entries
-    for dossier in long_and_short:
-        entries.add(dossier, 0.0)
+    active = failures_on(tmp_path, state).active
+    for triaged in long_and_short:
+        active.add(triaged, 0.0)
     (stored,) = stored_findings(tmp_path)
-    assert stored.names == [each.record.signature for each in long_and_short]
+    assert stored.record.names == [each.record.signature for each in long_and_short]
     assert state.standing(stored.record.signature).hits == 2
 
 
 def test_a_run_that_ends_before_its_replays_stores_no_bug_again(long_and_short, tmp_path):
     long, short = long_and_short
     Catalog(tmp_path, State.empty()).keep(short)
-    ledger_on(tmp_path, State.empty()).entries.add(long, 0.0)
+    failures_on(tmp_path, State.empty()).active.add(long, 0.0)
     assert [each.record for each in stored_findings(tmp_path)] == [short.record]
 
 
 def test_every_failing_probe_gets_its_turn(tmp_path):
     _, trial = failing(FAULT, "subset-grows")
-    ledger, turns = ledger_on(tmp_path, State.empty()), 0
-    unrelated = dossier_of(*failing("operands-unchecked", "add-dtypes-differ"))
-    ledger.add_probes([trial] * 10, 0.0)
-    while ledger.next_to_reduce(only_unreported=False):
-        ledger.settle(symptom(trial), unrelated)
+    failures, turns = failures_on(tmp_path, State.empty()), 0
+    unrelated = untriaged(*failing("operands-unchecked", "add-dtypes-differ"))
+    failures.add_probes([trial] * 10, 0.0)
+    while failures.next_to_reduce(only_unreported=False):
+        failures.settle(trial.failure.symptom, unrelated)
         turns += 1
     assert turns == 10
 
@@ -172,16 +174,16 @@ def test_old_runs_keep_only_their_last_checkpoint():
     ]
 
 
-@pytest.mark.parametrize(("spoil", "is_refused"), [({"format": 2}, True), ({"signature": 5}, False)])
+@pytest.mark.parametrize(("spoil", "is_refused"), [({"format": 3}, True), ({"signature": 5}, False)])
 def test_a_newer_finding_is_refused_and_a_damaged_one_passed_over(night, tmp_path, caplog, spoil, is_refused):
     shutil.copytree(RELEASED / "crashes", tmp_path / "crashes")
     for each in stored_findings(tmp_path / "crashes"):
         amend(each.folder, **spoil)
     if is_refused:
-        with pytest.raises(UsageError, match="format 2, from a newer ptofuzz"):
+        with pytest.raises(UsageError, match="format 3, from a newer ptofuzz"):
             night()
     else:
-        assert night()["programs"] == 1 and "'signature' cannot be 5" in caplog.text
+        assert night()["programs"] == 1 and "got `int` - at `$.signature`" in caplog.text
 
 
 def test_what_the_first_release_stored_opens_whole(night, tmp_path):
@@ -191,7 +193,12 @@ def test_what_the_first_release_stored_opens_whole(night, tmp_path):
     records, damaged = read_findings(tmp_path / "crashes", lambda stored: stored)
     assert (len(records), damaged) == (2, [])
     for each in records:
-        assert json.loads(before[each.folder / "finding.json"]).items() <= vars(each.record).items()
+        written = json.loads(before[each.folder / "finding.json"]) | {"format": 2}
+        read = json.loads(json.dumps(to_builtins(each.record)))
+        if mismatch := read["mismatch"]:
+            assert mismatch.pop("others") == []
+        assert written.items() <= read.items()
+        assert each.record.flags[0].startswith("--pto-arch=")
     (folder,) = tmp_path.glob("state/corpus/*")
     corpus = Corpus()
     corpus.load(folder)

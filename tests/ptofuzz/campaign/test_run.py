@@ -7,9 +7,11 @@ import sys
 import pytest
 
 import ptofuzz
-from ptofuzz.campaign.coordinator import Campaign, Settings
+from ptofuzz.campaign.nightly.policy import Nightly
+from ptofuzz.campaign.policy import Settings
 from ptofuzz.cli.options import seconds_of
-from ptofuzz.store.folders import finding_folders, read_record
+from ptofuzz.store.folders import finding_folders
+from ptofuzz.store.reading import read_record
 from ptofuzz.targets.target import Target
 from tests.labelled import CASES
 
@@ -47,7 +49,7 @@ def test_a_finding_is_stored_reproduced_and_replayed(cli, tmp_path):
         (0, "passes"),
     ]
 
-    (folder / "finding.json").write_text(json.dumps(record | {"format": 2}))
+    (folder / "finding.json").write_text(json.dumps(record | {"format": 3}))
     newer = cli("replay", folder)
     assert newer.returncode == 2 and "newer ptofuzz" in newer.stdout
 
@@ -69,16 +71,16 @@ def test_a_compiler_that_always_hangs_is_a_finding_however_short_the_run(cli, fa
 
 def test_an_interrupted_run_stores_what_it_has_not_yet_reduced(tmp_path):
     target = Target(faults=("operands-unchecked",))
-    campaign = Campaign(
-        Settings(target, ("a3",), 1, 1, tmp_path / "crashes", tmp_path / "state", programs=5000)
+    nightly = Nightly(
+        Settings(target, ("a3",), 1, 1, programs=5000), tmp_path / "crashes", tmp_path / "state"
     )
 
     def interrupt():
-        if campaign.ledger.has_failures:
+        if nightly.failures.has_any:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        campaign.run(interrupt)
+        nightly.run(interrupt)
     record = read_record(finding_folders(tmp_path / "crashes")[0])
     assert (record.kind, record.reduced, record.reruns) == ("verifier-escape", False, 0)
 

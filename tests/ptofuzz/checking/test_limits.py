@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.targets.target import Target
 from ptoir.parser import parse
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import ptofuzz
-from ptofuzz.store.folders import finding_folders, read_record
+from ptofuzz.store.folders import finding_folders
+from ptofuzz.store.reading import read_record
 from tests.labelled import CASES
 
 CRASHES = Path(__file__).parents[3] / "crashes"

@@ -11,8 +11,8 @@ import ptofuzz
 from oracles import outcomes
 from ptofuzz.campaign.batch import Batch, try_batch
 from ptofuzz.campaign.figures import Figures
-from ptofuzz.checking.files import read_case
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import read_case
 from ptofuzz.feedback.supply import Recipe
 from ptofuzz.targets.target import Target
 from tests.labelled import CASES

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 from compiler.builtin import BuiltinCompiler
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.targets.target import Target
 from reference.judge import judge
 from reference.results import Knowledge

@@ -1,6 +1,5 @@
 """Races from the text of a kernel to a finding, its signature and its reduction."""
 
-import time
 from pathlib import Path
 from random import Random
 
@@ -8,10 +7,11 @@ import pytest
 
 import ptofuzz
 from benchmarks.flag_pairs import CONFLICTS, SHAPES, kernels, measure
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.own_races import own_races, without_own_races
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.flags import unpaired
-from ptofuzz.reduce import reduce
+from ptofuzz.reduce import Budget, reduce
 from ptofuzz.targets.target import Target, split_command
 from ptofuzz.triage.signature import sign
 from ptoir.parser import parse, parse_file
@@ -131,25 +131,25 @@ def test_a_wrong_result_comes_before_a_race(fake_ptoas):
 def test_a_campaign_counts_only_the_races_that_a_compiler_made(fake_ptoas):
     builtin = Harness(Target())
     trials = builtin.run([Case(parse(CUT))])
-    assert trials[0].finding and not without_own_races(builtin.target, trials)[0].finding
+    assert trials[0].finding and not without_own_races(builtin, trials)[0].finding
 
     target = Target(split_command("--ptoas", fake_ptoas('builtin_compile "$@" && sed -i "/_flag(/d" "$3"')))
     trials = Harness(target).run(Case(parse(text), is_alone=True) for text in (INTACT, CUT))
     assert [trial.finding.kind for trial in trials] == ["race", "race"]
-    assert own_races(target, trials) == [False, True]
+    assert own_races(Harness(target), trials) == [False, True]
 
 
 def test_a_compiler_that_is_told_to_place_no_flags_is_not_at_fault(fake_ptoas):
     script = 'builtin_compile "$1" -o "$3" && sed -i "/_flag(/d" "$3"'
     target = Target(split_command("--ptoas", fake_ptoas(script)), ("--enable-insert-sync=false",))
     trials = Harness(target).run([Case(parse_file(CASES["zero-trip-loop"].path), is_alone=True)])
-    assert own_races(target, trials) == [True]
+    assert own_races(Harness(target), trials) == [True]
 
 
 def test_a_reduction_keeps_a_kernels_own_race_its_own():
     harness = Harness(Target())
     (trial,) = harness.run([Case(parse(CUT))])
-    reduced = reduce(harness, trial, time.monotonic() + 600)
+    reduced = reduce(harness, trial, Budget(), sign)
     assert reduced.finding.is_like(trial.finding) and places_own_flags(reduced.case.module)
     assert reduced.finding.race.missing == trial.finding.race.missing
     assert not unpaired(reduced.case.module.walk())

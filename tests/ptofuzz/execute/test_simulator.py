@@ -1,7 +1,6 @@
 """--pto-isa and blame, on a checkout of our own making: the shim under another name, with defects."""
 
 import json
-import math
 from dataclasses import replace
 from os.path import relpath
 from pathlib import Path
@@ -12,10 +11,12 @@ from compiler.builtin import BuiltinCompiler
 from compiler.results import ToolError
 from compiler.runner.toolchain import SHIM, find_toolchain
 from oracles.finding import Finding
-from ptofuzz.campaign.reducing import hasty_dossiers
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.campaign.nightly.reducing import hastily_triaged
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.preflight import check_runtime
 from ptofuzz.execute.reproduce import replay
+from ptofuzz.execute.trial import Case
+from ptofuzz.reduce import Budget
 from ptofuzz.reduce.problem import Problem
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.simple_kernel import simple_kernel
@@ -70,7 +71,10 @@ def checkout(tmp_path_factory):
 
 
 def tried(target, *ops):
-    return [with_blame(target, each) for each in Harness(target).run(Case(simple_kernel(op)) for op in ops)]
+    return [
+        with_blame(Harness(target), each)
+        for each in Harness(target).run(Case(simple_kernel(op)) for op in ops)
+    ]
 
 
 def test_what_it_lacks_is_skipped_and_what_it_gets_wrong_is_blamed_on_it(checkout):
@@ -113,14 +117,14 @@ def test_on_the_simulator_a_narrowing_is_not_reduced_to_a_rounding_within_one_ty
     for pto_isa in (None, checkout):
         harness = Harness(Target(pto_isa=pto_isa))
         (trial,) = harness.run([Case(narrowing)], build=False)
-        problem = Problem(harness, replace(trial, finding=Finding("divergence", "", "", "")), math.inf)
+        problem = Problem(harness, replace(trial, finding=Finding("divergence", "", "", "")), Budget())
         assert problem.is_worth_trying(within) == (pto_isa is None)
 
 
 def test_a_failure_that_is_stored_in_haste_is_blamed_too(checkout):
     harness = Harness(Target(pto_isa=checkout))
-    (dossier,) = hasty_dossiers(harness, harness.run([Case(simple_kernel("pto.texp"))]))
-    assert (dossier.record.blame, dossier.record.reduced) == ("simulator", False)
+    (triaged,) = hastily_triaged(harness, harness.run([Case(simple_kernel("pto.texp"))]))
+    assert (triaged.record.blame, triaged.record.reduced) == ("simulator", False)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_it_finds_edges_and_a_planted_fault_and_goes_on(tmp_path, monkeypatch, c
                 escapes.append(engine.executions)
         return len(set(escapes)) >= 2
 
-    with AtherisEngine(Target(faults=faults), ARCHS, 0) as engine:
+    with AtherisEngine(Target(faults=faults), ARCHS, "0") as engine:
         assert engine.take(5) == []
         wait_for(has_two_escapes)
     assert engine.edges > 500
@@ -65,7 +65,7 @@ def test_the_child_ends_when_its_parent_is_killed():
     script = (
         "from ptofuzz.feedback.atheris_engine import AtherisEngine\n"
         "from ptofuzz.targets.target import Target\n"
-        "with AtherisEngine(Target(), ['a3'], 0) as engine:\n"
+        "with AtherisEngine(Target(), ['a3'], '0') as engine:\n"
         "    print(engine._child.pid, flush=True)\n"
         "    input()\n"
     )
@@ -80,20 +80,20 @@ def test_the_child_ends_when_its_parent_is_killed():
 
 @needs_atheris
 def test_the_end_of_the_child_is_an_error():
-    with AtherisEngine(Target(), ARCHS, 0) as engine, pytest.raises(ToolError, match="exit status is -9"):
+    with AtherisEngine(Target(), ARCHS, "0") as engine, pytest.raises(ToolError, match="exit status is -9"):
         engine._child.kill()
         wait_for(lambda: engine.take(1))
 
 
 def test_an_external_compiler_is_refused():
     with pytest.raises(UsageError, match="builtin compiler only"):
-        AtherisEngine(Target(ptoas=("ptoas",)), ARCHS, 0)
+        AtherisEngine(Target(ptoas=("ptoas",)), ARCHS, "0")
 
 
 def test_a_missing_package_is_named(monkeypatch):
     monkeypatch.setattr(atheris_engine, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match="needs the package atheris"):
-        AtherisEngine(Target(), ARCHS, 0)
+        AtherisEngine(Target(), ARCHS, "0")
 
 
 def test_inputs_stay_within_their_size_and_each_gives_a_program():

@@ -3,7 +3,8 @@ from dataclasses import replace
 from itertools import islice
 
 from ptofuzz.campaign.pacing import next_batch_size
-from ptofuzz.execute.harness import Case
+
+from ptofuzz.execute.trial import Case
 from ptofuzz.feedback import corpus as corpus_module
 from ptofuzz.feedback.corpus import Corpus, Member
 from ptofuzz.feedback.features import program_features

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from ptofuzz.gate import running
-from ptofuzz.gate.settings import Settings
+from ptofuzz.campaign import engine
+from ptofuzz.campaign.policy import Settings
+from ptofuzz.gate.policy import Folders, Gate
 from ptofuzz.targets.target import Target
 
 CASES = Path(__file__).parents[2] / "cases"
@@ -23,22 +24,20 @@ def put_in_corpus(tmp_path):
 @pytest.fixture
 def gate(tmp_path, monkeypatch):
     """Runs a gate in this process, by default with no fuzzing. `old` is a harness."""
-    monkeypatch.setattr(running, "check_runtime", lambda target: None)
+    monkeypatch.setattr(engine, "check_runtime", lambda target: None)
 
-    def run(*faults, old=None, **changes):
-        monkeypatch.setattr(running, "old_harness", lambda *_: old)
+    def run(*faults, old=None, updates=False, **changes):
+        monkeypatch.setattr(engine, "old_harness", lambda _: old)
         settings = {
-            "target": Target(faults=faults),
-            "old_ptoas": ("old",) if old else (),
             "archs": ("a3",),
             "seed": 1,
             "programs": 0,
             "jobs": 1,
-            "baseline": tmp_path / "gate",
-            "crashes": tmp_path / "crashes",
-            "state": tmp_path / "state",
-            "new_findings": tmp_path / "new",
-        }
-        return running.Gate(Settings(**settings | changes), lambda line: None).run()
+            "old": old and old.target,
+        } | changes
+        folders = Folders(*(tmp_path / name for name in ("gate", "crashes", "state", "new")))
+        return Gate(
+            Settings(Target(faults=faults), **settings), folders, lambda line: None, updates=updates
+        ).run()
 
     return run

@@ -5,9 +5,10 @@ from xml.etree import ElementTree
 import pytest
 
 from ptofuzz.cli.gate import gate as command
-from ptofuzz.gate.result import Comparison, Result, tally
+from ptofuzz.gate.result import Comparison, Result
 from ptofuzz.gate.summary import in_markdown, in_words
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.rows import tally
 
 
 def test_an_empty_folder_is_fuzzed_and_told_of_the_baseline(cli):

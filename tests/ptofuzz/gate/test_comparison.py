@@ -1,12 +1,11 @@
-from dataclasses import replace
 from itertools import cycle
 
 import pytest
 
 from compiler.results import Compilation
 from ptofuzz.execute.harness import Harness
-from ptofuzz.gate import running
-from ptofuzz.gate.subject import Subject
+from ptofuzz.targets.builtin import Builtin
+from ptofuzz.targets.compiler import Capabilities, Compiled
 from ptofuzz.targets.target import Target
 
 ESCAPE, GROWS = "tstore-window-unchecked", "subset-may-grow"
@@ -40,29 +39,23 @@ def test_only_what_new_broke_fails(gate):
 
 
 def test_a_failure_that_old_has_now_and_then_is_not_news(gate):
-    class Unsteady(Harness):
-        turns = cycle([compiler_with(), compiler_with(ESCAPE)])
-
-        def run(self, cases, *, build=True):
-            return next(self.turns).run(cases, build=build)
-
-    result = gate(ESCAPE, old=Unsteady(Target()))
+    old, turns = compiler_with(), cycle([compiler_with(), compiler_with(ESCAPE)])
+    old.run = lambda cases, build=True: next(turns).run(cases, build=build) if (cases := [*cases]) else []
+    result = gate(ESCAPE, old=old)
     assert result.has_passed and result.flaky == ["corpus/tstore-window-too-large.pto"]
 
 
 @pytest.mark.parametrize(("syntax", "passes"), [(None, False), ("august", True)])
 def test_losing_an_op_fails_unless_its_generation_has_none(gate, monkeypatch, syntax, passes):
-    class WithoutSubset(Subject):
-        def run_new(self, cases):
-            refusal = Compilation("rejected", diagnostic="custom op 'pto.subset' is unknown")
-            return [
-                replace(trial, compilation=refusal, skipped="this compiler has no pto.subset")
-                if any(op.name == "pto.subset" for op in trial.case.module.walk())
-                else trial
-                for trial in super().run_new(cases)
-            ]
+    class WithoutSubset(Builtin):
+        capabilities = Capabilities(syntax)
 
-    WithoutSubset.syntax = syntax
-    monkeypatch.setattr(running, "Subject", WithoutSubset)
-    result = gate(old=compiler_with())
+        def compile(self, job, **options):
+            if any(op.name == "pto.subset" for op in job.module.walk()):
+                return Compiled(Compilation("rejected"), excuse="this compiler has no pto.subset")
+            return super().compile(job, **options)
+
+    old = compiler_with()
+    monkeypatch.setattr(Target, "compiler", lambda target: WithoutSubset(()))
+    result = gate(old=old)
     assert result.has_passed == passes and result.comparison.new["SKIP"] == 1

@@ -14,7 +14,8 @@ from ptofuzz.store.folders import finding_folders
 )
 def test_a_stopped_gate_keeps_its_results_so_far(put_in_corpus, tmp_path, number, fault, code):
     put_in_corpus("subset-grows")
-    script = "from ptofuzz.gate import fuzzing as f, running as r; f._BATCH = r._SAY_EVERY = 2\n"
+    script = "from ptofuzz.campaign import planner; from ptofuzz.gate import policy\n"
+    script += "planner.UNTIMED_BATCH = policy._SAY_EVERY = 2\n"
     script += "from ptofuzz.cli import main; main()"
     command = [sys.executable, "-c", script, "gate", "--programs", "100000", "--jobs", "1", "--json", *fault]
     with subprocess.Popen(

@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from ptofuzz.gate import docket, fuzzing, subject
+from ptofuzz.campaign import planner
+from ptofuzz.gate import rulings
 from ptofuzz.store import State
 from ptofuzz.support.errors import UsageError
 from ptoir.printer import print_module
@@ -109,7 +110,7 @@ def test_a_reduction_is_bounded_by_programs_and_its_finding_can_be_known(
 ):
     put_in_corpus("subset-runtime-offset")
     with monkeypatch.context() as patch:
-        patch.setattr(subject, "_RATION", 1)
+        patch.setattr(rulings, "_PROGRAMS_FOR_A_REDUCTION", 1)
         (bug,) = gate("runtime-offset-dynamic-valid").bugs
     assert not bug.record.reduced
     shutil.copytree(tmp_path / "new", tmp_path / "crashes")
@@ -117,7 +118,7 @@ def test_a_reduction_is_bounded_by_programs_and_its_finding_can_be_known(
 
 
 def test_failures_past_the_limit_of_reductions_still_fail(gate, put_in_corpus, monkeypatch):
-    monkeypatch.setattr(docket, "_MOST_REDUCTIONS", 1)
+    monkeypatch.setattr(rulings, "_MOST_REDUCTIONS", 1)
     put_in_corpus("tstore-window-too-large", "subset-grows")
     result = gate(ESCAPE, "subset-may-grow")
     failing = sorted(row.info.partition(":")[0] for row in result.rows if row.status == "FAIL")
@@ -125,8 +126,8 @@ def test_failures_past_the_limit_of_reductions_still_fail(gate, put_in_corpus, m
 
 
 def test_the_programs_depend_on_the_seed_and_not_on_the_jobs(gate, monkeypatch):
-    monkeypatch.setattr(fuzzing, "_BATCH", 3)
-    monkeypatch.setattr(fuzzing, "_UNDER_WAY", 2)
+    monkeypatch.setattr(planner, "UNTIMED_BATCH", 3)
+    monkeypatch.setattr(planner, "_LEAST_AHEAD", 2)
     one, three = (gate(programs=11, jobs=jobs) for jobs in (1, 3))
     assert one == three and one.programs == 11
     assert gate(programs=1).digest != gate(programs=1, seed=2).digest

@@ -7,7 +7,8 @@ from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS
 from compiler.faults.fault import Fault, with_pass
 from compiler.passes.plan_memory import first_fit, plan_memory
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.targets.target import Target

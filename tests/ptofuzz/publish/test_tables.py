@@ -3,7 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ptofuzz.publish.tables import Row, printable, write_junit, write_tsv
+from ptofuzz.publish.tables import write_junit, write_tsv
+from ptofuzz.support.rows import Row
+from ptofuzz.support.text import printable
 from tests.made_findings import make_finding
 
 NASTY = '"open\x1b[31m <a> & ]]> \x00\udcff\ufffe\ttab\r\nnext\u2028line é'

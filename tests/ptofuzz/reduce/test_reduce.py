@@ -8,12 +8,13 @@ import pytest
 
 from compiler.results import Compilation
 from oracles.finding import Finding
-from ptofuzz.execute.harness import Case, Harness, Trial
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.traits import feature_traits, op_traits
-from ptofuzz.reduce import neighbours, reduce
+from ptofuzz.reduce import Budget, neighbours, reduce
 from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Problem
 from ptofuzz.reduce.size import size_of
@@ -29,13 +30,16 @@ NEVER = math.inf
 CRASH = Finding("crash", "boom", "C++", "boom")
 
 
-class Crashing(Harness):
-    """Its compiler crashes on the programs that a predicate picks."""
+class Crashing:
+    """Stands in for a harness whose compiler crashes on the programs that a predicate picks."""
 
     def __init__(self, predicate):
-        super().__init__(Target())
+        self._real = Harness(Target())
         self.predicate = predicate
         self.tried = []
+
+    def __getattr__(self, name):
+        return getattr(self._real, name)
 
     def run(self, cases, *, build=True):
         return [self._trial(case) for case in cases]
@@ -64,7 +68,7 @@ def generated(seed):
 
 def reduced(text, predicate):
     harness = Crashing(predicate)
-    return reduce(harness, harness.start(Case(parse(text))), NEVER)
+    return reduce(harness, harness.start(Case(parse(text))), Budget(), sign)
 
 
 TILE = "!pto.tile_buf<vec, 12x48xf16, valid=7x40>"
@@ -158,7 +162,7 @@ def test_exactly_the_traits_of_the_bug_remain(traits):
 def test_an_op_keeps_what_makes_its_result_defined(name, most):
     sample = examples()[name]
     harness = Crashing(has(name))
-    result = reduce(harness, harness.start(Case(sample.module, sample.suggestions)), NEVER)
+    result = reduce(harness, harness.start(Case(sample.module, sample.suggestions)), Budget(), sign)
     assert result.judgement.verdict == "valid"
     assert name in op_traits(result.case.module)
     assert sum(count for op, count in op_traits(result.case.module).items() if "pto." in op) <= most
@@ -181,7 +185,7 @@ func.func @k(%out: !pto.ptr<i32>, %a: i32, %b: i32) {
 @pytest.mark.parametrize(("traits", "functions"), [(["arith.xori"], 1), (["arith.xori", "func.call"], 2)])
 def test_a_callee_is_written_out_or_keeps_its_signature(traits, functions):
     harness = Crashing(has(*traits))
-    module = reduce(harness, harness.start(Case(parse(HELPED))), NEVER).case.module
+    module = reduce(harness, harness.start(Case(parse(HELPED))), Budget(), sign).case.module
     assert (len(module.functions), "arith.muli" in op_traits(module)) == (functions, False)
     for tried in harness.tried:
         parse(print_module(tried))
@@ -214,14 +218,14 @@ def test_it_does_not_slide_into_another_finding_or_a_suspicion(other):
 @pytest.mark.parametrize("seed", range(6))
 def test_everything_goes_if_everything_fails(seed):
     harness = Crashing(lambda module: True)
-    result = reduce(harness, harness.start(generated(seed)), NEVER)
+    result = reduce(harness, harness.start(generated(seed)), Budget(), sign)
     assert count_pto_ops(result.case.module) == 0
 
 
 def test_the_program_stays_if_nothing_else_fails():
     harness = Crashing(lambda module: False)
     trial = harness.start(Case(parse(BUSY)))
-    assert reduce(harness, trial, NEVER) is trial
+    assert reduce(harness, trial, Budget(), sign) is trial
     texts = [print_module(module) for module in harness.tried]
     assert len(set(texts)) == len(texts) > 30
 
@@ -231,7 +235,7 @@ def test_by_coin_toss_it_stays_valid_and_gains_no_feature(seed):
     coin = random.Random(seed)
     harness = Crashing(lambda module: coin.random() < 0.2)
     trial = harness.start(generated(seed))
-    result = reduce(harness, trial, NEVER)
+    result = reduce(harness, trial, Budget(), sign)
     assert result.judgement.verdict == trial.judgement.verdict
     assert size_of(result.case.module) < size_of(trial.case.module)
     assert all(
@@ -242,22 +246,22 @@ def test_by_coin_toss_it_stays_valid_and_gains_no_feature(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_candidates_print_and_parse_back(seed):
     harness = Crashing(lambda module: True)
-    problem = Problem(harness, harness.start(generated(seed)), NEVER)
+    problem = Problem(harness, harness.start(generated(seed)), Budget())
     moves = list(propose(harness, problem.case))
     drafts = [
         draft for move in random.Random(seed).sample(moves, min(len(moves), 25)) if (draft := move.build())
     ]
     assert drafts
     for draft in drafts:
-        text = harness.spell(draft.module)
-        assert harness.spell(parse(text)) == text
+        text = harness.capabilities.spell(draft.module)
+        assert harness.capabilities.spell(parse(text)) == text
 
 
 def test_the_deadline_keeps_the_best_so_far(monkeypatch):
     harness = Crashing(has("pto.tabs", "tail"))
     monkeypatch.setattr(time, "monotonic", lambda: len(harness.tried))
     trial = harness.start(Case(parse(BUSY)))
-    result = reduce(harness, trial, 3)
+    result = reduce(harness, trial, Budget(3), sign)
     assert len(harness.tried) <= 4
     assert size_of(reduced(BUSY, has("pto.tabs", "tail")).case.module) < size_of(result.case.module)
     assert size_of(result.case.module) < size_of(trial.case.module)
@@ -265,7 +269,7 @@ def test_the_deadline_keeps_the_best_so_far(monkeypatch):
 
 def test_a_loop_that_no_longer_ends_is_not_run():
     harness = Crashing(has("scf.while", "scf.if"))
-    reduce(harness, harness.start(Case(parse_file(CASES["while-if-in-for"].path))), NEVER)
+    reduce(harness, harness.start(Case(parse_file(CASES["while-if-in-for"].path))), Budget(), sign)
     for module in harness.tried:
         flow = Flow(module.kernels[0])
         assert not any(flow.literals.get(op["condition"]) for op in flow.named("scf.condition"))
@@ -273,7 +277,7 @@ def test_a_loop_that_no_longer_ends_is_not_run():
 
 def test_neighbours_name_the_changes_that_pass():
     harness = Crashing(has("pto.tneg", "16-bit float", "a5"))
-    result = reduce(harness, harness.start(Case(parse(BUSY))), NEVER)
+    result = reduce(harness, harness.start(Case(parse(BUSY))), Budget(), sign)
     assert neighbours(harness, result, NEVER) == ["f16 -> f32", "a5 -> a3", "tneg -> tadd"]
 
 
@@ -293,7 +297,7 @@ def test_neighbours_name_the_changes_that_pass():
 def test_planted_faults(fault, case, ops, traits):
     harness = Harness(Target(faults=(fault,)))
     (trial,) = harness.run([Case(parse_file(CASES[case].path))])
-    result = reduce(harness, trial, NEVER)
+    result = reduce(harness, trial, Budget(), sign)
     signature = sign(result.finding, result.case.module)
     assert count_pto_ops(result.case.module) <= ops
     assert signature.traits == traits
@@ -323,7 +327,7 @@ def test_a_tie_survives_the_loss_of_the_op_that_made_it():
     }}"""
     harness = Harness(Target(faults=("ties-away",)))
     (trial,) = harness.run([Case(parse(text))])
-    result = reduce(harness, trial, NEVER)
+    result = reduce(harness, trial, Budget(), sign)
     assert op_traits(result.case.module).keys() == {"pto.tload", "pto.tcvt", "pto.tstore"}
     assert (result.finding.mismatch.expected[0], result.finding.mismatch.got[0]) == ("2", "3")
     assert str(sign(result.finding, result.case.module)) == "divergence [pto.tcvt, last digit]"

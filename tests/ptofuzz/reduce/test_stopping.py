@@ -80,8 +80,8 @@ def test_the_best_so_far_is_kept(reduce, monkeypatch, stop, code, said):
     ("step", "is_reduced"),
     [
         ("reduce.search.propose", False),
-        ("findings.triage.with_blame", False),
-        ("findings.triage.neighbours", True),
+        ("triage.steps.with_blame", False),
+        ("triage.steps.neighbours", True),
     ],
 )
 def test_the_limit_breaks_off_a_step_that_never_ends(reduce, monkeypatch, step, is_reduced):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ptofuzz.campaign.entries import signature_of
 from ptofuzz.programs.arrays import load_arrays
-from ptofuzz.store.folders import INPUTS, REPRO, read_record
+from ptofuzz.store.folders import INPUTS, REPRO
+from ptofuzz.store.reading import read_record
 from ptofuzz.triage.twins import is_twin
 from ptoir.launch import parameters
 from ptoir.parser import parse_file
@@ -34,7 +34,7 @@ def test_a_stored_finding_opens_and_is_what_the_index_says(name, kind, blame, co
 
 
 def test_no_two_causes_are_taken_for_twins():
-    signatures = [signature_of(read_record(CRASHES / name)) for name, *_ in INDEXED]
+    signatures = [read_record(CRASHES / name).parsed_signature for name, *_ in INDEXED]
     assert [(str(a), str(b)) for a, b in permutations(signatures, 2) if is_twin(a, b)] == []
 
 

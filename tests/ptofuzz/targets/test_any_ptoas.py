@@ -13,16 +13,18 @@ from compiler.results import Compilation
 from compiler.runner import Runner, Unit
 from oracles.nondeterminism import canonical, check_repeat
 from oracles.outcomes import check_execution
-from ptofuzz.campaign.variety import varied
+from ptofuzz.campaign.variety import with_options, with_some_repeated, without_left_out
 from ptofuzz.execute import survey as ops
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.op_kernels import PROBED_OPS, op_kernels
-from ptofuzz.targets.ptoas import Ptoas
-from ptofuzz.targets.ptoas.flags import Flags
+from ptofuzz.targets.compiler import Job
+from ptofuzz.targets.configuration import configure
+from ptofuzz.targets.ptoas.command import Command
+from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptofuzz.targets.ptoas.joining import can_join, diagnosed, joined, separated
-from ptofuzz.targets.ptoas.queue import Queue
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
 from ptoir.parser import parse
@@ -38,11 +40,11 @@ def scripted(monkeypatch, tmp_path):
     monkeypatch.setattr("ptofuzz.targets.ptoas.probe_cache.cache_folder", lambda name: tmp_path / name)
 
     def make(meddle=lambda text, compilation: compilation, binary="true"):
-        def compile_text(self, module, text, **_):
+        def compile_text(self, text, ours, **_):
             harness.calls.append(text)
             return meddle(text, BuiltinCompiler().compile(parse(text)))
 
-        monkeypatch.setattr(Ptoas, "compile", compile_text)
+        monkeypatch.setattr(Command, "compile", compile_text)
         harness = Harness(Target(ptoas=(binary,)))
         harness.calls = []
         return harness
@@ -61,7 +63,7 @@ def generated(count):
 
 def test_joined_programs_come_apart_as_they_compile_alone():
     modules = [case.module for case in generated(30) if BuiltinCompiler().compile(case.module).cpp]
-    modules = [each for each in modules if Flags(()).ours(each) == ["--pto-arch=a3", "--enable-insert-sync"]]
+    modules = [each for each in modules if configure(each).words == ["--pto-arch=a3", "--enable-insert-sync"]]
     assert len(modules) > 10 and all(map(can_join, modules))
     whole = BuiltinCompiler().compile(parse(print_module(joined(modules))))
     for module, cpp in zip(modules, separated(whole.cpp, len(modules)), strict=True):
@@ -80,7 +82,7 @@ def test_a_diagnostic_names_the_program_of_its_line():
 
 def test_programs_share_calls_and_only_the_guilty_one_is_refused(scripted):
     harness = scripted(refusing("pto.tneg"))
-    assert harness.syntax is None
+    assert harness.capabilities.syntax is None
     harness.calls.clear()
     trials = harness.run(
         [Case(simple_kernel("pto.tneg" if n == 50 else "pto.tabs")) for n in range(80)], build=False
@@ -105,9 +107,11 @@ def test_what_goes_wrong_only_in_company_is_no_finding(scripted):
 
 def test_a_hang_is_waited_for_once_in_company_and_once_alone(scripted):
     harness = scripted(lambda text, compiled: Compilation("hung"))
-    queue = Queue(harness.ptoas, print_module)
+    assert not harness.capabilities.compiles
+    harness.calls.clear()
+    queue = harness.compiler.queue()
     for number in range(6):
-        queue.add(number, simple_kernel())
+        queue.add(number, Job(simple_kernel()))
     assert [each.compilation.status for each in queue.finish().values()] == ["hung"]
     assert len(harness.calls) == 2
 
@@ -120,7 +124,7 @@ def test_the_syntax_is_probed_once_for_each_binary(scripted, tmp_path, unknown, 
         binary.write_text(content)
         binary.chmod(0o755)
         harness = scripted(refusing(unknown), str(binary))
-        assert harness.syntax == syntax
+        assert harness.capabilities.syntax == syntax
         return len(harness.calls)
 
     assert [calls_to_learn(f"#!/bin/sh\n# {build}") > 0 for build in (1, 1, 2)] == [True, False, True]
@@ -145,20 +149,22 @@ def test_an_unknown_op_is_left_out_and_a_failing_one_is_a_finding_too(scripted, 
     survey = ops.survey_ops(harness, ["a3"], math.inf)
     assert survey.left_out == {"pto.texp", "pto.tabs f16 a3"}
     assert survey.failed["pto.tabs f16 a3"].finding.kind == "false-rejection"
-    kept = varied(map(Case, few.values()), survey.left_out, is_external=False)
+    kept = without_left_out(map(Case, few.values()), survey.left_out)
     assert [case.module for case in kept] == [few["pto.tabs f32 a3"]]
 
     again = scripted()
     assert ops.survey_ops(again, ["a3"], 0).untried == len(few) - 1
 
 
-def test_a_campaign_varies_the_level_and_compiles_a_sample_twice():
-    batches = [[Case(simple_kernel(), seed=7 * first + n) for n in range(12)] for first in range(8)]
-    cases = [case for batch in batches for case in varied(batch, frozenset(), is_external=True)]
+def test_a_campaign_varies_the_level_and_compiles_a_sample_twice(scripted):
+    compiler = scripted().compiler
+    batches = {
+        str(first): [Case(simple_kernel(), seed=7 * first + n) for n in range(12)] for first in range(8)
+    }
+    varied = (case for seed, batch in batches.items() for case in with_options(batch, compiler, seed))
+    cases = list(with_some_repeated(varied, compiler))
     assert 0 < sum(case.repeats for case in cases) < len(cases) / 3
-    module = next(case.module for case in cases if case.module.is_level1)
-    assert "--pto-level=level1" in Flags(()).ours(parse(print_module(module)))
-    assert not all(case.module.is_level1 for case in cases)
+    assert {"--pto-level=level1" in compiler.command_line(case.job) for case in cases} == {False, True}
 
 
 def test_a_compiler_without_an_arch_flag_is_tested_on_a3_alone(fake_ptoas):
@@ -178,9 +184,8 @@ def test_a_compiler_without_an_arch_flag_is_tested_on_a3_alone(fake_ptoas):
     [((), True), (("--enable-insert-sync=false",), False), (("--enable-graph-sync-solver",), True)],
 )
 def test_a_users_sync_flag_replaces_ours(given, inserts):
-    flags = Flags(given)
-    assert flags.inserts_sync(simple_kernel()) == inserts
-    assert ("--enable-insert-sync" in flags.ours(simple_kernel())) == (not given)
+    assert Ptoas(["true"], given).inserts_sync(Job(simple_kernel())) == inserts
+    assert ("--enable-insert-sync" in configure(simple_kernel(), given=given).words) == (not given)
 
 
 CPP = """void kernel(float* v1) {
@@ -219,7 +224,7 @@ def test_check_reports_a_compiler_whose_output_changes(fake_ptoas, tmp_path):
 def test_a_compiler_of_the_august_generation_is_told_apart_and_its_output_runs(tmp_path, monkeypatch):
     monkeypatch.setattr("ptofuzz.targets.ptoas.probe_cache.cache_folder", lambda name: tmp_path / name)
     harness = Harness(Target(ptoas=(sys.executable, "-m", "ptofuzz", "compile", "--generation=august")))
-    assert harness.syntax == "august"
+    assert harness.capabilities.syntax == "august"
     profile = Profile("a5", "august", weights={"addresses": 0, "own-flags": 0, "micro-ops": 0})
     samples = [generate(Choices.seeded(f"august/{number}"), profile) for number in range(8)]
     *trials, old = harness.run(

@@ -11,9 +11,11 @@ import pytest
 import ptofuzz
 from compiler.results import ToolError
 from compiler.runner.cxx import run_and_listen
-from ptofuzz.execute.harness import Case, Harness
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Case
 from ptofuzz.pool.remote import Briefing
-from ptofuzz.targets.ptoas import Ptoas, flags_within, process
+from ptofuzz.targets.ptoas import process
+from ptofuzz.targets.ptoas.command import Command, words_within
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
 from tests.labelled import CASES
@@ -23,7 +25,7 @@ WRITES = 'test "$1" = --version || echo "// $BUILD" > "$3"'
 
 
 def compiled(command, seconds=10.0, **options):
-    return Ptoas(shlex.split(command), time_limit=seconds).compile(simple_kernel(), "", **options)
+    return Command(shlex.split(command), time_limit=seconds).compile("", **options)
 
 
 @pytest.mark.parametrize("path", [INVALID, VALID], ids=["invalid", "valid"])
@@ -115,14 +117,14 @@ def launcher(request, tmp_path):
 
 def test_a_rebuilt_compiler_has_another_identity_and_ends_the_run_that_had_the_old(launcher):
     command, rebuild = launcher
-    before = Ptoas([command])
+    before = Command([command])
     identity = before.identity
     rebuild(1)
-    assert before.compile(simple_kernel(), "").status == "accepted" and Ptoas([command]).identity == identity
+    assert before.compile("").status == "accepted" and Command([command]).identity == identity
     rebuild(2)
-    assert Ptoas([command]).identity != identity
+    assert Command([command]).identity != identity
     with pytest.raises(ToolError, match="rebuilt or replaced"):
-        before.compile(simple_kernel(), "")
+        before.compile("")
 
 
 def test_a_dask_worker_with_another_build_is_refused(fake_ptoas):
@@ -144,10 +146,10 @@ def test_a_dask_worker_with_another_build_is_refused(fake_ptoas):
     ],
 )
 def test_the_compilers_flags_are_told_from_a_wrappers(command, flags):
-    assert flags_within(shlex.split(command)) == shlex.split(flags)
+    assert words_within(shlex.split(command)) == shlex.split(flags)
 
 
-def test_flags_within_the_command_are_in_the_run_line_and_the_issue(cli, tmp_path):
+def test_words_within_the_command_are_in_the_run_line_and_the_issue(cli, tmp_path):
     command = f"{sys.executable} -m ptofuzz compile --disable-infer-layout --inject operands-unchecked"
     done = cli("reduce", INVALID, "--ptoas", command, "--crashes", "crashes", "--time", 1, "--json")
     assert "--disable-infer-layout" in json.loads(done.stdout)["repro"].splitlines()[0]
@@ -161,4 +163,4 @@ def test_a_bug_in_subview_does_not_pass_for_the_older_generation(fake_ptoas):
     )
     harness = Harness(Target(tuple(shlex.split(fake_ptoas(broken)))))
     (trial,) = harness.run([Case(simple_kernel(sub_tile="pto.subview"))], build=False)
-    assert (harness.syntax, trial.finding.kind) == ("august", "false-rejection")
+    assert (harness.capabilities.syntax, trial.finding.kind) == ("august", "false-rejection")

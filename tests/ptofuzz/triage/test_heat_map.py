@@ -7,10 +7,11 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from msgspec import convert
 
 from compiler.results import Execution, Run
 from oracles.outcomes import check_execution
-from ptofuzz.execute.harness import Case, Trial
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.supply import Recipe, supply
 from ptofuzz.publish.page.drawings import grid_of
 from ptofuzz.triage.heat_map import MAX_COLUMNS, MAX_ROWS, heat_map
@@ -67,7 +68,7 @@ def spoilt(case, numbers):
 def test_it_shows_the_window_within_its_tensor_and_how_wrong_each_element_is():
     heat = spoilt(filling(2, 4, (4, 7), (7, 1), (1, 2)), {9: 2, 10: 5, 17: 9, 19: np.nan, 20: 12345})
     assert heat.cells == [".......", "..12oo.", "..o4o4x", "......."]
-    outline = grid_of(asdict(heat)).outline
+    outline = grid_of(heat).outline
     assert (
         (outline.count("h1"), outline.count("v1")) == (8, 4) and "M2 1h1" in outline and "M6 2v1" in outline
     )
@@ -114,7 +115,7 @@ def test_any_generated_program_gets_a_small_map_with_the_mark_in_its_place(arch)
             assert (
                 heat.cells[y][x] in "1234" and len(heat.rows) <= MAX_ROWS and len(heat.columns) <= MAX_COLUMNS
             )
-            assert grid_of(json.loads(json.dumps(asdict(heat)))).outline
+            assert grid_of(convert(json.loads(json.dumps(asdict(heat))), type(heat))).outline
             made += 1
     assert made >= 10
 

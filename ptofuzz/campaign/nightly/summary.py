@@ -3,24 +3,25 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ptofuzz.campaign.coordinator import Campaign
-from ptofuzz.campaign.entries import Entry
+from ptofuzz.campaign.nightly.active import ActiveFinding
+from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.feedback.features import MODE, OP
 
-_RECORD_KEYS = ("kind", "blame", "signature", "summary", "ops", "flaky", "suspicion", "reduced")
+_RECORD_KEYS = ("id", "kind", "blame", "signature", "summary", "ops", "flaky", "suspicion", "reduced")
 
 
-def summarize(campaign: Campaign) -> dict[str, Any]:
-    memory, failing = campaign.memory, {entry.record.signature for entry in campaign.ledger.entries.values()}
-    fixed = [each for each in (memory.fixed if memory else ()) if each.record.signature not in failing]
+def summarize(nightly: Nightly) -> dict[str, Any]:
+    campaign, active = nightly.campaign, nightly.failures.active.values()
+    failing = {entry.record.signature for entry in active}
+    fixed = [each for each in nightly.checkpoints.fixed if each.record.signature not in failing]
     summary = campaign.figures.as_json() | {
-        "seconds": round(campaign.elapsed, 2),
+        "seconds": round(campaign.clock.elapsed, 2),
         "seed": campaign.settings.seed,
-        "run": memory.run if memory else 0,
+        "run": nightly.checkpoints.run,
         "internal_errors": campaign.figures.internal_errors,
-        "findings": [_finding(entry) for entry in campaign.ledger.entries.values()],
+        "findings": [_finding(entry) for entry in active],
         "fixed": [{"signature": each.record.signature, "path": str(each.folder)} for each in fixed],
-        "left_out": sorted(campaign.subject.left_out if campaign.subject else ()),
+        "left_out": sorted(nightly.survey.left_out),
         "features": len(campaign.figures.features),
         "corpus": len(campaign.guide.corpus.members),
         "ops_executed": _counts(campaign.figures.features, OP),
@@ -31,7 +32,7 @@ def summarize(campaign: Campaign) -> dict[str, Any]:
     return summary
 
 
-def _finding(entry: Entry) -> dict[str, Any]:
+def _finding(entry: ActiveFinding) -> dict[str, Any]:
     return {key: getattr(entry.record, key) for key in _RECORD_KEYS} | {
         "path": str(entry.path),
         "new": entry.is_new,

@@ -4,20 +4,22 @@ from pathlib import Path
 from typing import Literal
 
 from oracles.finding import Finding
-from ptofuzz.campaign.ledger import symptom
-from ptofuzz.execute.harness import Harness, Trial
-from ptofuzz.gate import stored
-from ptofuzz.gate.attempts import Tried, subject_of
+from ptofuzz.campaign.engine import Campaign
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.reproduce import Claim, answer, is_steady
+from ptofuzz.execute.trial import Trial
+from ptofuzz.gate.attempts import FINDINGS, Tried
 from ptofuzz.gate.stored import Bug
-from ptofuzz.pool.local import Workers
+from ptofuzz.reduce import Budget
 from ptofuzz.store.folders import prepare, store
-from ptofuzz.triage.record import Dossier
+from ptofuzz.triage.record import Triaged
 from ptofuzz.triage.signature import Signature, sign
-from ptofuzz.triage.steps import dossier_of
+from ptofuzz.triage.steps import triage, untriaged
 from ptofuzz.triage.twins import shows_as
 from ptoir.ir import Module
 from ptoir.query import count_pto_ops
 
+_PROGRAMS_FOR_A_REDUCTION = 400
 _MOST_REDUCTIONS = 12
 """Once the gate has failed. Until then every failure is looked into, however long that takes."""
 
@@ -26,21 +28,16 @@ Key = tuple[str, str]
 Ruling = Bug | Literal["flaky", "not reduced"]
 
 
-class Docket:
-    def __init__(self, workers: Workers, bugs: dict[str, Bug], new_findings: Path, *, compares: bool) -> None:
+class Rulings:
+    def __init__(self, campaign: Campaign, bugs: dict[str, Bug], new_findings: Path) -> None:
         self.bugs = list(bugs.values())
-        self.rulings: dict[Key, Ruling] = {}
-        self._workers, self._stored, self._new_findings, self._compares = (
-            workers,
-            bugs,
-            new_findings,
-            compares,
-        )
+        self.by_program: dict[Key, Ruling] = {}
+        self._campaign, self._stored, self._new_findings = campaign, bugs, new_findings
         self._waiting: dict[Key, Trial] = {}
         self._reductions_left = _MOST_REDUCTIONS
         # A finding whose reproducer passes explains nothing: its traits may well fit a new bug.
         self._explanations: list[tuple[Signature, Bug]] = [
-            (bug.signature, bug)
+            (bug.record.parsed_signature, bug)
             for bug in self.bugs
             if bug.standing == "ignored" or (bug.comes_and_goes and not self._would_fail(bug))
         ]
@@ -58,47 +55,45 @@ class Docket:
         trial, key = tried.new.failure, (tried.stage, tried.name)
         if trial is None or (tried.old and tried.old.status != "OK"):
             return
-        bug = self._stored[tried.name] if tried.stage == stored.STAGE else None
-        if bug is None or symptom(trial) != (bug.record.kind, bug.record.key):
+        bug = self._stored[tried.name] if tried.stage == FINDINGS else None
+        if bug is None or answer(bug.record.symptom, trial).answer != "fails":
             self._waiting[key] = trial
-        elif self._would_fail(bug) and not self._workers.submit(_is_steady, trial).result():
-            self.rulings[key] = "flaky"
+        elif self._would_fail(bug) and not all(self._campaign.map(_is_steady, [trial])):
+            self.by_program[key] = "flaky"
         else:
-            assert trial.finding is not None
-            self._explanations.append((sign(trial.finding, trial.case.module), bug))
+            self._explanations.append((sign(trial.failure, trial.case.module), bug))
             self._rule(key, bug)
             if not bug.record.reduced:
                 self._unreduced[bug] = trial
 
     def settle(self) -> None:
-        """In waves: the smallest program of each symptom is reduced, and may then explain the others."""
+        """Rule in waves: the smallest program of each symptom is reduced, and may then explain the others."""
         self._rule_on_explained()
         self._sharpen()
         while self._waiting and self._reductions_left:
             in_order = sorted(self._waiting.items(), key=lambda each: count_pto_ops(each[1].case.module))
             first: dict[object, Key] = {}
             for key, trial in in_order:
-                first.setdefault(symptom(trial), key)
+                first.setdefault(trial.failure.symptom, key)
             wave = list(first.values())[: self._reductions_left]
-            futures = [self._workers.submit(_examine, self._waiting[key]) for key in wave]
-            for key, future in zip(wave, futures, strict=True):
-                dossier = future.result()
+            examined = self._campaign.map(_examine, [self._waiting[key] for key in wave])
+            for key, triaged in zip(wave, examined, strict=True):
                 del self._waiting[key]
-                if dossier:
-                    self._rule(key, self._bug_of(dossier))
+                if triaged:
+                    self._rule(key, self._bug_of(triaged))
                     self._reductions_left -= self.has_failed
                 else:
-                    self.rulings[key] = "flaky"
+                    self.by_program[key] = "flaky"
             self._rule_on_explained()
-        self.rulings.update(dict.fromkeys(self._waiting, "not reduced"))
+        self.by_program.update(dict.fromkeys(self._waiting, "not reduced"))
         self._waiting.clear()
 
-    def abandon(self, harness: Harness) -> None:
-        """When the gate is stopped: the smallest failure of each symptom is kept as it is."""
+    def abandon(self) -> None:
+        """Keep the smallest waiting failure of each symptom as it is, for when the gate is stopped."""
         self._rule_on_explained()
         in_order = sorted(self._waiting.items(), key=lambda each: -count_pto_ops(each[1].case.module))
-        for key, trial in {symptom(trial): (key, trial) for key, trial in in_order}.values():
-            self._rule(key, self._bug_of(dossier_of(harness, trial)))
+        for key, trial in {trial.failure.symptom: (key, trial) for key, trial in in_order}.values():
+            self._rule(key, self._bug_of(untriaged(self._campaign.harness, trial)))
             del self._waiting[key]
         self._reductions_left = 0
         self._unreduced.clear()
@@ -106,27 +101,26 @@ class Docket:
 
     def _sharpen(self) -> None:
         """The signature of a finding that was stored half reduced fits no other program."""
-        kinds = {symptom(trial)[0] for trial in self._waiting.values()}
+        kinds = {trial.failure.kind for trial in self._waiting.values()}
         bugs = [bug for bug in self._unreduced if bug.record.kind in kinds]
-        futures = [self._workers.submit(_examine, self._unreduced.pop(bug)) for bug in bugs]
-        for bug, future in zip(bugs, futures, strict=True):
-            if dossier := future.result():
-                self._explanations.append((dossier.signature, bug))
+        examined = self._campaign.map(_examine, [self._unreduced.pop(bug) for bug in bugs])
+        for bug, triaged in zip(bugs, examined, strict=True):
+            if triaged:
+                self._explanations.append((triaged.signature, bug))
         self._rule_on_explained()
 
     def _would_fail(self, bug: Bug) -> bool:
-        return bug.fails_the_gate or (self._compares and bug.standing != "ignored")
+        return bug.fails_the_gate or (self._campaign.settings.old is not None and bug.standing != "ignored")
 
     def _rule(self, key: Key, bug: Bug) -> None:
         if self._would_fail(bug) and bug.standing == "known":
             bug.standing = "regression"
         bug.hits += 1
-        self.rulings[key] = bug
+        self.by_program[key] = bug
 
     def _rule_on_explained(self) -> None:
         for key, trial in list(self._waiting.items()):
-            assert trial.finding is not None
-            if bug := self._explanation(trial.finding, trial.case.module):
+            if bug := self._explanation(trial.failure, trial.case.module):
                 del self._waiting[key]
                 self._rule(key, bug)
 
@@ -134,25 +128,29 @@ class Docket:
         fitting = (bug for signature, bug in self._explanations if signature.may_explain(finding, module))
         return min(fitting, key=lambda bug: bug.fails_the_gate, default=None)
 
-    def _bug_of(self, dossier: Dossier) -> Bug:
-        signed = [bug for bug in self.bugs if bug.record.signature == dossier.record.signature]
-        signed += [bug for signature, bug in self._explanations if signature == dossier.signature]
-        bug = signed[0] if signed else self._explanation(dossier.finding, dossier.module)
+    def _bug_of(self, triaged: Triaged) -> Bug:
+        signed = [bug for bug in self.bugs if bug.record.signature == triaged.record.signature]
+        signed += [bug for signature, bug in self._explanations if signature == triaged.signature]
+        bug = signed[0] if signed else self._explanation(triaged.finding, triaged.module)
         # A campaign stores no second finding for another symptom, so nobody could have accepted one.
-        alike = (each for signature, each in self._explanations if shows_as(signature, dossier.signature))
+        alike = (each for signature, each in self._explanations if shows_as(signature, triaged.signature))
         bug = bug or min(alike, key=lambda each: each.fails_the_gate, default=None)
         if bug is None:
             prepare(self._new_findings)
-            bug = Bug(dossier.record, store(self._new_findings, dossier)[0], "new")
+            bug = Bug(triaged.record, store(self._new_findings, triaged)[0], "new")
             self.bugs.append(bug)
-        self._explanations.append((dossier.signature, bug))
+        self._explanations.append((triaged.signature, bug))
         return bug
 
 
 def _is_steady(harness: Harness, trial: Trial) -> bool:
-    return subject_of(harness).fails_steadily(trial.case)
+    return is_steady(harness, Claim(trial.case, trial.failure.symptom))
 
 
-def _examine(harness: Harness, trial: Trial) -> Dossier | None:
-    """None for a failure that comes and goes."""
-    return subject_of(harness).examine(trial) if _is_steady(harness, trial) else None
+def _examine(harness: Harness, trial: Trial) -> Triaged | None:
+    """Triage a failure, unless it comes and goes."""
+    return (
+        triage(harness, trial, Budget(programs=_PROGRAMS_FOR_A_REDUCTION))
+        if _is_steady(harness, trial)
+        else None
+    )

@@ -2,17 +2,26 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from ptofuzz.execute.reproduce import Failure
+from oracles.finding import Finding
+from ptofuzz.execute.trial import Trial
 from ptofuzz.store import State, Status
-from ptofuzz.store.catalog import Catalog, Stored
-from ptofuzz.triage.record import Dossier, Record
+from ptofuzz.store.catalog import Catalog
+from ptofuzz.store.reading import Stored
+from ptofuzz.triage.record import Record, Triaged
 from ptofuzz.triage.signature import Signature, sign
 from ptofuzz.triage.twins import is_twin
+from ptoir.ir import Module
+
+
+class Failure(NamedTuple):
+    finding: Finding
+    module: Module
 
 
 @dataclass
-class Entry:
+class ActiveFinding:
     record: Record
     path: Path
     failure: Failure
@@ -30,7 +39,7 @@ class Entry:
     """The other signatures that this run has taken for this bug."""
 
 
-class Entries(dict[Signature, Entry]):
+class ActiveFindings(dict[Signature, ActiveFinding]):
     """Only these explain a failure. A stored finding that does not fail here must not hide a new bug."""
 
     def __init__(self) -> None:
@@ -58,26 +67,29 @@ class Entries(dict[Signature, Entry]):
         entry.hits += hits
         entry.is_met = True
 
-    def confirm(self, stored: Stored, failure: Failure, elapsed: float) -> None:
-        """Its replay has failed."""
-        signature = signature_of(stored.record)
-        entry = Entry(stored.record, stored.folder, failure, is_new=False, found_after=elapsed)
+    def confirm(self, stored: Stored, trial: Trial, elapsed: float) -> None:
+        """Take in a stored finding whose replay has failed."""
+        failure = Failure(trial.failure, trial.case.module)
+        signature = stored.record.parsed_signature
+        entry = ActiveFinding(stored.record, stored.folder, failure, is_new=False, found_after=elapsed)
         self.setdefault(signature, entry).hits += 1
         if stored.record.reduced:
             self._add_alias(sign(*failure), signature)
         self._tidy()
 
-    def add(self, dossier: Dossier, found_after: float) -> bool:
-        """Whether it has become an entry."""
-        record, failure = dossier.record, Failure(dossier.finding, dossier.module)
+    def add(self, triaged: Triaged, found_after: float) -> bool:
+        """Store a finding, and return whether it has become an active one."""
+        record, failure = triaged.record, Failure(triaged.finding, triaged.module)
         is_new = record.signature not in self._catalog.findings
         if record.flaky and not is_new and self._is_fixed(record):
             return False  # A regression has to repeat.
         stored = None if record.reduced else self._not_replayed(failure)
         is_new = is_new and stored is None
-        stored = stored or self._catalog.keep(dossier)
-        signature = signature_of(stored.record)
-        entry = Entry(stored.record, stored.folder, failure, is_new, found_after, dossier.reduce_seconds)
+        stored = stored or self._catalog.keep(triaged)
+        signature = stored.record.parsed_signature
+        entry = ActiveFinding(
+            stored.record, stored.folder, failure, is_new, found_after, triaged.reduce_seconds
+        )
         entry = self.setdefault(signature, entry)
         entry.record, entry.path = stored.record, stored.folder
         self.hit(signature)
@@ -92,19 +104,19 @@ class Entries(dict[Signature, Entry]):
         alike = (
             each
             for name, each in self._catalog.findings.items()
-            if name in self._catalog.untried and _is_of(signature_of(each.record), failure)
+            if name in self._catalog.untried and _is_of(each.record.parsed_signature, failure)
         )
         return next((each for each in alike if not self._is_fixed(each.record)), None)
 
-    def twin_of(self, dossier: Dossier, but: Signature | None = None) -> Signature | None:
-        """The finding that a reduced program shows once more."""
+    def twin_of(self, triaged: Triaged, but: Signature | None = None) -> Signature | None:
+        """Return the finding that a reduced program shows once more."""
         others = [each for each in self.known if self._present(each) != but]
         alike = (
             each
             for each in others
-            if each.may_explain(dossier.finding, dossier.module) or is_twin(each, dossier.signature)
+            if each.may_explain(triaged.finding, triaged.module) or is_twin(each, triaged.signature)
         )
-        twin = dossier.signature if dossier.signature in others else next(alike, None)
+        twin = triaged.signature if triaged.signature in others else next(alike, None)
         return twin and self._present(twin)
 
     def add_twin(self, twin: Signature, known: Signature) -> None:
@@ -119,22 +131,22 @@ class Entries(dict[Signature, Entry]):
         if alias not in self and alias not in self._heirs:
             self._aliases.setdefault(alias, twin)
 
-    def improve(self, name: str, dossier: Dossier) -> None:
+    def improve(self, name: str, triaged: Triaged) -> None:
         """Replaces an unreduced finding with what a second reduction has made of it."""
-        old, record = self._catalog.findings.get(name), dossier.record
+        old, record = self._catalog.findings.get(name), triaged.record
         if old is None or old.record.reduced:
             return
         if not (record.reduced or record.ops < old.record.ops or record.reruns > old.record.reruns):
             return
         self.save_hits()
-        before = signature_of(old.record)
-        twin = self.twin_of(dossier, but=before)
+        before = old.record.parsed_signature
+        twin = self.twin_of(triaged, but=before)
         if twin and self[twin].record.reduced:
             self._merge(before, twin)
         else:
-            entry = self._hand_over(before, self._catalog.keep(dossier, replacing=old))
-            entry.failure = Failure(dossier.finding, dossier.module)
-            entry.reduce_seconds = dossier.reduce_seconds
+            entry = self._hand_over(before, self._catalog.keep(triaged, replacing=old))
+            entry.failure = Failure(triaged.finding, triaged.module)
+            entry.reduce_seconds = triaged.reduce_seconds
         self._tidy()
 
     def _tidy(self) -> None:
@@ -149,8 +161,8 @@ class Entries(dict[Signature, Entry]):
         stored = [self._catalog.findings[self[each].record.signature] for each in (old, into)]
         self._hand_over(old, self._catalog.merge(*stored))
 
-    def _hand_over(self, before: Signature, heir: Stored) -> Entry:
-        self._heirs[before] = after = signature_of(heir.record)
+    def _hand_over(self, before: Signature, heir: Stored) -> ActiveFinding:
+        self._heirs[before] = after = heir.record.parsed_signature
         was = self.pop(before)
         entry = self.setdefault(after, was)
         if entry is not was:
@@ -176,7 +188,3 @@ class Entries(dict[Signature, Entry]):
 
 def _is_of(signature: Signature, failure: Failure) -> bool:
     return signature.kind == failure.finding.kind and signature.may_explain(*failure)
-
-
-def signature_of(record: Record) -> Signature:
-    return Signature.parse(record.kind, record.signature)

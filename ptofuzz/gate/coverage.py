@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ptofuzz.campaign.engine import Campaign
+from ptofuzz.execute.reproduce import STEADY_TRIES, answer
 from ptofuzz.feedback.features import Features
-from ptofuzz.gate import corpus, stored
-from ptofuzz.gate.attempts import Program, Tried, try_all
+from ptofuzz.gate import corpus
+from ptofuzz.gate.attempts import FINDINGS, Program, Tried, try_all
 from ptofuzz.gate.baseline import Baseline, by_weight, write_baseline
 from ptofuzz.gate.result import Result
 from ptofuzz.gate.stored import Bug
-from ptofuzz.pool.local import Workers
-from ptofuzz.publish.tables import Row
+from ptofuzz.support.rows import Row
 
 STAGE = "coverage"
 _NAMED_IN_A_ROW = 5
@@ -19,12 +20,13 @@ _NAMED_IN_A_ROW = 5
 class Replays:
     """The corpus and the stored findings as they ran. A compiler may not do the same twice."""
 
-    def __init__(self, workers: Workers, programs: Sequence[Program], reruns: int) -> None:
-        self._workers, self._programs, self._reruns = workers, programs, reruns
+    def __init__(self, campaign: Campaign, programs: Sequence[Program]) -> None:
+        self._campaign, self._programs = campaign, programs
+        self._reruns = 1 if campaign.harness.compiler.is_deterministic else STEADY_TRIES
         self.tried: list[Tried] = []
 
     def run(self) -> Iterator[Tried]:
-        for tried in try_all(self._workers, self._programs):
+        for tried in try_all(self._campaign, self._programs):
             self.tried.append(tried)
             yield tried
 
@@ -39,7 +41,7 @@ class Replays:
             ]
             if baseline.features <= reached or not failing:
                 break
-            reached |= _reached(list(try_all(self._workers, failing)))
+            reached |= _reached(list(try_all(self._campaign, failing)))
         result.covered, result.lost = len(reached), by_weight(baseline.features - reached)
         if lost := result.lost:
             info = f"{len(lost)} features lost: {'; '.join(lost[:_NAMED_IN_A_ROW])}"
@@ -53,20 +55,23 @@ class Replays:
         self, path: Path, target: str, bugs: dict[str, Bug], before: Baseline | None, result: Result
     ) -> None:
         """Only what every rerun shows, or a later gate would fail by chance."""
-        runs = [self.tried, *(list(try_all(self._workers, self._programs)) for _ in range(self._reruns // 2))]
+        runs = [
+            self.tried,
+            *(list(try_all(self._campaign, self._programs)) for _ in range(self._reruns // 2)),
+        ]
         features = frozenset.intersection(*map(_reached, runs))
         fixed, accepted = (set(before.fixed), set(before.accepted)) if before else (set(), set())
         for attempts in zip(*runs, strict=True):
-            if attempts[0].stage != stored.STAGE:
+            if attempts[0].stage != FINDINGS:
                 continue
             bug = bugs[attempts[0].name]
             if bug.hits:
-                fixed -= bug.names
+                fixed -= {*bug.record.names}
                 if bug.was_fixed_in_state:
                     accepted.add(bug.record.signature)
             elif not bug.comes_and_goes and all(shows_a_fix(each, bug) for each in attempts):
                 fixed.add(bug.record.signature)
-                accepted -= bug.names
+                accepted -= {*bug.record.names}
         write_baseline(path, Baseline(target, features, frozenset(fixed), frozenset(accepted)))
         result.covered = len(features)
         change = f", {len(before.features - features)} given up" if before else ""
@@ -74,9 +79,10 @@ class Replays:
 
 
 def shows_a_fix(tried: Tried, bug: Bug) -> bool:
-    is_pass = tried.new.status == "OK" and (not tried.is_unspecified or bug.record.kind in ("crash", "hang"))
-    return is_pass and bug.can_be_fixed
+    return bool(
+        bug.can_be_fixed and tried.trial and answer(bug.record.symptom, tried.trial).answer == "passes"
+    )
 
 
 def _reached(all_tried: Sequence[Tried]) -> Features:
-    return frozenset().union(*(tried.new.reached for tried in all_tried if tried.stage == corpus.STAGE))
+    return frozenset().union(*(tried.reached for tried in all_tried if tried.stage == corpus.STAGE))

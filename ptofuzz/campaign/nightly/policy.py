@@ -1,0 +1,103 @@
+"""What `run` does with a campaign's results."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from ptofuzz.campaign.batch import BatchResult
+from ptofuzz.campaign.engine import Campaign
+from ptofuzz.campaign.nightly.checkpoints import Checkpoints
+from ptofuzz.campaign.nightly.failures import Failures
+from ptofuzz.campaign.nightly.reducing import Reductions, hastily_triaged
+from ptofuzz.campaign.nightly.replays import Replays
+from ptofuzz.campaign.policy import Plan, Policy, Settings
+from ptofuzz.execute.sources import with_repeats
+from ptofuzz.execute.survey import Survey, survey_ops
+from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.pool.tasks import Lane
+from ptofuzz.store import State
+from ptofuzz.store.lock import run_lock
+from ptofuzz.triage.signature import Signature
+from ptoir.generations import unreadable_part
+
+_SURVEY_SHARE, _OWN_KERNELS_SHARE = 1 / 4, 1 / 2
+
+
+class Nightly(Policy):
+    checkpoints: Checkpoints
+
+    def __init__(
+        self, settings: Settings, crashes: Path, state: Path, own_kernels: Iterable[Case] = ()
+    ) -> None:
+        """`own_kernels` are read once, on the campaign's time."""
+        self.campaign, self.failures, self.survey = Campaign(settings), Failures(), Survey()
+        self.state_folder = state
+        self._settings, self._crashes, self._own_kernels = settings, crashes, own_kernels
+
+    def run(self, on_progress: Callable[[], None] = lambda: None) -> None:
+        with State.open(self.state_folder) as state, run_lock(self.state_folder):
+            self.checkpoints = Checkpoints(self.campaign, self._crashes, self.state_folder, state)
+            self.failures.active.keep_in(self.checkpoints.catalog, state)
+            self.campaign.run(self, on_progress)
+
+    def prepare(self, simplest: Trial) -> Plan:
+        settings, harness, clock = self._settings, self.campaign.harness, self.campaign.clock
+        syntax = harness.capabilities.syntax
+        if not simplest.finding:
+            self.survey = survey_ops(harness, settings.archs, clock.share(_SURVEY_SHARE))
+        self.failures.active.compiler = harness.compiler.version
+        self.failures.add_probes(
+            [simplest] if simplest.finding else self.survey.failed.values(), clock.elapsed
+        )
+        run, latest = self.checkpoints.resume(syntax), clock.share(_OWN_KERNELS_SHARE)
+        for case in self._own_kernels:
+            if case.module.arch in settings.archs and not (syntax and unreadable_part(case.module, syntax)):
+                self.campaign.guide.own_kernels.append(with_repeats(case, harness.compiler))
+            if latest.has_passed:
+                break
+        # A nightly job with a fixed seed must not try the same programs each night.
+        stream = (
+            f"{settings.seed}/run {run}" if settings.seconds is not None and run > 1 else str(settings.seed)
+        )
+        return Plan(stream, syntax, self.survey.left_out)
+
+    def begin(self) -> None:
+        self._replays = Replays(self.campaign, self.checkpoints, self.failures.active)
+        self._reductions = Reductions(self.campaign, self.failures)
+
+    def start_tasks(self) -> list[Lane]:
+        if self.checkpoints.is_due:
+            self._checkpoint()
+        self._replays.start()
+        if not self._replays.go_first:
+            has_its_one = self._settings.stop_at_first and self.failures.has_finding
+            self._reductions.start(is_over=self.campaign.clock.fuzzing.has_passed or has_its_one)
+        return [each for each in (self._replays.lane, self._reductions.lane) if each]
+
+    @property
+    def has_enough(self) -> bool:
+        return self._settings.stop_at_first and self.failures.has_any
+
+    @property
+    def wants_batches(self) -> bool:
+        # Finding faster than reducing would leave a heap of long reproducers when the time is up.
+        is_behind = self._settings.seconds is not None and self.failures.has_unreported
+        return not (self._replays.go_first or self.has_enough or is_behind)
+
+    @property
+    def known(self) -> Sequence[Signature]:
+        return self.failures.active.known
+
+    def take_in(self, result: BatchResult) -> None:
+        self.failures.add(result, self.campaign.clock.elapsed)
+
+    def finish(self) -> None:
+        """If the run is cut short, a symptom that has no finding yet is stored as it is."""
+        if abandoned := self.failures.abandon():
+            for triaged in hastily_triaged(self.campaign.harness, abandoned):
+                self.failures.settle(triaged.finding.symptom, triaged)
+        self.campaign.guide.corpus.prune()
+        self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        self.failures.active.save_hits()
+        self.checkpoints.save()

@@ -1,0 +1,82 @@
+"""What a campaign is asked to do, and the hooks by which `run` and `gate` differ."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ptofuzz.campaign.batch import BatchResult
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.trial import Trial
+from ptofuzz.pool.tasks import Lane
+from ptofuzz.targets.target import Target
+from ptofuzz.triage.signature import Signature
+from ptoir.ir import Syntax
+from ptoir.types import Arch
+
+
+@dataclass(frozen=True)
+class Settings:
+    target: Target
+    archs: tuple[Arch, ...]
+    seed: int
+    jobs: int
+    seconds: float | None = None
+    programs: int | None = None
+    """These two are its budget. Without seconds, nothing that it does depends on timing or on `jobs`."""
+    stop_at_first: bool = False
+    is_guided: bool = True
+    uses_atheris: bool = False
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the work."""
+    old: Target | None = None
+    """The compiler that the target is held to."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which programs a campaign makes."""
+
+    stream: str
+    """The seed of all its choices."""
+    syntax: Syntax | None
+    left_out: frozenset[str] = frozenset()
+    """The ops that the compiler lacks, or fails on in their simplest use."""
+    describe: Callable[[Harness, Trial], object] | None = None
+    """Makes a report on each program. Neither chance nor the compiler then has a say in the programs."""
+
+
+class Policy:
+    """The engine calls these in their order here."""
+
+    def prepare(self, simplest: Trial) -> Plan:
+        """Before the workers start, which keep what the harness learns here. A signal breaks it off."""
+        raise NotImplementedError
+
+    def begin(self) -> None:
+        """Once the workers are there."""
+
+    def start_tasks(self) -> list[Lane]:
+        """At each turn of the loop. Returns the policy's lanes that have tasks, the most urgent first."""
+        return []
+
+    @property
+    def has_enough(self) -> bool:
+        """Whether the batches under way no longer matter."""
+        return False
+
+    @property
+    def wants_batches(self) -> bool:
+        return not self.has_enough
+
+    @property
+    def known(self) -> Sequence[Signature]:
+        """The bugs whose failures a worker need only count."""
+        return ()
+
+    def take_in(self, result: BatchResult) -> None:
+        raise NotImplementedError
+
+    def end(self) -> None:
+        """After the last batch, while the workers are still there. Not called after a stop."""
+
+    def finish(self) -> None:
+        """At the very end, however that comes."""

@@ -1,0 +1,71 @@
+"""Users' files as cases."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ptofuzz.execute.trial import Case
+from ptofuzz.programs.arrays import from_arrays
+from ptofuzz.support.errors import UsageError
+from ptofuzz.targets.compiler import Compiler
+from ptofuzz.targets.configuration import named_in, varied_options
+from ptoir.launch import Argument, parameters
+from ptoir.parser import parse, read_text
+from ptoir.types import Arch
+
+_RUN_LINE = re.compile(r"^// RUN: (?:not )?ptoas (.*?) ?%s", re.MULTILINE)
+_REPEATS_OF_A_FILE = 2
+
+
+def pto_files(paths: Iterable[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path}: no such file or folder")
+        found = sorted(each for each in path.rglob("*.pto") if each.is_file()) if path.is_dir() else [path]
+        if not found:
+            raise UsageError(f"{path}: no .pto file in this folder")
+        files += found
+    return files
+
+
+def read_case(
+    source: Path | str, arch: Arch | None, inputs: Mapping[str, Any], *, strict: bool = True
+) -> Case:
+    """Read a file or a text. Unless `strict`, inputs that the program has no argument for are left out."""
+    text = read_text(source) if isinstance(source, Path) else source
+    module = parse(text, arch)
+    fixed: dict[str, Argument] = {}
+    unused = inputs = {key.removeprefix("%"): given for key, given in inputs.items()}
+    for kernel in module.kernels:
+        names = {arg.name for arg in parameters(module, kernel)}
+        its_own = {key: array for key, array in inputs.items() if key.partition("@")[0] in names}
+        fixed |= from_arrays(module, kernel, its_own)
+        unused = {key: array for key, array in unused.items() if key not in its_own}
+    if strict and unused:
+        known = ", ".join(arg.name for kernel in module.kernels for arg in kernel.args) or "none"
+        raise UsageError(f"there is no argument '{next(iter(unused))}'; the arguments are {known}")
+    return Case(
+        module, fixed=fixed, text=text, options=named_in(run_line_words(text)).intersection(varied_options())
+    )
+
+
+def with_repeats(case: Case, compiler: Compiler) -> Case:
+    """Return a user's case so that a compiler whose output may vary gets it more than once."""
+    return case if compiler.is_deterministic else replace(case, repeats=_REPEATS_OF_A_FILE)
+
+
+def run_line(words: list[str], *, is_refused: bool) -> str:
+    """Return the line with which upstream's lit suite compiles a file with these option words."""
+    return " ".join(f"// RUN: {'not ' * is_refused}ptoas {shlex.join(words)} %s".split())
+
+
+def run_line_words(text: str) -> list[str]:
+    found = _RUN_LINE.search(text)
+    try:
+        return shlex.split(found[1]) if found else []
+    except ValueError:
+        return []

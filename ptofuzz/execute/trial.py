@@ -1,0 +1,86 @@
+"""A program to try, and what has come of trying it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from compiler.results import Compilation, Execution
+from oracles.finding import Finding
+from ptofuzz.targets.compiler import Job
+from ptoir.ir import Module
+from reference.inputs import Suggestion
+from reference.results import Judgement
+
+CONFIRMING_REPEATS = 16
+"""Enough to see again a difference that shows in one compilation of four."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A program, with what is known of its inputs and how it is to be compiled."""
+
+    module: Module
+    suggestions: Sequence[Suggestion] = ()
+    fixed: Suggestion = field(default_factory=dict)
+    seed: int = 0
+    text: str | None = None
+    """A user's own spelling of the module, which a compiler that reads text gets unedited."""
+    options: frozenset[str] = frozenset()
+    """The compiler's options that are chosen for it."""
+    repeats: int = 0
+    """How many more times to compile it, in search of a difference."""
+    is_alone: bool = False
+    """Whether it must have a call of the compiler to itself."""
+    way: str = ""
+    """Of a near miss, the feature that counts its mutation."""
+
+    @property
+    def job(self) -> Job:
+        return Job(self.module, self.options, self.text)
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    judgement: Judgement
+    compilation: Compilation | None = None
+    execution: Execution | None = None
+    finding: Finding | None = None
+    skipped: str = ""
+    """Why the compiler was not judged on this program."""
+    unchecked: tuple[tuple[str, ...], ...] = ()
+    """For each launch that ran, sentences on what could not be checked of it."""
+    old: Trial | None = None
+    """The same case on the compiler that this one is held to."""
+
+    @property
+    def was_compared(self) -> bool:
+        return self.execution is not None and any(run.status == "finished" for run in self.execution.runs)
+
+    @property
+    def was_judged(self) -> bool:
+        """Whether it shows anything of the compiler: a finding, a run, or a refusal that was due."""
+        is_rightly_refused = self.judgement.verdict == "invalid" and not self.skipped
+        return bool(self.finding) or self.was_compared or is_rightly_refused
+
+    @property
+    def passes(self) -> bool:
+        return self.finding is None and not self.skipped
+
+    @property
+    def failure(self) -> Finding:
+        """The finding of a trial that is known to have one."""
+        assert self.finding is not None
+        return self.finding
+
+    def pinned(self) -> Case:
+        """Return the case as it best shows its finding again: alone, on the inputs of the failing launch."""
+        is_unstable = self.finding is not None and self.finding.kind == "nondeterminism"
+        case = replace(self.case, repeats=CONFIRMING_REPEATS * is_unstable, is_alone=True)
+        if self.finding is None or (launch := self.finding.launch) is None:
+            return case
+        inputs = launch.by_name(self.case.module)
+        if len(self.case.module.kernels) > 1:
+            return replace(case, suggestions=[inputs])
+        return replace(case, suggestions=(), fixed=inputs)

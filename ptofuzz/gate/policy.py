@@ -1,0 +1,183 @@
+"""What `gate` does with a campaign: replay, hold to the baseline, and rule on each failure."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from pathlib import Path
+
+from ptofuzz.campaign.batch import BatchResult
+from ptofuzz.campaign.engine import Campaign
+from ptofuzz.campaign.policy import Plan, Policy, Settings
+from ptofuzz.execute.trial import Trial
+from ptofuzz.gate import corpus, coverage
+from ptofuzz.gate.attempts import FINDINGS, Program, Tried, describe, try_all
+from ptofuzz.gate.baseline import Baseline, read_baseline
+from ptofuzz.gate.comparison import compare
+from ptofuzz.gate.coverage import Replays, shows_a_fix
+from ptofuzz.gate.result import Result, row_of
+from ptofuzz.gate.rulings import Rulings
+from ptofuzz.gate.selection import choose
+from ptofuzz.gate.stored import load_findings
+from ptofuzz.store import State
+from ptofuzz.support.errors import UsageError
+from ptofuzz.support.rows import Row
+from ptofuzz.targets.versions import maker_of
+from ptoir.ir import Syntax
+
+_CANDIDATES_PER_PROGRAM = 2
+_SAY_EVERY = 200
+
+
+@dataclass(frozen=True)
+class Folders:
+    baseline: Path
+    """That of `baseline.json` and `corpus`."""
+    crashes: Path
+    state: Path
+    new_findings: Path
+
+
+class Gate(Policy):
+    def __init__(
+        self,
+        settings: Settings,
+        folders: Folders,
+        say: Callable[[str], None],
+        *,
+        updates: bool = False,
+        renews: bool = False,
+    ) -> None:
+        self.campaign = Campaign(settings)
+        self._settings, self._folders, self._say = settings, folders, say
+        self._updates, self._renews = updates, renews
+        self._file, self._corpus = folders.baseline / "baseline.json", folders.baseline / "corpus"
+        self._result, self._digest = Result(settings.seed), blake2b(digest_size=8)
+        self._tried: list[Tried] = []
+        self._rulings: Rulings | None = None
+        self._replays: Replays | None = None
+        self._has_ended = False
+
+    def run(self) -> Result:
+        self.campaign.run(self)
+        return self._result
+
+    def prepare(self, simplest: Trial) -> Plan:
+        settings, folders, harness = self._settings, self._folders, self.campaign.harness
+        maker = maker_of(harness.compiler.version)
+        self._target = f"{maker} on the {settings.target.runtime}, {' and '.join(settings.archs)}"
+        self._baseline = None if settings.old else self._read_baseline()
+        with State.read(folders.state) as state:
+            self._findings = load_findings(
+                folders.crashes, state, harness, settings.archs, self._baseline, accepts=self._updates
+            )
+        self._result.rows += self._findings.skipped
+        self._rulings = Rulings(self.campaign, self._findings.bugs, folders.new_findings)
+        self._simplest, self._syntax = simplest, self._common_syntax()
+        return Plan(f"gate/{settings.seed}", self._syntax, describe=describe)
+
+    def begin(self) -> None:
+        assert self._rulings is not None
+        if self._simplest.finding:
+            self._take(try_all(self.campaign, [Program("start", "simplest kernel", self._simplest.case)]))
+            self._rulings.settle()
+        if self._rulings.has_failed:  # The rest would fail alike, each perhaps after a hang.
+            self._result.notes.append("The simplest kernel fails, so nothing else was tried.")
+            return
+        if self._renews or (self._updates and not corpus.files_in(self._corpus)):
+            count = (self._settings.programs or 0) * _CANDIDATES_PER_PROGRAM
+            self._say(f"choosing a corpus from {count} programs")
+            corpus.renew(self._corpus, choose(self.campaign, count, self._syntax))
+        kept, stored = corpus.load(self._corpus, self._settings.archs), self._findings.programs
+        self._say(f"replaying {len(kept)} corpus programs and {len(stored)} findings")
+        self._replays = Replays(self.campaign, [*stored, *kept])
+        self._take(self._replays.run())
+        if self._baseline and not self._updates:
+            self._replays.hold_to(self._baseline, self._result)
+
+    @property
+    def has_enough(self) -> bool:
+        if self._replays is None or self._rulings is None or not self._settings.stop_at_first:
+            return self._replays is None
+        self._rulings.settle()
+        return self._rulings.has_failed or self._result.has_failed or any(it.is_dropped for it in self._tried)
+
+    def take_in(self, result: BatchResult) -> None:
+        before = self._result.programs
+        for number, tried in enumerate(result.reports, before):
+            self._digest.update(tried.text_hash)
+            self._take([replace(tried, stage="fuzz", name=f"program-{number:04}")])
+        self._result.programs += len(result.reports)
+        if self._result.programs // _SAY_EVERY > before // _SAY_EVERY:
+            self._say(f"fuzzed {self._result.programs} of {self._settings.programs} programs")
+
+    def end(self) -> None:
+        assert self._rulings is not None
+        if self._rulings.waiting:
+            self._say(f"looking into {self._rulings.waiting} failures")
+        self._rulings.settle()
+        if self._settings.old:
+            self._result.comparison = compare(self.campaign, self._tried, self._rows(self._rulings))
+        if self._replays and self._updates and self._result.judged:
+            self._replays.accept(self._file, self._target, self._findings.bugs, self._baseline, self._result)
+        self._has_ended = True
+
+    def finish(self) -> None:
+        result, rulings, campaign = self._result, self._rulings, self.campaign
+        result.digest = self._digest.hexdigest()
+        if not self._has_ended or campaign.stall or campaign.figures.internal_errors:
+            result.is_stopped = True
+            result.notes.append("It did not get through all of its work, and these are the results so far.")
+        if rulings is None:
+            return
+        rulings.abandon()
+        held = [row for row in result.rows if row.stage == coverage.STAGE]
+        result.rows = [*self._findings.skipped, *self._rows(rulings), *held]
+        result.bugs = [bug for bug in rulings.bugs if bug.hits]
+        result.flaky = ["/".join(key) for key, ruling in rulings.by_program.items() if ruling == "flaky"]
+        if left := sum(ruling == "not reduced" for ruling in rulings.by_program.values()):
+            result.notes.append(f"{left} more failures were not reduced, and may be further bugs.")
+        replayed = [
+            (tried, self._findings.bugs[tried.name]) for tried in self._tried if tried.stage == FINDINGS
+        ]
+        fixed = sum(shows_a_fix(it, bug) and bug.standing == "known" and not bug.hits for it, bug in replayed)
+        if fixed and not (self._updates or self._settings.old):
+            result.notes.append(f"{fixed} known findings pass now: --update-baseline keeps them fixed.")
+
+    def _rows(self, rulings: Rulings) -> list[Row]:
+        return [row_of(tried, rulings.by_program.get((tried.stage, tried.name))) for tried in self._tried]
+
+    def _take(self, batch: Iterable[Tried]) -> None:
+        assert self._rulings is not None
+        for tried in batch:
+            self._tried.append(tried)
+            self._result.omissions.add(tried.new.omissions)
+            self._result.judged += tried.new.was_judged and (not tried.old or tried.old.status == "OK")
+            self._rulings.add(tried)
+
+    def _read_baseline(self) -> Baseline | None:
+        if not self._file.exists():
+            reason = f"There is no {self._file}, so coverage is not held. Make one with --update-baseline."
+        elif (baseline := read_baseline(self._file)).target == self._target:
+            return baseline
+        else:
+            reason = f"{self._file} is for {baseline.target}, and this is {self._target}"
+            if self._updates:
+                raise UsageError(f"{reason}: give this target a --baseline folder of its own")
+            reason += ", so coverage is not held. Give this target a --baseline folder of its own."
+        if not self._updates:
+            self._result.notes.append(reason)
+            self._result.rows.append(Row(coverage.STAGE, "baseline", "SKIP", reason))
+        return None
+
+    def _common_syntax(self) -> Syntax | None:
+        """Return a syntax that both compilers read, else NEW's."""
+        harness = self.campaign.harness
+        new, old = harness.capabilities.syntax, (harness.old or harness).capabilities.syntax
+        if not harness.capabilities.has_sub_tiles:
+            return old
+        if new != old:
+            self._result.notes.append(
+                f"NEW reads {new or 'either'} syntax and OLD {old or 'either'}: "
+                "a program that one has no spelling for is SKIP there, and is not compared."
+            )
+        return new or old

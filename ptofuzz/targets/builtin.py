@@ -1,0 +1,42 @@
+"""The builtin compiler, in this process, as a compiler under test."""
+
+from collections.abc import Iterable, Sequence
+
+from compiler.builtin import BuiltinCompiler
+from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Job
+from ptofuzz.targets.configuration import configure
+
+
+class Builtin:
+    is_deterministic = shares_our_choices = True
+    version = build = BUILTIN
+    capabilities = Capabilities()
+
+    def __init__(self, faults: Sequence[str]) -> None:
+        self._compiler = BuiltinCompiler(faults)
+
+    def command_line(self, job: Job) -> list[str]:
+        return configure(job.module).words
+
+    def compile(self, job: Job, *, is_patient: bool = True) -> Compiled:
+        return Compiled(self._compiler.compile(job.module))
+
+    def queue(self, *, is_patient: bool = True) -> "_Queue":
+        return _Queue(self)
+
+    def note_passed(self, probes: Iterable[str]) -> None:
+        """It has every op, and is not probed."""
+
+
+class _Queue:
+    """Jobs wait until the end, since one stage at a time keeps its code in the CPU's caches."""
+
+    def __init__(self, compiler: Builtin) -> None:
+        self._compiler = compiler
+        self._jobs: dict[int, Job] = {}
+
+    def add(self, number: int, job: Job) -> None:
+        self._jobs[number] = job
+
+    def finish(self) -> dict[int, Compiled]:
+        return {number: self._compiler.compile(job) for number, job in self._jobs.items()}

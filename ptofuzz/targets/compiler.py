@@ -1,0 +1,94 @@
+"""What the rest of ptofuzz knows of a compiler under test."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from compiler.results import Compilation
+from ptoir.generations import oldest_syntax
+from ptoir.ir import Module, Syntax
+from ptoir.printer import print_module
+
+BUILTIN = "builtin"
+"""The version of the builtin compiler."""
+UNTRIED = Compilation("rejected")
+"""The outcome for a program that the compiler is known not to take."""
+
+
+class Job(NamedTuple):
+    """One program to compile."""
+
+    module: Module
+    options: frozenset[str] = frozenset()
+    """The rows of `configuration.OPTIONS` that are chosen for it."""
+    text: str | None = None
+    """A user's own spelling of the module, for a compiler that reads text."""
+
+
+class Compiled(NamedTuple):
+    compilation: Compilation
+    options: frozenset[str] = frozenset()
+    """The chosen options that were in effect."""
+    excuse: str = ""
+    """Why the outcome says nothing of this compiler, such as an op that its release lacks."""
+    was_joined: bool = False
+    """Whether the program shared its call with others."""
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What probes have shown of one build."""
+
+    syntax: Syntax | None = None
+    """The one generation that it reads; None if it reads both."""
+    options: frozenset[str] = frozenset()
+    """The options that a campaign can vary."""
+    unknown_options: frozenset[str] = frozenset()
+    inserts_sync: bool = True
+    compiles: bool = True
+    """Whether it accepts the simplest kernel."""
+    has_sub_tiles: bool = True
+    """Whether it accepts those of either generation."""
+    passed_probes: frozenset[str] | None = None
+    """The op probes that need no further try; None if it is known to have every op."""
+
+    def spell(self, module: Module) -> str:
+        """Return the text of a program in the syntax that this build reads."""
+        return print_module(module, self.syntax or oldest_syntax(module))
+
+
+class Queue(Protocol):
+    """Jobs that may share calls of the compiler."""
+
+    def add(self, number: int, job: Job) -> None: ...
+
+    def finish(self) -> dict[int, Compiled]:
+        """Return the results by number. Jobs that were waiting when the compiler hung have none."""
+
+
+class Compiler(Protocol):
+    is_deterministic: bool
+    """Whether one text is sure to give one C++."""
+    shares_our_choices: bool
+    """Whether it does as the reference does where the hardware's sources leave a result open."""
+
+    @property
+    def version(self) -> str: ...
+
+    @property
+    def build(self) -> str:
+        """A hash of its files. Asking for it makes a later change of them an error."""
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    def command_line(self, job: Job) -> list[str]:
+        """Return every option word that the compiler gets for this job."""
+
+    def compile(self, job: Job, *, is_patient: bool = True) -> Compiled:
+        """Compile in a call of its own. Unless `is_patient`, a `hung` compiler may only be slow."""
+
+    def queue(self, *, is_patient: bool = True) -> Queue: ...
+
+    def note_passed(self, probes: Iterable[str]) -> None:
+        """Keep these op probes from being tried on this build again."""

@@ -1,0 +1,64 @@
+"""One row of the table of options is all that a new option needs."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import ptofuzz
+from ptofuzz.campaign.nightly.policy import Nightly
+from ptofuzz.campaign.nightly.summary import summarize
+from ptofuzz.campaign.policy import Settings
+from ptofuzz.execute.survey import Survey
+from ptofuzz.store.reading import stored_findings
+from ptofuzz.targets.configuration import OPTIONS, Option, configure
+from ptofuzz.targets.simple_kernel import simple_kernel
+from ptofuzz.targets.target import Target, split_command
+
+FUSION = Option("--enable-op-fusion", "fusion", percent=100, excluded_by=("a3", "level1"))
+
+
+@pytest.fixture
+def with_fusion(monkeypatch):
+    monkeypatch.setitem(OPTIONS, "fusion", FUSION)
+
+
+@pytest.mark.parametrize(
+    ("arch", "chosen", "given", "words"),
+    [
+        ("a5", {"fusion"}, [], "--pto-arch=a5 --enable-insert-sync --enable-op-fusion"),
+        ("a3", {"fusion"}, [], "--pto-arch=a3 --enable-insert-sync"),
+        ("a5", {"fusion", "level1"}, [], "--pto-arch=a5 --pto-level=level1 --enable-insert-sync"),
+        ("a5", {"fusion"}, ["--pto-level", "level1"], "--pto-arch=a5 --enable-insert-sync"),
+        ("a5", {"fusion"}, ["--enable-op-fusion=false"], "--pto-arch=a5 --enable-insert-sync"),
+        ("a3", {"graph-sync"}, [], "--pto-arch=a3 --enable-graph-sync-solver"),
+    ],
+)
+def test_options_exclude_each_other_and_a_users_word_pins_its_axis(with_fusion, arch, chosen, given, words):
+    assert configure(replace(simple_kernel(), arch=arch), chosen, given).words == words.split()
+
+
+def test_a_program_with_addresses_keeps_level3():
+    assert configure(simple_kernel(has_address=True), {"level1"}).chosen == frozenset()
+
+
+def test_a_new_row_is_probed_varied_reduced_signed_stored_and_replayed(
+    with_fusion, fake_ptoas, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(OPTIONS, "level1", OPTIONS["level1"]._replace(percent=0))
+    monkeypatch.setitem(OPTIONS, "harmless", Option("--disable-infer-layout", "layout", percent=100))
+    monkeypatch.setattr("ptofuzz.campaign.nightly.policy.survey_ops", lambda *_: Survey())
+    monkeypatch.setattr("ptofuzz.campaign.nightly.reducing.REDUCE_SECONDS", 3.0)
+    command = fake_ptoas(
+        'test "$1" = --version && echo "ptoas 0.60" && exit\n'
+        'case "$*" in *--enable-op-fusion*) kill -SEGV $$; esac; echo // > "$3"'
+    )
+    settings = Settings(Target(split_command("--ptoas", command)), ("a5",), 1, 1, programs=1)
+    nightly = Nightly(settings, tmp_path / "crashes", tmp_path / "state")
+    nightly.run()
+    (found,), (stored,) = summarize(nightly)["findings"], stored_findings(tmp_path / "crashes")
+    assert "fusion" in found["signature"] and "harmless" not in found["signature"]
+    flags = json.loads((stored.folder / "finding.json").read_text())["flags"]
+    assert "--enable-op-fusion" in flags and "--disable-infer-layout" not in flags
+    assert stored.claim().case.options == {"fusion"}
+    assert ptofuzz.check(stored.folder / "repro.pto", ptoas=command).findings[0].kind == "crash"
