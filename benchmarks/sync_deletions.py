@@ -157,7 +157,7 @@ def main() -> int:
         "--kernels", type=int, default=40, help="drawn in turn from each arch and kind of core"
     )
     flags.add_argument("--seed", type=int, default=0, help="of the draw")
-    flags.add_argument("--launch-seeds", type=int, default=4, help="the most that a kernel's launches get")
+    flags.add_argument("--launch-seeds", type=int, default=1, help="the most to try; `check` uses one")
     options = flags.parse_args()
     harness = Harness(Target(split_command("--ptoas", options.ptoas)))
     groups = _groups(distinct(pto_files(options.folders)), options.seed)
