@@ -83,6 +83,8 @@ class _Search:
         for number in (0, 3, *self._random.sample(self._constants, min(len(self._constants), 8))):
             if not self._trials.defined:
                 self._repair(self._trials.uniform(number))
+        if any(self._tests_equality(op) and self._leads_to_new_ops(op, path) for op, path in self._goals):
+            self._count_up()
         for goal in self._goals:
             if self._leads_to_new_ops(*goal):
                 self._pursue(*goal)
@@ -168,6 +170,19 @@ class _Search:
                     self._repair(trial)
                 if (op, path) in self._trials.covered:
                     return
+
+    def _tests_equality(self, op: Op) -> bool:
+        maker = self._makers.get(op["condition"]) if op.name == "scf.if" else None
+        return maker is not None and maker.attrs.get("predicate") in ("eq", "ne")
+
+    def _count_up(self) -> None:
+        """Fill each table in turn with consecutive numbers, which a kernel may treat as one run of slots."""
+        for start in self._trials.defined[:1]:
+            for index, loaded in start.choice.pins.items():
+                first = min(loaded)
+                self._repair(
+                    self._trials.run({**start.setting, **{(index, at): at - first for at in loaded}})
+                )
 
     def _mix(self) -> None:
         """A race may show only if one loop has no trip and another branch is skipped, so pair the paths."""

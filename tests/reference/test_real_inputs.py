@@ -121,3 +121,13 @@ def test_a_broadcast_may_overwrite_only_rows_that_it_has_read(src, dst, verdict)
     k.op("tcolexpandmul", src0=source, src1=scale, dst=(result := k.tile((2, 8), F32, addr=dst)))
     k.store(result)
     assert k.judge().verdict == verdict
+
+
+def test_a_branch_for_a_run_of_consecutive_slots_is_taken():
+    k = Kernel()
+    table = k.argument(Pointer(I32))
+    slots = [k.op("load_scalar", I32, src=table, offset=k.constant(at)) for at in range(40)]
+    span = k.op("arith.index_cast", INDEX, src=k.op("arith.subi", I32, lhs=slots[39], rhs=slots[9]))
+    with k.when(k.compare("eq", span, 30)):
+        k.store_scalar(span)
+    assert executed_share(k.module, k.judge().expectations) == 1
