@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise, product
+from itertools import islice, product
 from typing import NamedTuple
 
 from compiler.trace import PIPES, Event, Flag, Operation, SetFlag, WaitFlag
@@ -91,15 +91,10 @@ def _open_questions(events: Sequence[Event]) -> tuple[list[_Route], dict[int, Fl
 def _unpaired(events: Sequence[Event], second_sets: dict[int, Flag]) -> Hazard | None:
     """Return two sets of a flag with no wait between them, if it has fewer waits than sets in the end.
 
-    That breaks the rule that they come in pairs, whatever becomes of the second set. A set that is only
-    repeated on the spot fires with the first, and so counts as one.
+    That breaks the rule that they come in pairs, whatever becomes of the second set.
     """
-    surplus: Counter[Flag] = Counter()
-    for before, event in pairwise([None, *events]):
-        if type(event) is SetFlag:
-            surplus[event.flag] += type(before) is not SetFlag or before != event
-        elif type(event) is WaitFlag:
-            surplus[event.flag] -= 1
+    surplus = Counter(event.flag for event in events if type(event) is SetFlag)
+    surplus.subtract(event.flag for event in events if type(event) is WaitFlag)
     for position, flag in second_sets.items():
         if surplus[flag] > 0:
             first = next(at for at in reversed(range(position)) if events[at] == events[position])

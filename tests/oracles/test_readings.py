@@ -19,6 +19,7 @@ FINDINGS = {
     "a lost wait, and the flag used again": ([LOAD, UP, USE, Barrier(ALL), LOAD, UP, DOWN, USE], "unordered"),
     "each set doubled and no wait": ([UP, UP], "left raised"),
     "a set without a wait, whose order is spare": ([UP, LOAD, Barrier(ALL), UP, DOWN, USE], "left raised"),
+    "two sets and one wait": ([LOAD, UP, UP, DOWN, USE], "left raised"),
     "a race after a second set": ([UP, UP, DOWN, op(V, writes=OTHER), STORE], "unordered"),
     "a race or a deadlock": ([UP, LOAD, UP, DOWN, USE, DOWN], "unordered"),
     "a race beside an op in doubt": ([PAD, LOAD, USE], "unordered"),
@@ -49,7 +50,6 @@ FINDINGS = {
     ),
 }
 UNCHECKED = {
-    "right only if lost": ([LOAD, UP, UP, DOWN, USE], "EVENT_ID0) is set again"),
     "right only if counted": ([LOAD, UP, UP, DOWN, DOWN, USE], "EVENT_ID0) is set again"),
     "ordered for one pipe": ([MAKE, *pair(V, FIX), TO_MAT], "may run on MTE3 or on FIX"),
     "on the pipe of its reader, or not": ([PAD, TO_LEFT], "may run on MTE2 or on MTE1"),

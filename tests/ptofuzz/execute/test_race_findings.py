@@ -75,7 +75,7 @@ scf.for %trip = %from to %to step %by { pto.barrier <PIPE_M> }
     [
         ("", ""),
         (
-            f"pto.set_flag{FLAG}" * 2 + f"pto.wait_flag{FLAG}",
+            f"pto.set_flag{FLAG}" * 2 + f"pto.wait_flag{FLAG}" * 2,
             "PIPE_M, EVENT_ID5) is set again while it is raised",
         ),
         (LONG_LOOP, "was cut at its limit"),
