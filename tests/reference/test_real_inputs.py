@@ -127,7 +127,8 @@ def test_a_branch_for_a_run_of_consecutive_slots_is_taken():
     k = Kernel()
     table = k.argument(Pointer(I32))
     slots = [k.op("load_scalar", I32, src=table, offset=k.constant(at)) for at in range(40)]
-    span = k.op("arith.index_cast", INDEX, src=k.op("arith.subi", I32, lhs=slots[39], rhs=slots[9]))
-    with k.when(k.compare("eq", span, 30)):
+    wide, narrow = (k.op("arith.subi", I32, lhs=slots[a], rhs=slots[b]) for a, b in ((39, 10), (33, 10)))
+    span = k.op("arith.index_cast", INDEX, src=k.op("arith.muli", I32, lhs=wide, rhs=narrow))
+    with k.when(k.compare("eq", span, 29 * 23)):
         k.store_scalar(span)
     assert executed_share(k.module, k.judge().expectations) == 1
