@@ -5,7 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ptoir.ir import Op
-from reference.interpreter.formulas import FORMULAS
+from reference.arithmetic.bounds import Formula
+from reference.arithmetic.formulas import exp_of_difference
+from reference.arithmetic.values import Values
+from reference.elementwise_ops import ELEMENTWISE_OPS
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import (
@@ -15,9 +18,11 @@ from reference.interpreter.operands import (
     require_apart_or_in_place,
     require_no_overlap,
 )
-from reference.interpreter.values import Values
 
-_FORMULAS = ("mul", "sub", "div", "add", "max", "min", "expdif")
+_FORMULAS = {
+    **{name: ELEMENTWISE_OPS[f"pto.t{name}"].formula for name in ("mul", "sub", "div", "add", "max", "min")},
+    "expdif": exp_of_difference,
+}
 
 Line = Callable[[TileRef, TileRef], TileRef]
 """Picks the part of an operand that is repeated over a destination."""
@@ -43,7 +48,7 @@ def _repeated(line: TileRef, destination: TileRef) -> Values:
     return values.broadcast((rows, cols))
 
 
-def _expanding(line_of: Line, formula: str | None = None) -> Handler:
+def _expanding(line_of: Line, formula: Formula | None = None) -> Handler:
     role = "src1" if formula else "src"
 
     def check(machine: Machine, op: Op) -> None:
@@ -65,7 +70,7 @@ def _expanding(line_of: Line, formula: str | None = None) -> Handler:
         destination = machine.tile(op, "dst")
         values = _repeated(line_of(machine.tile(op, role), destination), destination)
         if formula:
-            values = FORMULAS[formula](machine, (machine.tile(op, "src0").read(), values))
+            values = formula(machine, (machine.tile(op, "src0").read(), values))
         destination.write(values)
 
     return handler(DataOp(check, apply))
@@ -74,6 +79,6 @@ def _expanding(line_of: Line, formula: str | None = None) -> Handler:
 OPS: dict[str, Handler] = {
     "pto.trowexpand": _expanding(_first_column),
     "pto.tcolexpand": _expanding(_first_row),
-    **{f"pto.trowexpand{name}": _expanding(_all_columns, name) for name in _FORMULAS},
-    **{f"pto.tcolexpand{name}": _expanding(_first_row, name) for name in _FORMULAS},
+    **{f"pto.trowexpand{name}": _expanding(_all_columns, formula) for name, formula in _FORMULAS.items()},
+    **{f"pto.tcolexpand{name}": _expanding(_first_row, formula) for name, formula in _FORMULAS.items()},
 }

@@ -9,10 +9,10 @@ import numpy as np
 
 from ptoir.launch import Buffer, Segment
 from ptoir.types import Scalar
+from reference.arithmetic.values import Values
 from reference.interpreter.cells import Cells, Index, grown
 from reference.interpreter.errors import BUFFER_LIMIT, Exhausted, Footprint, OutOfBuffer, Undefined
 from reference.interpreter.pages import PageTable
-from reference.interpreter.values import Values
 from reference.numerics import dtype_of
 from reference.numerics.formats import Array
 from reference.results import ExpectedBuffer, ExpectedRange, Knowledge

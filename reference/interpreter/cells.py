@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptoir.types import SCALARS, Scalar
-from reference.interpreter.values import Values
+from reference.arithmetic.values import Values
 from reference.numerics import dtype_of, signless
 from reference.numerics.formats import Array, Mask
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ptoir.types import Scalar
+from reference.arithmetic.values import Values, by_value, union, unknown, within
 from reference.interpreter.machine import Machine, Number
-from reference.interpreter.values import Values, by_value, union, unknown, within
 from reference.numerics import (
     Bounds,
     Cast,

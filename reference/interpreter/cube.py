@@ -1,12 +1,12 @@
 """Matrix products, and the micro-op that stores one."""
 
 from ptoir.ir import Op
+from reference.arithmetic.sums import matrix_product
 from reference.geometry.pitches import product_extents
 from reference.interpreter.fixpipe import apply_micro_op, check_micro_op
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import coincide, handler
 from reference.interpreter.placement import as_addressed, track_boxes, write_boxes
-from reference.interpreter.sums import matrix_product
 from reference.rules.cube import PRODUCTS
 
 

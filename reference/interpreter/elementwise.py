@@ -3,8 +3,10 @@
 import numpy as np
 
 from ptoir.ir import Op
+from reference.arithmetic.bounds import Formula
+from reference.arithmetic.values import Values, widened
+from reference.elementwise_ops import ELEMENTWISE_OPS
 from reference.interpreter.conversions import converted
-from reference.interpreter.formulas import FORMULAS
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import (
     handler,
@@ -14,36 +16,13 @@ from reference.interpreter.operands import (
     require_no_overlap,
 )
 from reference.interpreter.scalar import as_element, coerced
-from reference.interpreter.values import Values, widened
 from reference.numerics import Cast
 from reference.rules.rule import pto
 
-_WITH_SCALAR_FORM = (
-    "add",
-    "sub",
-    "mul",
-    "div",
-    "max",
-    "min",
-    "and",
-    "or",
-    "xor",
-    "shl",
-    "shr",
-    "rem",
-    "fmod",
-)
-_FORMULA_OF = {
-    **{f"pto.t{name}": name for name in FORMULAS if name != "expdif"},
-    **{f"pto.t{name}s": name for name in _WITH_SCALAR_FORM},
-    "pto.tlrelu": "prelu",
-    "pto.taddsc": "addc",
-    "pto.tsubsc": "subc",
-}
 _SOURCES = ("src", "src0", "src1", "src2")
 _BUILT_IN_DST_ON_A3 = pto("trecip txor tands tors txors tprelu trem trems tfmod tfmods")
 """Made of several instructions, of which an early one writes the destination."""
-_BY_HALF_WORDS_ON_A3 = ("and", "or", "xor", "not")
+_BY_HALF_WORDS_ON_A3 = pto("tand tor txor tands tors txors tnot")
 
 
 def _scalar(machine: Machine, op: Op) -> Values:
@@ -62,17 +41,15 @@ def _check(machine: Machine, op: Op) -> None:
         coerced(machine.env[op["scalar"]], destination.element)
 
 
-def _computing(name: str) -> Handler:
-    formula = FORMULAS[name]
-
+def _computing(formula: Formula) -> Handler:
     def apply(machine: Machine, op: Op) -> None:
         destination = machine.tile(op, "dst")
         operands = [machine.tile(op, role).read() for role in _SOURCES if role in op.roles]
         if "scalar" in op.roles:
             operands.insert(0 if op.attrs.get("scalar_first") else 1, _scalar(machine, op))
-        if name == "axpy":
+        if op.name == "pto.taxpy":
             operands = [*(widened(each, destination.element) for each in operands), destination.read()]
-        if name in _BY_HALF_WORDS_ON_A3 and machine.arch == "a3" and destination.element.size == 1:
+        if op.name in _BY_HALF_WORDS_ON_A3 and machine.arch == "a3" and destination.element.size == 1:
             destination.write_blocks(formula(machine, operands))
         else:
             destination.write(formula(machine, operands))
@@ -112,11 +89,12 @@ def _count(machine: Machine, op: Op) -> None:
     machine.require(tile.valid[0] == 1, "it has {} valid rows", tile.valid[0])
     start = _scalar(machine, op)
     steps = Values(tile.element, np.arange(tile.valid[1])[None].astype(start.data.dtype))
-    tile.write(FORMULAS["sub" if op.attrs.get("descending") else "add"](machine, (start, steps)))
+    step = ELEMENTWISE_OPS["pto.tsub" if op.attrs.get("descending") else "pto.tadd"].formula
+    tile.write(step(machine, (start, steps)))
 
 
 OPS: dict[str, Handler] = {
-    **{name: _computing(formula) for name, formula in _FORMULA_OF.items()},
+    **{name: _computing(row.formula) for name, row in ELEMENTWISE_OPS.items()},
     "pto.tcvt": handler(DataOp(_check_convert, _convert)),
     "pto.texpands": handler(DataOp(_check, _fill)),
     "pto.tci": handler(DataOp(_check, _count)),

@@ -7,6 +7,7 @@ import numpy as np
 
 from ptoir.ir import Op
 from ptoir.types import F32, UI64, Arch, Scalar
+from reference.arithmetic.values import Values, union
 from reference.geometry.tiles import BLOCK, CAPACITY
 from reference.interpreter.buffers import GlobalBuffer
 from reference.interpreter.cells import Index
@@ -14,7 +15,6 @@ from reference.interpreter.conversions import quantized, scalar_values
 from reference.interpreter.handles import GlobalPointer, LocalPointer
 from reference.interpreter.machine import Machine
 from reference.interpreter.scalar import unsigned
-from reference.interpreter.values import Values, union
 from reference.numerics import MODES, Fixpipe, Mode, decode, select_mode, word_of
 from reference.numerics.modes import Payload
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ptoir.types import Scalar, Tile
+from reference.arithmetic.values import Values
 from reference.geometry.tiles import BLOCK, storage_offset
 from reference.interpreter.buffers import GlobalBuffer
 from reference.interpreter.cells import Cells, Index
 from reference.interpreter.errors import Undefined
-from reference.interpreter.values import Values
 
 Pair = tuple[int, int]
 

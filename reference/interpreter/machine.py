@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ptoir.ir import Block, Op, Value
+from reference.arithmetic.values import Values
 from reference.interpreter.cells import Cells
 from reference.interpreter.errors import (
     ELEMENT_LIMIT,
@@ -20,11 +21,9 @@ from reference.interpreter.errors import (
 )
 from reference.interpreter.handles import BoxName, TileRef
 from reference.interpreter.program import Program
-from reference.interpreter.values import Values
 
 Number = int | float
 Handler = Callable[["Machine", Op], None]
-Formula = Callable[["Machine", Sequence[Values]], Values]
 Path = tuple[Op, int]
 """A way through an op: the arm of a branch, the trips of a loop, or whether a tile is wholly valid."""
 

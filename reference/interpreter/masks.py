@@ -4,11 +4,11 @@ import numpy as np
 
 from ptoir.ir import Op
 from ptoir.types import UI8
+from reference.arithmetic.values import Values, either, union
 from reference.interpreter.handles import Pair, TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import handler, require_apart, require_apart_or_in_place, require_packed
 from reference.interpreter.scalar import as_element, coerced
-from reference.interpreter.values import Values, either, union
 from reference.numerics.formats import Array, Mask
 
 

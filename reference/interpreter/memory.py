@@ -4,7 +4,7 @@ import numpy as np
 
 from ptoir.ir import Op
 from ptoir.types import Scalar
-from reference.interpreter.arithmetic import exact
+from reference.arithmetic.bounds import exact
 from reference.interpreter.conversions import converted, scalar_values
 from reference.interpreter.errors import DATA_OP_WORK
 from reference.interpreter.fixpipe import leaving

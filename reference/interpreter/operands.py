@@ -5,21 +5,19 @@ import numpy as np
 from ptoir.dialect import OPS
 from ptoir.ir import Op
 from ptoir.types import Tile
+from reference.arithmetic.values import Values, unknown
+from reference.elementwise_ops import ELEMENTWISE_OPS
 from reference.geometry.tiles import BLOCK
 from reference.geometry.windows import Axes, fold
 from reference.interpreter.errors import DATA_OP_WORK, Undefined
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.program import Sight
-from reference.interpreter.values import Values, unknown
 from reference.interpreter.windows import contiguous_index, window_axes, window_index, window_of
 from reference.rules.confined import may_overlap
-from reference.rules.rule import pto
-from reference.rules.vector import TILE_SCALAR
 
 _MAY_BE_EMPTY = frozenset(name for name, spec in OPS.items() if spec.family in ("elementwise", "partial"))
-_NOT_EMPTY_ON_A3 = (*TILE_SCALAR, *pto("tneg trecip tshls taddsc tsubsc"))
-"""pto-isa asserts it of the tile-scalar ops, of which the others are made."""
+_NOT_EMPTY_ON_A3 = frozenset(name for name, row in ELEMENTWISE_OPS.items() if row.operands.not_empty_on_a3)
 
 
 def handler(data_op: DataOp) -> Handler:

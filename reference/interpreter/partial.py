@@ -1,7 +1,7 @@
 """Ops that combine two sources where both are valid, and copy the larger elsewhere."""
 
 from ptoir.ir import Op
-from reference.interpreter.formulas import FORMULAS
+from reference.elementwise_ops import ELEMENTWISE_OPS
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import handler, require_apart, require_apart_or_in_place, require_packed
@@ -22,9 +22,11 @@ def _check(machine: Machine, op: Op) -> None:
 
 
 def _combining(name: str) -> Handler:
+    formula = ELEMENTWISE_OPS[f"pto.t{name}"].formula
+
     def apply(machine: Machine, op: Op) -> None:
         larger, smaller, destination = _tiles(machine, op)
-        both = FORMULAS[name](machine, (larger.with_valid(smaller.valid).read(), smaller.read()))
+        both = formula(machine, (larger.with_valid(smaller.valid).read(), smaller.read()))
         if smaller.valid != destination.valid:
             rest = larger.read()
             if machine.arch == "a3":  # It copies whole rows.

@@ -6,11 +6,11 @@ import numpy as np
 
 from ptoir.ir import Op
 from ptoir.types import Tile
+from reference.arithmetic.values import Values
 from reference.geometry.pitches import Access, accesses, inner_axis, own_pitch
 from reference.geometry.tiles import box
 from reference.interpreter.handles import BoxName, Pair, TileRef
 from reference.interpreter.machine import Machine
-from reference.interpreter.values import Values
 
 
 def _accesses(machine: Machine, op: Op) -> list[Access]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ptoir.ir import Op
 from ptoir.types import F32, UI32
+from reference.arithmetic.values import joined
 from reference.geometry.patterns import pattern_of
 from reference.geometry.tiles import BLOCK
 from reference.interpreter.cells import Index
@@ -12,7 +13,6 @@ from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import copy_into, handler, require_apart, require_packed
 from reference.interpreter.ties import one_of_each_run
-from reference.interpreter.values import joined
 from reference.numerics.formats import Mask
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from ptoir.ir import Op
 from ptoir.types import UI32
-from reference.interpreter.arithmetic import Function
+from reference.arithmetic.bounds import Function
+from reference.arithmetic.sums import row_products, row_sums
+from reference.arithmetic.values import Values, anywhere, union, within
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import coincide, copy_into, handler, require_apart
-from reference.interpreter.sums import row_products, row_sums
-from reference.interpreter.values import Values, anywhere, union, within
 
 Fold = Callable[[Machine, Values], Values]
 """Gives a column from some rows."""

@@ -8,10 +8,10 @@ import numpy as np
 
 from ptoir.ir import Op, Value
 from ptoir.types import Scalar
+from reference.arithmetic.values import Values
 from reference.interpreter.conversions import scalar_of, scalar_values
 from reference.interpreter.errors import Undefined
 from reference.interpreter.machine import Handler, Machine, Number
-from reference.interpreter.values import Values
 from reference.numerics import decode, encode, integer_range
 
 

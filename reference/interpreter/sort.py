@@ -7,6 +7,7 @@ import numpy as np
 
 from ptoir.ir import Op
 from ptoir.types import UI32
+from reference.arithmetic.values import Values, anywhere, joined, union, unknown
 from reference.geometry.tiles import BLOCK
 from reference.interpreter.cells import Index
 from reference.interpreter.conversions import scalar_values
@@ -14,7 +15,6 @@ from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import handler, require_apart
 from reference.interpreter.ties import one_of_each_run
-from reference.interpreter.values import Values, anywhere, joined, union, unknown
 from reference.numerics.formats import Mask
 from reference.rules.rule import rounded_up
 from reference.rules.sort import GROUP, PAIR, WAYS, block_fault

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from reference.arithmetic.values import Values, between, union
 from reference.interpreter.cells import Index
-from reference.interpreter.values import Values, between, union
 from reference.numerics.formats import Mask
 
 

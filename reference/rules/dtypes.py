@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ptoir.types import SCALARS, Arch, Scalar
+from reference.elementwise_ops import A3_NUMBERS, ELEMENTWISE_OPS, EVERY, REALS, Types
 
 Elements = frozenset[Scalar]
 
@@ -31,74 +32,57 @@ NIBBLES = elements("4")
 
 
 class Support(NamedTuple):
+    """An op's `Types` on one arch, as sets."""
+
     plain: Elements
     policy: Elements
-    """pto-isa has them, and ptoas refuses them."""
     doubtful: Elements
-    """ptoas and pto-isa disagree, or pto-isa is silent."""
 
 
-def _support(plain: str, policy: str = "", doubtful: str = "") -> Support:
-    return Support(elements(plain) - elements(policy), elements(policy), elements(doubtful) - elements(plain))
+def _support(types: Types) -> Support:
+    plain, policy, doubtful = map(elements, types)
+    return Support(plain - policy, policy, doubtful - plain)
 
 
-_A3 = _support("i16 i32 f16 f32")
-_REAL = _support("f16 f32")
-_EVERY = "8 16 32 f16 bf16 f32"
 _SIGNED = "si8 si16 si32"
-_SMALL = "8 16 32"
-_BITS = _support(_SMALL, doubtful="f16 bf16 f32 f8")
-_SIMULATED = _support("i16 i32 f16 f32", doubtful="8 16 32 64 bf16 f8")
 
-_ROWS = {
-    "tadd tadds tsubs tmins": (_A3, _support(_EVERY, "64")),
-    "tsub tmax tmin tmaxs": (_A3, _support("8 16 32 f16 f32", "64 bf16")),
-    "tmul": (_A3, _support("16 32 f16 f32", "64 bf16")),
-    "tmuls tneg": (_A3, _support("16 32 f16 bf16 f32", "64", "8")),
-    "tdiv": (_REAL, _support("16 32 f16 f32", "64")),
-    "tdivs": (_A3, _support("16 32 f16 f32", "64", "8")),
-    "tabs": (_REAL, _support("f16 f32", "i8 i16 i32")),
-    "texp tlog trecip tsqrt trsqrt": (_REAL, _REAL),
-    "texpands": (_support("16 32 f16 bf16 f32", "8"), _support(_EVERY, "64")),
-    "tci": (_support("16 32"), _support("16 32")),
-    "tand tor txor tands tors txors": (_support("8 16", "32", "64 f16 bf16 f32 f8"), _BITS),
-    "tnot": (_support("16", "8 32", "64 f16 bf16 f32 f8"), _support(_SMALL)),
-    "tshl tshr": (_support(_SMALL), _support(_SMALL, "64")),
-    "tshls tshrs": (_support("16 32"), _support(_SMALL, "64")),
-    "trelu": (_support("i32 f16 f32"), _support("i32 f16 f32")),
-    "tlrelu tprelu taxpy tsort32 tmrgsort trowexpandexpdif tcolexpandexpdif": (_REAL, _REAL),
-    "trem trems": (_support("i32 f32"), _support("16 32 f16 f32", doubtful="64 bf16")),
-    "tfmod tfmods": (_support("f32"), _support("16 32 f16 f32", doubtful="bf16")),
-    "taddc tsubc taddsc tsubsc": (_SIMULATED, _SIMULATED),
-    "tpartadd tpartmax tpartmin tcolsum tcolmax tcolmin": (_A3, _support(_EVERY, "64")),
-    "tpartmul": (_A3, _support(_EVERY)),
-    "tcmp": (_support("i32 f16 f32"), _support(_EVERY, "64")),
-    "tcmps": (_support("i32 f16 f32", doubtful="16"), _support("8 16 32 f16 f32", "64 bf16")),
-    "tsel": (_support("16 32 f16 f32", "bf16"), _support("8 16 32 f16 f32", "64 bf16 f8")),
+_OTHER_OPS = {
+    "texpands": (Types("16 32 f16 bf16 f32", "8"), Types(EVERY, "64")),
+    "tci": (Types("16 32"), Types("16 32")),
+    "tsort32 tmrgsort trowexpandexpdif tcolexpandexpdif": (REALS, REALS),
+    "tpartadd tpartmax tpartmin tcolsum tcolmax tcolmin": (A3_NUMBERS, Types(EVERY, "64")),
+    "tpartmul": (A3_NUMBERS, Types(EVERY)),
+    "tcmp": (Types("i32 f16 f32"), Types(EVERY, "64")),
+    "tcmps": (Types("i32 f16 f32", doubtful="16"), Types("8 16 32 f16 f32", "64 bf16")),
+    "tsel": (Types("16 32 f16 f32", "bf16"), Types("8 16 32 f16 f32", "64 bf16 f8")),
     "tsels": (
-        _support("i16 i32 f16 f32", "ui16 ui32 si16 si32 bf16"),
-        _support("i8 i16 i32 f16 f32", f"ui8 ui16 ui32 64 {_SIGNED}"),
+        Types("i16 i32 f16 f32", "ui16 ui32 si16 si32 bf16"),
+        Types("i8 i16 i32 f16 f32", f"ui8 ui16 ui32 64 {_SIGNED}"),
     ),
-    "trowsum trowmax trowmin": (_A3, _support("i16 i32 f16 f32", doubtful="8 64 ui16 ui32 bf16")),
-    "trowprod": (_A3, _A3),
-    "tcolprod": (_A3, _support("16 32 f16 bf16 f32")),
-    "trowargmax trowargmin": (_A3, _support("i16 i32 f16 f32", doubtful="8 16 32 64 bf16")),
-    "tcolargmax tcolargmin": (_support("f16 f32", "ui16 ui32"), _support("f16 f32", _SMALL, "bf16 f8")),
-    "trowexpand tcolexpand": (_support(_EVERY, _SIGNED), _support(_EVERY, f"64 f8 {_SIGNED}")),
+    "trowsum trowmax trowmin": (A3_NUMBERS, Types("i16 i32 f16 f32", doubtful="8 64 ui16 ui32 bf16")),
+    "trowprod": (A3_NUMBERS, A3_NUMBERS),
+    "tcolprod": (A3_NUMBERS, Types("16 32 f16 bf16 f32")),
+    "trowargmax trowargmin": (A3_NUMBERS, Types("i16 i32 f16 f32", doubtful="8 16 32 64 bf16")),
+    "tcolargmax tcolargmin": (Types("f16 f32", "ui16 ui32"), Types("f16 f32", "8 16 32", "bf16 f8")),
+    "trowexpand tcolexpand": (Types(EVERY, _SIGNED), Types(EVERY, f"64 f8 {_SIGNED}")),
     "trowexpandmul trowexpandsub trowexpandadd trowexpandmax trowexpandmin "
     "tcolexpandmul tcolexpandsub tcolexpandadd tcolexpandmax tcolexpandmin": (
-        _A3,
-        _support("8 16 32 f16 f32", "bf16"),
+        A3_NUMBERS,
+        Types("8 16 32 f16 f32", "bf16"),
     ),
-    "trowexpanddiv tcolexpanddiv": (_REAL, _support("f16 f32", "8 16 32 bf16")),
-    "ttrans tgatherb": (_support(_EVERY, doubtful="f8"), _support(_EVERY, "f8")),
-    "tconcat": (_support(_EVERY, f"ui8 ui16 ui32 {_SIGNED}"), _support(_EVERY, f"ui8 ui16 ui32 {_SIGNED}")),
-    "tgather": (_support("16 32 f16 f32", "bf16"), _support("8 16 32 f16 f32", "64 bf16 f8")),
-    "tscatter": (_support(_EVERY), _support(_EVERY, "64")),
+    "trowexpanddiv tcolexpanddiv": (REALS, Types("f16 f32", "8 16 32 bf16")),
+    "ttrans tgatherb": (Types(EVERY, doubtful="f8"), Types(EVERY, "f8")),
+    "tconcat": (Types(EVERY, f"ui8 ui16 ui32 {_SIGNED}"), Types(EVERY, f"ui8 ui16 ui32 {_SIGNED}")),
+    "tgather": (Types("16 32 f16 f32", "bf16"), Types("8 16 32 f16 f32", "64 bf16 f8")),
+    "tscatter": (Types(EVERY), Types(EVERY, "64")),
+}
+
+_TYPES = {name: (row.a3, row.a5) for name, row in ELEMENTWISE_OPS.items()} | {
+    f"pto.{name}": types for names, types in _OTHER_OPS.items() for name in names.split()
 }
 
 SUPPORT: dict[str, dict[Arch, Support]] = {
-    f"pto.{name}": {"a3": a3, "a5": a5} for names, (a3, a5) in _ROWS.items() for name in names.split()
+    name: {"a3": _support(a3), "a5": _support(a5)} for name, (a3, a5) in _TYPES.items()
 }
 """Every vector op but `tcvt`, whose pairs belong to the number formats."""
 

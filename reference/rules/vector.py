@@ -2,6 +2,7 @@
 
 from ptoir.ir import Op
 from ptoir.types import F16, F32, Scalar, Tile
+from reference import elementwise_ops
 from reference.geometry.tiles import BLOCK, layout
 from reference.numerics import has_tcvt
 from reference.rules.dtypes import SUPPORT, listed
@@ -9,11 +10,8 @@ from reference.rules.facts import Facts
 from reference.rules.rule import family, is_below, op_rule, pto, shapes_differ, tile_operands, types_of
 
 VECTOR_OPS = family("elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort")
-BINARY = pto("tadd tsub tmul tdiv tmax tmin tand tor txor tshl tshr trem tfmod tprelu")
-TILE_SCALAR = pto("tadds tsubs tmuls tdivs tmaxs tmins tshrs trems tfmods tlrelu taxpy")
-BITWISE_SCALAR = pto("tands tors txors")
-UNARY = pto("tabs texp tlog trecip tsqrt trsqrt tnot trelu")
-"""Without `tneg`, which pto-isa checks as the tile-scalar op that it is made of."""
+_ASSERTED = {name: row.operands for name, row in elementwise_ops.ELEMENTWISE_OPS.items()}
+BITWISE_SCALAR = tuple(name for name, each in _ASSERTED.items() if each is elementwise_ops.BITWISE_SCALAR)
 COMPARISONS = pto("tcmp tcmps")
 REDUCTIONS = family("reduce")
 ROW_REDUCTIONS = tuple(name for name in REDUCTIONS if name.startswith("pto.trow"))
@@ -24,8 +22,9 @@ ROW_OPS = tuple(name for name in family("broadcast") if "row" in name and name n
 COLUMN_OPS = tuple(name for name in family("broadcast") if "col" in name and name not in EXPANSIONS)
 FILLS = pto("texpands tci")
 IN_VEC = (
-    *(*TILE_SCALAR, *UNARY, *COMPARISONS, *REDUCTIONS, *EXPANSIONS, *family("sort")),
-    *pto("tneg texpands tconcat tscatter"),
+    *(name for name, each in _ASSERTED.items() if each.in_vec),
+    *(*COMPARISONS, *REDUCTIONS, *EXPANSIONS, *family("sort")),
+    *pto("texpands tconcat tscatter"),
 )
 
 _ROW_MAJOR = ("ND", "ZN", "ZZ")
@@ -36,8 +35,13 @@ def _row_major(names: tuple[str, ...], roles: str) -> dict[str, dict[str, tuple[
 
 
 LAYOUTS: dict[str, dict[str, tuple[str, ...]]] = {
-    **_row_major((*BINARY, *COLUMN_OPS, "pto.tsel"), "src0 src1 dst"),
-    **_row_major((*UNARY, *BITWISE_SCALAR, *pto("trems tfmods tsels tmrgsort")), "src dst"),
+    **{
+        name: dict.fromkeys(each.row_major.split(), _ROW_MAJOR)
+        for name, each in _ASSERTED.items()
+        if each.row_major
+    },
+    **_row_major((*COLUMN_OPS, "pto.tsel"), "src0 src1 dst"),
+    **_row_major(pto("tsels tmrgsort"), "src dst"),
     **_row_major((*ROW_OPS, "pto.tcmps"), "dst"),
     **_row_major(pto("ttrans"), "src"),
     **_row_major(pto("tsort32"), "src indices dst"),

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from ptoir.types import F16, F32, UI32
-from reference.interpreter.formulas import FORMULAS
+from reference.arithmetic.formulas import exp_of_difference
+from reference.arithmetic.sums import row_products
+from reference.arithmetic.values import Values, within
+from reference.elementwise_ops import ELEMENTWISE_OPS
 from reference.interpreter.sort import Pairs, sorted_rows
-from reference.interpreter.sums import row_products
-from reference.interpreter.values import Values, within
 from reference.numerics import decode, encode
 
 MACHINE = SimpleNamespace(arch="a5", external=False)
@@ -44,7 +45,8 @@ def assert_holds(wide, narrow):
 def test_formulas(name, arity, element):
     rng = np.random.default_rng(arity)
     wide, narrow = zip(*(interval_and_member(rng, element) for _ in range(arity)), strict=True)
-    assert_holds(FORMULAS[name](MACHINE, wide), FORMULAS[name](MACHINE, narrow))
+    formula = exp_of_difference if name == "expdif" else ELEMENTWISE_OPS[f"pto.t{name}"].formula
+    assert_holds(formula(MACHINE, wide), formula(MACHINE, narrow))
 
 
 @pytest.mark.parametrize("element", [F32, F16], ids=str)

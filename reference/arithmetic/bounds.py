@@ -3,17 +3,28 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ptoir.types import Scalar
-from reference.interpreter.values import Values, by_value, union, within
+from ptoir.types import Arch, Scalar
+from reference.arithmetic.values import Values, by_value, union, within
 from reference.numerics import decode, encode, integer_range, largest, smallest_normal, ulp
 from reference.numerics.formats import Array, Mask, Reals
 
 Function = Callable[..., Array]
 Interval = tuple[Reals, Reals]
+
+
+class Context(Protocol):
+    """What a formula knows of the run that it computes for."""
+
+    arch: Arch
+    external: bool
+    is_suspicion: bool
+
+
+Formula = Callable[[Context, Sequence[Values]], Values]
 
 
 class Error(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ptoir.types import Scalar
-from reference.interpreter.arithmetic import overflows, rounded
-from reference.interpreter.values import Values, anywhere, union, within
+from reference.arithmetic.bounds import overflows, rounded
+from reference.arithmetic.values import Values, anywhere, union, within
 from reference.numerics import decode, encode, largest, smallest_normal, ulp
 from reference.numerics.formats import Mask, Reals
 

@@ -5,30 +5,32 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptoir.types import F32
-from reference.interpreter.arithmetic import rounded
-from reference.interpreter.machine import Formula, Machine
-from reference.interpreter.values import Values, union, widened, within
+from reference.arithmetic.bounds import Context, Formula, rounded
+from reference.arithmetic.formulas import float_quotient
+from reference.arithmetic.values import Values, union, widened, within
 from reference.numerics import encode, is_subnormal, ulp
 
 _EXACT_IN_F32 = 1 << 23
 
 
-def remainder(divide: Formula, *, is_floored: bool) -> Formula:
+def remainder(*, is_floored: bool) -> Formula:
     """A floored remainder has the sign of the divisor, and the other that of the dividend."""
 
-    def compute(machine: Machine, operands: Sequence[Values]) -> Values:
+    def compute(context: Context, operands: Sequence[Values]) -> Values:
         lhs, rhs = operands
         if not lhs.element.is_float:
-            return _of_integers(machine, lhs, rhs, is_floored)
-        return _of_floats(lhs, rhs, divide(machine, [widened(each, F32) for each in operands]), is_floored)
+            return _of_integers(context, lhs, rhs, is_floored)
+        return _of_floats(
+            lhs, rhs, float_quotient(context, [widened(each, F32) for each in operands]), is_floored
+        )
 
     return compute
 
 
-def _of_integers(machine: Machine, lhs: Values, rhs: Values, is_floored: bool) -> Values:
+def _of_integers(context: Context, lhs: Values, rhs: Values, is_floored: bool) -> Values:
     data = (np.remainder if is_floored else np.fmod)(lhs.data, rhs.data)
     is_lost = (rhs.data == 0) | (rhs.data.astype(np.int64) == -1) & (lhs.data == np.iinfo(lhs.data.dtype).min)
-    if machine.arch == "a3":  # It divides in f32.
+    if context.arch == "a3":  # It divides in f32.
         is_lost |= np.maximum(np.abs(lhs.interval()[0]), np.abs(rhs.interval()[0])) >= _EXACT_IN_F32
     return Values(lhs.element, data).masked(union(is_lost, lhs.inexact, rhs.inexact))
 
