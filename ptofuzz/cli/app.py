@@ -1,14 +1,14 @@
 """The commands, and the one place where an error becomes a message and an exit code."""
 
-import functools
 import sqlite3
 import sys
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from importlib.metadata import version as installed_version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from compiler.results import ToolError
 from ptofuzz.cli import files, filing, gate, page, run, signals, standings, stored, tools
@@ -18,9 +18,17 @@ from ptofuzz.support.errors import UsageError
 from ptofuzz.support.text import printable
 from reference.inputs import InputError
 
-_INTERRUPTED = 130
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Keep two errors from Typer, which would end them with the exit code of findings."""
+        try:
+            return super().invoke(ctx)
+        except (BrokenPipeError, EOFError) as error:
+            raise ToolError(f"a pipe or a file ended early ({error!r})") from None
+
+
+app = typer.Typer(cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 @app.callback(invoke_without_command=True)
@@ -34,27 +42,6 @@ def about(
     if version:
         print(f"ptofuzz {installed_version('ptofuzz')}")
         raise typer.Exit
-
-
-def _with_errors_explained(command: Callable[..., None]) -> Callable[..., None]:
-    """Within Typer, which would end a closed pipe, an EOF or Ctrl-C with the exit code of findings."""
-
-    @functools.wraps(command)
-    def explained(**values: object) -> None:
-        try:
-            return command(**values)
-        except OSError as error:
-            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        except (UsageError, ToolError, InputError, BrokenExecutor, sqlite3.OperationalError) as error:
-            message = str(error)
-        except KeyboardInterrupt:
-            raise typer.Exit(_INTERRUPTED) from None
-        except EOFError as error:
-            raise RuntimeError("unexpected end of input") from error
-        print(printable(f"ptofuzz: error: {message}"), file=sys.stderr)
-        raise typer.Exit(ERROR)
-
-    return explained
 
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -72,10 +59,17 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "doctor": tools.doctor,
 }
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(_with_errors_explained(with_config(_command)))
+    app.command(_name)(with_config(_command))
 # Listed for --help alone: `main` hands `compile` on before Typer is imported.
 app.command("compile", help="Lower a file to C++ with the builtin compiler, by ptoas's flags.")(lambda: None)
 
 
 def run_app() -> None:
-    app(prog_name="ptofuzz")
+    try:
+        app(prog_name="ptofuzz")
+    except (UsageError, ToolError, InputError, OSError, BrokenExecutor, sqlite3.OperationalError) as error:
+        message = (
+            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        )
+        print(printable(f"ptofuzz: error: {message}"), file=sys.stderr)
+        sys.exit(ERROR)

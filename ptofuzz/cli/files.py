@@ -95,7 +95,7 @@ def _in_words(result: CheckResult) -> str:
         if result.compared_share is not None:
             parts.append(f"{_percent(result.compared_share)} of outputs compared")
         parts.append(f"{_percent(result.executed_share)} of ops executed")
-    line = f"{result.status:4} {result.file}: {', '.join(parts)}"
+    line = f"{result.status:4} {result.file}: {', '.join(parts)}".replace("\n", "\\n")
     return printable("\n     ".join([line, *([] if _is_error(result) else _details(result))]))
 
 

@@ -56,20 +56,22 @@ def file_issues(
 ) -> None:
     """File one GitHub issue for each finding. Without --submit, only show what would be done."""
     from ptofuzz.publish.filing.api import Api
-    from ptofuzz.publish.filing.filer import Draft, Filer, Policy
+    from ptofuzz.publish.filing.filer import Filer, FilingPolicy, IssueDraft
     from ptofuzz.publish.filing.tracker import Tracker
 
     if api_url is None:  # Not Typer's `envvar`, which would beat ptofuzz.toml: Actions always sets it.
         api_url = os.environ.get("GITHUB_API_URL") or _GITHUB
     api_url, token = api_url.rstrip("/"), os.environ.get("GITHUB_TOKEN", "").strip()
-    policy = Policy(_name_in_state(repo, api_url), submit, max_issues, flaky, suspicions, only_simulator)
+    policy = FilingPolicy(
+        _name_in_state(repo, api_url), submit, max_issues, flaky, suspicions, only_simulator
+    )
     if submit and not token:
         raise UsageError("--submit needs GITHUB_TOKEN, with the right to write issues")
     api = Api(api_url, token, max_wait) if token else None
     hidden = api.without_token if api else str
     actions: list[Action] = []
     with (State.open if submit else State.read)(state) as known, _alone(state) if submit else nullcontext():
-        drafts, damaged = read_findings(crashes, lambda stored: Draft.of(stored, known))
+        drafts, damaged = read_findings(crashes, lambda stored: IssueDraft.of(stored, known))
         for message in damaged:
             print(f"left out: {one_line(message)}", file=sys.stderr)
         if not api:

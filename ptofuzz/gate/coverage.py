@@ -17,7 +17,7 @@ STAGE = "coverage"
 _NAMED_IN_A_ROW = 5
 
 
-class Replays:
+class CorpusReplay:
     """The corpus and the stored findings as they ran. A compiler may not do the same twice."""
 
     def __init__(self, campaign: Campaign, programs: Sequence[Program]) -> None:

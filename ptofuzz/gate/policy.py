@@ -13,11 +13,11 @@ from ptofuzz.gate import corpus, coverage
 from ptofuzz.gate.attempts import FINDINGS, Program, Tried, describe, try_all
 from ptofuzz.gate.baseline import Baseline, read_baseline
 from ptofuzz.gate.comparison import compare
-from ptofuzz.gate.coverage import Replays, shows_a_fix
+from ptofuzz.gate.coverage import CorpusReplay, shows_a_fix
 from ptofuzz.gate.result import Result, row_of
 from ptofuzz.gate.rulings import Rulings
 from ptofuzz.gate.selection import choose
-from ptofuzz.gate.stored import load_findings
+from ptofuzz.gate.stored import Findings, load_findings
 from ptofuzz.store import State
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.rows import Row
@@ -53,8 +53,8 @@ class Gate(Policy):
         self._file, self._corpus = folders.baseline / "baseline.json", folders.baseline / "corpus"
         self._result, self._digest = Result(settings.seed), blake2b(digest_size=8)
         self._tried: list[Tried] = []
-        self._rulings: Rulings | None = None
-        self._replays: Replays | None = None
+        self._findings, self._rulings = Findings({}, [], []), Rulings(self.campaign, {}, folders.new_findings)
+        self._replays: CorpusReplay | None = None
         self._has_ended = False
 
     def run(self) -> Result:
@@ -70,13 +70,11 @@ class Gate(Policy):
             self._findings = load_findings(
                 folders.crashes, state, harness, settings.archs, self._baseline, accepts=self._updates
             )
-        self._result.rows += self._findings.skipped
         self._rulings = Rulings(self.campaign, self._findings.bugs, folders.new_findings)
         self._simplest, self._syntax = simplest, self._common_syntax()
         return Plan(f"gate/{settings.seed}", self._syntax, describe=describe)
 
     def begin(self) -> None:
-        assert self._rulings is not None
         if self._simplest.finding:
             self._take(try_all(self.campaign, [Program("start", "simplest kernel", self._simplest.case)]))
             self._rulings.settle()
@@ -89,14 +87,15 @@ class Gate(Policy):
             corpus.renew(self._corpus, choose(self.campaign, count, self._syntax))
         kept, stored = corpus.load(self._corpus, self._settings.archs), self._findings.programs
         self._say(f"replaying {len(kept)} corpus programs and {len(stored)} findings")
-        self._replays = Replays(self.campaign, [*stored, *kept])
+        self._replays = CorpusReplay(self.campaign, [*stored, *kept])
         self._take(self._replays.run())
         if self._baseline and not self._updates:
             self._replays.hold_to(self._baseline, self._result)
 
     @property
     def has_enough(self) -> bool:
-        if self._replays is None or self._rulings is None or not self._settings.stop_at_first:
+        """Without replays, the simplest kernel has failed."""
+        if self._replays is None or not self._settings.stop_at_first:
             return self._replays is None
         self._rulings.settle()
         return self._rulings.has_failed or self._result.has_failed or any(it.is_dropped for it in self._tried)
@@ -111,12 +110,11 @@ class Gate(Policy):
             self._say(f"fuzzed {self._result.programs} of {self._settings.programs} programs")
 
     def end(self) -> None:
-        assert self._rulings is not None
         if self._rulings.waiting:
             self._say(f"looking into {self._rulings.waiting} failures")
         self._rulings.settle()
         if self._settings.old:
-            self._result.comparison = compare(self.campaign, self._tried, self._rows(self._rulings))
+            self._result.comparison = compare(self.campaign, self._tried, self._rows())
         if self._replays and self._updates and self._result.judged:
             self._replays.accept(self._file, self._target, self._findings.bugs, self._baseline, self._result)
         self._has_ended = True
@@ -127,11 +125,8 @@ class Gate(Policy):
         if not self._has_ended or campaign.stall or campaign.figures.internal_errors:
             result.is_stopped = True
             result.notes.append("It did not get through all of its work, and these are the results so far.")
-        if rulings is None:
-            return
         rulings.abandon()
-        held = [row for row in result.rows if row.stage == coverage.STAGE]
-        result.rows = [*self._findings.skipped, *self._rows(rulings), *held]
+        result.rows = [*self._findings.skipped, *self._rows(), *result.rows]
         result.bugs = [bug for bug in rulings.bugs if bug.hits]
         result.flaky = ["/".join(key) for key, ruling in rulings.by_program.items() if ruling == "flaky"]
         if left := sum(ruling == "not reduced" for ruling in rulings.by_program.values()):
@@ -143,11 +138,12 @@ class Gate(Policy):
         if fixed and not (self._updates or self._settings.old):
             result.notes.append(f"{fixed} known findings pass now: --update-baseline keeps them fixed.")
 
-    def _rows(self, rulings: Rulings) -> list[Row]:
-        return [row_of(tried, rulings.by_program.get((tried.stage, tried.name))) for tried in self._tried]
+    def _rows(self) -> list[Row]:
+        return [
+            row_of(tried, self._rulings.by_program.get((tried.stage, tried.name))) for tried in self._tried
+        ]
 
     def _take(self, batch: Iterable[Tried]) -> None:
-        assert self._rulings is not None
         for tried in batch:
             self._tried.append(tried)
             self._result.omissions.add(tried.new.omissions)

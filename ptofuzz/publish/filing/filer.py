@@ -15,7 +15,7 @@ from ptofuzz.triage.record import Record
 
 
 @dataclass(frozen=True)
-class Policy:
+class FilingPolicy:
     repository: str
     """As the state knows it."""
     submits: bool
@@ -27,7 +27,7 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Draft:
+class IssueDraft:
     path: str
     record: Record
     standing: Standing
@@ -56,7 +56,7 @@ class Action:
 
 class Filer:
     def __init__(
-        self, policy: Policy, state: State, tracker: Tracker | None, drafts: Sequence[Draft]
+        self, policy: FilingPolicy, state: State, tracker: Tracker | None, drafts: Sequence[IssueDraft]
     ) -> None:
         """Without a tracker, only the state tells what is filed."""
         self._policy, self._state, self._tracker = policy, state, tracker
@@ -71,7 +71,7 @@ class Filer:
         self._taken = {each.record.signature for each in drafts if each.record.reduced}
         """An unreduced program's signature may later come to name another bug, which then owns it."""
 
-    def handle(self, draft: Draft) -> Action:
+    def handle(self, draft: IssueDraft) -> Action:
         record = draft.record
         skip = Action("skip", record.signature, draft.path, draft.title)
         identities = {identity(each) for each in {record.signature} | ({*record.formerly} - self._taken)}
@@ -85,7 +85,7 @@ class Filer:
             self._handled |= dict.fromkeys(identities, draft.path)
         return action
 
-    def _decide(self, draft: Draft, identities: set[str], skip: Action) -> Action:
+    def _decide(self, draft: IssueDraft, identities: set[str], skip: Action) -> Action:
         recorded = draft.standing.issues.get(self._policy.repository)
         if issue := self._issue_of(identities, recorded):
             exists = replace(skip, action="exists", number=issue.number, url=issue.url)
@@ -158,7 +158,7 @@ class Filer:
             standing.signature, Issue(self._policy.repository, issue.number, issue.url, str(last))
         )
 
-    def _objection(self, draft: Draft) -> str:
+    def _objection(self, draft: IssueDraft) -> str:
         record, policy = draft.record, self._policy
         is_without_ptoas = (record.compiler, record.runtime) == ("builtin", "simulator")
         is_simulators = record.blame == "simulator" or (record.blame == "unknown" and is_without_ptoas)

@@ -80,7 +80,6 @@ def test_the_next_run_reduces_what_was_stored_unreduced(night, tmp_path):
     night(FAULT, case="valid-rows-negative")
     (stored,) = stored_findings(tmp_path / "crashes")
     assert not cut_short["reduced"] and stored.record.reduced and stored.record.ops < cut_short["ops"]
-    assert stored.record.id == cut_short["id"] and stored.record.signature != cut_short["signature"]
     assert (stored.folder / "notes.txt").read_text() == "mine"
 
 
@@ -126,6 +125,16 @@ def test_a_reduced_finding_takes_the_place_of_an_unreduced_one_that_it_explains(
     (stored,) = stored_findings(tmp_path)
     assert stored.record.names == [each.record.signature for each in long_and_short]
     assert state.standing(stored.record.signature).hits == 2
+
+
+def test_a_finding_keeps_its_id_under_a_new_signature(long_and_short, tmp_path):
+    long, short = long_and_short
+    catalog = Catalog(tmp_path, State.empty())
+    catalog.keep(
+        replace(short, record=structs.replace(short.record, id="0" * 12)), replacing=catalog.keep(long)
+    )
+    (stored,) = stored_findings(tmp_path)
+    assert (stored.record.id, stored.record.signature) == (long.record.id, short.record.signature)
 
 
 def test_a_run_that_ends_before_its_replays_stores_no_bug_again(long_and_short, tmp_path):

@@ -36,7 +36,7 @@ def test_a_finding_is_stored_reproduced_and_replayed(cli, tmp_path):
     folder = tmp_path / found["path"]
     assert {"repro.pto", "inputs.npz", "finding.json", "report.md"} < {path.name for path in folder.iterdir()}
     record = json.loads((folder / "finding.json").read_text())
-    assert (record["format"], record["signature"]) == (1, found["signature"])
+    assert (record["format"], record["signature"]) == (2, found["signature"])
     assert (folder / "repro.pto").read_text().startswith("// RUN: ptoas --pto-arch=")
 
     command = shlex.split((folder / "report.md").read_text().split("```sh\n")[1].split("\n")[0])

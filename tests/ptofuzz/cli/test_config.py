@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -24,10 +25,10 @@ def invoke(tmp_path, monkeypatch):
 
 
 def settings_of_run(invoke, monkeypatch, config, *arguments):
-    def tell(settings):
-        raise LookupError(settings)
+    def tell(settings, crashes, *_):
+        raise LookupError(SimpleNamespace(**vars(settings), crashes=crashes))
 
-    monkeypatch.setattr("ptofuzz.cli.run.Campaign", tell)
+    monkeypatch.setattr("ptofuzz.cli.run.Nightly", tell)
     with pytest.raises(LookupError) as told:
         invoke(config, "run", *arguments)
     return told.value.args[0]

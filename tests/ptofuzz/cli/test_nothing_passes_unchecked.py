@@ -85,3 +85,9 @@ def test_a_run_counts_the_launches_that_it_left_unchecked(doubtful_first_launch)
     counts = figures.as_json()
     assert (counts["unchecked"], counts["unchecked_reasons"]) == (1, {"A flag is in doubt.": 1})
     assert counts["executions"] > 1
+
+
+def test_a_mistake_in_the_config_file_is_one_line(cli, tmp_path):
+    (tmp_path / "ptofuzz.toml").write_text("jbos = 1")
+    done = cli("findings")
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "did you mean 'jobs'" in done.stderr

@@ -149,11 +149,11 @@ def test_the_compilers_flags_are_told_from_a_wrappers(command, flags):
     assert words_within(shlex.split(command)) == shlex.split(flags)
 
 
-def test_words_within_the_command_are_in_the_run_line_and_the_issue(cli, tmp_path):
+def test_flags_within_the_command_are_in_the_run_line_and_the_issue(cli, tmp_path):
     command = f"{sys.executable} -m ptofuzz compile --disable-infer-layout --inject operands-unchecked"
     done = cli("reduce", INVALID, "--ptoas", command, "--crashes", "crashes", "--time", 1, "--json")
     assert "--disable-infer-layout" in json.loads(done.stdout)["repro"].splitlines()[0]
-    draft = cli("file", "--repo", "a/b", "--json", env=os.environ | {"GITHUB_TOKEN": ""})
+    draft = cli("file", "--repo", "a/b", "--include-flaky", "--json", env=os.environ | {"GITHUB_TOKEN": ""})
     assert "ptoas --disable-infer-layout" in draft.stdout
 
 
