@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
+from ptofuzz.programs.edit.flow import ACC_EXITS, TRANSFERS, transfer_ends
 from ptoir.ir import Op, Value
 from ptoir.types import Tile
 from reference.geometry import tiles
@@ -31,7 +32,7 @@ def edge_classes(op: Op, facts: Facts) -> set[str]:
             words.add("shapes-differ")
     if "row" in op.roles:
         words.update(_of_offsets(op, facts))
-    if op.name in ("pto.tload", "pto.tstore"):
+    if op.name in TRANSFERS:
         words.update(_of_transfer(op, facts))
     if op.name == "scf.for":
         words.update(f"{role}-{_sort(facts.constant(op[role]))}" for role in ("lower", "upper", "step"))
@@ -42,10 +43,7 @@ def pre_quant_mode(op: Op, facts: Facts) -> str | None:
     """The mode by which an op takes data out of an accumulator."""
     if op.name == "pto.mte_l0c_gm":
         return str(op.attrs.get("pre_quant", "no_convert"))
-    if (
-        op.name not in ("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert")
-        or op["src"].tile.loc != "acc"
-    ):
+    if op.name not in ACC_EXITS or op["src"].tile.loc != "acc":
         return None
     is_store = op.name == "pto.tstore"
     mode = select_mode(
@@ -108,7 +106,7 @@ def _of_offsets(op: Op, facts: Facts) -> Iterator[str]:
 
 def _of_transfer(op: Op, facts: Facts) -> Iterator[str]:
     transfer = facts.transfer(op)
-    window = facts.made_by(op["src" if op.name == "pto.tload" else "dst"], "pto.partition_view")
+    window = facts.made_by(transfer_ends(op)[1], "pto.partition_view")
     view = facts.made_by(window["src"], "pto.make_tensor_view") if window else None
     if transfer is None or window is None or view is None:
         yield "opaque-window"

@@ -20,8 +20,8 @@ from ptofuzz.programs.edit.flow import (
 from ptofuzz.programs.edit.resize import transfers_of
 from ptofuzz.programs.edit.storage import place_of
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
-from ptoir.generations import APRIL_NEEDS_TMP
 from ptoir.ir import Function, Module, Op, Value
+from ptoir.op_table import NEEDS_TMP, PLAINER_OPS, USAGE, ops_that
 from ptoir.types import F32, SCALARS, Pointer, Scalar, Tile, View
 from reference.geometry.tiles import layout
 
@@ -31,38 +31,8 @@ SCAFFOLDING = frozenset(
 """Ops that only name things."""
 PLUMBING = frozenset({"pto.tload", "pto.tstore", "pto.store_scalar", "arith.index_cast", "arith.extui"})
 """Ops that any program needs to take its inputs and show its results."""
-STRUCTURE = frozenset({"scf.for", "scf.while", "scf.if", "func.call", *TILE_VIEWS})
+STRUCTURE = frozenset({*ops_that("loops", "branches", "calls"), *TILE_VIEWS})
 """Ops that an analysis of who uses which bytes must see through."""
-
-_LADDERS = (
-    "pto.tadd pto.tsub pto.tmul pto.tdiv pto.tmax pto.tmin pto.tand pto.tor pto.tshl pto.tshr",
-    "pto.tadds pto.tsubs pto.tmuls pto.tdivs pto.tmaxs pto.tmins pto.tands pto.tors pto.tshls pto.tshrs",
-    "pto.tneg pto.tabs pto.texp pto.tsqrt pto.tlog pto.trecip pto.trsqrt pto.trelu pto.tnot",
-    "pto.subset pto.subview",
-    "pto.trowsum pto.trowmax pto.trowmin pto.trowprod",
-    "pto.tcolsum pto.tcolmax pto.tcolmin pto.tcolprod",
-    "pto.trowargmax pto.trowargmin",
-    "pto.tcolargmax pto.tcolargmin",
-    *(
-        " ".join(f"pto.t{line}expand{word}" for word in ("mul", "sub", "div", "add", "max", "min", "expdif"))
-        for line in ("row", "col")
-    ),
-    "pto.taddc pto.tsubc",
-    "pto.taddsc pto.tsubsc",
-    "pto.tfmod pto.trem",
-    "pto.tfmods pto.trems",
-    "pto.tpartadd pto.tpartmul pto.tpartmax pto.tpartmin",
-    "pto.tfillpad pto.tfillpad_expand pto.tfillpad_inplace",
-    "pto.tgemv pto.tgemv.acc pto.tgemv.bias",
-    "pto.get_block_idx pto.get_block_num pto.get_subblock_idx pto.get_subblock_num",
-    "pto.tmatmul pto.tmatmul.acc pto.tmatmul.bias",
-    "arith.addi arith.subi arith.muli arith.minsi arith.maxsi arith.divsi arith.remsi",
-    "arith.addf arith.subf arith.mulf arith.divf arith.minimumf arith.maximumf arith.minnumf arith.maxnumf",
-)
-PLAINER_OPS = {
-    name: tuple(ladder[:rung]) for ladder in map(str.split, _LADDERS) for rung, name in enumerate(ladder)
-}
-"""The ops that can stand in for each, the plainest first."""
 
 _PLAIN_ELEMENTS = ("f32", "i32", "f16", "i16", "i8", "bf16", "ui32", "ui16", "ui8")
 ELEMENTS = tuple(SCALARS[name] for name in dict.fromkeys((*_PLAIN_ELEMENTS, *SCALARS)))
@@ -190,7 +160,7 @@ def _of_op(flow: Flow, op: Op) -> Iterator[str]:
 
 
 def _needs_tmp(op: Op) -> bool:
-    return op.name in APRIL_NEEDS_TMP or op.name in ("pto.tgather", "pto.tmrgsort")
+    return op.name in NEEDS_TMP or USAGE[op.name].tmp == "some forms need"
 
 
 def _is_in_place(flow: Flow, op: Op) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import NamedTuple
 
-from ptofuzz.programs.traits import ELEMENTS, PLAINER_OPS, PLUMBING, feature_traits, is_binary, op_traits
+from ptofuzz.programs.traits import ELEMENTS, PLUMBING, feature_traits, is_binary, op_traits
 from ptoir.ir import Module, Op
+from ptoir.op_table import PLAINER_OPS
 from ptoir.query import count_pto_ops, literals
 from ptoir.types import Scalar, Tile
 

@@ -2,14 +2,14 @@
 
 from oracles.finding import Finding
 from oracles.races.circumstances import HAZARDS, NO_EVENT_ID, NO_TRIP, OF_GM, SHIFTED, WITH_FP, WITHIN_V
-from ptofuzz.programs.edit.flow import SUB_TILES
 from ptofuzz.programs.traits import STRUCTURE, feature_traits, op_traits
 from ptoir.ir import Module
+from ptoir.op_table import ops_tied_by
 from ptoir.query import places_own_flags
 
 _OWN_FLAGS = "own flags"
 _CAUSES = frozenset({_OWN_FLAGS, NO_EVENT_ID, NO_TRIP, SHIFTED})
-_SLICING = frozenset({*SUB_TILES, "pto.textract", "pto.tinsert", "pto.tfillpad"})
+_SLICING = frozenset({*ops_tied_by("part"), "pto.tfillpad"})
 _PLAINEST = frozenset(f"pto.{name}" for name in ("tload", "tstore", "tadd", "texpands", "tmov", "tmatmul"))
 """A race cannot do without some op on each of its pipes."""
 _ALIASING = frozenset({"shared address", "run-time addr"})

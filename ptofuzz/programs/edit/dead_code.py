@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ptofuzz.programs.edit.flow import LOOPS, SYNC, TERMINATORS, UPDATES, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.flow import LOOPS, TERMINATORS, UPDATES, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.storage import ANYWHERE, Place, place_of
 from ptoir.ir import Block, Function, Op, Value
+from ptoir.op_table import USAGE
 from ptoir.rewrite import rewrite
 from ptoir.types import Pointer, Scalar, View
 
@@ -16,7 +17,7 @@ def is_output(op: Op) -> bool:
 
 
 def has_effect(op: Op) -> bool:
-    return is_output(op) or op.name in (*SYNC, "func.call")
+    return is_output(op) or USAGE[op.name].effect in ("synchronizes", "calls")
 
 
 def needed_by(flow: Flow, roots: Iterable[Op]) -> set[Op]:
@@ -49,7 +50,7 @@ def _dependencies(flow: Flow, op: Op, writers: list[tuple[Op, Place]]) -> Iterat
             yield flow.definition[operand]
         if is_tile(operand):
             yield from (user for user in flow.users[operand] if user.name == "pto.set_validshape")
-    if is_data(op) or op.name == "pto.local_array_get":
+    if is_data(op) or USAGE[op.name].effect == "reads":
         for operand in inputs(op):
             if not isinstance(operand.type, Scalar):
                 yield from _producers(flow, op, operand, writers)

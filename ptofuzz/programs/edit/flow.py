@@ -5,22 +5,23 @@ from collections.abc import Iterator
 
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Function, Op, Value
+from ptoir.op_table import ops_that, ops_tied_by
+from ptoir.op_table.columns import WRITTEN_ROLES
 from ptoir.types import Tile
 
 Number = int | Value
 """An integer operand: its number if it is a constant."""
 
-SUB_TILES = ("pto.subset", "pto.subview")
-TILE_VIEWS = (*SUB_TILES, "pto.treshape", "pto.bitcast")
-TRANSFERS = ("pto.tload", "pto.tstore")
-LOOPS = ("scf.for", "scf.while")
-TERMINATORS = ("scf.yield", "scf.condition", "func.return")
-SYNC = ("pto.set_flag", "pto.wait_flag", "pto.barrier")
-UPDATES = ("pto.tinsert", "pto.taxpy", "pto.tsetval", "pto.local_array_set")
-"""What `dst` held before still shows after these."""
-WRITTEN_ROLES = ("dst", "tmp", "count", "executed")
-
-_DERIVED = (*TILE_VIEWS, "pto.addptr", "pto.make_tensor_view", "pto.partition_view")
+_DERIVED = ops_that("views")
+TILE_VIEWS = tuple(name for name in _DERIVED if OPS[name].result == "tile")
+SUB_TILES = tuple(name for name in ops_tied_by("part") if name in TILE_VIEWS)
+TRANSFERS = ops_tied_by("window")
+ACC_EXITS = tuple(name for name, spec in OPS.items() if "reluPreMode" in spec.attrs)
+"""The ops on tiles that can take data out of the accumulator, and convert it on the way."""
+LOOPS = ops_that("loops")
+TERMINATORS = ops_that("ends")
+SYNC = ops_that("synchronizes")
+UPDATES = ops_that("updates")
 
 
 def is_data(op: Op) -> bool:

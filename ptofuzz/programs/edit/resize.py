@@ -9,6 +9,7 @@ from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS, Flow, Number, is_ti
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
 from ptofuzz.programs.edit.transfers import static
 from ptoir.ir import Function, Op
+from ptoir.op_table import USAGE
 from ptoir.types import Extent, Tile
 from reference.geometry.tiles import is_boxed, subset_valid
 from reference.geometry.windows import EXPLICIT, FOLDS, RANK, GmLayout, preferred_layout, product
@@ -46,7 +47,7 @@ def resize(flow: Flow, resizing: Resizing) -> Function:
     for value in filter(is_tile, flow.values):
         editor.retype(value, resizing.tile(value.tile))
     for op in flow.ops:
-        if op.name in (*SUB_TILES, "pto.textract", "pto.tinsert"):
+        if USAGE[op.name].shapes == "part":
             _keep_inside(editor, op)
         if op.name in SUB_TILES:
             _infer_sub_tile(editor, op)

@@ -3,17 +3,14 @@
 from dataclasses import replace
 
 from ptofuzz.programs.generate.builder import Builder
-from ptoir.dialect import DATA_FAMILIES, EVENTS, OPS
+from ptoir.dialect import EVENTS
 from ptoir.ir import Block, Op, make_op
+from ptoir.op_table import USAGE, ops_that
 from ptoir.types import Tile
 
 _ALL = "ALL"
 """Stands for an op whose pipe is in doubt, or that uses several."""
 
-_SEVERAL_PIPES = (
-    *("load_scalar", "store_scalar", "tci", "tgetval", "tsetval", "ttrans", "tconcat", "tgather", "tscatter"),
-    *("tsels", "tmrgsort", "trowprod", "trowargmax", "trowargmin", "tcolargmax", "tcolargmin"),
-)
 _MOVES = {
     ("vec", "vec"): "V",
     ("mat", "left"): "MTE1",
@@ -31,18 +28,12 @@ def _pipe(op: Op) -> str:
         value.type.loc if value and isinstance(value.type, Tile) else ""
         for value in map(op.get, ("src", "dst"))
     )
-    match op.name.removeprefix("pto."):
-        case "tload":
-            return "MTE2"
-        case "tstore":
-            return "FIX" if src == "acc" else "MTE3"
-        case "mte_l0c_gm":
-            return "FIX"
-        case name if name in _SEVERAL_PIPES:
-            return _ALL
-        case "tmov" | "textract" | "tinsert":
-            return _MOVES.get((src, dst), _ALL)
-    return {"acc": "M", "vec": "V"}.get(dst, _ALL)
+    return {
+        "load": "MTE2",
+        "store": "MTE3" if src in ("vec", "mat") else "FIX",
+        "route": _MOVES.get((src, dst), _ALL),
+        "unit": {"acc": "M", "vec": "V"}.get(dst, _ALL),
+    }.get(USAGE[op.name].pipe, _ALL)
 
 
 def synchronized(b: Builder, block: Block) -> Block:
@@ -57,7 +48,7 @@ def _chain(b: Builder, ops: tuple[Op, ...], last: str | None) -> tuple[list[Op],
         if op.regions:
             last = last or _ALL
             op = replace(op, regions=tuple(_region(b, region, last) for region in op.regions))
-        elif OPS[op.name].family in DATA_FAMILIES:
+        elif USAGE[op.name].pipe != "none":
             pipe = _pipe(op)
             chained += _order(b, last, pipe) if last else []
             last = pipe
@@ -67,7 +58,7 @@ def _chain(b: Builder, ops: tuple[Op, ...], last: str | None) -> tuple[list[Op],
 
 def _region(b: Builder, region: Block, entry: str) -> Block:
     """It ends by handing back to the pipe that it began with, so it may run any number of times."""
-    end = len(region.ops) - bool(region.ops and region.ops[-1].name in ("scf.yield", "scf.condition"))
+    end = len(region.ops) - bool(region.ops and region.ops[-1].name in ops_that("ends"))
     ops, last = _chain(b, region.ops[:end], entry)
     back = _order(b, last, entry) if last and last != entry else []
     return replace(region, ops=(*ops, *back, *region.ops[end:]))

@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS, is_tile, transfer_ends
+from ptofuzz.programs.edit.flow import SUB_TILES, is_tile, transfer_ends
 from ptofuzz.programs.edit.resize import AXES, OFFSET_ROLES
 from ptofuzz.programs.mutate.subject import Subject
 from ptofuzz.programs.mutate.ties import Ties
-from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
+from ptoir.op_table import USAGE, ops_tied_by
+from ptoir.op_table.columns import Axes
 from reference.geometry.tiles import is_boxed, layout
 from reference.geometry.windows import FOLDS, RANK
-from reference.rules import vector
-from reference.rules.cube import GEMVS, MATMULS
-from reference.rules.padding import FILLPADS
-from reference.rules.rule import family, pto
 
 
 class Axis(NamedTuple):
@@ -24,43 +21,18 @@ class Axis(NamedTuple):
     number: int
 
 
-PARTIAL_MOVES = ("pto.textract", "pto.tinsert")
-
-# Each word is a role and an axis. The axes of a group are equal, and a group of one is fixed.
-_AGREEMENTS = {
-    **dict.fromkeys(vector.ROW_OPS, "src0:0 src1:0 dst:0, src0:1 dst:1, src1:1"),
-    **dict.fromkeys(vector.COLUMN_OPS, "src0:0 dst:0, src0:1 src1:1 dst:1, src1:0"),
-    **dict.fromkeys(vector.ROW_REDUCTIONS, "src:0 dst:0, dst:1"),
-    **dict.fromkeys(vector.COLUMN_REDUCTIONS, "src:1 dst:1, dst:0"),
-    **dict.fromkeys(MATMULS, "lhs:0 dst:0 acc:0, lhs:1 rhs:0, rhs:1 dst:1 acc:1 bias:1"),
-    "pto.trowexpand": "src:0 dst:0, src:1",
-    "pto.tcolexpand": "src:1 dst:1, src:0",
-    "pto.ttrans": "src:0 dst:1, src:1 dst:0",
-    "pto.tconcat": "src0:0 src1:0 dst:0, src0:1, src1:1, dst:1",
-    "pto.tci": "dst:0",
-}
-_SAME_SHAPE = pto("tmov tcvt tfillpad tfillpad_expand tfillpad_inplace taxpy taddc taddsc")
-# Their operands count through each other's storage, or have sizes in a ratio.
-_RIGID = (
-    *family("mask", "sort", "partial"),
-    *GEMVS,
-    *pto("tgather tscatter tgatherb tgetval tsetval tprelu"),
-)
-_ANY_TMP = (*vector.ROW_OPS, *pto("trowsum trowmax trsqrt tcvt tci"))
-"""The others want a `tmp` whose valid shape suits the operand that it serves."""
-
-
 def _both(*tiles: Value) -> list[Axis]:
     return [Axis(tile, axis) for tile in tiles for axis in AXES]
 
 
 def _tie_operands(ties: Ties[Axis], op: Op) -> None:
-    if op.name not in _AGREEMENTS:
+    shapes = USAGE[op.name].shapes
+    if not isinstance(shapes, Axes):
         tiles = [op[role] for role in ("src", "src0", "src1", "src2", "dst") if role in op.roles]
         for axis in AXES:
             ties.tie(*(Axis(tile, axis) for tile in tiles))
         return
-    for group in _AGREEMENTS[op.name].split(","):
+    for group in shapes.groups.split(","):
         words = [word.split(":") for word in group.split()]
         ties.tie_or_pin(
             len(words) > 1, *(Axis(op[role], int(axis)) for role, axis in words if role in op.roles)
@@ -69,7 +41,7 @@ def _tie_operands(ties: Ties[Axis], op: Op) -> None:
 
 def _renamings(subject: Subject) -> Iterator[tuple[Value, Value]]:
     yield from subject.aliases
-    yield from ((op["src"], op.result) for op in subject.flow.named("pto.treshape", "pto.bitcast"))
+    yield from ((op["src"], op.result) for op in subject.flow.named(*ops_tied_by("bytes")))
 
 
 def _common_ties(subject: Subject, windows: list[Axis]) -> Ties[Axis]:
@@ -77,7 +49,7 @@ def _common_ties(subject: Subject, windows: list[Axis]) -> Ties[Axis]:
     for value in subject.tiles:
         if value in subject.exposed or value.tile.loc in ("bias", "scaling"):
             ties.pin(*_both(value))
-    for op in subject.flow.named(*_RIGID):
+    for op in subject.flow.named(*ops_tied_by("rigid")):
         ties.pin(*_both(*filter(is_tile, op.operands)))
     for first, second in _renamings(subject):
         one, other = first.tile, second.tile
@@ -106,7 +78,7 @@ def shape_classes(subject: Subject) -> list[list[Axis]]:
             else:
                 ties.pin(part)
     for op in subject.data_ops:
-        if op.name in (*_SAME_SHAPE, *PARTIAL_MOVES, *_AGREEMENTS):
+        if isinstance(shapes := USAGE[op.name].shapes, Axes) or shapes in ("shape", "padded", "part"):
             _tie_operands(ties, op)
         if op.name == "pto.tinsert" and op["src"].tile.loc == "acc":
             ties.pin(*_both(op["src"]))
@@ -124,15 +96,16 @@ def valid_classes(subject: Subject) -> list[list[Axis]]:
     axes = [Axis(window.op.result, axis) for window in windows for axis in range(len(window.sizes))]
     ties, known = _common_ties(subject, axes), {axis.value for axis in axes}
     for op in subject.flow.ops:
-        if op.name in TRANSFERS:
+        usage = USAGE[op.name]
+        if usage.shapes == "window":
             _tie_transfer(ties, subject, op, known)
-        elif op.name in (*SUB_TILES, *PARTIAL_MOVES):
+        elif usage.shapes == "part":
             _tie_part(ties, subject, op)
-        elif op.name in ("pto.set_validshape", *FILLPADS):
+        elif usage.effect == "resizes" or usage.shapes == "padded":
             ties.pin(*_both(op.get("dst") or op["src"]))
-        elif op.name == "pto.tmov" or op.name in _AGREEMENTS or OPS[op.name].family == "elementwise":
+        elif isinstance(usage.shapes, Axes) or usage.shapes in ("shape", "valid"):
             _tie_operands(ties, op)
-        if "tmp" in op.roles and op.name not in _ANY_TMP:
+        if "tmp" in op.roles and usage.tmp not in ("takes any", "needs any"):
             served = op.get("src") or op["dst"]
             for axis in AXES:
                 if served.tile.valid[axis] == op["tmp"].tile.valid[axis]:

@@ -13,21 +13,14 @@ from ptofuzz.programs.mutate.subject import Subject
 from ptofuzz.programs.mutate.ties import Ties
 from ptoir.dialect import OPS
 from ptoir.ir import Function, Op, Value
+from ptoir.op_table import USAGE
 from ptoir.types import BF16, F16, F32, I8, I16, I32, UI8, UI16, UI32, Scalar, element_of
 from reference import numerics
-from reference.rules.cube import GEMVS
 from reference.rules.dtypes import SUPPORT
-from reference.rules.rule import family, pto
 from reference.rules.transfers import ATOMIC_ELEMENTS
-from reference.rules.vector import ARG_REDUCTIONS
 
 _ELEMENTS = (F32, F16, BF16, I32, I16, I8, UI32, UI16, UI8)
 _CUBE_FLOATS = (F32, F16, BF16)
-_FIXING_OPS = (
-    *pto("load_scalar store_scalar tgetval tsetval bitcast castptr mte_l0c_gm tgather tscatter tgatherb"),
-    *pto("tshl tshr tshls tshrs tlrelu"),
-    *(*family("mask", "sort"), *ARG_REDUCTIONS, *GEMVS),
-)
 
 
 def _element(value: Value) -> Scalar:
@@ -44,14 +37,14 @@ def _classes(subject: Subject) -> list[list[Value]]:
     for pair in subject.aliases:
         ties.tie_or_pin(_element(pair[0]) == _element(pair[1]), *pair)
     for op in subject.flow.ops:
-        values = _memory(op)
-        if op.name.startswith("pto.tmatmul"):
+        values, tie = _memory(op), USAGE[op.name].elements
+        if tie == "factors":
             ties.tie(op["lhs"], op["rhs"])
             ties.pin(*(value for value in values if value not in (op["lhs"], op["rhs"])))
-        elif op.name == "pto.tcvt":
+        elif tie == "converted":
             ties.pin(*op.all("tmp"))
         elif values:
-            ties.tie_or_pin(op.name not in _FIXING_OPS and len(set(map(_element, values))) == 1, *values)
+            ties.tie_or_pin(tie != "fixed" and len(set(map(_element, values))) == 1, *values)
     return [members for members in ties.free_classes() if any(map(is_tile, members))]
 
 
@@ -63,7 +56,7 @@ def _takes(subject: Subject, op: Op, members: set[Value], new: Scalar) -> bool:
         return is_sure and numerics.has_tcvt(source, target, subject.arch)
     if op.name in SUPPORT:
         return new in SUPPORT[op.name][subject.arch].plain
-    if op.name in ("pto.textract", "pto.tinsert", "pto.tmov") or OPS[op.name].family == "cube":
+    if USAGE[op.name].pipe == "route" or OPS[op.name].family == "cube":
         is_plain_copy = op.name == "pto.tmov" and op["src"].tile.loc == op["dst"].tile.loc
         return is_plain_copy or (new in _CUBE_FLOATS and _element(op.operands[0]).is_float)
     return op.attrs.get("atomicType") != "atomic_add" or new in ATOMIC_ELEMENTS
@@ -73,7 +66,7 @@ def _counts_bytes(subject: Subject, op: Op) -> bool:
     """Whether an op has a size or an offset that suits only one width of element."""
     if op.name in TRANSFERS:
         return (transfer := subject.facts.transfer(op)) is None or transfer.layout == "NZ"
-    if op.name in ("pto.ttrans", "pto.tconcat"):
+    if USAGE[op.name].elements == "width":
         return True
     if op.name.startswith("pto.trowexpand") and "src1" in op.roles:
         return op["src1"].tile.blayout == "row_major"

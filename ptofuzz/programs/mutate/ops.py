@@ -5,42 +5,21 @@ from dataclasses import replace
 from itertools import takewhile
 
 from ptofuzz.programs.edit.editor import with_attrs
-from ptofuzz.programs.edit.flow import SYNC, TERMINATORS, WRITTEN_ROLES, is_data
+from ptofuzz.programs.edit.flow import is_data
 from ptofuzz.programs.edit.storage import Place
 from ptofuzz.programs.mutate.addresses import is_roomy
 from ptofuzz.programs.mutate.subject import InapplicableError, Subject, require
 from ptoir.dialect import COMPARE_MODES, MASK_PATTERNS, OPS
 from ptoir.ir import Function, Op
+from ptoir.op_table import RECIPE_OPS, SWAPS, TABLE, ops_that
+from ptoir.op_table.columns import WRITTEN_ROLES
 from ptoir.query import uses_addresses
 from reference import numerics
 from reference.rules.dtypes import SUPPORT
-from reference.rules.rule import pto
 from reference.rules.vector import COMPARISONS, data_element
 
-_FENCES = (
-    *SYNC,
-    *TERMINATORS,
-    "func.call",
-    "pto.mte_l0c_gm",
-    "pto.fence.barrier_all",
-    "pto.cmo.cacheinvalid",
-)
-
-# Each is undefined on part of its range, so it stands in only for another of these.
-_PARTIAL = frozenset(pto("tdiv tdivs tlog trecip tsqrt trsqrt texp trowexpanddiv tcolexpanddiv"))
-_FAMILIES = [
-    pto(names)
-    for names in (
-        "tadd tsub tmul tdiv tmax tmin",
-        "tadds tsubs tmuls tdivs tmaxs tmins",
-        "tabs tneg trelu texp tlog trecip tsqrt trsqrt",
-        *("tand tor", "tands tors", "tshl tshr", "tshls tshrs", "taddc tsubc", "taddsc tsubsc"),
-        *("trowsum trowmax", "tcolsum tcolmax tcolmin", "trowargmax trowargmin", "tcolargmax tcolargmin"),
-        *("tpartadd tpartmul", "tpartmax tpartmin"),
-        "trowexpandmul trowexpandsub trowexpanddiv trowexpandadd trowexpandmax trowexpandmin",
-        "tcolexpandmul tcolexpandsub tcolexpanddiv tcolexpandadd tcolexpandmax tcolexpandmin",
-    )
-]
+_FENCES = (*ops_that("synchronizes", "fences", "calls", "ends"), "pto.mte_l0c_gm")
+_DOMAINS = {name: row.recipe.forecast.domain for name, row in TABLE.items() if row.recipe.forecast}
 
 
 def _accesses(subject: Subject, op: Op) -> Iterator[tuple[Place, bool]]:
@@ -85,11 +64,11 @@ def reorder(subject: Subject) -> Function:
 
 
 def _siblings(subject: Subject, op: Op) -> list[str]:
-    family = next((family for family in _FAMILIES if op.name in family), ())
+    """An op that is undefined on part of its range stands in only for one that already avoids zero."""
     return [
         name
-        for name in family
-        if name != op.name and (name not in _PARTIAL or (op.name in _PARTIAL and op.name != "pto.texp"))
+        for name in SWAPS.get(op.name, ())
+        if _DOMAINS.get(name, "any") == "any" or _DOMAINS.get(op.name) in ("nonzero", "positive")
         if data_element(op) in SUPPORT[name][subject.arch].plain
         if set(op.roles) <= {operand.role for operand in OPS[name].operands}
         if name != "pto.trecip" or not subject.places[op["src"]].overlaps(subject.places[op["dst"]])
@@ -105,7 +84,7 @@ def swap_op(subject: Subject) -> Function:
 
 
 def swap_operands(subject: Subject) -> Function:
-    ops = subject.flow.named("pto.tadd", "pto.tsub", "pto.tmul", "pto.tmax", "pto.tmin")
+    ops = subject.flow.named(*(name for name in RECIPE_OPS["tile-tile"] if _DOMAINS[name] == "any"))
     op, editor = subject.pick([op for op in ops if op["src0"] is not op["src1"]]), subject.editor()
     editor.update(op, src0=op["src1"], src1=op["src0"])
     return editor.finish()

@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.editor import Editor
-from ptofuzz.programs.edit.flow import LOOPS, TERMINATORS, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.flow import LOOPS, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.storage import Place, place_of
 from ptofuzz.programs.edit.tensors import Tensor, tensors
 from ptoir.ir import Function, Module, Op, Value
+from ptoir.op_table import ops_that
 from ptoir.types import Scalar
 from reference.rules.facts import Facts
 
@@ -65,7 +66,7 @@ class Subject:
     @cached_property
     def exposed(self) -> set[Value]:
         """The values that pass through control ops or that raw pointers reach. They keep their form."""
-        passing = self.flow.named(*LOOPS, *TERMINATORS, "scf.if", "func.call")
+        passing = self.flow.named(*ops_that("loops", "branches", "calls", "ends"))
         raw_spaces = {op.result.pointer.space for op in self.flow.named("pto.castptr")}
         return {
             *self.flow.owner,

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from ptofuzz.programs.edit.flow import ACC_EXITS
+from ptofuzz.programs.edit.resize import OFFSET_ROLES
 from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Site, breaks, has, located
 from ptoir.ir import Op, make_op
@@ -13,8 +15,6 @@ from reference.rules.padding import FILLPADS
 from reference.rules.rule import pto
 
 _PARTIAL = pto("textract tinsert")
-_EXITS = ("pto.tstore", *MOVES)
-_OFFSET_ROLES = ("row", "col")
 
 
 def _whole_and_part(site: Site) -> tuple[str, str]:
@@ -68,7 +68,7 @@ def move_past_edge(site: Site) -> None:
     step = max(edits.granule(whole, axis), edits.granule(part, axis))
     room = whole.shape[axis] - (part.shape if site.op.name == "pto.textract" else edits.extents(part))[axis]
     past = (room // step + 1) * step
-    site.put(**{_OFFSET_ROLES[axis]: site.constant(site.pick((past, past, whole.shape[axis] + step, -step)))})
+    site.put(**{OFFSET_ROLES[axis]: site.constant(site.pick((past, past, whole.shape[axis] + step, -step)))})
 
 
 @breaks("move-offset", _PARTIAL, lambda op, facts: facts.arch == "a3" and op["src"].tile.loc != "acc")
@@ -77,7 +77,7 @@ def move_off_grid(site: Site) -> None:
     whole = site.tile(role)
     axis = site.pick((1, 0) if whole.loc == "mat" else (1,))
     site.retile(role, edits.grown(whole, axis))
-    site.put(**{_OFFSET_ROLES[axis]: site.constant(site.pick((1, edits.granule(whole, axis) // 2)))})
+    site.put(**{OFFSET_ROLES[axis]: site.constant(site.pick((1, edits.granule(whole, axis) // 2)))})
 
 
 @breaks("move-transpose", MOVES, located("dst", "right"))
@@ -124,12 +124,12 @@ def quantize_outside_acc(site: Site) -> None:
         site.set(reluPreMode="normal_relu")
 
 
-@breaks("quant-payload", _EXITS, has("fp"))
+@breaks("quant-payload", ACC_EXITS, has("fp"))
 def keep_words_elsewhere(site: Site) -> None:
     site.retile("fp", edits.with_loc(site.tile("fp"), site.pick(("mat", "vec", "bias"))))
 
 
-@breaks("quant-dtype", _EXITS, located("src", "acc"))
+@breaks("quant-dtype", ACC_EXITS, located("src", "acc"))
 def leave_as_other_type(site: Site) -> None:
     if site.op.name == "pto.tstore":
         element = edits.other_than(site.choices, edits.ELEMENTS, site.op["dst"].view.element)
@@ -141,6 +141,6 @@ def leave_as_other_type(site: Site) -> None:
         )
 
 
-@breaks("quant-dtype", _EXITS, lambda op, facts: "fp" in op.roles or "quant" in op.roles)
+@breaks("quant-dtype", ACC_EXITS, lambda op, facts: "fp" in op.roles or "quant" in op.roles)
 def drop_payload(site: Site) -> None:
     site.put(fp=None, quant=None)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS
+from ptofuzz.programs.edit.resize import OFFSET_ROLES
 from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.edits import along, granule
 from ptofuzz.programs.near_misses.site import Site, breaks, has, located, with_operands
@@ -14,11 +16,9 @@ from reference.rules.rule import family, pto
 from reference.rules.tiles import VALID_ROLES
 
 _ELEMENTWISE = family("elementwise")
-_SHAPE_FREE = (*(name for name in _ELEMENTWISE if name != "pto.tcvt"), *pto("tload tstore"))
+_SHAPE_FREE = (*(name for name in _ELEMENTWISE if name != "pto.tcvt"), *TRANSFERS)
 """Ops that ask nothing of their operands' shapes."""
-_SUBTILES = pto("subset subview")
 _ALLOC = pto("alloc_tile")
-_OFFSET_ROLES = ("row", "col")
 
 
 def _some_operand(site: Site) -> tuple[str, Tile]:
@@ -103,7 +103,7 @@ def _recut(site: Site, axis: int, offset: int, size: int) -> None:
     """A second sub-tile with another window along one axis, and the type that follows from it."""
     op, parent, result = site.op, site.tile("src"), site.op.result.tile
     shape = along(result.shape, axis, size)
-    op = replace(with_operands(op, **{_OFFSET_ROLES[axis]: site.constant(offset)}), attrs={"sizes": shape})
+    op = replace(with_operands(op, **{OFFSET_ROLES[axis]: site.constant(offset)}), attrs={"sizes": shape})
     if op.name == "pto.subset":
         valid = along(result.valid, axis, subset_valid(parent.valid[axis], offset, size))
         _cut_again(site, op, replace(result, shape=shape, valid=valid))
@@ -113,7 +113,7 @@ def _recut(site: Site, axis: int, offset: int, size: int) -> None:
         )
 
 
-@breaks("subtile-bounds", _SUBTILES)
+@breaks("subtile-bounds", SUB_TILES)
 def cut_outside_parent(site: Site) -> None:
     parent, axis = site.tile("src"), site.pick((0, 1))
     step, room, size = granule(parent, axis), parent.shape[axis], site.op.result.tile.shape[axis]
@@ -122,7 +122,7 @@ def cut_outside_parent(site: Site) -> None:
     )
 
 
-@breaks("subtile-box", _SUBTILES, lambda op, facts: is_boxed(op["src"].tile))
+@breaks("subtile-box", SUB_TILES, lambda op, facts: is_boxed(op["src"].tile))
 def cut_through_box(site: Site) -> None:
     parent, axis = site.tile("src"), site.pick((0, 1))
     side = box(parent)[axis]
@@ -130,7 +130,7 @@ def cut_through_box(site: Site) -> None:
     _recut(site, axis, *site.pick(((0, side // 2), (side // 2, side), (1, side))[: 3 if has_room else 1]))
 
 
-@breaks("subtile-type", _SUBTILES, located("src", "vec"))
+@breaks("subtile-type", SUB_TILES, located("src", "vec"))
 def cut_another_type(site: Site) -> None:
     result = site.op.result.tile
     alike = tuple(element for element in edits.ELEMENTS if element.size == result.element.size)

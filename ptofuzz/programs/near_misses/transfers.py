@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ptofuzz.programs.edit.flow import TRANSFERS
 from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Precondition, Site, breaks
 from ptoir.ir import Op
@@ -10,8 +11,6 @@ from ptoir.types import UI8, UI16, UI32, Arch, Tile
 from reference.geometry.tiles import BLOCK, LAYOUTS, box, layout
 from reference.geometry.windows import GmLayout, preferred_layout
 from reference.rules.rule import pto
-
-_BOTH = pto("tload tstore")
 
 
 def _roles(op: Op) -> tuple[str, str]:
@@ -68,25 +67,25 @@ store_other_window = breaks("store-window", pto("tstore"))(_mismatch_window)
 store_other_valid = breaks("store-window", pto("tstore"))(_mismatch_valid)
 
 
-@breaks("view-rank", _BOTH)
+@breaks("view-rank", TRANSFERS)
 def use_six_axes(site: Site) -> None:
     _rewindow(site, (1, 1, 1, 1, *edits.extents(_tile(site.op))))
 
 
-@breaks("transfer-loc", _BOTH, lambda op, facts: facts.arch == "a3" or op.name == "pto.tstore")
+@breaks("transfer-loc", TRANSFERS, lambda op, facts: facts.arch == "a3" or op.name == "pto.tstore")
 def transfer_other_space(site: Site) -> None:
     third = "acc" if site.op.name == "pto.tload" else "mat" if site.arch == "a5" else "scaling"
     _retile(site, edits.with_loc(_tile(site.op), site.pick(("right", "bias", third))))
 
 
-@breaks("transfer-dtype", _BOTH, _tile_is("vec mat"))
+@breaks("transfer-dtype", TRANSFERS, _tile_is("vec mat"))
 def transfer_other_width(site: Site) -> None:
     tile = _tile(site.op)
     element = site.pick([element for element in edits.ELEMENTS if element.size != tile.element.size])
     _retile(site, edits.with_element(tile, element))
 
 
-@breaks("transfer-layout", _BOTH, _tile_is("vec mat"))
+@breaks("transfer-layout", TRANSFERS, _tile_is("vec mat"))
 def transfer_other_tile_layout(site: Site) -> None:
     tile = _tile(site.op)
     _retile(
@@ -95,7 +94,7 @@ def transfer_other_tile_layout(site: Site) -> None:
     )
 
 
-@breaks("transfer-layout", _BOTH)
+@breaks("transfer-layout", TRANSFERS)
 def transfer_other_view_layout(site: Site) -> None:
     tile = _tile(site.op)
     _rewindow(site, edits.extents(tile), "ND" if preferred_layout(tile) == "DN" else "DN")
@@ -115,7 +114,7 @@ box_three_axes = breaks("transfer-axes", pto("tload"), _tile_is("mat", "NZ ZN"))
 unbox_three_axes = breaks("transfer-axes", pto("tstore"), _tile_is("acc", arch="a3"))(_split_axis)
 
 
-@breaks("transfer-fractal", _BOTH, _tile_is("vec mat", "NZ"))
+@breaks("transfer-fractal", TRANSFERS, _tile_is("vec mat", "NZ"))
 def use_half_boxes(site: Site) -> None:
     tile = _tile(site.op)
     (rows, cols), (height, width) = tile.shape, box(tile)
@@ -137,7 +136,7 @@ def load_too_wide_a_pitch(site: Site) -> None:
     _rewindow(site, edits.extents(_tile(site.op)), pitch=65536)
 
 
-@breaks("transfer-burst", _BOTH, _tile_is("mat", arch="a3"))
+@breaks("transfer-burst", TRANSFERS, _tile_is("mat", arch="a3"))
 def transfer_partial_blocks(site: Site) -> None:
     tile = _tile(site.op)
     valid = max(2, tile.shape[0]), tile.shape[1] - 1

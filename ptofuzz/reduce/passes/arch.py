@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ptofuzz.programs.edit.editor import Editor, with_operands
-from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.flow import ACC_EXITS, Flow
 from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.retype import map_tiles
 from ptofuzz.programs.edit.transfers import plain_window
@@ -32,7 +32,7 @@ def _in_a3_layout(tile: Tile) -> Tile:
 
 
 def store_from_acc(reducible: Reducible) -> Iterator[Move]:
-    for op in reducible.flow.named("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert"):
+    for op in reducible.flow.named(*ACC_EXITS):
         if not converts_from_acc(op):
             continue
         plain = with_operands(op, fp=None, quant=None)

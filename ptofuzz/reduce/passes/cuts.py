@@ -14,7 +14,6 @@ from ptofuzz.programs.edit.flow import (
     TERMINATORS,
     TILE_VIEWS,
     UPDATES,
-    WRITTEN_ROLES,
     inputs,
     is_data,
     is_tile,
@@ -24,6 +23,7 @@ from ptofuzz.reduce.moves import Draft, Move, Reducible, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
+from ptoir.op_table.columns import WRITTEN_ROLES
 from ptoir.types import Scalar, Tile
 
 

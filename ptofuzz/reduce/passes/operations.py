@@ -11,11 +11,12 @@ from ptofuzz.programs.edit.resize import transfers_of
 from ptofuzz.programs.edit.retype import map_tiles, transposed, with_element
 from ptofuzz.programs.edit.storage import with_addresses
 from ptofuzz.programs.edit.tensors import tensors
-from ptofuzz.programs.traits import ELEMENTS, EXTRAS, OPTIONS, PLAINER_OPS, is_binary
+from ptofuzz.programs.traits import ELEMENTS, EXTRAS, OPTIONS, is_binary
 from ptofuzz.reduce.moves import Move, Reducible, short
 from ptofuzz.reduce.passes.views import make_plain
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
+from ptoir.op_table import PLAINER_OPS, USAGE
 from ptoir.types import Scalar, Tile
 from reference.geometry.tiles import is_boxed, layout
 
@@ -153,7 +154,7 @@ def simplify_ops(reducible: Reducible) -> Iterator[Move]:
             yield reducible.edit(f"{short(op)} -> {short(new)}", partial(_become, op, new), op)
         if OPS[op.name].family in ("reduce", "broadcast"):
             yield reducible.edit(f"{short(op)} -> tadd of unset tiles", partial(_add_unset_tiles, op), op)
-        if op.name in ("pto.treshape", "pto.bitcast"):
+        if USAGE[op.name].shapes == "bytes":
             yield reducible.edit(f"{short(op)} -> treshape to the same type", partial(_alias_plainly, op), op)
 
 
@@ -178,7 +179,7 @@ def _plainer_ops(op: Op) -> Iterator[Op]:
     sources = list(filter(is_tile, inputs(op)))
     if sources and OPS[op.name].family in ("elementwise", "partial", "broadcast") and not is_binary(op):
         yield make_op("pto.tadd", src0=sources[0], src1=sources[0], dst=op["dst"])
-    if op.name in ("pto.textract", "pto.tinsert"):
+    if is_data(op) and USAGE[op.name].shapes == "part":
         yield with_operands(replace(op, name="pto.tmov"))
     for name in PLAINER_OPS.get(op.name, ()):
         if any(not arity and role not in op.roles for role, _, arity in OPS[name].operands):

@@ -11,6 +11,7 @@ from ptofuzz.programs.edit.tensors import known, with_item
 from ptofuzz.reduce.moves import Draft, Move, Reducible, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Block, Op, Value
+from ptoir.op_table import ops_that
 from ptoir.types import Scalar
 
 
@@ -97,7 +98,7 @@ def _two_trips(op: Op, second: int, editor: Editor) -> None:
 
 
 def drop_carried_values(reducible: Reducible) -> Iterator[Move]:
-    for op in reducible.flow.named("scf.for", "scf.if", "scf.while"):
+    for op in reducible.flow.named(*ops_that("loops", "branches")):
         # The values of a `while` can be paired only if it passes the same ones both ways.
         if op.name != "scf.while" or len(op.results) == len(op.all("init")):
             for index in range(len(op.results)):

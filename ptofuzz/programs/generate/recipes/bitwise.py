@@ -4,30 +4,31 @@ from ptofuzz.programs.generate import data, operands, scalars, scratch, tiles, t
 from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.estimates import Estimate, whole_range
 from ptofuzz.programs.generate.recipes.elementwise import elements_of, scalar_type
+from ptoir.dialect import OPS
+from ptoir.op_table import RECIPE_OPS
 
-_WITH_TILE = ("pto.tand", "pto.tor", "pto.txor")
-_WITH_SCALAR = ("pto.tands", "pto.tors", "pto.txors")
 _IN_PLACE = ("pto.tand", "pto.tor", "pto.tnot")
 
 
 def bitwise(b: Builder) -> None:
-    name = b.pick_op((*_WITH_TILE, *_WITH_SCALAR, "pto.tnot"))
+    name = b.pick_op(RECIPE_OPS["bitwise"])
+    taken = [each.role for each in OPS[name].operands]
     first = operands.source(b, elements_of(b, name))
     element, sources, result = first.element, [first], whole_range(first.element)
-    if name in _WITH_TILE:
+    if "src1" in taken:
         sources.append(operands.partner(b, first, first.valid))
-    roles = ("src0", "src1") if name in _WITH_TILE else ("src",)
+    roles = ("src0", "src1") if "src1" in taken else ("src",)
     given = {role: tiles.read(b, tile) for role, tile in zip(roles, sources, strict=True)}
-    if name in _WITH_SCALAR:
+    if "scalar" in taken:
         given["scalar"] = scalars.within(b, scalar_type(b, element), operands.pick_range(b, element), element)
     apart = () if name in _IN_PLACE else sources
     dst = operands.destination(b, element, first.valid, result, apart=apart, in_place=sources)
-    tmp = scratch.optional(b, name, dst) if "xor" in name else None
+    tmp = scratch.optional(b, name, dst) if "tmp" in taken else None
     b.emit(name, **given, tmp=tmp, dst=tiles.write(b, dst, result))
 
 
 def shift(b: Builder) -> None:
-    name = b.pick_op(("pto.tshl", "pto.tshr", "pto.tshls", "pto.tshrs"))
+    name = b.pick_op(RECIPE_OPS["shift"])
     tile = operands.source(b, elements_of(b, name))
     element, sources, result = tile.element, [tile], whole_range(tile.element)
     counts = Estimate(0, b.choices.pick((3, element.bits - 1)), is_integral=True)

@@ -1,31 +1,13 @@
 """Recipes for the ops that spread a row or a column over a tile."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ptofuzz.programs.generate import data, operands, tiles, transfers
 from ptofuzz.programs.generate.builder import ONE, Builder, Live, Size
-from ptofuzz.programs.generate.recipes.elementwise import (
-    ADD,
-    DIV,
-    MAX,
-    MIN,
-    MUL,
-    SUB,
-    Formula,
-    accepts_second,
-    elements_of,
-    result_of,
-)
+from ptofuzz.programs.generate.recipes.elementwise import FORMULAS, accepts_second, elements_of, result_of
+from ptoir.op_table import RECIPE_OPS
 from reference.geometry.tiles import BLOCK
-
-# Operands that lie far apart give a number that no type holds, and so are not picked.
-_EXPDIF = Formula(lambda x, y: math.exp(x - y) if abs(x - y) <= 21 else 1e300, 1e-3)
-_OPERATIONS = {"mul": MUL, "sub": SUB, "div": DIV, "add": ADD, "max": MAX, "min": MIN, "expdif": _EXPDIF}
-_ROW_FORMULAS = {f"pto.trowexpand{word}": formula for word, formula in _OPERATIONS.items()}
-_COLUMN_FORMULAS = {f"pto.tcolexpand{word}": formula for word, formula in _OPERATIONS.items()}
-_COMMON_ROW_OPS, _OTHER_ROW_OPS = list(_ROW_FORMULAS)[:3], list(_ROW_FORMULAS)[3:]
 
 
 def _line(b: Builder, name: str, axis: int) -> Live:
@@ -59,14 +41,14 @@ def expand(b: Builder) -> None:
 
 
 def _takes_tmp(b: Builder, name: str) -> bool:
-    return name in _COMMON_ROW_OPS or (
+    return name in RECIPE_OPS["row-arithmetic"] or (
         b.syntax == "august" if name == "pto.trowexpandadd" else b.arch == "a3"
     )
 
 
 def by_row(b: Builder, names: Sequence[str]) -> None:
     name = b.pick_op(names)
-    formula = _ROW_FORMULAS[name]
+    formula = FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
     element, accepts = full.element, accepts_second(formula, full)
     has_tmp, is_block = _takes_tmp(b, name) and b.uses("optional-tmp", 50), b.choices.chance(25)
@@ -94,7 +76,7 @@ def _block_column(b: Builder, full: Live, accepts: operands.Accepts) -> Live:
 
 
 def by_column(b: Builder, name: str) -> None:
-    formula = _COLUMN_FORMULAS[name]
+    formula = FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
     row = operands.partner(b, full, (ONE, full.valid[1]), accepts_second(formula, full))
     result = result_of(formula, full.element, full.estimate, row.estimate)
@@ -106,8 +88,8 @@ def by_column(b: Builder, name: str) -> None:
 
 RECIPES = {
     "expand": expand,
-    "row-arithmetic": lambda b: by_row(b, _COMMON_ROW_OPS),
+    "row-arithmetic": lambda b: by_row(b, RECIPE_OPS["row-arithmetic"]),
     "pto.tcolexpandmul": lambda b: by_column(b, "pto.tcolexpandmul"),
-    "other-row-arithmetic": lambda b: by_row(b, _OTHER_ROW_OPS),
-    "column-arithmetic": lambda b: by_column(b, b.pick_op(_COLUMN_FORMULAS)),
+    "other-row-arithmetic": lambda b: by_row(b, RECIPE_OPS["other-row-arithmetic"]),
+    "column-arithmetic": lambda b: by_column(b, b.pick_op(RECIPE_OPS["column-arithmetic"])),
 }

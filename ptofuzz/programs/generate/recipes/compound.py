@@ -1,18 +1,11 @@
 """Recipes for the elementwise ops of several steps, and for the partial ones."""
 
-from collections.abc import Callable
-from functools import partial
-
 from ptofuzz.programs.generate import operands, scalars, scratch, sizes, tiles
 from ptofuzz.programs.generate.builder import Builder, Live, Size
 from ptofuzz.programs.generate.data import MILD
 from ptofuzz.programs.generate.estimates import Estimate, roundoff
 from ptofuzz.programs.generate.recipes.elementwise import (
-    ADD,
-    MAX,
-    MIN,
-    MUL,
-    Formula,
+    FORMULAS,
     accepts_second,
     elements_of,
     result_of,
@@ -20,13 +13,9 @@ from ptofuzz.programs.generate.recipes.elementwise import (
 )
 from ptoir.dialect import OPS
 from ptoir.ir import Value
+from ptoir.op_table import RECIPE_OPS, USAGE
 from ptoir.types import F32, Scalar
 
-Forecast = Callable[..., Estimate | None]
-"""From the element type and the operands; None if the result may be undefined or vague."""
-
-_ROUNDS_TWICE = 1e-9
-_LEAKY = Formula(lambda x, slope: x if x > 0 else x * slope)
 _LARGEST_QUOTIENT = 200
 
 
@@ -43,19 +32,11 @@ def _remainder(element: Scalar, lhs: Estimate, rhs: Estimate, *, is_floored: boo
     return Estimate(-rhs.magnitude, rhs.magnitude).widened(2 * roundoff(element))
 
 
-_FORECASTS: dict[str, Forecast] = {
-    f"pto.{name}": forecast
-    for names, forecast in (
-        ("tlrelu", _LEAKY.apply),
-        ("taddc taddsc", Formula(lambda x, y, z: x + y + z, _ROUNDS_TWICE).apply),
-        ("tsubc tsubsc", Formula(lambda x, y, z: x - y + z, _ROUNDS_TWICE).apply),
-        ("taxpy", Formula(lambda x, factor, y: x * factor + y, _ROUNDS_TWICE).apply),
-        ("trem trems", partial(_remainder, is_floored=True)),
-        ("tfmod tfmods", partial(_remainder, is_floored=False)),
-    )
-    for name in names.split()
-}
-_PARTIAL = {"pto.tpartadd": ADD, "pto.tpartmul": MUL, "pto.tpartmax": MAX, "pto.tpartmin": MIN}
+def _forecast(name: str, element: Scalar, *estimates: Estimate) -> Estimate | None:
+    """Return the range of an op's result; None if it may be undefined or vague."""
+    if name in FORMULAS:
+        return FORMULAS[name].apply(element, *estimates)
+    return _remainder(element, *estimates, is_floored="rem" in name)
 
 
 def _scalar_type(b: Builder, name: str, element: Scalar) -> Scalar:
@@ -66,13 +47,13 @@ def _scalar_type(b: Builder, name: str, element: Scalar) -> Scalar:
 
 def compound(b: Builder) -> None:
     """Each operand is chosen so that those still to come can be mild numbers. The tiles have one type."""
-    name = b.pick_op(_FORECASTS)
+    name = b.pick_op(RECIPE_OPS["compound"])
     read = [each.role for each in OPS[name].operands if each.role not in ("tmp", "dst")]
-    read += ["dst"] * (name == "pto.taxpy")
+    read += ["dst"] * (USAGE[name].effect == "updates")
     known: list[Estimate] = []
 
     def accepts(estimate: Estimate, element: Scalar) -> bool:
-        return bool(_FORECASTS[name](element, *known, estimate, *[MILD] * (len(read) - len(known) - 1)))
+        return bool(_forecast(name, element, *known, estimate, *[MILD] * (len(read) - len(known) - 1)))
 
     # ptoas takes no signed or unsigned scalar.
     elements = [e for e in elements_of(b, name) if "scalar" not in read or e.kind in ("float", "signless")]
@@ -87,7 +68,7 @@ def compound(b: Builder) -> None:
             sources[role] = operands.fill(b, tiles.new_like(b, first), accepts) if known else first
             known.append(sources[role].estimate)
             given[role] = tiles.read(b, sources[role])
-    result = _FORECASTS[name](element, *known)
+    result = _forecast(name, element, *known)
     assert result is not None
     last = [*sources.values()][-1]
     may_overwrite = "rem" not in name and "fmod" not in name and tiles.can_write(b, last, result)
@@ -99,17 +80,18 @@ def compound(b: Builder) -> None:
 def tprelu(b: Builder) -> None:
     """ptoas gives all four tiles one shape, and a3 keeps bytes in `tmp`, a row more than is valid."""
     element, valid = operands.pick_element(b, elements_of(b, "pto.tprelu")), operands.pick_valid(b)
+    formula = FORMULAS["pto.tprelu"]
     shape = valid[0].high + 1, sizes.round_up(valid[1].high, 32)
-    tile = operands.fill(b, tiles.new_exact(b, element, shape, valid), _LEAKY.accepts_first)
-    slopes = operands.fill(b, tiles.new_like(b, tile), accepts_second(_LEAKY, tile))
-    result = result_of(_LEAKY, element, tile.estimate, slopes.estimate)
+    tile = operands.fill(b, tiles.new_exact(b, element, shape, valid), formula.accepts_first)
+    slopes = operands.fill(b, tiles.new_like(b, tile), accepts_second(formula, tile))
+    result = result_of(formula, element, tile.estimate, slopes.estimate)
     src0, src1, tmp = tiles.read(b, tile), tiles.read(b, slopes), scratch.optional(b, "pto.tprelu", tile)
     b.emit("pto.tprelu", src0=src0, src1=src1, tmp=tmp, dst=tiles.write(b, tiles.new_like(b, tile), result))
 
 
 def partial_op(b: Builder) -> None:
-    name = b.pick_op(_PARTIAL)
-    formula = _PARTIAL[name]
+    name = b.pick_op(RECIPE_OPS["partial"])
+    formula = FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
     rows, cols = (Size.of(sizes.edge(b, size.low)) if b.choices.chance(60) else size for size in full.valid)
     part = tiles.new_exact(b, full.element, full.value.tile.shape, (rows, cols))

@@ -1,30 +1,34 @@
 """Recipes for the elementwise ops, but for `tcvt`."""
 
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 from ptofuzz.programs.generate import operands, scalars, sizes, tiles
 from ptofuzz.programs.generate.builder import ONE, Builder, Live, Size
 from ptofuzz.programs.generate.data import MILD
 from ptofuzz.programs.generate.estimates import Estimate, propagate, rounded, roundoff
 from ptoir.dialect import OPS
+from ptoir.op_table import RECIPE_OPS, TABLE
+from ptoir.op_table.columns import Forecast
 from ptoir.types import F32, I32, I64, SCALARS, Scalar
 from reference.rules.dtypes import vector_elements
 
+_DOMAINS: dict[str, Callable[[Estimate], bool]] = {
+    "any": lambda operand: True,
+    "nonzero": lambda operand: operand.excludes_zero,
+    "positive": lambda operand: operand.is_positive,
+    "small": lambda operand: operand.magnitude <= 9,
+}
 
-class Formula(NamedTuple):
-    function: Callable[..., float]
-    tolerance: float = 0.0
-    """The relative error of a float result; 0 if the op is exact."""
-    domain: Callable[[Estimate], bool] = lambda _: True
-    """Of the last operand."""
+
+class Formula(Forecast):
+    """An op's forecast, applied to ranges of numbers."""
 
     def apply(self, element: Scalar, *estimates: Estimate) -> Estimate | None:
         """None if the result may be undefined, or too vague to compare."""
-        if not (all(estimate.magnitude < math.inf for estimate in estimates) and self.domain(estimates[-1])):
+        is_finite = all(estimate.magnitude < math.inf for estimate in estimates)
+        if not (is_finite and _DOMAINS[self.domain](estimates[-1])):
             return None
         result = propagate(self.function, *estimates)
         if self.tolerance and element.is_float:
@@ -38,45 +42,7 @@ class Formula(NamedTuple):
         return self.apply(element, estimate, MILD) is not None
 
 
-def _is_positive(operand: Estimate) -> bool:
-    return operand.is_positive
-
-
-def _excludes_zero(operand: Estimate) -> bool:
-    return operand.excludes_zero
-
-
-ADD, SUB, MUL = Formula(operator.add), Formula(operator.sub), Formula(operator.mul)
-MAX, MIN = Formula(max), Formula(min)
-DIV = Formula(operator.truediv, 1e-3, _excludes_zero)
-
-FORMULAS = {
-    "pto.tadd": ADD,
-    "pto.tsub": SUB,
-    "pto.tmul": MUL,
-    "pto.tdiv": DIV,
-    "pto.tmax": MAX,
-    "pto.tmin": MIN,
-    "pto.tadds": ADD,
-    "pto.tsubs": SUB,
-    "pto.tmuls": MUL,
-    "pto.tdivs": DIV,
-    "pto.tmaxs": MAX,
-    "pto.tmins": MIN,
-    "pto.tabs": Formula(abs),
-    "pto.trelu": Formula(lambda x: max(x, 0)),
-    "pto.tneg": Formula(operator.neg),
-    "pto.texp": Formula(math.exp, 1e-3, lambda operand: operand.magnitude <= 9),
-    "pto.tlog": Formula(math.log, 1e-3, _is_positive),
-    "pto.trecip": Formula(lambda x: 1 / x, 3e-3, _excludes_zero),
-    "pto.tsqrt": Formula(math.sqrt, 1e-3, _is_positive),
-    "pto.trsqrt": Formula(lambda x: x**-0.5, 3e-3, _is_positive),
-}
-
-_ROLES = {name: {operand.role for operand in OPS[name].operands} for name in FORMULAS}
-_TILE_TILE = [name for name, roles in _ROLES.items() if "src1" in roles]
-_TILE_SCALAR = [name for name, roles in _ROLES.items() if "scalar" in roles]
-_UNARY = [name for name in FORMULAS if name not in _TILE_TILE + _TILE_SCALAR]
+FORMULAS = {name: Formula(*row.recipe.forecast) for name, row in TABLE.items() if row.recipe.forecast}
 
 _ELEMENT_FEATURES: dict[str, tuple[str, Callable[[Scalar], bool]]] = {
     "pto.tmaxs": ("integer-bounds", lambda element: not element.is_float),
@@ -106,7 +72,7 @@ def accepts_second(formula: Formula, first: Live) -> operands.Accepts:
 
 
 def tile_tile(b: Builder) -> None:
-    name = b.pick_op(_TILE_TILE)
+    name = b.pick_op(RECIPE_OPS["tile-tile"])
     formula = FORMULAS[name]
     lhs = operands.source(b, elements_of(b, name), formula.accepts_first)
     rhs = operands.partner(b, lhs, lhs.valid, accepts_second(formula, lhs))
@@ -119,7 +85,7 @@ def tile_tile(b: Builder) -> None:
 
 
 def tile_scalar(b: Builder) -> None:
-    name = b.pick_op(_TILE_SCALAR)
+    name = b.pick_op(RECIPE_OPS["tile-scalar"])
     formula, is_scalar_first = FORMULAS[name], "scalar_first" in OPS[name].attrs and b.choices.chance(40)
 
     def apply(tile: Estimate, scalar: Estimate, element: Scalar) -> Estimate | None:
@@ -156,7 +122,7 @@ def _scalar_range(b: Builder, tile: Live, formula: Formula, accepts: operands.Ac
 
 
 def unary(b: Builder) -> None:
-    name = b.pick_op(_UNARY)
+    name = b.pick_op(RECIPE_OPS["unary"])
     formula = FORMULAS[name]
     tile = operands.source(b, elements_of(b, name), lambda its, element: bool(formula.apply(element, its)))
     result, src = result_of(formula, tile.element, tile.estimate), tiles.read(b, tile)
@@ -164,7 +130,9 @@ def unary(b: Builder) -> None:
     dst = operands.destination(
         b, tile.element, tile.valid, result, apart=(tile,) * must_part, in_place=(tile,)
     )
-    tmp = tiles.scratch(b, src.tile) if "tmp" in _ROLES[name] and b.uses("optional-tmp", 70) else None
+    tmp = (
+        tiles.scratch(b, src.tile) if TABLE[name].usage.tmp != "none" and b.uses("optional-tmp", 70) else None
+    )
     b.emit(name, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
 
 

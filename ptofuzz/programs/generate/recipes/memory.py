@@ -6,7 +6,7 @@ from dataclasses import replace
 from ptofuzz.programs.generate import data, operands, sizes, tiles, transfers
 from ptofuzz.programs.generate.builder import Builder, Live, Size, Valid
 from ptofuzz.programs.generate.estimates import Estimate, whole_range
-from ptofuzz.programs.generate.recipes.elementwise import ADD, accepts_second
+from ptofuzz.programs.generate.recipes.elementwise import FORMULAS, accepts_second
 from ptoir.types import BF16, F16, F32, I8, I16, I32, I64, PADS, UI64, Scalar
 from reference.inputs import Edges
 
@@ -46,8 +46,8 @@ def reload(b: Builder) -> None:
 
 
 def atomic_add(b: Builder) -> None:
-    tile = operands.source(b, (F32, F16, BF16, I32, I16, I8), ADD.accepts_first)
-    before = data.uniform(operands.pick_range(b, tile.element, accepts_second(ADD, tile)))
+    tile = operands.source(b, (F32, F16, BF16, I32, I16, I8), FORMULAS["pto.tadd"].accepts_first)
+    before = data.uniform(operands.pick_range(b, tile.element, accepts_second(FORMULAS["pto.tadd"], tile)))
     target = transfers.window(b, tile, tile.element, before, "total")
     b.emit("pto.tstore", (), {"atomicType": "atomic_add"}, src=tiles.read(b, tile), dst=target)
 

@@ -5,6 +5,7 @@ from ptofuzz.programs.generate.builder import ONE, Builder, Live
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.estimates import ANYTHING, Estimate, roundoff, summed
 from ptofuzz.programs.generate.recipes.elementwise import elements_of
+from ptoir.op_table import RECIPE_OPS, USAGE
 from ptoir.types import I32, UI32, Scalar
 from reference import numerics
 from reference.inputs import OneOf
@@ -49,8 +50,8 @@ def _folded(b: Builder, name: str, axis: int) -> tuple[Live, Scalar, Estimate]:
     return tile, tile.element, result
 
 
-def row_reduce(b: Builder, words: str) -> None:
-    name = b.pick_op(f"pto.trow{word}" for word in words.split())
+def row_reduce(b: Builder, recipe: str) -> None:
+    name = b.pick_op(RECIPE_OPS[recipe])
     tile, element, result = _folded(b, name, axis=1)
     src, tmp = tiles.read(b, tile), scratch.optional(b, name, tile)
     layout = b.choices.pick(tiles.UNBOXED[::-1])
@@ -59,9 +60,9 @@ def row_reduce(b: Builder, words: str) -> None:
 
 
 def column_reduce(b: Builder) -> None:
-    name = b.pick_op(f"pto.tcol{word}" for word in ("sum", "max", "min", "prod", "argmax", "argmin"))
+    name = b.pick_op(RECIPE_OPS["column-reduce"])
     tile, element, result = _folded(b, name, axis=0)
-    tmp = scratch.optional(b, name, tile) if name == "pto.tcolsum" or "arg" in name else None
+    tmp = scratch.optional(b, name, tile) if USAGE[name].tmp != "none" else None
     attrs = {"isBinary": b.choices.chance(70)} if tmp and name == "pto.tcolsum" else {}
     src = tiles.read(b, tile)
     dst = operands.destination(b, element, (ONE, tile.valid[1]), result, apart=(tile,))
@@ -69,7 +70,7 @@ def column_reduce(b: Builder) -> None:
 
 
 RECIPES = {
-    "row-reduce": lambda b: row_reduce(b, "sum max"),
-    "other-row-reduce": lambda b: row_reduce(b, "min prod argmax argmin"),
+    "row-reduce": lambda b: row_reduce(b, "row-reduce"),
+    "other-row-reduce": lambda b: row_reduce(b, "other-row-reduce"),
     "column-reduce": column_reduce,
 }
