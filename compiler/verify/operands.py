@@ -1,5 +1,6 @@
 """What each op that computes in vec asks of the types of its tiles."""
 
+from compiler.verify.elementwise_table import ROWS
 from compiler.verify.rule import elements, family, pto
 from ptoir.types import ARCHS
 
@@ -13,33 +14,25 @@ ROW_REDUCTIONS = (*pto("trowsum trowmax trowmin trowprod"), *ROW_LOCATORS)
 COLUMN_REDUCTIONS = (*pto("tcolsum tcolmax tcolmin tcolprod"), *COLUMN_LOCATORS)
 COMPARISONS = pto("tcmp tcmps")
 
-_FLOAT_UNARY = pto("texp tlog trecip tsqrt trsqrt")
-_UNARY = (*_FLOAT_UNARY, *pto("tabs tnot trelu"))
-
 _ARITHMETIC = "i16 i32 f16 f32"
 _UP_TO_32 = "8 16 32 f16 bf16 f32"
 ELEMENTS = {
     name: {"a3": elements(a3), "a5": elements(a5)}
     for names, a3, a5 in (
-        (pto("tadd tsub tmax tmin tadds tsubs tmuls tmaxs tmins tneg"), _ARITHMETIC, f"{_UP_TO_32} 64"),
-        (pto("taddc tsubc taddsc tsubsc tpartadd tpartmax tpartmin"), _ARITHMETIC, f"{_UP_TO_32} 64"),
-        (pto("tmul"), _ARITHMETIC, "16 32 64 f16 bf16 f32"),
-        (pto("tpartmul"), _ARITHMETIC, _UP_TO_32),
-        (pto("tdiv"), "f16 f32", "16 32 64 f16 f32"),
+        *(((name,), row.a3, row.a5) for name, row in ROWS.items()),
+        # For these ops of the table, the rules allow other types than the shim's templates do.
+        (pto("tmuls tneg"), _ARITHMETIC, f"{_UP_TO_32} 64"),
         (pto("tdivs"), _ARITHMETIC, "8 16 32 64 f16 f32"),
-        (pto("tabs"), "f16 f32", "i8 i16 i32 f16 f32"),
-        ((*_FLOAT_UNARY, *pto("tlrelu tprelu taxpy tsort32 tmrgsort")), "f16 f32", "f16 f32"),
-        (pto("trelu"), "i32 f16 f32", "i32 f16 f32"),
+        (pto("trecip"), "f16 f32", "f16 f32"),
+        (pto("tands tors txors"), "narrow", "narrow"),
+        (pto("txor tnot"), _UP_TO_32, "8 16 32"),
+        # The rest have no row there.
+        (pto("taddc tsubc taddsc tsubsc tpartadd tpartmax tpartmin"), _ARITHMETIC, f"{_UP_TO_32} 64"),
+        (pto("tpartmul"), _ARITHMETIC, _UP_TO_32),
+        (pto("taxpy tsort32 tmrgsort"), "f16 f32", "f16 f32"),
         (pto("texpands tscatter"), _UP_TO_32, f"{_UP_TO_32} 64"),
         (pto("tci"), "16 32", "16 32"),
-        (pto("tand tor tands tors txors ttrans tgatherb"), f"{_UP_TO_32} f8", f"{_UP_TO_32} f8"),
-        (pto("txor tnot"), _UP_TO_32, "8 16 32"),
-        (pto("tshl tshr"), "8 16 32", "8 16 32 64"),
-        (pto("tshls tshrs"), "16 32", "8 16 32 64"),
-        (pto("trem"), "i32 f32", "16 32 64 f16 f32"),
-        (pto("trems"), "i32 f32", "16 32 64 f16 bf16 f32"),
-        (pto("tfmod"), "f32", "16 32 f16 f32"),
-        (pto("tfmods"), "f32", "16 32 f16 bf16 f32"),
+        (pto("ttrans tgatherb"), "narrow", "narrow"),
         (pto("tcmp"), "i32 f16 f32", f"{_UP_TO_32} 64"),
         (pto("tcmps"), "16 i32 f16 f32", f"{_UP_TO_32} 64"),
         (pto("tsel tgather"), "16 32 f16 bf16 f32", f"{_UP_TO_32} 64 f8"),
@@ -59,19 +52,18 @@ ELEMENTS = {
 """Of the data that an op works on. A later row overrides an earlier one."""
 
 IN_VEC = (
-    *_UNARY,
+    *(name for name, row in ROWS.items() if row.form.is_in_vec),
     *family("reduce", "sort"),
-    *pto("tadds tsubs tmuls tdivs tmaxs tmins tneg tlrelu trems tfmods tshls tshrs taddsc tsubsc"),
+    *pto("tneg trecip trems tfmods taddsc tsubsc"),
     *pto("trowexpand tcolexpand texpands tcmp tcmps tscatter tconcat taxpy"),
 )
 
 _ROW_MAJOR = ("nd", "zn", "zz")
 _ALL_ROW_MAJOR: dict[str, tuple[str, ...]] = dict.fromkeys(("src", "src0", "src1", "src2", "dst"), _ROW_MAJOR)
 _ALWAYS_ROW_MAJOR = (
-    *_UNARY,
+    *(name for name, row in ROWS.items() if row.form.is_row_major),
     *COLUMN_COMBINATIONS,
-    *pto("tadd tsub tmul tdiv tmax tmin taddc tsubc taddsc tsubsc trem trems tfmod tfmods tprelu"),
-    *pto("tand tor txor tands tors txors tshl tshr tsel tsels tmrgsort"),
+    *pto("trecip taddc tsubc taddsc tsubsc trem trems tfmods tprelu txor txors tsel tsels tmrgsort"),
 )
 _LAYOUT_ROWS: tuple[tuple[str, tuple[str, ...], dict[str, tuple[str, ...]]], ...] = (
     ("a3 a5", _ALWAYS_ROW_MAJOR, _ALL_ROW_MAJOR),

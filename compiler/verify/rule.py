@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 from compiler.flow import Flow
@@ -45,8 +46,14 @@ def family(*families: Family) -> tuple[str, ...]:
     return tuple(name for name, spec in OPS.items() if spec.family in families)
 
 
+@cache
 def elements(words: str) -> frozenset[Scalar]:
-    """`iN` includes `siN`, a bare width includes every signedness, and `f8` is both 8-bit floats."""
+    """Return the types that the words name.
+
+    `iN` includes `siN`, a bare width includes every signedness, `f8` is both 8-bit floats, and `narrow` is
+    every type of 8 to 32 bits.
+    """
+    words = words.replace("narrow", "8 16 32 f8 f16 bf16 f32")
 
     def names(word: str) -> tuple[str, ...]:
         if word.isdigit():

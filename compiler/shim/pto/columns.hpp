@@ -27,7 +27,7 @@ namespace pto::shim::ops {
 PTO_COLUMN_REDUCE(TCOLSUM, add, a5_arithmetic)
 PTO_COLUMN_REDUCE(TCOLMAX, max, a5_arithmetic)
 PTO_COLUMN_REDUCE(TCOLMIN, min, a5_arithmetic)
-PTO_COLUMN_REDUCE(TCOLPROD, mul, a5_products & ~int64s)
+PTO_COLUMN_REDUCE(TCOLPROD, mul, int16s | int32s | floats)
 
 template <class D, class S, class T>
 PTO_INLINE void TCOLSUM(Operand<D>& dst, Operand<S>& src, Operand<T>& tmp, bool is_pairwise) {

@@ -57,22 +57,12 @@ struct Fixpipe {
 };
 extern const Fixpipe plain;
 
+// One for each row of the table that has formulas, in its order. Only broadcasts use `expdif`.
 enum class Arithmetic {
-    add,
-    sub,
-    mul,
-    div,
-    max,
-    min,
-    rem,
-    fmod,
-    prelu,
-    expdif,
-    shl,
-    shr,
-    bit_and,
-    bit_or,
-    bit_xor
+#define PTO_ROW(NAME, FORM, A3, A5, HOW, ...) __VA_OPT__(HOW, )
+#include "elementwise_table.hpp"
+#undef PTO_ROW
+    expdif
 };
 
 }  // namespace pto::shim

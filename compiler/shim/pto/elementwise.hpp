@@ -1,11 +1,10 @@
-// Elementwise ops. A row of a table gives an op's arithmetic and its element types on a3 and on a5.
+// Elementwise ops: a template for each form of elementwise_table.hpp, conversions and fills.
 #pragma once
 
+#include "type_sets.hpp"
 #include "views.hpp"
 
 namespace pto::shim {
-
-enum class Function { abs, exp, log, sqrt, rsqrt, relu, bit_not };
 
 // What the a5 form of a tile-scalar op asserts about valid shapes. On a3 they are always equal and not empty.
 enum class Match { shape, columns };
@@ -13,18 +12,18 @@ enum class Match { shape, columns };
 void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs);
 void with_scalar(const char* op, Arithmetic how, Match match, const TileRef& dst, const TileRef& src,
                  const void* scalar);
+// `tmp` is null where the op has none.
+void bits_with_scalar(const char* op, Arithmetic how, const TileRef& dst, const TileRef& src,
+                      const void* scalar, const TileRef* tmp);
 void divide_scalar(const char* op, const TileRef& dst, const void* scalar, const TileRef& src);
-void unary(const char* op, Function how, const TileRef& dst, const TileRef& src);
+void unary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& src);
 void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationMode saturation);
 void expand_scalar(const TileRef& dst, const void* scalar);
 void trace_scratch(const TileRef& tmp);
 void count_from(const TileRef& dst, int64_t start, bool descending, bool has_tmp);
 
-constexpr int up_to_32_bits = ~(int64s | f64);
 constexpr int a3_arithmetic = i16 | i32 | f16 | f32;
 constexpr int a5_arithmetic = integers | floats;
-constexpr int a5_products = a5_arithmetic & ~int8s;
-constexpr int a5_quotients = a5_products & ~bf16;
 
 constexpr int tcvt_targets(Dtype from) {
     switch (from) {
@@ -55,62 +54,76 @@ constexpr SaturationMode default_saturation(Dtype to, Dtype from) {
 #define PTO_NEEDS_VEC(NAME, CONDITION) static_assert(CONDITION, NAME ": a tile is not in vec")
 #define PTO_NEEDS_ROW_MAJOR(NAME, CONDITION) static_assert(CONDITION, NAME ": a tile is not row-major")
 
-#define PTO_NEEDS_TYPES(NAME, A3, A5, SAME)                                                                  \
+#define PTO_NEEDS_TYPES_IN(NAME, TYPES, SAME)                                                                \
     static_assert(SAME, NAME ": the element types differ");                                                  \
-    static_assert(D::dtype & (on_a5 ? (A5) : (A3)), NAME ": the element type is not supported")
+    static_assert(D::dtype & (TYPES), NAME ": the element type is not supported")
 
-#define PTO_BINARY(NAME, HOW, A3, A5)                                                                        \
+#define PTO_NEEDS_TYPES(NAME, A3, A5, SAME) PTO_NEEDS_TYPES_IN(NAME, on_a5 ? (A5) : (A3), SAME)
+
+#define PTO_BINARY_RULES(NAME)                                                                               \
+    PTO_NEEDS_TYPES_IN(#NAME, NAME##_types, D::dtype == A::dtype && D::dtype == B::dtype);                   \
+    PTO_NEEDS_ROW_MAJOR(#NAME, D::is_row_major&& A::is_row_major&& B::is_row_major);                         \
+    PTO_NEEDS_VALID(#NAME, D::has_valid&& A::has_valid&& B::has_valid)
+
+#define PTO_SCALAR_RULES(NAME, TYPES)                                                                        \
+    PTO_NEEDS_TYPES_IN(NAME, TYPES, D::dtype == S::dtype);                                                   \
+    PTO_NEEDS_VEC(NAME, D::is_vec&& S::is_vec);                                                              \
+    PTO_NEEDS_VALID(NAME, D::has_valid&& S::has_valid)
+
+#define PTO_BITS_RULES(NAME)                                                                                 \
+    PTO_NEEDS_TYPES_IN(#NAME, NAME##_types, D::dtype == S::dtype);                                           \
+    PTO_NEEDS_ROW_MAJOR(#NAME, D::is_row_major&& S::is_row_major);                                           \
+    PTO_NEEDS_VALID(#NAME, D::has_valid&& S::has_valid)
+
+#define PTO_FORM_UNARY(NAME, HOW)                                                                            \
+    template <auto Precision = 0, class D, class S> PTO_INLINE void NAME(Operand<D>& dst, Operand<S>& src) { \
+        PTO_NEEDS_ROW_MAJOR(#NAME, D::is_row_major && S::is_row_major);                                      \
+        PTO_NEEDS_VEC(#NAME, D::is_vec && S::is_vec);                                                        \
+        PTO_NEEDS_TYPES_IN(#NAME, NAME##_types, D::dtype == S::dtype);                                       \
+        PTO_NEEDS_VALID(#NAME, D::has_valid && S::has_valid);                                                \
+        unary(#NAME, Arithmetic::HOW, dst, src);                                                             \
+    }
+
+#define PTO_FORM_BINARY(NAME, HOW)                                                                           \
     template <auto Precision = 0, class D, class A, class B>                                                 \
     PTO_INLINE void NAME(Operand<D>& dst, Operand<A>& lhs, Operand<B>& rhs) {                                \
-        PTO_NEEDS_TYPES(#NAME, A3, A5, D::dtype == A::dtype && D::dtype == B::dtype);                        \
-        static_assert(D::is_row_major && A::is_row_major && B::is_row_major,                                 \
-                      #NAME ": a tile is not row-major");                                                    \
-        PTO_NEEDS_VALID(#NAME, D::has_valid && A::has_valid && B::has_valid);                                \
+        PTO_BINARY_RULES(NAME);                                                                              \
         binary(#NAME, Arithmetic::HOW, dst, lhs, rhs);                                                       \
     }
 
-#define PTO_SCALAR_RULES(NAME, A5)                                                                           \
-    PTO_NEEDS_TYPES(NAME, a3_arithmetic, A5, D::dtype == S::dtype);                                          \
-    static_assert(D::is_vec && S::is_vec, NAME ": a tile is not in vec");                                    \
-    PTO_NEEDS_VALID(NAME, D::has_valid&& S::has_valid)
-
-#define PTO_WITH_SCALAR(NAME, HOW, A5, MATCH)                                                                \
+#define PTO_WITH_SCALAR(NAME, HOW, MATCH)                                                                    \
     template <auto Precision = 0, class D, class S>                                                          \
     PTO_INLINE void NAME(Operand<D>& dst, Operand<S>& src, typename S::DType scalar) {                       \
-        PTO_SCALAR_RULES(#NAME, A5);                                                                         \
+        PTO_SCALAR_RULES(#NAME, NAME##_types);                                                               \
         with_scalar(#NAME, Arithmetic::HOW, Match::MATCH, dst, src, &scalar);                                \
     }
 
-#define PTO_UNARY(NAME, HOW, A3, A5)                                                                         \
-    template <auto Precision = 0, class D, class S> PTO_INLINE void NAME(Operand<D>& dst, Operand<S>& src) { \
-        static_assert(D::is_row_major && S::is_row_major, #NAME ": a tile is not row-major");                \
-        static_assert(D::is_vec && S::is_vec, #NAME ": a tile is not in vec");                               \
-        PTO_NEEDS_TYPES(#NAME, A3, A5, D::dtype == S::dtype);                                                \
+#define PTO_FORM_SCALAR(NAME, HOW) PTO_WITH_SCALAR(NAME, HOW, shape)
+#define PTO_FORM_SCALAR_COLS(NAME, HOW) PTO_WITH_SCALAR(NAME, HOW, columns)
+
+#define PTO_FORM_SCALAR_SHIFT(NAME, HOW)                                                                     \
+    template <class D, class S>                                                                              \
+    PTO_INLINE void NAME(Operand<D>& dst, Operand<S>& src, typename D::DType scalar) {                       \
+        PTO_NEEDS_TYPES_IN(#NAME, NAME##_types, D::dtype == S::dtype);                                       \
+        PTO_NEEDS_VEC(#NAME, S::is_vec && (on_a3 || D::is_vec));                                             \
         PTO_NEEDS_VALID(#NAME, D::has_valid && S::has_valid);                                                \
-        unary(#NAME, Function::HOW, dst, src);                                                               \
+        with_scalar(#NAME, Arithmetic::HOW, Match::shape, dst, src, &scalar);                                \
     }
+
+#define PTO_FORM_SCALAR_BITS(NAME, HOW)                                                                      \
+    template <class D, class S>                                                                              \
+    PTO_INLINE void NAME(Operand<D>& dst, Operand<S>& src, typename D::DType scalar) {                       \
+        PTO_BITS_RULES(NAME);                                                                                \
+        bits_with_scalar(#NAME, Arithmetic::HOW, dst, src, &scalar, nullptr);                                \
+    }
+
+#define PTO_FORM_OWN(NAME, HOW)
 
 namespace pto::shim::ops {
 
-PTO_BINARY(TADD, add, a3_arithmetic, a5_arithmetic)
-PTO_BINARY(TSUB, sub, a3_arithmetic, a5_arithmetic)
-PTO_BINARY(TMUL, mul, a3_arithmetic, a5_products)
-PTO_BINARY(TDIV, div, f16 | f32, a5_quotients)
-PTO_BINARY(TMAX, max, a3_arithmetic, a5_arithmetic)
-PTO_BINARY(TMIN, min, a3_arithmetic, a5_arithmetic)
-
-PTO_WITH_SCALAR(TADDS, add, a5_arithmetic, shape)
-PTO_WITH_SCALAR(TSUBS, sub, a5_arithmetic, shape)
-PTO_WITH_SCALAR(TMULS, mul, a5_products, columns)
-PTO_WITH_SCALAR(TDIVS, div, a5_quotients, shape)
-PTO_WITH_SCALAR(TMAXS, max, a5_arithmetic, columns)
-PTO_WITH_SCALAR(TMINS, min, a5_arithmetic, columns)
-
-PTO_UNARY(TABS, abs, f16 | f32, f16 | f32 | i8 | i16 | i32)
-PTO_UNARY(TEXP, exp, f16 | f32, f16 | f32)
-PTO_UNARY(TLOG, log, f16 | f32, f16 | f32)
-PTO_UNARY(TSQRT, sqrt, f16 | f32, f16 | f32)
-PTO_UNARY(TRSQRT, rsqrt, f16 | f32, f16 | f32)
+#define PTO_ROW(NAME, FORM, A3, A5, HOW, ...) PTO_FORM_##FORM(NAME, HOW)
+#include "elementwise_table.hpp"
+#undef PTO_ROW
 
 template <auto Precision = 0, class D, class S>
 PTO_INLINE void TRSQRT(Operand<D>& dst, Operand<S>& src, TileRef& tmp) {
@@ -120,18 +133,18 @@ PTO_INLINE void TRSQRT(Operand<D>& dst, Operand<S>& src, TileRef& tmp) {
 
 template <auto Precision = 0, class D, class S>
 PTO_INLINE void TDIVS(Operand<D>& dst, typename D::DType scalar, Operand<S>& src) {
-    PTO_SCALAR_RULES("TDIVS", a5_arithmetic);
+    PTO_SCALAR_RULES("TDIVS", on_a5 ? a5_arithmetic : a3_arithmetic);
     divide_scalar("TDIVS", dst, &scalar, src);
 }
 
 template <auto Precision = 0, class D, class S> PTO_INLINE void TRECIP(Operand<D>& dst, Operand<S>& src) {
-    PTO_SCALAR_RULES("TRECIP", a5_arithmetic);
+    PTO_SCALAR_RULES("TRECIP", TRECIP_types);
     const typename D::DType one = 1;
     divide_scalar("TRECIP", dst, &one, src);
 }
 
 template <class D, class S> PTO_INLINE void TNEG(Operand<D>& dst, Operand<S>& src) {
-    PTO_SCALAR_RULES("TNEG", a5_products);
+    PTO_SCALAR_RULES("TNEG", TNEG_types);
     const typename S::DType minus_one = -1;
     with_scalar("TNEG", Arithmetic::mul, Match::columns, dst, src, &minus_one);
 }

@@ -5,10 +5,54 @@
 namespace pto::shim {
 namespace {
 
-// From a remainder with the dividend's sign to one with the divisor's.
-template <class T> T floored(T rest, T divisor) {
-    return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+double times(double x, double y) { return x * y; }
+Bits times(Wide x, Wide y) { return Bits(x) * Bits(y); }
+
+// A NaN wins, and -0 is below 0.
+bool is_below(double x, double y) { return x < y || (x == y && signbit(x)); }
+double larger(double x, double y) { return x != x || y != y ? x + y : is_below(x, y) ? y : x; }
+double smaller(double x, double y) { return x != x || y != y ? x + y : is_below(x, y) ? x : y; }
+Wide larger(Wide x, Wide y) { return x < y ? y : x; }
+Wide smaller(Wide x, Wide y) { return x < y ? x : y; }
+
+// The remainder with the dividend's sign, and the one with the divisor's.
+double truncated_rest(double x, double y) { return fmod(x, y); }
+Wide truncated_rest(Wide x, Wide y) { return y == 0 ? 0 : x % y; }
+template <class T> T floored_rest(T x, T y) {
+    const T rest = truncated_rest(x, y);
+    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
+
+struct Formulas {
+    double (*of_floats)(double x, double y) = nullptr;
+    Bits (*of_integers)(Wide x, Wide y) = nullptr;
+    Bits (*of_bits)(Bits x, Bits y) = nullptr;
+
+    constexpr bool cover(int types) const {
+        return of_bits || !(types & ~((of_floats ? fp8 | floats : 0) | (of_integers ? integers : 0)));
+    }
+};
+
+// In the order of Arithmetic.
+constexpr Formulas formulas[] = {
+#define FLOATS(...) .of_floats = [](double x, double y) -> double { return __VA_ARGS__; }
+#define INTEGERS(...) .of_integers = [](Wide x, Wide y) -> Bits { return __VA_ARGS__; }
+#define NUMBERS(...) FLOATS(__VA_ARGS__), INTEGERS(__VA_ARGS__)
+#define BITS(...) .of_bits = [](Bits x, Bits y) -> Bits { return __VA_ARGS__; }
+#define PTO_ROW(NAME, FORM, A3, A5, HOW, ...) __VA_OPT__({__VA_ARGS__}, )
+#include "../pto/elementwise_table.hpp"
+#undef PTO_ROW
+#undef BITS
+#undef NUMBERS
+#undef INTEGERS
+#undef FLOATS
+};
+
+#define PTO_ROW(NAME, FORM, A3, A5, HOW, ...)                                                                \
+    static_assert(formulas[int(Arithmetic::HOW)].cover(types_named(A3 " " A5)),                              \
+                  #NAME ": its arithmetic has no formula for one of its types");
+#include "../pto/elementwise_table.hpp"
+#undef PTO_ROW
 
 template <class T> bool is_related(CmpMode mode, T x, T y) {
     switch (mode) {
@@ -18,36 +62,6 @@ template <class T> bool is_related(CmpMode mode, T x, T y) {
     case CmpMode::LE: return x <= y;
     case CmpMode::GT: return x > y;
     default: return x >= y;
-    }
-}
-
-double apply_to_floats(Arithmetic how, double x, double y) {
-    switch (how) {
-    case Arithmetic::add: return x + y;
-    case Arithmetic::sub: return x - y;
-    case Arithmetic::mul: return x * y;
-    case Arithmetic::div: return x / y;
-    case Arithmetic::fmod: return fmod(x, y);
-    case Arithmetic::rem: return floored(fmod(x, y), y);
-    case Arithmetic::prelu: return x > 0 ? x : x * y;
-    default: break;
-    }
-    if (x != x || y != y) return x + y;
-    const bool is_less = x < y || (x == y && signbit(x));
-    return is_less == (how == Arithmetic::min) ? x : y;
-}
-
-Bits apply_to_integers(Arithmetic how, Wide x, Wide y) {
-    switch (how) {
-    case Arithmetic::add: return x + y;
-    case Arithmetic::sub: return x - y;
-    case Arithmetic::mul: return Bits(x) * Bits(y);
-    case Arithmetic::div: return y == 0 ? 0 : x / y;
-    case Arithmetic::fmod: return y == 0 ? 0 : x % y;
-    case Arithmetic::rem: return y == 0 ? 0 : floored(x % y, y);
-    case Arithmetic::shl: return Bits(y) < 64 ? Bits(x) << y : 0;
-    case Arithmetic::shr: return x >> (Bits(y) < 64 ? y : 64);
-    default: return (x < y) == (how == Arithmetic::min) ? x : y;
     }
 }
 
@@ -66,29 +80,20 @@ Bits from_double(Dtype dtype, double value) {
 }
 
 Bits apply(Arithmetic how, Dtype dtype, Bits lhs, Bits rhs) {
-    switch (how) {
-    case Arithmetic::bit_and: return lhs & rhs;
-    case Arithmetic::bit_or: return lhs | rhs;
-    case Arithmetic::bit_xor: return lhs ^ rhs;
-    case Arithmetic::expdif: return apply(Function::exp, dtype, apply(Arithmetic::sub, dtype, lhs, rhs));
-    default: break;
+    if (how == Arithmetic::expdif) {
+        return apply(Arithmetic::exp, dtype, apply(Arithmetic::sub, dtype, lhs, rhs));
     }
-    if (!is_float(dtype)) return apply_to_integers(how, integer_value(dtype, lhs), integer_value(dtype, rhs));
-    return from_double(dtype, apply_to_floats(how, to_float(dtype, lhs), to_float(dtype, rhs)));
+    const Formulas& formula = formulas[int(how)];
+    if (formula.of_bits) return formula.of_bits(lhs, rhs);
+    if (!is_float(dtype)) return formula.of_integers(integer_value(dtype, lhs), integer_value(dtype, rhs));
+    return from_double(dtype, formula.of_floats(to_float(dtype, lhs), to_float(dtype, rhs)));
 }
 
-Bits apply(Function how, Dtype dtype, Bits operand) {
-    if (how == Function::bit_not) return ~operand;
-    if (how == Function::relu) return apply(Arithmetic::max, dtype, operand, 0);
-    if (!is_float(dtype)) return decode(dtype, operand).significand;  // abs
-    const double x = to_float(dtype, operand);
-    switch (how) {
-    case Function::abs: return from_double(dtype, fabs(x));
-    case Function::exp: return from_double(dtype, exp(x));
-    case Function::log: return from_double(dtype, log(x));
-    case Function::sqrt: return from_double(dtype, sqrt(x));
-    default: return from_double(dtype, 1 / sqrt(x));
-    }
+Bits apply(Arithmetic how, Dtype dtype, Bits operand) {
+    const Formulas& formula = formulas[int(how)];
+    if (formula.of_bits) return formula.of_bits(operand, 0);
+    if (!is_float(dtype)) return formula.of_integers(integer_value(dtype, operand), 0);
+    return from_double(dtype, formula.of_floats(to_float(dtype, operand), 0));
 }
 
 Matrix apply(Arithmetic how, Dtype dtype, Matrix lhs, const Matrix& rhs) {

@@ -12,7 +12,7 @@ Bits from_double(Dtype dtype, double value);
 
 // An integer result may have stray bits above its width, which a write drops.
 Bits apply(Arithmetic how, Dtype dtype, Bits lhs, Bits rhs);
-Bits apply(Function how, Dtype dtype, Bits operand);
+Bits apply(Arithmetic how, Dtype dtype, Bits operand);
 Matrix apply(Arithmetic how, Dtype dtype, Matrix lhs, const Matrix& rhs);
 
 bool holds(CmpMode mode, Dtype dtype, Bits lhs, Bits rhs);

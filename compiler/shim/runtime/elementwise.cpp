@@ -41,7 +41,7 @@ void divide_scalar(const char* op, const TileRef& dst, const void* scalar, const
     region(dst, valid(dst)).write(values);
 }
 
-void unary(const char* op, Function how, const TileRef& dst, const TileRef& src) {
+void unary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& src) {
     issue(op, PIPE_V);
     Matrix values = read_alike(src, dst);
     for (Bits& value : values.elements) value = apply(how, dst.form.dtype, value);
