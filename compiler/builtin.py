@@ -5,8 +5,7 @@ from pathlib import PurePath
 from traceback import extract_tb
 
 from compiler.diagnostics import Rejection
-from compiler.faults import FAULTS
-from compiler.pipeline import Pipeline
+from compiler.faults import plant
 from compiler.results import Compilation
 from ptoir.ir import Module, Syntax
 from ptoir.query import places_own_flags, uses_addresses
@@ -22,16 +21,7 @@ def _crash_report(error: Exception) -> str:
 
 class BuiltinCompiler:
     def __init__(self, faults: Sequence[str] = ()) -> None:
-        self._pipeline = Pipeline()
-        for name in faults:
-            if name not in FAULTS:
-                raise ValueError(f"no fault is named {name!r}; the compiler has {', '.join(FAULTS)}")
-            try:
-                self._pipeline = FAULTS[name].plant(self._pipeline)
-            except KeyError as part:
-                raise ValueError(
-                    f"{name} changes {part}, which another fault has removed: drop one"
-                ) from None
+        self._pipeline = plant(faults)
 
     def compile(
         self,

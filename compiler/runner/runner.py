@@ -14,7 +14,7 @@ from typing import IO
 from compiler.results import Execution, ToolError
 from compiler.runner.cxx import run_and_listen
 from compiler.runner.diagnostics import errors_by_unit, first_error, raise_if_machine_trouble, suspects
-from compiler.runner.faults import SHIM_FAULTS
+from compiler.runner.faults import check_shim_faults
 from compiler.runner.simulator import Simulator, find_simulator, refusal, settle_refusal, shim_only_call
 from compiler.runner.source import can_share_a_file, join_units, kernels_of
 from compiler.runner.toolchain import Toolchain, find_toolchain
@@ -51,8 +51,7 @@ class Runner:
         pto_isa: Path | None = None,
     ) -> None:
         self.faults = tuple(faults)
-        if unknown := sorted(set(self.faults) - SHIM_FAULTS.keys()):
-            raise ValueError(f"the shim has no fault named {', '.join(unknown)}")
+        check_shim_faults(self.faults)
         self.cxx = cxx
         self.time_limit = time_limit
         self.timed = timed

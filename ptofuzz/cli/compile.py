@@ -51,7 +51,11 @@ def compile_main(arguments: Sequence[str]) -> int:
         print(f"ptofuzz {version('ptofuzz')}")
         return 0
     try:
-        return _compile(flags)
+        compiler = BuiltinCompiler(flags.inject)
+    except ValueError as error:
+        _flags().error(str(error))
+    try:
+        return _compile(compiler, flags)
     except SourceError as error:
         print(f"{error.located(flags.file)}\nError: Failed to parse MLIR.", file=sys.stderr)
     except OSError as error:
@@ -65,12 +69,12 @@ def _refuse_other_generation(text: str, module: Module, generation: Syntax) -> N
         raise ParseError(f"error: custom op '{part}' is unknown")
 
 
-def _compile(flags: argparse.Namespace) -> int:
+def _compile(compiler: BuiltinCompiler, flags: argparse.Namespace) -> int:
     text = decode(sys.stdin.buffer.read()) if flags.file == "-" else read_text(Path(flags.file))
     module = parse(text, flags.pto_arch)
     if flags.generation:
         _refuse_other_generation(text, module, flags.generation)
-    compilation = BuiltinCompiler(flags.inject).compile(
+    compilation = compiler.compile(
         module,
         surface=flags.generation or "april",
         level=int(flags.pto_level[-1]) if flags.pto_level else None,

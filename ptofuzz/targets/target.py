@@ -11,6 +11,7 @@ from typing import Literal
 from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS
 from compiler.runner import SHIM_FAULTS
+from compiler.runner.faults import check_shim_faults
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.builtin import Builtin
 from ptofuzz.targets.compiler import BUILTIN, Compiler
@@ -40,6 +41,7 @@ class Target:
                 raise UsageError(f"there is no planted fault '{name}'; `ptofuzz faults` lists them")
         try:
             BuiltinCompiler(self.compiler_faults)
+            check_shim_faults(self.shim_faults)
         except ValueError as error:
             raise UsageError(str(error)) from None
         if self.ptoas and self.compiler_faults:

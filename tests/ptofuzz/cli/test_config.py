@@ -82,5 +82,5 @@ def test_findings_are_listed_ignored_and_heeded_again(invoke):
 
 
 def test_faults_that_exclude_each_other_are_named(invoke):
-    with pytest.raises(UsageError, match="operands-need-same-shape changes 'operand-valid'"):
+    with pytest.raises(UsageError, match="both replace the rule operand-valid"):
         invoke('inject = ["operands-unchecked", "operands-need-same-shape"]', "run")
