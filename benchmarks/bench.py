@@ -24,6 +24,7 @@ from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.support.stopwatch import cpu_seconds
 from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptofuzz.targets.target import Target
+from ptoir.generations import APRIL
 from ptoir.types import ARCHS
 
 _SHIM_CASES, _UPSTREAM_CASES, _UPSTREAM_TRIES = 20, 5, 40
@@ -43,7 +44,7 @@ def campaign(jobs: int, seconds: float, seed: int) -> Summary:
 
 def cases(seed: int) -> Iterator[Case]:
     for number in count():
-        sample = generate(Choices.seeded(f"{seed}/{number}"), Profile(syntax="april"))
+        sample = generate(Choices.seeded(f"{seed}/{number}"), Profile(syntax=APRIL))
         yield Case(sample.module, sample.suggestions)
 
 

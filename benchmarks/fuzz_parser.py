@@ -12,6 +12,7 @@ import atheris  # type: ignore[import-untyped]
 with atheris.instrument_imports(include=["ptoir", "xdsl.parser", "xdsl.utils.mlir_lexer"]):
     from ptoir.dialect import OPS
     from ptoir.errors import SourceError
+    from ptoir.generations import APRIL, AUGUST
     from ptoir.parser import decode, parse
     from ptoir.printer import print_module
 
@@ -32,9 +33,9 @@ def read(data: bytes) -> None:
         module = parse(decode(data))
     except SourceError:
         return
-    text = print_module(module, "april")
-    for spelled in (text, print_module(module, "august")):
-        assert print_module(parse(spelled), "april") == text, spelled
+    text = print_module(module, APRIL)
+    for spelled in (text, print_module(module, AUGUST)):
+        assert print_module(parse(spelled), APRIL) == text, spelled
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:

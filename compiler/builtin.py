@@ -7,7 +7,8 @@ from traceback import extract_tb
 from compiler.diagnostics import Rejection
 from compiler.faults import plant
 from compiler.results import Compilation
-from ptoir.ir import Module, Syntax
+from ptoir.generations import Generation
+from ptoir.ir import Module
 from ptoir.query import places_own_flags, uses_addresses
 
 _TRACEBACK_FRAMES = 3
@@ -30,7 +31,7 @@ class BuiltinCompiler:
         level: int | None = None,
         insert_sync: bool | None = None,
         filename: str = "input.pto",
-        surface: Syntax = "april",
+        surface: Generation = "april",
     ) -> Compilation:
         """By default `addr` implies level 3, and sync is inserted unless the module places its own flags."""
         if level is None:

@@ -15,7 +15,8 @@ from compiler.passes.plan_memory import plan_memory
 from compiler.passes.singleton_axes import mark_singleton_axes
 from compiler.verify import AFTER_INFERENCE, RULES, Verifier, verify_addresses, verify_signatures
 from compiler.verify.rule import Rule
-from ptoir.ir import Module, Syntax
+from ptoir.generations import Generation
+from ptoir.ir import Module
 
 Pass = Callable[[Module], Module]
 
@@ -48,7 +49,7 @@ class Pipeline:
     def _verify_transfers(self) -> Verifier:
         return Verifier({name: rule for name, rule in self.rules.items() if name in AFTER_INFERENCE})
 
-    def run(self, module: Module, *, level: int, sync: bool, surface: Syntax = "april") -> str:
+    def run(self, module: Module, *, level: int, sync: bool, surface: Generation = "april") -> str:
         """The C++ of a module. Raises `Rejection`."""
         written, module = module, self.passes["inline-calls"](module)
         verify_signatures(module)

@@ -18,7 +18,8 @@ from ptofuzz.programs.edit.flow import SYNC, Flow
 from ptofuzz.programs.generate import Profile, Sample, generate
 from ptofuzz.programs.mutate import mutate
 from ptofuzz.programs.near_misses import near_miss
-from ptoir.ir import Function, Module, Syntax
+from ptoir.generations import EVERY_FORM, syntax_named
+from ptoir.ir import Function, Module
 from ptoir.printer import print_module
 from ptoir.rewrite import map_functions
 from ptoir.types import ARCHS, Arch
@@ -34,7 +35,8 @@ class Program(str):
     """A program's text, so that it goes wherever text does, with its IR beside it."""
 
     module: Module
-    syntax: Syntax
+    syntax: str
+    """The `syntax` that was asked for, or else the one that it drew: `april` or `august`."""
     suggestions: tuple[Suggestion, ...]
     """Inputs by argument name, on which the generated program is defined."""
 
@@ -50,35 +52,40 @@ class Program(str):
         return f'"""\\\n{self}"""'
 
 
-def programs(arch: Arch | None = None, syntax: Syntax | None = None) -> st.SearchStrategy[Program]:
-    """Valid programs. Without `arch` or `syntax`, each program draws its own."""
-    return _samples(arch, syntax).map(lambda sample: _program(sample, sample.module))
+def programs(arch: Arch | None = None, syntax: str | None = None) -> st.SearchStrategy[Program]:
+    """Valid programs. Without `arch` or `syntax`, each program draws its own.
+
+    `syntax` is `"april"`, `"august"` or a release of ptoas, such as `"0.60"`.
+    """
+    return _samples(arch, syntax).map(lambda sample: _program(sample, syntax, sample.module))
 
 
 @st.composite
-def near_misses(draw: st.DrawFn, arch: Arch | None = None, syntax: Syntax | None = None) -> Program:
+def near_misses(draw: st.DrawFn, arch: Arch | None = None, syntax: str | None = None) -> Program:
     """Invalid programs, each of which breaks exactly one rule."""
     sample = draw(_samples(arch, syntax))
-    return _program(sample, near_miss(sample.module, _choices(draw), sample.syntax) or reject())
+    return _program(sample, syntax, near_miss(sample.module, _choices(draw), sample.syntax) or reject())
 
 
 @st.composite
-def mutants(draw: st.DrawFn, arch: Arch | None = None, syntax: Syntax | None = None) -> Program:
+def mutants(draw: st.DrawFn, arch: Arch | None = None, syntax: str | None = None) -> Program:
     """Valid programs after one to three mutations. Nearly all are still valid."""
     sample = draw(_samples(arch, syntax))
-    return _program(sample, mutate(sample.module, _choices(draw), sample.syntax) or reject())
+    return _program(sample, syntax, mutate(sample.module, _choices(draw), sample.syntax) or reject())
 
 
 @st.composite
-def _samples(draw: st.DrawFn, arch: Arch | None, syntax: Syntax | None) -> Sample:
+def _samples(draw: st.DrawFn, arch: Arch | None, syntax: str | None) -> Sample:
     if arch not in (None, *ARCHS):
         raise InvalidArgument(f"arch must be 'a3' or 'a5', not {arch!r}")
-    if syntax not in (None, "april", "august"):
-        raise InvalidArgument(f"syntax must be 'april' or 'august', not {syntax!r}")
+    try:
+        forms = EVERY_FORM if syntax is None else syntax_named(syntax)
+    except ValueError as error:
+        raise InvalidArgument(f"syntax {error}") from None
     # Hypothesis shrinks earlier draws first, so with the limit here a simpler seed cannot undo a gain.
     limit = draw(st.integers(*_PTO_OPS))
     choices = _choices(draw)
-    sample = generate(choices, Profile(arch or choices.pick(ARCHS), syntax))
+    sample = generate(choices, Profile(arch or choices.pick(ARCHS), forms))
     first = draw(st.integers(0, _STARTS - 1))
     return replace(sample, module=map_functions(sample.module, lambda kernel: _cut(kernel, first, limit)))
 
@@ -102,9 +109,9 @@ def _cut(kernel: Function, first: int, limit: int) -> Function:
     return without_unused_arguments(sliced(flow, kept))
 
 
-def _program(sample: Sample, module: Module) -> Program:
+def _program(sample: Sample, asked: str | None, module: Module) -> Program:
     program = Program(print_module(module, sample.syntax))
-    program.module, program.syntax = module, sample.syntax
+    program.module, program.syntax = module, asked or str(sample.syntax.generation)
     names = [arg.name for arg in module.kernels[0].args]
     program.suggestions = tuple(
         {name: each[name] for name in names if name in each} for each in sample.suggestions

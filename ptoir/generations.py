@@ -1,15 +1,108 @@
-"""What each generation of ptoas cannot read at all, so that its refusal says nothing of a program."""
+"""The forms of PTO IR that only some builds of ptoas read, and the releases as named sets of them."""
 
-from ptoir.ir import Module, Op, Syntax
-from ptoir.types import E4M3, HIF8, I4, SI4, UI4, element_of
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, get_args
 
-_ARRAY_OPS = ("pto.declare_local_array", "pto.local_array_get", "pto.local_array_set")
-_CACHE_OPS = ("pto.cmo.cacheinvalid", "pto.fence.barrier_all")
-MISSING_OPS: dict[Syntax, tuple[str, ...]] = {
-    "april": ("pto.subview", "pto.castptr", "pto.mte_l0c_gm", *_ARRAY_OPS, *_CACHE_OPS),
-    "august": ("pto.subset", "pto.tfillpad_expand", "pto.tfillpad_inplace"),
+from ptoir.ir import Module, Op
+from ptoir.types import E4M3, HIF8, I4, SI4, UI4, UI8, element_of
+
+Form = Literal[
+    "subset",
+    "subview",
+    "fillpad-ops",  # tfillpad_expand and tfillpad_inplace.
+    "growing-fillpad",  # A tfillpad into a larger tile.
+    "fp-ops",  # tstore_fp and its kin.
+    "fp-operand",  # `fp %table` in the op itself.
+    "compact-types",  # !pto.tile_buf<vec, 8x8xf32>
+    "sat-mode",  # On tcvt.
+    "implicit-tmp",  # An op that needs a tmp may leave it out.
+    "optional-tmp",  # An op that needs no tmp may have one.
+    "trailing-tci-attrs",  # After `outs(...)`, and not inside `ins(...)`.
+    "narrow-types",  # 8-bit floats and 4-bit integers.
+    "micro-ops",
+    "local-arrays",
+    "cache-ops",
+    "mask-axis",  # A gather or a scatter by pattern says "row" or "col".
+    "mask-scatter",
+    "acc-phase",
+    "quant-moves",  # A textract or a tinsert with a scalar word or ReLU.
+    "unsigned-quant",  # A store to ui8 with a scalar word.
+    "while-in-section",
+]
+FORMS: tuple[Form, ...] = get_args(Form)
+POLICY_FORMS: frozenset[Form] = frozenset({"growing-fillpad", "unsigned-quant", "while-in-section"})
+"""Every build parses these, and a policy of the reference's rules lets a build refuse them."""
+SUCCESSORS: dict[Form, Form] = {"subset": "subview", "fillpad-ops": "growing-fillpad", "fp-ops": "fp-operand"}
+"""The forms that upstream has retired, each with the one that took its place."""
+
+Generation = Literal["april", "august"]
+
+
+@dataclass(frozen=True, slots=True)
+class Syntax:
+    """The forms that one build reads."""
+
+    forms: frozenset[Form]
+
+    def has(self, form: Form) -> bool:
+        return form in self.forms
+
+    @property
+    def generation(self) -> Generation | None:
+        """The named set whose sub-tile op it has, which stays from build to build; None if it has both."""
+        return "april" if not self.has("subview") else None if self.has("subset") else "august"
+
+    def lost_since(self, old: "Syntax") -> frozenset[Form]:
+        """Return the forms of an older build that this one has neither kept nor replaced."""
+        return frozenset(form for form in old.forms - self.forms if SUCCESSORS.get(form) not in self.forms)
+
+    def suited_to(self, module: Module) -> "Syntax":
+        """Return this syntax, or if it has every form, that of the oldest release that reads the module."""
+        if self != EVERY_FORM:
+            return self
+        return AUGUST if unreadable_part(module, APRIL) else APRIL
+
+
+EVERY_FORM = Syntax(frozenset(FORMS))
+APRIL = Syntax(frozenset({"subset", "fillpad-ops", "fp-ops", "compact-types", "sat-mode"}))
+AUGUST = Syntax(EVERY_FORM.forms.difference(SUCCESSORS))
+_RELEASES = {
+    (0, 27): APRIL,
+    # Between the two that have been run, a release has only the later forms whose arrival is dated.
+    (0, 28): Syntax(APRIL.forms - {"subset"} | {"subview"}),
+    (0, 57): Syntax(APRIL.forms.difference(SUCCESSORS).union(SUCCESSORS.values())),
+    (0, 60): AUGUST,
 }
-APRIL_NEEDS_TMP = frozenset(
+"""Each holds until the next."""
+
+
+def syntax_named(name: str) -> Syntax:
+    """Return the forms of `april`, `august` or a release such as `0.60`. Raises ValueError for any other."""
+    number = {"april": "0.27", "august": "0.60"}.get(name, name) if isinstance(name, str) else ""
+    found = re.fullmatch(r"v?(\d{1,4})\.(\d{1,4})(\.\d+)?", number)
+    if found and (earlier := [each for each in _RELEASES if each <= (int(found[1]), int(found[2]))]):
+        return _RELEASES[max(earlier)]
+    raise ValueError(
+        f"must be 'april' or 'august', or a release from '0.27' on, such as '0.60', not {name!r}"
+    )
+
+
+FORM_OF_OP: dict[str, Form] = {
+    "pto.subset": "subset",
+    "pto.subview": "subview",
+    "pto.tfillpad_expand": "fillpad-ops",
+    "pto.tfillpad_inplace": "fillpad-ops",
+    "pto.castptr": "micro-ops",
+    "pto.mte_l0c_gm": "micro-ops",
+    "pto.declare_local_array": "local-arrays",
+    "pto.local_array_get": "local-arrays",
+    "pto.local_array_set": "local-arrays",
+    "pto.cmo.cacheinvalid": "cache-ops",
+    "pto.fence.barrier_all": "cache-ops",
+}
+NEEDS_TMP = frozenset(
     f"pto.{name}"
     for name in (
         *(
@@ -25,35 +118,53 @@ APRIL_NEEDS_TMP = frozenset(
         *("ttrans", "tsel", "tsels", "txor", "txors", "trem", "trems", "tprelu"),
     )
 )
-_LATER_TYPES = frozenset({HIF8, E4M3, I4, SI4, UI4})
+"""The ops that must be given a tmp, unless the build has `implicit-tmp`."""
+_FORM_OF_ATTR: dict[str, Form] = {"accPhase": "acc-phase", "axis": "mask-axis", "sat_mode": "sat-mode"}
+_NARROW_TYPES = frozenset({HIF8, E4M3, I4, SI4, UI4})
 
 
 def unreadable_part(module: Module, syntax: Syntax) -> str | None:
-    """The first thing in the module that has no spelling in that generation."""
+    """Return the first thing in the module that this syntax has no spelling for."""
+    if syntax == EVERY_FORM:
+        return None
     values = [arg for function in module.functions for arg in function.args]
     for op in module.walk():
         values += op.results
-        if op.name in MISSING_OPS[syntax]:
-            return op.name
-        if syntax == "april" and (part := _later_form(op)):
-            return f"{op.name} {part}"
-    if syntax == "april" and (later := _LATER_TYPES.intersection([element_of(each.type) for each in values])):
-        return f"type {min(map(str, later))}"
-    return None
+        for form, part in _forms_of(op):
+            if form not in syntax.forms and not (form == "fp-operand" and syntax.has("fp-ops")):
+                return f"{op.name} {part}".rstrip()
+    if syntax.has("narrow-types"):
+        return None
+    narrow = _NARROW_TYPES.intersection([element_of(each.type) for each in values])
+    return f"type {min(map(str, narrow))}" if narrow else None
 
 
-def _later_form(op: Op) -> str | None:
+def _forms_of(op: Op) -> Iterator[tuple[Form, str]]:
+    """Yield each form that an op uses, with the words for what makes it one."""
+    if op.name in FORM_OF_OP:
+        yield FORM_OF_OP[op.name], ""
+    if not op.name.startswith("pto.t"):
+        return
     gathers_by_index = op.name == "pto.tgather" and "indices" in op.roles
-    if (op.name in APRIL_NEEDS_TMP or "executed" in op.roles or gathers_by_index) and "tmp" not in op.roles:
-        return "without tmp"
+    if (op.name in NEEDS_TMP or "executed" in op.roles or gathers_by_index) and "tmp" not in op.roles:
+        yield "implicit-tmp", "without tmp"
     if op.name in ("pto.tci", "pto.trowexpandadd") and "tmp" in op.roles:
-        return "with tmp"
+        yield "optional-tmp", "with tmp"
     if op.name in ("pto.textract", "pto.tinsert") and ("quant" in op.roles or "reluPreMode" in op.attrs):
-        return "with a scalar word or ReLU"
+        yield "quant-moves", "with a scalar word or ReLU"
     if op.name == "pto.tscatter" and "maskPattern" in op.attrs:
-        return "with maskPattern"
-    return next((f"with {key}" for key in ("accPhase", "axis") if key in op.attrs), None)
+        yield "mask-scatter", "with maskPattern"
+    if "fp" in op.roles and op.name != "pto.tmov":
+        yield "fp-operand", "with fp"
+    yield from ((_FORM_OF_ATTR[key], f"with {key}") for key in op.attrs if key in _FORM_OF_ATTR)
 
 
-def oldest_syntax(module: Module) -> Syntax:
-    return "august" if unreadable_part(module, "april") else "april"
+def policy_form(op: Op) -> Form | None:
+    """Return the one of `POLICY_FORMS` that an op uses, if any."""
+    if op.name == "pto.tfillpad" and op["src"].tile.shape != op["dst"].tile.shape:
+        return "growing-fillpad"
+    if op.name == "pto.tstore" and "quant" in op.roles and element_of(op["dst"].type) == UI8:
+        return "unsigned-quant"
+    if op.name.startswith("pto.section.") and any(each.name == "scf.while" for each in op.regions[0].walk()):
+        return "while-in-section"
+    return None

@@ -12,9 +12,6 @@ from ptoir.types import Arch, LocalArray, Pointer, Record, Scalar, Tile, Type, V
 
 T = TypeVar("T")
 
-Syntax = Literal["april", "august"]
-"""The spelling of ptoas 0.27, or of 0.60."""
-
 
 class Position(NamedTuple):
     line: int

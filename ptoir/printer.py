@@ -1,4 +1,4 @@
-"""Writing a program as text that a ptoas of the chosen generation reads.
+"""Writing a program as text that a ptoas with the chosen forms reads.
 
 Sub-tiles keep their op: `subset` and `subview` differ in meaning, not only in spelling.
 """
@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ptoir import literals
 from ptoir.dialect import APRIL_FP_OPS, CASTS, DENSE_CONSTANT, OPS
-from ptoir.ir import Block, Function, Module, Op, Syntax, Value
+from ptoir.generations import APRIL, Syntax
+from ptoir.ir import Block, Function, Module, Op, Value
 from ptoir.types import I1, INDEX, PADS, Tile, Type
 
 _ENUM_SPELLINGS = {
@@ -26,7 +27,7 @@ _BOOLS = ("descending", "isBinary", "exhausted")
 _OUTS = ("dst", "count", "executed")
 
 
-def print_module(module: Module, syntax: Syntax = "april") -> str:
+def print_module(module: Module, syntax: Syntax = APRIL) -> str:
     lines = [line for function in module.functions for line in _Printer(syntax).function(function)]
     attrs = f'pto.target_arch = "{module.arch}"'
     return "\n".join([f"module attributes {{{attrs}}} {{", *_indent(lines), "}", ""])
@@ -70,7 +71,9 @@ class _Printer:
     """Prints one function, and gives each of its values a distinct name."""
 
     def __init__(self, syntax: Syntax) -> None:
-        self._is_april = syntax == "april"
+        self._has = syntax.has
+        # Every build reads the long type. Those from before `subview` are given it, so that both get used.
+        self._is_compact = syntax.has("compact-types") and syntax.has("subview")
         self._names: dict[Value, str] = {}
         self._taken: dict[str, int] = {}
 
@@ -89,7 +92,7 @@ class _Printer:
         return ", ".join(map(self.name, values))
 
     def type(self, found: Type) -> str:
-        return _compact(found) if isinstance(found, Tile) and not self._is_april else str(found)
+        return _compact(found) if isinstance(found, Tile) and self._is_compact else str(found)
 
     def types(self, values: Iterable[Value]) -> str:
         return ", ".join(self.type(value.type) for value in values)
@@ -174,13 +177,14 @@ class _Printer:
         ]
         if "maskPattern" in op.attrs:
             pattern = f", {{maskPattern = #pto.mask_pattern<{op.attrs['maskPattern']}>}}"
-            axis = "" if self._is_april and "axis" not in op.attrs else f', "{op.attrs.get("axis", "row")}"'
+            has_axis = self._has("mask-axis") or "axis" in op.attrs
+            axis = f', "{op.attrs.get("axis", "row")}"' if has_axis else ""
             return f"{name} ins({self.typed(ins, pattern)}{axis}) {outs}{attrs}"
         if "executed" in op.roles:
             return f"{name} ins({self.typed(ins, ' no_tmp' * ('tmp' not in op.roles) + attrs)}) {outs}"
         if op.attrs.get("scalar_first"):
             ins.reverse()
-        if fp and self._is_april and name != "pto.tmov":
+        if fp and not self._has("fp-operand") and name != "pto.tmov":
             ins.insert(1, fp)
             name, fp = APRIL_FP_OPS[name], None
         if quant and name == "pto.textract":
@@ -188,7 +192,7 @@ class _Printer:
             quant = None
         if (
             name in ("pto.tcvt", "pto.tcmp", "pto.tcmps")
-            or (name == "pto.tci" and self._is_april)
+            or (name == "pto.tci" and not self._has("trailing-tci-attrs"))
             or (name == "pto.tcolsum" and "tmp" in op.roles)
         ):
             return f"{name} ins({self.typed(ins, attrs)}) {outs}"

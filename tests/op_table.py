@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from ptoir.dialect import DENSE_CONSTANT, OPS
-from ptoir.generations import MISSING_OPS
+from ptoir.generations import FORM_OF_OP, syntax_named
 from ptoir.types import ARCHS, SCALARS
 from reference.rules.dtypes import SUPPORT, listed
 
 PAGE = Path(__file__).parents[1] / "docs" / "ops.md"
 
-_VERSIONS = {"april": "0.27", "august": "0.60"}
+_VERSIONS = ("0.27", "0.60")
 _HEAD = """# Ops
 
 Every op that ptofuzz reads, judges, compiles, runs and generates. A file with any other op is `unsupported`.
@@ -33,7 +33,8 @@ def _elements(name, arch):
 def _cells(spec):
     operands = ", ".join(f"{each.role}{each.arity}".replace("*", "\\*") for each in spec.operands)
     result = {"": "", "*": " → any number"}.get(spec.result, f" → {spec.result}")
-    versions = [version for syntax, version in _VERSIONS.items() if spec.name not in MISSING_OPS[syntax]]
+    form = FORM_OF_OP.get(spec.name)
+    versions = [version for version in _VERSIONS if not form or syntax_named(version).has(form)]
     only = versions[0] if len(versions) == 1 else ""
     types = (_elements(spec.name, arch) for arch in ARCHS)
     return (operands + result).strip(), ", ".join(spec.attrs), only, *types

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ptoir.ir import Function, Syntax
+from ptoir.generations import Generation
+from ptoir.ir import Function
 
 
 class Surface(NamedTuple):
@@ -41,7 +42,7 @@ _FLUSH = """
 
 template <class T> static AICORE void ptoas_flush(T* at) { dcci(at, cache_line_t::SINGLE_CACHE_LINE); }"""
 
-SURFACES: dict[Syntax, Surface] = {
+SURFACES: dict[Generation, Surface] = {
     "april": Surface(_HEAD, _april_linkage),
     "august": Surface(
         _HEAD + _FLUSH,

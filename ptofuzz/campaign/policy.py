@@ -9,7 +9,7 @@ from ptofuzz.execute.trial import Trial
 from ptofuzz.pool.tasks import Lane
 from ptofuzz.targets.target import Target
 from ptofuzz.triage.signature import Signature
-from ptoir.ir import Syntax
+from ptoir.generations import Syntax
 from ptoir.types import Arch
 
 
@@ -37,7 +37,7 @@ class Plan:
 
     stream: str
     """The seed of all its choices."""
-    syntax: Syntax | None
+    syntax: Syntax
     left_out: frozenset[str] = frozenset()
     """The ops that the compiler lacks, or fails on in their simplest use."""
     describe: Callable[[Harness, Trial], object] | None = None

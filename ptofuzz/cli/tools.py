@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from typer import Exit
 
@@ -16,6 +16,7 @@ from ptofuzz.support.text import printable
 from ptofuzz.targets.configuration import OPTIONS
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import PLANTED_FAULTS, Target
+from ptoir.generations import EVERY_FORM, syntax_named
 from ptoir.types import ARCHS
 
 
@@ -47,14 +48,18 @@ def doctor(target: Target) -> None:
         if harness.capabilities.passed_probes is None:
             return "the builtin compiler works; pass --ptoas to check your own"
         survey, syntax = survey_ops(harness, ARCHS, math.inf), harness.capabilities.syntax
-        lacks = {
+        named = syntax_named(syntax.generation).forms if syntax.generation else EVERY_FORM.forms
+        generation = syntax.generation or "april and august"
+        lacks: dict[str, Sequence[str]] = {
+            "also reads": sorted(syntax.forms - named),
+            "does not read": sorted(named - syntax.forms),
             "takes no": sorted(OPTIONS[name].word for name in harness.capabilities.unknown_options),
             "has no": sorted(survey.unknown),
             "fails on": list(survey.failed),
         }
         return "\n      ".join(
             [
-                f"{harness.compiler.version} works, and reads the {syntax or 'april and august'} syntax",
+                f"{harness.compiler.version} works, and reads the {generation} syntax",
                 f"it passes {survey.passed} probes of an op with an element type",
                 *(f"it {words} {', '.join(names)}" for words, names in lacks.items() if names),
             ]

@@ -12,8 +12,7 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.mutate import mutate
 from ptofuzz.programs.near_misses import WAYS, Breaker
-from ptoir.generations import oldest_syntax
-from ptoir.ir import Syntax
+from ptoir.generations import Syntax
 from ptoir.types import INDEX, Arch
 
 _NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
@@ -29,7 +28,7 @@ class Recipe:
     seed: str
     arch: Arch
     """One for a batch, since g++ is called once for each arch."""
-    syntax: Syntax | None
+    syntax: Syntax
     seen: Mapping[str, int] | None = None
     """How many programs have shown each feature; None for no guidance."""
     parents: tuple[Case, ...] = ()
@@ -59,7 +58,7 @@ class _NearMisses:
         self._earned = min(self._earned + _NEAR_MISSES_EARNED, 2 * _SAVED_NEAR_MISSES)
         if self._earned < 1:
             return
-        breaker = Breaker(case.module, self._choices, self._recipe.syntax or oldest_syntax(case.module))
+        breaker = Breaker(case.module, self._choices, self._recipe.syntax.suited_to(case.module))
         while self._earned >= 1:
             found = breaker.choose(self._times, only_rare=self._earned < 1 + _SAVED_NEAR_MISSES)
             if found is None:

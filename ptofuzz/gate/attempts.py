@@ -12,7 +12,7 @@ from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.features import Features, program_features, rule_features
 from ptofuzz.support.rows import Status
-from ptoir.generations import unreadable_part
+from ptoir.generations import Form, Syntax, unreadable_part
 from ptoir.ir import Module
 from ptoir.printer import print_module
 from reference.results import Judgement
@@ -46,7 +46,7 @@ class Tried:
     reached: Features
     """Empty unless NEW's output was built, ran and matched, or NEW rightly refused the program."""
     is_dropped: bool
-    """Whether NEW cannot be judged on a program that OLD passes, and that its syntax has."""
+    """Whether NEW cannot be judged on a program that OLD passes, and that NEW ought to read."""
     text_hash: bytes
     stage: str = ""
     name: str = ""
@@ -67,11 +67,17 @@ def _try_programs(harness: Harness, programs: Sequence[Program]) -> list[Tried]:
     ]
 
 
+def lost_forms(harness: Harness) -> frozenset[Form]:
+    """Return the forms that OLD reads, and that NEW has neither kept nor replaced."""
+    if harness.old is None or not harness.capabilities.compiles:
+        return frozenset()
+    return harness.capabilities.syntax.lost_since(harness.old.capabilities.syntax)
+
+
 def describe(harness: Harness, trial: Trial) -> Tried:
-    module, old, capabilities = trial.case.module, trial.old, harness.capabilities
-    # A compiler that has moved to another syntax generation need not read the one that it left.
-    syntax = capabilities.syntax if capabilities.has_sub_tiles else None
-    is_lost = trial.skipped and not (syntax and unreadable_part(module, syntax))
+    module, old = trial.case.module, trial.old
+    owed = Syntax(harness.capabilities.syntax.forms | lost_forms(harness))
+    is_lost = trial.skipped and not unreadable_part(module, owed)
     return Tried(
         _attempt(trial),
         _attempt(old) if old else None,

@@ -10,7 +10,7 @@ from ptofuzz.campaign.engine import Campaign
 from ptofuzz.campaign.policy import Plan, Policy, Settings
 from ptofuzz.execute.trial import Trial
 from ptofuzz.gate import corpus, coverage
-from ptofuzz.gate.attempts import FINDINGS, Program, Tried, describe, try_all
+from ptofuzz.gate.attempts import FINDINGS, Program, Tried, describe, lost_forms, try_all
 from ptofuzz.gate.baseline import Baseline, read_baseline
 from ptofuzz.gate.comparison import compare
 from ptofuzz.gate.coverage import CorpusReplay, shows_a_fix
@@ -22,7 +22,7 @@ from ptofuzz.store import State
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.rows import Row
 from ptofuzz.targets.versions import maker_of
-from ptoir.ir import Syntax
+from ptoir.generations import Syntax
 
 _CANDIDATES_PER_PROGRAM = 2
 _SAY_EVERY = 200
@@ -71,7 +71,8 @@ class Gate(Policy):
                 folders.crashes, state, harness, settings.archs, self._baseline, accepts=self._updates
             )
         self._rulings = Rulings(self.campaign, self._findings.bugs, folders.new_findings)
-        self._simplest, self._syntax = simplest, self._common_syntax()
+        self._simplest, self._syntax = simplest, harness.capabilities.syntax
+        self._compare_forms(self._syntax, (harness.old or harness).capabilities.syntax)
         return Plan(f"gate/{settings.seed}", self._syntax, describe=describe)
 
     def begin(self) -> None:
@@ -98,7 +99,8 @@ class Gate(Policy):
         if self._replays is None or not self._settings.stop_at_first:
             return self._replays is None
         self._rulings.settle()
-        return self._rulings.has_failed or self._result.has_failed or any(it.is_dropped for it in self._tried)
+        has_lost = bool(self._lost_forms) or any(it.is_dropped for it in self._tried)
+        return self._rulings.has_failed or self._result.has_failed or has_lost
 
     def take_in(self, result: BatchResult) -> None:
         before = self._result.programs
@@ -139,7 +141,7 @@ class Gate(Policy):
             result.notes.append(f"{fixed} known findings pass now: --update-baseline keeps them fixed.")
 
     def _rows(self) -> list[Row]:
-        return [
+        return self._lost_forms + [
             row_of(tried, self._rulings.by_program.get((tried.stage, tried.name))) for tried in self._tried
         ]
 
@@ -165,15 +167,14 @@ class Gate(Policy):
             self._result.rows.append(Row(coverage.STAGE, "baseline", "SKIP", reason))
         return None
 
-    def _common_syntax(self) -> Syntax | None:
-        """Return a syntax that both compilers read, else NEW's."""
-        harness = self.campaign.harness
-        new, old = harness.capabilities.syntax, (harness.old or harness).capabilities.syntax
-        if not harness.capabilities.has_sub_tiles:
-            return old
-        if new != old:
+    def _compare_forms(self, new: Syntax, old: Syntax) -> None:
+        """Fail the gate for each form that NEW has lost, whether or not a program comes to use it."""
+        self._lost_forms = [
+            Row("forms", form, "FAIL", "OLD reads this form, and NEW reads neither it nor a successor")
+            for form in sorted(lost_forms(self.campaign.harness))
+        ]
+        if differing := sorted(new.forms ^ old.forms):
             self._result.notes.append(
-                f"NEW reads {new or 'either'} syntax and OLD {old or 'either'}: "
+                f"Only one of NEW and OLD reads {', '.join(differing)}: "
                 "a program that one has no spelling for is SKIP there, and is not compared."
             )
-        return new or old

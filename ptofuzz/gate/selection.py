@@ -10,7 +10,7 @@ from ptofuzz.feedback.features import MODE, OP, RULE, Features, program_features
 from ptofuzz.feedback.supply import Recipe, supply
 from ptofuzz.gate import corpus
 from ptofuzz.gate.attempts import Program, features_of, try_all
-from ptoir.ir import Syntax
+from ptoir.generations import Syntax
 from ptoir.types import Arch
 from reference.judge import judge
 from reference.rules import INVALIDATING, check
@@ -21,7 +21,7 @@ _BATCH, _ROUNDS = 100, 3
 _WORTH = {OP: 200, MODE: 25, RULE: 50}
 
 
-def choose(campaign: Campaign, count: int, syntax: Syntax | None) -> list[str]:
+def choose(campaign: Campaign, count: int, syntax: Syntax) -> list[str]:
     """Choose among `count` new programs. Only the best are run, and one that falls short gives way."""
     features = _candidates(campaign.settings.seed, count, campaign.settings.archs, syntax)
     proven: dict[str, Features] = {}
@@ -37,7 +37,7 @@ def choose(campaign: Campaign, count: int, syntax: Syntax | None) -> list[str]:
     return _cover(proven)
 
 
-def _candidates(seed: int, count: int, archs: Sequence[Arch], syntax: Syntax | None) -> dict[str, Features]:
+def _candidates(seed: int, count: int, archs: Sequence[Arch], syntax: Syntax) -> dict[str, Features]:
     """Each text, with the features that it has if all its ops run."""
     candidates: dict[str, Features] = {}
     seen: Counter[str] = Counter()

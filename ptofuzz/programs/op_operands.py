@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ptofuzz.programs.generate.scratch import scratch_type
 from ptoir.dialect import OPS
-from ptoir.generations import APRIL_NEEDS_TMP
+from ptoir.generations import NEEDS_TMP
 from ptoir.types import F32, I16, I32, SCALARS, UI8, UI32, Scalar, Tile
 from reference.geometry.tiles import REPEAT
 from reference.rules import vector
@@ -65,7 +65,7 @@ def vector_forms(name: str, element: Scalar) -> Iterator[Types]:
     tiles = {each.role: square(element) for each in required if each.kind == "tile"} | {
         **_unusual(name, element)
     }
-    if name in APRIL_NEEDS_TMP or name == "pto.tgather":
+    if name in NEEDS_TMP or name == "pto.tgather":
         tiles["tmp"] = scratch_type(name, tiles.get("indices") or tiles.get("src") or tiles["src0"])
     given: dict[str, Tile | Scalar] = {**tiles, **({"block_len": I32} if name == "pto.tmrgsort" else {})}
     for scalar in (element, F32 if element.is_float else SCALARS[f"i{element.bits}"]):

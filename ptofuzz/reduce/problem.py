@@ -74,8 +74,7 @@ class Problem:
         return {each.rule for each in check(module, external=not self.harness.compiler.shares_our_choices)}
 
     def is_readable(self, module: Module) -> bool:
-        syntax = self.harness.capabilities.syntax
-        return bool(module.kernels) and not (syntax and unreadable_part(module, syntax))
+        return bool(module.kernels) and not unreadable_part(module, self.harness.capabilities.syntax)
 
     def is_worth_trying(self, module: Module) -> bool:
         """What the text alone shows. A new feature or a further broken rule could be another bug."""

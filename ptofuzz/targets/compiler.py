@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from compiler.results import Compilation
-from ptoir.generations import oldest_syntax
-from ptoir.ir import Module, Syntax
+from ptoir.generations import EVERY_FORM, Syntax
+from ptoir.ir import Module
 from ptoir.printer import print_module
 
 BUILTIN = "builtin"
@@ -39,22 +39,20 @@ class Compiled(NamedTuple):
 class Capabilities:
     """What probes have shown of one build."""
 
-    syntax: Syntax | None = None
-    """The one generation that it reads; None if it reads both."""
+    syntax: Syntax = EVERY_FORM
+    """The forms that it reads."""
     options: frozenset[str] = frozenset()
     """The options that a campaign can vary."""
     unknown_options: frozenset[str] = frozenset()
     inserts_sync: bool = True
     compiles: bool = True
     """Whether it accepts the simplest kernel."""
-    has_sub_tiles: bool = True
-    """Whether it accepts those of either generation."""
     passed_probes: frozenset[str] | None = None
     """The op probes that need no further try; None if it is known to have every op."""
 
     def spell(self, module: Module) -> str:
         """Return the text of a program in the syntax that this build reads."""
-        return print_module(module, self.syntax or oldest_syntax(module))
+        return print_module(module, self.syntax.suited_to(module))
 
 
 class Queue(Protocol):

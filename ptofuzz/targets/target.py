@@ -18,7 +18,7 @@ from ptofuzz.targets.compiler import BUILTIN, Compiler
 from ptofuzz.targets.configuration import OPTIONS, value_of
 from ptofuzz.targets.ptoas.command import words_within
 from ptofuzz.targets.ptoas.compiler import Ptoas
-from ptoir.ir import Syntax
+from ptoir.generations import Syntax
 from ptoir.types import Arch
 
 PLANTED_FAULTS = {name: fault.description for name, fault in FAULTS.items()} | SHIM_FAULTS
@@ -93,9 +93,13 @@ class Target:
         is_builtin = not self.suited_to(version, runtime).ptoas
         return not self.lack(version, runtime) and is_builtin == (version == BUILTIN)
 
-    def kind(self, syntax: Syntax | None, archs: Sequence[Arch]) -> str:
+    def kind(self, syntax: Syntax, archs: Sequence[Arch]) -> str:
         """Return words such as `builtin` or `ptoas april simulator a5`, which stay from build to build."""
-        words = ["ptoas" if self.ptoas else "builtin", syntax, "simulator" if self.pto_isa else None]
+        words = [
+            "ptoas" if self.ptoas else "builtin",
+            syntax.generation,
+            "simulator" if self.pto_isa else None,
+        ]
         return " ".join(filter(None, [*words, archs[0] if len(archs) == 1 else None]))
 
     def absolute(self) -> "Target":

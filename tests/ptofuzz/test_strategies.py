@@ -13,7 +13,7 @@ from compiler.emit import views
 from compiler.emit.tiles import bind
 from compiler.pipeline import PASSES
 from ptofuzz.strategies import mutants, near_misses, programs
-from ptoir.generations import unreadable_part
+from ptoir.generations import APRIL, syntax_named, unreadable_part
 from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
 from ptoir.query import places_own_flags, uses_addresses
@@ -39,7 +39,7 @@ def test_printing_and_parsing_round_trip(program):
     module = parse(program)
     assert module.arch == program.arch
     assert [op.name for op in module.walk()] == [op.name for op in program.module.walk()]
-    assert print_module(module, program.syntax) == program.text
+    assert print_module(module, syntax_named(program.syntax)) == program.text
 
 
 @quick
@@ -112,7 +112,7 @@ def test_each_pass_keeps_the_meaning(program):
 def test_options_hold(strategy, data):
     program = data.draw(strategy(arch="a5", syntax="april"))
     assert program.arch == "a5"
-    assert unreadable_part(program.module, "april") is None
+    assert unreadable_part(program.module, APRIL) is None
 
 
 def test_a_wrong_option_is_named():

@@ -9,7 +9,7 @@ import pytest
 
 from ptoir.dialect import OPS
 from ptoir.errors import ParseError, Unsupported
-from ptoir.generations import unreadable_part
+from ptoir.generations import APRIL, AUGUST, unreadable_part
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.parser import parse
 from ptoir.printer import print_module
@@ -164,7 +164,7 @@ REGULAR = {
 
 @pytest.mark.parametrize("name", REGULAR)
 def test_an_op_reads_back_from_either_spelling(name):
-    for module, syntax in product(REGULAR[name], ("april", "august")):
+    for module, syntax in product(REGULAR[name], (APRIL, AUGUST)):
         assert fingerprint(parse(print_module(module, syntax))) == fingerprint(module)
 
 
@@ -175,7 +175,7 @@ def test_a_form_gives_its_roles(custom, roles, attrs, generic):
         f"{role}={value.name}" for role, value in zip(op.roles, op.operands, strict=True)
     ] == roles.split()
     assert op.attrs == attrs
-    for syntax in ("april", "august"):
+    for syntax in (APRIL, AUGUST):
         assert same_program(print_module(parse(text), syntax), text)
     assert generic is None or same_program(kernel(generic, ARGS), text)
 
@@ -183,7 +183,7 @@ def test_a_form_gives_its_roles(custom, roles, attrs, generic):
 def test_ptoas_reads_whatever_april_is_said_to_spell(ptoas):
     """It verifies only once all is parsed, so its first complaint must be of the stray word at the end."""
     modules = [parse(kernel(form[0], ARGS)) for form in FORMS] + list(chain(*REGULAR.values()))
-    text = "".join(print_module(each) for each in modules if not unreadable_part(each, "april"))
+    text = "".join(print_module(each) for each in modules if not unreadable_part(each, APRIL))
     errors = subprocess.run(
         [*shlex.split(ptoas), "-"], input=text + "stray", capture_output=True, text=True
     ).stderr
@@ -193,17 +193,17 @@ def test_ptoas_reads_whatever_april_is_said_to_spell(ptoas):
 @pytest.mark.parametrize(
     ("line", "syntax", "part"),
     [
-        (f"pto.ttrans ins(%a : {T}) outs(%d : {T})", "april", "pto.ttrans without tmp"),
-        (f"pto.trowexpandadd ins(%a, %b, %t : {T}, {T}, {T}) outs(%d : {T})", "april", "with tmp"),
-        (f'pto.tgather ins(%a, {PATTERN} : {T}, "col") outs(%d : {T})', "april", "with axis"),
-        (f"%l = pto.declare_local_array -> {A}", "april", "pto.declare_local_array"),
-        (f"pto.tfillpad_expand ins(%a : {T}) outs(%d : {T})", "august", "pto.tfillpad_expand"),
+        (f"pto.ttrans ins(%a : {T}) outs(%d : {T})", APRIL, "pto.ttrans without tmp"),
+        (f"pto.trowexpandadd ins(%a, %b, %t : {T}, {T}, {T}) outs(%d : {T})", APRIL, "with tmp"),
+        (f'pto.tgather ins(%a, {PATTERN} : {T}, "col") outs(%d : {T})', APRIL, "with axis"),
+        (f"%l = pto.declare_local_array -> {A}", APRIL, "pto.declare_local_array"),
+        (f"pto.tfillpad_expand ins(%a : {T}) outs(%d : {T})", AUGUST, "pto.tfillpad_expand"),
     ],
 )
 def test_a_generation_names_what_it_cannot_read(line, syntax, part):
     module = parse(kernel(line, ARGS))
     assert part in unreadable_part(module, syntax)
-    assert unreadable_part(module, "april" if syntax == "august" else "august") is None
+    assert unreadable_part(module, APRIL if syntax == AUGUST else AUGUST) is None
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import math
 import pytest
 
 from ptoir.errors import ParseError, Unsupported
+from ptoir.generations import APRIL, AUGUST
 from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
 from ptoir.types import F16, F32, Pointer, Tile, View
@@ -16,7 +17,7 @@ LONG = (
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=str)
-@pytest.mark.parametrize("syntax", ["april", "august"])
+@pytest.mark.parametrize("syntax", [APRIL, AUGUST])
 def test_either_spelling_reads_back_as_the_same_program(case, syntax):
     module = parse_file(case.path, case.arch)
     assert print_module(parse(print_module(module, syntax))) == print_module(module)
@@ -93,8 +94,8 @@ def test_both_spellings_of_an_fp_store_are_one_op():
     april = f"pto.tstore_fp ins(%a, %f : {T}, {T}) outs(%w : {window})"
     august = f"pto.tstore ins(%a : {T} fp %f : {T}) outs(%w : {window})"
     assert same_program(kernel(april, args), kernel(august, args))
-    assert august in print_module(parse(kernel(april, args)), "august")
-    assert "pto.tstore_fp" in print_module(parse(kernel(august, args)), "april")
+    assert august in print_module(parse(kernel(april, args)), AUGUST)
+    assert "pto.tstore_fp" in print_module(parse(kernel(august, args)), APRIL)
 
 
 @pytest.mark.parametrize("key", ["sat_mode", "satmode"])

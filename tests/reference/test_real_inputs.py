@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ptofuzz
+from ptoir.generations import AUGUST
 from ptoir.printer import print_module
 from ptoir.types import F32, I32, I64, INDEX, Pointer
 from reference.interpreter.pages import PageTable
@@ -81,7 +82,7 @@ def test_blocks_vary_within_what_the_kernel_and_a_launch_allow():
 
 
 def test_a_block_can_be_chosen():
-    text, source = print_module(block_kernel().module, "august"), np.arange(40, dtype=np.float32)
+    text, source = print_module(block_kernel().module, AUGUST), np.arange(40, dtype=np.float32)
     outputs = ptofuzz.evaluate(text, {"arg0": source, "get_block_idx": 3})
     assert outputs["arg1"].tolist() == source[24:32].tolist() and outputs["get_block_num"] > 3
     with pytest.raises(ValueError, match="there is no block 3 of 2"):
@@ -89,7 +90,7 @@ def test_a_block_can_be_chosen():
 
 
 def test_a_compiler_that_takes_every_block_for_the_first_is_caught(fake_ptoas):
-    text = print_module(block_kernel().module, "august")
+    text = print_module(block_kernel().module, AUGUST)
     assert ptofuzz.check(text).status == "OK"
     forgetful = fake_ptoas('builtin_compile "$@" && sed -i "s/get_block_idx()/0/" "$3"')
     (found,) = ptofuzz.check(text, ptoas=forgetful).findings

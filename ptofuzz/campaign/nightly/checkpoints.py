@@ -9,7 +9,7 @@ from ptofuzz.store import Checkpoint, State
 from ptofuzz.store.catalog import Catalog
 from ptofuzz.store.folders import prepare
 from ptofuzz.store.reading import Stored
-from ptoir.ir import Syntax
+from ptoir.generations import Syntax
 
 _LOADING_SHARE = 1 / 4
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 3.0, 60.0
@@ -38,14 +38,14 @@ class Checkpoints:
         self._saved: Counter[str] = Counter()
         self._due = 0.0
 
-    def resume(self, syntax: Syntax | None) -> int:
+    def resume(self, syntax: Syntax) -> int:
         """Load the corpus and the feature counts, and return the number of this run."""
         settings, guide = self._campaign.settings, self._campaign.guide
         self._target = settings.target.kind(syntax, settings.archs)
         self._coverage = self.state.coverage().get(self._target, Counter())
         if settings.is_guided:
-            # One for each choice of syntax and archs, since a run can use no other's programs.
-            folder = self._folder / "corpus" / "-".join([syntax or "any", *settings.archs])
+            # One for each generation and choice of archs, since a run can use no other's programs.
+            folder = self._folder / "corpus" / "-".join([syntax.generation or "any", *settings.archs])
             prepare(folder)
             guide.corpus.load(folder, self._clock.share(_LOADING_SHARE))
             self._corpus, self.loaded = folder, len(guide.corpus.members)

@@ -50,7 +50,7 @@ class Nightly(Policy):
         )
         run, latest = self.checkpoints.resume(syntax), clock.share(_OWN_KERNELS_SHARE)
         for case in self._own_kernels:
-            if case.module.arch in settings.archs and not (syntax and unreadable_part(case.module, syntax)):
+            if case.module.arch in settings.archs and not unreadable_part(case.module, syntax):
                 self.campaign.guide.own_kernels.append(with_repeats(case, harness.compiler))
             if latest.has_passed:
                 break

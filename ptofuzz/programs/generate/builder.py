@@ -15,14 +15,15 @@ from ptofuzz.programs.generate.estimates import Estimate
 from ptofuzz.programs.generate.profile import Profile
 from ptofuzz.programs.generate.weights import FEATURES
 from ptoir.dialect import DATA_FAMILIES, OPS
-from ptoir.ir import Block, Function, Op, Syntax, Value, make_op
+from ptoir.generations import Syntax
+from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.types import INDEX, Pointer, Scalar, Type
 from reference.inputs import Style
 from reference.numerics.formats import Array
 
 
 class DeadEndError(Exception):
-    """The program needs an excluded op, or more memory than there is. It is begun again."""
+    """The program needs an excluded op, a missing form or more memory than there is. It is begun again."""
 
 
 class Size(NamedTuple):

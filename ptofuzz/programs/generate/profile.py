@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ptoir.ir import Syntax
+from ptoir.generations import EVERY_FORM, Syntax
 from ptoir.types import Arch
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
     arch: Arch = "a3"
-    syntax: Syntax | None = None
-    """The only generation that the compiler reads; None picks one for each program."""
+    syntax: Syntax = EVERY_FORM
+    """The forms that the compiler reads."""
     excluded: frozenset[str] = frozenset()
     """Ops to leave out."""
     weights: Mapping[str, int] = field(default_factory=dict, hash=False)

@@ -8,13 +8,18 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import flags, recipes, runs, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, DeadEndError, Scope
 from ptofuzz.programs.generate.profile import Profile
-from ptoir.ir import Block, Function, Module, Syntax, make_op
+from ptoir.generations import (
+    APRIL,
+    AUGUST,
+    Syntax,
+    unreadable_part,
+)
+from ptoir.ir import Block, Function, Module, make_op
 from reference.inputs import Suggestion
 
 Core = Literal["vector", "cube"]
 
 _ATTEMPTS = 30
-_SYNTAXES: tuple[Syntax, ...] = ("april", "august")
 _SYNC_OPS = frozenset({"pto.set_flag", "pto.wait_flag", "pto.barrier"})
 
 
@@ -30,7 +35,9 @@ class Sample:
 
 def generate(choices: Choices, profile: Profile) -> Sample:
     """A valid program. Its kernel is empty if the profile leaves too little to write one with."""
-    syntax = profile.syntax or choices.pick(_SYNTAXES)
+    syntax = profile.syntax
+    if syntax.has("subset") and syntax.has("subview"):  # Old and new forms take turns, so that both are used.
+        syntax = Syntax(syntax.forms & choices.pick((APRIL, AUGUST)).forms)
     for _ in range(_ATTEMPTS):
         b = Builder(choices, profile, syntax, _features(choices, profile, syntax))
         try:
@@ -49,11 +56,13 @@ def _features(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[s
     on = {name for name, share in _shares(profile) if choices.chance(share)}
     if profile.excluded & _SYNC_OPS:
         on.discard("own-flags")
-    if syntax == "april":  # ptoas 0.27 refuses these on purpose, so they would only waste the program.
-        on -= {"unsigned-quant", "sections"} if "scf.while" in on else {"unsigned-quant"}
+    if not syntax.has("unsigned-quant"):
+        on.discard("unsigned-quant")
+    if "scf.while" in on and not syntax.has("while-in-section"):
+        on.discard("sections")
     if "mixed" in on:
         on -= {"cube", "kernel-kind"}
-    if "cube" in on and "micro-ops" in on and (profile.arch, syntax) == ("a5", "august"):
+    if "cube" in on and "micro-ops" in on and profile.arch == "a5" and syntax.has("micro-ops"):
         on.add("addresses")  # The micro-op finds its tiles by address.
     else:
         on.discard("micro-ops")
@@ -90,4 +99,7 @@ def _sample(b: Builder, kind: Core | None) -> Sample:
         body = flags.synchronized(b, body)
     kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)
     module = Module((*b.callees, kernel), b.arch)
+    # Recipes see to this for the releases. Another build may lack a form that no recipe can do without.
+    if b.syntax not in (APRIL, AUGUST) and unreadable_part(module, b.syntax):
+        raise DeadEndError
     return Sample(module, b.syntax, b.features, runs.suggestions(b, module))

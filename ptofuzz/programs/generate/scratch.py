@@ -1,4 +1,4 @@
-"""The `tmp` operand of each op, in a form that suits pto-isa and both generations of ptoas."""
+"""The `tmp` operand of each op, in a form that suits pto-isa and every ptoas."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from ptofuzz.programs.generate import tiles
 from ptofuzz.programs.generate.builder import Builder, Live, Size
 from ptofuzz.programs.generate.sizes import round_up
-from ptoir.generations import APRIL_NEEDS_TMP
+from ptoir.generations import NEEDS_TMP
 from ptoir.ir import Value
 from ptoir.types import UI8, UI32, Scalar, Tile
 from reference.geometry.tiles import BLOCK
@@ -53,6 +53,6 @@ def needed(b: Builder, name: str, served: Live) -> Value:
 
 
 def optional(b: Builder, name: str, served: Live) -> Value | None:
-    if (b.syntax == "april" and name in APRIL_NEEDS_TMP) or b.choices.chance(60):
+    if (not b.syntax.has("implicit-tmp") and name in NEEDS_TMP) or b.choices.chance(60):
         return needed(b, name, served)
     return None

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ptoir.ir import Syntax
+from ptoir.generations import Form
 from ptoir.types import ARCHS, Arch
 
 FEATURES: dict[str, int] = {
@@ -124,8 +124,8 @@ class Weight(NamedTuple):
     archs: tuple[Arch, ...] = ARCHS
     depth: int = 2
     """The most regions that may lie around it."""
-    syntax: Syntax | None = None
-    """The one generation that has its ops."""
+    form: Form | None = None
+    """What the compiler must read."""
 
 
 RECIPES: dict[str, Weight] = {
@@ -160,15 +160,15 @@ RECIPES: dict[str, Weight] = {
     "pto.tsort32": Weight(15, 0, ("sorting",)),
     "merge-blocks": Weight(12, 0, ("sorting",)),
     "merge-lists": Weight(12, 0, ("sorting",), depth=1),
-    "pto.tfillpad_expand": Weight(2, 0, ("moves",), syntax="april"),
-    "pto.tfillpad_inplace": Weight(2, 0, ("moves",), syntax="april"),
+    "pto.tfillpad_expand": Weight(2, 0, ("moves",), form="fillpad-ops"),
+    "pto.tfillpad_inplace": Weight(2, 0, ("moves",), form="fillpad-ops"),
     "pto.tgetval": Weight(12, 0, ("elements",)),
     "pto.tsetval": Weight(12, 0, ("elements",)),
-    "local-array": Weight(10, 2, ("elements",), syntax="august"),
+    "local-array": Weight(10, 2, ("elements",), form="local-arrays"),
     "block-index": Weight(14, 2, ("launch",)),
     "helper": Weight(10, 2, ("launch",)),
     "sign-cast": Weight(5, 0, ("launch",)),
-    "cache": Weight(10, 2, ("launch",), syntax="august"),
+    "cache": Weight(10, 2, ("launch",), form="cache-ops"),
     "pto.tload": Weight(2),
     "pto.tstore": Weight(2),
     "copy": Weight(7, 0, ("moves",)),

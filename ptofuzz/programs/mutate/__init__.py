@@ -12,8 +12,8 @@ from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.tidy import with_constants_first
 from ptofuzz.programs.mutate import addresses, elements, layouts, offsets, ops, shapes, views
 from ptofuzz.programs.mutate.subject import InapplicableError, Subject, require
-from ptoir.generations import unreadable_part
-from ptoir.ir import Block, Function, Module, Syntax
+from ptoir.generations import EVERY_FORM, Syntax, unreadable_part
+from ptoir.ir import Block, Function, Module
 from ptoir.rewrite import map_functions
 from reference.rules.facts import Facts
 from reference.rules.pitches import matrix_pitch
@@ -53,12 +53,12 @@ MUTATORS: dict[Mutator, int] = {
 }
 
 
-def mutate(module: Module, choices: Choices, syntax: Syntax | None = None) -> Module | None:
+def mutate(module: Module, choices: Choices, syntax: Syntax = EVERY_FORM) -> Module | None:
     """The module after one to three mutations; None if no mutator applies, or `syntax` cannot spell it."""
     mutant = None
     for _ in range(choices.pick((1, 1, 1, 2, 2, 3))):
         mutant = mutate_once(mutant or module, choices) or mutant
-    if mutant is None or (syntax and unreadable_part(mutant, syntax)):
+    if mutant is None or unreadable_part(mutant, syntax):
         return None
     return map_functions(mutant, _without_spare_constants)
 

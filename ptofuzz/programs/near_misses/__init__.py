@@ -16,8 +16,8 @@ from ptofuzz.programs.near_misses import (
     views,
 )
 from ptofuzz.programs.near_misses.site import Mutation, Site
-from ptoir.generations import unreadable_part
-from ptoir.ir import Module, Op, Syntax
+from ptoir.generations import APRIL, Syntax, unreadable_part
+from ptoir.ir import Module, Op
 from reference.rules import INVALIDATING, check
 from reference.rules.facts import Facts
 
@@ -57,16 +57,16 @@ for _way, _mutation in WAYS.items():
         _WAYS_OF_OP[_name].append(_way)
 
 
-def near_miss(module: Module, choices: Choices, syntax: Syntax = "april") -> Module | None:
+def near_miss(module: Module, choices: Choices, syntax: Syntax = APRIL) -> Module | None:
     """Break one of the rules that the module's ops can break; None if there is none.
 
-    The result has a form that only August reads only if the module has one, or `syntax` allows it.
+    The result has a form that `syntax` lacks only if the module has one.
     """
     found = Breaker(module, choices, syntax).choose(Counter())
     return found[1] if found else None
 
 
-def break_rule(module: Module, rule: str, choices: Choices, syntax: Syntax = "april") -> Module | None:
+def break_rule(module: Module, rule: str, choices: Choices, syntax: Syntax = APRIL) -> Module | None:
     """A near miss for one rule, if a few attempts find it."""
     breaker = Breaker(module, choices, syntax)
     return next(filter(None, map(breaker.attempt, choices.shuffled(MUTATIONS[rule]))), None)
@@ -126,5 +126,4 @@ class Breaker:
         """A change can disturb a neighbouring rule, so the reference has the last word."""
         if {violation.rule for violation in check(mutant) if violation.grade in INVALIDATING} != {rule}:
             return False
-        needs_august = self._syntax == "april" and unreadable_part(mutant, "april")
-        return not needs_august or unreadable_part(self._module, "april") is not None
+        return not unreadable_part(mutant, self._syntax) or bool(unreadable_part(self._module, self._syntax))

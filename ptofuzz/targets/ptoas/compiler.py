@@ -97,8 +97,7 @@ class Ptoas:
         return ""
 
     def _excuse(self, module: Module, result: Compilation) -> str:
-        if result.status == "rejected":
-            syntax = self.capabilities.syntax
-            if part := unknown_op(result) or (syntax and unreadable_part(module, syntax)):
-                return f"this compiler has no {part}"
+        is_refused = result.status == "rejected"
+        if is_refused and (part := unknown_op(result) or unreadable_part(module, self.capabilities.syntax)):
+            return f"this compiler has no {part}"
         return self.conflict(module)

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from compiler.results import Compilation
 from ptofuzz.targets.compiler import Capabilities, Job
 from ptofuzz.targets.configuration import varied_options
+from ptofuzz.targets.ptoas.form_probes import probe_text
 from ptofuzz.targets.simple_kernel import simple_kernel
-from ptoir.ir import Module, Syntax
+from ptoir.generations import (
+    APRIL,
+    AUGUST,
+    FORMS,
+    POLICY_FORMS,
+    Form,
+    Syntax,
+)
+from ptoir.ir import Module
 from ptoir.printer import print_module
 from ptoir.types import ARCHS
 
@@ -18,6 +28,11 @@ if TYPE_CHECKING:
     from ptofuzz.targets.ptoas.compiler import Ptoas
 
 _UNKNOWN_OP = re.compile(r"custom op '([\w.]+)' is unknown")
+# A verifier starts with `'pto.x' op`, and a pass has words of its own.
+_PARSE_ERROR = re.compile(
+    r"error: (custom op '|unknown +(type|attribute) "
+    r"|expected ('|SSA |operation name|type|attribute|a form other))"
+)
 
 
 def unknown_op(refusal: Compilation) -> str | None:
@@ -34,7 +49,7 @@ def probe(ptoas: Ptoas) -> Capabilities:
     has_address = bool(ptoas.conflict(simple_kernel()))
     plain = simple_kernel(has_address=has_address)
     if tried(plain).status != "accepted":
-        return Capabilities("april", compiles=False, passed_probes=frozenset())
+        return Capabilities(APRIL, compiles=False, passed_probes=frozenset())
     # An option that is refused is noted by the call itself.
     tried(replace(plain, arch="a5"))
     tried(simple_kernel(has_address=True))
@@ -44,18 +59,32 @@ def probe(ptoas: Ptoas) -> Capabilities:
         if suited := [each for each in kernels if ptoas.configuration(Job(each, frozenset([name]))).chosen]:
             tried(suited[0], name)
             varied.add(name)
-    subset, subview = (
-        tried(simple_kernel(sub_tile=name, has_address=has_address)) for name in ("pto.subset", "pto.subview")
-    )
-    has_subset, has_subview = (each.status == "accepted" for each in (subset, subview))
-    # A bug in the sub-tile op of its generation must not make it pass for the other generation.
-    is_later = has_subview or bool(unknown_op(subset) and not unknown_op(subview))
-    syntax: Syntax | None = "april" if not is_later else None if has_subset else "august"
+
+    def reads(*forms: Form) -> Compilation:
+        return ptoas.call(
+            Job(plain), probe_text(forms, has_address=has_address), is_patient=not ptoas.has_hung
+        )
+
     return Capabilities(
-        syntax,
+        _syntax(reads),
         options=frozenset(varied - ptoas.unknown_options),
         unknown_options=frozenset(ptoas.unknown_options),
         inserts_sync=ptoas.inserts_sync(Job(plain)),
-        has_sub_tiles=has_subset or has_subview,
         passed_probes=frozenset(),
     )
+
+
+def _syntax(reads: Callable[..., Compilation]) -> Syntax:
+    """Return the forms that a build reads. Those that tend to come together share a call, if it succeeds."""
+    # ptoas 0.60 reads these two and then fails on them, which would spoil a shared call.
+    alone: list[Form] = ["micro-ops", "while-in-section"]
+    for group in (APRIL.forms, AUGUST.forms - APRIL.forms - {*alone}):
+        forms = sorted(group)
+        alone += forms if reads(*forms).status != "accepted" else []
+    return Syntax(frozenset(form for form in FORMS if form not in alone or not _lacks(form, reads(form))))
+
+
+def _lacks(form: Form, outcome: Compilation) -> bool:
+    """Whether a probe shows its form to be missing. Any other failure is a bug, for the campaign to meet."""
+    is_unread = form in POLICY_FORMS or bool(_PARSE_ERROR.search(outcome.diagnostic))
+    return outcome.status == "rejected" and is_unread

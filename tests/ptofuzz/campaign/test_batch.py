@@ -8,10 +8,11 @@ from ptofuzz.campaign import batch
 from ptofuzz.execute.harness import Harness
 from ptofuzz.feedback.supply import Recipe
 from ptofuzz.targets.target import Target
+from ptoir.generations import EVERY_FORM
 
 
 def tried(size, deadline):
-    task = batch.Batch(Recipe("1", "a3", None), (), size, deadline, ())
+    task = batch.Batch(Recipe("1", "a3", EVERY_FORM), (), size, deadline, ())
     return [outcome.fingerprint for outcome in batch.try_batch(Harness(Target()), task).outcomes]
 
 

@@ -19,6 +19,7 @@ from ptofuzz.store.folders import amend
 from ptofuzz.targets.target import Target
 from ptofuzz.triage.signature import Signature
 from ptofuzz.triage.steps import triage
+from ptoir.generations import EVERY_FORM
 from tests.compiler.exhibits import EXHIBITS, Exhibit
 
 TO_SCALING_IN_A_LOOP = Exhibit(
@@ -142,7 +143,7 @@ def test_a_known_planner_bug_explains_its_own_failures_and_no_other():
     planner, atomic = "gap-too-small", "store-attributes-dropped"
     known = Signature("divergence", "", (PLANNED,))
     cases = tuple(EXHIBITS[fault].cases()[0] for fault in (planner, atomic))
-    batch = Batch(Recipe("1", "a3", None), cases, len(cases), math.inf, (known,))
+    batch = Batch(Recipe("1", "a3", EVERY_FORM), cases, len(cases), math.inf, (known,))
     result = try_batch(Harness(Target(faults=(planner, atomic))), batch)
     assert result.known_hits == {known: 1}
     assert [trial.case for trial in result.failures] == [cases[1]]

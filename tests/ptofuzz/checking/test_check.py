@@ -74,7 +74,7 @@ def test_a_compiler_that_never_answers_hangs(cli, fake_ptoas):
 
 
 def test_refusing_another_generations_op_is_no_finding(fake_ptoas):
-    august = fake_ptoas('grep -q pto.subset "$1" && exit 1; builtin_compile "$@"')
+    august = fake_ptoas('builtin_compile --generation august "$@"')
     result = ptofuzz.check(CLIPS, ptoas=august)
     assert (result.findings, result.judged, result.reason) == ([], False, "this compiler has no pto.subset")
 

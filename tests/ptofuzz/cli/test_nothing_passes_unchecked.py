@@ -15,6 +15,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.sources import read_case
 from ptofuzz.feedback.supply import Recipe
 from ptofuzz.targets.target import Target
+from ptoir.generations import EVERY_FORM
 from tests.labelled import CASES
 
 VALID = CASES["subset-runtime-offset"].path
@@ -81,7 +82,9 @@ def test_a_full_check_leaves_nothing_unchecked():
 
 def test_a_run_counts_the_launches_that_it_left_unchecked(doubtful_first_launch):
     case, figures = replace(read_case(VALID, None, {}), text=None), Figures()
-    figures.add(try_batch(Harness(Target()), Batch(Recipe("", "a3", None), (case,), 1, float("inf"), ())))
+    figures.add(
+        try_batch(Harness(Target()), Batch(Recipe("", "a3", EVERY_FORM), (case,), 1, float("inf"), ()))
+    )
     counts = figures.as_json()
     assert (counts["unchecked"], counts["unchecked_reasons"]) == (1, {"A flag is in doubt.": 1})
     assert counts["executions"] > 1

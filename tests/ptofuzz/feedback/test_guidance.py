@@ -10,11 +10,12 @@ from ptofuzz.feedback.corpus import Corpus, Member
 from ptofuzz.feedback.features import program_features
 from ptofuzz.feedback.supply import Recipe, supply
 from ptofuzz.targets.simple_kernel import simple_kernel
+from ptoir.generations import APRIL
 from ptoir.parser import parse_file
 from ptoir.query import fingerprint
 from tests.labelled import CASES
 
-PLAIN = Recipe("1", "a3", "april")
+PLAIN = Recipe("1", "a3", APRIL)
 
 
 def member(*features):

@@ -7,6 +7,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.targets.builtin import Builtin
 from ptofuzz.targets.compiler import Capabilities, Compiled
 from ptofuzz.targets.target import Target
+from ptoir.generations import AUGUST, EVERY_FORM, Syntax
 
 ESCAPE, GROWS = "tstore-window-unchecked", "subset-may-grow"
 
@@ -45,7 +46,7 @@ def test_a_failure_that_old_has_now_and_then_is_not_news(gate):
     assert result.has_passed and result.flaky == ["corpus/tstore-window-too-large.pto"]
 
 
-@pytest.mark.parametrize(("syntax", "passes"), [(None, False), ("august", True)])
+@pytest.mark.parametrize(("syntax", "passes"), [(EVERY_FORM, False), (AUGUST, True)])
 def test_losing_an_op_fails_unless_its_generation_has_none(gate, monkeypatch, syntax, passes):
     class WithoutSubset(Builtin):
         capabilities = Capabilities(syntax)
@@ -59,3 +60,23 @@ def test_losing_an_op_fails_unless_its_generation_has_none(gate, monkeypatch, sy
     monkeypatch.setattr(Target, "compiler", lambda target: WithoutSubset(()))
     result = gate(old=old)
     assert result.has_passed == passes and result.comparison.new["SKIP"] == 1
+
+
+@pytest.mark.parametrize(
+    ("missing", "lost"),
+    [
+        ({"subset", "fp-ops"}, []),
+        ({"subset", "subview"}, ["subset", "subview"]),
+        ({"local-arrays"}, ["local-arrays"]),
+    ],
+)
+def test_a_lost_form_fails_unless_it_has_a_successor(gate, monkeypatch, missing, lost):
+    class Lacking(Builtin):
+        capabilities = Capabilities(Syntax(EVERY_FORM.forms - missing))
+
+    old = compiler_with()
+    monkeypatch.setattr(Target, "compiler", lambda target: Lacking(()))
+    result = gate(old=old)
+    assert [name for name, _ in result.comparison.newly_failing] == [f"forms/{form}" for form in lost]
+    assert [row.name for row in result.rows if row.status == "FAIL"] == lost
+    assert result.has_passed == (not lost)

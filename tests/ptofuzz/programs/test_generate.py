@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate, recipes, weights
 from ptoir.dialect import DATA_FAMILIES, OPS, PRE_QUANT_MODES, ROUND_MODES
-from ptoir.generations import unreadable_part
+from ptoir.generations import APRIL, AUGUST, unreadable_part
 from ptoir.parser import parse
 from ptoir.printer import print_module
 from ptoir.query import places_own_flags
@@ -55,7 +55,7 @@ def broken(module, **options):
 
 def test_no_rule_is_broken_but_two_policies_and_those_never_for_april():
     for sample in samples():
-        allowed = set() if sample.syntax == "april" else FUZZED_POLICIES
+        allowed = set() if sample.syntax == APRIL else FUZZED_POLICIES
         assert broken(sample.module, external=True) - {"capacity-planning"} <= allowed
 
 
@@ -100,7 +100,7 @@ def test_every_rounding_is_reached():
 
 def test_every_pre_quant_mode_is_reached():
     favoured = {"cube": 1000, "micro-ops": 1000, "mixed": 0}
-    some = [generated(seed, arch="a5", syntax="august", weights=favoured) for seed in range(250)]
+    some = [generated(seed, arch="a5", syntax=AUGUST, weights=favoured) for seed in range(250)]
     assert words(some, "pre_quant") == set(PRE_QUANT_MODES)
 
 
@@ -133,12 +133,12 @@ def test_the_same_choices_give_the_same_program_and_runs():
 
 
 def test_a_program_suits_its_syntax():
-    assert {sample.syntax for sample in samples()} == {"april", "august"}
+    assert {sample.syntax for sample in samples()} == {APRIL, AUGUST}
     for sample in samples():
         assert unreadable_part(sample.module, sample.syntax) is None
 
 
-@pytest.mark.parametrize("syntax", ["april", "august"])
+@pytest.mark.parametrize("syntax", [APRIL, AUGUST])
 def test_the_profile_sets_arch_and_syntax(syntax):
     for seed in range(10):
         sample = generated(seed, arch="a5", syntax=syntax)
@@ -166,7 +166,7 @@ def test_weights_favour_and_silence_features_and_ops():
 
 
 def test_a_profile_can_be_sent_to_a_worker():
-    profile = Profile("a5", "april", frozenset({"pto.texp"}), {"cube": 50})
+    profile = Profile("a5", APRIL, frozenset({"pto.texp"}), {"cube": 50})
     assert pickle.loads(pickle.dumps(profile)) == profile
 
 

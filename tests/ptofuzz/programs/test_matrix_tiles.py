@@ -12,6 +12,7 @@ from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.mutate import mutate_once, shapes
 from ptofuzz.programs.near_misses import MUTATIONS, Breaker
 from ptofuzz.reduce.size import size_of
+from ptoir.generations import AUGUST
 from ptoir.rewrite import map_functions
 from ptoir.types import ARCHS
 from reference.judge import judge
@@ -79,7 +80,7 @@ def test_a_mutant_with_short_lines_becomes_compact(mutator):
 @pytest.mark.parametrize("mutation", MUTATIONS["matrix-pitch"], ids=lambda each: each.change.__name__)
 def test_near_misses_misread_each_operand(mutation):
     mutants = (
-        Breaker(sample.module, Choices.seeded(seed), "august").attempt(mutation)
+        Breaker(sample.module, Choices.seeded(seed), AUGUST).attempt(mutation)
         for seed, sample in enumerate(samples()[:30])
     )
     messages = [each.message for mutant in mutants if mutant for each in check(mutant)]

@@ -7,7 +7,7 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import generate
 from ptofuzz.programs.generate.profile import Profile
 from ptofuzz.programs.near_misses import MUTATIONS, WAYS, Breaker, break_rule, near_miss
-from ptoir.generations import unreadable_part
+from ptoir.generations import APRIL, AUGUST, EVERY_FORM, unreadable_part
 from ptoir.parser import parse
 from ptoir.printer import print_module
 from ptoir.types import ARCHS
@@ -15,7 +15,7 @@ from reference.rules import INVALIDATING, RULES, check
 
 
 @cache
-def generated(seed, syntax=None):
+def generated(seed, syntax=EVERY_FORM):
     return generate(Choices.seeded(seed), Profile(arch=ARCHS[seed % 2], syntax=syntax)).module
 
 
@@ -31,15 +31,15 @@ def test_every_rule_that_invalidates_has_a_mutation():
 def test_each_rule_is_broken_alone_and_stays_so_as_text(rule):
     mutants = (break_rule(generated(seed), rule, Choices.seeded(seed)) for seed in range(1500))
     mutant = next(filter(None, mutants))
-    text = print_module(mutant, "august" if unreadable_part(mutant, "april") else "april")
+    text = print_module(mutant, AUGUST if unreadable_part(mutant, APRIL) else APRIL)
     assert invalidating(parse(text, mutant.arch)) == {rule}
 
 
 def test_near_misses_are_varied_and_keep_their_generation():
     broken = Counter()
     for seed in range(150):
-        mutant = near_miss(generated(seed, "april"), Choices.seeded(seed))
-        assert unreadable_part(mutant, "april") is None
+        mutant = near_miss(generated(seed, APRIL), Choices.seeded(seed))
+        assert unreadable_part(mutant, APRIL) is None
         (rule,) = invalidating(mutant)
         broken[rule] += 1
     assert len(broken) >= 25
@@ -55,7 +55,7 @@ def test_an_empty_kernel_has_none():
 
 
 def test_a_way_that_has_fallen_behind_is_rare():
-    breaker, times = Breaker(generated(3), Choices.seeded(0), "august"), Counter()
+    breaker, times = Breaker(generated(3), Choices.seeded(0), AUGUST), Counter()
     assert breaker.choose(times, only_rare=True) is None
     way, _ = breaker.choose(times)
     times.update({each: 100 for each in WAYS if each != way})

@@ -20,6 +20,7 @@ from ptofuzz.reduce.problem import Problem
 from ptofuzz.reduce.size import size_of
 from ptofuzz.targets.target import Target
 from ptofuzz.triage.signature import sign
+from ptoir.generations import AUGUST
 from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
 from ptoir.query import count_pto_ops
@@ -114,7 +115,7 @@ def test_one_op_is_left_between_a_plain_load_and_a_plain_store():
         "!pto.partition_tensor_view<1x8xf32>",
     )
     whole, origin = "shape = [%c1, %c8], strides = [%c8, %c1]", "offsets = [%c0, %c0], sizes = [%c1, %c8]"
-    assert [line.strip() for line in print_module(result.case.module, "august").splitlines()] == [
+    assert [line.strip() for line in print_module(result.case.module, AUGUST).splitlines()] == [
         'module attributes {pto.target_arch = "a3"} {',
         "func.func @busy(%src: !pto.ptr<f32>, %dst: !pto.ptr<f32>) {",
         "%c0 = arith.constant 0 : index",

@@ -27,6 +27,7 @@ from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptofuzz.targets.ptoas.joining import can_join, diagnosed, joined, separated
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
+from ptoir.generations import APRIL, AUGUST, EVERY_FORM
 from ptoir.parser import parse
 from ptoir.printer import print_module
 from reference.judge import judge
@@ -57,7 +58,7 @@ def refusing(word, message="error: no"):
 
 
 def generated(count):
-    samples = (generate(Choices.seeded(f"any/{number}"), Profile(syntax="april")) for number in range(count))
+    samples = (generate(Choices.seeded(f"any/{number}"), Profile(syntax=APRIL)) for number in range(count))
     return [Case(sample.module, sample.suggestions) for sample in samples]
 
 
@@ -82,7 +83,7 @@ def test_a_diagnostic_names_the_program_of_its_line():
 
 def test_programs_share_calls_and_only_the_guilty_one_is_refused(scripted):
     harness = scripted(refusing("pto.tneg"))
-    assert harness.capabilities.syntax is None
+    assert harness.capabilities.syntax == EVERY_FORM
     harness.calls.clear()
     trials = harness.run(
         [Case(simple_kernel("pto.tneg" if n == 50 else "pto.tabs")) for n in range(80)], build=False
@@ -123,8 +124,8 @@ def test_the_syntax_is_probed_once_for_each_binary(scripted, tmp_path, unknown, 
     def calls_to_learn(content):
         binary.write_text(content)
         binary.chmod(0o755)
-        harness = scripted(refusing(unknown), str(binary))
-        assert harness.capabilities.syntax == syntax
+        harness = scripted(refusing(unknown, f"error: custom op '{unknown}' is unknown"), str(binary))
+        assert harness.capabilities.syntax.generation == syntax
         return len(harness.calls)
 
     assert [calls_to_learn(f"#!/bin/sh\n# {build}") > 0 for build in (1, 1, 2)] == [True, False, True]
@@ -224,8 +225,8 @@ def test_check_reports_a_compiler_whose_output_changes(fake_ptoas, tmp_path):
 def test_a_compiler_of_the_august_generation_is_told_apart_and_its_output_runs(tmp_path, monkeypatch):
     monkeypatch.setattr("ptofuzz.targets.ptoas.probe_cache.cache_folder", lambda name: tmp_path / name)
     harness = Harness(Target(ptoas=(sys.executable, "-m", "ptofuzz", "compile", "--generation=august")))
-    assert harness.capabilities.syntax == "august"
-    profile = Profile("a5", "august", weights={"addresses": 0, "own-flags": 0, "micro-ops": 0})
+    assert harness.capabilities.syntax == AUGUST
+    profile = Profile("a5", AUGUST, weights={"addresses": 0, "own-flags": 0, "micro-ops": 0})
     samples = [generate(Choices.seeded(f"august/{number}"), profile) for number in range(8)]
     *trials, old = harness.run(
         [

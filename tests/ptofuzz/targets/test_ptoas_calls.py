@@ -18,6 +18,7 @@ from ptofuzz.targets.ptoas import process
 from ptofuzz.targets.ptoas.command import Command, words_within
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
+from ptoir.generations import AUGUST
 from tests.labelled import CASES
 
 INVALID, VALID = CASES["add-dtypes-differ"].path, CASES["subset-runtime-offset"].path
@@ -163,4 +164,4 @@ def test_a_bug_in_subview_does_not_pass_for_the_older_generation(fake_ptoas):
     )
     harness = Harness(Target(tuple(shlex.split(fake_ptoas(broken)))))
     (trial,) = harness.run([Case(simple_kernel(sub_tile="pto.subview"))], build=False)
-    assert (harness.capabilities.syntax, trial.finding.kind) == ("august", "false-rejection")
+    assert (harness.capabilities.syntax, trial.finding.kind) == (AUGUST, "false-rejection")

@@ -28,7 +28,7 @@ from ptofuzz.programs.generate.recipes import (
     sort,
     views,
 )
-from ptoir.ir import Syntax
+from ptoir.generations import Syntax
 
 
 def step(b: Builder) -> None:
@@ -47,7 +47,7 @@ def _options(
         name: weight
         for name, row in weights.RECIPES.items()
         if features.issuperset(row.needs) and profile.arch in row.archs and depth <= row.depth
-        if row.syntax in (None, syntax)
+        if row.form is None or syntax.has(row.form)
         if (weight := profile.weight(name, row.cube if core == "cube" else row.vector))
     }
 

@@ -42,7 +42,7 @@ def expand(b: Builder) -> None:
 
 def _takes_tmp(b: Builder, name: str) -> bool:
     return name in RECIPE_OPS["row-arithmetic"] or (
-        b.syntax == "august" if name == "pto.trowexpandadd" else b.arch == "a3"
+        b.syntax.has("optional-tmp") if name == "pto.trowexpandadd" else b.arch == "a3"
     )
 
 

@@ -17,11 +17,11 @@ _F8 = (E4M3, HIF8)
 
 
 def _pairs(b: Builder) -> list[Pair]:
-    """No tile holds 4-bit elements, and April has no 8-bit floats."""
+    """No tile holds 4-bit elements, and not every build has 8-bit floats."""
     return [
         pair
         for pair in TCVT_PAIRS[b.arch]
-        if all(side.bits > 4 and (side not in _F8 or b.syntax == "august") for side in pair)
+        if all(side.bits > 4 and (side not in _F8 or b.syntax.has("narrow-types")) for side in pair)
     ]
 
 
@@ -75,8 +75,13 @@ def _respelled(b: Builder, element: Scalar) -> Scalar:
     return SCALARS[f"s{element.name}"] if element.kind == "signless" and b.uses("signed", 50) else element
 
 
+def _has_settings(b: Builder) -> bool:
+    """Whether to give a `tcvt` a tmp and a `sat_mode`. Builds without `optional-tmp` get neither."""
+    return b.syntax.has("sat-mode") and b.syntax.has("optional-tmp")
+
+
 def _saturation(b: Builder) -> str | None:
-    return b.choices.pick((None, "ON", "OFF", "ON", "OFF")) if b.syntax == "august" else None
+    return b.choices.pick((None, "ON", "OFF", "ON", "OFF")) if _has_settings(b) else None
 
 
 def _convert(b: Builder, tile: Live, target: Scalar, result: Estimate, saturation: str | None) -> None:
@@ -87,9 +92,7 @@ def _convert(b: Builder, tile: Live, target: Scalar, result: Estimate, saturatio
     settings = {"rmode": b.choices.pick(modes), "sat_mode": saturation}
     src = tiles.read(b, tile)
     dst = tiles.allocate(b, replace(src.tile, element=target), tile.valid)
-    tmp = (
-        tiles.scratch(b, _tmp_type(src.tile)) if b.syntax == "august" and b.uses("optional-tmp", 50) else None
-    )
+    tmp = tiles.scratch(b, _tmp_type(src.tile)) if _has_settings(b) and b.uses("optional-tmp", 50) else None
     attrs = {key: word for key, word in settings.items() if word}
     b.emit("pto.tcvt", (), attrs, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
 

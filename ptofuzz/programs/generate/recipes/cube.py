@@ -78,7 +78,7 @@ def _factors(b: Builder, product: _Product) -> dict[str, Value]:
 
 def _start(b: Builder, acc: Live, factors: dict[str, Value], estimate: Estimate) -> Estimate:
     """The product that overwrites the accumulator."""
-    attrs = {"accPhase": "unspecified"} if b.syntax == "august" and b.uses("phases", 50) else {}
+    attrs = {"accPhase": "unspecified"} if b.syntax.has("acc-phase") and b.uses("phases", 50) else {}
     if not b.uses("bias", 60):
         b.emit("pto.tmatmul", (), attrs, **factors, dst=acc.value)
         return estimate
@@ -175,7 +175,7 @@ def in_windows(b: Builder) -> None:
     element = operands.pick_element(b, (F16, BF16, F32, I8))
     unit, numbers = matrices.side(element), data.uniform(_SMALL)
     # The unit cannot step over other rows, so a window has them all, or else lies in one column of boxes.
-    splits_rows = b.syntax == "august" and unit == 16 and b.choices.chance(40)
+    splits_rows = b.syntax.has("subview") and unit == 16 and b.choices.chance(40)
     shape = 16 * b.choices.between(1, 2), unit, unit * (1 if splits_rows else b.choices.between(1, 2))
     product = _Product(element, shape, (Size.of(shape[0]), Size.of(shape[1]), Size.of(shape[2])), numbers)
     corners = [(row, col) for row in range(1 + splits_rows) for col in range(2)]

@@ -163,7 +163,7 @@ def tci(b: Builder) -> None:
     scalar, tile = scalars.within(b, element, start), tiles.vec_type(b, element, valid)
     dst = tiles.allocate(b, replace(tile, shape=(1, tile.shape[1])), valid)
     wide = replace(tile, element=F32, shape=(1, sizes.round_up(tile.shape[1], 512)), valid=(None, None))
-    tmp = tiles.scratch(b, wide) if b.syntax == "august" and b.uses("optional-tmp", 70) else None
+    tmp = tiles.scratch(b, wide) if b.syntax.has("optional-tmp") and b.uses("optional-tmp", 70) else None
     attrs = {"descending": is_descending}
     b.emit("pto.tci", (), attrs, scalar=scalar, tmp=tmp, dst=tiles.write(b, dst, run_from(start)))
 

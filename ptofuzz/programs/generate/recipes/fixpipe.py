@@ -41,7 +41,7 @@ def leave(b: Builder, acc: Live, way: Way) -> Live | None:
 
 def _store(b: Builder, acc: Live, route: Route, attrs: dict[str, str], payloads: dict[str, Value]) -> None:
     before = None
-    if "fp" in payloads and b.syntax == "april":
+    if "fp" in payloads and not b.syntax.has("fp-operand"):
         attrs = {}  # tstore_fp takes none.
     elif route.target in (F32, I32, F16, BF16) and acc.estimate != ANYTHING and b.uses("atomics", 70):
         attrs, before = attrs | {"atomicType": "atomic_add"}, data.uniform(data.MILD)
@@ -53,7 +53,7 @@ def _store(b: Builder, acc: Live, route: Route, attrs: dict[str, str], payloads:
 
 def _move(b: Builder, acc: Live, route: Route, attrs: dict[str, str], payloads: dict[str, Value]) -> Live:
     names = ["pto.tmov"]
-    can_spell = b.syntax == "august" or not (attrs or "quant" in payloads)
+    can_spell = b.syntax.has("quant-moves") or not (attrs or "quant" in payloads)
     if can_spell and route.space == "mat" and acc.valid == matrices.whole(acc.value.tile.shape):
         names += ["pto.tinsert", "pto.textract"] if "fp" in payloads else ["pto.tinsert"]
     name = b.pick_op(names)

@@ -55,11 +55,11 @@ def window_of_lines(b: Builder, like: Tile, valid: Valid, make: Callable[[Shape]
 
     It takes whole lines of boxes, or else a part of one line.
     """
-    can_state_valid = b.syntax == "august" or valid == whole(like.shape)
+    can_state_valid = b.syntax.has("subview") or valid == whole(like.shape)
     if not can_state_valid or is_packed(like, valid) or not b.uses("matrix-subtiles", 50):
         return None
     outer, unit = 1 - inner_axis(like), side(like.element)
-    is_one_line = like.shape[outer] == geometry.box(like)[outer] and b.syntax == "august"
+    is_one_line = like.shape[outer] == geometry.box(like)[outer] and b.syntax.has("subview")
     rooms = [unit if axis == outer or (is_one_line and b.choices.chance(50)) else 0 for axis in (0, 1)]
     parent = make((like.shape[0] + rooms[0], like.shape[1] + rooms[1]))
     rows, cols = (
@@ -149,7 +149,7 @@ def _boxed_part(
 ) -> Live:
     """`subset` cuts only across the blocks' order, and cannot state a valid shape."""
     unit = side(element)
-    if b.syntax == "august":
+    if b.syntax.has("subview"):
         room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
     elif valid == whole(shape):
         room = (0, unit) if layout == "NZ" else (unit, 0)

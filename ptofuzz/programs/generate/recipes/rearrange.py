@@ -76,14 +76,14 @@ def tscatter(b: Builder) -> None:
 
 def by_pattern(b: Builder) -> None:
     """A dense tile is every second or fourth element of a sparse one."""
-    name = b.pick_op(("pto.tgather", "pto.tscatter")[: 1 if b.syntax == "april" else 2])
+    name = b.pick_op(("pto.tgather", "pto.tscatter")[: 2 if b.syntax.has("mask-scatter") else 1])
     element, attrs = (
         operands.pick_element(b, elements_of(b, name)),
         {"maskPattern": b.choices.pick(MASK_PATTERNS)},
     )
     step = 4 // attrs["maskPattern"].count("1")
     rows, cols = sizes.edge(b, 5), BLOCK // element.size * b.choices.between(1, 3)
-    if b.syntax == "august" and b.choices.chance(25):
+    if b.syntax.has("mask-axis") and b.choices.chance(25):
         attrs["axis"] = "col"
     spread = (rows * step, cols) if "axis" in attrs else (rows, cols * step)
     with transfers.episode(b):

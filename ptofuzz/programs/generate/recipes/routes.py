@@ -86,7 +86,7 @@ def pick_route(b: Builder) -> Route:
 
 def _is_on(b: Builder, route: Route) -> bool:
     if route.target in (E4M3, HIF8):
-        return b.syntax == "august"
+        return b.syntax.has("narrow-types")
     if route.payload != "scalar":
         return True
     return (

@@ -19,7 +19,7 @@ class Cut(NamedTuple):
 
 
 def subtile_op(b: Builder) -> str:
-    return "pto.subset" if b.syntax == "april" else "pto.subview"
+    return "pto.subview" if b.syntax.has("subview") else "pto.subset"
 
 
 def cut_out(b: Builder, parent: Live, rows: Cut, cols: Cut) -> Live:
@@ -63,7 +63,7 @@ def _cut(b: Builder, extent: int, available: Size, unit: int) -> Cut:
 def _subtile(b: Builder, parent: Live) -> Live:
     tile = parent.value.tile
     contiguous, is_boxed = int(tile.blayout == "row_major"), geometry.is_boxed(tile)
-    may_narrow = b.syntax == "august" or (not is_boxed and b.uses("narrow-subset"))
+    may_narrow = b.syntax.has("subview") or (not is_boxed and b.uses("narrow-subset"))
     rows, cols = (
         _cut(b, extent, available, unit) if may_narrow or axis != contiguous else Cut(ZERO, extent, available)
         for axis, (extent, available, unit) in enumerate(

@@ -1,0 +1,87 @@
+"""For each form that a build of ptoas may lack, a kernel that uses it and no other."""
+
+import re
+from collections.abc import Iterable
+from string import Template
+
+from ptoir.generations import Form
+from ptoir.types import F16, F32, HIF8, I8, I32, UI64, Tile
+
+_TILES = {
+    "a": Tile("vec", F32, (8, 64), (8, 64)),
+    "b": Tile("vec", F32, (8, 64), (8, 64)),
+    "half": Tile("vec", F32, (8, 32), (8, 32)),
+    "column": Tile("vec", F32, (8, 8), (8, 1)),
+    "row": Tile("vec", I32, (1, 64), (1, 64)),
+    "f16": Tile("vec", F16, (8, 64), (8, 64)),
+    "f8": Tile("vec", HIF8, (8, 64), (8, 64)),
+    "padded": Tile("vec", F32, (16, 64), (16, 64), pad="zero"),
+    "lhs": Tile("left", F16, (32, 32), (32, 32), "row_major", "row_major"),
+    "rhs": Tile("right", F16, (32, 32), (32, 32), "row_major", "col_major"),
+    "acc": Tile("acc", F32, (32, 32), (32, 32), "col_major", "row_major", 1024),
+    "mat": Tile("mat", I8, (32, 32), (32, 32), "col_major", "row_major"),
+    "table": Tile("scaling", UI64, (1, 32), (1, 32)),
+}
+_PATTERN = "{maskPattern = #pto.mask_pattern<P0101>}"
+_WINDOW = """\
+%v = pto.make_tensor_view %{0}, shape = [%n, %n], strides = [%n, %c1] : !pto.tensor_view<?x?x{0}>
+%out = pto.partition_view %v, offsets = [%i, %i], sizes = [%n, %n] : !pto.tensor_view<?x?x{0}> -> ${0}
+"""
+_WINDOWS = {element: f"!pto.partition_tensor_view<32x32x{element}>" for element in ("i8", "ui8")}
+_BODIES: dict[Form, str] = {
+    "subset": "%part = pto.subset %a[%i, %i] sizes [8, 64] : $a",
+    "subview": "%part = pto.subview %a[%i, %i] sizes [8, 64] : $a -> $a",
+    "fillpad-ops": "pto.tfillpad_expand ins(%a : $a) outs(%padded : $padded)",
+    "growing-fillpad": "pto.tfillpad ins(%a : $a) outs(%padded : $padded)",
+    "fp-ops": _WINDOW.format("i8") + "pto.tstore_fp ins(%acc, %table : $acc, $table) outs(%out : $i8)",
+    "fp-operand": _WINDOW.format("i8") + "pto.tstore ins(%acc : $acc fp %table : $table) outs(%out : $i8)",
+    "compact-types": "pto.tabs ins(%a : $a) outs(%b : !pto.tile_buf<vec, 8x64xf32>)",
+    "sat-mode": "pto.tcvt ins(%a {sat_mode = #pto<saturation_mode ON>} : $a) outs(%f16 : $f16)",
+    "implicit-tmp": "pto.trowsum ins(%a : $a) outs(%column : $column)",
+    "optional-tmp": "pto.tci ins(%x, %a : i32, $a) outs(%row : $row)",
+    "trailing-tci-attrs": "pto.tci ins(%x : i32) outs(%row : $row) {descending = true}",
+    "narrow-types": "// Only declares %f8.",
+    "micro-ops": "%from = pto.castptr %word : i64 -> !pto.ptr<f32, acc>\n"
+    f"pto.mte_l0c_gm %from, %f32{', %word' * 6}, nz2nd : !pto.ptr<f32, acc>, !pto.ptr<f32>{', i64' * 6}",
+    "local-arrays": "%array = pto.declare_local_array -> !pto.local_array<4xi32>",
+    "cache-ops": "pto.cmo.cacheinvalid all #pto.address_space<gm>\n"
+    "pto.fence.barrier_all #pto.fence_scope<gm>",
+    "mask-axis": f'pto.tgather ins(%a, {_PATTERN} : $a, "row") outs(%half : $half)',
+    "mask-scatter": f'pto.tscatter ins(%half, {_PATTERN} : $half, "row") outs(%a : $a)',
+    "acc-phase": "pto.tmatmul ins(%lhs, %rhs : $lhs, $rhs) outs(%acc : $acc) "
+    "{accPhase = #pto<acc_phase unspecified>}",
+    "quant-moves": "pto.tinsert ins(%acc, %i, %i : $acc, index, index pre_quant %word : i64) "
+    "outs(%mat : $mat)",
+    "unsigned-quant": _WINDOW.format("ui8") + "pto.tstore ins(%acc : $acc, %word : i64) outs(%out : $ui8)",
+    "while-in-section": """pto.section.vector {
+        %last = scf.while (%k = %i) : (index) -> (index) {
+          %more = arith.cmpi slt, %k, %n : index
+          scf.condition(%more) %k : index
+        } do { ^bb0(%j: index):
+          pto.tabs ins(%a : $a) outs(%b : $b)
+          %next = arith.addi %j, %c1 : index
+          scf.yield %next : index
+        }
+    }""",
+}
+_FUNCTION = """\
+func.func @{}(%f32: !pto.ptr<f32>, %i8: !pto.ptr<i8>, %ui8: !pto.ptr<ui8>, %x: i32, %word: i64) {{
+%i = arith.constant 0 : index
+%c1 = arith.constant 1 : index
+%n = arith.constant 32 : index
+%at = arith.constant 0 : i64
+{}{}
+return
+}}
+"""
+
+
+def probe_text(forms: Iterable[Form], *, has_address: bool = False) -> str:
+    """Return a file with one function for each form. In a body, `$x` stands for the type of `%x`."""
+
+    def function(form: Form) -> str:
+        used, address = re.findall(r"%(\w+)", _BODIES[form]), "addr = %at " * has_address
+        tiles = (f"%{name} = pto.alloc_tile {address}: ${name}\n" for name in _TILES if name in used)
+        return _FUNCTION.format(form.replace("-", "_"), "".join(tiles), _BODIES[form])
+
+    return Template("".join(map(function, forms))).substitute(_TILES, **_WINDOWS)
