@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from ptofuzz.programs.edit.flow import ACC_EXITS, TRANSFERS, transfer_ends
+from ptofuzz.programs.edit.flow import ACC_EXITS, TRANSFERS, transfer_roles
 from ptoir.ir import Op, Value
 from ptoir.types import Tile
 from reference.geometry import tiles
@@ -106,7 +106,7 @@ def _of_offsets(op: Op, facts: Facts) -> Iterator[str]:
 
 def _of_transfer(op: Op, facts: Facts) -> Iterator[str]:
     transfer = facts.transfer(op)
-    window = facts.made_by(transfer_ends(op)[1], "pto.partition_view")
+    window = facts.made_by(op[transfer_roles(op)[1]], "pto.partition_view")
     view = facts.made_by(window["src"], "pto.make_tensor_view") if window else None
     if transfer is None or window is None or view is None:
         yield "opaque-window"

@@ -7,32 +7,16 @@ from itertools import product
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import UPDATES, Flow, is_tile
+from ptofuzz.programs.edit.retype import TILE_ELEMENTS
 from ptofuzz.programs.op_operands import BLOCK_LENGTH, SIDE, Types, square, vector_forms
 from ptoir.dialect import FLOAT_BINARY, INT_BINARY, OPS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
-from ptoir.types import (
-    BF16,
-    F16,
-    F32,
-    I8,
-    I16,
-    I32,
-    I64,
-    INDEX,
-    UI8,
-    UI16,
-    UI32,
-    Arch,
-    Scalar,
-    Tile,
-    element_of,
-)
+from ptoir.types import BF16, F16, F32, I8, I32, I64, INDEX, UI32, Arch, Scalar, Tile, element_of
 from reference.rules import check
 from reference.rules.dtypes import SUPPORT
 from reference.rules.sort import PAIR
 from reference.rules.vector import data_element
 
-_ELEMENTS = (F32, F16, BF16, I64, I32, I16, I8, UI32, UI16, UI8)
 _ARITHMETIC = {INT_BINARY: (INDEX, I64, I32), (*FLOAT_BINARY, "negf"): (F32,)}
 _CUBE_TYPES = ((F16, F32), (BF16, F32), (F32, F32), (I8, I32))
 PROBED_OPS = (
@@ -45,7 +29,7 @@ PROBED_OPS = (
 
 
 def probe_name(op: Op, arch: Arch) -> str:
-    """As in `pto.tcvt f32 f16 a3`: the element types that it reads and writes."""
+    """Name an op with the element types that it reads and writes, as in `pto.tcvt f32 f16 a3`."""
     if op.name in SUPPORT:
         return f"{op.name} {data_element(op).name} {arch}"
     ends = [value for value in op.operands if is_tile(value)] or op.operands
@@ -55,7 +39,7 @@ def probe_name(op: Op, arch: Arch) -> str:
 
 @cache
 def op_kernels(arch: Arch) -> dict[str, Module]:
-    """By `probe_name`."""
+    """Return every probe of an arch, by its `probe_name`."""
     return {probe_name(op, arch): module for name in PROBED_OPS for op, module in _kernels(name, arch)}
 
 
@@ -75,15 +59,10 @@ def _operand_types(name: str, arch: Arch) -> Iterator[Iterable[Types]]:
         scalars = next(types for ops, types in _ARITHMETIC.items() if name.removeprefix("arith.") in ops)
         yield from ([{each.role: scalar for each in roles}] for scalar in scalars)
     elif name in SUPPORT:
-        yield from (vector_forms(name, each) for each in _ELEMENTS if each in SUPPORT[name][arch].plain)
+        yield from (vector_forms(name, each) for each in TILE_ELEMENTS if each in SUPPORT[name][arch].plain)
     else:
-        yield from (
-            [{"src": square(source), "dst": square(result)}] for source, result in _element_pairs(name)
-        )
-
-
-def _element_pairs(name: str) -> Iterable[tuple[Scalar, Scalar]]:
-    return product(_ELEMENTS, _ELEMENTS) if name == "pto.tcvt" else zip(_ELEMENTS, _ELEMENTS, strict=True)
+        pairs = [(a, b) for a, b in product(TILE_ELEMENTS, repeat=2) if a == b or name == "pto.tcvt"]
+        yield from ([{"src": square(source), "dst": square(result)}] for source, result in pairs)
 
 
 def _cube(source: Scalar, result: Scalar, arch: Arch) -> Types:
@@ -124,7 +103,7 @@ def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
 
 
 def _sorted_into(editor: Editor, lists: Value) -> Iterator[Op]:
-    """A merge of lists that are not sorted means nothing."""
+    """Fill a tile with sorted lists, since a merge of any others means nothing."""
     shape = 1, lists.tile.shape[1] * lists.tile.element.size // PAIR
     keys, positions = (Value(Tile("vec", element, shape, shape)) for element in (lists.tile.element, UI32))
     for tile in (keys, positions):

@@ -61,7 +61,7 @@ def is_binary(op: Op) -> bool:
 
 
 def converts_from_acc(op: Op) -> bool:
-    """Whether it applies pre_quant, by any spelling."""
+    """Return whether an op applies pre_quant, by any spelling."""
     if op.name == "pto.mte_l0c_gm":
         return bool(op.attrs.get("pre_quant", "no_convert") != "no_convert")
     source, written = (op[role].type if role in op.roles else None for role in ("src", "dst"))
@@ -87,8 +87,8 @@ def op_traits(module: Module) -> Counter[str]:
 
 
 @lru_cache(maxsize=4)
-def feature_traits(module: Module) -> Counter[str]:
-    """Shared between callers, who must not change it."""
+def detail_traits(module: Module) -> Counter[str]:
+    """Count the traits other than ops. Callers share the result, and must not change it."""
     found = Counter(trait for function in module.functions for trait in _of_function(function))
     several = len(module.functions) > 1
     return found + Counter({module.arch: module.arch != "a3", "several functions": several})

@@ -1,6 +1,6 @@
 """What passes offer: changes that may make a program simpler. Only the search decides whether they do."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
@@ -8,7 +8,7 @@ from itertools import count
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.dead_code import has_effect, needed_by, sliced, without_unused_arguments
-from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.storage import with_addresses_completed
 from ptofuzz.programs.edit.tidy import with_constants_first
@@ -68,7 +68,7 @@ class Reducible:
     def idle(self) -> frozenset[Position | None]:
         """The ops that no effect depends on. One of them may be the trigger, so they stay until dropped."""
         needed = needed_by(self.flow, filter(has_effect, self.flow.ops))
-        return frozenset(op.position for op in self.flow.ops if op not in needed and _is_last(self.flow, op))
+        return frozenset(op.position for op in self.flow.ops if op not in needed and is_unused(self.flow, op))
 
     def move(self, words: str, change: Callable[[], Function], at: Op | None = None) -> Move:
         return Move(words, lambda: self.draft(change()), at.position if at else None)
@@ -79,6 +79,13 @@ class Reducible:
             return editor.finish()
 
         return self.move(words, edited, at)
+
+    def swap(self, words: str, op: Op, new: Op) -> Move:
+        """Return the move that puts one op in the place of another."""
+        return self.edit(words, lambda editor: editor.replace(op, replace(new, position=op.position)), op)
+
+    def drop(self, words: str, ops: Sequence[Op], at: Op | None = None) -> Move:
+        return self.edit(words, lambda editor: editor.remove(*ops), at)
 
     def draft(
         self,
@@ -95,8 +102,7 @@ class Reducible:
         function = with_constants_first(with_addresses_completed(function))
         if not has_callers:
             function = without_unused_arguments(function)
-        functions = tuple(function if each is old else each for each in self.module.functions)
-        return Draft(replace(self.module, functions=functions), feeds or {})
+        return Draft(with_function(self.module, old, function), feeds or {})
 
     def is_kept(self, op: Op) -> bool:
         return has_effect(op) or op.position in self.idle
@@ -106,7 +112,7 @@ def _signature(function: Function) -> object:
     return [arg.type for arg in function.args], function.result_types
 
 
-def _is_last(flow: Flow, op: Op) -> bool:
+def is_unused(flow: Flow, op: Op) -> bool:
     return not any(flow.users[result] for result in op.results)
 
 

@@ -22,7 +22,7 @@ _PASSES: tuple[Pass, ...] = (
     shapes.simplify_valid_shapes,
     scalars.fold_each,
     operations.simplify_types,
-    operations.drop_features,
+    operations.drop_details,
     arch.move_to_a3,
     operations.drop_options,
     operations.simplify_ops,

@@ -1,13 +1,12 @@
 """Learning what a value holds in the failing run, by asking the reference about a program that stores it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit import transfers
-from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.flow import Flow, is_tile
 from ptoir.ir import Op, Value
 from ptoir.launch import Argument, Buffer, Segment
@@ -33,10 +32,8 @@ def observe(harness: Harness, case: Case, watches: Sequence[Watch]) -> Mapping[W
     editor = Editor(flow)
     pointers = {watch: pointer for watch in watches if (pointer := _tap(editor, watch))}
     probe = editor.finish()
-    functions = tuple(probe if each is flow.function else each for each in case.module.functions)
-    judgement = harness.judge(
-        Case(replace(case.module, functions=functions), case.suggestions[:1], seed=case.seed)
-    )
+    tapped = with_function(case.module, flow.function, probe)
+    judgement = harness.judge(Case(tapped, case.suggestions[:1], seed=case.seed))
     for run in judgement.expectations:
         if run.launch.kernel == probe.name:
             stored = {watch: run.buffers[probe.args.index(pointer)] for watch, pointer in pointers.items()}

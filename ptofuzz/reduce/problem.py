@@ -13,7 +13,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.own_races import own_races
 from ptofuzz.execute.trial import CONFIRMING_REPEATS, Case, Trial
 from ptofuzz.programs.edit.flags import unpaired
-from ptofuzz.programs.traits import feature_traits, rounds_to_integral
+from ptofuzz.programs.traits import detail_traits, rounds_to_integral
 from ptofuzz.reduce.inputs import carried
 from ptofuzz.reduce.moves import numbered
 from ptofuzz.reduce.size import size_of
@@ -49,7 +49,7 @@ class Problem:
         self._searcher = harness.impatient() if is_endless else harness
         self._finding, self._verdict = trial.finding, trial.judgement.verdict
         self._other_symptom = trial.finding
-        self._features = feature_traits(trial.case.module).keys()
+        self._details = detail_traits(trial.case.module).keys()
         (self._is_own_race,) = own_races(harness, [trial])
         self.adopt(trial)
 
@@ -87,7 +87,7 @@ class Problem:
         is_own_conflict = self._is_own_race and self._finding.key.startswith("unordered")
         if is_own_conflict and not unpaired(module.walk()) <= unpaired(self.case.module.walk()):
             return False  # Half a pair is a second bug, which the first would hide.
-        is_plainer = feature_traits(module).keys() <= self._features and size_of(module) < self.size
+        is_plainer = detail_traits(module).keys() <= self._details and size_of(module) < self.size
         return is_plainer and self.is_readable(module)
 
     def run(self, cases: Iterable[Case], *, is_thorough: bool = False) -> list[Trial]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import NamedTuple
 
-from ptofuzz.programs.traits import ELEMENTS, PLUMBING, feature_traits, is_binary, op_traits
+from ptofuzz.programs.traits import ELEMENTS, PLUMBING, detail_traits, is_binary, op_traits
 from ptoir.ir import Module, Op
 from ptoir.op_table import PLAINER_OPS
 from ptoir.query import count_pto_ops, literals
@@ -29,15 +29,15 @@ class Size(NamedTuple):
 def size_of(module: Module) -> Size:
     ops = [op for op in module.walk() if op.name != "arith.constant"]
     working = {name: count for name, count in op_traits(module).items() if name not in PLUMBING}
-    features = feature_traits(module)
+    details = detail_traits(module)
     values = [*(value for op in ops for value in op.results), *(a for f in module.functions for a in f.args)]
     elements = [value.type.element for value in values if not isinstance(value.type, Scalar)]
     nested_constants = sum(each.name == "arith.constant" for op in ops for r in op.regions for each in r.ops)
     return Size(
-        kinds_of_trait=len(working) + len(features),
+        kinds_of_trait=len(working) + len(details),
         working_ops=sum(working.values()),
         pto_ops=count_pto_ops(module),
-        traits=features.total(),
+        traits=details.total(),
         other_ops=len(ops) + nested_constants,
         oddness=sum(map(_oddness, ops)) + sum(map(ELEMENTS.index, elements)),
         parts=len(values)

@@ -2,7 +2,7 @@
 
 from oracles.finding import Finding
 from oracles.races.circumstances import HAZARDS, NO_EVENT_ID, NO_TRIP, OF_GM, SHIFTED, WITH_FP, WITHIN_V
-from ptofuzz.programs.traits import STRUCTURE, feature_traits, op_traits
+from ptofuzz.programs.traits import STRUCTURE, detail_traits, op_traits
 from ptoir.ir import Module
 from ptoir.op_table import ops_tied_by
 from ptoir.query import places_own_flags
@@ -52,8 +52,8 @@ def _route(finding: Finding) -> str:
 
 def _present(finding: Finding, module: Module) -> set[str]:
     """All that might matter, in a program of any size."""
-    ops, features = op_traits(module).keys(), feature_traits(module).keys()
-    present = {*ops, *features, *finding.circumstances, _route(finding)} - {""}
-    if ops & _SLICING and "shared address" not in features:
+    ops, details = op_traits(module).keys(), detail_traits(module).keys()
+    present = {*ops, *details, *finding.circumstances, _route(finding)} - {""}
+    if ops & _SLICING and "shared address" not in details:
         present.discard(SHIFTED)  # The two may well be parts of one tile.
     return present | {_OWN_FLAGS} if places_own_flags(module) else present

@@ -12,7 +12,7 @@ from ptofuzz.programs.traits import (
     PLUMBING,
     RUN_TIME,
     STRUCTURE,
-    feature_traits,
+    detail_traits,
     op_traits,
     rounds_to_integral,
 )
@@ -36,7 +36,7 @@ _STANDS_FOR = {
     "pto.subset": {"pto.subview"},
     "pto.treshape": {"pto.bitcast"},
 }
-"""The reducer turns the latter into the former."""
+"""The traits that each may have been before reduction."""
 
 _CUBE_INPUTS = frozenset({"left", "right", "bias", "scaling"})
 _IMPLIED = {
@@ -62,7 +62,7 @@ class Signature:
     key: str
     """The broken rule, or the normalized diagnostic with each op's family for its name."""
     traits: tuple[str, ...]
-    """The ops, then the features, without which the program passes."""
+    """The ops, then the details, without which the program passes."""
 
     @classmethod
     def parse(cls, kind: Kind, text: str) -> "Signature":
@@ -109,13 +109,7 @@ class Signature:
         if self.kind == "race":
             return could_cause(self.traits, finding, module)
         ops = op_traits(module).keys()
-        present = {
-            *ops,
-            *map(_family, ops),
-            *feature_traits(module),
-            *finding.circumstances,
-            *finding.options,
-        }
+        present = {*ops, *map(_family, ops), *detail_traits(module), *finding.circumstances, *finding.options}
         if _is_rounding(finding):
             present.add(_LAST_DIGIT)
         if rounds_to_integral(module):
@@ -132,7 +126,7 @@ def are_among(traits: Iterable[str], present: set[str]) -> bool:
 
 
 def sign(finding: Finding, module: Module) -> Signature:
-    """Sharp on a reduced program. On another, it lists every trait that might matter."""
+    """Sign a finding. Until its program is reduced, it has every trait that might matter."""
     signature = _sign(finding, module)
     if not finding.is_in_pto_isa:
         return signature
@@ -156,34 +150,34 @@ def _sign(finding: Finding, module: Module) -> Signature:
         # Which ops and types make two tiles meet is chance.
         structure = sorted(op_traits(module).keys() & STRUCTURE)
         return Signature(finding.kind, general_key(finding), (*structure, PLANNED))
-    ops, features = _essentials(module)
-    features |= finding.options
-    if _is_rounding(finding) and (converters := (ops | features) & _CONVERTERS):
+    ops, details = _essentials(module)
+    details |= finding.options
+    if _is_rounding(finding) and (converters := (ops | details) & _CONVERTERS):
         # Every type, mode and spelling that rounds would show it.
         return Signature(finding.kind, finding.key, (*sorted(converters), _LAST_DIGIT))
     if (finding.kind == "fault" and ops - PLUMBING) or _ARCH.search(finding.key):
         # Each arch has its own checks, so the arch is part of the symptom.
-        features.discard("a5")
+        details.discard("a5")
     named = {_OP_SPELLINGS.get(word) for word in _WORD.findall(finding.key)}
     general = {_family(name) if name in named else name for name in ops}
     if named & PLUMBING:
         general -= PLUMBING  # Whether the message came from the load or from the store is chance.
-    return Signature(finding.kind, general_key(finding), (*sorted(general), *sorted(features)))
+    return Signature(finding.kind, general_key(finding), (*sorted(general), *sorted(details)))
 
 
 def _essentials(module: Module) -> tuple[set[str], set[str]]:
-    """The ops and the features, without those that only come along with others."""
-    ops, features = set(op_traits(module)), set(feature_traits(module))
+    """The ops and the details, without those that only come along with others."""
+    ops, details = set(op_traits(module)), set(detail_traits(module))
     if any(name.startswith("scf.") for name in ops):
         # Which arithmetic steers a loop or a branch is chance.
         ops = {name for name in ops if OPS[name].family != "scalar"}
     moved_to = {op["dst"].tile.loc for op in module.walk() if op.name == "pto.tmov"}
-    if "acc tile" in features and moved_to <= _CUBE_INPUTS:
+    if "acc tile" in details and moved_to <= _CUBE_INPUTS:
         ops.discard("pto.tmov")
-    implied = {each for trait in ops | features for each in _IMPLIED.get(trait, ())}
-    implied |= {trait.removeprefix(RUN_TIME) for trait in features if trait.startswith(RUN_TIME)}
+    implied = {each for trait in ops | details for each in _IMPLIED.get(trait, ())}
+    implied |= {trait.removeprefix(RUN_TIME) for trait in details if trait.startswith(RUN_TIME)}
     ops -= implied
-    return ops - PLUMBING or (set() if "pre_quant" in features else ops), features - implied
+    return ops - PLUMBING or (set() if "pre_quant" in details else ops), details - implied
 
 
 def _is_one_op(module: Module) -> bool:

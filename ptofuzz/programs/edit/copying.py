@@ -9,7 +9,7 @@ from ptoir.rewrite import rewrite, substitute
 
 
 def written_out(owner: Function, block: Block, args: Sequence[Value]) -> tuple[list[Op], tuple[Value, ...]]:
-    """Its ops on those arguments, with values of their own, and the values that it passes on."""
+    """Return a copy of a block's ops on those arguments, and the values that the copy passes on."""
     alone = replace(owner, body=block)
     fresh = {value: Value(value.type, value.name) for value in Flow(alone).values}
     copy = substitute(alone, fresh | dict(zip(block.args, args, strict=True)), definitions=True)

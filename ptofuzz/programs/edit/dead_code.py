@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
-from ptofuzz.programs.edit.flow import LOOPS, TERMINATORS, UPDATES, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.flow import TERMINATORS, UPDATES, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.storage import ANYWHERE, Place, place_of
 from ptoir.ir import Block, Function, Op, Value
 from ptoir.op_table import USAGE
@@ -12,7 +13,7 @@ from ptoir.types import Pointer, Scalar, View
 
 
 def is_output(op: Op) -> bool:
-    """Whether it writes global memory."""
+    """Return whether an op writes global memory."""
     return "dst" in op.roles and isinstance(op["dst"].type, Pointer | View)
 
 
@@ -21,7 +22,7 @@ def has_effect(op: Op) -> bool:
 
 
 def needed_by(flow: Flow, roots: Iterable[Op]) -> set[Op]:
-    """The backward slice: through operands, enclosing regions, tile memory and global memory."""
+    """Return the ops that the roots depend on, through operands, enclosing regions and memory."""
     writers = [(op, place_of(flow, op["dst"])) for op in flow.ops if "dst" in op.roles]
     needed: set[Op] = set()
     pending = [*roots, flow.ops[-1]]
@@ -53,23 +54,12 @@ def _dependencies(flow: Flow, op: Op, writers: list[tuple[Op, Place]]) -> Iterat
     if is_data(op) or USAGE[op.name].effect == "reads":
         for operand in inputs(op):
             if not isinstance(operand.type, Scalar):
-                yield from _producers(flow, op, operand, writers)
+                place = place_of(flow, operand)
+                nearby = [each for each, written in writers if written.overlaps(place)]
+                yield from flow.visible(nearby, op, partial(_covers, flow, operand))
 
 
-def _producers(flow: Flow, reader: Op, value: Value, writers: list[tuple[Op, Place]]) -> Iterator[Op]:
-    """The ops whose writes a read may see."""
-    place = place_of(flow, value)
-    nearby = [op for op, written in writers if written.overlaps(place)]
-    covering = [op for op in nearby if flow.always_precedes(op, reader) and _covers(flow, op, value)]
-    start = flow.order[covering[-1]] if covering else 0
-    # A later write comes round again, in a loop that does not itself fill the tile first.
-    loops = {op for op in flow.enclosing(reader) if op.name in LOOPS and flow.order[op] >= start}
-    for op in nearby:
-        if start <= flow.order[op] < flow.order[reader] or loops.intersection(flow.enclosing(op)):
-            yield op
-
-
-def _covers(flow: Flow, writer: Op, value: Value) -> bool:
+def _covers(flow: Flow, value: Value, writer: Op) -> bool:
     written = writer["dst"]
     if not is_tile(written) or writer.name in UPDATES:
         return False
@@ -77,4 +67,4 @@ def _covers(flow: Flow, writer: Op, value: Value) -> bool:
         return True
     whole, read = place_of(flow, written), place_of(flow, value)
     is_full = flow.root(written) is written and written.tile.valid == written.tile.shape
-    return is_full and whole.start <= read.start and read.end <= whole.end < ANYWHERE
+    return is_full and whole.holds(read) and whole.end < ANYWHERE

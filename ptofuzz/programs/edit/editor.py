@@ -7,7 +7,7 @@ from itertools import count
 
 from ptofuzz.programs.edit.flow import Flow, Number
 from ptoir.dialect import OPS
-from ptoir.ir import Block, Function, Op, Value, make_op
+from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.literals import has_literals, nearest_float
 from ptoir.rewrite import rewrite, substitute
 from ptoir.types import INDEX, Scalar, Type
@@ -25,8 +25,12 @@ def with_attrs(op: Op, **attrs: object) -> Op:
     return replace(op, attrs={key: word for key, word in {**op.attrs, **attrs}.items() if word is not None})
 
 
+def with_function(module: Module, old: Function, new: Function) -> Module:
+    return replace(module, functions=tuple(new if each is old else each for each in module.functions))
+
+
 class Editor:
-    """Every method takes the ops and values of the function as it was."""
+    """Collects changes to a function. Every method takes the ops and values of the function as it was."""
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
@@ -66,6 +70,9 @@ class Editor:
 
     def replace(self, op: Op, *new: Op) -> None:
         self._replacements[op] = new
+
+    def remove(self, *ops: Op) -> None:
+        self._replacements.update(dict.fromkeys(ops, ()))
 
     def update(self, op: Op, **operands: Value | Sequence[Value] | None) -> None:
         self.replace(op, with_operands(self.current(op), **operands))

@@ -1,7 +1,7 @@
 """Where the values of a function come from and where they go."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Function, Op, Value
@@ -38,12 +38,18 @@ def inputs(op: Op) -> list[Value]:
     return list(dict.fromkeys(value for value, role in pairs if role not in WRITTEN_ROLES))
 
 
-def transfer_ends(op: Op) -> tuple[Value, Value]:
-    """The tile and the window of a `tload` or `tstore`."""
-    return (op["dst"], op["src"]) if op.name == "pto.tload" else (op["src"], op["dst"])
+def transfer_roles(op: Op) -> tuple[str, str]:
+    """Return the roles of the tile and of the window in a `tload` or `tstore`."""
+    return ("dst", "src") if op.name == "pto.tload" else ("src", "dst")
+
+
+def transfer_tile(op: Op) -> Value:
+    return op[transfer_roles(op)[0]]
 
 
 class Flow:
+    """An index of one function: where each op stands, and what defines and uses each value."""
+
     def __init__(self, function: Function) -> None:
         self.function = function
         self.ops: list[Op] = []
@@ -98,6 +104,15 @@ class Flow:
     def always_precedes(self, first: Op, second: Op) -> bool:
         blocks = [self.block[op] for op in (second, *self.enclosing(second))]
         return self.order[first] < self.order[second] and self.block[first] in blocks
+
+    def visible(self, writers: Sequence[Op], reader: Op, covers: Callable[[Op], bool]) -> list[Op]:
+        """Return the writers whose data a read may see: the last that covers it, and those after that."""
+        covering = [op for op in writers if self.always_precedes(op, reader) and covers(op)]
+        start = self.order[covering[-1]] if covering else 0
+        # A later write comes round again, in a loop that does not itself fill the tile first.
+        loops = {op for op in self.enclosing(reader) if op.name in LOOPS and self.order[op] >= start}
+        since = range(start, self.order[reader])
+        return [op for op in writers if self.order[op] in since or loops.intersection(self.enclosing(op))]
 
     def lineage(self, value: Value) -> list[Value]:
         """A tile, window or pointer, then what it is a view of, and so on."""

@@ -1,9 +1,7 @@
 """Keeping the ops round a matrix product agreed on the pitch of its tiles when their sizes change."""
 
-from dataclasses import replace
-
 from ptofuzz.programs.edit.flow import Flow
-from ptofuzz.programs.edit.retype import map_tiles
+from ptofuzz.programs.edit.retype import with_tile_fields
 from ptoir.ir import Function, Op
 from ptoir.types import Arch
 from reference.geometry.pitches import inner_axis, is_matrix_tile, own_pitch
@@ -25,9 +23,7 @@ def with_compact_tiles(function: Function, arch: Arch) -> Function:
         for role in ("lhs", "rhs", "dst")
         if is_matrix_tile(op[role].tile, arch) and not op[role].tile.compact and _may_pack(flow, op, role)
     }
-    if not spaces:
-        return function
-    return map_tiles(flow, lambda tile: replace(tile, compact=1) if tile.loc in spaces else tile)
+    return with_tile_fields(flow, spaces, compact=1) if spaces else function
 
 
 def _may_pack(flow: Flow, op: Op, role: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import gcd
 
 from ptofuzz.programs.edit.editor import Editor, with_attrs
-from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS, Flow, Number, is_tile, transfer_ends
+from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS, Flow, Number, is_tile, transfer_tile
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
 from ptofuzz.programs.edit.transfers import static
 from ptoir.ir import Function, Op
@@ -42,7 +42,7 @@ class Resizing:
 
 
 def resize(flow: Flow, resizing: Resizing) -> Function:
-    """Where types, operands and windows agreed they still do, and where they did not they still do not."""
+    """Resize every tile. Types, operands and windows agree afterwards just where they did before."""
     editor = Editor(flow)
     for value in filter(is_tile, flow.values):
         editor.retype(value, resizing.tile(value.tile))
@@ -88,7 +88,7 @@ def _resize_valid_operands(editor: Editor, op: Op, resizing: Resizing) -> None:
     value = op.result if op.results else op["src"]
     old, new = value.tile, editor.retyped(value).tile
     if op.name == "pto.set_validshape" and None not in new.valid and None in old.valid:
-        editor.replace(op)
+        editor.remove(op)
         return
     for axis, role in enumerate(VALID_ROLES):
         if role not in op.roles:
@@ -120,7 +120,7 @@ def transfers_of(flow: Flow, window: Window) -> list[Op]:
 def _resized_window(editor: Editor, tensor: Tensor, window: Window, resizing: Resizing) -> Window:
     sizes = list(window.sizes)
     for transfer in transfers_of(editor.flow, window)[:1]:
-        value, _ = transfer_ends(transfer)
+        value = transfer_tile(transfer)
         old, new = value.tile, editor.retyped(value).tile
         for axis, group in enumerate(folded_axes(tensor, window, old)):
             factors = [window.sizes[each] for each in group]

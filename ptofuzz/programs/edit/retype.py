@@ -1,13 +1,17 @@
 """Changing element types and layouts throughout a function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
+from typing import Any
 
 from ptofuzz.programs.edit.editor import Editor, with_attrs
 from ptofuzz.programs.edit.flow import SUB_TILES, Flow, is_tile
 from ptofuzz.programs.edit.tensors import tensors
 from ptoir.ir import Function, Op, Value
-from ptoir.types import Pointer, Scalar, Tile, View
+from ptoir.types import BF16, F16, F32, I8, I16, I32, I64, UI8, UI16, UI32, Pointer, Scalar, Tile, View
+
+TILE_ELEMENTS = (F32, F16, BF16, I64, I32, I16, I8, UI32, UI16, UI8)
+"""The element types that every release of ptoas reads in a tile."""
 
 _FLIPPED = {"row_major": "col_major", "col_major": "row_major", "none_box": "none_box"}
 _FLIPPED_GM = {"nd": "dn", "dn": "nd"}
@@ -19,6 +23,11 @@ def map_tiles(flow: Flow, change: Callable[[Tile], Tile]) -> Function:
     for value in filter(is_tile, flow.values):
         editor.retype(value, change(value.tile))
     return editor.finish()
+
+
+def with_tile_fields(flow: Flow, locs: Container[str], **fields: Any) -> Function:
+    """Return the function with these fields set in the type of every tile in some spaces."""
+    return map_tiles(flow, lambda tile: replace(tile, **fields) if tile.loc in locs else tile)
 
 
 def with_element(flow: Flow, old: Scalar, new: Scalar) -> Function:
@@ -53,7 +62,7 @@ def _converted(editor: Editor, value: Value, new: Scalar) -> Value:
 
 
 def transposed(flow: Flow) -> Function:
-    """Rows for columns in every tile and view, which leaves each byte where it was."""
+    """Exchange rows and columns in every tile and view, which leaves each byte where it was."""
     editor = Editor(flow)
     for value in filter(is_tile, flow.values):
         tile = value.tile

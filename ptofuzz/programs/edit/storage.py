@@ -24,6 +24,9 @@ class Place(NamedTuple):
             return False
         return self.start < other.end and other.start < self.end
 
+    def holds(self, other: "Place") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
 
 def place_of(flow: Flow, value: Value) -> Place:
     """The bytes of the whole tile or buffer that a value is a view of."""
@@ -51,16 +54,23 @@ def with_addresses_completed(function: Function) -> Function:
 
 
 def with_addresses(function: Function) -> Function:
-    """Each tile that has no `addr` gets bytes that no other has."""
-    flow = Flow(function)
-    editor = Editor(flow)
+    give_addresses(editor := Editor(Flow(function)))
+    return editor.finish()
+
+
+def aligned(address: int, loc: str) -> int:
+    return address + -address % PLANNING_ALIGNMENT[loc]
+
+
+def give_addresses(editor: Editor) -> None:
+    """Give each tile that has no `addr` bytes that no other has."""
+    flow = editor.flow
     tops: dict[str, int] = defaultdict(int)
     for op in sorted(flow.named("pto.alloc_tile"), key=lambda op: "addr" not in op.roles):
         tile = op.result.tile
         if "addr" not in op.roles:
-            start = tops[tile.loc] + -tops[tile.loc] % PLANNING_ALIGNMENT[tile.loc]
+            start = aligned(tops[tile.loc], tile.loc)
             editor.update(op, addr=editor.constant(start, I64))
             tops[tile.loc] = start + byte_size(tile)
         elif (end := place_of(flow, op.result).end) != ANYWHERE:
             tops[tile.loc] = max(tops[tile.loc], end)
-    return editor.finish()

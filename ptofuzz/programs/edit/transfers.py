@@ -6,9 +6,11 @@ from dataclasses import replace
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Number
 from ptoir.ir import Op, Value, make_op
-from ptoir.types import I64, INDEX, Pointer, Scalar, Tile, View
+from ptoir.types import I1, I64, INDEX, Pointer, Tile, View
 from reference.geometry.tiles import box, layout
 from reference.geometry.windows import preferred_layout
+
+_WIDENINGS = {INDEX: "arith.index_cast", I1: "arith.extui"}
 
 
 def dense_strides(shape: Sequence[int], *, is_column_major: bool = False) -> tuple[int, ...]:
@@ -28,7 +30,7 @@ def static(numbers: Sequence[Number]) -> tuple[int | None, ...]:
 def plain_window(
     editor: Editor, pointer: Value, tile: Tile, valid: Sequence[Number], *, is_store: bool = False
 ) -> list[Op]:
-    """A view and a window that match the tile. The last op gives the window."""
+    """Return a view and a window that match the tile. The last op gives the window."""
     sizes = list(valid)
     shape = [size if isinstance(size, int) else most for size, most in zip(sizes, tile.shape, strict=True)]
     gm = preferred_layout(tile).lower()
@@ -69,7 +71,7 @@ def can_store(tile: Tile) -> bool:
 
 
 def load(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, list[Op]]:
-    """A new argument, and the ops that fill the tile from it."""
+    """Return a new argument, and the ops that fill the tile from it."""
     if tile.tile.loc in ("left", "right"):
         staging = allocation(
             editor, replace(tile.tile, loc="mat", blayout="col_major", slayout="row_major"), valid
@@ -82,21 +84,17 @@ def load(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, l
 
 
 def store(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, list[Op]]:
-    """A new argument, and the ops that write the tile to it."""
+    """Return a new argument, and the ops that write the tile to it."""
     pointer = editor.argument(Pointer(tile.tile.element), "out")
     ops = plain_window(editor, pointer, tile.tile, valid, is_store=True)
     return pointer, [*ops, make_op("pto.tstore", src=tile, dst=ops[-1].result)]
 
 
 def store_scalar(editor: Editor, value: Value) -> tuple[Value, list[Op]]:
-    """The same for a scalar. Memory holds neither `index` nor `i1`, so those are widened to i64."""
+    """Store a scalar to a new argument. Memory holds neither `index` nor `i1`, so those become i64."""
     ops = []
-    if cast := _widening(value.scalar):
-        ops.append(make_op(cast, [Value(I64)], src=value))
+    if value.scalar in _WIDENINGS:
+        ops.append(make_op(_WIDENINGS[value.scalar], [Value(I64)], src=value))
         value = ops[0].result
     pointer = editor.argument(Pointer(value.scalar), "out")
     return pointer, [*ops, make_op("pto.store_scalar", dst=pointer, offset=editor.index(0), value=value)]
-
-
-def _widening(scalar: Scalar) -> str | None:
-    return "arith.index_cast" if scalar == INDEX else "arith.extui" if scalar.bits == 1 else None

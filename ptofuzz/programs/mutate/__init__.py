@@ -1,6 +1,6 @@
 """Small changes to a valid program, with the repairs that are meant to keep it valid.
 
-A mutator takes a `Subject` and gives the changed function, or raises `InapplicableError`. None asks
+A mutator records its changes in the editor that it is given, or raises `InapplicableError`. None asks
 for a verdict: the reference judges each mutant afterwards, like any other program.
 """
 
@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.tidy import with_constants_first
 from ptofuzz.programs.mutate import addresses, elements, layouts, offsets, ops, shapes, views
-from ptofuzz.programs.mutate.subject import InapplicableError, Subject, require
+from ptofuzz.programs.mutate.context import InapplicableError, MutationContext, require
 from ptoir.generations import EVERY_FORM, Syntax, unreadable_part
 from ptoir.ir import Block, Function, Module
 from ptoir.rewrite import map_functions
@@ -20,7 +21,7 @@ from reference.rules.pitches import matrix_pitch
 
 __all__ = ["MUTATORS", "Mutator", "mutate", "mutate_once"]
 
-Mutator = Callable[[Subject], Function]
+Mutator = Callable[[MutationContext, Editor], None]
 
 MUTATORS: dict[Mutator, int] = {
     shapes.shrink_valid: 10,
@@ -72,22 +73,23 @@ def mutate_once(
     if not functions:
         return None
     old = choices.pick(functions)
-    subject, untried = Subject(module, old, choices), dict(mutators)
+    context, untried = MutationContext(module, old, choices), dict(mutators)
     while untried:
         mutator = choices.weighted(untried)
         del untried[mutator]
         try:
-            new = with_compact_tiles(mutator(subject), module.arch)
+            mutator(context, editor := Editor(context.flow))
+            new = with_compact_tiles(editor.finish(), module.arch)
             # Some moves take no notice of `compact`, so not every change of a matrix tile can be repaired.
             require(not matrix_pitch.test(Facts(new, module)))
         except InapplicableError:
             continue
-        return replace(module, functions=tuple(new if each is old else each for each in module.functions))
+        return with_function(module, old, new)
     return None
 
 
 def _without_spare_constants(function: Function) -> Function:
-    """Otherwise they would pile up over the generations of a corpus."""
+    """Drop unused constants, which would pile up over the generations of a corpus."""
     function = with_constants_first(function)
     used = {operand for op in function.body.walk() for operand in op.operands}
     kept = (op for op in function.body.ops if op.name != "arith.constant" or op.result in used)

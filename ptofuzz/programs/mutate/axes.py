@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptofuzz.programs.edit.flow import SUB_TILES, is_tile, transfer_ends
+from ptofuzz.programs.edit.flow import SUB_TILES, is_tile, transfer_roles
 from ptofuzz.programs.edit.resize import AXES, OFFSET_ROLES
-from ptofuzz.programs.mutate.subject import Subject
+from ptofuzz.programs.mutate.context import MutationContext
 from ptofuzz.programs.mutate.ties import Ties
 from ptoir.ir import Op, Value
 from ptoir.op_table import USAGE, ops_tied_by
@@ -15,7 +15,7 @@ from reference.geometry.windows import FOLDS, RANK
 
 
 class Axis(NamedTuple):
-    """Of a tile, or of a window."""
+    """One axis of a tile or of a window."""
 
     value: Value
     number: int
@@ -39,21 +39,21 @@ def _tie_operands(ties: Ties[Axis], op: Op) -> None:
         )
 
 
-def _renamings(subject: Subject) -> Iterator[tuple[Value, Value]]:
-    yield from subject.aliases
-    yield from ((op["src"], op.result) for op in subject.flow.named(*ops_tied_by("bytes")))
+def _renamings(context: MutationContext) -> Iterator[tuple[Value, Value]]:
+    yield from context.aliases
+    yield from ((op["src"], op.result) for op in context.flow.named(*ops_tied_by("bytes")))
 
 
-def _common_ties(subject: Subject, windows: list[Axis]) -> Ties[Axis]:
-    ties = Ties([*_both(*subject.tiles), *windows])
-    for value in subject.tiles:
-        if value in subject.exposed or value.tile.loc in ("bias", "scaling"):
+def _common_ties(context: MutationContext, windows: list[Axis]) -> Ties[Axis]:
+    ties = Ties([*_both(*context.tiles), *windows])
+    for value in context.tiles:
+        if value in context.exposed or value.tile.loc in ("bias", "scaling"):
             ties.pin(*_both(value))
-    for op in subject.flow.named(*ops_tied_by("rigid")):
+    for op in context.flow.named(*ops_tied_by("rigid")):
         ties.pin(*_both(*filter(is_tile, op.operands)))
-    for first, second in _renamings(subject):
+    for first, second in _renamings(context):
         one, other = first.tile, second.tile
-        lines_up = subject.places[first].start == subject.places[second].start
+        lines_up = context.places[first].start == context.places[second].start
         lines_up &= one.element.size == other.element.size
         if lines_up and (one.shape, layout(one)) == (other.shape, layout(other)):
             for axis in AXES:
@@ -67,17 +67,17 @@ def _common_ties(subject: Subject, windows: list[Axis]) -> Ties[Axis]:
     return ties
 
 
-def shape_classes(subject: Subject) -> list[list[Axis]]:
+def shape_classes(context: MutationContext) -> list[list[Axis]]:
     """The axes of a class can all gain the same amount."""
-    ties = _common_ties(subject, [])
-    for op in subject.flow.named(*SUB_TILES):
+    ties = _common_ties(context, [])
+    for op in context.flow.named(*SUB_TILES):
         for axis in AXES:
             part, whole = Axis(op.result, axis), Axis(op["src"], axis)
             if op.result.tile.shape[axis] == op["src"].tile.shape[axis]:
                 ties.tie(part, whole)
             else:
                 ties.pin(part)
-    for op in subject.data_ops:
+    for op in context.data_ops:
         if isinstance(shapes := USAGE[op.name].shapes, Axes) or shapes in ("shape", "padded", "part"):
             _tie_operands(ties, op)
         if op.name == "pto.tinsert" and op["src"].tile.loc == "acc":
@@ -90,17 +90,17 @@ def shape_classes(subject: Subject) -> list[list[Axis]]:
     return ties.free_classes()
 
 
-def valid_classes(subject: Subject) -> list[list[Axis]]:
+def valid_classes(context: MutationContext) -> list[list[Axis]]:
     """The axes of a class can all take another valid size."""
-    windows = [window for tensor in subject.tensors for window in tensor.windows]
+    windows = [window for tensor in context.tensors for window in tensor.windows]
     axes = [Axis(window.op.result, axis) for window in windows for axis in range(len(window.sizes))]
-    ties, known = _common_ties(subject, axes), {axis.value for axis in axes}
-    for op in subject.flow.ops:
+    ties, known = _common_ties(context, axes), {axis.value for axis in axes}
+    for op in context.flow.ops:
         usage = USAGE[op.name]
         if usage.shapes == "window":
-            _tie_transfer(ties, subject, op, known)
+            _tie_transfer(ties, context, op, known)
         elif usage.shapes == "part":
-            _tie_part(ties, subject, op)
+            _tie_part(ties, context, op)
         elif usage.effect == "resizes" or usage.shapes == "padded":
             ties.pin(*_both(op.get("dst") or op["src"]))
         elif isinstance(usage.shapes, Axes) or usage.shapes in ("shape", "valid"):
@@ -117,22 +117,22 @@ def _reaches_memory(members: list[Axis]) -> bool:
     return len({is_tile(axis.value) for axis in members}) == 2
 
 
-def _tie_part(ties: Ties[Axis], subject: Subject, op: Op) -> None:
+def _tie_part(ties: Ties[Axis], context: MutationContext, op: Op) -> None:
     ends = (op["src"], op.get("dst") or op.result)
-    for axis, offset in enumerate(subject.flow.numbers(op, *OFFSET_ROLES)):
+    for axis, offset in enumerate(context.flow.numbers(op, *OFFSET_ROLES)):
         spans_it = offset == 0 and ends[0].tile.shape[axis] == ends[1].tile.shape[axis]
         ties.tie_or_pin(spans_it, *(Axis(end, axis) for end in ends))
 
 
-def _tie_transfer(ties: Ties[Axis], subject: Subject, op: Op, known: set[Value]) -> None:
-    value, window = transfer_ends(op)
-    transfer = subject.facts.transfer(op)
+def _tie_transfer(ties: Ties[Axis], context: MutationContext, op: Op, known: set[Value]) -> None:
+    value, window = (op[role] for role in transfer_roles(op))
+    transfer = context.facts.transfer(op)
     if window not in known:
         ties.pin(*_both(value))
         return
-    sizes = subject.flow.numbers(subject.flow.definition[window], "sizes")
+    sizes = context.flow.numbers(context.flow.definition[window], "sizes")
     moves_whole_blocks = value.tile.loc == "mat" and not is_boxed(value.tile)
-    is_opaque = window in subject.exposed or len(window.view.shape) != len(sizes)
+    is_opaque = window in context.exposed or len(window.view.shape) != len(sizes)
     if transfer is None or transfer.layout == "NZ" or moves_whole_blocks or is_opaque:
         ties.pin(*_both(value), *(Axis(window, axis) for axis in range(len(sizes))))
         return

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from ptofuzz.programs.edit.flow import transfer_ends
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import transfer_tile
 from ptofuzz.programs.edit.packing import with_compact_tiles
-from ptofuzz.programs.edit.retype import map_tiles
 from ptofuzz.programs.edit.tensors import Tensor, known
 from ptofuzz.programs.edit.transfers import static
 from ptofuzz.programs.mutate.addresses import make_room
+from ptofuzz.programs.mutate.context import MutationContext, require
 from ptofuzz.programs.mutate.shapes import granule
-from ptofuzz.programs.mutate.subject import Subject, require
 from ptofuzz.programs.mutate.ties import Ties
 from ptofuzz.programs.mutate.views import densely, layouts_of, plain_tensors, transfers
-from ptoir.ir import Function, Op, Value
+from ptoir.ir import Op, Value
 from ptoir.types import PADS, Tile
 from reference.geometry.pitches import is_matrix_tile
 from reference.geometry.tiles import LAYOUTS, TileLayout, is_boxed, layout
@@ -27,27 +27,25 @@ _TRANSPOSED: dict[tuple[str, TileLayout], TileLayout] = {
 }
 
 
-def switch_layout_attribute(subject: Subject) -> Function:
+def switch_layout_attribute(context: MutationContext, editor: Editor) -> None:
     """A view names the layout that was inferred, or leaves to inference the one that it named."""
-    tensor, editor = subject.pick(subject.tensors), subject.editor()
-    inferred = layouts_of(subject, replace(tensor, layout=None))
+    tensor = context.pick(context.tensors)
+    inferred = layouts_of(context, replace(tensor, layout=None))
     require(len(inferred) == 1 and tensor.layout in (None, *inferred))
     require(inferred == {"nd"} or known((*tensor.shape, *tensor.strides)))
     replace(tensor, layout=None if tensor.layout else inferred.pop()).write(editor)
-    return editor.finish()
 
 
-def flip_layout(subject: Subject) -> Function:
+def flip_layout(context: MutationContext, editor: Editor) -> None:
     """Views and the tiles that they fill go from row-major to column-major, or back."""
-    tensors = {each.op.result: each for each in plain_tensors(subject) if _is_matrix(each)}
-    members, editor = subject.pick(_layout_classes(subject, tensors)), subject.editor()
+    tensors = {each.op.result: each for each in plain_tensors(context) if _is_matrix(each)}
+    members = context.pick(_layout_classes(context, tensors))
     for value in members:
         if tensor := tensors.get(value):
             densely(editor, replace(tensor, layout="dn" if tensor.layout == "nd" else "nd")).write(editor)
         else:
             editor.retype(value, _flipped(value.tile))
-    make_room(subject, editor)
-    return editor.finish()
+    make_room(context, editor)
 
 
 def _is_matrix(tensor: Tensor) -> bool:
@@ -56,18 +54,16 @@ def _is_matrix(tensor: Tensor) -> bool:
     return has_two_axes and fits_a_pitch and len(tensor.shape) > 1
 
 
-def _layout_classes(subject: Subject, tensors: dict[Value, Tensor]) -> list[list[Value]]:
-    ties = Ties([*subject.tiles, *tensors])
+def _layout_classes(context: MutationContext, tensors: dict[Value, Tensor]) -> list[list[Value]]:
+    ties = Ties([*context.tiles, *tensors])
     carried: set[Op] = set()
     for view, tensor in tensors.items():
-        ops = transfers(subject, tensor)
-        ties.tie(view, *(transfer_ends(op)[0] for op in ops))
-        carried.update(
-            op for op in ops if preferred_layout(transfer_ends(op)[0].tile).lower() == tensor.layout
-        )
-    for value in subject.tiles:
-        users = subject.flow.users[value]
-        is_own = subject.flow.root(value) is value and value not in subject.aliased | subject.exposed
+        ops = transfers(context, tensor)
+        ties.tie(view, *(transfer_tile(op) for op in ops))
+        carried.update(op for op in ops if preferred_layout(transfer_tile(op).tile).lower() == tensor.layout)
+    for value in context.tiles:
+        users = context.flow.users[value]
+        is_own = context.flow.root(value) is value and value not in context.aliased | context.exposed
         is_indifferent = all(op in carried or _reads_either_layout(op, value) for op in users)
         if not (users and is_own and is_indifferent and (value.tile.loc, layout(value.tile)) in _TRANSPOSED):
             ties.pin(value)
@@ -87,26 +83,23 @@ def _flipped(tile: Tile) -> Tile:
     return replace(flipped, shape=(rows, cols))
 
 
-def change_pad(subject: Subject) -> Function:
-    """Another value for a load or `tfillpad` to put outside the valid region."""
-    filled = [subject.flow.root(op["dst"]) for op in subject.flow.named("pto.tload", "pto.tfillpad")]
-    root = subject.pick(
+def change_pad(context: MutationContext, editor: Editor) -> None:
+    """A load or `tfillpad` gets another value to put outside the valid region."""
+    filled = [context.flow.root(op["dst"]) for op in context.flow.named("pto.tload", "pto.tfillpad")]
+    root = context.pick(
         [value for value in filled if value.tile.loc == "vec" and value.tile.element.size < 8]
     )
-    family = [value for value in subject.tiles if subject.flow.root(value) is root]
-    require(subject.exposed.isdisjoint(family))
-    pad, editor = subject.pick([pad for pad in PADS[1:] if pad != root.tile.pad]), subject.editor()
+    family = [value for value in context.tiles if context.flow.root(value) is root]
+    require(context.exposed.isdisjoint(family))
+    pad = context.pick([pad for pad in PADS[1:] if pad != root.tile.pad])
     for value in family:
         editor.retype(value, replace(value.tile, pad=pad))
-    return editor.finish()
 
 
-def switch_compact(subject: Subject) -> Function:
+def switch_compact(context: MutationContext, editor: Editor) -> None:
     """The left, right or acc tiles become compact, or cease to be where their sizes allow it."""
-    chosen = subject.pick([value.tile for value in subject.tiles if is_matrix_tile(value.tile, subject.arch)])
-    compact = 1 - chosen.compact
-    switched = map_tiles(
-        subject.flow, lambda tile: replace(tile, compact=compact) if tile.loc == chosen.loc else tile
-    )
-    require(with_compact_tiles(switched, subject.arch) is switched)
-    return switched
+    chosen = context.pick([value.tile for value in context.tiles if is_matrix_tile(value.tile, context.arch)])
+    for value in context.tiles:
+        if value.tile.loc == chosen.loc:
+            editor.retype(value, replace(value.tile, compact=1 - chosen.compact))
+    require(with_compact_tiles(switched := editor.finish(), context.arch) is switched)

@@ -2,92 +2,86 @@
 
 from dataclasses import replace
 
+from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import SUB_TILES, is_data
 from ptofuzz.programs.edit.resize import AXES, OFFSET_ROLES
 from ptofuzz.programs.edit.tensors import with_item
 from ptofuzz.programs.edit.transfers import static
 from ptofuzz.programs.mutate.arithmetic import compute, run_time_index
+from ptofuzz.programs.mutate.context import InapplicableError, MutationContext, require
 from ptofuzz.programs.mutate.shapes import granule
-from ptofuzz.programs.mutate.subject import InapplicableError, Subject, require
 from ptofuzz.programs.mutate.views import inside_out, plain_tensors, write
-from ptoir.ir import Function, Op
+from ptoir.ir import Op
 from ptoir.types import INDEX
 
 
-def _inner_offsets(subject: Subject, op: Op, axis: int) -> range:
+def _inner_offsets(context: MutationContext, op: Op, axis: int) -> range:
     """The offsets at which a part that is only read stays whole, and within the valid region."""
     part, whole = op.get("dst") or op.result, op["src"]
-    is_read = all(is_data(user) and user.get("dst") is not part for user in subject.flow.users[part])
-    available = static(subject.flow.valid_shape(whole, op) or (0, 0))[axis] or 0
-    last, old = available - part.tile.shape[axis], subject.flow.number(op[OFFSET_ROLES[axis]])
+    is_read = all(is_data(user) and user.get("dst") is not part for user in context.flow.users[part])
+    available = static(context.flow.valid_shape(whole, op) or (0, 0))[axis] or 0
+    last, old = available - part.tile.shape[axis], context.flow.number(op[OFFSET_ROLES[axis]])
     is_whole = old <= last if isinstance(old, int) else part.tile.valid[axis] == part.tile.shape[axis]
     if (op.name == "pto.subset" and not is_whole) or (op.results and not is_read):
         return range(0)
     return range(0, last + 1, granule(whole.tile, axis))
 
 
-def move_sub_tile(subject: Subject) -> Function:
+def move_sub_tile(context: MutationContext, editor: Editor) -> None:
     """A sub-tile or a `textract` takes another part of its parent: a constant one, or one for each run."""
-    op, role, offsets = subject.pick(
+    op, role, offsets = context.pick(
         [
             (op, OFFSET_ROLES[axis], offsets)
-            for op in subject.flow.named(*SUB_TILES, "pto.textract")
+            for op in context.flow.named(*SUB_TILES, "pto.textract")
             for axis in AXES
-            if len(offsets := _inner_offsets(subject, op, axis)) > 1
+            if len(offsets := _inner_offsets(context, op, axis)) > 1
         ]
     )
-    editor = subject.editor()
-    if subject.choices.chance(40):
+    if context.choices.chance(40):
         offset = compute(editor, op, "muli", run_time_index(editor, 0, len(offsets) - 1), offsets.step)
     else:
-        offset = subject.pick([each for each in offsets if each != subject.flow.number(op[role])])
+        offset = context.pick([each for each in offsets if each != context.flow.number(op[role])])
     editor.update(op, **{role: editor.index(offset)})
-    return editor.finish()
 
 
-def switch_window_offset(subject: Subject) -> Function:
+def switch_window_offset(context: MutationContext, editor: Editor) -> None:
     """A constant offset of a window is left to the run, or a run-time one becomes 0."""
-    tensor = subject.pick(subject.tensors)
-    window, axis = subject.pick(tensor.windows), subject.choices.below(len(tensor.shape))
-    editor, old = subject.editor(), window.offsets[axis]
+    tensor = context.pick(context.tensors)
+    window, axis = context.pick(tensor.windows), context.choices.below(len(tensor.shape))
+    old = window.offsets[axis]
     if isinstance(old, int):
         extent, size = static((tensor.shape[axis], window.sizes[axis]))
         offset = run_time_index(editor, 0, extent - size if extent and size else old)
     else:
         offset = 0
     editor.update(window.op, offsets=with_item(window.op.all("offsets"), axis, editor.index(offset)))
-    return editor.finish()
 
 
-def make_view_dynamic(subject: Subject) -> Function:
+def make_view_dynamic(context: MutationContext, editor: Editor) -> None:
     """An extent or a stride is left to the run. The outermost ones may grow, and the others stay."""
-    tensor, editor = subject.pick(plain_tensors(subject)), subject.editor()
+    tensor = context.pick(plain_tensors(context))
     order = inside_out(tensor)
-    axis = subject.pick(order)
-    is_stride = axis != order[0] and subject.choices.chance(60)
+    axis = context.pick(order)
+    is_stride = axis != order[0] and context.choices.chance(60)
     numbers = tensor.strides if is_stride else tensor.shape
     if not isinstance(old := numbers[axis], int):
         raise InapplicableError
     numbers = with_item(numbers, axis, run_time_index(editor, old, old + 3 * (axis == order[-1])))
-    return write(
-        subject, editor, replace(tensor, strides=numbers) if is_stride else replace(tensor, shape=numbers)
-    )
+    write(context, editor, replace(tensor, strides=numbers) if is_stride else replace(tensor, shape=numbers))
 
 
-def switch_view_type(subject: Subject) -> Function:
+def switch_view_type(context: MutationContext, editor: Editor) -> None:
     """The type of a view shows its constant extents, or hides them."""
-    tensor, editor = subject.pick(plain_tensors(subject)), subject.editor()
+    tensor = context.pick(plain_tensors(context))
     view = tensor.op.result.view
     shape = (None,) * len(view.shape) if any(view.shape) else static(tensor.shape)
     require(shape != view.shape)
     editor.retype(tensor.op.result, replace(view, shape=shape))
-    return editor.finish()
 
 
-def hide_loop_bound(subject: Subject) -> Function:
+def hide_loop_bound(context: MutationContext, editor: Editor) -> None:
     """A bound keeps its value, but the compiler no longer sees that the loop runs."""
-    loop, role = subject.pick(subject.flow.named("scf.for")), subject.pick(("upper", "lower", "step"))
-    require(loop[role] in subject.flow.literals and loop[role].type == INDEX)
-    bound, editor = subject.flow.literals[loop[role]], subject.editor()
+    loop, role = context.pick(context.flow.named("scf.for")), context.pick(("upper", "lower", "step"))
+    require(loop[role] in context.flow.literals and loop[role].type == INDEX)
+    bound = context.flow.literals[loop[role]]
     editor.update(loop, **{role: editor.index(run_time_index(editor, bound, bound))})
-    return editor.finish()

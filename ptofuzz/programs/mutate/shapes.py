@@ -10,8 +10,7 @@ from ptofuzz.programs.edit.tensors import with_item
 from ptofuzz.programs.mutate.addresses import make_room
 from ptofuzz.programs.mutate.arithmetic import run_time_index
 from ptofuzz.programs.mutate.axes import Axis, shape_classes, valid_classes
-from ptofuzz.programs.mutate.subject import Subject, require
-from ptoir.ir import Function
+from ptofuzz.programs.mutate.context import MutationContext, require
 from ptoir.types import Extent, Tile
 from reference.geometry.tiles import BLOCK, is_boxed
 
@@ -26,19 +25,17 @@ def granule(tile: Tile, axis: int) -> int:
     return per_block if axis == (tile.blayout == "row_major") else 1
 
 
-def pad_shape(subject: Subject) -> Function:
+def pad_shape(context: MutationContext, editor: Editor) -> None:
     """Tiles grow around their valid region."""
-    members = subject.pick([members for members in shape_classes(subject) if _can_grow(members)])
-    step = lcm(*(granule(value.tile, axis) for value, axis in members)) * subject.pick((1, 1, 2, 3))
-    editor = subject.editor()
+    members = context.pick([members for members in shape_classes(context) if _can_grow(members)])
+    step = lcm(*(granule(value.tile, axis) for value, axis in members)) * context.pick((1, 1, 2, 3))
     for value, axis in members:
         tile = editor.retyped(value).tile
         rows, cols = with_item(tile.shape, axis, tile.shape[axis] + step)
         editor.retype(value, replace(tile, shape=(rows, cols)))
-        if (op := subject.flow.definition[value]).name in SUB_TILES:
+        if (op := context.flow.definition[value]).name in SUB_TILES:
             editor.replace(op, with_attrs(op, sizes=(rows, cols)))
-    make_room(subject, editor)
-    return editor.finish()
+    make_room(context, editor)
 
 
 def _can_grow(members: list[Axis]) -> bool:
@@ -49,15 +46,15 @@ def _can_grow(members: list[Axis]) -> bool:
 class _ValidClass:
     """Axes of tiles and windows that have one valid size."""
 
-    def __init__(self, subject: Subject, members: list[Axis]) -> None:
-        self.subject = subject
-        self.editor = subject.editor()
+    def __init__(self, editor: Editor, members: list[Axis]) -> None:
+        self.flow = editor.flow
+        self.editor = editor
         self.tiles = [axis for axis in members if is_tile(axis.value)]
         self.windows = [axis for axis in members if not is_tile(axis.value)]
         self.sizes = {size for axis in members if (size := self._size(axis)) is not None}
 
     def _size(self, axis: Axis) -> Number | None:
-        flow, (value, number) = self.subject.flow, axis
+        flow, (value, number) = self.flow, axis
         op = flow.definition[value]
         if not is_tile(value):
             return flow.numbers(op, "sizes")[number]
@@ -76,25 +73,23 @@ class _ValidClass:
     @property
     def can_switch(self) -> bool:
         """Whether every tile can have either a static or a dynamic size."""
-        makers = (self.subject.flow.definition[value] for value, _ in self.tiles)
+        makers = (self.flow.definition[value] for value, _ in self.tiles)
         return all(op.name in ("pto.alloc_tile", "pto.subset") or "valid_row" in op.roles for op in makers)
 
-    def write(self, size: Number, *, is_dynamic: bool | None = None) -> Function:
-        """By default, each tile's type stays as static as it was."""
+    def write(self, size: Number, *, is_dynamic: bool | None = None) -> None:
+        """Give every axis this size. By default, each tile's type stays as static as it was."""
         editor = self.editor
         for value, axis in self.tiles:
-            was_dynamic = value.tile.valid[axis] is None
-            self._write_tile(
-                editor, Axis(value, axis), size, was_dynamic if is_dynamic is None else is_dynamic
-            )
+            self._write_tile(Axis(value, axis), size, is_dynamic)
         for value, axis in self.windows:
-            op, view = self.subject.flow.definition[value], editor.retyped(value).view
+            op, view = self.flow.definition[value], editor.retyped(value).view
             editor.update(op, sizes=with_item(editor.current(op).all("sizes"), axis, editor.index(size)))
             editor.retype(value, replace(view, shape=with_item(view.shape, axis, _extent(size))))
-        return editor.finish()
 
-    def _write_tile(self, editor: Editor, at: Axis, size: Number, is_dynamic: bool) -> None:
-        op, role = self.subject.flow.definition[at.value], VALID_ROLES[at.number]
+    def _write_tile(self, at: Axis, size: Number, is_dynamic: bool | None) -> None:
+        editor, op, role = self.editor, self.flow.definition[at.value], VALID_ROLES[at.number]
+        if is_dynamic is None:
+            is_dynamic = at.value.tile.valid[at.number] is None
         if op.name == "pto.alloc_tile":
             editor.update(op, **{role: editor.index(size) if is_dynamic else None})
         elif role in op.roles:
@@ -109,36 +104,38 @@ def _extent(size: Number) -> Extent:
     return size if isinstance(size, int) else None
 
 
-def _classes(subject: Subject) -> list[_ValidClass]:
-    return [_ValidClass(subject, members) for members in valid_classes(subject)]
+def _classes(context: MutationContext, editor: Editor) -> list[_ValidClass]:
+    return [_ValidClass(editor, members) for members in valid_classes(context)]
 
 
-def _smaller(subject: Subject, chosen: _ValidClass, size: int) -> int:
+def _smaller(context: MutationContext, chosen: _ValidClass, size: int) -> int:
     """A boxed tile keeps two lines, since a unit axis would change how its window folds."""
     least = 2 if any(is_boxed(value.tile) for value, _ in chosen.tiles) else 1
-    return subject.pick(
+    return context.pick(
         [each for each in (1, size // 2, size - 1, size - 1, *_EDGES) if least <= each < size]
     )
 
 
-def shrink_valid(subject: Subject) -> Function:
+def shrink_valid(context: MutationContext, editor: Editor) -> None:
     """A tail appears: less of each tile is valid, and the windows follow."""
-    chosen = subject.pick([each for each in _classes(subject) if each.constant])
-    return chosen.write(_smaller(subject, chosen, chosen.constant or 0))
+    chosen = context.pick([each for each in _classes(context, editor) if each.constant])
+    chosen.write(_smaller(context, chosen, chosen.constant or 0))
 
 
-def make_valid_dynamic(subject: Subject) -> Function:
+def make_valid_dynamic(context: MutationContext, editor: Editor) -> None:
     """A valid size becomes `?`: the same constant as an operand, or a number that each run chooses."""
-    chosen = subject.pick([each for each in _classes(subject) if each.constant and each.can_switch])
+    chosen = context.pick([each for each in _classes(context, editor) if each.constant and each.can_switch])
     size = chosen.constant or 0
-    if not chosen.has_dynamic_type and subject.choices.chance(30):
-        return chosen.write(size, is_dynamic=True)
-    return chosen.write(run_time_index(chosen.editor, _smaller(subject, chosen, size), size), is_dynamic=True)
+    is_constant = not chosen.has_dynamic_type and context.choices.chance(30)
+    given = size if is_constant else run_time_index(editor, _smaller(context, chosen, size), size)
+    chosen.write(given, is_dynamic=True)
 
 
-def make_valid_static(subject: Subject) -> Function:
+def make_valid_static(context: MutationContext, editor: Editor) -> None:
     """A `?` becomes its constant, or a size so small that every window has room for it."""
-    chosen = subject.pick([each for each in _classes(subject) if each.has_dynamic_type and each.can_switch])
+    chosen = context.pick(
+        [each for each in _classes(context, editor) if each.has_dynamic_type and each.can_switch]
+    )
     require(len(chosen.sizes) == 1)
     most = min(value.tile.shape[axis] for value, axis in chosen.tiles)
-    return chosen.write(chosen.constant or _smaller(subject, chosen, min(most, 2) + 1), is_dynamic=False)
+    chosen.write(chosen.constant or _smaller(context, chosen, min(most, 2) + 1), is_dynamic=False)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ptofuzz.programs.edit.editor import Editor
-from ptofuzz.programs.edit.flow import Number, transfer_ends
+from ptofuzz.programs.edit.flow import Number, transfer_tile
 from ptofuzz.programs.edit.resize import transfers_of
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, with_item
 from ptofuzz.programs.edit.transfers import static
 from ptofuzz.programs.mutate.arithmetic import compute
-from ptofuzz.programs.mutate.subject import Subject, require
-from ptoir.ir import Function, Op
+from ptofuzz.programs.mutate.context import MutationContext, require
+from ptoir.ir import Op
 from ptoir.types import Tile
 from reference.geometry.tiles import is_boxed
 from reference.geometry.windows import RANK, Axes, gm_layout
@@ -19,49 +19,48 @@ from reference.geometry.windows import RANK, Axes, gm_layout
 _STEPS = (1, 2, 3, 8, 17)
 
 
-def transfers(subject: Subject, tensor: Tensor) -> list[Op]:
-    return [op for window in tensor.windows for op in transfers_of(subject.flow, window)]
+def transfers(context: MutationContext, tensor: Tensor) -> list[Op]:
+    return [op for window in tensor.windows for op in transfers_of(context.flow, window)]
 
 
-def tiles_of(subject: Subject, tensor: Tensor) -> list[Tile]:
-    return [transfer_ends(op)[0].tile for op in transfers(subject, tensor)]
+def tiles_of(context: MutationContext, tensor: Tensor) -> list[Tile]:
+    return [transfer_tile(op).tile for op in transfers(context, tensor)]
 
 
-def layouts_of(subject: Subject, tensor: Tensor) -> set[str]:
+def layouts_of(context: MutationContext, tensor: Tensor) -> set[str]:
     """The layout that each transfer sees in the view, as the words of the attribute."""
     axes, element = Axes(static(tensor.shape), static(tensor.strides)), tensor.op.result.view.element
-    return {gm_layout(axes, element, tensor.layout, tile).lower() for tile in tiles_of(subject, tensor)}
+    return {gm_layout(axes, element, tensor.layout, tile).lower() for tile in tiles_of(context, tensor)}
 
 
-def plain_tensors(subject: Subject) -> list[Tensor]:
+def plain_tensors(context: MutationContext) -> list[Tensor]:
     """The ND and DN views whose every use is in sight, each with its layout filled in."""
     found = []
-    for tensor in subject.tensors:
+    for tensor in context.tensors:
         values = (tensor.op.result, *(window.op.result for window in tensor.windows))
-        layouts = layouts_of(subject, tensor)
-        is_in_order = all(_keeps_contiguous_axis(subject, op) for op in transfers(subject, tensor))
-        if layouts in ({"nd"}, {"dn"}) and is_in_order and subject.exposed.isdisjoint(values):
+        layouts = layouts_of(context, tensor)
+        is_in_order = all(_keeps_contiguous_axis(context, op) for op in transfers(context, tensor))
+        if layouts in ({"nd"}, {"dn"}) and is_in_order and context.exposed.isdisjoint(values):
             found.append(replace(tensor, layout=layouts.pop()))
     return found
 
 
-def _keeps_contiguous_axis(subject: Subject, op: Op) -> bool:
+def _keeps_contiguous_axis(context: MutationContext, op: Op) -> bool:
     """Ruling 6 may make an outer axis the contiguous one, and then the strides do not nest."""
-    transfer = subject.facts.transfer(op)
+    transfer = context.facts.transfer(op)
     if transfer is None or transfer.order is None:
         return True
     axis = RANK - 2 if transfer.layout == "DN" else RANK - 1
     return transfer.order[axis] == axis
 
 
-def write(subject: Subject, editor: Editor, tensor: Tensor) -> Function:
-    """A layout that was inferred stays so, if the new numbers still imply it."""
+def write(context: MutationContext, editor: Editor, tensor: Tensor) -> None:
+    """Write a changed view back. A layout that was inferred stays so, if the new numbers still imply it."""
     bare = replace(tensor, layout=None)
     is_inferable = tensor.layout == "nd" or known((*tensor.shape, *tensor.strides))
-    if "layout" not in tensor.op.attrs and is_inferable and layouts_of(subject, bare) == {tensor.layout}:
+    if "layout" not in tensor.op.attrs and is_inferable and layouts_of(context, bare) == {tensor.layout}:
         tensor = bare
     tensor.write(editor)
-    return editor.finish()
 
 
 def inside_out(tensor: Tensor) -> list[int]:
@@ -85,50 +84,47 @@ def _map_windows(tensor: Tensor, change: Callable[[Window], Window]) -> Tensor:
     return replace(tensor, windows=tuple(map(change, tensor.windows)))
 
 
-def shift_windows(subject: Subject) -> Function:
+def shift_windows(context: MutationContext, editor: Editor) -> None:
     """The windows of a view move along an axis, which grows to hold them."""
-    tensor, editor, step = subject.pick(plain_tensors(subject)), subject.editor(), subject.pick(_STEPS)
-    axis = subject.choices.below(len(tensor.shape))
+    tensor, step = context.pick(plain_tensors(context)), context.pick(_STEPS)
+    axis = context.choices.below(len(tensor.shape))
 
     def shifted(window: Window) -> Window:
         offset = compute(editor, window.op, "addi", window.offsets[axis], step)
         return replace(window, offsets=with_item(window.offsets, axis, offset))
 
-    extent = compute(editor, tensor.op, "addi", tensor.shape[axis], step + subject.choices.below(2))
+    extent = compute(editor, tensor.op, "addi", tensor.shape[axis], step + context.choices.below(2))
     grown = replace(_map_windows(tensor, shifted), shape=with_item(tensor.shape, axis, extent))
-    return write(subject, editor, spaced(editor, grown, axis))
+    write(context, editor, spaced(editor, grown, axis))
 
 
-def pad_stride(subject: Subject) -> Function:
-    tensor, editor = subject.pick(plain_tensors(subject)), subject.editor()
-    axis = subject.pick(inside_out(tensor)[1:])
-    stride = compute(editor, tensor.op, "addi", tensor.strides[axis], subject.pick(_STEPS))
+def pad_stride(context: MutationContext, editor: Editor) -> None:
+    tensor = context.pick(plain_tensors(context))
+    axis = context.pick(inside_out(tensor)[1:])
+    stride = compute(editor, tensor.op, "addi", tensor.strides[axis], context.pick(_STEPS))
     padded = replace(tensor, strides=with_item(tensor.strides, axis, stride))
-    return write(subject, editor, spaced(editor, padded, axis))
+    write(context, editor, spaced(editor, padded, axis))
 
 
-def pack_strides(subject: Subject) -> Function:
+def pack_strides(context: MutationContext, editor: Editor) -> None:
     """Padded or run-time strides become the dense constants."""
-    tensor, editor = (
-        subject.pick([each for each in plain_tensors(subject) if known(each.shape)]),
-        subject.editor(),
-    )
+    tensor = context.pick([each for each in plain_tensors(context) if known(each.shape)])
     packed = densely(editor, tensor)
     require(packed.strides != tensor.strides)
-    return write(subject, editor, packed)
+    write(context, editor, packed)
 
 
 def densely(editor: Editor, tensor: Tensor) -> Tensor:
     return spaced(editor, replace(tensor, strides=(1,) * len(tensor.shape)), inside_out(tensor)[0])
 
 
-def add_unit_axis(subject: Subject) -> Function:
+def add_unit_axis(context: MutationContext, editor: Editor) -> None:
     """Windows gain an axis of size 1, on which the view may have more."""
-    tensor = subject.pick([each for each in plain_tensors(subject) if 1 < len(each.shape) < RANK])
-    editor, rank = subject.editor(), len(tensor.shape)
-    axis = subject.choices.below(rank if _takes_inner_units(subject, tensor) else rank - 1)
-    extent = subject.pick((1, 1, 2, 3))
-    offset = subject.choices.below(extent)
+    tensor = context.pick([each for each in plain_tensors(context) if 1 < len(each.shape) < RANK])
+    rank = len(tensor.shape)
+    axis = context.choices.below(rank if _takes_inner_units(context, tensor) else rank - 1)
+    extent = context.pick((1, 1, 2, 3))
+    offset = context.choices.below(extent)
 
     def inserted(numbers: tuple[Number, ...], new: Number) -> tuple[Number, ...]:
         return with_item(numbers, axis, new, numbers[axis])
@@ -138,12 +134,12 @@ def add_unit_axis(subject: Subject) -> Function:
     )
     grown = replace(grown, shape=inserted(tensor.shape, extent), strides=inserted(tensor.strides, 1))
     order = inside_out(grown)
-    return write(subject, editor, spaced(editor, grown, order[order.index(axis) - 1]))
+    write(context, editor, spaced(editor, grown, order[order.index(axis) - 1]))
 
 
-def _takes_inner_units(subject: Subject, tensor: Tensor) -> bool:
+def _takes_inner_units(context: MutationContext, tensor: Tensor) -> bool:
     """Whether a unit axis may part the rows from the columns: it folds away, or ruling 6 moves it."""
-    tiles = tiles_of(subject, tensor)
+    tiles = tiles_of(context, tensor)
     if all(tile.loc == "mat" and is_boxed(tile) for tile in tiles):
         return tensor.layout == "nd" and all(1 not in window.sizes[-2:] for window in tensor.windows)
     return tensor.layout == "nd" and _has_only_row_major_vectors(tiles)
@@ -153,32 +149,32 @@ def _has_only_row_major_vectors(tiles: list[Tile]) -> bool:
     return all((tile.loc, tile.blayout, tile.slayout) == ("vec", "row_major", "none_box") for tile in tiles)
 
 
-def drop_unit_axis(subject: Subject) -> Function:
-    tensor, dropped = subject.pick(
+def drop_unit_axis(context: MutationContext, editor: Editor) -> None:
+    tensor, dropped = context.pick(
         [
             (tensor, axis)
-            for tensor in plain_tensors(subject)
-            for axis in _droppable(subject, tensor)
+            for tensor in plain_tensors(context)
+            for axis in _droppable(context, tensor)
             if all(window.sizes[axis] == 1 for window in tensor.windows)
         ]
     )
     kept = [axis for axis in range(len(tensor.shape)) if axis != dropped]
-    return write(subject, subject.editor(), tensor.with_axes(kept))
+    write(context, editor, tensor.with_axes(kept))
 
 
-def _droppable(subject: Subject, tensor: Tensor) -> range:
-    folds = tensor.layout == "nd" and _has_only_row_major_vectors(tiles_of(subject, tensor))
+def _droppable(context: MutationContext, tensor: Tensor) -> range:
+    folds = tensor.layout == "nd" and _has_only_row_major_vectors(tiles_of(context, tensor))
     return range(len(tensor.shape) - (1 if folds else 2))
 
 
-def split_axis(subject: Subject) -> Function:
+def split_axis(context: MutationContext, editor: Editor) -> None:
     """The rows of a view run over two axes where they ran over one."""
-    tensor, axis, factor = subject.pick(
+    tensor, axis, factor = context.pick(
         [
             (tensor, axis, factor)
-            for tensor in plain_tensors(subject)
+            for tensor in plain_tensors(context)
             if tensor.layout == "nd" and len(tensor.shape) < RANK
-            if _has_only_row_major_vectors(tiles_of(subject, tensor))
+            if _has_only_row_major_vectors(tiles_of(context, tensor))
             for axis in range(len(tensor.shape) - 1)
             for factor in (2, 3, 4, 8)
             if _divides(factor, tensor, axis)
@@ -188,10 +184,10 @@ def split_axis(subject: Subject) -> Function:
     def split(numbers: tuple[Number, ...], inner: int) -> tuple[Number, ...]:
         return with_item(numbers, axis, -(-(static(numbers)[axis] or 0) // factor), inner)
 
-    editor, stride = subject.editor(), tensor.strides[axis]
+    stride = tensor.strides[axis]
     strides = with_item(tensor.strides, axis, compute(editor, tensor.op, "muli", stride, factor), stride)
     tensor = _map_windows(tensor, lambda old: Window(old.op, split(old.offsets, 0), split(old.sizes, factor)))
-    return write(subject, editor, replace(tensor, shape=split(tensor.shape, factor), strides=strides))
+    write(context, editor, replace(tensor, shape=split(tensor.shape, factor), strides=strides))
 
 
 def _divides(factor: int, tensor: Tensor, axis: int) -> bool:

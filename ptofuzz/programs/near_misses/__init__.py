@@ -1,9 +1,9 @@
 """Near misses: a valid program changed a little, so that it breaks exactly one rule."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
 
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.editor import with_function
 from ptofuzz.programs.near_misses import (
     control,
     cube,
@@ -114,10 +114,7 @@ class Breaker:
             mutation.change(site)
             if number < 2 and self._choices.chance(_HIDING_PERCENT):
                 site.hide_a_size()
-            functions = [
-                site.function() if each is facts.function else each for each in self._module.functions
-            ]
-            mutant = replace(self._module, functions=tuple(functions))
+            mutant = with_function(self._module, facts.function, site.function())
             if self._breaks_only(mutant, mutation.rule):
                 return mutant
         return None

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Site, breaks
 from ptoir.dialect import CASTS
 from ptoir.types import LOCS
@@ -12,7 +11,7 @@ _CASTS = tuple(f"arith.{name}" for name in CASTS)
 
 @breaks("arith-cast", _CASTS)
 def cast_by_other_op(site: Site) -> None:
-    site.op = replace(site.op, name=edits.other_than(site.choices, _CASTS, site.op.name))
+    site.op = replace(site.op, name=site.other_than(site.op.name, _CASTS))
 
 
 @breaks("loop-step", ["scf.for"])

@@ -7,7 +7,7 @@ from ptofuzz.programs.near_misses.site import Site, breaks
 from ptoir.ir import Op, Value, make_op
 from ptoir.types import F16, F32, I8, I32, I64, Tile
 from reference.geometry.pitches import inner_axis
-from reference.geometry.tiles import BLOCK, layout
+from reference.geometry.tiles import BLOCK
 from reference.numerics import MODES
 from reference.rules.cube import MATMULS, MAX_EXTENT, PRODUCTS, SHARED_AXES
 from reference.rules.facts import Facts
@@ -24,24 +24,17 @@ def multiply_elsewhere(site: Site) -> None:
 
 @breaks("matmul-dtype", PRODUCTS)
 def multiply_other_type(site: Site) -> None:
-    role = site.pick(("lhs", "rhs", "dst"))
-    tile = site.tile(role)
-    site.retile(role, edits.with_element(tile, edits.other_than(site.choices, edits.ELEMENTS, tile.element)))
+    site.change_element(site.pick(("lhs", "rhs", "dst")))
 
 
 @breaks("matmul-layout", MATMULS, lambda op, facts: facts.arch == "a5")
 def multiply_other_layout(site: Site) -> None:
-    role = site.pick(("rhs", "dst"))
-    tile = site.tile(role)
-    site.retile(
-        role, edits.with_layout(tile, edits.other_than(site.choices, ("NZ", "ZN", "ZZ"), layout(tile)))
-    )
+    site.change_layout(site.pick(("rhs", "dst")), "NZ", "ZN", "ZZ")
 
 
 @breaks("matmul-shape", MATMULS)
 def multiply_other_shape(site: Site) -> None:
-    for role in ("lhs", "rhs", "dst"):
-        site.retile(role, replace(site.tile(role), valid=edits.extents(site.tile(role))))
+    site.make_static("lhs", "rhs", "dst")
     role, axis = site.pick(("lhs", "rhs", "dst")), site.pick((0, 1))
     larger = edits.grown(site.tile(role), axis)
     site.retile(role, edits.with_valid(larger, axis, larger.shape[axis]))
@@ -62,7 +55,7 @@ def multiply_too_deep(site: Site) -> None:
 @breaks("matmul-bias", pto("tmatmul.bias tgemv.bias"))
 def add_other_bias(site: Site) -> None:
     bias = site.tile("bias")
-    element = edits.other_than(site.choices, (F32, I32, F16), bias.element)
+    element = site.other_than(bias.element, (F32, I32, F16))
     site.retile("bias", site.pick((edits.with_element(bias, element), edits.grown(bias, 0))))
 
 

@@ -10,7 +10,7 @@ from reference.geometry.tiles import BLOCK, LAYOUTS, TileLayout, box, is_boxed
 T = TypeVar("T")
 
 ELEMENTS = (F32, F16, I32, I16, BF16, I8, UI8, UI16, UI32, I64)
-"""Those that every generation reads."""
+"""The element types that every release reads."""
 
 
 def along(pair: tuple[T, T], axis: int, value: T) -> tuple[T, T]:
@@ -26,7 +26,7 @@ def granule(tile: Tile, axis: int) -> int:
 
 
 def fitted(tile: Tile) -> Tile:
-    """With the shape rounded up until it is aligned and holds the valid shape."""
+    """Return the tile with its shape rounded up until it is aligned and holds the valid shape."""
     rows, cols = (
         -(-max(size, valid or 0) // granule(tile, axis)) * granule(tile, axis)
         for axis, (size, valid) in enumerate(zip(tile.shape, tile.valid, strict=True))
@@ -68,7 +68,3 @@ def nearby(choices: Choices, number: int) -> int:
     """Another positive number, most often by one."""
     others = (number + 1, number - 1, number + 1, number - 1, number * 2, number // 2)
     return choices.pick([other for other in others if other > 0 and other != number] or [1])
-
-
-def other_than(choices: Choices, options: tuple[T, ...], *taken: T) -> T:
-    return choices.pick([option for option in options if option not in taken])

@@ -16,14 +16,13 @@ def reach_outside_vec(site: Site) -> None:
 
 @breaks("element-dtype", pto("tgetval"))
 def get_other_type(site: Site) -> None:
-    src = site.tile("src")
-    site.retile("src", edits.with_element(src, edits.other_than(site.choices, _SCALARS, src.element)))
+    site.change_element("src", _SCALARS)
 
 
 @breaks("array-access", pto("local_array_get local_array_set"))
 def misuse_array(site: Site) -> None:
     indices = site.op.all("indices")
     if "value" in site.op.roles and site.choices.chance(50):
-        site.put(value=site.scalar(edits.other_than(site.choices, _SCALARS, site.op["value"].scalar)))
+        site.put(value=site.scalar(site.other_than(site.op["value"].scalar, _SCALARS)))
     else:
         site.put(indices=site.pick((indices[1:], (indices[0], *indices))))

@@ -8,7 +8,7 @@ from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Site, breaks, has, located
 from ptoir.ir import Op, make_op
 from ptoir.types import F32, I64, LOCS
-from reference.geometry.tiles import is_left_vector, layout
+from reference.geometry.tiles import is_left_vector
 from reference.rules.facts import Facts
 from reference.rules.moves import MOVES, as_move
 from reference.rules.padding import FILLPADS
@@ -36,11 +36,7 @@ def _has_checked_layouts(op: Op, facts: Facts) -> bool:
 
 @breaks("move-layout", MOVES, _has_checked_layouts)
 def move_other_layout(site: Site) -> None:
-    role = site.pick(("dst", "src"))
-    tile = site.tile(role)
-    site.retile(
-        role, edits.with_layout(tile, edits.other_than(site.choices, ("NZ", "ZN", "ZZ", "ND"), layout(tile)))
-    )
+    site.change_layout(site.pick(("dst", "src")), "NZ", "ZN", "ZZ", "ND")
 
 
 @breaks("move-shape", pto("tmov"), lambda op, facts: facts.arch == "a3" or op["src"].tile.loc == "mat")
@@ -57,9 +53,7 @@ def _has_checked_elements(op: Op, facts: Facts) -> bool:
 
 @breaks("move-dtype", MOVES, _has_checked_elements)
 def move_other_element(site: Site) -> None:
-    dst = site.tile("dst")
-    element = edits.other_than(site.choices, edits.ELEMENTS, dst.element)
-    site.retile("dst", edits.with_element(dst, element))
+    site.change_element("dst")
 
 
 @breaks("move-bounds", _PARTIAL)
@@ -87,33 +81,33 @@ def transpose_half_squares(site: Site) -> None:
     site.op = make_op("pto.textract", src=src, row=site.constant(0), col=site.constant(0), dst=dst)
 
 
-@breaks("move-table", pto("tmov"), located("dst", "bias", "scaling"))
-def move_ragged_table(site: Site) -> None:
-    axis = site.pick((0, 1))
+def _grow_both(site: Site, axis: int) -> None:
     shape = edits.grown(site.tile("src"), axis).shape
     for role in ("src", "dst"):
-        site.retile(role, replace(site.tile(role), shape=shape))
+        site.alter(role, shape=shape)
+
+
+@breaks("move-table", pto("tmov"), located("dst", "bias", "scaling"))
+def move_ragged_table(site: Site) -> None:
+    _grow_both(site, site.pick((0, 1)))
 
 
 @breaks("move-vector", MOVES, lambda op, facts: is_left_vector(op["dst"].tile))
 def move_ragged_row(site: Site) -> None:
-    shape = edits.grown(site.tile("src"), 1).shape
-    for role in ("src", "dst"):
-        site.retile(role, replace(site.tile(role), shape=shape))
+    _grow_both(site, 1)
 
 
 @breaks("fillpad-pad", FILLPADS)
 def pad_with_nothing(site: Site) -> None:
-    site.retile("dst", replace(site.tile("dst"), pad="null"))
+    site.alter("dst", pad="null")
 
 
 @breaks("fillpad-mismatch", FILLPADS)
 def pad_other_source(site: Site) -> None:
     src = replace(site.tile("src"), shape=site.tile("dst").shape)
     element = site.pick([element for element in edits.ELEMENTS if element.size != src.element.size])
-    site.retile(
-        "src", site.pick((edits.grown(src, 0), edits.grown(src, 1), edits.with_element(src, element)))
-    )
+    others = edits.grown(src, 0), edits.grown(src, 1), edits.with_element(src, element)
+    site.retile("src", site.pick(others))
 
 
 @breaks("quant-source", pto("tstore tmov"), located("src", "vec", "mat"))
@@ -132,13 +126,10 @@ def keep_words_elsewhere(site: Site) -> None:
 @breaks("quant-dtype", ACC_EXITS, located("src", "acc"))
 def leave_as_other_type(site: Site) -> None:
     if site.op.name == "pto.tstore":
-        element = edits.other_than(site.choices, edits.ELEMENTS, site.op["dst"].view.element)
+        element = site.other_than(site.op["dst"].view.element, edits.ELEMENTS)
         site.put(dst=site.window(edits.extents(site.tile("src")), element))
     else:
-        dst = site.tile("dst")
-        site.retile(
-            "dst", edits.with_element(dst, edits.other_than(site.choices, edits.ELEMENTS, dst.element))
-        )
+        site.change_element("dst")
 
 
 @breaks("quant-dtype", ACC_EXITS, lambda op, facts: "fp" in op.roles or "quant" in op.roles)

@@ -1,7 +1,5 @@
 """The rearranging and sorting families."""
 
-from dataclasses import replace
-
 from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Site, breaks, has
 from ptoir.ir import Op
@@ -17,13 +15,11 @@ _MERGE = pto("tmrgsort")
 @breaks("concat-valid", pto("tconcat"))
 def join_other_shapes(site: Site) -> None:
     role, axis = site.pick(("src0", "src1")), site.pick((0, 1))
-    for each in ("src0", "src1", "dst"):
-        site.retile(each, replace(site.tile(each), valid=edits.extents(site.tile(each))))
+    site.make_static("src0", "src1", "dst")
     size = edits.nearby(site.choices, edits.extents(site.tile(role))[axis])
-    is_too_wide = axis == 1 and site.arch == "a3"
-    site.retile(
-        role, edits.with_valid(site.tile(role), axis, site.tile("dst").shape[1] if is_too_wide else size)
-    )
+    if axis == 1 and site.arch == "a3":
+        size = site.tile("dst").shape[1]
+    site.retile(role, edits.with_valid(site.tile(role), axis, size))
 
 
 @breaks("gather-operands", _INDEXED, has("indices"))
@@ -38,9 +34,8 @@ def gather_by_nothing_or_twice(site: Site) -> None:
 @breaks("index-dtype", (*_INDEXED, "pto.tsort32"), has("indices"))
 def index_by_other_type(site: Site) -> None:
     element = site.pick((I8, I16, I32, I64, F32))
-    for role in (
-        ("indices", "tmp") if site.op.name == "pto.tgather" and "tmp" in site.op.roles else ("indices",)
-    ):
+    has_like_tmp = site.op.name == "pto.tgather" and "tmp" in site.op.roles
+    for role in ("indices", "tmp") if has_like_tmp else ("indices",):
         site.retile(role, edits.with_element(site.tile(role), element))
 
 
@@ -55,8 +50,8 @@ def _has_checked_pattern(op: Op, facts: Facts) -> bool:
 
 @breaks("pattern-valid", _INDEXED, _has_checked_pattern)
 def spread_over_other_shape(site: Site) -> None:
-    src, dst = site.tile("src"), site.tile("dst")
-    site.retile("src", replace(src, valid=edits.extents(src)))
+    site.make_static("src")
+    dst = site.tile("dst")
     site.retile("dst", edits.with_valid(dst, 1, edits.extents(dst)[1] - 1))
 
 

@@ -1,17 +1,20 @@
-"""One op under the knife. Its operands are swapped for fresh values, so that no other op needs repair."""
+"""The op that a near miss changes. It gets fresh operands, so that no other op needs repair."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import prod
 from typing import Any
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.near_misses.edits import along
+from ptofuzz.programs.edit.editor import with_attrs, with_operands
+from ptofuzz.programs.edit.tensors import with_item
+from ptofuzz.programs.edit.transfers import dense_strides
+from ptofuzz.programs.near_misses import edits
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.query import uses_addresses
 from ptoir.rewrite import replace_ops
 from ptoir.types import I64, INDEX, Extent, Pointer, Scalar, Tile, Type, View
+from reference.geometry.tiles import TileLayout, layout
 from reference.geometry.windows import GmLayout
 from reference.rules.facts import Facts
 from reference.rules.rule import tile_operands
@@ -44,19 +47,40 @@ class Site:
         self.op = with_operands(self.op, **operands)
 
     def set(self, **attrs: Any) -> None:
-        self.op = replace(self.op, attrs={**self.op.attrs, **attrs})
+        self.op = with_attrs(self.op, **attrs)
 
     def retile(self, role: str, tile: Tile) -> None:
-        """Of a list, the first."""
+        """Give an operand, or the first of a list, a fresh tile of this type."""
         if role not in self.op.roles or tile != self.tile(role):
             self.put(**{role: (self.allocate(tile), *self.op.all(role)[1:])})
+
+    def alter(self, role: str, **fields: Any) -> None:
+        self.retile(role, replace(self.tile(role), **fields))
+
+    def make_static(self, *roles: str) -> None:
+        """Write out each `?` in these operands' valid shapes, so that a verifier can compare them."""
+        for role in roles:
+            self.alter(role, valid=edits.extents(self.tile(role)))
+
+    def other_than(self, taken: edits.T, options: Sequence[edits.T]) -> edits.T:
+        return self.pick([option for option in options if option != taken])
+
+    def change_element(self, role: str, options: Sequence[Scalar] = edits.ELEMENTS) -> None:
+        tile = self.tile(role)
+        self.retile(role, edits.with_element(tile, self.other_than(tile.element, options)))
+
+    def change_layout(self, role: str, *options: TileLayout) -> None:
+        tile = self.tile(role)
+        self.retile(role, edits.with_layout(tile, self.other_than(layout(tile), options)))
 
     def hide_a_size(self) -> None:
         """Put a `?` for one valid size. A verifier may then give up on what it could still check."""
         if OPS[self.op.name].family in DATA_FAMILIES and (roles := self.tile_roles()):
             role, axis = self.pick(roles), self.pick((0, 1))
             tile = self.tile(role)
-            self.put(**{role: self.allocate(replace(tile, valid=along(tile.valid, axis, None)), tile.valid)})
+            self.put(
+                **{role: self.allocate(replace(tile, valid=edits.along(tile.valid, axis, None)), tile.valid)}
+            )
 
     def insert(self, op: Op) -> None:
         self._before.append(op)
@@ -85,9 +109,8 @@ class Site:
         wanted = Pointer(element, space)
         if space != "gm":
             return self.define("pto.castptr", wanted, src=self.constant(0, I64))
-        return next((arg for arg in self.facts.function.args if arg.type == wanted), None) or self.argument(
-            wanted
-        )
+        existing = [arg for arg in self.facts.function.args if arg.type == wanted]
+        return existing[0] if existing else self.argument(wanted)
 
     def allocate(self, tile: Tile, valid: Sequence[Extent] = (None, None)) -> Value:
         """A `?` axis gets its number in `valid`, or else the whole shape."""
@@ -99,18 +122,15 @@ class Site:
                 operands[role] = self.constant(size if given is None else given)
         return self.define("pto.alloc_tile", tile, **operands)
 
-    def window(self, shape: Sequence[int], element: Scalar, layout: GmLayout = "ND", pitch: int = 0) -> Value:
+    def window(self, shape: Sequence[int], element: Scalar, gm: GmLayout = "ND", pitch: int = 0) -> Value:
         """The whole of a new view, which is dense unless its lines are `pitch` apart."""
-        order = list(range(len(shape)))
-        if layout == "DN":
-            order[-2:] = reversed(order[-2:])
-        room = [shape[axis] for axis in order[:-1]] + [pitch or shape[order[-1]]]
-        strides = [prod(room[order.index(axis) + 1 :]) for axis in range(len(shape))]
+        room = with_item(shape, len(shape) - 1 - (gm == "DN"), pitch) if pitch else shape
+        strides = dense_strides(room, is_column_major=gm == "DN")
         sizes = self.constants(shape)
         view = self.define(
             "pto.make_tensor_view",
             View((None,) * len(shape), element),
-            None if layout == "ND" else {"layout": layout.lower()},
+            None if gm == "ND" else {"layout": gm.lower()},
             src=self.pointer(element),
             shape=sizes,
             strides=self.constants(strides),
@@ -119,13 +139,6 @@ class Site:
         return self.define(
             "pto.partition_view", whole, src=view, offsets=[self.constant(0)] * len(shape), sizes=sizes
         )
-
-
-def with_operands(op: Op, **operands: Value | Sequence[Value] | None) -> Op:
-    merged = {
-        operand.role: operands.get(operand.role, op.all(operand.role)) for operand in OPS[op.name].operands
-    }
-    return replace(make_op(op.name, op.results, op.attrs, op.regions, **merged), position=op.position)
 
 
 Change = Callable[[Site], None]

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from ptofuzz.programs.edit.editor import with_operands
 from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS
 from ptofuzz.programs.edit.resize import OFFSET_ROLES
 from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.edits import along, granule
-from ptofuzz.programs.near_misses.site import Site, breaks, has, located, with_operands
+from ptofuzz.programs.near_misses.site import Site, breaks, has, located
 from ptoir.ir import Op, Value, make_op
 from ptoir.query import uses_addresses
 from ptoir.types import F32, I64, Tile
@@ -32,15 +33,12 @@ def shrink_below_valid(site: Site) -> None:
     valid = edits.extents(tile)
     axis = site.pick([axis for axis in (0, 1) if valid[axis] > granule(tile, axis)] or [0])
     size = (valid[axis] - 1) // granule(tile, axis) * granule(tile, axis)
-    site.retile(
-        role, replace(tile, shape=along(tile.shape, axis, size), valid=along(tile.valid, axis, valid[axis]))
-    )
+    site.alter(role, shape=along(tile.shape, axis, size), valid=along(tile.valid, axis, valid[axis]))
 
 
 @breaks("tile-fractal", _SHAPE_FREE)
 def use_unknown_fractal(site: Site) -> None:
-    role, tile = _some_operand(site)
-    site.retile(role, replace(tile, fractal=site.pick((256, 2048, 64, 513))))
+    site.alter(site.pick(site.tile_roles()), fractal=site.pick((256, 2048, 64, 513)))
 
 
 @breaks("tile-alignment", _SHAPE_FREE)
@@ -48,7 +46,7 @@ def misalign_shape(site: Site) -> None:
     role, tile = _some_operand(site)
     axis = site.pick([axis for axis in (0, 1) if granule(tile, axis) > 1])
     excess = site.pick((1, granule(tile, axis) // 2, granule(tile, axis) - 1))
-    site.retile(role, replace(tile, shape=along(tile.shape, axis, tile.shape[axis] + excess)))
+    site.alter(role, shape=along(tile.shape, axis, tile.shape[axis] + excess))
 
 
 @breaks("valid-operand", _ALLOC)
@@ -106,11 +104,9 @@ def _recut(site: Site, axis: int, offset: int, size: int) -> None:
     op = replace(with_operands(op, **{OFFSET_ROLES[axis]: site.constant(offset)}), attrs={"sizes": shape})
     if op.name == "pto.subset":
         valid = along(result.valid, axis, subset_valid(parent.valid[axis], offset, size))
-        _cut_again(site, op, replace(result, shape=shape, valid=valid))
     else:
-        _cut_again(
-            site, with_operands(op, valid_row=None, valid_col=None), replace(result, shape=shape, valid=shape)
-        )
+        op, valid = with_operands(op, valid_row=None, valid_col=None), shape
+    _cut_again(site, op, replace(result, shape=shape, valid=valid))
 
 
 @breaks("subtile-bounds", SUB_TILES)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ptofuzz.programs.edit.flow import TRANSFERS
+from ptofuzz.programs.edit.flow import TRANSFERS, transfer_roles, transfer_tile
 from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Precondition, Site, breaks
 from ptoir.ir import Op
@@ -13,13 +13,8 @@ from reference.geometry.windows import GmLayout, preferred_layout
 from reference.rules.rule import pto
 
 
-def _roles(op: Op) -> tuple[str, str]:
-    """Of the tile, then of the window."""
-    return ("dst", "src") if op.name == "pto.tload" else ("src", "dst")
-
-
 def _tile(op: Op) -> Tile:
-    return op[_roles(op)[0]].tile
+    return transfer_tile(op).tile
 
 
 def _tile_is(locs: str, layouts: str = " ".join(LAYOUTS), arch: Arch | None = None) -> Precondition:
@@ -29,25 +24,18 @@ def _tile_is(locs: str, layouts: str = " ".join(LAYOUTS), arch: Arch | None = No
 
 
 def _retile(site: Site, tile: Tile) -> None:
-    site.retile(_roles(site.op)[0], tile)
+    site.retile(transfer_roles(site.op)[0], tile)
 
 
 def _rewindow(site: Site, shape: Sequence[int], gm: GmLayout | None = None, pitch: int = 0) -> None:
-    role = _roles(site.op)[1]
+    role = transfer_roles(site.op)[1]
     element = site.op[role].view.element
     site.put(**{role: site.window(shape, element, gm or preferred_layout(_tile(site.op)), pitch)})
 
 
-def _pinned(site: Site) -> tuple[int, int]:
-    """Make the tile's valid shape static, so that a verifier can compare it."""
-    tile = _tile(site.op)
-    valid = edits.extents(tile)
-    _retile(site, replace(tile, valid=valid))
-    return valid
-
-
 def _mismatch_window(site: Site) -> None:
-    rows, cols = _pinned(site)
+    site.make_static(transfer_roles(site.op)[0])
+    rows, cols = edits.extents(_tile(site.op))
     near_rows, near_cols = edits.nearby(site.choices, rows), edits.nearby(site.choices, cols)
     shapes = [(near_rows, cols), (rows, near_cols), (cols, rows), _tile(site.op).shape, (1, rows * cols)]
     shapes += [(rows * 2, cols // 2)] * (cols % 2 == 0) + [(rows // 2, cols * 2)] * (rows % 2 == 0)
@@ -87,11 +75,7 @@ def transfer_other_width(site: Site) -> None:
 
 @breaks("transfer-layout", TRANSFERS, _tile_is("vec mat"))
 def transfer_other_tile_layout(site: Site) -> None:
-    tile = _tile(site.op)
-    _retile(
-        site,
-        edits.with_layout(tile, edits.other_than(site.choices, ("ND", "DN", "NZ", "ZN", "ZZ"), layout(tile))),
-    )
+    site.change_layout(transfer_roles(site.op)[0], "ND", "DN", "NZ", "ZN", "ZZ")
 
 
 @breaks("transfer-layout", TRANSFERS)

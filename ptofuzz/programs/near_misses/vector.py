@@ -1,7 +1,5 @@
 """The elementwise, partial, mask, reduce and broadcast families."""
 
-from dataclasses import replace
-
 from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Site, breaks, has
 from ptoir.dialect import OPS
@@ -46,19 +44,17 @@ def compute_on_missing_type(site: Site) -> None:
 def mix_element_types(site: Site) -> None:
     own = vector.data_element(site.op)
     if site.op.name in vector.FILLS:
-        site.put(scalar=site.scalar(edits.other_than(site.choices, (I32, I16), own)))
+        site.put(scalar=site.scalar(site.other_than(own, (I32, I16))))
         return
     role = site.pick(_data_roles(site.op)[:-1])
-    site.retile(
-        role, edits.with_element(site.tile(role), edits.other_than(site.choices, edits.ELEMENTS, own))
-    )
+    site.retile(role, edits.with_element(site.tile(role), site.other_than(own, edits.ELEMENTS)))
 
 
 def _set_apart(site: Site, role: str, other_role: str, axis: int) -> None:
     """Give two operands static valid sizes that differ along an axis."""
     other = site.tile(other_role)
     size = edits.extents(other)[axis]
-    site.retile(other_role, replace(other, valid=edits.along(other.valid, axis, size)))
+    site.alter(other_role, valid=edits.along(other.valid, axis, size))
     site.retile(role, edits.with_valid(site.tile(role), axis, edits.nearby(site.choices, size)))
 
 
@@ -99,9 +95,8 @@ def reduce_to_other_shape(site: Site) -> None:
 
 @breaks("expand-valid", (*vector.EXPANSIONS, *vector.COLUMN_OPS))
 def expand_other_length(site: Site) -> None:
-    _set_apart(
-        site, "src1" if "src1" in site.op.roles else "src", "dst", int(site.op.name != "pto.trowexpand")
-    )
+    line = "src1" if "src1" in site.op.roles else "src"
+    _set_apart(site, line, "dst", int(site.op.name != "pto.trowexpand"))
 
 
 @breaks("row-operand", vector.ROW_OPS)
@@ -132,5 +127,4 @@ def compare_into_other_rows(site: Site) -> None:
 
 @breaks("tmp-mismatch", pto("txor tgather tcolargmax tcolargmin tprelu tmrgsort"), has("tmp"))
 def work_in_other_type(site: Site) -> None:
-    tmp = site.tile("tmp")
-    site.retile("tmp", edits.with_element(tmp, edits.other_than(site.choices, (F32, I16), tmp.element)))
+    site.change_element("tmp", (F32, I16))

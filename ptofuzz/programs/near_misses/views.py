@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ptofuzz.programs.edit.editor import with_operands
+from ptofuzz.programs.edit.tensors import with_item
 from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Site, breaks
 from ptoir.ir import Op, Value
-from ptoir.types import Scalar
+from ptoir.types import Scalar, View
 from reference.rules.facts import Facts
 from reference.rules.rule import exceeds, pto
 
@@ -19,7 +21,7 @@ def miscount_operands(site: Site) -> None:
 
 
 def _other_pointer(site: Site, element: Scalar) -> Value:
-    return site.pointer(edits.other_than(site.choices, edits.ELEMENTS, element))
+    return site.pointer(site.other_than(element, edits.ELEMENTS))
 
 
 @breaks("pointer-type", pto("load_scalar store_scalar addptr"))
@@ -28,17 +30,22 @@ def point_at_other_type(site: Site) -> None:
     site.put(**{role: _other_pointer(site, site.op[role].pointer.element)})
 
 
-@breaks(
-    "pointer-type",
-    pto("partition_view"),
-    lambda op, facts: bool(facts.made_by(op["src"], "pto.make_tensor_view")),
-)
+def _view_again(site: Site, maker: Op, view: View, **operands: Value | Sequence[Value]) -> None:
+    """Take the window from a copy of its view, with another type and some other operands."""
+    site.insert(replace(with_operands(maker, **operands), results=(copy := Value(view),), position=None))
+    site.put(src=copy)
+
+
+def _has_own_view(op: Op, facts: Facts) -> bool:
+    return facts.made_by(op["src"], "pto.make_tensor_view") is not None
+
+
+@breaks("pointer-type", pto("partition_view"), _has_own_view)
 def partition_other_type(site: Site) -> None:
     maker = site.facts.definitions[site.op["src"]]
     pointer = _other_pointer(site, maker.result.view.element)
     view = replace(maker.result.view, element=pointer.pointer.element)
-    lists = {role: maker.all(role) for role in ("shape", "strides")}
-    site.put(src=site.define(maker.name, view, dict(maker.attrs), src=pointer, **lists))
+    _view_again(site, maker, view, src=pointer)
 
 
 def _known_axes(op: Op, facts: Facts) -> list[tuple[int, int, int]]:
@@ -47,20 +54,15 @@ def _known_axes(op: Op, facts: Facts) -> list[tuple[int, int, int]]:
     return [(axis, size, extent) for axis, (size, extent) in pairs if size and extent]
 
 
-def _replaced(values: Sequence[Value], axis: int, value: Value) -> tuple[Value, ...]:
-    return (*values[:axis], value, *values[axis + 1 :])
-
-
 @breaks("window-range", pto("partition_view"), lambda op, facts: bool(_known_axes(op, facts)))
 def shift_past_view(site: Site) -> None:
     axis, size, extent = site.pick(_known_axes(site.op, site.facts))
     offset = site.constant(site.pick((extent - size + 1, extent - size + 1, extent, -1)))
-    site.put(offsets=_replaced(site.op.all("offsets"), axis, offset))
+    site.put(offsets=with_item(site.op.all("offsets"), axis, offset))
 
 
 def _can_shrink(op: Op, facts: Facts) -> bool:
-    is_made_here = facts.made_by(op["src"], "pto.make_tensor_view") is not None
-    return is_made_here and any(exceeds(size, 1) for size in facts.constants(op, "sizes"))
+    return _has_own_view(op, facts) and any(exceeds(size, 1) for size in facts.constants(op, "sizes"))
 
 
 @breaks("window-range", pto("partition_view"), _can_shrink)
@@ -68,14 +70,6 @@ def shrink_view_below_window(site: Site) -> None:
     """Make the view too short for the window at any offset, with or without saying so in its type."""
     maker, sizes = site.facts.definitions[site.op["src"]], site.facts.constants(site.op, "sizes")
     axis, extent = site.pick([(axis, size - 1) for axis, size in enumerate(sizes) if size and size > 1])
-    typed = list(maker.result.view.shape)
-    typed[axis] = site.pick((None, extent))
-    view = site.define(
-        maker.name,
-        replace(maker.result.view, shape=tuple(typed)),
-        dict(maker.attrs),
-        src=maker["src"],
-        shape=_replaced(maker.all("shape"), axis, site.constant(extent)),
-        strides=maker.all("strides"),
-    )
-    site.put(src=view)
+    view = maker.result.view
+    typed = replace(view, shape=with_item(view.shape, axis, site.pick((None, extent))))
+    _view_again(site, maker, typed, shape=with_item(maker.all("shape"), axis, site.constant(extent)))

@@ -15,7 +15,7 @@ PASSES: tuple[Pass, ...] = (
     cuts.keep_one_op_with_its_views,
     scalars.fold_all,
     views.make_all_plain,
-    operations.drop_features,
+    operations.drop_details,
     arch.move_to_a3,
     shapes.simplify_valid_shapes,
     shapes.clamp_sizes,

@@ -7,12 +7,12 @@ from functools import partial
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import ACC_EXITS, Flow
 from ptofuzz.programs.edit.packing import with_compact_tiles
-from ptofuzz.programs.edit.retype import map_tiles
+from ptofuzz.programs.edit.retype import with_tile_fields
 from ptofuzz.programs.edit.transfers import plain_window
 from ptofuzz.programs.traits import converts_from_acc
 from ptofuzz.reduce.moves import Draft, Move, Reducible, short
 from ptoir.ir import Function, Op
-from ptoir.types import F16, I8, Pointer, Scalar, Tile
+from ptoir.types import F16, I8, Pointer, Scalar
 
 
 def move_to_a3(reducible: Reducible) -> Iterator[Move]:
@@ -23,12 +23,9 @@ def move_to_a3(reducible: Reducible) -> Iterator[Move]:
 
 def _on_a3(reducible: Reducible, function: Function, keep: Callable[[Op], bool]) -> Draft | None:
     # The lines of a left tile run along K there, and a store needs `compact` where a move to vec did not.
-    draft = reducible.draft(with_compact_tiles(map_tiles(Flow(function), _in_a3_layout), "a3"), keep)
+    function = with_tile_fields(Flow(function), ["left"], blayout="row_major")
+    draft = reducible.draft(with_compact_tiles(function, "a3"), keep)
     return draft and Draft(replace(draft.module, arch="a3"))
-
-
-def _in_a3_layout(tile: Tile) -> Tile:
-    return replace(tile, blayout="row_major") if tile.loc == "left" else tile
 
 
 def store_from_acc(reducible: Reducible) -> Iterator[Move]:

@@ -1,6 +1,6 @@
 """Cutting ops out of the data flow, with plain loads for what came before and stores for what follows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -19,7 +19,7 @@ from ptofuzz.programs.edit.flow import (
     is_tile,
 )
 from ptofuzz.programs.traits import PLUMBING, SCAFFOLDING
-from ptofuzz.reduce.moves import Draft, Move, Reducible, short
+from ptofuzz.reduce.moves import Draft, Move, Reducible, is_unused, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
@@ -28,8 +28,10 @@ from ptoir.types import Scalar, Tile
 
 
 class _Cut:
+    """Adds loads and stores round the ops that are cut out, and notes what each load is to hold."""
+
     def __init__(self, reducible: Reducible) -> None:
-        self.reducible, self.flow = reducible, reducible.flow
+        self.flow = reducible.flow
         self.editor = Editor(reducible.flow)
         self.feeds: dict[str, Watch] = {}
 
@@ -61,23 +63,29 @@ class _Cut:
             if valid:
                 self.editor.insert_after(after, *transfers.store(self.editor, value, valid)[1])
 
-    def only(self, op: Op) -> Draft | None:
-        """Nothing but that op, the new stores, and what they need."""
-        return self.reducible.draft(
-            self.editor.finish(),
-            lambda each: each.position == op.position or (each.position is None and is_output(each)),
-            self.feeds,
-        )
+
+def _only(reducible: Reducible, words: str, op: Op, change: Callable[[_Cut, Op], bool | None]) -> Move:
+    """Return the move that keeps an op, the new stores and their needs, unless `change` gives False."""
+
+    def is_kept(each: Op) -> bool:
+        return each.position == op.position or (each.position is None and is_output(each))
+
+    def build() -> Draft | None:
+        if change(cut := _Cut(reducible), op) is False:
+            return None
+        return reducible.draft(cut.editor.finish(), is_kept, cut.feeds)
+
+    return Move(words, build, op.position)
 
 
 def _workers(reducible: Reducible) -> list[Op]:
-    """The ops that may be at fault, the less ordinary first."""
+    """Return the ops that may have the bug, the less ordinary first."""
     ops = [op for op in reducible.flow.ops if op.name not in SCAFFOLDING and op.name not in SYNC]
     return sorted(ops, key=lambda op: (not is_data(op), op.name in PLUMBING))
 
 
 def _one_of_each(ops: list[Op]) -> list[Op]:
-    """Large kernels repeat themselves, and an op fails like its twins."""
+    """Drop repeats, since large kernels repeat themselves and an op fails like its twins."""
     first: dict[object, Op] = {}
     for op in ops:
         first.setdefault((op.name, repr(op.attrs), *(value.type for value in op.operands)), op)
@@ -87,27 +95,24 @@ def _one_of_each(ops: list[Op]) -> list[Op]:
 def keep_one_op(reducible: Reducible) -> Iterator[Move]:
     for op in _one_of_each(_workers(reducible)):
         if is_data(op):
-            yield Move(f"only {short(op)}", partial(_isolated, reducible, op), op.position)
+            yield _only(reducible, f"only {short(op)}", op, _isolated)
 
 
 def keep_one_scalar_op(reducible: Reducible) -> Iterator[Move]:
     for op in _one_of_each(_workers(reducible)):
         if OPS[op.name].family == "scalar":
-            yield Move(f"only {op.name}, on arguments", partial(_on_arguments, reducible, op), op.position)
+            yield _only(reducible, f"only {op.name}, on arguments", op, _on_arguments)
 
 
-def _on_arguments(reducible: Reducible, op: Op) -> Draft | None:
-    cut = _Cut(reducible)
+def _on_arguments(cut: _Cut, op: Op) -> None:
     arguments = tuple(cut.editor.argument(operand.type, "x") for operand in op.operands)
     for argument, operand in zip(arguments, op.operands, strict=True):
-        cut.feeds[argument.name] = Watch(reducible.flow, operand, op)
+        cut.feeds[argument.name] = Watch(cut.flow, operand, op)
     cut.editor.replace(op, replace(op, operands=arguments))
     cut.store(op.result, op.result, op)
-    return cut.only(op)
 
 
-def _isolated(reducible: Reducible, op: Op) -> Draft | None:
-    cut = _Cut(reducible)
+def _isolated(cut: _Cut, op: Op) -> None:
     read = {tile: cut.fresh_tile(tile, op) for tile in filter(is_tile, inputs(op))}
     for tile, fresh in read.items():
         cut.load(fresh, tile, op)
@@ -122,56 +127,50 @@ def _isolated(reducible: Reducible, op: Op) -> Draft | None:
         cut.store(written["dst"], op["dst"], op)
     for result in op.results:
         cut.store(result, result, op)
-    return cut.only(op)
 
 
 def keep_one_op_with_its_views(reducible: Reducible) -> Iterator[Move]:
     flow = reducible.flow
     for op in _workers(reducible):
         if op.name in TILE_VIEWS:
-            yield Move(f"only {short(op)}", partial(_view_alone, reducible, op), op.position)
+            yield _only(reducible, f"only {short(op)}", op, _view_alone)
             if op.name in SUB_TILES and _plain(op.result.tile) != op.result.tile:
                 words = f"only {short(op)}, of a row-major vec tile"
-                yield Move(words, partial(_plain_sub_tile_alone, reducible, op), op.position)
+                yield _only(reducible, words, op, _plain_sub_tile_alone)
         elif is_data(op) and any(len(flow.lineage(tile)) > 1 for tile in filter(is_tile, op.operands)):
-            yield Move(f"only {short(op)} and its views", partial(_with_views, reducible, op), op.position)
+            yield _only(reducible, f"only {short(op)} and its views", op, _with_views)
 
 
-def _view_alone(reducible: Reducible, op: Op) -> Draft | None:
-    cut = _Cut(reducible)
+def _view_alone(cut: _Cut, op: Op) -> None:
     parent = cut.fresh_tile(op["src"], op)
     cut.load(parent, op["src"], op)
     cut.editor.update(op, src=parent)
     cut.store(op.result, op.result, op)
-    return cut.only(op)
 
 
 def _plain(tile: Tile) -> Tile:
     return Tile("vec", tile.element, tile.shape, tile.valid)
 
 
-def _plain_sub_tile_alone(reducible: Reducible, op: Op) -> Draft | None:
-    """Out of a cube kernel, where no single step can make the tile plain."""
-    cut = _Cut(reducible)
+def _plain_sub_tile_alone(cut: _Cut, op: Op) -> bool:
+    """Cut a sub-tile out of a cube kernel as a vec tile, which no smaller step can make it."""
     parent = cut.fresh_tile(op["src"], op, _plain(op["src"].tile))
     if parent is op["src"]:
-        return None
+        return False
     result = Value(_plain(op.result.tile))
     cut.load(parent, op["src"], op)
     cut.editor.insert_before(op, replace(with_operands(op, src=parent), results=(result,)))
     cut.editor.replace(op, replace(op, position=None))
     cut.store(result, op.result, op)
-    return cut.only(op)
+    return True
 
 
-def _with_views(reducible: Reducible, op: Op) -> Draft | None:
-    cut = _Cut(reducible)
-    for root in dict.fromkeys(reducible.flow.root(tile) for tile in filter(is_tile, op.operands)):
-        if root is not op.get("dst") or op.name in UPDATES or root in map(reducible.flow.root, inputs(op)):
+def _with_views(cut: _Cut, op: Op) -> None:
+    for root in dict.fromkeys(cut.flow.root(tile) for tile in filter(is_tile, op.operands)):
+        if root is not op.get("dst") or op.name in UPDATES or root in map(cut.flow.root, inputs(op)):
             cut.load(root, root, op)
-    if "dst" in op.roles and is_tile(written := reducible.flow.root(op["dst"])):
+    if "dst" in op.roles and is_tile(written := cut.flow.root(op["dst"])):
         cut.store(written, written, op)
-    return cut.only(op)
 
 
 def keep_one_output(reducible: Reducible) -> Iterator[Move]:
@@ -179,20 +178,18 @@ def keep_one_output(reducible: Reducible) -> Iterator[Move]:
     yield Move("without unused ops", lambda: reducible.draft(function, has_effect))
     for op in filter(reducible.is_kept, reducible.flow.ops):
         if op.name not in (*SYNC, *TERMINATORS):
-            yield Move(f"only what {short(op)} needs", partial(_Cut(reducible).only, op), op.position)
+            yield _only(reducible, f"only what {short(op)} needs", op, lambda cut, op: None)
 
 
 def drop_tails(reducible: Reducible) -> Iterator[Move]:
     for op in _workers(reducible):
         if not is_output(op):
-            yield Move(f"nothing after {short(op)}", partial(_stored, reducible, op), op.position)
+            yield _only(reducible, f"nothing after {short(op)}", op, _stored)
 
 
-def _stored(reducible: Reducible, op: Op) -> Draft | None:
-    cut = _Cut(reducible)
+def _stored(cut: _Cut, op: Op) -> None:
     for value in (*op.all("dst"), *op.results):
         cut.store(value, value, op)
-    return cut.only(op)
 
 
 def load_instead(reducible: Reducible) -> Iterator[Move]:
@@ -212,36 +209,29 @@ def _loaded(reducible: Reducible, op: Op) -> Draft | None:
     new = cut.fresh_tile(old, op) if op.results else old
     if (op.results and new is old) or not cut.load(new, old, op, flow.following(op)):
         return None
-    cut.editor.replace(op)
+    cut.editor.remove(op)
     if op.results:
         cut.editor.forward(old, new)
     return reducible.draft(cut.editor.finish(), feeds=cut.feeds)
 
 
 def drop_ops(reducible: Reducible) -> Iterator[Move]:
-    """Halves, then quarters, and so on down to single ops."""
+    """Drop halves of the ops, then quarters, and so on down to single ops."""
     flow = reducible.flow
-    ops = [op for op in flow.ops if op.name not in TERMINATORS and not any(map(flow.users.get, op.results))]
+    ops = [op for op in flow.ops if op.name not in TERMINATORS and is_unused(flow, op)]
     size = len(ops) // 2
     while size > 2:
         for start in range(0, len(ops), size):
-            yield reducible.edit(f"without {size} ops", partial(_drop, ops[start : start + size]), ops[start])
+            yield reducible.drop(f"without {size} ops", ops[start : start + size], ops[start])
         size //= 2
     for uses in by_flag(ops).values():
-        yield reducible.edit("without a flag", partial(_drop, uses), uses[0])
+        yield reducible.drop("without a flag", uses, uses[0])
     for op in reversed(ops):
-        yield reducible.edit(f"without {short(op)}", partial(_drop, [op]), op)
+        yield reducible.drop(f"without {short(op)}", [op], op)
     for op in _workers(reducible):
-        yield Move(f"only {short(op)}, on unset tiles", partial(_bare, reducible, op), op.position)
+        yield _only(reducible, f"only {short(op)}, on unset tiles", op, _bare)
 
 
-def _drop(ops: list[Op], editor: Editor) -> None:
-    for op in ops:
-        editor.replace(op)
-
-
-def _bare(reducible: Reducible, op: Op) -> Draft | None:
-    """Enough for a failure that the compiler shows by itself."""
-    cut = _Cut(reducible)
-    _drop([each for each in reducible.flow.ops if "dst" in each.roles and each is not op], cut.editor)
-    return cut.only(op)
+def _bare(cut: _Cut, op: Op) -> None:
+    """Drop every other write, which is enough for a failure that the compiler shows by itself."""
+    cut.editor.remove(*(each for each in cut.flow.ops if "dst" in each.roles and each is not op))

@@ -1,4 +1,4 @@
-"""Simplifying single ops, and the types and features of a whole function."""
+"""Simplifying single ops, and the types and details of a whole function."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,7 +8,7 @@ from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor, with_attrs, with_operands
 from ptofuzz.programs.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.resize import transfers_of
-from ptofuzz.programs.edit.retype import map_tiles, transposed, with_element
+from ptofuzz.programs.edit.retype import map_tiles, transposed, with_element, with_tile_fields
 from ptofuzz.programs.edit.storage import with_addresses
 from ptofuzz.programs.edit.tensors import tensors
 from ptofuzz.programs.traits import ELEMENTS, EXTRAS, OPTIONS, is_binary
@@ -17,14 +17,14 @@ from ptofuzz.reduce.passes.views import make_plain
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.op_table import PLAINER_OPS, USAGE
-from ptoir.types import Scalar, Tile
+from ptoir.types import LOCS, Scalar, Tile
 from reference.geometry.tiles import is_boxed, layout
 
 _TRIED_ELEMENTS = 7
-_TIED_OPERANDS = {"pre_quant": ("payload",), "pre_relu": ("slope", "clip")}
+_TIED_OPERANDS = {"pre_quant": {"payload": None}, "pre_relu": {"slope": None, "clip": None}}
 
 
-def drop_features(reducible: Reducible) -> Iterator[Move]:
+def drop_details(reducible: Reducible) -> Iterator[Move]:
     flow, function = reducible.flow, reducible.flow.function
     if function.kernel_kind:
         yield reducible.move("without kernel_kind", lambda: replace(function, kernel_kind=None))
@@ -34,20 +34,16 @@ def drop_features(reducible: Reducible) -> Iterator[Move]:
         yield reducible.move("without returned values", partial(_without_results, function))
     if any("addr" in op.roles for op in flow.ops):
         yield reducible.edit("without addr", _drop_addresses)
-    if flow.named(*SYNC):
-        yield reducible.edit("without flags and barriers", _drop_sync)
+    if sync := flow.named(*SYNC):
+        yield reducible.drop("without flags and barriers", sync)
     if any(tile.pad != "null" for tile in flow.tiles):
-        yield reducible.move("without pad", partial(map_tiles, flow, lambda tile: replace(tile, pad="null")))
+        yield reducible.move("without pad", partial(with_tile_fields, flow, LOCS, pad="null"))
     for loc in sorted({tile.loc for tile in flow.tiles if tile.compact}):
-        yield reducible.move(f"{loc} without compact", partial(map_tiles, flow, partial(_not_compact, loc)))
-
-
-def _not_compact(loc: str, tile: Tile) -> Tile:
-    return replace(tile, compact=0) if tile.loc == loc else tile
+        yield reducible.move(f"{loc} without compact", partial(with_tile_fields, flow, [loc], compact=0))
 
 
 def place_tiles(reducible: Reducible) -> Iterator[Move]:
-    """No reduction, but a way to see whether the planner matters."""
+    """Take the planner out of play. This is no reduction, but shows whether the planner matters."""
     yield reducible.move(
         "each tile at an address of its own", partial(with_addresses, reducible.flow.function)
     )
@@ -77,16 +73,10 @@ def _is_read_first(flow: Flow, tile: Value) -> bool:
     return any(tile in inputs(op) for op in list(filter(is_data, flow.users[tile]))[:1])
 
 
-def _drop_sync(editor: Editor) -> None:
-    for op in editor.flow.named(*SYNC):
-        editor.replace(op)
-
-
 def simplify_types(reducible: Reducible) -> Iterator[Move]:
     flow = reducible.flow
-    for old in dict.fromkeys(
-        value.type.element for value in flow.values if not isinstance(value.type, Scalar)
-    ):
+    memory = [value.type for value in flow.values if not isinstance(value.type, Scalar)]
+    for old in dict.fromkeys(each.element for each in memory):
         for new in ELEMENTS[: min(ELEMENTS.index(old), _TRIED_ELEMENTS)]:
             yield reducible.move(f"{old} -> {new}", partial(_retyped, flow, old, new))
     if flow.tiles and all(tile.loc in ("vec", "mat") and layout(tile) in ("DN", "ZN") for tile in flow.tiles):
@@ -125,11 +115,13 @@ def forward_operands(reducible: Reducible) -> Iterator[Move]:
                 yield reducible.edit(words, partial(_bypass, op, made[0], source), op)
         if "src1" in op.roles and op["src0"].type == op["src1"].type:
             for role, other in (("src1", "src0"), ("src0", "src1")):
-                yield reducible.edit(f"{short(op)} of {other} twice", partial(_set, op, role, op[other]), op)
+                yield reducible.swap(
+                    f"{short(op)} of {other} twice", op, with_operands(op, **{role: op[other]})
+                )
 
 
 def _bypass(op: Op, made: Value, source: Value, editor: Editor) -> None:
-    editor.replace(op)
+    editor.remove(op)
     flow = editor.flow
     if op.results:
         editor.forward(made, source)
@@ -140,18 +132,10 @@ def _bypass(op: Op, made: Value, source: Value, editor: Editor) -> None:
             editor.replace(user, replace(user, operands=operands))
 
 
-def _set(op: Op, role: str, value: Value | None, editor: Editor) -> None:
-    editor.update(op, **{role: value})
-
-
-def _become(op: Op, new: Op, editor: Editor) -> None:
-    editor.replace(op, replace(new, position=op.position))
-
-
 def simplify_ops(reducible: Reducible) -> Iterator[Move]:
     for op in reducible.flow.ops:
         for new in _plainer_ops(op):
-            yield reducible.edit(f"{short(op)} -> {short(new)}", partial(_become, op, new), op)
+            yield reducible.swap(f"{short(op)} -> {short(new)}", op, new)
         if OPS[op.name].family in ("reduce", "broadcast"):
             yield reducible.edit(f"{short(op)} -> tadd of unset tiles", partial(_add_unset_tiles, op), op)
         if USAGE[op.name].shapes == "bytes":
@@ -159,10 +143,10 @@ def simplify_ops(reducible: Reducible) -> Iterator[Move]:
 
 
 def _alias_plainly(op: Op, editor: Editor) -> None:
-    """For a bug that needs a second name for a tile, whatever its type. Each use becomes a plain store."""
+    """Make an alias plain, and each of its uses a store, for a bug that needs only the second name."""
     flow, alias = editor.flow, Value(op["src"].type)
     if valid := flow.valid_shape(op["src"], op):
-        _become(op, make_op("pto.treshape", [alias], src=op["src"]), editor)
+        editor.replace(op, replace(op, name="pto.treshape", results=(alias,)))
         for user in dict.fromkeys(flow.users[op.result]):
             editor.replace(user, *transfers.store(editor, alias, valid)[1])
 
@@ -172,7 +156,8 @@ def _add_unset_tiles(op: Op, editor: Editor) -> None:
     *sources, written = (tile.tile.element for tile in (*filter(is_tile, inputs(op)), op["dst"]))
     tiles = [Value(Tile("vec", element, (1, 32), (1, 32))) for element in (sources[0], sources[-1], written)]
     editor.insert_before(op, *(make_op("pto.alloc_tile", [tile]) for tile in tiles))
-    _become(op, make_op("pto.tadd", src0=tiles[0], src1=tiles[1], dst=tiles[2]), editor)
+    add = make_op("pto.tadd", src0=tiles[0], src1=tiles[1], dst=tiles[2])
+    editor.replace(op, replace(add, position=op.position))
 
 
 def _plainer_ops(op: Op) -> Iterator[Op]:
@@ -191,17 +176,14 @@ def _plainer_ops(op: Op) -> Iterator[Op]:
 def drop_options(reducible: Reducible) -> Iterator[Move]:
     for op in reducible.flow.ops:
         if "addr" in op.roles:
-            yield reducible.edit("alloc_tile at an address of its own", partial(_set, op, "addr", None), op)
+            yield reducible.swap("alloc_tile at an address of its own", op, with_operands(op, addr=None))
         for key in OPTIONS:
             if key in op.attrs:
-                new = with_operands(
-                    with_attrs(op, **{key: None}), **dict.fromkeys(_TIED_OPERANDS.get(key, ()))
-                )
-                words = f"{short(op)} without {key} = {op.attrs[key]}"
-                yield reducible.edit(words, partial(_become, op, new), op)
+                new = with_operands(with_attrs(op, **{key: None}), **_TIED_OPERANDS.get(key, {}))
+                yield reducible.swap(f"{short(op)} without {key} = {op.attrs[key]}", op, new)
         for role in EXTRAS:
             if role in op.roles:
-                yield reducible.edit(f"{short(op)} without {role}", partial(_set, op, role, None), op)
+                yield reducible.swap(f"{short(op)} without {role}", op, with_operands(op, **{role: None}))
         if op.name == "pto.subview" and "valid_row" in op.roles:
             new = with_operands(op, valid_row=None, valid_col=None)
-            yield reducible.edit("subview without valid operands", partial(_become, op, new), op)
+            yield reducible.swap("subview without valid operands", op, new)

@@ -42,7 +42,7 @@ def _ways_to_inline(reducible: Reducible, op: Op) -> Iterator[tuple[str, partial
 
 
 def _inline(op: Op, block: Block, args: Sequence[Value], editor: Editor) -> None:
-    editor.replace(op)
+    editor.remove(op)
     passed = _splice(op, block, args, editor) if block.ops else op.all("init")
     for result, value in zip(op.results, passed, strict=True):
         editor.forward(result, value)
@@ -66,7 +66,7 @@ def _inline_last_trip(reducible: Reducible, op: Op, editor: Editor) -> None:
 
 
 def _trip_on_arguments(reducible: Reducible, op: Op) -> Draft | None:
-    """For a bug that needs a run-time number, and got it from the counter."""
+    """Inline one trip on new arguments, for a bug that needs the counter to be a run-time number."""
     editor, body = Editor(reducible.flow), op.regions[0]
     args, feeds = [op["lower"], *op.all("init")], {}
     for index, arg in enumerate(body.args):
@@ -84,7 +84,7 @@ def _inline_while_trip(op: Op, editor: Editor) -> None:
 
 
 def unroll(reducible: Reducible) -> Iterator[Move]:
-    """For a bug that needs an op twice, and not the loop."""
+    """Write out two trips, for a bug that needs an op twice and not the loop."""
     for op in reducible.flow.named("scf.for"):
         if numbers := known(reducible.flow.numbers(op, "lower", "step")):
             yield reducible.edit("scf.for -> its first two trips", partial(_two_trips, op, sum(numbers)), op)

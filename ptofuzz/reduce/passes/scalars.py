@@ -31,7 +31,7 @@ _ROLE_WORDS = {
     "values": "yielded value",
 }
 _TIED_ROLES = ("offsets", "sizes", "shape", "strides")
-"""Those that `views` changes, with the rest of their tensor."""
+"""The roles that `views` changes, with the rest of their tensor."""
 
 
 def _variables(flow: Flow) -> list[Value]:
@@ -41,12 +41,6 @@ def _variables(flow: Flow) -> list[Value]:
         if isinstance(value.type, Scalar) and has_literals(value.type)
         if value not in flow.literals and flow.users[value]
     ]
-
-
-def _purpose(flow: Flow, value: Value) -> str:
-    user = flow.users[value][0]
-    role = user.roles[user.operands.index(value)]
-    return _ROLE_WORDS.get(role, role)
 
 
 def _fold(reducible: Reducible, values: list[Value], otherwise: int, editor: Editor) -> None:
@@ -66,14 +60,15 @@ def fold_all(reducible: Reducible) -> Iterator[Move]:
 
 def _hoist(constants: list[Op], editor: Editor) -> None:
     for op in constants:
-        editor.replace(op)
+        editor.remove(op)
         editor.forward(op.result, editor.constant(op.attrs["value"], op.result.scalar))
 
 
 def fold_each(reducible: Reducible) -> Iterator[Move]:
     flow = reducible.flow
     for value in reversed(_variables(flow)):
-        at, purpose = flow.users[value][0], _purpose(flow, value)
+        at = flow.users[value][0]
+        purpose = _role(at, at.operands.index(value))
         for number in [reducible.scalars[value]] if value in reducible.scalars else [0, 1]:
             words = f"run-time {purpose} -> constant {number:g}"
             yield reducible.edit(words, partial(_fold, reducible, [value], int(number == 1)), at)

@@ -27,7 +27,7 @@ def _swap_shape(axes: tuple[int, ...], old: int, new: int, axis: int, size: int)
 
 
 def _valid_sizes(flow: Flow, axis: int) -> set[int]:
-    """Those in types, and those given by constants."""
+    """Return the valid sizes along an axis: those in types, and those given by constants."""
     operands = (size for op in flow.ops for size in flow.numbers(op, VALID_ROLES[axis]))
     return {size for size in (*(tile.valid[axis] for tile in flow.tiles), *operands) if isinstance(size, int)}
 
@@ -90,7 +90,7 @@ def shrink_sizes(reducible: Reducible) -> Iterator[Move]:
 
 
 def grow_sizes(reducible: Reducible) -> Iterator[Move]:
-    """No reduction, but a way to see whether a valid size matters."""
+    """Add one to a valid size. This is no reduction, but shows whether the size matters."""
     for axis in AXES:
         for old in sorted(_valid_sizes(reducible.flow, axis)):
             grown = Resizing(valid=partial(_swap, (axis,), old, old + 1))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ptofuzz.programs.edit.editor import Editor
-from ptofuzz.programs.edit.flow import TRANSFERS, transfer_ends
+from ptofuzz.programs.edit.flow import TRANSFERS, transfer_roles, transfer_tile
 from ptofuzz.programs.edit.resize import folded_axes, transfers_of
 from ptofuzz.programs.edit.tensors import Numbers, Tensor, Window, known, tensors, with_item
 from ptofuzz.programs.edit.transfers import plain_window, static
@@ -26,13 +26,13 @@ def make_all_plain(reducible: Reducible) -> Iterator[Move]:
 
 def make_plain(transfers: Sequence[Op], editor: Editor) -> None:
     for op in transfers:
-        tile, window = transfer_ends(op)
+        tile, role = transfer_tile(op), transfer_roles(op)[1]
         if valid := editor.flow.valid_shape(tile, op):
             is_load = op.name == "pto.tload"
-            pointer = editor.argument(Pointer(window.view.element), "in" if is_load else "out")
+            pointer = editor.argument(Pointer(op[role].view.element), "in" if is_load else "out")
             ops = plain_window(editor, pointer, tile.tile, valid, is_store=not is_load)
             editor.insert_before(op, *ops)
-            editor.update(op, **{"src" if is_load else "dst": ops[-1].result})
+            editor.update(op, **{role: ops[-1].result})
 
 
 def simplify_each(reducible: Reducible) -> Iterator[Move]:
@@ -54,7 +54,7 @@ def _lower_ranks(reducible: Reducible, tensor: Tensor) -> Iterator[tuple[str, Te
     if len(tensor.windows) == 1 and rank != 2:
         (window,) = tensor.windows
         for transfer in transfers_of(reducible.flow, window)[:1]:
-            groups = folded_axes(tensor, window, transfer_ends(transfer)[0].tile)
+            groups = folded_axes(tensor, window, transfer_tile(transfer).tile)
             if sizes := known([_extent(window, group) for group in groups]):
                 flat = replace(tensor, shape=sizes, strides=tensor.strides_for(sizes))
                 yield f"rank {rank} -> 2", replace(flat, windows=(Window(window.op, (0, 0), sizes),))

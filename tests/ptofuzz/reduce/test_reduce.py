@@ -13,7 +13,7 @@ from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.generate import Profile, generate
-from ptofuzz.programs.traits import feature_traits, op_traits
+from ptofuzz.programs.traits import detail_traits, op_traits
 from ptofuzz.reduce import Budget, neighbours, reduce
 from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Problem
@@ -58,7 +58,7 @@ class Crashing:
 
 
 def has(*traits):
-    return lambda module: {*op_traits(module), *feature_traits(module)} >= set(traits)
+    return lambda module: {*op_traits(module), *detail_traits(module)} >= set(traits)
 
 
 def generated(seed):
@@ -240,7 +240,7 @@ def test_by_coin_toss_it_stays_valid_and_gains_no_feature(seed):
     assert result.judgement.verdict == trial.judgement.verdict
     assert size_of(result.case.module) < size_of(trial.case.module)
     assert all(
-        feature_traits(each).keys() <= feature_traits(trial.case.module).keys() for each in harness.tried
+        detail_traits(each).keys() <= detail_traits(trial.case.module).keys() for each in harness.tried
     )
 
 

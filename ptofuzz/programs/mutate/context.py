@@ -1,13 +1,12 @@
 """The function that a mutator works on, and what is known of it."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import TypeVar
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.edit.editor import Editor
-from ptofuzz.programs.edit.flow import LOOPS, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.flow import Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.storage import Place, place_of
 from ptofuzz.programs.edit.tensors import Tensor, tensors
 from ptoir.ir import Function, Module, Op, Value
@@ -27,7 +26,9 @@ def require(condition: object) -> None:
         raise InapplicableError
 
 
-class Subject:
+class MutationContext:
+    """The function to mutate, what is known of it, and the source of the mutators' choices."""
+
     def __init__(self, module: Module, function: Function, choices: Choices) -> None:
         self.module = module
         self.arch = module.arch
@@ -37,9 +38,6 @@ class Subject:
     def pick(self, options: Sequence[Option]) -> Option:
         require(options)
         return self.choices.pick(options)
-
-    def editor(self) -> Editor:
-        return Editor(self.flow)
 
     @cached_property
     def facts(self) -> Facts:
@@ -97,26 +95,9 @@ class Subject:
                 if self.places[first].overlaps(self.places[second]):
                     yield first, second
             for read in filter(is_tile, inputs(op)):
-                overlaps = self.places[read].overlaps
-                nearby = [each for each in writers if overlaps(self.places[each["dst"]])]
-                yield from ((read, writer["dst"]) for writer in self._visible(nearby, op, read))
+                nearby = [each for each in writers if self.places[read].overlaps(self.places[each["dst"]])]
+                visible = self.flow.visible(nearby, op, partial(self._covers, read))
+                yield from ((read, writer["dst"]) for writer in visible)
 
-    def _visible(self, writers: Sequence[Op], reader: Op, read: Value) -> list[Op]:
-        """Those since the last that fills the tile, and those that a loop brings round again."""
-        order, place = self.flow.order, self.places[read]
-        start = next(
-            (
-                order[writer]
-                for writer in reversed(writers)
-                if self.flow.always_precedes(writer, reader)
-                and (written := self.places[writer["dst"]]).start <= place.start
-                and place.end <= written.end
-            ),
-            0,
-        )
-        loops = {op for op in self.flow.enclosing(reader) if op.name in LOOPS and order[op] > start}
-        return [
-            writer
-            for writer in writers
-            if start <= order[writer] < order[reader] or loops.intersection(self.flow.enclosing(writer))
-        ]
+    def _covers(self, read: Value, writer: Op) -> bool:
+        return self.places[writer["dst"]].holds(self.places[read])
