@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from ptoir.ir import Module, Op
+from ptoir.op_table import NEEDS_TMP, TABLE
 from ptoir.types import E4M3, HIF8, I4, SI4, UI4, UI8, element_of
 
 Form = Literal[
@@ -89,36 +90,7 @@ def syntax_named(name: str) -> Syntax:
     )
 
 
-FORM_OF_OP: dict[str, Form] = {
-    "pto.subset": "subset",
-    "pto.subview": "subview",
-    "pto.tfillpad_expand": "fillpad-ops",
-    "pto.tfillpad_inplace": "fillpad-ops",
-    "pto.castptr": "micro-ops",
-    "pto.mte_l0c_gm": "micro-ops",
-    "pto.declare_local_array": "local-arrays",
-    "pto.local_array_get": "local-arrays",
-    "pto.local_array_set": "local-arrays",
-    "pto.cmo.cacheinvalid": "cache-ops",
-    "pto.fence.barrier_all": "cache-ops",
-}
-NEEDS_TMP = frozenset(
-    f"pto.{name}"
-    for name in (
-        *(
-            "trowsum",
-            "trowmax",
-            "trowmin",
-            "trowprod",
-            "trowargmax",
-            "trowargmin",
-            "tcolargmax",
-            "tcolargmin",
-        ),
-        *("ttrans", "tsel", "tsels", "txor", "txors", "trem", "trems", "tprelu"),
-    )
-)
-"""The ops that must be given a tmp, unless the build has `implicit-tmp`."""
+FORM_OF_OP = {name: cast(Form, row.form) for name, row in TABLE.items() if row.form}
 _FORM_OF_ATTR: dict[str, Form] = {"accPhase": "acc-phase", "axis": "mask-axis", "sat_mode": "sat-mode"}
 _NARROW_TYPES = frozenset({HIF8, E4M3, I4, SI4, UI4})
 

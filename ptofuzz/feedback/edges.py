@@ -11,8 +11,6 @@ from reference.numerics import Mode, select_mode
 from reference.rules.facts import Facts
 
 _AXES = ("rows", "cols")
-# One repeat of the vector unit; the ISA takes another path for longer rows.
-_REPEAT_BYTES = 256
 
 
 def edge_classes(op: Op, facts: Facts) -> set[str]:
@@ -80,7 +78,7 @@ def _departures(tile: Tile) -> Iterator[str]:
             yield f"unit-{axis}"
         elif valid < size:
             yield f"tail-{axis}"
-    if tile.shape[1] * tile.element.size > _REPEAT_BYTES:
+    if tile.shape[1] * tile.element.size > tiles.REPEAT:  # The ISA takes another path for these.
         yield "long-rows"
     if tile.pad != "null":
         yield f"pad-{tile.pad}"

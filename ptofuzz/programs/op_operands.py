@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from ptofuzz.programs.generate.scratch import scratch_type
 from ptoir.dialect import OPS
-from ptoir.generations import NEEDS_TMP
+from ptoir.op_table import NEEDS_TMP, USAGE
+from ptoir.op_table.columns import Axes
 from ptoir.types import F32, I16, I32, SCALARS, UI8, UI32, Scalar, Tile
 from reference.geometry.tiles import REPEAT
 from reference.rules import vector
 from reference.rules.sort import PAIR, WAYS
 
 Types = Mapping[str, Tile | Scalar]
-"""Of the operands, by role."""
+"""The types of an op's operands, by role."""
 
 SIDE = 32
 BLOCK_LENGTH = 64
@@ -26,27 +27,24 @@ def square(element: Scalar) -> Tile:
     return _whole(element, SIDE, SIDE)
 
 
-def _column(element: Scalar) -> Tile:
-    return replace(_whole(element, SIDE, 1), blayout="col_major")
+def _lines(name: str, element: Scalar) -> dict[str, Tile]:
+    """Return the tiles that are one row or one column: those with an axis that is tied to no other."""
+    shapes = USAGE[name].shapes
+    groups = [group.split() for group in shapes.groups.split(",")] if isinstance(shapes, Axes) else []
+    lines = {"0": _whole(element, 1, SIDE), "1": replace(_whole(element, SIDE, 1), blayout="col_major")}
+    return {role: lines[axis] for role, axis in (group[0].split(":") for group in groups if len(group) == 1)}
 
 
 def _unusual(name: str, element: Scalar) -> Mapping[str, Tile]:
     """The tiles that are no square of the op's element type."""
-    result = UI32 if name in vector.ARG_REDUCTIONS else element
     bits = replace(square(UI8), valid=(SIDE, SIDE // 8))
+    row_short = replace(square(element), valid=(SIDE - 1, SIDE))
     is_short = element.size < 4 if name == "pto.tscatter" else element.size == 1
+    lines = _lines(name, UI32 if name in vector.ARG_REDUCTIONS else element)
     by_ops: dict[tuple[str, ...], Mapping[str, Tile]] = {
-        vector.ROW_REDUCTIONS: {"dst": _column(result)},
-        (*vector.COLUMN_REDUCTIONS, "pto.tci"): {"dst": _whole(result, 1, SIDE)},
-        vector.ROW_OPS: {"src1": _column(element)},
-        vector.COLUMN_OPS: {"src1": _whole(element, 1, SIDE)},
-        ("pto.trowexpand",): {"src": _column(element)},
-        ("pto.tcolexpand",): {"src": _whole(element, 1, SIDE)},
         vector.COMPARISONS: {"dst": bits},
         ("pto.tsel", "pto.tsels"): {"mask": bits},
-        ("pto.tprelu",): dict.fromkeys(
-            ("src0", "src1", "dst"), replace(square(element), valid=(SIDE - 1, SIDE))
-        ),
+        ("pto.tprelu",): dict.fromkeys(("src0", "src1", "dst"), row_short),
         ("pto.tconcat",): {"dst": _whole(element, SIDE, 2 * SIDE)},
         ("pto.tgather", "pto.tscatter"): {"indices": square(I16 if is_short else I32)},
         ("pto.tgatherb",): {"offsets": square(UI32), "dst": _whole(element, SIDE, REPEAT // element.size)},
@@ -56,15 +54,14 @@ def _unusual(name: str, element: Scalar) -> Mapping[str, Tile]:
         },
         ("pto.tmrgsort",): dict.fromkeys(("src", "dst"), _whole(element, 1, WAYS * BLOCK_LENGTH)),
     }
-    return next((tiles for names, tiles in by_ops.items() if name in names), {})
+    return next((tiles for names, tiles in by_ops.items() if name in names), lines)
 
 
 def vector_forms(name: str, element: Scalar) -> Iterator[Types]:
-    """The choices differ in the type of the scalar, of which the rules allow some."""
+    """Yield operands to try. They differ in the type of the scalar, of which the rules allow some."""
     required = [each for each in OPS[name].operands if not each.arity]
-    tiles = {each.role: square(element) for each in required if each.kind == "tile"} | {
-        **_unusual(name, element)
-    }
+    tiles = {each.role: square(element) for each in required if each.kind == "tile"}
+    tiles.update(_unusual(name, element))
     if name in NEEDS_TMP or name == "pto.tgather":
         tiles["tmp"] = scratch_type(name, tiles.get("indices") or tiles.get("src") or tiles["src0"])
     given: dict[str, Tile | Scalar] = {**tiles, **({"block_len": I32} if name == "pto.tmrgsort" else {})}

@@ -21,7 +21,7 @@ from ptofuzz.programs.edit.resize import transfers_of
 from ptofuzz.programs.edit.storage import place_of
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
 from ptoir.ir import Function, Module, Op, Value
-from ptoir.op_table import NEEDS_TMP, PLAINER_OPS, USAGE, ops_that
+from ptoir.op_table import PLAINER_OPS, USAGE, ops_that
 from ptoir.types import F32, SCALARS, Pointer, Scalar, Tile, View
 from reference.geometry.tiles import layout
 
@@ -143,7 +143,8 @@ def _of_op(flow: Flow, op: Op) -> Iterator[str]:
         yield "vector payload"
     elif "quant" in op.roles or op.attrs.get("pre_quant", "").endswith("_scalar"):
         yield "scalar payload"
-    yield from (role for role in ("tmp", "clip") if role in op.roles and not _needs_tmp(op))
+    if USAGE[op.name].tmp not in ("needs", "needs any", "may need"):
+        yield from (role for role in ("tmp", "clip") if role in op.roles)
     if "addr" in op.roles:
         yield "addr"
         if known(flow.numbers(op, "addr")) is None:
@@ -157,10 +158,6 @@ def _of_op(flow: Flow, op: Op) -> Iterator[str]:
             yield "strided sub-tile"
     if is_data(op) and "acc" not in op.roles and _is_in_place(flow, op):
         yield "in place"
-
-
-def _needs_tmp(op: Op) -> bool:
-    return op.name in NEEDS_TMP or USAGE[op.name].tmp == "some forms need"
 
 
 def _is_in_place(flow: Flow, op: Op) -> bool:

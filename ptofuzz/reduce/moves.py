@@ -18,6 +18,9 @@ from ptoir.ir import Function, Module, Op, Position, Value
 from ptoir.query import is_called
 from ptoir.rewrite import map_functions, rewrite
 
+Feeds = Mapping[str, Watch]
+"""For each new argument, the value of the old program that it should take over."""
+Edit = Callable[[Editor], Feeds | None]
 Key = tuple[str, Position | None]
 """Finds the same move again after other parts of the program have changed."""
 
@@ -25,8 +28,7 @@ Key = tuple[str, Position | None]
 @dataclass(frozen=True)
 class Draft:
     module: Module
-    feeds: Mapping[str, Watch] = field(default_factory=dict)
-    """For each new argument, the value of the old program that it should take over."""
+    feeds: Feeds = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,14 @@ class Reducible:
     def move(self, words: str, change: Callable[[], Function], at: Op | None = None) -> Move:
         return Move(words, lambda: self.draft(change()), at.position if at else None)
 
-    def edit(self, words: str, change: Callable[[Editor], object], at: Op | None = None) -> Move:
-        def edited() -> Function:
-            change(editor := Editor(self.flow))
-            return editor.finish()
+    def edit(self, words: str, change: Edit, at: Op | None = None) -> Move:
+        """Return the move that makes an edit. One that adds arguments gives their feeds."""
 
-        return self.move(words, edited, at)
+        def build() -> Draft | None:
+            feeds = change(editor := Editor(self.flow))
+            return self.draft(editor.finish(), feeds=feeds)
+
+        return Move(words, build, at.position if at else None)
 
     def swap(self, words: str, op: Op, new: Op) -> Move:
         """Return the move that puts one op in the place of another."""
@@ -88,10 +92,7 @@ class Reducible:
         return self.edit(words, lambda editor: editor.remove(*ops), at)
 
     def draft(
-        self,
-        function: Function,
-        keep: Callable[[Op], bool] | None = None,
-        feeds: Mapping[str, Watch] | None = None,
+        self, function: Function, keep: Callable[[Op], bool] | None = None, feeds: Feeds | None = None
     ) -> Draft | None:
         """The program with this function, cut down to what the ops to `keep` need."""
         old, has_callers = self.flow.function, is_called(self.flow.function, self.module)

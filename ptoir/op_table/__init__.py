@@ -56,4 +56,4 @@ SWAPS = {
 }
 """The ops that a mutator may put in the place of each."""
 NEEDS_TMP = frozenset(name for name, usage in USAGE.items() if usage.tmp in ("needs", "needs any"))
-"""The ops that ptoas 0.27 reads only with a `tmp`."""
+"""The ops that must be given a `tmp`, unless the build has the form `implicit-tmp`."""

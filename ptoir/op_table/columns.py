@@ -101,9 +101,9 @@ ElementTie = Literal[
 Tmp = Literal[
     "takes",  # It may have a `tmp`, whose valid shape suits the operand that it serves.
     "takes any",  # It may have a `tmp`, of any valid shape.
-    "needs",  # As `takes`, but ptoas 0.27 cannot read the op without one.
+    "needs",  # As `takes`, but a build without `implicit-tmp` must be given one.
     "needs any",
-    "some forms need",
+    "may need",  # As `needs`, but only with `indices` or `executed`.
     "none",
 ]
 

@@ -5,6 +5,7 @@ import inspect
 import pytest
 
 from ptoir.dialect import DATA_FAMILIES
+from ptoir.generations import FORMS
 from ptoir.op_table import PLAINER_OPS, SWAPS, TABLE, columns, elementwise, memory, scalar, tiles
 
 _READ_ROLES = {"src", "src0", "src1", "src2", "lhs", "rhs", "acc", "bias", "fp", "mask", "indices", "offsets"}
@@ -51,6 +52,10 @@ def test_siblings_can_stand_for_each_other(name):
     assert not swaps or SWAPS[name], f"{name} is alone in its group"
     assert all(_required(other) == _required(name) for other in SWAPS.get(name, ()))
     assert all(TABLE[other].spec.family == TABLE[name].spec.family for other in PLAINER_OPS.get(name, ()))
+
+
+def test_the_form_of_each_op_is_one_that_builds_are_probed_for():
+    assert {name: row.form for name, row in TABLE.items() if row.form not in (None, *FORMS)} == {}
 
 
 def test_a_number_moves_an_op_to_that_place():

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ptofuzz.programs.generate import tiles
 from ptofuzz.programs.generate.builder import Builder, Live, Size
 from ptofuzz.programs.generate.sizes import round_up
-from ptoir.generations import NEEDS_TMP
 from ptoir.ir import Value
+from ptoir.op_table import NEEDS_TMP
 from ptoir.types import UI8, UI32, Scalar, Tile
 from reference.geometry.tiles import BLOCK
 

@@ -21,7 +21,7 @@ from ptoir.ir import Module, Op
 from reference.rules import INVALIDATING, check
 from reference.rules.facts import Facts
 
-__all__ = ["MUTATIONS", "WAYS", "Breaker", "break_rule", "near_miss"]
+__all__ = ["MUTATIONS", "WAYS", "Breaker", "near_miss"]
 
 MUTATIONS: dict[str, list[Mutation]] = defaultdict(list)
 """By the name of the rule that they aim at."""
@@ -64,12 +64,6 @@ def near_miss(module: Module, choices: Choices, syntax: Syntax = APRIL) -> Modul
     """
     found = Breaker(module, choices, syntax).choose(Counter())
     return found[1] if found else None
-
-
-def break_rule(module: Module, rule: str, choices: Choices, syntax: Syntax = APRIL) -> Module | None:
-    """A near miss for one rule, if a few attempts find it."""
-    breaker = Breaker(module, choices, syntax)
-    return next(filter(None, map(breaker.attempt, choices.shuffled(MUTATIONS[rule]))), None)
 
 
 class Breaker:

@@ -22,7 +22,7 @@ def drop_functions(module: Module) -> Iterator[Move]:
 
 
 def _keeping(module: Module, wanted: list[Function]) -> Draft:
-    """Those functions, and all that they call."""
+    """Keep those functions, and all that they call."""
     called = {op.attrs.get("callee") for function in wanted for op in function.body.walk()}
     kept = [each for each in module.functions if each in wanted or each.name in called]
     return Draft(replace(module, functions=tuple(kept))) if kept == wanted else _keeping(module, kept)
@@ -32,9 +32,8 @@ def inline_calls(reducible: Reducible) -> Iterator[Move]:
     for call in reducible.flow.named("func.call"):
         callee = reducible.module.function(call.attrs["callee"])
         if not callee.is_declaration and not Flow(callee).named("func.call"):
-            yield Move(
-                f"@{callee.name} written out", partial(_inlined, reducible, call, callee), call.position
-            )
+            words = f"@{callee.name} written out"
+            yield Move(words, partial(_inlined, reducible, call, callee), call.position)
 
 
 def _inlined(reducible: Reducible, call: Op, callee: Function) -> Draft | None:

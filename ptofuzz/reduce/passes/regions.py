@@ -8,7 +8,7 @@ from ptofuzz.programs.edit.copying import written_out
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import TERMINATORS
 from ptofuzz.programs.edit.tensors import known, with_item
-from ptofuzz.reduce.moves import Draft, Move, Reducible, short
+from ptofuzz.reduce.moves import Edit, Feeds, Move, Reducible, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Block, Op, Value
 from ptoir.op_table import ops_that
@@ -19,18 +19,15 @@ def inline(reducible: Reducible) -> Iterator[Move]:
     for op in reducible.flow.ops:
         for words, change in _ways_to_inline(reducible, op):
             yield reducible.edit(f"{short(op)} -> {words}", change, op)
-        if op.name == "scf.for":
-            yield Move(
-                "scf.for -> one trip, on arguments", partial(_trip_on_arguments, reducible, op), op.position
-            )
 
 
-def _ways_to_inline(reducible: Reducible, op: Op) -> Iterator[tuple[str, partial[None]]]:
+def _ways_to_inline(reducible: Reducible, op: Op) -> Iterator[tuple[str, Edit]]:
     inits = op.all("init")
     if op.name == "scf.for":
         yield "its first trip", partial(_inline, op, op.regions[0], (op["lower"], *inits))
         yield "its last trip", partial(_inline_last_trip, reducible, op)
         yield "no trip", partial(_inline, op, Block(()), ())
+        yield "one trip, on arguments", partial(_trip_on_arguments, op)
     elif op.name == "scf.if":
         yield "its first arm", partial(_inline, op, op.regions[0], ())
         yield "its second arm", partial(_inline, op, op.regions[1], ())
@@ -65,16 +62,16 @@ def _inline_last_trip(reducible: Reducible, op: Op, editor: Editor) -> None:
     _inline(op, body, args, editor)
 
 
-def _trip_on_arguments(reducible: Reducible, op: Op) -> Draft | None:
+def _trip_on_arguments(op: Op, editor: Editor) -> Feeds:
     """Inline one trip on new arguments, for a bug that needs the counter to be a run-time number."""
-    editor, body = Editor(reducible.flow), op.regions[0]
+    body = op.regions[0]
     args, feeds = [op["lower"], *op.all("init")], {}
     for index, arg in enumerate(body.args):
         if isinstance(arg.type, Scalar):
             args[index] = editor.argument(arg.type, "x")
-            feeds[args[index].name] = Watch(reducible.flow, arg, body.ops[0])
+            feeds[args[index].name] = Watch(editor.flow, arg, body.ops[0])
     _inline(op, body, args, editor)
-    return reducible.draft(editor.finish(), feeds=feeds)
+    return feeds
 
 
 def _inline_while_trip(op: Op, editor: Editor) -> None:
@@ -102,9 +99,8 @@ def drop_carried_values(reducible: Reducible) -> Iterator[Move]:
         # The values of a `while` can be paired only if it passes the same ones both ways.
         if op.name != "scf.while" or len(op.results) == len(op.all("init")):
             for index in range(len(op.results)):
-                yield reducible.edit(
-                    f"{short(op)} without result {index}", partial(_drop_carried, op, index), op
-                )
+                words = f"{short(op)} without result {index}"
+                yield reducible.edit(words, partial(_drop_carried, op, index), op)
 
 
 def _drop_carried(op: Op, index: int, editor: Editor) -> None:

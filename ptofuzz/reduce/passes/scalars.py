@@ -7,7 +7,7 @@ from functools import partial
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.tensors import with_item
-from ptofuzz.reduce.moves import Draft, Move, Reducible, short
+from ptofuzz.reduce.moves import Feeds, Move, Reducible, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.ir import Op, Value
 from ptoir.literals import has_literals
@@ -73,9 +73,7 @@ def fold_each(reducible: Reducible) -> Iterator[Move]:
             words = f"run-time {purpose} -> constant {number:g}"
             yield reducible.edit(words, partial(_fold, reducible, [value], int(number == 1)), at)
         if value not in flow.function.args:
-            yield Move(
-                f"computed {purpose} -> an argument", partial(_passed_in, reducible, value), at.position
-            )
+            yield reducible.edit(f"computed {purpose} -> an argument", partial(_passed_in, value), at)
     for op in flow.ops:
         for index, value in enumerate(op.operands):
             if len(flow.users[value]) > 1 and value in reducible.scalars:
@@ -84,12 +82,10 @@ def fold_each(reducible: Reducible) -> Iterator[Move]:
                 yield reducible.edit(words, partial(_set_operand, op, index, number), op)
 
 
-def _passed_in(reducible: Reducible, value: Value) -> Draft | None:
-    editor = Editor(reducible.flow)
+def _passed_in(value: Value, editor: Editor) -> Feeds:
     argument = editor.argument(value.type, "x")
     editor.forward(value, argument)
-    watch = Watch(reducible.flow, value, reducible.flow.users[value][0])
-    return reducible.draft(editor.finish(), feeds={argument.name: watch})
+    return {argument.name: Watch(editor.flow, value, editor.flow.users[value][0])}
 
 
 def _role(op: Op, index: int) -> str:

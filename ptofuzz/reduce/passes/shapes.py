@@ -18,12 +18,14 @@ def _move(reducible: Reducible, words: str, resizing: Resizing) -> Move:
     return reducible.move(words, partial(resize, reducible.flow, resizing))
 
 
-def _swap(axes: tuple[int, ...], old: Extent, new: int, axis: int, size: Extent) -> Extent:
-    return new if axis in axes and size == old else size
+def _swap_valid(reducible: Reducible, axes: tuple[int, ...], old: Extent, new: int) -> Move:
+    resizing = Resizing(valid=lambda axis, size: new if axis in axes and size == old else size)
+    return _move(reducible, f"valid {_AXIS_WORDS[axes]} {'?' if old is None else old} -> {new}", resizing)
 
 
-def _swap_shape(axes: tuple[int, ...], old: int, new: int, axis: int, size: int) -> int:
-    return new if axis in axes and size == old else size
+def _swap_shape(reducible: Reducible, axes: tuple[int, ...], old: int, new: int) -> Move:
+    resizing = Resizing(shape=lambda axis, size: new if axis in axes and size == old else size)
+    return _move(reducible, f"{_AXIS_WORDS[axes]} {old} -> {new}", resizing)
 
 
 def _valid_sizes(flow: Flow, axis: int) -> set[int]:
@@ -43,16 +45,12 @@ def simplify_valid_shapes(reducible: Reducible) -> Iterator[Move]:
     if any(tile.valid != tile.shape for tile in flow.tiles):
         yield _move(reducible, "valid shapes -> whole shapes", Resizing(valid=lambda axis, size: FULL))
     for axis in AXES:
-        words = _AXIS_WORDS[axis,]
         if any(tile.valid[axis] is None for tile in flow.tiles):
             for size in sorted(_valid_sizes(flow, axis) | {1}, reverse=True)[-3:]:
-                fixed = Resizing(valid=partial(_swap, (axis,), None, size))
-                yield _move(reducible, f"valid {words} ? -> {size}", fixed)
+                yield _swap_valid(reducible, (axis,), None, size)
         for valid, size in _tails(flow, axis):
-            grown = Resizing(valid=partial(_swap, (axis,), valid, size))
-            yield _move(reducible, f"valid {words} {valid} -> {size}", grown)
-            cropped = Resizing(shape=partial(_swap_shape, (axis,), size, valid))
-            yield _move(reducible, f"{words} {size} -> {valid}", cropped)
+            yield _swap_valid(reducible, (axis,), valid, size)
+            yield _swap_shape(reducible, (axis,), size, valid)
     if any(tile.valid == (None, None) for tile in flow.tiles):
         yield _move(reducible, "valid shape ?x? -> 1x1", Resizing(valid=lambda axis, size: size or 1))
 
@@ -79,12 +77,10 @@ def shrink_sizes(reducible: Reducible) -> Iterator[Move]:
         shapes = set.intersection(*({tile.shape[axis] for tile in flow.tiles} for axis in axes))
         for old in sorted(shapes, reverse=True):
             for new in smaller_numbers(old, _STEPS):
-                shrunk = Resizing(shape=partial(_swap_shape, axes, old, new))
-                yield _move(reducible, f"{words} {old} -> {new}", shrunk)
+                yield _swap_shape(reducible, axes, old, new)
         for old in sorted(set.intersection(*(_valid_sizes(flow, axis) for axis in axes)), reverse=True):
             for new in smaller_numbers(old, (1, 2, 8)):
-                shrunk = Resizing(valid=partial(_swap, axes, old, new))
-                yield _move(reducible, f"valid {words} {old} -> {new}", shrunk)
+                yield _swap_valid(reducible, axes, old, new)
         if len(shapes) > 1:
             yield _move(reducible, f"half the {words}", Resizing(shape=partial(_halve, axes)))
 
@@ -93,5 +89,4 @@ def grow_sizes(reducible: Reducible) -> Iterator[Move]:
     """Add one to a valid size. This is no reduction, but shows whether the size matters."""
     for axis in AXES:
         for old in sorted(_valid_sizes(reducible.flow, axis)):
-            grown = Resizing(valid=partial(_swap, (axis,), old, old + 1))
-            yield _move(reducible, f"valid {_AXIS_WORDS[axis,]} {old} -> {old + 1}", grown)
+            yield _swap_valid(reducible, (axis,), old, old + 1)

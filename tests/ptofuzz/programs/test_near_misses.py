@@ -6,7 +6,7 @@ import pytest
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import generate
 from ptofuzz.programs.generate.profile import Profile
-from ptofuzz.programs.near_misses import MUTATIONS, WAYS, Breaker, break_rule, near_miss
+from ptofuzz.programs.near_misses import MUTATIONS, WAYS, Breaker, near_miss
 from ptoir.generations import APRIL, AUGUST, EVERY_FORM, unreadable_part
 from ptoir.parser import parse
 from ptoir.printer import print_module
@@ -17,6 +17,12 @@ from reference.rules import INVALIDATING, RULES, check
 @cache
 def generated(seed, syntax=EVERY_FORM):
     return generate(Choices.seeded(seed), Profile(arch=ARCHS[seed % 2], syntax=syntax)).module
+
+
+def break_rule(module, rule, choices):
+    """Return a near miss for one rule, if a few attempts find it."""
+    breaker = Breaker(module, choices, APRIL)
+    return next(filter(None, map(breaker.attempt, choices.shuffled(MUTATIONS[rule]))), None)
 
 
 def invalidating(module):
