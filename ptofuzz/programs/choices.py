@@ -19,7 +19,7 @@ class Choices:
         return Choices(lambda bound: int(uniform() * bound))
 
     def between(self, low: int, high: int) -> int:
-        """Both ends included."""
+        """Return a number from `low` to `high`, both included."""
         return low + self.below(high - low + 1)
 
     def chance(self, percent: int) -> bool:

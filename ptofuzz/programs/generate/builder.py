@@ -13,7 +13,7 @@ import numpy as np
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate.estimates import Estimate
 from ptofuzz.programs.generate.profile import Profile
-from ptofuzz.programs.generate.weights import FEATURES
+from ptofuzz.programs.generate.weights import CHANCES, TOGGLES
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.generations import Syntax
 from ptoir.ir import Block, Function, Op, Value, make_op
@@ -47,6 +47,10 @@ Valid = tuple[Size, Size]
 Gate = tuple[Value, bool]
 """A bound or a condition, and whether a region runs when it is taken or when it is not."""
 ZERO, ONE = Size.of(0), Size.of(1)
+
+
+def whole(shape: tuple[int, int]) -> Valid:
+    return Size.of(shape[0]), Size.of(shape[1])
 
 
 @dataclass(slots=True, eq=False)
@@ -111,12 +115,12 @@ class Switch(NamedTuple):
 
 
 class Builder:
-    def __init__(self, choices: Choices, profile: Profile, syntax: Syntax, features: frozenset[str]) -> None:
+    def __init__(self, choices: Choices, profile: Profile, syntax: Syntax, toggles: frozenset[str]) -> None:
         self.choices = choices
         self.profile = profile
         self.arch = profile.arch
         self.syntax = syntax
-        self.features = features
+        self.toggles = toggles
         self._seed = choices.below(1 << 24)
         self.core = "vector"
         self.depth = 0
@@ -132,14 +136,14 @@ class Builder:
         self._names: dict[str, int] = {}
 
     def for_callee(self) -> Builder:
-        """For another function, whose values are named apart from those of this one."""
-        inner = Builder(self.choices, self.profile, self.syntax, self.features)
+        """Return a builder for another function, whose values are named apart from those of this one."""
+        inner = Builder(self.choices, self.profile, self.syntax, self.toggles)
         inner._names = self._names
         return inner
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        """For wide numbers, which would take too many choices."""
+        """The source of wide numbers, which would take too many choices."""
         return np.random.default_rng(self._seed)
 
     @property
@@ -150,19 +154,25 @@ class Builder:
     def tiles(self) -> list[Live]:
         return [tile for scope in self.scopes for tile in scope.tiles]
 
-    def uses(self, feature: str, percent: int = 100) -> bool:
-        """Whether to use a feature here: never if it is off in this program."""
-        return feature in self.features and (percent == 100 or self.choices.chance(percent))
+    def uses(self, toggle: str, place: str = "usual") -> bool:
+        """Whether to use a toggle at this place: never if it is off in this program."""
+        if toggle not in self.toggles:
+            return False
+        percent = TOGGLES[toggle].places[place]
+        return percent == 100 or self.choices.chance(percent)
+
+    def chance(self, name: str) -> bool:
+        return self.choices.chance(CHANCES[name])
 
     def pick_tile(self, tiles: Sequence[Live]) -> Live:
-        """Mostly an unread result, so that ops form chains."""
+        """Pick a tile, mostly an unread result, so that ops form chains."""
         unread = [tile for tile in tiles if tile.is_unread]
-        return self.choices.pick(unread if unread and not self.choices.chance(15) else tiles)
+        return self.choices.pick(unread if unread and not self.chance("any-tile-over-unread") else tiles)
 
     def pick_op(self, names: Iterable[str]) -> str:
-        """An op that is also a feature is picked only where that is on."""
+        """Pick an op by the profile's weights. One that is also a toggle is picked only where that is on."""
         weights = {
-            name: self.profile.weight(name) for name in names if name in self.features or name not in FEATURES
+            name: self.profile.weight(name) for name in names if name in self.toggles or name not in TOGGLES
         }
         if not any(weights.values()):
             raise DeadEndError

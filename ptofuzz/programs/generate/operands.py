@@ -21,31 +21,31 @@ def anything(_estimate: Estimate, _element: Scalar) -> bool:
     return True
 
 
-def pick_element(b: Builder, elements: Sequence[Scalar]) -> Scalar:
-    favoured = [element for element in elements if _features_of(element) <= b.features]
+def pick_element(b: Builder, elements: Sequence[Scalar] = ELEMENTS) -> Scalar:
+    favoured = [element for element in elements if _toggles_of(element) <= b.toggles]
     return b.choices.pick(favoured or [element for element in elements if element.kind != "signed"])
 
 
 @cache
-def _features_of(element: Scalar) -> set[str]:
+def _toggles_of(element: Scalar) -> set[str]:
     if element.is_float:
         return {element.name}
     return {f"int{element.bits}", *([] if element.kind == "signless" else [element.kind])}
 
 
 def pick_valid(b: Builder, element: Scalar | None = None) -> Valid:
-    """With `element`, at times a row that ends beside the edge of a block or of a repeat."""
+    """Pick a valid shape. With `element`, its rows at times end beside the edge of a block or a repeat."""
     known = [tile.valid for tile in b.tiles if tiles.is_plain(tile) and tile.valid[0].high <= 33]
-    if known and not b.choices.chance(40):
+    if known and not b.chance("new-valid-shape"):
         return b.choices.pick(known)
-    if b.uses("whole-boxes", 70):
+    if b.uses("whole-boxes"):
         return Size.of(BOX_ROWS * b.choices.between(1, 2)), Size.of(b.choices.pick((8, 16, 32)))
-    rows = sizes.edge(b, 33 if b.choices.chance(20) else 9)
-    if element and rows < 16 and b.uses("block-edges", 60):
+    rows = sizes.edge(b, 33 if b.chance("many-rows") else 9)
+    if element and rows < 16 and b.uses("block-edges"):
         cols = b.choices.pick(_BLOCKS) * BLOCK // element.size + b.choices.pick((0, 1, -1, 3))
     else:
         cols = sizes.edge(b, 65 if rows < 16 else 33)
-    return sizes.up_to(b, rows, "runtime-valid", "rows"), sizes.up_to(b, cols, "runtime-valid", "cols")
+    return sizes.up_to(b, rows, "rows"), sizes.up_to(b, cols, "cols")
 
 
 def pick_range(b: Builder, element: Scalar, accepts: Accepts = anything) -> Estimate:
@@ -61,14 +61,15 @@ def fill(b: Builder, tile: Live, accepts: Accepts = anything) -> Live:
     return transfers.load(b, tile, data.uniform(pick_range(b, tile.element, accepts)))
 
 
+def fresh(b: Builder, elements: Sequence[Scalar] = ELEMENTS, layout: TileLayout = "ND") -> Live:
+    """Allocate a vec tile of any valid shape."""
+    return tiles.new_vec(b, pick_element(b, elements), pick_valid(b), layout)
+
+
 def source(b: Builder, elements: Sequence[Scalar] = ELEMENTS, accepts: Accepts = anything) -> Live:
-    """A row-major vec tile of any valid shape."""
-    found = [
-        tile
-        for tile in b.tiles
-        if tile.element in elements and tiles.is_plain(tile) and accepts(tile.estimate, tile.element)
-    ]
-    if found and not b.choices.chance(5):
+    """Return a row-major vec tile of any valid shape, whose numbers the op accepts."""
+    found = [tile for tile in tiles.live(b, elements) if accepts(tile.estimate, tile.element)]
+    if found and not b.chance("new-source"):
         return b.pick_tile(found)
     element = pick_element(b, elements)
     return fill(b, tiles.new_vec(b, element, pick_valid(b, element)), accepts)
@@ -83,7 +84,7 @@ def partner(
         for tile in _alike(b, first.element, valid, layout)
         if tile.storage is not first.storage and accepts(tile.estimate, tile.element)
     ]
-    if found and not b.choices.chance(15):
+    if found and not b.chance("new-partner"):
         return b.pick_tile(found)
     return fill(b, tiles.new_vec(b, first.element, valid, layout), accepts)
 
@@ -116,17 +117,11 @@ def destination(
         and not (tile.is_unread and tile in b.scope.tiles)
         and tiles.can_write(b, tile, estimate)
     ]
-    if found and b.choices.chance(60):
+    if found and b.chance("reused-destination"):
         return b.choices.pick(found)
     return tiles.new_vec(b, element, valid, layout)
 
 
 def _alike(b: Builder, element: Scalar, valid: Valid, layout: TileLayout) -> list[Live]:
-    return [
-        tile
-        for tile in b.tiles
-        if tile.valid == valid
-        and tile.element == element
-        and tiles.is_plain(tile, layout)
-        and (layout == "ND" or tile.value.tile.shape[1] == 1)
-    ]
+    found = (tile for tile in tiles.live(b, (element,), (layout,)) if tile.valid == valid)
+    return [tile for tile in found if layout == "ND" or tile.value.tile.shape[1] == 1]

@@ -1,10 +1,37 @@
-"""What a generated program is for."""
+"""What a generated program is for, and the kinds of row in `weights.py` that this scales."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ptoir.generations import EVERY_FORM, Syntax
-from ptoir.types import Arch
+from ptoir.generations import EVERY_FORM, Form, Syntax
+from ptoir.types import ARCHS, Arch
+
+
+class Toggle:
+    """Something that a whole program has on or off, so that no common construct always hides a rare one."""
+
+    def __init__(self, programs: int, usual: int = 100, **places: int) -> None:
+        self.programs = programs
+        """The percentage of programs that have it on."""
+        self.places = {"usual": usual, **places}
+        """How often such a program uses it where it could: as a rule, and at places that have a name."""
+
+
+class Recipe(NamedTuple):
+    """A recipe's weight on each core, and when it can be picked."""
+
+    function: str
+    """As `module:function`, in `recipes/`."""
+    vector: int
+    cube: int = 0
+    needs: tuple[str, ...] = ()
+    """Toggles that must be on."""
+    archs: tuple[Arch, ...] = ARCHS
+    depth: int = 2
+    """The most regions that may lie around it."""
+    form: Form | None = None
+    """What the compiler must read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,8 +42,8 @@ class Profile:
     excluded: frozenset[str] = frozenset()
     """Ops to leave out."""
     weights: Mapping[str, int] = field(default_factory=dict, hash=False)
-    """Percentages of the usual weight, by the name of a feature, a recipe or an op. 0 switches it off."""
+    """Percentages of the usual weight, by the name of a toggle, a recipe or an op. 0 switches it off."""
 
     def weight(self, name: str, usual: int = 1) -> int:
-        """In hundredths, so that small weights can be damped too."""
+        """Return a scaled weight, in hundredths so that small weights can be damped too."""
         return 0 if name in self.excluded else usual * self.weights.get(name, 100)

@@ -1,4 +1,4 @@
-"""A whole program: its features, its frame and its suggested runs."""
+"""A whole program: its toggles, its frame and its suggested runs."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,7 +28,7 @@ class Sample:
     module: Module
     """One public kernel, named `kernel`, and the functions that it calls."""
     syntax: Syntax
-    features: frozenset[str]
+    toggles: frozenset[str]
     suggestions: tuple[Suggestion, ...]
     """Arguments that keep the run defined, and between them take every loop and branch each way."""
 
@@ -39,7 +39,7 @@ def generate(choices: Choices, profile: Profile) -> Sample:
     if syntax.has("subset") and syntax.has("subview"):  # Old and new forms take turns, so that both are used.
         syntax = Syntax(syntax.forms & choices.pick((APRIL, AUGUST)).forms)
     for _ in range(_ATTEMPTS):
-        b = Builder(choices, profile, syntax, _features(choices, profile, syntax))
+        b = Builder(choices, profile, syntax, _toggles(choices, profile, syntax))
         try:
             return _sample(b, _write(b))
         except DeadEndError:
@@ -49,10 +49,10 @@ def generate(choices: Choices, profile: Profile) -> Sample:
 
 @lru_cache(maxsize=8)
 def _shares(profile: Profile) -> list[tuple[str, int]]:
-    return [(name, profile.weight(name, share) // 100) for name, share in weights.FEATURES.items()]
+    return [(name, profile.weight(name, row.programs) // 100) for name, row in weights.TOGGLES.items()]
 
 
-def _features(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[str]:
+def _toggles(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[str]:
     on = {name for name, share in _shares(profile) if choices.chance(share)}
     if profile.excluded & _SYNC_OPS:
         on.discard("own-flags")
@@ -70,7 +70,7 @@ def _features(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[s
 
 
 def _write(b: Builder) -> Core | None:
-    """Returns the kernel's kind, if it states one."""
+    """Write the kernel's body, and return its kind if it states one."""
     cores: list[Core] = ["cube", "vector"] if b.uses("mixed") else ["cube" if b.uses("cube") else "vector"]
     budget = b.choices.between(*weights.DATA_OPS) // len(cores)
     for core in b.choices.shuffled(cores):
@@ -102,4 +102,4 @@ def _sample(b: Builder, kind: Core | None) -> Sample:
     # Recipes see to this for the releases. Another build may lack a form that no recipe can do without.
     if b.syntax not in (APRIL, AUGUST) and unreadable_part(module, b.syntax):
         raise DeadEndError
-    return Sample(module, b.syntax, b.features, runs.suggestions(b, module))
+    return Sample(module, b.syntax, b.toggles, runs.suggestions(b, module))

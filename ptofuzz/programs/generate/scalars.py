@@ -27,9 +27,9 @@ def number(b: Builder, of: Scalar, within: Estimate) -> int | float:
 def among(b: Builder, of: Scalar, runs: Sequence[int | float], hint: str = "x") -> Value:
     """A constant, an argument or a loaded scalar that is one of these in every run."""
     # `arith` has no signed or unsigned types.
-    if of.kind not in ("signed", "unsigned") and not b.uses("scalar-arguments", 60):
+    if of.kind not in ("signed", "unsigned") and not b.uses("scalar-arguments"):
         return b.constant(runs[0], of)
-    if of not in (INDEX, I1) and b.uses("pto.load_scalar", 40):
+    if of not in (INDEX, I1) and b.uses("pto.load_scalar"):
         at = b.choices.between(0, RUNS - 1)
         table = [np.array([*runs[run:], *runs[:run]], dtype_of(of)) for run in range(RUNS)]
         return b.define("pto.load_scalar", of, hint, src=b.pointer(of, table, "table"), offset=b.constant(at))
@@ -42,7 +42,7 @@ def within(b: Builder, of: Scalar, estimate: Estimate, grid: Scalar | None = Non
     def leaf() -> Value:
         return among(b, of, [number(b, grid or of, estimate) for _ in range(RUNS)])
 
-    if of.kind not in ("signed", "unsigned") and b.uses("computed-operands", 30):
+    if of.kind not in ("signed", "unsigned") and b.uses("computed-operands", "scalar"):
         return b.define("arith.select", of, "x", condition=condition(b), lhs=leaf(), rhs=leaf())
     return leaf()
 
@@ -50,25 +50,24 @@ def within(b: Builder, of: Scalar, estimate: Estimate, grid: Scalar | None = Non
 def condition(b: Builder) -> Value:
     """An i1 that goes both ways, from run to run or from trip to trip."""
     slot = b.scope.slot.value
-    if slot and b.choices.chance(60):
-        return _compare(b, b.choices.pick(("eq", "ne")), b.arith("remsi", slot, 2), 0)
-    outcomes = b.choices.shuffled([True, False, *(b.choices.chance(60) for _ in range(RUNS - 2))])
+    if slot and b.chance("condition-by-trip"):
+        return compare(b, b.choices.pick(("eq", "ne")), b.arith("remsi", slot, 2), 0)
+    outcomes = b.choices.shuffled([True, False, *(b.chance("middle-run-taken") for _ in range(RUNS - 2))])
     return b.switch(outcomes, lambda: _decided(b, outcomes))
 
 
 def _decided(b: Builder, outcomes: Sequence[bool]) -> Value:
-    if b.choices.chance(25):
+    if b.chance("condition-as-argument"):
         return b.argument(I1, [int(outcome) for outcome in outcomes], "flag")
     predicate, threshold = b.choices.pick(list(_THRESHOLD_TESTS)), b.choices.between(0, 4)
     passing, failing = _THRESHOLD_TESTS[predicate]
     runs = [threshold + (passing if outcome else failing) for outcome in outcomes]
-    return _compare(b, predicate, b.argument(b.choices.pick((INDEX, I32)), runs, "key"), threshold)
+    return compare(b, predicate, b.argument(b.choices.pick((INDEX, I32)), runs, "key"), threshold)
 
 
-def _compare(b: Builder, predicate: str, lhs: Value, rhs: int) -> Value:
-    return b.define(
-        "arith.cmpi", I1, "cond", {"predicate": predicate}, lhs=lhs, rhs=b.constant(rhs, lhs.scalar)
-    )
+def compare(b: Builder, predicate: str, lhs: Value, rhs: Value | int, hint: str = "cond") -> Value:
+    rhs = rhs if isinstance(rhs, Value) else b.constant(rhs, lhs.scalar)
+    return b.define("arith.cmpi", I1, hint, {"predicate": predicate}, lhs=lhs, rhs=rhs)
 
 
 def store(b: Builder, value: Value) -> None:

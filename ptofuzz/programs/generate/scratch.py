@@ -39,7 +39,7 @@ _FORMS: dict[str, Callable[[Tile], Tile]] = {
 
 
 def scratch_type(name: str, served: Tile) -> Tile:
-    """From the type of the op's first source, of a gather's indices, or of a merge's result."""
+    """Return a tmp's type, from that of the op's first source, a gather's indices or a merge's result."""
     return _FORMS[name](served) if name in _FORMS else served
 
 
@@ -53,6 +53,6 @@ def needed(b: Builder, name: str, served: Live) -> Value:
 
 
 def optional(b: Builder, name: str, served: Live) -> Value | None:
-    if (not b.syntax.has("implicit-tmp") and name in NEEDS_TMP) or b.choices.chance(60):
+    if (not b.syntax.has("implicit-tmp") and name in NEEDS_TMP) or b.chance("explicit-tmp"):
         return needed(b, name, served)
     return None

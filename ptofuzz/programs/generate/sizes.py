@@ -16,7 +16,7 @@ _EDGES = (2, 3, 1, 4, 5, 7, 8, 9, 15, 16, 17, 6, 12, 24, 31, 32, 33, 48, 63, 64,
 
 def edge(b: Builder, limit: int) -> int:
     """A size from 1 to `limit`, mostly at or next to a power of two."""
-    if b.choices.chance(20):
+    if b.chance("ragged-size"):
         return b.choices.between(1, limit)
     return b.choices.pick(_edges_up_to(limit))
 
@@ -33,9 +33,9 @@ def round_up(number: int, unit: int) -> int:
 def varying(b: Builder, low: int, high: int, hint: str, step: int = 1) -> Size:
     """A multiple of `step` that reaches both ends, from run to run or from trip to trip."""
     slot = b.scope.slot.value
-    if slot and low < high and b.choices.chance(50):
+    if slot and low < high and b.chance("size-by-trip"):
         moved = b.arith("muli", slot, step * b.choices.between(1, 2))
-        if b.choices.chance(50):
+        if b.chance("growing-by-trip"):
             return Size(low, high, b.arith("minsi", b.arith("addi", moved, low), high, hint))
         return Size(low, high, b.arith("maxsi", b.arith("subi", b.constant(high), moved), low, hint))
     middle = [low + step * b.choices.between(0, (high - low) // step) for _ in range(RUNS - 2)]
@@ -43,16 +43,16 @@ def varying(b: Builder, low: int, high: int, hint: str, step: int = 1) -> Size:
     return Size(low, high, at_run_time(b, [first, *middle, last], hint))
 
 
-def up_to(b: Builder, limit: int, feature: str, hint: str, percent: int = 40) -> Size:
-    """`limit`, or with the feature a run-time size that reaches it."""
-    if b.uses(feature, percent):
+def up_to(b: Builder, limit: int, hint: str, toggle: str = "runtime-valid") -> Size:
+    """Return `limit`, or with the toggle a run-time size that reaches it."""
+    if b.uses(toggle):
         return varying(b, b.choices.between(1, limit), limit, hint)
     return Size.of(limit)
 
 
 def at_run_time(b: Builder, runs: Sequence[int], hint: str) -> Value:
     """An index that has these values in the suggested runs."""
-    if b.uses("computed-operands", 60):
+    if b.uses("computed-operands"):
         return _DISGUISES[b.pick_op(_DISGUISES)](b, runs, hint)
     return b.argument(INDEX, runs, hint)
 

@@ -1,9 +1,10 @@
 """Allocating tiles, and keeping their estimates true as ops read and write them."""
 
+from collections.abc import Container
 from dataclasses import replace
 
-from ptofuzz.programs.generate import sizes
-from ptofuzz.programs.generate.builder import Builder, DeadEndError, Live, Size, Storage, Valid
+from ptofuzz.programs.generate import sizes, weights
+from ptofuzz.programs.generate.builder import Builder, DeadEndError, Live, Storage, Valid, whole
 from ptofuzz.programs.generate.estimates import ANYTHING, Estimate
 from ptoir.ir import Value
 from ptoir.types import I64, Extent, Scalar, Tile
@@ -16,6 +17,14 @@ UNBOXED: tuple[TileLayout, ...] = ("ND", "DN")
 
 def is_plain(tile: Live, layout: TileLayout = "ND") -> bool:
     return tile.storage.loc == "vec" and geometry.layout(tile.value.tile) == layout
+
+
+def live(
+    b: Builder, elements: Container[Scalar], layouts: Container[TileLayout | None] = ("ND",)
+) -> list[Live]:
+    """Return the vec tiles in scope that have one of these element types and layouts."""
+    found = (tile for tile in b.tiles if tile.element in elements and tile.storage.loc == "vec")
+    return [tile for tile in found if geometry.layout(tile.value.tile) in layouts]
 
 
 def is_static(tile: Live) -> bool:
@@ -33,8 +42,9 @@ def units(tile: Tile) -> Shape:
 def typed(b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid) -> Tile:
     """The type of a tile, which may hide a constant valid size behind a `?`."""
     shown: tuple[Extent, Extent] = valid[0].static, valid[1].static
-    if b.uses("hidden-valid", 60):
-        shown = b.choices.pick([(None, None), (None, None), (None, shown[1]), (shown[0], None)])
+    if b.uses("hidden-valid"):
+        hidden = b.choices.pick(weights.HIDDEN_AXES)
+        shown = None if 0 in hidden else shown[0], None if 1 in hidden else shown[1]
     return Tile(loc, element, shape, shown, *geometry.LAYOUTS[layout], 1024 if loc == "acc" else 512)
 
 
@@ -42,11 +52,11 @@ def vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND
     """A type that holds the valid shape; mostly one in use, since each costs g++ time."""
     for tile in b.tiles:
         is_alike = tile.valid == valid and tile.element == element and is_plain(tile, layout)
-        if is_alike and not tile.parent and not b.uses("mixed-shapes", 50):
+        if is_alike and not tile.parent and not b.uses("mixed-shapes"):
             return tile.value.tile
     least = typed(b, "vec", element, layout, (valid[0].high, valid[1].high), valid)
     rows, cols = (
-        sizes.round_up(size, unit) + (unit * b.choices.between(1, 2) if b.uses("slack", 40) else 0)
+        sizes.round_up(size, unit) + (unit * b.choices.between(1, 2) if b.uses("slack") else 0)
         for size, unit in zip(least.shape, units(least), strict=True)
     )
     # Row ops want a column that is physically one wide.
@@ -72,11 +82,12 @@ def first_free(b: Builder, loc: str) -> int:
     return sizes.round_up(max(ends, default=0), geometry.PLANNING_ALIGNMENT[loc])
 
 
-def allocate(b: Builder, tile: Tile, valid: Valid, *, may_fill: bool = False) -> Live:
+def allocate(b: Builder, tile: Tile, valid: Valid | None = None, *, may_fill: bool = False) -> Live:
     """A new tile, which becomes an operand for others once it is written. Its scope's end frees it.
 
     Unless `may_fill`, a planner is left a quarter of the space, so that it has no excuse for a refusal.
     """
+    valid = valid or whole(tile.shape)
     start, usable = first_free(b, tile.loc), geometry.USABLE[b.arch][tile.loc]
     end = start + geometry.byte_size(tile)
     if end > (usable if may_fill else usable * 3 // 4):
@@ -94,17 +105,28 @@ def new_like(b: Builder, tile: Live) -> Live:
     return allocate(b, tile.value.tile, tile.valid)
 
 
+def new(
+    b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid | None = None
+) -> Live:
+    """Allocate a tile of just that shape, which by default is all valid."""
+    valid = valid or whole(shape)
+    return allocate(b, typed(b, loc, element, layout, shape, valid), valid)
+
+
 def new_exact(b: Builder, element: Scalar, shape: Shape, valid: Valid | None = None) -> Live:
-    """A vec tile of just that shape, which by default is all valid."""
-    valid = valid or (Size.of(shape[0]), Size.of(shape[1]))
-    return allocate(b, typed(b, "vec", element, "ND", shape, valid), valid)
+    return new(b, "vec", element, "ND", shape, valid)
+
+
+def set_valid(b: Builder, tile: Live, valid: Valid) -> None:
+    b.emit("pto.set_validshape", src=tile.value, valid_row=b.index(valid[0]), valid_col=b.index(valid[1]))
+    tile.valid = valid
 
 
 def scratch(b: Builder, like: Tile) -> Value:
-    """A `tmp` operand."""
+    """Allocate a `tmp` operand that is at least as large as `like`."""
     rows, cols = (sizes.round_up(size, unit) for size, unit in zip(like.shape, units(like), strict=True))
     tile = like if None not in like.valid else replace(like, valid=like.shape)
-    return allocate(b, replace(tile, shape=(rows, cols)), (Size.of(rows), Size.of(cols))).value
+    return allocate(b, replace(tile, shape=(rows, cols))).value
 
 
 def read(b: Builder, tile: Live) -> Value:
@@ -114,7 +136,7 @@ def read(b: Builder, tile: Live) -> Value:
 
 
 def can_write(b: Builder, tile: Live, estimate: Estimate) -> bool:
-    """An op earlier in an open loop sees this write on the next trip, so its estimate must still hold."""
+    """Whether a tile may get these numbers. An op earlier in an open loop sees them on the next trip."""
     storage = tile.storage
     if storage.is_frozen:
         return False
@@ -128,8 +150,8 @@ def write(b: Builder, tile: Live, estimate: Estimate) -> Value:
     storage.estimate = estimate if is_total else storage.estimate.join(estimate)
     if storage in b.scope.storage and not tile.parent and tile not in b.scope.tiles:
         b.scope.tiles.append(tile)
-    whole = tile
-    while whole.parent:
-        whole = whole.parent
-    whole.is_unread = True
+    root = tile
+    while root.parent:
+        root = root.parent
+    root.is_unread = True
     return tile.value

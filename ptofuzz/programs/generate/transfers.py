@@ -1,4 +1,4 @@
-"""Moving tiles from and to global memory. Every window has a pointer argument of its own."""
+"""Loading, storing and moving tiles. Every window has a pointer argument of its own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,15 +23,15 @@ def is_whole_boxes(tile: Live) -> bool:
 def plan_for(b: Builder, tile: Live, element: Scalar) -> Plan:
     """A window that the tile can be loaded from, or if it is no mat tile, stored to."""
     loc, layout = tile.storage.loc, geometry.layout(tile.value.tile)
-    if layout == "NZ" and (loc == "vec" or (_suits_nz(tile, element) and b.uses("nz-views", 60))):
+    if layout == "NZ" and (loc == "vec" or (_suits_nz(tile, element) and b.uses("nz-views", "transfer"))):
         return windows.plan(b, tile.valid, element, "NZ", "dense" if loc == "acc" else "split")
     gm = preferred_layout(tile.value.tile)
     if loc == "vec":
         return windows.plan(b, tile.valid, element, gm, "split")
     is_reboxed = loc == "mat" and layout in ("NZ", "ZN")
-    if is_reboxed and b.arch == "a5" and b.uses("column-major", 30):
+    if is_reboxed and b.arch == "a5" and b.uses("column-major", "mat_view"):
         gm = "DN"
-    ranks: windows.Ranks = "units" if is_reboxed and b.uses("singleton-axes", 70) else "leading"
+    ranks: windows.Ranks = "units" if is_reboxed and b.uses("singleton-axes") else "leading"
     return windows.plan(b, tile.valid, element, gm, ranks)
 
 
@@ -59,9 +59,14 @@ def load(b: Builder, tile: Live, data: Data, planned: Plan | None = None) -> Liv
 
 
 def store(b: Builder, tile: Live) -> Value:
-    """Returns the window."""
+    """Store a tile to a buffer of its own, and return the window."""
     target = window(b, tile, tile.element, None, "out")
     b.emit("pto.tstore", src=tiles.read(b, tile), dst=target)
+    return target
+
+
+def move(b: Builder, source: Live, target: Live) -> Live:
+    b.emit("pto.tmov", src=tiles.read(b, source), dst=tiles.write(b, target, source.estimate))
     return target
 
 

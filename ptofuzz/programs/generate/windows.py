@@ -44,12 +44,12 @@ class Plan(NamedTuple):
 
 
 def plan(b: Builder, valid: Valid, element: Scalar, layout: GmLayout, ranks: Ranks) -> Plan:
-    """Plans recur, since each new shape or stride is a new C++ type."""
+    """Plan a window for a valid shape. Plans recur, since each new shape or stride is a new C++ type."""
     key = valid, layout, ranks, element.size if layout == "NZ" else 0
-    if key not in b.scope.windows or b.choices.chance(30):
+    if key not in b.scope.windows or b.chance("new-window-plan"):
         shape = _fractal(b, valid, element, ranks) if layout == "NZ" else _matrix(b, valid, layout, ranks)
-        is_far = layout == "ND" and ranks == "split" and b.uses("far-offsets", 30)
-        skip = _offset(b, b.choices.below(40)) if b.uses("pto.addptr", 50) else None
+        is_far = layout == "ND" and ranks == "split" and b.uses("far-offsets")
+        skip = _offset(b, b.choices.below(40)) if b.uses("pto.addptr") else None
         b.scope.windows[key] = Plan(layout, _place(b, shape, layout, is_far=is_far), skip)
     found: Plan = b.scope.windows[key]
     return found
@@ -62,7 +62,7 @@ def dense(rows: int, cols: int) -> Plan:
 
 def _matrix(b: Builder, valid: Valid, layout: GmLayout, ranks: Ranks) -> _Shape:
     rows, cols = valid
-    extra = b.choices.between(0, 3) if b.uses("ranks", 70) else 0
+    extra = b.choices.between(0, 3) if b.uses("ranks") else 0
     # With one column, the move would leave the rows where the columns belong.
     between = b.choices.between(0, 3 - extra) if ranks == "units" and cols != ONE else 0
     if ranks != "split":
@@ -70,11 +70,13 @@ def _matrix(b: Builder, valid: Valid, layout: GmLayout, ranks: Ranks) -> _Shape:
     elif layout == "DN":
         *outer, inner = _factors(b, cols, extra + 1)
         found = [*outer, rows, inner]
-    elif b.uses("whole-boxes", 70) and rows.static and rows.static % BOX_ROWS == 0:
+    elif b.uses("whole-boxes") and rows.static and rows.static % BOX_ROWS == 0:
         # A stack of matrices, each as high as a box.
         found = [*_factors(b, Size.of(rows.static // BOX_ROWS), extra or 1), Size.of(BOX_ROWS), cols]
     else:
-        found = [cols] if rows == ONE and b.uses("ranks", 50) else [*_factors(b, rows, extra + 1), cols]
+        found = (
+            [cols] if rows == ONE and b.uses("ranks", "reshaped") else [*_factors(b, rows, extra + 1), cols]
+        )
     last, *others = reversed(range(len(found)))
     if layout == "ND":
         return _Shape(found, [last, *others], 0)
@@ -94,7 +96,7 @@ def _factors(b: Builder, size: Size, count: int) -> list[Size]:
 def _fractal(b: Builder, valid: Valid, element: Scalar, ranks: Ranks) -> _Shape:
     width = tiles.BLOCK // element.size
     boxes_down, boxes_across = Size.of(valid[0].high // BOX_ROWS), Size.of(valid[1].high // width)
-    outer = _factors(b, boxes_across, 2) if b.uses("ranks", 50) else [ONE, boxes_across]
+    outer = _factors(b, boxes_across, 2) if b.uses("ranks", "reshaped") else [ONE, boxes_across]
     return _Shape(
         [*outer, boxes_down, Size.of(BOX_ROWS), Size.of(width)], [4, 3, 2, 1, 0], 4 if ranks == "dense" else 2
     )
@@ -103,7 +105,7 @@ def _fractal(b: Builder, valid: Valid, element: Scalar, ranks: Ranks) -> _Shape:
 def _place(b: Builder, shape: _Shape, layout: GmLayout, *, is_far: bool) -> tuple[Axis, ...]:
     """Lay a view around the window. Few axes get room around it, or buffers would grow large."""
     free = shape.order[shape.rigid :]
-    roomy = {b.choices.pick(free), b.choices.pick(free)} if b.uses("offsets", 80) else set()
+    roomy = {b.choices.pick(free), b.choices.pick(free)} if b.uses("offsets") else set()
     slotted = b.choices.pick(free) if b.loops else None
     axes: dict[int, Axis] = {}
     pitch = 1
@@ -118,7 +120,7 @@ def _place(b: Builder, shape: _Shape, layout: GmLayout, *, is_far: bool) -> tupl
         elif position in roomy:
             offset = _offset(b, 0)
         needed = offset.high + size.high + (b.choices.between(0, 2) if position in roomy else 0)
-        is_dynamic = position in free and b.uses("runtime-extents", 30)
+        is_dynamic = position in free and b.uses("runtime-extents")
         extent = sizes.varying(b, needed, needed, "extent") if is_dynamic else Size.of(needed)
         axes[position] = Axis(size, offset, extent, stride)
         pitch = needed * stride.high
@@ -127,20 +129,20 @@ def _place(b: Builder, shape: _Shape, layout: GmLayout, *, is_far: bool) -> tupl
 
 def _stride(b: Builder, pitch: int, layout: GmLayout) -> Size:
     unit = 32 * 16 if layout == "NZ" else 1
-    if b.uses("runtime-strides", 40):
+    if b.uses("runtime-strides"):
         return sizes.varying(b, pitch, pitch + unit * b.choices.between(0, 3), "stride", unit)
-    if b.uses("padded-dn" if layout == "DN" else "padded-strides", 50):
+    if b.uses("padded-dn" if layout == "DN" else "padded-strides"):
         return Size.of(pitch + unit * b.choices.between(1, 9 if unit == 1 else 2))
     return Size.of(pitch)
 
 
 def _offset(b: Builder, least: int) -> Size:
     offset = least + b.choices.between(0, 3)
-    return sizes.varying(b, least, offset, "offset") if b.uses("runtime-offsets", 60) else Size.of(offset)
+    return sizes.varying(b, least, offset, "offset") if b.uses("runtime-offsets") else Size.of(offset)
 
 
 def _slot_offset(b: Builder, size: Size) -> Size:
-    """Each trip gets a window of its own, so that a wrong trip count shows."""
+    """Return an offset that gives each trip a window of its own, so that a wrong trip count shows."""
     slot = b.scope.slot
     start = b.index(slot) if size.high == 1 else b.arith("muli", b.index(slot), size.high, "start")
     return Size(0, slot.high * size.high, start)
@@ -152,7 +154,7 @@ def make_view(b: Builder, pointer: Value, planned: Plan, tile: Tile) -> Value:
         pointer = b.define("pto.addptr", pointer.type, "base", src=pointer, offset=b.index(planned.skip))
     extents = tuple(axis.extent.static for axis in planned.axes)
     shown = extents if b.uses("static-view-types") else (None,) * len(extents)
-    is_explicit = b.uses("explicit-layouts", 60) or not _is_inferable(b, planned, element, tile)
+    is_explicit = b.uses("explicit-layouts") or not _is_inferable(b, planned, element, tile)
     return b.define(
         "pto.make_tensor_view",
         View(shown, element),

@@ -156,7 +156,7 @@ def test_a_profile_that_allows_nothing_gives_an_empty_kernel():
     assert names([generated(0, excluded=frozenset(OPS) - {"func.return"})]) == {"func.return"}
 
 
-def test_weights_favour_and_silence_features_and_ops():
+def test_weights_favour_and_silence_toggles_and_ops():
     chosen = {"cube": 0, "mixed": 0, "elementwise": 200, "pto.tmul": 0, "pto.texp": 2000}
     some = [generated(seed, weights=chosen) for seed in range(60)]
     assert names(some).isdisjoint({"pto.tmatmul", "pto.tmul"})
@@ -187,6 +187,6 @@ def test_any_repeating_choices_give_a_valid_program(pattern, arch):
     assert broken(sample.module) <= FUZZED_POLICIES
 
 
-def test_every_recipe_has_a_weight_and_needs_known_features():
-    assert set(recipes.RECIPES) == set(weights.RECIPES)
-    assert {need for row in weights.RECIPES.values() for need in row.needs} <= set(weights.FEATURES)
+def test_every_recipe_has_a_weight_and_needs_known_toggles():
+    assert set(recipes.functions()) == set(weights.RECIPES)
+    assert {need for row in weights.RECIPES.values() for need in row.needs} <= set(weights.TOGGLES)

@@ -100,7 +100,7 @@ def test_a_planner_that_goes_wrong_only_without_slack_is_caught(monkeypatch):
     )
 
     def trials(recipe):
-        planned = [e for e in samples(recipe) if e.module.arch == "a3" and "addresses" not in e.features]
+        planned = [e for e in samples(recipe) if e.module.arch == "a3" and "addresses" not in e.toggles]
         return harness.run(Case(each.module, each.suggestions) for each in planned[:4])
 
     caught = [trial for trial in trials("full-space") if trial.finding]

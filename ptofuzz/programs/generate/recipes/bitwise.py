@@ -39,6 +39,3 @@ def shift(b: Builder) -> None:
         given = {"src0": tiles.read(b, tile), "src1": tiles.read(b, sources[1])}
     dst = operands.destination(b, element, tile.valid, result, in_place=sources)
     b.emit(name, **given, dst=tiles.write(b, dst, result))
-
-
-RECIPES = {"bitwise": bitwise, "shift": shift}

@@ -1,7 +1,7 @@
 """Recipes for the ops that spread a row or a column over a tile."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from ptofuzz.programs.generate import data, operands, tiles, transfers
 from ptofuzz.programs.generate.builder import ONE, Builder, Live, Size
@@ -14,20 +14,13 @@ def _line(b: Builder, name: str, axis: int) -> Live:
     """A tile with one valid element along an axis."""
     elements = elements_of(b, name)
     layouts = tiles.UNBOXED if axis == 1 else tiles.UNBOXED[:1]
-    found = [
-        tile
-        for tile in b.tiles
-        if tile.valid[axis] == ONE
-        and tile.element in elements
-        and any(tiles.is_plain(tile, layout) for layout in layouts)
-    ]
+    found = [tile for tile in tiles.live(b, elements, layouts) if tile.valid[axis] == ONE]
     if found:
         return b.pick_tile(found)
     rows, cols = operands.pick_valid(b)
     valid = (rows, ONE) if axis == 1 else (ONE, cols)
-    return operands.fill(
-        b, tiles.new_vec(b, operands.pick_element(b, elements), valid, b.choices.pick(layouts))
-    )
+    element = operands.pick_element(b, elements)
+    return operands.fill(b, tiles.new_vec(b, element, valid, b.choices.pick(layouts)))
 
 
 def expand(b: Builder) -> None:
@@ -46,12 +39,12 @@ def _takes_tmp(b: Builder, name: str) -> bool:
     )
 
 
-def by_row(b: Builder, names: Sequence[str]) -> None:
-    name = b.pick_op(names)
+def by_row(b: Builder, recipe: str = "row-arithmetic") -> None:
+    name = b.pick_op(RECIPE_OPS[recipe])
     formula = FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
     element, accepts = full.element, accepts_second(formula, full)
-    has_tmp, is_block = _takes_tmp(b, name) and b.uses("optional-tmp", 50), b.choices.chance(25)
+    has_tmp, is_block = _takes_tmp(b, name) and b.uses("optional-tmp"), b.chance("column-as-block")
     if is_block and not has_tmp and element in elements_of(b, "pto.trowexpand"):
         column = _block_column(b, full, accepts)
     else:
@@ -70,26 +63,22 @@ def _block_column(b: Builder, full: Live, accepts: operands.Accepts) -> Live:
     span = operands.pick_range(b, element, accepts)
     column = transfers.load(b, tiles.new_vec(b, element, (rows, ONE), "DN"), data.uniform(span))
     valid = rows, Size.of(BLOCK // element.size)
-    block = tiles.allocate(b, tiles.typed(b, "vec", element, "ND", (rows.high, valid[1].high), valid), valid)
+    block = tiles.new_exact(b, element, (rows.high, valid[1].high), valid)
     b.emit("pto.trowexpand", src=tiles.read(b, column), dst=tiles.write(b, block, span))
     return block
 
 
-def by_column(b: Builder, name: str) -> None:
+def by_column(b: Builder, name: str = "") -> None:
+    name = name or b.pick_op(RECIPE_OPS["column-arithmetic"])
     formula = FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
     row = operands.partner(b, full, (ONE, full.valid[1]), accepts_second(formula, full))
     result = result_of(formula, full.element, full.estimate, row.estimate)
     src0, src1 = tiles.read(b, full), tiles.read(b, row)
-    is_in_place = b.uses("in-place", 60) and tiles.can_write(b, full, result)
+    is_in_place = b.uses("in-place", "same_type") and tiles.can_write(b, full, result)
     dst = full if is_in_place else tiles.allocate(b, src0.tile, full.valid)
     b.emit(name, src0=src0, src1=src1, dst=tiles.write(b, dst, result))
 
 
-RECIPES = {
-    "expand": expand,
-    "row-arithmetic": lambda b: by_row(b, RECIPE_OPS["row-arithmetic"]),
-    "pto.tcolexpandmul": lambda b: by_column(b, "pto.tcolexpandmul"),
-    "other-row-arithmetic": lambda b: by_row(b, RECIPE_OPS["other-row-arithmetic"]),
-    "column-arithmetic": lambda b: by_column(b, b.pick_op(RECIPE_OPS["column-arithmetic"])),
-}
+other_by_row = partial(by_row, recipe="other-row-arithmetic")
+tcolexpandmul = partial(by_column, name="pto.tcolexpandmul")

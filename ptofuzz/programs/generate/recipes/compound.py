@@ -46,7 +46,7 @@ def _scalar_type(b: Builder, name: str, element: Scalar) -> Scalar:
 
 
 def compound(b: Builder) -> None:
-    """Each operand is chosen so that those still to come can be mild numbers. The tiles have one type."""
+    """Write an op of several steps on tiles of one type. Each operand lets the later ones be mild numbers."""
     name = b.pick_op(RECIPE_OPS["compound"])
     read = [each.role for each in OPS[name].operands if each.role not in ("tmp", "dst")]
     read += ["dst"] * (USAGE[name].effect == "updates")
@@ -72,13 +72,13 @@ def compound(b: Builder) -> None:
     assert result is not None
     last = [*sources.values()][-1]
     may_overwrite = "rem" not in name and "fmod" not in name and tiles.can_write(b, last, result)
-    is_in_place = "dst" in read or (may_overwrite and b.uses("in-place", 60))
+    is_in_place = "dst" in read or (may_overwrite and b.uses("in-place", "same_type"))
     given["dst"] = tiles.write(b, last if is_in_place else tiles.new_like(b, first), result)
     b.emit(name, **given, tmp=scratch.optional(b, name, first) if "rem" in name else None)
 
 
 def tprelu(b: Builder) -> None:
-    """ptoas gives all four tiles one shape, and a3 keeps bytes in `tmp`, a row more than is valid."""
+    # ptoas gives all four tiles one shape, and a3 keeps bytes in `tmp`, a row more than is valid.
     element, valid = operands.pick_element(b, elements_of(b, "pto.tprelu")), operands.pick_valid(b)
     formula = FORMULAS["pto.tprelu"]
     shape = valid[0].high + 1, sizes.round_up(valid[1].high, 32)
@@ -93,12 +93,11 @@ def partial_op(b: Builder) -> None:
     name = b.pick_op(RECIPE_OPS["partial"])
     formula = FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
-    rows, cols = (Size.of(sizes.edge(b, size.low)) if b.choices.chance(60) else size for size in full.valid)
+    rows, cols = (
+        Size.of(sizes.edge(b, size.low)) if b.chance("smaller-partial-axis") else size for size in full.valid
+    )
     part = tiles.new_exact(b, full.element, full.value.tile.shape, (rows, cols))
     operands.fill(b, part, accepts_second(formula, full))
     result = result_of(formula, full.element, full.estimate, part.estimate).join(full.estimate)
     src0, src1 = b.choices.shuffled([tiles.read(b, full), tiles.read(b, part)])
     b.emit(name, src0=src0, src1=src1, dst=tiles.write(b, tiles.new_like(b, full), result))
-
-
-RECIPES = {"compound": compound, "pto.tprelu": tprelu, "partial": partial_op}

@@ -1,4 +1,4 @@
-"""Recipes for loops and branches. `fill` writes what goes inside."""
+"""Recipes for loops and branches."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -6,12 +6,11 @@ from typing import NamedTuple
 from ptofuzz.programs.generate import data, operands, scalars, sizes, tiles, transfers, windows
 from ptofuzz.programs.generate.builder import Builder, Scope, Size
 from ptofuzz.programs.generate.estimates import summed
-from ptofuzz.programs.generate.recipes import views
+from ptofuzz.programs.generate.recipes import fill_region, views
 from ptofuzz.programs.generate.recipes.elementwise import elements_of
 from ptoir.ir import Block, Value
 from ptoir.types import I1, I32, I64, INDEX, Scalar
 
-Fill = Callable[[Builder], None]
 MOST_TRIPS = 3
 
 
@@ -23,12 +22,12 @@ class _Bounds(NamedTuple):
 
 def _bounds(b: Builder, of: Scalar, least_trips: int) -> _Bounds:
     lower, step = 0, 1
-    if b.uses("strided-loops", 80):
+    if b.uses("strided-loops"):
         lower, step = b.choices.pick((1, 0, 2, 5, -2)), b.choices.pick((2, 1, 3, 16))
     # The bound lies anywhere in the last step; with no trips, at or below the start.
     trips = b.choices.shuffled([MOST_TRIPS, 1, least_trips or 0])
     uppers = [lower + count * step - b.choices.below(step) for count in trips]
-    if b.choices.chance(25):
+    if b.chance("constant-bound"):
         return _Bounds(lower, b.constant(max(uppers[:2]), of), step)
     upper = b.switch(
         trips, lambda: sizes.at_run_time(b, uppers, "end") if of == INDEX else b.argument(of, uppers, "end")
@@ -43,21 +42,20 @@ def _trip_scope(b: Builder, counter: Value, bounds: _Bounds) -> tuple[Scope, Val
         trip = counter if counter.type == INDEX else b.define("arith.index_cast", INDEX, "trip", src=counter)
         trip = b.arith("subi", trip, bounds.lower, "trip") if bounds.lower else trip
         trip = b.arith("divsi", trip, bounds.step, "trip") if bounds.step > 1 else trip
-        slot = (
-            b.arith("addi", b.arith("muli", outer.value, MOST_TRIPS), trip, "slot") if outer.value else trip
-        )
+        start = outer.value and b.arith("muli", outer.value, MOST_TRIPS)
+        slot = b.arith("addi", start, trip, "slot") if start else trip
     scope.slot = Size(0, outer.high * MOST_TRIPS + MOST_TRIPS - 1, slot)
     return scope, trip
 
 
 def _carried(b: Builder) -> list[Value]:
     of = b.choices.pick((I32, INDEX, I64))
-    count = b.choices.between(1, 2) if b.uses("carried-scalars", 70) else 0
+    count = b.choices.between(1, 2) if b.uses("carried-scalars") else 0
     return [scalars.within(b, of, data.MILD) for _ in range(count)]
 
 
 def _advanced(b: Builder, carried: Sequence[Value], trip: Value) -> list[Value]:
-    """Each takes the place of its neighbour, which a loop must do for all of them at once."""
+    """Return the next carried values. Each takes its neighbour's place, so all must change at once."""
     if not carried:
         return []
     of = carried[0].scalar
@@ -71,7 +69,7 @@ def _like(b: Builder, values: Sequence[Value], hint: str) -> tuple[Value, ...]:
 
 
 def for_loop(b: Builder, body: Callable[[Value], None], least_trips: int = 0) -> None:
-    """`body` is given the number of the trip."""
+    """Write a loop that may carry scalars. `body` is given the number of the trip."""
 
     def advancing(trip: Value, *carried: Value) -> list[Value]:
         body(trip)
@@ -84,8 +82,8 @@ def for_loop(b: Builder, body: Callable[[Value], None], least_trips: int = 0) ->
 def carrying_loop(
     b: Builder, body: Callable[..., list[Value]], inits: Sequence[Value], least_trips: int = 0
 ) -> tuple[Value, ...]:
-    """`body` is given the number of the trip and the carried values, and returns the next ones."""
-    of = I32 if b.uses("integer-counters", 60) else INDEX
+    """Write a loop whose `body` takes the trip's number and the carried values, and returns the next."""
+    of = I32 if b.uses("integer-counters") else INDEX
     bounds = _bounds(b, of, least_trips)
     counter, carried = b.value(of, "i"), _like(b, inits, "carry")
     scope, trip = _trip_scope(b, counter, bounds)
@@ -99,7 +97,7 @@ def carrying_loop(
     return results
 
 
-def while_loop(b: Builder, fill: Fill) -> None:
+def while_loop(b: Builder) -> None:
     bounds = _bounds(b, b.choices.pick((INDEX, I32)), 0)
     inits = [b.constant(bounds.lower, bounds.upper.scalar), *_carried(b)]
     before, tested = Scope([]), _like(b, inits, "w")
@@ -108,11 +106,10 @@ def while_loop(b: Builder, fill: Fill) -> None:
     counter, *carried = _like(b, inits, "w")
     after, trip = _trip_scope(b, counter, bounds)
     with b.entering(after, is_loop=True):
-        fill(b)
+        fill_region(b)
         transfers.flush(b)
-        b.emit(
-            "scf.yield", values=[b.arith("addi", counter, bounds.step, "next"), *_advanced(b, carried, trip)]
-        )
+        following = b.arith("addi", counter, bounds.step, "next")
+        b.emit("scf.yield", values=[following, *_advanced(b, carried, trip)])
     results = _like(b, inits, "last")
     regions = Block(tuple(before.ops), tested), Block(tuple(after.ops), (counter, *carried))
     b.emit("scf.while", results, {}, regions, init=inits)
@@ -120,14 +117,14 @@ def while_loop(b: Builder, fill: Fill) -> None:
 
 
 def _goes_on(b: Builder, counter: Value, upper: Value) -> Value:
-    is_below = b.define("arith.cmpi", I1, "cond", {"predicate": "slt"}, lhs=counter, rhs=upper)
+    is_below = scalars.compare(b, "slt", counter, upper)
     if not b.uses("branch-in-condition"):
         return is_below
     return branch(b, is_below, lambda: [b.constant(1, I1)], lambda: [b.constant(0, I1)])[0]
 
 
 def branch(b: Builder, condition: Value, *arms: Callable[[], Sequence[Value] | None]) -> tuple[Value, ...]:
-    """Each of the two arms returns what it yields."""
+    """Write an `scf.if` and return its results. Each of the two arms returns what it yields."""
     regions = []
     for arm, is_taken in zip(arms, (True, False), strict=True):
         scope = Scope([], b.scope.slot, gate=(condition, is_taken))
@@ -141,24 +138,23 @@ def branch(b: Builder, condition: Value, *arms: Callable[[], Sequence[Value] | N
     return results
 
 
-def if_else(b: Builder, fill: Fill) -> None:
-    of = b.choices.pick((I32, INDEX, I64)) if b.uses("carried-scalars", 60) else None
+def if_else(b: Builder) -> None:
+    of = b.choices.pick((I32, INDEX, I64)) if b.uses("carried-scalars", "branch") else None
 
     def arm(is_filled: bool) -> list[Value]:
         if is_filled:
-            fill(b)
+            fill_region(b)
         return [scalars.within(b, of, data.MILD)] if of else []
 
-    for result in branch(b, scalars.condition(b), lambda: arm(True), lambda: arm(b.choices.chance(50))):
+    for result in branch(b, scalars.condition(b), lambda: arm(True), lambda: arm(b.chance("filled-else"))):
         scalars.store(b, result)
 
 
 def chosen_view(b: Builder) -> None:
     """Load through one of two views, or windows, that a branch yields."""
-    element = operands.pick_element(b, operands.ELEMENTS)
-    tile = tiles.new_vec(b, element, operands.pick_valid(b))
-    numbers = data.uniform(operands.pick_range(b, element))
-    planned, yields_window = transfers.plan_for(b, tile, element), b.choices.chance(50)
+    tile = operands.fresh(b)
+    element, numbers = tile.element, data.uniform(operands.pick_range(b, tile.element))
+    planned, yields_window = transfers.plan_for(b, tile, element), b.chance("yielded-window")
 
     def arm() -> list[Value]:
         view = transfers.view(b, tile, planned, element, numbers, "in")
@@ -170,13 +166,13 @@ def chosen_view(b: Builder) -> None:
 
 
 def accumulate(b: Builder) -> None:
-    """A tile that one trip hands to the next."""
+    """Write a loop that adds to one tile in each trip."""
     element = operands.pick_element(b, elements_of(b, "pto.tadd"))
     span = operands.pick_range(b, element, lambda its, _: summed(its, MOST_TRIPS + 1, element).fits(element))
     numbers, valid = data.uniform(span), operands.pick_valid(b)
     total = transfers.load(b, tiles.new_vec(b, element, valid), numbers)
     # A buffer from outside the loop makes each trip's load wait for the sum before it.
-    shared = tiles.new_vec(b, element, valid) if b.choices.chance(50) else None
+    shared = tiles.new_vec(b, element, valid) if b.chance("term-outside-loop") else None
 
     def body(_trip: Value) -> None:
         term = tiles.read(b, transfers.load(b, shared or tiles.new_vec(b, element, valid), numbers))
@@ -186,7 +182,7 @@ def accumulate(b: Builder) -> None:
     tiles.write(b, total, span._replace(low=min(span.low, span.low * 4), high=max(span.high, span.high * 4)))
 
 
-def resizing_loop(b: Builder, fill: Fill) -> None:
+def resizing_loop(b: Builder) -> None:
     """One tile from outside the loop takes a new valid shape in each trip."""
     tile = views.resizable(b)
 
@@ -196,17 +192,10 @@ def resizing_loop(b: Builder, fill: Fill) -> None:
         tile.storage.loops += 1
         views.resize(b, tile, tile.value.tile.shape)
         operands.fill(b, tile)
-        fill(b)
+        fill_region(b)
 
     for_loop(b, body)
 
 
-def recipes(fill: Fill) -> dict[str, Fill]:
-    return {
-        "scf.for": lambda b: for_loop(b, lambda _trip: fill(b)),
-        "scf.while": lambda b: while_loop(b, fill),
-        "scf.if": lambda b: if_else(b, fill),
-        "chosen-view": chosen_view,
-        "accumulate": accumulate,
-        "resizing-loop": lambda b: resizing_loop(b, fill),
-    }
+def filled_loop(b: Builder) -> None:
+    for_loop(b, lambda _trip: fill_region(b))

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ptofuzz.programs.generate import operands, sizes, tiles, transfers
+from ptofuzz.programs.generate import operands, sizes, tiles, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, Live
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.estimates import Estimate, rounded, whole_range
@@ -17,7 +17,7 @@ _F8 = (E4M3, HIF8)
 
 
 def _pairs(b: Builder) -> list[Pair]:
-    """No tile holds 4-bit elements, and not every build has 8-bit floats."""
+    """Return the conversions to try. No tile holds 4-bit elements, and not every build has 8-bit floats."""
     return [
         pair
         for pair in TCVT_PAIRS[b.arch]
@@ -64,7 +64,9 @@ def aimed(b: Builder) -> None:
     source, target = (_respelled(b, side) for side in b.choices.pick(_pairs(b)))
     saturation, valid = _saturation(b), operands.pick_valid(b)
     # Where saturation is left to the library, or a3's ignores it, little is known of overflow.
-    is_tame = saturation is None or (saturation == "OFF" and b.arch == "a3" and b.choices.chance(70))
+    is_tame = saturation is None or (
+        saturation == "OFF" and b.arch == "a3" and b.chance("tame-unsaturated-data")
+    )
     narrower = tiles.vec_type(b, min(source, target, key=lambda side: side.size), valid)
     tile = tiles.allocate(b, replace(narrower, element=source), valid)
     edges = Data(whole_range(source), Edges(target, is_tame))
@@ -72,7 +74,7 @@ def aimed(b: Builder) -> None:
 
 
 def _respelled(b: Builder, element: Scalar) -> Scalar:
-    return SCALARS[f"s{element.name}"] if element.kind == "signless" and b.uses("signed", 50) else element
+    return SCALARS[f"s{element.name}"] if element.kind == "signless" and b.uses("signed", "tcvt") else element
 
 
 def _has_settings(b: Builder) -> bool:
@@ -81,24 +83,21 @@ def _has_settings(b: Builder) -> bool:
 
 
 def _saturation(b: Builder) -> str | None:
-    return b.choices.pick((None, "ON", "OFF", "ON", "OFF")) if _has_settings(b) else None
+    return b.choices.pick(weights.SAT_MODES) if _has_settings(b) else None
 
 
 def _convert(b: Builder, tile: Live, target: Scalar, result: Estimate, saturation: str | None) -> None:
-    modes: list[str | None] = [*roundings(tile.element, target)] * 2
+    modes: list[str | None] = [*roundings(tile.element, target)] * weights.STATED_ROUNDING
     if "RINT" in modes:
         # The sources disagree on what NONE does from float to integer.
         modes += [None, "CAST_RINT", *["NONE"] * (target.is_float and target != tile.element)]
     settings = {"rmode": b.choices.pick(modes), "sat_mode": saturation}
     src = tiles.read(b, tile)
     dst = tiles.allocate(b, replace(src.tile, element=target), tile.valid)
-    tmp = tiles.scratch(b, _tmp_type(src.tile)) if _has_settings(b) and b.uses("optional-tmp", 50) else None
+    tmp = tiles.scratch(b, _tmp_type(src.tile)) if _has_settings(b) and b.uses("optional-tmp") else None
     attrs = {key: word for key, word in settings.items() if word}
     b.emit("pto.tcvt", (), attrs, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
 
 
 def _tmp_type(source: Tile) -> Tile:
     return Tile("vec", F32, (2, sizes.round_up(source.shape[1], 64)), (None, None))
-
-
-RECIPES = {"pto.tcvt": chained, "aimed-tcvt": aimed}

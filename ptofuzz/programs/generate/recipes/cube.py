@@ -3,15 +3,16 @@
 import math
 import operator
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
-from ptofuzz.programs.generate import data, operands, tiles, transfers, windows
-from ptofuzz.programs.generate.builder import Builder, Live, Size
+from ptofuzz.programs.generate import data, operands, scalars, tiles, transfers, windows
+from ptofuzz.programs.generate.builder import Builder, Live, Size, whole
 from ptofuzz.programs.generate.data import Data
-from ptofuzz.programs.generate.estimates import ANYTHING, Estimate, propagate, summed
+from ptofuzz.programs.generate.estimates import ANYTHING, Estimate, propagate, summed, whole_range
 from ptofuzz.programs.generate.recipes import control, fixpipe, matrices, routes, views
 from ptoir.ir import Value
-from ptoir.types import BF16, F16, F32, I1, I8, I32, Scalar
+from ptoir.types import BF16, F16, F32, I8, I32, Scalar
 from reference.geometry.tiles import BLOCK
 from reference.inputs import Accumulators, Identity
 
@@ -44,9 +45,7 @@ def _plan(b: Builder, route: routes.Route) -> _Product:
     m = matrices.extent(b, 16, "m", 16, may_pack=route.space not in ("mat", "micro-op"))
     k = matrices.extent(b, unit, "k", BLOCK // element.size)
     n = matrices.extent(b, max(unit, route.unit), "n", 16)
-    other = (
-        Estimate(-128, 127, is_integral=True) if element == I8 else _SMALL if is_exact else Estimate(-2, 2)
-    )
+    other = whole_range(I8) if element == I8 else _SMALL if is_exact else Estimate(-2, 2)
     numbers = data.uniform(b.choices.pick((_SMALL, other)))
     return _Product(element, (m[0], k[0], n[0]), (m[1], k[1], n[1]), numbers)
 
@@ -57,11 +56,11 @@ def _new_acc(b: Builder, product: _Product, space: routes.Space) -> Live:
     tile = matrices.unit_type(b, "acc", element, product.shape[::2], valid)
     if space == "vec" and matrices.is_packed(tile, valid):
         # `tmov` to vec takes no notice of `compact`, and steps by the valid rows only if they are a `?`.
-        tile = replace(tile, valid=(None, tile.valid[1]), compact=int(b.uses("compact", 50)))
+        tile = replace(tile, valid=(None, tile.valid[1]), compact=int(b.uses("compact", "to_vec")))
         return tiles.allocate(b, tile, valid)
 
     def parent(shape: tiles.Shape) -> Live:
-        return matrices.new(b, "acc", element, "NZ", shape, matrices.whole(shape))
+        return tiles.new(b, "acc", element, "NZ", shape)
 
     if space == "gm" and (part := matrices.window_of_lines(b, tile, valid, parent)):
         part.storage.is_shared = False  # No op names the parent.
@@ -78,8 +77,8 @@ def _factors(b: Builder, product: _Product) -> dict[str, Value]:
 
 def _start(b: Builder, acc: Live, factors: dict[str, Value], estimate: Estimate) -> Estimate:
     """The product that overwrites the accumulator."""
-    attrs = {"accPhase": "unspecified"} if b.syntax.has("acc-phase") and b.uses("phases", 50) else {}
-    if not b.uses("bias", 60):
+    attrs = {"accPhase": "unspecified"} if b.syntax.has("acc-phase") and b.uses("phases") else {}
+    if not b.uses("bias"):
         b.emit("pto.tmatmul", (), attrs, **factors, dst=acc.value)
         return estimate
     # A narrow bias must fill whole lines of 64 bytes.
@@ -97,7 +96,7 @@ def _add(b: Builder, acc: Live, factors: dict[str, Value]) -> None:
 
 def _multiply(b: Builder, product: _Product, space: routes.Space) -> Live:
     acc, estimate = _new_acc(b, product, space), product.estimate
-    if not b.uses("k-loops", 70):
+    if not b.uses("k-loops"):
         tiles.write(b, acc, _start(b, acc, _factors(b, product), estimate))
         return acc
 
@@ -106,13 +105,9 @@ def _multiply(b: Builder, product: _Product, space: routes.Space) -> Live:
 
     def start_or_add(trip: Value) -> None:
         factors = _factors(b, product)
-        is_first = b.define("arith.cmpi", I1, "first", {"predicate": "eq"}, lhs=trip, rhs=b.constant(0))
-        control.branch(
-            b,
-            is_first,
-            lambda: b.emit("pto.tmatmul", **factors, dst=acc.value),
-            lambda: _add(b, acc, factors),
-        )
+        is_first = scalars.compare(b, "eq", trip, 0, "first")
+        start = partial(b.emit, "pto.tmatmul", **factors, dst=acc.value)
+        control.branch(b, is_first, start, lambda: _add(b, acc, factors))
 
     form = b.choices.below(3 if len(b.loops) < 2 else 1)
     if form == 2:
@@ -131,35 +126,29 @@ def _by_identity(b: Builder, way: routes.Way) -> Live:
     chosen, identity = Data(ANYTHING, Accumulators(way.pipe, cols)), Data(Estimate(0, 1), Identity(cols))
     lhs = matrices.exact(b, "left", F32, (rows, cols), valid, chosen)
     rhs = matrices.exact(b, "right", F32, (cols, cols), (cols, cols), identity)
-    acc = matrices.new(b, "acc", F32, "NZ", (rows, cols), matrices.whole(valid))
+    acc = tiles.new(b, "acc", F32, "NZ", (rows, cols), whole(valid))
     b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=tiles.write(b, acc, chosen.estimate))
     return acc
 
 
 def _chain(b: Builder, mat: Live) -> None:
     """A result that was moved to mat is seen through another product."""
-    (rows, depth), (cols, valid_cols) = (
-        mat.value.tile.shape,
-        matrices.extent(b, matrices.side(mat.element), "n", 16),
-    )
+    rows, depth = mat.value.tile.shape
+    cols, valid_cols = matrices.extent(b, matrices.side(mat.element), "n", 16)
     numbers = data.uniform(_SMALL)
     product = _Product(mat.element, (rows, depth, cols), (*mat.valid, valid_cols), numbers)
     lhs = matrices.from_mat(b, "left", mat)
     rhs = matrices.operand(b, "right", mat.element, product.shape[1:], product.valid[1:], numbers)
     acc = _new_acc(b, product, "gm")
     b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=acc.value)
-    b.emit("pto.tstore", src=acc.value, dst=transfers.window(b, acc, acc.element, None, "out"))
+    transfers.store(b, acc)
 
 
 def matmul(b: Builder) -> None:
     with transfers.episode(b):
         route = routes.pick_route(b)
-        if (
-            route.source == F32
-            and route.space != "mat"
-            and route.mode.recipe != "copy"
-            and b.uses("identity", 70)
-        ):
+        can_aim = route.source == F32 and route.space != "mat" and route.mode.recipe != "copy"
+        if can_aim and b.uses("identity"):
             way = routes.prepare(b, route, b.choices.pick((route.unit, 32)), None)
             fixpipe.leave(b, _by_identity(b, way), way)
             return
@@ -175,33 +164,30 @@ def in_windows(b: Builder) -> None:
     element = operands.pick_element(b, (F16, BF16, F32, I8))
     unit, numbers = matrices.side(element), data.uniform(_SMALL)
     # The unit cannot step over other rows, so a window has them all, or else lies in one column of boxes.
-    splits_rows = b.syntax.has("subview") and unit == 16 and b.choices.chance(40)
+    splits_rows = b.syntax.has("subview") and unit == 16 and b.chance("accumulator-split-by-rows")
     shape = 16 * b.choices.between(1, 2), unit, unit * (1 if splits_rows else b.choices.between(1, 2))
     product = _Product(element, shape, (Size.of(shape[0]), Size.of(shape[1]), Size.of(shape[2])), numbers)
     corners = [(row, col) for row in range(1 + splits_rows) for col in range(2)]
-    whole = shape[0] * (1 + splits_rows), shape[2] * 2
+    outer = shape[0] * (1 + splits_rows), shape[2] * 2
     with transfers.episode(b):
-        acc = matrices.new(b, "acc", _accumulator(element), "NZ", whole, matrices.whole(whole))
+        acc = tiles.new(b, "acc", _accumulator(element), "NZ", outer)
         for corner in b.choices.shuffled(corners):
             rows, cols = (
                 views.Cut(Size.of(at * size), size, Size.of(size))
                 for at, size in zip(corner, shape[::2], strict=True)
             )
             b.emit("pto.tmatmul", **_factors(b, product), dst=views.cut_out(b, acc, rows, cols).value)
-        b.emit("pto.tstore", src=acc.value, dst=transfers.window(b, acc, acc.element, None, "out"))
+        transfers.store(b, acc)
 
 
 def mat_copy(b: Builder) -> None:
-    """Only a3 stores from mat, and only whole boxes to an NZ view, or whole lines."""
+    """Load a mat tile and store it, as only a3 can: whole boxes to an NZ view, or whole lines."""
     element = operands.pick_element(b, (F32, F16, BF16, I8))
     shape = 16 * b.choices.between(1, 2), 32 // element.size * b.choices.between(1, 3)
     with transfers.episode(b):
-        is_boxed = b.uses("nz-views")
-        tile = matrices.new(b, "mat", element, "NZ" if is_boxed else "ND", shape, matrices.whole(shape))
-        planned = windows.plan(b, tile.valid, element, "NZ" if is_boxed else "ND", "leading")
+        layout: Literal["NZ", "ND"] = "NZ" if b.uses("nz-views") else "ND"
+        tile = tiles.new(b, "mat", element, layout, shape)
+        planned = windows.plan(b, tile.valid, element, layout, "leading")
         src = operands.fill(b, tile).value
         view = transfers.view(b, tile, planned, element, None, "out")
         b.emit("pto.tstore", src=src, dst=windows.partition(b, view, planned))
-
-
-RECIPES = {"pto.tmatmul": matmul, "product-windows": in_windows, "mat-copy": mat_copy}

@@ -26,7 +26,7 @@ class Formula(Forecast):
     """An op's forecast, applied to ranges of numbers."""
 
     def apply(self, element: Scalar, *estimates: Estimate) -> Estimate | None:
-        """None if the result may be undefined, or too vague to compare."""
+        """Return the range of the result; None if it may be undefined, or too vague to compare."""
         is_finite = all(estimate.magnitude < math.inf for estimate in estimates)
         if not (is_finite and _DOMAINS[self.domain](estimates[-1])):
             return None
@@ -44,21 +44,21 @@ class Formula(Forecast):
 
 FORMULAS = {name: Formula(*row.recipe.forecast) for name, row in TABLE.items() if row.recipe.forecast}
 
-_ELEMENT_FEATURES: dict[str, tuple[str, Callable[[Scalar], bool]]] = {
+_ELEMENT_TOGGLES: dict[str, tuple[str, Callable[[Scalar], bool]]] = {
     "pto.tmaxs": ("integer-bounds", lambda element: not element.is_float),
     "pto.tmins": ("integer-bounds", lambda element: not element.is_float),
     "pto.texpands": ("bf16-texpands", lambda element: element.name == "bf16"),
     "pto.tci": ("unsigned-tci", lambda element: element.is_unsigned),
 }
-"""Element types of an op that need a feature."""
+"""Element types of an op that need a toggle."""
 
 
 def elements_of(b: Builder, name: str) -> tuple[Scalar, ...]:
     elements = vector_elements(name, b.arch)
-    if name not in _ELEMENT_FEATURES:
+    if name not in _ELEMENT_TOGGLES:
         return elements
-    feature, needs_it = _ELEMENT_FEATURES[name]
-    return tuple(filter(needs_it, elements) if b.uses(feature) else (e for e in elements if not needs_it(e)))
+    toggle, needs_it = _ELEMENT_TOGGLES[name]
+    return tuple(filter(needs_it, elements) if b.uses(toggle) else (e for e in elements if not needs_it(e)))
 
 
 def result_of(formula: Formula, element: Scalar, *estimates: Estimate) -> Estimate:
@@ -76,7 +76,7 @@ def tile_tile(b: Builder) -> None:
     formula = FORMULAS[name]
     lhs = operands.source(b, elements_of(b, name), formula.accepts_first)
     rhs = operands.partner(b, lhs, lhs.valid, accepts_second(formula, lhs))
-    if b.choices.chance(40) and formula.apply(lhs.element, rhs.estimate, lhs.estimate):
+    if b.chance("swapped-operands") and formula.apply(lhs.element, rhs.estimate, lhs.estimate):
         lhs, rhs = rhs, lhs
     result = result_of(formula, lhs.element, lhs.estimate, rhs.estimate)
     src0, src1 = tiles.read(b, lhs), tiles.read(b, rhs)
@@ -86,7 +86,7 @@ def tile_tile(b: Builder) -> None:
 
 def tile_scalar(b: Builder) -> None:
     name = b.pick_op(RECIPE_OPS["tile-scalar"])
-    formula, is_scalar_first = FORMULAS[name], "scalar_first" in OPS[name].attrs and b.choices.chance(40)
+    formula, is_scalar_first = FORMULAS[name], "scalar_first" in OPS[name].attrs and b.chance("scalar-first")
 
     def apply(tile: Estimate, scalar: Estimate, element: Scalar) -> Estimate | None:
         return formula.apply(element, *((scalar, tile) if is_scalar_first else (tile, scalar)))
@@ -103,9 +103,9 @@ def tile_scalar(b: Builder) -> None:
 
 
 def scalar_type(b: Builder, element: Scalar) -> Scalar:
-    """It is converted to the tile's type. ptoas takes no signed or unsigned one."""
+    """Return the type of a scalar operand, which the op converts. ptoas takes no signed or unsigned one."""
     if element.is_float:
-        return F32 if b.uses("f32-scalars", 70) else element
+        return F32 if b.uses("f32-scalars") else element
     if element.is_unsigned:
         return I32 if element.bits < 32 else I64
     return SCALARS[f"i{element.bits}"]
@@ -131,7 +131,9 @@ def unary(b: Builder) -> None:
         b, tile.element, tile.valid, result, apart=(tile,) * must_part, in_place=(tile,)
     )
     tmp = (
-        tiles.scratch(b, src.tile) if TABLE[name].usage.tmp != "none" and b.uses("optional-tmp", 70) else None
+        tiles.scratch(b, src.tile)
+        if TABLE[name].usage.tmp != "none" and b.uses("optional-tmp", "elementwise")
+        else None
     )
     b.emit(name, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
 
@@ -148,30 +150,21 @@ def texpands(b: Builder) -> None:
 
 def tci(b: Builder) -> None:
     element = operands.pick_element(b, elements_of(b, "pto.tci"))
-    cols, is_descending = operands.pick_valid(b)[1], b.choices.chance(50)
+    cols, is_descending = operands.pick_valid(b)[1], b.chance("descending-tci")
     valid = ONE, Size.of(cols.high + 1) if cols == ONE else cols
 
     def run_from(start: Estimate) -> Estimate:
-        reach = valid[1].high
-        return (
-            start._replace(low=start.low - reach)
-            if is_descending
-            else start._replace(high=start.high + reach)
-        )
+        down, up = (valid[1].high, 0) if is_descending else (0, valid[1].high)
+        return start._replace(low=start.low - down, high=start.high + up)
 
     start = operands.pick_range(b, element, lambda its, _: run_from(its).fits(element))
     scalar, tile = scalars.within(b, element, start), tiles.vec_type(b, element, valid)
     dst = tiles.allocate(b, replace(tile, shape=(1, tile.shape[1])), valid)
     wide = replace(tile, element=F32, shape=(1, sizes.round_up(tile.shape[1], 512)), valid=(None, None))
-    tmp = tiles.scratch(b, wide) if b.syntax.has("optional-tmp") and b.uses("optional-tmp", 70) else None
+    tmp = (
+        tiles.scratch(b, wide)
+        if b.syntax.has("optional-tmp") and b.uses("optional-tmp", "elementwise")
+        else None
+    )
     attrs = {"descending": is_descending}
     b.emit("pto.tci", (), attrs, scalar=scalar, tmp=tmp, dst=tiles.write(b, dst, run_from(start)))
-
-
-RECIPES = {
-    "tile-tile": tile_tile,
-    "tile-scalar": tile_scalar,
-    "unary": unary,
-    "pto.texpands": texpands,
-    "pto.tci": tci,
-}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ptofuzz.programs.generate import data, scalars, sizes, tiles, transfers
-from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Valid
+from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Valid, whole
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.estimates import ANYTHING, Estimate, whole_range
 from ptofuzz.programs.generate.recipes import matrices
@@ -20,7 +20,7 @@ def _table(b: Builder, words: payload.Words) -> Live:
 
 
 def leave(b: Builder, acc: Live, way: Way) -> Live | None:
-    """Returns the tile if the result stays in mat."""
+    """Empty the accumulator by a way, and return the tile if the result stays in mat."""
     route, pipe = way.route, way.pipe
     tiles.read(b, acc)
     if route.space == "micro-op":
@@ -43,9 +43,9 @@ def _store(b: Builder, acc: Live, route: Route, attrs: dict[str, str], payloads:
     before = None
     if "fp" in payloads and not b.syntax.has("fp-operand"):
         attrs = {}  # tstore_fp takes none.
-    elif route.target in (F32, I32, F16, BF16) and acc.estimate != ANYTHING and b.uses("atomics", 70):
+    elif route.target in (F32, I32, F16, BF16) and acc.estimate != ANYTHING and b.uses("atomics"):
         attrs, before = attrs | {"atomicType": "atomic_add"}, data.uniform(data.MILD)
-    elif b.uses("phases", 50):
+    elif b.uses("phases"):
         attrs = attrs | {"stPhase": "unspecified"}
     window = transfers.window(b, acc, route.target, before, "out")
     b.emit("pto.tstore", (), attrs, src=acc.value, **payloads, dst=window)
@@ -54,12 +54,12 @@ def _store(b: Builder, acc: Live, route: Route, attrs: dict[str, str], payloads:
 def _move(b: Builder, acc: Live, route: Route, attrs: dict[str, str], payloads: dict[str, Value]) -> Live:
     names = ["pto.tmov"]
     can_spell = b.syntax.has("quant-moves") or not (attrs or "quant" in payloads)
-    if can_spell and route.space == "mat" and acc.valid == matrices.whole(acc.value.tile.shape):
+    if can_spell and route.space == "mat" and acc.valid == whole(acc.value.tile.shape):
         names += ["pto.tinsert", "pto.textract"] if "fp" in payloads else ["pto.tinsert"]
     name = b.pick_op(names)
     if name == "pto.tmov":
         layout: TileLayout = "NZ" if route.space == "mat" else "ND"
-        target, at = matrices.new(b, route.space, route.target, layout, acc.value.tile.shape, acc.valid), {}
+        target, at = tiles.new(b, route.space, route.target, layout, acc.value.tile.shape, acc.valid), {}
     else:
         target, (row, col) = (_around if name == "pto.tinsert" else _within)(b, acc, route.target)
         at = {"row": b.index(row), "col": b.index(col)}
@@ -72,16 +72,16 @@ def _around(b: Builder, acc: Live, element: Scalar) -> tuple[Live, Valid]:
     """A loaded mat tile, and a corner in it at which the accumulator fits."""
     (rows, cols), down, across = acc.value.tile.shape, 16 * b.choices.below(2), 32 * b.choices.below(2)
     shape = rows + down, cols + across
-    target = matrices.new(b, "mat", element, "NZ", shape, matrices.whole(shape))
+    target = tiles.new(b, "mat", element, "NZ", shape)
     transfers.load(b, target, data.uniform(data.MILD))
-    return target, (corner(b, down, 16, "corner"), corner(b, across, 32, "corner"))
+    return target, (corner(b, down, 16), corner(b, across, 32))
 
 
 def _within(b: Builder, acc: Live, element: Scalar) -> tuple[Live, Valid]:
     """A mat tile for some rows. Which word a column takes is unknown unless the cut starts at the first."""
     rows, cols = acc.value.tile.shape
-    target = matrices.new(b, "mat", element, "NZ", (16, cols), matrices.whole((16, cols)))
-    return target, (corner(b, rows - 16, 16, "corner"), ZERO)
+    target = tiles.new(b, "mat", element, "NZ", (16, cols))
+    return target, (corner(b, rows - 16, 16), ZERO)
 
 
 def _local_pointer(b: Builder, tile: Live, element: Scalar) -> Value:
@@ -95,7 +95,7 @@ def _micro_op(b: Builder, acc: Live, way: Way) -> None:
     clauses: dict[str, Value] = {}
     if route.payload == "vec":
         clauses["payload"] = _local_pointer(b, _table(b, pipe.words), b.choices.pick((F32, F16, BF16)))
-    elif route.payload == "scalar" or b.choices.chance(70):
+    elif route.payload == "scalar" or b.chance("unused-scale"):
         scale = float(pipe.words.astype(np.uint32).view(np.float32).ravel()[0])
         clauses["payload"] = scalars.among(b, F32, [scale] * data.RUNS, "scale")
     if clauses:
@@ -128,7 +128,7 @@ def _relu_operands(b: Builder, mode: str, way: Way) -> dict[str, Value]:
         words = word_of(b.rng.integers(1, 17, way.cols) / 16)
         found["slope"] = _local_pointer(b, _table(b, words), F32)
     clip = {F16: F16, I8: I8, UI8: I16, I16: I16, I4: I8}.get(way.route.target)
-    if clip and b.choices.chance(30):
+    if clip and b.chance("clipped-relu"):
         high = min(largest(way.route.target), 100)
         found["clip"] = scalars.within(b, clip, Estimate(high // 2, high, is_integral=True))
     return found

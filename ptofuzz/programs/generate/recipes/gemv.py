@@ -1,6 +1,6 @@
 """The recipe for products of one row and a matrix."""
 
-from ptofuzz.programs.generate import data, operands, sizes, tiles, transfers, windows
+from ptofuzz.programs.generate import data, operands, sizes, tiles, transfers
 from ptofuzz.programs.generate.builder import ONE, Builder, Size
 from ptofuzz.programs.generate.estimates import Estimate
 from ptofuzz.programs.generate.recipes import matrices
@@ -13,15 +13,12 @@ _NUMBERS = data.uniform(Estimate(-7, 7, is_integral=True))
 
 def _factors(b: Builder, element: Scalar, depth: int, cols: tuple[int, Size]) -> dict[str, Value]:
     width, valid = _ROW_BYTES // element.size, (ONE, Size.of(depth))
-    whole = Tile("mat", element, (1, width), (1, width))
-    mat = transfers.load(
-        b, tiles.allocate(b, whole, matrices.whole(whole.shape)), _NUMBERS, windows.dense(1, width)
-    )
-    row = tiles.allocate(b, Tile("left", element, whole.shape, (1, depth), "row_major", "row_major"), valid)
+    mat = matrices.loaded_row(b, element, width, _NUMBERS)
+    row = tiles.allocate(b, Tile("left", element, (1, width), (1, depth), "row_major", "row_major"), valid)
     shape = sizes.round_up(depth, matrices.side(element)), cols[0]
     rhs = matrices.operand(b, "right", element, shape, (valid[1], cols[1]), _NUMBERS)
-    if depth == width and b.choices.chance(60):
-        matrices.move(b, mat, row)
+    if depth == width and b.chance("gemv-row-by-tmov"):
+        transfers.move(b, mat, row)
     else:
         b.emit("pto.textract", src=mat.value, row=b.constant(0), col=b.constant(0), dst=row.value)
     return {"lhs": row.value, "rhs": rhs.value}
@@ -34,14 +31,11 @@ def gemv(b: Builder) -> None:
     with transfers.episode(b):
         cols = matrices.extent(b, matrices.side(element), "n", 16)
         factors = _factors(b, element, depth, cols)
-        acc = matrices.new(b, "acc", total, "NZ", (16, cols[0]), (ONE, cols[1]))
+        acc = tiles.new(b, "acc", total, "NZ", (16, cols[0]), (ONE, cols[1]))
         name = b.pick_op(("pto.tgemv", "pto.tgemv.bias"))
         if name == "pto.tgemv.bias":
             factors["bias"] = matrices.table(b, "bias", (total, total), cols[0], _NUMBERS).value
         b.emit(name, **factors, dst=acc.value)
-        if b.choices.chance(40):
+        if b.chance("gemv-accumulates"):
             b.emit("pto.tgemv.acc", acc=acc.value, lhs=factors["lhs"], rhs=factors["rhs"], dst=acc.value)
-        b.emit("pto.tstore", src=acc.value, dst=transfers.window(b, acc, total, None, "out"))
-
-
-RECIPES = {"gemv": gemv}
+        transfers.store(b, acc)

@@ -12,9 +12,8 @@ def _twins(b: Builder) -> tuple[Live, Live]:
     """Two tiles of one type, with different numbers. Each has two names soon, so neither may be written."""
     first = operands.source(b)
     if first.parent or not tiles.is_static(first):
-        element = operands.pick_element(b, operands.ELEMENTS)
-        first = operands.fill(b, tiles.new_vec(b, element, operands.pick_valid(b)))
-    twins = first, operands.fill(b, tiles.allocate(b, first.value.tile, first.valid))
+        first = operands.fill(b, operands.fresh(b))
+    twins = first, operands.fill(b, tiles.new_like(b, first))
     for tile in twins:
         tiles.read(b, tile)
         tile.storage.is_frozen = tile.storage.is_shared = True
@@ -43,6 +42,3 @@ def ping_pong(b: Builder) -> None:
 
     last, _ = control.carrying_loop(b, body, [first.value, second.value])
     _either(b, last, first, second)
-
-
-RECIPES = {"chosen-tile": chosen_tile, "ping-pong": ping_pong}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 
-from ptofuzz.programs.generate import data, operands, scalars, sizes, tiles, transfers, windows
+from ptofuzz.programs.generate import data, operands, scalars, sizes, tiles, transfers, weights, windows
 from ptofuzz.programs.generate.builder import ONE, ZERO, Builder, Live, Size, Valid
 from ptofuzz.programs.generate.estimates import Estimate
 from ptofuzz.programs.generate.recipes import control
@@ -42,7 +42,7 @@ class _Traffic:
         )
 
     def window(self, place: int | None = None) -> Value:
-        """Without a place, one that others are apt to share, wholly or in part."""
+        """Return the window at a place, or else one that others are apt to share, wholly or in part."""
         b, rows = self.b, self.valid[0].high
         shared = (ZERO, b.scope.slot, Size.of(rows), Size.of(rows // 2))
         row = b.choices.pick(shared) if place is None else Size.of(place * rows)
@@ -50,6 +50,12 @@ class _Traffic:
 
     def new(self) -> Live:
         return tiles.new_vec(self.b, self.element, self.valid)
+
+    def wide(self, pitch: int, *, may_fill: bool = False) -> Live:
+        """Allocate a tile whose rows start `pitch` KiB apart."""
+        rows, cols = (size.high for size in self.valid)
+        tile = Tile("vec", self.element, (rows, pitch * KIB // self.element.size), (rows, cols))
+        return tiles.allocate(self.b, tile, self.valid, may_fill=may_fill)
 
     def load(self, tile: Live, place: int | None = None) -> None:
         self.b.emit("pto.tload", src=self.window(place), dst=tiles.write(self.b, tile, _SPAN))
@@ -71,9 +77,9 @@ class _Traffic:
         """Loads, ops and stores in any order, and regions with more of them. `defined` may be read."""
         b, defined = self.b, list(defined)
         while steps > 0:
-            if depth < _DEEPEST and b.choices.chance(35 - 10 * depth):
+            if depth < _DEEPEST and b.chance("inner-region" if depth else "outer-region"):
                 inner = b.choices.between(1, min(steps, 4))
-                self.region(partial(self.play, pool, defined, inner, depth + 1))
+                self.region(partial(self.play, pool, defined, inner, depth + 1), "region-around-steps")
                 steps -= inner
                 continue
             steps, tile, kind = steps - 1, b.choices.pick(pool), b.choices.below(3 if defined else 1)
@@ -81,23 +87,23 @@ class _Traffic:
                 self.store(b.pick_tile(defined))
                 continue
             if kind == 1:
-                self.compute(tile, b.choices.shuffled(defined)[: b.choices.pick((1, 2, 1, 2, 0))])
+                self.compute(tile, b.choices.shuffled(defined)[: b.choices.pick(weights.SOURCE_COUNTS)])
             else:
                 self.load(tile)
             defined += [tile] * (tile not in defined)
 
-    def region(self, body: Callable[[], None], percent: int = 100) -> None:
-        """Put the body into a loop or a branch, this often."""
+    def region(self, body: Callable[[], None], chance: str) -> None:
+        """Put the body into a loop or a branch, as often as the named chance says."""
         b = self.b
 
         def trip(_number: Value) -> list[Value]:
             body()
             return []
 
-        if not b.choices.chance(percent):
+        if not b.chance(chance):
             body()
-        elif b.choices.chance(35):
-            control.branch(b, scalars.condition(b), body, body if b.choices.chance(40) else lambda: None)
+        elif b.chance("branch-over-loop"):
+            control.branch(b, scalars.condition(b), body, body if b.chance("both-arms") else lambda: None)
         else:
             control.carrying_loop(b, trip, ())
 
@@ -122,7 +128,7 @@ def many_pairs(b: Builder) -> None:
     """More producers than there are event ids come before the first consumer."""
     traffic = _small(b)
     pool = [traffic.new() for _ in range(b.choices.between(len(EVENTS) + 1, _PLACES))]
-    is_gather = b.choices.chance(60)
+    is_gather = b.chance("gathering-pairs")
 
     def produce() -> None:
         for place, tile in enumerate(pool):
@@ -142,9 +148,9 @@ def many_pairs(b: Builder) -> None:
 
     def both() -> None:
         produce()
-        traffic.region(consume, 30)
+        traffic.region(consume, "region-around-pairs")
 
-    traffic.region(both, 30)
+    traffic.region(both, "region-around-pairs")
 
 
 def pressure(b: Builder) -> None:
@@ -158,14 +164,13 @@ def pressure(b: Builder) -> None:
     def large(pitch: int) -> Live:
         nonlocal spent
         spent += _LARGE_ROWS * pitch * KIB
-        shape = _LARGE_ROWS, pitch * KIB // F32.size
-        return tiles.allocate(b, Tile("vec", F32, shape, (_LARGE_ROWS, valid[1].high)), valid)
+        return traffic.wide(pitch)
 
     def short_lived(lasting: list[Live]) -> None:
         with transfers.episode(b):
             pool = [large(pitch) for pitch in b.choices.pick(((3, 3), (2, 4), (4, 3), (6,), (2, 2, 3), (5,)))]
             for number, tile in enumerate(pool):
-                if b.choices.chance(50):
+                if b.chance("computed-large-tile"):
                     traffic.compute(tile, [*lasting, *pool[:number]][-2:])
                 else:
                     traffic.load(tile)
@@ -179,10 +184,10 @@ def pressure(b: Builder) -> None:
             traffic.load(tile)
         start = spent
         while spent - start <= USABLE[b.arch]["vec"]:
-            traffic.region(partial(short_lived, lasting), 15)
+            traffic.region(partial(short_lived, lasting), "region-around-round")
 
     with transfers.episode(b):
-        traffic.region(overflow, 15)
+        traffic.region(overflow, "region-around-round")
 
 
 def _pitches(b: Builder, total: int) -> list[int]:
@@ -199,14 +204,11 @@ def full_space(b: Builder) -> None:
     valid = Size.of(_FILLING_ROWS), Size.of(sizes.edge(b, 9))
     traffic, step = _Traffic(b, F32, valid), _FILLING_ROWS * KIB
     usable = USABLE[b.arch]["vec"]
-    spare = 0 if b.choices.chance(25) else b.choices.below(usable // step // 4)
+    spare = 0 if b.chance("no-spare-room") else b.choices.below(usable // step // 4)
 
     def filled(pitch: int, sources: Sequence[Live]) -> Live:
-        shape = _FILLING_ROWS, pitch * KIB // F32.size
-        tile = tiles.allocate(
-            b, Tile("vec", F32, shape, (_FILLING_ROWS, valid[1].high)), valid, may_fill=True
-        )
-        if b.choices.chance(40):
+        tile = traffic.wide(pitch, may_fill=True)
+        if b.chance("computed-filling-tile"):
             traffic.compute(tile, sources[-2:])
         else:
             traffic.load(tile, b.choices.below(_PLACES))
@@ -224,16 +226,8 @@ def full_space(b: Builder) -> None:
     with transfers.episode(b):
         lasting: list[Live] = []
         for _ in range(b.choices.between(2, 3)):
-            if len(lasting) < 2 and b.choices.chance(50):
+            if len(lasting) < 2 and b.chance("lasting-tile"):
                 lasting.append(filled(b.choices.between(1, 5), lasting))
-            traffic.region(partial(one_round, lasting), 15)
+            traffic.region(partial(one_round, lasting), "region-around-round")
         for place, tile in enumerate(lasting):
             traffic.store(tile, place)
-
-
-RECIPES = {
-    "shared-tiles": shared_tiles,
-    "many-pairs": many_pairs,
-    "pressure": pressure,
-    "full-space": full_space,
-}

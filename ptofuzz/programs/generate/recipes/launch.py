@@ -1,6 +1,6 @@
 """Recipes for what surrounds the work of a real kernel: its block, helper functions, casts and caches."""
 
-from ptofuzz.programs.generate import data, scalars
+from ptofuzz.programs.generate import data, scalars, weights
 from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.estimates import whole_range
 from ptofuzz.programs.generate.recipes.scalar import expression
@@ -22,7 +22,7 @@ def helper(b: Builder) -> None:
     """A function with a body, which returns or stores a number. The kernel passes its arguments on."""
     inner, of = b.for_callee(), b.choices.pick((I32, F32, I64))
     returned = [expression(inner, of, 2)]
-    if b.choices.chance(30):
+    if b.chance("helper-stores"):
         scalars.store(inner, returned.pop())
     ops = (*inner.constants.values(), *inner.scope.ops, make_op("func.return", values=returned))
     body, types = Block(ops, tuple(inner.arguments)), tuple(value.type for value in returned)
@@ -37,7 +37,7 @@ def helper(b: Builder) -> None:
 
 
 def sign_cast(b: Builder) -> None:
-    bits, sign = b.choices.pick((32, 16, 8)), b.choices.pick("uus")
+    bits, sign = b.choices.pick((32, 16, 8)), b.choices.pick(weights.CAST_SIGNS)
     source, result = b.choices.shuffled([SCALARS[f"i{bits}"], SCALARS[f"{sign}i{bits}"]])
     value = scalars.within(b, source, whole_range(source))
     scalars.store(b, b.define("builtin.unrealized_conversion_cast", result, "x", src=value))
@@ -49,8 +49,5 @@ def cache(b: Builder) -> None:
         b.emit("pto.fence.barrier_all", (), {"scope": scope})
         return
     pointers = [each for each in b.arguments if isinstance(each.type, Pointer)]
-    line = b.choices.pick(pointers) if pointers and b.choices.chance(60) else None
+    line = b.choices.pick(pointers) if pointers and b.chance("one-cache-line") else None
     b.emit("pto.cmo.cacheinvalid", (), {"space": "gm"}, src=line)
-
-
-RECIPES = {"block-index": block_index, "helper": helper, "sign-cast": sign_cast, "cache": cache}

@@ -26,12 +26,12 @@ def _is_exact(estimate: Estimate, _element: Scalar) -> bool:
 
 
 def compare(b: Builder) -> None:
-    """Both sides come from one range, so that each outcome occurs."""
+    """Compare into a mask. Both sides come from one range, so that each outcome occurs."""
     name, mode = b.pick_op(("pto.tcmp", "pto.tcmps")), b.choices.pick(COMPARE_MODES)
     elements = [
         each for each in elements_of(b, name) if each.is_float or b.arch == "a5" or mode in _EQUALITIES
     ]
-    accepts = _has_equals if mode in _EQUALITIES or b.choices.chance(50) else _is_exact
+    accepts = _has_equals if mode in _EQUALITIES or b.chance("narrow-comparands") else _is_exact
     tile = operands.source(b, elements, accepts)
     (rows, cols), element, valid = tile.value.tile.shape, tile.element, tile.valid
     shape = rows, sizes.round_up(valid[1].high, 8 * BLOCK) // 8
@@ -46,12 +46,12 @@ def compare(b: Builder) -> None:
         scalar = scalars.within(b, scalar_type(b, element), tile.estimate, element)
         given = {"src": tiles.read(b, tile), "scalar": scalar}
     mask = tiles.new_exact(b, b.choices.pick((UI8, I8)), shape, _bytes_for(b, valid))
-    attrs = {} if mode == "eq" and b.choices.chance(30) else {"cmpMode": mode}
+    attrs = {} if mode == "eq" and b.chance("implied-cmp-mode") else {"cmpMode": mode}
     # a3 leaves the spare bits of a row's last byte open, so only a selection can use such a mask.
     is_whole = b.arch == "a5" or (valid[1].static or 1) % 8 == 0
     dst = tiles.write(b, mask, whole_range(mask.element)) if is_whole else mask.value
     b.emit(name, (), attrs, **given, dst=dst)
-    if not is_whole or b.choices.chance(50):
+    if not is_whole or b.chance("select-after-compare"):
         _select(b, mask, valid)
 
 
@@ -64,16 +64,10 @@ def select(b: Builder) -> None:
 def _select(b: Builder, mask: Live, valid: Valid) -> None:
     name = b.pick_op(("pto.tsel", "pto.tsels"))
     elements = elements_of(b, name)
-    found = [
-        tile
-        for tile in b.tiles
-        if tile.valid == valid and tile.element in elements and tiles.is_plain(tile) and tile is not mask
-    ]
-    first = (
-        b.pick_tile(found)
-        if found
-        else operands.fill(b, tiles.new_vec(b, operands.pick_element(b, elements), valid))
-    )
+    if found := [tile for tile in tiles.live(b, elements) if tile.valid == valid and tile is not mask]:
+        first = b.pick_tile(found)
+    else:
+        first = operands.fill(b, tiles.new_vec(b, operands.pick_element(b, elements), valid))
     element, sources = first.element, [first]
     if name == "pto.tsel":
         sources.append(operands.partner(b, first, valid))
@@ -85,6 +79,3 @@ def _select(b: Builder, mask: Live, valid: Valid) -> None:
     bits = tiles.read(b, mask)
     dst = operands.destination(b, element, valid, result, apart=(mask,), in_place=sources)
     b.emit(name, mask=bits, **given, tmp=tmp, dst=tiles.write(b, dst, result))
-
-
-RECIPES = {"compare": compare, "select": select}

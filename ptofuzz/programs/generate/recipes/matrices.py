@@ -1,14 +1,15 @@
 """The ways by which an operand of the cube unit reaches its space."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ptofuzz.programs.generate import sizes, tiles, transfers, windows
-from ptofuzz.programs.generate.builder import ONE, ZERO, Builder, Live, Size, Valid
+from ptofuzz.programs.generate import sizes, tiles, transfers, weights, windows
+from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Size, Valid, whole
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.recipes import views
 from ptofuzz.programs.generate.recipes.memory import corner
-from ptofuzz.programs.generate.tiles import Shape
+from ptofuzz.programs.generate.tiles import Shape, new
+from ptofuzz.programs.generate.transfers import move
 from ptoir.types import Scalar, Tile
 from reference.geometry import tiles as geometry
 from reference.geometry.pitches import inner_axis, own_pitch
@@ -18,14 +19,6 @@ from reference.geometry.tiles import TileLayout
 def side(element: Scalar) -> int:
     """A tile whose sides are multiples of this is whole boxes in every layout, and can be transposed."""
     return max(16, geometry.BLOCK // element.size)
-
-
-def whole(shape: Shape) -> Valid:
-    return Size.of(shape[0]), Size.of(shape[1])
-
-
-def new(b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid) -> Live:
-    return tiles.allocate(b, tiles.typed(b, loc, element, layout, shape, valid), valid)
 
 
 def unit_type(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid) -> Tile:
@@ -42,7 +35,7 @@ def is_packed(tile: Tile, valid: Valid) -> bool:
 
 def allocate(b: Builder, tile: Tile, valid: Valid) -> Live:
     """A left, right or acc tile, which is compact where it has to be, and sometimes where it need not."""
-    is_compact = is_packed(tile, valid) or b.uses("compact", 30)
+    is_compact = is_packed(tile, valid) or b.uses("compact", "needless")
     return tiles.allocate(b, replace(tile, compact=int(is_compact)), valid)
 
 
@@ -51,27 +44,29 @@ def _operand_tile(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Va
 
 
 def window_of_lines(b: Builder, like: Tile, valid: Valid, make: Callable[[Shape], Live]) -> Live | None:
-    """Sometimes, a sub-tile of that shape which the matrix unit can address, in a parent that `make` gives.
+    """At times, cut a sub-tile of that shape which the matrix unit can address from a parent by `make`.
 
     It takes whole lines of boxes, or else a part of one line.
     """
     can_state_valid = b.syntax.has("subview") or valid == whole(like.shape)
-    if not can_state_valid or is_packed(like, valid) or not b.uses("matrix-subtiles", 50):
+    if not can_state_valid or is_packed(like, valid) or not b.uses("matrix-subtiles"):
         return None
     outer, unit = 1 - inner_axis(like), side(like.element)
     is_one_line = like.shape[outer] == geometry.box(like)[outer] and b.syntax.has("subview")
-    rooms = [unit if axis == outer or (is_one_line and b.choices.chance(50)) else 0 for axis in (0, 1)]
+    rooms = [
+        unit if axis == outer or (is_one_line and b.chance("part-of-one-line")) else 0 for axis in (0, 1)
+    ]
     parent = make((like.shape[0] + rooms[0], like.shape[1] + rooms[1]))
+    return _cut(b, parent, rooms, like.shape, valid)
+
+
+def _cut(b: Builder, parent: Live, rooms: Sequence[int], shape: Shape, valid: Valid) -> Live:
+    """Cut a sub-tile of that shape from a parent that is larger by `rooms`."""
     rows, cols = (
-        views.Cut(corner(b, room, unit, "corner") if room else ZERO, size, its)
-        for room, size, its in zip(rooms, like.shape, valid, strict=True)
+        views.Cut(corner(b, room, side(parent.element)) if room else ZERO, size, its)
+        for room, size, its in zip(rooms, shape, valid, strict=True)
     )
     return views.cut_out(b, parent, rows, cols)
-
-
-def move(b: Builder, source: Live, target: Live) -> Live:
-    b.emit("pto.tmov", src=tiles.read(b, source), dst=tiles.write(b, target, source.estimate))
-    return target
 
 
 def from_mat(b: Builder, loc: str, mat: Live) -> Live:
@@ -80,12 +75,11 @@ def from_mat(b: Builder, loc: str, mat: Live) -> Live:
 
 def operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
     """A left or right tile, or a sub-tile of one."""
-    part = window_of_lines(
-        b,
-        unit_type(b, loc, element, shape, valid),
-        valid,
-        lambda outer: _whole_operand(b, loc, element, outer, whole(outer), numbers),
-    )
+
+    def parent(outer: Shape) -> Live:
+        return _whole_operand(b, loc, element, outer, whole(outer), numbers)
+
+    part = window_of_lines(b, unit_type(b, loc, element, shape, valid), valid, parent)
     return part or _whole_operand(b, loc, element, shape, valid, numbers)
 
 
@@ -94,10 +88,10 @@ def _whole_operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: V
     if (b.arch, loc, element.size) == ("a3", "left", 4) and valid[0].high > 16:
         # This transposition rounds K up to 16, and the product rounds it up to 8.
         can_turn &= sizes.round_up(valid[1].low, 8) == sizes.round_up(valid[1].high, 16)
-    layout: TileLayout = "ZN" if can_turn and b.uses("column-major", 50) else "NZ"
-    if b.uses("extracts", 50):
+    layout: TileLayout = "ZN" if can_turn and b.uses("column-major", "operand") else "NZ"
+    if b.uses("extracts"):
         return _extracted(b, loc, element, layout, shape, valid, numbers)
-    if b.uses("subtiles", 40):
+    if b.uses("subtiles", "mat"):
         return from_mat(b, loc, _boxed_part(b, element, layout, shape, valid, numbers))
     if crosses_cores(b):
         return from_mat(b, loc, _from_vec(b, element, shape, valid, numbers))
@@ -106,7 +100,7 @@ def _whole_operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: V
 
 def crosses_cores(b: Builder) -> bool:
     """Whether to move a tile between vec and the cube's spaces, as only a5 can."""
-    return b.arch == "a5" and not b.uses("sections") and b.uses("mixed", 50)
+    return b.arch == "a5" and not b.uses("sections") and b.uses("mixed", "crossing")
 
 
 def _from_vec(b: Builder, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
@@ -119,8 +113,8 @@ def _from_vec(b: Builder, element: Scalar, shape: Shape, valid: Valid, numbers: 
     else:
         other = 16, unit
         transfers.load(b, mat, numbers)
-    vec = transfers.load(b, new(b, "vec", element, "ND", other, whole(other)), numbers)
-    row, col = (b.index(corner(b, abs(shape[at] - other[at]), (16, unit)[at], "corner")) for at in (0, 1))
+    vec = transfers.load(b, new(b, "vec", element, "ND", other), numbers)
+    row, col = (b.index(corner(b, abs(shape[at] - other[at]), (16, unit)[at])) for at in (0, 1))
     b.emit(name, src=tiles.read(b, vec), row=row, col=col, dst=tiles.write(b, mat, numbers.estimate))
     return mat
 
@@ -129,7 +123,7 @@ def _larger(
     b: Builder, element: Scalar, layout: TileLayout, shape: Shape, room: Shape, numbers: Data
 ) -> Live:
     outer = shape[0] + room[0], shape[1] + room[1]
-    return transfers.load(b, new(b, "mat", element, layout, outer, whole(outer)), numbers)
+    return transfers.load(b, new(b, "mat", element, layout, outer), numbers)
 
 
 def _extracted(
@@ -138,7 +132,7 @@ def _extracted(
     unit = side(element)
     room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
     mat = _larger(b, element, layout, shape, room, numbers)
-    row, col = (b.index(corner(b, spare, unit, "corner")) for spare in room)
+    row, col = (b.index(corner(b, spare, unit)) for spare in room)
     src, dst = tiles.read(b, mat), _operand_tile(b, loc, element, shape, valid)
     b.emit("pto.textract", src=src, row=row, col=col, dst=tiles.write(b, dst, numbers.estimate))
     return dst
@@ -147,7 +141,7 @@ def _extracted(
 def _boxed_part(
     b: Builder, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid, numbers: Data
 ) -> Live:
-    """`subset` cuts only across the blocks' order, and cannot state a valid shape."""
+    """Load a part of a mat tile. `subset` cuts only across the blocks' order, and states no valid shape."""
     unit = side(element)
     if b.syntax.has("subview"):
         room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
@@ -157,12 +151,7 @@ def _boxed_part(
         room = 0, 0
     if not any(room):
         return transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers)
-    mat = _larger(b, element, layout, shape, room, numbers)
-    rows, cols = (
-        views.Cut(corner(b, spare, unit, "corner") if spare else ZERO, size, its)
-        for spare, size, its in zip(room, shape, valid, strict=True)
-    )
-    return views.cut_out(b, mat, rows, cols)
+    return _cut(b, _larger(b, element, layout, shape, room, numbers), room, shape, valid)
 
 
 def exact(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Shape, numbers: Data) -> Live:
@@ -173,9 +162,13 @@ def exact(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Shape, num
 
 def table(b: Builder, loc: str, elements: tuple[Scalar, Scalar], cols: int, numbers: Data) -> Live:
     """A bias or scaling tile, which may have another element type than it has in memory."""
-    valid, row = (ONE, Size.of(cols)), Tile("mat", elements[0], (1, cols), (1, cols))
-    mat = transfers.load(b, tiles.allocate(b, row, valid), numbers, windows.dense(1, cols))
-    return move(b, mat, tiles.allocate(b, replace(row, loc=loc, element=elements[1]), valid))
+    mat = loaded_row(b, elements[0], cols, numbers)
+    return move(b, mat, tiles.allocate(b, replace(mat.value.tile, loc=loc, element=elements[1])))
+
+
+def loaded_row(b: Builder, element: Scalar, cols: int, numbers: Data) -> Live:
+    row = tiles.allocate(b, Tile("mat", element, (1, cols), (1, cols)))
+    return transfers.load(b, row, numbers, windows.dense(1, cols))
 
 
 def extent(b: Builder, unit: int, hint: str, box: int, *, may_pack: bool = True) -> tuple[int, Size]:
@@ -183,20 +176,20 @@ def extent(b: Builder, unit: int, hint: str, box: int, *, may_pack: bool = True)
 
     The valid size ends in the last `box` elements, unless tiles may be compact.
     """
-    size = unit * b.choices.pick((1, 2, 1, 1, 3) if unit == 16 else (1, 1, 2))
+    size = unit * b.choices.pick(weights.BOXES if unit == 16 else weights.WIDE_BOXES)
     if not (may_pack and b.uses("compact")):
         return size, _in_last_box(b, size, box, hint)
-    spare = unit * (size <= 32 and b.uses("slack", 30))
-    if not b.uses("tails", 60):
+    spare = unit * (size <= 32 and b.uses("slack", "extra"))
+    if not b.uses("tails", "extent"):
         return size + spare, Size.of(size)
     tail = b.choices.pick((size - 1, size - unit + 1, size - unit // 2, sizes.edge(b, size)))
-    return size + spare, sizes.up_to(b, tail, "runtime-valid", hint)
+    return size + spare, sizes.up_to(b, tail, hint)
 
 
 def _in_last_box(b: Builder, size: int, box: int, hint: str) -> Size:
-    if not b.uses("tails", 60):
+    if not b.uses("tails", "extent"):
         return Size.of(size)
     tail = size - box + sizes.edge(b, box)
-    if b.uses("runtime-valid", 40):
+    if b.uses("runtime-valid"):
         return sizes.varying(b, b.choices.between(size - box + 1, tail), tail, hint)
     return Size.of(tail)

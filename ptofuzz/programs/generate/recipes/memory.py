@@ -1,18 +1,15 @@
 """Recipes that move vec tiles without computing."""
 
-import math
-from dataclasses import replace
-
 from ptofuzz.programs.generate import data, operands, sizes, tiles, transfers
 from ptofuzz.programs.generate.builder import Builder, Live, Size, Valid
-from ptofuzz.programs.generate.estimates import Estimate, whole_range
+from ptofuzz.programs.generate.estimates import whole_range
 from ptofuzz.programs.generate.recipes.elementwise import FORMULAS, accepts_second
-from ptoir.types import BF16, F16, F32, I8, I16, I32, I64, PADS, UI64, Scalar
+from ptoir.types import BF16, F16, F32, I8, I16, I32, I64, UI64
 from reference.inputs import Edges
 
 
 def tload(b: Builder) -> None:
-    element = operands.pick_element(b, operands.ELEMENTS)
+    element = operands.pick_element(b)
     valid, span = operands.pick_valid(b, element), operands.pick_range(b, element)
     transfers.load(b, operands.destination(b, element, valid, span), data.uniform(span))
 
@@ -22,16 +19,14 @@ def tstore(b: Builder) -> None:
 
 
 def copy(b: Builder) -> None:
-    """Any bit patterns, in any layout that a vec tile has."""
+    """Load any bit patterns, in any layout that a vec tile has."""
     element = operands.pick_element(b, (*operands.ELEMENTS, I64, UI64))
-    if element.size < 8 and b.uses("nz-views", 60):
-        rows, cols = 16 * b.choices.between(1, 3), 32 // element.size * b.choices.between(1, 4)
-        valid = Size.of(rows), Size.of(cols)
-        tile = tiles.allocate(b, tiles.typed(b, "vec", element, "NZ", (rows, cols), valid), valid)
+    if element.size < 8 and b.uses("nz-views", "transfer"):
+        shape = 16 * b.choices.between(1, 3), 32 // element.size * b.choices.between(1, 4)
+        tile = tiles.new(b, "vec", element, "NZ", shape)
     else:
-        tile = tiles.new_vec(
-            b, element, operands.pick_valid(b, element), "DN" if b.uses("column-major", 80) else "ND"
-        )
+        valid = operands.pick_valid(b, element)
+        tile = tiles.new_vec(b, element, valid, "DN" if b.uses("column-major", "copy") else "ND")
     transfers.load(b, tile, data.Data(whole_range(element), Edges()))
 
 
@@ -41,7 +36,7 @@ def reload(b: Builder) -> None:
     window = transfers.store(b, tile)
     again = operands.destination(b, tile.element, tile.valid, tile.estimate, apart=(tile,))
     b.emit("pto.tload", src=window, dst=tiles.write(b, again, tile.estimate))
-    if b.choices.chance(30):
+    if b.chance("store-after-reload"):
         b.emit("pto.tstore", src=tiles.read(b, operands.partner(b, tile, tile.valid)), dst=window)
 
 
@@ -54,33 +49,17 @@ def atomic_add(b: Builder) -> None:
 
 def tmov(b: Builder) -> None:
     tile = operands.source(b)
-    src = tiles.read(b, tile)
     # Only a5 moves between different shapes.
-    like = tiles.vec_type(b, tile.element, tile.valid) if b.arch == "a5" else src.tile
-    b.emit("pto.tmov", src=src, dst=tiles.write(b, tiles.allocate(b, like, tile.valid), tile.estimate))
+    like = tiles.vec_type(b, tile.element, tile.valid) if b.arch == "a5" else tile.value.tile
+    transfers.move(b, tile, tiles.allocate(b, like, tile.valid))
 
 
-def tfillpad(b: Builder) -> None:
-    tile, pad = operands.source(b), b.choices.pick(PADS[1:])
-    src = tiles.read(b, tile)
-    whole = Size.of(src.tile.shape[0]), Size.of(src.tile.shape[1])
-    dst = tiles.allocate(b, replace(src.tile, valid=src.tile.shape, pad=pad), whole)
-    result = tile.estimate.join(padding(pad, tile.element))
-    b.emit("pto.tfillpad", src=src, dst=tiles.write(b, dst, result))
-
-
-def padding(pad: str, element: Scalar) -> Estimate:
-    limits = whole_range(element)
-    number = {"zero": 0, "max": limits.high, "min": limits.low}[pad]
-    return Estimate(number, number, is_integral=math.isfinite(number))
-
-
-def corner(b: Builder, room: int, unit: int, hint: str) -> Size:
+def corner(b: Builder, room: int, unit: int) -> Size:
     """An offset from 0 to `room` that is a multiple of `unit`."""
     last = room // unit * unit
-    if b.uses("runtime-corners", 50):
-        return sizes.varying(b, 0, last, hint, unit)
-    return Size.of(last if b.choices.chance(30) else unit * b.choices.between(0, room // unit))
+    if b.uses("runtime-corners", "move"):
+        return sizes.varying(b, 0, last, "corner", unit)
+    return Size.of(last if b.chance("last-corner") else unit * b.choices.between(0, room // unit))
 
 
 def _piece(b: Builder, whole: Live) -> tuple[Live, Valid]:
@@ -90,9 +69,8 @@ def _piece(b: Builder, whole: Live) -> tuple[Live, Valid]:
     for available, extent, unit in zip(whole.valid, tile.shape, tiles.units(tile), strict=True):
         valid.append(Size.of(sizes.edge(b, available.low)))
         shape.append(sizes.round_up(valid[-1].high, unit))
-        at.append(corner(b, min(available.low - valid[-1].high, extent - shape[-1]), unit, "corner"))
-    part = tiles.typed(b, "vec", tile.element, "ND", (shape[0], shape[1]), (valid[0], valid[1]))
-    return tiles.allocate(b, part, (valid[0], valid[1])), (at[0], at[1])
+        at.append(corner(b, min(available.low - valid[-1].high, extent - shape[-1]), unit))
+    return tiles.new_exact(b, tile.element, (shape[0], shape[1]), (valid[0], valid[1])), (at[0], at[1])
 
 
 def textract(b: Builder) -> None:
@@ -109,16 +87,3 @@ def tinsert(b: Builder) -> None:
     src = tiles.read(b, operands.fill(b, part))
     dst = tiles.write(b, whole, whole.estimate.join(part.estimate))
     b.emit("pto.tinsert", src=src, row=b.index(row), col=b.index(col), dst=dst)
-
-
-RECIPES = {
-    "pto.tload": tload,
-    "pto.tstore": tstore,
-    "copy": copy,
-    "reload": reload,
-    "atomic-add": atomic_add,
-    "pto.tmov": tmov,
-    "pto.tfillpad": tfillpad,
-    "pto.textract": textract,
-    "pto.tinsert": tinsert,
-}

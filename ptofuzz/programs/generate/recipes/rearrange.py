@@ -25,7 +25,9 @@ def ttrans(b: Builder) -> None:
 def tconcat(b: Builder) -> None:
     first = operands.source(b, elements_of(b, "pto.tconcat"))
     rows, cols = first.valid
-    more = cols if b.choices.chance(40) and cols.high <= _WIDEST_PART else Size.of(sizes.edge(b, 33))
+    more = (
+        cols if b.chance("equal-concat-widths") and cols.high <= _WIDEST_PART else Size.of(sizes.edge(b, 33))
+    )
     second = operands.partner(b, first, (rows, more))
     total = b.arith("addi", b.index(cols), b.index(more), "cols") if cols.value else None
     dst = tiles.new_vec(b, first.element, (rows, Size(cols.low + more.low, cols.high + more.high, total)))
@@ -50,9 +52,9 @@ def _index_type(element: Scalar) -> Scalar:
 def tgather(b: Builder) -> None:
     tile = operands.owner(b, elements_of(b, "pto.tgather"))
     element = tile.element
-    is_long = b.arch == "a3" or (element.size == 2 and b.choices.chance(50))
+    is_long = b.arch == "a3" or (element.size == 2 and b.chance("long-gather-indices"))
     shape = sizes.edge(b, 5), BLOCK // element.size * b.choices.between(1, 3)
-    valid = sizes.up_to(b, shape[0], "runtime-valid", "rows"), Size.of(shape[1])
+    valid = sizes.up_to(b, shape[0], "rows"), Size.of(shape[1])
     indices = tiles.new_exact(b, I32 if is_long else _index_type(element), shape, valid)
     transfers.load(b, indices, _among(valid_places(tile)))
     src, tmp = tiles.read(b, tile), scratch.needed(b, "pto.tgather", indices)
@@ -61,7 +63,7 @@ def tgather(b: Builder) -> None:
 
 
 def tscatter(b: Builder) -> None:
-    """Each element goes to a place of its own, since of several any may stay."""
+    """Scatter each element to a place of its own, since of several at one place any may stay."""
     element = operands.pick_element(b, elements_of(b, "pto.tscatter"))
     rows, cols, index = sizes.edge(b, 8), sizes.edge(b, 33), _index_type(element)
     valid = Size.of(rows), Size.of(cols)
@@ -77,13 +79,11 @@ def tscatter(b: Builder) -> None:
 def by_pattern(b: Builder) -> None:
     """A dense tile is every second or fourth element of a sparse one."""
     name = b.pick_op(("pto.tgather", "pto.tscatter")[: 2 if b.syntax.has("mask-scatter") else 1])
-    element, attrs = (
-        operands.pick_element(b, elements_of(b, name)),
-        {"maskPattern": b.choices.pick(MASK_PATTERNS)},
-    )
+    element = operands.pick_element(b, elements_of(b, name))
+    attrs = {"maskPattern": b.choices.pick(MASK_PATTERNS)}
     step = 4 // attrs["maskPattern"].count("1")
     rows, cols = sizes.edge(b, 5), BLOCK // element.size * b.choices.between(1, 3)
-    if b.syntax.has("mask-axis") and b.choices.chance(25):
+    if b.syntax.has("mask-axis") and b.chance("pattern-by-column"):
         attrs["axis"] = "col"
     spread = (rows * step, cols) if "axis" in attrs else (rows, cols * step)
     with transfers.episode(b):
@@ -104,13 +104,3 @@ def tgatherb(b: Builder) -> None:
         transfers.load(b, offsets, _among(list(range(0, 2 * lines * BLOCK, BLOCK))))
         dst = tiles.write(b, tiles.new_exact(b, element, (rows, blocks * line)), tile.estimate)
         b.emit("pto.tgatherb", src=tiles.read(b, tile), offsets=tiles.read(b, offsets), dst=dst)
-
-
-RECIPES = {
-    "pto.ttrans": ttrans,
-    "pto.tconcat": tconcat,
-    "pto.tgather": tgather,
-    "pto.tscatter": tscatter,
-    "pattern": by_pattern,
-    "pto.tgatherb": tgatherb,
-}

@@ -1,5 +1,7 @@
 """Recipes for the reductions of rows and columns."""
 
+from functools import partial
+
 from ptofuzz.programs.generate import operands, scratch, tiles, transfers
 from ptofuzz.programs.generate.builder import ONE, Builder, Live
 from ptofuzz.programs.generate.data import Data
@@ -14,19 +16,16 @@ _LONGEST_ROW = 128
 
 
 def _seldom_ties(estimate: Estimate, _element: Scalar) -> bool:
-    """Of equal elements any may be named, and then the position is not compared."""
+    """Whether equal elements are rare. Of those any may be named, and the position is then not compared."""
     is_varied = not estimate.is_integral or estimate.high - estimate.low >= 1000
     return is_varied and not estimate.error and estimate != ANYTHING
 
 
 def _factors(b: Builder, name: str, axis: int) -> tuple[Live, Estimate]:
     """Whole numbers so small that their product is exact, and that product."""
-    element = operands.pick_element(b, elements_of(b, name))
-    tile = tiles.new_vec(b, element, operands.pick_valid(b))
-    count, limit = (
-        tile.valid[axis].high,
-        1 / roundoff(element) if element.is_float else numerics.largest(element),
-    )
+    tile = operands.fresh(b, elements_of(b, name))
+    element, count = tile.element, tile.valid[axis].high
+    limit = 1 / roundoff(element) if element.is_float else numerics.largest(element)
     most = min(7, int(limit ** (1 / count)))
     numbers = tuple(each for each in range(1 if element.is_unsigned else -most, most + 1) if each)
     transfers.load(b, tile, Data(Estimate(numbers[0], most, is_integral=True), OneOf(numbers)))
@@ -50,7 +49,7 @@ def _folded(b: Builder, name: str, axis: int) -> tuple[Live, Scalar, Estimate]:
     return tile, tile.element, result
 
 
-def row_reduce(b: Builder, recipe: str) -> None:
+def row_reduce(b: Builder, recipe: str = "row-reduce") -> None:
     name = b.pick_op(RECIPE_OPS[recipe])
     tile, element, result = _folded(b, name, axis=1)
     src, tmp = tiles.read(b, tile), scratch.optional(b, name, tile)
@@ -59,18 +58,14 @@ def row_reduce(b: Builder, recipe: str) -> None:
     b.emit(name, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
 
 
+other_row_reduce = partial(row_reduce, recipe="other-row-reduce")
+
+
 def column_reduce(b: Builder) -> None:
     name = b.pick_op(RECIPE_OPS["column-reduce"])
     tile, element, result = _folded(b, name, axis=0)
     tmp = scratch.optional(b, name, tile) if USAGE[name].tmp != "none" else None
-    attrs = {"isBinary": b.choices.chance(70)} if tmp and name == "pto.tcolsum" else {}
+    attrs = {"isBinary": b.chance("pairwise-column-sum")} if tmp and name == "pto.tcolsum" else {}
     src = tiles.read(b, tile)
     dst = operands.destination(b, element, (ONE, tile.valid[1]), result, apart=(tile,))
     b.emit(name, (), attrs, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
-
-
-RECIPES = {
-    "row-reduce": lambda b: row_reduce(b, "row-reduce"),
-    "other-row-reduce": lambda b: row_reduce(b, "other-row-reduce"),
-    "column-reduce": column_reduce,
-}

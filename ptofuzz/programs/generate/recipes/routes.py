@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ptofuzz.programs.generate import weights
 from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.recipes import matrices
 from ptoir.types import BF16, E4M3, F16, F32, HIF8, I8, I32, UI8, Arch, Scalar
@@ -75,10 +76,10 @@ def _routes(space: Space, arch: Arch) -> tuple[Route, ...]:
 def pick_route(b: Builder) -> Route:
     if b.uses("micro-ops") and b.profile.weight("pto.mte_l0c_gm"):
         return b.choices.pick(_routes("micro-op", b.arch))
-    space: Space = "mat" if b.uses("chained-products", 50) else "gm"
+    space: Space = "mat" if b.uses("chained-products") else "gm"
     if matrices.crosses_cores(b):
         space = "vec"
-    has_payload, routes = b.uses("payloads", 75), _routes(space, b.arch)
+    has_payload, routes = b.uses("payloads"), _routes(space, b.arch)
     return b.choices.pick(
         [each for each in routes if (each.payload != "none") == has_payload and _is_on(b, each)]
     )
@@ -87,17 +88,13 @@ def pick_route(b: Builder) -> Route:
 def _is_on(b: Builder, route: Route) -> bool:
     if route.target in (E4M3, HIF8):
         return b.syntax.has("narrow-types")
-    if route.payload != "scalar":
-        return True
-    return (
-        b.uses("scalar-word-moves")
-        if route.space != "gm"
-        else route.target != UI8 or b.uses("unsigned-quant")
-    )
+    if route.payload == "scalar" and route.space != "gm":
+        return b.uses("scalar-word-moves")
+    return route.payload != "scalar" or route.target != UI8 or b.uses("unsigned-quant")
 
 
 def prepare(b: Builder, route: Route, cols: int, typical: float | None) -> Way:
-    """`typical` is the size of the accumulators, or None if they are yet to be aimed."""
+    """Choose a route's settings. `typical` is the accumulators' size, or None if they are yet to be aimed."""
     is_micro_op = route.space == "micro-op"
     words = word_of(1.0)
     if route.mode.is_scaled:
@@ -106,18 +103,18 @@ def prepare(b: Builder, route: Route, cols: int, typical: float | None) -> Way:
         )
     saturation = None
     if is_micro_op and route.target.is_float:
-        saturation = b.choices.pick((None, "sat", "nosat", "sat(preserve_nan)", "sat", "nosat"))
+        saturation = b.choices.pick(weights.MICRO_OP_SATURATIONS)
     if route.mode.is_scaled and typical:
         words = _rescaled(b, words, _fitting_scale(route, typical, saturation))
     if is_micro_op and route.payload == "scalar":
         words = words & np.uint64(0xFFFF_FFFF)
-    is_relu = b.uses("relu", 60)
+    is_relu = b.uses("relu", "normal")
     pipe = Fixpipe(route.mode, route.target, b.arch, words, is_relu, saturation, is_micro_op=is_micro_op)
     return Way(route, pipe, cols)
 
 
 def _fitting_scale(route: Route, typical: float, saturation: str | None) -> float:
-    """Integers and a stated saturation get some overflow. Nothing is known of any other."""
+    """Return a scale that overflows a little into integers or a stated saturation, and else not at all."""
     limit = largest(route.target)
     if not route.target.is_float:
         return min(limit / typical / 2, 2)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from ptofuzz.programs.generate import scalars
+from ptofuzz.programs.generate import scalars, weights
 from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.data import RUNS
 from ptofuzz.programs.generate.estimates import Estimate
@@ -23,10 +23,9 @@ def _floats(b: Builder) -> list[Scalar]:
 
 def _edge_integer(b: Builder, of: Scalar) -> int:
     half = 1 << of.bits - 1
-    ragged = int(b.rng.integers(-half, half))
-    return b.choices.pick(
-        (b.choices.between(1, 20), -b.choices.between(1, 20), ragged, ragged, -half, half - 1, 0)
-    )
+    small = {"positive": b.choices.between(1, 20), "negative": -b.choices.between(1, 20), "zero": 0}
+    large = {"ragged": int(b.rng.integers(-half, half)), "least": -half, "greatest": half - 1}
+    return (small | large)[b.choices.pick(weights.EDGE_INTEGERS)]
 
 
 def _leaf(b: Builder, of: Scalar) -> Value:
@@ -94,17 +93,15 @@ def _to_integer(b: Builder, name: str, of: Scalar, _depth: int) -> Value:
 
 
 def _bitcast(b: Builder, name: str, of: Scalar, depth: int) -> Value:
-    """Only the bits of a leaf are known: a NaN's are not."""
+    """Write a bitcast of a leaf. A computed float may be a NaN, whose bits are unknown."""
     if of.is_float:
         bits = next(integer for integer in _INTEGERS if integer.bits == of.bits)
         one_or_so = Estimate(0x3C << of.bits - 8, 0x40 << of.bits - 8, is_integral=True)
         return b.define(name, of, "x", src=scalars.within(b, bits, one_or_so))
     sources = [source for source in _floats(b) if source.bits == of.bits]
-    return (
-        b.define(name, of, "x", src=_leaf(b, b.choices.pick(sources)))
-        if sources
-        else expression(b, of, depth)
-    )
+    if not sources:
+        return expression(b, of, depth)
+    return b.define(name, of, "x", src=_leaf(b, b.choices.pick(sources)))
 
 
 def _select(b: Builder, name: str, of: Scalar, depth: int) -> Value:
@@ -113,12 +110,12 @@ def _select(b: Builder, name: str, of: Scalar, depth: int) -> Value:
 
 
 def comparison(b: Builder) -> Value:
-    """Its operands are equal in one run, and floats are unordered in another."""
+    """Write a comparison whose operands are equal in one run, and if floats, may be unordered in another."""
     name = b.pick_op(("arith.cmpi", "arith.cmpf"))
     of = b.choices.pick(_INTEGERS if name == "arith.cmpi" else _floats(b))
     lhs, rhs = ([_comparand(b, of) for _ in range(RUNS)] for _ in range(2))
     rhs[0] = lhs[0]
-    if of.is_float and b.choices.chance(50):
+    if of.is_float and b.chance("nan-comparand"):
         lhs[1] = math.nan
     attrs = {"predicate": b.choices.pick(FLOAT_PREDICATES if of.is_float else INT_PREDICATES)}
     return b.define(name, I1, "cond", attrs, lhs=b.argument(of, lhs, "x"), rhs=scalars.among(b, of, rhs))
@@ -151,13 +148,13 @@ _FLOAT_FORMS = (
 
 
 def arithmetic(b: Builder) -> None:
-    of = b.choices.pick(_floats(b) if b.choices.chance(35) else _INTEGERS)
+    of = b.choices.pick(_floats(b) if b.chance("float-expression") else _INTEGERS)
     scalars.store(b, expression(b, of, b.choices.between(2, 3)))
 
 
 def logic(b: Builder) -> None:
     result = comparison(b)
-    if b.choices.chance(50):
+    if b.chance("joined-comparisons"):
         name = b.pick_op(("arith.andi", "arith.ori", "arith.xori"))
         result = b.define(name, I1, "cond", lhs=result, rhs=comparison(b))
     scalars.store(b, result)
@@ -169,6 +166,3 @@ def call(b: Builder) -> None:
     parameters = tuple(Value(value.type) for value in values)
     b.callees.append(Function(callee, Block((), parameters), is_private=True))
     b.emit("func.call", (), {"callee": callee}, values=values)
-
-
-RECIPES = {"arithmetic": arithmetic, "logic": logic, "func.call": call}

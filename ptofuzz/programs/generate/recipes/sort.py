@@ -1,6 +1,6 @@
 """Recipes that sort keys into lists of pairs, and merge those."""
 
-from ptofuzz.programs.generate import data, scalars, scratch, sizes, tiles, transfers
+from ptofuzz.programs.generate import data, scalars, scratch, sizes, tiles, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, Live, Size
 from ptofuzz.programs.generate.data import RUNS
 from ptofuzz.programs.generate.estimates import ANYTHING, Estimate
@@ -14,8 +14,8 @@ _POSITIONS = data.uniform(Estimate(0, 60_000, is_integral=True))
 
 
 def _element(b: Builder) -> Scalar:
-    """A quarter of an f16 pair is padding that cannot be compared."""
-    return F16 if b.uses("f16", 40) else F32
+    """Pick the keys' type, mostly f32: a quarter of an f16 pair is padding that cannot be compared."""
+    return F16 if b.uses("f16", "sort") else F32
 
 
 def _positions(b: Builder, rows: int, cols: int) -> Live:
@@ -28,7 +28,7 @@ def _sorted(b: Builder, element: Scalar, rows: int, positions: Live) -> Live:
     keys = transfers.load(b, tiles.new_exact(b, element, (rows, room), (Size.of(rows), cols)), _KEYS)
     valid = Size.of(rows), Size.of(cols.high * PAIR // element.size)
     pairs = tiles.new_exact(b, element, (rows, room * PAIR // element.size), valid)
-    has_tmp = cols.high < room or b.uses("optional-tmp", 50)
+    has_tmp = cols.high < room or b.uses("optional-tmp")
     b.emit(
         "pto.tsort32",
         src=tiles.read(b, keys),
@@ -40,14 +40,14 @@ def _sorted(b: Builder, element: Scalar, rows: int, positions: Live) -> Live:
 
 
 def tsort32(b: Builder) -> None:
-    rows, cols = sizes.edge(b, 3), b.choices.pick((32, 64, 32, 96, 20, 33, 63))
+    rows, cols = sizes.edge(b, 3), b.choices.pick(weights.SORTED_COLUMNS)
     with transfers.episode(b):
         _sorted(b, _element(b), rows, _positions(b, b.choices.pick((rows, 1)), cols))
 
 
 def _take_apart(b: Builder, pairs: Live) -> None:
-    """As a top-k does: the keys, or the positions as integers."""
-    if pairs.element == F32 and b.choices.chance(40):
+    """At times, gather the keys or the positions out of sorted pairs, as a top-k does."""
+    if pairs.element == F32 and b.chance("sorted-pairs-split"):
         pattern, element = b.choices.pick((("P0101", F32), ("P1010", I32)))
         dst = tiles.write(b, tiles.new_exact(b, element, (1, pairs.valid[1].high // 2)), ANYTHING)
         b.emit("pto.tgather", (), {"maskPattern": pattern}, src=tiles.read(b, pairs), dst=dst)
@@ -67,18 +67,15 @@ def merge_lists(b: Builder) -> None:
     element = _element(b)
     with transfers.episode(b):
         positions = _positions(b, 1, GROUP)
-        lists = [_sorted(b, element, 1, positions) for _ in range(b.choices.pick((2, 2, 3, 4)))]
+        lists = [_sorted(b, element, 1, positions) for _ in range(b.choices.pick(weights.MERGED_LISTS))]
         merged = tiles.new_exact(b, element, (1, len(lists) * lists[0].valid[1].high))
         b.emit(
             "pto.tmrgsort",
             (),
-            {"exhausted": b.choices.chance(25)},
+            {"exhausted": b.chance("exhausted-merge")},
             src=[tiles.read(b, each) for each in lists],
             tmp=scratch.needed(b, "pto.tmrgsort", merged),
             dst=tiles.write(b, merged, ANYTHING),
             executed=b.define(DENSE_CONSTANT, Vector(WAYS, I16), "taken", {"values": (0,) * WAYS}),
         )
         _take_apart(b, merged)
-
-
-RECIPES = {"pto.tsort32": tsort32, "merge-blocks": merge_blocks, "merge-lists": merge_lists}

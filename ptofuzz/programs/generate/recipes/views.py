@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ptofuzz.programs.generate import data, operands, sizes, tiles, transfers
-from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Size, Storage, Valid
+from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Size, Storage
 from ptofuzz.programs.generate.estimates import whole_range
 from ptoir.types import Extent, Tile
 from reference.geometry import tiles as geometry
@@ -18,19 +18,15 @@ class Cut(NamedTuple):
     valid: Size
 
 
-def subtile_op(b: Builder) -> str:
-    return "pto.subview" if b.syntax.has("subview") else "pto.subset"
-
-
 def cut_out(b: Builder, parent: Live, rows: Cut, cols: Cut) -> Live:
     """A sub-tile whose valid region is the part of its parent's that it covers."""
-    name, tile, cuts = subtile_op(b), parent.value.tile, (rows, cols)
-    stated = {}
+    name = "pto.subview" if b.syntax.has("subview") else "pto.subset"
+    tile, cuts, stated = parent.value.tile, (rows, cols), {}
     if name == "pto.subset":
         shown = [_subset_valid(b, *each) for each in zip(tile.valid, cuts, strict=True)]
     else:
         shown = [cut.valid.static for cut in cuts]
-        if None in shown or b.choices.chance(50):
+        if None in shown or b.chance("stated-subview-valid"):
             stated = {"valid_row": b.index(rows.valid), "valid_col": b.index(cols.valid)}
     part = replace(tile, shape=(rows.size, cols.size), valid=(shown[0], shown[1]))
     corner = {"row": b.index(rows.offset), "col": b.index(cols.offset)}
@@ -47,12 +43,12 @@ def _subset_valid(b: Builder, parent_valid: Extent, cut: Cut) -> Extent:
 
 def _cut(b: Builder, extent: int, available: Size, unit: int) -> Cut:
     size = unit * sizes.edge(b, extent // unit)
-    if size <= available.low and b.uses("runtime-corners", 60):
+    if size <= available.low and b.uses("runtime-corners"):
         last = (available.low - size) // unit * unit
         return Cut(sizes.varying(b, 0, last, "corner", unit), size, Size.of(size))
     # The last place is the one most likely to hang over the end of the valid region.
     last = min(extent - size, available.low - 1) // unit
-    offset = unit * (last if b.choices.chance(40) else b.choices.between(0, last))
+    offset = unit * (last if b.chance("last-subtile") else b.choices.between(0, last))
     low, high = (geometry.clipped_valid(end, offset, size) for end in (available.low, available.high))
     if low == high:
         return Cut(Size.of(offset), size, Size.of(low))
@@ -76,15 +72,14 @@ def _subtile(b: Builder, parent: Live) -> Live:
 
 
 def _parent(b: Builder) -> Live:
-    """Now and then one with a history, a layout or a tail of its own, which a sub-tile has to follow."""
-    if b.uses("pto.set_validshape", 40):
+    """Return a tile to cut, at times with a history, a layout or a tail that the sub-tile has to follow."""
+    if b.uses("pto.set_validshape", "parent"):
         return set_validshape(b)
-    if b.uses("column-major", 25):
-        element = operands.pick_element(b, operands.ELEMENTS)
-        return operands.fill(b, tiles.new_vec(b, element, operands.pick_valid(b), "DN"))
-    if b.uses("slack", 30):
+    if b.uses("column-major", "parent"):
+        return operands.fill(b, operands.fresh(b, layout="DN"))
+    if b.uses("slack", "extra"):
         valid = operands.pick_valid(b)
-        tight = tiles.vec_type(b, operands.pick_element(b, operands.ELEMENTS), valid)
+        tight = tiles.vec_type(b, operands.pick_element(b), valid)
         roomy = replace(tight, shape=(tight.shape[0] + sizes.edge(b, 16), tight.shape[1]))
         return operands.fill(b, tiles.allocate(b, roomy, valid))
     found = [tile for tile in b.tiles if tile.storage.loc == "vec" and tile.valid[0].high > 1]
@@ -95,7 +90,7 @@ def read_subtile(b: Builder) -> None:
     parent = _parent(b)
     part = _subtile(b, parent)
     part.is_unread = True
-    if b.choices.chance(50):
+    if b.chance("parent-left-unstored"):
         tiles.read(b, parent)
 
 
@@ -105,37 +100,27 @@ def write_subtile(b: Builder) -> None:
     if not tiles.can_write(b, parent, span):
         return
     part = _subtile(b, parent)
-    if tiles.is_plain(part) and part.element in operands.ELEMENTS and b.choices.chance(50):
-        other = tiles.allocate(b, part.value.tile, part.valid)
-        src = tiles.read(b, transfers.load(b, other, data.uniform(span)))
-        b.emit("pto.tmov", src=src, dst=tiles.write(b, part, span))
+    if tiles.is_plain(part) and part.element in operands.ELEMENTS and b.chance("subtile-written-by-tmov"):
+        transfers.move(b, transfers.load(b, tiles.new_like(b, part), data.uniform(span)), part)
     else:
         transfers.load(b, part, data.uniform(span))
 
 
 def _whole_static(b: Builder) -> Live:
     """An exactly known tile that owns its bytes, with a static valid shape."""
-    found = [
-        tile
-        for tile in b.tiles
-        if tile.element in operands.ELEMENTS
-        and any(tiles.is_plain(tile, layout) for layout in tiles.UNBOXED)
-        and tiles.is_static(tile)
-        and not (tile.parent or tile.estimate.error)
-    ]
-    if found:
+    static = filter(tiles.is_static, tiles.live(b, operands.ELEMENTS, tiles.UNBOXED))
+    if found := [tile for tile in static if not (tile.parent or tile.estimate.error)]:
         return b.pick_tile(found)
-    element = operands.pick_element(b, operands.ELEMENTS)
+    element = operands.pick_element(b)
     shape = sizes.edge(b, 8), 32 // element.size * b.choices.between(1, 4)
-    valid = Size.of(shape[0]), Size.of(shape[1])
-    return operands.fill(b, tiles.allocate(b, Tile("vec", element, shape, shape), valid))
+    return operands.fill(b, tiles.allocate(b, Tile("vec", element, shape, shape)))
 
 
 def _rename(b: Builder, name: str, source: Live, tile: Tile, storage: Storage) -> None:
-    """By the op, or by allocating at the same address."""
+    """Give a tile's bytes another type, by the op or by allocating at the same address."""
     valid = Size.of(tile.valid[0] or 0), Size.of(tile.valid[1] or 0)
     src = tiles.read(b, source)
-    if b.uses("addresses", 60):
+    if b.uses("addresses", "alias"):
         value = tiles.declare(b, tile, valid, storage.start)
     else:
         value = b.define(name, tile, "alias", src=src)
@@ -152,7 +137,7 @@ def treshape(b: Builder) -> None:
         for width in range(unit, min(valid_rows * cols, 128) + 1, unit)
         if rows * cols % width == valid_rows * cols % width == 0 and rows * cols // width <= 64
     ]
-    if tiles.is_plain(source) and tile.valid[1] == cols and widths and not b.choices.chance(25):
+    if tiles.is_plain(source) and tile.valid[1] == cols and widths and not b.chance("transposing-reshape"):
         width = b.choices.pick(widths)
         new = replace(tile, shape=(rows * cols // width, width), valid=(valid_rows * cols // width, width))
     else:
@@ -183,15 +168,13 @@ def bitcast(b: Builder) -> None:
 def resizable(b: Builder) -> Live:
     """A new tile that `set_validshape` takes."""
     valid = operands.pick_valid(b)
-    tile = tiles.vec_type(b, operands.pick_element(b, operands.ELEMENTS), valid)
+    tile = tiles.vec_type(b, operands.pick_element(b), valid)
     return tiles.allocate(b, replace(tile, valid=(None, None)), valid)
 
 
 def resize(b: Builder, tile: Live, limits: tuple[int, int]) -> None:
-    rows, cols = (sizes.up_to(b, sizes.edge(b, limit), "pto.set_validshape", "valid", 60) for limit in limits)
-    valid: Valid = rows, cols
-    b.emit("pto.set_validshape", src=tile.value, valid_row=b.index(rows), valid_col=b.index(cols))
-    tile.valid = valid
+    rows, cols = (sizes.up_to(b, sizes.edge(b, limit), "valid", "pto.set_validshape") for limit in limits)
+    tiles.set_valid(b, tile, (rows, cols))
 
 
 def set_validshape(b: Builder) -> Live:
@@ -201,7 +184,7 @@ def set_validshape(b: Builder) -> Live:
         for tile in b.scope.tiles
         if tile.value.tile.valid == (None, None) and tiles.is_plain(tile) and not tile.storage.is_shared
     ]
-    if not found and b.choices.chance(50):
+    if not found and b.chance("resize-before-load"):
         tile = resizable(b)
         resize(b, tile, tile.value.tile.shape)
         return operands.fill(b, tile)
@@ -209,12 +192,3 @@ def set_validshape(b: Builder) -> Live:
     resize(b, tile, (tile.valid[0].low, tile.valid[1].low))
     tile.is_unread = True
     return tile
-
-
-RECIPES = {
-    "read-subtile": read_subtile,
-    "write-subtile": write_subtile,
-    "pto.treshape": treshape,
-    "pto.bitcast": bitcast,
-    "pto.set_validshape": set_validshape,
-}
