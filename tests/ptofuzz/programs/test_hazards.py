@@ -11,6 +11,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.targets.compiler import Compiled
 from ptofuzz.targets.target import Target
 from ptoir.types import ARCHS
 from reference.geometry.tiles import USABLE, byte_size
@@ -94,7 +95,7 @@ def test_a_planner_that_goes_wrong_only_without_slack_is_caught(monkeypatch):
     monkeypatch.setitem(FAULTS, "wraps", Fault("wraps", "The last fifth of vec wraps round", plant))
     compiler, harness = BuiltinCompiler(["wraps"]), Harness(Target())
     # It stands for a ptoas, against which these programs are ones that it need not accept.
-    monkeypatch.setattr(harness, "_call", lambda case: compiler.compile(case.module))
+    monkeypatch.setattr(harness, "_call", lambda case: Compiled(compiler.compile(case.module)))
     monkeypatch.setattr(
         harness, "judge", lambda case: judge(case.module, external=True, suggestions=case.suggestions)
     )

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import find
 from hypothesis.errors import InvalidArgument
 
+import ptofuzz
 from compiler.results import Compilation
 from ptofuzz.cli.compile import compile_main
 from ptofuzz.programs.choices import Choices
@@ -14,6 +15,7 @@ from ptofuzz.strategies import programs
 from ptofuzz.targets.ptoas.command import Command
 from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptofuzz.targets.ptoas.probing import probe
+from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
 from ptoir.generations import (
     APRIL,
@@ -25,6 +27,7 @@ from ptoir.generations import (
     syntax_named,
     unreadable_part,
 )
+from ptoir.printer import print_module
 from ptoir.types import ARCHS
 
 
@@ -117,3 +120,8 @@ def test_a_target_keeps_the_name_that_a_released_state_has_for_it():
     between = Syntax(AUGUST.forms - {"local-arrays"})
     kinds = [Target(("ptoas",)).kind(each, ARCHS) for each in (APRIL, AUGUST, between, EVERY_FORM)]
     assert kinds == ["ptoas april", "ptoas august", "ptoas august", "ptoas"]
+
+
+def test_checking_a_file_that_is_accepted_probes_nothing(fake_ptoas, monkeypatch):
+    monkeypatch.setattr("ptofuzz.targets.ptoas.compiler.recall", lambda identity: pytest.fail("it probed"))
+    assert ptofuzz.check(print_module(simple_kernel()), ptoas=fake_ptoas('builtin_compile "$@"')).judged
