@@ -3,19 +3,19 @@
 import numpy as np
 
 from ptoir.ir import Op
-from ptoir.types import Scalar
 from reference.arithmetic.bounds import exact
-from reference.interpreter.conversions import converted, scalar_values
+from reference.interpreter.boxing import check_boxing
+from reference.interpreter.conversions import converted
 from reference.interpreter.errors import DATA_OP_WORK
 from reference.interpreter.fixpipe import leaving
 from reference.interpreter.handles import GlobalPointer, Pair, TileRef
-from reference.interpreter.machine import DataOp, Handler, Machine, Number
+from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import handler, require_apart_or_in_place
+from reference.interpreter.padding import pad_after_load
 from reference.interpreter.placement import as_addressed, track_boxes, write_boxes
 from reference.interpreter.scalar import as_element, bind_element
 from reference.interpreter.windows import check_window, window_index, window_of
-from reference.numerics import Cast, integer_range
-from reference.rules.padding import FILLPADS
+from reference.numerics import Cast
 
 
 def _scalar_place(machine: Machine, op: Op, role: str) -> GlobalPointer:
@@ -48,6 +48,8 @@ def _load(machine: Machine, op: Op) -> None:
         tile.write_blocks(values)
     else:
         tile.replace(values)
+        if machine.arch == "a3":
+            pad_after_load(tile)
 
 
 def _is_atomic(op: Op) -> bool:
@@ -82,6 +84,8 @@ def _ends(machine: Machine, op: Op, source: TileRef, destination: TileRef) -> tu
 
 
 def _check_move(machine: Machine, op: Op) -> None:
+    if op["src"].tile.loc == "vec":
+        check_boxing(machine, op)
     require_apart_or_in_place(machine, *_ends(machine, op, machine.tile(op, "src"), machine.tile(op, "dst")))
     track_boxes(machine, op)
 
@@ -104,37 +108,10 @@ def _move(machine: Machine, op: Op) -> None:
         destination.write(values)
 
 
-def _check_fillpad(machine: Machine, op: Op) -> None:
-    source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
-    machine.require(destination.is_contiguous, "it pads a sub-tile whose lines lie apart")
-    machine.require(source.valid[0] <= destination.valid[0], "src has more valid rows than dst")
-    require_apart_or_in_place(machine, source, destination.part((0, 0), source.type.shape, source.valid))
-    if source.cells is not destination.cells or source.address != destination.address:
-        machine.require(op.name != "pto.tfillpad_inplace", "src is not dst, and the NPU does not copy it")
-        require_apart_or_in_place(machine, source, destination.whole())
-
-
-def _pad_value(pad: str, element: Scalar) -> Number:
-    least, greatest = (-np.inf, np.inf) if element.is_float else integer_range(element)
-    return {"zero": 0, "min": least, "max": greatest}[pad]
-
-
-def _fillpad(machine: Machine, op: Op) -> None:
-    source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
-    values, element = source.read(), destination.element
-    padded = destination.part(
-        (0, 0), destination.type.shape, (destination.valid[0], destination.type.shape[1])
-    )
-    # The NPU pads only the valid rows, and the simulator all of them.
-    padded.replace(scalar_values(_pad_value(destination.type.pad, element), element))
-    destination.part((0, 0), source.valid).write(values)
-
-
 OPS: dict[str, Handler] = {
     "pto.load_scalar": _load_scalar,
     "pto.store_scalar": _store_scalar,
     "pto.tload": handler(DataOp(check_window, _load)),
     "pto.tstore": handler(DataOp(_check_store, _store)),
     **dict.fromkeys(("pto.tmov", "pto.textract", "pto.tinsert"), handler(DataOp(_check_move, _move))),
-    **dict.fromkeys(FILLPADS, handler(DataOp(_check_fillpad, _fillpad))),
 }

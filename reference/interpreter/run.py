@@ -14,6 +14,7 @@ from reference.interpreter import (
     elementwise,
     masks,
     memory,
+    padding,
     partial,
     rearrange,
     reduce,
@@ -31,7 +32,7 @@ from reference.results import Expectation
 HANDLERS = {
     name: handler
     for family in (
-        *(views, memory, elements, scalar, control),
+        *(views, memory, padding, elements, scalar, control),
         *(elementwise, partial, masks, reduce, broadcast, rearrange, sort, cube),
     )
     for name, handler in family.OPS.items()

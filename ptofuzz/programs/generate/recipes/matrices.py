@@ -93,7 +93,7 @@ def _whole_operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: V
         return _extracted(b, loc, element, layout, shape, valid, numbers)
     if b.uses("subtiles", "mat"):
         return from_mat(b, loc, _boxed_part(b, element, layout, shape, valid, numbers))
-    if crosses_cores(b):
+    if crosses_cores(b) and valid[0].low > shape[0] - 16:  # A move out of vec packs its valid rows.
         return from_mat(b, loc, _from_vec(b, element, shape, valid, numbers))
     return from_mat(b, loc, transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers))
 
@@ -103,17 +103,23 @@ def crosses_cores(b: Builder) -> bool:
     return b.arch == "a5" and not b.uses("sections") and b.uses("mixed", "crossing")
 
 
+def _boxed_in_vec(b: Builder, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+    """Return an NZ vec tile, since a move to mat does not box its source."""
+    rows = transfers.load(b, new(b, "vec", element, "ND", shape, valid), numbers)
+    return move(b, rows, new(b, "vec", element, "NZ", shape, valid))
+
+
 def _from_vec(b: Builder, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
     name = b.pick_op(("pto.tmov", "pto.textract", "pto.tinsert")) if valid == whole(shape) else "pto.tmov"
     mat, unit = new(b, "mat", element, "NZ", shape, valid), side(element)
     if name == "pto.tmov":
-        return move(b, transfers.load(b, new(b, "vec", element, "ND", shape, valid), numbers), mat)
+        return move(b, _boxed_in_vec(b, element, shape, valid, numbers), mat)
     if name == "pto.textract":
         other = shape[0] + 16, shape[1] + unit
     else:
         other = 16, unit
         transfers.load(b, mat, numbers)
-    vec = transfers.load(b, new(b, "vec", element, "ND", other), numbers)
+    vec = _boxed_in_vec(b, element, other, whole(other), numbers)
     row, col = (b.index(corner(b, abs(shape[at] - other[at]), (16, unit)[at])) for at in (0, 1))
     b.emit(name, src=tiles.read(b, vec), row=row, col=col, dst=tiles.write(b, mat, numbers.estimate))
     return mat
