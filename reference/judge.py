@@ -51,7 +51,7 @@ def judge(
     expectations = tuple(run for each in launches for run in each.expectations)
     refusals = [each.refusal for each in launches if each.refusal]
     # A kernel that writes nothing does not make up for one that could not be run.
-    if refusals and not count(expectations, Knowledge.EXACT, Knowledge.BOUNDED):
+    if refusals and not count(expectations, Knowledge.EXACT, Knowledge.BOUNDED, Knowledge.UNDEFINED):
         return Judgement("unspecified", refusals[0], violations)
     unchecked = (
         *(sentence for run in expectations for sentence in run.unchecked),

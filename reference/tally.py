@@ -25,6 +25,15 @@ def count(expectations: Sequence[Expectation], *kinds: Knowledge) -> int:
     return sum(int(np.count_nonzero(known.knowledge == kind.value)) for known in ranges for kind in kinds)
 
 
+def defines_an_output(expectations: Sequence[Expectation]) -> bool:
+    return any(count([each], Knowledge.EXACT, Knowledge.BOUNDED) for each in expectations)
+
+
+def writes_only_undefined(expectations: Sequence[Expectation]) -> bool:
+    """Return whether the runs write outputs, but leave none defined."""
+    return not defines_an_output(expectations) and count(expectations, Knowledge.UNDEFINED) > 0
+
+
 def tally(expectations: Sequence[Expectation]) -> Tally:
     """How many elements the runs write, and how many of those a wrong value could not hide in."""
     exact = count(expectations, Knowledge.EXACT)

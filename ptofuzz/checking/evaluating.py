@@ -12,6 +12,7 @@ from ptoir.ir import Function, Module
 from ptoir.launch import Buffer, Segment
 from reference.judge import judge
 from reference.results import Expectation, ExpectedBuffer, Knowledge
+from reference.tally import writes_only_undefined
 
 
 def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | None = None) -> Arrays:
@@ -20,6 +21,10 @@ def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | N
     judgement = judge(replace(module, functions=tuple(functions)), fixed=from_arrays(module, kernel, inputs))
     if judgement.verdict != "valid":
         raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}")
+    if writes_only_undefined(judgement.expectations):
+        raise UsageError(
+            " ".join((f"@{kernel.name} leaves none of its outputs defined.", *judgement.unchecked))
+        )
     outputs = _outputs(module, kernel, max(judgement.expectations, key=lambda run: len(run.executed)))
     for name, given in inputs.items():
         for key in {name, f"{name}@undefined"} & outputs.keys():

@@ -112,7 +112,7 @@ def _result(name: str, trial: Trial) -> CheckResult:
         runs=len(trial.execution.runs) if trial.execution else 0,
         unchecked=[*dict.fromkeys(sentence for launch in trial.unchecked for sentence in launch)],
     )
-    if not trial.was_compared:
+    if not trial.was_run:
         return result
     written, compared = tally(trial.judgement.expectations)
     share = compared / written if written else None

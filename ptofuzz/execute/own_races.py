@@ -43,7 +43,7 @@ def _spoils(trial: Trial, control: Trial) -> bool:
     """
     found = trial.finding
     assert found is not None and found.launch is not None
-    if control.finding or not control.was_compared:
+    if control.finding or not control.was_run:
         return False
     if found.race and not found.race.where:
         return True

@@ -30,7 +30,7 @@ def _may_be_planners(trial: Trial) -> bool:
 
 def _runs_right(trial: Trial) -> bool:
     """A race changes no result on a CPU."""
-    return trial.was_compared and not trial.skipped and (not trial.finding or trial.finding.kind == "race")
+    return trial.was_run and not trial.skipped and (not trial.finding or trial.finding.kind == "race")
 
 
 def _placed(trial: Trial) -> Case:

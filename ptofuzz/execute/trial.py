@@ -11,6 +11,7 @@ from ptofuzz.targets.compiler import Job
 from ptoir.ir import Module
 from reference.inputs import Suggestion
 from reference.results import Judgement
+from reference.tally import writes_only_undefined
 
 CONFIRMING_REPEATS = 16
 """Enough to see again a difference that shows in one compilation of four."""
@@ -55,14 +56,19 @@ class Trial:
     """The same case on the compiler that this one is held to."""
 
     @property
-    def was_compared(self) -> bool:
+    def was_run(self) -> bool:
         return self.execution is not None and any(run.status == "finished" for run in self.execution.runs)
+
+    @property
+    def was_compared(self) -> bool:
+        """Whether it ran, and a wrong result could have shown."""
+        return self.was_run and not writes_only_undefined(self.judgement.expectations)
 
     @property
     def was_judged(self) -> bool:
         """Whether it shows anything of the compiler: a finding, a run, or a refusal that was due."""
         is_rightly_refused = self.judgement.verdict == "invalid" and not self.skipped
-        return bool(self.finding) or self.was_compared or is_rightly_refused
+        return bool(self.finding) or self.was_run or is_rightly_refused
 
     @property
     def passes(self) -> bool:

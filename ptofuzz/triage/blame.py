@@ -57,5 +57,5 @@ def _result(found: Finding, second: Trial) -> Result:
         execution = replace(execution, runs=tuple(replace(run, trace=b"") for run in execution.runs))
     again = check_execution(second.case.module, second.judgement, execution).finding
     if again is None:
-        return "passes" if second.was_compared else "other"
+        return "passes" if second.was_run else "other"
     return "same" if (again.kind, again.actual) == (found.kind, found.actual) else "other"

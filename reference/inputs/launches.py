@@ -6,17 +6,21 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from ptoir.ir import Function
-from ptoir.launch import parameters
+from ptoir.launch import Buffer, Launch, block_queries, parameters
 from reference.inputs.bindings import InputError, Suggestion, bind
 from reference.inputs.runs import Chooser
+from reference.interpreter.buffers import Contents
+from reference.interpreter.cells import PresetCells
 from reference.interpreter.errors import Exhausted, OutOfBuffer, Undefined
 from reference.interpreter.program import Program
-from reference.results import Expectation, Knowledge
-from reference.tally import count
+from reference.interpreter.run import Run
+from reference.results import Expectation
+from reference.tally import defines_an_output, writes_only_undefined
 
 _UNDEFINED = "A launch that was asked for is not run, since its behaviour is undefined."
 _TOO_LONG = "A launch that was asked for is not run, since it passes a limit of the reference."
 _UNREACHED = "Some ops are not run, since each launch found to reach them is undefined or too long."
+_GAVE_UP = "No output of @{} is compared, since the reference can bound none on the inputs that it tried."
 _MISREAD = "Some launches are not run, since {} would read a matrix tile with the wrong pitch in them."
 
 
@@ -47,7 +51,7 @@ def launches_of(
     if program.doubted and (left_out or not found):
         tolerant = Program(program.module, external=program.external, is_tolerant=True)
         again = _search(tolerant, kernel, suggestions, fixed, rng)
-        if _defines_an_output(again.expectations):
+        if defines_an_output(again.expectations) or not found:
             # Suggestions give the same launches again, while a search may now miss the sound ones.
             found, left_out = [*(() if suggestions else found), *again.expectations], again.left_out
     if not found and isinstance(fault, OutOfBuffer):
@@ -55,10 +59,10 @@ def launches_of(
     if not found:
         refusal = f"every run of @{kernel.name} is undefined: {fault}"
         return Launches((), [f"@{kernel.name} is not run, since no launch of it is defined."], refusal)
-    # Where an open result is all that a kernel stores, its other bytes and its flags are still checked.
-    if _says_nothing(found) and not any(each.executed & program.open_ops for each in found):
-        refusal = f"@{kernel.name} leaves none of its outputs defined"
-        return Launches((), [f"@{kernel.name} is not run, since none of its outputs is defined."], refusal)
+    # With no output to compare, the launches are still checked for traps, stray writes and races.
+    is_unexplained = writes_only_undefined(found) and not any(each.unchecked for each in found)
+    if is_unexplained and not any(_is_own_doing(program, kernel, each.launch) for each in found):
+        left_out.append(_GAVE_UP.format(kernel.name))
     return Launches(found, [*left_out, *map(_MISREAD.format, sorted(program.misreads))])
 
 
@@ -75,7 +79,7 @@ def _search(
             left_out.append(_TOO_LONG if isinstance(runs.fault, Exhausted) else _UNDEFINED)
             if isinstance(runs.fault, Exhausted):
                 break
-    if found and not _says_nothing(found):
+    if found and not writes_only_undefined(found):
         return _Search(found, left_out, None)
     searched = Chooser(program, kernel, bind(args, {}, fixed), rng).several()
     found = searched.expectations or found
@@ -84,10 +88,9 @@ def _search(
     return _Search(found, left_out, searched.fault)
 
 
-def _defines_an_output(expectations: Sequence[Expectation]) -> bool:
-    return any(count([each], Knowledge.EXACT, Knowledge.BOUNDED) for each in expectations)
-
-
-def _says_nothing(expectations: Sequence[Expectation]) -> bool:
-    """Return whether the runs write outputs, but leave none defined."""
-    return not _defines_an_output(expectations) and count(expectations, Knowledge.UNDEFINED) > 0
+def _is_own_doing(program: Program, kernel: Function, launch: Launch) -> bool:
+    """Return whether a launch would define an output if the kernel had set all the tile memory it reads."""
+    preset = Program(program.module, external=program.external, is_tolerant=True, tile_cells=PresetCells)
+    args = [Contents(arg) if isinstance(arg, Buffer) else arg for arg in launch.args]
+    run = Run(preset, kernel, [*args, *(launch.block[query.name] for query in block_queries(program.module))])
+    return not run.fault and defines_an_output([run.expectation()])

@@ -18,6 +18,8 @@ _BOUNDED = {name: 2 + number for number, name in enumerate(SCALARS)}
 _LOW_BITS = 64
 """Plus a count: so many of the byte's low bits are exact. To all but a selection the byte is undefined."""
 _WIDEST = 8
+_ORDINARY_BYTE = 0x3C
+"""Repeated, it is a positive number of moderate size in every float format."""
 
 
 def _marks(element: Scalar) -> tuple[np.dtype[Any], Any, Any]:
@@ -122,3 +124,27 @@ class Cells:
             count = self._data.size // width
             self._bounds[width] = np.empty(count), np.empty(count)
         return self._bounds[width]
+
+
+class PresetCells(Cells):
+    """Cells in which a byte that was never set, or was clobbered, holds an ordinary number.
+
+    A run on them tells what a program leaves undefined from what its arithmetic does.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, size: int = 0) -> None:
+        super().__init__()
+        self.reserve(size)
+
+    def reserve(self, size: int) -> None:
+        known = self._data.size
+        super().reserve(size)
+        self._data[known:], self._state[known:] = _ORDINARY_BYTE, _EXACT
+
+    def forget(self, index: Index | slice, element: Scalar) -> None:
+        self.write(index, Values(element, np.full(element.size, _ORDINARY_BYTE, np.uint8)))
+
+    def keep_low_bits(self, index: Index, count: int) -> None:
+        """The other bits keep their values too."""

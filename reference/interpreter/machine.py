@@ -137,7 +137,7 @@ class Machine:
     def arena(self, space: str, size: int) -> Cells:
         """A tile space, which holds at least `size` bytes."""
         if space not in self.arenas:
-            self.arenas[space] = Cells()
+            self.arenas[space] = self.program.tile_cells()
         self.arenas[space].reserve(size)
         return self.arenas[space]
 

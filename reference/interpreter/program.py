@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ptoir.ir import Block, Module, Op, Value
 from ptoir.types import Extent, Scalar, Tile
 from reference.geometry.windows import Axes
+from reference.interpreter.cells import Cells
 from reference.interpreter.errors import OP_WORK
 from reference.rules import RULES, check
 from reference.rules.confined import is_confined
@@ -94,11 +95,19 @@ class _SeenFacts(Facts):
 class Program:
     """A module that is not invalid, and whose breaches of open rules are confined to single ops."""
 
-    def __init__(self, module: Module, *, external: bool = False, is_tolerant: bool = False) -> None:
+    def __init__(
+        self,
+        module: Module,
+        *,
+        external: bool = False,
+        is_tolerant: bool = False,
+        tile_cells: type[Cells] = Cells,
+    ) -> None:
         self.module = module
         self.external = external
         self.is_tolerant = is_tolerant
         """Whether a run goes on past an open result that other inputs might have avoided."""
+        self.tile_cells = tile_cells
         self.open_ops = {each.op for each in check(module, external=external) if each.is_confined}
         """The ops whose result is open whatever the inputs."""
         self.doubted: set[Op] = set()

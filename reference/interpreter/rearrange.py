@@ -4,7 +4,7 @@ import numpy as np
 
 from ptoir.ir import Op
 from ptoir.types import F32, UI32
-from reference.arithmetic.values import joined
+from reference.arithmetic.values import joined, unknown
 from reference.geometry.patterns import pattern_of
 from reference.geometry.tiles import BLOCK
 from reference.interpreter.cells import Index
@@ -83,7 +83,7 @@ def _scatter(machine: Machine, op: Op) -> None:
         return
     positions, is_open = _positions(machine, machine.tile(op, "indices"), destination.index.size - 1)
     if is_open is not None:
-        destination.forget()
+        destination.cells.write(destination.index, unknown(destination.element, (1, 1)))
         return
     order = np.argsort(positions, axis=None, kind="stable")
     places, starts = np.unique(positions.ravel()[order], return_index=True)

@@ -11,7 +11,6 @@ from reference.geometry.tiles import (
     clipped_valid,
     subset_valid,
 )
-from reference.interpreter.cells import Cells
 from reference.interpreter.errors import Undefined
 from reference.interpreter.handles import GlobalPointer, LocalPointer, Pair, Tensor, TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
@@ -104,7 +103,7 @@ def _alloc_tile(machine: Machine, op: Op) -> None:
         cells.forget(slice(None), tile.element)
     else:
         machine.footprint.touch(size)
-        cells = machine.storage[op] = Cells(size)
+        cells = machine.storage[op] = machine.program.tile_cells(size)
     index = index_map(tile, address // tile.element.size)
     machine.env[op.result] = TileRef(tile, cells, index, _stated_valid(machine, op, tile))
 

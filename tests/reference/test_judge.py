@@ -66,12 +66,24 @@ def test_model_kernels_are_valid_and_really_run(ptoas_source, folder, number):
     assert set().union(*(each.executed for each in judgement.expectations)) == set(module.walk())
 
 
-def test_a_kernel_that_writes_nothing_is_valid_and_one_that_defines_nothing_is_not():
+def test_a_kernel_that_writes_nothing_or_only_what_it_never_set_is_run_without_a_sentence():
     k = Kernel()
     tile = k.tile((1, 8))
     assert k.judge().verdict == "valid"
-    k.store(tile)
-    assert (k.judge().verdict, "none of its outputs" in k.judge().reason) == ("unspecified", True)
+    k.store(k.apply("tadd", tile, src0=tile, src1=k.load(np.ones(8))))
+    judgement = k.judge()
+    assert (judgement.verdict, judgement.unchecked) == ("valid", ())
+    assert tally(judgement.expectations[:1]) == (8, 0)
+
+
+def test_a_kernel_on_whose_outputs_the_reference_gives_up_is_run_with_a_sentence():
+    k = Kernel()
+    tile = k.load([6, 8], I32)
+    k.store(k.apply("tdivs", tile, src=tile, scalar=k.constant(2, I32)))
+    assert k.judge().unchecked == ()
+    judgement = k.judge(external=True)
+    assert judgement.verdict == "valid" and judgement.expectations
+    assert [each.startswith("No output of @kernel is compared") for each in judgement.unchecked] == [True]
 
 
 def test_a_tile_argument_is_unsupported():

@@ -115,13 +115,12 @@ def test_a_column_sum_may_land_on_the_first_row_of_its_source():
     assert k.result(lower).known() == [None] * 8
 
 
-@pytest.mark.parametrize(("src", "dst", "verdict"), [(128, 0, "valid"), (0, 128, "unspecified")])
-def test_a_broadcast_may_overwrite_only_rows_that_it_has_read(src, dst, verdict):
+@pytest.mark.parametrize(("src", "dst", "known"), [(128, 0, 1), (0, 128, None)])
+def test_a_broadcast_may_overwrite_only_rows_that_it_has_read(src, dst, known):
     k = Kernel()
     source, scale = k.load(np.ones((2, 8)), addr=src), k.load(np.ones((1, 8)), addr=1024)
     k.op("tcolexpandmul", src0=source, src1=scale, dst=(result := k.tile((2, 8), F32, addr=dst)))
-    k.store(result)
-    assert k.judge().verdict == verdict
+    assert k.result(result).known() == [known] * 16
 
 
 def test_a_branch_for_a_run_of_consecutive_slots_is_taken():

@@ -107,7 +107,7 @@ def test_a3_builds_a_remainder_in_its_destination(arch, is_defined):
     k = Kernel(arch)
     tile = k.load([7.5])
     k.op("tfmods", src=tile, scalar=k.constant(2.0, F32), dst=tile)
-    assert k.result(tile).known() == [1.5] if is_defined else "overlaps" in k.why_undefined()
+    assert k.result(tile).known() == [1.5 if is_defined else None]
 
 
 @pytest.mark.parametrize("arch", ["a3", "a5"])

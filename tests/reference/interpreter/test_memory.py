@@ -192,8 +192,6 @@ def before_the_buffer(k):
 @pytest.mark.parametrize(
     ("build", "reason"),
     [
-        (shifted_overlap, "overlaps a source"),
-        (tmp_over_source, "tmp overlaps src"),
         (misaligned_sub_tile, "starts at byte 12"),
         (sub_tile_out_of_bounds, "leave an axis of 4"),
         (sub_tile_past_valid, "leaves the 4 valid"),
@@ -204,7 +202,6 @@ def before_the_buffer(k):
         (boxes_one_line_many_times, "whose stride is 0"),
         (window_leaves_view, "does not lie in an axis of 4"),
         (store_overlaps_itself, "overlaps itself"),
-        (inner_stride, "inner stride"),
         (before_the_buffer, "before the start"),
     ],
 )
@@ -212,6 +209,22 @@ def test_undefined_runs(build, reason):
     k = Kernel()
     build(k)
     assert reason in k.why_undefined()
+
+
+@pytest.mark.parametrize(
+    ("build", "cause"),
+    [
+        (shifted_overlap, "overlaps a source"),
+        (tmp_over_source, "tmp overlaps src"),
+        (inner_stride, "transfer-stride"),
+    ],
+)
+def test_a_run_with_an_open_result_is_kept_if_there_is_no_other(build, cause):
+    k = Kernel()
+    build(k)
+    judgement = k.judge()
+    assert judgement.verdict == "valid" and judgement.expectations
+    assert [cause in sentence for sentence in judgement.unchecked] == [True]
 
 
 def test_interleaved_halves_of_a_tile_do_not_overlap():
