@@ -12,7 +12,8 @@ from ptoir.generations import Syntax
 
 def step(b: Builder) -> None:
     """Follow one recipe."""
-    options = _options(b.profile, b.toggles, b.core, b.depth, b.syntax)
+    possible = _possible(b.profile, b.core, b.depth, b.syntax)
+    options = {name: weight for name, needs, weight in possible if b.toggles.issuperset(needs)}
     if not options:
         raise DeadEndError
     functions()[b.choices.weighted(options)](b)
@@ -32,14 +33,14 @@ def functions() -> dict[str, Callable[[Builder], object]]:
     return {name: pkgutil.resolve_name(f"{__name__}.{row.function}") for name, row in RECIPES.items()}
 
 
-@lru_cache(maxsize=8)
-def _options(
-    profile: Profile, toggles: frozenset[str], core: str, depth: int, syntax: Syntax
-) -> dict[str, int]:
-    return {
-        name: weight
+@lru_cache(maxsize=32)
+def _possible(
+    profile: Profile, core: str, depth: int, syntax: Syntax
+) -> list[tuple[str, tuple[str, ...], int]]:
+    """Return the recipes that toggles can allow here, each with those toggles and its weight."""
+    return [
+        (name, row.needs, weight)
         for name, row in RECIPES.items()
-        if toggles.issuperset(row.needs) and profile.arch in row.archs and depth <= row.depth
-        if row.form is None or syntax.has(row.form)
+        if profile.arch in row.archs and depth <= row.depth and (row.form is None or syntax.has(row.form))
         if (weight := profile.weight(name, row.cube if core == "cube" else row.vector))
-    }
+    ]
