@@ -9,6 +9,7 @@ import pytest
 from compiler.builtin import BuiltinCompiler
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
+from ptofuzz.targets.compiler import Compiled
 from ptofuzz.targets.target import Target
 from reference.judge import judge
 from reference.results import Knowledge
@@ -129,12 +130,17 @@ def test_only_the_open_result_is_undefined_and_that_is_said(name):
     assert count(judgement.expectations[:1], Knowledge.UNDEFINED) > 0
 
 
-def test_a_kernel_that_stores_only_an_open_result_is_still_checked_for_races(monkeypatch):
-    module = kernel(CONFINED["a reciprocal in place"][1], ARGS)
+@pytest.mark.parametrize(
+    "body",
+    [CONFINED["a reciprocal in place"][1], LOAD + "%c = tile vec, 8x8xf32; tadd %a, %c -> %b" + STORE],
+    ids=["open", "never set"],
+)
+def test_a_kernel_that_stores_only_an_undefined_result_is_still_checked_for_races(monkeypatch, body):
+    module = kernel(body, ARGS)
     compiled, harness = BuiltinCompiler().compile(module), Harness(Target())
     unsynced = replace(compiled, cpp=re.sub(r"(set|wait)_flag\(PIPE_MTE2.*", "", compiled.cpp))
-    monkeypatch.setattr(harness, "_call", lambda case: unsynced)
-    assert harness.run([Case(module)])[0].finding.kind == "race"
+    monkeypatch.setattr(harness, "_call", lambda case: Compiled(unsynced))
+    assert harness.run([Case(module, is_alone=True)])[0].finding.kind == "race"
 
 
 @pytest.mark.parametrize(
