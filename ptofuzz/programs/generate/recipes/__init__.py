@@ -12,8 +12,7 @@ from ptoir.generations import Syntax
 
 def step(b: Builder) -> None:
     """Follow one recipe."""
-    possible = _possible(b.profile, b.core, b.depth, b.syntax)
-    options = {name: weight for name, needs, weight in possible if b.toggles.issuperset(needs)}
+    options = _options(b.profile, b.toggles, b.core, b.depth, b.syntax)
     if not options:
         raise DeadEndError
     functions()[b.choices.weighted(options)](b)
@@ -31,6 +30,14 @@ def fill_region(b: Builder) -> None:
 def functions() -> dict[str, Callable[[Builder], object]]:
     """Return the function that each row of the table names."""
     return {name: pkgutil.resolve_name(f"{__name__}.{row.function}") for name, row in RECIPES.items()}
+
+
+@lru_cache(maxsize=8)
+def _options(
+    profile: Profile, toggles: frozenset[str], core: str, depth: int, syntax: Syntax
+) -> dict[str, int]:
+    possible = _possible(profile, core, depth, syntax)
+    return {name: weight for name, needs, weight in possible if toggles.issuperset(needs)}
 
 
 @lru_cache(maxsize=32)
