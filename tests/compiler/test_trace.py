@@ -43,7 +43,7 @@ BODIES = {
     "sync": "for (int id = 0; id < 8; id += 7) set_flag(PIPE_V, PIPE_S, event_t(id));"
     "wait_flag(PIPE_FIX, PIPE_M, EVENT_ID3); pipe_barrier(PIPE_ALL);",
     "pad": "auto a = at<Tile<TileType::Vec, float, 2, 8, ROWS, 2, 5, SLayout::NoneBox, 512,"
-    "PadValue::Zero>>(0); TFILLPAD(a, a);",
+    "PadValue::Zero>>(0); auto s = at<Vec<float, 2, 8, 2, 5>>(0); TFILLPAD(a, s);",
     "tci": f"{COUNT} TCI<T, int32_t, 0>(a, 1);",
     "tci with tmp": f"{COUNT} TCI<T, T, int32_t, 0>(a, 1, tmp);",
     "sum": f"{ROWS} TROWSUM(b, a, tmp);",

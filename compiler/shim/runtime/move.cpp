@@ -55,6 +55,27 @@ void copy_from_accumulator(const TileRef& dst, Corner to, const TileRef& src, Co
             leave_accumulator(std::move(sums), src.form.dtype, dst.form.dtype, fixpipe, from.col));
 }
 
+// a5 boxes the source's valid rows, as far as the destination's valid columns go. It packs the columns of
+// boxes for the destination's valid rows, though every reader steps by the rows of its shape.
+void box_in_vec(const TileRef& dst, const TileRef& src) {
+    const Extent extent{valid(src).rows, valid(dst).cols};
+    if (extent.cols == 0) return;
+    // Its count of the rows after the first would wrap.
+    require_not_empty(extent);
+    const int64_t pitch = round_up(dst.valid_rows, 16) + (dst.form.compact == CompactMode::RowPlusOne);
+    pitched_region(dst, pitch, extent).write(pitched_region(src, pitch_of(src), extent).read());
+}
+
+// The part of a source in vec that TFILLPAD keeps. Where both tiles have one pad value, a3 relies on TLOAD
+// to have padded the last valid block of each row, and keeps that block whole.
+Extent kept_in_vec(const TileRef& dst, const TileRef& src) {
+    Extent kept = seams.unpadded(src);
+    if (!machine.is_a5 && src.form.pad == dst.form.pad && src.form.format == ND) {
+        kept.cols = round_up(kept.cols, 32 / size_of(src.form.dtype));
+    }
+    return kept;
+}
+
 void require_multiples(Corner corner, int64_t rows, int64_t cols) {
     if (corner.row % rows == 0 && corner.col % cols == 0) return;
     trap("the offset is not aligned", "(%ld, %ld) against %ldx%ld", corner.row, corner.col, rows, cols);
@@ -85,6 +106,9 @@ void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
     issue_move("TMOV", pipe_between(src, dst));
     if (src.form.loc == TileType::Mat) return copy_from_mat(dst, src, {}, Route::move);
     if (src.form.loc == TileType::Acc) return copy_from_accumulator(dst, {}, src, {}, Route::move, fixpipe);
+    if (machine.is_a5 && dst.form.loc == TileType::Vec && src.form.format == ND && dst.form.format == NZ) {
+        return box_in_vec(dst, src);
+    }
     const Extent to = valid(dst), from = valid(src);
     const Extent shared{to.rows < from.rows ? to.rows : from.rows, to.cols < from.cols ? to.cols : from.cols};
     if (!machine.is_a5) require_not_empty(shared);
@@ -120,7 +144,7 @@ void fill_pad(const TileRef& dst, const TileRef& src, TFillPadMode mode) {
     if (is_mat) issue_on_either("TFILLPAD", PIPE_MTE2, PIPE_MTE1);
     else issue_vector("TFILLPAD", size_of(dst.form.dtype) == 1 ? on_a3_only(Inner::flags) : Inner::none);
     if (!is_mat && !machine.is_a5 && valid(dst).is_empty()) return;
-    const Extent kept = seams.unpadded(is_mat ? dst : src);
+    const Extent kept = is_mat ? seams.unpadded(dst) : kept_in_vec(dst, src);
     const int64_t rows = is_mat ? dst.rows : valid(dst).rows > kept.rows ? valid(dst).rows : kept.rows;
     const Grid source = region(is_mat ? dst : src, kept), target = region(dst, kept);
     const bool is_in_place =
