@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple, cast, get_args
 
 from compiler.trace import (
@@ -72,6 +73,10 @@ class _Core:
         """What is complete with the last op that has a phase, on each of the two pipes that have such ops."""
         self._races: deque[Hazard] = deque()
 
+    @cached_property
+    def _ever_set(self) -> set[Flag]:
+        return {event.flag for event in self._events if type(event) is SetFlag}
+
     def run(self) -> Iterator[Hazard]:
         absent, may_go_on = self._rules.absent, self._rules.is_cut
         for position, event in enumerate(self._events):
@@ -117,6 +122,8 @@ class _Core:
                     self._clocks[pipe][pipe] = self._last[pipe]
         elif type(event) is WaitFlag:
             if not event.flag.joins_two_pipes:
+                if pipe != ALL and event.flag not in self._ever_set:
+                    return False  # Whatever such a flag does, nothing can answer this wait.
                 source = event.flag.source
                 self._learn(pipe, self._last if source == ALL else self._finished(source))
             elif not (sets := self._raised[event.flag]):

@@ -51,8 +51,6 @@ class Outcome(NamedTuple):
     """Launches that were compared."""
     data_ops: int
     elements: Tally
-    was_judged: bool
-    omissions: Omissions | None
 
 
 @dataclass
@@ -63,6 +61,7 @@ class BatchResult:
     """Passing programs with a feature that had not been seen."""
     failures: list[Trial] = field(default_factory=list)
     known_hits: Counter[Signature] = field(default_factory=Counter)
+    omissions: Omissions = field(default_factory=Omissions)
     reports: list[Any] = field(default_factory=list)
     """What `describe` has made of each program."""
     cpu_seconds: dict[str, float] = field(default_factory=dict)
@@ -132,9 +131,9 @@ def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
     runs = zip(judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
     finished = [expectation for expectation, run in runs if run.status == "finished"]
     data_ops = sum(OPS[op.name].family in DATA_FAMILIES for op in module.walk())
-    omissions = Omissions.of(trial) if trial.skipped or any(trial.unchecked) else None
-    figures = judgement.verdict, len(finished), data_ops, tally(finished), trial.was_judged, omissions
+    figures = judgement.verdict, len(finished), data_ops, tally(finished)
     result.outcomes.append(Outcome(fingerprint(module), *figures))
+    result.omissions.add(Omissions.of(trial))
 
     counted = judgement.expectations if batch.describe else finished
     executed = {op for expectation in counted for op in expectation.executed}

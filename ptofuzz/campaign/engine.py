@@ -24,7 +24,7 @@ from ptofuzz.pool.temporary import temporary_folder
 T = TypeVar("T")
 
 _TICK_SECONDS = 0.25
-_LEAST_SILENCE = 60.0
+_LEAST_SILENCE = 15.0
 _FIRST_BUILD_SECONDS = 300.0
 
 

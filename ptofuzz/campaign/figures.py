@@ -11,7 +11,7 @@ from ptofuzz.execute.omissions import Omissions
 class Figures:
     def __init__(self) -> None:
         self.batches = self.programs = self.valid = self.executions = self.internal_errors = 0
-        self.tried = self.judged = self.unfinished_tasks = 0
+        self.tried = self.unfinished_tasks = 0
         self.omissions = Omissions()
         self.features: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()
@@ -29,6 +29,7 @@ class Figures:
                 "INSERT OR IGNORE INTO programs VALUES (?)", (outcome.fingerprint,)
             ).rowcount:
                 self._count(outcome)
+        self.omissions.add(result.omissions)
         self.features.update(result.features)
         self.add_cpu(result.cpu_seconds)
 
@@ -42,9 +43,6 @@ class Figures:
     def _count(self, outcome: Outcome) -> None:
         self.programs += 1
         self.verdicts[outcome.verdict] += 1
-        self.judged += outcome.was_judged
-        if outcome.omissions:
-            self.omissions.add(outcome.omissions)
         if outcome.runs:
             self.valid += 1
             self.executions += outcome.runs

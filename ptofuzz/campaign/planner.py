@@ -90,5 +90,10 @@ class Planner:
         then(result)
         if self._is_timed and (tried := len(result.outcomes)):
             remaining = self._clock.fuzzing - time.monotonic()
-            seconds = max(_SHORTEST_SECONDS, min(self._clock.elapsed / 2, remaining / 3, _LONGEST_SECONDS))
-            self._size = max(1, min(int(tried * seconds / result.wall_seconds), 4 * tried, _LARGEST_BATCH))
+            self._size = next_batch_size(tried, result.wall_seconds, self._clock.elapsed, remaining)
+
+
+def next_batch_size(tried: int, took: float, elapsed: float, remaining: float) -> int:
+    """Size a batch from how many programs the last one tried, and how long it took."""
+    seconds = max(_SHORTEST_SECONDS, min(elapsed / 2, remaining / 3, _LONGEST_SECONDS))
+    return max(1, min(int(tried * seconds / took), 4 * tried, _LARGEST_BATCH))

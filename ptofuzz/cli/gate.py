@@ -13,6 +13,7 @@ from typer import Exit, Option
 from ptofuzz.campaign.policy import Settings
 from ptofuzz.cli import options, signals
 from ptofuzz.gate.policy import Folders, Gate
+from ptofuzz.gate.result import Result
 from ptofuzz.gate.summary import as_json, in_markdown, in_words
 from ptofuzz.pool.local import available_cores
 from ptofuzz.publish.tables import write_junit, write_tsv
@@ -84,19 +85,29 @@ def gate(
     )
     folders = Folders(baseline, crashes, state, new_findings)
     policy = Gate(settings, folders, _say, updates=updates, renews=renew_corpus)
-    with signals.handled_by(policy.campaign.stop):
-        result = policy.run()
-    print(json.dumps(as_json(result)) if json_wanted else printable(in_words(result)))
+    result = policy.result
+    try:
+        with signals.handled_by(policy.campaign.stop):
+            policy.run()
+    except BaseException:
+        if result.omissions.judged:
+            _deliver(result, junit, tsv, json_wanted)
+        raise
+    _deliver(result, junit, tsv, json_wanted)
+    if result.omissions.is_everything and not (result.has_failed or result.is_stopped):
+        raise NothingJudged("OLD passes no valid program" if old_ptoas else "every valid program was skipped")
+    raise Exit(
+        options.CLEAN if result.has_passed else options.FINDINGS if result.has_failed else options.ERROR
+    )
+
+
+def _deliver(result: Result, junit: Path, tsv: Path, json_wanted: bool) -> None:
     write_junit(junit, "ptofuzz gate", result.rows)
     write_tsv(tsv, result.rows)
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(step_summary).open("a", encoding="utf-8") as file:
             file.write(in_markdown(result))
-    if not (result.judged or result.has_failed or result.is_stopped):
-        raise NothingJudged("OLD passes no program" if old_ptoas else "every program was skipped")
-    raise Exit(
-        options.CLEAN if result.has_passed else options.FINDINGS if result.has_failed else options.ERROR
-    )
+    print(json.dumps(as_json(result)) if json_wanted else printable(in_words(result)))
 
 
 def _say(line: str) -> None:

@@ -80,8 +80,10 @@ def run(
         raise Exit(options.FINDINGS)
     if campaign.stall:
         raise ToolError(f"{campaign.stall}. Check the workers and the compiler.")
-    if not campaign.figures.judged:
-        raise NothingJudged("every program was skipped" if summary["programs"] else "no program came back")
+    if campaign.figures.omissions.is_everything:
+        raise NothingJudged(
+            "every valid program was skipped" if summary["programs"] else "no program came back"
+        )
     raise Exit(options.ERROR if summary["internal_errors"] else options.CLEAN)
 
 

@@ -19,17 +19,28 @@ class Omissions:
     """What was left out, with the number of launches."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Why the compiler was not judged, with the number of programs."""
+    judged: Counter[str] = field(default_factory=Counter)
+    unjudged: Counter[str] = field(default_factory=Counter)
+    """The programs that have shown something of the compiler, and those that have not, by verdict."""
+
+    @property
+    def is_everything(self) -> bool:
+        """Whether nothing was judged. Refusals alone do not count while there were valid programs to run."""
+        return not (self.judged["valid"] if self.unjudged["valid"] else self.judged.total())
 
     @classmethod
     def of(cls, trial: Trial) -> Self:
-        sentences = Counter(sentence for launch in trial.unchecked for sentence in set(launch))
-        skipped = Counter([normalize(trial.skipped)] if trial.skipped else [])
-        return cls(sum(map(bool, trial.unchecked)), sentences, skipped)
+        omissions, old = cls(sum(map(bool, trial.unchecked))), trial.old
+        omissions.sentences.update(sentence for launch in trial.unchecked for sentence in set(launch))
+        omissions.skipped.update([normalize(trial.skipped)] if trial.skipped else [])
+        counts = trial.was_judged and (old is None or old.passes)
+        (omissions.judged if counts else omissions.unjudged)[trial.judgement.verdict] += 1
+        return omissions
 
     def add(self, other: Self) -> None:
         self.launches += other.launches
-        self.sentences.update(other.sentences)
-        self.skipped.update(other.skipped)
+        for name in ("sentences", "skipped", "judged", "unjudged"):
+            getattr(self, name).update(getattr(other, name))
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -34,11 +34,11 @@ def check_runtime(target: Target) -> None:
         raise ToolError(f"a wrong kernel went unnoticed when {cxx} built it. Try another --cxx.")
 
 
-def check_compiler(harness: Harness) -> Trial:
+def check_compiler(harness: Harness, *, build: bool = False) -> Trial:
     """A crash or a wrong result may be the compiler's bug. Refusing this kernel is a wrong set-up."""
     # With level3 pinned, only a kernel with addresses is compiled at all.
     for module in (simple_kernel(), simple_kernel(has_address=True)):
-        (trial,) = harness.run([Case(module, text=print_module(module))], build=False)
+        (trial,) = harness.run([Case(module, text=print_module(module))], build=build)
         if (compilation := trial.compilation) is not UNTRIED:
             break
     if compilation and (compilation.status == "rejected" or compilation == Compilation("accepted")):
@@ -48,10 +48,10 @@ def check_compiler(harness: Harness) -> Trial:
 
 
 def old_harness(target: Target) -> Harness:
-    """Return the harness of OLD, checked: against one that compiles nothing, every NEW would pass."""
+    """Return the harness of OLD, checked: against one that gets nothing right, every NEW would pass."""
     try:
         harness = Harness(target)
-        if found := check_compiler(harness).finding:
+        if found := check_compiler(harness, build=True).finding:
             raise ToolError(f"it fails on the simplest kernel: {found.summary}")
         harness.capabilities  # noqa: B018 (Probed before the workers are forked, which keep the result.)
     except ToolError as error:

@@ -50,11 +50,23 @@ def is_steady(harness: Harness, claim: Claim, *, fails: bool = True) -> bool:
     return all(each.answer in wanted for each in tries)
 
 
+def is_intermittent_regression(harness: Harness, claim: Claim) -> bool:
+    """Whether the compiler fails now and then where OLD never does, which chance cannot explain either."""
+    if harness.old is None or harness.compiler.is_deterministic:
+        return False
+    failures = sum(bool(each.trial.finding) for each in reproduce(harness.without_old(), claim, STEADY_TRIES))
+    return failures >= 2 and all(
+        each.trial.passes for each in reproduce(harness.old, claim, 3 * STEADY_TRIES)
+    )
+
+
 def answer(symptom: tuple[Kind, str], trial: Trial) -> Reproduction:
     """Say what a trial of a claim's case shows of the claim."""
     if found := trial.finding:
         detail = f"{found.kind}: {found.summary}"
         return Reproduction("fails" if found.symptom == symptom else "fails-differently", detail, trial)
+    if symptom[0] == "race" and (doubts := [each for launch in trial.unchecked for each in launch]):
+        return Reproduction("skipped", doubts[0], trial)
     # A compiler must answer whatever the program means, and has done so.
     has_answered = KINDS[symptom[0]].severity == "crash" and not trial.skipped
     if trial.was_judged or has_answered:

@@ -53,6 +53,11 @@ class Tried:
     trial: Trial | None = None
     """Of a stored finding, whatever its outcome."""
 
+    @property
+    def is_newly_doubtful(self) -> bool:
+        is_sure_on_old = self.old is not None and self.old.status == "OK" and not self.old.omissions.launches
+        return is_sure_on_old and self.new.status == "OK" and self.new.omissions.launches > 0
+
 
 def try_all(campaign: Campaign, programs: Sequence[Program]) -> Iterator[Tried]:
     chunks = (programs[start : start + _CHUNK] for start in range(0, len(programs), _CHUNK))

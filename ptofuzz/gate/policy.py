@@ -26,6 +26,7 @@ from ptoir.generations import Syntax
 
 _CANDIDATES_PER_PROGRAM = 2
 _SAY_EVERY = 200
+_MOST_NEW_DOUBT = 0.01
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Gate(Policy):
         self._settings, self._folders, self._say = settings, folders, say
         self._updates, self._renews = updates, renews
         self._file, self._corpus = folders.baseline / "baseline.json", folders.baseline / "corpus"
-        self._result, self._digest = Result(settings.seed), blake2b(digest_size=8)
+        self.result, self._digest = Result(settings.seed), blake2b(digest_size=8)
         self._tried: list[Tried] = []
         self._findings, self._rulings = Findings({}, [], []), Rulings(self.campaign, {}, folders.new_findings)
         self._replays: CorpusReplay | None = None
@@ -59,7 +60,7 @@ class Gate(Policy):
 
     def run(self) -> Result:
         self.campaign.run(self)
-        return self._result
+        return self.result
 
     def prepare(self, simplest: Trial) -> Plan:
         settings, folders, harness = self._settings, self._folders, self.campaign.harness
@@ -80,7 +81,7 @@ class Gate(Policy):
             self._take(try_all(self.campaign, [Program("start", "simplest kernel", self._simplest.case)]))
             self._rulings.settle()
         if self._rulings.has_failed:  # The rest would fail alike, each perhaps after a hang.
-            self._result.notes.append("The simplest kernel fails, so nothing else was tried.")
+            self.result.notes.append("The simplest kernel fails, so nothing else was tried.")
             return
         if self._renews or (self._updates and not corpus.files_in(self._corpus)):
             count = (self._settings.programs or 0) * _CANDIDATES_PER_PROGRAM
@@ -91,7 +92,7 @@ class Gate(Policy):
         self._replays = CorpusReplay(self.campaign, [*stored, *kept])
         self._take(self._replays.run())
         if self._baseline and not self._updates:
-            self._replays.hold_to(self._baseline, self._result)
+            self._replays.hold_to(self._baseline, self.result)
 
     @property
     def has_enough(self) -> bool:
@@ -100,29 +101,29 @@ class Gate(Policy):
             return self._replays is None
         self._rulings.settle()
         has_lost = bool(self._lost_forms) or any(it.is_dropped for it in self._tried)
-        return self._rulings.has_failed or self._result.has_failed or has_lost
+        return self._rulings.has_failed or self.result.has_failed or has_lost
 
     def take_in(self, result: BatchResult) -> None:
-        before = self._result.programs
+        before = self.result.programs
         for number, tried in enumerate(result.reports, before):
             self._digest.update(tried.text_hash)
             self._take([replace(tried, stage="fuzz", name=f"program-{number:04}")])
-        self._result.programs += len(result.reports)
-        if self._result.programs // _SAY_EVERY > before // _SAY_EVERY:
-            self._say(f"fuzzed {self._result.programs} of {self._settings.programs} programs")
+        self.result.programs += len(result.reports)
+        if self.result.programs // _SAY_EVERY > before // _SAY_EVERY:
+            self._say(f"fuzzed {self.result.programs} of {self._settings.programs} programs")
 
     def end(self) -> None:
         if self._rulings.waiting:
             self._say(f"looking into {self._rulings.waiting} failures")
         self._rulings.settle()
         if self._settings.old:
-            self._result.comparison = compare(self.campaign, self._tried, self._rows())
-        if self._replays and self._updates and self._result.judged:
-            self._replays.accept(self._file, self._target, self._findings.bugs, self._baseline, self._result)
+            self.result.comparison = compare(self.campaign, self._tried, self._rows())
+        if self._replays and self._updates and not self.result.omissions.is_everything:
+            self._replays.accept(self._file, self._target, self._findings.bugs, self._baseline, self.result)
         self._has_ended = True
 
     def finish(self) -> None:
-        result, rulings, campaign = self._result, self._rulings, self.campaign
+        result, rulings, campaign = self.result, self._rulings, self.campaign
         result.digest = self._digest.hexdigest()
         if not self._has_ended or campaign.stall or campaign.figures.internal_errors:
             result.is_stopped = True
@@ -141,15 +142,16 @@ class Gate(Policy):
             result.notes.append(f"{fixed} known findings pass now: --update-baseline keeps them fixed.")
 
     def _rows(self) -> list[Row]:
-        return self._lost_forms + [
-            row_of(tried, self._rulings.by_program.get((tried.stage, tried.name))) for tried in self._tried
-        ]
+        # A harmless change moves a few launches in or out of doubt.
+        doubtful = sum(tried.is_newly_doubtful for tried in self._tried)
+        holds, rulings = doubtful > _MOST_NEW_DOUBT * len(self._tried), self._rulings.by_program
+        rows = (row_of(it, rulings.get((it.stage, it.name)), holds_doubt=holds) for it in self._tried)
+        return [*self._lost_forms, *rows]
 
     def _take(self, batch: Iterable[Tried]) -> None:
         for tried in batch:
             self._tried.append(tried)
-            self._result.omissions.add(tried.new.omissions)
-            self._result.judged += tried.new.was_judged and (not tried.old or tried.old.status == "OK")
+            self.result.omissions.add(tried.new.omissions)
             self._rulings.add(tried)
 
     def _read_baseline(self) -> Baseline | None:
@@ -163,8 +165,8 @@ class Gate(Policy):
                 raise UsageError(f"{reason}: give this target a --baseline folder of its own")
             reason += ", so coverage is not held. Give this target a --baseline folder of its own."
         if not self._updates:
-            self._result.notes.append(reason)
-            self._result.rows.append(Row(coverage.STAGE, "baseline", "SKIP", reason))
+            self.result.notes.append(reason)
+            self.result.rows.append(Row(coverage.STAGE, "baseline", "SKIP", reason))
         return None
 
     def _compare_forms(self, new: Syntax, old: Syntax) -> None:
@@ -174,7 +176,7 @@ class Gate(Policy):
             for form in sorted(lost_forms(self.campaign.harness))
         ]
         if differing := sorted(new.forms ^ old.forms):
-            self._result.notes.append(
+            self.result.notes.append(
                 f"Only one of NEW and OLD reads {', '.join(differing)}: "
                 "a program that one has no spelling for is SKIP there, and is not compared."
             )

@@ -24,8 +24,6 @@ class Result:
     comparison: "Comparison | None" = None
     notes: list[str] = field(default_factory=list)
     omissions: Omissions = field(default_factory=Omissions)
-    judged: int = 0
-    """The programs that showed something of the compiler. With OLD, only those that OLD passes."""
     is_stopped: bool = False
 
     @property
@@ -34,7 +32,7 @@ class Result:
 
     @property
     def has_passed(self) -> bool:
-        return bool(self.judged) and not (self.has_failed or self.is_stopped)
+        return not (self.has_failed or self.is_stopped or self.omissions.is_everything)
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,12 @@ class Comparison:
     newly_fixed: list[tuple[str, str]]
 
 
-def row_of(tried: Tried, ruling: Ruling | None) -> Row:
-    row = Row(tried.stage, tried.name, *_verdict(tried, ruling))
+def row_of(tried: Tried, ruling: Ruling | None, *, holds_doubt: bool) -> Row:
+    """With `holds_doubt`, a program fails that OLD's output lets us check fully, and NEW's does not."""
+    status, info = _verdict(tried, ruling)
+    if holds_doubt and tried.is_newly_doubtful:
+        status, info = "FAIL", f"OLD is checked fully on it, but NEW is not: {info}"
+    row = Row(tried.stage, tried.name, status, info)
     return replace(row, more={"new": tried.new.status, "old": tried.old.status}) if tried.old else row
 
 

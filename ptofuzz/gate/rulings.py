@@ -6,7 +6,7 @@ from typing import Literal
 from oracles.finding import Finding
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.reproduce import Claim, answer, is_steady
+from ptofuzz.execute.reproduce import Claim, answer, is_intermittent_regression, is_steady
 from ptofuzz.execute.trial import Trial
 from ptofuzz.gate.attempts import FINDINGS, Tried
 from ptofuzz.gate.stored import Bug
@@ -58,7 +58,7 @@ class Rulings:
         bug = self._stored[tried.name] if tried.stage == FINDINGS else None
         if bug is None or answer(bug.record.symptom, trial).answer != "fails":
             self._waiting[key] = trial
-        elif self._would_fail(bug) and not all(self._campaign.map(_is_steady, [trial])):
+        elif self._would_fail(bug) and not all(self._campaign.map(_is_no_chance, [trial])):
             self.by_program[key] = "flaky"
         else:
             self._explanations.append((sign(trial.failure, trial.case.module), bug))
@@ -143,14 +143,15 @@ class Rulings:
         return bug
 
 
-def _is_steady(harness: Harness, trial: Trial) -> bool:
-    return is_steady(harness, Claim(trial.case, trial.failure.symptom))
+def _is_no_chance(harness: Harness, trial: Trial) -> bool:
+    claim = Claim(trial.case, trial.failure.symptom)
+    return is_steady(harness, claim) or is_intermittent_regression(harness, claim)
 
 
 def _examine(harness: Harness, trial: Trial) -> Triaged | None:
     """Triage a failure, unless it comes and goes."""
     return (
         triage(harness, trial, Budget(programs=_PROGRAMS_FOR_A_REDUCTION))
-        if _is_steady(harness, trial)
+        if _is_no_chance(harness, trial)
         else None
     )

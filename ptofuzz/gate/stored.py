@@ -13,7 +13,7 @@ from ptofuzz.store import State
 from ptofuzz.store.reading import Stored, read_findings
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.rows import Row
-from ptofuzz.targets.versions import maker_of
+from ptofuzz.targets.versions import is_older, maker_of
 from ptofuzz.triage.record import Record
 from ptoir.types import Arch
 
@@ -74,7 +74,9 @@ def load_findings(
             return
         findings.programs.append(Program(FINDINGS, name, stored.claim().best_case))
         status = (standing := state.standing(record.signature)).status
-        bug = Bug(record, stored.folder, "known", was_fixed_in_state=status in ("fixed", "regression"))
+        predates_it = is_older(harness.compiler.version, standing.fixed_with)
+        has_the_fix = status in ("fixed", "regression") and not predates_it
+        bug = Bug(record, stored.folder, "known", was_fixed_in_state=has_the_fix)
         bug.can_be_fixed = doubt_of_fix(harness, record, standing) is None
         was_fixed = not fixed.isdisjoint(record.names) or (
             bug.was_fixed_in_state and accepted.isdisjoint(record.names)

@@ -2,23 +2,24 @@
 
 import re
 
-_VERSION = re.compile(r"(\D*?)\s*v?(\d+(?:\.\d+)*)")
+from packaging.version import InvalidVersion, Version
+
+_NAME_AND_NUMBER = re.compile(r"(\D*?)\s*v?(\d\S*)")
 
 
 def may_descend(build: str, ancestor: str) -> bool:
     """Whether a build can have an ancestor's changes: it has the same name, and no lower a number."""
-    later, earlier = _VERSION.match(build), _VERSION.match(ancestor)
-    if not (later and earlier):
-        return build == ancestor
-    return later[1].lower() == earlier[1].lower() and _number(later[2]) >= _number(earlier[2])
+    later, earlier = _NAME_AND_NUMBER.match(build), _NAME_AND_NUMBER.match(ancestor)
+    if not (later and earlier) or later[1].lower() != earlier[1].lower():
+        return False
+    try:
+        return Version(Version(later[2]).public) >= Version(Version(earlier[2]).public)
+    except InvalidVersion:
+        return later[2] == earlier[2]
 
 
 def is_older(build: str, other: str) -> bool:
     return may_descend(other, build) and not may_descend(build, other)
-
-
-def _number(dotted: str) -> list[int]:
-    return [int(part) for part in re.sub(r"(\.0+)+$", "", dotted).split(".")]
 
 
 def maker_of(version: str) -> str:

@@ -12,8 +12,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from compiler.results import Compilation, ToolError
-from ptofuzz.targets.ptoas.installation import Installation, is_file
-from ptofuzz.targets.ptoas.process import Ending, run_limited
+from ptofuzz.targets.ptoas.installation import Installation, is_code
+from ptofuzz.targets.ptoas.process import run_limited
 
 _INPUT = "input.pto"
 _DIAGNOSTIC_LINES = 6
@@ -25,7 +25,12 @@ _BAD_USAGE = re.compile(
 # A finding is shared with others, to whom the folders of this machine mean nothing.
 _FOLDER = re.compile(r"""(?<![^\s"'(])/([^\s/"':]+/)+""")
 _CANNOT_EXECUTE = (126, 127)
-_COMPILER_ERROR = re.compile(r"\berror: ")
+_REFUSAL = re.compile("^error: ", re.MULTILINE)
+_START_UP_ERROR = re.compile(
+    r"^(ImportError|ModuleNotFoundError|Fatal Python error: (?!Segm|Abort|Bus|Float|Illeg))"
+    r"|registered more than once|symbol lookup error",
+    re.MULTILINE,
+)
 _TRACEBACK = "Traceback (most recent call last)"
 _MOST_PATIENCE, _LEAST_PATIENCE, _LINES_FOR_A_LIMIT, _BRIEF_SECONDS = 10, 3, 100, 30.0
 # A program does not see these coming, so its last lines are about something else.
@@ -64,8 +69,10 @@ class Command:
 
     @cached_property
     def version(self) -> str:
-        status, log = self._ask_version()
-        return log.strip().partition("\n")[0][:100] if status == 0 else "unknown"
+        status, log = run_limited([*self.command, "--version"], self._time_limit, hears_errors=False)
+        lines = log.strip().splitlines() if status == 0 else []
+        # A wrapper may greet first.
+        return next((line for line in lines if "pto" in line.lower()), lines[0] if lines else "unknown")[:100]
 
     def compile(self, text: str, ours: Sequence[str] = (), *, is_patient: bool = True) -> Compilation:
         """Make one call with our option words. Raises UnknownWords if it does not know some of them."""
@@ -108,25 +115,30 @@ class Command:
         return self._time_limit * min(patience, _MOST_PATIENCE)
 
     def _cannot_start(self, status: int, log: str) -> bool:
-        """Whether it fails in the same way with no input at all, and not as a compiler refuses or dies."""
+        """Whether it fails before it reads an input, and not as a compiler refuses or dies."""
+        if _START_UP_ERROR.search(log):
+            return True
         is_death = _ending(status).startswith("SIG") and _ending(status) != "SIGILL"
-        if is_death or _INPUT in log or (_COMPILER_ERROR.search(log) and _TRACEBACK not in log):
+        if is_death or _INPUT in log or (status == 1 and _REFUSAL.search(log)):
             return False
-        return self._ask_version() == (status, log)
-
-    def _ask_version(self) -> Ending:
-        return run_limited([*self.command, "--version"], self._time_limit)
+        bare, said = run_limited([*self.command, "--version"], self._time_limit)
+        return bare == status and _gist(said) == _gist(log)
 
 
 def words_within(command: Sequence[str]) -> list[str]:
     """Return the words of a command that are meant for the compiler, and not for a wrapper in front of it."""
 
     def is_program(before: str, word: str) -> bool:
-        is_known = "ptoas" in word or shutil.which(word) or is_file(Path(word))
-        return not word.startswith("-") and bool(is_known or not before.startswith("-"))
+        is_a_value = before.startswith("-") and not (Path(word).name == "ptoas" or is_code(Path(word)))
+        return not (word.startswith("-") or is_a_value)
 
     programs = [place for place, pair in enumerate(pairwise(command), 1) if is_program(*pair)]
     return list(command[max(programs, default=0) + 1 :])
+
+
+def _gist(log: str) -> str:
+    """Return what a log says without what changes from call to call, such as temporary names."""
+    return " ".join(word for word in log.split() if not re.search(r"[/\d]", word))
 
 
 def _ending(status: int) -> str:

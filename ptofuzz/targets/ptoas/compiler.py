@@ -55,7 +55,9 @@ class Ptoas:
         return self.command.all_words(self.configuration(job).words)
 
     def inserts_sync(self, job: Job) -> bool:
-        return any(OPTIONS[name].axis == SYNC for name in named_in(self.command_line(job)))
+        """Whether it answers for races: the user can excuse it, but its refusal of the option cannot."""
+        asked = self.command.all_words(configure(job.module, given=self.command.given).words)
+        return any(OPTIONS[name].axis == SYNC for name in named_in(asked))
 
     def queue(self, *, is_patient: bool = True) -> JoiningQueue:
         return JoiningQueue(self, is_patient=is_patient)

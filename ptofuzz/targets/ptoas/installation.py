@@ -48,7 +48,7 @@ class Installation:
 
 def _files_of(command: Sequence[str], seconds: float) -> set[Path]:
     words = [Path(shutil.which(word) or word) for word in command]
-    named = {path for place, path in enumerate(words) if _is_code(path) or (place < 2 and is_file(path))}
+    named = {path for place, path in enumerate(words) if is_code(path) or (place < 2 and _is_file(path))}
     found = named | {each for path in named for each in _named_by(path)} | {*_loaded(command, seconds)}
     paths = (path.absolute() for path in found)
     return {path for path in paths if "ptoas" in str(path).lower() or not _OF_THE_SYSTEM.search(str(path))}
@@ -61,7 +61,7 @@ def _loaded(command: Sequence[str], seconds: float) -> Iterator[Path]:
         names = _IMPORTED.findall(run_limited([*command, "--version"], seconds, environment=telling).log)
         for log in Path(folder).iterdir():
             names += _LOADED.findall(log.read_text(errors="replace"))
-    return filter(is_file, (Path(shutil.which(name) or name) for name in set(names)))
+    return filter(_is_file, (Path(shutil.which(name) or name) for name in set(names)))
 
 
 def _named_by(script: Path) -> Iterator[Path]:
@@ -70,16 +70,16 @@ def _named_by(script: Path) -> Iterator[Path]:
         return
     with suppress(OSError):
         for name in _NAMED_IN_A_SCRIPT.findall(script.read_text(errors="replace")):
-            yield from filter(_is_code, (Path(name), script.parent / name.lstrip("/")))
+            yield from filter(is_code, (Path(name), script.parent / name.lstrip("/")))
         yield from script.parent.glob("*.so")
 
 
-def is_file(path: Path) -> bool:
+def _is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 (a word may be too long for a path)
 
 
-def _is_code(path: Path) -> bool:
-    return is_file(path) and bool(_CODE.search(path.name) or os.access(path, os.X_OK))
+def is_code(path: Path) -> bool:
+    return _is_file(path) and bool(_CODE.search(path.name) or os.access(path, os.X_OK))
 
 
 def _stamp(path: Path) -> _Stamp:

@@ -27,7 +27,12 @@ class Ending(NamedTuple):
 
 
 def run_limited(
-    command: Sequence[str], seconds: float, output: Path | None = None, environment: Mapping[str, str] = {}
+    command: Sequence[str],
+    seconds: float,
+    output: Path | None = None,
+    environment: Mapping[str, str] = {},
+    *,
+    hears_errors: bool = True,
 ) -> Ending:
     """Run a command for `seconds` of its own time, and hold its log and the file `output` to a size."""
     # A file and not a pipe, which a wrapper's surviving child could hold open.
@@ -37,7 +42,7 @@ def run_limited(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
-                stderr=log,
+                stderr=log if hears_errors else subprocess.DEVNULL,
                 env={**os.environ, **environment} if environment else None,
                 process_group=0,
             )

@@ -1,9 +1,15 @@
 """Which builds can show that a finding is fixed, or that it is back."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.reproduce import answer
+from ptofuzz.execute.trial import Case
+from ptofuzz.targets.simple_kernel import simple_kernel
+from ptofuzz.targets.target import Target
 from ptofuzz.targets.versions import may_descend
 from tests.labelled import CASES
 
@@ -17,6 +23,9 @@ from tests.labelled import CASES
         ("ptoas 0.7", "ptoas 0.60", False),
         ("ptofuzz 1.0", "ptoas 0.60", False),
         ("unknown", "ptoas 0.60", False),
+        ("unknown", "unknown", False),
+        ("ptoas 0.60rc1", "ptoas 0.60", False),
+        ("ptoas 0.60.dev3", "ptoas 0.60.dev12", False),
     ],
 )
 def test_only_a_build_of_the_same_name_and_no_lower_number_descends(build, ancestor, may):
@@ -45,3 +54,9 @@ def test_only_a_later_build_proves_a_fix_or_a_regression(cli, fake_ptoas, tmp_pa
     assert state_after("ptoas 0.61", False, " --fuse") == "known"
     assert state_after("ptoas 0.61", False) == state_after("ptoas 0.60", True) == "fixed"
     assert state_after("ptoas 0.62", True) == "regression"
+
+
+def test_a_race_does_not_pass_on_a_launch_whose_order_is_in_doubt():
+    (trial,) = Harness(Target()).run([Case(simple_kernel())])
+    doubtful = replace(trial, unchecked=(("A flag is in doubt.",),))
+    assert [answer(("race", "unordered"), each).answer for each in (trial, doubtful)] == ["passes", "skipped"]

@@ -168,3 +168,11 @@ def test_each_cause_has_a_signature_that_explains_no_other():
             name for name, each in trials.items() if signature.may_explain(each.finding, each.case.module)
         ]
         assert explained == [cause]
+
+
+def test_a_wait_on_all_pipes_that_nothing_sets_is_a_deadlock(fake_ptoas):
+    edit = "/set_flag(/d; s/wait_flag(PIPE_[A-Z0-9]*/wait_flag(PIPE_ALL/"
+    (found,) = ptofuzz.check(
+        INTACT, ptoas=fake_ptoas(f'builtin_compile "$@" && sed -i "{edit}" "$3"')
+    ).findings
+    assert found.summary.startswith("deadlock")

@@ -2,8 +2,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
-from ptofuzz.campaign.pacing import next_batch_size
-
+from ptofuzz.campaign.planner import next_batch_size
 from ptofuzz.execute.trial import Case
 from ptofuzz.feedback import corpus as corpus_module
 from ptofuzz.feedback.corpus import Corpus, Member

@@ -66,3 +66,9 @@ def test_a_diagnostic_stays_text_and_a_long_list_is_cut():
     words = in_words(result)
     assert "\x1b" not in words and "and 70 more" in words
     assert "NEW      OK=0  FAIL=1  SKIP=0\nOLD      OK=1  FAIL=0  SKIP=0" in words
+
+
+def test_an_old_compiler_whose_output_does_not_build_is_an_error(cli, fake_ptoas):
+    old = fake_ptoas('test "$1" = --version || echo "not C++" > "$3"')
+    done = cli("gate", "--ptoas", "true", "--baseline-ptoas", old)
+    assert done.returncode == 2 and "OLD: it fails on the simplest kernel" in done.stderr

@@ -1,9 +1,12 @@
+import re
+from dataclasses import replace
 from itertools import cycle
 
 import pytest
 
 from compiler.results import Compilation
 from ptofuzz.execute.harness import Harness
+from ptofuzz.gate import rulings
 from ptofuzz.targets.builtin import Builtin
 from ptofuzz.targets.compiler import Capabilities, Compiled
 from ptofuzz.targets.target import Target
@@ -80,3 +83,49 @@ def test_a_lost_form_fails_unless_it_has_a_successor(gate, monkeypatch, missing,
     assert [name for name, _ in result.comparison.newly_failing] == [f"forms/{form}" for form in lost]
     assert [row.name for row in result.rows if row.status == "FAIL"] == lost
     assert result.has_passed == (not lost)
+
+
+def editing(edit):
+    """A compiler whose C++ goes through `edit`, and that may do otherwise at each call."""
+
+    class Edited(Builtin):
+        is_deterministic = False
+
+        def compile(self, job, **options):
+            compilation = super().compile(job, **options).compilation
+            return Compiled(edit(compilation) if compilation.cpp else compilation)
+
+    return Edited(())
+
+
+def test_new_must_not_make_launches_uncheckable(gate, put_in_corpus, monkeypatch):
+    def doubled(compilation):
+        return replace(compilation, cpp=re.sub(r"(set|wait)_flag\(.*;", r"\g<0>\g<0>", compilation.cpp))
+
+    put_in_corpus("subset-runtime-offset")
+    old = compiler_with()
+    monkeypatch.setattr(Target, "compiler", lambda target: editing(doubled))
+    assert names(gate(old=old).comparison.newly_failing) == ["corpus/subset-runtime-offset.pto"]
+
+
+def test_new_must_not_crash_now_and_then(gate, put_in_corpus, monkeypatch):
+    crashes = cycle([True, True, False])
+
+    def crashing(compilation):
+        return (
+            Compilation("crashed", diagnostic="SIGSEGV")
+            if "40" in compilation.cpp and next(crashes)
+            else compilation
+        )
+
+    put_in_corpus("subset-runtime-offset")
+    old = compiler_with()
+    monkeypatch.setattr(Target, "compiler", lambda target: editing(crashing))
+    monkeypatch.setattr(rulings, "_PROGRAMS_FOR_A_REDUCTION", 1)
+    assert [bug.record.kind for bug in gate(old=old).bugs if bug.fails_the_gate] == ["crash"]
+
+
+def test_refusals_alone_are_no_pass_while_old_fails_every_valid_program(gate, put_in_corpus):
+    put_in_corpus("subset-column-stride")
+    result = gate(old=compiler_with("subtile-loses-stride"))
+    assert not (result.has_passed or result.has_failed)

@@ -33,3 +33,18 @@ def test_a_stopped_gate_keeps_its_results_so_far(put_in_corpus, tmp_path, number
     )
     assert "subset-grows.pto" in (tmp_path / "gate-results/results.tsv").read_text()
     assert not fault or finding_folders(tmp_path / "gate-results/new-findings")
+
+
+def test_an_error_in_the_middle_leaves_the_tables(put_in_corpus, tmp_path):
+    put_in_corpus("subset-grows")
+    script = "from ptofuzz.gate.policy import Gate; Gate.take_in = lambda *_: open('absent')\n"
+    command = [
+        sys.executable,
+        "-c",
+        f"{script}from ptofuzz.cli import main; main()",
+        "gate",
+        "--programs",
+        "1",
+    ]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 2
+    assert "subset-grows.pto" in (tmp_path / "gate-results/results.tsv").read_text()

@@ -131,3 +131,12 @@ def test_the_programs_depend_on_the_seed_and_not_on_the_jobs(gate, monkeypatch):
     one, three = (gate(programs=11, jobs=jobs) for jobs in (1, 3))
     assert one == three and one.programs == 11
     assert gate(programs=1).digest != gate(programs=1, seed=2).digest
+
+
+def test_a_build_older_than_the_fix_has_no_regression(gate, stored, tmp_path, monkeypatch):
+    edit(stored, compiler="ptoas 0.27")
+    with State.open(tmp_path / "state") as state:
+        state.mark_fixed(json.loads(stored.read_text())["signature"], "ptoas 0.61")
+    for version, expected in ("ptoas 0.60", (True, ["known"])), ("ptoas 0.61", (False, ["regression"])):
+        monkeypatch.setattr("ptofuzz.targets.builtin.Builtin.version", version)
+        assert standings(gate(ESCAPE)) == expected

@@ -14,8 +14,10 @@ from compiler.runner.cxx import run_and_listen
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.pool.remote import Briefing
+from ptofuzz.targets.compiler import Job
 from ptofuzz.targets.ptoas import process
 from ptofuzz.targets.ptoas.command import Command, words_within
+from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
 from ptoir.generations import AUGUST
@@ -36,6 +38,9 @@ def compiled(command, seconds=10.0, **options):
         f"{shlex.quote(sys.executable)} -c 'from ptoas_absent import _core'",
         "echo 'this archive requires CPython 3.10' >&2; exit 1",
         "kill -ILL $$",
+        "echo 'Fatal Python error: no encodings' >&2; kill -ABRT $$",
+        'echo "ptoas: error: cannot open /tmp/x$$" >&2; exit 2',
+        'test "$1" = --version || { echo "ImportError: libpto.so" >&2; exit 1; }',
     ],
 )
 def test_a_compiler_that_cannot_start_is_a_tool_error(fake_ptoas, script, path):
@@ -144,6 +149,7 @@ def test_a_dask_worker_with_another_build_is_refused(fake_ptoas):
         ("docker run --rm -v /a:/a image ptoas -fuse", "-fuse"),
         ("python -m ptofuzz compile --generation august", "--generation august"),
         ("nice -n 5 ptoas", ""),
+        ("ptoas --fuse --tree-dir /tmp/ptoas-ir --mode sort", "--fuse --tree-dir /tmp/ptoas-ir --mode sort"),
     ],
 )
 def test_the_compilers_flags_are_told_from_a_wrappers(command, flags):
@@ -165,3 +171,14 @@ def test_a_bug_in_subview_does_not_pass_for_the_older_generation(fake_ptoas):
     harness = Harness(Target(tuple(shlex.split(fake_ptoas(broken)))))
     (trial,) = harness.run([Case(simple_kernel(sub_tile="pto.subview"))], build=False)
     assert (harness.capabilities.syntax, trial.finding.kind) == (AUGUST, "false-rejection")
+
+
+def test_a_launchers_noise_is_not_the_version(fake_ptoas):
+    noisy = fake_ptoas("echo 'warning: bad locale for ptoas' >&2; echo hello; echo 'ptoas 0.60'")
+    assert Command(shlex.split(noisy)).version == "ptoas 0.60"
+
+
+def test_refusing_to_insert_sync_excuses_no_race():
+    ptoas = Ptoas(["true"])
+    ptoas.unknown_options.add("insert-sync")
+    assert ptoas.inserts_sync(Job(simple_kernel()))
