@@ -18,8 +18,8 @@ _SURFACE = """
     AccPhase AtomicType BLayout CompactMode GlobalTensor Layout PadValue ReluPreMode RoundMode STPhase SLayout
     SaturationMode Shape Stride TFillPadMode Tile TileType dcci get_block_idx get_block_num get_subblockid
     get_subblockdim Clauses PreQuant PreRelu Saturation shim CmpMode MaskPattern MrgSortExecutedNumList
-    half pipe_barrier set_flag set_mask_norm set_vector_mask wait_flag
-    CmpMode GatherAxis MaskPattern MrgSortExecutedNumList ScatterAxis dsb get_subblockdim
+    half pipe_barrier set_flag set_mask_count set_mask_norm set_vector_mask wait_flag
+    GatherAxis ScatterAxis dsb
 """
 _RESERVED = frozenset(f"{_KEYWORDS} {_C_LIBRARY} {_SURFACE}".split())
 

@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 import ptofuzz
-from ptofuzz.checking import files as checking
 from ptofuzz.checking.folders import check_files
+from ptofuzz.execute import sources
 from ptofuzz.execute.harness import Harness
 from ptofuzz.programs import arrays
 from ptofuzz.support.errors import UsageError
@@ -98,9 +98,9 @@ def test_inputs_that_do_not_suit_one_file_leave_the_others(cli, tmp_path):
     ids=["bug", "death", "unreadable"],
 )
 def test_whatever_befalls_one_file_the_others_are_judged(folder, monkeypatch, mishap, reason):
-    read_text = checking.read_text
-    monkeypatch.setattr(checking, "read_text", lambda p: (p.name == "a.pto" and mishap(p)) or read_text(p))
-    results = list(check_files(Harness(Target()), checking.pto_files([folder]), None, {}, jobs=1))
+    read_text = sources.read_text
+    monkeypatch.setattr(sources, "read_text", lambda p: (p.name == "a.pto" and mishap(p)) or read_text(p))
+    results = list(check_files(Harness(Target()), sources.pto_files([folder]), None, {}, jobs=1))
     assert [each.program for each in results[1:]] == ["invalid", "unsupported"]
     assert results[0].status == "SKIP" and reason in results[0].reason
 

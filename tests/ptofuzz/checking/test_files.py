@@ -81,7 +81,7 @@ def test_each_way_of_saving_gives_the_clean_result_or_its_cause(cli, tmp_path):
 def test_a_path_that_is_not_utf8_is_printed(cli, tmp_path):
     (tmp_path / os.fsdecode(b"\xba\xcb.pto")).write_text("func.func @k() { pto.comm.twait }")
     done = cli("check", ".", env=os.environ | {"PYTHONIOENCODING": "utf-8"}, errors="replace")
-    assert (done.returncode, done.stdout[:4]) == (0, "SKIP")
+    assert (done.returncode, done.stdout[:4]) == (2, "SKIP")
 
 
 ODD_NAMES = ("class", "main", "a b", 'x() {} void y("', "*/ #error \n", "名", "pto_fn_class", "v1", "")

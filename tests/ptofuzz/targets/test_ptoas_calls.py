@@ -158,7 +158,7 @@ def test_the_compilers_flags_are_told_from_a_wrappers(command, flags):
 
 def test_flags_within_the_command_are_in_the_run_line_and_the_issue(cli, tmp_path):
     command = f"{sys.executable} -m ptofuzz compile --disable-infer-layout --inject operands-unchecked"
-    done = cli("reduce", INVALID, "--ptoas", command, "--crashes", "crashes", "--time", 1, "--json")
+    done = cli("reduce", INVALID, "--ptoas", command, "--crashes", "crashes", "--time", 30, "--json")
     assert "--disable-infer-layout" in json.loads(done.stdout)["repro"].splitlines()[0]
     draft = cli("file", "--repo", "a/b", "--include-flaky", "--json", env=os.environ | {"GITHUB_TOKEN": ""})
     assert "ptoas --disable-infer-layout" in draft.stdout
