@@ -1,7 +1,8 @@
 """`baseline.json`: what the corpus covered and which findings were fixed, when a change was last accepted."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 
 from msgspec import Struct, convert
@@ -22,6 +23,8 @@ class Baseline:
     """Signatures."""
     accepted: frozenset[str] = frozenset()
     """Those of accepted regressions, which the gate cannot record in the state: it only reads that."""
+    release: str = field(default_factory=lambda: version("ptofuzz"))
+    """That of the ptofuzz which wrote it, and whose rules gave its features."""
 
 
 def by_weight(features: Features) -> list[str]:
@@ -34,6 +37,7 @@ class _Stored(Struct):
     fixed: frozenset[str]
     features: dict[str, list[str]]
     accepted: frozenset[str] = frozenset()
+    release: str = ""
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -50,7 +54,7 @@ def read_baseline(path: Path) -> Baseline:
             "Restore it, or remove it and run `ptofuzz gate --update-baseline`."
         ) from None
     features = frozenset(f"{head} {rest}" for head, rests in stored.features.items() for rest in rests)
-    return Baseline(stored.target, features, stored.fixed, stored.accepted)
+    return Baseline(stored.target, features, stored.fixed, stored.accepted, stored.release)
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
@@ -60,6 +64,7 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         features.setdefault(head, []).append(rest)
     stored = {
         "format": FORMAT_VERSION,
+        "release": baseline.release,
         "target": baseline.target,
         "fixed": sorted(baseline.fixed),
         **({"accepted": sorted(baseline.accepted)} if baseline.accepted else {}),

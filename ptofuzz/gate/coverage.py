@@ -1,17 +1,19 @@
 """Holding a run to the baseline, and making a run the baseline."""
 
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.execute.reproduce import STEADY_TRIES, answer
-from ptofuzz.feedback.features import Features
+from ptofuzz.feedback.features import RULE, Features, program_features, rule_features
 from ptofuzz.gate import corpus
 from ptofuzz.gate.attempts import FINDINGS, Program, Tried, try_all
 from ptofuzz.gate.baseline import Baseline, by_weight, write_baseline
 from ptofuzz.gate.result import Result
 from ptofuzz.gate.stored import Bug
 from ptofuzz.support.rows import Row
+from reference.rules import check
 
 STAGE = "coverage"
 _NAMED_IN_A_ROW = 5
@@ -42,7 +44,13 @@ class CorpusReplay:
             if baseline.features <= reached or not failing:
                 break
             reached |= _reached(list(try_all(self._campaign, failing)))
-        result.covered, result.lost = len(reached), by_weight(baseline.features - reached)
+        outdated = self._outdated(baseline) - reached
+        if outdated:
+            result.notes.append(
+                f"{len(outdated)} features are not held, since this ptofuzz judges their programs otherwise "
+                "than the one that wrote the baseline. Make it afresh with --renew-corpus."
+            )
+        result.covered, result.lost = len(reached), by_weight(baseline.features - reached - outdated)
         if lost := result.lost:
             info = f"{len(lost)} features lost: {'; '.join(lost[:_NAMED_IN_A_ROW])}"
             result.rows.append(Row(STAGE, "baseline", "FAIL", "\n".join([info, *lost[_NAMED_IN_A_ROW:]])))
@@ -50,6 +58,20 @@ class CorpusReplay:
         result.rows.append(Row(STAGE, "baseline", "OK"))
         if gained := len(reached - baseline.features):
             result.notes.append(f"The corpus covers {gained} features more: --update-baseline keeps them.")
+
+    def _outdated(self, baseline: Baseline) -> Features:
+        """Return the features that a change of our rules, not of the compiler, may have taken away."""
+        if baseline.release == version("ptofuzz"):
+            return frozenset()
+        outdated: set[str] = set()
+        for (stage, _, case), tried in zip(self._programs, self.tried, strict=True):
+            if stage == corpus.STAGE and tried.new.status == "OK":
+                broken = rule_features(check(case.module))
+                is_invalid_as_before = any(
+                    name.startswith(RULE) for name in tried.reached & baseline.features
+                )
+                outdated |= broken if is_invalid_as_before else broken | program_features(case.module)
+        return baseline.features & outdated
 
     def accept(
         self, path: Path, target: str, bugs: dict[str, Bug], before: Baseline | None, result: Result

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -79,3 +80,13 @@ def test_a_bad_corpus_file_is_named(tmp_path, old, new, message):
     (tmp_path / "bad.pto").write_text(corpus.files_in(COMMITTED / "corpus")[0].read_text().replace(old, new))
     with pytest.raises(UsageError, match=rf"bad.pto:\d+:\d+: .*{message}"):
         corpus.load(tmp_path, ("a3", "a5"))
+
+
+def test_a_released_baseline_holds_although_rules_have_changed_but_not_without_its_files(gate, tmp_path):
+    """`tests/released/gate` has files of ptofuzz 0.1.0's corpus, and the baseline that it wrote for them."""
+    shutil.copytree(Path(__file__).parents[2] / "released/gate", tmp_path / "gate")
+    result = gate(archs=("a3", "a5"))
+    assert result.has_passed and result.covered and "--renew-corpus" in " ".join(result.notes)
+    for path in corpus.files_in(tmp_path / "gate/corpus")[1:]:
+        path.unlink()
+    assert gate(archs=("a3", "a5")).lost
