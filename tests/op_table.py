@@ -1,4 +1,4 @@
-"""Writes docs/ops.md: `python -m tests.op_table`."""
+"""Writes docs/reference/ops.md: `python -m tests.op_table`."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from ptoir.generations import FORM_OF_OP, syntax_named
 from ptoir.types import ARCHS, SCALARS
 from reference.rules.dtypes import SUPPORT, listed
 
-PAGE = Path(__file__).parents[1] / "docs" / "ops.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "ops.md"
 
 _VERSIONS = ("0.27", "0.60")
 _HEAD = """# Ops

@@ -1,4 +1,4 @@
-"""The builtin compiler's verifier: the hard, hard-rt and ruling rows of docs/rules.md, under their names."""
+"""The builtin verifier: the hard, hard-rt and ruling rows of docs/reference/rules.md, under their names."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The arguments and data that the reference runs a kernel on. docs/semantics.md says how they are chosen."""
+"""The arguments and data that the reference runs a kernel on, chosen as docs/reference/semantics.md says."""
 
 from reference.inputs.bindings import InputError, Suggestion
 from reference.inputs.styles import (

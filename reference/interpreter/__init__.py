@@ -1,1 +1,1 @@
-"""What a program does, in NumPy. docs/semantics.md describes it."""
+"""What a program does, in NumPy. docs/reference/semantics.md describes it."""

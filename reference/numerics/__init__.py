@@ -1,4 +1,4 @@
-"""Number formats and conversions, vectorized. docs/numerics.md describes them."""
+"""Number formats and conversions, vectorized. docs/reference/numerics.md describes them."""
 
 from reference.numerics.fixpipe import Fixpipe, pre_quant
 from reference.numerics.formats import (

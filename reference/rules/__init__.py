@@ -1,4 +1,4 @@
-"""The rules that a program's text must keep. docs/rules.md states each one exactly."""
+"""The rules that a program's text must keep. docs/reference/rules.md states each one exactly."""
 
 from collections import defaultdict
 from collections.abc import Iterator

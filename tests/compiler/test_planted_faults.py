@@ -16,7 +16,7 @@ from tests.compiler.builtin.shorthand import compiled, kernel
 from tests.compiler.exhibits import EXHIBITS
 from tests.labelled import CASES
 
-PAGE = Path(__file__).parents[2] / "docs" / "faults.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "faults.md"
 
 
 @pytest.fixture(scope="module")
@@ -60,5 +60,5 @@ def test_no_fault_crashes_the_compiler():
 
 
 def test_the_manual_lists_exactly_the_faults_that_exist():
-    table = PAGE.read_text().partition("## Planting")[0]
+    table = PAGE.read_text()
     assert sorted(re.findall(r"^\| `(.+?)` \|", table, re.MULTILINE)) == sorted(PLANTED_FAULTS)

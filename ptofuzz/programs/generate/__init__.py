@@ -1,4 +1,4 @@
-"""The generator of valid programs. docs/generator.md describes it."""
+"""The generator of valid programs. docs/internals/generator.md describes it."""
 
 from ptofuzz.programs.generate.profile import Profile
 from ptofuzz.programs.generate.program import Sample, generate

@@ -225,7 +225,7 @@ def test_every_rule_has_a_breach():
 
 
 def test_the_rules_are_those_that_the_catalogue_says_a_verifier_must_enforce():
-    catalogue = (Path(__file__).parents[3] / "docs" / "rules.md").read_text()
+    catalogue = (Path(__file__).parents[3] / "docs" / "reference" / "rules.md").read_text()
     binding = set(re.findall(r"^\| `([\w-]+)` \| (?:hard|hard-rt|ruling) \|", catalogue, re.MULTILINE))
     # The level check and the planner enforce these two.
     assert binding - {"addr-mixed", "capacity"} == set(RULES)

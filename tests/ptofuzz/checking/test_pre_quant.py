@@ -41,7 +41,7 @@ def test_a_list_may_hold_words_on_both_sides_of_2_to_the_63():
 
 
 def test_the_example_in_the_manual():
-    manual = Path(__file__).parents[3] / "docs" / "numerics.md"
+    manual = Path(__file__).parents[3] / "docs" / "reference" / "numerics.md"
     failed, attempted = doctest.testfile(str(manual), module_relative=False)
     assert attempted and not failed
 

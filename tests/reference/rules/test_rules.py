@@ -31,7 +31,7 @@ from tests.reference.rules.examples import (
 )
 from tests.reference.rules.programs import op, pointer, program, tile, view, window
 
-CATALOGUE = Path(__file__).parents[3] / "docs" / "rules.md"
+CATALOGUE = Path(__file__).parents[3] / "docs" / "reference" / "rules.md"
 
 
 def broken(module, **options):
