@@ -56,6 +56,7 @@ class Gate(Policy):
         self._tried: list[Tried] = []
         self._findings, self._rulings = Findings({}, [], []), Rulings(self.campaign, {}, folders.new_findings)
         self._replays: CorpusReplay | None = None
+        self._lost_forms: list[Row] = []
         self._has_ended = False
 
     def run(self) -> Result:
