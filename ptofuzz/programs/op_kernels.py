@@ -9,6 +9,7 @@ from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import UPDATES, Flow, is_tile
 from ptofuzz.programs.edit.retype import TILE_ELEMENTS
 from ptofuzz.programs.op_operands import BLOCK_LENGTH, SIDE, Types, square, vector_forms
+from ptofuzz.programs.tile_types import extents, product_tiles
 from ptoir.dialect import FLOAT_BINARY, INT_BINARY, OPS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.types import BF16, F16, F32, I8, I32, I64, INDEX, UI32, Arch, Scalar, Tile, element_of
@@ -18,7 +19,6 @@ from reference.rules.sort import PAIR
 from reference.rules.vector import data_element
 
 _ARITHMETIC = {INT_BINARY: (INDEX, I64, I32), (*FLOAT_BINARY, "negf"): (F32,)}
-_CUBE_TYPES = ((F16, F32), (BF16, F32), (F32, F32), (I8, I32))
 PROBED_OPS = (
     *SUPPORT,
     "pto.tmov",
@@ -54,7 +54,7 @@ def _operand_types(name: str, arch: Arch) -> Iterator[Iterable[Types]]:
     """For each choice of element types, the operands to try until the rules allow them."""
     roles = [each for each in OPS[name].operands if not each.arity]
     if name == "pto.tmatmul":
-        yield from ([_cube(source, result, arch)] for source, result in _CUBE_TYPES)
+        yield from ([product_tiles(element, SIDE, arch)] for element in (F16, BF16, F32, I8))
     elif name.startswith("arith."):
         scalars = next(types for ops, types in _ARITHMETIC.items() if name.removeprefix("arith.") in ops)
         yield from ([{each.role: scalar for each in roles}] for scalar in scalars)
@@ -63,15 +63,6 @@ def _operand_types(name: str, arch: Arch) -> Iterator[Iterable[Types]]:
     else:
         pairs = [(a, b) for a, b in product(TILE_ELEMENTS, repeat=2) if a == b or name == "pto.tcvt"]
         yield from ([{"src": square(source), "dst": square(result)}] for source, result in pairs)
-
-
-def _cube(source: Scalar, result: Scalar, arch: Arch) -> Types:
-    shape = SIDE, SIDE
-    return {
-        "lhs": Tile("left", source, shape, shape, "row_major" if arch == "a3" else "col_major", "row_major"),
-        "rhs": Tile("right", source, shape, shape, "row_major", "col_major"),
-        "dst": Tile("acc", result, shape, shape, "col_major", "row_major", 1024),
-    }
 
 
 def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
@@ -92,11 +83,11 @@ def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
         if (name, role) == ("pto.tmrgsort", "src"):
             ops += _sorted_into(editor, tile)
         elif role not in ("dst", "tmp") or (role == "dst" and name in UPDATES):
-            ops += transfers.load(editor, tile, _valid(tile))[1]
+            ops += transfers.load(editor, tile, extents(of_type))[1]
     dst = operands.get("dst")
     op = make_op(name, [] if dst else [Value(next(iter(types.values())))], None, (), **operands)
     _, stores = (
-        transfers.store(editor, dst, _valid(dst)) if dst else transfers.store_scalar(editor, op.result)
+        transfers.store(editor, dst, extents(dst.tile)) if dst else transfers.store_scalar(editor, op.result)
     )
     editor.insert_before(end, *ops, op, *stores)
     return op, Module((editor.finish(),), arch)
@@ -110,7 +101,3 @@ def _sorted_into(editor: Editor, lists: Value) -> Iterator[Op]:
         yield make_op("pto.alloc_tile", [tile])
         yield from transfers.load(editor, tile, shape)[1]
     yield make_op("pto.tsort32", src=keys, indices=positions, dst=lists)
-
-
-def _valid(tile: Value) -> list[int]:
-    return [size or 0 for size in tile.tile.valid]

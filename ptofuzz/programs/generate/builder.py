@@ -225,15 +225,13 @@ class Builder:
     def index(self, size: Size) -> Value:
         return size.value or self.constant(size.low)
 
-    def argument(self, of: Scalar, runs: Sequence[int | float], hint: str) -> Value:
+    def argument(self, of: Type, runs: Sequence[int | float | Style | Array] | None, hint: str) -> Value:
         value = self.value(of, hint)
         self.arguments[value] = runs
         return value
 
     def pointer(self, element: Scalar, runs: Sequence[Style | Array] | None, hint: str) -> Value:
-        value = self.value(Pointer(element), hint)
-        self.arguments[value] = runs
-        return value
+        return self.argument(Pointer(element), runs, hint)
 
     def switch(self, outcomes: Sequence[int], define: Callable[[], Value]) -> Value:
         known = len(self.arguments)

@@ -8,7 +8,7 @@ from ptofuzz.programs.generate.builder import Builder, Live, Size
 from ptofuzz.programs.generate.sizes import round_up
 from ptoir.ir import Value
 from ptoir.op_table import NEEDS_TMP
-from ptoir.types import UI8, UI32, Scalar, Tile
+from ptoir.types import F32, UI8, UI32, Scalar, Tile
 from reference.geometry.tiles import BLOCK
 
 
@@ -31,6 +31,7 @@ _FORMS: dict[str, Callable[[Tile], Tile]] = {
         ("tcolargmax tcolargmin", _three_rows),
         ("trem trems", _remainders),
         ("ttrans", lambda served: _whole(served.element, round_up(served.shape[0], 32), served.shape[1])),
+        ("tcvt", lambda served: _whole(F32, 2, round_up(served.shape[1], 64))),
         ("tprelu", lambda served: _whole(UI8, *served.shape)),
         ("tsel", lambda served: _whole(UI32, 1, 16)),
     )
@@ -50,6 +51,11 @@ def needed(b: Builder, name: str, served: Live) -> Value:
         for size, shown in zip(served.valid, tile.valid, strict=True)
     )
     return tiles.allocate(b, tile, (rows, cols)).value
+
+
+def like(b: Builder, tile: Tile) -> Value:
+    """Allocate a tmp of that type, all valid if the type has a `?`."""
+    return tiles.allocate(b, replace(tile, valid=tile.shape) if None in tile.valid else tile).value
 
 
 def optional(b: Builder, name: str, served: Live) -> Value | None:

@@ -43,10 +43,10 @@ def varying(b: Builder, low: int, high: int, hint: str, step: int = 1) -> Size:
     return Size(low, high, at_run_time(b, [first, *middle, last], hint))
 
 
-def up_to(b: Builder, limit: int, hint: str, toggle: str = "runtime-valid") -> Size:
-    """Return `limit`, or with the toggle a run-time size that reaches it."""
+def up_to(b: Builder, limit: int, hint: str, toggle: str = "runtime-valid", least: int = 1) -> Size:
+    """Return `limit`, or with the toggle a run-time size that reaches it and is never below `least`."""
     if b.uses(toggle):
-        return varying(b, b.choices.between(1, limit), limit, hint)
+        return varying(b, b.choices.between(least, limit), limit, hint)
     return Size.of(limit)
 
 

@@ -1,11 +1,11 @@
 """Allocating tiles, and keeping their estimates true as ops read and write them."""
 
 from collections.abc import Container
-from dataclasses import replace
 
 from ptofuzz.programs.generate import sizes, weights
 from ptofuzz.programs.generate.builder import Builder, DeadEndError, Live, Storage, Valid, whole
 from ptofuzz.programs.generate.estimates import ANYTHING, Estimate
+from ptofuzz.programs.tile_types import granules
 from ptoir.ir import Value
 from ptoir.types import I64, Extent, Scalar, Tile
 from reference.geometry import tiles as geometry
@@ -31,14 +31,6 @@ def is_static(tile: Live) -> bool:
     return None not in tile.value.tile.valid
 
 
-def units(tile: Tile) -> Shape:
-    """What the shape of a tile, and the corner of a sub-tile, are multiples of."""
-    if geometry.is_boxed(tile):
-        return geometry.box(tile)
-    line = geometry.BLOCK // tile.element.size
-    return (1, line) if tile.blayout == "row_major" else (line, 1)
-
-
 def typed(b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid) -> Tile:
     """The type of a tile, which may hide a constant valid size behind a `?`."""
     shown: tuple[Extent, Extent] = valid[0].static, valid[1].static
@@ -57,7 +49,7 @@ def vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND
     least = typed(b, "vec", element, layout, (valid[0].high, valid[1].high), valid)
     rows, cols = (
         sizes.round_up(size, unit) + (unit * b.choices.between(1, 2) if b.uses("slack") else 0)
-        for size, unit in zip(least.shape, units(least), strict=True)
+        for size, unit in zip(least.shape, granules(least), strict=True)
     )
     # Row ops want a column that is physically one wide.
     shape = rows, 1 if layout == "DN" and least.shape[1] == 1 else cols
@@ -120,13 +112,6 @@ def new_exact(b: Builder, element: Scalar, shape: Shape, valid: Valid | None = N
 def set_valid(b: Builder, tile: Live, valid: Valid) -> None:
     b.emit("pto.set_validshape", src=tile.value, valid_row=b.index(valid[0]), valid_col=b.index(valid[1]))
     tile.valid = valid
-
-
-def scratch(b: Builder, like: Tile) -> Value:
-    """Allocate a `tmp` operand that is at least as large as `like`."""
-    rows, cols = (sizes.round_up(size, unit) for size, unit in zip(like.shape, units(like), strict=True))
-    tile = like if None not in like.valid else replace(like, valid=like.shape)
-    return allocate(b, replace(tile, shape=(rows, cols))).value
 
 
 def read(b: Builder, tile: Live) -> Value:

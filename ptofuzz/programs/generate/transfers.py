@@ -46,14 +46,16 @@ def view(b: Builder, tile: Live, planned: Plan, element: Scalar, data: Data | No
     return windows.make_view(b, pointer, planned, tile.value.tile)
 
 
-def window(b: Builder, tile: Live, element: Scalar, data: Data | None, hint: str) -> Value:
-    planned = plan_for(b, tile, element)
+def window(
+    b: Builder, tile: Live, element: Scalar, data: Data | None, hint: str, planned: Plan | None = None
+) -> Value:
+    """Write a window for the tile onto a new buffer, by a plan of its own unless one is given."""
+    planned = planned or plan_for(b, tile, element)
     return windows.partition(b, view(b, tile, planned, element, data, hint), planned)
 
 
 def load(b: Builder, tile: Live, data: Data, planned: Plan | None = None) -> Live:
-    planned = planned or plan_for(b, tile, tile.element)
-    source = windows.partition(b, view(b, tile, planned, tile.element, data, "in"), planned)
+    source = window(b, tile, tile.element, data, "in", planned)
     b.emit("pto.tload", src=source, dst=tiles.write(b, tile, data.estimate))
     return tile
 

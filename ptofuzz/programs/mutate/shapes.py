@@ -11,18 +11,16 @@ from ptofuzz.programs.mutate.addresses import make_room
 from ptofuzz.programs.mutate.arithmetic import run_time_index
 from ptofuzz.programs.mutate.axes import Axis, shape_classes, valid_classes
 from ptofuzz.programs.mutate.context import MutationContext, require
+from ptofuzz.programs.tile_types import along, granules, side
 from ptoir.types import Extent, Tile
-from reference.geometry.tiles import BLOCK, is_boxed
+from reference.geometry.tiles import is_boxed
 
 _EDGES = (2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 63, 65)
 
 
 def granule(tile: Tile, axis: int) -> int:
-    """What shapes and offsets along an axis must be multiples of, whichever op takes the tile."""
-    per_block = BLOCK // tile.element.size
-    if is_boxed(tile):
-        return max(16, per_block)
-    return per_block if axis == (tile.blayout == "row_major") else 1
+    """Return what shapes and offsets along an axis must be multiples of, whichever op takes the tile."""
+    return side(tile.element) if is_boxed(tile) else granules(tile)[axis]
 
 
 def pad_shape(context: MutationContext, editor: Editor) -> None:
@@ -31,10 +29,10 @@ def pad_shape(context: MutationContext, editor: Editor) -> None:
     step = lcm(*(granule(value.tile, axis) for value, axis in members)) * context.pick((1, 1, 2, 3))
     for value, axis in members:
         tile = editor.retyped(value).tile
-        rows, cols = with_item(tile.shape, axis, tile.shape[axis] + step)
-        editor.retype(value, replace(tile, shape=(rows, cols)))
+        shape = along(tile.shape, axis, tile.shape[axis] + step)
+        editor.retype(value, replace(tile, shape=shape))
         if (op := context.flow.definition[value]).name in SUB_TILES:
-            editor.replace(op, with_attrs(op, sizes=(rows, cols)))
+            editor.replace(op, with_attrs(op, sizes=shape))
     make_room(context, editor)
 
 
@@ -96,8 +94,8 @@ class _ValidClass:
             editor.update(op, **{role: editor.index(size)})
             is_dynamic = not isinstance(size, int)
         tile = editor.retyped(at.value).tile
-        rows, cols = with_item(tile.valid, at.number, None if is_dynamic else _extent(size))
-        editor.retype(at.value, replace(tile, valid=(rows, cols)))
+        valid = along(tile.valid, at.number, None if is_dynamic else _extent(size))
+        editor.retype(at.value, replace(tile, valid=valid))
 
 
 def _extent(size: Number) -> Extent:

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ptofuzz.programs.near_misses import edits
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.near_misses.site import Site, breaks
+from ptofuzz.programs.tile_types import along, extents
 from ptoir.ir import Op, Value, make_op
 from ptoir.types import F16, F32, I8, I32, I64, Tile
 from reference.geometry.pitches import inner_axis
-from reference.geometry.tiles import BLOCK
 from reference.numerics import MODES
 from reference.rules.cube import MATMULS, MAX_EXTENT, PRODUCTS, SHARED_AXES
 from reference.rules.facts import Facts
@@ -19,7 +19,7 @@ _FIXPIPE = pto("mte_l0c_gm")
 @breaks("matmul-loc", PRODUCTS)
 def multiply_elsewhere(site: Site) -> None:
     role = site.pick(site.tile_roles())
-    site.retile(role, edits.with_loc(site.tile(role), site.pick(("mat", "vec"))))
+    site.retile(role, tile_types.with_loc(site.tile(role), site.pick(("mat", "vec"))))
 
 
 @breaks("matmul-dtype", PRODUCTS)
@@ -36,8 +36,8 @@ def multiply_other_layout(site: Site) -> None:
 def multiply_other_shape(site: Site) -> None:
     site.make_static("lhs", "rhs", "dst")
     role, axis = site.pick(("lhs", "rhs", "dst")), site.pick((0, 1))
-    larger = edits.grown(site.tile(role), axis)
-    site.retile(role, edits.with_valid(larger, axis, larger.shape[axis]))
+    larger = tile_types.grown(site.tile(role), axis)
+    site.retile(role, tile_types.with_valid(larger, axis, larger.shape[axis]))
 
 
 @breaks("matmul-extent", MATMULS)
@@ -46,9 +46,9 @@ def multiply_too_deep(site: Site) -> None:
     depth = MAX_EXTENT + 1
     site.op = make_op(
         "pto.tmatmul",
-        lhs=site.allocate(edits.whole("left", I8, (16, depth), "ZZ")),
-        rhs=site.allocate(edits.whole("right", I8, (depth, 16), "ZN")),
-        dst=site.allocate(edits.whole("acc", I32, (16, 16), "NZ")),
+        lhs=site.allocate(tile_types.whole("left", I8, (16, depth), "ZZ")),
+        rhs=site.allocate(tile_types.whole("right", I8, (depth, 16), "ZN")),
+        dst=site.allocate(tile_types.whole("acc", I32, (16, 16), "NZ")),
     )
 
 
@@ -56,18 +56,13 @@ def multiply_too_deep(site: Site) -> None:
 def add_other_bias(site: Site) -> None:
     bias = site.tile("bias")
     element = site.other_than(bias.element, (F32, I32, F16))
-    site.retile("bias", site.pick((edits.with_element(bias, element), edits.grown(bias, 0))))
+    site.retile("bias", site.pick((tile_types.with_element(bias, element), tile_types.grown(bias, 0))))
 
 
 def _square_factors(site: Site) -> dict[str, Tile]:
-    """The tiles of a product of the op's element type, each at least two boxes high and wide."""
+    """Return the tiles of a product of the op's element type, each at least two boxes high and wide."""
     element = site.tile("lhs").element
-    shape = (2 * max(16, BLOCK // element.size),) * 2
-    return {
-        "lhs": edits.whole("left", element, shape, "ZZ" if site.arch == "a3" else "NZ"),
-        "rhs": edits.whole("right", element, shape, "ZN"),
-        "dst": edits.whole("acc", F32 if element.is_float else I32, shape, "NZ"),
-    }
+    return tile_types.product_tiles(element, 2 * tile_types.side(element), site.arch)
 
 
 def _along_lines(role: str, tile: Tile) -> list[tuple[str, int]]:
@@ -80,11 +75,11 @@ def _fill_multiply_store(site: Site, owners: dict[str, Value], parts: dict[str, 
     """Replace the op by two moves, a product of them or their parts, and a store of its result."""
     for role in ("lhs", "rhs"):
         staged = replace(owners[role].tile, loc="mat", compact=0)
-        source = site.allocate(edits.with_layout(staged, "NZ" if role == "lhs" else "ZN"))
+        source = site.allocate(tile_types.with_layout(staged, "NZ" if role == "lhs" else "ZN"))
         site.insert(make_op("pto.tmov", src=source, dst=owners[role]))
     taken, acc = owners | parts, owners["dst"]
     site.insert(make_op("pto.tmatmul", lhs=taken["lhs"], rhs=taken["rhs"], dst=taken["dst"]))
-    site.op = make_op("pto.tstore", src=acc, dst=site.window(edits.extents(acc.tile), acc.tile.element))
+    site.op = make_op("pto.tstore", src=acc, dst=site.window(extents(acc.tile), acc.tile.element))
 
 
 @breaks("matrix-pitch", MATMULS)
@@ -95,7 +90,7 @@ def multiply_short_lines(site: Site) -> None:
     half = tiles[role].shape[0] // 2
     valid = site.pick((half, half, half - 1, 2))
     for each, axis in _along_lines(role, tiles[role]):
-        tiles[each] = replace(edits.with_valid(tiles[each], axis, valid), compact=int(each != role))
+        tiles[each] = replace(tile_types.with_valid(tiles[each], axis, valid), compact=int(each != role))
     _fill_multiply_store(site, {each: site.allocate(tile) for each, tile in tiles.items()}, {})
 
 
@@ -106,7 +101,7 @@ def multiply_strided_sub_tile(site: Site) -> None:
     role = site.pick(tuple(tiles))
     parent = site.allocate(tiles[role])
     for each, axis in _along_lines(role, parent.tile):
-        shape = edits.along(parent.tile.shape, axis, parent.tile.shape[axis] // 2)
+        shape = along(parent.tile.shape, axis, parent.tile.shape[axis] // 2)
         tiles[each] = replace(tiles[each], shape=shape, valid=shape)
     zero, sizes = site.constant(0), {"sizes": tiles[role].shape}
     part = site.define("pto.subview", tiles[role], sizes, src=parent, row=zero, col=zero)

@@ -1,6 +1,6 @@
 """Single elements of tiles and of local arrays."""
 
-from ptofuzz.programs.near_misses import edits
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.near_misses.site import Site, breaks
 from ptoir.types import F32, I16, I32, I64
 from reference.rules.rule import pto
@@ -11,7 +11,7 @@ _SCALARS = (F32, I32, I16, I64)
 @breaks("element-loc", pto("tgetval tsetval"))
 def reach_outside_vec(site: Site) -> None:
     (role,) = site.tile_roles()
-    site.retile(role, edits.with_loc(site.tile(role), "mat"))
+    site.retile(role, tile_types.with_loc(site.tile(role), "mat"))
 
 
 @breaks("element-dtype", pto("tgetval"))

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.edit.flow import ACC_EXITS
 from ptofuzz.programs.edit.resize import OFFSET_ROLES
-from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Site, breaks, has, located
+from ptofuzz.programs.tile_types import extents, granules
 from ptoir.ir import Op, make_op
 from ptoir.types import F32, I64, LOCS
 from reference.geometry.tiles import is_left_vector
@@ -26,7 +27,7 @@ def take_missing_route(site: Site) -> None:
     move = as_move(site.op, site.facts)
     moves = [move._replace(dst=replace(move.dst, loc=loc)) for loc in LOCS]
     loc = site.pick([each.dst.loc for each in moves if not each.exists])
-    site.retile("dst", edits.with_loc(move.dst, loc))
+    site.retile("dst", tile_types.with_loc(move.dst, loc))
 
 
 def _has_checked_layouts(op: Op, facts: Facts) -> bool:
@@ -42,7 +43,7 @@ def move_other_layout(site: Site) -> None:
 @breaks("move-shape", pto("tmov"), lambda op, facts: facts.arch == "a3" or op["src"].tile.loc == "mat")
 def move_other_shape(site: Site) -> None:
     role = site.pick(("dst", "src"))
-    site.retile(role, edits.grown(site.tile(role), site.pick((0, 1))))
+    site.retile(role, tile_types.grown(site.tile(role), site.pick((0, 1))))
 
 
 def _has_checked_elements(op: Op, facts: Facts) -> bool:
@@ -59,8 +60,8 @@ def move_other_element(site: Site) -> None:
 @breaks("move-bounds", _PARTIAL)
 def move_past_edge(site: Site) -> None:
     (whole, part), axis = map(site.tile, _whole_and_part(site)), site.pick((0, 1))
-    step = max(edits.granule(whole, axis), edits.granule(part, axis))
-    room = whole.shape[axis] - (part.shape if site.op.name == "pto.textract" else edits.extents(part))[axis]
+    step = max(granules(whole)[axis], granules(part)[axis])
+    room = whole.shape[axis] - (part.shape if site.op.name == "pto.textract" else extents(part))[axis]
     past = (room // step + 1) * step
     site.put(**{OFFSET_ROLES[axis]: site.constant(site.pick((past, past, whole.shape[axis] + step, -step)))})
 
@@ -70,19 +71,19 @@ def move_off_grid(site: Site) -> None:
     role = _whole_and_part(site)[0]
     whole = site.tile(role)
     axis = site.pick((1, 0) if whole.loc == "mat" else (1,))
-    site.retile(role, edits.grown(whole, axis))
-    site.put(**{OFFSET_ROLES[axis]: site.constant(site.pick((1, edits.granule(whole, axis) // 2)))})
+    site.retile(role, tile_types.grown(whole, axis))
+    site.put(**{OFFSET_ROLES[axis]: site.constant(site.pick((1, granules(whole)[axis] // 2)))})
 
 
 @breaks("move-transpose", MOVES, located("dst", "right"))
 def transpose_half_squares(site: Site) -> None:
-    src = site.allocate(edits.whole("mat", F32, (32, 16), "NZ"))
-    dst = site.allocate(edits.whole("right", F32, (site.pick((8, 24)), 16), "ZN"))
+    src = site.allocate(tile_types.whole("mat", F32, (32, 16), "NZ"))
+    dst = site.allocate(tile_types.whole("right", F32, (site.pick((8, 24)), 16), "ZN"))
     site.op = make_op("pto.textract", src=src, row=site.constant(0), col=site.constant(0), dst=dst)
 
 
 def _grow_both(site: Site, axis: int) -> None:
-    shape = edits.grown(site.tile("src"), axis).shape
+    shape = tile_types.grown(site.tile("src"), axis).shape
     for role in ("src", "dst"):
         site.alter(role, shape=shape)
 
@@ -105,8 +106,8 @@ def pad_with_nothing(site: Site) -> None:
 @breaks("fillpad-mismatch", FILLPADS)
 def pad_other_source(site: Site) -> None:
     src = replace(site.tile("src"), shape=site.tile("dst").shape)
-    element = site.pick([element for element in edits.ELEMENTS if element.size != src.element.size])
-    others = edits.grown(src, 0), edits.grown(src, 1), edits.with_element(src, element)
+    element = site.pick([element for element in tile_types.ELEMENTS if element.size != src.element.size])
+    others = tile_types.grown(src, 0), tile_types.grown(src, 1), tile_types.with_element(src, element)
     site.retile("src", site.pick(others))
 
 
@@ -120,14 +121,14 @@ def quantize_outside_acc(site: Site) -> None:
 
 @breaks("quant-payload", ACC_EXITS, has("fp"))
 def keep_words_elsewhere(site: Site) -> None:
-    site.retile("fp", edits.with_loc(site.tile("fp"), site.pick(("mat", "vec", "bias"))))
+    site.retile("fp", tile_types.with_loc(site.tile("fp"), site.pick(("mat", "vec", "bias"))))
 
 
 @breaks("quant-dtype", ACC_EXITS, located("src", "acc"))
 def leave_as_other_type(site: Site) -> None:
     if site.op.name == "pto.tstore":
-        element = site.other_than(site.op["dst"].view.element, edits.ELEMENTS)
-        site.put(dst=site.window(edits.extents(site.tile("src")), element))
+        element = site.other_than(site.op["dst"].view.element, tile_types.ELEMENTS)
+        site.put(dst=site.window(extents(site.tile("src")), element))
     else:
         site.change_element("dst")
 

@@ -1,7 +1,8 @@
 """The rearranging and sorting families."""
 
-from ptofuzz.programs.near_misses import edits
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.near_misses.site import Site, breaks, has
+from ptofuzz.programs.tile_types import extents
 from ptoir.ir import Op
 from ptoir.types import F32, I8, I16, I32, I64
 from reference.rules.facts import Facts
@@ -16,10 +17,10 @@ _MERGE = pto("tmrgsort")
 def join_other_shapes(site: Site) -> None:
     role, axis = site.pick(("src0", "src1")), site.pick((0, 1))
     site.make_static("src0", "src1", "dst")
-    size = edits.nearby(site.choices, edits.extents(site.tile(role))[axis])
+    size = site.nearby(extents(site.tile(role))[axis])
     if axis == 1 and site.arch == "a3":
         size = site.tile("dst").shape[1]
-    site.retile(role, edits.with_valid(site.tile(role), axis, size))
+    site.retile(role, tile_types.with_valid(site.tile(role), axis, size))
 
 
 @breaks("gather-operands", _INDEXED, has("indices"))
@@ -36,12 +37,12 @@ def index_by_other_type(site: Site) -> None:
     element = site.pick((I8, I16, I32, I64, F32))
     has_like_tmp = site.op.name == "pto.tgather" and "tmp" in site.op.roles
     for role in ("indices", "tmp") if has_like_tmp else ("indices",):
-        site.retile(role, edits.with_element(site.tile(role), element))
+        site.retile(role, tile_types.with_element(site.tile(role), element))
 
 
 @breaks("index-dtype", ARG_REDUCTIONS)
 def locate_as_other_type(site: Site) -> None:
-    site.retile("dst", edits.with_element(site.tile("dst"), site.pick((I16, F32, I64))))
+    site.retile("dst", tile_types.with_element(site.tile("dst"), site.pick((I16, F32, I64))))
 
 
 def _has_checked_pattern(op: Op, facts: Facts) -> bool:
@@ -52,13 +53,13 @@ def _has_checked_pattern(op: Op, facts: Facts) -> bool:
 def spread_over_other_shape(site: Site) -> None:
     site.make_static("src")
     dst = site.tile("dst")
-    site.retile("dst", edits.with_valid(dst, 1, edits.extents(dst)[1] - 1))
+    site.retile("dst", tile_types.with_valid(dst, 1, extents(dst)[1] - 1))
 
 
 @breaks("merge-operands", _MERGE)
 def merge_several_rows(site: Site) -> None:
     role = site.pick(("src", "dst"))
-    site.retile(role, edits.grown(site.tile(role), 0))
+    site.retile(role, tile_types.grown(site.tile(role), 0))
 
 
 @breaks("merge-block", _MERGE, has("block_len"))

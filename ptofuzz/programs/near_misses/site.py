@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.editor import with_attrs, with_operands
 from ptofuzz.programs.edit.tensors import with_item
 from ptofuzz.programs.edit.transfers import dense_strides
-from ptofuzz.programs.near_misses import edits
+from ptofuzz.programs.tile_types import T, along, extents
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.query import uses_addresses
@@ -60,27 +61,30 @@ class Site:
     def make_static(self, *roles: str) -> None:
         """Write out each `?` in these operands' valid shapes, so that a verifier can compare them."""
         for role in roles:
-            self.alter(role, valid=edits.extents(self.tile(role)))
+            self.alter(role, valid=extents(self.tile(role)))
 
-    def other_than(self, taken: edits.T, options: Sequence[edits.T]) -> edits.T:
+    def other_than(self, taken: T, options: Sequence[T]) -> T:
         return self.pick([option for option in options if option != taken])
 
-    def change_element(self, role: str, options: Sequence[Scalar] = edits.ELEMENTS) -> None:
+    def nearby(self, number: int) -> int:
+        """Pick another positive number, most often one more or less."""
+        others = (number + 1, number - 1, number + 1, number - 1, number * 2, number // 2)
+        return self.pick([other for other in others if other > 0 and other != number] or [1])
+
+    def change_element(self, role: str, options: Sequence[Scalar] = tile_types.ELEMENTS) -> None:
         tile = self.tile(role)
-        self.retile(role, edits.with_element(tile, self.other_than(tile.element, options)))
+        self.retile(role, tile_types.with_element(tile, self.other_than(tile.element, options)))
 
     def change_layout(self, role: str, *options: TileLayout) -> None:
         tile = self.tile(role)
-        self.retile(role, edits.with_layout(tile, self.other_than(layout(tile), options)))
+        self.retile(role, tile_types.with_layout(tile, self.other_than(layout(tile), options)))
 
     def hide_a_size(self) -> None:
         """Put a `?` for one valid size. A verifier may then give up on what it could still check."""
         if OPS[self.op.name].family in DATA_FAMILIES and (roles := self.tile_roles()):
             role, axis = self.pick(roles), self.pick((0, 1))
             tile = self.tile(role)
-            self.put(
-                **{role: self.allocate(replace(tile, valid=edits.along(tile.valid, axis, None)), tile.valid)}
-            )
+            self.put(**{role: self.allocate(replace(tile, valid=along(tile.valid, axis, None)), tile.valid)})
 
     def insert(self, op: Op) -> None:
         self._before.append(op)

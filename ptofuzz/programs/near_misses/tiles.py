@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.edit.editor import with_operands
 from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS
 from ptofuzz.programs.edit.resize import OFFSET_ROLES
-from ptofuzz.programs.near_misses import edits
-from ptofuzz.programs.near_misses.edits import along, granule
 from ptofuzz.programs.near_misses.site import Site, breaks, has, located
+from ptofuzz.programs.tile_types import along, extents, granules
 from ptoir.ir import Op, Value, make_op
 from ptoir.query import uses_addresses
 from ptoir.types import F32, I64, Tile
@@ -30,9 +30,9 @@ def _some_operand(site: Site) -> tuple[str, Tile]:
 @breaks("tile-shape", _SHAPE_FREE)
 def shrink_below_valid(site: Site) -> None:
     role, tile = _some_operand(site)
-    valid = edits.extents(tile)
-    axis = site.pick([axis for axis in (0, 1) if valid[axis] > granule(tile, axis)] or [0])
-    size = (valid[axis] - 1) // granule(tile, axis) * granule(tile, axis)
+    valid, steps = extents(tile), granules(tile)
+    axis = site.pick([axis for axis in (0, 1) if valid[axis] > steps[axis]] or [0])
+    size = (valid[axis] - 1) // steps[axis] * steps[axis]
     site.alter(role, shape=along(tile.shape, axis, size), valid=along(tile.valid, axis, valid[axis]))
 
 
@@ -44,8 +44,8 @@ def use_unknown_fractal(site: Site) -> None:
 @breaks("tile-alignment", _SHAPE_FREE)
 def misalign_shape(site: Site) -> None:
     role, tile = _some_operand(site)
-    axis = site.pick([axis for axis in (0, 1) if granule(tile, axis) > 1])
-    excess = site.pick((1, granule(tile, axis) // 2, granule(tile, axis) - 1))
+    axis, step = site.pick([(axis, step) for axis, step in enumerate(granules(tile)) if step > 1])
+    excess = site.pick((1, step // 2, step - 1))
     site.alter(role, shape=along(tile.shape, axis, tile.shape[axis] + excess))
 
 
@@ -58,7 +58,7 @@ def toggle_valid_operand(site: Site) -> None:
 @breaks("valid-operand", pto("set_validshape"))
 def set_static_valid_shape(site: Site) -> None:
     tile, axis = site.tile("src"), site.pick((0, 1))
-    site.retile("src", edits.with_valid(tile, axis, tile.shape[axis]))
+    site.retile("src", tile_types.with_valid(tile, axis, tile.shape[axis]))
 
 
 def _outside(site: Site, size: int) -> int:
@@ -68,8 +68,8 @@ def _outside(site: Site, size: int) -> int:
 @breaks("valid-range", _SHAPE_FREE)
 def allocate_outside_shape(site: Site) -> None:
     (role, tile), axis = _some_operand(site), site.pick((0, 1))
-    valid = along(edits.extents(tile), axis, _outside(site, tile.shape[axis]))
-    site.put(**{role: site.allocate(edits.with_valid(tile, axis, None), valid)})
+    valid = along(extents(tile), axis, _outside(site, tile.shape[axis]))
+    site.put(**{role: site.allocate(tile_types.with_valid(tile, axis, None), valid)})
 
 
 @breaks("valid-range", pto("set_validshape subview"), has("valid_row"))
@@ -82,9 +82,9 @@ def set_outside_shape(site: Site) -> None:
 @breaks("reshape-mismatch", pto("treshape"))
 def reshape_other_bytes(site: Site) -> None:
     src = site.tile("src")
-    moved = edits.with_loc(src, "mat" if src.loc == "vec" else "vec")
-    reboxed = edits.with_layout(src, "ND" if is_boxed(src) else "NZ")
-    site.retile("src", site.pick((edits.grown(src, 0), edits.grown(src, 1), moved, reboxed)))
+    moved = tile_types.with_loc(src, "mat" if src.loc == "vec" else "vec")
+    reboxed = tile_types.with_layout(src, "ND" if is_boxed(src) else "NZ")
+    site.retile("src", site.pick((tile_types.grown(src, 0), tile_types.grown(src, 1), moved, reboxed)))
 
 
 def _cut_again(site: Site, op: Op, result: Tile) -> None:
@@ -112,7 +112,7 @@ def _recut(site: Site, axis: int, offset: int, size: int) -> None:
 @breaks("subtile-bounds", SUB_TILES)
 def cut_outside_parent(site: Site) -> None:
     parent, axis = site.tile("src"), site.pick((0, 1))
-    step, room, size = granule(parent, axis), parent.shape[axis], site.op.result.tile.shape[axis]
+    step, room, size = granules(parent)[axis], parent.shape[axis], site.op.result.tile.shape[axis]
     _recut(
         site, axis, *site.pick(((0, room + step), (room - size + step, size), (0, 2 * room), (-step, size)))
     )
@@ -129,9 +129,11 @@ def cut_through_box(site: Site) -> None:
 @breaks("subtile-type", SUB_TILES, located("src", "vec"))
 def cut_another_type(site: Site) -> None:
     result = site.op.result.tile
-    alike = tuple(element for element in edits.ELEMENTS if element.size == result.element.size)
+    alike = tuple(element for element in tile_types.ELEMENTS if element.size == result.element.size)
     padded = replace(result, pad="null" if result.pad == "zero" else "zero")
-    _cut_again(site, site.op, site.pick((edits.grown(result, 0), replace(result, element=alike[-1]), padded)))
+    _cut_again(
+        site, site.op, site.pick((tile_types.grown(result, 0), replace(result, element=alike[-1]), padded))
+    )
 
 
 def _misstate_valid(site: Site) -> None:
@@ -172,7 +174,7 @@ def _is_planned(op: Op, facts: Facts) -> bool:
 def overfill_vec(site: Site) -> None:
     """Two or three tiles that are filled and then read, and pass the capacity by a row or so."""
     count, cols = site.pick((2, 3)), 256
-    tile = edits.whole("vec", F32, (CAPACITY[site.arch]["vec"] // (count * cols * F32.size) + 1, cols))
+    tile = tile_types.whole("vec", F32, (CAPACITY[site.arch]["vec"] // (count * cols * F32.size) + 1, cols))
     first, *others = tiles = [site.allocate(tile) for _ in range(count)]
     for each in tiles:
         site.insert(make_op("pto.texpands", scalar=site.scalar(F32), dst=each))

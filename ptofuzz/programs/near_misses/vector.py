@@ -1,7 +1,8 @@
 """The elementwise, partial, mask, reduce and broadcast families."""
 
-from ptofuzz.programs.near_misses import edits
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.near_misses.site import Site, breaks, has
+from ptofuzz.programs.tile_types import along, extents
 from ptoir.dialect import OPS
 from ptoir.ir import Op
 from ptoir.types import F32, I16, I32, Arch, Scalar
@@ -24,7 +25,7 @@ def _lacking(name: str, arch: Arch) -> list[Scalar]:
     """An op whose scalar must be an integer keeps to those."""
     return [
         element
-        for element in edits.ELEMENTS
+        for element in tile_types.ELEMENTS
         if not any(element in types for types in SUPPORT[name][arch])
         and not (element.is_float and any(each.kind == "int" for each in OPS[name].operands))
     ]
@@ -35,7 +36,7 @@ def compute_on_missing_type(site: Site) -> None:
     element = site.pick(_lacking(site.op.name, site.arch))
     has_like_tmp = "tmp" in site.op.roles and site.tile("tmp").element == vector.data_element(site.op)
     for role in [*_data_roles(site.op), *["tmp"] * has_like_tmp]:
-        site.retile(role, edits.with_element(site.tile(role), element))
+        site.retile(role, tile_types.with_element(site.tile(role), element))
     if "scalar" in site.op.roles:
         site.put(scalar=site.scalar(element))
 
@@ -47,15 +48,15 @@ def mix_element_types(site: Site) -> None:
         site.put(scalar=site.scalar(site.other_than(own, (I32, I16))))
         return
     role = site.pick(_data_roles(site.op)[:-1])
-    site.retile(role, edits.with_element(site.tile(role), site.other_than(own, edits.ELEMENTS)))
+    site.retile(role, tile_types.with_element(site.tile(role), site.other_than(own, tile_types.ELEMENTS)))
 
 
 def _set_apart(site: Site, role: str, other_role: str, axis: int) -> None:
     """Give two operands static valid sizes that differ along an axis."""
     other = site.tile(other_role)
-    size = edits.extents(other)[axis]
-    site.alter(other_role, valid=edits.along(other.valid, axis, size))
-    site.retile(role, edits.with_valid(site.tile(role), axis, edits.nearby(site.choices, size)))
+    size = extents(other)[axis]
+    site.alter(other_role, valid=along(other.valid, axis, size))
+    site.retile(role, tile_types.with_valid(site.tile(role), axis, site.nearby(size)))
 
 
 @breaks("operand-valid", _COMPARED)
@@ -68,19 +69,21 @@ def mix_valid_shapes(site: Site) -> None:
 @breaks("vector-loc", vector.IN_VEC)
 def compute_outside_vec(site: Site) -> None:
     role = site.pick(site.tile_roles())
-    site.retile(role, edits.with_loc(site.tile(role), "right" if site.op.name == "pto.texpands" else "mat"))
+    site.retile(
+        role, tile_types.with_loc(site.tile(role), "right" if site.op.name == "pto.texpands" else "mat")
+    )
 
 
 @breaks("vector-layout", vector.LAYOUTS)
 def compute_on_other_layout(site: Site) -> None:
     role, allowed = site.pick(list(vector.LAYOUTS[site.op.name].items()))
     is_boxed = "DN" in allowed or site.choices.chance(30)
-    site.retile(role, edits.with_layout(site.tile(role), "NZ" if is_boxed else "DN"))
+    site.retile(role, tile_types.with_layout(site.tile(role), "NZ" if is_boxed else "DN"))
 
 
 @breaks("iota-shape", pto("tci"))
 def count_in_two_rows(site: Site) -> None:
-    site.retile("dst", edits.with_valid(site.tile("dst"), 0, site.pick((2, 8))))
+    site.retile("dst", tile_types.with_valid(site.tile("dst"), 0, site.pick((2, 8))))
 
 
 @breaks("reduce-valid", vector.REDUCTIONS)
@@ -88,7 +91,7 @@ def reduce_to_other_shape(site: Site) -> None:
     if site.op.name in vector.COLUMN_REDUCTIONS:
         _set_apart(site, "dst", "src", 1)
     elif site.choices.chance(25):
-        site.retile("dst", edits.with_valid(edits.with_layout(site.tile("dst"), "ND"), 1, 2))
+        site.retile("dst", tile_types.with_valid(tile_types.with_layout(site.tile("dst"), "ND"), 1, 2))
     else:
         _set_apart(site, "dst", "src", 0)
 
@@ -102,7 +105,7 @@ def expand_other_length(site: Site) -> None:
 @breaks("row-operand", vector.ROW_OPS)
 def broadcast_other_shape(site: Site) -> None:
     if site.choices.chance(30):
-        site.retile("src1", edits.with_valid(edits.with_layout(site.tile("src1"), "ND"), 1, 1))
+        site.retile("src1", tile_types.with_valid(tile_types.with_layout(site.tile("src1"), "ND"), 1, 1))
     else:
         role, axis = site.pick((("src1", 0), ("src0", 0), ("src0", 1)))
         _set_apart(site, role, "dst", axis)

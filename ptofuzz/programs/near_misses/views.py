@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.edit.editor import with_operands
 from ptofuzz.programs.edit.tensors import with_item
-from ptofuzz.programs.near_misses import edits
 from ptofuzz.programs.near_misses.site import Site, breaks
 from ptoir.ir import Op, Value
 from ptoir.types import Scalar, View
@@ -21,7 +21,7 @@ def miscount_operands(site: Site) -> None:
 
 
 def _other_pointer(site: Site, element: Scalar) -> Value:
-    return site.pointer(site.other_than(element, edits.ELEMENTS))
+    return site.pointer(site.other_than(element, tile_types.ELEMENTS))
 
 
 @breaks("pointer-type", pto("load_scalar store_scalar addptr"))

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.programs.generate import data, operands, tiles, transfers
+from ptofuzz.programs.generate import data, operands, scratch, tiles, transfers
 from ptofuzz.programs.generate.builder import ONE, Builder, Live, Size
-from ptofuzz.programs.generate.recipes.elementwise import FORMULAS, accepts_second, elements_of, result_of
+from ptofuzz.programs.generate.recipes.elementwise import FORMULAS, elements_of
 from ptoir.op_table import RECIPE_OPS
 from reference.geometry.tiles import BLOCK
 
@@ -43,16 +43,16 @@ def by_row(b: Builder, recipe: str = "row-arithmetic") -> None:
     name = b.pick_op(RECIPE_OPS[recipe])
     formula = FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
-    element, accepts = full.element, accepts_second(formula, full)
+    element, accepts = full.element, formula.accepts_second(full)
     has_tmp, is_block = _takes_tmp(b, name) and b.uses("optional-tmp"), b.chance("column-as-block")
     if is_block and not has_tmp and element in elements_of(b, "pto.trowexpand"):
         column = _block_column(b, full, accepts)
     else:
         column = operands.partner(b, full, (full.valid[0], ONE), accepts, "DN")
-    result = result_of(formula, element, full.estimate, column.estimate)
+    result = formula.result(full, column)
     src0, src1 = tiles.read(b, full), tiles.read(b, column)
     room = 32, 256 // element.size
-    tmp = tiles.scratch(b, replace(src0.tile, shape=room, valid=room)) if has_tmp else None
+    tmp = scratch.like(b, replace(src0.tile, shape=room, valid=room)) if has_tmp else None
     dst = operands.destination(b, element, full.valid, result, apart=(column,), in_place=(full,))
     b.emit(name, src0=src0, src1=src1, tmp=tmp, dst=tiles.write(b, dst, result))
 
@@ -72,8 +72,8 @@ def by_column(b: Builder, name: str = "") -> None:
     name = name or b.pick_op(RECIPE_OPS["column-arithmetic"])
     formula = FORMULAS[name]
     full = operands.source(b, elements_of(b, name), formula.accepts_first)
-    row = operands.partner(b, full, (ONE, full.valid[1]), accepts_second(formula, full))
-    result = result_of(formula, full.element, full.estimate, row.estimate)
+    row = operands.partner(b, full, (ONE, full.valid[1]), formula.accepts_second(full))
+    result = formula.result(full, row)
     src0, src1 = tiles.read(b, full), tiles.read(b, row)
     is_in_place = b.uses("in-place", "same_type") and tiles.can_write(b, full, result)
     dst = full if is_in_place else tiles.allocate(b, src0.tile, full.valid)

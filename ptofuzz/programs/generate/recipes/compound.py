@@ -4,13 +4,7 @@ from ptofuzz.programs.generate import operands, scalars, scratch, sizes, tiles
 from ptofuzz.programs.generate.builder import Builder, Live, Size
 from ptofuzz.programs.generate.data import MILD
 from ptofuzz.programs.generate.estimates import Estimate, roundoff
-from ptofuzz.programs.generate.recipes.elementwise import (
-    FORMULAS,
-    accepts_second,
-    elements_of,
-    result_of,
-    scalar_type,
-)
+from ptofuzz.programs.generate.recipes.elementwise import FORMULAS, elements_of, scalar_type
 from ptoir.dialect import OPS
 from ptoir.ir import Value
 from ptoir.op_table import RECIPE_OPS, USAGE
@@ -83,8 +77,8 @@ def tprelu(b: Builder) -> None:
     formula = FORMULAS["pto.tprelu"]
     shape = valid[0].high + 1, sizes.round_up(valid[1].high, 32)
     tile = operands.fill(b, tiles.new_exact(b, element, shape, valid), formula.accepts_first)
-    slopes = operands.fill(b, tiles.new_like(b, tile), accepts_second(formula, tile))
-    result = result_of(formula, element, tile.estimate, slopes.estimate)
+    slopes = operands.fill(b, tiles.new_like(b, tile), formula.accepts_second(tile))
+    result = formula.result(tile, slopes)
     src0, src1, tmp = tiles.read(b, tile), tiles.read(b, slopes), scratch.optional(b, "pto.tprelu", tile)
     b.emit("pto.tprelu", src0=src0, src1=src1, tmp=tmp, dst=tiles.write(b, tiles.new_like(b, tile), result))
 
@@ -97,7 +91,7 @@ def partial_op(b: Builder) -> None:
         Size.of(sizes.edge(b, size.low)) if b.chance("smaller-partial-axis") else size for size in full.valid
     )
     part = tiles.new_exact(b, full.element, full.value.tile.shape, (rows, cols))
-    operands.fill(b, part, accepts_second(formula, full))
-    result = result_of(formula, full.element, full.estimate, part.estimate).join(full.estimate)
+    operands.fill(b, part, formula.accepts_second(full))
+    result = formula.result(full, part).join(full.estimate)
     src0, src1 = b.choices.shuffled([tiles.read(b, full), tiles.read(b, part)])
     b.emit(name, src0=src0, src1=src1, dst=tiles.write(b, tiles.new_like(b, full), result))

@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
-from ptofuzz.programs.generate import operands, sizes, tiles, transfers, weights
+from ptofuzz.programs.generate import operands, scratch, tiles, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, Live
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.estimates import Estimate, rounded, whole_range
-from ptoir.types import E4M3, F32, HIF8, SCALARS, Scalar, Tile
+from ptoir.types import E4M3, HIF8, SCALARS, Scalar
 from reference.geometry.tiles import is_aligned
 from reference.inputs import Edges
 from reference.numerics import TCVT_PAIRS, roundings, signless
@@ -94,10 +94,6 @@ def _convert(b: Builder, tile: Live, target: Scalar, result: Estimate, saturatio
     settings = {"rmode": b.choices.pick(modes), "sat_mode": saturation}
     src = tiles.read(b, tile)
     dst = tiles.allocate(b, replace(src.tile, element=target), tile.valid)
-    tmp = tiles.scratch(b, _tmp_type(src.tile)) if _has_settings(b) and b.uses("optional-tmp") else None
+    tmp = scratch.needed(b, "pto.tcvt", tile) if _has_settings(b) and b.uses("optional-tmp") else None
     attrs = {key: word for key, word in settings.items() if word}
     b.emit("pto.tcvt", (), attrs, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
-
-
-def _tmp_type(source: Tile) -> Tile:
-    return Tile("vec", F32, (2, sizes.round_up(source.shape[1], 64)), (None, None))

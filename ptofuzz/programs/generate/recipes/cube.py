@@ -11,6 +11,8 @@ from ptofuzz.programs.generate.builder import Builder, Live, Size, whole
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.estimates import ANYTHING, Estimate, propagate, summed, whole_range
 from ptofuzz.programs.generate.recipes import control, fixpipe, matrices, routes, views
+from ptofuzz.programs.generate.recipes.matrices import Matrix
+from ptofuzz.programs.tile_types import accumulator, side
 from ptoir.ir import Value
 from ptoir.types import BF16, F16, F32, I8, I32, Scalar
 from reference.geometry.tiles import BLOCK
@@ -31,16 +33,12 @@ class _Product(NamedTuple):
     @property
     def estimate(self) -> Estimate:
         term = propagate(operator.mul, self.numbers.estimate, self.numbers.estimate)
-        return summed(term, self.valid[1].high, _accumulator(self.element))
-
-
-def _accumulator(element: Scalar) -> Scalar:
-    return F32 if element.is_float else I32
+        return summed(term, self.valid[1].high, accumulator(self.element))
 
 
 def _plan(b: Builder, route: routes.Route) -> _Product:
     element = I8 if route.source == I32 else operands.pick_element(b, (F16, BF16, F32))
-    unit, is_exact = matrices.side(element), route.wants_exact
+    unit, is_exact = side(element), route.wants_exact
     # A move to mat steps by the accumulator's rows even if it is compact, and the micro-op by a constant.
     m = matrices.extent(b, 16, "m", 16, may_pack=route.space not in ("mat", "micro-op"))
     k = matrices.extent(b, unit, "k", BLOCK // element.size)
@@ -52,7 +50,7 @@ def _plan(b: Builder, route: routes.Route) -> _Product:
 
 def _new_acc(b: Builder, product: _Product, space: routes.Space) -> Live:
     """An accumulator that the way to `space` reads as the product lays it out."""
-    element, valid = _accumulator(product.element), product.valid[::2]
+    element, valid = accumulator(product.element), product.valid[::2]
     tile = matrices.unit_type(b, "acc", element, product.shape[::2], valid)
     if space == "vec" and matrices.is_packed(tile, valid):
         # `tmov` to vec takes no notice of `compact`, and steps by the valid rows only if they are a `?`.
@@ -70,8 +68,8 @@ def _new_acc(b: Builder, product: _Product, space: routes.Space) -> Live:
 
 def _factors(b: Builder, product: _Product) -> dict[str, Value]:
     element, shape, valid, numbers = product
-    lhs = matrices.operand(b, "left", element, shape[:2], valid[:2], numbers)
-    rhs = matrices.operand(b, "right", element, shape[1:], valid[1:], numbers)
+    lhs = matrices.operand(b, "left", Matrix(element, shape[:2], valid[:2], numbers))
+    rhs = matrices.operand(b, "right", Matrix(element, shape[1:], valid[1:], numbers))
     return {"lhs": lhs.value, "rhs": rhs.value}
 
 
@@ -124,8 +122,8 @@ def _by_identity(b: Builder, way: routes.Way) -> Live:
     rows, cols = 16, way.cols
     valid = b.choices.pick((16, 5, 2, 15)) if b.uses("tails") else rows, cols
     chosen, identity = Data(ANYTHING, Accumulators(way.pipe, cols)), Data(Estimate(0, 1), Identity(cols))
-    lhs = matrices.exact(b, "left", F32, (rows, cols), valid, chosen)
-    rhs = matrices.exact(b, "right", F32, (cols, cols), (cols, cols), identity)
+    lhs = matrices.exact(b, "left", (rows, cols), valid, chosen)
+    rhs = matrices.exact(b, "right", (cols, cols), (cols, cols), identity)
     acc = tiles.new(b, "acc", F32, "NZ", (rows, cols), whole(valid))
     b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=tiles.write(b, acc, chosen.estimate))
     return acc
@@ -134,11 +132,11 @@ def _by_identity(b: Builder, way: routes.Way) -> Live:
 def _chain(b: Builder, mat: Live) -> None:
     """A result that was moved to mat is seen through another product."""
     rows, depth = mat.value.tile.shape
-    cols, valid_cols = matrices.extent(b, matrices.side(mat.element), "n", 16)
+    cols, valid_cols = matrices.extent(b, side(mat.element), "n", 16)
     numbers = data.uniform(_SMALL)
     product = _Product(mat.element, (rows, depth, cols), (*mat.valid, valid_cols), numbers)
     lhs = matrices.from_mat(b, "left", mat)
-    rhs = matrices.operand(b, "right", mat.element, product.shape[1:], product.valid[1:], numbers)
+    rhs = matrices.operand(b, "right", Matrix(mat.element, product.shape[1:], product.valid[1:], numbers))
     acc = _new_acc(b, product, "gm")
     b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=acc.value)
     transfers.store(b, acc)
@@ -162,7 +160,7 @@ def matmul(b: Builder) -> None:
 def in_windows(b: Builder) -> None:
     """Products fill the sub-tiles of one accumulator in any order, and one store takes them all."""
     element = operands.pick_element(b, (F16, BF16, F32, I8))
-    unit, numbers = matrices.side(element), data.uniform(_SMALL)
+    unit, numbers = side(element), data.uniform(_SMALL)
     # The unit cannot step over other rows, so a window has them all, or else lies in one column of boxes.
     splits_rows = b.syntax.has("subview") and unit == 16 and b.chance("accumulator-split-by-rows")
     shape = 16 * b.choices.between(1, 2), unit, unit * (1 if splits_rows else b.choices.between(1, 2))
@@ -170,7 +168,7 @@ def in_windows(b: Builder) -> None:
     corners = [(row, col) for row in range(1 + splits_rows) for col in range(2)]
     outer = shape[0] * (1 + splits_rows), shape[2] * 2
     with transfers.episode(b):
-        acc = tiles.new(b, "acc", _accumulator(element), "NZ", outer)
+        acc = tiles.new(b, "acc", accumulator(element), "NZ", outer)
         for corner in b.choices.shuffled(corners):
             rows, cols = (
                 views.Cut(Size.of(at * size), size, Size.of(size))
@@ -189,5 +187,4 @@ def mat_copy(b: Builder) -> None:
         tile = tiles.new(b, "mat", element, layout, shape)
         planned = windows.plan(b, tile.valid, element, layout, "leading")
         src = operands.fill(b, tile).value
-        view = transfers.view(b, tile, planned, element, None, "out")
-        b.emit("pto.tstore", src=src, dst=windows.partition(b, view, planned))
+        b.emit("pto.tstore", src=src, dst=transfers.window(b, tile, element, None, "out", planned))

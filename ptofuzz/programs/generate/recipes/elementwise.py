@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from ptofuzz.programs.generate import operands, scalars, sizes, tiles
+from ptofuzz.programs.generate import operands, scalars, scratch, sizes, tiles
 from ptofuzz.programs.generate.builder import ONE, Builder, Live, Size
 from ptofuzz.programs.generate.data import MILD
 from ptofuzz.programs.generate.estimates import Estimate, propagate, rounded, roundoff
@@ -41,6 +41,15 @@ class Formula(Forecast):
     def accepts_first(self, estimate: Estimate, element: Scalar) -> bool:
         return self.apply(element, estimate, MILD) is not None
 
+    def accepts_second(self, first: Live) -> operands.Accepts:
+        return lambda estimate, element: self.apply(element, first.estimate, estimate) is not None
+
+    def result(self, *sources: Live) -> Estimate:
+        """Return the range of the result, for sources that were accepted."""
+        result = self.apply(sources[0].element, *(source.estimate for source in sources))
+        assert result is not None
+        return result
+
 
 FORMULAS = {name: Formula(*row.recipe.forecast) for name, row in TABLE.items() if row.recipe.forecast}
 
@@ -61,24 +70,14 @@ def elements_of(b: Builder, name: str) -> tuple[Scalar, ...]:
     return tuple(filter(needs_it, elements) if b.uses(toggle) else (e for e in elements if not needs_it(e)))
 
 
-def result_of(formula: Formula, element: Scalar, *estimates: Estimate) -> Estimate:
-    result = formula.apply(element, *estimates)
-    assert result is not None
-    return result
-
-
-def accepts_second(formula: Formula, first: Live) -> operands.Accepts:
-    return lambda estimate, element: formula.apply(element, first.estimate, estimate) is not None
-
-
 def tile_tile(b: Builder) -> None:
     name = b.pick_op(RECIPE_OPS["tile-tile"])
     formula = FORMULAS[name]
     lhs = operands.source(b, elements_of(b, name), formula.accepts_first)
-    rhs = operands.partner(b, lhs, lhs.valid, accepts_second(formula, lhs))
+    rhs = operands.partner(b, lhs, lhs.valid, formula.accepts_second(lhs))
     if b.chance("swapped-operands") and formula.apply(lhs.element, rhs.estimate, lhs.estimate):
         lhs, rhs = rhs, lhs
-    result = result_of(formula, lhs.element, lhs.estimate, rhs.estimate)
+    result = formula.result(lhs, rhs)
     src0, src1 = tiles.read(b, lhs), tiles.read(b, rhs)
     dst = operands.destination(b, lhs.element, lhs.valid, result, in_place=(lhs, rhs))
     b.emit(name, src0=src0, src1=src1, dst=tiles.write(b, dst, result))
@@ -125,16 +124,13 @@ def unary(b: Builder) -> None:
     name = b.pick_op(RECIPE_OPS["unary"])
     formula = FORMULAS[name]
     tile = operands.source(b, elements_of(b, name), lambda its, element: bool(formula.apply(element, its)))
-    result, src = result_of(formula, tile.element, tile.estimate), tiles.read(b, tile)
+    result, src = formula.result(tile), tiles.read(b, tile)
     must_part = name == "pto.trsqrt" or (name == "pto.trecip" and b.arch == "a3")
     dst = operands.destination(
         b, tile.element, tile.valid, result, apart=(tile,) * must_part, in_place=(tile,)
     )
-    tmp = (
-        tiles.scratch(b, src.tile)
-        if TABLE[name].usage.tmp != "none" and b.uses("optional-tmp", "elementwise")
-        else None
-    )
+    has_tmp = TABLE[name].usage.tmp != "none" and b.uses("optional-tmp", "elementwise")
+    tmp = scratch.like(b, src.tile) if has_tmp else None
     b.emit(name, src=src, tmp=tmp, dst=tiles.write(b, dst, result))
 
 
@@ -161,10 +157,7 @@ def tci(b: Builder) -> None:
     scalar, tile = scalars.within(b, element, start), tiles.vec_type(b, element, valid)
     dst = tiles.allocate(b, replace(tile, shape=(1, tile.shape[1])), valid)
     wide = replace(tile, element=F32, shape=(1, sizes.round_up(tile.shape[1], 512)), valid=(None, None))
-    tmp = (
-        tiles.scratch(b, wide)
-        if b.syntax.has("optional-tmp") and b.uses("optional-tmp", "elementwise")
-        else None
-    )
+    has_tmp = b.syntax.has("optional-tmp") and b.uses("optional-tmp", "elementwise")
+    tmp = scratch.like(b, wide) if has_tmp else None
     attrs = {"descending": is_descending}
     b.emit("pto.tci", (), attrs, scalar=scalar, tmp=tmp, dst=tiles.write(b, dst, run_from(start)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 from ptofuzz.programs.generate import sizes, tiles, transfers, weights, windows
 from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Size, Valid, whole
@@ -10,21 +11,36 @@ from ptofuzz.programs.generate.recipes import views
 from ptofuzz.programs.generate.recipes.memory import corner
 from ptofuzz.programs.generate.tiles import Shape, new
 from ptofuzz.programs.generate.transfers import move
-from ptoir.types import Scalar, Tile
+from ptofuzz.programs.tile_types import side, unit_layout
+from ptoir.types import F32, Scalar, Tile
 from reference.geometry import tiles as geometry
 from reference.geometry.pitches import inner_axis, own_pitch
 from reference.geometry.tiles import TileLayout
 
 
-def side(element: Scalar) -> int:
-    """A tile whose sides are multiples of this is whole boxes in every layout, and can be transposed."""
-    return max(16, geometry.BLOCK // element.size)
+class Matrix(NamedTuple):
+    """The type, size and contents of a matrix, in whichever space it is."""
+
+    element: Scalar
+    shape: Shape
+    valid: Valid
+    numbers: Data
+
+    def resized(self, shape: Shape) -> Self:
+        """Return a like matrix of another shape, all of it valid."""
+        return self._replace(shape=shape, valid=whole(shape))
+
+    def larger(self, room: Shape) -> Self:
+        return self.resized((self.shape[0] + room[0], self.shape[1] + room[1]))
+
+    def load(self, b: Builder, loc: str, layout: TileLayout, planned: windows.Plan | None = None) -> Live:
+        tile = new(b, loc, self.element, layout, self.shape, self.valid)
+        return transfers.load(b, tile, self.numbers, planned)
 
 
 def unit_type(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid) -> Tile:
-    """The type of a left, right or acc tile, which is not yet compact."""
-    layout: TileLayout = "ZN" if loc == "right" else "ZZ" if (loc, b.arch) == ("left", "a3") else "NZ"
-    return tiles.typed(b, loc, element, layout, shape, valid)
+    """Return the type of a left, right or acc tile, which is not yet compact."""
+    return tiles.typed(b, loc, element, unit_layout(loc, b.arch), shape, valid)
 
 
 def is_packed(tile: Tile, valid: Valid) -> bool:
@@ -73,29 +89,27 @@ def from_mat(b: Builder, loc: str, mat: Live) -> Live:
     return move(b, mat, _operand_tile(b, loc, mat.element, mat.value.tile.shape, mat.valid))
 
 
-def operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
-    """A left or right tile, or a sub-tile of one."""
-
-    def parent(outer: Shape) -> Live:
-        return _whole_operand(b, loc, element, outer, whole(outer), numbers)
-
-    part = window_of_lines(b, unit_type(b, loc, element, shape, valid), valid, parent)
-    return part or _whole_operand(b, loc, element, shape, valid, numbers)
+def operand(b: Builder, loc: str, matrix: Matrix) -> Live:
+    """Bring a matrix into a left or right tile, or into a sub-tile of one."""
+    like = unit_type(b, loc, matrix.element, matrix.shape, matrix.valid)
+    part = window_of_lines(b, like, matrix.valid, lambda outer: _whole_operand(b, loc, matrix.resized(outer)))
+    return part or _whole_operand(b, loc, matrix)
 
 
-def _whole_operand(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+def _whole_operand(b: Builder, loc: str, matrix: Matrix) -> Live:
+    element, shape, valid, _ = matrix
     can_turn = shape[0] % side(element) == 0
     if (b.arch, loc, element.size) == ("a3", "left", 4) and valid[0].high > 16:
         # This transposition rounds K up to 16, and the product rounds it up to 8.
         can_turn &= sizes.round_up(valid[1].low, 8) == sizes.round_up(valid[1].high, 16)
     layout: TileLayout = "ZN" if can_turn and b.uses("column-major", "operand") else "NZ"
     if b.uses("extracts"):
-        return _extracted(b, loc, element, layout, shape, valid, numbers)
+        return _extracted(b, loc, matrix, layout)
     if b.uses("subtiles", "mat"):
-        return from_mat(b, loc, _boxed_part(b, element, layout, shape, valid, numbers))
+        return from_mat(b, loc, _boxed_part(b, matrix, layout))
     if crosses_cores(b) and valid[0].low > shape[0] - 16:  # A move out of vec packs its valid rows.
-        return from_mat(b, loc, _from_vec(b, element, shape, valid, numbers))
-    return from_mat(b, loc, transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers))
+        return from_mat(b, loc, _from_vec(b, matrix))
+    return from_mat(b, loc, matrix.load(b, "mat", layout))
 
 
 def crosses_cores(b: Builder) -> bool:
@@ -103,67 +117,58 @@ def crosses_cores(b: Builder) -> bool:
     return b.arch == "a5" and not b.uses("sections") and b.uses("mixed", "crossing")
 
 
-def _boxed_in_vec(b: Builder, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+def _boxed_in_vec(b: Builder, matrix: Matrix) -> Live:
     """Return an NZ vec tile, since a move to mat does not box its source."""
-    rows = transfers.load(b, new(b, "vec", element, "ND", shape, valid), numbers)
-    return move(b, rows, new(b, "vec", element, "NZ", shape, valid))
+    rows = matrix.load(b, "vec", "ND")
+    return move(b, rows, new(b, "vec", matrix.element, "NZ", matrix.shape, matrix.valid))
 
 
-def _from_vec(b: Builder, element: Scalar, shape: Shape, valid: Valid, numbers: Data) -> Live:
+def _from_vec(b: Builder, matrix: Matrix) -> Live:
+    element, shape, valid, numbers = matrix
     name = b.pick_op(("pto.tmov", "pto.textract", "pto.tinsert")) if valid == whole(shape) else "pto.tmov"
     mat, unit = new(b, "mat", element, "NZ", shape, valid), side(element)
     if name == "pto.tmov":
-        return move(b, _boxed_in_vec(b, element, shape, valid, numbers), mat)
+        return move(b, _boxed_in_vec(b, matrix), mat)
     if name == "pto.textract":
         other = shape[0] + 16, shape[1] + unit
     else:
         other = 16, unit
         transfers.load(b, mat, numbers)
-    vec = _boxed_in_vec(b, element, other, whole(other), numbers)
+    vec = _boxed_in_vec(b, matrix.resized(other))
     row, col = (b.index(corner(b, abs(shape[at] - other[at]), (16, unit)[at])) for at in (0, 1))
     b.emit(name, src=tiles.read(b, vec), row=row, col=col, dst=tiles.write(b, mat, numbers.estimate))
     return mat
 
 
-def _larger(
-    b: Builder, element: Scalar, layout: TileLayout, shape: Shape, room: Shape, numbers: Data
-) -> Live:
-    outer = shape[0] + room[0], shape[1] + room[1]
-    return transfers.load(b, new(b, "mat", element, layout, outer), numbers)
+def _any_room(b: Builder, element: Scalar) -> Shape:
+    return side(element) * b.choices.below(2), side(element) * b.choices.between(0, 2)
 
 
-def _extracted(
-    b: Builder, loc: str, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid, numbers: Data
-) -> Live:
-    unit = side(element)
-    room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
-    mat = _larger(b, element, layout, shape, room, numbers)
-    row, col = (b.index(corner(b, spare, unit)) for spare in room)
-    src, dst = tiles.read(b, mat), _operand_tile(b, loc, element, shape, valid)
-    b.emit("pto.textract", src=src, row=row, col=col, dst=tiles.write(b, dst, numbers.estimate))
+def _extracted(b: Builder, loc: str, matrix: Matrix, layout: TileLayout) -> Live:
+    room = _any_room(b, matrix.element)
+    mat = matrix.larger(room).load(b, "mat", layout)
+    row, col = (b.index(corner(b, spare, side(mat.element))) for spare in room)
+    src, dst = tiles.read(b, mat), _operand_tile(b, loc, mat.element, matrix.shape, matrix.valid)
+    b.emit("pto.textract", src=src, row=row, col=col, dst=tiles.write(b, dst, matrix.numbers.estimate))
     return dst
 
 
-def _boxed_part(
-    b: Builder, element: Scalar, layout: TileLayout, shape: Shape, valid: Valid, numbers: Data
-) -> Live:
+def _boxed_part(b: Builder, matrix: Matrix, layout: TileLayout) -> Live:
     """Load a part of a mat tile. `subset` cuts only across the blocks' order, and states no valid shape."""
-    unit = side(element)
+    room = 0, 0
     if b.syntax.has("subview"):
-        room = unit * b.choices.below(2), unit * b.choices.between(0, 2)
-    elif valid == whole(shape):
-        room = (0, unit) if layout == "NZ" else (unit, 0)
-    else:
-        room = 0, 0
+        room = _any_room(b, matrix.element)
+    elif matrix.valid == whole(matrix.shape):
+        room = (0, side(matrix.element)) if layout == "NZ" else (side(matrix.element), 0)
     if not any(room):
-        return transfers.load(b, new(b, "mat", element, layout, shape, valid), numbers)
-    return _cut(b, _larger(b, element, layout, shape, room, numbers), room, shape, valid)
+        return matrix.load(b, "mat", layout)
+    return _cut(b, matrix.larger(room).load(b, "mat", layout), room, matrix.shape, matrix.valid)
 
 
-def exact(b: Builder, loc: str, element: Scalar, shape: Shape, valid: Shape, numbers: Data) -> Live:
-    """A left or right tile that holds the data as it is drawn, row after row."""
-    mat = new(b, "mat", element, "NZ", shape, whole(valid))
-    return from_mat(b, loc, transfers.load(b, mat, numbers, windows.dense(*valid)))
+def exact(b: Builder, loc: str, shape: Shape, valid: Shape, numbers: Data) -> Live:
+    """Bring f32 data into a left or right tile as it is drawn, row after row."""
+    mat = Matrix(F32, shape, whole(valid), numbers).load(b, "mat", "NZ", windows.dense(*valid))
+    return from_mat(b, loc, mat)
 
 
 def table(b: Builder, loc: str, elements: tuple[Scalar, Scalar], cols: int, numbers: Data) -> Live:
@@ -178,24 +183,16 @@ def loaded_row(b: Builder, element: Scalar, cols: int, numbers: Data) -> Live:
 
 
 def extent(b: Builder, unit: int, hint: str, box: int, *, may_pack: bool = True) -> tuple[int, Size]:
-    """The physical and the valid size of M, K or N.
+    """Pick the physical and the valid size of M, K or N.
 
     The valid size ends in the last `box` elements, unless tiles may be compact.
     """
     size = unit * b.choices.pick(weights.BOXES if unit == 16 else weights.WIDE_BOXES)
-    if not (may_pack and b.uses("compact")):
-        return size, _in_last_box(b, size, box, hint)
-    spare = unit * (size <= 32 and b.uses("slack", "extra"))
+    is_compact = may_pack and b.uses("compact")
+    spare = unit * (is_compact and size <= 32 and b.uses("slack", "extra"))
     if not b.uses("tails", "extent"):
         return size + spare, Size.of(size)
+    if not is_compact:
+        return size, sizes.up_to(b, size - box + sizes.edge(b, box), hint, least=size - box + 1)
     tail = b.choices.pick((size - 1, size - unit + 1, size - unit // 2, sizes.edge(b, size)))
     return size + spare, sizes.up_to(b, tail, hint)
-
-
-def _in_last_box(b: Builder, size: int, box: int, hint: str) -> Size:
-    if not b.uses("tails", "extent"):
-        return Size.of(size)
-    tail = size - box + sizes.edge(b, box)
-    if b.uses("runtime-valid"):
-        return sizes.varying(b, b.choices.between(size - box + 1, tail), tail, hint)
-    return Size.of(tail)

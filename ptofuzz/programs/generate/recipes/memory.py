@@ -3,7 +3,8 @@
 from ptofuzz.programs.generate import data, operands, sizes, tiles, transfers
 from ptofuzz.programs.generate.builder import Builder, Live, Size, Valid
 from ptofuzz.programs.generate.estimates import whole_range
-from ptofuzz.programs.generate.recipes.elementwise import FORMULAS, accepts_second
+from ptofuzz.programs.generate.recipes.elementwise import FORMULAS
+from ptofuzz.programs.tile_types import granules
 from ptoir.types import BF16, F16, F32, I8, I16, I32, I64, UI64
 from reference.inputs import Edges
 
@@ -42,7 +43,7 @@ def reload(b: Builder) -> None:
 
 def atomic_add(b: Builder) -> None:
     tile = operands.source(b, (F32, F16, BF16, I32, I16, I8), FORMULAS["pto.tadd"].accepts_first)
-    before = data.uniform(operands.pick_range(b, tile.element, accepts_second(FORMULAS["pto.tadd"], tile)))
+    before = data.uniform(operands.pick_range(b, tile.element, FORMULAS["pto.tadd"].accepts_second(tile)))
     target = transfers.window(b, tile, tile.element, before, "total")
     b.emit("pto.tstore", (), {"atomicType": "atomic_add"}, src=tiles.read(b, tile), dst=target)
 
@@ -66,7 +67,7 @@ def _piece(b: Builder, whole: Live) -> tuple[Live, Valid]:
     """A new tile, and a corner at which its valid region lies in that of a larger tile."""
     tile = whole.value.tile
     valid, shape, at = [], [], []
-    for available, extent, unit in zip(whole.valid, tile.shape, tiles.units(tile), strict=True):
+    for available, extent, unit in zip(whole.valid, tile.shape, granules(tile), strict=True):
         valid.append(Size.of(sizes.edge(b, available.low)))
         shape.append(sizes.round_up(valid[-1].high, unit))
         at.append(corner(b, min(available.low - valid[-1].high, extent - shape[-1]), unit))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ptofuzz.programs.generate import operands, tiles
 from ptofuzz.programs.generate.builder import Builder, Live, whole
 from ptofuzz.programs.generate.estimates import Estimate, whole_range
+from ptofuzz.programs.tile_types import granules
 from ptoir.types import PADS
 
 
@@ -20,7 +21,7 @@ def tfillpad(b: Builder, name: str = "pto.tfillpad") -> None:
     src = tiles.read(b, tile)
     rows, cols = (
         size + (unit * b.choices.below(3) if name == "pto.tfillpad_expand" else 0)
-        for size, unit in zip(src.tile.shape, tiles.units(src.tile), strict=True)
+        for size, unit in zip(src.tile.shape, granules(src.tile), strict=True)
     )
     dst = tiles.allocate(b, replace(src.tile, shape=(rows, cols), valid=(rows, cols), pad=pad))
     b.emit(name, src=src, dst=tiles.write(b, dst, _padded(tile, pad)))

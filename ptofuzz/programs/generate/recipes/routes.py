@@ -9,6 +9,7 @@ import numpy as np
 from ptofuzz.programs.generate import weights
 from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.recipes import matrices
+from ptofuzz.programs.tile_types import side
 from ptoir.types import BF16, E4M3, F16, F32, HIF8, I8, I32, UI8, Arch, Scalar
 from reference.numerics import MODES, Fixpipe, Mode, largest, payload, select_mode, word_of
 from reference.numerics.edges import payload_words
@@ -36,7 +37,7 @@ class Route(NamedTuple):
     @property
     def unit(self) -> int:
         """What the accumulator's columns must be a multiple of."""
-        return matrices.side(self.target) if self.space in ("mat", "vec") else 16
+        return side(self.target) if self.space in ("mat", "vec") else 16
 
     @property
     def wants_exact(self) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ptofuzz.programs.generate import data, operands, sizes, tiles, transfers
 from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Size, Storage
 from ptofuzz.programs.generate.estimates import whole_range
+from ptofuzz.programs.tile_types import granules
 from ptoir.types import Extent, Tile
 from reference.geometry import tiles as geometry
 
@@ -63,7 +64,7 @@ def _subtile(b: Builder, parent: Live) -> Live:
     rows, cols = (
         _cut(b, extent, available, unit) if may_narrow or axis != contiguous else Cut(ZERO, extent, available)
         for axis, (extent, available, unit) in enumerate(
-            zip(tile.shape, parent.valid, tiles.units(tile), strict=True)
+            zip(tile.shape, parent.valid, granules(tile), strict=True)
         )
     )
     part = cut_out(b, parent, rows, cols)
@@ -131,7 +132,7 @@ def _rename(b: Builder, name: str, source: Live, tile: Tile, storage: Storage) -
 def treshape(b: Builder) -> None:
     source = _whole_static(b)
     tile = source.value.tile
-    (rows, cols), valid_rows, unit = tile.shape, source.valid[0].high, tiles.units(tile)[1]
+    (rows, cols), valid_rows, unit = tile.shape, source.valid[0].high, granules(tile)[1]
     widths = [
         width
         for width in range(unit, min(valid_rows * cols, 128) + 1, unit)
