@@ -17,7 +17,6 @@ from ptofuzz.programs.edit.flow import (
     is_data,
     is_tile,
 )
-from ptofuzz.programs.edit.resize import transfers_of
 from ptofuzz.programs.edit.storage import place_of
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
 from ptoir.ir import Function, Module, Op, Value
@@ -115,7 +114,7 @@ def _of_function(function: Function) -> Iterator[str]:
         if any(map(place.overlaps, places[:index])):
             yield "shared address"
     for tensor in tensors(flow):
-        yield from _of_tensor(flow, tensor)
+        yield from _of_tensor(tensor)
 
 
 def _of_tile(tile: Tile) -> Iterator[str]:
@@ -174,7 +173,7 @@ def _offset(name: str, offsets: tuple[Number, ...]) -> Iterator[str]:
         yield RUN_TIME + name
 
 
-def _of_tensor(flow: Flow, tensor: Tensor) -> Iterator[str]:
+def _of_tensor(tensor: Tensor) -> Iterator[str]:
     if len(tensor.shape) != 2:
         yield "rank 1" if len(tensor.shape) == 1 else "rank above 2"
     if known(tensor.shape + tensor.strides) is None:
@@ -183,7 +182,7 @@ def _of_tensor(flow: Flow, tensor: Tensor) -> Iterator[str]:
         yield "large view"
     for window in tensor.windows:
         yield from _offset("window offset", window.offsets)
-        if _is_strided(tensor, window) and transfers_of(flow, window):
+        if _is_strided(tensor, window) and window.transfers:
             yield "strided window"
 
 

@@ -20,9 +20,27 @@ from ptoir.rewrite import map_functions, rewrite
 
 Feeds = Mapping[str, Watch]
 """For each new argument, the value of the old program that it should take over."""
-Edit = Callable[[Editor], Feeds | None]
+Keep = Callable[[Op], bool]
 Key = tuple[str, Position | None]
 """Finds the same move again after other parts of the program have changed."""
+
+
+class FeedingEditor(Editor):
+    """An editor that notes what each new argument is to hold."""
+
+    def __init__(self, flow: Flow) -> None:
+        super().__init__(flow)
+        self.feeds: dict[str, Watch] = {}
+
+    def argument_for(self, value: Value, before: Op) -> Value:
+        """Add an argument that takes over the number which a scalar has before an op."""
+        argument = self.argument(value.type, "x")
+        self.feeds[argument.name] = Watch(self.flow, value, before)
+        return argument
+
+
+Edit = Callable[[FeedingEditor], bool | None]
+"""Records its changes in the editor, or returns False if it cannot be made."""
 
 
 @dataclass(frozen=True)
@@ -72,15 +90,16 @@ class Reducible:
         needed = needed_by(self.flow, filter(has_effect, self.flow.ops))
         return frozenset(op.position for op in self.flow.ops if op not in needed and is_unused(self.flow, op))
 
-    def move(self, words: str, change: Callable[[], Function], at: Op | None = None) -> Move:
-        return Move(words, lambda: self.draft(change()), at.position if at else None)
+    def move(self, words: str, change: Callable[[], Function]) -> Move:
+        return Move(words, lambda: self.draft(change()))
 
-    def edit(self, words: str, change: Edit, at: Op | None = None) -> Move:
-        """Return the move that makes an edit. One that adds arguments gives their feeds."""
+    def edit(self, words: str, change: Edit, at: Op | None = None, keep: Keep | None = None) -> Move:
+        """Return the move that makes an edit, and drafts what is left of the function."""
 
         def build() -> Draft | None:
-            feeds = change(editor := Editor(self.flow))
-            return self.draft(editor.finish(), feeds=feeds)
+            if change(editor := FeedingEditor(self.flow)) is False:
+                return None
+            return self.draft(editor.finish(), keep, editor.feeds)
 
         return Move(words, build, at.position if at else None)
 
@@ -91,9 +110,7 @@ class Reducible:
     def drop(self, words: str, ops: Sequence[Op], at: Op | None = None) -> Move:
         return self.edit(words, lambda editor: editor.remove(*ops), at)
 
-    def draft(
-        self, function: Function, keep: Callable[[Op], bool] | None = None, feeds: Feeds | None = None
-    ) -> Draft | None:
+    def draft(self, function: Function, keep: Keep | None = None, feeds: Feeds | None = None) -> Draft | None:
         """The program with this function, cut down to what the ops to `keep` need."""
         old, has_callers = self.flow.function, is_called(self.flow.function, self.module)
         if not is_well_formed(function) or (has_callers and _signature(function) != _signature(old)):

@@ -11,7 +11,6 @@ from ptofuzz.programs.edit.flow import Flow, is_tile
 from ptoir.ir import Op, Value
 from ptoir.launch import Argument, Buffer, Segment
 from ptoir.query import is_called
-from ptoir.types import Scalar
 from reference.numerics import decode, dtype_of
 from reference.results import ExpectedBuffer, Knowledge
 
@@ -43,13 +42,10 @@ def observe(harness: Harness, case: Case, watches: Sequence[Watch]) -> Mapping[W
 
 
 def observe_scalars(harness: Harness, case: Case, flow: Flow) -> Mapping[Value, int | float]:
-    """Every scalar that is used and is no constant."""
+    """Return the last number that each variable had in the failing run."""
     given = case.suggestions[0] if case.suggestions else {}
-    scalars = [
-        v for v in flow.values if isinstance(v.type, Scalar) and flow.users[v] and v not in flow.literals
-    ]
-    found = {value: given.get(value.name) for value in scalars if value in flow.function.args}
-    watches = [Watch(flow, value, flow.users[value][0]) for value in scalars if value not in found]
+    found = {value: given.get(value.name) for value in flow.variables if value in flow.function.args}
+    watches = [Watch(flow, value, flow.users[value][0]) for value in flow.variables if value not in found]
     found |= {watch.value: number for watch, number in observe(harness, case, watches).items()}
     return {value: number for value, number in found.items() if isinstance(number, int | float)}
 

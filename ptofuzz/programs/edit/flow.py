@@ -7,7 +7,7 @@ from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Function, Op, Value
 from ptoir.op_table import ops_that, ops_tied_by
 from ptoir.op_table.columns import WRITTEN_ROLES
-from ptoir.types import Tile
+from ptoir.types import Scalar, Tile
 
 Number = int | Value
 """An integer operand: its number if it is a constant."""
@@ -81,6 +81,12 @@ class Flow:
     @property
     def tiles(self) -> list[Tile]:
         return [value.tile for value in self.values if is_tile(value)]
+
+    @property
+    def variables(self) -> list[Value]:
+        """The scalars that are used and are no constants."""
+        scalars = (value for value in self.values if isinstance(value.type, Scalar))
+        return [value for value in scalars if self.users[value] and value not in self.literals]
 
     def named(self, *names: str) -> list[Op]:
         return [op for op in self.ops if op.name in names]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import gcd
 
 from ptofuzz.programs.edit.editor import Editor, with_attrs
-from ptofuzz.programs.edit.flow import SUB_TILES, TRANSFERS, Flow, Number, is_tile, transfer_tile
+from ptofuzz.programs.edit.flow import SUB_TILES, Flow, Number, is_tile, transfer_tile
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
 from ptofuzz.programs.edit.transfers import static
 from ptoir.ir import Function, Op
@@ -113,13 +113,9 @@ def folded_axes(tensor: Tensor, window: Window, tile: Tile) -> tuple[list[int], 
     return rows, cols
 
 
-def transfers_of(flow: Flow, window: Window) -> list[Op]:
-    return [op for op in flow.users[window.op.result] if op.name in TRANSFERS]
-
-
 def _resized_window(editor: Editor, tensor: Tensor, window: Window, resizing: Resizing) -> Window:
     sizes = list(window.sizes)
-    for transfer in transfers_of(editor.flow, window)[:1]:
+    for transfer in window.transfers[:1]:
         value = transfer_tile(transfer)
         old, new = value.tile, editor.retyped(value).tile
         for axis, group in enumerate(folded_axes(tensor, window, old)):

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ptofuzz.programs.edit.editor import Editor, with_attrs
-from ptofuzz.programs.edit.flow import Flow, Number
+from ptofuzz.programs.edit.flow import TRANSFERS, Flow, Number, transfer_tile
 from ptofuzz.programs.edit.transfers import dense_strides, static
 from ptoir.ir import Op, Value
+from ptoir.types import Tile
 
 Item = TypeVar("Item")
 Numbers = tuple[Number, ...]
 
 
-def known(numbers: Sequence[Number]) -> tuple[int, ...] | None:
+def known(numbers: Sequence[Number | None]) -> tuple[int, ...] | None:
     """The numbers, if all are constants."""
     constants = tuple(number for number in numbers if isinstance(number, int))
     return constants if len(constants) == len(numbers) else None
@@ -30,6 +31,11 @@ class Window:
     op: Op
     offsets: Numbers
     sizes: Numbers
+    transfers: tuple[Op, ...]
+    """The loads and stores that go through it."""
+
+    def moved(self, offsets: Numbers, sizes: Numbers) -> Window:
+        return Window(self.op, offsets, sizes, self.transfers)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,15 @@ class Tensor:
     strides: Numbers
     layout: str | None
     windows: tuple[Window, ...]
+
+    @property
+    def transfers(self) -> list[Op]:
+        return [op for window in self.windows for op in window.transfers]
+
+    @property
+    def tiles(self) -> list[Tile]:
+        """The type of the tile in each transfer."""
+        return [transfer_tile(op).tile for op in self.transfers]
 
     @property
     def is_column_major(self) -> bool:
@@ -80,12 +95,12 @@ class Tensor:
         return replace(moved, shape=tuple(shape))
 
     def with_axes(self, axes: Sequence[int]) -> Tensor:
-        """Only some of the axes, in the given order."""
+        """Return the view with only some of its axes, in the given order."""
 
         def picked(numbers: Numbers) -> Numbers:
             return tuple(numbers[axis] for axis in axes)
 
-        windows = tuple(Window(each.op, picked(each.offsets), picked(each.sizes)) for each in self.windows)
+        windows = tuple(each.moved(picked(each.offsets), picked(each.sizes)) for each in self.windows)
         return replace(self, shape=picked(self.shape), strides=picked(self.strides), windows=windows)
 
     def write(self, editor: Editor) -> None:
@@ -101,15 +116,16 @@ class Tensor:
                 editor.retype(op.result, replace(editor.retyped(op.result).view, shape=static(window.sizes)))
 
 
+def _window(flow: Flow, op: Op) -> Window:
+    transfers = tuple(user for user in flow.users[op.result] if user.name in TRANSFERS)
+    return Window(op, flow.numbers(op, "offsets"), flow.numbers(op, "sizes"), transfers)
+
+
 def tensors(flow: Flow) -> list[Tensor]:
     """The views whose operands are one for each axis."""
     found = []
     for op in flow.named("pto.make_tensor_view"):
-        windows = tuple(
-            Window(user, flow.numbers(user, "offsets"), flow.numbers(user, "sizes"))
-            for user in flow.users[op.result]
-            if user.name == "pto.partition_view"
-        )
+        windows = tuple(_window(flow, it) for it in flow.users[op.result] if it.name == "pto.partition_view")
         shape, strides = flow.numbers(op, "shape"), flow.numbers(op, "strides")
         lists = [shape, strides, *(part for window in windows for part in (window.offsets, window.sizes))]
         if shape and all(len(part) == len(op.result.view.shape) for part in lists):

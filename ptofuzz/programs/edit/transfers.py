@@ -6,19 +6,22 @@ from dataclasses import replace
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Number
 from ptoir.ir import Op, Value, make_op
-from ptoir.types import I1, I64, INDEX, Pointer, Tile, View
+from ptoir.types import I1, I64, INDEX, Pointer, Scalar, Tile, View
 from reference.geometry.tiles import box, layout
 from reference.geometry.windows import preferred_layout
 
 _WIDENINGS = {INDEX: "arith.index_cast", I1: "arith.extui"}
 
 
+def axis_order(rank: int, *, is_column_major: bool) -> list[int]:
+    """Return the axes of a view from the contiguous one outwards."""
+    axes = list(reversed(range(rank)))
+    return [*axes[1::-1], *axes[2:]] if is_column_major else axes
+
+
 def dense_strides(shape: Sequence[int], *, is_column_major: bool = False) -> tuple[int, ...]:
-    axes = list(reversed(range(len(shape))))
-    if is_column_major:
-        axes[:2] = reversed(axes[:2])
     strides, step = [0] * len(shape), 1
-    for axis in axes:
+    for axis in axis_order(len(shape), is_column_major=is_column_major):
         strides[axis], step = step, step * shape[axis]
     return tuple(strides)
 
@@ -28,9 +31,9 @@ def static(numbers: Sequence[Number]) -> tuple[int | None, ...]:
 
 
 def plain_window(
-    editor: Editor, pointer: Value, tile: Tile, valid: Sequence[Number], *, is_store: bool = False
+    editor: Editor, element: Scalar, tile: Tile, valid: Sequence[Number], *, is_store: bool
 ) -> list[Op]:
-    """Return a view and a window that match the tile. The last op gives the window."""
+    """Return a view of a new argument, and then a window of it that matches the tile."""
     sizes = list(valid)
     shape = [size if isinstance(size, int) else most for size, most in zip(sizes, tile.shape, strict=True)]
     gm = preferred_layout(tile).lower()
@@ -38,12 +41,11 @@ def plain_window(
         height, width = box(tile)
         gm, shape = "nz", [1, shape[1] // width, shape[0] // height, height, width]
         sizes = list(shape)
-    element = pointer.pointer.element
     view = make_op(
         "pto.make_tensor_view",
         [Value(View((None,) * len(shape), element))],
         {} if gm == "nd" else {"layout": gm},
-        src=pointer,
+        src=editor.argument(Pointer(element), "out" if is_store else "in"),
         shape=editor.indices(shape),
         strides=editor.indices(dense_strides(shape, is_column_major=gm == "dn")),
     )
@@ -78,16 +80,14 @@ def load(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, l
         )
         pointer, ops = load(editor, staging.result, valid)
         return pointer, [staging, *ops, make_op("pto.tmov", src=staging.result, dst=tile)]
-    pointer = editor.argument(Pointer(tile.tile.element), "in")
-    ops = plain_window(editor, pointer, tile.tile, valid)
-    return pointer, [*ops, make_op("pto.tload", src=ops[-1].result, dst=tile)]
+    view, window = plain_window(editor, tile.tile.element, tile.tile, valid, is_store=False)
+    return view["src"], [view, window, make_op("pto.tload", src=window.result, dst=tile)]
 
 
 def store(editor: Editor, tile: Value, valid: Sequence[Number]) -> tuple[Value, list[Op]]:
     """Return a new argument, and the ops that write the tile to it."""
-    pointer = editor.argument(Pointer(tile.tile.element), "out")
-    ops = plain_window(editor, pointer, tile.tile, valid, is_store=True)
-    return pointer, [*ops, make_op("pto.tstore", src=tile, dst=ops[-1].result)]
+    view, window = plain_window(editor, tile.tile.element, tile.tile, valid, is_store=True)
+    return view["src"], [view, window, make_op("pto.tstore", src=tile, dst=window.result)]
 
 
 def store_scalar(editor: Editor, value: Value) -> tuple[Value, list[Op]]:

@@ -11,7 +11,7 @@ from ptofuzz.programs.mutate.addresses import make_room
 from ptofuzz.programs.mutate.context import MutationContext, require
 from ptofuzz.programs.mutate.shapes import granule
 from ptofuzz.programs.mutate.ties import Ties
-from ptofuzz.programs.mutate.views import densely, layouts_of, plain_tensors, transfers
+from ptofuzz.programs.mutate.views import densely, layouts_of, plain_tensors
 from ptoir.ir import Op, Value
 from ptoir.types import PADS, Tile
 from reference.geometry.pitches import is_matrix_tile
@@ -30,7 +30,7 @@ _TRANSPOSED: dict[tuple[str, TileLayout], TileLayout] = {
 def switch_layout_attribute(context: MutationContext, editor: Editor) -> None:
     """A view names the layout that was inferred, or leaves to inference the one that it named."""
     tensor = context.pick(context.tensors)
-    inferred = layouts_of(context, replace(tensor, layout=None))
+    inferred = layouts_of(replace(tensor, layout=None))
     require(len(inferred) == 1 and tensor.layout in (None, *inferred))
     require(inferred == {"nd"} or known((*tensor.shape, *tensor.strides)))
     replace(tensor, layout=None if tensor.layout else inferred.pop()).write(editor)
@@ -58,7 +58,7 @@ def _layout_classes(context: MutationContext, tensors: dict[Value, Tensor]) -> l
     ties = Ties([*context.tiles, *tensors])
     carried: set[Op] = set()
     for view, tensor in tensors.items():
-        ops = transfers(context, tensor)
+        ops = tensor.transfers
         ties.tie(view, *(transfer_tile(op) for op in ops))
         carried.update(op for op in ops if preferred_layout(transfer_tile(op).tile).lower() == tensor.layout)
     for value in context.tiles:

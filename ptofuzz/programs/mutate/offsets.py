@@ -67,7 +67,7 @@ def make_view_dynamic(context: MutationContext, editor: Editor) -> None:
     if not isinstance(old := numbers[axis], int):
         raise InapplicableError
     numbers = with_item(numbers, axis, run_time_index(editor, old, old + 3 * (axis == order[-1])))
-    write(context, editor, replace(tensor, strides=numbers) if is_stride else replace(tensor, shape=numbers))
+    write(editor, replace(tensor, strides=numbers) if is_stride else replace(tensor, shape=numbers))
 
 
 def switch_view_type(context: MutationContext, editor: Editor) -> None:

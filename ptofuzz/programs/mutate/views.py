@@ -5,32 +5,22 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ptofuzz.programs.edit.editor import Editor
-from ptofuzz.programs.edit.flow import Number, transfer_tile
-from ptofuzz.programs.edit.resize import transfers_of
+from ptofuzz.programs.edit.flow import Number
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, with_item
-from ptofuzz.programs.edit.transfers import static
+from ptofuzz.programs.edit.transfers import axis_order, static
 from ptofuzz.programs.mutate.arithmetic import compute
 from ptofuzz.programs.mutate.context import MutationContext, require
 from ptoir.ir import Op
-from ptoir.types import Tile
-from reference.geometry.tiles import is_boxed
+from reference.geometry.tiles import is_boxed, layout
 from reference.geometry.windows import RANK, Axes, gm_layout
 
 _STEPS = (1, 2, 3, 8, 17)
 
 
-def transfers(context: MutationContext, tensor: Tensor) -> list[Op]:
-    return [op for window in tensor.windows for op in transfers_of(context.flow, window)]
-
-
-def tiles_of(context: MutationContext, tensor: Tensor) -> list[Tile]:
-    return [transfer_tile(op).tile for op in transfers(context, tensor)]
-
-
-def layouts_of(context: MutationContext, tensor: Tensor) -> set[str]:
+def layouts_of(tensor: Tensor) -> set[str]:
     """The layout that each transfer sees in the view, as the words of the attribute."""
     axes, element = Axes(static(tensor.shape), static(tensor.strides)), tensor.op.result.view.element
-    return {gm_layout(axes, element, tensor.layout, tile).lower() for tile in tiles_of(context, tensor)}
+    return {gm_layout(axes, element, tensor.layout, tile).lower() for tile in tensor.tiles}
 
 
 def plain_tensors(context: MutationContext) -> list[Tensor]:
@@ -38,8 +28,8 @@ def plain_tensors(context: MutationContext) -> list[Tensor]:
     found = []
     for tensor in context.tensors:
         values = (tensor.op.result, *(window.op.result for window in tensor.windows))
-        layouts = layouts_of(context, tensor)
-        is_in_order = all(_keeps_contiguous_axis(context, op) for op in transfers(context, tensor))
+        layouts = layouts_of(tensor)
+        is_in_order = all(_keeps_contiguous_axis(context, op) for op in tensor.transfers)
         if layouts in ({"nd"}, {"dn"}) and is_in_order and context.exposed.isdisjoint(values):
             found.append(replace(tensor, layout=layouts.pop()))
     return found
@@ -54,21 +44,18 @@ def _keeps_contiguous_axis(context: MutationContext, op: Op) -> bool:
     return transfer.order[axis] == axis
 
 
-def write(context: MutationContext, editor: Editor, tensor: Tensor) -> None:
+def write(editor: Editor, tensor: Tensor) -> None:
     """Write a changed view back. A layout that was inferred stays so, if the new numbers still imply it."""
     bare = replace(tensor, layout=None)
     is_inferable = tensor.layout == "nd" or known((*tensor.shape, *tensor.strides))
-    if "layout" not in tensor.op.attrs and is_inferable and layouts_of(context, bare) == {tensor.layout}:
+    if "layout" not in tensor.op.attrs and is_inferable and layouts_of(bare) == {tensor.layout}:
         tensor = bare
     tensor.write(editor)
 
 
 def inside_out(tensor: Tensor) -> list[int]:
     """The axes from the contiguous one outwards."""
-    order = list(reversed(range(len(tensor.shape))))
-    if tensor.layout == "dn":
-        order[:2] = reversed(order[:2])
-    return order
+    return axis_order(len(tensor.shape), is_column_major=tensor.layout == "dn")
 
 
 def spaced(editor: Editor, tensor: Tensor, changed: int) -> Tensor:
@@ -95,7 +82,7 @@ def shift_windows(context: MutationContext, editor: Editor) -> None:
 
     extent = compute(editor, tensor.op, "addi", tensor.shape[axis], step + context.choices.below(2))
     grown = replace(_map_windows(tensor, shifted), shape=with_item(tensor.shape, axis, extent))
-    write(context, editor, spaced(editor, grown, axis))
+    write(editor, spaced(editor, grown, axis))
 
 
 def pad_stride(context: MutationContext, editor: Editor) -> None:
@@ -103,7 +90,7 @@ def pad_stride(context: MutationContext, editor: Editor) -> None:
     axis = context.pick(inside_out(tensor)[1:])
     stride = compute(editor, tensor.op, "addi", tensor.strides[axis], context.pick(_STEPS))
     padded = replace(tensor, strides=with_item(tensor.strides, axis, stride))
-    write(context, editor, spaced(editor, padded, axis))
+    write(editor, spaced(editor, padded, axis))
 
 
 def pack_strides(context: MutationContext, editor: Editor) -> None:
@@ -111,7 +98,7 @@ def pack_strides(context: MutationContext, editor: Editor) -> None:
     tensor = context.pick([each for each in plain_tensors(context) if known(each.shape)])
     packed = densely(editor, tensor)
     require(packed.strides != tensor.strides)
-    write(context, editor, packed)
+    write(editor, packed)
 
 
 def densely(editor: Editor, tensor: Tensor) -> Tensor:
@@ -122,31 +109,29 @@ def add_unit_axis(context: MutationContext, editor: Editor) -> None:
     """Windows gain an axis of size 1, on which the view may have more."""
     tensor = context.pick([each for each in plain_tensors(context) if 1 < len(each.shape) < RANK])
     rank = len(tensor.shape)
-    axis = context.choices.below(rank if _takes_inner_units(context, tensor) else rank - 1)
+    axis = context.choices.below(rank if _takes_inner_units(tensor) else rank - 1)
     extent = context.pick((1, 1, 2, 3))
     offset = context.choices.below(extent)
 
     def inserted(numbers: tuple[Number, ...], new: Number) -> tuple[Number, ...]:
         return with_item(numbers, axis, new, numbers[axis])
 
-    grown = _map_windows(
-        tensor, lambda old: Window(old.op, inserted(old.offsets, offset), inserted(old.sizes, 1))
-    )
+    grown = _map_windows(tensor, lambda old: old.moved(inserted(old.offsets, offset), inserted(old.sizes, 1)))
     grown = replace(grown, shape=inserted(tensor.shape, extent), strides=inserted(tensor.strides, 1))
     order = inside_out(grown)
-    write(context, editor, spaced(editor, grown, order[order.index(axis) - 1]))
+    write(editor, spaced(editor, grown, order[order.index(axis) - 1]))
 
 
-def _takes_inner_units(context: MutationContext, tensor: Tensor) -> bool:
+def _takes_inner_units(tensor: Tensor) -> bool:
     """Whether a unit axis may part the rows from the columns: it folds away, or ruling 6 moves it."""
-    tiles = tiles_of(context, tensor)
-    if all(tile.loc == "mat" and is_boxed(tile) for tile in tiles):
+    if all(tile.loc == "mat" and is_boxed(tile) for tile in tensor.tiles):
         return tensor.layout == "nd" and all(1 not in window.sizes[-2:] for window in tensor.windows)
-    return tensor.layout == "nd" and _has_only_row_major_vectors(tiles)
+    return _folds_rows(tensor)
 
 
-def _has_only_row_major_vectors(tiles: list[Tile]) -> bool:
-    return all((tile.loc, tile.blayout, tile.slayout) == ("vec", "row_major", "none_box") for tile in tiles)
+def _folds_rows(tensor: Tensor) -> bool:
+    """Return whether every axis of a view but the last folds into the rows of its tiles."""
+    return tensor.layout == "nd" and all((tile.loc, layout(tile)) == ("vec", "ND") for tile in tensor.tiles)
 
 
 def drop_unit_axis(context: MutationContext, editor: Editor) -> None:
@@ -154,17 +139,12 @@ def drop_unit_axis(context: MutationContext, editor: Editor) -> None:
         [
             (tensor, axis)
             for tensor in plain_tensors(context)
-            for axis in _droppable(context, tensor)
+            for axis in range(len(tensor.shape) - (1 if _folds_rows(tensor) else 2))
             if all(window.sizes[axis] == 1 for window in tensor.windows)
         ]
     )
     kept = [axis for axis in range(len(tensor.shape)) if axis != dropped]
-    write(context, editor, tensor.with_axes(kept))
-
-
-def _droppable(context: MutationContext, tensor: Tensor) -> range:
-    folds = tensor.layout == "nd" and _has_only_row_major_vectors(tiles_of(context, tensor))
-    return range(len(tensor.shape) - (1 if folds else 2))
+    write(editor, tensor.with_axes(kept))
 
 
 def split_axis(context: MutationContext, editor: Editor) -> None:
@@ -173,8 +153,7 @@ def split_axis(context: MutationContext, editor: Editor) -> None:
         [
             (tensor, axis, factor)
             for tensor in plain_tensors(context)
-            if tensor.layout == "nd" and len(tensor.shape) < RANK
-            if _has_only_row_major_vectors(tiles_of(context, tensor))
+            if _folds_rows(tensor) and len(tensor.shape) < RANK
             for axis in range(len(tensor.shape) - 1)
             for factor in (2, 3, 4, 8)
             if _divides(factor, tensor, axis)
@@ -186,8 +165,8 @@ def split_axis(context: MutationContext, editor: Editor) -> None:
 
     stride = tensor.strides[axis]
     strides = with_item(tensor.strides, axis, compute(editor, tensor.op, "muli", stride, factor), stride)
-    tensor = _map_windows(tensor, lambda old: Window(old.op, split(old.offsets, 0), split(old.sizes, factor)))
-    write(context, editor, replace(tensor, shape=split(tensor.shape, factor), strides=strides))
+    tensor = _map_windows(tensor, lambda old: old.moved(split(old.offsets, 0), split(old.sizes, factor)))
+    write(editor, replace(tensor, shape=split(tensor.shape, factor), strides=strides))
 
 
 def _divides(factor: int, tensor: Tensor, axis: int) -> bool:

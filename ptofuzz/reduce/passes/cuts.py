@@ -6,7 +6,7 @@ from functools import partial
 
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.dead_code import has_effect, is_output
-from ptofuzz.programs.edit.editor import Editor, with_operands
+from ptofuzz.programs.edit.editor import with_operands
 from ptofuzz.programs.edit.flags import by_flag
 from ptofuzz.programs.edit.flow import (
     SUB_TILES,
@@ -19,7 +19,7 @@ from ptofuzz.programs.edit.flow import (
     is_tile,
 )
 from ptofuzz.programs.traits import PLUMBING, SCAFFOLDING
-from ptofuzz.reduce.moves import Draft, Move, Reducible, is_unused, short
+from ptofuzz.reduce.moves import FeedingEditor, Move, Reducible, is_unused, short
 from ptofuzz.reduce.observe import Watch
 from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
@@ -27,55 +27,44 @@ from ptoir.op_table.columns import WRITTEN_ROLES
 from ptoir.types import Scalar, Tile
 
 
-class _Cut:
-    """Adds loads and stores round the ops that are cut out, and notes what each load is to hold."""
-
-    def __init__(self, reducible: Reducible) -> None:
-        self.flow = reducible.flow
-        self.editor = Editor(reducible.flow)
-        self.feeds: dict[str, Watch] = {}
-
-    def fresh_tile(self, like: Value, before: Op, of_type: Tile | None = None) -> Value:
-        """A tile with storage of its own, or the same one if its valid shape is not in the text."""
-        valid = self.flow.valid_shape(like, before)
-        tile = of_type or like.tile
-        if valid is None or not transfers.can_load(tile):
-            return like
-        op = transfers.allocation(self.editor, tile, valid)
-        self.editor.insert_before(before, op)
-        return op.result
-
-    def load(self, tile: Value, like: Value, before: Op, watched: Op | None = None) -> bool:
-        """Fill a tile with what another held before an op."""
-        valid = self.flow.valid_shape(like, before)
-        if valid is None or not transfers.can_load(tile.tile):
-            return False
-        pointer, ops = transfers.load(self.editor, tile, valid)
-        self.editor.insert_before(before, *ops)
-        self.feeds[pointer.name] = Watch(self.flow, like, watched or before)
-        return True
-
-    def store(self, value: Value, like: Value, after: Op) -> None:
-        if isinstance(value.type, Scalar):
-            self.editor.insert_after(after, *transfers.store_scalar(self.editor, value)[1])
-        elif is_tile(value) and transfers.can_store(value.tile):
-            valid = self.flow.valid_shape(like, after)
-            if valid:
-                self.editor.insert_after(after, *transfers.store(self.editor, value, valid)[1])
+def _fresh_tile(editor: FeedingEditor, like: Value, before: Op, of_type: Tile | None = None) -> Value:
+    """Return a tile with storage of its own, or the same one if its valid shape is not in the text."""
+    valid = editor.flow.valid_shape(like, before)
+    tile = of_type or like.tile
+    if valid is None or not transfers.can_load(tile):
+        return like
+    op = transfers.allocation(editor, tile, valid)
+    editor.insert_before(before, op)
+    return op.result
 
 
-def _only(reducible: Reducible, words: str, op: Op, change: Callable[[_Cut, Op], bool | None]) -> Move:
-    """Return the move that keeps an op, the new stores and their needs, unless `change` gives False."""
+def _load(editor: FeedingEditor, tile: Value, like: Value, before: Op, watched: Op | None = None) -> bool:
+    """Fill a tile with what another held before an op."""
+    valid = editor.flow.valid_shape(like, before)
+    if valid is None or not transfers.can_load(tile.tile):
+        return False
+    pointer, ops = transfers.load(editor, tile, valid)
+    editor.insert_before(before, *ops)
+    editor.feeds[pointer.name] = Watch(editor.flow, like, watched or before)
+    return True
+
+
+def _store(editor: FeedingEditor, value: Value, like: Value, after: Op) -> None:
+    if isinstance(value.type, Scalar):
+        editor.insert_after(after, *transfers.store_scalar(editor, value)[1])
+    elif is_tile(value) and transfers.can_store(value.tile):
+        valid = editor.flow.valid_shape(like, after)
+        if valid:
+            editor.insert_after(after, *transfers.store(editor, value, valid)[1])
+
+
+def _only(reducible: Reducible, words: str, op: Op, change: Callable[..., bool | None]) -> Move:
+    """Return the move that makes a change, and keeps only an op, the new stores and their needs."""
 
     def is_kept(each: Op) -> bool:
         return each.position == op.position or (each.position is None and is_output(each))
 
-    def build() -> Draft | None:
-        if change(cut := _Cut(reducible), op) is False:
-            return None
-        return reducible.draft(cut.editor.finish(), is_kept, cut.feeds)
-
-    return Move(words, build, op.position)
+    return reducible.edit(words, partial(change, op), op, is_kept)
 
 
 def _workers(reducible: Reducible) -> list[Op]:
@@ -104,36 +93,33 @@ def keep_one_scalar_op(reducible: Reducible) -> Iterator[Move]:
             yield _only(reducible, f"only {op.name}, on arguments", op, _on_arguments)
 
 
-def _on_arguments(cut: _Cut, op: Op) -> None:
-    arguments = tuple(cut.editor.argument(operand.type, "x") for operand in op.operands)
-    for argument, operand in zip(arguments, op.operands, strict=True):
-        cut.feeds[argument.name] = Watch(cut.flow, operand, op)
-    cut.editor.replace(op, replace(op, operands=arguments))
-    cut.store(op.result, op.result, op)
+def _on_arguments(op: Op, editor: FeedingEditor) -> None:
+    editor.replace(op, replace(op, operands=tuple(editor.argument_for(each, op) for each in op.operands)))
+    _store(editor, op.result, op.result, op)
 
 
-def _isolated(cut: _Cut, op: Op) -> None:
-    read = {tile: cut.fresh_tile(tile, op) for tile in filter(is_tile, inputs(op))}
+def _isolated(op: Op, editor: FeedingEditor) -> None:
+    read = {tile: _fresh_tile(editor, tile, op) for tile in filter(is_tile, inputs(op))}
     for tile, fresh in read.items():
-        cut.load(fresh, tile, op)
+        _load(editor, fresh, tile, op)
     operands = {role: [read.get(value, value) for value in op.all(role)] for role in op.roles}
     written = {
-        role: cut.fresh_tile(op[role], op) for role in WRITTEN_ROLES if any(map(is_tile, op.all(role)))
+        role: _fresh_tile(editor, op[role], op) for role in WRITTEN_ROLES if any(map(is_tile, op.all(role)))
     }
-    cut.editor.update(op, **(operands | written))
+    editor.update(op, **(operands | written))
     if "dst" in written:
         if op.name in UPDATES:
-            cut.load(written["dst"], op["dst"], op)
-        cut.store(written["dst"], op["dst"], op)
+            _load(editor, written["dst"], op["dst"], op)
+        _store(editor, written["dst"], op["dst"], op)
     for result in op.results:
-        cut.store(result, result, op)
+        _store(editor, result, result, op)
 
 
 def keep_one_op_with_its_views(reducible: Reducible) -> Iterator[Move]:
     flow = reducible.flow
     for op in _workers(reducible):
         if op.name in TILE_VIEWS:
-            yield _only(reducible, f"only {short(op)}", op, _view_alone)
+            yield _only(reducible, f"only {short(op)}", op, _isolated)
             if op.name in SUB_TILES and _plain(op.result.tile) != op.result.tile:
                 words = f"only {short(op)}, of a row-major vec tile"
                 yield _only(reducible, words, op, _plain_sub_tile_alone)
@@ -141,36 +127,29 @@ def keep_one_op_with_its_views(reducible: Reducible) -> Iterator[Move]:
             yield _only(reducible, f"only {short(op)} and its views", op, _with_views)
 
 
-def _view_alone(cut: _Cut, op: Op) -> None:
-    parent = cut.fresh_tile(op["src"], op)
-    cut.load(parent, op["src"], op)
-    cut.editor.update(op, src=parent)
-    cut.store(op.result, op.result, op)
-
-
 def _plain(tile: Tile) -> Tile:
     return Tile("vec", tile.element, tile.shape, tile.valid)
 
 
-def _plain_sub_tile_alone(cut: _Cut, op: Op) -> bool:
+def _plain_sub_tile_alone(op: Op, editor: FeedingEditor) -> bool:
     """Cut a sub-tile out of a cube kernel as a vec tile, which no smaller step can make it."""
-    parent = cut.fresh_tile(op["src"], op, _plain(op["src"].tile))
+    parent = _fresh_tile(editor, op["src"], op, _plain(op["src"].tile))
     if parent is op["src"]:
         return False
     result = Value(_plain(op.result.tile))
-    cut.load(parent, op["src"], op)
-    cut.editor.insert_before(op, replace(with_operands(op, src=parent), results=(result,)))
-    cut.editor.replace(op, replace(op, position=None))
-    cut.store(result, op.result, op)
+    _load(editor, parent, op["src"], op)
+    editor.insert_before(op, replace(with_operands(op, src=parent), results=(result,)))
+    editor.replace(op, replace(op, position=None))
+    _store(editor, result, op.result, op)
     return True
 
 
-def _with_views(cut: _Cut, op: Op) -> None:
-    for root in dict.fromkeys(cut.flow.root(tile) for tile in filter(is_tile, op.operands)):
-        if root is not op.get("dst") or op.name in UPDATES or root in map(cut.flow.root, inputs(op)):
-            cut.load(root, root, op)
-    if "dst" in op.roles and is_tile(written := cut.flow.root(op["dst"])):
-        cut.store(written, written, op)
+def _with_views(op: Op, editor: FeedingEditor) -> None:
+    for root in dict.fromkeys(editor.flow.root(tile) for tile in filter(is_tile, op.operands)):
+        if root is not op.get("dst") or op.name in UPDATES or root in map(editor.flow.root, inputs(op)):
+            _load(editor, root, root, op)
+    if "dst" in op.roles and is_tile(written := editor.flow.root(op["dst"])):
+        _store(editor, written, written, op)
 
 
 def keep_one_output(reducible: Reducible) -> Iterator[Move]:
@@ -178,7 +157,7 @@ def keep_one_output(reducible: Reducible) -> Iterator[Move]:
     yield Move("without unused ops", lambda: reducible.draft(function, has_effect))
     for op in filter(reducible.is_kept, reducible.flow.ops):
         if op.name not in (*SYNC, *TERMINATORS):
-            yield _only(reducible, f"only what {short(op)} needs", op, lambda cut, op: None)
+            yield _only(reducible, f"only what {short(op)} needs", op, lambda op, editor: None)
 
 
 def drop_tails(reducible: Reducible) -> Iterator[Move]:
@@ -187,32 +166,31 @@ def drop_tails(reducible: Reducible) -> Iterator[Move]:
             yield _only(reducible, f"nothing after {short(op)}", op, _stored)
 
 
-def _stored(cut: _Cut, op: Op) -> None:
+def _stored(op: Op, editor: FeedingEditor) -> None:
     for value in (*op.all("dst"), *op.results):
-        cut.store(value, value, op)
+        _store(editor, value, value, op)
 
 
 def load_instead(reducible: Reducible) -> Iterator[Move]:
     for op in reversed(reducible.flow.ops):
         if any(map(is_tile, op.all("dst"))):
-            yield Move(f"{short(op)} -> a plain load", partial(_loaded, reducible, op), op.position)
+            yield reducible.edit(f"{short(op)} -> a plain load", partial(_loaded, op), op)
 
 
 def detach_views(reducible: Reducible) -> Iterator[Move]:
     for op in reversed(reducible.flow.named(*TILE_VIEWS)):
-        yield Move(f"{short(op)} -> a tile of its own", partial(_loaded, reducible, op), op.position)
+        yield reducible.edit(f"{short(op)} -> a tile of its own", partial(_detached, op), op)
 
 
-def _loaded(reducible: Reducible, op: Op) -> Draft | None:
-    cut, flow = _Cut(reducible), reducible.flow
-    old = op.result if op.results else op["dst"]
-    new = cut.fresh_tile(old, op) if op.results else old
-    if (op.results and new is old) or not cut.load(new, old, op, flow.following(op)):
-        return None
-    cut.editor.remove(op)
-    if op.results:
-        cut.editor.forward(old, new)
-    return reducible.draft(cut.editor.finish(), feeds=cut.feeds)
+def _loaded(op: Op, editor: FeedingEditor) -> bool:
+    editor.remove(op)
+    return _load(editor, op["dst"], op["dst"], op, editor.flow.following(op))
+
+
+def _detached(op: Op, editor: FeedingEditor) -> bool:
+    editor.remove(op)
+    editor.forward(op.result, own := _fresh_tile(editor, op.result, op))
+    return own is not op.result and _load(editor, own, op.result, op, editor.flow.following(op))
 
 
 def drop_ops(reducible: Reducible) -> Iterator[Move]:
@@ -232,6 +210,6 @@ def drop_ops(reducible: Reducible) -> Iterator[Move]:
         yield _only(reducible, f"only {short(op)}, on unset tiles", op, _bare)
 
 
-def _bare(cut: _Cut, op: Op) -> None:
+def _bare(op: Op, editor: FeedingEditor) -> None:
     """Drop every other write, which is enough for a failure that the compiler shows by itself."""
-    cut.editor.remove(*(each for each in cut.flow.ops if "dst" in each.roles and each is not op))
+    editor.remove(*(each for each in editor.flow.ops if "dst" in each.roles and each is not op))

@@ -7,7 +7,6 @@ from functools import partial
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor, with_attrs, with_operands
 from ptofuzz.programs.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
-from ptofuzz.programs.edit.resize import transfers_of
 from ptofuzz.programs.edit.retype import map_tiles, transposed, with_element, with_tile_fields
 from ptofuzz.programs.edit.storage import with_addresses
 from ptofuzz.programs.edit.tensors import tensors
@@ -90,8 +89,8 @@ def simplify_types(reducible: Reducible) -> Iterator[Move]:
 def _retyped(flow: Flow, old: Scalar, new: Scalar) -> Function:
     """The width of an NZ window depends on its element, so those are made anew."""
     flow = Flow(with_element(flow, old, new))
-    windows = [window for tensor in tensors(flow) if tensor.layout == "nz" for window in tensor.windows]
-    make_plain([op for window in windows for op in transfers_of(flow, window)], editor := Editor(flow))
+    boxed = [op for tensor in tensors(flow) if tensor.layout == "nz" for op in tensor.transfers]
+    make_plain(boxed, editor := Editor(flow))
     return editor.finish()
 
 

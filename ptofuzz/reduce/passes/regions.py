@@ -8,8 +8,7 @@ from ptofuzz.programs.edit.copying import written_out
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import TERMINATORS
 from ptofuzz.programs.edit.tensors import known, with_item
-from ptofuzz.reduce.moves import Edit, Feeds, Move, Reducible, short
-from ptofuzz.reduce.observe import Watch
+from ptofuzz.reduce.moves import Edit, FeedingEditor, Move, Reducible, short
 from ptoir.ir import Block, Op, Value
 from ptoir.op_table import ops_that
 from ptoir.types import Scalar
@@ -62,16 +61,14 @@ def _inline_last_trip(reducible: Reducible, op: Op, editor: Editor) -> None:
     _inline(op, body, args, editor)
 
 
-def _trip_on_arguments(op: Op, editor: Editor) -> Feeds:
+def _trip_on_arguments(op: Op, editor: FeedingEditor) -> None:
     """Inline one trip on new arguments, for a bug that needs the counter to be a run-time number."""
     body = op.regions[0]
-    args, feeds = [op["lower"], *op.all("init")], {}
-    for index, arg in enumerate(body.args):
-        if isinstance(arg.type, Scalar):
-            args[index] = editor.argument(arg.type, "x")
-            feeds[args[index].name] = Watch(editor.flow, arg, body.ops[0])
+    args = [
+        editor.argument_for(arg, body.ops[0]) if isinstance(arg.type, Scalar) else first
+        for arg, first in zip(body.args, (op["lower"], *op.all("init")), strict=True)
+    ]
     _inline(op, body, args, editor)
-    return feeds
 
 
 def _inline_while_trip(op: Op, editor: Editor) -> None:

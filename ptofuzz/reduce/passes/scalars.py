@@ -7,11 +7,9 @@ from functools import partial
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.tensors import with_item
-from ptofuzz.reduce.moves import Feeds, Move, Reducible, short
-from ptofuzz.reduce.observe import Watch
+from ptofuzz.reduce.moves import FeedingEditor, Move, Reducible, short
 from ptoir.ir import Op, Value
 from ptoir.literals import has_literals
-from ptoir.types import Scalar
 
 _ROLE_WORDS = {
     "row": "row offset",
@@ -35,12 +33,7 @@ _TIED_ROLES = ("offsets", "sizes", "shape", "strides")
 
 
 def _variables(flow: Flow) -> list[Value]:
-    return [
-        value
-        for value in flow.values
-        if isinstance(value.type, Scalar) and has_literals(value.type)
-        if value not in flow.literals and flow.users[value]
-    ]
+    return [value for value in flow.variables if has_literals(value.scalar)]
 
 
 def _fold(reducible: Reducible, values: list[Value], otherwise: int, editor: Editor) -> None:
@@ -82,10 +75,8 @@ def fold_each(reducible: Reducible) -> Iterator[Move]:
                 yield reducible.edit(words, partial(_set_operand, op, index, number), op)
 
 
-def _passed_in(value: Value, editor: Editor) -> Feeds:
-    argument = editor.argument(value.type, "x")
-    editor.forward(value, argument)
-    return {argument.name: Watch(editor.flow, value, editor.flow.users[value][0])}
+def _passed_in(value: Value, editor: FeedingEditor) -> None:
+    editor.forward(value, editor.argument_for(value, editor.flow.users[value][0]))
 
 
 def _role(op: Op, index: int) -> str:

@@ -6,13 +6,12 @@ from functools import partial
 
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import TRANSFERS, transfer_roles, transfer_tile
-from ptofuzz.programs.edit.resize import folded_axes, transfers_of
-from ptofuzz.programs.edit.tensors import Numbers, Tensor, Window, known, tensors, with_item
+from ptofuzz.programs.edit.resize import folded_axes
+from ptofuzz.programs.edit.tensors import Numbers, Tensor, known, tensors, with_item
 from ptofuzz.programs.edit.transfers import plain_window, static
 from ptofuzz.reduce.moves import Move, Reducible, short
 from ptofuzz.reduce.passes.scalars import smaller_numbers
 from ptoir.ir import Op, Value
-from ptoir.types import Pointer
 from reference.geometry.windows import product
 
 _ROOM_FOR_RUN_TIME_OFFSETS = 2
@@ -28,9 +27,7 @@ def make_plain(transfers: Sequence[Op], editor: Editor) -> None:
     for op in transfers:
         tile, role = transfer_tile(op), transfer_roles(op)[1]
         if valid := editor.flow.valid_shape(tile, op):
-            is_load = op.name == "pto.tload"
-            pointer = editor.argument(Pointer(op[role].view.element), "in" if is_load else "out")
-            ops = plain_window(editor, pointer, tile.tile, valid, is_store=not is_load)
+            ops = plain_window(editor, op[role].view.element, tile.tile, valid, is_store=role == "dst")
             editor.insert_before(op, *ops)
             editor.update(op, **{role: ops[-1].result})
 
@@ -40,33 +37,27 @@ def simplify_each(reducible: Reducible) -> Iterator[Move]:
     for op in flow.named(*TRANSFERS):
         yield reducible.edit(f"window of {short(op)} -> a whole dense tensor", partial(make_plain, [op]), op)
     for tensor in tensors(flow):
-        for words, changed in (*_lower_ranks(reducible, tensor), *_plainer(tensor)):
-            yield reducible.edit(_about(reducible, tensor, words), changed.write, tensor.op)
+        for words, changed in (*_lower_ranks(tensor), *_plainer(tensor)):
+            yield _rewriting(reducible, words, changed)
 
 
-def _about(reducible: Reducible, tensor: Tensor, words: str) -> str:
-    users = [user for window in tensor.windows for user in transfers_of(reducible.flow, window)]
-    return f"{short(users[0])}: {words}" if users else words
+def _rewriting(reducible: Reducible, words: str, changed: Tensor) -> Move:
+    """Return the move that writes a changed view back, named after the view's first transfer."""
+    words = f"{short(changed.transfers[0])}: {words}" if changed.transfers else words
+    return reducible.edit(words, changed.write, changed.op)
 
 
-def _lower_ranks(reducible: Reducible, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
+def _lower_ranks(tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
     rank = len(tensor.shape)
-    if len(tensor.windows) == 1 and rank != 2:
+    if len(tensor.windows) == 1 and rank != 2 and tensor.transfers:
         (window,) = tensor.windows
-        for transfer in transfers_of(reducible.flow, window)[:1]:
-            groups = folded_axes(tensor, window, transfer_tile(transfer).tile)
-            if sizes := known([_extent(window, group) for group in groups]):
-                flat = replace(tensor, shape=sizes, strides=tensor.strides_for(sizes))
-                yield f"rank {rank} -> 2", replace(flat, windows=(Window(window.op, (0, 0), sizes),))
+        groups = folded_axes(tensor, window, tensor.tiles[0])
+        if sizes := known([product(static([window.sizes[axis] for axis in group])) for group in groups]):
+            flat = replace(tensor, shape=sizes, strides=tensor.strides_for(sizes))
+            yield f"rank {rank} -> 2", replace(flat, windows=(window.moved((0, 0), sizes),))
     for axis in range(rank if rank > 2 else 0):
         if all(window.sizes[axis] == 1 for window in tensor.windows):
             yield f"without unit axis {axis}", tensor.with_axes(with_item(range(rank), axis))
-
-
-def _extent(window: Window, axes: list[int]) -> int | Value:
-    sizes = [window.sizes[axis] for axis in axes]
-    extent = product(static(sizes))
-    return next(size for size in sizes if isinstance(size, Value)) if extent is None else extent
 
 
 def _plainer(tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
@@ -92,7 +83,7 @@ def tighten(reducible: Reducible) -> Iterator[Move]:
     """Smaller numbers for a view that cannot be made plain."""
     for tensor in tensors(reducible.flow):
         for words, changed in (*_smaller_offsets(tensor), *_smaller_views(tensor)):
-            yield reducible.edit(_about(reducible, tensor, words), changed.write, tensor.op)
+            yield _rewriting(reducible, words, changed)
 
 
 def _smaller_offsets(tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
