@@ -16,6 +16,7 @@ from ptofuzz.programs.near_misses import (
     views,
 )
 from ptofuzz.programs.near_misses.site import Mutation, Site
+from ptoir.dialect import OPS
 from ptoir.generations import APRIL, Syntax, unreadable_part
 from ptoir.ir import Module, Op
 from reference.rules import INVALIDATING, check
@@ -23,13 +24,10 @@ from reference.rules.facts import Facts
 
 __all__ = ["MUTATIONS", "WAYS", "Breaker", "near_miss"]
 
-MUTATIONS: dict[str, list[Mutation]] = defaultdict(list)
+_FAMILIES = (tiles, views, transfers, moves, vector, rearrange, elements, cube, control)
+_DECLARED = [each for family in _FAMILIES for each in vars(family).values() if isinstance(each, Mutation)]
+MUTATIONS = {one.rule: [each for each in _DECLARED if each.rule == one.rule] for one in _DECLARED}
 """By the name of the rule that they aim at."""
-for _family in (tiles, views, transfers, moves, vector, rearrange, elements, cube, control):
-    for _mutation in vars(_family).values():
-        if isinstance(_mutation, Mutation):
-            MUTATIONS[_mutation.rule].append(_mutation)
-MUTATIONS = dict(MUTATIONS)
 
 _FAVOURED = (
     "load-window",
@@ -51,10 +49,7 @@ WAYS = {
 }
 """Each mutation by the feature that counts it. A rule's common mutations must not starve its rare ones."""
 _SHARES = {way: 3 if mutation.rule in _FAVOURED else 1 for way, mutation in WAYS.items()}
-_WAYS_OF_OP: dict[str, list[str]] = defaultdict(list)
-for _way, _mutation in WAYS.items():
-    for _name in _mutation.ops:
-        _WAYS_OF_OP[_name].append(_way)
+_WAYS_OF_OP = {name: [way for way, mutation in WAYS.items() if name in mutation.ops] for name in OPS}
 
 
 def near_miss(module: Module, choices: Choices, syntax: Syntax = APRIL) -> Module | None:
@@ -78,7 +73,7 @@ class Breaker:
             facts = Facts(function, module)
             for op in facts.ops:
                 self._ops[op.name].append((op, facts))
-        self._ways = dict.fromkeys(way for name in self._ops for way in _WAYS_OF_OP.get(name, ()))
+        self._ways = dict.fromkeys(way for name in self._ops for way in _WAYS_OF_OP[name])
 
     def choose(self, times: Counter[str], *, only_rare: bool = False) -> tuple[str, Module] | None:
         """A way and its near miss, the less used the likelier. Rare is under half of its share of `times`."""

@@ -5,12 +5,12 @@ from dataclasses import replace
 from ptofuzz.programs import tile_types
 from ptofuzz.programs.near_misses.site import Site, breaks
 from ptofuzz.programs.tile_types import along, extents
-from ptoir.ir import Op, Value, make_op
+from ptofuzz.programs.traits import converts_from_acc
+from ptoir.ir import Value, make_op
 from ptoir.types import F16, F32, I8, I32, I64, Tile
 from reference.geometry.pitches import inner_axis
 from reference.numerics import MODES
 from reference.rules.cube import MATMULS, MAX_EXTENT, PRODUCTS, SHARED_AXES
-from reference.rules.facts import Facts
 from reference.rules.rule import pto
 
 _FIXPIPE = pto("mte_l0c_gm")
@@ -115,11 +115,7 @@ def copy_between_other_spaces(site: Site) -> None:
     site.put(**{role: site.pointer(site.op[role].pointer.element, site.pick(("vec", "mat")))})
 
 
-def _converts(op: Op, facts: Facts) -> bool:
-    return bool(op.attrs.get("pre_quant", "no_convert") != "no_convert")
-
-
-@breaks("pre-quant-payload", _FIXPIPE, _converts)
+@breaks("pre-quant-payload", _FIXPIPE, lambda op, facts: converts_from_acc(op))
 def pass_other_payload(site: Site) -> None:
     wants_table = MODES[site.op.attrs["pre_quant"]].payload == "vec"
     is_swap = not site.choices.chance(30)
@@ -139,7 +135,7 @@ def scale_a_plain_cast(site: Site) -> None:
     site.set(pre_quant=mode.name)
 
 
-@breaks("pre-quant-dtype", _FIXPIPE, _converts)
+@breaks("pre-quant-dtype", _FIXPIPE, lambda op, facts: converts_from_acc(op))
 def convert_by_other_mode(site: Site) -> None:
     payload = MODES[site.op.attrs["pre_quant"]].payload
     site.set(pre_quant=site.pick([name for name, mode in MODES.items() if mode.payload == payload]))

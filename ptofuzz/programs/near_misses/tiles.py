@@ -12,7 +12,6 @@ from ptoir.ir import Op, Value, make_op
 from ptoir.query import uses_addresses
 from ptoir.types import F32, I64, Tile
 from reference.geometry.tiles import BLOCK, CAPACITY, box, byte_size, is_aligned, is_boxed, subset_valid
-from reference.rules.facts import Facts
 from reference.rules.rule import family, pto
 from reference.rules.tiles import VALID_ROLES
 
@@ -166,11 +165,7 @@ def place_outside_space(site: Site) -> None:
     site.put(addr=site.constant(site.pick((capacity - byte_size(tile) + BLOCK, capacity, -BLOCK)), I64))
 
 
-def _is_planned(op: Op, facts: Facts) -> bool:
-    return not uses_addresses(facts.module)
-
-
-@breaks("capacity", _ELEMENTWISE, _is_planned)
+@breaks("capacity", _ELEMENTWISE, lambda op, facts: not uses_addresses(facts.module))
 def overfill_vec(site: Site) -> None:
     """Two or three tiles that are filled and then read, and pass the capacity by a row or so."""
     count, cols = site.pick((2, 3)), 256

@@ -8,7 +8,7 @@ from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor, with_attrs, with_operands
 from ptofuzz.programs.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.retype import map_tiles, transposed, with_element, with_tile_fields
-from ptofuzz.programs.edit.storage import with_addresses
+from ptofuzz.programs.edit.storage import give_addresses
 from ptofuzz.programs.edit.tensors import tensors
 from ptofuzz.programs.traits import ELEMENTS, EXTRAS, OPTIONS, is_binary
 from ptofuzz.reduce.moves import Move, Reducible, short
@@ -43,9 +43,7 @@ def drop_details(reducible: Reducible) -> Iterator[Move]:
 
 def place_tiles(reducible: Reducible) -> Iterator[Move]:
     """Take the planner out of play. This is no reduction, but shows whether the planner matters."""
-    yield reducible.move(
-        "each tile at an address of its own", partial(with_addresses, reducible.flow.function)
-    )
+    yield reducible.edit("each tile at an address of its own", give_addresses)
 
 
 def _without_results(function: Function) -> Function:
