@@ -20,6 +20,7 @@ from ptofuzz.reduce.size import size_of
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from reference.rules import check
+from reference.tally import writes_only_undefined
 
 _CAUSES = frozenset({NO_TRIP, NO_EVENT_ID, SHIFTED, NEGATIVE_BOUND})
 _COST_OF_A_HANG = 60
@@ -49,6 +50,7 @@ class Problem:
         self._searcher = harness.impatient() if is_endless else harness
         self._finding, self._verdict = trial.finding, trial.judgement.verdict
         self._other_symptom = trial.finding
+        self._stores_only_undefined = writes_only_undefined(trial.judgement.expectations)
         self._details = detail_traits(trial.case.module).keys()
         (self._is_own_race,) = own_races(harness, [trial])
         self.adopt(trial)
@@ -116,6 +118,8 @@ class Problem:
         found = trial.finding
         if found is None or trial.judgement.verdict != self._verdict:
             return False
+        if writes_only_undefined(trial.judgement.expectations) and not self._stores_only_undefined:
+            return False  # A reader would blame the failure on the tile that is never set.
         if not (found.is_like(self._finding) or found.is_like(self._other_symptom)):
             return False
         if _CAUSES & (found.circumstances - self._finding.circumstances):
