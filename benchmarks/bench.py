@@ -1,6 +1,7 @@
 """Executed programs for each CPU-second, against one build for each case. All figures come from one run."""
 
 import argparse
+import math
 import resource
 import shlex
 import subprocess
@@ -13,21 +14,24 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.coordinator import print_coordinator_cost
+from ptofuzz.campaign.batch import Batch, try_batch
 from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.campaign.nightly.summary import summarize
 from ptofuzz.campaign.policy import Settings
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.preflight import check_runtime
 from ptofuzz.execute.trial import Case
+from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.support.stopwatch import cpu_seconds
-from ptofuzz.targets.ptoas.compiler import Ptoas
+from ptofuzz.targets.compiler import Compiler
 from ptofuzz.targets.target import Target
-from ptoir.generations import APRIL
+from ptoir.generations import APRIL, Syntax
 from ptoir.types import ARCHS
 
 _SHIM_CASES, _UPSTREAM_CASES, _UPSTREAM_TRIES = 20, 5, 40
+_PTOAS_BATCH = 140
 _SIMULATOR_FLAGS = ("-std=c++23", "-D__CPU_SIM", "-D__DAV_VEC__", "-D__DAV_CUBE__", "-include", "cstdint")
 
 Summary = dict[str, Any]
@@ -42,9 +46,18 @@ def campaign(jobs: int, seconds: float, seed: int) -> Summary:
         return summarize(run) | {"cpu": cpu_seconds() - started}
 
 
-def cases(seed: int) -> Iterator[Case]:
+def through_ptoas(harness: Harness, seed: int) -> float:
+    """Return the CPU time for each executed program, near misses included and reductions left out."""
+    syntax, started, executed = harness.capabilities.syntax, cpu_seconds(), 0
+    for arch in ARCHS:
+        batch = Batch(SupplySpec(f"{seed}/{arch}", arch, syntax, seen={}), (), _PTOAS_BATCH, math.inf, ())
+        executed += sum(each.runs > 0 for each in try_batch(harness, batch).outcomes)
+    return (cpu_seconds() - started) / executed
+
+
+def cases(seed: int, syntax: Syntax = APRIL) -> Iterator[Case]:
     for number in count():
-        sample = generate(Choices.seeded(f"{seed}/{number}"), Profile(syntax=APRIL))
+        sample = generate(Choices.seeded(f"{seed}/{number}"), Profile(syntax=syntax))
         yield Case(sample.module, sample.suggestions)
 
 
@@ -55,12 +68,12 @@ def one_shim_build_each(seed: int) -> float:
     return (cpu_seconds() - started) / _SHIM_CASES
 
 
-def upstream_way(ptoas: Ptoas, cxx: str, headers: Path, seed: int) -> float:
+def upstream_way(ptoas: Compiler, cxx: str, headers: Path, seed: int) -> float:
     """One ptoas call and one build, unoptimized and not even linked. Cases that fail either do not count."""
     costs = []
     with tempfile.TemporaryDirectory(prefix="ptofuzz-bench-") as folder:
         build = [cxx, *_SIMULATOR_FLAGS, f"-I{headers}", "-c", "-xc++", "-", "-o", f"{folder}/kernel.o"]
-        for case in islice(cases(seed), _UPSTREAM_TRIES):
+        for case in islice(cases(seed, ptoas.capabilities.syntax), _UPSTREAM_TRIES):
             started = cpu_seconds()
             cpp = ptoas.compile(case.job).compilation.cpp
             if cpp and subprocess.run(build, input=cpp, text=True, capture_output=True).returncode == 0:
@@ -108,12 +121,15 @@ def main() -> None:
     check_runtime(Target())  # Builds the runtime once, outside every timing.
 
     # In turns, since a machine's speed drifts from one minute to the next.
-    ones, twos, alone, theirs = [], [], [], []
+    ones, twos, alone, theirs, ours = [], [], [], [], []
     for seed in range(options.seed, options.seed + options.rounds):
         ones.append(campaign(1, options.seconds, seed))
         if options.ptoas:
-            ptoas = Ptoas(shlex.split(options.ptoas))
-            theirs.append(upstream_way(ptoas, options.upstream_cxx, options.pto_isa / "include", seed))
+            harness = Harness(Target(tuple(shlex.split(options.ptoas))))
+            ours.append(through_ptoas(harness, seed))
+            theirs.append(
+                upstream_way(harness.compiler, options.upstream_cxx, options.pto_isa / "include", seed)
+            )
         alone.append(one_shim_build_each(seed))
         twos.append(campaign(2, options.seconds, seed))
 
@@ -128,6 +144,9 @@ def main() -> None:
     if theirs:
         each = mean(theirs)
         print(f"against one ptoas call and one pto-isa build ({each:.2f} s): {each / cost:.0f} times")
+        print(
+            f"the same with that ptoas as the target ({1000 * mean(ours):.0f} ms): {each / mean(ours):.0f} times"
+        )
     else:
         print("against upstream's way: not measured; give --ptoas and --pto-isa")
     print_coordinator_cost(options.seed)

@@ -16,7 +16,7 @@ from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.corpus import Member
 from ptofuzz.feedback.features import program_features, rule_features
-from ptofuzz.feedback.supply import Recipe, supply
+from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.triage.signature import Signature
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.query import fingerprint
@@ -29,9 +29,9 @@ _MADE_TOGETHER = 16
 
 @dataclass(frozen=True)
 class Batch:
-    recipe: Recipe
+    spec: SupplySpec
     given: tuple[Case, ...]
-    """Programs to try as they are, before those that the recipe makes."""
+    """Programs to try as they are, before those that the spec makes."""
     size: int
     deadline: float
     """A `Deadline`, if the batch is to cross to another machine."""
@@ -112,8 +112,8 @@ def explanation(known: Iterable[Signature], trial: Trial) -> Signature | None:
 
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
-    made = without_left_out(supply(batch.recipe), batch.left_out)
-    made = with_options(made, harness.compiler, batch.recipe.seed)
+    made = without_left_out(supply(batch.spec), batch.left_out)
+    made = with_options(made, harness.compiler, batch.spec.seed)
     made = made if batch.describe else with_some_repeated(made, harness.compiler)
     cases = islice(chain(batch.given, made), batch.size)
     group: deque[Case] = deque()
@@ -127,7 +127,7 @@ def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
 
 
 def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
-    module, judgement, seen = trial.case.module, trial.judgement, batch.recipe.seen
+    module, judgement, seen = trial.case.module, trial.judgement, batch.spec.seen
     runs = zip(judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
     finished = [expectation for expectation, run in runs if run.status == "finished"]
     data_ops = sum(OPS[op.name].family in DATA_FAMILIES for op in module.walk())

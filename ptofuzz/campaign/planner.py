@@ -12,7 +12,7 @@ from ptofuzz.campaign.policy import Plan, Settings
 from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.atheris_engine import AtherisEngine
 from ptofuzz.feedback.guide import Guide
-from ptofuzz.feedback.supply import Recipe
+from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.pool.tasks import Lane, TaskQueue
 from ptofuzz.triage.signature import Signature
 
@@ -66,7 +66,7 @@ class Planner:
             self._given += self._atheris.take(max(size // 2 - len(self._given), 0))
         given = tuple(self._given.popleft() for _ in range(min(len(self._given), -(-size // 2))))
         arch = settings.archs[self._made % len(settings.archs)]
-        recipe = Recipe(
+        spec = SupplySpec(
             f"{plan.stream}/{self._made}",
             arch,
             plan.syntax,
@@ -76,7 +76,7 @@ class Planner:
             suspects=frozenset().union(*(signature.suspects for signature in known if self._is_timed)),
         )
         self._planned.append(
-            Batch(recipe, given, size, self._clock.fuzzing, tuple(known), plan.left_out, plan.describe)
+            Batch(spec, given, size, self._clock.fuzzing, tuple(known), plan.left_out, plan.describe)
         )
         self._made += 1
         self._promised += size

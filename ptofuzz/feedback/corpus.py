@@ -83,11 +83,11 @@ class Corpus:
         """Each file is named by its content, which marks it as ours to remove."""
         folder.mkdir(parents=True, exist_ok=True)
         texts = dict(member.file for member in self.members)
-        with drafting(folder) as scratch:
+        with drafting(folder) as drafts:
             for name, text in texts.items():
                 if not ((folder / name).exists() and (folder / name).stat().st_size == len(text)):
-                    (scratch / "draft").write_bytes(text)
-                    (scratch / "draft").replace(folder / name)
+                    (drafts / "draft").write_bytes(text)
+                    (drafts / "draft").replace(folder / name)
         kept = {*texts, *self._unread[:CAPACITY]}
         for path in folder.glob(f"{'[0-9a-f]' * 16}.pto"):
             if path.name not in kept:

@@ -1,4 +1,4 @@
-"""Where a campaign's programs come from: a pure function of a recipe and a seed."""
+"""Where a campaign's programs come from: a pure function of a spec and a seed."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -24,7 +24,7 @@ _FIXED_COST_IN_OPS = 10
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SupplySpec:
     seed: str
     arch: Arch
     """One for a batch, since g++ is called once for each arch."""
@@ -36,12 +36,12 @@ class Recipe:
     """The ops of known bugs, which most programs leave out."""
 
 
-def supply(recipe: Recipe) -> Iterator[Case]:
-    choices = Choices.seeded(recipe.seed)
-    near_misses = _NearMisses(recipe, choices)
+def supply(spec: SupplySpec) -> Iterator[Case]:
+    choices = Choices.seeded(spec.seed)
+    near_misses = _NearMisses(spec, choices)
     while True:
-        case = recipe.parents and choices.chance(_MUTANT_PERCENT) and _mutant(recipe, choices)
-        case = case or _generated(recipe, choices)
+        case = spec.parents and choices.chance(_MUTANT_PERCENT) and _mutant(spec, choices)
+        case = case or _generated(spec, choices)
         yield case
         yield from near_misses.after(case)
 
@@ -49,29 +49,29 @@ def supply(recipe: Recipe) -> Iterator[Case]:
 class _NearMisses:
     """Each valid program earns part of a near miss. Some are saved for one that can take rare ways."""
 
-    def __init__(self, recipe: Recipe, choices: Choices) -> None:
-        self._recipe, self._choices = recipe, choices
-        self._times = Counter({way: (recipe.seen or {}).get(way, 0) for way in WAYS})
+    def __init__(self, spec: SupplySpec, choices: Choices) -> None:
+        self._spec, self._choices = spec, choices
+        self._times = Counter({way: (spec.seen or {}).get(way, 0) for way in WAYS})
         self._earned = _SAVED_NEAR_MISSES
 
     def after(self, case: Case) -> Iterator[Case]:
         self._earned = min(self._earned + _NEAR_MISSES_EARNED, 2 * _SAVED_NEAR_MISSES)
         if self._earned < 1:
             return
-        breaker = Breaker(case.module, self._choices, self._recipe.syntax.suited_to(case.module))
+        breaker = Breaker(case.module, self._choices, self._spec.syntax.suited_to(case.module))
         while self._earned >= 1:
             found = breaker.choose(self._times, only_rare=self._earned < 1 + _SAVED_NEAR_MISSES)
             if found is None:
                 return
             way, broken = found
             self._earned -= 1
-            self._times[way] += self._recipe.seen is not None
+            self._times[way] += self._spec.seen is not None
             yield replace(case, module=broken, way=way)
 
 
-def _mutant(recipe: Recipe, choices: Choices) -> Case | None:
-    parent = choices.pick(recipe.parents)
-    module = mutate(parent.module, choices, recipe.syntax)
+def _mutant(spec: SupplySpec, choices: Choices) -> Case | None:
+    parent = choices.pick(spec.parents)
+    module = mutate(parent.module, choices, spec.syntax)
     if module is None:
         return None
     # A mutation clamps each index that it adds, so these reach both ends and spare the reference a search.
@@ -84,20 +84,20 @@ def _mutant(recipe: Recipe, choices: Choices) -> Case | None:
     return Case(module, suggestions, seed=choices.below(1 << 30))
 
 
-def _generated(recipe: Recipe, choices: Choices) -> Case:
+def _generated(spec: SupplySpec, choices: Choices) -> Case:
     """Making a program costs far less than building it, so guidance may make two and keep the more novel."""
-    first = _draw(recipe, choices)
-    if (seen := recipe.seen) is None or not choices.chance(_RIVAL_PERCENT):
+    first = _draw(spec, choices)
+    if (seen := spec.seen) is None or not choices.chance(_RIVAL_PERCENT):
         return first
 
     def novelty_for_cost(case: Case) -> float:
         size = sum(1 for _ in case.module.walk())
         return novelty(program_features(case.module), seen) / (_FIXED_COST_IN_OPS + size)
 
-    return max(first, _draw(recipe, choices), key=novelty_for_cost)
+    return max(first, _draw(spec, choices), key=novelty_for_cost)
 
 
-def _draw(recipe: Recipe, choices: Choices) -> Case:
-    excluded = frozenset(name for name in sorted(recipe.suspects) if choices.chance(_STEER_PERCENT))
-    sample = generate(choices, Profile(recipe.arch, recipe.syntax, excluded))
+def _draw(spec: SupplySpec, choices: Choices) -> Case:
+    excluded = frozenset(name for name in sorted(spec.suspects) if choices.chance(_STEER_PERCENT))
+    sample = generate(choices, Profile(spec.arch, spec.syntax, excluded))
     return Case(sample.module, sample.suggestions, seed=choices.below(1 << 30))

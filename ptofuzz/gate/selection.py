@@ -7,7 +7,7 @@ from itertools import islice
 
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.feedback.features import MODE, OP, RULE, Features, program_features, rule_features
-from ptofuzz.feedback.supply import Recipe, supply
+from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.gate import corpus
 from ptofuzz.gate.attempts import Program, features_of, try_all
 from ptoir.generations import Syntax
@@ -42,8 +42,8 @@ def _candidates(seed: int, count: int, archs: Sequence[Arch], syntax: Syntax) ->
     candidates: dict[str, Features] = {}
     seen: Counter[str] = Counter()
     for number, start in enumerate(range(0, count, _BATCH)):
-        recipe = Recipe(f"corpus/{seed}/{number}", archs[number % len(archs)], syntax, dict(seen))
-        for case in islice(supply(recipe), min(_BATCH, count - start)):
+        spec = SupplySpec(f"corpus/{seed}/{number}", archs[number % len(archs)], syntax, dict(seen))
+        for case in islice(supply(spec), min(_BATCH, count - start)):
             violations = check(case.module)
             is_invalid = any(each.grade in INVALIDATING for each in violations)
             found = rule_features(violations) if is_invalid else program_features(case.module)

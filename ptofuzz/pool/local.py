@@ -127,7 +127,7 @@ class _Worker:
             self._process.start()
 
     def kill(self) -> None:
-        """It holds nothing of value. Its files and compilers go with the scratch folder."""
+        """It holds nothing of value. Its files and compilers go with the temporary folder."""
         self._process.kill()
         self._process.join()
 

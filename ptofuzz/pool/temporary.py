@@ -1,4 +1,4 @@
-"""One scratch folder for a run, and the end of all that the run started, however it dies.
+"""One temporary folder for a run, and the end of all that the run started, however it dies.
 
 Every process that a run starts inherits the folder's name in its environment. That finds it again when its
 parent is gone, whichever process group it has moved to. As a program, this module clears such a folder.
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ptofuzz.support.disk import abandoned_folders, held_folder
 
-_PREFIX, _MARK = "ptofuzz-run-", "PTOFUZZ_SCRATCH"
+_PREFIX, _MARK = "ptofuzz-run-", "PTOFUZZ_TEMPORARY"
 # A shell waits for the pipe to close, which spares each run the start of a second Python.
 _JANITOR = ("/bin/sh", "-c", 'trap "" INT TERM HUP; read -r _; exec "$@"', "janitor")
 

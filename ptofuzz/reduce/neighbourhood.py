@@ -24,7 +24,7 @@ _PASSES: tuple[Pass, ...] = (
     operations.simplify_types,
     operations.drop_details,
     arch.move_to_a3,
-    operations.drop_options,
+    operations.drop_extras,
     operations.simplify_ops,
     regions.inline,
     views.simplify_each,

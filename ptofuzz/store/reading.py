@@ -17,6 +17,7 @@ from ptofuzz.programs.arrays import Arrays, load_arrays
 from ptofuzz.store.folders import INPUTS, RECORD, REPRO, finding_folders
 from ptofuzz.store.report import planted_faults
 from ptofuzz.support.errors import NewerFormat, UsageError
+from ptofuzz.support.text import printable
 from ptofuzz.triage.record import FORMAT_VERSION, Record, first_id
 from ptoir.errors import SourceError
 from ptoir.parser import read_text
@@ -71,7 +72,7 @@ def stored_findings(crashes: Path) -> list[Stored]:
         except NewerFormat:
             raise
         except UsageError as error:
-            _log.warning("passed over: %s", error)
+            _log.warning("passed over: %s", printable(str(error)))
     return found
 
 

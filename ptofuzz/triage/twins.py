@@ -24,9 +24,9 @@ def shows_as(known: Signature, new: Signature) -> bool:
     if not (known.is_distinctive and new.kind in WRONG_RUN_KINDS):
         return False
     # One that does without an op of the known bug is another bug.
-    lacks_only_features = new.is_distinctive and len(new.suspects) == len(known.suspects)
+    lacks_only_details = new.is_distinctive and len(new.suspects) == len(known.suspects)
     return are_among(known.traits, {*new.traits}) or (
-        lacks_only_features and are_among(new.traits, {*known.traits})
+        lacks_only_details and are_among(new.traits, {*known.traits})
     )
 
 

@@ -33,7 +33,7 @@ PASSES: tuple[Pass, ...] = (
     arch.store_from_acc,
     scalars.fold_each,
     views.simplify_each,
-    operations.drop_options,
+    operations.drop_extras,
     scalars.shrink_constants,
     shapes.shrink_sizes,
     views.tighten,

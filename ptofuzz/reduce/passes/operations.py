@@ -170,7 +170,7 @@ def _plainer_ops(op: Op) -> Iterator[Op]:
         yield with_operands(replace(op, name=name, attrs=attrs))
 
 
-def drop_options(reducible: Reducible) -> Iterator[Move]:
+def drop_extras(reducible: Reducible) -> Iterator[Move]:
     for op in reducible.flow.ops:
         if "addr" in op.roles:
             yield reducible.swap("alloc_tile at an address of its own", op, with_operands(op, addr=None))

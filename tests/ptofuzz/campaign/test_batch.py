@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 from ptofuzz.campaign import batch
 from ptofuzz.execute.harness import Harness
-from ptofuzz.feedback.supply import Recipe
+from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.targets.target import Target
 from ptoir.generations import EVERY_FORM
 
 
 def tried(size, deadline):
-    task = batch.Batch(Recipe("1", "a3", EVERY_FORM), (), size, deadline, ())
+    task = batch.Batch(SupplySpec("1", "a3", EVERY_FORM), (), size, deadline, ())
     return [outcome.fingerprint for outcome in batch.try_batch(Harness(Target()), task).outcomes]
 
 

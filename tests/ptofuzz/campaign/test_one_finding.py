@@ -11,7 +11,7 @@ from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.nightly.failures import Failures
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.placement import with_placement_tried
-from ptofuzz.feedback.supply import Recipe
+from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.reduce import Budget
 from ptofuzz.store import State
 from ptofuzz.store.catalog import Catalog
@@ -143,7 +143,7 @@ def test_a_known_planner_bug_explains_its_own_failures_and_no_other():
     planner, atomic = "gap-too-small", "store-attributes-dropped"
     known = Signature("divergence", "", (PLANNED,))
     cases = tuple(EXHIBITS[fault].cases()[0] for fault in (planner, atomic))
-    batch = Batch(Recipe("1", "a3", EVERY_FORM), cases, len(cases), math.inf, (known,))
+    batch = Batch(SupplySpec("1", "a3", EVERY_FORM), cases, len(cases), math.inf, (known,))
     result = try_batch(Harness(Target(faults=(planner, atomic))), batch)
     assert result.known_hits == {known: 1}
     assert [trial.case for trial in result.failures] == [cases[1]]

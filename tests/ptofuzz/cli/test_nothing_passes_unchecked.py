@@ -13,7 +13,7 @@ from ptofuzz.campaign.batch import Batch, try_batch
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.sources import read_case
-from ptofuzz.feedback.supply import Recipe
+from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.targets.target import Target
 from ptoir.generations import EVERY_FORM
 from tests.labelled import CASES
@@ -83,7 +83,7 @@ def test_a_full_check_leaves_nothing_unchecked():
 def test_a_run_counts_the_launches_that_it_left_unchecked(doubtful_first_launch):
     case, figures = replace(read_case(VALID, None, {}), text=None), Figures()
     figures.add(
-        try_batch(Harness(Target()), Batch(Recipe("", "a3", EVERY_FORM), (case,), 1, float("inf"), ()))
+        try_batch(Harness(Target()), Batch(SupplySpec("", "a3", EVERY_FORM), (case,), 1, float("inf"), ()))
     )
     counts = figures.as_json()
     assert (counts["unchecked"], counts["unchecked_reasons"]) == (1, {"A flag is in doubt.": 1})

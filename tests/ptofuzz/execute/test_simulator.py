@@ -12,12 +12,13 @@ from compiler.results import ToolError
 from compiler.runner.toolchain import SHIM, find_toolchain
 from oracles.finding import Finding
 from ptofuzz.campaign.nightly.reducing import hastily_triaged
+from ptofuzz.campaign.retest import retest
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.preflight import check_runtime
-from ptofuzz.execute.reproduce import replay
 from ptofuzz.execute.trial import Case
 from ptofuzz.reduce import Budget
 from ptofuzz.reduce.problem import Problem
+from ptofuzz.store.reading import stored_findings
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target, split_command
@@ -172,7 +173,8 @@ def test_a_fault_of_the_shim_cannot_be_planted_in_it(checkout):
 
 def test_replay_runs_each_finding_on_the_runtime_that_it_was_found_on(cli, checkout, tmp_path):
     def status(**target):
-        return replay(Harness(Target(**target)), path.parent).status
+        (stored,) = stored_findings(path.parent)
+        return retest(Harness(Target(**target)), stored.claim(), stored.record, None).answer
 
     (tmp_path / "exp.pto").write_text(print_module(simple_kernel("pto.texp")))
     cli("reduce", "exp.pto", "--crashes", "found", "--time", "0.01", "--pto-isa", relpath(checkout, tmp_path))

@@ -7,22 +7,22 @@ from ptofuzz.execute.trial import Case
 from ptofuzz.feedback import corpus as corpus_module
 from ptofuzz.feedback.corpus import Corpus, Member
 from ptofuzz.feedback.features import program_features
-from ptofuzz.feedback.supply import Recipe, supply
+from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptoir.generations import APRIL
 from ptoir.parser import parse_file
 from ptoir.query import fingerprint
 from tests.labelled import CASES
 
-PLAIN = Recipe("1", "a3", APRIL)
+PLAIN = SupplySpec("1", "a3", APRIL)
 
 
 def member(*features):
     return Member(Case(simple_kernel()), frozenset(features))
 
 
-def programs_with(feature, recipe):
-    return sum(feature in program_features(case.module) for case in islice(supply(recipe), 150))
+def programs_with(feature, spec):
+    return sum(feature in program_features(case.module) for case in islice(supply(spec), 150))
 
 
 def test_features_name_edge_classes_and_their_pairs():

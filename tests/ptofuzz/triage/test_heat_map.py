@@ -12,7 +12,7 @@ from msgspec import convert
 from compiler.results import Execution, Run
 from oracles.outcomes import check_execution
 from ptofuzz.execute.trial import Case, Trial
-from ptofuzz.feedback.supply import Recipe, supply
+from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.publish.page.drawings import grid_of
 from ptofuzz.triage.heat_map import MAX_COLUMNS, MAX_ROWS, heat_map
 from ptoir.generations import EVERY_FORM
@@ -95,7 +95,7 @@ def test_one_wrong_element_of_a_large_tile_stays_visible():
 @pytest.mark.parametrize("arch", ["a3", "a5"])
 def test_any_generated_program_gets_a_small_map_with_the_mark_in_its_place(arch):
     chance, made = random.Random(1), 0
-    for case in islice(supply(Recipe("1", arch, EVERY_FORM)), 40):
+    for case in islice(supply(SupplySpec("1", arch, EVERY_FORM)), 40):
         judgement = judge(case.module, suggestions=case.suggestions)
         exact = [
             (index, each.element.size, known, at)
