@@ -144,9 +144,7 @@ def main() -> None:
     if theirs:
         each = mean(theirs)
         print(f"against one ptoas call and one pto-isa build ({each:.2f} s): {each / cost:.0f} times")
-        print(
-            f"the same with that ptoas as the target ({1000 * mean(ours):.0f} ms): {each / mean(ours):.0f} times"
-        )
+        print(f"the same, fuzzing that ptoas ({1000 * mean(ours):.0f} ms): {each / mean(ours):.0f} times")
     else:
         print("against upstream's way: not measured; give --ptoas and --pto-isa")
     print_coordinator_cost(options.seed)
