@@ -44,6 +44,10 @@ BODIES = {
     "wait_flag(PIPE_FIX, PIPE_M, EVENT_ID3); pipe_barrier(PIPE_ALL);",
     "pad": "auto a = at<Tile<TileType::Vec, float, 2, 8, ROWS, 2, 5, SLayout::NoneBox, 512,"
     "PadValue::Zero>>(0); auto s = at<Vec<float, 2, 8, 2, 5>>(0); TFILLPAD(a, s);",
+    "gather by index": """
+        auto src = at<Vec<int32_t, 1, 8>>(0), places = at<Vec<int32_t, 1, 8>>(512);
+        auto dst = at<Vec<int32_t, 1, 8>>(1024), tmp = at<Vec<int32_t, 1, 8>>(2048);
+        TEXPANDS(places, 0); TGATHER(dst, src, places, tmp);""",
     "tci": f"{COUNT} TCI<T, int32_t, 0>(a, 1);",
     "tci with tmp": f"{COUNT} TCI<T, T, int32_t, 0>(a, 1, tmp);",
     "sum": f"{ROWS} TROWSUM(b, a, tmp);",
@@ -103,7 +107,7 @@ def test_an_op_has_the_bytes_that_it_really_touches(traced):
 
 def test_the_pipe_follows_the_operands(traced):
     assert [op.pipe for op in traced("cube")] == [MTE1, FIX, M, FIX, FIX]
-    assert [traced(name)[0].pipe for name in ("tci", "tci with tmp")] == [S, V]
+    assert [traced(name)[-1].pipe for name in ("tci", "tci with tmp")] == [S, V]
 
 
 def test_flags_and_barriers_are_traced(traced):
@@ -115,6 +119,17 @@ def test_tmp_is_written_only_where_the_arch_uses_it(traced):
     (on_a3,), (on_a5,) = traced("sum"), traced("sum", "a5")
     assert set(on_a3.accesses) - set(on_a5.accesses) == {Access("writes", "vec", 1024, 32)}
     assert (on_a3.inner, on_a5.inner) == ("last barrier", "")
+
+
+def test_a_count_on_the_vector_pipe_of_a3_has_barriers_of_its_own(traced):
+    before, count = traced("tci with tmp")
+    assert (before, count.inner) == (Barrier(V), "last barrier")
+
+
+def test_a_gather_on_a3_reads_its_indices_before_its_barrier_and_its_source_after(traced):
+    _, first, between, second = traced("gather by index")
+    reads = [[each.start for each in step.accesses if each.use == "reads"] for step in (first, second)]
+    assert (between, reads) == (Barrier(V), [[512], [0]])
 
 
 def test_a_phase_marks_only_its_op(traced):

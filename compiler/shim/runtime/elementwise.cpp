@@ -55,7 +55,10 @@ void expand_scalar(const TileRef& dst, const void* scalar) {
 }
 
 void count_from(const TileRef& dst, int64_t start, bool descending, bool has_tmp) {
-    issue("TCI", has_tmp ? PIPE_V : PIPE_S);
+    // On every path of a3, barriers come before the first write, and only a negation after the last one.
+    if (has_tmp && !machine.is_a5) pipe_barrier(PIPE_V);
+    if (has_tmp) issue_vector("TCI", descending ? Inner::none : on_a3_only(Inner::last_barrier));
+    else issue("TCI", PIPE_S);
     const Grid target = region(dst, {1, valid(dst).cols});
     Matrix values(target.extent());
     for (Bits& value : values.elements) value = descending ? start-- : start++;

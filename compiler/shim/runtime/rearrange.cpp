@@ -96,13 +96,20 @@ void concatenate(const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
 }
 
 void gather(const TileRef& dst, const TileRef& src, const TileRef& indices, const TileRef* tmp) {
-    issue_vector("TGATHER", on_a3_only(Inner::barrier));
+    issue("TGATHER", PIPE_V);
     const Extent extent = valid(dst);
     if (tmp && !machine.is_a5) {
         require_equal(valid(*tmp), valid(indices), "the valid shape of tmp differs");
         if (size_of(dst.form.dtype) == 2 && !extent.is_empty()) trace_scratch(*tmp);
     }
-    region(dst, extent).write(read_or_poison(src, read_indices(indices, extent), extent));
+    const auto places = read_indices(indices, extent);
+    // a3 first scales the indices, into dst if they fit there, and reads the source after a barrier.
+    if (!machine.is_a5 && !extent.is_empty()) {
+        if (size_of(dst.form.dtype) == 4) region(dst, extent).read(Use::write);
+        pipe_barrier(PIPE_V);
+        issue("TGATHER", PIPE_V);
+    }
+    region(dst, extent).write(read_or_poison(src, places, extent));
 }
 
 // Picks along the rows are packed, whatever the destination's shape.
