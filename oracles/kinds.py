@@ -1,4 +1,4 @@
-"""The kinds of finding, each with all that the rest of ptofuzz needs to know of it."""
+"""The kinds of finding, a row for each. How one is signed stands in ptofuzz/triage."""
 
 from typing import Literal, NamedTuple
 

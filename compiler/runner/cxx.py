@@ -42,15 +42,15 @@ def identify(cxx: str) -> tuple[tuple[str, ...], str]:
     return command, f"{command} {version.stdout!r} {os.uname().machine}"
 
 
-def run_compiler(command: Sequence[str], source: str, scratch: Path, seconds: int) -> str | None:
+def run_compiler(command: Sequence[str], source: str, folder: Path, seconds: int) -> str | None:
     # The shell sets the CPU limit, which spares Python a fork and holds even if Python is killed.
     limited = ("/bin/sh", "-c", f'ulimit -c 0; ulimit -S -t {seconds} 2>/dev/null; exec "$@"', "sh", *command)
-    with tempfile.TemporaryFile(dir=scratch) as text:
+    with tempfile.TemporaryFile(dir=folder) as text:
         text.write(source.encode(errors="replace"))
         text.seek(0)
-        environment = {**os.environ, "LC_ALL": "C", "TMPDIR": str(scratch)}
+        environment = {**os.environ, "LC_ALL": "C", "TMPDIR": str(folder)}
         status, said = run_and_listen(
-            limited, stdin=text, stdout=subprocess.DEVNULL, cwd=scratch, env=environment
+            limited, stdin=text, stdout=subprocess.DEVNULL, cwd=folder, env=environment
         )
     return said if status else None
 
@@ -94,8 +94,8 @@ def _fill(entry: Path, last_file: str, build: Callable[[Path], None]) -> None:
             return
         for left_by_a_kill in entry.parent.glob("building-*"):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
-        with tempfile.TemporaryDirectory(prefix="building-", dir=entry.parent) as scratch:
-            staged = Path(scratch) / "entry"
+        with tempfile.TemporaryDirectory(prefix="building-", dir=entry.parent) as folder:
+            staged = Path(folder) / "entry"
             staged.mkdir()
             build(staged)
             shutil.rmtree(entry, ignore_errors=True)

@@ -29,7 +29,7 @@ _BUILD_SECONDS, _BUILD_SECONDS_PER_UNIT = 60, 1
 _SECONDS_PER_BYTE, _SECONDS_PER_COST, _LONGEST_ALLOWANCE = 1 / 2**20, 1e-5, 120
 # The host gave up, or something outside stopped it. Any other failure comes from loading the kernels.
 _HOST_TROUBLE = (72, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
-_SCRATCH_PREFIX, _STALE_SECONDS = "ptofuzz-batch-", 24 * 3600
+_FOLDER_PREFIX, _STALE_SECONDS = "ptofuzz-batch-", 24 * 3600
 
 _Runtime = Toolchain | Simulator
 
@@ -78,11 +78,11 @@ class Runner:
     def _execute(self, units: Sequence[Unit], runtime: _Runtime) -> list[Execution]:
         executions: dict[int, Execution] = {}
         try:
-            _remove_stale_scratch()
-            with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX) as scratch:
+            _remove_stale_folders()
+            with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder:
                 for positions, in_namespaces in _batches(units):
                     batch = [units[position] for position in positions]
-                    results = self._execute_batch(batch, runtime, in_namespaces, Path(scratch).absolute())
+                    results = self._execute_batch(batch, runtime, in_namespaces, Path(folder).absolute())
                     executions.update(zip(positions, results, strict=True))
         except OSError as error:
             raise ToolError(
@@ -91,9 +91,9 @@ class Runner:
         return [executions[position] for position in range(len(units))]
 
     def _execute_batch(
-        self, units: Sequence[Unit], runtime: _Runtime, in_namespaces: bool, scratch: Path
+        self, units: Sequence[Unit], runtime: _Runtime, in_namespaces: bool, folder: Path
     ) -> list[Execution]:
-        outcome = self._build_and_run(units, runtime, in_namespaces, scratch)
+        outcome = self._build_and_run(units, runtime, in_namespaces, folder)
         if not isinstance(outcome, str):
             return outcome
         raise_if_machine_trouble(outcome)
@@ -105,16 +105,16 @@ class Runner:
         rest = [position for position in range(len(units)) if position not in errors]
         for part in filter(None, [rest] if errors else _split(len(units), suspects(outcome))):
             results = self._execute_batch(
-                [units[position] for position in part], runtime, in_namespaces, scratch
+                [units[position] for position in part], runtime, in_namespaces, folder
             )
             executions.update(zip(part, results, strict=True))
         return [executions[position] for position in range(len(units))]
 
     def _build_and_run(
-        self, units: Sequence[Unit], runtime: _Runtime, in_namespaces: bool, scratch: Path
+        self, units: Sequence[Unit], runtime: _Runtime, in_namespaces: bool, folder: Path
     ) -> list[Execution] | str:
         """The executions, or the diagnostics if the batch cannot be built or loaded."""
-        toolchain, library = find_toolchain(self.cxx), scratch / "kernels.so"
+        toolchain, library = find_toolchain(self.cxx), folder / "kernels.so"
         source = join_units(units, in_namespaces=in_namespaces)
         seconds = _BUILD_SECONDS + _BUILD_SECONDS_PER_UNIT * len(units)
         with self.timed("g++"):
@@ -122,10 +122,10 @@ class Runner:
         if diagnostics is not None:
             return diagnostics
         with self.timed("running"):
-            return self._run(units, [str(toolchain.host), str(library), *self.faults], scratch)
+            return self._run(units, [str(toolchain.host), str(library), *self.faults], folder)
 
-    def _run(self, units: Sequence[Unit], command: Sequence[str], scratch: Path) -> list[Execution] | str:
-        with tempfile.TemporaryFile(dir=scratch) as launches, tempfile.TemporaryFile(dir=scratch) as results:
+    def _run(self, units: Sequence[Unit], command: Sequence[str], folder: Path) -> list[Execution] | str:
+        with tempfile.TemporaryFile(dir=folder) as launches, tempfile.TemporaryFile(dir=folder) as results:
             self._write_launches(launches, units)
             launches.seek(0)
             # Symbols are bound at once, or every launch would bind them again.
@@ -176,9 +176,9 @@ def _allowance(launch: Launch) -> float:
 
 
 @cache
-def _remove_stale_scratch() -> None:
+def _remove_stale_folders() -> None:
     """Once in a process: clears what one that was killed left behind."""
-    for path in Path(tempfile.gettempdir()).glob(f"{_SCRATCH_PREFIX}*"):
+    for path in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > _STALE_SECONDS:
                 shutil.rmtree(path)

@@ -69,9 +69,10 @@ def answer(symptom: tuple[Kind, str], trial: Trial) -> Reproduction:
         return Reproduction("skipped", doubts[0], trial)
     # A compiler must answer whatever the program means, and has done so.
     has_answered = KINDS[symptom[0]].severity == "crash" and not trial.skipped
-    if trial.was_judged or has_answered:
+    # Under a later release's rules, the reproducer of a wrong result may be refused and never run.
+    has_its_verdict = (trial.judgement.verdict == "invalid") == (symptom[0] == "verifier-escape")
+    if (trial.was_judged and has_its_verdict) or has_answered:
         return Reproduction("passes", "", trial)
     judgement = trial.judgement
-    return Reproduction(
-        "skipped", trial.skipped or f"the program is {judgement.verdict}: {judgement.reason}", trial
-    )
+    reason = f"the program is {judgement.verdict}: {judgement.reason}".removesuffix(": ")
+    return Reproduction("skipped", trial.skipped or reason, trial)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from ptofuzz.execute.sources import read_case
 from ptofuzz.execute.trial import Case
 from ptofuzz.gate.attempts import Program
 from ptofuzz.support.errors import UsageError
@@ -37,7 +38,7 @@ def case_of(text: str, arch: Arch | None = None) -> Case:
     """`arch` is for a user's kernel. Raises SourceError."""
     header = _HEADER.search(text)
     if header is None:
-        return Case(parse(text, arch), text=text)
+        return read_case(text, arch, {})
     try:
         fields = json.loads(header[1])
         if fields["format"] > FORMAT_VERSION:

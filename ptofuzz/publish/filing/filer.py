@@ -1,9 +1,11 @@
 """What becomes of each finding: an issue, a comment, or nothing. A dry run takes the same way."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+from oracles.kinds import RUN_TIME_KINDS
 from ptofuzz.publish.filing.api import Locked, Refused
 from ptofuzz.publish.filing.markers import Marker, identity, markers_in, news
 from ptofuzz.publish.filing.paths import publishable
@@ -12,6 +14,9 @@ from ptofuzz.publish.filing.tracker import Post, Tracker
 from ptofuzz.store import Issue, Standing, State
 from ptofuzz.store.reading import Loaded
 from ptofuzz.triage.record import Record
+from ptoir.errors import SourceError
+from ptoir.parser import parse
+from reference.rules import INVALIDATING, RULES, check
 
 
 @dataclass(frozen=True)
@@ -33,13 +38,17 @@ class IssueDraft:
     standing: Standing
     title: str
     body: str
+    is_withdrawn: bool
+    """Whether the rules have changed since it was stored, so that it shows no bug any more."""
 
     @classmethod
     def of(cls, stored: Loaded, state: State) -> Self:
         record, standing = stored.record, state.standing(stored.record.signature)
         shown = publishable(stored)
         body = issue_body(shown, Marker.of(standing, "found"))
-        return cls(str(stored.folder), record, standing, issue_title(shown.record), body)
+        return cls(
+            str(stored.folder), record, standing, issue_title(shown.record), body, _is_withdrawn(stored)
+        )
 
 
 @dataclass(frozen=True)
@@ -165,6 +174,7 @@ class Filer:
         wanted = policy.only_simulator
         objections = {
             "ignored": draft.standing.is_ignored,
+            "today's rules judge its program otherwise": draft.is_withdrawn,
             "fixed before it was filed": draft.standing.fixed_at is not None,
             "flaky; --include-flaky files it": record.flaky and not policy.with_flaky,
             "never run again; --include-flaky files it": not record.reruns and not policy.with_flaky,
@@ -173,3 +183,13 @@ class Filer:
             "a suspicion; --include-suspicions files it": record.suspicion and not policy.with_suspicions,
         }
         return next((reason for reason, applies in objections.items() if applies), "")
+
+
+def _is_withdrawn(stored: Loaded) -> bool:
+    record = stored.record
+    if record.kind == "verifier-escape":
+        return record.key in RULES and RULES[record.key].grade not in INVALIDATING
+    with suppress(SourceError):
+        is_invalid = any(each.grade in INVALIDATING for each in check(parse(stored.repro, record.arch)))
+        return is_invalid and (record.kind in RUN_TIME_KINDS or record.kind == "false-rejection")
+    return False

@@ -1,17 +1,20 @@
 """Which builds can show that a finding is fixed, or that it is back."""
 
 import json
+import os
 from dataclasses import replace
 
 import pytest
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.reproduce import answer
+from ptofuzz.execute.sources import read_case
 from ptofuzz.execute.trial import Case
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
 from ptofuzz.targets.versions import may_descend
 from tests.labelled import CASES
+from tests.made_findings import make_finding
 
 
 @pytest.mark.parametrize(
@@ -60,3 +63,22 @@ def test_a_race_does_not_pass_on_a_launch_whose_order_is_in_doubt():
     (trial,) = Harness(Target()).run([Case(simple_kernel())])
     doubtful = replace(trial, unchecked=(("A flag is in doubt.",),))
     assert [answer(("race", "unordered"), each).answer for each in (trial, doubtful)] == ["passes", "skipped"]
+
+
+def test_a_wrong_result_is_not_fixed_by_its_program_becoming_invalid():
+    (trial,) = Harness(Target()).run([read_case(CASES["add-dtypes-differ"].path, None, {})])
+    answers = [answer((kind, ""), trial).answer for kind in ("divergence", "verifier-escape", "crash")]
+    assert answers == ["skipped", "passes", "passes"]
+
+
+def test_a_finding_that_the_rules_have_withdrawn_is_not_filed(cli, tmp_path):
+    make_finding(tmp_path / "crashes", "open", kind="verifier-escape", key="valid-zero")
+    make_finding(tmp_path / "crashes", "invalid", CASES["add-dtypes-differ"].path.read_text())
+    make_finding(tmp_path / "crashes", "live")
+    done = cli("file", "--repo", "a/b", "--json", env=os.environ | {"GITHUB_TOKEN": ""})
+    actions = {each["signature"]: each["action"] for each in json.loads(done.stdout)["actions"]}
+    assert actions == {
+        "divergence [open]": "skip",
+        "divergence [invalid]": "skip",
+        "divergence [live]": "create",
+    }

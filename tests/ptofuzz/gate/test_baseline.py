@@ -90,3 +90,8 @@ def test_a_released_baseline_holds_although_rules_have_changed_but_not_without_i
     for path in corpus.files_in(tmp_path / "gate/corpus")[1:]:
         path.unlink()
     assert gate(archs=("a3", "a5")).lost
+
+
+def test_a_users_kernel_keeps_the_options_of_its_run_line():
+    text = "// RUN: ptoas --pto-level=level1 %s\nfunc.func @k() { return }"
+    assert corpus.case_of(text).options == {"level1"}
