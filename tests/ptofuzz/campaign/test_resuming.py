@@ -69,7 +69,8 @@ def test_stored_findings_are_known_without_the_state_and_under_an_older_signatur
 def test_a_reproducer_that_passes_gives_way_to_one_that_fails(night):
     repro = Path(night(FAULT)["findings"][0]["path"], "repro.pto")
     failing_text = repro.read_text()
-    repro.write_text(CASES["subset-runtime-offset"].path.read_text())
+    # An escape passes only by being refused, so the stand-in must be invalid too.
+    repro.write_text(CASES["add-dtypes-differ"].path.read_text())
     summary = night(FAULT)
     assert (states(summary), summary["fixed"], repro.read_text()) == (["regression"], [], failing_text)
 
