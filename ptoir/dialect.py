@@ -7,6 +7,7 @@ roles and kinds, so later stages need not check that a tile operand is a tile.
 from ptoir.op_table import TABLE
 from ptoir.op_table.columns import DATA_FAMILIES, Family, OpSpec
 from ptoir.op_table.words import (
+    BOX_EXPONENTS,
     CASTS,
     COMPARE_MODES,
     DENSE_CONSTANT,
@@ -22,6 +23,7 @@ from ptoir.op_table.words import (
 
 __all__ = [
     "APRIL_FP_OPS",
+    "BOX_EXPONENTS",
     "CASTS",
     "COMPARE_MODES",
     "DATA_FAMILIES",
@@ -38,6 +40,7 @@ __all__ = [
     "ROUND_MODES",
     "Family",
     "OpSpec",
+    "outs_of",
 ]
 
 OPS: dict[str, OpSpec] = {name: row.spec for name, row in TABLE.items()}
@@ -54,3 +57,10 @@ APRIL_FP_OPS = {
     "pto.tinsert": "pto.tinsert_fp",
 }
 """April's own names for these ops when they have an `fp` operand."""
+
+
+def outs_of(name: str) -> tuple[str, ...]:
+    """Return the roles that an op has in its `outs(...)`, in their order there."""
+    if name == "pto.tquant":
+        return "dst", "tmp"
+    return "dst", "count", "executed", "group_exp", "group_max", "group_scale", "boxed_exp"

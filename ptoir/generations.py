@@ -7,7 +7,7 @@ from typing import Literal, cast, get_args
 
 from ptoir.ir import Module, Op
 from ptoir.op_table import NEEDS_TMP, TABLE
-from ptoir.types import E4M3, HIF8, I4, SI4, UI4, UI8, element_of
+from ptoir.types import E4M3, E5M2, HIF8, I4, SI4, UI4, UI8, element_of
 
 Form = Literal[
     "subset",
@@ -31,6 +31,8 @@ Form = Literal[
     "quant-moves",  # A textract or a tinsert with a scalar word or ReLU.
     "unsigned-quant",  # A store to ui8 with a scalar word.
     "while-in-section",
+    "mx",  # The block-scaled ops, with their scales and packed pairs.
+    "move-modes",  # A textract or a tinsert with accToVecMode or tinsertMode.
 ]
 FORMS: tuple[Form, ...] = get_args(Form)
 POLICY_FORMS: frozenset[Form] = frozenset({"growing-fillpad", "unsigned-quant", "while-in-section"})
@@ -92,7 +94,8 @@ def syntax_named(name: str) -> Syntax:
 
 FORM_OF_OP = {name: cast(Form, row.form) for name, row in TABLE.items() if row.form}
 _FORM_OF_ATTR: dict[str, Form] = {"accPhase": "acc-phase", "axis": "mask-axis", "sat_mode": "sat-mode"}
-_NARROW_TYPES = frozenset({HIF8, E4M3, I4, SI4, UI4})
+_FORM_OF_ATTR["grpAxis"] = "mx"
+_NARROW_TYPES = frozenset({HIF8, E4M3, E5M2, I4, SI4, UI4})
 
 
 def unreadable_part(module: Module, syntax: Syntax) -> str | None:
@@ -105,10 +108,10 @@ def unreadable_part(module: Module, syntax: Syntax) -> str | None:
         for form, part in _forms_of(op):
             if form not in syntax.forms and not (form == "fp-operand" and syntax.has("fp-ops")):
                 return f"{op.name} {part}".rstrip()
-    if syntax.has("narrow-types"):
-        return None
-    narrow = _NARROW_TYPES.intersection([element_of(each.type) for each in values])
-    return f"type {min(map(str, narrow))}" if narrow else None
+    elements = {element_of(each.type) for each in values}
+    unread = [each for each in elements if each.kind == "coded" and not syntax.has("mx")]
+    unread += [] if syntax.has("narrow-types") else _NARROW_TYPES & elements
+    return f"type {min(map(str, unread))}" if unread else None
 
 
 def _forms_of(op: Op) -> Iterator[tuple[Form, str]]:
@@ -120,10 +123,12 @@ def _forms_of(op: Op) -> Iterator[tuple[Form, str]]:
     gathers_by_index = op.name == "pto.tgather" and "indices" in op.roles
     if (op.name in NEEDS_TMP or "executed" in op.roles or gathers_by_index) and "tmp" not in op.roles:
         yield "implicit-tmp", "without tmp"
-    if op.name in ("pto.tci", "pto.trowexpandadd") and "tmp" in op.roles:
+    if op.name in ("pto.tci", "pto.trowexpandadd", "pto.tquant") and "tmp" in op.roles:
         yield "optional-tmp", "with tmp"
     if op.name in ("pto.textract", "pto.tinsert") and ("quant" in op.roles or "reluPreMode" in op.attrs):
         yield "quant-moves", "with a scalar word or ReLU"
+    if op.name in ("pto.textract", "pto.tinsert") and op.attrs.keys() & {"accToVecMode", "tinsertMode"}:
+        yield "move-modes", "with a mode"
     if op.name == "pto.tscatter" and "maskPattern" in op.attrs:
         yield "mask-scatter", "with maskPattern"
     if "fp" in op.roles and op.name != "pto.tmov":

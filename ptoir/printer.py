@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ptoir import literals
-from ptoir.dialect import APRIL_FP_OPS, CASTS, DENSE_CONSTANT, OPS
+from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, CASTS, DENSE_CONSTANT, OPS, outs_of
 from ptoir.generations import APRIL, Syntax
 from ptoir.ir import Block, Function, Module, Op, Value
 from ptoir.types import I1, INDEX, PADS, Tile, Type
@@ -22,9 +22,14 @@ _ENUM_SPELLINGS = {
     "accPhase": "#pto<acc_phase {}>",
     "cmpMode": "#pto<cmp {}>",
     "offset": "{} : i32",
+    "accToVecMode": "#pto.acc_to_vec_mode<{}>",
+    "tinsertMode": "#pto.tinsert_mode<{}>",
+    "quant_type": "#pto<quant_type {}>",
+    "quantScaleAlg": "#pto<quant_scale_alg {}>",
+    "storeMode": "#pto<vec_store_mode {}>",
+    "grpAxis": "#pto<mx_group_axis {}>",
 }
-_BOOLS = ("descending", "isBinary", "exhausted")
-_OUTS = ("dst", "count", "executed")
+_BOOLS = ("descending", "isBinary", "exhausted", "interleave")
 
 
 def print_module(module: Module, syntax: Syntax = APRIL) -> str:
@@ -167,14 +172,16 @@ class _Printer:
 
     def _ins_outs(self, op: Op) -> str:
         name, attrs = op.name, _attr_dict(op)
-        outs = f"outs({self.typed([op[role] for role in _OUTS if role in op.roles])})"
+        outs = f"outs({self.typed([op[role] for role in outs_of(name) if role in op.roles])})"
         fp, quant = op.get("fp"), op.get("quant")
         ins = [
             value
             for role, _, _ in OPS[name].operands
-            if role not in ("fp", "quant", *_OUTS)
+            if role not in ("fp", "quant", *outs_of(name))
             for value in op.all(role)
         ]
+        if name == BOX_EXPONENTS:
+            name, fp = "pto.tmov", ins.pop()
         if "maskPattern" in op.attrs:
             pattern = f", {{maskPattern = #pto.mask_pattern<{op.attrs['maskPattern']}>}}"
             has_axis = self._has("mask-axis") or "axis" in op.attrs

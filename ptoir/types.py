@@ -12,6 +12,17 @@ ARCHS: tuple[Arch, ...] = ("a3", "a5")
 Extent = int | None
 """The size of one axis; None is `?`, known only at run time."""
 
+_SPELLINGS = {
+    "e4m3": "f8E4M3FN",
+    "e5m2": "f8E5M2",
+    "hif8": "!pto.hif8",
+    "e8m0": "!pto.f8E8M0",
+    "e2m1x2": "!pto.f4E2M1x2",
+    "e1m2x2": "!pto.f4E1M2x2",
+    "hif8x2": "!pto.hif8x2",
+    "bf16x2": "!pto.bf16x2",
+}
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Scalar:
@@ -19,7 +30,8 @@ class Scalar:
 
     name: str
     bits: int
-    kind: Literal["float", "signless", "signed", "unsigned", "index"]
+    kind: Literal["float", "signless", "signed", "unsigned", "index", "coded"]
+    """A `coded` element is a scale or a packed pair. No op computes with it, so it is held as its bits."""
 
     @property
     def is_float(self) -> bool:
@@ -38,7 +50,7 @@ class Scalar:
         return _scalar, (self.name,)
 
     def __str__(self) -> str:
-        return {"e4m3": "f8E4M3FN", "hif8": "!pto.hif8"}.get(self.name, self.name)
+        return _SPELLINGS.get(self.name, self.name)
 
 
 INDEX = Scalar("index", 64, "index")
@@ -46,6 +58,11 @@ F64, F32, F16 = (Scalar(f"f{bits}", bits, "float") for bits in (64, 32, 16))
 BF16 = Scalar("bf16", 16, "float")
 E4M3 = Scalar("e4m3", 8, "float")
 HIF8 = Scalar("hif8", 8, "float")
+E5M2 = Scalar("e5m2", 8, "float")
+E8M0, E2M1X2, E1M2X2 = (Scalar(name, 8, "coded") for name in ("e8m0", "e2m1x2", "e1m2x2"))
+HIF8X2, BF16X2 = Scalar("hif8x2", 16, "coded"), Scalar("bf16x2", 32, "coded")
+FP4_PAIRS = (E2M1X2, E1M2X2)
+"""A shape counts their pairs, each of which is one byte."""
 I1, I4, I8, I16, I32, I64 = (Scalar(f"i{bits}", bits, "signless") for bits in (1, 4, 8, 16, 32, 64))
 SI4, SI8, SI16, SI32, SI64 = (Scalar(f"si{bits}", bits, "signed") for bits in (4, 8, 16, 32, 64))
 UI4, UI8, UI16, UI32, UI64 = (Scalar(f"ui{bits}", bits, "unsigned") for bits in (4, 8, 16, 32, 64))
@@ -57,6 +74,7 @@ SCALARS = {
         *(I1, I4, I8, I16, I32, I64),
         *(SI4, SI8, SI16, SI32, SI64),
         *(UI4, UI8, UI16, UI32, UI64),
+        *(E5M2, E8M0, E2M1X2, E1M2X2, HIF8X2, BF16X2),
     )
 }
 

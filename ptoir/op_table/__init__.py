@@ -7,11 +7,14 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from ptoir.op_table import elementwise, memory, scalar, tiles
+from ptoir.op_table import elementwise, memory, quantize, scalar, tiles
 from ptoir.op_table.columns import Effect, Row, ShapeTie, Usage
 
 TABLE: dict[str, Row] = {
-    row.spec.name: row for part in (memory, elementwise, tiles, scalar) for rows in part.ROWS for row in rows
+    row.spec.name: row
+    for part in (memory, elementwise, tiles, quantize, scalar)
+    for rows in part.ROWS
+    for row in rows
 }
 USAGE: dict[str, Usage] = {name: row.usage for name, row in TABLE.items()}
 

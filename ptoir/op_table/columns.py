@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 DataFamily = Literal[
-    "memory", "elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort", "cube"
-]
+    "memory", "elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort", "cube",
+    "quantize",
+]  # fmt: skip
 Family = DataFamily | Literal["views", "array", "scalar", "control"]
 
 DATA_FAMILIES: frozenset[Family] = frozenset(get_args(DataFamily))
@@ -42,7 +43,7 @@ class Spelling(NamedTuple):
     attrs: Mapping[str, tuple[str, ...]]
 
 
-WRITTEN_ROLES = ("dst", "tmp", "count", "executed")
+WRITTEN_ROLES = ("dst", "tmp", "count", "executed", "group_exp", "group_max", "group_scale", "boxed_exp")
 """The roles of the operands that an op writes. It only reads the others."""
 
 Effect = Literal[
@@ -103,6 +104,7 @@ Tmp = Literal[
     "takes any",  # It may have a `tmp`, of any valid shape.
     "needs",  # As `takes`, but a build without `implicit-tmp` must be given one.
     "needs any",
+    "always",  # Its `tmp` makes it the op that it is.
     "may need",  # As `needs`, but only with `indices` or `executed`.
     "none",
 ]

@@ -2,7 +2,11 @@
 
 from ptoir.op_table.columns import ALONE, ALWAYS, OWN_RECIPE, Siblings, Spelling, Usage, rows
 
-_RELU = {"reluPreMode": ("no_relu", "normal_relu")}
+RELU = {"reluPreMode": ("no_relu", "normal_relu")}
+CORE_MODE = {
+    "accToVecMode": ("single_mode_vec0", "single_mode_vec1", "dual_mode_split_m", "dual_mode_split_n")
+}
+"""Which vector cores a move from acc to vec writes to."""
 PHASES = ("unspecified", "partial", "final")
 _PAYLOAD = "fp?:tile quant?:i64"
 
@@ -25,10 +29,13 @@ _LOAD = Spelling("memory", "src:window dst:tile", {})
 _STORE = Spelling(
     "memory",
     f"src:tile {_PAYLOAD} dst:window",
-    {"atomicType": ("atomic_none", "atomic_add"), "stPhase": PHASES, **_RELU},
+    {"atomicType": ("atomic_none", "atomic_add"), "stPhase": PHASES, **RELU},
 )
-_MOVE = Spelling("memory", f"src:tile {_PAYLOAD} dst:tile", _RELU)
-_MOVE_PART = Spelling("memory", f"src:tile row:index col:index {_PAYLOAD} dst:tile", _RELU)
+_MOVE = Spelling(
+    "memory", f"src:tile {_PAYLOAD} dst:tile", {**RELU, **CORE_MODE, "grpAxis": ("axis0", "axis1")}
+)
+_MOVE_PART = Spelling("memory", f"src:tile row:index col:index {_PAYLOAD} dst:tile", RELU | CORE_MODE)
+_INSERT = _MOVE_PART._replace(attrs={**_MOVE_PART.attrs, "tinsertMode": ("split2", "split4")})
 _FILL = Spelling("memory", "src:tile dst:tile", {})
 # `offset` counts elements of the tile's storage, whatever its valid shape.
 _GET = Spelling("memory", "src:tile offset:index -> scalar", {})
@@ -61,7 +68,7 @@ ROWS = (
     rows("pto.tmov", _MOVE, Usage("writes", "route", "shape", "one", "none"), ALWAYS, ALONE, OWN_RECIPE),
     rows("pto.textract", _MOVE_PART, Usage("writes", "route", "part", "one", "none"), ALWAYS,
          ALONE, OWN_RECIPE),
-    rows("pto.tinsert", _MOVE_PART, Usage("updates", "route", "part", "one", "none"), ALWAYS,
+    rows("pto.tinsert", _INSERT, Usage("updates", "route", "part", "one", "none"), ALWAYS,
          ALONE, OWN_RECIPE),
     rows("pto.tfillpad", _FILL, _PADS, ALWAYS, Siblings("fillpad", None), OWN_RECIPE),
     rows("pto.tfillpad_expand", _FILL, _PADS, "fillpad-ops", Siblings("fillpad", None), OWN_RECIPE),

@@ -27,3 +27,5 @@ CASTS = (
 )
 DENSE_CONSTANT = "arith.constant.dense"
 """Our name for `arith.constant dense<..>`, so that `arith.constant` always gives a scalar."""
+BOX_EXPONENTS = "pto.tmov.zz"
+"""Our name for a `pto.tmov` whose second tile is not in `scaling`: it lays MX exponents out in boxes."""

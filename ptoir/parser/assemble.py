@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ptoir import literals
-from ptoir.dialect import DENSE_CONSTANT, OPS, OpSpec
+from ptoir.dialect import BOX_EXPONENTS, DENSE_CONSTANT, OPS, OpSpec
 from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Block, Op, Position, Value
 from ptoir.parser.attributes import checked_attrs
 from ptoir.parser.roles import check_kind, operands_by_role
 from ptoir.parser.written import Written
-from ptoir.types import Scalar, Type, Vector
+from ptoir.types import Scalar, Tile, Type, Vector
 
 _CAST = "builtin.unrealized_conversion_cast"
 
@@ -23,6 +23,8 @@ def assemble(name: str, spec: OpSpec, written: Written, position: Position) -> O
         raise Unsupported("is supported between scalars only")
     if name == "arith.constant" and written.results and isinstance(written.results[0].type, Vector):
         spec, written.attrs = OPS[DENSE_CONSTANT], {"values": written.attrs.get("value")}
+    if name == "pto.tmov" and _has_scratch(written):
+        name, spec = BOX_EXPONENTS, OPS[BOX_EXPONENTS]
     roles, operands = operands_by_role(name, spec, written)
     if spec.result != "*":
         if len(written.results) != bool(spec.result):
@@ -43,10 +45,16 @@ def assemble(name: str, spec: OpSpec, written: Written, position: Position) -> O
     return op
 
 
+def _has_scratch(move: Written) -> bool:
+    """Whether a `tmov` has a third tile that is no table of scales."""
+    tiles = [value.type for value in move.operands if isinstance(value.type, Tile)]
+    return len(tiles) == 3 and tiles[2 if move.is_generic else 1].loc != "scaling"
+
+
 def _changes_only_sign(cast: Written) -> bool:
     match [value.type for value in cast.operands], [value.type for value in cast.results]:
         case [Scalar() as source], [Scalar() as result]:
-            return source.bits == result.bits and not {source.kind, result.kind} & {"float", "index"}
+            return source.bits == result.bits and not {source.kind, result.kind} & {"float", "index", "coded"}
     return False
 
 

@@ -8,7 +8,7 @@ from ptoir.errors import ParseError, Unsupported
 
 # These change what an op does, so unless they hold their default, dropping them would mislead.
 _UNMODELLED: dict[str, object] = {
-    **dict.fromkeys(("accToVecMode", "tinsertMode", "padValue", "grpAxis", "pad_mode", "unsignedCmp")),
+    **dict.fromkeys(("padValue", "pad_mode", "unsignedCmp")),
     **dict.fromkeys(("fastmath", "overflow"), "none"),
     "precisionType": "default",
     "init_out_buffer": False,
@@ -17,10 +17,10 @@ _UNMODELLED: dict[str, object] = {
 _ALIASES = {"satmode": "sat_mode", "overflowFlags": "overflow"}
 _REQUIRED = {
     *("sizes", "value", "values", "predicate", "callee"),
-    *("src_pipe", "dst_pipe", "event_id", "pipe", "space", "scope"),
+    *("src_pipe", "dst_pipe", "event_id", "pipe", "space", "scope", "quant_type"),
 }
 _DEFAULTS = {"overflow": "none", "axis": "row"}
-_BOOLS = ("descending", "isBinary", "exhausted")
+_BOOLS = ("descending", "isBinary", "exhausted", "interleave")
 
 
 def checked_attrs(spec: OpSpec, written: Mapping[str, Any]) -> dict[str, Any]:

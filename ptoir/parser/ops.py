@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
-from ptoir.dialect import APRIL_FP_OPS, DENSE_CONSTANT, OPS, OpSpec
+from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, DENSE_CONSTANT, OPS, OpSpec
 from ptoir.errors import Unsupported, blamed
 from ptoir.ir import Block, Op, Position, Value
 from ptoir.parser import pto_forms
@@ -77,7 +77,7 @@ class OpParser(Reader):
             self.need("=")
         position = self.here
         name, is_generic = self.read_op_name()
-        if (spec := OPS.get(_RENAMED.get(name, name))) is None or name == DENSE_CONSTANT:
+        if (spec := OPS.get(_RENAMED.get(name, name))) is None or name in (DENSE_CONSTANT, BOX_EXPONENTS):
             self.refuse_op(name, is_generic, position)
         written = Written(is_generic=is_generic)
         if is_generic:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ptoir.dialect import OpSpec
+from ptoir.dialect import BOX_EXPONENTS, OpSpec, outs_of
 from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Value
 from ptoir.parser.written import Written
@@ -17,19 +17,20 @@ _KINDS: dict[str, Callable[[Type], bool]] = {
     "array": lambda found: isinstance(found, LocalArray),
     "vector": lambda found: isinstance(found, Vector),
     "scalar": lambda found: isinstance(found, Scalar),
-    "int": lambda found: isinstance(found, Scalar) and not found.is_float,
+    "int": lambda found: isinstance(found, Scalar) and found.kind not in ("float", "coded"),
     "float": lambda found: isinstance(found, Scalar) and found.is_float,
     "index": lambda found: found == INDEX,
     "i64": lambda found: found == I64,
     "i1": lambda found: found == I1,
 }
 # In the generic form these put their optional operands after the destination.
-_OPTIONALS_LAST = ("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert", "pto.trsqrt")
+_OPTIONALS_LAST = ("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert", "pto.trsqrt", BOX_EXPONENTS)
 # The roles that `operandSegmentSizes` counts, where types cannot tell them apart.
 _SEGMENTS = {
     "pto.alloc_tile": ("addr", "valid_row", "valid_col"),
     "pto.tgather": ("src", "dst", "count", "indices", "tmp", "scalar"),
     "pto.tmrgsort": ("src", "block_len", "dst", "tmp", "executed"),
+    "pto.tquant": ("src", "scale", "zero_point", "tmp", "dst"),
 }
 
 
@@ -47,7 +48,7 @@ def operands_by_role(name: str, spec: OpSpec, op: Written) -> tuple[tuple[str, .
     kinds = {operand.role: operand.kind for operand in spec.operands}
     for role, value in zip(roles, values, strict=True):
         check_kind(f"operand '{role}'", value.type, kinds[role])
-    if op.outs != 1 + ("count" in roles or "executed" in roles) and not op.is_generic:
+    if op.outs != max(1, sum(role in outs_of(name) for role in roles)) and not op.is_generic:
         raise ParseError(f"cannot have {op.outs} operands in outs(...)")
     return tuple(roles), tuple(values)
 
@@ -73,6 +74,8 @@ def _listed_roles(name: str, op: Written) -> list[str] | None:
     if name == "pto.tgather":
         second, outs = ("scalar", ["dst", "count"]) if op.outs > 1 else ("indices", ["dst"])
         roles = ["src", second, "tmp"][:inputs] + outs
+    elif name == "pto.tquant":
+        roles = ["src", "scale", "zero_point"][: max(inputs, 2)] + ["dst", "tmp"][: op.outs]
     elif name == "pto.tmrgsort" and op.outs == 1:
         roles = ["src", "block_len", "dst"]
     elif name == "pto.tmrgsort":
@@ -96,7 +99,7 @@ def _in_dialect_order(name: str, spec: OpSpec, op: Written) -> list[Value]:
     elif not op.is_generic:
         pass
     elif name in _OPTIONALS_LAST:
-        inputs = sum(not operand.arity for operand in spec.operands) - 1
+        inputs = sum(not operand.arity and operand.role != "tmp" for operand in spec.operands) - 1
         values[inputs:] = values[inputs + 1 :] + values[inputs : inputs + 1]
     elif name == "pto.tsetval":
         values = values[1:] + values[:1]

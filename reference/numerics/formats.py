@@ -12,7 +12,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ptoir.types import BF16, E4M3, F16, F32, F64, HIF8, SCALARS, Scalar
+from ptoir.types import BF16, E4M3, E5M2, F16, F32, F64, HIF8, SCALARS, Scalar
 from reference.numerics import hif8
 
 Array = NDArray[Any]
@@ -38,13 +38,14 @@ _FLOATS = {
     F16.name: _ieee(np.float16, 10, 15),
     BF16.name: _ieee(ml_dtypes.bfloat16, 7, 127),
     E4M3.name: _Float(np.dtype(ml_dtypes.float8_e4m3fn), 3, 2.0**-6, 448.0),
+    E5M2.name: _ieee(ml_dtypes.float8_e5m2, 2, 15),
     HIF8.name: _Float(np.dtype(np.uint8), 3, hif8.SMALLEST_NORMAL, hif8.LARGEST),
 }
 _NUMPY_ROUNDS_ONCE = frozenset({F64.name, F32.name, F16.name})
 
 
 def _is_unsigned(scalar: Scalar) -> bool:
-    return scalar.is_unsigned or scalar.bits == 1
+    return scalar.kind in ("unsigned", "coded") or scalar.bits == 1
 
 
 _DTYPES = {
@@ -56,7 +57,7 @@ _DTYPES = {
 
 
 def dtype_of(scalar: Scalar) -> np.dtype[Any]:
-    """hif8 is held as its 8-bit codes; i1 and i4 take a byte each, until `pack_nibbles`."""
+    """hif8 and the coded types are held as their bits; i1 and i4 take a byte each, until `pack_nibbles`."""
     return _DTYPES[scalar.name]
 
 

@@ -6,9 +6,10 @@ import pytest
 
 from ptoir.dialect import DATA_FAMILIES
 from ptoir.generations import FORMS
-from ptoir.op_table import PLAINER_OPS, SWAPS, TABLE, columns, elementwise, memory, scalar, tiles
+from ptoir.op_table import PLAINER_OPS, SWAPS, TABLE, columns, elementwise, memory, quantize, scalar, tiles
 
 _READ_ROLES = {"src", "src0", "src1", "src2", "lhs", "rhs", "acc", "bias", "fp", "mask", "indices", "offsets"}
+_READ_ROLES |= {"scale", "zero_point", "lhs_scale", "rhs_scale"}
 
 
 def _roles(name, kind=None):
@@ -27,7 +28,10 @@ def test_no_column_has_a_default():
 
 def test_no_op_has_two_rows():
     names = [
-        row.spec.name for part in (memory, elementwise, tiles, scalar) for rows in part.ROWS for row in rows
+        row.spec.name
+        for part in (memory, elementwise, tiles, quantize, scalar)
+        for rows in part.ROWS
+        for row in rows
     ]
     assert names == list(TABLE)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from string import Template
 
 from ptoir.generations import Form
-from ptoir.types import F16, F32, HIF8, I8, I32, UI64, Tile
+from ptoir.types import E8M0, F16, F32, HIF8, I8, I32, UI64, Tile
 
 _TILES = {
     "a": Tile("vec", F32, (8, 64), (8, 64)),
@@ -15,6 +15,7 @@ _TILES = {
     "row": Tile("vec", I32, (1, 64), (1, 64)),
     "f16": Tile("vec", F16, (8, 64), (8, 64)),
     "f8": Tile("vec", HIF8, (8, 64), (8, 64)),
+    "scales": Tile("vec", E8M0, (8, 64), (8, 64)),
     "padded": Tile("vec", F32, (16, 64), (16, 64), pad="zero"),
     "lhs": Tile("left", F16, (32, 32), (32, 32), "row_major", "row_major"),
     "rhs": Tile("right", F16, (32, 32), (32, 32), "row_major", "col_major"),
@@ -53,6 +54,8 @@ _BODIES: dict[Form, str] = {
     "quant-moves": "pto.tinsert ins(%acc, %i, %i : $acc, index, index pre_quant %word : i64) "
     "outs(%mat : $mat)",
     "unsigned-quant": _WINDOW.format("ui8") + "pto.tstore ins(%acc : $acc, %word : i64) outs(%out : $ui8)",
+    "mx": "// Only declares %scales, since the ops need a5.",
+    "move-modes": "pto.tabs ins(%a : $a) outs(%b : $b) {only_read = #pto.tinsert_mode<split2>}",
     "while-in-section": """pto.section.vector {
         %last = scf.while (%k = %i) : (index) -> (index) {
           %more = arith.cmpi slt, %k, %n : index
