@@ -63,4 +63,4 @@ def outs_of(name: str) -> tuple[str, ...]:
     """Return the roles that an op has in its `outs(...)`, in their order there."""
     if name == "pto.tquant":
         return "dst", "tmp"
-    return "dst", "count", "executed", "group_exp", "group_max", "group_scale", "boxed_exp"
+    return "dst", "count", "executed", "dst_indices", "group_exp", "group_max", "group_scale", "boxed_exp"

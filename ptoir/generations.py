@@ -31,6 +31,12 @@ Form = Literal[
     "quant-moves",  # A textract or a tinsert with a scalar word or ReLU.
     "unsigned-quant",  # A store to ui8 with a scalar word.
     "while-in-section",
+    "coalesce",  # mgather and mscatter, with their modes.
+    "indexed-tiles",  # tconcatidx, tpartargmax, tpartargmin, and thistogram by `byte`.
+    "power",  # tpow and tpows.
+    "add-relu",
+    "precision",  # `precisionType`
+    "print-format",  # A tprint with a format or a scratch window.
     "mx",  # The block-scaled ops, with their scales and packed pairs.
     "move-modes",  # A textract or a tinsert with accToVecMode or tinsertMode.
 ]
@@ -95,6 +101,7 @@ def syntax_named(name: str) -> Syntax:
 FORM_OF_OP = {name: cast(Form, row.form) for name, row in TABLE.items() if row.form}
 _FORM_OF_ATTR: dict[str, Form] = {"accPhase": "acc-phase", "axis": "mask-axis", "sat_mode": "sat-mode"}
 _FORM_OF_ATTR["grpAxis"] = "mx"
+_FORM_OF_ATTR |= {"precisionType": "precision", "printFormat": "print-format"}
 _NARROW_TYPES = frozenset({HIF8, E4M3, E5M2, I4, SI4, UI4})
 
 
@@ -131,6 +138,8 @@ def _forms_of(op: Op) -> Iterator[tuple[Form, str]]:
         yield "move-modes", "with a mode"
     if op.name == "pto.tscatter" and "maskPattern" in op.attrs:
         yield "mask-scatter", "with maskPattern"
+    if op.name == "pto.tprint" and "scratch" in op.roles:
+        yield "print-format", "with a scratch window"
     if "fp" in op.roles and op.name != "pto.tmov":
         yield "fp-operand", "with fp"
     yield from ((_FORM_OF_ATTR[key], f"with {key}") for key in op.attrs if key in _FORM_OF_ATTR)

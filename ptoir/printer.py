@@ -21,7 +21,13 @@ _ENUM_SPELLINGS = {
     "stPhase": "#pto<st_phase {}>",
     "accPhase": "#pto<acc_phase {}>",
     "cmpMode": "#pto<cmp {}>",
-    "offset": "{} : i32",
+    **dict.fromkeys(("offset", "byte", "upperOrLower", "rounds"), "{} : i32"),
+    "coalesce": "#pto<coalesce {}>",
+    "gatherOob": "#pto<gather_oob {}>",
+    "scatterAtomicOp": "#pto<scatter_atomic_op {}>",
+    "scatterOob": "#pto<scatter_oob {}>",
+    "scatterConflict": "#pto<scatter_conflict {}>",
+    "printFormat": "#pto<print_format {}>",
     "accToVecMode": "#pto.acc_to_vec_mode<{}>",
     "tinsertMode": "#pto.tinsert_mode<{}>",
     "quant_type": "#pto<quant_type {}>",
@@ -45,7 +51,11 @@ def _indent(lines: Iterable[str]) -> Iterator[str]:
 def _symbol(name: str) -> str:
     if re.fullmatch(r"[A-Za-z_][\w$.]*", name, re.ASCII):
         return f"@{name}"
-    return '@"' + re.sub(rb"[^\w]", lambda byte: b"\\%02X" % byte[0][0], name.encode()).decode() + '"'
+    return f"@{_string(name)}"
+
+
+def _string(text: str) -> str:
+    return '"' + re.sub(rb"[^\w %=.]", lambda byte: b"\\%02X" % byte[0][0], text.encode()).decode() + '"'
 
 
 def _compact(tile: Tile) -> str:
@@ -69,6 +79,10 @@ def _attr_dict(op: Op) -> str:
         f"{key} = {form.format(op.attrs[key])}" for key, form in _ENUM_SPELLINGS.items() if key in op.attrs
     ]
     entries += [f"{key} = {str(op.attrs[key]).lower()}" for key in _BOOLS if key in op.attrs]
+    if "precisionType" in op.attrs:
+        # Each formula has an enum of its own, which its scalar and broadcast forms share.
+        formula = re.sub(r"^pto\.t(rowexpand|colexpand)?|s$", "", op.name)
+        entries.append(f"precisionType = #pto<{formula}_precision {op.attrs['precisionType']}>")
     return f" {{{', '.join(entries)}}}" if entries else ""
 
 
@@ -198,7 +212,7 @@ class _Printer:
             ins.append(quant)
             quant = None
         if (
-            name in ("pto.tcvt", "pto.tcmp", "pto.tcmps")
+            name in ("pto.tcvt", "pto.tcmp", "pto.tcmps", "pto.ttri", "pto.trandom")
             or (name == "pto.tci" and not self._has("trailing-tci-attrs"))
             or (name == "pto.tcolsum" and "tmp" in op.roles)
         ):
@@ -253,6 +267,10 @@ class _Printer:
                 return f"{of('value')}, {of('dst')}[{of('offset')}] : {self.types([op['dst'], op['value']])}"
             case "tgetval":
                 return f"ins({self.typed([op['src'], op['offset']])}) outs : {result}"
+            case "tprint":
+                return f"ins({self.typed([op['src'], *op.all('scratch')])}){_attr_dict(op)}"
+            case "print":
+                return f"ins({_string(op.attrs['format'])}, {self.typed(op.operands)})"
             case "declare_local_array":
                 return f"-> {result}"
             case "local_array_get":

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 DataFamily = Literal[
     "memory", "elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort", "cube",
-    "quantize",
+    "quantize", "indexed", "pattern", "debug",
 ]  # fmt: skip
 Family = DataFamily | Literal["views", "array", "scalar", "control"]
 
@@ -43,7 +43,10 @@ class Spelling(NamedTuple):
     attrs: Mapping[str, tuple[str, ...]]
 
 
-WRITTEN_ROLES = ("dst", "tmp", "count", "executed", "group_exp", "group_max", "group_scale", "boxed_exp")
+WRITTEN_ROLES = (
+    *("dst", "tmp", "count", "executed", "dst_indices", "scratch"),
+    *("group_exp", "group_max", "group_scale", "boxed_exp"),
+)
 """The roles of the operands that an op writes. It only reads the others."""
 
 Effect = Literal[
@@ -56,6 +59,7 @@ Effect = Literal[
     "resizes",  # It changes the valid shape of `src`.
     "synchronizes",  # It orders pipes.
     "fences",  # It orders memory, through the caches.
+    "prints",  # It shows its operand, and changes nothing that a kernel can read.
     "calls",
     "loops",
     "branches",
@@ -105,7 +109,7 @@ Tmp = Literal[
     "needs",  # As `takes`, but a build without `implicit-tmp` must be given one.
     "needs any",
     "always",  # Its `tmp` makes it the op that it is.
-    "may need",  # As `needs`, but only with `indices` or `executed`.
+    "may need",  # As `needs`, but only with `indices` or `executed`, or for a power of floats.
     "none",
 ]
 
@@ -174,15 +178,19 @@ class Row(NamedTuple):
     recipe: Recipe
 
 
+_TILE_OPS = ("pto.t", "pto.mgather", "pto.mscatter")
+
+
 def rows(
     names: str, spelling: Spelling, usage: Usage, form: str | None, siblings: Siblings, recipe: Recipe
 ) -> list[Row]:
     """Return a row for each of the names, alike in all else."""
     texts, _, result = map(str.strip, spelling.operands.partition("->"))
     operands = tuple(map(_operand, texts.split()))
+    has_outs = not result and spelling.family != "debug"
     specs = (
         OpSpec(
-            name, spelling.family, operands, result, spelling.attrs, name.startswith("pto.t") and not result
+            name, spelling.family, operands, result, spelling.attrs, has_outs and name.startswith(_TILE_OPS)
         )
         for name in names.split()
     )

@@ -17,7 +17,7 @@ from ptoir.op_table.columns import (
 )
 from ptoir.op_table.elementwise import ADD, DIV, MAX, MIN, MUL, SUB
 from ptoir.op_table.memory import PHASES
-from ptoir.op_table.words import COMPARE_MODES, MASK_PATTERNS, PRE_QUANT_MODES
+from ptoir.op_table.words import COMPARE_MODES, MASK_PATTERNS, PRE_QUANT_MODES, PRECISION
 
 # A comparison's `dst` and a selection's `mask` hold one bit for each element. No `cmpMode` means eq.
 _COMPARE = Spelling("mask", "src0:tile src1:tile dst:tile", {"cmpMode": COMPARE_MODES})
@@ -87,11 +87,13 @@ _EXPDIF = Forecast(lambda x, y: math.exp(x - y) if abs(x - y) <= 21 else 1e300, 
 
 
 def _by_row(name: str, swaps: str | None, recipe: Recipe) -> list[Row]:
-    return rows(name, _BY_ROW, _SPREADS_COLUMN, ALWAYS, Siblings("by-row", swaps), recipe)
+    spelling = _BY_ROW._replace(attrs=PRECISION if name.endswith("div") else {})
+    return rows(name, spelling, _SPREADS_COLUMN, ALWAYS, Siblings("by-row", swaps), recipe)
 
 
 def _by_column(name: str, swaps: str | None, recipe: Recipe) -> list[Row]:
-    return rows(name, _BY_COLUMN, _SPREADS_ROW, ALWAYS, Siblings("by-column", swaps), recipe)
+    spelling = _BY_COLUMN._replace(attrs=PRECISION if name.endswith("div") else {})
+    return rows(name, spelling, _SPREADS_ROW, ALWAYS, Siblings("by-column", swaps), recipe)
 
 
 ROWS = (

@@ -29,3 +29,5 @@ DENSE_CONSTANT = "arith.constant.dense"
 """Our name for `arith.constant dense<..>`, so that `arith.constant` always gives a scalar."""
 BOX_EXPONENTS = "pto.tmov.zz"
 """Our name for a `pto.tmov` whose second tile is not in `scaling`: it lays MX exponents out in boxes."""
+PRECISION = {"precisionType": ("default", "high_precision")}
+"""The attribute of the ops that have a slower and more accurate algorithm."""

@@ -10,16 +10,18 @@ from ptoir.errors import ParseError, Unsupported
 _UNMODELLED: dict[str, object] = {
     **dict.fromkeys(("padValue", "pad_mode", "unsignedCmp")),
     **dict.fromkeys(("fastmath", "overflow"), "none"),
-    "precisionType": "default",
     "init_out_buffer": False,
     "roundingmode": 0,
 }
 _ALIASES = {"satmode": "sat_mode", "overflowFlags": "overflow"}
 _REQUIRED = {
-    *("sizes", "value", "values", "predicate", "callee"),
+    *("sizes", "value", "values", "predicate", "callee", "format"),
     *("src_pipe", "dst_pipe", "event_id", "pipe", "space", "scope", "quant_type"),
 }
 _DEFAULTS = {"overflow": "none", "axis": "row"}
+_DEFAULTS |= {"precisionType": "default", "gatherOob": "undefined", "scatterOob": "undefined"}
+_DEFAULTS |= {"scatterAtomicOp": "none"}
+_INTS = ("byte", "upperOrLower", "rounds")
 _BOOLS = ("descending", "isBinary", "exhausted", "interleave")
 
 
@@ -33,6 +35,10 @@ def checked_attrs(spec: OpSpec, written: Mapping[str, Any]) -> dict[str, Any]:
                 attrs[key] = _checked(key, value, spec.attrs[key])
         elif key in _UNMODELLED and value != _UNMODELLED[key]:
             raise Unsupported(f"with {key} is not supported")
+    if "byte" in spec.attrs and "isMSB" in written:
+        byte = int(bool(written["isMSB"]))
+        if attrs.setdefault("byte", byte) != byte:
+            raise ParseError("has a byte and an isMSB that disagree")
     for key in spec.attrs:
         if key in _REQUIRED and key not in attrs:
             raise ParseError(f"needs the attribute {key}")
@@ -45,13 +51,15 @@ def _checked(key: str, value: Any, words: tuple[str, ...]) -> Any:
             return words[value]
         case "overflow", str():
             value = ", ".join(sorted({flag.strip() for flag in value.split(",")}))
-        case ("sizes", (int(), int())) | ("offset", int()) | ("callee", str()):
+        case ("sizes", (int(), int())) | ("offset", int()) | ("callee" | "format", str()):
             return value
         case "sizes", _:
             raise ParseError("needs two sizes")
         case _, int() if key in _BOOLS:
             return bool(value)
-        case _ if key in (*_BOOLS, "offset", "callee"):
+        case _, int() if key in _INTS:
+            return value
+        case _ if key in (*_BOOLS, *_INTS, "format", "offset", "callee"):
             raise ParseError(f"has a value of the wrong kind for {key}")
     if words and value not in words:
         raise ParseError(f"has no {key} '{str(value)[:40]}'; it is one of {', '.join(words)}")

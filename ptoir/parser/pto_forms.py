@@ -61,6 +61,22 @@ def _tgetval(reader: Reader, op: Written) -> None:
     op.attrs |= reader.read_attrs()
 
 
+def _tprint(reader: Reader, op: Written) -> None:
+    reader.need("ins", "(")
+    _typed_values(reader, op)
+    reader.need(")")
+    op.attrs |= reader.read_attrs()
+
+
+def _print(reader: Reader, op: Written) -> None:
+    reader.need("ins", "(")
+    text = reader.parse_str_literal()
+    reader.need(",")
+    _typed_values(reader, op)
+    reader.need(")")
+    op.attrs |= reader.read_attrs() | {"format": text}
+
+
 def _signature(reader: Reader, op: Written, typed: list[Value], *, has_result: bool) -> None:
     op.attrs |= reader.read_attrs()
     reader.need(":")
@@ -277,6 +293,8 @@ FORMS: dict[str, Callable[[Reader, Written], None]] = {
     "pto.wait_flag": _flag,
     "pto.barrier": _barrier,
     "pto.tgetval": _tgetval,
+    "pto.tprint": _tprint,
+    "pto.print": _print,
     "pto.declare_local_array": _declare_local_array,
     "pto.local_array_get": _load_scalar,
     "pto.local_array_set": _local_array_set,

@@ -138,12 +138,13 @@ FORMS = [
 
 _TYPES = {"scalar": F32, "int": I32, "i64": I64, "index": INDEX, "window": View((8, 8), F32, True)}
 _BOOLS = ("descending", "isBinary", "interleave", "scalar_first")
+_INTS = {"byte": 2, "upperOrLower": 1, "rounds": 7}
 
 
 def _variants(spec):
     """With and without `tmp`, and with and without the attributes."""
-    words = {key: values[-1] if values else True for key, values in spec.attrs.items()}
-    assert all(values or key in _BOOLS for key, values in spec.attrs.items())
+    words = {key: values[-1] if values else _INTS.get(key, True) for key, values in spec.attrs.items()}
+    assert all(values or key in (*_BOOLS, *_INTS) for key, values in spec.attrs.items())
     required = {key: words[key] for key in words.keys() & {"quant_type"}}
     for has_tmp, attrs in product((False, True), (required, words)):
         # Each tile has a type of its own, so that two swapped operands show.

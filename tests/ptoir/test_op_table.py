@@ -6,10 +6,22 @@ import pytest
 
 from ptoir.dialect import DATA_FAMILIES
 from ptoir.generations import FORMS
-from ptoir.op_table import PLAINER_OPS, SWAPS, TABLE, columns, elementwise, memory, quantize, scalar, tiles
+from ptoir.op_table import (
+    PLAINER_OPS,
+    SWAPS,
+    TABLE,
+    columns,
+    elementwise,
+    indexed,
+    memory,
+    quantize,
+    scalar,
+    tiles,
+)
 
 _READ_ROLES = {"src", "src0", "src1", "src2", "lhs", "rhs", "acc", "bias", "fp", "mask", "indices", "offsets"}
 _READ_ROLES |= {"scale", "zero_point", "lhs_scale", "rhs_scale"}
+_READ_ROLES |= {"indices0", "indices1"}
 
 
 def _roles(name, kind=None):
@@ -29,7 +41,7 @@ def test_no_column_has_a_default():
 def test_no_op_has_two_rows():
     names = [
         row.spec.name
-        for part in (memory, elementwise, tiles, quantize, scalar)
+        for part in (memory, elementwise, tiles, indexed, quantize, scalar)
         for rows in part.ROWS
         for row in rows
     ]

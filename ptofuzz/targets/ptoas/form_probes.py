@@ -16,6 +16,8 @@ _TILES = {
     "f16": Tile("vec", F16, (8, 64), (8, 64)),
     "f8": Tile("vec", HIF8, (8, 64), (8, 64)),
     "scales": Tile("vec", E8M0, (8, 64), (8, 64)),
+    "picks": Tile("vec", I32, (8, 64), (8, 64)),
+    "bytes": Tile("vec", I8, (8, 64), (8, 64)),
     "padded": Tile("vec", F32, (16, 64), (16, 64), pad="zero"),
     "lhs": Tile("left", F16, (32, 32), (32, 32), "row_major", "row_major"),
     "rhs": Tile("right", F16, (32, 32), (32, 32), "row_major", "col_major"),
@@ -56,6 +58,14 @@ _BODIES: dict[Form, str] = {
     "unsigned-quant": _WINDOW.format("ui8") + "pto.tstore ins(%acc : $acc, %word : i64) outs(%out : $ui8)",
     "mx": "// Only declares %scales, since the ops need a5.",
     "move-modes": "pto.tabs ins(%a : $a) outs(%b : $b) {only_read = #pto.tinsert_mode<split2>}",
+    "coalesce": _WINDOW.format("i8")
+    + "pto.mgather ins(%out, %picks : $i8, $picks) outs(%bytes : $bytes) {coalesce = #pto<coalesce elem>}",
+    "indexed-tiles": "pto.tpartargmax ins(%a, %a, %picks, %picks : $a, $a, $picks, $picks) "
+    "outs(%b, %picks : $b, $picks)",
+    "power": "pto.tpow ins(%row, %row : $row, $row) outs(%row : $row)",
+    "add-relu": "pto.taddrelu ins(%a, %a : $a, $a) outs(%b : $b)",
+    "precision": "pto.texp ins(%a : $a) outs(%b : $b) {precisionType = #pto<exp_precision high_precision>}",
+    "print-format": "pto.tprint ins(%a : $a) {printFormat = #pto<print_format width8_precision2>}",
     "while-in-section": """pto.section.vector {
         %last = scf.while (%k = %i) : (index) -> (index) {
           %more = arith.cmpi slt, %k, %n : index
