@@ -19,7 +19,7 @@ _SURFACE = """
     SaturationMode Shape Stride TFillPadMode Tile TileType dcci get_block_idx get_block_num get_subblockid
     get_subblockdim Clauses PreQuant PreRelu Saturation shim CmpMode MaskPattern MrgSortExecutedNumList
     half pipe_barrier set_flag set_mask_count set_mask_norm set_vector_mask wait_flag
-    GatherAxis ScatterAxis dsb
+    GatherAxis ScatterAxis dsb get_buf rls_buf
 """
 _RESERVED = frozenset(f"{_KEYWORDS} {_C_LIBRARY} {_SURFACE}".split())
 

@@ -20,7 +20,7 @@ _RECORD = struct.Struct("=2i4q")  # entry; memory, pipe or flag; rows or an op's
 _NAME = struct.Struct("=4q")
 _USES: tuple[Use, ...] = ("reads", "writes", "adds to")
 _INNERS: tuple[Inner, ...] = ("", "barrier", "last barrier", "flags")
-_OPERAND, _OP, _SET, _WAIT, _BARRIER, _WHOLE, _CUT = range(3, 10)
+_OPERAND, _OP, _SET, _WAIT, _BARRIER, _GET, _RELEASE, _WHOLE, _CUT = range(3, 12)
 _SPACES = ("vec", "mat", "left", "right", "acc", "bias", "scaling")
 
 
@@ -79,7 +79,25 @@ class Barrier(NamedTuple):
     pipe: int
 
 
-Event = Operation | SetFlag | WaitFlag | Barrier
+class GetBuf(NamedTuple):
+    pipe: int
+    token: int
+    mode: int = 0
+    """With 1, the pipe does not wait for its turn."""
+
+    def __str__(self) -> str:
+        return f"get_buf(PIPE_{PIPES[self.pipe]}, {self.token}, {self.mode})"
+
+
+class ReleaseBuf(NamedTuple):
+    pipe: int
+    token: int
+
+    def __str__(self) -> str:
+        return f"rls_buf(PIPE_{PIPES[self.pipe]}, {self.token})"
+
+
+Event = Operation | SetFlag | WaitFlag | Barrier | GetBuf | ReleaseBuf
 
 
 def decode(trace: bytes) -> list[Event]:
@@ -95,7 +113,7 @@ def decode(trace: bytes) -> list[Event]:
         elif entry == _OPERAND:
             if type(op := events[-1]) is Operation and range(a, a + b) not in op.long_tiles:
                 events[-1] = op._replace(long_tiles=(*op.long_tiles, range(a, a + b)))
-        elif entry <= _BARRIER:
+        elif entry <= _RELEASE:
             events.append(_synchronization(entry, subject))
     return events
 
@@ -120,5 +138,9 @@ def _name(*words: int) -> str:
 def _synchronization(entry: int, subject: int) -> Event:
     if entry == _BARRIER:
         return Barrier(subject)
+    if entry == _GET:
+        return GetBuf(subject & 7, subject >> 4, subject >> 3 & 1)
+    if entry == _RELEASE:
+        return ReleaseBuf(subject & 7, subject >> 4)
     flag = Flag(subject & 7, subject >> 3 & 7, subject >> 6)
     return SetFlag(flag.source, flag) if entry == _SET else WaitFlag(flag.target, flag)

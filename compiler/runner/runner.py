@@ -15,6 +15,7 @@ from compiler.results import Execution, ToolError
 from compiler.runner.cxx import run_and_listen
 from compiler.runner.diagnostics import errors_by_unit, first_error, raise_if_machine_trouble, suspects
 from compiler.runner.faults import check_shim_faults
+from compiler.runner.last_use import with_last_uses
 from compiler.runner.simulator import Simulator, find_simulator, refusal, settle_refusal, shim_only_call
 from compiler.runner.source import can_share_a_file, join_units, kernels_of
 from compiler.runner.toolchain import Toolchain, find_toolchain
@@ -116,6 +117,8 @@ class Runner:
         """The executions, or the diagnostics if the batch cannot be built or loaded."""
         toolchain, library = find_toolchain(self.cxx), folder / "kernels.so"
         source = join_units(units, in_namespaces=in_namespaces)
+        if isinstance(runtime, Toolchain):
+            source = with_last_uses(source)
         seconds = _BUILD_SECONDS + _BUILD_SECONDS_PER_UNIT * len(units)
         with self.timed("g++"):
             diagnostics = runtime.build_library(source, units[0].module.arch, library, seconds)

@@ -1,11 +1,11 @@
 """The race checker: vector clocks over the trace of a launch."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from compiler.results import Run
-from compiler.trace import Event, decode, is_cut
+from compiler.trace import Event, GetBuf, Operation, decode, is_cut
 from oracles.finding import Finding
 from oracles.races.circumstances import skips_a_loop
 from oracles.races.clocks import Rules
@@ -18,6 +18,7 @@ from reference.results import Expectation
 
 _NO_TRACE = "Races were not looked for, since the runtime left no trace."
 _CUT = "The trace was cut at its limit, so races were looked for only in the first part of the launch."
+_GM_LEFT = "Two transfers race on GM, which sync by buffer ids leaves to the kernel's author."
 
 
 class Order(NamedTuple):
@@ -37,7 +38,13 @@ def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]]) -> Orde
     def verdict_on(trace: bytes, kernel: str) -> Verdict:
         if not trace:
             return Verdict((), doubts=(_NO_TRACE,))
-        return check_events(decode(trace), module.arch, cut=is_cut(trace), two_cores=has_two_cores(kernel))
+        events = decode(trace)
+        check = partial(check_events, arch=module.arch, cut=is_cut(trace), two_cores=has_two_cores(kernel))
+        verdict = check(events)
+        if not (verdict.hazard and _has_inserted_tokens(module, events)):
+            return verdict
+        on_tiles = check([_without_gm(event) for event in events])
+        return on_tiles if on_tiles.hazard else on_tiles._replace(doubts=(*on_tiles.doubts, _GM_LEFT))
 
     verdicts = [(each, verdict_on(run.trace, each.launch.kernel)) for each, run in runs]
     unchecked = tuple(verdict.doubts for _, verdict in verdicts)
@@ -48,6 +55,20 @@ def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]]) -> Orde
     expectation, events, hazard = min(failures, key=lambda failure: skips_a_loop(failure[0]))
     names = [arg.name for arg in module.function(expectation.launch.kernel).args]
     return Order(finding_of(hazard, events, expectation, names), unchecked)
+
+
+def _has_inserted_tokens(module: Module, events: Sequence[Event]) -> bool:
+    """Return whether the compiler chose buffer ids to order the pipes. Its design excludes GM."""
+    ops = (op for function in module.functions for op in function.body.walk())
+    return any(type(event) is GetBuf for event in events) and not any(
+        op.name.startswith("pto.get_buf") for op in ops
+    )
+
+
+def _without_gm(event: Event) -> Event:
+    if type(event) is not Operation:
+        return event
+    return event._replace(accesses=[each for each in event.accesses if isinstance(each.memory, str)])
 
 
 def check_events(

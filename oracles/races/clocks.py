@@ -12,9 +12,11 @@ from compiler.trace import (
     PIPES,
     Event,
     Flag,
+    GetBuf,
     M,
     Memory,
     Operation,
+    ReleaseBuf,
     S,
     SetFlag,
     Use,
@@ -23,10 +25,11 @@ from compiler.trace import (
 )
 from oracles.races.chains import is_chain
 from oracles.races.history import History, conflict
+from oracles.races.tokens import Turn, turns_of
 
 Clock = list[int]
 """For each pipe, the position of its last op that is known to be complete."""
-Doubt = Literal["chain", "inner order", "bare set", "phase", "two cores"]
+Doubt = Literal["chain", "inner order", "bare set", "phase", "two cores", "nested token"]
 """An order that the sources neither establish nor rule out."""
 DOUBTS: frozenset[Doubt] = frozenset(get_args(Doubt))
 
@@ -34,9 +37,9 @@ _NOTHING: Clock = [-1] * len(PIPES)
 
 
 class Hazard(NamedTuple):
-    kind: Literal["unordered", "deadlock", "left raised"]
+    kind: Literal["unordered", "deadlock", "left raised", "not held"]
     positions: tuple[int, ...]
-    """Of the two ops, or of the flag."""
+    """Of the two ops, or of the flag or token."""
 
 
 class Rules(NamedTuple):
@@ -72,10 +75,16 @@ class _Core:
         self._phases = {M: _NOTHING, FIX: _NOTHING}
         """What is complete with the last op that has a phase, on each of the two pipes that have such ops."""
         self._races: deque[Hazard] = deque()
+        self._unreleased: set[int] = set()
+        """The positions of the get_bufs that have run, and whose rls_buf has not."""
 
     @cached_property
     def _ever_set(self) -> set[Flag]:
         return {event.flag for event in self._events if type(event) is SetFlag}
+
+    @cached_property
+    def _turns(self) -> dict[int, Turn]:
+        return turns_of(self._events)
 
     def run(self) -> Iterator[Hazard]:
         absent, may_go_on = self._rules.absent, self._rules.is_cut
@@ -98,7 +107,7 @@ class _Core:
             return
         if self._held:
             yield Hazard("deadlock", (min(queue[0] for queue in self._held.values()),))
-        elif left := [sets[0][0] for sets in self._raised.values() if sets]:
+        elif left := [sets[0][0] for sets in self._raised.values() if sets] or [*self._unreleased]:
             yield Hazard("left raised", (min(left),))
 
     def _release(self) -> None:
@@ -131,6 +140,14 @@ class _Core:
             else:
                 clock = sets.popleft()[1]
                 self._learn(pipe, _NOTHING if position in self._muted else clock)
+        elif type(event) is GetBuf:
+            return self._get(position, event)
+        elif type(event) is ReleaseBuf:
+            if turn := self._turns.get(position):
+                turn.release(_NOTHING if position in self._muted else self._finished(pipe))
+                self._unreleased.remove(turn.get)
+            else:
+                self._races.append(Hazard("not held", (position,)))
         elif position in self._muted:
             pass
         elif pipe == ALL:
@@ -139,6 +156,16 @@ class _Core:
             self._clocks = [self._last.copy() for _ in PIPES]
         else:
             self._clocks[pipe][pipe] = self._last[pipe]
+        return True
+
+    def _get(self, position: int, event: GetBuf) -> bool:
+        turn = self._turns[position]
+        if turn.before and event.mode == 0:
+            if not turn.before.is_over:
+                return False
+            if position not in self._muted and (not turn.is_nested or "nested token" in self._rules.trusted):
+                self._learn(event.pipe, turn.before.clock)
+        self._unreleased.add(position)
         return True
 
     def _finished(self, pipe: int) -> Clock:

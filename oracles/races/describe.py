@@ -3,7 +3,19 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from compiler.trace import PIPE_NAMES, PIPES, Access, Event, Memory, Operation, SetFlag, V, WaitFlag
+from compiler.trace import (
+    PIPE_NAMES,
+    PIPES,
+    Access,
+    Event,
+    GetBuf,
+    Memory,
+    Operation,
+    ReleaseBuf,
+    SetFlag,
+    V,
+    WaitFlag,
+)
 from oracles.finding import Finding, Race, Step
 from oracles.races.circumstances import WITHIN_V, odd_route, of_conflict, of_launch
 from oracles.races.clocks import Hazard
@@ -26,7 +38,7 @@ def finding_of(
             circumstances.update(of_conflict(a, b), [WITHIN_V] * (first.pipe == second.pipe == V))
             if route := odd_route(second) or odd_route(first):
                 key += f": {route}"
-            missing = _order_between(first.pipe, second.pipe)
+            missing = _order_between(first.pipe, second.pipe, events)
             expected = f"{missing} between {first.name} and {second.name}"
             actual = (
                 f"{first.name} on {PIPES[first.pipe]} {a.use} {where}, and {second.name} on "
@@ -49,6 +61,18 @@ def finding_of(
                 f"set_flag({flag}) is still raised when it is set again, "
                 f"and has fewer waits than sets when the kernel ends: {missing} is missing"
             )
+        case [GetBuf() as get] if hazard.kind == "deadlock":
+            key, missing = "deadlock: get_buf", f"rls_buf of id {get.token}"
+            expected = "an rls_buf for every get_buf"
+            actual = f"deadlock: {PIPES[get.pipe]} stands at {get} for ever, since no {missing} can run"
+        case [GetBuf(pipe, token) as get]:
+            key, missing = "left raised: get_buf", str(ReleaseBuf(pipe, token))
+            expected = "an rls_buf for every get_buf"
+            actual = f"{get} still holds its id when the kernel ends: {missing} is missing"
+        case [ReleaseBuf(pipe, token) as release]:
+            missing = str(GetBuf(pipe, token))
+            expected = "a get_buf for every rls_buf"
+            actual = f"{release} releases an id that its pipe does not hold: {missing} is missing"
     shown = _excerpt(hazard.positions, len(events))
     steps = tuple(_step(events, position, names) for position in shown)
     race = Race(steps, tuple(map(shown.index, hazard.positions)), where, missing)
@@ -58,9 +82,11 @@ def finding_of(
     )
 
 
-def _order_between(first: int, second: int) -> str:
+def _order_between(first: int, second: int, events: Sequence[Event]) -> str:
     if first == second:
         return f"pipe_barrier(PIPE_{PIPES[first]})"
+    if any(type(event) is GetBuf for event in events):
+        return f"rls_buf(PIPE_{PIPES[first]})/get_buf(PIPE_{PIPES[second]})"
     return f"set_flag/wait_flag(PIPE_{PIPES[first]}, PIPE_{PIPES[second]})"
 
 
@@ -120,6 +146,8 @@ def _step(events: Sequence[Event], position: int | range, names: Sequence[str]) 
             return Step(pipe, f"set_flag({event.flag})")
         case WaitFlag():
             return Step(pipe, f"wait_flag({event.flag})")
+        case GetBuf() | ReleaseBuf():
+            return Step(pipe, str(event))
     return Step(pipe, f"pipe_barrier(PIPE_{pipe})")
 
 

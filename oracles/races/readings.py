@@ -16,6 +16,7 @@ _REASONS: dict[Doubt, str] = {
     "bare set": "a set_flag between them acts as a barrier",
     "phase": "their accumulator phases order them",
     "two cores": "the two kinds of core are ordered in a way that the trace does not show",
+    "nested token": "a get_buf waits for an rls_buf that is issued after it",
 }
 
 _Route = tuple[str, int, int]

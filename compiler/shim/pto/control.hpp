@@ -1,5 +1,5 @@
-// Flags, barriers, the vector mask and core numbers. One thread runs the ops in order, so flags and barriers
-// are only traced.
+// Flags, barriers, buffer tokens, the vector mask and core numbers. One thread runs the ops in order, so what
+// orders pipes is only traced.
 #pragma once
 
 #include "platform.hpp"
@@ -25,6 +25,8 @@ int64_t about_block(int question);
 void set_flag(pipe_t from, pipe_t to, int event);
 void wait_flag(pipe_t from, pipe_t to, int event);
 void pipe_barrier(pipe_t pipe);
+void get_buf(pipe_t pipe, int64_t token, bool mode);
+void rls_buf(pipe_t pipe, int64_t token, bool mode);
 
 void set_mask_norm();
 void set_mask_count();

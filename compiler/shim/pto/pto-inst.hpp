@@ -10,6 +10,7 @@
 #include "cube.hpp"
 #include "elementwise.hpp"
 #include "extrema.hpp"
+#include "last_use.hpp"
 #include "launch.hpp"
 #include "load.hpp"
 #include "mask.hpp"

@@ -3,19 +3,20 @@
 #include <algorithm>
 #include <cstring>
 
+#include "last_use.hpp"
 #include "vector_mask.hpp"
 
 namespace pto::shim {
 namespace {
 
 constexpr size_t most_records = 500'000;
-constexpr int event_ids = 8;
+constexpr int event_ids = 8, buffer_ids = 32;
 
 // Fewer than 16 repeats of 256 bytes are never chained.
 constexpr int64_t longest_unchained = 15 * 256;
 
 // After the values of Use.
-enum Entry : int32_t { operand = 3, operation, flag_set, flag_wait, barrier, whole, cut };
+enum Entry : int32_t { operand = 3, operation, flag_set, flag_wait, barrier, token_get, token_release, whole, cut };
 
 struct Rows {
     int64_t start, length, stride, count;
@@ -58,6 +59,13 @@ void append_kernel_flag(Entry entry, const char* op, pipe_t from, pipe_t to, int
     machine.op = op;
     if (event < 0 || event >= event_ids) trap("there is no such event id", "%d", event);
     append_flag(entry, from, to, event);
+}
+
+void append_token(Entry entry, const char* op, pipe_t pipe, int64_t token, bool mode) {
+    machine.op = op;
+    if (token < 0 || token >= buffer_ids) trap("there is no such buffer id", "%ld", token);
+    if (pipe == PIPE_ALL) trap("a buffer id is held by one pipe, not by all", "%ld", token);
+    append({entry, int32_t(pipe + 8 * mode + 16 * token), {}});
 }
 
 struct Span {
@@ -107,6 +115,7 @@ void trace_operand(const TileRef& tile) {
 
 void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size, const Offsets& rows,
                  const Offsets& cols) {
+    note_for_last_use(use, memory, origin, element_size, rows, cols);
     if (is_cut || rows.empty() || cols.empty()) return;
     const bool runs_down = rows.size() > 1 && rows[1] == rows[0] + 1;
     const std::vector<Span> spans = runs_down ? spans_of(cols, rows) : spans_of(rows, cols);
@@ -136,6 +145,14 @@ void set_flag(pipe_t from, pipe_t to, int event) {
 
 void wait_flag(pipe_t from, pipe_t to, int event) {
     pto::shim::append_kernel_flag(pto::shim::flag_wait, "wait_flag", from, to, event);
+}
+
+void get_buf(pipe_t pipe, int64_t token, bool mode) {
+    pto::shim::append_token(pto::shim::token_get, "get_buf", pipe, token, mode);
+}
+
+void rls_buf(pipe_t pipe, int64_t token, bool mode) {
+    pto::shim::append_token(pto::shim::token_release, "rls_buf", pipe, token, mode);
 }
 
 void pipe_barrier(pipe_t pipe) {
