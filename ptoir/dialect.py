@@ -19,6 +19,8 @@ from ptoir.op_table.words import (
     PIPES,
     PRE_QUANT_MODES,
     ROUND_MODES,
+    SYNC_OP_TYPES,
+    TILE_SELECT,
 )
 
 __all__ = [
@@ -38,6 +40,8 @@ __all__ = [
     "PIPES",
     "PRE_QUANT_MODES",
     "ROUND_MODES",
+    "SYNC_OP_TYPES",
+    "TILE_SELECT",
     "Family",
     "OpSpec",
     "outs_of",

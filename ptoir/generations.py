@@ -24,6 +24,9 @@ Form = Literal[
     "narrow-types",  # 8-bit floats and 4-bit integers.
     "micro-ops",
     "local-arrays",
+    "multi-tiles",
+    "tile-select",
+    "buffer-id-operands",  # A get_buf or an rls_buf with a run-time id, or with a mode after its id.
     "cache-ops",
     "mask-axis",  # A gather or a scatter by pattern says "row" or "col".
     "mask-scatter",
@@ -125,6 +128,8 @@ def _forms_of(op: Op) -> Iterator[tuple[Form, str]]:
     """Yield each form that an op uses, with the words for what makes it one."""
     if op.name in FORM_OF_OP:
         yield FORM_OF_OP[op.name], ""
+    if "buf_mode" in op.attrs:
+        yield "buffer-id-operands", "with a mode"
     if not op.name.startswith("pto.t"):
         return
     gathers_by_index = op.name == "pto.tgather" and "indices" in op.roles

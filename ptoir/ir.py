@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
 
-from ptoir.types import Arch, LocalArray, Pointer, Record, Scalar, Tile, Type, View
+from ptoir.types import Arch, LocalArray, MultiTile, Pointer, Record, Scalar, Tile, Type, View
 
 T = TypeVar("T")
 
@@ -34,6 +34,11 @@ class Value(Record):
     @property
     def tile(self) -> Tile:
         assert isinstance(self.type, Tile)
+        return self.type
+
+    @property
+    def slots(self) -> MultiTile:
+        assert isinstance(self.type, MultiTile)
         return self.type
 
     @property

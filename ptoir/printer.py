@@ -10,6 +10,7 @@ from ptoir import literals
 from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, CASTS, DENSE_CONSTANT, OPS, outs_of
 from ptoir.generations import APRIL, Syntax
 from ptoir.ir import Block, Function, Module, Op, Value
+from ptoir.slot_printer import slot_line
 from ptoir.types import I1, INDEX, PADS, Tile, Type
 
 _ENUM_SPELLINGS = {
@@ -182,6 +183,8 @@ class _Printer:
             return f"scf.condition({self.name(op['condition'])}) {self.typed(op.all('values'))}"
         if op.name in ("pto.set_flag", "pto.wait_flag"):
             return f"{op.name}[{', '.join(f'<{op.attrs[key]}>' for key in spec.attrs)}]"
+        if line := slot_line(op, self.names, self.types):
+            return line
         return f"{op.name} {self._arith(op) if op.name.startswith('arith.') else self._operands(op)}"
 
     def _ins_outs(self, op: Op) -> str:
@@ -249,7 +252,7 @@ class _Printer:
             case "partition_view":
                 lists = f"offsets = [{of('offsets')}], sizes = [{of('sizes')}]"
                 return f"{of('src')}, {lists} : {source} -> {result}"
-            case "alloc_tile":
+            case "alloc_tile" | "alloc_multi_tile":
                 clauses = (
                     f"{role} = {of(role)} " for role in ("addr", "valid_row", "valid_col") if role in op.roles
                 )

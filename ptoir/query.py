@@ -2,6 +2,14 @@
 
 from ptoir.ir import Block, Function, Module, Op, Value
 
+_PLACING = ("pto.alloc_tile", "pto.alloc_multi_tile", "pto.tassign")
+_FLAGS = frozenset(
+    f"pto.{name}"
+    for pair in ("set_flag wait_flag", "set_flag_dyn wait_flag_dyn", "record_event wait_event",
+                 "get_buf rls_buf", "get_buf_dyn rls_buf_dyn")
+    for name in pair.split()
+)  # fmt: skip
+
 
 def definitions(function: Function) -> dict[Value, Op]:
     """The op that gives each result. Block arguments have none."""
@@ -18,11 +26,11 @@ def is_called(function: Function, module: Module) -> bool:
 
 
 def uses_addresses(module: Module) -> bool:
-    return any(op.name == "pto.alloc_tile" and "addr" in op.roles for op in module.walk())
+    return any("addr" in op.roles and op.name in _PLACING for op in module.walk())
 
 
 def places_own_flags(module: Module) -> bool:
-    return any(op.name in ("pto.set_flag", "pto.wait_flag") for op in module.walk())
+    return any(op.name in _FLAGS for op in module.walk())
 
 
 def count_pto_ops(module: Module) -> int:

@@ -153,6 +153,32 @@ class Tile(Record):
 
 
 @dataclass(frozen=True, slots=True)
+class MultiTile(Record):
+    """Several tiles of one type, each with bytes of its own."""
+
+    slot: Tile
+    count: int
+
+    @property
+    def element(self) -> Scalar:
+        return self.slot.element
+
+    def __str__(self) -> str:
+        return f"!pto.multi_tile_buf<{self.slot}, count={self.count}>"
+
+
+@dataclass(frozen=True, slots=True)
+class EventArray:
+    """A mutable array of event ids on the core's stack."""
+
+    size: int
+    element: ClassVar[Scalar] = INDEX
+
+    def __str__(self) -> str:
+        return f"!pto.eventid_array<{self.size}>"
+
+
+@dataclass(frozen=True, slots=True)
 class LocalArray:
     """A mutable array of scalars on the core's stack."""
 
@@ -174,7 +200,7 @@ class Vector:
         return f"vector<{self.length}x{self.element}>"
 
 
-Type = Scalar | Pointer | View | Tile | LocalArray | Vector
+Type = Scalar | Pointer | View | Tile | MultiTile | EventArray | LocalArray | Vector
 
 
 def element_of(found: Type) -> Scalar:

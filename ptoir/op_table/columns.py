@@ -17,7 +17,7 @@ DATA_FAMILIES: frozenset[Family] = frozenset(get_args(DataFamily))
 class Operand(NamedTuple):
     role: str
     kind: str
-    """tile, view, window, ptr, array, vector, index, i64, i1, int, float, scalar, any; `a|b` is either."""
+    """A key of `_KINDS` in `ptoir.parser.roles`, such as tile, window or index; `a|b` is either."""
     arity: Literal["", "?", "*"]
 
 
@@ -56,6 +56,8 @@ Effect = Literal[
     "computes",  # Its result comes from scalars alone.
     "declares",  # Its result names memory that no operand names.
     "views",  # Its result is another name for the bytes of `src`.
+    "chooses",  # Its result is `lhs` or `rhs`.
+    "rebinds",  # It moves `src` to other bytes, and its result names those.
     "resizes",  # It changes the valid shape of `src`.
     "synchronizes",  # It orders pipes.
     "fences",  # It orders memory, through the caches.
@@ -187,7 +189,7 @@ def rows(
     """Return a row for each of the names, alike in all else."""
     texts, _, result = map(str.strip, spelling.operands.partition("->"))
     operands = tuple(map(_operand, texts.split()))
-    has_outs = not result and spelling.family != "debug"
+    has_outs = not result and spelling.family not in ("debug", "control")
     specs = (
         OpSpec(
             name, spelling.family, operands, result, spelling.attrs, has_outs and name.startswith(_TILE_OPS)

@@ -2,6 +2,12 @@
 
 PIPES = tuple(f"PIPE_{name}" for name in ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"))
 EVENTS = tuple(f"EVENT_ID{number}" for number in range(8))
+SYNC_OP_TYPES = (
+    *("TLOAD", "TSTORE_ACC", "TSTORE_VEC", "TMOV_M2L", "TMOV_M2S", "TMOV_M2B", "TMOV_M2V", "TMOV_V2M"),
+    *("TMATMUL", "TVEC", "TVECWAIT_EVENT"),
+)
+TILE_SELECT = "arith.select.tile"
+"""Our name for `arith.select` between tiles, so that `arith.select` always gives a scalar."""
 ROUND_MODES = ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD", "CAST_RINT")
 INT_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FLOAT_PREDICATES = (

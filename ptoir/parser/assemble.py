@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ptoir import literals
-from ptoir.dialect import BOX_EXPONENTS, DENSE_CONSTANT, OPS, OpSpec
+from ptoir.dialect import BOX_EXPONENTS, DENSE_CONSTANT, OPS, TILE_SELECT, OpSpec
 from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Block, Op, Position, Value
 from ptoir.parser.attributes import checked_attrs
@@ -19,8 +19,10 @@ def assemble(name: str, spec: OpSpec, written: Written, position: Position) -> O
     """`name` is the op's as written. Raises errors without a position; the caller knows it."""
     if name == _CAST and not _changes_only_sign(written):
         raise Unsupported("is supported between integers of one width only")
-    if name == "arith.select" and any(not isinstance(each.type, Scalar) for each in written.results):
-        raise Unsupported("is supported between scalars only")
+    if name == "arith.select" and any(isinstance(each.type, Tile) for each in written.results):
+        spec = OPS[TILE_SELECT]
+    elif name == "arith.select" and any(not isinstance(each.type, Scalar) for each in written.results):
+        raise Unsupported("is supported between scalars or tiles only")
     if name == "arith.constant" and written.results and isinstance(written.results[0].type, Vector):
         spec, written.attrs = OPS[DENSE_CONSTANT], {"values": written.attrs.get("value")}
     if name == "pto.tmov" and _has_scratch(written):
@@ -122,7 +124,7 @@ def _check_types(op: Op) -> None:
         check_same_types(what, [value.type for value in first], [value.type for value in second])
 
     is_arith = op.name.startswith("arith.") and op.name != DENSE_CONSTANT
-    signless = (*op.operands, *op.results) if is_arith and op.name != "arith.select" else op.all("lower")
+    signless = (*op.operands, *op.results) if is_arith and "condition" not in op.roles else op.all("lower")
     if any(value.scalar.kind in ("signed", "unsigned") for value in signless):
         raise ParseError("takes signless integers, not si or ui ones")
     if is_arith:
@@ -130,6 +132,8 @@ def _check_types(op: Op) -> None:
             same("operand types", [op["lhs"]], [op["rhs"]])
         if ("lhs" in op.roles and "predicate" not in op.attrs) or op.name == "arith.negf":
             same("operand and result types", op.operands[-1:], op.results)
+    elif op.name == "pto.tassign":
+        same("operand and result types", op.all("src"), op.results)
     elif op.name == "scf.for":
         body = op.regions[0]
         same("bound types", [op["lower"]] * 2, [op["upper"], op["step"]])

@@ -10,6 +10,7 @@ from ptoir.errors import ParseError, Unsupported
 _UNMODELLED: dict[str, object] = {
     **dict.fromkeys(("padValue", "pad_mode", "unsignedCmp")),
     **dict.fromkeys(("fastmath", "overflow"), "none"),
+    "pto.multi_buffer_addrs": None,
     "init_out_buffer": False,
     "roundingmode": 0,
 }
@@ -17,11 +18,12 @@ _ALIASES = {"satmode": "sat_mode", "overflowFlags": "overflow"}
 _REQUIRED = {
     *("sizes", "value", "values", "predicate", "callee", "format"),
     *("src_pipe", "dst_pipe", "event_id", "pipe", "space", "scope", "quant_type"),
+    *("src_op", "dst_op", "op_type", "buf_id"),
 }
 _DEFAULTS = {"overflow": "none", "axis": "row"}
 _DEFAULTS |= {"precisionType": "default", "gatherOob": "undefined", "scatterOob": "undefined"}
-_DEFAULTS |= {"scatterAtomicOp": "none"}
-_INTS = ("byte", "upperOrLower", "rounds")
+_DEFAULTS |= {"scatterAtomicOp": "none", "buf_mode": 0}
+_INTS = ("byte", "upperOrLower", "rounds", "buf_id", "buf_mode")
 _BOOLS = ("descending", "isBinary", "exhausted", "interleave")
 
 
@@ -30,6 +32,8 @@ def checked_attrs(spec: OpSpec, written: Mapping[str, Any]) -> dict[str, Any]:
     attrs = {}
     for written_key, value in written.items():
         key = _ALIASES.get(written_key, written_key)
+        if key == "mode" and "buf_mode" in spec.attrs:
+            key = "buf_mode"
         if key in spec.attrs:
             if key not in _DEFAULTS or value != _DEFAULTS[key]:
                 attrs[key] = _checked(key, value, spec.attrs[key])

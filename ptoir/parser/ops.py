@@ -6,10 +6,10 @@ from typing import NoReturn
 
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
-from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, DENSE_CONSTANT, OPS, OpSpec
+from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, DENSE_CONSTANT, OPS, TILE_SELECT, OpSpec
 from ptoir.errors import Unsupported, blamed
 from ptoir.ir import Block, Op, Position, Value
-from ptoir.parser import pto_forms
+from ptoir.parser import pto_forms, slot_forms
 from ptoir.parser.arith_forms import read_arith
 from ptoir.parser.assemble import assemble
 from ptoir.parser.reader import Name, Reader
@@ -19,6 +19,7 @@ from ptoir.types import INDEX, Type
 MAX_NESTING = 50
 
 _RENAMED = {"return": "func.return", "call": "func.call"} | {old: new for new, old in APRIL_FP_OPS.items()}
+_OUR_NAMES = (DENSE_CONSTANT, BOX_EXPONENTS, TILE_SELECT)
 _DIALECTS = (
     *("pto", "arith", "scf", "func", "builtin", "memref", "math", "cf", "affine", "tensor"),
     *("vector", "llvm", "emitc", "index", "linalg", "bufferization", "gpu"),
@@ -77,7 +78,7 @@ class OpParser(Reader):
             self.need("=")
         position = self.here
         name, is_generic = self.read_op_name()
-        if (spec := OPS.get(_RENAMED.get(name, name))) is None or name in (DENSE_CONSTANT, BOX_EXPONENTS):
+        if (spec := OPS.get(_RENAMED.get(name, name))) is None or name in _OUR_NAMES:
             self.refuse_op(name, is_generic, position)
         written = Written(is_generic=is_generic)
         if is_generic:
@@ -105,6 +106,8 @@ class OpParser(Reader):
             pto_forms.ins_outs(self, op)
         elif spec.name in pto_forms.FORMS:
             pto_forms.FORMS[spec.name](self, op)
+        elif spec.name in slot_forms.FORMS:
+            slot_forms.FORMS[spec.name](self, op)
         elif spec.family == "scalar":
             read_arith(self, spec.name.partition(".")[2], op)
         elif spec.name.startswith("pto.section."):

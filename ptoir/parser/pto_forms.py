@@ -36,7 +36,7 @@ def ins_outs(reader: Reader, op: Written) -> None:
     reader.need(")")
     if reader.accept("maskPattern"):
         reader.need("=")
-        op.attrs["maskPattern"] = _enum_word(reader)
+        op.attrs["maskPattern"] = enum_word(reader)
     op.attrs |= reader.read_attrs()
     if reader.next_text in (*_TLOAD_CLAUSES, "->"):
         raise Unsupported(f"the trailing clause '{reader.next_text}' is not supported", reader.here)
@@ -200,7 +200,7 @@ def _block_query(reader: Reader, op: Written) -> None:
 
 def _cacheinvalid(reader: Reader, op: Written) -> None:
     if reader.accept("all"):
-        op.attrs["space"] = _enum_word(reader)
+        op.attrs["space"] = enum_word(reader)
     else:
         op.operands.append(reader.read_value())
         reader.need("single_cache_line")
@@ -210,10 +210,10 @@ def _cacheinvalid(reader: Reader, op: Written) -> None:
 
 
 def _fence(reader: Reader, op: Written) -> None:
-    op.attrs |= {"scope": _enum_word(reader)} | reader.read_attrs()
+    op.attrs |= {"scope": enum_word(reader)} | reader.read_attrs()
 
 
-def _enum_word(reader: Reader) -> str:
+def enum_word(reader: Reader) -> str:
     """`<WORD>`, `#pto.pipe<WORD>`, an alias of that, or `"WORD"`."""
     if reader.next_kind == Kind.STRING_LIT:
         return reader.parse_str_literal()
@@ -226,14 +226,14 @@ def _enum_word(reader: Reader) -> str:
 
 
 def _flag(reader: Reader, op: Written) -> None:
-    words = reader.enclosed("[]", lambda: _enum_word(reader))
+    words = reader.enclosed("[]", lambda: enum_word(reader))
     if len(words) != 3:
         reader.fail("a flag names two pipes and an event")
     op.attrs |= dict(zip(("src_pipe", "dst_pipe", "event_id"), words, strict=True)) | reader.read_attrs()
 
 
 def _barrier(reader: Reader, op: Written) -> None:
-    op.attrs |= {"pipe": _enum_word(reader)} | reader.read_attrs()
+    op.attrs |= {"pipe": enum_word(reader)} | reader.read_attrs()
 
 
 def _mte_l0c_gm(reader: Reader, op: Written) -> None:

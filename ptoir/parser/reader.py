@@ -16,7 +16,7 @@ from ptoir.errors import ParseError, blamed
 from ptoir.ir import Position, Value
 from ptoir.parser.bounded import BoundedParser
 from ptoir.parser.type_bodies import SCALARS_BY_SPELLING, builtin_type, dialect_type
-from ptoir.types import Arch, Tile, Type
+from ptoir.types import Arch, MultiTile, Tile, Type
 
 T = TypeVar("T")
 
@@ -142,10 +142,15 @@ class Reader(BoundedParser):
     def _dialect_type(self, name: str, body: str, position: Position) -> Type:
         with blamed("", position):
             found = dialect_type(name, self.without_aliases(body) if self._alias_sizes else body)
-        if isinstance(found, Tile) and found.loc == "left":
-            # Every ptoas since 0.11 ignores the written blayout of a left tile.
-            return replace(found, blayout="row_major" if self.arch == "a3" else "col_major")
-        return found
+        if isinstance(found, MultiTile):
+            return replace(found, slot=self._as_read(found.slot))
+        return self._as_read(found) if isinstance(found, Tile) else found
+
+    def _as_read(self, tile: Tile) -> Tile:
+        """Every ptoas since 0.11 ignores the written blayout of a left tile."""
+        if tile.loc != "left":
+            return tile
+        return replace(tile, blayout="row_major" if self.arch == "a3" else "col_major")
 
     def read_result_types(self) -> list[Type]:
         return self.enclosed("()", self.read_attributed_type) if self.next_text == "(" else [self.read_type()]

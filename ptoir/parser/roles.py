@@ -6,11 +6,27 @@ from ptoir.dialect import BOX_EXPONENTS, OpSpec, outs_of
 from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Value
 from ptoir.parser.written import Written
-from ptoir.types import I1, I64, INDEX, LocalArray, Pointer, Scalar, Tile, Type, Vector, View, element_of
+from ptoir.types import (
+    I1,
+    I64,
+    INDEX,
+    EventArray,
+    LocalArray,
+    MultiTile,
+    Pointer,
+    Scalar,
+    Tile,
+    Type,
+    Vector,
+    View,
+    element_of,
+)
 
 _KINDS: dict[str, Callable[[Type], bool]] = {
     "any": lambda _: True,
     "tile": lambda found: isinstance(found, Tile),
+    "slots": lambda found: isinstance(found, MultiTile),
+    "events": lambda found: isinstance(found, EventArray),
     "view": lambda found: isinstance(found, View) and not found.is_partition,
     "window": lambda found: isinstance(found, View) and found.is_partition,
     "ptr": lambda found: isinstance(found, Pointer),
@@ -29,6 +45,7 @@ _OPTIONALS_LAST += ("pto.mgather", "pto.tpow", "pto.tpows")
 # The roles that `operandSegmentSizes` counts, where types cannot tell them apart.
 _SEGMENTS = {
     "pto.alloc_tile": ("addr", "valid_row", "valid_col"),
+    "pto.alloc_multi_tile": ("addr", "valid_row", "valid_col"),
     "pto.tgather": ("src", "dst", "count", "indices", "tmp", "scalar"),
     "pto.tmrgsort": ("src", "block_len", "dst", "tmp", "executed"),
     "pto.tquant": ("src", "scale", "zero_point", "tmp", "dst"),
@@ -56,7 +73,7 @@ def operands_by_role(name: str, spec: OpSpec, op: Written) -> tuple[tuple[str, .
 
 def _segment_roles(name: str, op: Written) -> list[str] | None:
     sizes = op.attrs.get("operandSegmentSizes", op.attrs.get("operand_segment_sizes"))
-    if name not in _SEGMENTS or (sizes is None and name == "pto.alloc_tile"):
+    if name not in _SEGMENTS or (sizes is None and name.startswith("pto.alloc_")):
         return None
     segments = _SEGMENTS[name]
     if not (

@@ -12,8 +12,10 @@ from ptoir.types import (
     POINTER_SPELLINGS,
     SCALARS,
     SLAYOUTS,
+    EventArray,
     Extent,
     LocalArray,
+    MultiTile,
     Pointer,
     Scalar,
     Tile,
@@ -59,6 +61,10 @@ def dialect_type(name: str, body: str) -> Type:
         if not extents or not all(extents):
             raise ParseError("a local array has static sizes above 0, as in !pto.local_array<8xi32>")
         return LocalArray(tuple(filter(None, extents)), scalar)
+    if name == "pto.multi_tile_buf":
+        return _multi_tile(body)
+    if name == "pto.eventid_array":
+        return EventArray(_number(body))
     if name == "pto.tile_buf":
         fields = body.split(",")
         return _long_tile(fields) if fields[0].startswith("loc=") else _compact_tile(fields)
@@ -93,6 +99,16 @@ def _settings(fields: list[str], keys: Collection[str]) -> dict[str, str]:
             raise ParseError(f"this tile type gives {key} twice")
         settings[key] = value
     return settings
+
+
+def _multi_tile(body: str) -> MultiTile:
+    slot, has_count, count = body.rpartition(",count=")
+    if not has_count:
+        raise ParseError("a multi_tile_buf ends in its count, as in <vec, 8x32xf32, count=2>")
+    whole = re.fullmatch(r"!pto\.tile_buf<(.*)>", slot)
+    fields = (whole[1] if whole else slot).split(",")
+    is_long = whole and fields[0].startswith("loc=")
+    return MultiTile(_long_tile(fields) if is_long else _compact_tile(fields), _number(count))
 
 
 def _long_tile(fields: list[str]) -> Tile:

@@ -16,6 +16,7 @@ from ptoir.op_table import (
     memory,
     quantize,
     scalar,
+    slots,
     tiles,
 )
 
@@ -41,7 +42,7 @@ def test_no_column_has_a_default():
 def test_no_op_has_two_rows():
     names = [
         row.spec.name
-        for part in (memory, elementwise, tiles, indexed, quantize, scalar)
+        for part in (memory, elementwise, tiles, indexed, quantize, scalar, slots)
         for rows in part.ROWS
         for row in rows
     ]

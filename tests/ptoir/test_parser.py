@@ -198,7 +198,6 @@ def test_a_value_is_not_seen_outside_its_region():
         ('"vendor.op"() : () -> ()', "vendor.op"),
         ("%m = memref.alloc() : memref<8xf32>", "memref.alloc"),
         ("%p = pto.alloc_tile : !pto.pipe", "!pto.pipe"),
-        (f"%t = pto.alloc_tile : {T} %p = arith.constant true %s = arith.select %p, %t, %t : {T}", "select"),
         ("return ^bb1:", "several blocks"),
     ],
 )

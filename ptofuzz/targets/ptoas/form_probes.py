@@ -47,6 +47,11 @@ _BODIES: dict[Form, str] = {
     "micro-ops": "%from = pto.castptr %word : i64 -> !pto.ptr<f32, acc>\n"
     f"pto.mte_l0c_gm %from, %f32{', %word' * 6}, nz2nd : !pto.ptr<f32, acc>, !pto.ptr<f32>{', i64' * 6}",
     "local-arrays": "%array = pto.declare_local_array -> !pto.local_array<4xi32>",
+    "multi-tiles": "%slots = pto.alloc_multi_tile $address: !pto.multi_tile_buf<$a, count=2>",
+    "tile-select": "%is = arith.trunci %x : i32 to i1\n%one = arith.select %is, %a, %b : $a\n"
+    "pto.tabs ins(%one : $a) outs(%b : $b)",
+    "buffer-id-operands": "pto.get_buf_dyn [#pto.pipe_event_type<TLOAD>, %i, 0]\n"
+    "pto.rls_buf_dyn [#pto.pipe_event_type<TLOAD>, %i, 0]",
     "cache-ops": "pto.cmo.cacheinvalid all #pto.address_space<gm>\n"
     "pto.fence.barrier_all #pto.fence_scope<gm>",
     "mask-axis": f'pto.tgather ins(%a, {_PATTERN} : $a, "row") outs(%half : $half)',
@@ -91,10 +96,11 @@ return
 
 def probe_text(forms: Iterable[Form], *, has_address: bool = False) -> str:
     """Return a file with one function for each form. In a body, `$x` stands for the type of `%x`."""
+    address = "addr = %at " * has_address
 
     def function(form: Form) -> str:
-        used, address = re.findall(r"%(\w+)", _BODIES[form]), "addr = %at " * has_address
+        used = re.findall(r"%(\w+)", _BODIES[form])
         tiles = (f"%{name} = pto.alloc_tile {address}: ${name}\n" for name in _TILES if name in used)
         return _FUNCTION.format(form.replace("-", "_"), "".join(tiles), _BODIES[form])
 
-    return Template("".join(map(function, forms))).substitute(_TILES, **_WINDOWS)
+    return Template("".join(map(function, forms))).substitute(_TILES, **_WINDOWS, address=address)
