@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from compiler.runner import Runner
+from compiler.runner.cxx import identify
+
 
 def pytest_addoption(parser):
     parser.addoption("--ptoas", help="the command of a real ptoas 0.27")
@@ -12,6 +15,24 @@ def pytest_addoption(parser):
     parser.addoption("--ptoas-source", help="a checkout of hw-native-sys/PTOAS, for its model kernels")
     parser.addoption("--pto-isa", help="a checkout of hw-native-sys/pto-isa, for its CPU simulator")
     parser.addoption("--upstream-cxx", default="g++-14", help="the C++ compiler for that simulator")
+    parser.addoption("--cxx", default="g++", help="the C++ compiler for the shim")
+    parser.addoption("--emulator", default="", help="the command that runs what a cross --cxx builds")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cxx(request):
+    """Every Runner in this process that would take g++ takes --cxx and --emulator."""
+    chosen, emulator = map(request.config.getoption, ("--cxx", "--emulator"))
+    set_up = Runner.__init__
+
+    def with_chosen(self, cxx="g++", *args, **options):
+        if cxx == "g++":
+            cxx, options = chosen, {**options, "emulator": emulator}
+        set_up(self, cxx, *args, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Runner, "__init__", with_chosen)
+        yield identify(chosen)
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,17 +15,30 @@ from typing import Any
 from compiler.cache import cache_folder
 from compiler.results import ToolError
 
-EXACT_FLAGS = ("-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fsigned-char", "-pipe")
-"""With these, arithmetic means the same on every machine."""
-
-ADVICE = "Install g++ 12 or later (on Debian or Ubuntu: apt install g++), or name one with --cxx."
+ADVICE = (
+    "Install g++ 12 or later (on Debian or Ubuntu: apt install g++), or name a g++ or clang++ with --cxx."
+)
 SETUP_SECONDS = 300
 _MOST_DIAGNOSTIC_BYTES = 16 << 20
 
 
+@dataclass(frozen=True, slots=True)
+class Cxx:
+    """A C++ compiler that was found to run."""
+
+    command: tuple[str, ...]
+    """The program's full path, then the options that the user gave it."""
+    version: str
+    machine: str
+    """The target that it builds for, such as `aarch64-linux-gnu`."""
+
+    @property
+    def is_clang(self) -> bool:
+        return "clang version" in self.version
+
+
 @cache
-def identify(cxx: str) -> tuple[tuple[str, ...], str]:
-    """The command with its full path, and the text that tells this compiler from others."""
+def identify(cxx: str) -> Cxx:
     try:
         name, *options = [cxx] if shutil.which(cxx) else shlex.split(cxx)
         found = shutil.which(name)
@@ -33,13 +47,17 @@ def identify(cxx: str) -> tuple[tuple[str, ...], str]:
     if found is None:
         raise ToolError(f"the C++ compiler {cxx!r} was not found. {ADVICE}")
     command = (str(Path(found).absolute()), *options)
-    try:
-        version = subprocess.run(
-            (*command, "--version"), stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60
+
+    def ask(option: str) -> str:
+        answer = subprocess.run(
+            (*command, option), stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60
         )
+        return answer.stdout.decode(errors="replace").strip()
+
+    try:
+        return Cxx(command, ask("--version"), ask("-dumpmachine"))
     except (OSError, subprocess.SubprocessError) as error:
         raise ToolError(f"the C++ compiler {cxx!r} does not run. {ADVICE}") from error
-    return command, f"{command} {version.stdout!r} {os.uname().machine}"
 
 
 def run_compiler(command: Sequence[str], source: str, folder: Path, seconds: int) -> str | None:

@@ -8,7 +8,8 @@ from compiler.runner.source import UNIT_MARK
 _MACHINE_TROUBLE = re.compile(
     r"^.*(No space left|Disk quota|Killed signal|out of memory|memory exhausted|Cannot allocate memory|"
     r"cannot execute|Resource temporarily unavailable|failed to map segment|Too many open files|"
-    r"(?:Interrupt|Terminated|Hangup) signal).*$",
+    r"(?:Interrupt|Terminated|Hangup) signal|posix_spawn failed|Executable \S+ doesn't exist|"
+    r"unable to execute command: (?:Killed|Interrupt|Terminated|Hangup)).*$",
     re.MULTILINE,
 )
 _TIME_LIMIT = "CPU time limit exceeded"
@@ -16,6 +17,17 @@ _ERROR = re.compile(r"(?:error: |(?=undefined (?:symbol|reference)))(.*)")
 _ASSERTION = re.compile(r"^static assertion failed(?: due to requirement '.*')?: ")
 _SCOPE = re.compile(rf"(N?\d+)?{UNIT_MARK.pattern}(::)?")
 _LONGEST_ERROR = 400
+# A missing name is put in g++'s words, so that its finding is the same with either compiler.
+_MISSING_IN_CLANG = (
+    (
+        re.compile(r"^(?:use of undeclared identifier|unknown type name|no template named) ('\w+')(;.*)?$"),
+        r"\1 was not declared in this scope",
+    ),
+    (
+        re.compile(r"^no (?:member|type|template) named ('\w+') in (?:namespace )?('[^']*').*"),
+        r"\1 is not a member of \2",
+    ),
+)
 
 
 def raise_if_machine_trouble(diagnostics: str) -> None:
@@ -50,4 +62,7 @@ def first_error(diagnostics: str) -> str:
     error = _ERROR.search(diagnostics)
     if error is None:
         return "the kernel's library cannot be built or loaded"
-    return _SCOPE.sub("", _ASSERTION.sub("", error[1]))[:_LONGEST_ERROR]
+    message = _ASSERTION.sub("", error[1])
+    for wording, usual in _MISSING_IN_CLANG:
+        message = wording.sub(usual, message)
+    return _SCOPE.sub("", message)[:_LONGEST_ERROR]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import signal
 import tempfile
@@ -41,6 +42,7 @@ class Runner:
     It holds no resources, and many can work side by side.
     `time_limit` is the CPU time of one launch in seconds, before an allowance for its size.
     `timed` is entered around each stage, with the name "g++" or "running".
+    `emulator` is the command that runs what a cross compiler builds.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class Runner:
         time_limit: float = 2.0,
         timed: Callable[[str], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
         pto_isa: Path | None = None,
+        emulator: str = "",
     ) -> None:
         self.faults = tuple(faults)
         check_shim_faults(self.faults)
@@ -57,6 +60,7 @@ class Runner:
         self.time_limit = time_limit
         self.timed = timed
         self.pto_isa = pto_isa
+        self.emulator = shlex.split(emulator)
         if pto_isa:
             find_simulator(cxx, pto_isa)
         find_toolchain(cxx)
@@ -125,7 +129,7 @@ class Runner:
         if diagnostics is not None:
             return diagnostics
         with self.timed("running"):
-            return self._run(units, [str(toolchain.host), str(library), *self.faults], folder)
+            return self._run(units, [*self.emulator, str(toolchain.host), str(library), *self.faults], folder)
 
     def _run(self, units: Sequence[Unit], command: Sequence[str], folder: Path) -> list[Execution] | str:
         with tempfile.TemporaryFile(dir=folder) as launches, tempfile.TemporaryFile(dir=folder) as results:
@@ -133,6 +137,8 @@ class Runner:
             launches.seek(0)
             # Symbols are bound at once, or every launch would bind them again.
             environment = {**os.environ, "LD_BIND_NOW": "1"}
+            if self.emulator:
+                environment["PTOFUZZ_EMULATED"] = "1"
             status, complaint = run_and_listen(command, stdin=launches, stdout=results, env=environment)
             if status in _HOST_TROUBLE:
                 raise ToolError(f"the shim's host stopped: {complaint.strip() or 'it was killed'}")

@@ -7,8 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from compiler.results import Execution, ToolError
-from compiler.runner.cxx import EXACT_FLAGS, SETUP_SECONDS, cached, error_line, identify, run_compiler
+from compiler.runner.cxx import SETUP_SECONDS, Cxx, cached, error_line, identify, run_compiler
 from compiler.runner.diagnostics import raise_if_machine_trouble
+from compiler.runner.flags import EXACT_FLAGS, family_flags
 from compiler.runner.unit import Unit
 from ptoir.types import Arch
 
@@ -19,7 +20,6 @@ _LANDMARKS = ("pto/pto-inst.hpp", "pto/cpu")
 _FLAGS = (
     *("-std=c++23", *EXACT_FLAGS, "-D__CPU_SIM", "-D__DAV_VEC__", "-D__DAV_CUBE__"),
     *("-O0", "-w", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-asynchronous-unwind-tables"),
-    *("-fno-lifetime-dse", "-fstack-reuse=none", "--param=ggc-min-heapsize=400000"),
 )
 _ARCHS: dict[Arch, str] = {"a3": "A2A3", "a5": "A5"}
 
@@ -49,10 +49,10 @@ def find_simulator(cxx: str, checkout: Path) -> Simulator:
     for landmark in _LANDMARKS:
         if not (include / landmark).exists():
             raise ToolError(f"--pto-isa: {checkout} is no checkout of pto-isa: it has no include/{landmark}")
-    compiler, identity = identify(cxx)
-    command = (*compiler, *_FLAGS, "-I", str(include))
+    found = identify(cxx)
+    command = (*found.command, *_FLAGS, *family_flags(found), "-I", str(include))
     build = partial(_precompile, cxx, command)
-    return Simulator(command, cached("simulator", _key(identity, include), _PRECOMPILED, build))
+    return Simulator(command, cached("simulator", _key(found, include), _PRECOMPILED, build))
 
 
 def shim_only_call(unit: Unit) -> str:
@@ -81,8 +81,8 @@ def settle_refusal(on_simulator: Execution, on_shim: Execution) -> Execution:
 
 
 @cache
-def _key(identity: str, include: Path) -> str:
-    digest = hashlib.sha256(ascii((identity, _FLAGS, include)).encode() + _PRELUDE.read_bytes())
+def _key(cxx: Cxx, include: Path) -> str:
+    digest = hashlib.sha256(ascii((cxx, _FLAGS, family_flags(cxx), include)).encode() + _PRELUDE.read_bytes())
     try:
         for path in sorted(filter(Path.is_file, include.rglob("*"))):
             digest.update(bytes(path) + path.read_bytes())

@@ -6,7 +6,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from compiler.runner import toolchain
+from compiler.runner import Runner, toolchain
+from compiler.runner.cxx import identify
 from compiler.verify.elementwise_table import ROWS, TABLE, Form, Row, read_rows
 from compiler.verify.rule import elements
 from ptoir.dialect import OPS
@@ -31,8 +32,11 @@ def add_row(tmp_path, monkeypatch):
     toolchain._key.cache_clear()
 
 
-def test_a_new_row_is_an_op_of_the_shim(add_row):
-    add_row(CUBE)
+def test_a_new_row_is_an_op_of_the_shim(add_row, tmp_path, monkeypatch):
+    shim = add_row(CUBE)
+    Runner()
+    # What was built serves any copy of the same shim, even once the first is gone.
+    monkeypatch.setattr(toolchain, "SHIM", shim.rename(tmp_path / "moved"))
     x = np.arange(-4, 4, dtype=np.int32)
     body = "auto t = at<Vec<int32_t, 1, 8>>(0); get(t, p); TCUBE(t, t); put(p, t);"
     done = execute_by_name({arch: unit("int32_t* p", body, x, arch=arch) for arch in ("a3", "a5")})
@@ -42,9 +46,9 @@ def test_a_new_row_is_an_op_of_the_shim(add_row):
 
 def test_a_new_row_changes_the_key_of_the_cache(add_row):
     add_row("")
-    before = toolchain._key("g++")
+    before = toolchain._key(identify("g++"))
     add_row(CUBE)
-    assert toolchain._key("g++") != before
+    assert toolchain._key(identify("g++")) != before
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Batches, limits and the cache."""
 
+import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -43,9 +44,9 @@ def test_units_with_the_same_names_share_one_compiler_call():
     [
         (plain("void kernel(int64_t* p) { *p = missing; }"), "'missing' was not declared in this scope"),
         (plain("void kernel(int64_t* p) {"), "not allowed here"),
-        (plain("void kernel(int64_t* p) {} }"), "expected declaration"),
-        (plain("void kernel(int64_t* p) {} /*"), "unterminated comment"),
-        (plain("#if 0\nvoid kernel(int64_t* p) {}"), "unterminated #if"),
+        (plain("void kernel(int64_t* p) {} }"), "expected declaration|extraneous closing brace"),
+        (plain("void kernel(int64_t* p) {} /*"), "unterminated .*comment"),
+        (plain("#if 0\nvoid kernel(int64_t* p) {}"), "unterminated (#if|conditional)"),
         (plain("void f(); void kernel(int64_t* p) { f(); }"), "undefined symbol"),
         (plain("void other(int64_t* p) {}"), "'kernel' is not a member"),
         (plain("void kernel(int64_t* p, int n) {}"), "too few arguments"),
@@ -55,8 +56,8 @@ def test_units_with_the_same_names_share_one_compiler_call():
 def test_a_bad_unit_fails_alone(bad, error):
     first, failed, last = Runner().execute([storing(1), bad, storing(2)])
     assert stored([first, last]) == [1, 2]
-    assert error in failed.build_error
-    assert "/" not in failed.build_error
+    assert re.search(error, failed.build_error)
+    assert not re.search(r"/\w", failed.build_error)
     assert "unit" not in failed.build_error
 
 
@@ -103,6 +104,14 @@ def test_a_launch_that_hangs_or_crashes_spares_the_others():
     assert [run.status for run in first.runs] == ["trapped", "finished", "hung", "hung"]
     assert second.runs[0].diagnostic.startswith("SIGSEGV: access to no buffer")
     assert stored([third]) == [4]
+
+
+def test_arithmetic_is_the_same_on_every_cpu():
+    product = "void kernel(int64_t* p, float x) { *p = (x * x - 1) * 0x1p26f; }"
+    units = [plain(product, 1 + 2.0**-13), plain("void kernel(int64_t* p, int n) { *p = char(n); }", 255)]
+    *done, divided = Runner().execute([*units, plain("void kernel(int64_t* p, int n) { *p = 7 / n; }", 0)])
+    assert stored(done) == [2**14, -1]  # A fused multiply-add would keep the product's last bit.
+    assert divided.runs[0].diagnostic.startswith("SIGFPE")
 
 
 def test_a_huge_buffer_returns_its_segments_and_the_pages_written():

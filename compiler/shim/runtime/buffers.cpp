@@ -15,7 +15,8 @@ namespace pto::shim {
 namespace {
 
 // Wider than a 32-bit index can reach in 8-byte elements, so a stray access is never in another buffer.
-constexpr int64_t widest_gap = int64_t(1) << 36;
+// An emulator keeps a record for each page of a gap, which would take seconds.
+const int64_t widest_gap = int64_t(1) << (getenv("PTOFUZZ_EMULATED") ? 26 : 36);
 constexpr int64_t smallest_huge_page = int64_t(1) << 16;
 const int64_t page_size = sysconf(_SC_PAGESIZE);
 

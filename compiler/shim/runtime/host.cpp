@@ -179,6 +179,9 @@ bool load_kernels(const char* path) {
 }  // namespace
 }  // namespace pto::shim
 
+// Kernels that are built for a CPU whose division never traps call this in place of dividing by zero.
+extern "C" void __ubsan_handle_divrem_overflow(void*, void*, void*) { raise(SIGFPE); }
+
 int main(int argc, char** argv) {
     using namespace pto::shim;
     prepare_process();
