@@ -7,7 +7,7 @@ from typing import Literal, cast, get_args
 
 from ptoir.ir import Module, Op
 from ptoir.op_table import NEEDS_TMP, TABLE
-from ptoir.types import E4M3, E5M2, HIF8, I4, SI4, UI4, UI8, element_of
+from ptoir.types import E4M3, E5M2, HIF8, I4, SI4, UI4, UI8, Tile, View, element_of
 
 Form = Literal[
     "subset",
@@ -24,6 +24,10 @@ Form = Literal[
     "narrow-types",  # 8-bit floats and 4-bit integers.
     "micro-ops",
     "local-arrays",
+    "structs",
+    "pointer-casts",
+    "queries",  # Of a stride or a valid shape, and of the sizes of a window.
+    "tile-parameters",  # A function takes a tile, a view or a window.
     "multi-tiles",
     "tile-select",
     "buffer-id-operands",  # A get_buf or an rls_buf with a run-time id, or with a mode after its id.
@@ -121,7 +125,12 @@ def unreadable_part(module: Module, syntax: Syntax) -> str | None:
     elements = {element_of(each.type) for each in values}
     unread = [each for each in elements if each.kind == "coded" and not syntax.has("mx")]
     unread += [] if syntax.has("narrow-types") else _NARROW_TYPES & elements
-    return f"type {min(map(str, unread))}" if unread else None
+    if unread:
+        return f"type {min(map(str, unread))}"
+    parameters = (arg.type for function in module.functions for arg in function.args)
+    if not syntax.has("tile-parameters") and any(isinstance(each, Tile | View) for each in parameters):
+        return "parameter that is a tile, a view or a window"
+    return None
 
 
 def _forms_of(op: Op) -> Iterator[tuple[Form, str]]:
@@ -130,6 +139,8 @@ def _forms_of(op: Op) -> Iterator[tuple[Form, str]]:
         yield FORM_OF_OP[op.name], ""
     if "buf_mode" in op.attrs:
         yield "buffer-id-operands", "with a mode"
+    if op.name == "pto.get_tensor_view_dim" and op["src"].view.is_partition:
+        yield "queries", "of a window"
     if not op.name.startswith("pto.t"):
         return
     gathers_by_index = op.name == "pto.tgather" and "indices" in op.roles

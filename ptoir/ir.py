@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
 
-from ptoir.types import Arch, LocalArray, MultiTile, Pointer, Record, Scalar, Tile, Type, View
+from ptoir.types import Arch, LocalArray, MultiTile, Pointer, Record, Scalar, Struct, Tile, Type, View
 
 T = TypeVar("T")
 
@@ -57,6 +57,11 @@ class Value(Record):
         return self.type
 
     @property
+    def struct(self) -> Struct:
+        assert isinstance(self.type, Struct)
+        return self.type
+
+    @property
     def scalar(self) -> Scalar:
         assert isinstance(self.type, Scalar)
         return self.type
@@ -94,7 +99,7 @@ class Op(Record):
 
 @dataclass(frozen=True, eq=False)
 class Block(Record):
-    """The one block of a region. Those of `scf` ops always end in `scf.yield` or `scf.condition`."""
+    """The one block of a region. Those of `scf` ops end in `scf.yield`, `scf.condition` or a branch."""
 
     ops: tuple[Op, ...]
     args: tuple[Value, ...] = ()

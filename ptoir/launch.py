@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptoir.ir import Function, Module, Value
-from ptoir.types import I64
+from ptoir.types import I64, INDEX, Extent, Pointer, Scalar, Tile, Vector, View
 
 Bytes = NDArray[np.uint8]
 
@@ -73,7 +74,7 @@ Argument = Buffer | int | float
 class Launch:
     kernel: str
     args: tuple[Argument, ...]
-    """One for each argument of the function, in order."""
+    """One for each of the function's `launch_args`."""
     block: Mapping[str, int] = field(default_factory=dict)
     """Which block runs: the answer to each of the `block_queries`."""
     cost: int = 0
@@ -85,7 +86,7 @@ class Launch:
         return *self.args, *self.block.values()
 
     def by_name(self, module: Module) -> dict[str, Argument]:
-        names = (arg.name for arg in module.function(self.kernel).args)
+        names = (arg.name for arg in launch_args(module.function(self.kernel)))
         return {**self.block, **dict(zip(names, self.args, strict=True))}
 
 
@@ -97,4 +98,63 @@ def block_queries(module: Module) -> tuple[Value, ...]:
 
 
 def parameters(module: Module, kernel: Function) -> tuple[Value, ...]:
-    return *kernel.args, *block_queries(module)
+    return *launch_args(kernel), *block_queries(module)
+
+
+class Given(NamedTuple):
+    """A size that a type leaves open, and a launch gives."""
+
+    position: int
+    """Among the `launch_args`."""
+
+
+@lru_cache(maxsize=64)
+def launch_args(kernel: Function) -> tuple[Value, ...]:
+    """The pointers and scalars that a launch supplies: one for each argument, then one for each `?` in them.
+
+    A view lies at the start of its buffer, dense and row-major. A tile's buffer is its storage, which
+    nothing else in the kernel can reach, and is an output too.
+    """
+    sizes = [
+        Value(INDEX, f"{arg.name}.{axis}")
+        for arg in kernel.args
+        for axis, extent in enumerate(_sizes(arg))
+        if extent is None
+    ]
+    return *(_stand_in(kernel, arg) for arg in kernel.args), *sizes
+
+
+def extents(kernel: Function, index: int) -> tuple[int | Given, ...]:
+    """The shape of the view, or the valid shape of the tile, that is the argument at `index`."""
+    positions = count(len(kernel.args) + sum(_sizes(arg).count(None) for arg in kernel.args[:index]))
+    return tuple(Given(next(positions)) if size is None else size for size in _sizes(kernel.args[index]))
+
+
+def is_address(kernel: Function, arg: Value) -> bool:
+    """Whether an integer is made a global pointer as it comes, so that it is given a buffer's address."""
+    return _made_pointer(kernel, arg) is not None
+
+
+def _made_pointer(kernel: Function, arg: Value) -> Pointer | None:
+    casts = (op for op in kernel.body.walk() if op.name == "pto.inttoptr") if arg.type == I64 else ()
+    made = (op.result.pointer for op in casts if op["src"] is arg)
+    return next((pointer for pointer in made if pointer.space == "gm"), None)
+
+
+def _sizes(arg: Value) -> tuple[Extent, ...]:
+    return (
+        arg.type.shape if isinstance(arg.type, View) else arg.type.valid if isinstance(arg.type, Tile) else ()
+    )
+
+
+def _stand_in(kernel: Function, arg: Value) -> Value:
+    match arg.type:
+        case View() | Tile():
+            return Value(Pointer(arg.type.element), arg.name)
+        case Scalar() if pointer := _made_pointer(kernel, arg):
+            return Value(pointer, arg.name)
+        case Pointer(space="gm"):
+            return arg
+        case Pointer() | Vector():
+            return Value(I64, arg.name)
+    return arg

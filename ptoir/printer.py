@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ptoir import literals
+from ptoir.blocks import BRANCHES, as_region, labelled
+from ptoir.call_printer import call_line
 from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, CASTS, DENSE_CONSTANT, OPS, outs_of
 from ptoir.generations import APRIL, Syntax
 from ptoir.ir import Block, Function, Module, Op, Value
@@ -133,13 +135,22 @@ class _Printer:
             attrs.append(f"pto.kernel_kind = #pto.kernel_kind<{function.kernel_kind}>")
         if attrs:
             head += f" attributes {{{', '.join(attrs)}}}"
-        yield from [head] if function.is_declaration else [head + " {", *self.block(function.body), "}"]
+        yield from (
+            [head] if function.is_declaration else [head + " {", *self.region(as_region(function.body)), "}"]
+        )
+
+    def region(self, entry: Block) -> Iterator[str]:
+        yield from self.block(entry)
+        for label, block in labelled(entry):
+            yield f"^bb{label}({self.arguments(block.args)}):" if block.args else f"^bb{label}:"
+            yield from self.block(block)
 
     def block(self, block: Block, *, is_yield_implied: bool = False) -> Iterator[str]:
         ops = block.ops[:-1] if is_yield_implied and not block.ops[-1].operands else block.ops
         for op in ops:
             results = f"{self.names(op.results)} = " if op.results else ""
-            first, *rest = self._with_regions(op) if op.regions else [self._line(op).rstrip()]
+            is_holder = op.regions and op.name not in BRANCHES
+            first, *rest = self._with_regions(op) if is_holder else [self._line(op).rstrip()]
             yield from _indent([results + first, *rest])
 
     def _with_regions(self, op: Op) -> Iterator[str]:
@@ -168,7 +179,7 @@ class _Printer:
                 yield f"^bb0({self.arguments(op.regions[1].args)}):"
             yield from self.block(op.regions[1])
         else:
-            yield from [f"{op.name} {{", *self.block(first)]
+            yield from [f"{op.name}{results} {{", *self.region(first)]
         yield "}"
 
     def _line(self, op: Op) -> str:
@@ -183,7 +194,7 @@ class _Printer:
             return f"scf.condition({self.name(op['condition'])}) {self.typed(op.all('values'))}"
         if op.name in ("pto.set_flag", "pto.wait_flag"):
             return f"{op.name}[{', '.join(f'<{op.attrs[key]}>' for key in spec.attrs)}]"
-        if line := slot_line(op, self.names, self.types):
+        if line := slot_line(op, self.names, self.types) or call_line(op, self.names, self.types):
             return line
         return f"{op.name} {self._arith(op) if op.name.startswith('arith.') else self._operands(op)}"
 

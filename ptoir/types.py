@@ -190,6 +190,29 @@ class LocalArray:
 
 
 @dataclass(frozen=True, slots=True)
+class Struct:
+    """A mutable record of scalars and other structs on the core's stack."""
+
+    fields: tuple[Scalar | Struct, ...]
+
+    @property
+    def leaves(self) -> dict[tuple[int, ...], Scalar]:
+        """Every scalar in it, by its path."""
+        return {
+            (position, *path): leaf
+            for position, field in enumerate(self.fields)
+            for path, leaf in (field.leaves if isinstance(field, Struct) else {(): field}).items()
+        }
+
+    @property
+    def element(self) -> Scalar:
+        return element_of(self.fields[0])
+
+    def __str__(self) -> str:
+        return f"!pto.struct<{', '.join(map(str, self.fields))}>"
+
+
+@dataclass(frozen=True, slots=True)
 class Vector:
     """Only `tmrgsort` takes one, for the counts that it consumed."""
 
@@ -200,7 +223,7 @@ class Vector:
         return f"vector<{self.length}x{self.element}>"
 
 
-Type = Scalar | Pointer | View | Tile | MultiTile | EventArray | LocalArray | Vector
+Type = Scalar | Pointer | View | Tile | MultiTile | EventArray | LocalArray | Struct | Vector
 
 
 def element_of(found: Type) -> Scalar:

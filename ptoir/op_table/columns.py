@@ -58,6 +58,7 @@ Effect = Literal[
     "views",  # Its result is another name for the bytes of `src`.
     "chooses",  # Its result is `lhs` or `rhs`.
     "rebinds",  # It moves `src` to other bytes, and its result names those.
+    "measures",  # Its results are sizes of `src`, whose elements it does not touch.
     "resizes",  # It changes the valid shape of `src`.
     "synchronizes",  # It orders pipes.
     "fences",  # It orders memory, through the caches.
@@ -66,6 +67,8 @@ Effect = Literal[
     "loops",
     "branches",
     "encloses",  # Its region runs once, on one kind of core.
+    "nests",  # Its region runs once.
+    "jumps",  # It is the last op of a block, and says which block runs next.
     "ends",  # It is the last op of a block.
 ]
 

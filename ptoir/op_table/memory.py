@@ -13,7 +13,7 @@ _PAYLOAD = "fp?:tile quant?:i64"
 _TENSOR = Spelling("views", "src:ptr shape*:index strides*:index -> view", {"layout": ("nd", "dn", "nz")})
 _WINDOW = Spelling("views", "src:view offsets*:index sizes*:index -> window", {})
 _ADDPTR = Spelling("views", "src:ptr offset:index -> ptr", {})
-_CASTPTR = Spelling("views", "src:i64 -> ptr", {})
+_CASTPTR = Spelling("views", "src:int|ptr -> int|ptr", {})
 _ALLOC = Spelling("views", "addr?:i64 valid_row?:index valid_col?:index -> tile", {})
 _RESIZE = Spelling("views", "src:tile valid_row:index valid_col:index", {})
 # `sizes` is a pair of ints. Where the text gives no result type, it is the one that the uses declare.

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from ptoir import literals
+from ptoir.blocks import BRANCHES, labelled
 from ptoir.dialect import BOX_EXPONENTS, DENSE_CONSTANT, OPS, TILE_SELECT, OpSpec
 from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Block, Op, Position, Value
 from ptoir.parser.attributes import checked_attrs
 from ptoir.parser.roles import check_kind, operands_by_role
 from ptoir.parser.written import Written
-from ptoir.types import Scalar, Tile, Type, Vector
+from ptoir.types import INDEX, Scalar, Tile, Type, Vector
 
+ENDINGS = ("scf.yield", "scf.condition", "func.return", *BRANCHES)
 _CAST = "builtin.unrealized_conversion_cast"
 
 
@@ -91,6 +93,9 @@ def _held(value: Any, scalar: Scalar) -> int | float:
 
 def _regions(name: str, regions: Sequence[Block]) -> tuple[Block, ...]:
     """With the terminators that the text may leave out."""
+    if name == "scf.execute_region" and len(regions) == 1:
+        exits(regions[0], "scf.yield")
+        return tuple(regions)
     if name.startswith("pto.section."):
         endings: tuple[str | None, ...] = (None,)
     else:
@@ -108,9 +113,18 @@ def terminated(block: Block, ending: str | None) -> Block:
     if ending and (not ops or ops[-1].name != ending):
         raise ParseError(f"has a region that does not end in {ending}")
     for op in ops[:-1] if ending else ops:
-        if op.name in ("scf.yield", "scf.condition", "func.return"):
+        if op.name in ENDINGS:
             raise ParseError(f"holds a misplaced {op.name}")
     return Block(ops, block.args)
+
+
+def exits(region: Block, ending: str) -> list[Op]:
+    """The ops that leave a region that may have several blocks."""
+    blocks = [region, *(block for _, block in labelled(region))]
+    last = [block for block in blocks if not block.ops or block.ops[-1].name not in BRANCHES]
+    if any(not block.ops or block.ops[-1].name != ending for block in last):
+        raise ParseError(f"has a region that does not end in {ending}")
+    return [terminated(block, ending).ops[-1] for block in last]
 
 
 def check_same_types(what: str, first: Sequence[Type], second: Sequence[Type]) -> None:
@@ -134,6 +148,12 @@ def _check_types(op: Op) -> None:
             same("operand and result types", op.operands[-1:], op.results)
     elif op.name == "pto.tassign":
         same("operand and result types", op.all("src"), op.results)
+    elif op.name == "pto.get_validshape":
+        same("results and valid sizes", op.results, [Value(INDEX)] * 2)
+    elif op.name == "scf.execute_region":
+        same("block arguments", op.regions[0].args, ())
+        for last in exits(op.regions[0], "scf.yield"):
+            same("yields and results", last.operands, op.results)
     elif op.name == "scf.for":
         body = op.regions[0]
         same("bound types", [op["lower"]] * 2, [op["upper"], op["step"]])

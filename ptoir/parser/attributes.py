@@ -16,7 +16,7 @@ _UNMODELLED: dict[str, object] = {
 }
 _ALIASES = {"satmode": "sat_mode", "overflowFlags": "overflow"}
 _REQUIRED = {
-    *("sizes", "value", "values", "predicate", "callee", "format"),
+    *("sizes", "value", "values", "predicate", "callee", "path", "format"),
     *("src_pipe", "dst_pipe", "event_id", "pipe", "space", "scope", "quant_type"),
     *("src_op", "dst_op", "op_type", "buf_id"),
 }
@@ -57,13 +57,15 @@ def _checked(key: str, value: Any, words: tuple[str, ...]) -> Any:
             value = ", ".join(sorted({flag.strip() for flag in value.split(",")}))
         case ("sizes", (int(), int())) | ("offset", int()) | ("callee" | "format", str()):
             return value
+        case "path", tuple() if all(isinstance(each, int) for each in value):
+            return value
         case "sizes", _:
             raise ParseError("needs two sizes")
         case _, int() if key in _BOOLS:
             return bool(value)
         case _, int() if key in _INTS:
             return value
-        case _ if key in (*_BOOLS, *_INTS, "format", "offset", "callee"):
+        case _ if key in (*_BOOLS, *_INTS, "format", "offset", "callee", "path"):
             raise ParseError(f"has a value of the wrong kind for {key}")
     if words and value not in words:
         raise ParseError(f"has no {key} '{str(value)[:40]}'; it is one of {', '.join(words)}")

@@ -8,9 +8,10 @@ from typing import Any
 from xdsl.dialects import builtin
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
+from ptoir.blocks import BRANCHES, as_body
 from ptoir.errors import ParseError, Unsupported, blamed
 from ptoir.ir import Block, Function, Module, Value
-from ptoir.parser.assemble import check_same_types, terminated
+from ptoir.parser.assemble import check_same_types, exits
 from ptoir.parser.ops import OpParser
 from ptoir.parser.reader import Name
 from ptoir.types import Arch, Type
@@ -44,7 +45,8 @@ class ModuleParser(OpParser):
         if not functions and not self._modules:
             self.fail("the file ends before any module or function")
         self._check_locations()
-        _check_calls(functions, has_scopes=self._modules > 1)
+        functions = _linked(functions, has_scopes=self._modules > 1)
+        _check_calls(functions)
         return Module(tuple(functions), self.arch)
 
     def _read_alias(self) -> None:
@@ -155,20 +157,35 @@ def _function(name: str, body: Block, results: list[Type], attrs: Mapping[str, A
 
 
 def _checked(function: Function) -> Function:
-    if not function.is_declaration:
-        with blamed(f"@{function.name}", function.position):
-            returned = terminated(function.body, "func.return").ops[-1].operands
-            check_same_types("returned and declared types", [v.type for v in returned], function.result_types)
-    return function
+    if function.is_declaration:
+        return function
+    with blamed(f"@{function.name}", function.position):
+        for last in exits(function.body, "func.return"):
+            returned = [value.type for value in last.operands]
+            check_same_types("returned and declared types", returned, function.result_types)
+    if function.body.ops[-1].name not in BRANCHES:
+        return function
+    return replace(function, body=as_body(function.body, [*map(Value, function.result_types)]))
 
 
-def _check_calls(functions: list[Function], *, has_scopes: bool) -> None:
+def _linked(functions: list[Function], *, has_scopes: bool) -> list[Function]:
+    """A declaration stands for the public function of its name and types in another module."""
     by_name: dict[str, Function] = {}
     for function in functions:
-        if by_name.setdefault(function.name, function) is not function:
-            if has_scopes:
-                raise Unsupported(f"@{function.name} in two modules is not supported", function.position)
+        if (other := by_name.setdefault(function.name, function)) is function:
+            continue
+        if not has_scopes:
             raise ParseError(f"@{function.name} is defined twice", function.position)
+        declared, kept = (function, other) if function.is_declaration else (other, function)
+        first, second = ([[arg.type for arg in each.args], each.result_types] for each in (declared, kept))
+        if not declared.is_declaration or (kept.is_private and not kept.is_declaration) or first != second:
+            raise Unsupported(f"@{function.name} in two modules is not supported", function.position)
+        by_name[function.name] = kept
+    return [function for function in functions if by_name[function.name] is function]
+
+
+def _check_calls(functions: list[Function]) -> None:
+    by_name = {function.name: function for function in functions}
     for op in Module(tuple(functions)).walk():
         if op.name == "func.call":
             with blamed("func.call", op.position):

@@ -6,12 +6,14 @@ from typing import NoReturn
 
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
+from ptoir.blocks import BRANCHES
 from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, DENSE_CONSTANT, OPS, TILE_SELECT, OpSpec
 from ptoir.errors import Unsupported, blamed
 from ptoir.ir import Block, Op, Position, Value
-from ptoir.parser import pto_forms, slot_forms
+from ptoir.parser import call_forms, pto_forms, slot_forms
 from ptoir.parser.arith_forms import read_arith
 from ptoir.parser.assemble import assemble
+from ptoir.parser.graphs import joined
 from ptoir.parser.reader import Name, Reader
 from ptoir.parser.written import Written
 from ptoir.types import INDEX, Type
@@ -38,20 +40,38 @@ class OpParser(Reader):
         self._nesting -= 1
 
     def read_region(self, args: Sequence[tuple[Name, Type]] = ()) -> Block:
+        position = self.here
         self.need("{")
-        if not args and self.next_kind == Kind.CARET_IDENT:
-            self.take(Kind.CARET_IDENT, "")
-            args = self.enclosed("()", self.read_argument) if self.next_text == "(" else ()
-            self.need(":")
-        values = tuple(Value(declared) for _, declared in args)
-        ops = []
+        blocks: dict[str, Block] = {}
         with self.nested(), self.scope():
-            for (name, _), value in zip(args, values, strict=True):
-                self.define(name, [value])
+            label, args = (
+                self._read_label() if not args and self.next_kind == Kind.CARET_IDENT else ("", args)
+            )
+            first = blocks[label] = self._read_block(args)
             while not self.accept("}"):
-                if self.next_kind == Kind.CARET_IDENT:
-                    raise Unsupported("a region of several blocks is not supported", self.here)
-                ops.append(self._read_op())
+                at = self.here
+                label, args = self._read_label()
+                if label in blocks:
+                    self.fail(f"{label} is defined twice", at)
+                blocks[label] = self._read_block(args)
+        if len(blocks) == 1 and not (first.ops and first.ops[-1].name in BRANCHES):
+            return first
+        with blamed("this region", position):
+            return joined(blocks)
+
+    def _read_label(self) -> tuple[str, Sequence[tuple[Name, Type]]]:
+        label = call_forms.read_label(self)
+        args = self.enclosed("()", self.read_argument) if self.next_text == "(" else ()
+        self.need(":")
+        return label, args
+
+    def _read_block(self, args: Sequence[tuple[Name, Type]]) -> Block:
+        values = tuple(Value(declared) for _, declared in args)
+        for (name, _), value in zip(args, values, strict=True):
+            self.define(name, [value])
+        ops = []
+        while self.next_text != "}" and self.next_kind != Kind.CARET_IDENT:
+            ops.append(self._read_op())
         return Block(tuple(ops), values)
 
     def read_argument(self) -> tuple[Name, Type]:
@@ -108,6 +128,8 @@ class OpParser(Reader):
             pto_forms.FORMS[spec.name](self, op)
         elif spec.name in slot_forms.FORMS:
             slot_forms.FORMS[spec.name](self, op)
+        elif spec.name in call_forms.FORMS:
+            call_forms.FORMS[spec.name](self, op)
         elif spec.family == "scalar":
             read_arith(self, spec.name.partition(".")[2], op)
         elif spec.name.startswith("pto.section."):
@@ -118,6 +140,7 @@ class OpParser(Reader):
                 "scf.for": self._for,
                 "scf.if": self._if,
                 "scf.while": self._while,
+                "scf.execute_region": self._execute_region,
                 "scf.condition": self._condition,
                 "func.call": self._call,
             }
@@ -125,10 +148,12 @@ class OpParser(Reader):
 
     def _generic(self, op: Written) -> None:
         op.operands += self.enclosed("()", self.read_value)
+        targets = self.enclosed("[]", lambda: call_forms.read_label(self)) if self.next_text == "[" else ()
         op.attrs |= self.read_properties()
         if self.next_text == "(":
             op.regions += self.enclosed("()", self.read_region)
-        op.attrs |= self.read_attrs()
+        op.attrs |= self.read_attrs() | {"targets": tuple(targets)}
+        op.attrs.pop("is_body", None)
         self._function_type(op)
 
     def _function_type(self, op: Written) -> None:
@@ -177,6 +202,11 @@ class OpParser(Reader):
         op.regions.append(self.read_region())
         if self.accept("attributes"):
             self.read_attrs()
+
+    def _execute_region(self, op: Written) -> None:
+        op.results += map(Value, self.read_result_types() if self.accept("->") else ())
+        op.regions.append(self.read_region())
+        self.read_attrs()
 
     def _condition(self, op: Written) -> None:
         op.operands += self.enclosed("()", self.read_value)

@@ -157,12 +157,6 @@ def _addptr(reader: Reader, op: Written) -> None:
     op.results.append(Value(reader.read_pointer_type()))
 
 
-def _castptr(reader: Reader, op: Written) -> None:
-    _derived(reader, op)
-    if str(op.operands[0].type) != "i64":
-        raise Unsupported("pto.castptr is supported from i64 only", reader.here)
-
-
 def _set_validshape(reader: Reader, op: Written) -> None:
     op.operands += reader.separated(reader.read_value)
     _signature(reader, op, op.operands[:1], has_result=False)
@@ -279,7 +273,6 @@ FORMS: dict[str, Callable[[Reader, Written], None]] = {
     "pto.make_tensor_view": _make_tensor_view,
     "pto.partition_view": _partition_view,
     "pto.addptr": _addptr,
-    "pto.castptr": _castptr,
     "pto.alloc_tile": _alloc_tile,
     "pto.set_validshape": _set_validshape,
     "pto.subset": _sub_tile,

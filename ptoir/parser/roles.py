@@ -15,6 +15,7 @@ from ptoir.types import (
     MultiTile,
     Pointer,
     Scalar,
+    Struct,
     Tile,
     Type,
     Vector,
@@ -31,6 +32,7 @@ _KINDS: dict[str, Callable[[Type], bool]] = {
     "window": lambda found: isinstance(found, View) and found.is_partition,
     "ptr": lambda found: isinstance(found, Pointer),
     "array": lambda found: isinstance(found, LocalArray),
+    "struct": lambda found: isinstance(found, Struct),
     "vector": lambda found: isinstance(found, Vector),
     "scalar": lambda found: isinstance(found, Scalar),
     "int": lambda found: isinstance(found, Scalar) and found.kind not in ("float", "coded"),
@@ -46,10 +48,12 @@ _OPTIONALS_LAST += ("pto.mgather", "pto.tpow", "pto.tpows")
 _SEGMENTS = {
     "pto.alloc_tile": ("addr", "valid_row", "valid_col"),
     "pto.alloc_multi_tile": ("addr", "valid_row", "valid_col"),
+    "cf.cond_br": ("condition", "values", "others"),
     "pto.tgather": ("src", "dst", "count", "indices", "tmp", "scalar"),
     "pto.tmrgsort": ("src", "block_len", "dst", "tmp", "executed"),
     "pto.tquant": ("src", "scale", "zero_point", "tmp", "dst"),
 }
+_LISTS = ("src", "values", "others")
 
 
 def operands_by_role(name: str, spec: OpSpec, op: Written) -> tuple[tuple[str, ...], tuple[Value, ...]]:
@@ -80,7 +84,7 @@ def _segment_roles(name: str, op: Written) -> list[str] | None:
         isinstance(sizes, tuple)
         and len(sizes) == len(segments)
         and all(isinstance(size, int) and size >= 0 for size in sizes)
-        and all(size <= 1 for role, size in zip(segments, sizes, strict=True) if role != "src")
+        and all(size <= 1 for role, size in zip(segments, sizes, strict=True) if role not in _LISTS)
         and sum(sizes) == len(op.operands)
     ):
         raise ParseError(f"needs operandSegmentSizes that count its ({', '.join(segments)})")

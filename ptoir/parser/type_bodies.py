@@ -18,6 +18,7 @@ from ptoir.types import (
     MultiTile,
     Pointer,
     Scalar,
+    Struct,
     Tile,
     Type,
     Vector,
@@ -65,6 +66,8 @@ def dialect_type(name: str, body: str) -> Type:
         return _multi_tile(body)
     if name == "pto.eventid_array":
         return EventArray(_number(body))
+    if name == "pto.struct":
+        return _struct(body)
     if name == "pto.tile_buf":
         fields = body.split(",")
         return _long_tile(fields) if fields[0].startswith("loc=") else _compact_tile(fields)
@@ -109,6 +112,23 @@ def _multi_tile(body: str) -> MultiTile:
     fields = (whole[1] if whole else slot).split(",")
     is_long = whole and fields[0].startswith("loc=")
     return MultiTile(_long_tile(fields) if is_long else _compact_tile(fields), _number(count))
+
+
+def _struct(body: str) -> Struct:
+    texts, depth = [""], 0
+    for piece in re.split("([<>,])", body):
+        depth += {"<": 1, ">": -1}.get(piece, 0)
+        if piece == "," and not depth:
+            texts.append("")
+        else:
+            texts[-1] += piece
+    inner = [re.fullmatch(r"!pto\.struct<(.*)>", text) for text in texts]
+    return Struct(
+        tuple(
+            _struct(found[1]) if found else scalar_named(text)
+            for text, found in zip(texts, inner, strict=True)
+        )
+    )
 
 
 def _long_tile(fields: list[str]) -> Tile:

@@ -10,6 +10,7 @@ from ptoir.op_table import (
     PLAINER_OPS,
     SWAPS,
     TABLE,
+    calls,
     columns,
     elementwise,
     indexed,
@@ -42,7 +43,7 @@ def test_no_column_has_a_default():
 def test_no_op_has_two_rows():
     names = [
         row.spec.name
-        for part in (memory, elementwise, tiles, indexed, quantize, scalar, slots)
+        for part in (memory, elementwise, tiles, indexed, quantize, scalar, slots, calls)
         for rows in part.ROWS
         for row in rows
     ]

@@ -198,7 +198,6 @@ def test_a_value_is_not_seen_outside_its_region():
         ('"vendor.op"() : () -> ()', "vendor.op"),
         ("%m = memref.alloc() : memref<8xf32>", "memref.alloc"),
         ("%p = pto.alloc_tile : !pto.pipe", "!pto.pipe"),
-        ("return ^bb1:", "several blocks"),
     ],
 )
 def test_what_is_unknown_is_named(line, named):

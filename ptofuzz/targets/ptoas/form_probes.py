@@ -47,6 +47,11 @@ _BODIES: dict[Form, str] = {
     "micro-ops": "%from = pto.castptr %word : i64 -> !pto.ptr<f32, acc>\n"
     f"pto.mte_l0c_gm %from, %f32{', %word' * 6}, nz2nd : !pto.ptr<f32, acc>, !pto.ptr<f32>{', i64' * 6}",
     "local-arrays": "%array = pto.declare_local_array -> !pto.local_array<4xi32>",
+    "structs": "%struct = pto.declare_struct -> !pto.struct<i32>",
+    "pointer-casts": "%address = pto.ptrtoint %f32 : !pto.ptr<f32> -> i64",
+    "queries": "%rows, %cols = pto.get_validshape %a : $a",
+    "tile-parameters": "return\n}\nfunc.func @takes(%given: $a, %window: $i8) {\n"
+    "pto.tabs ins(%given : $a) outs(%given : $a)",
     "multi-tiles": "%slots = pto.alloc_multi_tile $address: !pto.multi_tile_buf<$a, count=2>",
     "tile-select": "%is = arith.trunci %x : i32 to i1\n%one = arith.select %is, %a, %b : $a\n"
     "pto.tabs ins(%one : $a) outs(%b : $b)",
