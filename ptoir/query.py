@@ -30,7 +30,8 @@ def uses_addresses(module: Module) -> bool:
 
 
 def places_own_flags(module: Module) -> bool:
-    return any(op.name in _FLAGS for op in module.walk())
+    """Whether no pass is to insert sync. ptoas refuses to do so for a program with `tassign`."""
+    return any(op.name in _FLAGS or op.name == "pto.tassign" for op in module.walk())
 
 
 def count_pto_ops(module: Module) -> int:

@@ -34,7 +34,7 @@ def aims(
             if role in op.roles:
                 yield Gauge(partial(_last, op[role]), [op[role]]), [extent if path else extent - 1]
         return
-    pending = [(op if op.name == "scf.if" else op.regions[0].ops[-1])["condition"]]
+    pending = [(op if "condition" in op.roles else op.regions[0].ops[-1])["condition"]]
     for value in pending:
         maker = makers.get(value)
         if maker and maker.name == "arith.cmpi":

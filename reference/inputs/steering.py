@@ -13,6 +13,7 @@ from itertools import permutations, product
 from random import Random
 from typing import NamedTuple
 
+from ptoir.dialect import TILE_SELECT
 from ptoir.ir import Op
 from ptoir.query import definitions
 from reference.inputs.data import Choice, Data
@@ -251,7 +252,7 @@ class _Search:
 def _paths_through(op: Op, program: Program) -> list[Path]:
     """Those that inputs could steer to, the longest first, since loops and branches may lie within."""
     has_run_time_valid = any(role in op.roles and op[role] not in program.constants for role in VALID_ROLES)
-    if op.name == "scf.if" or (op.name == "pto.alloc_tile" and has_run_time_valid):
+    if op.name in ("scf.if", TILE_SELECT) or (op.name == "pto.alloc_tile" and has_run_time_valid):
         return [(op, 0), (op, 1)]
     is_steerable = op.name == "scf.for" and not program.constants.issuperset(op.operands[:3])
     return [(op, trips) for trips in (1, MANY_TRIPS, 0)] if is_steerable or op.name == "scf.while" else []

@@ -12,6 +12,7 @@ from reference.interpreter import (
     cube,
     elements,
     elementwise,
+    events,
     masks,
     memory,
     padding,
@@ -19,6 +20,7 @@ from reference.interpreter import (
     rearrange,
     reduce,
     scalar,
+    slots,
     sort,
     views,
 )
@@ -33,6 +35,7 @@ HANDLERS = {
     name: handler
     for family in (
         *(views, memory, padding, elements, scalar, control),
+        *(slots, events),
         *(elementwise, partial, masks, reduce, broadcast, rearrange, sort, cube),
     )
     for name, handler in family.OPS.items()

@@ -2,15 +2,16 @@
 
 from ptoir.ir import Op
 from ptoir.types import Tile
+from reference.geometry.slots import slot_type, spanned_bytes
 from reference.geometry.tiles import (
     CAPACITY,
     PLANNING_ALIGNMENT,
     USABLE,
     box,
-    byte_size,
     clipped_valid,
     subset_valid,
 )
+from reference.interpreter.cells import Cells
 from reference.interpreter.errors import Undefined
 from reference.interpreter.handles import GlobalPointer, LocalPointer, Pair, Tensor, TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
@@ -71,7 +72,7 @@ def _checked_valid(machine: Machine, sizes: list[int], tile: Tile) -> Pair:
     return sizes[0], sizes[1]
 
 
-def _stated_valid(machine: Machine, op: Op, tile: Tile) -> Pair:
+def stated_valid(machine: Machine, op: Op, tile: Tile) -> Pair:
     """The valid shape that an op's operands give, and where it has none, the tile's type."""
     sizes = [
         machine.integer(op[role]) if role in op.roles else whole if declared is None else declared
@@ -83,9 +84,9 @@ def _stated_valid(machine: Machine, op: Op, tile: Tile) -> Pair:
     return valid
 
 
-def _alloc_tile(machine: Machine, op: Op) -> None:
-    tile = op.result.tile
-    size, address = byte_size(tile), 0
+def claim_bytes(machine: Machine, op: Op) -> tuple[Cells, int]:
+    """Return the cells and the address of the tile or multi-tile that an op allocates or moves."""
+    tile, size, address = slot_type(op.result), spanned_bytes(op.result), 0
     if "addr" in op.roles:
         address = machine.integer(op["addr"])
         machine.require(address % PLANNING_ALIGNMENT[tile.loc] == 0, "the address {} is misaligned", address)
@@ -104,13 +105,18 @@ def _alloc_tile(machine: Machine, op: Op) -> None:
     else:
         machine.footprint.touch(size)
         cells = machine.storage[op] = machine.program.tile_cells(size)
+    return cells, address
+
+
+def _alloc_tile(machine: Machine, op: Op) -> None:
+    tile, (cells, address) = op.result.tile, claim_bytes(machine, op)
     index = index_map(tile, address // tile.element.size)
-    machine.env[op.result] = TileRef(tile, cells, index, _stated_valid(machine, op, tile))
+    machine.env[op.result] = TileRef(tile, cells, index, stated_valid(machine, op, tile))
 
 
 def _set_validshape(machine: Machine, op: Op) -> None:
     tile = machine.tile(op, "src")
-    tile.valid = _stated_valid(machine, op, tile.type)
+    tile.valid = stated_valid(machine, op, tile.type)
 
 
 def _corner(machine: Machine, op: Op) -> Pair:
@@ -155,7 +161,7 @@ def _subset(machine: Machine, op: Op) -> None:
 
 
 def _subview(machine: Machine, op: Op) -> None:
-    _bind_part(machine, op, _corner(machine, op), _stated_valid(machine, op, op.result.tile))
+    _bind_part(machine, op, _corner(machine, op), stated_valid(machine, op, op.result.tile))
 
 
 def _alias(machine: Machine, op: Op) -> None:

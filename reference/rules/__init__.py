@@ -6,11 +6,13 @@ from functools import lru_cache
 
 from ptoir.ir import Module
 from ptoir.types import Tile
+from reference.geometry.slots import slot_type
 from reference.results import Violation
 from reference.rules import (
     control,
     cube,
     elements,
+    events,
     masks,
     moves,
     padding,
@@ -18,6 +20,7 @@ from reference.rules import (
     quant,
     rearrange,
     scratch,
+    slots,
     sort,
     storage,
     subtiles,
@@ -38,6 +41,7 @@ RULES: dict[str, Rule] = {
     for family in (
         *(tiles, subtiles, storage, views, transfers, moves, padding, quant, elements),
         *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, pitches, control),
+        *(slots, events),
     )
     for rule in vars(family).values()
     if isinstance(rule, Rule)
@@ -51,7 +55,7 @@ for _rule in RULES.values():
         for _name in _rule.ops:
             _OP_RULES[_name].append(_rule)
 
-_DECLARING_OPS = ("pto.alloc_tile", "pto.treshape", "pto.bitcast")
+_DECLARING_OPS = ("pto.alloc_tile", "pto.alloc_multi_tile", "pto.declare_tile", "pto.treshape", "pto.bitcast")
 
 
 def check(module: Module, *, external: bool = False) -> list[Violation]:
@@ -77,7 +81,7 @@ def _violations(facts: Facts) -> Iterator[Violation]:
                 )
     for op in facts.ops:
         if op.name in _DECLARING_OPS:
-            for rule, fault in _tile_faults(op.result.tile):
+            for rule, fault in _tile_faults(slot_type(op.result)):
                 yield Violation(rule.name, rule.grade, f"{op.name}: {fault}", op)
         for op_rule in _OP_RULES.get(op.name, ()):
             if message := op_rule.test(op, facts):

@@ -146,7 +146,9 @@ def cache_space(op: Op, facts: Facts) -> str | None:
     return next((f"{space} has no cache" for space in spaces if space != "gm"), None)
 
 
-@op_rule("sync-pipe", "open", "Flags join two pipes", pto("set_flag wait_flag barrier"))
+@op_rule(
+    "sync-pipe", "open", "Flags join two pipes", pto("set_flag wait_flag set_flag_dyn wait_flag_dyn barrier")
+)
 def sync_pipe(op: Op, facts: Facts) -> str | None:
     if op.name == "pto.barrier":
         return "a barrier on PIPE_S is a hardware error" if op.attrs["pipe"] == "PIPE_S" else None

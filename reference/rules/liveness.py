@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from ptoir.dialect import OPS
+from ptoir.dialect import OPS, TILE_SELECT
 from ptoir.ir import Block, Function, Op, Value
-from reference.geometry.tiles import byte_size
+from reference.geometry.slots import slot_type, spanned_bytes
 from reference.rules.rule import DATA_OPS, pto
 
-_RENAMING_OPS = pto("subset subview treshape bitcast")
+_RENAMING_OPS = pto("subset subview treshape bitcast multi_tile_get")
 _LOOPS = ("scf.for", "scf.while")
 
 
@@ -44,11 +44,11 @@ class Allocation:
     loops: tuple[Span, ...]
     uses: list[Use] = field(default_factory=list)
     escapes: Span | None = None
-    """The whole function, if a control op takes the tile out of sight."""
+    """The whole function, if a control op or a select takes the tile out of sight."""
 
     @property
     def size(self) -> int:
-        return byte_size(self.op.result.tile)
+        return spanned_bytes(self.op.result)
 
     @property
     def live(self) -> Span:
@@ -57,6 +57,8 @@ class Allocation:
 
     def needed(self) -> Iterator[Span]:
         """The ops just after which the tile surely holds data that will be read."""
+        if self.op.name == "pto.alloc_multi_tile":
+            return  # Its uses may each be of another slot.
         is_written = False
         for use, following in pairwise(self.uses):
             is_written |= use.writes
@@ -85,7 +87,7 @@ class _Survey:
         extent.last = self._count - 1
 
     def _record(self, op: Op, number: int, block: Span, loops: tuple[Span, ...]) -> None:
-        if op.name == "pto.alloc_tile":
+        if op.name in ("pto.alloc_tile", "pto.alloc_multi_tile"):
             self.allocations.append(Allocation(op, loops))
             self._owners[op.result] = self.allocations[-1]
         elif op.name in _RENAMING_OPS and op["src"] in self._owners:
@@ -97,13 +99,15 @@ class _Survey:
                 reach = next((loop for loop in loops if loop not in owner.loops), Span(number, number))
                 reads = bool(roles - {"dst", "tmp"}) or (op.name == "pto.taxpy" and "dst" in roles)
                 owner.uses.append(Use(number, op, reads, "dst" in roles, block, reach))
-            elif OPS[op.name].family == "control":
+            elif OPS[op.name].family == "control" or op.name == TILE_SELECT:
                 owner.escapes = self._whole
 
 
 def used_allocations(function: Function, loc: str) -> list[Allocation]:
     everything = _Survey(function).allocations
-    return [each for each in everything if each.op.result.tile.loc == loc and (each.uses or each.escapes)]
+    return [
+        each for each in everything if slot_type(each.op.result).loc == loc and (each.uses or each.escapes)
+    ]
 
 
 def peak(claims: Iterable[tuple[Span, int]]) -> tuple[int, int]:

@@ -6,23 +6,24 @@ from collections.abc import Iterator
 from ptoir.ir import Op
 from ptoir.query import uses_addresses
 from ptoir.types import Tile
-from reference.geometry.tiles import BLOCK, CAPACITY, PLANNING_ALIGNMENT, USABLE, byte_size
+from reference.geometry.slots import slot_type, spanned_bytes
+from reference.geometry.tiles import BLOCK, CAPACITY, PLANNING_ALIGNMENT, USABLE
 from reference.rules.facts import Facts
 from reference.rules.liveness import Allocation, first_fit_height, peak, used_allocations
 from reference.rules.rule import Breach, function_rule, is_below, is_off_grid, op_rule, pto
 
-_ALLOC = pto("alloc_tile")
+_ALLOC = pto("alloc_tile alloc_multi_tile tassign")
 
 
 def _unplaced(facts: Facts) -> list[Op]:
-    return [op for op in facts.ops if op.name == "pto.alloc_tile" and "addr" not in op.roles]
+    return [op for op in facts.ops if op.name in _ALLOC and "addr" not in op.roles]
 
 
 @function_rule("addr-mixed", "ruling", "Either every tile has an address or none has")
 def addr_mixed(facts: Facts) -> Breach | None:
     unplaced = _unplaced(facts)
     if unplaced and uses_addresses(facts.module):
-        return "pto.alloc_tile: it has no addr, while another tile of the module has one", unplaced[0]
+        return f"{unplaced[0].name}: it has no addr, while another tile of the module has one", unplaced[0]
     return None
 
 
@@ -33,14 +34,14 @@ def addr_alignment(op: Op, facts: Facts) -> str | None:
 
 
 def _end(op: Op, facts: Facts) -> int:
-    return (facts.constant(op["addr"]) or 0) + byte_size(op.result.tile)
+    return (facts.constant(op["addr"]) or 0) + spanned_bytes(op.result)
 
 
 @op_rule("addr-range", "hard", "A placed tile lies within its space", _ALLOC)
 def addr_range(op: Op, facts: Facts) -> str | None:
     if "addr" not in op.roles:
         return None
-    loc, address = op.result.tile.loc, facts.constant(op["addr"])
+    loc, address = slot_type(op.result).loc, facts.constant(op["addr"])
     capacity = CAPACITY[facts.arch][loc]
     if is_below(address, 0) or _end(op, facts) > capacity:
         return f"bytes {address or 0} to {_end(op, facts)} leave the {capacity} bytes of {loc}"
@@ -49,7 +50,7 @@ def addr_range(op: Op, facts: Facts) -> str | None:
 
 @op_rule("addr-doubtful", "open", "An address is aligned as ptoas would plan it", _ALLOC)
 def addr_doubtful(op: Op, facts: Facts) -> str | None:
-    loc = op.result.tile.loc
+    loc = slot_type(op.result).loc
     if is_off_grid(facts.constant(op.get("addr")), PLANNING_ALIGNMENT[loc]):
         return f"{loc} may need addresses that are multiples of {PLANNING_ALIGNMENT[loc]}"
     return None
@@ -59,7 +60,7 @@ def addr_doubtful(op: Op, facts: Facts) -> str | None:
 def addr_reserved(op: Op, facts: Facts) -> str | None:
     if "addr" not in op.roles:
         return None
-    loc = op.result.tile.loc
+    loc = slot_type(op.result).loc
     usable = USABLE[facts.arch][loc]
     return f"{loc} may be reserved above byte {usable}" if _end(op, facts) > usable else None
 
@@ -79,8 +80,8 @@ def _crowded_spaces(facts: Facts) -> Iterator[tuple[str, list[Allocation]]]:
     copies = 1 + sum(map(_carried_tiles, facts.ops))
     totals: Counter[str] = Counter()
     for op in _unplaced(facts):
-        tile = op.result.tile
-        totals[tile.loc] += byte_size(tile) + PLANNING_ALIGNMENT[tile.loc]
+        loc = slot_type(op.result).loc
+        totals[loc] += spanned_bytes(op.result) + PLANNING_ALIGNMENT[loc]
     for loc, total in totals.items():
         if total * copies > USABLE[facts.arch][loc]:
             yield loc, used_allocations(facts.function, loc)
@@ -92,7 +93,7 @@ def capacity(facts: Facts) -> Breach | None:
         limit = CAPACITY[facts.arch][loc]
         for each in allocations:
             if each.size > limit:
-                return f"pto.alloc_tile: a tile of {each.size} bytes exceeds the {limit} of {loc}", each.op
+                return f"{each.op.name}: a tile of {each.size} bytes exceeds the {limit} of {loc}", each.op
         most, number = peak((span, each.size) for each in allocations for span in each.needed())
         if most > limit:
             op = facts.ops[number]

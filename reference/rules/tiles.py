@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ptoir.ir import Op
 from ptoir.types import Tile
+from reference.geometry.slots import slot_type
 from reference.geometry.tiles import BLOCK, box, byte_size, is_aligned, is_boxed, is_left_vector, layout
 from reference.rules.cube import GEMVS
 from reference.rules.dtypes import elements
@@ -11,6 +12,7 @@ from reference.rules.facts import Facts
 from reference.rules.rule import AXES, DATA_OPS, family, op_rule, pto, tile_operands, tile_rule
 
 VALID_ROLES = ("valid_row", "valid_col")
+_GIVEN_VALID = pto("alloc_tile alloc_multi_tile set_validshape")
 _SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval"), *GEMVS}
 """The others never ask some of their operands for a valid size."""
 _UNSTORABLE = elements("i1 index f64 4")
@@ -54,20 +56,18 @@ def tile_form(tile: Tile) -> str | None:
     return "storage of a partial box is not established" if has_partial_box else None
 
 
-@op_rule("valid-operand", "hard", "Valid operands go with `?` axes", pto("alloc_tile set_validshape"))
+@op_rule("valid-operand", "hard", "Valid operands go with `?` axes", _GIVEN_VALID)
 def valid_operand(op: Op, facts: Facts) -> str | None:
-    tile = (op.result if op.results else op["src"]).tile
+    tile = slot_type(op.result if op.results else op["src"])
     for role, valid in zip(VALID_ROLES, tile.valid, strict=True):
         if (role in op.roles) != (valid is None):
             return f"{role} must be given exactly when that axis is `?`, in {tile}"
     return None
 
 
-@op_rule(
-    "valid-range", "ruling", "A constant valid size fits its tile", pto("alloc_tile set_validshape subview")
-)
+@op_rule("valid-range", "ruling", "A constant valid size fits its tile", (*_GIVEN_VALID, "pto.subview"))
 def valid_range(op: Op, facts: Facts) -> str | None:
-    shape = op.attrs.get("sizes") or (op.result if op.results else op["src"]).tile.shape
+    shape = op.attrs.get("sizes") or slot_type(op.result if op.results else op["src"]).shape
     for role, size in zip(VALID_ROLES, shape, strict=True):
         valid = facts.constant(op.get(role))
         if valid is not None and not 0 <= valid <= size:
@@ -88,7 +88,8 @@ def valid_source(op: Op, facts: Facts) -> str | None:
     maker = facts.definitions.get(op["src"])
     while maker is not None and maker.name in ("pto.treshape", "pto.bitcast"):
         maker = facts.definitions.get(maker["src"])
-    return None if maker and maker.name == "pto.alloc_tile" else "the tile does not come from alloc_tile"
+    is_own = maker and maker.name in ("pto.alloc_tile", "pto.declare_tile")
+    return None if is_own else "the tile does not come from alloc_tile or declare_tile"
 
 
 @op_rule("reshape-mismatch", "hard", "A reshape keeps loc, bytes and boxing", pto("treshape"))
