@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ptoir.dialect import DENSE_CONSTANT, OPS
+from ptoir.dialect import DENSE_CONSTANT, OPS, TILE_SELECT
 from ptoir.generations import FORM_OF_OP, syntax_named
 from ptoir.types import ARCHS, SCALARS
 from reference.rules.dtypes import SUPPORT, listed
@@ -45,7 +45,9 @@ def _table(specs):
     alike = {}
     for spec in specs:
         name = "arith.constant dense<...>" if spec.name == DENSE_CONSTANT else spec.name
-        alike.setdefault(_cells(spec), []).append(f"`{name}`")
+        alike.setdefault(_cells(spec), []).append(
+            "`arith.select` of tiles" if name == TILE_SELECT else f"`{name}`"
+        )
     rows = [(" ".join(names), *cells) for cells, names in alike.items()]
     titles = ("Op", "Operands", "Attributes", "Only", *(f"Elements on {arch}" for arch in ARCHS))
     kept = [column for column in range(len(titles)) if any(row[column] for row in rows)]

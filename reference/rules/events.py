@@ -1,6 +1,6 @@
 """Events by kind of op, run-time flags, and buffer ids."""
 
-from ptoir.dialect import PIPES
+from ptoir.dialect import EVENTS, PIPES
 from ptoir.ir import Op
 from ptoir.types import EventArray
 from reference.rules.facts import Facts
@@ -22,6 +22,14 @@ PIPE_OF_OP_TYPE = {
 _TOKEN_OPS = pto("get_buf rls_buf get_buf_dyn rls_buf_dyn")
 
 
+def id_counts(op: Op) -> dict[str, int]:
+    """Return, for each operand that is an id or an index, how many numbers it can be."""
+    counts = {"event": len(EVENTS), "value": len(EVENTS), "id": BUFFER_IDS}
+    if isinstance(array := op.operands[0].type, EventArray):
+        counts["index"] = array.size
+    return {role: count for role, count in counts.items() if role in op.roles}
+
+
 @op_rule("event-pipe", "open", "An event joins ops of two pipes", pto("record_event wait_event"))
 def event_pipe(op: Op, facts: Facts) -> str | None:
     src, dst = op.attrs["src_op"], op.attrs["dst_op"]
@@ -33,6 +41,19 @@ def event_pipe(op: Op, facts: Facts) -> str | None:
 def event_array(op: Op, facts: Facts) -> str | None:
     array = op.result.type
     return f"{array} has no element" if isinstance(array, EventArray) and array.size < 1 else None
+
+
+@op_rule(
+    "event-range",
+    "open",
+    "A constant id or index names something that exists",
+    pto("eventid_array_get eventid_array_set set_flag_dyn wait_flag_dyn get_buf_dyn rls_buf_dyn"),
+)
+def event_range(op: Op, facts: Facts) -> str | None:
+    for role, count in id_counts(op).items():
+        if (number := facts.constant(op[role])) is not None and not 0 <= number < count:
+            return f"its {role} is {number}, outside 0..{count - 1}"
+    return None
 
 
 @op_rule("tsync-operand", "open", "`tsync` waits for nothing but events", pto("tsync"))
