@@ -51,6 +51,9 @@ PTO_ROW(TFMODS, OWN, "f32", "16 32 f16 bf16 f32", fmod)
 PTO_ROW(TREM, OWN, "i32 f32", "16 32 64 f16 f32", rem, NUMBERS(floored_rest(x, y)))
 PTO_ROW(TREMS, OWN, "i32 f32", "16 32 64 f16 bf16 f32", rem)
 
+PTO_ROW(TPOW, OWN, "8 16 32 f32", "8 16 32 f16 bf16 f32", pow, FLOATS(pow(x, y)), INTEGERS(integer_power(x, y)))
+PTO_ROW(TPOWS, OWN, "8 16 32 f32", "8 16 32 f16 bf16 f32", pow)
+
 PTO_ROW(TAND, BINARY, "narrow", "narrow", bit_and, BITS(x & y))
 PTO_ROW(TOR, BINARY, "narrow", "narrow", bit_or, BITS(x | y))
 PTO_ROW(TXOR, OWN, "narrow", "8 16 32", bit_xor, BITS(x ^ y))

@@ -14,6 +14,7 @@ void* tile_data(const TileRef& tile);
 void get_value(const TileRef& tile, uint32_t index, void* value);
 void set_value(const TileRef& tile, uint32_t index, const void* value);
 void alias(TileRef& dst, const TileRef& src);
+WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride);
 
 // All of a tile's type but its sizes. Most rules need no more, so a batch shares their instantiations.
 template <TileType Loc, class T, BLayout Outer, SLayout Inner, int Fractal, PadValue Pad, CompactMode Compact,

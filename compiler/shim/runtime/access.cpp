@@ -70,8 +70,14 @@ template <class Visit> void Grid::for_each_element(Visit visit) const {
     }
 }
 
+Grid Grid::untraced() const {
+    Grid copy = *this;
+    copy.is_traced = false;
+    return copy;
+}
+
 Matrix Grid::read(Use use) const {
-    trace_bytes(use, memory, origin, element_size, rows, cols);
+    if (is_traced) trace_bytes(use, memory, origin, element_size, rows, cols);
     Matrix matrix(extent());
     Bits* next = matrix.elements.data();
     for_each_element([&](const char* address, auto word) {
@@ -82,7 +88,7 @@ Matrix Grid::read(Use use) const {
 }
 
 void Grid::write(const Matrix& matrix, Use use) const {
-    trace_bytes(use, memory, origin, element_size, rows, cols);
+    if (is_traced) trace_bytes(use, memory, origin, element_size, rows, cols);
     const Bits* next = matrix.elements.data();
     for_each_element([&](char* address, auto word) {
         word = *next++;

@@ -1,5 +1,5 @@
 // Checked access to memory. Every op reads and writes through a Grid, and through nothing else,
-// so the trace misses no byte.
+// so the trace misses no byte by accident.
 #pragma once
 
 #include <initializer_list>
@@ -63,6 +63,8 @@ class Grid {
     Matrix read(Use use = Use::read) const;
     // Takes the matrix's first elements in order, whatever its extent.
     void write(const Matrix& matrix, Use use = Use::write) const;
+    // The same elements, for accesses that the race checker must not see.
+    Grid untraced() const;
 
   private:
     template <class Visit> void for_each_element(Visit visit) const;
@@ -71,6 +73,7 @@ class Grid {
     int64_t origin;
     int element_size;
     Offsets rows, cols;
+    bool is_traced = true;
 };
 
 }  // namespace pto::shim

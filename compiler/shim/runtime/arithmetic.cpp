@@ -23,6 +23,16 @@ template <class T> T floored_rest(T x, T y) {
     return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
+// A negative exponent gives the integer part of the reciprocal, and 0 for a base of 0.
+Bits integer_power(Wide base, Wide exponent) {
+    if (exponent < 0) return base == 1 || base == -1 ? (exponent % 2 ? base : 1) : 0;
+    Bits result = 1;
+    for (Bits square = base; exponent; exponent /= 2, square *= square) {
+        if (exponent % 2) result *= square;
+    }
+    return result;
+}
+
 struct Formulas {
     double (*of_floats)(double x, double y) = nullptr;
     Bits (*of_integers)(Wide x, Wide y) = nullptr;

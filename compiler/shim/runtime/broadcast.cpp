@@ -32,7 +32,6 @@ void combine(Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileR
     target.write(apply(how, dst.form.dtype, std::move(values), others));
 }
 
-bool is_row_major(const TileRef& tile) { return tile.form.format & (ND | ZN | ZZ); }
 int64_t row_stride(const TileRef& tile) { return is_row_major(tile) ? tile.cols : 1; }
 
 }  // namespace

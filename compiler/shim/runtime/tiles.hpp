@@ -16,6 +16,7 @@ Memory tile_memory(TileType loc);
 int64_t tile_address(TileType loc, const void* pointer);
 
 inline Extent physical(const TileRef& tile) { return {tile.rows, tile.cols}; }
+inline bool is_row_major(const TileRef& tile) { return tile.form.format & (ND | ZN | ZZ); }
 // The extent that lies between two neighbouring rows or columns, of elements or of boxes.
 inline int64_t pitch_of(const TileRef& tile) {
     return tile.form.format & (ND | ZN | ZZ) ? tile.cols : tile.rows;

@@ -106,6 +106,8 @@ Grid tile_target(const WindowRef& dst, const TileRef& src) {
     return window_grid(dst, format, valid(src));
 }
 
+}  // namespace
+
 WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride) {
     WindowRef window{form, base};
     for (int axis = 0; axis < 5; axis++) {
@@ -114,8 +116,6 @@ WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, 
     }
     return window;
 }
-
-}  // namespace
 
 void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxes& shape,
           const GivenAxes& stride) {

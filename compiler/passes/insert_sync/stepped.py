@@ -1,0 +1,49 @@
+"""The ops whose pipes depend on the arch or on a mode, most of which raise flags between their own steps."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+from compiler.passes.insert_sync.pipes import Pipe
+from compiler.passes.insert_sync.steps import Event
+from compiler.tables import table_operands, unit_of
+from ptoir.ir import Op
+from ptoir.types import Arch
+
+
+class Route(NamedTuple):
+    pipes: tuple[Pipe, ...]
+    """Each operand is ordered on all of them."""
+    events: frozenset[Event] = frozenset()
+    """Those that the ISA's code may raise, and that no pair around the op may hold."""
+
+
+def _id_zero(*pipes: Pipe) -> frozenset[Event]:
+    return frozenset(((source, waiter), 0) for source, waiter in permutations(pipes, 2))
+
+
+_BETWEEN_ALL = _id_zero(Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
+_VECTOR_AND_SCALAR = Route((Pipe.V, Pipe.S), _id_zero(Pipe.V, Pipe.S))
+
+
+def _of_table_op(op: Op, arch: Arch) -> Route:
+    data, by_rows = table_operands(op)[1].tile, unit_of(op) == "row"
+    if data.loc == "mat":
+        return Route((Pipe.S, Pipe.MTE2), _id_zero(Pipe.S, Pipe.MTE2))
+    if arch == "a5":
+        return _VECTOR_AND_SCALAR if data.valid == (1, 1) and not by_rows else Route((Pipe.V,))
+    transfer = Pipe.MTE2 if op.name == "pto.mgather" else Pipe.MTE3
+    return Route((Pipe.S, transfer) if by_rows else (Pipe.S,), _BETWEEN_ALL)
+
+
+def route_of(op: Op, arch: Arch) -> Route | None:
+    """Return None for an op that `pipe_of` knows."""
+    match op.name, arch:
+        case "pto.mgather" | "pto.mscatter", _:
+            return _of_table_op(op, arch)
+        case "pto.tpow" | "pto.tpows", "a3":
+            return _VECTOR_AND_SCALAR
+        case "pto.tconcatidx", "a3":
+            return Route((Pipe.V, Pipe.S), _BETWEEN_ALL)
+        case "pto.tprint" | "pto.print", _:
+            return Route(())  # TPRINT has full barriers of its own.
+    return None
