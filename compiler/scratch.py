@@ -76,7 +76,7 @@ _ON_A3: dict[str, Callable[[Flow, Op], Scratch]] = {
         ("ttrans", _transposed),
         ("tprelu", _mask_and_a_row),
         ("trem trems", _quotients_and_mask),
-        ("txor txors", lambda flow, op: _like(op, "dst")),
+        ("txor txors tpow tpows", lambda flow, op: _like(op, "dst")),
         ("tgather", lambda flow, op: _like(op, "indices" if "indices" in op.roles else "src")),
     )
     for name in names.split()

@@ -20,6 +20,8 @@ _SURFACE = """
     get_subblockdim Clauses PreQuant PreRelu Saturation shim CmpMode MaskPattern MrgSortExecutedNumList
     half pipe_barrier set_flag set_mask_count set_mask_norm set_vector_mask wait_flag
     GatherAxis ScatterAxis dsb get_buf rls_buf
+    Coalesce GatherOOB HistByte PrintFormat ScatterAtomicOp ScatterConflict ScatterOOB TRandomCounter
+    TRandomKey cce
 """
 _RESERVED = frozenset(f"{_KEYWORDS} {_C_LIBRARY} {_SURFACE}".split())
 

@@ -21,7 +21,7 @@ _FUZZER = "ptoir/op_table/elementwise.py"
 _REFERENCE = "reference/elementwise_ops.py"
 _COMPILER = "compiler/shim/pto/elementwise_table.hpp"
 _NO_FORMULA = {"pto.tcvt", "pto.texpands", "pto.tci"}
-_SEVERAL_STEPS = {"pto.taxpy", "pto.taddc", "pto.tsubc", "pto.taddsc", "pto.tsubsc"}
+_SEVERAL_STEPS = {"pto.taxpy", "pto.taddrelu", "pto.taddc", "pto.tsubc", "pto.taddsc", "pto.tsubsc"}
 """The shim builds these of other ops, in templates of their own."""
 _ROWS = {
     _FUZZER: {name for name, spec in OPS.items() if spec.family == "elementwise"} - _NO_FORMULA,

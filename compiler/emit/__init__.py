@@ -2,7 +2,19 @@
 
 from collections.abc import Mapping
 
-from compiler.emit import arrays, control, cube, memory, rearrange, scalar, vector, views
+from compiler.emit import (
+    arrays,
+    control,
+    cube,
+    hints,
+    indexed,
+    memory,
+    patterns,
+    rearrange,
+    scalar,
+    vector,
+    views,
+)
 from compiler.emit.cpp import value_type
 from compiler.emit.surfaces import Surface
 from compiler.emit.tiles import for_each_pitch
@@ -19,7 +31,8 @@ EMITTERS: Mapping[str, Emitter] = {
     **arrays.EMITTERS,
     **{
         name: for_each_pitch(emit)
-        for name, emit in (memory.EMITTERS | vector.EMITTERS | rearrange.EMITTERS | cube.EMITTERS).items()
+        for part in (memory, vector, rearrange, cube, indexed, patterns, hints)
+        for name, emit in part.EMITTERS.items()
     },
 }
 """For every op but the terminators of `scf` regions, which their owners emit."""

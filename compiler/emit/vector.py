@@ -12,6 +12,8 @@ from ptoir.ir import Op
 from ptoir.types import Tile
 
 _FAMILIES = ("elementwise", "partial", "mask", "reduce", "broadcast")
+_ALGORITHMS = {"divs": "Div", "rowexpanddiv": "Div", "colexpanddiv": "Div", "pows": "Pow"}
+"""For the ops that take another op's enum of precisions."""
 
 
 def _operand(writer: Writer, op: Op, role: str) -> str:
@@ -37,8 +39,15 @@ def _callee(op: Op) -> str:
     return op.name.removeprefix("pto.").upper()
 
 
+def _precision(op: Op) -> list[str]:
+    if "precisionType" not in op.attrs:
+        return []
+    name = op.name.removeprefix("pto.t")
+    return [f"pto::{_ALGORITHMS.get(name, name.title())}Algorithm::HIGH_PRECISION"]
+
+
 def call_plainly(writer: Writer, op: Op, template: Sequence[str] = ()) -> None:
-    writer.call(_callee(op), _arguments(writer, op), template)
+    writer.call(_callee(op), _arguments(writer, op), template or _precision(op))
 
 
 def compare_mode(op: Op) -> str:
@@ -66,7 +75,17 @@ def _two_steps(writer: Writer, op: Op) -> None:
 
 def _divide_by_scalar(writer: Writer, op: Op) -> None:
     target, tile, scalar = _arguments(writer, op)
-    writer.call("TDIVS", (target, scalar, tile) if op.attrs.get("scalar_first") else (target, tile, scalar))
+    sources = (scalar, tile) if op.attrs.get("scalar_first") else (tile, scalar)
+    writer.call("TDIVS", (target, *sources), _precision(op))
+
+
+def _add_and_rectify(writer: Writer, op: Op) -> None:
+    target, *sources = _arguments(writer, op)
+    writer.call("TADD", (target, *sources))
+    writer.call("pipe_barrier", ("PIPE_V",))
+    # TRELU takes no i16, and TMAXS no empty tile.
+    with writer.scope(f"if ({target}.GetValidRow() > 0 && {target}.GetValidCol() > 0)"):
+        writer.call("TMAXS", (target, target, 0))
 
 
 def _convert(writer: Writer, op: Op) -> None:
@@ -87,6 +106,7 @@ def _iota(writer: Writer, op: Op) -> None:
 EMITTERS: dict[str, Emitter] = {
     **{name: call_plainly for name, spec in OPS.items() if spec.family in _FAMILIES},
     **dict.fromkeys(TWO_STEPS, _two_steps),
+    "pto.taddrelu": _add_and_rectify,
     "pto.tdivs": _divide_by_scalar,
     "pto.tcvt": _convert,
     "pto.tci": _iota,

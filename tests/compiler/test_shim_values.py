@@ -9,6 +9,7 @@ from ml_dtypes import bfloat16
 from compiler.runner import SHIM_FAULTS
 from compiler.runner.toolchain import SHIM
 from ptoir.dialect import DATA_FAMILIES, OPS
+from tests.compiler.builtin.indexed_examples import INDEXED_EXAMPLES
 from tests.compiler.builtin.op_examples import EXAMPLES
 from tests.compiler.shim_kernels import execute_by_name, output, unit
 
@@ -208,7 +209,7 @@ def test_fault_changes_pre_quant_in_its_own_way(fault):
 
 def test_every_tile_op_is_exercised():
     texts = [its_unit.cpp for its_unit, _ in CASES.values()] + [
-        each.body.upper() for each in EXAMPLES.values()
+        each.body.upper() for each in (EXAMPLES | INDEXED_EXAMPLES).values()
     ]
     called = set(re.findall(r"\bT[A-Z_\d]+", " ".join(texts)))
     tile_ops = [name for name, op in OPS.items() if op.family in DATA_FAMILIES and name.startswith("pto.t")]

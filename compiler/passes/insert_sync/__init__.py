@@ -8,13 +8,14 @@ from compiler.flow import DATA_OPS, Flow
 from compiler.passes.insert_sync.pipes import ALL, NEED_BARRIERS, SPELLINGS, Pipe, other_pipe_of, pipe_of
 from compiler.passes.insert_sync.schedule import BARRIERS, Schedule
 from compiler.passes.insert_sync.spans import Spans
+from compiler.passes.insert_sync.stepped import Path, path_of, reach_of
 from compiler.passes.insert_sync.steps import Access, Event, Step
 from ptoir.dialect import EVENTS
 from ptoir.ir import Block, Function, Module, Op, make_op
 from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import Pointer, Scalar, Vector
 
-_WRITTEN = ("dst", "tmp", "count")
+_WRITTEN = ("dst", "dst_indices", "scratch", "tmp", "count")
 _REMAINDERS = ("pto.trem", "pto.trems")
 
 
@@ -71,18 +72,23 @@ class Synchronizer:
     def pipe(self, op: Op) -> Pipe:
         return pipe_of(op)
 
-    def accesses(self, op: Op) -> Iterable[Access]:
+    def _path(self, op: Op) -> Path:
+        if path := path_of(op, self.flow.arch):
+            return path
         pipe = self.pipe(op)
         # An op whose pipe is in doubt is ordered on both.
-        pipes = (pipe,) if (other := other_pipe_of(op, pipe)) is None else (pipe, other)
+        return Path((pipe,) if (other := other_pipe_of(op, pipe)) is None else (pipe, other))
+
+    def accesses(self, op: Op) -> Iterable[Access]:
         # a3 divides integers as floats, which it converts where they lie.
         writes_all = op.name in _REMAINDERS and self.flow.arch == "a3" and not op["dst"].tile.element.is_float
         return [
             Access(each, *span, writes_all or role in _WRITTEN)
-            for each in pipes
+            for each in self._path(op).pipes
             for role, value in zip(op.roles, op.operands, strict=True)
             if not isinstance(value.type, Scalar | Vector)
-            for span in self._spans.of(value)
+            for reached in reach_of(self.flow, op, value)
+            for span in self._spans.of(reached)
         ]
 
     def branch(self, op: Op) -> Step:
@@ -108,7 +114,7 @@ class Synchronizer:
         steps = []
         for op in block.ops:
             if op.name in DATA_OPS:
-                steps.append(Step(op, tuple(self.accesses(op))))
+                steps.append(Step(op, tuple(self.accesses(op)), self._path(op).events))
             elif op.regions:
                 steps.append(self.loop(op) if op.name in ("scf.for", "scf.while") else self.branch(op))
             elif op.name == "pto.barrier":

@@ -3,14 +3,15 @@
 from itertools import permutations
 from typing import NamedTuple
 
+from compiler.flow import Flow
 from compiler.passes.insert_sync.pipes import Pipe
 from compiler.passes.insert_sync.steps import Event
 from compiler.tables import table_operands, unit_of
-from ptoir.ir import Op
-from ptoir.types import Arch
+from ptoir.ir import Op, Value
+from ptoir.types import Arch, View
 
 
-class Route(NamedTuple):
+class Path(NamedTuple):
     pipes: tuple[Pipe, ...]
     """Each operand is ordered on all of them."""
     events: frozenset[Event] = frozenset()
@@ -22,20 +23,20 @@ def _id_zero(*pipes: Pipe) -> frozenset[Event]:
 
 
 _BETWEEN_ALL = _id_zero(Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
-_VECTOR_AND_SCALAR = Route((Pipe.V, Pipe.S), _id_zero(Pipe.V, Pipe.S))
+_VECTOR_AND_SCALAR = Path((Pipe.V, Pipe.S), _id_zero(Pipe.V, Pipe.S))
 
 
-def _of_table_op(op: Op, arch: Arch) -> Route:
+def _of_table_op(op: Op, arch: Arch) -> Path:
     data, by_rows = table_operands(op)[1].tile, unit_of(op) == "row"
     if data.loc == "mat":
-        return Route((Pipe.S, Pipe.MTE2), _id_zero(Pipe.S, Pipe.MTE2))
+        return Path((Pipe.S, Pipe.MTE2), _id_zero(Pipe.S, Pipe.MTE2))
     if arch == "a5":
-        return _VECTOR_AND_SCALAR if data.valid == (1, 1) and not by_rows else Route((Pipe.V,))
+        return _VECTOR_AND_SCALAR if data.valid == (1, 1) and not by_rows else Path((Pipe.V,))
     transfer = Pipe.MTE2 if op.name == "pto.mgather" else Pipe.MTE3
-    return Route((Pipe.S, transfer) if by_rows else (Pipe.S,), _BETWEEN_ALL)
+    return Path((Pipe.S, transfer) if by_rows else (Pipe.S,), _BETWEEN_ALL)
 
 
-def route_of(op: Op, arch: Arch) -> Route | None:
+def path_of(op: Op, arch: Arch) -> Path | None:
     """Return None for an op that `pipe_of` knows."""
     match op.name, arch:
         case "pto.mgather" | "pto.mscatter", _:
@@ -43,7 +44,15 @@ def route_of(op: Op, arch: Arch) -> Route | None:
         case "pto.tpow" | "pto.tpows", "a3":
             return _VECTOR_AND_SCALAR
         case "pto.tconcatidx", "a3":
-            return Route((Pipe.V, Pipe.S), _BETWEEN_ALL)
+            return Path((Pipe.V, Pipe.S), _BETWEEN_ALL)
+        case "pto.tprefetch", _:
+            return Path((Pipe.MTE2,))
         case "pto.tprint" | "pto.print", _:
-            return Route(())  # TPRINT has full barriers of its own.
+            return Path(())  # TPRINT has full barriers of its own.
     return None
+
+
+def reach_of(flow: Flow, op: Op, operand: Value) -> tuple[Value, ...]:
+    """Return the values whose bytes an op may touch. An index may lead anywhere behind a table's pointer."""
+    may_leave = op.name in ("pto.mgather", "pto.mscatter") and isinstance(operand.type, View)
+    return flow.roots(operand) if may_leave else (operand,)
