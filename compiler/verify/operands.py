@@ -29,6 +29,7 @@ ELEMENTS = {
         # The rest have no row there.
         (pto("taddc tsubc taddsc tsubsc tpartadd tpartmax tpartmin"), _ARITHMETIC, f"{_UP_TO_32} 64"),
         (pto("tpartmul"), _ARITHMETIC, _UP_TO_32),
+        (pto("taddrelu"), "i16 f16 f32", ""),
         (pto("taxpy tsort32 tmrgsort"), "f16 f32", "f16 f32"),
         (pto("texpands tscatter"), _UP_TO_32, f"{_UP_TO_32} 64"),
         (pto("tci"), "16 32", "16 32"),
@@ -54,7 +55,7 @@ ELEMENTS = {
 IN_VEC = (
     *(name for name, row in ROWS.items() if row.form.is_in_vec),
     *family("reduce", "sort"),
-    *pto("tneg trecip trems tfmods taddsc tsubsc"),
+    *pto("tneg trecip trems tfmods taddsc tsubsc tpow tpows"),
     *pto("trowexpand tcolexpand texpands tcmp tcmps tscatter tconcat taxpy"),
 )
 
@@ -63,6 +64,7 @@ _ALL_ROW_MAJOR: dict[str, tuple[str, ...]] = dict.fromkeys(("src", "src0", "src1
 _ALWAYS_ROW_MAJOR = (
     *(name for name, row in ROWS.items() if row.form.is_row_major),
     *COLUMN_COMBINATIONS,
+    *pto("taddrelu tpow tpows"),
     *pto("trecip taddc tsubc taddsc tsubsc trem trems tfmods tprelu txor txors tsel tsels tmrgsort"),
 )
 _LAYOUT_ROWS: tuple[tuple[str, tuple[str, ...], dict[str, tuple[str, ...]]], ...] = (

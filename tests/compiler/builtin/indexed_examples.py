@@ -166,7 +166,8 @@ INDEXED_EXAMPLES = {
         "taddrelu %a, %b -> %d", (SHORT, SHORT[::-1]), np.maximum(SHORT + SHORT[::-1], 0), "a3"
     ),
     "tprefetch": Example("tprefetch %wa -> %d", (WIDE,), WIDE),
-    "tprint": Example("pto.tprint ins(%a : $a); pto.tprint ins(%wa : $wa); tabs %a -> %d", (X,), abs(X)),
+    "tprint": Example("pto.tprint ins(%a : $a); tabs %a -> %d", (X,), abs(X)),
+    "tprint of a window": Example("pto.tprint ins(%wa : $wa); tmov %a -> %d", (X,), X),
     "tprint through global memory": Example(
         "%m = tile mat, 4x64xf32; tload %wa -> %m; pto.tprint ins(%m, %wd : $m, $wd); tload %wd -> %d",
         (WIDE,),

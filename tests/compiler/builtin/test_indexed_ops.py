@@ -46,8 +46,11 @@ def test_what_ptoas_emits_for_them_runs_on_the_shim(units, ptoas_060):
     accepted = {key: each.cpp for key, each in compilations.items() if each.status == "accepted"}
     assert len(accepted) > 0.8 * len(units)
     theirs = {key: replace(units[key], cpp=cpp) for key, cpp in accepted.items()}
-    # ptoas leaves out a tmp that pto-isa needs, and drops the quote that it means to escape.
-    errors = {"tpow of integers": "no matching function", "print": "missing terminating"}
+    errors = {
+        "tpow of integers": "no matching function",  # ptoas leaves out the tmp that pto-isa needs.
+        "print": "missing terminating",  # It drops the quote that it means to escape.
+        "tprint of a window": "cannot convert",  # It casts between two types of GlobalTensor.
+    }
     for (name, _), execution in execute(theirs).items():
         if name in errors:
             assert errors[name] in execution.build_error
