@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from ptoir.blocks import BRANCHES, ENTRY, jumps, labelled
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Function, Op, Value
 from ptoir.types import Arch, Extent
@@ -31,6 +32,13 @@ def _edges(op: Op) -> Iterator[tuple[Iterable[Value], Iterable[Value]]]:
         yield before.args, after.ops[-1].operands
         yield after.args, before.ops[-1].all("values")
         yield op.results, before.ops[-1].all("values")
+    elif op.name == "scf.execute_region":
+        blocks = {ENTRY: op.regions[0], **dict(labelled(op.regions[0]))}
+        for last in (block.ops[-1] for block in blocks.values()):
+            if last.name in BRANCHES:
+                yield from ((blocks[label].args, values) for label, values in jumps(last))
+            else:
+                yield op.results, last.operands
 
 
 class Flow:

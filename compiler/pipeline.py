@@ -11,6 +11,7 @@ from compiler.passes.add_scratch import add_scratch
 from compiler.passes.infer_layouts import infer_layouts
 from compiler.passes.inline_calls import inline_calls
 from compiler.passes.insert_sync import insert_sync
+from compiler.passes.open_arguments import open_arguments
 from compiler.passes.plan_memory import plan_memory
 from compiler.passes.singleton_axes import mark_singleton_axes
 from compiler.verify import AFTER_INFERENCE, RULES, Verifier, verify_addresses, verify_signatures
@@ -53,6 +54,7 @@ class Pipeline:
         """The C++ of a module. Raises `Rejection`."""
         written, module = module, self.passes["inline-calls"](module)
         verify_signatures(module)
+        module = open_arguments(module)
         self._verify_input(module)
         self._verify_as_written(written)
         module = self.passes["infer-layouts"](module)

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 
 from compiler.emit import (
+    addresses,
     arrays,
+    blocks,
+    calls,
     control,
     cube,
     hints,
@@ -12,42 +15,39 @@ from compiler.emit import (
     patterns,
     rearrange,
     scalar,
+    structs,
     vector,
     views,
 )
-from compiler.emit.cpp import value_type
 from compiler.emit.surfaces import Surface
 from compiler.emit.tiles import for_each_pitch
 from compiler.emit.writer import Emitter, Writer
 from compiler.flow import Flow
 from compiler.symbols import cpp_symbol
 from ptoir.ir import Function, Module
-from ptoir.types import Pointer, Scalar, Tile, Type
+from ptoir.types import Tile
 
 EMITTERS: Mapping[str, Emitter] = {
     **views.EMITTERS,
     **scalar.EMITTERS,
     **control.EMITTERS,
     **arrays.EMITTERS,
+    **(addresses.EMITTERS | blocks.EMITTERS | calls.EMITTERS | structs.EMITTERS),
     **{
         name: for_each_pitch(emit)
         for part in (memory, vector, rearrange, cube, indexed, patterns, hints)
         for name, emit in part.EMITTERS.items()
     },
 }
-"""For every op but the terminators of `scf` regions, which their owners emit."""
-
-
-def _spelled(type: Type) -> str:
-    assert isinstance(type, Scalar | Pointer)
-    return value_type(type)
+"""For every op but the terminators of regions, which their owners emit."""
 
 
 def _signature(function: Function, called: set[str], names: list[str], surface: Surface) -> str:
     linkage = surface.linkage(function, function.name in called)
-    result = _spelled(function.result_types[0]) if function.result_types else "void"
+    result = calls.signature_type(function.result_types[0]) if function.result_types else "void"
     parameters = (
-        f"{_spelled(arg.type)} {name}".rstrip() for arg, name in zip(function.args, names, strict=True)
+        f"{calls.signature_type(arg.type)} {name}".rstrip()
+        for arg, name in zip(function.args, names, strict=True)
     )
     return f"{linkage}AICORE {result} {cpp_symbol(function.name)}({', '.join(parameters)})"
 
@@ -61,7 +61,8 @@ def _definition(flow: Flow, called: set[str], emitters: Mapping[str, Emitter], s
     function = flow.function
     writer = Writer(flow, emitters, surface)
     names = [writer.fresh() for _ in function.args]
-    writer.expressions.update(zip(function.args, names, strict=True))
+    for arg, name in zip(function.args, names, strict=True):
+        calls.receive(writer, arg, name)
     if _needs_identities(flow):
         writer.identities = writer.variable("int64_t", 0)
     if function.kernel_kind:

@@ -6,10 +6,9 @@ from compiler.emit.cpp import Quantity, text, value_type
 from compiler.emit.scalar import signed, wrapped
 from compiler.emit.tiles import bind
 from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
-from compiler.symbols import cpp_symbol
 from compiler.windows import RANK
 from ptoir.ir import Block, Op, Value
-from ptoir.types import Pointer, Scalar, Tile, Type, View
+from ptoir.types import Pointer, Scalar, Struct, Tile, Type, View
 
 GUARDS = {"vector": "__DAV_VEC__", "cube": "__DAV_CUBE__"}
 
@@ -19,6 +18,8 @@ def _part_types(type: Type) -> list[str]:
         return ["int64_t"] * 5
     if isinstance(type, View):
         return [value_type(Pointer(type.element)), *["int64_t"] * 2 * RANK]
+    if isinstance(type, Struct):
+        return ["void*"]
     assert isinstance(type, Scalar | Pointer)
     return [value_type(type)]
 
@@ -43,7 +44,7 @@ def _assemble(writer: Writer, value: Value, parts: Sequence[str]) -> None:
         (writer.expressions[value],) = parts
 
 
-class _Slots:
+class Slots:
     """The variables through which values cross the border of a region."""
 
     def __init__(self, writer: Writer, values: Sequence[Value]) -> None:
@@ -72,13 +73,13 @@ class _Slots:
             _assemble(self._writer, value, names)
 
 
-def _run(writer: Writer, block: Block, exit: _Slots) -> None:
+def _run(writer: Writer, block: Block, exit: Slots) -> None:
     writer.emit(block.ops[:-1])
     exit.store(block.ops[-1].all("values"))
 
 
 def _if(writer: Writer, op: Op) -> None:
-    results = _Slots(writer, op.results)
+    results = Slots(writer, op.results)
     then, otherwise = op.regions
     with writer.scope(f"if ({writer[op['condition']]})"):
         _run(writer, then, results)
@@ -90,7 +91,7 @@ def _if(writer: Writer, op: Op) -> None:
 
 def _for(writer: Writer, op: Op) -> None:
     (body,) = op.regions
-    carried = _Slots(writer, op.results)
+    carried = Slots(writer, op.results)
     carried.store(op.all("init"))
     lower, upper, step = (signed(writer, op[role]) for role in ("lower", "upper", "step"))
     counter = writer.fresh()
@@ -109,7 +110,7 @@ def _for(writer: Writer, op: Op) -> None:
 
 def _while(writer: Writer, op: Op) -> None:
     before, after = op.regions
-    carried, forwarded = _Slots(writer, before.args), _Slots(writer, op.results)
+    carried, forwarded = Slots(writer, before.args), Slots(writer, op.results)
     carried.store(op.operands)
     with writer.scope("while (true)"):
         with writer.scope():
@@ -119,18 +120,6 @@ def _while(writer: Writer, op: Op) -> None:
         forwarded.load(after.args)
         _run(writer, after, carried)
     forwarded.load(op.results)
-
-
-def _return(writer: Writer, op: Op) -> None:
-    writer.line(f"return {writer[op.operands[0]]};" if op.operands else "return;")
-
-
-def _call(writer: Writer, op: Op) -> None:
-    callee, arguments = cpp_symbol(op.attrs["callee"]), [writer[value] for value in op.operands]
-    if op.results:
-        writer.define(op.result, f"{callee}({', '.join(arguments)})")
-    else:
-        writer.call(callee, arguments)
 
 
 def open_guard(writer: Writer, kind: str) -> None:
@@ -172,8 +161,6 @@ EMITTERS: dict[str, Emitter] = {
     "scf.if": _if,
     "scf.for": _for,
     "scf.while": _while,
-    "func.return": _return,
-    "func.call": _call,
     "pto.section.cube": _section,
     "pto.section.vector": _section,
     "pto.set_flag": _flag,

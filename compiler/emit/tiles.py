@@ -43,7 +43,7 @@ def frame(tile: Tile, pitch: Quantity) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=1024)
-def _spelling(tile: Tile, pitch: Quantity) -> str:
+def spelling(tile: Tile, pitch: Quantity) -> str:
     rows, cols = frame(tile, pitch)
     # The ISA has no static valid size of 0, but takes one at run time.
     valid_rows, valid_cols = (extent or -1 for extent in tile.valid)
@@ -60,7 +60,7 @@ def declare(writer: Writer, ref: TileRef) -> str:
     given = ", ".join(
         text(size) for size, static in zip(ref.valid, ref.type.valid, strict=True) if not static
     )
-    type = writer.alias(_spelling(ref.type, ref.pitch))
+    type = writer.alias(spelling(ref.type, ref.pitch))
     arguments = writer.surface.construction.format(type=type, arguments=given) if given else ""
     writer.line(f"{type} {name}{arguments};")
     writer.call("TASSIGN", (name, writer.surface.address.format(text(ref.address))))
@@ -103,7 +103,7 @@ def name_of(writer: Writer, value: Value) -> str:
 
 def type_of(writer: Writer, value: Value) -> str:
     ref = writer.tiles[value]
-    return writer.alias(_spelling(ref.type, ref.pitch))
+    return writer.alias(spelling(ref.type, ref.pitch))
 
 
 def for_each_pitch(emitter: Emitter) -> Emitter:

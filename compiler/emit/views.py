@@ -1,6 +1,6 @@
 """Pointers, views of global memory, allocations and the aliases of tiles."""
 
-from compiler.emit.cpp import Quantity, camel, clamp, dot, element_type, text
+from compiler.emit.cpp import Quantity, clamp, dot, element_type, text
 from compiler.emit.tiles import address_of, bind, keeps_pitch
 from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
 from compiler.storage import byte_size, dense_pitch
@@ -18,15 +18,6 @@ def _addptr(writer: Writer, op: Op) -> None:
     writer.define(
         op.result, advanced(writer[op["src"]], op.result.pointer.element, writer.quantity(op["offset"]))
     )
-
-
-def _castptr(writer: Writer, op: Op) -> None:
-    pointer = op.result.pointer
-    element, address = element_type(pointer.element), writer[op["src"]]
-    if pointer.space == "gm":
-        writer.define(op.result, f"reinterpret_cast<__gm__ {element}*>({address})")
-    else:
-        writer.define(op.result, f"CASTPTR<TileType::{camel(pointer.space)}, {element}>({address})")
 
 
 def _sizes(writer: Writer, op: Op, role: str) -> tuple[Quantity, ...]:
@@ -150,7 +141,6 @@ def _set_validshape(writer: Writer, op: Op) -> None:
 
 EMITTERS: dict[str, Emitter] = {
     "pto.addptr": _addptr,
-    "pto.castptr": _castptr,
     "pto.make_tensor_view": _make_tensor_view,
     "pto.partition_view": _partition_view,
     "pto.alloc_tile": _alloc_tile,

@@ -6,20 +6,27 @@ from graphlib import CycleError, TopologicalSorter
 
 from compiler.diagnostics import Rejection
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
-from ptoir.types import Pointer, Scalar
+from ptoir.types import Pointer, Scalar, Struct, Tile, Vector, View
 
+_BY_VALUE = (Scalar, Pointer, Tile, View, Vector, Struct)
 _MOST_OPS = 200_000
 """In one function. Calls within calls can double it at each level."""
 
 
-def has_plain_signature(function: Function) -> bool:
+def has_cpp_signature(function: Function) -> bool:
+    """Whether C++ can spell the function's type. A call is still inlined unless that type is plain."""
+    types = (*(arg.type for arg in function.args), *function.result_types)
+    return len(function.result_types) <= 1 and all(isinstance(type, _BY_VALUE) for type in types)
+
+
+def _has_plain_signature(function: Function) -> bool:
     types = (*(arg.type for arg in function.args), *function.result_types)
     return len(function.result_types) <= 1 and all(isinstance(type, Scalar | Pointer) for type in types)
 
 
 def _must_inline(function: Function) -> bool:
     unplaced = (op.name == "pto.alloc_tile" and "addr" not in op.roles for op in function.body.walk())
-    return not function.is_declaration and (not has_plain_signature(function) or any(unplaced))
+    return not function.is_declaration and (not _has_plain_signature(function) or any(unplaced))
 
 
 class _Inliner:
@@ -65,12 +72,13 @@ def _callees(function: Function) -> list[str]:
 
 
 def inline_calls(module: Module) -> Module:
-    if len(module.functions) == 1 and not _callees(module.functions[0]):
+    if len(module.functions) == 1 and module.kernels and not _callees(module.functions[0]):
         return module
     functions = {function.name: function for function in module.functions}
     calls = {name: _callees(function) for name, function in functions.items()}
     bodies: dict[str, Block] = {}
-    if any(_must_inline(functions[name]) for name in set().union(*calls.values())):
+    called: set[str] = set().union(*calls.values())
+    if any(_must_inline(functions[name]) for name in called):
         try:
             order = list(TopologicalSorter(calls).static_order())
         except CycleError as error:
@@ -82,5 +90,10 @@ def inline_calls(module: Module) -> Module:
                 functions[name] = replace(functions[name], body=_Inliner(bodies).block(functions[name].body))
             if _must_inline(functions[name]):
                 bodies[name] = functions[name].body
-    kept = (f for f in functions.values() if has_plain_signature(f) or f.is_declaration or not f.is_private)
-    return replace(module, functions=tuple(kept))
+
+    def stays(function: Function) -> bool:
+        if function.is_declaration or not function.is_private or _has_plain_signature(function):
+            return True
+        return function.name not in called and has_cpp_signature(function)
+
+    return replace(module, functions=tuple(filter(stays, functions.values())))

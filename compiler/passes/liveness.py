@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from compiler.flow import DATA_OPS, Flow
+from compiler.passes.open_arguments import IS_ARGUMENT
+from ptoir.blocks import BRANCHES
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Op, Value
 from ptoir.types import Tile
@@ -39,6 +41,10 @@ def _with_loops(
             inner = loops
             if op.name in ("scf.for", "scf.while"):
                 inner += (_Loop(places[op], places[op.regions[-1].ops[-1]], region.args),)
+            elif op.name in BRANCHES:
+                # Any of its blocks may run after any other, as if in a loop within a loop.
+                last = places[op] + sum(1 for block in op.regions for _ in block.walk())
+                inner += (_Loop(places[op], last, region.args), _Loop(places[op], last, ()))
             yield from _with_loops(region, places, inner)
 
 
@@ -55,12 +61,15 @@ def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
     """From first use to last, for each allocation that a data op uses, in the order of the allocations."""
     places = {op: place for place, op in enumerate(flow.ops)}
     around = dict(_with_loops(flow.function.body, places, ()))
-    uses: dict[Value, list[int]] = {op.result: [] for op in flow.ops if op.name == "pto.alloc_tile"}
+    allocations = (op for op in flow.ops if op.name == "pto.alloc_tile" and IS_ARGUMENT not in op.attrs)
+    uses: dict[Value, list[int]] = {op.result: [] for op in allocations}
     merged: set[Value] = set()
     for op, loops in around.items():
-        for root in (root for tile in _tiles(op) for root in flow.roots(tile)):
+        for root in (root for tile in _tiles(op) for root in flow.roots(tile) if root in uses):
             if OPS[op.name].family == "control":
                 merged.add(root)
+            elif op.name == "pto.tile_buf_addr":
+                uses[root] += (0, len(places))  # The pointer may be used anywhere.
             elif op.name in DATA_OPS:
                 # What one iteration leaves in a tile from outside the loop, the next may read.
                 own = {loop.first for loop in around[flow.definitions[root]]}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
 from compiler.passes.liveness import Lifetime, lifetimes
+from compiler.passes.open_arguments import IS_ARGUMENT
 from compiler.scratch import lacking_scratch
 from compiler.storage import BLOCK, byte_size, capacity, round_up, unreserved
 from ptoir.ir import Function, Module, Op, Value, make_op
@@ -93,7 +94,7 @@ def plan_memory(
             if op.result in live
             else with_addresses(op, [0])
             for op in flow.ops
-            if op.name == "pto.alloc_tile"
+            if op.name == "pto.alloc_tile" and IS_ARGUMENT not in op.attrs
         }
         return replace_ops(function, planned)
 

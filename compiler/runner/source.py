@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from compiler.runner.arguments import call_arguments
+from compiler.runner.local_pointers import with_local_addresses
 from compiler.runner.unit import Unit
 from compiler.runner.vector_mask import must_reset_mask
 from compiler.symbols import cpp_symbol
@@ -18,9 +20,6 @@ _DIRECTIVE = re.compile(r"#[ \t]*(\w*)")
 _REACHES_OUT = ("/*", '"', "'", "\\", "_Pragma", "asm", "constructor", _UNIT, " ::", "(::")
 _BRACES = re.compile(r"[{}]")
 _C_LINKAGE = re.compile(r'extern(?<!\wextern)\s*"C"')  # A leading \b would be searched for slowly.
-_SIGNATURE = re.compile(r"void (\w+)\(([\w\s*,]*)\)")
-_POINTER = re.compile(r"__gm__ (u?int\d+_t|float|half|bfloat16_t)\* \w+")
-_INTEGER = re.compile(r"u?int\d+_t \w+")
 
 
 def can_share_a_file(unit: Unit) -> bool:
@@ -42,6 +41,7 @@ def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> str:
     parts = []
     for index, unit in enumerate(units):
         cpp = _with_empty_bodies(unit)
+        cpp = with_local_addresses(cpp, unit.module)
         if in_namespaces:
             cpp = f"namespace {_UNIT}{index} {{\n" + _C_LINKAGE.sub('extern "C++"', cpp) + "\n}"
         parts.append(f'#line 1 "{_UNIT}{index}"\n{cpp}\n')
@@ -52,7 +52,8 @@ def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> str:
     for number, (index, kernel, arity) in enumerate(kernels_of(units)):
         scope = f"{_UNIT}{index}" if in_namespaces else ""
         symbol = symbols[index][kernel]
-        arguments = ", ".join(_arguments(units[index].cpp, symbol, arity))
+        function = next((each for each in units[index].module.functions if each.name == kernel), None)
+        arguments = ", ".join(call_arguments(units[index].cpp, symbol, function, arity))
         parts.append(f'#line 1 "{_UNIT}{index}"')
         start = "pto::shim::inherit_vector_mask(); " if must_reset_mask(units[index].module, kernel) else ""
         parts.append(f"case {number}: {start}{scope}::{symbol}({arguments}); break;")
@@ -64,18 +65,6 @@ def kernels_of(units: Sequence[Unit]) -> Iterator[tuple[int, str, int]]:
     for index, unit in enumerate(units):
         for kernel, arity in dict.fromkeys((launch.kernel, len(launch.args)) for launch in unit.launches):
             yield index, kernel, arity
-
-
-def _arguments(cpp: str, symbol: str, arity: int) -> Iterator[str]:
-    """An Argument converts itself to any parameter, but g++ is quicker if it is told how for the usual."""
-    lists = [text for name, text in _SIGNATURE.findall(cpp) if name == symbol]
-    parameters = lists[0].split(",") if len(lists) == 1 else []
-    for position in range(arity):
-        parameter = parameters[position].strip() if len(parameters) == arity else ""
-        if pointer := _POINTER.fullmatch(parameter):
-            yield f"({pointer[1]}*)pto_arg[{position}].pointer"
-        else:
-            yield f"pto_arg[{position}]{'.integer' if _INTEGER.fullmatch(parameter) else ''}"
 
 
 def _is_balanced(opens: Sequence[bool]) -> bool:

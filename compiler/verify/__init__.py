@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 from compiler.diagnostics import Rejection
 from compiler.flow import Flow
-from compiler.passes.inline_calls import has_plain_signature
+from compiler.passes.inline_calls import has_cpp_signature
+from compiler.passes.open_arguments import IS_ARGUMENT
 from compiler.verify import (
+    calls,
     control,
     cube,
     matrix_pitch,
@@ -21,12 +23,14 @@ from compiler.verify import (
     views,
 )
 from compiler.verify.rule import Rule
+from ptoir.blocks import BRANCHES
 from ptoir.ir import Module
 from ptoir.types import LocalArray, Vector
 
 RULES: Mapping[str, Rule] = {
     name: rule
     for part in (
+        calls,
         *(tiles, subtiles, views, moves, quantization),
         *(rearrange, vector, steps, cube, matrix_pitch, scalars, control, transfers),
     )
@@ -39,10 +43,12 @@ AFTER_INFERENCE = frozenset(transfers.RULES)
 
 def verify_signatures(module: Module) -> None:
     for function in module.functions:
-        if not has_plain_signature(function):
-            raise Rejection(function, "can only take scalars and pointers, and return at most one")
+        if not has_cpp_signature(function):
+            raise Rejection(
+                function, "cannot take or return an array or a multi-tile, or return several values"
+            )
         for op in function.body.walk():
-            if op.regions and any(
+            if (op.regions or op.name in BRANCHES) and any(
                 isinstance(value.type, LocalArray | Vector) for value in (*op.operands, *op.results)
             ):
                 raise Rejection(op, "cannot carry or yield a local array or a vector")
@@ -50,6 +56,8 @@ def verify_signatures(module: Module) -> None:
 
 def verify_addresses(module: Module, level: int) -> None:
     for op in module.walk():
+        if IS_ARGUMENT in op.attrs:
+            continue
         if op.name == "pto.alloc_tile" and ("addr" in op.roles) != (level == 3):
             raise Rejection(op, "requires addr at level3" if level == 3 else f"takes no addr at level{level}")
 

@@ -10,10 +10,11 @@ from compiler.passes.insert_sync.schedule import BARRIERS, Schedule
 from compiler.passes.insert_sync.spans import Spans
 from compiler.passes.insert_sync.stepped import Path, path_of, reach_of
 from compiler.passes.insert_sync.steps import Access, Event, Step
+from ptoir.blocks import BRANCHES
 from ptoir.dialect import EVENTS
 from ptoir.ir import Block, Function, Module, Op, make_op
 from ptoir.rewrite import map_functions, replace_ops
-from ptoir.types import Pointer, Scalar, Vector
+from ptoir.types import Pointer, Scalar, Tile, Vector, View
 
 _WRITTEN = ("dst", "dst_indices", "scratch", "tmp", "count")
 _REMAINDERS = ("pto.trem", "pto.trems")
@@ -44,7 +45,7 @@ _ALL_EVENTS = frozenset(product(BARRIERS[ALL], range(len(EVENTS))))
 
 def _moves_data(function: Function) -> bool:
     if function.is_declaration:
-        return any(isinstance(arg.type, Pointer) for arg in function.args)
+        return any(isinstance(arg.type, Pointer | Tile | View) for arg in function.args)
     return any(op.name in DATA_OPS or op.name in ("func.call", "pto.set_flag") for op in function.body.walk())
 
 
@@ -92,7 +93,7 @@ class Synchronizer:
         ]
 
     def branch(self, op: Op) -> Step:
-        """An scf.if, or a section, which the other kind of core skips."""
+        """An scf.if, an scf.execute_region, or a section, which the other kind of core skips."""
         arms = [self._schedule(self._steps(region)) for region in op.regions]
         for arm in arms:
             self._insert(arm)
@@ -110,11 +111,25 @@ class Synchronizer:
         self._surround(op, primes, [_flag("wait", pair.event) for pair in body.raised_after(exit)])
         return Step(op, tuple(dict.fromkeys(body.summary(exit))), body.events)
 
+    def jump(self, op: Op) -> Step:
+        """A branch, with the blocks that it dominates. A full barrier ends each, so each stands alone."""
+        events: frozenset[Event] = frozenset()
+        self._surround(op, [_barrier(ALL)])
+        for region in op.regions:
+            schedule = self._schedule(self._steps(region))
+            self._insert(schedule)
+            events |= schedule.events
+            if region.ops[-1].name not in BRANCHES:
+                self._surround(region.ops[-1], [_barrier(ALL)])
+        return Step(op, events=events, orders=BARRIERS[ALL])
+
     def _steps(self, block: Block) -> list[Step]:
         steps = []
         for op in block.ops:
             if op.name in DATA_OPS:
                 steps.append(Step(op, tuple(self.accesses(op)), self._path(op).events))
+            elif op.name in BRANCHES:
+                steps.append(self.jump(op))
             elif op.regions:
                 steps.append(self.loop(op) if op.name in ("scf.for", "scf.while") else self.branch(op))
             elif op.name == "pto.barrier":

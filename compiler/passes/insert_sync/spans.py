@@ -24,7 +24,11 @@ class Spans:
         self.flow = flow
         # A caller may pass one pointer twice, and an integer may be any address.
         self._pointers_alias = is_called or any(
-            op.name == "pto.castptr" and op.result.pointer.space == "gm" for op in flow.ops
+            op.name in ("pto.castptr", "pto.inttoptr")
+            and isinstance(op.result.type, Pointer)
+            and op.result.type.space == "gm"
+            and not isinstance(op["src"].type, View)
+            for op in flow.ops
         )
         self._found: dict[Value, tuple[Span, ...]] = {}
 

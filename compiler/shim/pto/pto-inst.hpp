@@ -2,6 +2,7 @@
 #ifndef PTOFUZZ_PTO_INST_HPP
 #define PTOFUZZ_PTO_INST_HPP
 
+#include "arguments.hpp"
 #include "bitwise.hpp"
 #include "broadcast.hpp"
 #include "columns.hpp"

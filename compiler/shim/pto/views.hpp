@@ -88,6 +88,7 @@ template <> struct AxisValues<0> {
 
 // An axis as the type fixes it, or else as it was given.
 inline int64_t axis_value(const int64_t* fixed, const GivenAxes& given, int axis) {
+    if (axis < 0 || axis >= 5) return -1;
     if (fixed[axis] != DYNAMIC) return fixed[axis];
     int position = axis;
     for (int before = 0; before < axis; before++) position -= given.count < 5 && fixed[before] != DYNAMIC;
@@ -177,6 +178,7 @@ struct GlobalTensor<T, Shape<D0, D1, D2, D3, D4>, Stride<S0, S1, S2, S3, S4>, L>
     shim::AxisValues<PTO_COUNT_DYNAMIC(S0, S1, S2, S3, S4)> stride = {};
 
     T* data() const { return base; }
+    int64_t GetShape(int axis) const { return shim::axis_value(form.shape, shape.given, axis); }
     int64_t GetStride(int axis) const { return shim::axis_value(form.stride, stride.given, axis); }
 };
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "lent_tiles.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -48,7 +49,7 @@ Grid::Grid(const Memory& memory, int64_t origin, Dtype dtype, Offsets row_offset
     const auto [first_col, last_col] = bounds(cols);
     const Wide low = origin + (first_row + first_col) * element_size;
     const Wide high = origin + (last_row + last_col + 1) * element_size;
-    if (low < 0 || high > memory.size) {
+    if ((low < 0 || high > memory.size) && !is_lent(memory, low, high)) {
         trap("access out of bounds", "bytes %ld to %ld of %ld in %s", int64_t(low), int64_t(high),
              memory.size, memory.name);
     }

@@ -138,6 +138,8 @@ std::vector<Written> written_ranges() {
     return ranges;
 }
 
+Memory memory_of(const void* pointer) { return nearest_buffer(pointer).memory; }
+
 Grid global_grid(const void* base, Dtype dtype, Offsets rows, Offsets cols) {
     const Memory& memory = nearest_buffer(base).memory;
     return {memory, intptr_t(base) - intptr_t(memory.bytes), dtype, std::move(rows), std::move(cols)};

@@ -24,6 +24,9 @@ Memory map_buffer(int64_t argument, int64_t size);
 void watch_buffers(int64_t memory_limit);
 std::vector<Written> written_ranges();
 
+// The buffer that a pointer came from.
+Memory memory_of(const void* pointer);
+
 // Elements of the buffer that `base` came from.
 Grid global_grid(const void* base, Dtype dtype, Offsets rows, Offsets cols);
 

@@ -19,6 +19,7 @@
 
 #include "../pto/launch.hpp"
 #include "buffers.hpp"
+#include "lent_tiles.hpp"
 #include "seams.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
@@ -98,7 +99,7 @@ Argument read_argument(int64_t index) {
         const auto segment = next<SegmentHeader>();
         read_exactly(buffer.bytes + segment.offset, segment.size);
     }
-    return {buffer.bytes, 0, 0};
+    return {buffer.bytes, intptr_t(buffer.bytes), 0};
 }
 
 [[noreturn]] void run_launch(const LaunchHeader& header) {
@@ -111,6 +112,7 @@ Argument read_argument(int64_t index) {
     limit_time(header.microseconds);
     launch_kernel(header.kernel, arguments.data());
     limit_time(0);
+    return_lent_tiles();
     for (const Written& range : written_ranges()) {
         write_record(range.argument, range.offset, range.size, range.bytes);
     }

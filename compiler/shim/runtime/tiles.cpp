@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "../pto/arguments.hpp"
+#include "lent_tiles.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -38,8 +40,8 @@ Grid element(const TileRef& tile, uint32_t index) {
 void prepare_tile_memory() {
     for (size_t i = 0; i < std::size(spaces); i++) {
         const size_t size = spaces[i].kib_on_a5 * 1024;
-        void* bytes = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (bytes == MAP_FAILED) abort();
+        void* bytes = mmap(nullptr, annex_end, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (bytes == MAP_FAILED || mprotect(bytes, size, PROT_READ | PROT_WRITE) != 0) abort();
         for (size_t k = 0; k < size / sizeof poison; k++) static_cast<Bits*>(bytes)[k] = poison;
         space_bytes[i] = static_cast<char*>(bytes);
     }
@@ -131,6 +133,7 @@ TileRef reinterpreted(const TileRef& tile, Dtype dtype) {
 }
 
 int64_t stored_count(const TileRef& tile) {
+    if (tile.address >= annex_start) return tile.rows * tile.cols;
     const int64_t room = (tile_memory(tile.form.loc).size - tile.address) / size_of(tile.form.dtype);
     return tile.rows * tile.cols < room ? tile.rows * tile.cols : room;
 }
@@ -170,7 +173,15 @@ void set_valid_shape(TileRef& tile, unsigned rows, unsigned cols) {
     valid(tile);
 }
 
+int64_t address_of(const void* pointer) {
+    for (const char* bytes : space_bytes) {
+        if (const uintptr_t offset = uintptr_t(pointer) - uintptr_t(bytes); offset < annex_end) return offset;
+    }
+    return intptr_t(pointer);
+}
+
 void* tile_pointer(TileType loc, int64_t address) {
+    if (address >= int64_t(first_host_address)) return reinterpret_cast<void*>(address);
     return reinterpret_cast<void*>(uintptr_t(space_bytes[int(loc)]) + address);
 }
 
