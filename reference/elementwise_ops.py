@@ -8,6 +8,7 @@ from reference.arithmetic import formulas
 from reference.arithmetic.bits import bitwise, shift
 from reference.arithmetic.bounds import Formula, excludes_zero
 from reference.arithmetic.formulas import approximately, exactly, extreme, not_negative, positive, three_terms
+from reference.arithmetic.powers import power
 from reference.arithmetic.remainders import remainder
 
 
@@ -58,6 +59,7 @@ _A3_BITS = Types("8 16", "32", "64 f16 bf16 f32 f8")
 _A5_BITS = Types("8 16 32", doubtful="f16 bf16 f32 f8")
 _A5_REM = Types("16 32 f16 f32", doubtful="64 bf16")
 _A5_FMOD = Types("16 32 f16 f32", doubtful="bf16")
+_A3_POWERS = Types("8 16 32 f32")
 _SIMULATED = Types("i16 i32 f16 f32", doubtful="8 16 32 64 bf16 f8")
 
 ELEMENTWISE_OPS: dict[str, Row] = {
@@ -105,6 +107,9 @@ ELEMENTWISE_OPS: dict[str, Row] = {
     "pto.tshr": Row(BINARY, Types("8 16 32"), _SHIFTED, shift(np.right_shift)),
     "pto.tshls": Row(NOT_EMPTY, Types("16 32"), _SHIFTED, shift(np.left_shift)),
     "pto.tshrs": Row(TILE_SCALAR, Types("16 32"), _SHIFTED, shift(np.right_shift)),
+    "pto.taddrelu": Row(BINARY, Types("i16 f16 f32", doubtful="ui16"), Types(""), formulas.add_relu),
+    "pto.tpow": Row(BINARY._replace(in_vec=True), _A3_POWERS, Types(EVERY), power),
+    "pto.tpows": Row(UNARY, _A3_POWERS, Types(EVERY), power),
     "pto.taddc": Row(UNASSERTED, _SIMULATED, _SIMULATED, three_terms(subtracts=False)),
     "pto.tsubc": Row(UNASSERTED, _SIMULATED, _SIMULATED, three_terms(subtracts=True)),
     "pto.taddsc": Row(NOT_EMPTY, _SIMULATED, _SIMULATED, three_terms(subtracts=False)),

@@ -12,15 +12,17 @@ from ptofuzz.programs.op_operands import BLOCK_LENGTH, SIDE, Types, square, vect
 from ptofuzz.programs.tile_types import extents, product_tiles
 from ptoir.dialect import FLOAT_BINARY, INT_BINARY, OPS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
-from ptoir.types import BF16, F16, F32, I8, I32, I64, INDEX, UI32, Arch, Scalar, Tile, element_of
+from ptoir.op_table.columns import WRITTEN_ROLES
+from ptoir.types import BF16, F16, F32, I8, I32, I64, INDEX, UI32, Arch, Scalar, Tile, View, element_of
 from reference.rules import check
 from reference.rules.dtypes import SUPPORT
+from reference.rules.precision import fused_lowering
 from reference.rules.sort import PAIR
 from reference.rules.vector import data_element
 
 _ARITHMETIC = {INT_BINARY: (INDEX, I64, I32), (*FLOAT_BINARY, "negf"): (F32,)}
 PROBED_OPS = (
-    *SUPPORT,
+    *(name for name in SUPPORT if name not in fused_lowering.ops),
     "pto.tmov",
     "pto.tcvt",
     "pto.tmatmul",
@@ -78,17 +80,22 @@ def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
                 editor.constant(BLOCK_LENGTH, of_type) if is_length else editor.argument(of_type, "x")
             )
             continue
+        if isinstance(of_type, View):
+            table = square(of_type.element)
+            ops += transfers.plain_window(editor, table.element, table, table.shape, is_store=role == "dst")
+            operands[role] = ops[-1].result
+            continue
         operands[role] = tile = Value(of_type)
         ops.append(make_op("pto.alloc_tile", [tile]))
         if (name, role) == ("pto.tmrgsort", "src"):
             ops += _sorted_into(editor, tile)
-        elif role not in ("dst", "tmp") or (role == "dst" and name in UPDATES):
+        elif role not in WRITTEN_ROLES or (role == "dst" and name in UPDATES):
             ops += transfers.load(editor, tile, extents(of_type))[1]
-    dst = operands.get("dst")
-    op = make_op(name, [] if dst else [Value(next(iter(types.values())))], None, (), **operands)
-    _, stores = (
-        transfers.store(editor, dst, extents(dst.tile)) if dst else transfers.store_scalar(editor, op.result)
-    )
+    dst, attrs = operands.get("dst"), {"coalesce": "row"} if "coalesce" in OPS[name].attrs else None
+    op = make_op(name, [] if dst else [Value(next(iter(types.values())))], attrs, (), **operands)
+    stores = [each for result in op.results for each in transfers.store_scalar(editor, result)[1]]
+    for written in filter(is_tile, (*op.all("dst"), *op.all("dst_indices"))):
+        stores += transfers.store(editor, written, extents(written.tile))[1]
     editor.insert_before(end, *ops, op, *stores)
     return op, Module((editor.finish(),), arch)
 

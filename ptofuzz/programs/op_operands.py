@@ -7,12 +7,15 @@ from ptofuzz.programs.generate.scratch import scratch_type
 from ptoir.dialect import OPS
 from ptoir.op_table import NEEDS_TMP, USAGE
 from ptoir.op_table.columns import Axes
-from ptoir.types import F32, I16, I32, SCALARS, UI8, UI32, Scalar, Tile
+from ptoir.types import F32, I16, I32, SCALARS, UI8, UI32, Scalar, Tile, View
 from reference.geometry.tiles import REPEAT
 from reference.rules import vector
+from reference.rules.indexed import BINS, EXTREMA
+from reference.rules.precision import POWERS
 from reference.rules.sort import PAIR, WAYS
+from reference.rules.tables import TABLE_OPS
 
-Types = Mapping[str, Tile | Scalar]
+Types = Mapping[str, Tile | Scalar | View]
 """The types of an op's operands, by role."""
 
 SIDE = 32
@@ -48,6 +51,13 @@ def _unusual(name: str, element: Scalar) -> Mapping[str, Tile]:
         ("pto.tconcat",): {"dst": _whole(element, SIDE, 2 * SIDE)},
         ("pto.tgather", "pto.tscatter"): {"indices": square(I16 if is_short else I32)},
         ("pto.tgatherb",): {"offsets": square(UI32), "dst": _whole(element, SIDE, REPEAT // element.size)},
+        TABLE_OPS: {"indices": _whole(I32, 1, SIDE)},
+        ("pto.thistogram",): {
+            "indices": _whole(UI8, 2, SIDE) if element.size == 4 else _lines("pto.trowmax", UI8)["dst"],
+            "dst": _whole(UI32, SIDE, BINS),
+        },
+        ("pto.tconcatidx",): dict.fromkeys(("indices0", "indices1"), square(I32)),
+        EXTREMA: dict.fromkeys(("indices0", "indices1", "dst_indices"), square(I32)),
         ("pto.tsort32",): {
             "indices": square(UI32),
             "dst": _whole(element, SIDE, SIDE * PAIR // element.size),
@@ -62,9 +72,11 @@ def vector_forms(name: str, element: Scalar) -> Iterator[Types]:
     required = [each for each in OPS[name].operands if not each.arity]
     tiles = {each.role: square(element) for each in required if each.kind == "tile"}
     tiles.update(_unusual(name, element))
-    if name in NEEDS_TMP or name == "pto.tgather":
+    if name in NEEDS_TMP or name == "pto.tgather" or (name in POWERS and element.is_float):
         tiles["tmp"] = scratch_type(name, tiles.get("indices") or tiles.get("src") or tiles["src0"])
-    given: dict[str, Tile | Scalar] = {**tiles, **({"block_len": I32} if name == "pto.tmrgsort" else {})}
+    given: dict[str, Tile | Scalar | View] = {**tiles}
+    given |= {each.role: View((SIDE, SIDE), element, True) for each in required if each.kind == "window"}
     for scalar in (element, F32 if element.is_float else SCALARS[f"i{element.bits}"]):
-        types = given | {each.role: scalar for each in required if each.kind != "tile"}
+        word = I32 if scalar.is_float or name == "pto.tmrgsort" else scalar
+        types = {each.role: word if each.kind == "int" else scalar for each in required} | given
         yield {each.role: types[each.role] for each in OPS[name].operands if each.role in types}

@@ -42,9 +42,11 @@ DEFAULT_WORDS = frozenset({"atomic_none", "no_relu", "unspecified", "nz2nd", "no
 OPTIONS = (
     *("atomicType", "reluPreMode", "stPhase", "accPhase", "rmode", "sat_mode", "descending"),
     *("scalar_first", "pre_quant", "pre_relu", "saturation", "cmpMode", "isBinary", "exhausted", "overflow"),
+    *("precisionType", "gatherOob", "scatterOob", "scatterAtomicOp", "scatterConflict", "printFormat"),
+    *("upperOrLower", "rounds"),
 )
 """The attributes that an op can do without."""
-EXTRAS = ("fp", "quant", "tmp", "clip")
+EXTRAS = ("fp", "quant", "tmp", "clip", "scratch")
 """The operands that an op can do without."""
 
 # Sizes are no traits, except those that overflow a narrow counter.

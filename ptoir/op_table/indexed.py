@@ -46,20 +46,20 @@ _PRINT = Spelling("debug", "scalar:scalar", {"format": ()})
 
 _RIGID = Usage("writes", "unit", "rigid", "fixed", "none")
 _SEVERAL_PIPES = _RIGID._replace(pipe="several")
+_UPDATES = _SEVERAL_PIPES._replace(effect="updates")
 
 ROWS = (
     rows("pto.mgather", _GATHER, _SEVERAL_PIPES, "coalesce", ALONE, OWN_RECIPE),
-    rows("pto.mscatter", _SCATTER, _SEVERAL_PIPES._replace(effect="updates"), "coalesce", ALONE, OWN_RECIPE),
+    rows("pto.mscatter", _SCATTER, _UPDATES, "coalesce", ALONE, OWN_RECIPE),
     rows("pto.thistogram", _HISTOGRAM, _RIGID, "indexed-tiles", ALONE, OWN_RECIPE),
-    rows("pto.tconcatidx", _CONCAT, _SEVERAL_PIPES, "indexed-tiles", ALONE, OWN_RECIPE),
+    rows("pto.tconcatidx", _CONCAT, _UPDATES, "indexed-tiles", ALONE, OWN_RECIPE),
     rows("pto.tpartargmax pto.tpartargmin", _EXTREMUM, _RIGID, "indexed-tiles",
          Siblings("partial-position", "partial-position"), OWN_RECIPE),
     rows("pto.ttri", _TRIANGLE, Usage("writes", "several", "valid", "one", "none"), ALWAYS,
          ALONE, OWN_RECIPE),
     rows("pto.trandom", _RANDOM, Usage("writes", "unit", "valid", "fixed", "none"), ALWAYS,
          ALONE, OWN_RECIPE),
-    rows("pto.tprefetch", _PREFETCH, Usage("writes", "load", "window", "one", "none"), ALWAYS,
-         ALONE, OWN_RECIPE),
+    rows("pto.tprefetch", _PREFETCH, _RIGID._replace(pipe="load"), ALWAYS, ALONE, OWN_RECIPE),
     rows("pto.tprint", _PRINT_TILE, Usage("prints", "several", "rigid", "fixed", "none"), ALWAYS,
          ALONE, OWN_RECIPE),
     rows("pto.print", _PRINT, Usage("prints", "several", "none", "fixed", "none"), ALWAYS, ALONE, OWN_RECIPE),

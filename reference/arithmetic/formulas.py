@@ -114,6 +114,11 @@ def relu(context: Context, operands: Sequence[Values]) -> Values:
     return result.masked(np.isnan(result.data))
 
 
+def add_relu(context: Context, operands: Sequence[Values]) -> Values:
+    """No source says whether an integer sum wraps before it is clipped."""
+    return relu(context, (exact(np.add, operands, wraps=False),))
+
+
 def leaky_relu(context: Context, operands: Sequence[Values]) -> Values:
     """A zero may count as either side."""
     low, high = operands[0].interval()

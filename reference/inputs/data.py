@@ -11,7 +11,8 @@ from numpy.random import Generator
 
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.launch import Buffer, parameters
-from ptoir.types import Pointer, Scalar
+from ptoir.types import Pointer, Scalar, element_of
+from reference.geometry.tables import goes_by_rows, table_roles
 from reference.geometry.tiles import BLOCK, byte_size
 from reference.inputs.bindings import Bindings
 from reference.inputs.styles import Edges, Indices, Integers, NonZero, PayloadWords, Pinned, Style, Uniform
@@ -20,6 +21,7 @@ from reference.interpreter.fixpipe import tile_mode
 from reference.interpreter.machine import Number
 from reference.interpreter.scalar import nearest
 from reference.numerics import MODES, decode, signless
+from reference.rules.tables import TABLE_OPS
 
 LONG_RUN = 1_000_000
 """A cost of about two seconds, by which the efforts spent on inputs are measured."""
@@ -55,6 +57,7 @@ FAINT = Palette(Uniform(1 / 64, 1 / 8), Integers(1, 2))
 BITS = Palette(Integers(0, 1), Integers(0, 1))
 _OLD_OUTPUT = NonZero(1, 100)
 _FLOAT_ARGUMENT = Uniform(0.5, 2)
+_MOST_INDICES = 1 << 16
 _NOTHING_GIVEN = Buffer(0, ())
 
 
@@ -108,9 +111,17 @@ def _index_styles(module: Module) -> dict[int, Indices]:
             # One row, since kernels often add each row's start themselves.
             source = op["src"].tile
             role, style = "indices", Indices(source.valid[1] or source.shape[1])
+        elif op.name in TABLE_OPS and not op.attrs.keys() & {"gatherOob", "scatterOob"}:
+            shape = op[table_roles(op)[0]].view.shape
+            extents = shape[:-1] if goes_by_rows(op) else shape
+            role, style = "indices", Indices(min(math.prod(each or 1 for each in extents), _MOST_INDICES))
+        elif op.name == "pto.tconcatidx":
+            step = op["indices0"].tile.element.size
+            cols = min(op[each].tile.shape[1] for each in ("src0", "src1", "dst"))
+            role, style = "indices0", Indices(min(cols // 2, BLOCK // 2) or 1, step, step)
         else:
             continue
-        size = op[role].tile.element.size
+        size = element_of(op[role].type).size
         styles[size] = min(style, styles.get(size, style), key=lambda each: each.count * each.step)
     return styles
 

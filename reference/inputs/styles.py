@@ -99,14 +99,16 @@ class OneOf(Style):
 
 @dataclass(frozen=True)
 class Indices(Style):
-    """The first `count` multiples of `step`, shuffled: each run of `count` elements holds them all."""
+    """`count` multiples of `step` from `first` on, shuffled: each run of `count` elements holds them all."""
 
     count: int
     step: int = 1
+    first: int = 0
 
     def fill(self, rng: Generator, element: Scalar, positions: Positions) -> Array:
         turn, within = np.divmod(positions, self.count)
-        return _converted(rng.permutation(self.count)[(within + turn) % self.count] * self.step, element)
+        picks = rng.permutation(self.count)[(within + turn) % self.count]
+        return _converted(self.first + picks * self.step, element)
 
 
 @dataclass(frozen=True)

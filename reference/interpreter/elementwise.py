@@ -17,6 +17,7 @@ from reference.interpreter.operands import (
 )
 from reference.interpreter.scalar import as_element, coerced
 from reference.numerics import Cast
+from reference.rules.precision import POWERS
 from reference.rules.rule import pto
 
 _SOURCES = ("src", "src0", "src1", "src2")
@@ -33,6 +34,7 @@ def _scalar(machine: Machine, op: Op) -> Values:
 def _check(machine: Machine, op: Op) -> None:
     destination = machine.tile(op, "dst")
     is_built_in_dst = machine.arch == "a3" and op.name in _BUILT_IN_DST_ON_A3
+    is_built_in_dst |= machine.arch == "a3" and op.name in POWERS and destination.element.is_float
     require = require_apart if is_built_in_dst else require_apart_or_in_place
     for role in _SOURCES:
         if role in op.roles:

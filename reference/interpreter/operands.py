@@ -17,6 +17,7 @@ from reference.interpreter.windows import contiguous_index, window_axes, window_
 from reference.rules.confined import may_overlap
 
 _MAY_BE_EMPTY = frozenset(name for name, spec in OPS.items() if spec.family in ("elementwise", "partial"))
+_MAY_BE_EMPTY |= {"pto.tprefetch", "pto.tprint"}
 _NOT_EMPTY_ON_A3 = frozenset(name for name, row in ELEMENTWISE_OPS.items() if row.operands.not_empty_on_a3)
 
 

@@ -13,15 +13,19 @@ from reference.interpreter import (
     elements,
     elementwise,
     events,
+    indexed,
     masks,
     memory,
     padding,
     partial,
+    patterns,
+    printing,
     rearrange,
     reduce,
     scalar,
     slots,
     sort,
+    tables,
     views,
 )
 from reference.interpreter.buffers import Contents, GlobalBuffer
@@ -36,6 +40,7 @@ HANDLERS = {
     for family in (
         *(views, memory, padding, elements, scalar, control),
         *(slots, events),
+        *(tables, indexed, patterns, printing),
         *(elementwise, partial, masks, reduce, broadcast, rearrange, sort, cube),
     )
     for name, handler in family.OPS.items()

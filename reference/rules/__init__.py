@@ -13,10 +13,13 @@ from reference.rules import (
     cube,
     elements,
     events,
+    indexed,
     masks,
     moves,
     padding,
     pitches,
+    precision,
+    printing,
     quant,
     rearrange,
     scratch,
@@ -24,6 +27,7 @@ from reference.rules import (
     sort,
     storage,
     subtiles,
+    tables,
     tiles,
     transfers,
     valid_shapes,
@@ -42,6 +46,7 @@ RULES: dict[str, Rule] = {
         *(tiles, subtiles, storage, views, transfers, moves, padding, quant, elements),
         *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, pitches, control),
         *(slots, events),
+        *(tables, indexed, precision, printing),
     )
     for rule in vars(family).values()
     if isinstance(rule, Rule)

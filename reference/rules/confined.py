@@ -21,7 +21,7 @@ def may_overlap(op: Op) -> bool:
 
     An op that overwrites its own indices could reach anywhere, and pto-isa asserts against some others.
     """
-    is_indexed = "indices" in op.roles or "offsets" in op.roles
+    is_indexed = not {"indices", "indices0", "offsets"}.isdisjoint(op.roles)
     is_in_vec = all(tile.loc == "vec" for _, tile in tile_operands(op))
     return is_in_vec and not is_indexed and op.name not in _ASSERTS_APART
 

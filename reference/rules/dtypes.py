@@ -75,6 +75,12 @@ _OTHER_OPS = {
     "tconcat": (Types(EVERY, f"ui8 ui16 ui32 {_SIGNED}"), Types(EVERY, f"ui8 ui16 ui32 {_SIGNED}")),
     "tgather": (Types("16 32 f16 f32", "bf16"), Types("8 16 32 f16 f32", "64 bf16 f8")),
     "tscatter": (Types(EVERY), Types(EVERY, "64")),
+    "mgather mscatter": (Types(EVERY), Types(f"{EVERY} f8")),
+    "thistogram": (Types(""), Types("ui16 ui32")),
+    "tconcatidx": (Types(EVERY, f"ui8 ui16 ui32 {_SIGNED}"), Types(EVERY, f"ui8 ui16 ui32 {_SIGNED}")),
+    "tpartargmax tpartargmin": (REALS, REALS),
+    "ttri": (Types("16 32 f16 f32"), Types(EVERY, "64")),
+    "trandom": (Types(""), Types("32")),
 }
 
 _TYPES = {name: (row.a3, row.a5) for name, row in ELEMENTWISE_OPS.items()} | {

@@ -97,7 +97,9 @@ class _Survey:
             if op.name in DATA_OPS:
                 roles = {role for role, its in zip(op.roles, owners, strict=True) if its is owner}
                 reach = next((loop for loop in loops if loop not in owner.loops), Span(number, number))
-                reads = bool(roles - {"dst", "tmp"}) or (op.name == "pto.taxpy" and "dst" in roles)
+                reads = bool(roles - {"dst", "dst_indices", "tmp"}) or (
+                    op.name == "pto.taxpy" and "dst" in roles
+                )
                 owner.uses.append(Use(number, op, reads, "dst" in roles, block, reach))
             elif OPS[op.name].family == "control" or op.name == TILE_SELECT:
                 owner.escapes = self._whole

@@ -5,6 +5,7 @@ from ptoir.ir import Op
 from ptoir.types import UI8, Arch, Scalar, Tile
 from reference.geometry.tiles import BLOCK, REPEAT, byte_size, is_boxed, layout
 from reference.rules.facts import Facts
+from reference.rules.precision import POWERS
 from reference.rules.rule import (
     exceeds,
     is_below,
@@ -21,7 +22,7 @@ from reference.rules.vector import ARG_REDUCTIONS, ROW_OPS, ROW_REDUCTIONS, VECT
 
 _WITH_TMP = tuple(name for name in VECTOR_OPS if any(each.role == "tmp" for each in OPS[name].operands))
 _COLUMN_ARGS = pto("tcolargmax tcolargmin")
-_VALID_AS = {"pto.txor": "dst", "pto.tgather": "indices"}
+_VALID_AS = {"pto.txor": "dst", "pto.tgather": "indices", **dict.fromkeys(POWERS, "dst")}
 """The operand whose valid shape a3 asserts of tmp."""
 _LIKE_SRC = (*ARG_REDUCTIONS, *pto("trowmin trowprod"))
 """ptoas 0.27 wants tmp to have the type and the valid shape of src."""
@@ -31,6 +32,8 @@ _TYPED = (*_LIKE_SRC, *_LATER_ROW_OPS, *pto("ttrans tcolsum trem trems"))
 
 def _asserted_element(op: Op, arch: Arch) -> Scalar | None:
     if op.name == "pto.tmrgsort" or (arch == "a3" and op.name in (*_COLUMN_ARGS, "pto.txor")):
+        return data_element(op)
+    if arch == "a3" and op.name in POWERS and data_element(op).is_float:
         return data_element(op)
     if arch == "a3" and "indices" in op.roles and op.name == "pto.tgather":
         return op["indices"].tile.element
@@ -59,6 +62,9 @@ def _is_refused(op: Op, tmp: Tile, arch: Arch) -> bool:
     dst, is_other_type = op["dst"].tile, tmp.element != data_element(op)
     if op.name in _TYPED and (is_other_type or (tmp.blayout != "row_major" and op.name not in ROW_OPS)):
         return True
+    if op.name in POWERS:
+        is_small = arch == "a3" and byte_size(tmp) < byte_size(dst)
+        return not dst.element.is_float or is_other_type or is_small or shapes_differ(tmp.valid, dst.valid)
     if op.name in _LIKE_SRC:
         return shapes_differ(tmp.valid, op["src"].tile.valid)
     if op.name in ("pto.trem", "pto.trems"):

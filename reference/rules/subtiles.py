@@ -146,6 +146,8 @@ _FLAT_ROLES = {
     **dict.fromkeys(pto("tgetval tgatherb"), ("src",)),
     **dict.fromkeys((*family("partial"), *pto("tsetval tscatter tcmp tcmps")), ("dst",)),
     "pto.tgather": ("src", "dst"),
+    **dict.fromkeys(pto("thistogram tprefetch"), ("dst",)),
+    **dict.fromkeys(pto("tpartargmax tpartargmin"), ("dst", "dst_indices")),
 }
 """Counted through, or written from end to end."""
 

@@ -13,7 +13,7 @@ from reference.rules.rule import AXES, DATA_OPS, family, op_rule, pto, tile_oper
 
 VALID_ROLES = ("valid_row", "valid_col")
 _GIVEN_VALID = pto("alloc_tile alloc_multi_tile set_validshape")
-_SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval"), *GEMVS}
+_SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval tprefetch tprint"), *GEMVS}
 """The others never ask some of their operands for a valid size."""
 _UNSTORABLE = elements("i1 index f64 4")
 

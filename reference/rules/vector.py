@@ -44,6 +44,8 @@ LAYOUTS: dict[str, dict[str, tuple[str, ...]]] = {
     **_row_major(pto("tsels tmrgsort"), "src dst"),
     **_row_major((*ROW_OPS, "pto.tcmps"), "dst"),
     **_row_major(pto("ttrans"), "src"),
+    **_row_major(pto("thistogram"), "src dst"),
+    **_row_major(pto("trandom"), "dst"),
     **_row_major(pto("tsort32"), "src indices dst"),
     **{name: {"src": ("ND",), "dst": ("ND", "DN")} for name in ROW_REDUCTIONS},
     **{name: {"src": ("ND",), "dst": ("ND",)} for name in (*COLUMN_REDUCTIONS, "pto.tcolexpand")},
@@ -51,9 +53,9 @@ LAYOUTS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 """What pto-isa asserts of each operand."""
 
-_NOT_DATA = ("mask", "indices", "offsets", "count")
-_REFUSED_SCALARS = {"pto.tdivs": ("index",), "pto.tci": (), "pto.tgather": ()}
-_SCALAR_OF_SRC = pto("trems tfmods taxpy")
+_NOT_DATA = ("mask", "indices", "offsets", "count", "indices0", "indices1", "dst_indices")
+_REFUSED_SCALARS = {"pto.tdivs": ("index",), "pto.tci": (), "pto.ttri": ("index",), "pto.tgather": ()}
+_SCALAR_OF_SRC = pto("trems tfmods taxpy tpows")
 _DN_ROLES = {"pto.trowexpand": "src", "pto.texpands": "dst"} | dict.fromkeys(ROW_REDUCTIONS, "dst")
 _SAME_SHAPE = {
     **dict.fromkeys(pto("tcvt taxpy"), ("src",)),
@@ -67,6 +69,7 @@ _SAME_SHAPE = {
 def data_operands(op: Op) -> list[tuple[str, Tile]]:
     """The tile operands that hold the op's numbers, not masks or positions. The last gives its type."""
     is_dst_apart = op.name in COMPARISONS or op.name in ARG_REDUCTIONS or "count" in op.roles
+    is_dst_apart |= op.name == "pto.thistogram"
     return [
         (role, tile)
         for role, tile in tile_operands(op)
@@ -83,6 +86,8 @@ def vector_dtype(op: Op, facts: Facts) -> str | None:
     support, element = SUPPORT[op.name][facts.arch], data_element(op)
     if any(element in types for types in support):
         return None
+    if not any(support):
+        return f"{facts.arch} does not have it"
     return f"on {facts.arch} it takes {listed(support.plain | support.policy)}, not {element}"
 
 

@@ -2,7 +2,7 @@
 
 from ptoir.parser import parse
 from ptoir.types import E4M3, F16, F32, I8, I32, I64, INDEX, View
-from tests.reference.rules import slot_examples, vector_examples
+from tests.reference.rules import indexed_examples, slot_examples, vector_examples
 from tests.reference.rules.programs import alloc, op, pointer, program, tile, view, window
 
 VEC, HALF, OPEN = tile(), tile("8x16", "f16"), tile(valid="?x?")
@@ -267,5 +267,7 @@ SOUND = vector_examples.SOUND | {
     "a5 scales f32 to f16 by column": a5(store(ACC, window("32x32", "f16"), fp=WORDS)),
     "a cast mode takes a scalar": a5(fixpipe({"pre_quant": "f32_f16"}, payload=F32)),
 }
+BROKEN |= indexed_examples.BROKEN
+SOUND |= indexed_examples.SOUND
 BROKEN |= slot_examples.BROKEN
 SOUND |= slot_examples.SOUND

@@ -13,6 +13,7 @@ from ptoir.types import BLAYOUTS, F32, INDEX, LOCS, SCALARS, SLAYOUTS, Tile, Vie
 from reference.rules import INVALIDATING, RULES, check
 from reference.rules.dtypes import SUPPORT
 from reference.rules.facts import Facts
+from reference.rules.rule import family
 from reference.rules.vector import VECTOR_OPS
 from tests.labelled import CASES
 from tests.reference.rules.examples import (
@@ -114,7 +115,7 @@ def test_asking_about_a_value_does_not_make_it_used():
 
 
 def test_every_vector_op_has_element_types():
-    assert set(SUPPORT) | {"pto.tcvt"} == set(VECTOR_OPS)
+    assert set(SUPPORT) | {"pto.tcvt"} == {*VECTOR_OPS, *family("indexed", "pattern")}
 
 
 def test_every_data_op_has_a_rule_of_its_own():
