@@ -10,6 +10,7 @@ from compiler.verify import (
     calls,
     control,
     cube,
+    indexed,
     matrix_pitch,
     moves,
     quantization,
@@ -17,6 +18,7 @@ from compiler.verify import (
     scalars,
     steps,
     subtiles,
+    tables,
     tiles,
     transfers,
     vector,
@@ -33,6 +35,7 @@ RULES: Mapping[str, Rule] = {
         calls,
         *(tiles, subtiles, views, moves, quantization),
         *(rearrange, vector, steps, cube, matrix_pitch, scalars, control, transfers),
+        *(tables, indexed),
     )
     for name, rule in part.RULES.items()
 }

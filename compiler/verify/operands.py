@@ -4,7 +4,9 @@ from compiler.verify.elementwise_table import ROWS
 from compiler.verify.rule import elements, family, pto
 from ptoir.types import ARCHS
 
-VECTOR_OPS = family("elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort")
+VECTOR_OPS = family(
+    "elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort", "indexed", "pattern"
+)
 
 _COMBINATIONS = ("add", "sub", "mul", "div", "max", "min", "expdif")
 ROW_COMBINATIONS = tuple(f"pto.trowexpand{name}" for name in _COMBINATIONS)
@@ -46,7 +48,12 @@ ELEMENTS = {
         ((*ROW_COMBINATIONS, *COLUMN_COMBINATIONS), _ARITHMETIC, _UP_TO_32),
         (pto("trowexpanddiv tcolexpanddiv"), "f16 f32", _UP_TO_32),
         (pto("trowexpandexpdif tcolexpandexpdif"), "f16 f32", "f16 f32"),
-        (pto("tconcat"), _UP_TO_32, _UP_TO_32),
+        (pto("tconcat tconcatidx"), _UP_TO_32, _UP_TO_32),
+        (pto("mgather mscatter"), _UP_TO_32, f"{_UP_TO_32} f8"),
+        (pto("tpartargmax tpartargmin"), "f16 f32", "f16 f32"),
+        (pto("thistogram"), "", "ui16 ui32"),
+        (pto("ttri"), "16 32 f16 f32", f"{_UP_TO_32} 64"),
+        (pto("trandom"), "", "32"),
     )
     for name in names
 }
@@ -56,7 +63,7 @@ IN_VEC = (
     *(name for name, row in ROWS.items() if row.form.is_in_vec),
     *family("reduce", "sort"),
     *pto("tneg trecip trems tfmods taddsc tsubsc tpow tpows"),
-    *pto("trowexpand tcolexpand texpands tcmp tcmps tscatter tconcat taxpy"),
+    *pto("trowexpand tcolexpand texpands tcmp tcmps tscatter tconcat tconcatidx taxpy"),
 )
 
 _ROW_MAJOR = ("nd", "zn", "zz")
@@ -64,7 +71,7 @@ _ALL_ROW_MAJOR: dict[str, tuple[str, ...]] = dict.fromkeys(("src", "src0", "src1
 _ALWAYS_ROW_MAJOR = (
     *(name for name, row in ROWS.items() if row.form.is_row_major),
     *COLUMN_COMBINATIONS,
-    *pto("taddrelu tpow tpows"),
+    *pto("taddrelu tpow tpows thistogram trandom"),
     *pto("trecip taddc tsubc taddsc tsubsc trem trems tfmods tprelu txor txors tsel tsels tmrgsort"),
 )
 _LAYOUT_ROWS: tuple[tuple[str, tuple[str, ...], dict[str, tuple[str, ...]]], ...] = (
@@ -76,7 +83,7 @@ _LAYOUT_ROWS: tuple[tuple[str, tuple[str, ...], dict[str, tuple[str, ...]]], ...
     ("a3 a5", pto("ttrans"), {"src": _ROW_MAJOR}),
     ("a3 a5", pto("tsort32"), {**_ALL_ROW_MAJOR, "indices": _ROW_MAJOR}),
     ("a3", family("partial"), _ALL_ROW_MAJOR),
-    ("a3", pto("tgatherb"), {"dst": _ROW_MAJOR}),
+    ("a3", pto("tgatherb ttri"), {"dst": _ROW_MAJOR}),
     ("a5", pto("tcmp tconcat"), _ALL_ROW_MAJOR),
 )
 FORMATS = {

@@ -9,7 +9,7 @@ from compiler.flow import Flow
 from compiler.windows import differ
 from ptoir.dialect import OPS, Family
 from ptoir.ir import Op, Value
-from ptoir.types import SCALARS, Extent, Scalar, Tile
+from ptoir.types import SCALARS, Extent, Scalar, Tile, element_of
 
 Check = Callable[[Flow, Op], str | None]
 """Gives the complaint, if there is one."""
@@ -80,3 +80,8 @@ def mismatch(op: Op, first: str, second: str, what: str) -> str:
 
 def valid_differs(a: Value, b: Value, axes: tuple[int, ...] = (0, 1)) -> bool:
     return any(differ(a.tile.valid[axis], b.tile.valid[axis]) for axis in axes)
+
+
+def are_one_type(a: Value, b: Value) -> bool:
+    """Return whether the elements of two values are one type in C++, where `iN` and `siN` are."""
+    return element_of(a.type).name.removeprefix("s") == element_of(b.type).name.removeprefix("s")

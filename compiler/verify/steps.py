@@ -12,7 +12,7 @@ RULES = Rules()
 _TMP_MODELS = {
     **dict.fromkeys(COLUMN_LOCATORS, "src"),
     "pto.tmrgsort": "dst",
-    "pto.txor": "dst",
+    **dict.fromkeys(pto("txor tpow tpows"), "dst"),
     "pto.tgather": "indices",
 }
 
@@ -24,7 +24,7 @@ def _alias(flow: Flow, op: Op) -> str | None:
 
 
 @RULES.add("partial-valid", *family("partial"))
-def _partial(flow: Flow, op: Op) -> str | None:
+def partial_valid(flow: Flow, op: Op) -> str | None:
     target = op["dst"]
     for role in ("src0", "src1"):
         if any(map(exceeds, op[role].tile.valid, target.tile.valid)):
@@ -53,9 +53,10 @@ def _tmp(flow: Flow, op: Op) -> str | None:
     if op.name == "pto.tprelu":
         return None if tmp.tile.element == UI8 else f"expects a tmp of ui8 on a3, but got {tmp.type}"
     role = _TMP_MODELS[op.name]
-    if role not in op.roles:
+    is_power = op.name in ("pto.tpow", "pto.tpows")
+    if role not in op.roles or (is_power and not op["dst"].tile.element.is_float):
         return None
     if tmp.tile.element != op[role].tile.element:
         return mismatch(op, "tmp", role, "element type")
-    is_as_large = op.name in ("pto.txor", "pto.tgather")
+    is_as_large = is_power or op.name in ("pto.txor", "pto.tgather")
     return mismatch(op, "tmp", role, "valid shape") if is_as_large and valid_differs(tmp, op[role]) else None

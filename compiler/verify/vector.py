@@ -24,7 +24,7 @@ from ptoir.types import F16, F32
 
 RULES = Rules()
 
-_OWN_TARGET = frozenset((*COMPARISONS, *ROW_LOCATORS, *COLUMN_LOCATORS))
+_OWN_TARGET = frozenset((*COMPARISONS, *ROW_LOCATORS, *COLUMN_LOCATORS, "pto.thistogram"))
 
 
 def _data_roles(op: Op) -> list[str]:

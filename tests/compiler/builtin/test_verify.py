@@ -8,6 +8,7 @@ from compiler.faults.fault import without_rules
 from compiler.pipeline import Pipeline
 from compiler.verify import RULES
 from compiler.verify.operands import ELEMENTS, VECTOR_OPS
+from tests.compiler.builtin.indexed_breaches import INDEXED_BREACHES
 from tests.compiler.builtin.shorthand import compiled, kernel
 
 ARGS = "src:*f32 dst:*f32 half:*f16 bytes:*i8 wide:*i64 n:index x:f32 i:i32"
@@ -202,6 +203,7 @@ BREACHES = [
     ("cache-space", "pto.cmo.cacheinvalid all #pto.address_space<vec>", "the space gm, but got vec"),
     ("arith-cast", "%y = arith.extsi %i : i32 to i16", "cannot cast i32 to i16"),
     ("loop-step", "scf.for %j = %c0 to %n step %cn1 { }", "positive step, but got -1"),
+    *INDEXED_BREACHES,
 ]
 
 
