@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ptoir.blocks import BRANCHES, ENTRY, jumps, labelled
-from ptoir.dialect import DATA_FAMILIES, OPS
+from ptoir.dialect import DATA_FAMILIES, OPS, TILE_SELECT
 from ptoir.ir import Function, Op, Value
 from ptoir.types import Arch, Extent
 
 DATA_OPS = frozenset(name for name, spec in OPS.items() if spec.family in DATA_FAMILIES)
 
+ALLOCATIONS = ("pto.alloc_tile", "pto.alloc_multi_tile")
+
 _ALIASES = frozenset(
     f"pto.{name}"
     for name in ("make_tensor_view", "partition_view", "addptr", "subset", "subview", "treshape", "bitcast")
-)
+) | {"pto.multi_tile_get"}
 
 
 def _edges(op: Op) -> Iterator[tuple[Iterable[Value], Iterable[Value]]]:
@@ -54,6 +56,8 @@ class Flow:
         for op in self.ops:
             if op.name == "arith.constant" and not op.result.scalar.is_float:
                 self._integers[op.result] = op.attrs["value"]
+            elif op.name == TILE_SELECT:
+                self.incoming[op.result] = [op["lhs"], op["rhs"]]
             elif op.regions:
                 for targets, sources in _edges(op):
                     for target, source in zip(targets, sources, strict=True):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from compiler.flow import Flow
-from compiler.storage import BLOCK, byte_size, round_up
+from compiler.storage import BLOCK, footprint, round_up
 from ptoir.ir import Op, Value
 from ptoir.types import UI8, Scalar, Tile
 
@@ -87,9 +87,7 @@ def _may_overlap(flow: Flow, first: Value, second: Value) -> bool:
     def meet(a: Value, b: Value) -> bool:
         ours, theirs = (flow.constants(flow.definitions[root].all("addr")) for root in (a, b))
         return a is b or any(
-            x is None or y is None or -byte_size(a.tile) < x - y < byte_size(b.tile)
-            for x in ours
-            for y in theirs
+            x is None or y is None or -footprint(a) < x - y < footprint(b) for x in ours for y in theirs
         )
 
     return any(meet(a, b) for a in flow.roots(first) for b in flow.roots(second))

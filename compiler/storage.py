@@ -1,6 +1,7 @@
 """How tiles lie in the on-chip memories."""
 
-from ptoir.types import Arch, Tile
+from ptoir.ir import Value
+from ptoir.types import Arch, MultiTile, Tile
 
 BLOCK = 32
 """Bytes: the unit in which every pipe moves data."""
@@ -39,6 +40,27 @@ def is_boxed(tile: Tile) -> bool:
 
 def byte_size(tile: Tile) -> int:
     return tile.shape[0] * tile.shape[1] * tile.element.size
+
+
+def alignment(loc: str) -> int:
+    """Return the number of bytes of which a planned address is a multiple."""
+    return 512 if loc in ("left", "right", "acc") else BLOCK
+
+
+def slot_of(value: Value) -> Tile:
+    """Return the type of a tile, or of each slot of a multi-tile."""
+    return value.type.slot if isinstance(value.type, MultiTile) else value.tile
+
+
+def slot_stride(slot: Tile) -> int:
+    return round_up(byte_size(slot), alignment(slot.loc))
+
+
+def footprint(value: Value) -> int:
+    """Return the bytes from the start of a tile or multi-tile to its end."""
+    if isinstance(value.type, MultiTile):
+        return (value.type.count - 1) * slot_stride(value.type.slot) + byte_size(value.type.slot)
+    return byte_size(value.tile)
 
 
 def box(tile: Tile) -> tuple[int, int]:

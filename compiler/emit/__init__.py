@@ -9,12 +9,14 @@ from compiler.emit import (
     calls,
     control,
     cube,
+    events,
     hints,
     indexed,
     memory,
     patterns,
     rearrange,
     scalar,
+    slots,
     structs,
     vector,
     views,
@@ -32,6 +34,7 @@ EMITTERS: Mapping[str, Emitter] = {
     **scalar.EMITTERS,
     **control.EMITTERS,
     **arrays.EMITTERS,
+    **(slots.EMITTERS | events.EMITTERS),
     **(addresses.EMITTERS | blocks.EMITTERS | calls.EMITTERS | structs.EMITTERS),
     **{
         name: for_each_pitch(emit)

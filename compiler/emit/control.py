@@ -1,4 +1,4 @@
-"""Branches, loops, calls and synchronization. A value that control flow merges is a row of variables."""
+"""Branches, loops, calls and barriers. A value that control flow merges is a row of variables."""
 
 from collections.abc import Sequence
 
@@ -136,10 +136,6 @@ def _section(writer: Writer, op: Op) -> None:
     writer.line("#endif")
 
 
-def _flag(writer: Writer, op: Op) -> None:
-    writer.call(op.name.removeprefix("pto."), (op.attrs[key] for key in ("src_pipe", "dst_pipe", "event_id")))
-
-
 def _barrier(writer: Writer, op: Op) -> None:
     writer.call("pipe_barrier", (op.attrs["pipe"],))
 
@@ -163,8 +159,6 @@ EMITTERS: dict[str, Emitter] = {
     "scf.while": _while,
     "pto.section.cube": _section,
     "pto.section.vector": _section,
-    "pto.set_flag": _flag,
-    "pto.wait_flag": _flag,
     "pto.barrier": _barrier,
     "pto.cmo.cacheinvalid": _invalidate,
     "pto.fence.barrier_all": _fence,

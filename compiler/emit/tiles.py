@@ -18,7 +18,7 @@ def keeps_pitch(op: Op) -> bool:
     if op.name == "pto.bitcast":
         same_size = op["src"].tile.element.size == op.result.tile.element.size
         return same_size and op["src"].tile.shape == op.result.tile.shape
-    return op.name in ("pto.subset", "pto.subview") and not is_one_line(op.result.tile)
+    return op.name in ("pto.subset", "pto.subview", "pto.tassign") and not is_one_line(op.result.tile)
 
 
 def _pitches(flow: Flow, value: Value) -> list[int]:

@@ -3,7 +3,7 @@
 from compiler.emit.cpp import Quantity, clamp, dot, element_type, text
 from compiler.emit.tiles import address_of, bind, keeps_pitch
 from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
-from compiler.storage import byte_size, dense_pitch
+from compiler.storage import dense_pitch, footprint, slot_of
 from compiler.windows import RANK, extents, moved, padded, window_axes
 from ptoir.ir import Op, Value
 from ptoir.types import Scalar
@@ -75,7 +75,7 @@ def global_tensor(writer: Writer, window: Value, layout: str) -> tuple[str, str]
     return type, name
 
 
-def _new_tile(writer: Writer, op: Op, address: Quantity, valid: tuple[Quantity, Quantity]) -> None:
+def new_tile(writer: Writer, op: Op, address: Quantity, valid: tuple[Quantity, Quantity]) -> None:
     tile = op.result.tile
     pitch = writer.tiles[op["src"]].pitch if keeps_pitch(op) else dense_pitch(tile)
     identity = (
@@ -84,21 +84,26 @@ def _new_tile(writer: Writer, op: Op, address: Quantity, valid: tuple[Quantity, 
     bind(writer, op.result, TileRef(tile, writer.settle(address), valid, pitch, identity))
 
 
-def _valid_operands(writer: Writer, op: Op) -> tuple[Quantity, Quantity]:
+def valid_operands(writer: Writer, op: Op) -> tuple[Quantity, Quantity]:
     rows, cols = (
         writer.quantity(op[role]) if role in op.roles else extent
-        for role, extent in zip(("valid_row", "valid_col"), op.result.tile.shape, strict=True)
+        for role, extent in zip(("valid_row", "valid_col"), slot_of(op.result).shape, strict=True)
     )
     return rows, cols
 
 
-def _alloc_tile(writer: Writer, op: Op) -> None:
+def free_address(writer: Writer, op: Op) -> Quantity:
+    """Return the first address of an allocation at which no loop still holds one of its earlier tiles."""
     address, *spares = writer.quantities(op.all("addr"))
     for spare in spares:
         offsets = (f"uint64_t({writer.tiles[holder].address} - {address})" for holder in op.all("holder"))
-        held = " || ".join(f"{offset} < {byte_size(op.result.tile)}" for offset in offsets)
+        held = " || ".join(f"{offset} < {footprint(op.result)}" for offset in offsets)
         address = writer.settle(f"{held} ? {spare} : {address}")
-    _new_tile(writer, op, address, _valid_operands(writer, op))
+    return address
+
+
+def _alloc_tile(writer: Writer, op: Op) -> None:
+    new_tile(writer, op, free_address(writer, op), valid_operands(writer, op))
 
 
 def _subset(writer: Writer, op: Op) -> None:
@@ -107,17 +112,17 @@ def _subset(writer: Writer, op: Op) -> None:
         clamp(dot((valid, 1), (offset, -1)), size)
         for valid, offset, size in zip(parent.valid, offsets, op.result.tile.shape, strict=True)
     )
-    _new_tile(writer, op, address_of(parent, *offsets), (rows, cols))
+    new_tile(writer, op, address_of(parent, *offsets), (rows, cols))
 
 
 def _subview(writer: Writer, op: Op) -> None:
     address = address_of(writer.tiles[op["src"]], *writer.quantities((op["row"], op["col"])))
-    _new_tile(writer, op, address, _valid_operands(writer, op))
+    new_tile(writer, op, address, valid_operands(writer, op))
 
 
 def _reinterpret(writer: Writer, op: Op) -> None:
     source = writer.tiles[op["src"]]
-    _new_tile(writer, op, source.address, source.valid)
+    new_tile(writer, op, source.address, source.valid)
 
 
 def _resize(writer: Writer, ref: TileRef, valid: tuple[Quantity, ...]) -> None:

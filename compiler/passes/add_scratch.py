@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cache
 
 from compiler.diagnostics import Rejection
-from compiler.flow import Flow
+from compiler.flow import ALLOCATIONS, Flow
 from compiler.passes.plan_memory import first_fit, with_addresses
 from compiler.scratch import SCRATCH_MODEL, Scratch, lacking_scratch, may_lack_scratch
-from compiler.storage import BLOCK, byte_size, unreserved
+from compiler.storage import BLOCK, byte_size, footprint, slot_of, unreserved
 from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.rewrite import map_functions, replace_ops
 
@@ -16,9 +16,9 @@ from ptoir.rewrite import map_functions, replace_ops
 def _vec_ranges(flows: Iterable[Flow]) -> Iterator[tuple[int, int]]:
     for flow in flows:
         for op in flow.ops:
-            if op.name == "pto.alloc_tile" and op.result.tile.loc == "vec":
+            if op.name in (*ALLOCATIONS, "pto.tassign") and slot_of(op.result).loc == "vec":
                 for address in flow.constants(op.all("addr")):
-                    yield address or 0, byte_size(op.result.tile)
+                    yield address or 0, footprint(op.result)
 
 
 def _with_scratch(op: Op, scratch: Scratch, address: int) -> list[Op]:

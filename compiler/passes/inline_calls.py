@@ -5,6 +5,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from compiler.diagnostics import Rejection
+from compiler.flow import ALLOCATIONS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.types import Pointer, Scalar, Struct, Tile, Vector, View
 
@@ -25,7 +26,7 @@ def _has_plain_signature(function: Function) -> bool:
 
 
 def _must_inline(function: Function) -> bool:
-    unplaced = (op.name == "pto.alloc_tile" and "addr" not in op.roles for op in function.body.walk())
+    unplaced = (op.name in ALLOCATIONS and "addr" not in op.roles for op in function.body.walk())
     return not function.is_declaration and (not _has_plain_signature(function) or any(unplaced))
 
 

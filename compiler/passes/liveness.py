@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from compiler.flow import DATA_OPS, Flow
+from compiler.flow import ALLOCATIONS, DATA_OPS, Flow
 from compiler.passes.open_arguments import IS_ARGUMENT
 from ptoir.blocks import BRANCHES
-from ptoir.dialect import OPS
+from ptoir.dialect import OPS, TILE_SELECT
 from ptoir.ir import Block, Op, Value
-from ptoir.types import Tile
+from ptoir.types import MultiTile, Tile
 
 
 class Lifetime(NamedTuple):
@@ -28,7 +28,7 @@ class _Loop(NamedTuple):
 
 
 def _tiles(op: Op) -> Iterator[Value]:
-    return (value for value in op.operands if isinstance(value.type, Tile))
+    return (value for value in op.operands if isinstance(value.type, Tile | MultiTile))
 
 
 def _with_loops(
@@ -61,12 +61,12 @@ def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
     """From first use to last, for each allocation that a data op uses, in the order of the allocations."""
     places = {op: place for place, op in enumerate(flow.ops)}
     around = dict(_with_loops(flow.function.body, places, ()))
-    allocations = (op for op in flow.ops if op.name == "pto.alloc_tile" and IS_ARGUMENT not in op.attrs)
+    allocations = (op for op in flow.ops if op.name in ALLOCATIONS and IS_ARGUMENT not in op.attrs)
     uses: dict[Value, list[int]] = {op.result: [] for op in allocations}
     merged: set[Value] = set()
     for op, loops in around.items():
         for root in (root for tile in _tiles(op) for root in flow.roots(tile) if root in uses):
-            if OPS[op.name].family == "control":
+            if OPS[op.name].family == "control" or op.name == TILE_SELECT:
                 merged.add(root)
             elif op.name == "pto.tile_buf_addr":
                 uses[root] += (0, len(places))  # The pointer may be used anywhere.

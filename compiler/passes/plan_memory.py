@@ -6,19 +6,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from compiler.diagnostics import Rejection
-from compiler.flow import Flow
+from compiler.flow import ALLOCATIONS, Flow
 from compiler.passes.liveness import Lifetime, lifetimes
 from compiler.passes.open_arguments import IS_ARGUMENT
 from compiler.scratch import lacking_scratch
-from compiler.storage import BLOCK, byte_size, capacity, round_up, unreserved
+from compiler.storage import alignment, byte_size, capacity, footprint, round_up, slot_of, unreserved
 from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.query import places_own_flags
 from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import I64
 
 Fit = Callable[[Iterable[tuple[int, int]], int, int], int]
-
-_ALIGNMENT = {"left": 512, "right": 512, "acc": 512}
 
 
 class _Slot(NamedTuple):
@@ -27,13 +25,13 @@ class _Slot(NamedTuple):
     start: int
 
 
-def first_fit(taken: Iterable[tuple[int, int]], size: int, alignment: int) -> int:
+def first_fit(taken: Iterable[tuple[int, int]], size: int, unit: int) -> int:
     """The lowest aligned address at which `size` bytes miss every (start, size) that is taken."""
     address = 0
     for start, length in sorted(taken):
         if address + size <= start:
             break
-        address = max(address, round_up(start + length, alignment))
+        address = max(address, round_up(start + length, unit))
     return address
 
 
@@ -41,11 +39,11 @@ def _kept_apart(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, Lifetime
     """Every tile lives throughout, in the spaces that have room for that."""
     needed = Counter(vec=max((byte_size(tile) for tile, _ in lacking_scratch(flow).values()), default=0))
     for value, lifetime in live.items():
-        size = round_up(byte_size(value.tile), _ALIGNMENT.get(value.tile.loc, BLOCK))
-        needed[value.tile.loc] += size * (1 + len(lifetime.holders))
+        loc = slot_of(value).loc
+        needed[loc] += round_up(footprint(value), alignment(loc)) * (1 + len(lifetime.holders))
     roomy = {loc for loc, size in needed.items() if size <= unreserved(flow.arch, loc)}
     return {
-        value: lifetime._replace(first=0, last=len(flow.ops)) if value.tile.loc in roomy else lifetime
+        value: lifetime._replace(first=0, last=len(flow.ops)) if slot_of(value).loc in roomy else lifetime
         for value, lifetime in live.items()
     }
 
@@ -58,13 +56,13 @@ def _place(flow: Flow, live: dict[Value, Lifetime], fit: Fit) -> dict[Value, lis
     addresses: dict[Value, list[int]] = {}
     rivals: list[_Slot] = []
     for position, value in enumerate(order + spares):
-        loc, size = value.tile.loc, byte_size(value.tile)
+        loc, size = slot_of(value).loc, footprint(value)
         # In order of birth, a tile that has died for one is dead for the rest.
         rivals = [
             slot for slot in (rivals if position < len(order) else slots) if slot.lifetime.meets(live[value])
         ]
-        taken = ((slot.start, byte_size(slot.tile.tile)) for slot in rivals if slot.tile.tile.loc == loc)
-        start = fit(taken, size, _ALIGNMENT.get(loc, BLOCK))
+        taken = ((slot.start, footprint(slot.tile)) for slot in rivals if slot_of(slot.tile).loc == loc)
+        start = fit(taken, size, alignment(loc))
         if start + size > (limit := capacity(flow.arch, loc)):
             raise Rejection(flow.definitions[value], f"{loc} overflow: needs {start + size} bytes of {limit}")
         slots.append(_Slot(value, live[value], start))
@@ -74,7 +72,7 @@ def _place(flow: Flow, live: dict[Value, Lifetime], fit: Fit) -> dict[Value, lis
 
 
 def with_addresses(alloc: Op, addresses: list[int], holders: tuple[Value, ...] = ()) -> list[Op]:
-    """An alloc_tile at the first of some addresses that none of the holders is using, after its constants."""
+    """An allocation at the first of some addresses that none of the holders is using, after its constants."""
     constants = [make_op("arith.constant", [Value(I64)], {"value": address}) for address in addresses]
     operands = (*(constant.result for constant in constants), *holders, *alloc.operands)
     roles = (*["addr"] * len(addresses), *["holder"] * len(holders), *alloc.roles)
@@ -94,7 +92,7 @@ def plan_memory(
             if op.result in live
             else with_addresses(op, [0])
             for op in flow.ops
-            if op.name == "pto.alloc_tile" and IS_ARGUMENT not in op.attrs
+            if op.name in ALLOCATIONS and IS_ARGUMENT not in op.attrs
         }
         return replace_ops(function, planned)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from compiler.diagnostics import Rejection
-from compiler.flow import Flow
+from compiler.flow import ALLOCATIONS, Flow
 from compiler.passes.inline_calls import has_cpp_signature
 from compiler.passes.open_arguments import IS_ARGUMENT
 from compiler.verify import (
@@ -16,6 +16,7 @@ from compiler.verify import (
     quantization,
     rearrange,
     scalars,
+    slots,
     steps,
     subtiles,
     tables,
@@ -27,13 +28,13 @@ from compiler.verify import (
 from compiler.verify.rule import Rule
 from ptoir.blocks import BRANCHES
 from ptoir.ir import Module
-from ptoir.types import LocalArray, Vector
+from ptoir.types import EventArray, LocalArray, MultiTile, Vector
 
 RULES: Mapping[str, Rule] = {
     name: rule
     for part in (
         calls,
-        *(tiles, subtiles, views, moves, quantization),
+        *(slots, tiles, subtiles, views, moves, quantization),
         *(rearrange, vector, steps, cube, matrix_pitch, scalars, control, transfers),
         *(tables, indexed),
     )
@@ -52,16 +53,17 @@ def verify_signatures(module: Module) -> None:
             )
         for op in function.body.walk():
             if (op.regions or op.name in BRANCHES) and any(
-                isinstance(value.type, LocalArray | Vector) for value in (*op.operands, *op.results)
+                isinstance(value.type, LocalArray | EventArray | MultiTile | Vector)
+                for value in (*op.operands, *op.results)
             ):
-                raise Rejection(op, "cannot carry or yield a local array or a vector")
+                raise Rejection(op, "cannot carry or yield an array, a multi-tile or a vector")
 
 
 def verify_addresses(module: Module, level: int) -> None:
     for op in module.walk():
         if IS_ARGUMENT in op.attrs:
             continue
-        if op.name == "pto.alloc_tile" and ("addr" in op.roles) != (level == 3):
+        if op.name in (*ALLOCATIONS, "pto.tassign") and ("addr" in op.roles) != (level == 3):
             raise Rejection(op, "requires addr at level3" if level == 3 else f"takes no addr at level{level}")
 
 

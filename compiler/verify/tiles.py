@@ -1,19 +1,19 @@
 """Rules on tile types, their addresses and their valid shapes."""
 
-from compiler.flow import Flow
-from compiler.storage import BLOCK, box, byte_size, capacity, is_boxed, pitch_axis
+from compiler.flow import ALLOCATIONS, Flow
+from compiler.storage import BLOCK, box, byte_size, capacity, footprint, is_boxed, pitch_axis, slot_of
 from compiler.verify.rule import AXES, Rules, pto
 from ptoir.ir import Op
 
 RULES = Rules()
 
-_NEW_TYPES = pto("alloc_tile treshape bitcast")
+_NEW_TYPES = (*ALLOCATIONS, *pto("declare_tile treshape bitcast"))
 VALID_ROLES = ("valid_row", "valid_col")
 
 
 @RULES.add("tile-shape", *_NEW_TYPES)
 def _shape(flow: Flow, op: Op) -> str | None:
-    tile = op.result.tile
+    tile = slot_of(op.result)
     if any(
         size < 1 or not 0 <= (valid or 0) <= size for size, valid in zip(tile.shape, tile.valid, strict=True)
     ):
@@ -23,13 +23,13 @@ def _shape(flow: Flow, op: Op) -> str | None:
 
 @RULES.add("tile-fractal", *_NEW_TYPES)
 def _fractal(flow: Flow, op: Op) -> str | None:
-    fractal = op.result.tile.fractal
+    fractal = slot_of(op.result).fractal
     return None if fractal in (32, 512, 1024) else f"expects a fractal of 32, 512 or 1024, but got {fractal}"
 
 
 @RULES.add("tile-alignment", *_NEW_TYPES)
 def _alignment(flow: Flow, op: Op) -> str | None:
-    tile = op.result.tile
+    tile = slot_of(op.result)
     if not is_boxed(tile):
         line = tile.shape[pitch_axis(tile)] * tile.element.size
         what = AXES[1 - pitch_axis(tile)]
@@ -45,18 +45,18 @@ def _alignment(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("valid-operand", *pto("alloc_tile set_validshape"))
+@RULES.add("valid-operand", *ALLOCATIONS, "pto.set_validshape")
 def _valid_operand(flow: Flow, op: Op) -> str | None:
-    tile = (op.get("src") or op.result).tile
+    tile = slot_of(op.get("src") or op.result)
     for role, valid in zip(VALID_ROLES, tile.valid, strict=True):
         if (role in op.roles) != (valid is None):
             return f"expects a {role} operand exactly where that axis is '?', but got {tile}"
     return None
 
 
-@RULES.add("valid-range", *pto("alloc_tile set_validshape subview"))
+@RULES.add("valid-range", *ALLOCATIONS, *pto("set_validshape subview"))
 def _valid_range(flow: Flow, op: Op) -> str | None:
-    shape = op.attrs.get("sizes") or (op.get("src") or op.result).tile.shape
+    shape = op.attrs.get("sizes") or slot_of(op.get("src") or op.result).shape
     for role, size in zip(VALID_ROLES, shape, strict=True):
         for valid in flow.constants(op.all(role)):
             if valid is not None and not 0 <= valid <= size:
@@ -72,7 +72,7 @@ def _reshape(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("addr-alignment", "pto.alloc_tile")
+@RULES.add("addr-alignment", *ALLOCATIONS, "pto.tassign")
 def _address_alignment(flow: Flow, op: Op) -> str | None:
     for address in flow.constants(op.all("addr")):
         if address is not None and address % BLOCK:
@@ -80,10 +80,10 @@ def _address_alignment(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("addr-range", "pto.alloc_tile")
+@RULES.add("addr-range", *ALLOCATIONS, "pto.tassign")
 def _address_range(flow: Flow, op: Op) -> str | None:
-    tile = op.result.tile
-    size, limit = byte_size(tile), capacity(flow.arch, tile.loc)
+    tile = slot_of(op.result)
+    size, limit = footprint(op.result), capacity(flow.arch, tile.loc)
     for address in flow.constants(op.all("addr")):
         if not 0 <= (address or 0) <= limit - size:
             return f"{tile.loc} overflow: {size} bytes at addr {address or 0} do not lie within its {limit}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import product
 
+from compiler.events import FLAG_CALLS, flag_pipes
 from compiler.flow import DATA_OPS, Flow
 from compiler.passes.insert_sync.pipes import ALL, NEED_BARRIERS, SPELLINGS, Pipe, other_pipe_of, pipe_of
 from compiler.passes.insert_sync.schedule import BARRIERS, Schedule
@@ -35,9 +36,14 @@ def _barrier(pipe: str) -> Op:
 
 
 def _own_events(flow: Flow) -> frozenset[Event]:
-    """Those that the program uses itself."""
-    flags = [op.attrs for op in flow.ops if op.name in ("pto.set_flag", "pto.wait_flag")]
-    return frozenset(e for e in _ALL_EVENTS if _flag_attributes(e) in flags) if flags else frozenset()
+    """Those that the program uses itself. A run-time id may be any of its two pipes."""
+    flags = {(*flag_pipes(op), op.attrs.get("event_id")) for op in flow.ops if op.name in FLAG_CALLS}
+    return frozenset(
+        ((Pipe(SPELLINGS.index(source)), Pipe(SPELLINGS.index(waiter))), number)
+        for source, waiter, own in flags
+        for number, event in enumerate(EVENTS)
+        if own in (event, None) and ALL not in (source, waiter)
+    )
 
 
 _ALL_EVENTS = frozenset(product(BARRIERS[ALL], range(len(EVENTS))))
@@ -46,7 +52,7 @@ _ALL_EVENTS = frozenset(product(BARRIERS[ALL], range(len(EVENTS))))
 def _moves_data(function: Function) -> bool:
     if function.is_declaration:
         return any(isinstance(arg.type, Pointer | Tile | View) for arg in function.args)
-    return any(op.name in DATA_OPS or op.name in ("func.call", "pto.set_flag") for op in function.body.walk())
+    return any(op.name in DATA_OPS or op.name in ("func.call", *FLAG_CALLS) for op in function.body.walk())
 
 
 class Synchronizer:

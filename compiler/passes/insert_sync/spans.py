@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from compiler.flow import Flow
-from compiler.storage import box, byte_size, dense_pitch, pitch_axis, round_up
+from compiler.storage import (
+    box,
+    byte_size,
+    dense_pitch,
+    footprint,
+    pitch_axis,
+    round_up,
+    slot_of,
+    slot_stride,
+)
 from compiler.windows import view_of
 from ptoir.ir import Op, Value
 from ptoir.types import Pointer, Tile, View
@@ -54,13 +63,22 @@ class Spans:
             yield Span(root if is_apart else root.type.space, *ANYWHERE)
             return
         for start in self.flow.constants(self.flow.definitions[root].all("addr")):
-            bounds = ANYWHERE if start is None else (start, start + byte_size(root.tile))
-            yield Span(root.tile.loc, *bounds)
+            bounds = ANYWHERE if start is None else (start, start + footprint(root))
+            yield Span(slot_of(root).loc, *bounds)
 
     def _part(self, op: Op) -> Span | None:
         if op.name in ("pto.subset", "pto.subview"):
             return self._lines(op)
+        if op.name == "pto.multi_tile_get":
+            return self._slot(op)
         return self._window(op) if op.name == "pto.partition_view" else None
+
+    def _slot(self, op: Op) -> Span | None:
+        base, *spares = self.flow.constants(self.flow.definitions[op["src"]].all("addr"))
+        if base is None or spares or (slot := self.flow.constant(op["slot"])) is None:
+            return None
+        start = base + slot * slot_stride(op.result.tile)
+        return Span(op.result.tile.loc, start, start + byte_size(op.result.tile))
 
     def _lines(self, op: Op) -> Span | None:
         """The whole lines of an allocation that a sub-tile crosses."""

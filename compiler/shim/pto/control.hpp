@@ -21,6 +21,15 @@ int64_t about_block(int question);
 
 }  // namespace pto::shim
 
+namespace pto {
+
+// It waits for event objects, which no compiler's output has.
+template <class... Events> void TSYNC(Events&...) {
+    static_assert(sizeof...(Events) == 0, "TSYNC: an operand is not an event");
+}
+
+}  // namespace pto
+
 // The runtime defines these, since they can be a third of a kernel's statements.
 void set_flag(pipe_t from, pipe_t to, int event);
 void wait_flag(pipe_t from, pipe_t to, int event);
