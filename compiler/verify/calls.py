@@ -10,7 +10,7 @@ RULES = Rules()
 _TERMINATORS = ("scf.yield", "scf.condition", "func.return", "cf.br", "cf.cond_br")
 
 
-@RULES.add("pointer-cast", *pto("castptr ptrtoint inttoptr tile_buf_addr"), reads_as_written=True)
+@RULES.add("cast-types", *pto("castptr ptrtoint inttoptr tile_buf_addr"), reads_as_written=True)
 def _cast(flow: Flow, op: Op) -> str | None:
     source, result = op["src"].type, op.result.type
     integers = [type for type in (source, result) if isinstance(type, Scalar)]
@@ -28,7 +28,7 @@ def _cast(flow: Flow, op: Op) -> str | None:
     return None if fits else f"cannot make {result} of {source}"
 
 
-@RULES.add("inttoptr-use", "pto.inttoptr", reads_as_written=True)
+@RULES.add("cast-use", "pto.inttoptr", reads_as_written=True)
 def _use(flow: Flow, op: Op) -> str | None:
     for user in flow.users.get(op.result, ()):
         if user.name not in pto("load_scalar store_scalar"):
@@ -36,7 +36,7 @@ def _use(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("struct-field", "pto.declare_struct")
+@RULES.add("struct-fields", "pto.declare_struct")
 def _fields(flow: Flow, op: Op) -> str | None:
     for leaf in op.result.struct.leaves.values():
         if leaf not in elements("8 16 32 64 f16 bf16 f32 f64"):

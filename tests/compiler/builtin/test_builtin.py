@@ -48,9 +48,9 @@ def test_sync_is_inserted_unless_the_file_places_flags_or_the_caller_decides():
     assert "wait_flag" in cpp(flagged, insert_sync=True)
 
 
-def test_a_tile_in_a_signature_is_refused():
-    module = parse("func.func @f(%t: !pto.tile_buf<vec, 8x8xf32>) {\nreturn\n}")
-    assert "'func.func' op can only take scalars and pointers" in compiled(module).diagnostic
+def test_a_public_function_with_several_results_is_refused():
+    module = parse("func.func @f(%i: i32) -> (i32, i32) {\nreturn %i, %i : i32, i32\n}")
+    assert "or return several values" in compiled(module).diagnostic
 
 
 def test_an_exception_is_a_crash_with_the_end_of_its_traceback():

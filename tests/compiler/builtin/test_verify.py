@@ -19,6 +19,7 @@ MAT = "%m = tile mat, 32x32xf16, nz; "
 ACC = "%acc = tile acc, 16x16xf32, acc_nz; "
 PATTERN = "{maskPattern = #pto.mask_pattern<P0101>}"
 ARRAY = "!pto.local_array<2x3xi32>"
+STRUCT = "!pto.struct<f32, i32>"
 CUBE = ACC + "%l = tile left, 16x16xf16, zz; %r = tile right, 16x16xf16, zn; "
 
 
@@ -202,6 +203,26 @@ BREACHES = [
         "at a pitch of 32, but it was written at a pitch of 16",
     ),
     ("cache-space", "pto.cmo.cacheinvalid all #pto.address_space<vec>", "the space gm, but got vec"),
+    ("cast-types", "%p = pto.inttoptr %i : i32 -> !pto.ptr<f32>", "cannot make !pto.ptr<f32> of i32"),
+    ("cast-types", "%p = pto.castptr %src : $src -> !pto.ptr<f32, ub>", "cannot make !pto.ptr<f32, ub>"),
+    ("cast-types", A + "%p = pto.tile_buf_addr %a : $a -> !pto.ptr<f16, ub>", "cannot make !pto.ptr<f16"),
+    (
+        "cast-use",
+        "%p = pto.inttoptr %q0 : i64 -> $src; %r = pto.addptr %p, %n : $src -> $src",
+        "but pto.addptr uses it",
+    ),
+    ("struct-fields", "%s = pto.declare_struct -> !pto.struct<f32, i1>", "cannot hold i1"),
+    (
+        "struct-access",
+        f"%s = pto.declare_struct -> {STRUCT}; pto.struct_set %s[1], %x : {STRUCT}, f32",
+        "a path to a field of type f32",
+    ),
+    (
+        "struct-escape",
+        f"%t = scf.execute_region -> {STRUCT} {{ %s = pto.declare_struct -> {STRUCT}; "
+        f"scf.yield %s : {STRUCT} }}",
+        "must not outlive its scope",
+    ),
     ("arith-cast", "%y = arith.extsi %i : i32 to i16", "cannot cast i32 to i16"),
     ("loop-step", "scf.for %j = %c0 to %n step %cn1 { }", "positive step, but got -1"),
     *INDEXED_BREACHES,
