@@ -20,9 +20,8 @@ def signature_type(type: Type) -> str:
             shape = ", ".join(str(-1 if extent is None else extent) for extent in padded(type.shape, 1))
             axes = f"pto::Shape<{shape}>, pto::Stride<-1, -1, -1, -1, -1>"
             return f"GlobalTensor<{element_type(type.element)}, {axes}, pto::Layout::ND>"
-        case Vector():
-            return "pto::MrgSortExecutedNumList"
-    return "void*"
+    assert isinstance(type, Vector)
+    return "pto::MrgSortExecutedNumList"
 
 
 def receive(writer: Writer, value: Value, name: str) -> None:

@@ -8,7 +8,7 @@ from compiler.emit.tiles import bind
 from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
 from compiler.windows import RANK
 from ptoir.ir import Block, Op, Value
-from ptoir.types import Pointer, Scalar, Struct, Tile, Type, View
+from ptoir.types import Pointer, Scalar, Tile, Type, View
 
 GUARDS = {"vector": "__DAV_VEC__", "cube": "__DAV_CUBE__"}
 
@@ -18,8 +18,6 @@ def _part_types(type: Type) -> list[str]:
         return ["int64_t"] * 5
     if isinstance(type, View):
         return [value_type(Pointer(type.element)), *["int64_t"] * 2 * RANK]
-    if isinstance(type, Struct):
-        return ["void*"]
     assert isinstance(type, Scalar | Pointer)
     return [value_type(type)]
 

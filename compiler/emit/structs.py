@@ -1,4 +1,4 @@
-"""Structs. A value of the IR is the address of one, so that all its copies name the same fields."""
+"""Structs, which never leave the scope that declares them."""
 
 from compiler.emit.cpp import scalar_type
 from compiler.emit.writer import Emitter, Writer
@@ -13,12 +13,11 @@ def _spelling(type: Struct | Scalar) -> str:
 
 
 def _declare(writer: Writer, op: Op) -> None:
-    writer.expressions[op.result] = "&" + writer.variable(writer.alias(_spelling(op.result.struct)))
+    writer.expressions[op.result] = writer.variable(writer.alias(_spelling(op.result.struct)))
 
 
 def _field(writer: Writer, struct: Value, path: tuple[int, ...]) -> str:
-    pointer = f"static_cast<{writer.alias(_spelling(struct.struct))}*>({writer[struct]})"
-    return f"{pointer}->{'.'.join(f'f{at}' for at in path)}"
+    return writer[struct] + "".join(f".f{at}" for at in path)
 
 
 def _get(writer: Writer, op: Op) -> None:

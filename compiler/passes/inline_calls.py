@@ -7,9 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 from compiler.diagnostics import Rejection
 from compiler.flow import ALLOCATIONS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
-from ptoir.types import Pointer, Scalar, Struct, Tile, Vector, View
+from ptoir.types import Pointer, Scalar, Tile, Vector, View
 
-_BY_VALUE = (Scalar, Pointer, Tile, View, Vector, Struct)
+_BY_VALUE = (Scalar, Pointer, Tile, View, Vector)
 _MOST_OPS = 200_000
 """In one function. Calls within calls can double it at each level."""
 

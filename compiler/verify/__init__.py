@@ -49,7 +49,7 @@ def verify_signatures(module: Module) -> None:
     for function in module.functions:
         if not has_cpp_signature(function):
             raise Rejection(
-                function, "cannot take or return an array or a multi-tile, or return several values"
+                function, "cannot take or return an array, a struct or a multi-tile, or return several values"
             )
         for op in function.body.walk():
             if (op.regions or op.name in BRANCHES) and any(

@@ -3,11 +3,9 @@
 from compiler.flow import Flow
 from compiler.verify.rule import Rules, elements, pto
 from ptoir.ir import Op
-from ptoir.types import INDEX, Pointer, Scalar
+from ptoir.types import INDEX, Pointer, Scalar, Struct
 
 RULES = Rules()
-
-_TERMINATORS = ("scf.yield", "scf.condition", "func.return", "cf.br", "cf.cond_br")
 
 
 @RULES.add("cast-types", *pto("castptr ptrtoint inttoptr tile_buf_addr"), reads_as_written=True)
@@ -52,9 +50,12 @@ def _access(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("struct-escape", "pto.declare_struct", reads_as_written=True)
+@RULES.add("struct-escape", "pto.declare_struct", "func.return", reads_as_written=True)
 def _escape(flow: Flow, op: Op) -> str | None:
+    if op.name == "func.return":
+        takes_one = any(isinstance(arg.type, Struct) for arg in flow.function.args)
+        return "ends a function that takes a struct" if takes_one else None
     for user in flow.users.get(op.result, ()):
-        if user.name in _TERMINATORS:
+        if user.name not in pto("struct_get struct_set"):
             return f"must not outlive its scope, but {user.name} passes it on"
     return None

@@ -22,9 +22,9 @@ X = np.arange(32, dtype=np.float32)
 ZEROS = np.zeros(32, np.float32)
 
 
-def _kernel(signature, body, before=""):
+def _kernel(signature, body):
     constants = "".join(f"%c{n} = arith.constant {n} : index\n" for n in (0, 1, 2, 3, 4, 8))
-    return parse(f"{before}\nfunc.func @k({signature}) {{\n{constants}{body}\n}}")
+    return parse(f"func.func @k({signature}) {{\n{constants}{body}\n}}")
 
 
 def _stored(*indices):
@@ -81,15 +81,14 @@ STRUCTS = _kernel(
     %byte = arith.constant -1 : i8
     pto.struct_set %s[1, 1], %n : {PAIR}, i64
     pto.struct_set %s[0], %byte : {PAIR}, i8
-    scf.for %i = %c0 to %c3 step %c1 {{ func.call @double(%s) : ({PAIR}) -> () }}
+    scf.for %i = %c0 to %c3 step %c1 {{
+      %old = pto.struct_get %s[1, 1] : {PAIR} -> i64
+      %new = arith.addi %old, %old : i64
+      pto.struct_set %s[1, 1], %new : {PAIR}, i64
+    }}
     %v = pto.struct_get %s[1, 1] : {PAIR} -> i64
     pto.store_scalar %v, %out[%c0] : {WORDS}, i64
     return""",
-    before=f"""func.func private @double(%s: {PAIR}) {{
-    %v = pto.struct_get %s[1, 1] : {PAIR} -> i64
-    %w = arith.addi %v, %v : i64
-    pto.struct_set %s[1, 1], %w : {PAIR}, i64
-    return }}""",
 )
 # Two blocks that jump to each other, either of which may be entered first, and swap what they carry.
 TANGLE = _kernel(
@@ -188,3 +187,8 @@ def test_a_tile_and_a_window_go_to_a_declaration_and_come_back_as_results():
         }}"""
     )
     np.testing.assert_array_equal(outputs(execute({"k": unit(module, [X, ZEROS])})["k"])[0], X)
+
+
+def test_no_function_takes_a_struct():
+    callee = f"func.func private @f(%s: {PAIR}) {{\nreturn\n}}"
+    assert "takes a struct" in compiled(parse(callee)).diagnostic
