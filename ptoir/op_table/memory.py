@@ -10,7 +10,8 @@ CORE_MODE = {
 PHASES = ("unspecified", "partial", "final")
 _PAYLOAD = "fp?:tile quant?:i64"
 
-_TENSOR = Spelling("views", "src:ptr shape*:index strides*:index -> view", {"layout": ("nd", "dn", "nz")})
+_LAYOUT = {"layout": ("nd", "dn", "nz", "mx_a_zz", "mx_b_nn")}
+_TENSOR = Spelling("views", "src:ptr shape*:index strides*:index -> view", _LAYOUT)
 _WINDOW = Spelling("views", "src:view offsets*:index sizes*:index -> window", {})
 _ADDPTR = Spelling("views", "src:ptr offset:index -> ptr", {})
 _CASTPTR = Spelling("views", "src:int|ptr -> int|ptr", {})

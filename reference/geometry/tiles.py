@@ -1,11 +1,12 @@
 """How a tile is stored, what a sub-tile takes from its parent, and how much each space holds."""
 
+from dataclasses import replace
 from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptoir.types import LOCS, Arch, Extent, Tile
+from ptoir.types import E8M0, FP4_PAIRS, LOCS, Arch, Extent, Tile
 
 TileLayout = Literal["ND", "DN", "NZ", "ZN", "ZZ", "NN"]
 Index = TypeVar("Index", int, NDArray[np.int64])
@@ -49,6 +50,30 @@ def is_left_vector(tile: Tile) -> bool:
     return tile.loc == "left" and tile.shape[0] == 1 and tile.slayout == "row_major"
 
 
+def is_scale_tile(tile: Tile) -> bool:
+    """Whether it holds the scales of an MX product, on their way to the matrix unit or beside it."""
+    is_placed = tile.fractal == 32 and tile.loc in ("mat", "scaling")
+    return is_placed and tile.element == E8M0 and layout(tile) in ("ZZ", "NN")
+
+
+def is_scale_row(tile: Tile) -> bool:
+    """Whether it is the scales of the row that `tgemv.mx` multiplies, which also lie unbroken."""
+    return tile.fractal == 32 and tile.shape[0] == 1 and tile.slayout == "row_major"
+
+
+def scaled_space(scales: Tile) -> str:
+    """Return the space of the factors that a scale tile serves."""
+    return "left" if scales.slayout == "row_major" else "right"
+
+
+def unpacked(tile: Tile) -> Tile:
+    """Return a row_major tile with its columns counted in numbers, of which an fp4 pair has two."""
+    if tile.element not in FP4_PAIRS:
+        return tile
+    (rows, cols), (valid_rows, valid_cols) = tile.shape, tile.valid
+    return replace(tile, shape=(rows, 2 * cols), valid=(valid_rows, valid_cols and 2 * valid_cols))
+
+
 def byte_size(tile: Tile) -> int:
     return tile.shape[0] * tile.shape[1] * tile.element.size
 
@@ -80,7 +105,7 @@ def storage_offset(tile: Tile, row: Index, col: Index) -> Index:
     sub-tile starts at the offset of its corner.
     """
     rows, cols = tile.shape
-    if not is_boxed(tile) or is_left_vector(tile):
+    if not is_boxed(tile) or is_left_vector(tile) or is_scale_row(tile):
         return row * cols + col if tile.blayout == "row_major" else col * rows + row
     height, width = box(tile)
     box_row, inner_row, box_col, inner_col = row // height, row % height, col // width, col % width

@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ptoir.types import Arch, Extent, Scalar, Tile
-from reference.geometry.tiles import BLOCK, TileLayout, is_boxed, layout
+from reference.geometry.tiles import BLOCK, TileLayout, is_boxed, is_scale_row, is_scale_tile, layout
 
-GmLayout = Literal["ND", "DN", "NZ"]
+GmLayout = Literal["ND", "DN", "NZ", "ZZ", "NN"]
+SCALE_LAYOUTS: tuple[GmLayout, ...] = ("ZZ", "NN")
+"""The scales of a left and of a right factor, which lie in gm in boxes of 16 lines by 2 groups."""
 RANK = 5
 
 FOLDS: dict[GmLayout, tuple[tuple[int, ...], tuple[int, ...]]] = {
     "ND": ((0, 1, 2, 3), (4,)),
     "DN": ((3,), (0, 1, 2, 4)),
     "NZ": ((2, 3), (0, 1, 4)),
+    "ZZ": ((0, 1, 3), (2, 4)),
+    "NN": ((2, 4), (0, 1, 3)),
 }
 """The axes over which a tile's rows run, then its columns, outermost first."""
 
-EXPLICIT: dict[str, GmLayout] = {"nd": "ND", "dn": "DN", "nz": "NZ"}
+EXPLICIT: dict[str, GmLayout] = {"nd": "ND", "dn": "DN", "nz": "NZ", "mx_a_zz": "ZZ", "mx_b_nn": "NN"}
 """By the word in a `layout` attribute."""
 
 REBOXING_LOADS: dict[Arch, frozenset[tuple[GmLayout, TileLayout]]] = {
@@ -73,10 +77,19 @@ def gm_layout(view: Axes, element: Scalar, explicit: str | None, tile: Tile) -> 
     """The layout of a view, given at its own rank, in a transfer with `tile` (ruling 12)."""
     if explicit is not None:
         return EXPLICIT[explicit]
+    if is_scale_tile(tile) and not is_scale_row(tile):
+        return "ZZ" if layout(tile) == "ZZ" else "NN"
     if len(view.shape) == RANK and layout(tile) == "NZ" and is_fractal(view, element):
         return "NZ"
     fitting = fitting_layouts(right_aligned(*view))
     return fitting[0] if len(fitting) == 1 else preferred_layout(tile)
+
+
+def as_scale_boxes(rows: Extent, cols: Extent, gm: GmLayout) -> Axes:
+    """Return the five axes that a dense matrix of scales stands for, whose bytes already lie in boxes."""
+    lines, groups = (rows, cols) if gm == "ZZ" else (cols, rows)
+    shape = (1, lines and lines // 16, groups and groups // 2, 16, 2)
+    return Axes(shape, tuple(product(shape[axis + 1 :]) for axis in range(RANK)))
 
 
 def is_line(tile: Tile) -> bool:
@@ -86,7 +99,7 @@ def is_line(tile: Tile) -> bool:
 
 def store_layout(view_layout: GmLayout, tile: Tile) -> GmLayout:
     """The layout that a store follows: pto-isa walks a line by the tile's, whatever the view's."""
-    if is_line(tile) and not is_boxed(tile) and view_layout != "NZ":
+    if is_line(tile) and not is_boxed(tile) and view_layout in ("ND", "DN"):
         return preferred_layout(tile)
     return view_layout
 

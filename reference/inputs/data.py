@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.launch import Buffer, parameters
-from ptoir.types import Pointer, Scalar, element_of
+from ptoir.types import E8M0, Pointer, Scalar, element_of
 from reference.geometry.tables import goes_by_rows, table_roles
 from reference.geometry.tiles import BLOCK, byte_size
 from reference.inputs.bindings import Bindings
@@ -58,6 +58,9 @@ BITS = Palette(Integers(0, 1), Integers(0, 1))
 _OLD_OUTPUT = NonZero(1, 100)
 _FLOAT_ARGUMENT = Uniform(0.5, 2)
 _MOST_INDICES = 1 << 16
+_SCALES = Integers(125, 129)
+"""The powers of two about 1, under which products neither vanish nor overflow."""
+_BYTES = Integers(0, 255)
 _NOTHING_GIVEN = Buffer(0, ())
 
 
@@ -68,6 +71,7 @@ def palettes(module: Module) -> Iterator[Palette]:
         signless(op["src"].tile.element): op["dst"].tile.element
         for op in module.walk()
         if op.name == "pto.tcvt" and op["dst"].tile.element.size <= op["src"].tile.element.size
+        if op["dst"].tile.element.kind != "coded"
     }
     for source, destination in list(casts.items())[:2]:
         yield Palette(Edges(destination, tame=True), Edges(destination, tame=True), source)
@@ -169,6 +173,8 @@ class Data:
             return self._styles[index]
         if choice.read is not None and index not in choice.read:
             return _OLD_OUTPUT
+        if element.kind == "coded":
+            return _SCALES if element == E8M0 else _BYTES
         if palette.only not in (None, signless(element)):
             palette = GENERAL
         style = palette.floats if element.is_float else palette.integers

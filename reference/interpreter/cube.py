@@ -7,13 +7,14 @@ from reference.interpreter.fixpipe import apply_micro_op, check_micro_op
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import coincide, handler
 from reference.interpreter.placement import as_addressed, track_boxes, write_boxes
+from reference.interpreter.scales import check_scales, scaled
 from reference.rules.cube import PRODUCTS
 
 
 def _parts(machine: Machine, op: Op) -> dict[str, tuple[int, int]]:
     """The shape that it takes of each operand: M and K are those of lhs, and N that of rhs."""
     shapes = product_extents(op, lambda role: machine.tile(op, role).valid)
-    return {role: shapes[role] for role in op.roles}
+    return {role: shapes[role] for role in op.roles if role in shapes}
 
 
 def _check(machine: Machine, op: Op) -> None:
@@ -25,6 +26,8 @@ def _check(machine: Machine, op: Op) -> None:
     if "acc" in op.roles:
         is_same = coincide(machine.tile(op, "acc").whole(), machine.tile(op, "dst").whole())
         machine.require(is_same, "acc is not dst, and the NPU and the simulator add to different ones")
+    if "lhs_scale" in op.roles:
+        check_scales(machine, op)
     track_boxes(machine, op)
 
 
@@ -33,6 +36,8 @@ def _multiply(machine: Machine, op: Op) -> None:
     tiles = {role: addressed[role].with_valid(shape) for role, shape in _parts(machine, op).items()}
     destination = tiles.pop("dst")
     values = {role: tile.read() for role, tile in tiles.items()}
+    if "lhs_scale" in op.roles:
+        values |= {role: scaled(machine, op, role, values[role]) for role in ("lhs", "rhs")}
     start = values.get("acc") or values.get("bias")
     product = matrix_product(
         values["lhs"], values["rhs"], start, destination.element, wraps=not machine.external

@@ -15,6 +15,7 @@ from reference.interpreter.operands import (
     require_apart_or_in_place,
     require_no_overlap,
 )
+from reference.interpreter.pairs import check_pairs, convert_pairs, converts_pairs
 from reference.interpreter.scalar import as_element, coerced
 from reference.numerics import Cast
 from reference.rules.precision import POWERS
@@ -62,7 +63,9 @@ def _computing(formula: Formula) -> Handler:
 def _check_convert(machine: Machine, op: Op) -> None:
     """Narrowing in place is safe: each element is written no later in memory than it was read."""
     source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
-    if destination.element.size >= source.element.size or source.address != destination.address:
+    if converts_pairs(op):
+        check_pairs(machine, op)
+    elif destination.element.size >= source.element.size or source.address != destination.address:
         require_apart_or_in_place(machine, source, destination)
     elif overlap(source, destination):
         trails = destination.region * destination.element.size <= source.region * source.element.size
@@ -70,6 +73,9 @@ def _check_convert(machine: Machine, op: Op) -> None:
 
 
 def _convert(machine: Machine, op: Op) -> None:
+    if converts_pairs(op):
+        convert_pairs(machine, op)
+        return
     source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
     cast = Cast(
         source.element, destination.element, machine.arch, op.attrs.get("rmode"), op.attrs.get("sat_mode")

@@ -59,6 +59,8 @@ class Machine:
         """The box of a left, right or acc tile that was last put at each address."""
         self.shortfalls: dict[Cells, int] = {}
         """How much shorter than its tile's the lines of the last such write were."""
+        self.scales: defaultdict[str, dict[Cells, Cells]] = defaultdict(dict)
+        """For left and for right: the scale memory beside the cells of each factor."""
         self.call_depth = 0
         self.block: dict[str, int] = {}
         """As in a launch."""

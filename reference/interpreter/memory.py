@@ -14,6 +14,7 @@ from reference.interpreter.operands import handler, require_apart_or_in_place
 from reference.interpreter.padding import pad_after_load
 from reference.interpreter.placement import as_addressed, track_boxes, write_boxes
 from reference.interpreter.scalar import as_element, bind_element
+from reference.interpreter.scales import check_scale_move
 from reference.interpreter.windows import check_window, window_index, window_of
 from reference.numerics import Cast
 
@@ -86,6 +87,8 @@ def _ends(machine: Machine, op: Op, source: TileRef, destination: TileRef) -> tu
 def _check_move(machine: Machine, op: Op) -> None:
     if op["src"].tile.loc == "vec":
         check_boxing(machine, op)
+    elif op["dst"].tile.fractal == 32:
+        check_scale_move(machine, op)
     require_apart_or_in_place(machine, *_ends(machine, op, machine.tile(op, "src"), machine.tile(op, "dst")))
     track_boxes(machine, op)
 

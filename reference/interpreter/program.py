@@ -13,6 +13,7 @@ from reference.rules import RULES, check
 from reference.rules.confined import is_confined
 from reference.rules.facts import Facts, Transfer
 from reference.rules.rule import DATA_OPS, OpRule
+from reference.rules.scales import early_binding
 
 _TERMINATORS = ("scf.yield", "scf.condition", "func.return")
 _TRANSFERS = ("pto.tload", "pto.tstore")
@@ -117,6 +118,8 @@ class Program:
         self.functions = {function.name: function for function in module.functions}
         self.constants: set[Value] = set()
         self.transfers: dict[Op, Transfer] = {}
+        self.early_bindings: dict[Op, Op] = {}
+        """For a move of scales, the later `tget_scale_addr` that says where they go."""
         self.schedules = _Schedules()
         self.unsettled: dict[Op, Facts] = {}
         """The data ops on which the rules could not have the last word."""
@@ -144,6 +147,8 @@ class Program:
             elif op.name in DATA_OPS:
                 if op.name in _TRANSFERS and (transfer := facts.transfer(op)):
                     self.transfers[op] = transfer
+                if op.name == "pto.tget_scale_addr" and (move := early_binding(op, facts)):
+                    self.early_bindings[move] = op
                 if op in self.open_ops or not self._is_settled(op):
                     self.unsettled[op] = facts
 

@@ -20,9 +20,11 @@ from reference.interpreter import (
     partial,
     patterns,
     printing,
+    quantize,
     rearrange,
     reduce,
     scalar,
+    scales,
     slots,
     sort,
     tables,
@@ -42,6 +44,7 @@ HANDLERS = {
         *(slots, events),
         *(tables, indexed, patterns, printing),
         *(elementwise, partial, masks, reduce, broadcast, rearrange, sort, cube),
+        *(quantize, scales),
     )
     for name, handler in family.OPS.items()
 }

@@ -6,7 +6,7 @@ import numpy as np
 
 from ptoir.ir import Op
 from reference.geometry import windows
-from reference.geometry.windows import EXPLICIT, FOLDS, Axes, GmLayout
+from reference.geometry.windows import EXPLICIT, FOLDS, SCALE_LAYOUTS, Axes, GmLayout
 from reference.interpreter.cells import Index
 from reference.interpreter.handles import Tensor
 from reference.interpreter.machine import Machine
@@ -23,7 +23,7 @@ def window_axes(machine: Machine, op: Op) -> Axes:
     window, transfer = window_of(machine, op), machine.program.transfers[op]
     if window.escape:
         raise window.escape
-    if op not in machine.program.unsettled:
+    if op not in machine.program.unsettled or (transfer.layout in SCALE_LAYOUTS and len(window.shape) == 2):
         return transfer.window
     axes = windows.right_aligned(window.shape, window.strides)
     return windows.reordered(axes, transfer.order) if transfer.order else axes
@@ -51,7 +51,11 @@ def check_window(machine: Machine, op: Op) -> None:
 
 def window_index(machine: Machine, op: Op) -> Index:
     """The position in the buffer of each element of the tile's valid region."""
-    offsets = _offsets(window_axes(machine, op), machine.program.transfers[op].layout)
+    layout = machine.program.transfers[op].layout
+    offsets = _offsets(window_axes(machine, op), layout)
+    if layout in SCALE_LAYOUTS:  # The window is whole boxes.
+        rows, cols = machine.tile(op, "dst").valid
+        offsets = offsets[:rows, :cols]
     return offsets + window_of(machine, op).origin.offset
 
 

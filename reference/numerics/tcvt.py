@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ptoir.types import E4M3, F16, F32, HIF8, I32, I64, SCALARS, Arch, Scalar
+from ptoir.types import E4M3, E5M2, F16, F32, HIF8, I32, I64, SCALARS, Arch, Scalar
 from reference.numerics import formats
 from reference.numerics.formats import Array, Mask, Reals, signless
 from reference.numerics.grades import Graded, differ, nowhere
@@ -31,10 +31,11 @@ TCVT_PAIRS: dict[Arch, tuple[Pair, ...]] = {
         i4="f16",
     ),
     "a5": _pairs(
-        f32="f32 f16 bf16 e4m3 hif8 i64 i32 i16",
+        f32="f32 f16 bf16 e4m3 e5m2 hif8 i64 i32 i16",
         f16="f32 hif8 i32 i16 i8 ui8",
         bf16="f32 f16 i32",
         e4m3="f32",
+        e5m2="f32",
         hif8="f32",
         i64="f32 i32",
         i32="f32 i64 i16 ui16 ui8",
@@ -49,7 +50,13 @@ TCVT_PAIRS: dict[Arch, tuple[Pair, ...]] = {
 _A3_HONOURS_OFF = frozenset(_pairs(f32="i16", f16="i16 i8 ui8", i64="i32", i32="i16"))
 """For every other pair, a3's library turns saturation on whatever it is asked."""
 
-_ONLY_ROUNDING = {(F32, E4M3): "RINT", (F32, HIF8): "ROUND", (F16, HIF8): "ROUND", (I32, F16): "RINT"}
+_ONLY_ROUNDING = {
+    (F32, E4M3): "RINT",
+    (F32, E5M2): "RINT",
+    (F32, HIF8): "ROUND",
+    (F16, HIF8): "ROUND",
+    (I32, F16): "RINT",
+}
 _GENERAL_ROUNDINGS = ("RINT", "ROUND", "FLOOR", "CEIL", "TRUNC")
 
 

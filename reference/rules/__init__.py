@@ -15,13 +15,16 @@ from reference.rules import (
     events,
     indexed,
     masks,
+    move_modes,
     moves,
     padding,
     pitches,
     precision,
     printing,
     quant,
+    quantize,
     rearrange,
+    scales,
     scratch,
     slots,
     sort,
@@ -47,6 +50,7 @@ RULES: dict[str, Rule] = {
         *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, pitches, control),
         *(slots, events),
         *(tables, indexed, precision, printing),
+        *(move_modes, quantize, scales),
     )
     for rule in vars(family).values()
     if isinstance(rule, Rule)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ptoir.dialect import CASTS
 from ptoir.ir import Block, Op
 from ptoir.types import Scalar
-from reference.rules.dtypes import F8, NIBBLES
+from reference.rules.dtypes import CODED, F8, NIBBLES
 from reference.rules.facts import Facts
 from reference.rules.rule import (
     DATA_OPS,
@@ -19,7 +19,7 @@ from reference.rules.rule import (
 )
 
 _ARITH = family("scalar")
-_STORAGE_ONLY = F8 | NIBBLES
+_STORAGE_ONLY = F8 | NIBBLES | CODED
 
 
 def _sort(scalar: Scalar) -> str:
@@ -63,7 +63,7 @@ def arith_cast(op: Op, facts: Facts) -> str | None:
 @op_rule("arith-form", "open", "The scalar unit has the type", _ARITH)
 def arith_form(op: Op, facts: Facts) -> str | None:
     for value in op.operands + op.results:
-        if value.scalar.bits <= 8 and value.type in _STORAGE_ONLY:
+        if value.type in _STORAGE_ONLY:
             return f"arithmetic on {value.type} is not established"
     return None
 

@@ -19,15 +19,18 @@ from reference.rules.rule import (
     types_of,
 )
 
-MATMULS = pto("tmatmul tmatmul.acc tmatmul.bias")
-GEMVS = pto("tgemv tgemv.acc tgemv.bias")
+MATMULS = pto("tmatmul tmatmul.acc tmatmul.bias tmatmul.mx tmatmul.mx.acc tmatmul.mx.bias")
+GEMVS = pto("tgemv tgemv.acc tgemv.bias tgemv.mx tgemv.mx.acc tgemv.mx.bias")
 PRODUCTS = (*MATMULS, *GEMVS)
+WITH_BIAS = tuple(name for name in PRODUCTS if name.endswith(".bias"))
 LOCS = {"lhs": "left", "rhs": "right", "dst": "acc", "acc": "acc", "bias": "bias"}
+LOCS |= dict.fromkeys(("lhs_scale", "rhs_scale"), "scaling")
 MAX_EXTENT = 4095
 _FIXPIPE = pto("mte_l0c_gm")
 _PRODUCT = ("lhs", "rhs", "dst")
 SHARED_AXES = (("lhs", 0, "dst", 0), ("lhs", 1, "rhs", 0), ("rhs", 1, "dst", 1))
 _I8, _I32 = elements("i8"), elements("i32")
+_FP8, _FP4 = elements("e4m3 e5m2"), elements("e2m1x2 e1m2x2")
 _NARROW_INTEGERS = elements("i4 i8 i16")
 _CLIPS = {F16: elements("f16"), UI8: elements("ui16 i16") - elements("si16")} | dict.fromkeys(
     _NARROW_INTEGERS, _NARROW_INTEGERS
@@ -47,7 +50,10 @@ def matmul_loc(op: Op, facts: Facts) -> str | None:
 def matmul_dtype(op: Op, facts: Facts) -> str | None:
     lhs, rhs, dst = (op[role].tile.element for role in _PRODUCT)
     is_float = lhs in FLOATS or (lhs in F8 and facts.arch == "a5")
-    if (is_float and (rhs, dst) == (lhs, F32)) or (lhs in _I8 and rhs in _I8 and dst in _I32):
+    is_plain = (is_float and (rhs, dst) == (lhs, F32)) or (lhs in _I8 and rhs in _I8 and dst in _I32)
+    is_scaled = "lhs_scale" in op.roles
+    is_narrow = {lhs, rhs} <= _FP8 or (is_scaled and {lhs, rhs} <= _FP4)
+    if (is_plain and not is_scaled) or (is_narrow and dst == F32 and facts.arch == "a5"):
         return None
     return f"{facts.arch} cannot multiply {lhs} by {rhs} into {dst}: {types_of(op, *_PRODUCT)}"
 
@@ -90,7 +96,7 @@ def matmul_extent(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("matmul-bias", "hard", "A bias is one row of the result's type", pto("tmatmul.bias tgemv.bias"))
+@op_rule("matmul-bias", "hard", "A bias is one row of the result's type", WITH_BIAS)
 def matmul_bias(op: Op, facts: Facts) -> str | None:
     bias = op["bias"].tile
     is_row = bias.shape[0] == 1 and (facts.arch == "a3" or bias.blayout == "row_major")

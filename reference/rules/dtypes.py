@@ -9,7 +9,7 @@ Elements = frozenset[Scalar]
 
 
 def elements(words: str) -> Elements:
-    """`iN` includes `siN`, a bare width includes `uiN` too, and `f8` is both 8-bit floats."""
+    """`iN` includes `siN`, a bare width includes `uiN` too, and `f8` is the three 8-bit floats."""
     return frozenset(SCALARS[name] for word in words.split() for name in _names(word))
 
 
@@ -17,7 +17,7 @@ def _names(word: str) -> tuple[str, ...]:
     if word.isdigit():
         return f"i{word}", f"si{word}", f"ui{word}"
     if word == "f8":
-        return "e4m3", "hif8"
+        return "e4m3", "e5m2", "hif8"
     return (word, f"s{word}") if f"s{word}" in SCALARS else (word,)
 
 
@@ -28,6 +28,7 @@ def listed(types: Elements) -> str:
 FLOATS = elements("f16 bf16 f32")
 F8 = elements("f8")
 WORDS = elements("64")
+CODED = frozenset(scalar for scalar in SCALARS.values() if scalar.kind == "coded")
 NIBBLES = elements("4")
 
 
@@ -41,6 +42,8 @@ class Support(NamedTuple):
 
 def _support(types: Types) -> Support:
     plain, policy, doubtful = map(elements, types)
+    if F8 & (plain | policy | doubtful):  # An op that only moves 8-bit floats may move other codes too.
+        doubtful |= CODED
     return Support(plain - policy, policy, doubtful - plain)
 
 

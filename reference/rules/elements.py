@@ -2,6 +2,7 @@
 
 from ptoir.ir import Op
 from reference.geometry.tiles import is_boxed
+from reference.rules.dtypes import CODED, F8
 from reference.rules.facts import Facts
 from reference.rules.rule import op_rule, pto, tile_operands, types_of
 
@@ -32,7 +33,7 @@ def element_signed(op: Op, facts: Facts) -> str | None:
 @op_rule("element-form", "open", "The scalar unit has the element's type", _ACCESSES)
 def element_form(op: Op, facts: Facts) -> str | None:
     ((role, tile),) = tile_operands(op)
-    if tile.element.is_float and tile.element.bits == 8:
+    if tile.element in F8 | CODED:
         return f"it is not established for this tile: {types_of(op, role)}"
     return None
 

@@ -136,6 +136,7 @@ class Facts:
         if not len(shape) == len(view.shape) == len(view.strides):
             return None
         layout = windows.gm_layout(view, element, explicit, tile)
+        is_in_boxes = layout in windows.SCALE_LAYOUTS and len(shape) == 2
         return Transfer(
             is_load,
             tile,
@@ -143,5 +144,7 @@ class Facts:
             windows.right_aligned(*view),
             explicit is not None,
             layout if is_load else windows.store_layout(layout, tile),
-            windows.right_aligned(shape, view.strides),
+            windows.as_scale_boxes(shape[0], shape[1], layout)
+            if is_in_boxes
+            else windows.right_aligned(shape, view.strides),
         )

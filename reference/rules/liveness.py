@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ptoir.dialect import OPS, TILE_SELECT
 from ptoir.ir import Block, Function, Op, Value
 from reference.geometry.slots import slot_type, spanned_bytes
+from reference.geometry.tiles import is_scale_tile
 from reference.rules.rule import DATA_OPS, pto
 
 _RENAMING_OPS = pto("subset subview treshape bitcast multi_tile_get")
@@ -106,7 +107,10 @@ class _Survey:
 
 
 def used_allocations(function: Function, loc: str) -> list[Allocation]:
+    """Return the allocations that take room in a space. Scales lie beside their factors, and take none."""
     everything = _Survey(function).allocations
+    if loc == "scaling":
+        everything = [each for each in everything if not is_scale_tile(each.op.result.tile)]
     return [
         each for each in everything if slot_type(each.op.result).loc == loc and (each.uses or each.escapes)
     ]

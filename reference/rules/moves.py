@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ptoir.ir import Op
-from ptoir.types import Arch, Extent, Tile
-from reference.geometry.tiles import BLOCK, TileLayout, box, is_boxed, is_left_vector, layout
+from ptoir.types import FP4_PAIRS, Arch, Extent, Tile
+from reference.geometry.tiles import BLOCK, TileLayout, box, is_boxed, is_left_vector, is_scale_tile, layout
 from reference.results import Grade
 from reference.rules.dtypes import WORDS, Elements, elements, listed
 from reference.rules.facts import Facts
@@ -41,6 +41,7 @@ CUBE_ELEMENTS: dict[Arch, Elements] = {
 }
 _A3_VECTOR_ELEMENTS = elements("8 16 32 f16 bf16 f32")
 _BOXABLE = elements("8 i32 f8 f16 bf16 f32")
+_MX_ELEMENTS = elements("e8m0 e2m1x2 e1m2x2")
 _I32 = elements("i32")
 _BIAS_SOURCES: dict[Arch, Elements] = {"a3": elements("f16 f32"), "a5": elements("f16 bf16 f32")}
 
@@ -154,7 +155,8 @@ def _movable(move: Move) -> Elements:
     if move.locs == ("vec", "vec") and move.arch == "a3":
         return _A3_VECTOR_ELEMENTS
     takes_i32 = move.locs == ("vec", "vec") or move.kind == "tinsert"
-    return CUBE_ELEMENTS[move.arch] | _I32 if takes_i32 else CUBE_ELEMENTS[move.arch]
+    carried = CUBE_ELEMENTS[move.arch] | _MX_ELEMENTS if move.arch == "a5" else CUBE_ELEMENTS[move.arch]
+    return carried | _I32 if takes_i32 else carried
 
 
 @_move_rule("move-dtype", "hard", "A plain move has one element type, which its route carries")
@@ -250,6 +252,8 @@ def move_vector(move: Move) -> str | None:
 
 
 def _has_known_layouts(move: Move) -> bool:
+    if 32 in (move.src.fractal, move.dst.fractal):
+        return is_scale_tile(move.src) and is_scale_tile(move.dst) and layout(move.src) == layout(move.dst)
     if move.is_vector or is_left_vector(move.dst):
         return move.is_vector and is_left_vector(move.dst) and move.has_destination_layout
     if move.kind == "tmov" and move.locs == ("vec", "vec"):
@@ -266,6 +270,10 @@ def _unestablished(move: Move) -> str | None:
         return f"from {layout(src)} to {layout(dst)}"
     if src.element != dst.element and src.loc != "acc" and dst.loc != "bias":
         return "between two element types"
+    if src.element in FP4_PAIRS:
+        return "of fp4 pairs, which pto-isa counts as a byte for each number,"
+    if src.element.kind == "coded" and (move.kind != "tmov" or (dst.loc != "vec" and dst.fractal != 32)):
+        return f"of {src.element} along this route"
     if dst.loc in _CUBE_INPUTS and src.element not in CUBE_ELEMENTS[move.arch]:
         return f"of {src.element} into the cube"
     if _has_partial_squares(move):

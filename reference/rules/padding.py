@@ -37,6 +37,11 @@ def fillpad_expands(op: Op, facts: Facts) -> str | None:
 @op_rule("fillpad-form", "open", "`tfillpad` pads ND vec tiles of one type", FILLPADS)
 def fillpad_form(op: Op, facts: Facts) -> str | None:
     src, dst = op["src"].tile, op["dst"].tile
-    if src.element != dst.element or any((tile.loc, layout(tile)) != ("vec", "ND") for tile in (src, dst)):
+    is_number = dst.element.kind != "coded"
+    if (
+        src.element != dst.element
+        or not is_number
+        or any((tile.loc, layout(tile)) != ("vec", "ND") for tile in (src, dst))
+    ):
         return f"padding these tiles is not established: {types_of(op, 'src', 'dst')}"
     return None

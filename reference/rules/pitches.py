@@ -7,14 +7,13 @@ from ptoir.ir import Block, Op, Value
 from ptoir.types import Tile
 from reference.geometry.pitches import Access, Extents, accesses, inner_axis
 from reference.geometry.tiles import box, byte_size
+from reference.rules.cube import PRODUCTS
 from reference.rules.facts import Facts
 from reference.rules.rule import AXES, DATA_OPS, Breach, differ, exceeds, function_rule, pto, types_of
 from reference.rules.tiles import VALID_ROLES
 
 _SUB_TILES = pto("subset subview")
-_READERS = frozenset(
-    pto("tstore tmov textract tinsert tmatmul tmatmul.acc tmatmul.bias tgemv tgemv.acc tgemv.bias")
-)
+_READERS = frozenset((*pto("tstore tmov textract tinsert"), *PRODUCTS))
 
 
 class _MatrixTiles:

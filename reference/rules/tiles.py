@@ -3,9 +3,20 @@
 from dataclasses import replace
 
 from ptoir.ir import Op
-from ptoir.types import Tile
+from ptoir.types import FP4_PAIRS, Tile
 from reference.geometry.slots import slot_type
-from reference.geometry.tiles import BLOCK, box, byte_size, is_aligned, is_boxed, is_left_vector, layout
+from reference.geometry.tiles import (
+    BLOCK,
+    box,
+    byte_size,
+    is_aligned,
+    is_boxed,
+    is_left_vector,
+    is_scale_row,
+    is_scale_tile,
+    layout,
+    unpacked,
+)
 from reference.rules.cube import GEMVS
 from reference.rules.dtypes import elements
 from reference.rules.facts import Facts
@@ -15,7 +26,9 @@ VALID_ROLES = ("valid_row", "valid_col")
 _GIVEN_VALID = pto("alloc_tile alloc_multi_tile set_validshape")
 _SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval tprefetch tprint"), *GEMVS}
 """The others never ask some of their operands for a valid size."""
-_UNSTORABLE = elements("i1 index f64 4")
+_UNSTORABLE = elements("i1 index f64 4 hif8x2 bf16x2")
+_BOXED_IN_VEC = ("vec", "ZZ", 32, 1)
+"""The loc, layout, fractal and element size of exponents that a move has put in boxes."""
 
 
 @tile_rule("tile-shape", "hard", "A shape is positive and holds the valid shape")
@@ -35,7 +48,10 @@ def tile_fractal(tile: Tile) -> str | None:
 
 @tile_rule("tile-alignment", "hard", "A tile is made of whole blocks or boxes")
 def tile_alignment(tile: Tile) -> str | None:
-    if is_aligned(tile):
+    # pto-isa checks a tile of pairs by its numbers, and `tile-form` has the rest.
+    if is_aligned(tile) or (
+        tile.element in FP4_PAIRS and (layout(tile) != "ND" or is_aligned(unpacked(tile)))
+    ):
         return None
     if is_boxed(tile):
         return "the shape is no multiple of the {}x{} box".format(*box(tile))
@@ -44,15 +60,20 @@ def tile_alignment(tile: Tile) -> str | None:
 
 @tile_rule("tile-form", "open", "A tile has a storage form that the sources describe")
 def tile_form(tile: Tile) -> str | None:
-    if layout(tile) == "NN" or (tile.loc == "acc" and layout(tile) != "NZ"):
+    if tile.element in FP4_PAIRS and not ((tile.loc, layout(tile)) == ("vec", "ND") and is_aligned(tile)):
+        return "ptoas and pto-isa agree on where the pairs lie only in ND vec tiles of whole blocks"
+    holds_scales = (
+        is_scale_tile(tile) or (tile.loc, layout(tile), tile.fractal, tile.element.size) == _BOXED_IN_VEC
+    )
+    if (layout(tile) == "NN" and not holds_scales) or (tile.loc == "acc" and layout(tile) != "NZ"):
         return f"{layout(tile)} storage in {tile.loc} is not established"
-    if tile.fractal == 32 or (tile.fractal == 1024) != (tile.loc == "acc"):
+    if (tile.fractal == 32 and not holds_scales) or (tile.fractal == 1024) != (tile.loc == "acc"):
         return f"fractal {tile.fractal} in {tile.loc} is not established"
     if tile.compact > (1 if tile.loc in ("left", "right", "acc") else 0):
         return "compact storage is not established"
     if tile.element in _UNSTORABLE:
         return f"storage of {tile.element} is not established"
-    has_partial_box = tile.shape[0] % box(tile)[0] and not is_left_vector(tile)
+    has_partial_box = tile.shape[0] % box(tile)[0] and not (is_left_vector(tile) or is_scale_row(tile))
     return "storage of a partial box is not established" if has_partial_box else None
 
 

@@ -21,6 +21,7 @@ from reference.rules.rule import (
     spelled,
     types_of,
 )
+from reference.rules.scales import is_scale_transfer
 
 Pairs = frozenset[tuple[GmLayout, TileLayout]]
 TransferTest = Callable[[Transfer, Facts], str | None]
@@ -109,6 +110,7 @@ def transfer_layout(transfer: Transfer, facts: Facts) -> str | None:
         not pairs
         or transfer.pair in pairs
         or _is_line_store(transfer)
+        or is_scale_transfer(transfer)
         or _may_be_dn(transfer)
         or _is_guesswork(transfer, facts.arch)
     ):

@@ -3,8 +3,9 @@
 from ptoir.ir import Op
 from ptoir.types import F16, F32, Scalar, Tile
 from reference import elementwise_ops
-from reference.geometry.tiles import BLOCK, layout
+from reference.geometry.tiles import BLOCK, layout, unpacked
 from reference.numerics import has_tcvt
+from reference.numerics.fp4 import FP4_CASTS
 from reference.rules.dtypes import SUPPORT, listed
 from reference.rules.facts import Facts
 from reference.rules.rule import family, is_below, op_rule, pto, shapes_differ, tile_operands, types_of
@@ -141,7 +142,7 @@ def operand_valid(op: Op, facts: Facts) -> str | None:
     operands = [pair for pair in data_operands(op) if pair[0] != "src1" or op.name not in COLUMN_OPS]
     for index, (role, tile) in enumerate(operands):
         for other_role, other in operands[:index]:
-            if shapes_differ(tile.valid, other.valid):
+            if shapes_differ(unpacked(tile).valid, unpacked(other).valid):
                 return f"the valid shapes differ: {types_of(op, other_role, role)}"
     return None
 
@@ -149,7 +150,7 @@ def operand_valid(op: Op, facts: Facts) -> str | None:
 @op_rule("operand-shape", "policy", "Source and destination have one shape", _SAME_SHAPE)
 def operand_shape(op: Op, facts: Facts) -> str | None:
     for role in () if (op.name, facts.arch) == ("pto.tcmp", "a3") else _SAME_SHAPE[op.name]:
-        if op[role].tile.shape != op["dst"].tile.shape:
+        if unpacked(op[role].tile).shape != unpacked(op["dst"].tile).shape:
             return f"the shapes differ: {types_of(op, role, 'dst')}"
     return None
 
@@ -236,7 +237,9 @@ def row_operand(op: Op, facts: Facts) -> str | None:
 @op_rule("convert-pair", "open", "The arch has the conversion", pto("tcvt"))
 def convert_pair(op: Op, facts: Facts) -> str | None:
     src, dst = op["src"].tile.element, op["dst"].tile.element
-    return None if has_tcvt(src, dst, facts.arch) else f"{facts.arch} has no conversion from {src} to {dst}"
+    if has_tcvt(src, dst, facts.arch) or (facts.arch == "a5" and (src, dst) in FP4_CASTS):
+        return None
+    return f"{facts.arch} has no conversion from {src} to {dst}"
 
 
 def _has_known_layout(op: Op, role: str, tile: Tile) -> bool:

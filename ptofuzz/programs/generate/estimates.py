@@ -65,6 +65,7 @@ def roundoff(element: Scalar) -> float:
 
 
 _ROUNDOFFS = {"f32": 2.0**-24, "f16": 2.0**-11, "bf16": 2.0**-8, "e4m3": 2.0**-4, "hif8": 2.0**-2}
+_ROUNDOFFS["e5m2"] = 2.0**-3
 
 
 def propagate(function: Callable[..., float], *operands: Estimate) -> Estimate:

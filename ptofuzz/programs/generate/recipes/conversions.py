@@ -7,13 +7,13 @@ from ptofuzz.programs.generate import operands, scratch, tiles, transfers, weigh
 from ptofuzz.programs.generate.builder import Builder, Live
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.estimates import Estimate, rounded, whole_range
-from ptoir.types import E4M3, HIF8, SCALARS, Scalar
+from ptoir.types import E4M3, E5M2, HIF8, SCALARS, Scalar
 from reference.geometry.tiles import is_aligned
 from reference.inputs import Edges
 from reference.numerics import TCVT_PAIRS, roundings, signless
 from reference.numerics.tcvt import Pair
 
-_F8 = (E4M3, HIF8)
+_F8 = (E4M3, E5M2, HIF8)
 
 
 def _pairs(b: Builder) -> list[Pair]:
