@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ptoir.dialect import DENSE_CONSTANT, OPS, TILE_SELECT
+from ptoir.dialect import BOX_EXPONENTS, DENSE_CONSTANT, OPS, TILE_SELECT
 from ptoir.generations import FORM_OF_OP, syntax_named
 from ptoir.types import ARCHS, SCALARS
 from reference.rules.dtypes import SUPPORT, listed
@@ -45,6 +45,7 @@ def _table(specs):
     alike = {}
     for spec in specs:
         name = "arith.constant dense<...>" if spec.name == DENSE_CONSTANT else spec.name
+        name = "pto.tmov with a tile in vec" if name == BOX_EXPONENTS else name
         alike.setdefault(_cells(spec), []).append(
             "`arith.select` of tiles" if name == TILE_SELECT else f"`{name}`"
         )

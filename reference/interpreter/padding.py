@@ -3,17 +3,20 @@
 import numpy as np
 
 from ptoir.ir import Op
-from reference.arithmetic.values import Values, union
+from reference.arithmetic.values import Values, union, unknown
 from reference.geometry.tiles import BLOCK, layout
 from reference.interpreter.conversions import scalar_values
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.operands import handler, require_apart_or_in_place
 from reference.numerics import integer_range
+from reference.rules.dtypes import F8
 from reference.rules.padding import FILLPADS
 
 
 def _pad_value(tile: TileRef) -> Values:
+    if tile.element in F8 and tile.type.pad != "zero":  # pto-isa pads these with 0, whatever it is asked.
+        return unknown(tile.element, (1, 1))
     least, greatest = (-np.inf, np.inf) if tile.element.is_float else integer_range(tile.element)
     return scalar_values({"zero": 0, "min": least, "max": greatest}[tile.type.pad], tile.element)
 
