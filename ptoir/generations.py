@@ -27,7 +27,7 @@ Form = Literal[
     "structs",
     "pointer-casts",
     "queries",  # Of a stride or a valid shape, and of the sizes of a window.
-    "tile-parameters",  # A function takes a tile, a view or a window.
+    "tile-parameters",  # A function takes a tile, a view, a window or a pointer into a tile space.
     "multi-tiles",
     "tile-select",
     "buffer-id-operands",  # A get_buf or an rls_buf with a run-time id, or with a mode after its id.

@@ -6,7 +6,7 @@ from types import MappingProxyType
 import numpy as np
 
 from ptoir.ir import Module
-from ptoir.launch import FIRST_BLOCK, Launch, block_queries, parameters
+from ptoir.launch import FIRST_BLOCK, Launch, block_queries, launch_args, parameters
 from ptoir.types import Pointer, Scalar
 from reference import rules
 from reference.inputs.bindings import (
@@ -66,13 +66,13 @@ def expect(module: Module, launch: Launch, *, external: bool = False) -> Expecta
     if refusal := _refusal(module, violations):
         raise Undefined(f"the program is {refusal.verdict}: {refusal.reason}")
     kernel = next((each for each in module.kernels if each.name == launch.kernel), None)
-    if kernel is None or len(kernel.args) != len(launch.args):
+    if kernel is None or len(launch_args(kernel)) != len(launch.args):
         raise InputError(f"there is no kernel @{launch.kernel} with {len(launch.args)} arguments")
     args = [
         Contents(checked_buffer(value, arg))
         if isinstance(value.type, Pointer)
         else checked_number(value, arg)
-        for value, arg in zip(kernel.args, launch.args, strict=True)
+        for value, arg in zip(launch_args(kernel), launch.args, strict=True)
     ]
     args += [launch.block.get(query.name, FIRST_BLOCK[query.name]) for query in block_queries(module)]
     return Run(Program(module, external=external, is_tolerant=True), kernel, args).expectation()
@@ -99,10 +99,8 @@ def _refusal(module: Module, violations: tuple[Violation, ...]) -> Judgement | N
 
 def _unmodelled(module: Module) -> Iterator[str]:
     for kernel in module.kernels:
-        for arg in kernel.args:
-            if not isinstance(arg.type, Scalar) and not (
-                isinstance(arg.type, Pointer) and arg.type.space == "gm"
-            ):
+        for arg in launch_args(kernel):
+            if not isinstance(arg.type, Scalar | Pointer):
                 yield f"@{kernel.name} takes %{arg.name} : {arg.type}, which no launch can supply"
     declared = {function.name for function in module.functions if function.is_declaration}
     for op in module.walk():

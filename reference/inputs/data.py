@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ptoir.ir import Function, Module, Op, Value
-from ptoir.launch import Buffer, parameters
+from ptoir.launch import Buffer, launch_args, parameters
 from ptoir.types import E8M0, Pointer, Scalar, element_of
 from reference.geometry.tables import goes_by_rows, table_roles
 from reference.geometry.tiles import BLOCK, byte_size
@@ -93,7 +93,7 @@ def _payload_styles(module: Module, kernel: Function) -> dict[int, Style]:
     styles: dict[int, Style] = {}
     for op in module.walk():
         if style := _payload_style(module, op):
-            for index, arg in enumerate(kernel.args):
+            for index, arg in enumerate(launch_args(kernel)):
                 is_table = (
                     isinstance(arg.type, Pointer) and arg.type.element.bits == 64 and "quant" not in op.roles
                 )

@@ -9,6 +9,7 @@ from ptoir.ir import Function
 from ptoir.launch import Buffer, Launch, block_queries, parameters
 from reference.inputs.bindings import InputError, Suggestion, bind
 from reference.inputs.runs import Chooser
+from reference.inputs.sizes import likely_sizes
 from reference.interpreter.buffers import Contents
 from reference.interpreter.cells import PresetCells
 from reference.interpreter.errors import Exhausted, OutOfBuffer, Undefined
@@ -83,6 +84,9 @@ def _search(
         return _Search(found, left_out, None)
     searched = Chooser(program, kernel, bind(args, {}, fixed), rng).several()
     found = searched.expectations or found
+    for sizes in likely_sizes(kernel):
+        if not sizes.keys() <= fixed.keys():
+            found = Chooser(program, kernel, bind(args, sizes, fixed), rng).one().expectations + found
     if set(searched.reached).difference(*(each.executed for each in found)):
         left_out.append(_UNREACHED)
     return _Search(found, left_out, searched.fault)

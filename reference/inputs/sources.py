@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from ptoir.blocks import BRANCHES
 from ptoir.ir import Function, Value
 
-_OPAQUE = ("pto.tgetval", "pto.local_array_get")
+_OPAQUE = ("pto.tgetval", "pto.local_array_get", "pto.struct_get", *BRANCHES, "scf.execute_region")
 
 
 class Sources:

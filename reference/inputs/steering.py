@@ -20,7 +20,7 @@ from reference.inputs.data import Choice, Data
 from reference.inputs.gauges import Gauge, aims, miss_of
 from reference.inputs.picks import picks
 from reference.inputs.sources import Sources
-from reference.inputs.trials import CLAMPS, MOST_MIXED_PATHS, SWITCHES, Knob, OutOfWork, Trial, Trials
+from reference.inputs.trials import CLAMPS, FORKS, MOST_MIXED_PATHS, SWITCHES, Knob, OutOfWork, Trial, Trials
 from reference.interpreter.control import MANY_TRIPS
 from reference.interpreter.errors import Exhausted, Undefined
 from reference.interpreter.machine import Path
@@ -101,6 +101,8 @@ class _Search:
             self._cross_clamps()
 
     def _leads_to_new_ops(self, op: Op, path: int) -> bool:
+        if op.name == "cf.cond_br":
+            return (op, path) not in self._trials.covered
         if op.name not in SWITCHES or (op.name != "scf.if" and path != 1):
             return False
         region = op.regions[path if op.name == "scf.if" else -1]
@@ -173,7 +175,7 @@ class _Search:
                     return
 
     def _tests_equality(self, op: Op) -> bool:
-        maker = self._makers.get(op["condition"]) if op.name == "scf.if" else None
+        maker = self._makers.get(op["condition"]) if op.name in FORKS else None
         return maker is not None and maker.attrs.get("predicate") in ("eq", "ne")
 
     def _count_up(self) -> None:
@@ -252,7 +254,7 @@ class _Search:
 def _paths_through(op: Op, program: Program) -> list[Path]:
     """Those that inputs could steer to, the longest first, since loops and branches may lie within."""
     has_run_time_valid = any(role in op.roles and op[role] not in program.constants for role in VALID_ROLES)
-    if op.name in ("scf.if", TILE_SELECT) or (op.name == "pto.alloc_tile" and has_run_time_valid):
+    if op.name in (*FORKS, TILE_SELECT) or (op.name == "pto.alloc_tile" and has_run_time_valid):
         return [(op, 0), (op, 1)]
     is_steerable = op.name == "scf.for" and not program.constants.issuperset(op.operands[:3])
     return [(op, trips) for trips in (1, MANY_TRIPS, 0)] if is_steerable or op.name == "scf.while" else []

@@ -23,7 +23,8 @@ Setting = Mapping[Knob, int]
 Mix = frozenset[Path]
 """Two paths through different loops or branches, taken in one run; or the side of one clamp."""
 
-SWITCHES = ("scf.for", "scf.while", "scf.if")
+FORKS = ("scf.if", "cf.cond_br")
+SWITCHES = ("scf.for", "scf.while", *FORKS)
 CLAMPS = ("arith.minsi", "arith.maxsi", "arith.minui", "arith.maxui")
 MOST_MIXED_PATHS = 48
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from ptoir.blocks import BRANCHES
 from ptoir.ir import Block, Module, Op, Value
 from ptoir.types import Extent, Scalar, Tile
 from reference.geometry.windows import Axes
@@ -15,7 +16,7 @@ from reference.rules.facts import Facts, Transfer
 from reference.rules.rule import DATA_OPS, OpRule
 from reference.rules.scales import early_binding
 
-_TERMINATORS = ("scf.yield", "scf.condition", "func.return")
+_TERMINATORS = ("scf.yield", "scf.condition", "func.return", *BRANCHES)
 _TRANSFERS = ("pto.tload", "pto.tstore")
 _STATIC_ONLY = ("valid-zero", "matmul-form", "matmul-shape")
 """At run time only some ops mind an empty tile, and a matmul reads no valid size but M, K and N."""
@@ -116,6 +117,7 @@ class Program:
         self.misreads: set[str] = set()
         """The names of the ops at which some run was given up since they read with the wrong pitch."""
         self.functions = {function.name: function for function in module.functions}
+        self.op_names = frozenset(op.name for op in module.walk())
         self.constants: set[Value] = set()
         self.transfers: dict[Op, Transfer] = {}
         self.early_bindings: dict[Op, Op] = {}

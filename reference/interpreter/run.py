@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptoir.ir import Function
-from ptoir.launch import Launch, block_queries
+from ptoir.launch import Launch, block_queries, launch_args
 from reference.interpreter import (
+    addresses,
+    blocks,
     broadcast,
     control,
     cube,
@@ -21,6 +23,7 @@ from reference.interpreter import (
     patterns,
     printing,
     quantize,
+    queries,
     rearrange,
     reduce,
     scalar,
@@ -32,8 +35,8 @@ from reference.interpreter import (
 )
 from reference.interpreter.buffers import Contents, GlobalBuffer
 from reference.interpreter.errors import WORK_LIMIT, Undefined
-from reference.interpreter.handles import GlobalPointer
 from reference.interpreter.machine import Machine, Number
+from reference.interpreter.parameters import handles, return_tiles
 from reference.interpreter.program import Program
 from reference.results import Expectation
 
@@ -45,9 +48,11 @@ HANDLERS = {
         *(tables, indexed, patterns, printing),
         *(elementwise, partial, masks, reduce, broadcast, rearrange, sort, cube),
         *(quantize, scales),
+        *(addresses, blocks, queries),
     )
     for name, handler in family.OPS.items()
 }
+_WITH_ADDRESSES = addresses.aware_of_addresses(HANDLERS)
 
 
 class Run:
@@ -66,8 +71,10 @@ class Run:
         work_limit: int = WORK_LIMIT,
     ) -> None:
         self.kernel = kernel
-        self.machine = Machine(program, HANDLERS, is_dry=is_dry, work_limit=work_limit)
-        args, answers = args[: len(kernel.args)], args[len(kernel.args) :]
+        handlers = HANDLERS if program.op_names.isdisjoint(addresses.OPS) else _WITH_ADDRESSES
+        self.machine = Machine(program, handlers, is_dry=is_dry, work_limit=work_limit)
+        supplied = launch_args(kernel)
+        args, answers = args[: len(supplied)], args[len(supplied) :]
         for query, answer in zip(block_queries(program.module), answers, strict=True):
             assert isinstance(answer, int)
             self.machine.block[query.name] = answer
@@ -75,7 +82,7 @@ class Run:
             GlobalBuffer(value.name, value.pointer.element, arg, self.machine.footprint)
             if isinstance(arg, Contents)
             else arg
-            for value, arg in zip(kernel.args, args, strict=True)
+            for value, arg in zip(supplied, args, strict=True)
         ]
         self.buffers = {index: arg for index, arg in enumerate(self.args) if isinstance(arg, GlobalBuffer)}
         self.fault: Undefined | None = None
@@ -100,5 +107,7 @@ class Run:
 
     @np.errstate(all="ignore")
     def _execute(self) -> None:
-        args = [GlobalPointer(arg, 0) if isinstance(arg, GlobalBuffer) else arg for arg in self.args]
+        args = handles(self.machine, self.kernel, self.args)
         self.machine.run(self.kernel.body, args)
+        if not self.machine.is_dry:
+            return_tiles(args, self.args)

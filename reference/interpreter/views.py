@@ -62,11 +62,7 @@ def _addptr(machine: Machine, op: Op) -> None:
         machine.env[op.result] = GlobalPointer(pointer.buffer, pointer.offset + offset)
 
 
-def _castptr(machine: Machine, op: Op) -> None:
-    machine.env[op.result] = LocalPointer(op.result.pointer.space, machine.integer(op["src"]))
-
-
-def _checked_valid(machine: Machine, sizes: list[int], tile: Tile) -> Pair:
+def checked_valid(machine: Machine, sizes: list[int], tile: Tile) -> Pair:
     for size, limit in zip(sizes, tile.shape, strict=True):
         machine.require_range(size, 0, limit, "a valid size of {} does not fit an axis of {}", size, limit)
     return sizes[0], sizes[1]
@@ -78,7 +74,7 @@ def stated_valid(machine: Machine, op: Op, tile: Tile) -> Pair:
         machine.integer(op[role]) if role in op.roles else whole if declared is None else declared
         for role, declared, whole in zip(VALID_ROLES, tile.valid, tile.shape, strict=True)
     ]
-    valid = _checked_valid(machine, sizes, tile)
+    valid = checked_valid(machine, sizes, tile)
     if None in tile.valid:
         machine.paths.add((op, valid == tile.shape))
     return valid
@@ -174,7 +170,7 @@ def _alias(machine: Machine, op: Op) -> None:
         machine.require(misalignment == 0, "the address {} is misaligned", source.address)
         index, parent = index_map(tile, start), None
     sizes = [kept if own is None else own for own, kept in zip(tile.valid, source.valid, strict=True)]
-    valid = _checked_valid(machine, sizes, tile)
+    valid = checked_valid(machine, sizes, tile)
     machine.env[op.result] = TileRef(tile, source.cells, index, valid, source.is_part, parent)
 
 
@@ -182,7 +178,6 @@ OPS: dict[str, Handler] = {
     "pto.make_tensor_view": _make_tensor_view,
     "pto.partition_view": _partition_view,
     "pto.addptr": _addptr,
-    "pto.castptr": _castptr,
     "pto.alloc_tile": _alloc_tile,
     "pto.set_validshape": _set_validshape,
     "pto.subset": _subset,

@@ -9,6 +9,7 @@ from ptoir.types import Tile
 from reference.geometry.slots import slot_type
 from reference.results import Violation
 from reference.rules import (
+    calls,
     control,
     cube,
     elements,
@@ -47,7 +48,7 @@ RULES: dict[str, Rule] = {
     rule.name: rule
     for family in (
         *(tiles, subtiles, storage, views, transfers, moves, padding, quant, elements),
-        *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, pitches, control),
+        *(vector, valid_shapes, masks, rearrange, sort, scratch, cube, pitches, control, calls),
         *(slots, events),
         *(tables, indexed, precision, printing),
         *(move_modes, quantize, scales),

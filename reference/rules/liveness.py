@@ -12,7 +12,8 @@ from reference.geometry.tiles import is_scale_tile
 from reference.rules.rule import DATA_OPS, pto
 
 _RENAMING_OPS = pto("subset subview treshape bitcast multi_tile_get")
-_LOOPS = ("scf.for", "scf.while")
+_LOOPS = ("scf.for", "scf.while", "scf.execute_region")
+"""The blocks of the last may branch back."""
 
 
 @dataclass(slots=True, eq=False)

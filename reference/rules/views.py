@@ -1,7 +1,7 @@
 """Pointers, tensor views and windows."""
 
 from ptoir.ir import Op
-from ptoir.types import Scalar, Type
+from ptoir.types import Pointer, Scalar, Type
 from reference.geometry.windows import EXPLICIT, RANK, fitting_layouts, right_aligned
 from reference.rules.facts import Facts
 from reference.rules.rule import differ, exceeds, is_below, op_rule, pto, spelled
@@ -50,7 +50,10 @@ def pointer_type(op: Op, facts: Facts) -> str | None:
 )
 def pointer_space(op: Op, facts: Facts) -> str | None:
     if op.name == "pto.castptr":
-        return "an address in gm is not established" if op.result.pointer.space == "gm" else None
+        maker = facts.definitions.get(op["src"])
+        is_made_up = isinstance(op["src"].type, Scalar) and (maker is None or maker.name == "arith.constant")
+        is_global = isinstance(op.result.type, Pointer) and op.result.type.space == "gm"
+        return "an address in gm is not established" if is_made_up and is_global else None
     pointer = (op.get("src") or op["dst"]).pointer
     if op.name != "pto.make_tensor_view" and pointer.element.bits == 4:
         return f"a single {pointer.element} has no address"

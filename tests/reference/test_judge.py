@@ -3,7 +3,7 @@ import pytest
 
 from ptoir.launch import Buffer, Launch
 from ptoir.parser import parse, parse_file
-from ptoir.types import BF16, F16, F32, I1, I8, I32, INDEX, UI8, UI64, Pointer, Tile
+from ptoir.types import BF16, F16, F32, I1, I8, I32, INDEX, UI8, UI64, LocalArray, Pointer
 from reference.inputs import (
     Edges,
     Identity,
@@ -86,9 +86,9 @@ def test_a_kernel_on_whose_outputs_the_reference_gives_up_is_run_with_a_sentence
     assert [each.startswith("No output of @kernel is compared") for each in judgement.unchecked] == [True]
 
 
-def test_a_tile_argument_is_unsupported():
+def test_an_array_argument_is_unsupported():
     k = Kernel()
-    k.argument(Tile("vec", F32, (1, 8), (1, 8)))
+    k.argument(LocalArray((8,), F32))
     assert (k.judge().verdict, "%arg0" in k.judge().reason) == ("unsupported", True)
 
 

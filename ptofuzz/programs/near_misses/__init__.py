@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.editor import with_function
 from ptofuzz.programs.near_misses import (
+    calls,
     control,
     cube,
     elements,
@@ -25,7 +26,7 @@ from reference.rules.facts import Facts
 
 __all__ = ["MUTATIONS", "WAYS", "Breaker", "near_miss"]
 
-_FAMILIES = (tiles, views, transfers, moves, vector, rearrange, elements, cube, control, slots)
+_FAMILIES = (tiles, views, transfers, moves, vector, rearrange, elements, cube, control, calls, slots)
 _DECLARED = [each for family in _FAMILIES for each in vars(family).values() if isinstance(each, Mutation)]
 MUTATIONS = {one.rule: [each for each in _DECLARED if each.rule == one.rule] for one in _DECLARED}
 """By the name of the rule that they aim at."""

@@ -50,7 +50,7 @@ _BODIES: dict[Form, str] = {
     "structs": "%struct = pto.declare_struct -> !pto.struct<i32>",
     "pointer-casts": "%address = pto.ptrtoint %f32 : !pto.ptr<f32> -> i64",
     "queries": "%rows, %cols = pto.get_validshape %a : $a",
-    "tile-parameters": "return\n}\nfunc.func @takes(%given: $a, %window: $i8) {\n"
+    "tile-parameters": "return\n}\nfunc.func @takes(%given: $a, %window: $i8, %in: !pto.ptr<f32, ub>) {\n"
     "pto.tabs ins(%given : $a) outs(%given : $a)",
     "multi-tiles": "%slots = pto.alloc_multi_tile $address: !pto.multi_tile_buf<$a, count=2>",
     "tile-select": "%is = arith.trunci %x : i32 to i1\n%one = arith.select %is, %a, %b : $a\n"

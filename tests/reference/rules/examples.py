@@ -2,7 +2,7 @@
 
 from ptoir.parser import parse
 from ptoir.types import E4M3, F16, F32, I8, I32, I64, INDEX, View
-from tests.reference.rules import indexed_examples, mx_examples, slot_examples, vector_examples
+from tests.reference.rules import call_examples, indexed_examples, mx_examples, slot_examples, vector_examples
 from tests.reference.rules.programs import alloc, op, pointer, program, tile, view, window
 
 VEC, HALF, OPEN = tile(), tile("8x16", "f16"), tile(valid="?x?")
@@ -273,3 +273,5 @@ BROKEN |= slot_examples.BROKEN
 SOUND |= slot_examples.SOUND
 BROKEN |= mx_examples.BROKEN
 SOUND |= mx_examples.SOUND
+BROKEN |= call_examples.BROKEN
+SOUND |= call_examples.SOUND
