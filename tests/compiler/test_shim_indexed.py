@@ -16,6 +16,7 @@ ND<float, 4, 8, 16> table(p);
 SYNC = "pipe_barrier(PIPE_ALL);"
 
 REFUSED = [
+    ("TFMOD<FmodSAlgorithm::DEFAULT>(v, v, v);", "a5", "TFMOD: the algorithm is another op's"),
     ("TPOW(each, each, each);", "a3", "no matching function"),
     ("TPOW<PowAlgorithm::HIGH_PRECISION>(each, each, each, tmp);", "a5", "TPOW: the element type"),
     ("MSCATTER(table, v, each);", "a3", "MSCATTER: the indices are not one for each row"),

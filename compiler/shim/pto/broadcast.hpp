@@ -27,11 +27,13 @@ void combine_cols(const char* op, Arithmetic how, const TileRef& dst, const Tile
 #define PTO_ROW_COMBINE(NAME, HOW, A3, A5)                                                                   \
     template <auto Precision = 0, class D, class A, class B>                                                 \
     PTO_INLINE void NAME(Operand<D>& dst, Operand<A>& lhs, Operand<B>& rhs) {                                \
+        PTO_NEEDS_PRECISION(#NAME);                                                                          \
         PTO_COMBINE_RULES(#NAME, A3, A5);                                                                    \
         combine_rows(#NAME, Arithmetic::HOW, dst, lhs, rhs, nullptr);                                        \
     }                                                                                                        \
     template <auto Precision = 0, class D, class A, class B>                                                 \
     PTO_INLINE void NAME(Operand<D>& dst, Operand<A>& lhs, Operand<B>& rhs, TileRef& tmp) {                  \
+        PTO_NEEDS_PRECISION(#NAME);                                                                          \
         PTO_COMBINE_RULES(#NAME, A3, A5);                                                                    \
         combine_rows(#NAME, Arithmetic::HOW, dst, lhs, rhs, &tmp);                                           \
     }
@@ -39,6 +41,7 @@ void combine_cols(const char* op, Arithmetic how, const TileRef& dst, const Tile
 #define PTO_COL_COMBINE(NAME, HOW, A3, A5)                                                                   \
     template <auto Precision = 0, class D, class A, class B>                                                 \
     PTO_INLINE void NAME(Operand<D>& dst, Operand<A>& lhs, Operand<B>& rhs) {                                \
+        PTO_NEEDS_PRECISION(#NAME);                                                                          \
         PTO_COMBINE_RULES(#NAME, A3, A5);                                                                    \
         combine_cols(#NAME, Arithmetic::HOW, dst, lhs, rhs);                                                 \
     }

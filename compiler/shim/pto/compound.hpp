@@ -23,12 +23,14 @@ PTO_INLINE void TPRELU(Operand<D>& dst, Operand<A>& src, Operand<B>& slopes, Ope
 
 template <auto Precision = 0, class D, class A, class B>
 PTO_INLINE void TREM(Operand<D>& dst, Operand<A>& lhs, Operand<B>& rhs, TileRef& tmp) {
+    PTO_NEEDS_PRECISION("TREM");
     PTO_BINARY_RULES(TREM);
     remainder_by_tile(dst, lhs, rhs, tmp);
 }
 
 template <auto Precision = 0, class D, class S>
 PTO_INLINE void TREMS(Operand<D>& dst, Operand<S>& src, typename S::DType scalar, TileRef& tmp) {
+    PTO_NEEDS_PRECISION("TREMS");
     PTO_SCALAR_RULES("TREMS", TREMS_types);
     PTO_NEEDS_ROW_MAJOR("TREMS", on_a5 || (D::is_row_major && S::is_row_major));
     remainder_by_scalar(dst, src, &scalar, tmp);
@@ -36,6 +38,7 @@ PTO_INLINE void TREMS(Operand<D>& dst, Operand<S>& src, typename S::DType scalar
 
 template <auto Precision = 0, class D, class S>
 PTO_INLINE void TFMODS(Operand<D>& dst, Operand<S>& src, typename S::DType scalar) {
+    PTO_NEEDS_PRECISION("TFMODS");
     PTO_SCALAR_RULES("TFMODS", TFMODS_types);
     PTO_NEEDS_ROW_MAJOR("TFMODS", on_a5 || (D::is_row_major && S::is_row_major));
     with_scalar("TFMODS", Arithmetic::fmod, Match::shape, dst, src, &scalar);

@@ -1,6 +1,7 @@
 // Elementwise ops: a template for each form of elementwise_table.hpp, conversions and fills.
 #pragma once
 
+#include "precision.hpp"
 #include "type_sets.hpp"
 #include "views.hpp"
 
@@ -77,6 +78,7 @@ constexpr SaturationMode default_saturation(Dtype to, Dtype from) {
 
 #define PTO_FORM_UNARY(NAME, HOW)                                                                            \
     template <auto Precision = 0, class D, class S> PTO_INLINE void NAME(Operand<D>& dst, Operand<S>& src) { \
+        PTO_NEEDS_PRECISION(#NAME);                                                                          \
         PTO_NEEDS_ROW_MAJOR(#NAME, D::is_row_major && S::is_row_major);                                      \
         PTO_NEEDS_VEC(#NAME, D::is_vec && S::is_vec);                                                        \
         PTO_NEEDS_TYPES_IN(#NAME, NAME##_types, D::dtype == S::dtype);                                       \
@@ -87,6 +89,7 @@ constexpr SaturationMode default_saturation(Dtype to, Dtype from) {
 #define PTO_FORM_BINARY(NAME, HOW)                                                                           \
     template <auto Precision = 0, class D, class A, class B>                                                 \
     PTO_INLINE void NAME(Operand<D>& dst, Operand<A>& lhs, Operand<B>& rhs) {                                \
+        PTO_NEEDS_PRECISION(#NAME);                                                                          \
         PTO_BINARY_RULES(NAME);                                                                              \
         binary(#NAME, Arithmetic::HOW, dst, lhs, rhs);                                                       \
     }
@@ -94,6 +97,7 @@ constexpr SaturationMode default_saturation(Dtype to, Dtype from) {
 #define PTO_WITH_SCALAR(NAME, HOW, MATCH)                                                                    \
     template <auto Precision = 0, class D, class S>                                                          \
     PTO_INLINE void NAME(Operand<D>& dst, Operand<S>& src, typename S::DType scalar) {                       \
+        PTO_NEEDS_PRECISION(#NAME);                                                                          \
         PTO_SCALAR_RULES(#NAME, NAME##_types);                                                               \
         with_scalar(#NAME, Arithmetic::HOW, Match::MATCH, dst, src, &scalar);                                \
     }
@@ -127,12 +131,14 @@ namespace pto::shim::ops {
 
 template <auto Precision = 0, class D, class S>
 PTO_INLINE void TRSQRT(Operand<D>& dst, Operand<S>& src, TileRef& tmp) {
+    PTO_NEEDS_PRECISION("TRSQRT");
     TRSQRT(dst, src);
     if constexpr (on_a3) trace_scratch(tmp);
 }
 
 template <auto Precision = 0, class D, class S>
 PTO_INLINE void TDIVS(Operand<D>& dst, typename D::DType scalar, Operand<S>& src) {
+    PTO_NEEDS_PRECISION("TDIVS");
     PTO_SCALAR_RULES("TDIVS", on_a5 ? a5_arithmetic : a3_arithmetic);
     divide_scalar("TDIVS", dst, &scalar, src);
 }

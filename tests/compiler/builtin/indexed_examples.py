@@ -51,6 +51,13 @@ def _scatter(unit, stray, atomic, archs="a3 a5"):
     )
 
 
+def _in_a_loop(example):
+    """A flag for the back edge is then raised across the op, and must not be the one inside it."""
+    scatter, reload = example.body.split(";")
+    copy = "tload %wd -> %d; tstore %d -> %wd"
+    return example._replace(body=f"scf.for %j = %c0 to %c2 step %c1 {{; {copy}; {scatter}; }}; {reload}")
+
+
 def _gather_to_mat(unit, indices, scratch, expected):
     """Only a3 can store from mat."""
     return Example(
@@ -126,6 +133,7 @@ INDEXED_EXAMPLES = {
         "elem", _BACKWARDS, True, np.append(_TABLE, np.zeros(3, np.float32))[_BACKWARDS]
     ),
     "mscatter of rows": _scatter("row", "skip", "none"),
+    "mscatter in a loop": _in_a_loop(_scatter("row", "skip", "none", "a3")),
     "mscatter adds rows": _scatter("row", "wrap", "add"),
     "mscatter of elements": _scatter("elem", "clamp", "none"),
     "mscatter adds elements": _scatter("elem", "skip", "add"),
@@ -174,5 +182,5 @@ INDEXED_EXAMPLES = {
         WIDE,
         "a3",
     ),
-    "print": Example(r'pto.print ins("\22)/*%s\0A\\", %x : f32); tmov %a -> %d', (X,), X),
+    "print": Example(r'pto.print ins("\22)/*%f\0A\\", %x : f32); tmov %a -> %d', (X,), X),
 }
