@@ -1,9 +1,15 @@
 """The order that get_buf and rls_buf give."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
+from compiler.runner import Runner
 from compiler.trace import ALL, MTE2, MTE3, Barrier, GetBuf, ReleaseBuf, V
-from oracles.races import check_events
+from oracles.races import check_events, check_order
+from tests.compiler.builtin.shorthand import kernel
+from tests.compiler.shim_kernels import unit
 from tests.oracles.test_races import LOAD, STORE, TILE, USE, op
 
 MAKE = op(V, reads=TILE, writes=TILE)
@@ -60,3 +66,24 @@ def test_an_order_that_rests_on_nested_turns_is_in_doubt():
     events = [GetBuf(MTE2, 0), LOAD, *guarded(USE), ReleaseBuf(MTE2, 0)]
     _, hazard, (sentence,) = check_events(events, "a5")
     assert hazard is None and "issued after it" in sentence
+
+
+def store_then_load(last_load, own_tokens):
+    """A store to GM and a load of the same bytes, under buffer ids that the C++ has and the IR may have."""
+    token = "pto.get_buf [#pto.pipe_event_type<TLOAD>, 0]" * own_tokens
+    body = f"""auto a = at<Vec<float, 1, 8>>(0), b = at<Vec<float, 1, 8>>(32);
+        get_buf(PIPE_MTE3, 0, 0); put(p, a); rls_buf(PIPE_MTE3, 0, 0); get({last_load}, p);"""
+    return unit("float* p", body, np.zeros(8, np.float32), arch="a5"), kernel(token, "p:*f32", "a5", "kernel")
+
+
+def test_a_compilers_buffer_ids_are_excused_from_gm_and_from_nothing_else():
+    cases = [store_then_load("b", False), store_then_load("a", False), store_then_load("b", True)]
+    orders = []
+    for (built, module), execution in zip(cases, Runner().execute([each for each, _ in cases]), strict=True):
+        expectation = SimpleNamespace(launch=built.launches[0], executed=())
+        orders.append(check_order(module, [(expectation, execution.runs[0])]))
+    excused, on_a_tile, by_hand = orders
+    assert excused.finding is None and "race on GM" in excused.unchecked[0][0]
+    assert on_a_tile.finding.race.where == "bytes 0..31 of vec"
+    assert by_hand.finding.race.where == "bytes 0..31 of %p"
+    assert by_hand.finding.race.missing == "rls_buf(PIPE_MTE3)/get_buf(PIPE_MTE2)"
