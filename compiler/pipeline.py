@@ -8,6 +8,7 @@ from compiler.emit import EMITTERS, emit
 from compiler.emit.surfaces import SURFACES
 from compiler.emit.writer import Emitter
 from compiler.passes.add_scratch import add_scratch
+from compiler.passes.bind_scales import bind_scales
 from compiler.passes.infer_layouts import infer_layouts
 from compiler.passes.inline_calls import inline_calls
 from compiler.passes.insert_sync import insert_sync
@@ -25,6 +26,7 @@ PASSES: Mapping[str, Pass] = {
     "inline-calls": inline_calls,
     "infer-layouts": infer_layouts,
     "singleton-axes": mark_singleton_axes,
+    "bind-scales": bind_scales,
     "plan-memory": plan_memory,
     "add-scratch": add_scratch,
     "insert-sync": insert_sync,
@@ -61,6 +63,7 @@ class Pipeline:
         module = self.passes["singleton-axes"](module)
         self._verify_transfers(module)
         verify_addresses(module, level)
+        module = self.passes["bind-scales"](module)
         if level < 3:
             module = self.passes["plan-memory"](module)
         module = self.passes["add-scratch"](module)

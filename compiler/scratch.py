@@ -74,6 +74,7 @@ _ON_A3: dict[str, Callable[[Flow, Op], Scratch]] = {
         ("tcolargmax tcolargmin", _three_rows),
         ("trowprod tsel tsels", _one_block),
         ("ttrans", _transposed),
+        ("tquant", lambda flow, op: Scratch(_like(op, "src").tile)),
         ("tprelu", _mask_and_a_row),
         ("trem trems", _quotients_and_mask),
         ("txor txors tpow tpows", lambda flow, op: _like(op, "dst")),

@@ -21,7 +21,7 @@ _NAME = struct.Struct("=4q")
 _USES: tuple[Use, ...] = ("reads", "writes", "adds to")
 _INNERS: tuple[Inner, ...] = ("", "barrier", "last barrier", "flags")
 _OPERAND, _OP, _SET, _WAIT, _BARRIER, _GET, _RELEASE, _WHOLE, _CUT = range(3, 12)
-_SPACES = ("vec", "mat", "left", "right", "acc", "bias", "scaling")
+_SPACES = ("vec", "mat", "left", "right", "acc", "bias", "scaling", "left scales", "right scales")
 
 
 class Access(NamedTuple):

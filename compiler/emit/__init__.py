@@ -14,6 +14,7 @@ from compiler.emit import (
     indexed,
     memory,
     patterns,
+    quantize,
     rearrange,
     scalar,
     slots,
@@ -38,7 +39,7 @@ EMITTERS: Mapping[str, Emitter] = {
     **(addresses.EMITTERS | blocks.EMITTERS | calls.EMITTERS | structs.EMITTERS),
     **{
         name: for_each_pitch(emit)
-        for part in (memory, vector, rearrange, cube, indexed, patterns, hints)
+        for part in (memory, vector, rearrange, cube, indexed, patterns, hints, quantize)
         for name, emit in part.EMITTERS.items()
     },
 }

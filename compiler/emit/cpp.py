@@ -2,7 +2,7 @@
 
 import math
 
-from ptoir.types import Pointer, Scalar
+from ptoir.types import E1M2X2, E2M1X2, Pointer, Scalar
 
 Quantity = int | str
 """A 64-bit integer that is known now, or the C++ expression that gives it."""
@@ -13,8 +13,13 @@ _FLOATS = {
     "f16": "half",
     "bf16": "bfloat16_t",
     "e4m3": "float8_e4m3_t",
+    "e5m2": "float8_e5m2_t",
     "hif8": "hifloat8_t",
+    "e2m1": "float4_e2m1x2_t",
+    "e1m2": "float4_e1m2x2_t",
 }
+NIBBLES = {pair: Scalar(pair.name.removesuffix("x2"), 8, "float") for pair in (E2M1X2, E1M2X2)}
+"""What a pair becomes in a C++ tile whose sizes count single numbers. Anywhere else it is an integer."""
 _QUALIFIERS = {
     "gm": "__gm__",
     "vec": "__ubuf__",
@@ -34,6 +39,8 @@ def camel(word: str) -> str:
 def scalar_type(scalar: Scalar) -> str:
     if scalar.is_float:
         return _FLOATS[scalar.name]
+    if scalar.name == "e8m0":
+        return "float8_e8m0_t"
     if scalar.bits == 1:
         return "bool"
     return f"{'u' if scalar.is_unsigned else ''}int{scalar.size * 8}_t"

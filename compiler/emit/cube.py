@@ -1,19 +1,23 @@
 """Matrix products, and the micro-op that drains the accumulator."""
 
 from compiler.emit.cpp import camel
-from compiler.emit.tiles import name_of
+from compiler.emit.nibbles import numbers_of
 from compiler.emit.writer import Emitter, Writer
+from ptoir.dialect import OPS
 from ptoir.ir import Op
 from ptoir.types import Pointer
 
+_ARGUMENTS = ("dst", "acc", "lhs", "lhs_scale", "rhs", "rhs_scale", "bias")
 _SATURATION = {"sat": "sat", "nosat": "nosat", "sat(preserve_nan)": "sat_preserve_nan"}
 
 
 def _matmul(writer: Writer, op: Op) -> None:
-    tiles = (name_of(writer, op[role]) for role in ("dst", "acc", "lhs", "rhs", "bias") if role in op.roles)
+    tiles = [numbers_of(writer, op[role]) for role in _ARGUMENTS if role in op.roles]
     phase = op.attrs.get("accPhase", "unspecified")
     template = [] if phase == "unspecified" else [f"{writer.surface.scope}AccPhase::{camel(phase)}"]
-    writer.call(op.name.removeprefix("pto.").replace(".", "_").upper(), tiles, template)
+    # The three MX forms are overloads of one name.
+    callee = "_".join(op.name.split(".")[1:3])
+    writer.call(callee.upper(), tiles, template)
 
 
 def _operand(writer: Writer, op: Op, role: str) -> list[str]:
@@ -39,6 +43,6 @@ def _drain(writer: Writer, op: Op) -> None:
 
 
 EMITTERS: dict[str, Emitter] = {
-    **{f"pto.{name}{form}": _matmul for name in ("tmatmul", "tgemv") for form in ("", ".acc", ".bias")},
+    **{name: _matmul for name in OPS if name.startswith(("pto.tmatmul", "pto.tgemv"))},
     "pto.mte_l0c_gm": _drain,
 }

@@ -68,7 +68,13 @@ def _call_move(writer: Writer, op: Op, callee: str, *offsets: str | int) -> None
     element = op["dst"].tile.element
     if callee == "TEXTRACT" and op["src"].tile.loc == "acc" and element.bits == 32 and not element.is_float:
         relu = relu or ["ReluPreMode::NoRelu"]
-    if relu or (writer.surface.is_explicit and callee == "TMOV" and payload):
+    if "tinsertMode" in op.attrs:
+        template = [f"pto::TInsertMode::{op.attrs['tinsertMode'].upper()}"]
+    elif "accToVecMode" in op.attrs:
+        # These overloads tell an fp tile by its type, and not by their name.
+        suffix, cores = "", f"pto::AccToVecMode::{camel(op.attrs['accToVecMode'])}"
+        template = [*(type_of(writer, tile) for tile in tiles), *payload_types, cores, *relu]
+    elif relu or (writer.surface.is_explicit and callee == "TMOV" and payload):
         template = [*(type_of(writer, tile) for tile in tiles), *payload_types, *relu]
     writer.call(callee + suffix, (*(name_of(writer, tile) for tile in tiles), *payload, *offsets), template)
 

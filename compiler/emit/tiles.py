@@ -6,6 +6,7 @@ from itertools import product
 from compiler.emit.cpp import Quantity, camel, dot, element_type, text
 from compiler.emit.writer import Emitter, TileRef, Writer
 from compiler.flow import Flow
+from compiler.scales import side_of
 from compiler.storage import box, dense_pitch, is_one_line, pitch_axis
 from ptoir.ir import Op, Value
 from ptoir.types import Tile
@@ -47,8 +48,10 @@ def spelling(tile: Tile, pitch: Quantity) -> str:
     rows, cols = frame(tile, pitch)
     # The ISA has no static valid size of 0, but takes one at run time.
     valid_rows, valid_cols = (extent or -1 for extent in tile.valid)
+    side = side_of(tile) if tile.loc == "scaling" else None
+    loc = f"scale_{side}" if side else tile.loc
     return (
-        f"Tile<TileType::{camel(tile.loc)}, {element_type(tile.element)}, {rows}, {cols}, "
+        f"Tile<TileType::{camel(loc)}, {element_type(tile.element)}, {rows}, {cols}, "
         f"BLayout::{camel(tile.blayout)}, {valid_rows}, {valid_cols}, SLayout::{camel(tile.slayout)}, "
         f"{tile.fractal}, PadValue::{camel(tile.pad)}, CompactMode::{_COMPACT[tile.compact]}>"
     )

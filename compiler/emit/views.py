@@ -3,6 +3,7 @@
 from compiler.emit.cpp import Quantity, clamp, dot, element_type, text
 from compiler.emit.tiles import address_of, bind, keeps_pitch
 from compiler.emit.writer import Emitter, TileRef, ViewRef, Writer
+from compiler.scales import LINES, WINDOW_LAYOUTS
 from compiler.storage import dense_pitch, footprint, slot_of
 from compiler.windows import RANK, extents, moved, padded, window_axes
 from ptoir.ir import Op, Value
@@ -62,11 +63,26 @@ def _known_sizes(writer: Writer, window: Value) -> tuple[Quantity, ...]:
     )
 
 
+def _boxed_axes(
+    sizes: tuple[Quantity, ...], layout: str
+) -> tuple[tuple[Quantity, ...], tuple[Quantity, ...]]:
+    """Return the sizes and strides of a matrix of scales whose bytes are boxes, without gaps."""
+    lines, groups = sizes[3:] if layout == WINDOW_LAYOUTS["left"] else reversed(sizes[3:])
+    blocks, pairs = (
+        -(-size // unit) if isinstance(size, int) else f"({size} + {unit - 1}) / {unit}"
+        for size, unit in ((lines, LINES), (groups, 2))
+    )
+    return (1, blocks, pairs, LINES, 2), (0, dot((pairs, 2 * LINES)), 2 * LINES, 2, 1)
+
+
 def global_tensor(writer: Writer, window: Value, layout: str) -> tuple[str, str]:
     """Declare a GlobalTensor; give its type and its name."""
     view = writer.views[window]
-    shape, sizes = _five("Shape", _known_sizes(writer, window))
-    stride, strides = _five("Stride", view.strides)
+    axes, steps = _known_sizes(writer, window), view.strides
+    if layout in WINDOW_LAYOUTS.values() and len(window.view.shape) == 2:
+        axes, steps = _boxed_axes(axes, layout)
+    shape, sizes = _five("Shape", axes)
+    stride, strides = _five("Stride", steps)
     element = element_type(window.view.element)
     type = writer.alias(f"GlobalTensor<{element}, {shape}, {stride}, pto::Layout::{layout.upper()}>")
     name = writer.fresh()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from compiler.flow import Flow
+from compiler.scales import scale_layout
 from compiler.storage import BLOCK, is_boxed, tile_format
 from compiler.windows import LAYOUT, RANK, extents, padded, transfer_operands, view_of, view_strides
 from ptoir.ir import Function, Module, Op
@@ -33,6 +34,8 @@ def _of_view(flow: Flow, view: Op, tile: Tile) -> str:
 
 
 def gm_layout(flow: Flow, op: Op) -> str:
+    if of_scales := scale_layout(op):
+        return of_scales
     window, operand = transfer_operands(op)
     tile = operand.tile
     view = view_of(flow, window)

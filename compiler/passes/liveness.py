@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from compiler.flow import ALLOCATIONS, DATA_OPS, Flow
 from compiler.passes.open_arguments import IS_ARGUMENT
+from compiler.scales import BIND, lies_beside_operand
 from ptoir.blocks import BRANCHES
 from ptoir.dialect import OPS, TILE_SELECT
 from ptoir.ir import Block, Op, Value
@@ -57,6 +58,18 @@ def _holders(flow: Flow, root: Value, place: int, loops: tuple[_Loop, ...]) -> I
         yield from (arg for arg in loop.args if arg in needed and root in flow.roots(arg))
 
 
+def _owners(flow: Flow) -> dict[Value, list[Value]]:
+    """Map each tile of MX scales, which needs no room of its own, to the operands that it may lie beside."""
+    owners: dict[Value, list[Value]] = {}
+    for op in flow.ops:
+        if op.name == "pto.alloc_tile" and lies_beside_operand(op.result):
+            owners[op.result] = []
+        elif op.name == BIND:
+            for root in flow.roots(op["dst"]):
+                owners.get(root, []).extend(flow.roots(op["src"]))
+    return owners
+
+
 def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
     """From first use to last, for each allocation that a data op uses, in the order of the allocations."""
     places = {op: place for place, op in enumerate(flow.ops)}
@@ -64,8 +77,10 @@ def lifetimes(flow: Flow) -> dict[Value, Lifetime]:
     allocations = (op for op in flow.ops if op.name in ALLOCATIONS and IS_ARGUMENT not in op.attrs)
     uses: dict[Value, list[int]] = {op.result: [] for op in allocations}
     merged: set[Value] = set()
+    owners = _owners(flow)
     for op, loops in around.items():
-        for root in (root for tile in _tiles(op) for root in flow.roots(tile) if root in uses):
+        named = (root for tile in _tiles(op) for root in flow.roots(tile))
+        for root in (owner for each in named for owner in owners.get(each, (each,)) if owner in uses):
             if OPS[op.name].family == "control" or op.name == TILE_SELECT:
                 merged.add(root)
             elif op.name == "pto.tile_buf_addr":

@@ -12,10 +12,13 @@ from compiler.verify import (
     cube,
     indexed,
     matrix_pitch,
+    move_modes,
     moves,
     quantization,
+    quantize,
     rearrange,
     scalars,
+    scales,
     slots,
     steps,
     subtiles,
@@ -36,6 +39,7 @@ RULES: Mapping[str, Rule] = {
         calls,
         *(slots, tiles, subtiles, views, moves, quantization),
         *(rearrange, vector, steps, cube, matrix_pitch, scalars, control, transfers),
+        *(move_modes, quantize, scales),
         *(tables, indexed),
     )
     for name, rule in part.RULES.items()

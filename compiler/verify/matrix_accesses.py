@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from compiler.flow import DATA_OPS, Flow
 from compiler.storage import box, is_boxed, pitch_axis, round_up, tile_format
+from compiler.verify.cube import PRODUCTS
 from compiler.verify.rule import pto
 from compiler.verify.tiles import VALID_ROLES
 from ptoir.ir import Op, Value
 from ptoir.types import Extent, Tile
 
-PRODUCTS = pto("tmatmul tmatmul.acc tmatmul.bias tgemv tgemv.acc tgemv.bias")
 MOVES = pto("tmov textract tinsert")
 _SUBTILES = pto("subset subview")
 _FORMS = {

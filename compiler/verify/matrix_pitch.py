@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from compiler.flow import DATA_OPS, Flow
 from compiler.storage import byte_size
+from compiler.verify.cube import PRODUCTS
 from compiler.verify.matrix_accesses import (
     MOVES,
-    PRODUCTS,
     Access,
     allocation,
     constant_valid,

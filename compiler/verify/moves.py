@@ -25,7 +25,7 @@ _ROUTES = {
     | {("mat", "scaling"): pto("tmov textract"), ("acc", "vec"): _MOVES, ("vec", "mat"): _MOVES},
 }
 _OPERAND_FORMATS = {("a3", "left"): "zz", ("a5", "left"): "nz", ("a3", "right"): "zn", ("a5", "right"): "zn"}
-_CUBE_ELEMENTS = {"a3": elements("i8 f16 bf16 f32"), "a5": elements("i8 f8 f16 bf16 f32")}
+_CUBE_ELEMENTS = {"a3": elements("i8 f16 bf16 f32"), "a5": elements("i8 f8 e8m0 e2m1x2 e1m2x2 f16 bf16 f32")}
 _A3_VEC_ELEMENTS = elements("8 16 32 f16 bf16 f32")
 _I32 = elements("i32")
 _WORDS = elements("64")

@@ -21,9 +21,9 @@ _TARGETS = {
     ("a3", True, False): (_PLAIN_STORE, _PLAIN_STORE),
     ("a3", True, True): (elements("8"), elements("8 f16")),
     ("a5", False, False): (_FLOATS, elements("i32")),
-    ("a5", False, True): (elements("8 f8 f16 bf16 f32"), elements("8 f16 bf16")),
+    ("a5", False, True): (elements("8 e4m3 hif8 f16 bf16 f32"), elements("8 f16 bf16")),
     ("a5", True, False): (_PLAIN_STORE, _PLAIN_STORE),
-    ("a5", True, True): (elements("8 f8 f16 bf16 f32"), elements("8 f16 bf16")),
+    ("a5", True, True): (elements("8 e4m3 hif8 f16 bf16 f32"), elements("8 f16 bf16")),
 }
 
 _MODES = {

@@ -50,7 +50,7 @@ def family(*families: Family) -> tuple[str, ...]:
 def elements(words: str) -> frozenset[Scalar]:
     """Return the types that the words name.
 
-    `iN` includes `siN`, a bare width includes every signedness, `f8` is both 8-bit floats, and `narrow` is
+    `iN` includes `siN`, a bare width includes every signedness, `f8` is every 8-bit float, and `narrow` is
     every type of 8 to 32 bits.
     """
     words = words.replace("narrow", "8 16 32 f8 f16 bf16 f32")
@@ -58,7 +58,13 @@ def elements(words: str) -> frozenset[Scalar]:
     def names(word: str) -> tuple[str, ...]:
         if word.isdigit():
             return f"i{word}", f"si{word}", f"ui{word}"
-        return ("e4m3", "hif8") if word == "f8" else (word, f"s{word}") if word.startswith("i") else (word,)
+        return (
+            ("e4m3", "e5m2", "hif8")
+            if word == "f8"
+            else (word, f"s{word}")
+            if word.startswith("i")
+            else (word,)
+        )
 
     return frozenset(SCALARS[name] for word in words.split() for name in names(word))
 

@@ -1,9 +1,20 @@
 """Rules on tile types, their addresses and their valid shapes."""
 
 from compiler.flow import ALLOCATIONS, Flow
-from compiler.storage import BLOCK, box, byte_size, capacity, footprint, is_boxed, pitch_axis, slot_of
+from compiler.storage import (
+    BLOCK,
+    box,
+    byte_size,
+    capacity,
+    footprint,
+    is_boxed,
+    pitch_axis,
+    slot_of,
+    tile_format,
+)
 from compiler.verify.rule import AXES, Rules, pto
 from ptoir.ir import Op
+from ptoir.types import FP4_PAIRS
 
 RULES = Rules()
 
@@ -30,8 +41,12 @@ def _fractal(flow: Flow, op: Op) -> str | None:
 @RULES.add("tile-alignment", *_NEW_TYPES)
 def _alignment(flow: Flow, op: Op) -> str | None:
     tile = slot_of(op.result)
+    # The ISA checks fp4 by a shape that counts nibbles, whose axis is clear only in an ND tile.
+    is_fp4 = tile.element in FP4_PAIRS
+    if is_fp4 and tile_format(tile) != "nd":
+        return None
     if not is_boxed(tile):
-        line = tile.shape[pitch_axis(tile)] * tile.element.size
+        line = tile.shape[pitch_axis(tile)] * (2 if is_fp4 else tile.element.size)
         what = AXES[1 - pitch_axis(tile)]
         return (
             f"expects {what} of a multiple of {BLOCK} bytes, but got {line} in {tile}"

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from compiler.flow import Flow
+from compiler.scales import WINDOW_LAYOUTS, scale_layout
 from compiler.storage import BLOCK, is_boxed, tile_format
 from compiler.verify.rule import Check, Rules, elements, pto, shown
 from compiler.windows import (
@@ -90,6 +91,8 @@ def _dtype(flow: Flow, op: Op) -> str | None:
 @RULES.add("transfer-layout", *_TRANSFERS)
 def _layout(flow: Flow, op: Op) -> str | None:
     _, tile, pair, _, loads = _transfer(flow, op)
+    if scale_layout(op) or op.attrs[LAYOUT] in WINDOW_LAYOUTS.values():
+        return None
     if pair in _PAIRS[flow.arch, op.name][tile.loc] or (not loads and tile.loc != "acc" and 1 in tile.shape):
         return None
     return f"cannot pair the GM layout {op.attrs[LAYOUT].upper()} with {tile} on {flow.arch}"

@@ -20,7 +20,7 @@ from compiler.verify.operands import (
 from compiler.verify.rule import Rules, family, mismatch, pto, tiles, valid_differs
 from compiler.windows import differ
 from ptoir.ir import Op
-from ptoir.types import F16, F32
+from ptoir.types import F16, F32, FP4_PAIRS, Extent, Tile
 
 RULES = Rules()
 
@@ -46,11 +46,19 @@ def _same_element(flow: Flow, op: Op) -> str | None:
     return None
 
 
+def _valid_numbers(tile: Tile) -> tuple[Extent, Extent]:
+    """Return the valid shape in numbers, of which a pair of fp4 holds two."""
+    rows, cols = tile.valid
+    if tile.element not in FP4_PAIRS:
+        return rows, cols
+    return (rows, cols and 2 * cols) if tile.blayout == "row_major" else (rows and 2 * rows, cols)
+
+
 @RULES.add("operand-valid", *family("elementwise"), *COLUMN_COMBINATIONS, *pto("tcmp tsels"))
 def _same_valid(flow: Flow, op: Op) -> str | None:
     roles = ("src0", "dst") if op.name in COLUMN_COMBINATIONS else _data_roles(op)
     for first, second in combinations(roles, 2):
-        if valid_differs(op[first], op[second]):
+        if any(map(differ, _valid_numbers(op[first].tile), _valid_numbers(op[second].tile))):
             return mismatch(op, first, second, "valid shape")
     return None
 

@@ -11,6 +11,7 @@ from compiler.runner.toolchain import SHIM
 from ptoir.dialect import DATA_FAMILIES, OPS
 from tests.compiler.builtin.indexed_examples import INDEXED_EXAMPLES
 from tests.compiler.builtin.op_examples import EXAMPLES
+from tests.compiler.builtin.quantize_examples import EXAMPLES as QUANTIZE_EXAMPLES
 from tests.compiler.shim_kernels import execute_by_name, output, unit
 
 CPP = {"float32": "float", "float16": "half", "bfloat16": "bfloat16_t"}
@@ -212,6 +213,11 @@ def test_every_tile_op_is_exercised():
         each.body.upper() for each in (EXAMPLES | INDEXED_EXAMPLES).values()
     ]
     called = set(re.findall(r"\bT[A-Z_\d]+", " ".join(texts)))
+    called |= {
+        op.name.removeprefix("pto.").replace(".", "_").upper()
+        for each in QUANTIZE_EXAMPLES.values()
+        for op in each.module("a5").walk()
+    }
     tile_ops = [name for name, op in OPS.items() if op.family in DATA_FAMILIES and name.startswith("pto.t")]
     assert {name.removeprefix("pto.").replace(".", "_").upper() for name in tile_ops} <= called
 

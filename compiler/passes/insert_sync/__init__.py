@@ -12,12 +12,12 @@ from compiler.passes.insert_sync.spans import Spans
 from compiler.passes.insert_sync.stepped import Path, path_of, reach_of
 from compiler.passes.insert_sync.steps import Access, Event, Step
 from ptoir.blocks import BRANCHES
-from ptoir.dialect import EVENTS
+from ptoir.dialect import BOX_EXPONENTS, EVENTS
 from ptoir.ir import Block, Function, Module, Op, make_op
 from ptoir.rewrite import map_functions, replace_ops
-from ptoir.types import Pointer, Scalar, Tile, Vector, View
+from ptoir.types import Arch, Pointer, Scalar, Tile, Vector, View
 
-_WRITTEN = ("dst", "dst_indices", "scratch", "tmp", "count")
+_WRITTEN = ("dst", "dst_indices", "scratch", "tmp", "count", "group_exp", "group_max", "group_scale")
 _REMAINDERS = ("pto.trem", "pto.trems")
 
 
@@ -55,6 +55,11 @@ def _moves_data(function: Function) -> bool:
     return any(op.name in DATA_OPS or op.name in ("func.call", *FLAG_CALLS) for op in function.body.walk())
 
 
+def _writes_source(op: Op, arch: Arch) -> bool:
+    """a3 quantizes in steps within `src`, and a5's MX ops may clear its padding."""
+    return op.name in (("pto.tquant",) if arch == "a3" else ("pto.tquant.mx", BOX_EXPONENTS))
+
+
 class Synchronizer:
     """Of one function, from its innermost blocks outwards."""
 
@@ -89,8 +94,9 @@ class Synchronizer:
     def accesses(self, op: Op) -> Iterable[Access]:
         # a3 divides integers as floats, which it converts where they lie.
         writes_all = op.name in _REMAINDERS and self.flow.arch == "a3" and not op["dst"].tile.element.is_float
+        written = (*_WRITTEN, "src") if _writes_source(op, self.flow.arch) else _WRITTEN
         return [
-            Access(each, *span, writes_all or role in _WRITTEN)
+            Access(each, *span, writes_all or role in written)
             for each in self._path(op).pipes
             for role, value in zip(op.roles, op.operands, strict=True)
             if not isinstance(value.type, Scalar | Vector)

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from compiler.scales import lies_beside_operand
 from ptoir.dialect import OPS
 from ptoir.ir import Op
 from ptoir.types import Arch, Tile
@@ -43,7 +44,8 @@ def pipe_of(op: Op) -> Pipe:
         return Pipe.MTE3
     target = op["dst"].tile.loc
     if op.name in _MOVES and target != "vec":
-        return Pipe.MTE3 if loc == "vec" else Pipe.FIX if target == "scaling" else Pipe.MTE1
+        is_payload = target == "scaling" and not lies_beside_operand(op["dst"])
+        return Pipe.MTE3 if loc == "vec" else Pipe.FIX if is_payload else Pipe.MTE1
     return Pipe.MTE2 if op.name == "pto.tload" or target == "mat" else Pipe.V
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from compiler.flow import Flow
+from compiler.scales import lies_beside_operand, side_of
 from compiler.storage import (
     box,
     byte_size,
@@ -49,7 +50,9 @@ class Spans:
 
     def _of_origin(self, value: Value) -> Iterator[Span]:
         op = self.flow.definitions.get(value)
-        if op is not None and op.name == "pto.alloc_tile":
+        if lies_beside_operand(value):
+            yield Span(f"{side_of(value.tile)} scales", *ANYWHERE)
+        elif op is not None and op.name == "pto.alloc_tile":
             yield from self._whole(value)
         elif op is not None and (part := self._part(op)):
             yield part

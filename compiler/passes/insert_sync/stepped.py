@@ -41,10 +41,12 @@ def path_of(op: Op, arch: Arch) -> Path | None:
     match op.name, arch:
         case "pto.mgather" | "pto.mscatter", _:
             return _of_table_op(op, arch)
-        case "pto.tpow" | "pto.tpows", "a3":
+        case "pto.tpow" | "pto.tpows" | "pto.tdequant", "a3":
             return _VECTOR_AND_SCALAR
         case "pto.tconcatidx", "a3":
             return Path((Pipe.V, Pipe.S), _BETWEEN_ALL)
+        case "pto.tget_scale_addr", _:
+            return Path(())  # It only computes an address.
         case "pto.tprefetch", _:
             return Path((Pipe.MTE2,))
         case "pto.tprint" | "pto.print", _:

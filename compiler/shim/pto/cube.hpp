@@ -13,7 +13,8 @@ void gemv(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef&
 
 template <class D, class L, class R> constexpr bool matmul_rules() {
     constexpr int inputs = D::dtype == i32 ? i8 : D::dtype == f32 ? floats | (on_a5 ? fp8 : 0) : 0;
-    static_assert(L::dtype == R::dtype && L::dtype & inputs, "TMATMUL: the element types are not supported");
+    constexpr bool is_pair = L::dtype == R::dtype || (L::dtype | R::dtype) == (e4m3 | e5m2);
+    static_assert(is_pair && L::dtype & inputs, "TMATMUL: the element types are not supported");
     static_assert(L::loc == TileType::Left && R::loc == TileType::Right && D::is_acc,
                   "TMATMUL: the tiles are not in left, right and acc");
     static_assert(on_a3 || (L::format == NZ && R::format == ZN && D::format == NZ),

@@ -10,10 +10,10 @@ namespace pto::shim {
 enum Format : uint8_t { ND = 1, DN = 2, NZ = 4, ZN = 8, ZZ = 16, NN = 32 };
 
 constexpr Format format_of(Layout layout) {
-    return layout == Layout::ND ? ND : layout == Layout::DN ? DN : NZ;
+    constexpr Format formats[] = {ND, DN, NZ, ZZ, NN};
+    return formats[int(layout)];
 }
 
-// Eight bytes, so that a kernel passes it as one constant.
 struct TileForm {
     Dtype dtype;
     TileType loc;
@@ -21,6 +21,17 @@ struct TileForm {
     PadValue pad;
     CompactMode compact;
     uint8_t box_rows, box_cols;
+
+    // As one word, so that a kernel passes it as one constant.
+    constexpr uint64_t packed() const {
+        const uint64_t layout = int(loc) | int(pad) << 4 | int(compact) << 6 | format << 8;
+        return dtype | layout << 32 | uint64_t(box_rows) << 48 | uint64_t(box_cols) << 56;
+    }
+    static constexpr TileForm unpacked(uint64_t word) {
+        return {Dtype(uint32_t(word)),    TileType(word >> 32 & 15),   Format(uint8_t(word >> 40)),
+                PadValue(word >> 36 & 3), CompactMode(word >> 38 & 3), uint8_t(word >> 48),
+                uint8_t(word >> 56)};
+    }
 };
 
 struct TileRef {
@@ -54,6 +65,7 @@ struct Fixpipe {
     ReluPreMode relu;
     const uint64_t* word;
     const TileRef* words;
+    AccToVecMode cores = AccToVecMode::SingleModeVec0;
 };
 extern const Fixpipe plain;
 

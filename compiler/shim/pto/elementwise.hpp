@@ -30,8 +30,11 @@ constexpr int tcvt_targets(Dtype from) {
     switch (from) {
     case f32: return floats | i16 | i32 | i64 | (on_a5 ? fp8 : 0);
     case f16: return f32 | int8s | i16 | i32 | (on_a5 ? hif8 : i4);
-    case bf16: return f32 | i32 | (on_a5 ? f16 : 0);
+    case bf16: return f32 | i32 | (on_a5 ? f16 | fp4 : 0);
+    case e2m1:
+    case e1m2: return on_a5 ? bf16 : 0;
     case e4m3:
+    case e5m2:
     case hif8: return on_a5 ? f32 : 0;
     case i4: return on_a5 ? 0 : f16;
     case i8: return f16 | (on_a5 ? i16 | i32 : 0);

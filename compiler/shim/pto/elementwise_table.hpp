@@ -12,7 +12,7 @@
 // SCALAR_BITS   the same             row-major; on a3, apart
 // OWN           as its own template says, which names its types as `op_types`
 //
-// Types: `i16` is signed, a bare width is signed or unsigned, `f8` is both 8-bit floats, and `narrow` is any
+// Types: `i16` is signed, a bare width is signed or unsigned, `f8` is any 8-bit float, and `narrow` is any
 // type of at most 32 bits.
 //
 // One row gives an arithmetic its formulas, in the operands x and y, and other rows may then name it. FLOATS

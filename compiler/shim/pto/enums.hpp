@@ -5,10 +5,10 @@
 
 namespace pto {
 
-enum class TileType : uint8_t { Vec, Mat, Left, Right, Acc, Bias, Scaling };
+enum class TileType : uint8_t { Vec, Mat, Left, Right, Acc, Bias, Scaling, ScaleLeft, ScaleRight };
 enum class BLayout { RowMajor, ColMajor };
 enum class SLayout { NoneBox, RowMajor, ColMajor };
-enum class Layout { ND, DN, NZ };
+enum class Layout { ND, DN, NZ, MX_A_ZZ, MX_B_NN };
 enum class PadValue : uint8_t { Null, Zero, Max, Min };
 enum class CompactMode : uint8_t { Null, Normal, RowPlusOne };
 
@@ -16,6 +16,7 @@ enum class RoundMode { CAST_NONE, CAST_RINT, CAST_ROUND, CAST_FLOOR, CAST_CEIL, 
 enum class SaturationMode { ON, OFF };
 enum class AtomicType { AtomicNone, AtomicAdd };
 enum class ReluPreMode { NoRelu, NormalRelu };
+enum class AccToVecMode { SingleModeVec0, SingleModeVec1, DualModeSplitM, DualModeSplitN };
 enum class TFillPadMode { Normal, InPlace, Expand };
 enum class CmpMode { EQ, NE, LT, LE, GT, GE };
 enum class MaskPattern { P0101, P1010, P0001, P0010, P0100, P1000, P1111 };

@@ -8,7 +8,7 @@ namespace pto::shim {
 void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe);
 void fill_pad(const TileRef& dst, const TileRef& src, TFillPadMode mode);
 
-constexpr int cube_inputs = i8 | floats | (on_a5 ? fp8 : 0);
+constexpr int cube_inputs = i8 | floats | (on_a5 ? fp8 | fp4 | e8m0 : 0);
 
 constexpr int moved_types(Dtype from, bool has_payload) {
     if (on_a5) return has_payload ? quantized_types(from) : from == f32 ? floats : i32;
@@ -33,7 +33,8 @@ template <class D, class S, bool HasPayload, class Fp = void> constexpr bool acc
 // For TMOV and TEXTRACT from mat into left or right.
 template <class D, class S> constexpr bool cube_input_rules() {
     if constexpr (D::loc == TileType::Left && S::Rows == 1 && S::is_row_major) {
-        static_assert(S::Cols * S::size % 512 == 0 && D::Cols * D::size % 512 == 0,
+        constexpr int unit = S::dtype & fp4 ? 1024 : 512;
+        static_assert(S::Cols * S::size % unit == 0 && D::Cols * D::size % unit == 0,
                       "move into left: a single row is not a multiple of 512 bytes");
     } else if constexpr (!(D::format & (NZ | ZZ)) != !(S::format & (NZ | ZZ))) {
         constexpr int square = S::size == 1 ? 32 : 16;
@@ -46,6 +47,18 @@ template <class D, class S> constexpr bool cube_input_rules() {
     return true;
 }
 
+constexpr bool holds_scales(TileType loc) { return loc == TileType::ScaleLeft || loc == TileType::ScaleRight; }
+
+// For TMOV and TEXTRACT from mat into the scales beside left or right.
+template <class D, class S> constexpr bool scale_move_rules() {
+    static_assert(on_a5 && S::is_mat, "move of scales: there is no path between these spaces");
+    static_assert(D::dtype == S::dtype && D::dtype & cube_inputs,
+                  "move of scales: the element types differ or are not supported");
+    static_assert(D::format == S::format && D::format == (D::loc == TileType::ScaleLeft ? ZZ : NN),
+                  "move of scales: the tiles are not ZZ for left, or NN for right");
+    return true;
+}
+
 template <class D, class S> constexpr bool mat_move_rules() {
     static_assert(D::Rows == S::Rows && D::Cols == S::Cols, "TMOV: the shapes differ");
     if constexpr (D::loc == TileType::Bias) {
@@ -53,6 +66,8 @@ template <class D, class S> constexpr bool mat_move_rules() {
         static_assert(S::dtype & sources, "TMOV: the bias cannot be made from this element type");
         static_assert(S::Rows == 1 && S::Cols * (on_a5 ? D::size : S::size) % 64 == 0,
                       "TMOV: a bias is not one row of a multiple of 64 bytes");
+    } else if constexpr (holds_scales(D::loc)) {
+        static_assert(scale_move_rules<D, S>());
     } else if constexpr (D::loc == TileType::Scaling) {
         static_assert(D::dtype & int64s && (on_a5 || D::dtype == S::dtype),
                       "TMOV: a scaling tile does not hold 64-bit words");
@@ -86,7 +101,7 @@ template <class D, class S> constexpr bool move_rules() {
                       "TMOV: the element types differ or are not supported");
         static_assert(D::is_vec || !(S::format & (DN | NN)), "TMOV: there is no move between these layouts");
         static_assert(on_a3 || S::format != ND || !(D::format & (NZ | ZN)) ||
-                          D::dtype & (cube_inputs | u8 | i32),
+                          D::dtype & ((cube_inputs & ~e8m0) | u8 | i32),
                       "TMOV: this element type cannot be boxed");
         PTO_NEEDS_VALID("TMOV", D::has_valid && S::has_valid);
     }

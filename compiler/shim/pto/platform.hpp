@@ -30,6 +30,8 @@ constexpr bool on_a5 = true;
 constexpr bool on_a5 = false;
 #endif
 constexpr bool on_a3 = !on_a5;
+// The same for a template, which it then refuses only where a kernel uses it.
+template <class> constexpr bool a5_has = on_a5;
 
 template <class A, class B> constexpr bool same_type = false;
 template <class A> constexpr bool same_type<A, A> = true;

@@ -29,6 +29,11 @@ template <class Part, class Whole> constexpr bool vec_slice_rules() {
 template <class D, class S> constexpr bool extract_rules() {
     if constexpr (D::is_vec && S::is_vec) {
         static_assert(vec_slice_rules<D, S>());
+        static_assert(!(D::dtype & fp4) || !D::is_row_major || (D::ValidRow == 1 && D::ValidCol == 1) ||
+                          D::ValidCol % 32 == 0,
+                      "TEXTRACT: a valid row of fp4 is not a static multiple of 32");
+    } else if constexpr (holds_scales(D::loc)) {
+        static_assert(scale_move_rules<D, S>());
     } else if constexpr (S::is_acc) {
         static_assert(acc_move_rules<D, S, false>());
         static_assert(D::dtype & cube_inputs, "TEXTRACT: the element type is not supported");

@@ -11,7 +11,7 @@ void store(const WindowForm& form, void* base, const GivenAxes& shape, const Giv
 
 // What a payload can turn an accumulator into.
 constexpr int quantized_types(Dtype from) {
-    if (from == f32) return int8s | (on_a5 ? floats | fp8 : 0);
+    if (from == f32) return int8s | (on_a5 ? floats | e4m3 | hif8 : 0);
     return int8s | f16 | (on_a5 ? bf16 : 0);
 }
 
@@ -19,7 +19,7 @@ template <class T, class G, bool HasPayload> constexpr bool acc_store_rules() {
     using W = typename G::Kind;
     static_assert(T::is_acc, "TSTORE: ReLU and quantization need an acc tile");
     static_assert(T::dtype & (f32 | i32), "TSTORE: the accumulator is not f32 or i32");
-    static_assert(W::layout != DN, "TSTORE: an accumulator cannot be stored as DN");
+    static_assert(W::layout & (ND | NZ), "TSTORE: an accumulator can only be stored as ND or NZ");
     static_assert(W::element & (HasPayload ? quantized_types(T::dtype) : floats | i32),
                   "TSTORE: the accumulator cannot become this element type");
     static_assert(T::Cols <= 4095 && (W::layout == ND ? T::Rows <= 8192 : T::Cols % 16 == 0),
@@ -36,17 +36,17 @@ template <class T, class G, AtomicType Atomic, bool HasRelu, bool HasPayload> co
         static_assert(acc_store_rules<T, G, HasPayload>());
     } else {
         static_assert(T::is_vec || (on_a3 && T::is_mat), "TSTORE: there is no store from this space");
-        static_assert(T::dtype & (integers | floats | (on_a5 ? fp8 : 0)),
+        static_assert(T::dtype & (integers | floats | (on_a5 ? fp8 | fp4 | e8m0 : 0)),
                       "TSTORE: the element type is not supported");
         static_assert(T::size == W::size, "TSTORE: the element sizes differ");
-        if constexpr (T::format != W::layout) {
+        if constexpr (!(T::format & W::layout & (ND | DN | NZ))) {
             static_assert((T::Rows == 1 || T::Cols == 1) && (on_a5 || T::size < 8),
                           "TSTORE: the layouts differ");
         }
         if constexpr (T::format == NZ) {
             static_assert(on_a5 || T::size < 8, "TSTORE: 64-bit elements cannot be boxed");
-            static_assert(G::d3 == 16 &&
-                              (G::d4 * W::size == 32 || (on_a5 && W::element & (f32 | i32) && G::d4 == 16)),
+            constexpr int other_width = on_a3 ? 0 : W::element & (f32 | i32) ? 16 : W::element & fp4 ? 64 : 0;
+            static_assert(G::d3 == 16 && (G::d4 * W::size == 32 || (other_width && G::d4 == other_width)),
                           "TSTORE: an NZ box is not 16 rows of 32 bytes");
         }
     }

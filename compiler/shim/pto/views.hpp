@@ -38,7 +38,7 @@ struct TileKind {
     static constexpr int box_rows = Inner == SLayout::RowMajor ? box_lines : box_line;
     static constexpr int box_cols = Inner == SLayout::RowMajor ? box_line : box_lines;
     static constexpr uint64_t packed_form =
-        __builtin_bit_cast(uint64_t, TileForm{dtype, Loc, format, Pad, Compact, box_rows, box_cols});
+        TileForm{dtype, Loc, format, Pad, Compact, box_rows, box_cols}.packed();
 
     static_assert(Fractal == 512 || Fractal == 1024 || Fractal == 32,
                   "Tile: the fractal size is not 32, 512 or 1024");

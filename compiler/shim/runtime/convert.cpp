@@ -1,5 +1,6 @@
 // TCVT.
 #include "../pto/elementwise.hpp"
+#include "nibbles.hpp"
 #include "seams.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
@@ -10,7 +11,7 @@ namespace {
 // The mode that the hardware uses, where it lacks the one asked for.
 RoundMode effective_mode(RoundMode mode, Dtype to, Dtype from) {
     if (to == hif8) return RoundMode::CAST_ROUND;
-    if (to == e4m3 || (from == i32 && to == f16)) return RoundMode::CAST_RINT;
+    if (to & (e4m3 | e5m2) || (from == i32 && to == f16)) return RoundMode::CAST_RINT;
     if (mode == RoundMode::CAST_ODD && from == f32 && to == f16) return mode;
     if (mode != RoundMode::CAST_ODD && mode != RoundMode::CAST_NONE) return mode;
     return is_float(to) ? RoundMode::CAST_RINT : RoundMode::CAST_TRUNC;
@@ -55,6 +56,15 @@ void write_packed(const TileRef& tile, const Matrix& values) {
     target.write(bytes);
 }
 
+// The NPU clears the whole width of the valid rows, and then writes the pairs that are complete.
+void write_fp4(const TileRef& tile, const Matrix& values) {
+    const TileRef bytes = as_bytes(tile);
+    const auto [rows, cols] = values.extent;
+    const Grid whole = region(bytes, {rows, bytes.cols});
+    whole.write(Matrix(whole.extent()));
+    write_nibbles(tile, {rows, cols - cols % 2}, values);
+}
+
 }  // namespace
 
 void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationMode saturation) {
@@ -63,9 +73,12 @@ void convert(const TileRef& dst, const TileRef& src, RoundMode mode, SaturationM
     const Rounding rounding{effective_mode(mode, to, from),
                             saturation == SaturationMode::ON ? Saturation::sat : Saturation::nosat,
                             seams.round};
-    Matrix values = from == i4 ? read_packed(src, valid(dst)) : region(src, valid(dst)).read();
+    Matrix values = from == i4   ? read_packed(src, valid(dst))
+                    : from & fp4 ? read_nibbles(src, valid(dst))
+                                 : region(src, valid(dst)).read();
     for (Bits& value : values.elements) value = convert_element(to, from, value, rounding);
     if (to == i4) return write_packed(dst, values);
+    if (to & fp4) return write_fp4(dst, values);
     region(dst, valid(dst)).write(values);
 }
 

@@ -1,7 +1,9 @@
 // Matrix products. Sums run in the accumulator's type, from k = 0.
 #include "../pto/cube.hpp"
+#include "../pto/scaled.hpp"
 #include "arithmetic.hpp"
 #include "pitches.hpp"
+#include "scales.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -20,20 +22,18 @@ template <class Sum> std::vector<Sum> read_as(const Grid& grid, Dtype dtype) {
     return values;
 }
 
-template <class Sum>
-void add_multiple(Sum* __restrict sums, Sum factor, const Sum* __restrict row, int64_t n) {
+template <class Sum, class Factor>
+void add_multiple(Sum* __restrict sums, Factor factor, const Factor* __restrict row, int64_t n) {
     for (int64_t col = 0; col < n; col++) sums[col] += factor * row[col];
 }
 
 // Whole boxes are written, and what lies in them beyond M and N is of no use.
-template <class Sum>
-void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start,
-                    Sides sides, bool is_vector) {
+template <class Sum, class Factor>
+void write_sums(const TileRef& dst, const std::vector<Factor>& left, const std::vector<Factor>& right,
+                const TileRef* start, Sides sides) {
     const auto [m, k, n] = sides;
     const Extent boxes{round_up(m, product_box), round_up(n, product_box)};
     const Grid target = product(dst, boxes);
-    const std::vector<Sum> left = read_as<Sum>(left_operand(lhs, sides, is_vector), lhs.form.dtype),
-                           right = read_as<Sum>(right_operand(rhs, sides), rhs.form.dtype);
     const std::vector<Sum> first =
         !start ? std::vector<Sum>(n)
                : read_as<Sum>(start == &dst ? product(dst, {m, n}) : region(*start, {1, n}), dst.form.dtype);
@@ -47,12 +47,23 @@ void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, 
     target.write(result);
 }
 
-void multiply(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start, Sides sides,
-              bool is_vector) {
+template <class Sum>
+void multiply_tiles(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start,
+                    Sides sides, bool is_vector) {
+    const std::vector<Sum> left = read_as<Sum>(left_operand(lhs, sides, is_vector), lhs.form.dtype);
+    write_sums<Sum>(dst, left, read_as<Sum>(right_operand(rhs, sides), rhs.form.dtype), start, sides);
+}
+
+void require_sides(Sides sides) {
     const auto [m, k, n] = sides;
     for (int64_t side : {m, k, n}) {
         if (side < 1 || side > longest_side) trap("a side is out of range", "m %ld, k %ld, n %ld", m, k, n);
     }
+}
+
+void multiply(const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start, Sides sides,
+              bool is_vector) {
+    require_sides(sides);
     const auto in_type = dst.form.dtype == f32 ? multiply_tiles<float> : multiply_tiles<uint32_t>;
     in_type(dst, lhs, rhs, start, sides, is_vector);
 }
@@ -68,6 +79,15 @@ void matmul(const char* op, const TileRef& dst, const TileRef& lhs, const TileRe
 void gemv(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs, const TileRef* start) {
     issue(op, PIPE_M);
     multiply(dst, lhs, rhs, start, {1, valid(rhs).rows, valid(rhs).cols}, true);
+}
+
+void scaled_product(const char* op, const TileRef& dst, const TileRef& lhs, const TileRef& rhs,
+                    const TileRef* start, bool is_vector) {
+    issue(op, PIPE_M);
+    const Sides sides{is_vector ? 1 : valid(lhs).rows, valid(lhs).cols, valid(rhs).cols};
+    require_sides(sides);
+    const std::vector<double> left = scaled_left(lhs, sides, is_vector);
+    write_sums<float>(dst, left, scaled_right(rhs, sides), start, sides);
 }
 
 }  // namespace pto::shim

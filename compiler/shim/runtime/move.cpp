@@ -1,6 +1,10 @@
 // TMOV, TEXTRACT, TINSERT and TFILLPAD: copies between tiles, element by element across layouts.
-#include "../pto/slice.hpp"
+#include <algorithm>
+
+#include "../pto/move_modes.hpp"
 #include "fixpipe.hpp"
+#include "nibbles.hpp"
+#include "scales.hpp"
 #include "seams.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
@@ -34,7 +38,31 @@ void deposit(const TileRef& dst, Corner to, const Footprint& footprint, const Ma
     pitched_region(dst, pitch, copied, to.row, to.col).write(values);
 }
 
+Corner in_bytes(Corner corner, const TileRef& tile) {
+    if (!(tile.form.dtype & fp4)) return corner;
+    return pairs_columns(tile) ? Corner{corner.row, corner.col / 2} : Corner{corner.row / 2, corner.col};
+}
+
+// Only between boxed tiles does the ISA count fp4 in nibbles. Elsewhere it takes each for a byte.
+void copy_part(const TileRef& dst, Corner to, const TileRef& src, Corner from, const TileRef& part) {
+    if (!(src.form.format & (NZ | ZN))) return copy(dst, to, src, from, valid(part));
+    copy(as_bytes(dst), in_bytes(to, dst), as_bytes(src), in_bytes(from, src), valid(as_bytes(part)));
+}
+
+// Where the boxes are transposed, so are the pairs.
+void copy_fp4_from_mat(const TileRef& dst, const TileRef& src, Corner from, Route route) {
+    TileRef target = as_bytes(dst);
+    const Footprint footprint = footprint_from_mat(target, as_bytes(src), route);
+    const auto [rows, cols] = footprint.copied;
+    const Extent extent = pairs_columns(dst) ? Extent{rows, 2 * cols} : Extent{2 * rows, cols};
+    const Matrix values = read_nibbles(src, extent, from.row, from.col);
+    if (is_vector_move(dst, src)) target.form.format = ND;
+    deposit(target, {}, footprint, paired(dst, extent, values));
+}
+
 void copy_from_mat(TileRef dst, const TileRef& src, Corner from, Route route) {
+    if (holds_scales(dst.form.loc)) return move_scales(dst, src, from.row, from.col);
+    if (src.form.dtype & fp4) return copy_fp4_from_mat(dst, src, from, route);
     const Footprint footprint = footprint_from_mat(dst, src, route);
     if (is_vector_move(dst, src)) dst.form.format = ND;
     Matrix values = region(src, footprint.copied, from.row, from.col).read();
@@ -44,9 +72,26 @@ void copy_from_mat(TileRef dst, const TileRef& src, Corner from, Route route) {
     deposit(dst, {}, footprint, values);
 }
 
+// The one thread is the first of two vector cores, so it sees nothing of what goes to the second.
+void read_for_other_core(const TileRef& dst, const TileRef& src, Corner from, Route route) {
+    const Extent copied = footprint_from_accumulator(dst, src, route).copied;
+    pitched_region(src, moved_pitch(dst, src, route), copied, from.row, from.col).read();
+}
+
+// A dual mode gives the first core one half of the source, whatever the destination's valid shape.
+Footprint first_share(Footprint whole, const TileRef& src, Route route, AccToVecMode cores) {
+    if (cores == AccToVecMode::SingleModeVec0) return whole;
+    if (route == Route::extract) whole.copied = whole.written = valid(src);
+    const auto axis = cores == AccToVecMode::DualModeSplitM ? &Extent::rows : &Extent::cols;
+    whole.written.*axis /= 2;
+    whole.copied.*axis = std::min(whole.copied.*axis, whole.written.*axis);
+    return whole;
+}
+
 void copy_from_accumulator(const TileRef& dst, Corner to, const TileRef& src, Corner from, Route route,
                            const Fixpipe& fixpipe) {
-    const Footprint footprint = footprint_from_accumulator(dst, src, route);
+    if (fixpipe.cores == AccToVecMode::SingleModeVec1) return read_for_other_core(dst, src, from, route);
+    const Footprint footprint = first_share(footprint_from_accumulator(dst, src, route), src, route, fixpipe.cores);
     require_inside(src, footprint.copied, from.row, from.col);
     require_inside(dst, footprint.copied, to.row, to.col);
     const int64_t pitch = seams.source_pitch(dst, src, route);
@@ -120,12 +165,12 @@ void extract(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col,
     else issue_vector("TEXTRACT", within_slice(dst));
     if (!machine.is_a5) require_a3_slice(dst, src, {row, col});
     if (src.form.loc == TileType::Mat) {
-        require_cube_offset(dst, src, {row, col});
+        require_cube_offset(as_bytes(dst), as_bytes(src), in_bytes({row, col}, src));
         copy_from_mat(dst, src, {row, col}, Route::extract);
     } else if (src.form.loc == TileType::Acc) {
         copy_from_accumulator(dst, {}, src, {row, col}, Route::extract, fixpipe);
     } else {
-        copy(dst, {}, src, {row, col}, valid(dst));
+        copy_part(dst, {}, src, {row, col}, dst);
     }
 }
 
@@ -133,8 +178,21 @@ void insert(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, 
     if (const pipe_t pipe = pipe_between(src, dst); pipe != PIPE_V) issue("TINSERT", pipe);
     else issue_vector("TINSERT", within_slice(src));
     if (!machine.is_a5) require_a3_slice(src, dst, {row, col});
-    if (src.form.loc != TileType::Acc) return copy(dst, {row, col}, src, {}, valid(src));
+    if (src.form.loc != TileType::Acc) return copy_part(dst, {row, col}, src, {}, src);
     copy_from_accumulator(dst, {row, col}, src, {}, Route::insert, fixpipe);
+}
+
+// The split into two or four transfers changes nothing, but each takes whole boxes.
+void insert_boxes(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col) {
+    issue("TINSERT", PIPE_MTE3);
+    require_inside(dst, valid(src), row, col);
+    TileRef target = as_bytes(dst), source = as_bytes(src);
+    target.form.format = NZ;
+    target.form.box_rows = 16;
+    target.form.box_cols = source.form.box_cols;
+    const Extent boxes{round_up(source.valid_rows, 16), round_up(source.valid_cols, source.form.box_cols)};
+    const Matrix values = pitched_region(source, source.rows, boxes).read();
+    pitched_region(target, target.rows, boxes, row, in_bytes({row, col}, src).col).write(values);
 }
 
 // In vec, every column is filled, but only down to the destination's last valid row. In mat, the whole

@@ -5,14 +5,17 @@ namespace {
 
 struct FloatFormat {
     int exponent_bits, fraction_bits;
-    Bits largest, infinity, nan;  // positive codes; e4m3 has NaN in place of infinity
+    Bits largest, infinity, nan;  // positive codes; a format that lacks one has what takes its place
 
-    int min_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
+    int min_exponent() const { return exponent_bits == 1 ? 0 : 2 - (1 << (exponent_bits - 1)); }
     Bits sign() const { return Bits(1) << (exponent_bits + fraction_bits); }
 };
 
 FloatFormat float_format(Dtype dtype) {
     switch (dtype) {
+    case e2m1: return {2, 1, 7, 7, 0};
+    case e1m2: return {1, 2, 7, 7, 0};
+    case e5m2: return {5, 2, 0x7B, 0x7C, 0x7F};
     case e4m3: return {4, 3, 0x7E, 0x7F, 0x7F};
     case hif8: return {4, 3, 0x6E, 0x6F, 0x80};
     case f16: return {5, 10, 0x7BFF, 0x7C00, 0x7E00};

@@ -30,7 +30,7 @@ struct Rounding {
 };
 
 int size_of(Dtype dtype);
-inline bool is_float(Dtype dtype) { return dtype & (fp8 | floats | f64); }
+inline bool is_float(Dtype dtype) { return dtype & (fp4 | fp8 | floats | f64); }
 Wide lowest(Dtype integer);
 Wide highest(Dtype integer);
 inline Wide clamp(Wide value, Wide low, Wide high) { return value < low ? low : value > high ? high : value; }

@@ -16,7 +16,8 @@ constexpr struct {
     const char* name;
     int64_t kib_on_a3, kib_on_a5;
 } spaces[] = {{"vec", 192, 256}, {"mat", 512, 512}, {"left", 64, 64}, {"right", 64, 64},
-              {"acc", 128, 256}, {"bias", 1, 4},    {"scaling", 2, 4}};
+              {"acc", 128, 256}, {"bias", 1, 4},    {"scaling", 2, 4},
+              {"left scales", 0, 4}, {"right scales", 0, 4}};
 
 constexpr int64_t block_bytes = 32;
 
@@ -111,6 +112,11 @@ Grid pitched_region(const TileRef& tile, int64_t pitch, Extent extent, int64_t r
             walk({box_across, across}, extent.cols, col)};
 }
 
+Grid laid_at(const TileRef& tile, Dtype dtype, Offsets rows, Offsets cols) {
+    region(tile, {1, 1});  // checks the address
+    return {tile_memory(tile.form.loc), tile.address, dtype, std::move(rows), std::move(cols)};
+}
+
 Matrix read_alike(const TileRef& src, const TileRef& dst) {
     require_equal(valid(src), valid(dst), "the valid shapes differ");
     return region(src, valid(dst)).read();
@@ -118,10 +124,10 @@ Matrix read_alike(const TileRef& src, const TileRef& dst) {
 
 Bits pad_bits(Dtype dtype, PadValue pad) {
     if (pad == PadValue::Null || pad == PadValue::Zero) return 0;
+    // The ISA has no other pad value for these.
+    if (dtype & (fp8 | fp4 | e8m0)) return 0;
     if (!is_float(dtype)) return pad == PadValue::Min ? lowest(dtype) : highest(dtype);
-    const Saturation saturation = dtype == e4m3 ? Saturation::sat : Saturation::nosat;
-    return encode_float(dtype, {Number::infinite, pad == PadValue::Min, 0, 0},
-                        {RoundMode::CAST_RINT, saturation});
+    return encode_float(dtype, {Number::infinite, pad == PadValue::Min, 0, 0});
 }
 
 TileRef reinterpreted(const TileRef& tile, Dtype dtype) {
@@ -157,7 +163,7 @@ Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count) {
 }
 
 void describe_tile(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows, int valid_cols) {
-    tile = {__builtin_bit_cast(TileForm, form), rows, cols, valid_rows, valid_cols, 0, false, valid_rows > 0};
+    tile = {TileForm::unpacked(form), rows, cols, valid_rows, valid_cols, 0, false, valid_rows > 0};
 }
 
 void describe_with_given_rows(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows,

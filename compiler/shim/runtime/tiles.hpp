@@ -32,6 +32,9 @@ Grid region(const TileRef& tile, Extent extent, int64_t row = 0, int64_t col = 0
 // A region for an op that takes another pitch than the tile's. It may leave the tile, but not the space.
 Grid pitched_region(const TileRef& tile, int64_t pitch, Extent extent, int64_t row = 0, int64_t col = 0);
 
+// For an op that knows a tile only by its address, and brings its own element type and offsets.
+Grid laid_at(const TileRef& tile, Dtype dtype, Offsets rows, Offsets cols);
+
 // Traps unless the valid shapes are equal.
 Matrix read_alike(const TileRef& src, const TileRef& dst);
 

@@ -4,7 +4,9 @@
 #include "arithmetic.hpp"
 #include "buffers.hpp"
 #include "fixpipe.hpp"
+#include "nibbles.hpp"
 #include "pitches.hpp"
+#include "scales.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -106,6 +108,15 @@ Grid tile_target(const WindowRef& dst, const TileRef& src) {
     return window_grid(dst, format, valid(src));
 }
 
+// For a tile of fp4, the ISA takes the window's sizes and strides to count nibbles.
+WindowRef window_for(const TileRef& tile, WindowRef window) {
+    if (!(tile.form.dtype & fp4)) return window;
+    int64_t& contiguous = window.shape[pairs_columns(tile) ? 4 : 3];
+    contiguous = bytes_for(contiguous);
+    for (int64_t& step : window.stride) step = bytes_for(step);
+    return window;
+}
+
 }  // namespace
 
 WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride) {
@@ -117,10 +128,12 @@ WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, 
     return window;
 }
 
-void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxes& shape,
+void load(const TileRef& tile, const WindowForm& form, void* base, const GivenAxes& shape,
           const GivenAxes& stride) {
-    const WindowRef src = window_of(form, base, shape, stride);
+    const WindowRef src = window_for(tile, window_of(form, base, shape, stride));
     issue("TLOAD", PIPE_MTE2);
+    if (src.format & (ZZ | NN)) return load_scales(tile, src);
+    const TileRef dst = as_bytes(tile);
     if (!machine.is_a5) require_a3_load(dst, src);
     const Extent extent = machine.is_a5 ? a5_load_extent(dst, src) : valid(dst);
     const Grid target = region(dst, extent);
@@ -130,8 +143,9 @@ void load(const TileRef& dst, const WindowForm& form, void* base, const GivenAxe
 }
 
 void store(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride,
-           const TileRef& src, AtomicType atomic, const Fixpipe& fixpipe) {
-    const WindowRef dst = window_of(form, base, shape, stride);
+           const TileRef& tile, AtomicType atomic, const Fixpipe& fixpipe) {
+    const WindowRef dst = window_for(tile, window_of(form, base, shape, stride));
+    const TileRef src = as_bytes(tile);
     const bool is_acc = src.form.loc == TileType::Acc;
     issue("TSTORE", is_acc ? PIPE_FIX : PIPE_MTE3);
     Matrix values = pitched_region(src, is_acc ? stored_pitch(src) : pitch_of(src), valid(src)).read();

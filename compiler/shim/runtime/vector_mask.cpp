@@ -21,7 +21,7 @@ MaskSetting mask_mode = MaskSetting::expected, mask_bits = MaskSetting::expected
 constexpr std::string_view ops_with_own_mask[] = {
     "TCI",   "TCMP",   "TCMPS",   "TCOLARGMAX",  "TCOLARGMIN", "TEXPANDS", "TFILLPAD",
     "TFMOD", "TFMODS", "TGATHER", "TREM",        "TREMS",      "TROWPROD", "TSCATTER",
-    "TSEL",  "TSELS",  "TTRI",    "TPARTARGMAX", "TPARTARGMIN"};
+    "TSEL",  "TSELS",  "TTRI",    "TPARTARGMAX", "TPARTARGMIN", "TDEQUANT"};
 
 // These use instructions that take no mask, and set their own on any path that needs one.
 constexpr std::string_view ops_without_mask[] = {"TCOLEXPAND", "TCOLSUM", "TCONCAT", "TEXTRACT",

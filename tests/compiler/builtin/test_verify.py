@@ -9,6 +9,7 @@ from compiler.pipeline import Pipeline
 from compiler.verify import RULES
 from compiler.verify.operands import ELEMENTS, VECTOR_OPS
 from tests.compiler.builtin.indexed_breaches import INDEXED_BREACHES
+from tests.compiler.builtin.quantize_breaches import QUANTIZE_BREACHES
 from tests.compiler.builtin.shorthand import compiled, kernel
 from tests.compiler.builtin.test_slots import SHORT, get, slots
 
@@ -226,6 +227,7 @@ BREACHES = [
     ("arith-cast", "%y = arith.extsi %i : i32 to i16", "cannot cast i32 to i16"),
     ("loop-step", "scf.for %j = %c0 to %n step %cn1 { }", "positive step, but got -1"),
     *INDEXED_BREACHES,
+    *QUANTIZE_BREACHES,
     ("slot-count", slots(17), "2 to 16 slots, but got 17"),
     ("slot-type", f"{slots()}; {get('%a', '%c0', SHORT)}", "the slots' type"),
     ("slot-range", f"{slots()}; {get('%a', '%c2')}", "a slot in 0..1"),
