@@ -19,6 +19,7 @@ from ptofuzz.programs.edit.flow import (
 )
 from ptofuzz.programs.edit.storage import place_of
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
+from ptoir.dialect import OPS
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.op_table import PLAINER_OPS, USAGE, ops_that
 from ptoir.types import F32, SCALARS, Pointer, Scalar, Tile, View
@@ -138,6 +139,8 @@ def _of_tile(tile: Tile) -> Iterator[str]:
 
 def _of_op(flow: Flow, op: Op) -> Iterator[str]:
     yield from (key for key in OPTIONS if op.attrs.get(key, False) not in DEFAULT_WORDS)
+    if "coalesce" in OPS[op.name].attrs and op.attrs.get("coalesce") != "row":
+        yield "by elements" if "coalesce" in op.attrs else "inferred coalesce"
     if converts_from_acc(op):
         yield "pre_quant"
     if "fp" in op.roles or any(isinstance(payload.type, Pointer) for payload in op.all("payload")):

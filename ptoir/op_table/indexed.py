@@ -55,7 +55,7 @@ ROWS = (
     rows("pto.tconcatidx", _CONCAT, _UPDATES, "indexed-tiles", ALONE, OWN_RECIPE),
     rows("pto.tpartargmax pto.tpartargmin", _EXTREMUM, _RIGID, "indexed-tiles",
          Siblings("partial-position", "partial-position"), OWN_RECIPE),
-    rows("pto.ttri", _TRIANGLE, Usage("writes", "several", "valid", "one", "none"), ALWAYS,
+    rows("pto.ttri", _TRIANGLE, Usage("writes", "several", "valid", "fixed", "none"), ALWAYS,
          ALONE, OWN_RECIPE),
     rows("pto.trandom", _RANDOM, Usage("writes", "unit", "valid", "fixed", "none"), ALWAYS,
          ALONE, OWN_RECIPE),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from ptofuzz.programs.edit.flow import TERMINATORS, UPDATES, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.flow import TERMINATORS, UPDATES, Flow, inputs, is_data, is_tile, results_in_memory
 from ptofuzz.programs.edit.storage import ANYWHERE, Place, place_of
 from ptoir.ir import Block, Function, Op, Value
 from ptoir.op_table import USAGE
@@ -23,7 +23,7 @@ def has_effect(op: Op) -> bool:
 
 def needed_by(flow: Flow, roots: Iterable[Op]) -> set[Op]:
     """Return the ops that the roots depend on, through operands, enclosing regions and memory."""
-    writers = [(op, place_of(flow, op["dst"])) for op in flow.ops if "dst" in op.roles]
+    writers = [(op, place_of(flow, value)) for op in flow.ops for value in results_in_memory(op)]
     needed: set[Op] = set()
     pending = [*roots, flow.ops[-1]]
     while pending:

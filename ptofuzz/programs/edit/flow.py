@@ -38,6 +38,14 @@ def inputs(op: Op) -> list[Value]:
     return list(dict.fromkeys(value for value, role in pairs if role not in WRITTEN_ROLES))
 
 
+def results_in_memory(op: Op) -> list[Value]:
+    """The operands that an op writes for others to read, which leaves out its scratch space."""
+    pairs = zip(op.operands, op.roles, strict=True)
+    return [
+        value for value, role in pairs if role in WRITTEN_ROLES and role not in ("tmp", "scratch", "executed")
+    ]
+
+
 def transfer_roles(op: Op) -> tuple[str, str]:
     """Return the roles of the tile and of the window in a `tload` or `tstore`."""
     return ("dst", "src") if op.name == "pto.tload" else ("src", "dst")

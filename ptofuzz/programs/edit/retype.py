@@ -17,6 +17,9 @@ _FLIPPED = {"row_major": "col_major", "col_major": "row_major", "none_box": "non
 _FLIPPED_GM = {"nd": "dn", "dn": "nd"}
 _FLIPPED_ROLES = {"row": "col", "col": "row", "valid_row": "valid_col", "valid_col": "valid_row"}
 
+_OWN_SCALARS = ("pto.ttri", "pto.print")
+"""The ops whose scalar is no element of a tile."""
+
 
 def map_tiles(flow: Flow, change: Callable[[Tile], Tile]) -> Function:
     editor = Editor(flow)
@@ -43,7 +46,11 @@ def with_element(flow: Flow, old: Scalar, new: Scalar) -> Function:
             editor.retype(value, replace(value.type, element=new))
     for op in flow.ops:
         for role in ("scalar", "value"):
-            if role in op.roles and editor.retyped(tile := _served(op)) is not tile:
+            if (
+                role in op.roles
+                and op.name not in _OWN_SCALARS
+                and editor.retyped(tile := _served(op)) is not tile
+            ):
                 editor.update(op, **{role: _converted(editor, op[role], new)})
     return editor.finish()
 

@@ -8,6 +8,7 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import flags, recipes, runs, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, DeadEndError, Scope
 from ptofuzz.programs.generate.profile import Profile
+from ptofuzz.programs.generate.recipes import powers
 from ptoir.generations import (
     APRIL,
     AUGUST,
@@ -95,6 +96,8 @@ def _spend(b: Builder, core: Core, budget: int) -> None:
 
 def _sample(b: Builder, kind: Core | None) -> Sample:
     body = Block((*b.constants.values(), *b.scope.ops, make_op("func.return")), tuple(b.arguments))
+    if b.syntax.has("precision") and b.uses("high-precision"):
+        body = powers.made_precise(b, body)
     if b.uses("own-flags"):
         body = flags.synchronized(b, body)
     kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)

@@ -101,7 +101,7 @@ def change_element(context: MutationContext, editor: Editor) -> None:
         assert not isinstance(value.type, Scalar)
         editor.retype(value, replace(value.type, element=new))
     for op in context.data_ops:
-        if "scalar" in op.roles and op["dst"] in members:
+        if "scalar" in op.roles and op.get("dst") in members:
             editor.update(op, scalar=_scalar_like(editor, op["scalar"], new))
     make_room(context, editor)
 

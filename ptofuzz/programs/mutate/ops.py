@@ -93,6 +93,11 @@ def _attribute_words(op: Op) -> tuple[str, Iterable[object]]:
         return "cmpMode", COMPARE_MODES
     if pattern := op.attrs.get("maskPattern"):
         return "maskPattern", [each for each in MASK_PATTERNS if each.count("1") == pattern.count("1")]
+    if "coalesce" in op.attrs:
+        key = "gatherOob" if op.name == "pto.mgather" else "scatterOob"
+        return key, OPS[op.name].attrs[key][1:]
+    if op.name == "pto.ttri":
+        return "upperOrLower", (0, 1)
     if op.name == "pto.tci":
         return "descending", (False, True)
     if op.name == "pto.tstore" and op["src"].tile.loc == "acc" and "fp" not in op.roles:
@@ -101,7 +106,7 @@ def _attribute_words(op: Op) -> tuple[str, Iterable[object]]:
 
 
 def change_attribute(context: MutationContext, editor: Editor) -> None:
-    """An op takes another rounding mode, comparison, pattern, direction or ReLU."""
+    """An op takes another rounding mode, comparison, pattern, direction, ReLU or mode for stray indices."""
     offered = [(op, *_attribute_words(op)) for op in context.data_ops]
     changes = [(op, key, word) for op, key, words in offered for word in words if op.attrs.get(key) != word]
     op, key, word = context.pick(changes)

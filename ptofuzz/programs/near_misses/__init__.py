@@ -9,6 +9,7 @@ from ptofuzz.programs.near_misses import (
     control,
     cube,
     elements,
+    indexed,
     moves,
     rearrange,
     slots,
@@ -26,7 +27,20 @@ from reference.rules.facts import Facts
 
 __all__ = ["MUTATIONS", "WAYS", "Breaker", "near_miss"]
 
-_FAMILIES = (tiles, views, transfers, moves, vector, rearrange, elements, cube, control, calls, slots)
+_FAMILIES = (
+    tiles,
+    views,
+    transfers,
+    moves,
+    vector,
+    rearrange,
+    elements,
+    indexed,
+    cube,
+    control,
+    calls,
+    slots,
+)
 _DECLARED = [each for family in _FAMILIES for each in vars(family).values() if isinstance(each, Mutation)]
 MUTATIONS = {one.rule: [each for each in _DECLARED if each.rule == one.rule] for one in _DECLARED}
 """By the name of the rule that they aim at."""

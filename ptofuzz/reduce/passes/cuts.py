@@ -111,6 +111,8 @@ def _isolated(op: Op, editor: FeedingEditor) -> None:
         if op.name in UPDATES:
             _load(editor, written["dst"], op["dst"], op)
         _store(editor, written["dst"], op["dst"], op)
+    if "dst_indices" in written:
+        _store(editor, written["dst_indices"], op["dst_indices"], op)
     for result in op.results:
         _store(editor, result, result, op)
 
@@ -167,7 +169,7 @@ def drop_tails(reducible: Reducible) -> Iterator[Move]:
 
 
 def _stored(op: Op, editor: FeedingEditor) -> None:
-    for value in (*op.all("dst"), *op.results):
+    for value in (*op.all("dst"), *op.all("dst_indices"), *op.results):
         _store(editor, value, value, op)
 
 

@@ -129,7 +129,7 @@ def _by_identity(b: Builder, way: routes.Way) -> Live:
     return acc
 
 
-def _chain(b: Builder, mat: Live) -> None:
+def chain(b: Builder, mat: Live) -> None:
     """A result that was moved to mat is seen through another product."""
     rows, depth = mat.value.tile.shape
     cols, valid_cols = matrices.extent(b, side(mat.element), "n", 16)
@@ -154,7 +154,7 @@ def matmul(b: Builder) -> None:
         acc = _multiply(b, product, route.space)
         typical = acc.estimate.magnitude / math.sqrt(product.valid[1].high) / 2
         if mat := fixpipe.leave(b, acc, routes.prepare(b, route, product.shape[2], typical)):
-            _chain(b, mat)
+            chain(b, mat)
 
 
 def in_windows(b: Builder) -> None:
