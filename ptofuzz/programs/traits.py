@@ -31,7 +31,7 @@ SCAFFOLDING = frozenset(
 """Ops that only name things."""
 PLUMBING = frozenset({"pto.tload", "pto.tstore", "pto.store_scalar", "arith.index_cast", "arith.extui"})
 """Ops that any program needs to take its inputs and show its results."""
-STRUCTURE = frozenset({*ops_that("loops", "branches", "calls"), *TILE_VIEWS})
+STRUCTURE = frozenset({*ops_that("loops", "branches", "nests", "calls"), *TILE_VIEWS})
 """Ops that an analysis of who uses which bytes must see through."""
 
 _PLAIN_ELEMENTS = ("f32", "i32", "f16", "i16", "i8", "bf16", "ui32", "ui16", "ui8")
@@ -107,6 +107,9 @@ def _of_function(function: Function) -> Iterator[str]:
         yield "pto.entry"
     if function.result_types:
         yield "returned value"
+    for arg in function.args:
+        if isinstance(arg.type, Tile | View):
+            yield "tile argument" if is_tile(arg) else "view argument"
     for tile in flow.tiles:
         yield from _of_tile(tile)
     for op in flow.ops:

@@ -12,7 +12,7 @@ from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.storage import with_addresses_completed
 from ptofuzz.programs.edit.tidy import with_constants_first
-from ptofuzz.programs.edit.well_formed import is_well_formed
+from ptofuzz.programs.edit.well_formed import calls_agree, is_well_formed
 from ptofuzz.reduce.observe import Watch, observe_scalars
 from ptoir.ir import Function, Module, Op, Position, Value
 from ptoir.query import is_called
@@ -114,6 +114,8 @@ class Reducible:
         """The program with this function, cut down to what the ops to `keep` need."""
         old, has_callers = self.flow.function, is_called(self.flow.function, self.module)
         if not is_well_formed(function) or (has_callers and _signature(function) != _signature(old)):
+            return None
+        if not calls_agree(function, self.module):
             return None
         flow = Flow(function)
         function = sliced(flow, filter(keep or self.is_kept, flow.ops))

@@ -1,21 +1,28 @@
-"""Spotting a candidate whose `scf.while` no longer ends, which the reference takes seconds to give up on."""
+"""Spotting a candidate whose loop no longer ends, which the reference takes seconds to give up on."""
 
 from dataclasses import replace
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
+from ptofuzz.programs.edit.blocks import has_blocks
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.reduce.observe import Watch, observe
+from ptoir.blocks import BRANCHES
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.rewrite import map_functions, rewrite
-from ptoir.types import I1, INDEX
+from ptoir.types import I1, INDEX, LocalArray
 
 _MOST_TRIPS = 200
+_MOST_BLOCKS = 997
 
 
 def seems_endless(harness: Harness, case: Case) -> bool:
     """Runs a copy in which every such loop counts its trips, and stops at a limit."""
+    if any(map(has_blocks, case.module.walk())):
+        probe = replace(case, module=map_functions(case.module, _with_block_counter))
+        if f"an axis of {_MOST_BLOCKS}" in harness.judge(probe).reason:
+            return True
     if not any(op.name == "scf.while" for op in case.module.walk()):
         return False
     probe = replace(case, module=map_functions(case.module, _with_counters))
@@ -24,6 +31,25 @@ def seems_endless(harness: Harness, case: Case) -> bool:
         if _MOST_TRIPS in observe(harness, probe, watches).values():
             return True
     return False
+
+
+def _with_block_counter(function: Function) -> Function:
+    """Each branch counts, and reads an array at the count, which is undefined once that is too large."""
+    editor = Editor(flow := Flow(function))
+    zero, one = editor.indices((0, 1))
+    array = Value(LocalArray((_MOST_BLOCKS,), INDEX))
+    start = make_op("pto.local_array_set", dst=array, indices=zero, value=zero)
+    editor.insert_before(flow.ops[0], make_op("pto.declare_local_array", [array]), start)
+    for branch in flow.named(*BRANCHES):
+        old, new = Value(INDEX), Value(INDEX)
+        editor.insert_before(
+            branch,
+            make_op("pto.local_array_get", [old], src=array, indices=zero),
+            make_op("arith.addi", [new], lhs=old, rhs=one),
+            make_op("pto.local_array_set", dst=array, indices=zero, value=new),
+            make_op("pto.local_array_get", [Value(INDEX)], src=array, indices=new),
+        )
+    return editor.finish()
 
 
 def _with_counters(function: Function) -> Function:

@@ -19,7 +19,7 @@ TRANSFERS = ops_tied_by("window")
 ACC_EXITS = tuple(name for name, spec in OPS.items() if "reluPreMode" in spec.attrs)
 """The ops on tiles that can take data out of the accumulator, and convert it on the way."""
 LOOPS = ops_that("loops")
-TERMINATORS = ops_that("ends")
+TERMINATORS = ops_that("ends", "jumps")
 SYNC = ops_that("synchronizes")
 UPDATES = ops_that("updates")
 

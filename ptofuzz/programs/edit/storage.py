@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow
 from ptoir.ir import Function, Value
-from ptoir.types import I64, LocalArray, Pointer, Tile, Vector
+from ptoir.types import I64, LocalArray, Pointer, Struct, Tile, Vector
 from reference.geometry.tiles import PLANNING_ALIGNMENT, byte_size
 
 ANYWHERE = 1 << 62
@@ -38,7 +38,7 @@ def place_of(flow: Flow, value: Value) -> Place:
                 return Place(root.type.loc, root)
             case (int(start),):
                 return Place(root.type.loc, None, start, start + byte_size(root.type))
-    if isinstance(root.type, LocalArray | Vector):
+    if isinstance(root.type, LocalArray | Struct | Vector):
         return Place("stack", root if origin and not origin.regions else None)
     space = root.type.loc if isinstance(root.type, Tile) else "gm"
     if isinstance(root.type, Pointer):

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import flags, recipes, runs, transfers, weights
+from ptofuzz.programs.generate import branches, flags, recipes, runs, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, DeadEndError, Scope
 from ptofuzz.programs.generate.profile import Profile
 from ptofuzz.programs.generate.recipes import powers
@@ -100,7 +100,7 @@ def _sample(b: Builder, kind: Core | None) -> Sample:
         body = powers.made_precise(b, body)
     if b.uses("own-flags"):
         body = flags.synchronized(b, body)
-    kernel = Function("kernel", body, is_entry=True, kernel_kind=kind)
+    kernel = Function("kernel", branches.with_blocks(b, body), is_entry=True, kernel_kind=kind)
     module = Module((*b.callees, kernel), b.arch)
     # Recipes see to this for the releases. Another build may lack a form that no recipe can do without.
     if b.syntax not in (APRIL, AUGUST) and unreadable_part(module, b.syntax):

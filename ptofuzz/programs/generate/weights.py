@@ -54,6 +54,7 @@ TOGGLES: dict[str, Toggle] = {
     "scf.for": Toggle(40),
     "scf.if": Toggle(35),
     "scf.while": Toggle(15),
+    "blocks": Toggle(8, 70, function=50),
     "strided-loops": Toggle(50, 80),
     "carried-scalars": Toggle(40, 70, branch=60),
     # Groups of recipes.
@@ -74,6 +75,10 @@ TOGGLES: dict[str, Toggle] = {
     "sorting": Toggle(4),
     "elements": Toggle(8),
     "launch": Toggle(7),
+    "tile-helpers": Toggle(7),
+    "tile-arguments": Toggle(5),
+    "pointer-casts": Toggle(6),
+    "queries": Toggle(6),
     "tables": Toggle(14),
     "indexed": Toggle(8),
     "powers": Toggle(6),
@@ -95,6 +100,11 @@ TOGGLES: dict[str, Toggle] = {
     "relu": Toggle(35, normal=60),
     "atomics": Toggle(20, 70),
     "phases": Toggle(15, 50),
+    # What ptoas 0.60 is known to refuse or to get wrong around calls.
+    "helper-queries": Toggle(15),
+    "helper-tiles": Toggle(20),
+    "unfenced-calls": Toggle(15),
+    "window-arguments": Toggle(20),
     # What ptoas 0.27 is known to refuse or to get wrong: each is rare, so that it seldom hides another bug.
     "ambiguous-layouts": Toggle(8),
     "arith.addf": Toggle(40),
@@ -190,6 +200,13 @@ CHANCES: dict[str, int] = {
     "float-expression": 35,
     "joined-comparisons": 50,
     "helper-stores": 30,
+    "window-as-argument": 50,
+    "store-through-cast": 35,
+    "scalar-through-alias": 50,
+    "alias-by-integer": 50,
+    "run-time-axis": 25,
+    "query-around-resize": 50,
+    "nested-struct": 30,
     "one-cache-line": 60,
     # Cube.
     "accumulator-split-by-rows": 40,
@@ -281,6 +298,19 @@ RECIPES: dict[str, Recipe] = {
     "local-array": Recipe("elements:local_array", 10, 2, ("elements",), form="local-arrays"),
     "block-index": Recipe("launch:block_index", 14, 2, ("launch",)),
     "helper": Recipe("launch:helper", 10, 2, ("launch",)),
+    "tile-helper": Recipe("calls:tile_helper", 40, 8, ("tile-helpers",), depth=1, form="tile-parameters"),
+    "tile-argument": Recipe(
+        "calls:tile_argument", 30, 0, ("tile-arguments",), depth=0, form="tile-parameters"
+    ),
+    "view-argument": Recipe("calls:view_argument", 20, 0, ("tile-arguments",), form="tile-parameters"),
+    "byte-address": Recipe("addresses:through_an_integer", 18, 2, ("pointer-casts",), form="pointer-casts"),
+    "aliased-buffer": Recipe("addresses:aliased_buffer", 22, 0, ("pointer-casts",), form="pointer-casts"),
+    "tile-address": Recipe(
+        "addresses:tile_address", 20, 0, ("pointer-casts", "addresses"), form="pointer-casts"
+    ),
+    "view-sizes": Recipe("queries:view_sizes", 18, 0, ("queries",), form="queries"),
+    "valid-sizes": Recipe("queries:valid_sizes", 18, 0, ("queries",), form="queries"),
+    "struct": Recipe("queries:struct", 10, 2, ("elements",), form="structs"),
     "sign-cast": Recipe("launch:sign_cast", 5, 0, ("launch",)),
     "cache": Recipe("launch:cache", 10, 2, ("launch",), form="cache-ops"),
     "pto.tload": Recipe("memory:tload", 2),

@@ -11,6 +11,7 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.tidy import with_constants_first
+from ptofuzz.programs.edit.well_formed import calls_agree
 from ptofuzz.programs.mutate import addresses, elements, layouts, offsets, ops, shapes, views
 from ptofuzz.programs.mutate.context import InapplicableError, MutationContext, require
 from ptoir.generations import EVERY_FORM, Syntax, unreadable_part
@@ -82,6 +83,7 @@ def mutate_once(
             new = with_compact_tiles(editor.finish(), module.arch)
             # Some moves take no notice of `compact`, so not every change of a matrix tile can be repaired.
             require(not matrix_pitch.test(Facts(new, module)))
+            require(calls_agree(new, module))
         except InapplicableError:
             continue
         return with_function(module, old, new)

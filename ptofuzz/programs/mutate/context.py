@@ -11,10 +11,12 @@ from ptofuzz.programs.edit.storage import Place, place_of
 from ptofuzz.programs.edit.tensors import Tensor, tensors
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.op_table import ops_that
-from ptoir.types import Scalar
+from ptoir.types import Pointer, Scalar
 from reference.rules.facts import Facts
 
 Option = TypeVar("Option")
+
+_CASTS = ("pto.castptr", "pto.ptrtoint", "pto.inttoptr", "pto.tile_buf_addr")
 
 
 class InapplicableError(Exception):
@@ -64,12 +66,14 @@ class MutationContext:
     @cached_property
     def exposed(self) -> set[Value]:
         """The values that pass through control ops or that raw pointers reach. They keep their form."""
-        passing = self.flow.named(*ops_that("loops", "branches", "calls", "ends"))
-        raw_spaces = {op.result.pointer.space for op in self.flow.named("pto.castptr")}
+        passing = self.flow.named(*ops_that("loops", "branches", "calls", "ends", "jumps", "nests"), *_CASTS)
+        made = (op.result.type for op in self.flow.named("pto.castptr"))
+        raw_spaces = {each.space for each in made if isinstance(each, Pointer)}
         return {
             *self.flow.owner,
             *(value for op in passing for value in (*op.operands, *op.results)),
-            *filter(is_tile, self.flow.function.args),
+            *(op["src"] for op in self.flow.named("pto.get_tensor_view_dim", "pto.get_tensor_view_stride")),
+            *(arg for arg in self.flow.function.args if not isinstance(arg.type, Scalar | Pointer)),
             *(value for value in self.tiles if value.tile.loc in raw_spaces),
         }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.reduce.moves import Move, Pass, Reducible
-from ptofuzz.reduce.passes import arch, cuts, functions, operations, regions, scalars, shapes, views
+from ptofuzz.reduce.passes import arch, blocks, cuts, functions, operations, regions, scalars, shapes, views
 
 # Boldest first: each pass leaves less for the later ones to try.
 PASSES: tuple[Pass, ...] = (
@@ -19,6 +19,7 @@ PASSES: tuple[Pass, ...] = (
     arch.move_to_a3,
     shapes.simplify_valid_shapes,
     shapes.clamp_sizes,
+    blocks.straighten,
     regions.inline,
     cuts.keep_one_scalar_op,
     cuts.drop_tails,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ptofuzz.programs.edit.blocks import has_blocks
 from ptofuzz.programs.edit.copying import written_out
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import TERMINATORS
@@ -33,7 +34,7 @@ def _ways_to_inline(reducible: Reducible, op: Op) -> Iterator[tuple[str, Edit]]:
     elif op.name == "scf.while":
         yield "its first test", partial(_inline, op, op.regions[0], inits)
         yield "its first trip", partial(_inline_while_trip, op)
-    elif op.regions:
+    elif op.regions and op.name not in TERMINATORS and not has_blocks(op):
         yield "its body", partial(_inline, op, op.regions[0], ())
 
 

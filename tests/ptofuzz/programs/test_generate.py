@@ -19,7 +19,7 @@ from reference import rules
 from reference.judge import judge
 from reference.tally import tally
 
-FUZZED_POLICIES = {"quant-spelling", "while-placement"}
+FUZZED_POLICIES = {"quant-spelling", "while-placement", "helper-query"}
 """What ptoas refuses on purpose and the builtin compiler must get right."""
 
 
