@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from compiler.emit.cpp import Quantity, minimum, text
-from compiler.emit.nibbles import in_nibbles
 from compiler.emit.tiles import address_of, declare
 from compiler.emit.writer import TileRef, Writer
 from compiler.storage import dense_pitch
@@ -23,13 +22,9 @@ def _each_row(writer: Writer, count: Quantity) -> Iterator[str]:
         yield row
 
 
-def _row_of(ref: TileRef, row: str, width: int, height: Quantity = 1) -> TileRef:
-    tile = replace(ref.type, shape=(1, width), valid=(1 if height == 1 else None, ref.type.valid[1]))
-    return TileRef(tile, address_of(ref, row, 0), (height, ref.valid[1]), width)
-
-
 def _row(writer: Writer, ref: TileRef, row: str, width: int, height: Quantity = 1) -> str:
-    return declare(writer, _row_of(ref, row, width, height))
+    tile = replace(ref.type, shape=(1, width), valid=(1 if height == 1 else None, ref.type.valid[1]))
+    return declare(writer, TileRef(tile, address_of(ref, row, 0), (height, ref.valid[1]), width))
 
 
 def move(writer: Writer, op: Op) -> None:
@@ -59,14 +54,6 @@ def fill_pad(writer: Writer, op: Op) -> None:
     with _each_row(writer, target.type.shape[0]) as row:
         kept = _row(writer, source, row, width, height=f"{row} < {source.valid[0]} ? 1 : 0")
         writer.call("TFILLPAD", (_row(writer, target, row, width), kept))
-
-
-def convert_to_fp4(writer: Writer, op: Op, modes: tuple[str, str]) -> None:
-    """TCVT clears all the Cols of an fp4 destination."""
-    source, target = writer.tiles[op["src"]], writer.tiles[op["dst"]]
-    with _each_row(writer, target.valid[0]) as row:
-        pairs = declare(writer, in_nibbles(_row_of(target, row, dense_pitch(target.type))))
-        writer.call("TCVT", (pairs, _row(writer, source, row, dense_pitch(source.type)), *modes))
 
 
 def dequantize(writer: Writer, op: Op) -> None:

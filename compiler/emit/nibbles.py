@@ -9,7 +9,7 @@ from compiler.storage import pitch_axis
 from ptoir.ir import Value
 
 
-def in_nibbles(ref: TileRef) -> TileRef:
+def _in_nibbles(ref: TileRef) -> TileRef:
     """Return a tile of pairs as the ISA counts it: twice as long on its contiguous axis."""
     tile = ref.type
     axis = {"row_major": 1, "col_major": 0}.get(tile.slayout, pitch_axis(tile))
@@ -27,5 +27,5 @@ def in_nibbles(ref: TileRef) -> TileRef:
 def numbers_of(writer: Writer, value: Value) -> str:
     """Return the C++ tile through which an op reads or writes a tile's numbers."""
     if value.tile.element in NIBBLES:
-        return declare(writer, in_nibbles(writer.tiles[value]))
+        return declare(writer, _in_nibbles(writer.tiles[value]))
     return name_of(writer, value)

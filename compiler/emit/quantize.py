@@ -1,17 +1,12 @@
 """The ops that quantize tiles, and those that box and place the scales of MX products."""
 
-from dataclasses import replace
-
 from compiler.emit import lines
-from compiler.emit.cpp import dot
 from compiler.emit.nibbles import numbers_of
 from compiler.emit.tiles import declare, name_of
 from compiler.emit.writer import Emitter, Writer
 from compiler.scales import BIND
-from compiler.storage import dense_pitch
 from ptoir.dialect import BOX_EXPONENTS
 from ptoir.ir import Op
-from ptoir.types import F16, I32
 
 
 def _parameters(writer: Writer, op: Op) -> list[str]:
@@ -21,30 +16,7 @@ def _parameters(writer: Writer, op: Op) -> list[str]:
     return [name_of(writer, op["scale"]), *(declare(writer, point) for point in points)]
 
 
-def _quantize_in_steps(writer: Writer, op: Op) -> None:
-    """a3's TQUANT lays its steps out by the source's Cols, which in a sub-tile would hit the neighbours."""
-    source, name = writer.tiles[op["src"]], name_of(writer, op["src"])
-    tmp, (rows, cols) = writer.tiles[op["tmp"]], source.type.shape
-    integers = declare(
-        writer, source._replace(type=replace(source.type, element=I32), address=tmp.address, pitch=tmp.pitch)
-    )
-    narrow = replace(source.type, element=F16, shape=(rows, 2 * cols))
-    halves = declare(writer, source._replace(type=narrow, pitch=dot((source.pitch, 2))))
-    conversions = (integers, name), (halves, integers), (name_of(writer, op["dst"]), halves)
-    for callee, *arguments in (
-        ("TROWEXPANDMUL", name, name, name_of(writer, op["scale"])),
-        *(("TROWEXPANDADD", name, name, name_of(writer, point)) for point in op.all("zero_point")),
-        *(("TCVT", *tiles, "RoundMode::CAST_RINT", "SaturationMode::ON") for tiles in conversions),
-    ):
-        writer.call(callee, arguments)
-        writer.call("pipe_barrier", ("PIPE_V",))
-
-
 def _quantize(writer: Writer, op: Op) -> None:
-    refs = (writer.tiles[tile] for tile in (op["src"], *op.all("tmp")))
-    if writer.flow.arch == "a3" and any(ref.pitch != dense_pitch(ref.type) for ref in refs):
-        _quantize_in_steps(writer, op)
-        return
     scale, *points = _parameters(writer, op)
     tiles = name_of(writer, op["dst"]), name_of(writer, op["src"]), scale
     rest = *(name_of(writer, tmp) for tmp in op.all("tmp")), *(f"&{point}" for point in points)

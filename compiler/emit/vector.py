@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from compiler.emit import lines
-from compiler.emit.cpp import NIBBLES, element_type
+from compiler.emit.cpp import element_type
 from compiler.emit.nibbles import numbers_of
 from compiler.emit.tiles import declare, name_of, type_of
 from compiler.emit.writer import Emitter, Writer
 from compiler.scratch import SCRATCH_MODEL, TWO_STEPS
-from compiler.storage import dense_pitch
 from ptoir.dialect import OPS
 from ptoir.ir import Op
 from ptoir.types import Tile
@@ -95,13 +93,8 @@ def _convert(writer: Writer, op: Op) -> None:
     rounding = op.attrs.get("rmode", "RINT").removeprefix("CAST_")
     # Always spelled out: the ISA's default depends on the pair of types.
     saturation = op.attrs.get("sat_mode", "OFF")
-    modes = f"RoundMode::CAST_{rounding}", f"SaturationMode::{saturation}"
-    target = writer.tiles[op["dst"]]
-    if target.type.element in NIBBLES and target.pitch != dense_pitch(target.type):
-        lines.convert_to_fp4(writer, op, modes)
-    else:
-        tiles = (numbers_of(writer, tile) for tile in (op["dst"], op["src"], *op.all("tmp")))
-        writer.call("TCVT", (*tiles, *modes))
+    tiles = (numbers_of(writer, tile) for tile in (op["dst"], op["src"], *op.all("tmp")))
+    writer.call("TCVT", (*tiles, f"RoundMode::CAST_{rounding}", f"SaturationMode::{saturation}"))
 
 
 def _iota(writer: Writer, op: Op) -> None:

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from compiler.diagnostics import Rejection
-from compiler.flow import DATA_OPS
 from compiler.scales import BIND
 from ptoir.ir import Block, Module, Op, Value
 from ptoir.rewrite import map_functions
@@ -13,28 +11,21 @@ def _uses(op: Op, value: Value) -> bool:
     return value in op.operands or any(value in each.operands for r in op.regions for each in r.walk())
 
 
-def _with_definitions(bind: Op, earlier: list[Op]) -> list[Op]:
-    """Return the op, after those of `earlier` that its operands come from."""
-    moving, needed = [bind], set(bind.operands)
-    for op in reversed(earlier):
-        if not needed.isdisjoint(op.results):
-            if op.regions or op.name in DATA_OPS or op.name == "func.call":
-                raise Rejection(
-                    bind, f"cannot precede the tmov into dst, since src depends on a later {op.name}"
-                )
-            moving.insert(0, op)
-            needed.update(op.operands)
-    return moving
+def _place(bind: Op, earlier: list[Op]) -> int:
+    """Return the index of the tmov that is the tile's last use, or else the end."""
+    for index, op in reversed(list(enumerate(earlier))):
+        if op.name == "pto.tmov" and op["dst"] is bind["dst"]:
+            return index
+        if _uses(op, bind["dst"]) or bind["src"] in op.results:
+            break
+    return len(earlier)
 
 
 def _bound(block: Block) -> Block:
     ops: list[Op] = []
     for op in block.ops:
-        users = [each for each in ops if _uses(each, op["dst"])] if op.name == BIND else []
-        if users and users[-1].name == "pto.tmov" and users[-1]["dst"] is op["dst"]:
-            start = ops.index(users[-1])
-            moving = _with_definitions(op, ops[start:])
-            ops[start:] = [*moving, *(each for each in ops[start:] if each not in moving)]
+        if op.name == BIND:
+            ops.insert(_place(op, ops), op)
         else:
             ops.append(replace(op, regions=tuple(map(_bound, op.regions))) if op.regions else op)
     return Block(tuple(ops), block.args)

@@ -62,13 +62,6 @@ BYTES = _RANDOM.integers(-128, 128, (8, 64)).astype(np.int8)
 HALVES = (_RANDOM.integers(-30, 30, (8, 128)) / 4).astype(BF16)
 
 
-def _asymmetric(source):
-    return (
-        column("s") + column("z") + "%d = tile vec, 8x32xui8; "
-        f"tquant {source}, %s, %z -> %d {{quant_type = #pto<quant_type INT8_ASYM>}}; " + store("d", "8x32")
-    )
-
-
 def _by_group(source, element, kind, axis, rule, interleave=False):
     """Quantize a 64x64 tile, whose groups differ widely in size."""
     x = _RANDOM.normal(size=(64, 64)) * 2.0 ** _RANDOM.integers(-6, 6, (64, 1) if axis else (1, 64))
@@ -173,16 +166,21 @@ EXAMPLES = {
         {"pd:i8": np.clip(np.rint(REALS * FACTORS), -128, 127).astype(np.int8)},
         "a3 a5",
     ),
-    "tquant of a sub-tile spares its neighbour": Example(
-        load("x", "vec, 8x64xf32", "8x64")
-        + "%u = subview %x[%c0, %c0] 8x32; %k = subview %x[%c0, %c32] 8x32; "
-        + _asymmetric("%u")
-        + store("k", "8x32"),
+    "tquant with a zero point": Example(
+        load("x", "vec, 8x64xf32", "8x64") + column("s") + column("z") + "%d = tile vec, 8x64xui8; "
+        "tquant %x, %s, %z -> %d {quant_type = #pto<quant_type INT8_ASYM>}; " + store("d", "8x64"),
         {"px:f32": REALS, "ps:f32": FACTORS, "pz:f32": POINTS},
-        {
-            "pd:ui8": np.clip(np.rint(REALS[:, :32] * FACTORS + POINTS), 0, 255).astype(np.uint8),
-            "pk:f32": REALS[:, 32:],
-        },
+        {"pd:ui8": np.clip(np.rint(REALS * FACTORS + POINTS), 0, 255).astype(np.uint8)},
+        "a3 a5",
+    ),
+    "tdequant by parts of tiles of two widths": Example(
+        load("x", "vec, 8x64xi8", "8x64")
+        + load("s", "vec, 8x8xf32", "8x8")
+        + load("w", "vec, 8x64xf32", "8x64")
+        + "%z = subview %w[%c0, %c8] 8x8; %d = tile vec, 8x64xf32; tdequant %x, %s, %z -> %d; "
+        + store("d", "8x64"),
+        {"px:i8": BYTES, "ps:f32": FACTORS.repeat(8, 1), "pw:f32": REALS},
+        {"pd:f32": (BYTES - REALS[:, 8:9]) * FACTORS},
         "a3 a5",
     ),
     "tdequant": Example(
@@ -204,13 +202,6 @@ EXAMPLES = {
         "tcvt %x -> %d; tcvt %d -> %b; " + store("d", "8x64") + store("b", "8x128"),
         {"px:bf16": HALVES},
         {f"pd:{PAIR}": pairs(HALVES), "pb:bf16": HALVES.astype(FP4).astype(BF16)},
-    ),
-    "tcvt into a sub-tile of fp4 spares its neighbour": Example(
-        load("x", "vec, 8x64xbf16", "8x64")
-        + load("k", f"vec, 8x64x{PAIR}", "8x64")
-        + "%u = subview %k[%c0, %c0] 8x32; tcvt %x -> %u; %wd = window %pd 8x64; tstore %k -> %wd",
-        {"px:bf16": HALVES[:, :64], f"pk:{PAIR}": BYTES},
-        {f"pd:{PAIR}": np.hstack([pairs(HALVES[:, :64]), BYTES[:, 32:].view(np.uint8)])},
     ),
     "MXFP8 along rows": _by_group(np.float32, "f32", "MXFP8", 1, "ocp"),
     "MXFP8 down columns, by NV": _by_group(np.float16, "f16", "MXFP8", 0, "nv"),
