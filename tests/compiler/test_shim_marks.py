@@ -18,7 +18,7 @@ LEFT_HALF_DEAD = np.where(np.arange(16) < 8, np.nan, DATA)
 MARKED = {
     "the marked source": ("(0, 1, 0)]] TADD(c, a, b)", "a", DATA * np.nan),
     "the other source": ("(0, 1, 0)]] TADD(c, a, b)", "b", DATA),
-    "after a scalar": ("(0, 1)]] TADDS(c, a, float(1))", "a", DATA * np.nan),
+    "after a scalar": ("(0, 1)]] TADDS(c, a, half(1))", "a", DATA * np.nan),
     "template arguments": ("(0, 0, 1)]] TDIV<DivAlgorithm::DEFAULT>(c, a, b)", "b", DATA * np.nan),
     "a result in place": ("(0, 1, 1)]] TADD(at_a, a, a)", "at_a", 2 * DATA),
     "a result that overlaps": ("(0, 1)]] TMULS(in_a, a, 2.f)", "in_a", 2 * DATA),
