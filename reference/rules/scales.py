@@ -90,8 +90,10 @@ def _serves(scales: Tile, factor: Tile) -> bool:
 def _binding_doubt(op: Op, facts: Facts) -> str | None:
     if not _serves(op["dst"].tile, op["src"].tile):
         return f"dst is no tile of e8m0 scales for src: {types_of(op, 'src', 'dst')}"
-    has_copies = any(use.name not in DATA_OPS for use in facts.uses[op["dst"]])
-    if has_copies or not facts.made_by(op["dst"], "pto.alloc_tile"):
+    uses = facts.uses.get(op["dst"])  # A run asks about stand-ins, which have no uses and no maker.
+    if uses and (
+        any(use.name not in DATA_OPS for use in uses) or not facts.made_by(op["dst"], "pto.alloc_tile")
+    ):
         return "dst has another name, and it is open whether that follows it"
     return None
 

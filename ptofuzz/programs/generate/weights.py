@@ -72,6 +72,7 @@ TOGGLES: dict[str, Toggle] = {
     "masks": Toggle(9),
     "other-rows-and-columns": Toggle(15),
     "rearranging": Toggle(12),
+    "quantizing": Toggle(12),
     "sorting": Toggle(4),
     "elements": Toggle(8),
     "launch": Toggle(7),
@@ -99,6 +100,8 @@ TOGGLES: dict[str, Toggle] = {
     "payloads": Toggle(75, 75),
     "relu": Toggle(35, normal=60),
     "atomics": Toggle(20, 70),
+    "fp8-products": Toggle(35),
+    "move-modes": Toggle(40, 60),
     "phases": Toggle(15, 50),
     # What ptoas 0.60 is known to refuse or to get wrong around calls.
     "helper-queries": Toggle(15),
@@ -127,6 +130,9 @@ TOGGLES: dict[str, Toggle] = {
     "wide-index": Toggle(15),
     "yielded-tiles": Toggle(30),
     "yielded-views": Toggle(20),
+    # What ptoas 0.60 turns into C++ that does not build.
+    "flat-scale-views": Toggle(8),
+    "fp4-transfers": Toggle(12, 60),
 }
 
 CHANCES: dict[str, int] = {
@@ -182,6 +188,13 @@ CHANCES: dict[str, int] = {
     "carrying-counter": 40,
     "print-through-scratch": 25,
     "printed-window": 20,
+    # Quantization.
+    "asymmetric-tquant": 50,
+    "stored-before-tquant": 30,
+    "mxfp4": 35,
+    "mx-edge-values": 30,
+    "rows-of-exponents": 50,
+    "interleaved-exponents": 50,
     # Moves and views.
     "store-after-reload": 30,
     "last-corner": 30,
@@ -235,6 +248,7 @@ CHANCES: dict[str, int] = {
 HIDDEN_AXES = ((0, 1), (0, 1), (0,), (1,))
 SAT_MODES = (None, "ON", "OFF", "ON", "OFF")
 MICRO_OP_SATURATIONS = (None, "sat", "nosat", "sat(preserve_nan)", "sat", "nosat")
+SCALE_ALGORITHMS = (None, "ocp", "nv", "nv")
 SORTED_COLUMNS = (32, 64, 32, 96, 20, 33, 63)
 MERGED_LISTS = (2, 2, 3, 4)
 SOURCE_COUNTS = (1, 2, 1, 2, 0)
@@ -288,6 +302,11 @@ RECIPES: dict[str, Recipe] = {
     "pto.tprint": Recipe("printing:tprint", 14, 0, ("printing",)),
     "pto.print": Recipe("printing:print_scalar", 8, 2, ("printing",)),
     "pto.tprefetch": Recipe("printing:tprefetch", 14, 0, ("printing",)),
+    "pto.tquant": Recipe("quantize:tquant", 14, 0, ("quantizing",), form="optional-tmp"),
+    "pto.tdequant": Recipe("quantize:tdequant", 12, 0, ("quantizing",)),
+    "pto.tquant.mx": Recipe("quantize:tquant_mx", 30, 0, ("quantizing",), ("a5",), form="mx"),
+    "fp4-tcvt": Recipe("quantize:fp4_tcvt", 8, 0, ("quantizing",), ("a5",), form="mx"),
+    "box-exponents": Recipe("quantize:box_exponents", 10, 0, ("quantizing",), ("a5",), form="mx"),
     "pto.tsort32": Recipe("sort:tsort32", 15, 0, ("sorting",)),
     "merge-blocks": Recipe("sort:merge_blocks", 12, 0, ("sorting",)),
     "merge-lists": Recipe("sort:merge_lists", 12, 0, ("sorting",), depth=1),
@@ -343,6 +362,8 @@ RECIPES: dict[str, Recipe] = {
     "accumulate": Recipe("control:accumulate", 5, 0, ("scf.for",), depth=1),
     "resizing-loop": Recipe("control:resizing_loop", 10, 0, ("scf.for", "pto.set_validshape"), depth=1),
     "pto.tmatmul": Recipe("cube:matmul", 0, 20),
+    "mx-product": Recipe("scaled:product", 0, 20, ("fp8-products",), ("a5",), form="mx"),
+    "fp8-product": Recipe("scaled:plain_product", 0, 6, ("fp8-products",), ("a5",), form="narrow-types"),
     "product-windows": Recipe("cube:in_windows", 0, 4, ("matrix-subtiles",)),
     # On a5, ptoas wants the row and the accumulator to be of one height, which pto-isa does not allow.
     "gemv": Recipe("gemv:gemv", 0, 3, (), ("a3",)),

@@ -10,7 +10,7 @@ from ptoir.ir import Value, make_op
 from ptoir.types import F16, F32, I8, I32, I64, Tile
 from reference.geometry.pitches import inner_axis
 from reference.numerics import MODES
-from reference.rules.cube import MATMULS, MAX_EXTENT, PRODUCTS, SHARED_AXES
+from reference.rules.cube import MATMULS, MAX_EXTENT, PRODUCTS, SHARED_AXES, WITH_BIAS
 from reference.rules.rule import pto
 
 _FIXPIPE = pto("mte_l0c_gm")
@@ -52,7 +52,7 @@ def multiply_too_deep(site: Site) -> None:
     )
 
 
-@breaks("matmul-bias", pto("tmatmul.bias tgemv.bias"))
+@breaks("matmul-bias", WITH_BIAS)
 def add_other_bias(site: Site) -> None:
     bias = site.tile("bias")
     element = site.other_than(bias.element, (F32, I32, F16))

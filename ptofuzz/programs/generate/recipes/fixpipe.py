@@ -63,6 +63,8 @@ def _move(b: Builder, acc: Live, route: Route, attrs: dict[str, str], payloads: 
     else:
         target, (row, col) = (_around if name == "pto.tinsert" else _within)(b, acc, route.target)
         at = {"row": b.index(row), "col": b.index(col)}
+    if route.space == "vec" and b.syntax.has("move-modes") and b.uses("move-modes"):
+        attrs = attrs | {"accToVecMode": "single_mode_vec0"}
     dst = tiles.write(b, target, whole_range(route.target))
     b.emit(name, (), attrs, src=acc.value, **at, **payloads, dst=dst)
     return target

@@ -129,14 +129,20 @@ def _from_vec(b: Builder, matrix: Matrix) -> Live:
     mat, unit = new(b, "mat", element, "NZ", shape, valid), side(element)
     if name == "pto.tmov":
         return move(b, _boxed_in_vec(b, matrix), mat)
+    attrs = {}
     if name == "pto.textract":
         other = shape[0] + 16, shape[1] + unit
     else:
         other = 16, unit
+        if b.syntax.has("move-modes") and shape[1] >= 2 * unit and b.uses("move-modes"):
+            other = 16, shape[1]
+            attrs["tinsertMode"] = "split4" if shape[1] * element.size >= 4 * geometry.BLOCK else "split2"
         transfers.load(b, mat, numbers)
     vec = _boxed_in_vec(b, matrix.resized(other))
     row, col = (b.index(corner(b, abs(shape[at] - other[at]), (16, unit)[at])) for at in (0, 1))
-    b.emit(name, src=tiles.read(b, vec), row=row, col=col, dst=tiles.write(b, mat, numbers.estimate))
+    b.emit(
+        name, (), attrs, src=tiles.read(b, vec), row=row, col=col, dst=tiles.write(b, mat, numbers.estimate)
+    )
     return mat
 
 
