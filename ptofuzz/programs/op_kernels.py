@@ -8,7 +8,15 @@ from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import UPDATES, Flow, is_tile
 from ptofuzz.programs.edit.retype import TILE_ELEMENTS
-from ptofuzz.programs.op_operands import BLOCK_LENGTH, SIDE, Types, square, vector_forms
+from ptofuzz.programs.op_operands import (
+    BLOCK_LENGTH,
+    QUANTIZING_FORMS,
+    SIDE,
+    Types,
+    quantizing_attrs,
+    square,
+    vector_forms,
+)
 from ptofuzz.programs.tile_types import extents, product_tiles
 from ptoir.dialect import FLOAT_BINARY, INT_BINARY, OPS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
@@ -26,6 +34,7 @@ PROBED_OPS = (
     "pto.tmov",
     "pto.tcvt",
     "pto.tmatmul",
+    *QUANTIZING_FORMS,
     *(f"arith.{op}" for ops in _ARITHMETIC for op in ops),
 )
 
@@ -34,7 +43,12 @@ def probe_name(op: Op, arch: Arch) -> str:
     """Name an op with the element types that it reads and writes, as in `pto.tcvt f32 f16 a3`."""
     if op.name in SUPPORT:
         return f"{op.name} {data_element(op).name} {arch}"
-    ends = [value for value in op.operands if is_tile(value)] or op.operands
+    tiles = [
+        each
+        for each, role in zip(op.operands, op.roles, strict=True)
+        if is_tile(each) and "group" not in role
+    ]
+    ends = tiles or op.operands
     elements = dict.fromkeys(element_of(value.type).name for value in (*ends[:1], *ends[-1:]))
     return " ".join((op.name, *elements, arch))
 
@@ -57,6 +71,8 @@ def _operand_types(name: str, arch: Arch) -> Iterator[Iterable[Types]]:
     roles = [each for each in OPS[name].operands if not each.arity]
     if name == "pto.tmatmul":
         yield from ([product_tiles(element, SIDE, arch)] for element in (F16, BF16, F32, I8))
+    elif name in QUANTIZING_FORMS:
+        yield from ([types] for types in QUANTIZING_FORMS[name])
     elif name.startswith("arith."):
         scalars = next(types for ops, types in _ARITHMETIC.items() if name.removeprefix("arith.") in ops)
         yield from ([{each.role: scalar for each in roles}] for scalar in scalars)
@@ -92,6 +108,7 @@ def _kernel(name: str, types: Types, arch: Arch) -> tuple[Op, Module]:
         elif role not in WRITTEN_ROLES or (role == "dst" and name in UPDATES):
             ops += transfers.load(editor, tile, extents(of_type))[1]
     dst, attrs = operands.get("dst"), {"coalesce": "row"} if "coalesce" in OPS[name].attrs else None
+    attrs = quantizing_attrs(types) if "quant_type" in OPS[name].attrs else attrs
     op = make_op(name, [] if dst else [Value(next(iter(types.values())))], attrs, (), **operands)
     stores = [each for result in op.results for each in transfers.store_scalar(editor, result)[1]]
     for written in filter(is_tile, (*op.all("dst"), *op.all("dst_indices"))):

@@ -7,7 +7,7 @@ from ptofuzz.programs.generate.scratch import scratch_type
 from ptoir.dialect import OPS
 from ptoir.op_table import NEEDS_TMP, USAGE
 from ptoir.op_table.columns import Axes
-from ptoir.types import F32, I16, I32, SCALARS, UI8, UI32, Scalar, Tile, View
+from ptoir.types import BF16, F16, F32, I8, I16, I32, SCALARS, UI8, UI32, Scalar, Tile, View
 from reference.geometry.tiles import REPEAT
 from reference.rules import vector
 from reference.rules.indexed import BINS, EXTREMA
@@ -80,3 +80,27 @@ def vector_forms(name: str, element: Scalar) -> Iterator[Types]:
         word = I32 if scalar.is_float or name == "pto.tmrgsort" else scalar
         types = {each.role: word if each.kind == "int" else scalar for each in required} | given
         yield {each.role: types[each.role] for each in OPS[name].operands if each.role in types}
+
+
+def _by_row(source: Scalar, result: Scalar, *roles: str) -> Types:
+    column = replace(_whole(F32, SIDE, 1), blayout="col_major")
+    return {"src": square(source), **dict.fromkeys(roles, column), "dst": square(result)}
+
+
+def _by_group(source: Scalar) -> Types:
+    """Return the operands of a square whose rows are one group each."""
+    scratch = replace(_whole(source, 1, REPEAT // source.size), valid=(1, SIDE))
+    results = {"group_exp": _whole(UI8, 1, SIDE), "group_max": scratch, "group_scale": scratch}
+    return {"src": square(source), "dst": square(UI8), **results}
+
+
+QUANTIZING_FORMS = {
+    "pto.tquant": [_by_row(F32, I8, "scale"), _by_row(F32, UI8, "scale", "zero_point")],
+    "pto.tdequant": [_by_row(source, F32, "scale", "zero_point") for source in (I8, I16)],
+    "pto.tquant.mx": [_by_group(source) for source in (F32, F16, BF16)],
+}
+
+
+def quantizing_attrs(types: Types) -> dict[str, str]:
+    kind = "MXFP8" if "group_exp" in types else "INT8_ASYM" if "zero_point" in types else "INT8_SYM"
+    return {"quant_type": kind}

@@ -22,7 +22,7 @@ from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
 from ptoir.dialect import OPS
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.op_table import PLAINER_OPS, USAGE, ops_that
-from ptoir.types import F32, SCALARS, Pointer, Scalar, Tile, View
+from ptoir.types import F32, FP4_PAIRS, SCALARS, Pointer, Scalar, Tile, View
 from reference.geometry.tiles import layout
 
 SCAFFOLDING = frozenset(
@@ -38,12 +38,15 @@ _PLAIN_ELEMENTS = ("f32", "i32", "f16", "i16", "i8", "bf16", "ui32", "ui16", "ui
 ELEMENTS = tuple(SCALARS[name] for name in dict.fromkeys((*_PLAIN_ELEMENTS, *SCALARS)))
 """Every element type, the plainest first."""
 
-DEFAULT_WORDS = frozenset({"atomic_none", "no_relu", "unspecified", "nz2nd", "no_convert", "eq", False})
+DEFAULT_WORDS = frozenset(
+    {"atomic_none", "no_relu", "unspecified", "nz2nd", "no_convert", "eq", "ocp", False}
+)
 """Values of attributes that say nothing."""
 OPTIONS = (
     *("atomicType", "reluPreMode", "stPhase", "accPhase", "rmode", "sat_mode", "descending"),
     *("scalar_first", "pre_quant", "pre_relu", "saturation", "cmpMode", "isBinary", "exhausted", "overflow"),
     *("precisionType", "gatherOob", "scatterOob", "scatterAtomicOp", "scatterConflict", "printFormat"),
+    *("accToVecMode", "tinsertMode", "quantScaleAlg", "interleave"),
     *("upperOrLower", "rounds"),
 )
 """The attributes that an op can do without."""
@@ -79,6 +82,8 @@ def rounds_to_integral(module: Module) -> bool:
 
 
 def element_class(element: Scalar) -> str:
+    if element.kind == "coded":
+        return "fp4" if element in FP4_PAIRS else element.name
     if element.is_float:
         return {16: "16-bit float", 8: "8-bit float"}.get(element.bits, element.name)
     return "unsigned" if element.is_unsigned else "integer"
@@ -150,7 +155,7 @@ def _of_op(flow: Flow, op: Op) -> Iterator[str]:
         yield "vector payload"
     elif "quant" in op.roles or op.attrs.get("pre_quant", "").endswith("_scalar"):
         yield "scalar payload"
-    if USAGE[op.name].tmp not in ("needs", "needs any", "may need"):
+    if USAGE[op.name].tmp not in ("needs", "needs any", "may need", "always"):
         yield from (role for role in ("tmp", "clip") if role in op.roles)
     if "addr" in op.roles:
         yield "addr"

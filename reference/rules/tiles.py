@@ -18,7 +18,7 @@ from reference.geometry.tiles import (
     unpacked,
 )
 from reference.rules.cube import GEMVS
-from reference.rules.dtypes import elements
+from reference.rules.dtypes import CODED, F8, elements
 from reference.rules.facts import Facts
 from reference.rules.rule import AXES, DATA_OPS, family, op_rule, pto, tile_operands, tile_rule
 
@@ -26,6 +26,7 @@ VALID_ROLES = ("valid_row", "valid_col")
 _GIVEN_VALID = pto("alloc_tile alloc_multi_tile set_validshape")
 _SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval tprefetch tprint"), *GEMVS}
 """The others never ask some of their operands for a valid size."""
+_NARROW = F8 | CODED
 _UNSTORABLE = elements("i1 index f64 4 hif8x2 bf16x2")
 _BOXED_IN_VEC = ("vec", "ZZ", 32, 1)
 """The loc, layout, fractal and element size of exponents that a move has put in boxes."""
@@ -124,6 +125,12 @@ def reshape_mismatch(op: Op, facts: Facts) -> str | None:
         if before != after:
             return f"the {what} changes from {src} to {result}"
     return None
+
+
+@op_rule("reshape-dtype", "policy", "ptoas reshapes no 8-bit floats and no coded types", pto("treshape"))
+def reshape_dtype(op: Op, facts: Facts) -> str | None:
+    refused = [each for each in (op["src"].tile.element, op.result.tile.element) if each in _NARROW]
+    return f"ptoas does not reshape a tile of {refused[0]}" if refused else None
 
 
 @op_rule("bitcast-same-type", "policy", "A bitcast changes the element type", pto("bitcast"))

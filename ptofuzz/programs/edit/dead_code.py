@@ -11,6 +11,9 @@ from ptoir.op_table import USAGE
 from ptoir.rewrite import rewrite
 from ptoir.types import Pointer, Scalar, View
 
+_RENAMING = ("pto.set_validshape", "pto.tget_scale_addr")
+"""The ops that change which elements a tile names."""
+
 
 def is_output(op: Op) -> bool:
     """Return whether an op writes global memory."""
@@ -50,7 +53,7 @@ def _dependencies(flow: Flow, op: Op, writers: list[tuple[Op, Place]]) -> Iterat
         if operand in flow.definition:
             yield flow.definition[operand]
         if is_tile(operand):
-            yield from (user for user in flow.users[operand] if user.name == "pto.set_validshape")
+            yield from (user for user in flow.users[operand] if user.name in _RENAMING)
     if is_data(op) or USAGE[op.name].effect == "reads":
         for operand in inputs(op):
             if not isinstance(operand.type, Scalar):

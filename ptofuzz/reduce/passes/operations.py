@@ -179,7 +179,7 @@ def drop_extras(reducible: Reducible) -> Iterator[Move]:
                 new = with_operands(with_attrs(op, **{key: None}), **_TIED_OPERANDS.get(key, {}))
                 yield reducible.swap(f"{short(op)} without {key} = {op.attrs[key]}", op, new)
         for role in EXTRAS:
-            if role in op.roles:
+            if role in op.roles and (role, USAGE[op.name].tmp) != ("tmp", "always"):
                 yield reducible.swap(f"{short(op)} without {role}", op, with_operands(op, **{role: None}))
         if op.name == "pto.subview" and "valid_row" in op.roles:
             new = with_operands(op, valid_row=None, valid_col=None)

@@ -134,7 +134,7 @@ def test_the_syntax_is_probed_once_for_each_binary(scripted, tmp_path, unknown, 
 @pytest.mark.parametrize("arch", ["a3", "a5"])
 def test_every_probed_op_has_kernels_that_are_valid_and_compile(arch):
     kernels = op_kernels(arch)
-    only_a5 = {"pto.thistogram", "pto.trandom"} if arch == "a3" else set()
+    only_a5 = {"pto.thistogram", "pto.trandom", "pto.tquant.mx"} if arch == "a3" else set()
     assert {name.split()[0] for name in kernels} == set(PROBED_OPS) - only_a5
     for name, module in kernels.items():
         assert BuiltinCompiler().compile(module).status == "accepted", name

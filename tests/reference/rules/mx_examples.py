@@ -1,6 +1,6 @@
 """Examples for the rules of quantization, of MX scales and of the modes of moves."""
 
-from tests.reference.rules.programs import tile, window
+from tests.reference.rules.programs import op, program, tile, window
 from tests.reference.rules.vector_examples import a3, a5
 
 SYM, ASYM, FP8 = ({"quant_type": kind} for kind in ("INT8_SYM", "INT8_ASYM", "MXFP8"))
@@ -60,6 +60,10 @@ BROKEN = {
     "scale-binding": (a5("tget_scale_addr", src=ACC, dst=scales("32x2", "ZZ")), "left or right"),
     "scale-shape": (product(lhs_scale=scales("32x4", "ZZ", valid="32x2")), "wants the shape 32x2"),
     "scale-form": (load_scales(window("32x4", "e8m0", strides=[8, 1])), "whole dense one"),
+    "reshape-dtype": (
+        program(op("treshape", tile("8x32", "e8m0"), src=BYTES), arch="a5"),
+        "does not reshape",
+    ),
     "move-mode": (insert("split2", tile("32x32", "f16")), "tinsertMode is for an NZ tile"),
     "move-mode-form": (
         a5("tmov", {"accToVecMode": "single_mode_vec1"}, src=ACC, dst=tile("32x32")),

@@ -163,8 +163,9 @@ def tquant_mx(b: Builder) -> None:
 
 
 def box_exponents(b: Builder) -> None:
-    """No op stores a ZZ vec tile, so the boxes are seen as the bytes of an NZ one."""
-    element, lines = b.choices.pick((UI8, E8M0, HIF8)), b.choices.pick((32, 64))
+    """No op stores a ZZ vec tile, so the boxes are seen by their address, or as the bytes of an NZ tile."""
+    element = b.choices.pick((UI8, E8M0, HIF8)) if b.uses("addresses") else UI8
+    lines = b.choices.pick((32, 64))
     shape = lines, _FRACTAL // lines * b.choices.between(1, 2)
     is_down = b.choices.pick((False, True))
     valid = (lines if is_down or not b.uses("slack") else lines - sizes.edge(b, 15)), shape[1]
@@ -179,7 +180,10 @@ def box_exponents(b: Builder) -> None:
         attrs = {"grpAxis": "axis0"} if is_down else b.choices.pick(({}, {"grpAxis": "axis1"}))
         b.emit(BOX_EXPONENTS, (), attrs, src=tiles.read(b, source), tmp=tmp, dst=boxes.value)
         seen = 16, math.prod(shape) // 16
-        alias = b.define(
-            "pto.treshape", Tile("vec", element, seen, seen, *LAYOUTS["NZ"]), "t", src=boxes.value
-        )
+        if b.uses("addresses"):
+            alias = tiles.declare(b, Tile("vec", UI8, seen, seen), whole(seen), boxes.storage.start)
+        else:
+            alias = b.define(
+                "pto.treshape", Tile("vec", UI8, seen, seen, *LAYOUTS["NZ"]), "t", src=boxes.value
+            )
         transfers.store(b, Live(alias, whole(seen), boxes.storage, boxes))

@@ -101,7 +101,9 @@ def product(b: Builder) -> None:
         multiply(f"{stem}.acc", acc=acc.value)
 
     with transfers.episode(b):
-        acc = tiles.new(b, "acc", F32, "NZ", (m[0], n[0]), (m[1], n[1]))
+        tile = matrices.unit_type(b, "acc", F32, (m[0], n[0]), (m[1], n[1]))
+        # ptoas takes a `?` for the whole shape, and then finds more rows than the one of a gemv.
+        acc = tiles.allocate(b, replace(tile, valid=(m[1].low, tile.valid[1])), (m[1], n[1]))
         if b.uses("bias"):
             multiply(f"{stem}.bias", bias=matrices.table(b, "bias", (F32, F32), n[0], _NUMBERS).value)
         else:
