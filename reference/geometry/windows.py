@@ -22,6 +22,7 @@ FOLDS: dict[GmLayout, tuple[tuple[int, ...], tuple[int, ...]]] = {
 
 EXPLICIT: dict[str, GmLayout] = {"nd": "ND", "dn": "DN", "nz": "NZ", "mx_a_zz": "ZZ", "mx_b_nn": "NN"}
 """By the word in a `layout` attribute."""
+LAYOUT_WORDS = {gm: word for word, gm in EXPLICIT.items()}
 
 REBOXING_LOADS: dict[Arch, frozenset[tuple[GmLayout, TileLayout]]] = {
     "a3": frozenset({("ND", "NZ"), ("DN", "ZN")}),

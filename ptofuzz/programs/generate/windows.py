@@ -16,7 +16,6 @@ An NZ window is `dense` where the transfer ignores its strides.
 """
 
 BOX_ROWS = 16
-_LAYOUT_WORDS = {layout: word for word, layout in windows.EXPLICIT.items()}
 _FAR_PITCH = 40_000
 
 
@@ -160,7 +159,7 @@ def make_view(b: Builder, pointer: Value, planned: Plan, tile: Tile) -> Value:
         "pto.make_tensor_view",
         View(shown, element),
         "view",
-        {"layout": _LAYOUT_WORDS[planned.layout]} if is_explicit else {},
+        {"layout": windows.LAYOUT_WORDS[planned.layout]} if is_explicit else {},
         src=pointer,
         shape=[b.index(axis.extent) for axis in planned.axes],
         strides=[b.index(axis.stride) for axis in planned.axes],

@@ -12,7 +12,7 @@ from ptofuzz.programs.mutate.arithmetic import compute
 from ptofuzz.programs.mutate.context import MutationContext, require
 from ptoir.ir import Op
 from reference.geometry.tiles import is_boxed, layout
-from reference.geometry.windows import RANK, Axes, gm_layout
+from reference.geometry.windows import LAYOUT_WORDS, RANK, Axes, gm_layout
 
 _STEPS = (1, 2, 3, 8, 17)
 
@@ -20,7 +20,7 @@ _STEPS = (1, 2, 3, 8, 17)
 def layouts_of(tensor: Tensor) -> set[str]:
     """The layout that each transfer sees in the view, as the words of the attribute."""
     axes, element = Axes(static(tensor.shape), static(tensor.strides)), tensor.op.result.view.element
-    return {gm_layout(axes, element, tensor.layout, tile).lower() for tile in tensor.tiles}
+    return {LAYOUT_WORDS[gm_layout(axes, element, tensor.layout, tile)] for tile in tensor.tiles}
 
 
 def plain_tensors(context: MutationContext) -> list[Tensor]:
