@@ -7,6 +7,7 @@ from ptoir.dialect import EVENTS
 from ptoir.ir import Block, Op, make_op
 from ptoir.op_table import USAGE, ops_that
 from ptoir.types import Tile
+from reference.geometry.tiles import is_scale_tile
 
 _ALL = "ALL"
 """Stands for an op whose pipe is in doubt, or that uses several."""
@@ -28,6 +29,8 @@ def _pipe(op: Op) -> str:
         value.type.loc if value and isinstance(value.type, Tile) else ""
         for value in map(op.get, ("src", "dst"))
     )
+    if (src, dst) == ("mat", "scaling") and is_scale_tile(op["dst"].tile):
+        return "MTE1"  # Scales travel with their factors.
     return {
         "load": "MTE2",
         "store": "MTE3" if src in ("vec", "mat") else "FIX",
