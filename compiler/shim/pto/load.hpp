@@ -40,7 +40,8 @@ template <class T, class W> constexpr bool load_kind_rules() {
         static_assert(T::fractal == 512, "TLOAD: a change of layout needs a fractal size of 512");
         static_assert(T::size < 8, "TLOAD: 64-bit elements cannot change layout");
     }
-    static_assert(!(T::dtype & fp4) || W::layout != DN || T::format != NZ, "TLOAD: fp4 cannot go from DN to NZ");
+    static_assert(!(T::dtype & fp4) || W::layout != DN || T::format != NZ,
+                  "TLOAD: fp4 cannot go from DN to NZ");
     static_assert(on_a5 || T::size < 8 || !T::is_boxed, "TLOAD: 64-bit elements cannot be boxed");
     static_assert(on_a3 || T::size < 8 || T::pad == PadValue::Null || T::pad == PadValue::Zero,
                   "TLOAD: 64-bit elements can only be padded with zero");

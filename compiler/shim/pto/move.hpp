@@ -47,7 +47,9 @@ template <class D, class S> constexpr bool cube_input_rules() {
     return true;
 }
 
-constexpr bool holds_scales(TileType loc) { return loc == TileType::ScaleLeft || loc == TileType::ScaleRight; }
+constexpr bool holds_scales(TileType loc) {
+    return loc == TileType::ScaleLeft || loc == TileType::ScaleRight;
+}
 
 // For TMOV and TEXTRACT from mat into the scales beside left or right.
 template <class D, class S> constexpr bool scale_move_rules() {

@@ -91,7 +91,8 @@ Footprint first_share(Footprint whole, const TileRef& src, Route route, AccToVec
 void copy_from_accumulator(const TileRef& dst, Corner to, const TileRef& src, Corner from, Route route,
                            const Fixpipe& fixpipe) {
     if (fixpipe.cores == AccToVecMode::SingleModeVec1) return read_for_other_core(dst, src, from, route);
-    const Footprint footprint = first_share(footprint_from_accumulator(dst, src, route), src, route, fixpipe.cores);
+    const Footprint footprint =
+        first_share(footprint_from_accumulator(dst, src, route), src, route, fixpipe.cores);
     require_inside(src, footprint.copied, from.row, from.col);
     require_inside(dst, footprint.copied, to.row, to.col);
     const int64_t pitch = seams.source_pitch(dst, src, route);
