@@ -16,7 +16,7 @@ WINDOW_LAYOUTS = {"left": "mx_a_zz", "right": "mx_b_nn"}
 
 def side_of(tile: Tile) -> str | None:
     """Return the operand whose scales a tile in mat or scaling is laid out for, if any."""
-    holds_scales = tile.element is E8M0 and tile.loc in ("mat", "scaling")
+    holds_scales = tile.element is E8M0 and tile.fractal == 32 and tile.loc in ("mat", "scaling")
     return SIDES.get(tile_format(tile)) if holds_scales else None
 
 
