@@ -198,7 +198,8 @@ EXAMPLES = {
         {"pd:f8E5M2": REALS.astype(E5M2)},
     ),
     "tcvt to fp4 and back": Example(
-        load("x", "vec, 8x128xbf16", "8x128") + f"%d = tile vec, 8x64x{PAIR}; %b = tile vec, 8x128xbf16; "
+        load("x", "vec, 8x128xbf16", "8x128") + f"%n = arith.addi %c4, %c4 : index; "
+        f"%d = tile valid_row = %n : vec, 8x64x{PAIR}, valid=?x64; %b = tile vec, 8x128xbf16; "
         "tcvt %x -> %d; tcvt %d -> %b; " + store("d", "8x64") + store("b", "8x128"),
         {"px:bf16": HALVES},
         {f"pd:{PAIR}": pairs(HALVES), "pb:bf16": HALVES.astype(FP4).astype(BF16)},
