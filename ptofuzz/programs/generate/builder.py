@@ -101,6 +101,8 @@ class Scope:
     tiles: list[Live] = field(default_factory=list)
     storage: list[Storage] = field(default_factory=list)
     gate: Gate | None = None
+    counter: Value | None = None
+    """Of the loop whose body this is, as an index."""
     windows: dict[object, Any] = field(default_factory=dict)
 
 

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from ptofuzz.programs.generate import events
 from ptofuzz.programs.generate.builder import Builder
-from ptoir.dialect import EVENTS
 from ptoir.ir import Block, Op, make_op
 from ptoir.op_table import USAGE, ops_that
+from ptoir.rewrite import rewrite_block
 from ptoir.types import Tile
 from reference.geometry.tiles import is_scale_tile
 
@@ -39,9 +40,16 @@ def _pipe(op: Op) -> str:
     }.get(USAGE[op.name].pipe, _ALL)
 
 
-def synchronized(b: Builder, block: Block) -> Block:
-    ops, _ = _chain(b, block.ops[:-1], None)
-    return replace(block, ops=(*ops, block.ops[-1]))
+def synchronized(b: Builder, ops: list[Op]) -> list[Op]:
+    chained, _ = _chain(b, tuple(ops), None)
+    return _with_token(events.Token(b), chained) if b.uses("buffer-ids") else chained
+
+
+def _with_token(token: events.Token, ops: list[Op]) -> list[Op]:
+    def held(op: Op) -> list[Op]:
+        return [op] if (pipe := _pipe(op)) == _ALL else token.around(op, f"PIPE_{pipe}")
+
+    return list(rewrite_block(Block(tuple(ops)), held).ops)
 
 
 def _chain(b: Builder, ops: tuple[Op, ...], last: str | None) -> tuple[list[Op], str | None]:
@@ -71,8 +79,7 @@ def _order(b: Builder, before: str, after: str) -> list[Op]:
     if before == after == "V" and b.arch == "a5":
         return []  # Ordered by the hardware, and the toolchain refuses the barrier.
     if before == after:
-        return [make_op("pto.barrier", attrs={"pipe": f"PIPE_{before}"})]
+        return [events.barrier(b, f"PIPE_{before}")]
     if not any(core >= {before, after} for core in _CORES):
         return [make_op("pto.barrier", attrs={"pipe": "PIPE_ALL"})]
-    flag = {"src_pipe": f"PIPE_{before}", "dst_pipe": f"PIPE_{after}", "event_id": b.choices.pick(EVENTS)}
-    return [make_op("pto.set_flag", attrs=flag), make_op("pto.wait_flag", attrs=flag)]
+    return [] if b.uses("buffer-ids") else events.handshake(b, f"PIPE_{before}", f"PIPE_{after}")

@@ -16,12 +16,13 @@ from ptoir.generations import (
     unreadable_part,
 )
 from ptoir.ir import Block, Function, Module, make_op
+from ptoir.op_table import ops_that
 from reference.inputs import Suggestion
 
 Core = Literal["vector", "cube"]
 
 _ATTEMPTS = 30
-_SYNC_OPS = frozenset({"pto.set_flag", "pto.wait_flag", "pto.barrier"})
+_SYNC_OPS = ops_that("synchronizes")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +56,14 @@ def _shares(profile: Profile) -> list[tuple[str, int]]:
 
 def _toggles(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[str]:
     on = {name for name, share in _shares(profile) if choices.chance(share)}
-    if profile.excluded & _SYNC_OPS:
-        on.discard("own-flags")
+    if profile.excluded.intersection(_SYNC_OPS):
+        on -= {"own-flags", "pto.tassign"}
+    if "pto.tassign" in on:
+        on |= {"slots", "addresses", "own-flags"}  # ptoas neither plans nor inserts sync for such a program.
+    elif not syntax.has("multi-tiles"):
+        on.discard("slots")
+    if profile.arch != "a5" or "mixed" in on:
+        on.discard("buffer-ids")
     if not syntax.has("unsigned-quant"):
         on.discard("unsigned-quant")
     if "scf.while" in on and not syntax.has("while-in-section"):
@@ -95,11 +102,10 @@ def _spend(b: Builder, core: Core, budget: int) -> None:
 
 
 def _sample(b: Builder, kind: Core | None) -> Sample:
-    body = Block((*b.constants.values(), *b.scope.ops, make_op("func.return")), tuple(b.arguments))
+    ops = flags.synchronized(b, b.scope.ops) if b.uses("own-flags") else b.scope.ops
+    body = Block((*b.constants.values(), *ops, make_op("func.return")), tuple(b.arguments))
     if b.syntax.has("precision") and b.uses("high-precision"):
         body = powers.made_precise(b, body)
-    if b.uses("own-flags"):
-        body = flags.synchronized(b, body)
     kernel = Function("kernel", branches.with_blocks(b, body), is_entry=True, kernel_kind=kind)
     module = Module((*b.callees, kernel), b.arch)
     # Recipes see to this for the releases. Another build may lack a form that no recipe can do without.

@@ -56,16 +56,16 @@ def vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND
     return Tile("vec", element, shape, least.valid, least.blayout, least.slayout)
 
 
-def declare(b: Builder, tile: Tile, valid: Valid, start: int) -> Value:
+def placing(b: Builder, tile: Tile, valid: Valid, start: int) -> dict[str, Value | None]:
+    """Return the operands of an allocation."""
     hidden = [b.index(size) if shown is None else None for size, shown in zip(valid, tile.valid, strict=True)]
-    return b.define(
-        "pto.alloc_tile",
-        tile,
-        "t" if tile.loc == "vec" else tile.loc,
-        addr=b.constant(start, I64) if b.uses("addresses") else None,
-        valid_row=hidden[0],
-        valid_col=hidden[1],
-    )
+    address = b.constant(start, I64) if b.uses("addresses") else None
+    return {"addr": address, "valid_row": hidden[0], "valid_col": hidden[1]}
+
+
+def declare(b: Builder, tile: Tile, valid: Valid, start: int) -> Value:
+    hint = "t" if tile.loc == "vec" else tile.loc
+    return b.define("pto.alloc_tile", tile, hint, **placing(b, tile, valid, start))
 
 
 def first_free(b: Builder, loc: str) -> int:
@@ -74,19 +74,23 @@ def first_free(b: Builder, loc: str) -> int:
     return sizes.round_up(max(ends, default=0), geometry.PLANNING_ALIGNMENT[loc])
 
 
-def allocate(b: Builder, tile: Tile, valid: Valid | None = None, *, may_fill: bool = False) -> Live:
-    """A new tile, which becomes an operand for others once it is written. Its scope's end frees it.
+def reserve(b: Builder, loc: str, size: int, *, may_fill: bool = False) -> Storage:
+    """Take bytes until the scope ends.
 
     Unless `may_fill`, a planner is left a quarter of the space, so that it has no excuse for a refusal.
     """
-    valid = valid or whole(tile.shape)
-    start, usable = first_free(b, tile.loc), geometry.USABLE[b.arch][tile.loc]
-    end = start + geometry.byte_size(tile)
-    if end > (usable if may_fill else usable * 3 // 4):
+    start, usable = first_free(b, loc), geometry.USABLE[b.arch][loc]
+    if start + size > (usable if may_fill else usable * 3 // 4):
         raise DeadEndError
-    storage = Storage(tile.loc, start, end, ANYTHING, len(b.loops))
-    b.scope.storage.append(storage)
-    return Live(declare(b, tile, valid, start), valid, storage)
+    b.scope.storage.append(Storage(loc, start, start + size, ANYTHING, len(b.loops)))
+    return b.scope.storage[-1]
+
+
+def allocate(b: Builder, tile: Tile, valid: Valid | None = None, *, may_fill: bool = False) -> Live:
+    """A new tile, which becomes an operand for others once it is written. Its scope's end frees it."""
+    valid = valid or whole(tile.shape)
+    storage = reserve(b, tile.loc, geometry.byte_size(tile), may_fill=may_fill)
+    return Live(declare(b, tile, valid, storage.start), valid, storage)
 
 
 def new_vec(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND") -> Live:

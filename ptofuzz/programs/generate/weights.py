@@ -88,6 +88,16 @@ TOGGLES: dict[str, Toggle] = {
     # ptoas 0.60 has no C++ for the first, and emits the wrong mode for the second.
     "add-relu": Toggle(1),
     "inferred-coalesce": Toggle(15),
+    # Tiles that take turns, and the spellings of a program's own flags.
+    "slots": Toggle(20),
+    "selected-tiles": Toggle(25, 75),
+    "pto.tassign": Toggle(2, 80),
+    "early-slots": Toggle(25),
+    "odd-turns": Toggle(40, 70, stepwise=30, scaled=25),
+    "event-arrays": Toggle(3),
+    "op-events": Toggle(20, 60),
+    "runtime-events": Toggle(20, 40),
+    "buffer-ids": Toggle(20),
     # Cube.
     "tails": Toggle(60, extent=60),
     "compact": Toggle(65, needless=30, to_vec=50),
@@ -241,6 +251,26 @@ CHANCES: dict[str, int] = {
     "region-around-steps": 100,
     "region-around-pairs": 30,
     "region-around-round": 15,
+    # Slots and events.
+    "prefetch": 55,
+    "filled-slots": 35,
+    "filled-once": 50,
+    "carried-turn": 12,
+    "any-base": 50,
+    "consumed-first": 30,
+    "skipped-stage": 25,
+    "drained": 40,
+    "region-around-pipeline": 35,
+    "region-around-slots": 50,
+    "constant-turn": 35,
+    "turn-as-argument": 15,
+    "turn-by-outer-loop": 25,
+    "turn-by-all-loops": 30,
+    "allocated-handle": 30,
+    "event-through-array": 40,
+    "runtime-buffer-id": 40,
+    "overwritten-event": 50,
+    "empty-tsync": 20,
 }
 """The percentage of times that each is so, in a program with any toggles."""
 
@@ -255,6 +285,8 @@ SOURCE_COUNTS = (1, 2, 1, 2, 0)
 CAST_SIGNS = ("u", "u", "s")
 BOXES, WIDE_BOXES = (1, 2, 1, 1, 3), (1, 1, 2)
 EDGE_INTEGERS = ("positive", "negative", "ragged", "ragged", "least", "greatest", "zero")
+SLOT_COUNTS = (2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 9)
+SLOT_USES = ("compute", "compute", "in place", "gather", "copy")
 STATED_ROUNDING = 2
 """The weight of each rounding mode, against 1 for each other way to say RINT."""
 
@@ -345,6 +377,11 @@ RECIPES: dict[str, Recipe] = {
     "many-pairs": Recipe("hazards:many_pairs", 70, 0, ("hazards",), depth=0),
     "pressure": Recipe("hazards:pressure", 110, 0, ("hazards",), depth=0),
     "full-space": Recipe("hazards:full_space", 110, 0, ("hazards",), depth=0),
+    "vector-pipeline": Recipe("pipelines:vector", 220, 0, ("slots",), depth=0),
+    "cube-pipeline": Recipe("pipelines:cube", 0, 40, ("slots",), depth=0),
+    "slot-traffic": Recipe("pipelines:traffic", 110, 0, ("slots",), depth=0),
+    "slot-operand": Recipe("pipelines:operand", 50, 0, ("slots",)),
+    "event-array": Recipe("event_ids:event_array", 30, 5, ("event-arrays",)),
     "read-subtile": Recipe("views:read_subtile", 16, 0, ("subtiles",)),
     "write-subtile": Recipe("views:write_subtile", 8, 0, ("subtiles",)),
     "pto.treshape": Recipe("views:treshape", 9, 0, ("aliases",)),

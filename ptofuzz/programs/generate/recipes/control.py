@@ -18,21 +18,22 @@ class _Bounds(NamedTuple):
     lower: int
     upper: Value
     step: int
+    most_trips: int
 
 
-def _bounds(b: Builder, of: Scalar, least_trips: int) -> _Bounds:
+def _bounds(b: Builder, of: Scalar, least_trips: int, most_trips: int = MOST_TRIPS) -> _Bounds:
     lower, step = 0, 1
     if b.uses("strided-loops"):
         lower, step = b.choices.pick((1, 0, 2, 5, -2)), b.choices.pick((2, 1, 3, 16))
     # The bound lies anywhere in the last step; with no trips, at or below the start.
-    trips = b.choices.shuffled([MOST_TRIPS, 1, least_trips or 0])
+    trips = b.choices.shuffled([most_trips, 1, least_trips or 0])
     uppers = [lower + count * step - b.choices.below(step) for count in trips]
     if b.chance("constant-bound"):
-        return _Bounds(lower, b.constant(max(uppers[:2]), of), step)
+        return _Bounds(lower, b.constant(max(uppers[:2]), of), step, most_trips)
     upper = b.switch(
         trips, lambda: sizes.at_run_time(b, uppers, "end") if of == INDEX else b.argument(of, uppers, "end")
     )
-    return _Bounds(lower, upper, step)
+    return _Bounds(lower, upper, step, most_trips)
 
 
 def _trip_scope(b: Builder, counter: Value, bounds: _Bounds) -> tuple[Scope, Value]:
@@ -40,11 +41,12 @@ def _trip_scope(b: Builder, counter: Value, bounds: _Bounds) -> tuple[Scope, Val
     outer, scope = b.scope.slot, Scope([], gate=(bounds.upper, True))
     with b.entering(scope):
         trip = counter if counter.type == INDEX else b.define("arith.index_cast", INDEX, "trip", src=counter)
+        scope.counter = trip
         trip = b.arith("subi", trip, bounds.lower, "trip") if bounds.lower else trip
         trip = b.arith("divsi", trip, bounds.step, "trip") if bounds.step > 1 else trip
-        start = outer.value and b.arith("muli", outer.value, MOST_TRIPS)
+        start = outer.value and b.arith("muli", outer.value, bounds.most_trips)
         slot = b.arith("addi", start, trip, "slot") if start else trip
-    scope.slot = Size(0, outer.high * MOST_TRIPS + MOST_TRIPS - 1, slot)
+    scope.slot = Size(0, (outer.high + 1) * bounds.most_trips - 1, slot)
     return scope, trip
 
 
@@ -80,11 +82,15 @@ def for_loop(b: Builder, body: Callable[[Value], None], least_trips: int = 0) ->
 
 
 def carrying_loop(
-    b: Builder, body: Callable[..., list[Value]], inits: Sequence[Value], least_trips: int = 0
+    b: Builder,
+    body: Callable[..., list[Value]],
+    inits: Sequence[Value],
+    least_trips: int = 0,
+    most_trips: int = MOST_TRIPS,
 ) -> tuple[Value, ...]:
     """Write a loop whose `body` takes the trip's number and the carried values, and returns the next."""
     of = I32 if b.uses("integer-counters") else INDEX
-    bounds = _bounds(b, of, least_trips)
+    bounds = _bounds(b, of, least_trips, most_trips)
     counter, carried = b.value(of, "i"), _like(b, inits, "carry")
     scope, trip = _trip_scope(b, counter, bounds)
     with b.entering(scope, is_loop=True):

@@ -13,7 +13,7 @@ from ptoir.ir import Value
 from ptoir.types import F16, F32, Scalar, Tile
 from reference.geometry.tiles import KIB, USABLE
 
-_SPAN = Estimate(-100, 100)
+SPAN = Estimate(-100, 100)
 """No op used here leaves this range, so any tile suits any op, however often a loop runs."""
 _DEEPEST = 2
 _PLACES = len(EVENTS) + 3
@@ -23,12 +23,39 @@ _FILLING_ROWS = 8
 """With rows of whole KiB, such tiles can fill the vec of either arch exactly."""
 
 
+def compute(b: Builder, tile: Live, sources: Sequence[Live]) -> None:
+    """Write a tile from up to two others, by an op that stays within SPAN."""
+    read = [tiles.read(b, source) for source in sources]
+    dst = tiles.write(b, tile, SPAN)
+    if len(read) == 2:
+        b.emit(b.pick_op(("pto.tmax", "pto.tmin")), src0=read[0], src1=read[1], dst=dst)
+    elif read:
+        b.emit(b.pick_op(("pto.tneg", "pto.tabs")), src=read[0], dst=dst)
+    else:
+        b.emit("pto.texpands", scalar=b.constant(b.choices.between(-9, 9) + 0.5, tile.element), dst=dst)
+
+
+def region(b: Builder, body: Callable[[], None], chance: str) -> None:
+    """Put the body into a loop or a branch, as often as the named chance says."""
+
+    def trip(_number: Value) -> list[Value]:
+        body()
+        return []
+
+    if not b.chance(chance):
+        body()
+    elif b.chance("branch-over-loop"):
+        control.branch(b, scalars.condition(b), body, body if b.chance("both-arms") else lambda: None)
+    else:
+        control.carrying_loop(b, trip, ())
+
+
 class _Traffic:
     """Tiles of one valid shape, and a buffer or two that are both loaded from and stored to."""
 
     def __init__(self, b: Builder, element: Scalar, valid: Valid) -> None:
         self.b, self.element, self.valid = b, element, valid
-        like, contents = tiles.vec_type(b, element, valid), [data.uniform(_SPAN).contents] * data.RUNS
+        like, contents = tiles.vec_type(b, element, valid), [data.uniform(SPAN).contents] * data.RUNS
         self._views = [
             windows.make_view(b, b.pointer(element, contents, "io"), self._plan(ZERO), like)
             for _ in range(b.choices.between(1, 2))
@@ -58,20 +85,10 @@ class _Traffic:
         return tiles.allocate(self.b, tile, self.valid, may_fill=may_fill)
 
     def load(self, tile: Live, place: int | None = None) -> None:
-        self.b.emit("pto.tload", src=self.window(place), dst=tiles.write(self.b, tile, _SPAN))
+        self.b.emit("pto.tload", src=self.window(place), dst=tiles.write(self.b, tile, SPAN))
 
     def store(self, tile: Live, place: int | None = None) -> None:
         self.b.emit("pto.tstore", src=tiles.read(self.b, tile), dst=self.window(place))
-
-    def compute(self, tile: Live, sources: Sequence[Live]) -> None:
-        b, read = self.b, [tiles.read(self.b, source) for source in sources]
-        dst = tiles.write(b, tile, _SPAN)
-        if len(read) == 2:
-            b.emit(b.pick_op(("pto.tmax", "pto.tmin")), src0=read[0], src1=read[1], dst=dst)
-        elif read:
-            b.emit(b.pick_op(("pto.tneg", "pto.tabs")), src=read[0], dst=dst)
-        else:
-            b.emit("pto.texpands", scalar=b.constant(b.choices.between(-9, 9) + 0.5, self.element), dst=dst)
 
     def play(self, pool: Sequence[Live], defined: Sequence[Live], steps: int, depth: int) -> None:
         """Loads, ops and stores in any order, and regions with more of them. `defined` may be read."""
@@ -79,7 +96,7 @@ class _Traffic:
         while steps > 0:
             if depth < _DEEPEST and b.chance("inner-region" if depth else "outer-region"):
                 inner = b.choices.between(1, min(steps, 4))
-                self.region(partial(self.play, pool, defined, inner, depth + 1), "region-around-steps")
+                region(b, partial(self.play, pool, defined, inner, depth + 1), "region-around-steps")
                 steps -= inner
                 continue
             steps, tile, kind = steps - 1, b.choices.pick(pool), b.choices.below(3 if defined else 1)
@@ -87,25 +104,10 @@ class _Traffic:
                 self.store(b.pick_tile(defined))
                 continue
             if kind == 1:
-                self.compute(tile, b.choices.shuffled(defined)[: b.choices.pick(weights.SOURCE_COUNTS)])
+                compute(b, tile, b.choices.shuffled(defined)[: b.choices.pick(weights.SOURCE_COUNTS)])
             else:
                 self.load(tile)
             defined += [tile] * (tile not in defined)
-
-    def region(self, body: Callable[[], None], chance: str) -> None:
-        """Put the body into a loop or a branch, as often as the named chance says."""
-        b = self.b
-
-        def trip(_number: Value) -> list[Value]:
-            body()
-            return []
-
-        if not b.chance(chance):
-            body()
-        elif b.chance("branch-over-loop"):
-            control.branch(b, scalars.condition(b), body, body if b.chance("both-arms") else lambda: None)
-        else:
-            control.carrying_loop(b, trip, ())
 
 
 def _small(b: Builder) -> _Traffic:
@@ -135,12 +137,12 @@ def many_pairs(b: Builder) -> None:
             if is_gather:
                 traffic.load(tile, place)
             else:
-                traffic.compute(tile, ())
+                compute(b, tile, ())
 
     def consume() -> None:
         for place, tile in enumerate(pool):
             if is_gather:
-                traffic.compute(pool[0], (pool[0], tile) if place else (tile,))
+                compute(b, pool[0], (pool[0], tile) if place else (tile,))
             else:
                 traffic.store(tile, place)
         if is_gather:
@@ -148,9 +150,9 @@ def many_pairs(b: Builder) -> None:
 
     def both() -> None:
         produce()
-        traffic.region(consume, "region-around-pairs")
+        region(b, consume, "region-around-pairs")
 
-    traffic.region(both, "region-around-pairs")
+    region(b, both, "region-around-pairs")
 
 
 def pressure(b: Builder) -> None:
@@ -171,7 +173,7 @@ def pressure(b: Builder) -> None:
             pool = [large(pitch) for pitch in b.choices.pick(((3, 3), (2, 4), (4, 3), (6,), (2, 2, 3), (5,)))]
             for number, tile in enumerate(pool):
                 if b.chance("computed-large-tile"):
-                    traffic.compute(tile, [*lasting, *pool[:number]][-2:])
+                    compute(b, tile, [*lasting, *pool[:number]][-2:])
                 else:
                     traffic.load(tile)
             for place, tile in enumerate(pool):
@@ -184,10 +186,10 @@ def pressure(b: Builder) -> None:
             traffic.load(tile)
         start = spent
         while spent - start <= USABLE[b.arch]["vec"]:
-            traffic.region(partial(short_lived, lasting), "region-around-round")
+            region(b, partial(short_lived, lasting), "region-around-round")
 
     with transfers.episode(b):
-        traffic.region(overflow, "region-around-round")
+        region(b, overflow, "region-around-round")
 
 
 def _pitches(b: Builder, total: int) -> list[int]:
@@ -209,7 +211,7 @@ def full_space(b: Builder) -> None:
     def filled(pitch: int, sources: Sequence[Live]) -> Live:
         tile = traffic.wide(pitch, may_fill=True)
         if b.chance("computed-filling-tile"):
-            traffic.compute(tile, sources[-2:])
+            compute(b, tile, sources[-2:])
         else:
             traffic.load(tile, b.choices.below(_PLACES))
         return tile
@@ -228,6 +230,6 @@ def full_space(b: Builder) -> None:
         for _ in range(b.choices.between(2, 3)):
             if len(lasting) < 2 and b.chance("lasting-tile"):
                 lasting.append(filled(b.choices.between(1, 5), lasting))
-            traffic.region(partial(one_round, lasting), "region-around-round")
+            region(b, partial(one_round, lasting), "region-around-round")
         for place, tile in enumerate(lasting):
             traffic.store(tile, place)
