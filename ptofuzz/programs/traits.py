@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from ptofuzz.programs.edit.flow import (
+    ALLOCATIONS,
+    CHOOSERS,
     SUB_TILES,
     TERMINATORS,
     TILE_VIEWS,
@@ -26,12 +28,12 @@ from ptoir.types import F32, FP4_PAIRS, SCALARS, Pointer, Scalar, Tile, View
 from reference.geometry.tiles import layout
 
 SCAFFOLDING = frozenset(
-    {"arith.constant", "pto.alloc_tile", "pto.make_tensor_view", "pto.partition_view", *TERMINATORS}
+    {"arith.constant", *ALLOCATIONS, "pto.make_tensor_view", "pto.partition_view", *TERMINATORS}
 )
 """Ops that only name things."""
 PLUMBING = frozenset({"pto.tload", "pto.tstore", "pto.store_scalar", "arith.index_cast", "arith.extui"})
 """Ops that any program needs to take its inputs and show its results."""
-STRUCTURE = frozenset({*ops_that("loops", "branches", "nests", "calls"), *TILE_VIEWS})
+STRUCTURE = frozenset({*ops_that("loops", "branches", "nests", "calls"), *TILE_VIEWS, *CHOOSERS})
 """Ops that an analysis of who uses which bytes must see through."""
 
 _PLAIN_ELEMENTS = ("f32", "i32", "f16", "i16", "i8", "bf16", "ui32", "ui16", "ui8")
@@ -120,7 +122,7 @@ def _of_function(function: Function) -> Iterator[str]:
     for op in flow.ops:
         if op.name.startswith("pto."):
             yield from _of_op(flow, op)
-    places = [place_of(flow, op.result) for op in flow.named("pto.alloc_tile") if "addr" in op.roles]
+    places = [place_of(flow, op.result) for op in flow.named(*ALLOCATIONS) if "addr" in op.roles]
     for index, place in enumerate(places):
         if any(map(place.overlaps, places[:index])):
             yield "shared address"
@@ -161,6 +163,8 @@ def _of_op(flow: Flow, op: Op) -> Iterator[str]:
         yield "addr"
         if known(flow.numbers(op, "addr")) is None:
             yield RUN_TIME + "addr"
+    if "slot" in op.roles and known(flow.numbers(op, "slot")) is None:
+        yield RUN_TIME + "slot"
     yield from _offset("tile offset", flow.numbers(op, "row", "col"))
     yield from _offset("pointer offset", flow.numbers(op, "offset"))
     if op.name in SUB_TILES:

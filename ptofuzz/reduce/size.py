@@ -8,7 +8,7 @@ from ptofuzz.programs.traits import ELEMENTS, PLUMBING, detail_traits, is_binary
 from ptoir.ir import Module, Op
 from ptoir.op_table import PLAINER_OPS
 from ptoir.query import count_pto_ops, literals
-from ptoir.types import Scalar, Tile
+from ptoir.types import MultiTile, Scalar, Tile
 
 
 class Size(NamedTuple):
@@ -64,6 +64,8 @@ def _numbers(module: Module) -> Iterator[int]:
                 if isinstance(result.type, Tile):
                     yield from (abs(extent or 0) for extent in (*result.type.shape, *result.type.valid))
                     yield result.type.compact
+                elif isinstance(result.type, MultiTile):
+                    yield result.type.count
 
 
 def _magnitude(number: int | float) -> int:

@@ -10,7 +10,7 @@ from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.literals import has_literals, nearest_float
 from ptoir.rewrite import rewrite, substitute
-from ptoir.types import INDEX, Scalar, Type
+from ptoir.types import INDEX, Scalar, Tile, Type
 
 
 def with_operands(op: Op, **operands: Value | Sequence[Value] | None) -> Op:
@@ -85,7 +85,11 @@ class Editor:
         self._forwarded[old] = new
 
     def retype(self, value: Value, new: Type) -> None:
+        """A multi-tile follows the slots that are taken from it."""
         self._retyped[value] = Value(new, value.name)
+        maker = self.flow.definition.get(value)
+        if maker and maker.name == "pto.multi_tile_get" and isinstance(new, Tile):
+            self.retype(maker["src"], replace(maker["src"].slots, slot=new))
 
     def retyped(self, value: Value) -> Value:
         return self._retyped.get(value, value)

@@ -15,6 +15,9 @@ Number = int | Value
 _DERIVED = ops_that("views")
 TILE_VIEWS = tuple(name for name in _DERIVED if OPS[name].result == "tile")
 SUB_TILES = tuple(name for name in ops_tied_by("part") if name in TILE_VIEWS)
+ALLOCATIONS = ("pto.alloc_tile", "pto.alloc_multi_tile")
+CHOOSERS = ("pto.multi_tile_get", *ops_that("chooses", "rebinds"))
+"""The ops whose result names bytes that may be known only at run time."""
 TRANSFERS = ops_tied_by("window")
 ACC_EXITS = tuple(name for name, spec in OPS.items() if "reluPreMode" in spec.attrs)
 """The ops on tiles that can take data out of the accumulator, and convert it on the way."""
@@ -141,6 +144,8 @@ class Flow:
         setters = [op for op in self.users[tile] if op.name == "pto.set_validshape"]
         earlier = [op for op in setters if self.always_precedes(op, at)]
         source = earlier[-1] if earlier else self.definition.get(tile)
+        if source and source.name in ("pto.multi_tile_get", "pto.tassign") and None in tile.tile.valid:
+            source = self.definition.get(source["src"])
         found: list[Number] = []
         for extent, role in zip(tile.tile.valid, ("valid_row", "valid_col"), strict=True):
             if extent is not None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from math import gcd
 
 from ptofuzz.programs.edit.editor import Editor, with_attrs
-from ptofuzz.programs.edit.flow import SUB_TILES, Flow, Number, is_tile, transfer_tile
+from ptofuzz.programs.edit.flow import ALLOCATIONS, SUB_TILES, Flow, Number, is_tile, transfer_tile
 from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
 from ptofuzz.programs.edit.transfers import static
 from ptoir.ir import Function, Op
 from ptoir.op_table import USAGE
 from ptoir.types import Extent, Tile
+from reference.geometry.slots import slot_type
 from reference.geometry.tiles import is_boxed, subset_valid
 from reference.geometry.windows import EXPLICIT, FOLDS, RANK, GmLayout, preferred_layout, product
 
@@ -51,7 +52,7 @@ def resize(flow: Flow, resizing: Resizing) -> Function:
             _keep_inside(editor, op)
         if op.name in SUB_TILES:
             _infer_sub_tile(editor, op)
-        if op.name in ("pto.alloc_tile", "pto.set_validshape", "pto.subview"):
+        if op.name in (*ALLOCATIONS, "pto.set_validshape", "pto.subview"):
             _resize_valid_operands(editor, op, resizing)
     for tensor in tensors(flow):
         windows = [_resized_window(editor, tensor, window, resizing) for window in tensor.windows]
@@ -86,7 +87,7 @@ def _infer_sub_tile(editor: Editor, op: Op) -> None:
 
 def _resize_valid_operands(editor: Editor, op: Op, resizing: Resizing) -> None:
     value = op.result if op.results else op["src"]
-    old, new = value.tile, editor.retyped(value).tile
+    old, new = slot_type(value), slot_type(editor.retyped(value))
     if op.name == "pto.set_validshape" and None not in new.valid and None in old.valid:
         editor.remove(op)
         return
@@ -95,7 +96,7 @@ def _resize_valid_operands(editor: Editor, op: Op, resizing: Resizing) -> None:
             continue
         size, fixed = editor.flow.number(op[role]), new.valid[axis]
         if fixed is not None and old.valid[axis] is None:
-            editor.update(op, **{role: None if op.name == "pto.alloc_tile" else editor.index(fixed)})
+            editor.update(op, **{role: None if op.name in ALLOCATIONS else editor.index(fixed)})
         elif isinstance(size, int) and (resized := resizing.valid_size(old, axis, size)) is not None:
             editor.update(op, **{role: editor.index(resized)})
 

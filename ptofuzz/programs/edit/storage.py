@@ -4,10 +4,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ptofuzz.programs.edit.editor import Editor
-from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.flow import ALLOCATIONS, Flow
 from ptoir.ir import Function, Value
-from ptoir.types import I64, LocalArray, Pointer, Struct, Tile, Vector
-from reference.geometry.tiles import PLANNING_ALIGNMENT, byte_size
+from ptoir.types import I64, EventArray, LocalArray, MultiTile, Pointer, Struct, Tile, Vector
+from reference.geometry.slots import slot_type, spanned_bytes
+from reference.geometry.tiles import PLANNING_ALIGNMENT
 
 ANYWHERE = 1 << 62
 
@@ -32,15 +33,15 @@ def place_of(flow: Flow, value: Value) -> Place:
     """The bytes of the whole tile or buffer that a value is a view of."""
     root = flow.root(value)
     origin = flow.definition.get(root)
-    if isinstance(root.type, Tile) and origin and origin.name == "pto.alloc_tile":
+    if origin and origin.name in ALLOCATIONS:
         match flow.numbers(origin, "addr"):
             case ():
-                return Place(root.type.loc, root)
+                return Place(slot_type(root).loc, root)
             case (int(start),):
-                return Place(root.type.loc, None, start, start + byte_size(root.type))
-    if isinstance(root.type, LocalArray | Struct | Vector):
+                return Place(slot_type(root).loc, None, start, start + spanned_bytes(root))
+    if isinstance(root.type, EventArray | LocalArray | Struct | Vector):
         return Place("stack", root if origin and not origin.regions else None)
-    space = root.type.loc if isinstance(root.type, Tile) else "gm"
+    space = slot_type(root).loc if isinstance(root.type, Tile | MultiTile) else "gm"
     if isinstance(root.type, Pointer):
         space = root.type.space
     return Place(space, root if root in flow.function.args else None)
@@ -48,7 +49,8 @@ def place_of(flow: Flow, value: Value) -> Place:
 
 def with_addresses_completed(function: Function) -> Function:
     """If some tiles have an `addr`, give the others one above them."""
-    if len({"addr" in op.roles for op in function.body.walk() if op.name == "pto.alloc_tile"}) < 2:
+    placing = (op for op in function.body.walk() if op.name in (*ALLOCATIONS, "pto.tassign"))
+    if len({"addr" in op.roles for op in placing}) < 2:
         return function
     return with_addresses(function)
 
@@ -66,11 +68,11 @@ def give_addresses(editor: Editor) -> None:
     """Give each tile that has no `addr` bytes that no other has."""
     flow = editor.flow
     tops: dict[str, int] = defaultdict(int)
-    for op in sorted(flow.named("pto.alloc_tile"), key=lambda op: "addr" not in op.roles):
-        tile = op.result.tile
+    for op in sorted(flow.named(*ALLOCATIONS), key=lambda op: "addr" not in op.roles):
+        tile = slot_type(op.result)
         if "addr" not in op.roles:
             start = aligned(tops[tile.loc], tile.loc)
             editor.update(op, addr=editor.constant(start, I64))
-            tops[tile.loc] = start + byte_size(tile)
+            tops[tile.loc] = start + spanned_bytes(op.result)
         elif (end := place_of(flow, op.result).end) != ANYWHERE:
             tops[tile.loc] = max(tops[tile.loc], end)

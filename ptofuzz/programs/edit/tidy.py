@@ -10,7 +10,7 @@ from ptofuzz.programs.edit.dead_code import is_output
 from ptofuzz.programs.edit.flow import Flow
 from ptoir.ir import Block, Function, Op, Value
 from ptoir.rewrite import substitute
-from ptoir.types import INDEX, Pointer, Scalar, Tile, Type, View
+from ptoir.types import INDEX, EventArray, MultiTile, Pointer, Scalar, Tile, Type, View
 
 _ROLE_NAMES = {
     "row": "row",
@@ -23,6 +23,8 @@ _ROLE_NAMES = {
     "shape": "size",
     "strides": "stride",
     "addr": "addr",
+    "slot": "slot",
+    "event": "event",
     "upper": "n",
     "condition": "cond",
 }
@@ -76,6 +78,10 @@ def _name(flow: Flow, op: Op, value: Value, names: dict[Value, str], letters: It
     match value.type:
         case Tile():
             return next(letters)
+        case MultiTile():
+            return "slots"
+        case EventArray():
+            return "ids"
         case View(is_partition=is_partition):
             return f"{source}_{'window' if is_partition else 'view'}"
         case Pointer():

@@ -12,7 +12,7 @@ from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.tidy import with_constants_first
 from ptofuzz.programs.edit.well_formed import calls_agree
-from ptofuzz.programs.mutate import addresses, elements, layouts, offsets, ops, shapes, views
+from ptofuzz.programs.mutate import addresses, elements, layouts, offsets, ops, shapes, slots, views
 from ptofuzz.programs.mutate.context import InapplicableError, MutationContext, require
 from ptoir.generations import EVERY_FORM, Syntax, unreadable_part
 from ptoir.ir import Block, Function, Module
@@ -48,6 +48,9 @@ MUTATORS: dict[Mutator, int] = {
     addresses.shift_addresses: 2,
     addresses.reuse_address: 6,
     addresses.switch_level: 3,
+    slots.rotate_slots: 8,
+    slots.add_spare_slot: 4,
+    slots.make_slot: 4,
     ops.reorder: 6,
     ops.swap_op: 6,
     ops.swap_operands: 1,

@@ -3,19 +3,21 @@
 from collections import defaultdict
 
 from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import ALLOCATIONS
 from ptofuzz.programs.edit.storage import ANYWHERE, Place, aligned, give_addresses
 from ptofuzz.programs.mutate.context import MutationContext, require
-from ptoir.ir import Op
+from ptoir.ir import Op, Value
 from ptoir.query import places_own_flags
 from ptoir.types import I64
-from reference.geometry.tiles import PLANNING_ALIGNMENT, USABLE, byte_size
+from reference.geometry.slots import slot_type, spanned_bytes
+from reference.geometry.tiles import PLANNING_ALIGNMENT, USABLE
 from reference.rules.liveness import used_allocations
 
 
 def _allocations(context: MutationContext) -> dict[str, list[Op]]:
     by_loc: dict[str, list[Op]] = defaultdict(list)
-    for op in context.flow.named("pto.alloc_tile"):
-        by_loc[op.result.tile.loc].append(op)
+    for op in context.flow.named(*ALLOCATIONS, "pto.tassign"):
+        by_loc[slot_type(op.result).loc].append(op)
     return by_loc
 
 
@@ -27,20 +29,25 @@ def _is_movable(context: MutationContext, allocations: list[Op]) -> bool:
     )
 
 
-def _fit_side_by_side(context: MutationContext, editor: Editor, loc: str, allocations: list[Op]) -> bool:
-    sizes = (byte_size(editor.retyped(op.result).tile) for op in allocations)
+def _fit_side_by_side(
+    context: MutationContext, editor: Editor, loc: str, allocations: list[Op], *added: Value
+) -> bool:
+    values = [editor.retyped(op.result) for op in allocations]
+    sizes = (spanned_bytes(value) for value in (*values, *added) if slot_type(value).loc == loc)
     return sum(aligned(size, loc) for size in sizes) <= USABLE[context.arch][loc]
 
 
-def is_roomy(context: MutationContext, editor: Editor) -> bool:
-    """Whether every tile could have bytes of its own."""
-    return all(_fit_side_by_side(context, editor, loc, ops) for loc, ops in _allocations(context).items())
+def is_roomy(context: MutationContext, editor: Editor, *added: Value) -> bool:
+    """Whether every tile, and those that are to be added, could have bytes of its own."""
+    return all(
+        _fit_side_by_side(context, editor, loc, ops, *added) for loc, ops in _allocations(context).items()
+    )
 
 
 def make_room(context: MutationContext, editor: Editor) -> None:
     """After tiles have grown, push addresses up until those that lay apart do so again."""
     for loc, allocations in _allocations(context).items():
-        if all(byte_size(editor.retyped(op.result).tile) <= byte_size(op.result.tile) for op in allocations):
+        if all(spanned_bytes(editor.retyped(op.result)) <= spanned_bytes(op.result) for op in allocations):
             continue
         if "addr" not in allocations[0].roles:
             require(_fit_side_by_side(context, editor, loc, allocations))
@@ -50,7 +57,7 @@ def make_room(context: MutationContext, editor: Editor) -> None:
         for op in sorted(allocations, key=lambda op: context.places[op.result].start):
             *_, start, end = context.places[op.result]
             shift = max([shift, *(aligned(new, loc) - start for old, new in ends if old <= start)])
-            ends.append((end, start + shift + byte_size(editor.retyped(op.result).tile)))
+            ends.append((end, start + shift + spanned_bytes(editor.retyped(op.result))))
             require(ends[-1][1] <= USABLE[context.arch][loc])
             if shift:
                 editor.update(op, addr=editor.constant(start + shift, I64))
@@ -92,7 +99,7 @@ def reuse_address(context: MutationContext, editor: Editor) -> None:
 
 def switch_level(context: MutationContext, editor: Editor) -> None:
     """Addresses are given to a function that has none, or left to the planner."""
-    allocations = context.flow.named("pto.alloc_tile")
+    allocations = context.flow.named(*ALLOCATIONS, "pto.tassign")
     require(allocations and sum(not each.is_declaration for each in context.module.functions) == 1)
     require(is_roomy(context, editor))
     if "addr" not in allocations[0].roles:

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import TypeVar
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.edit.flow import Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.flow import ALLOCATIONS, CHOOSERS, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.storage import Place, place_of
 from ptofuzz.programs.edit.tensors import Tensor, tensors
 from ptoir.ir import Function, Module, Op, Value
@@ -67,6 +67,7 @@ class MutationContext:
     def exposed(self) -> set[Value]:
         """The values that pass through control ops or that raw pointers reach. They keep their form."""
         passing = self.flow.named(*ops_that("loops", "branches", "calls", "ends", "jumps", "nests"), *_CASTS)
+        passing += self.flow.named(*CHOOSERS)
         made = (op.result.type for op in self.flow.named("pto.castptr"))
         raw_spaces = {each.space for each in made if isinstance(each, Pointer)}
         return {
@@ -83,7 +84,7 @@ class MutationContext:
 
         Those that only take turns at an address are not among them.
         """
-        if not any("addr" in op.roles for op in self.flow.named("pto.alloc_tile")):
+        if not any("addr" in op.roles for op in self.flow.named(*ALLOCATIONS)):
             return []
         roots = ((self.flow.root(first), self.flow.root(second)) for first, second in self._sharing())
         return list(dict.fromkeys(pair for pair in roots if pair[0] is not pair[1]))

@@ -18,7 +18,7 @@ from reference import numerics
 from reference.rules.dtypes import SUPPORT
 from reference.rules.vector import COMPARISONS, data_element
 
-_FENCES = (*ops_that("synchronizes", "fences", "calls", "ends"), "pto.mte_l0c_gm")
+_FENCES = (*ops_that("synchronizes", "fences", "calls", "ends", "rebinds"), "pto.mte_l0c_gm")
 _DOMAINS = {name: row.recipe.forecast.domain for name, row in TABLE.items() if row.recipe.forecast}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.reduce.moves import Move, Pass, Reducible
-from ptofuzz.reduce.passes import arch, blocks, cuts, functions, operations, regions, scalars, shapes, views
+from ptofuzz.reduce.passes import arch, blocks, cuts, functions, operations, regions, scalars, shapes, slots, views
 
 # Boldest first: each pass leaves less for the later ones to try.
 PASSES: tuple[Pass, ...] = (
@@ -16,6 +16,8 @@ PASSES: tuple[Pass, ...] = (
     scalars.fold_all,
     views.make_all_plain,
     operations.drop_details,
+    slots.simplify_slots,
+    slots.simplify_events,
     arch.move_to_a3,
     shapes.simplify_valid_shapes,
     shapes.clamp_sizes,

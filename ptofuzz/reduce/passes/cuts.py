@@ -147,7 +147,7 @@ def _plain_sub_tile_alone(op: Op, editor: FeedingEditor) -> bool:
 
 
 def _with_views(op: Op, editor: FeedingEditor) -> None:
-    for root in dict.fromkeys(editor.flow.root(tile) for tile in filter(is_tile, op.operands)):
+    for root in filter(is_tile, dict.fromkeys(map(editor.flow.root, op.operands))):
         if root is not op.get("dst") or op.name in UPDATES or root in map(editor.flow.root, inputs(op)):
             _load(editor, root, root, op)
     if "dst" in op.roles and is_tile(written := editor.flow.root(op["dst"])):

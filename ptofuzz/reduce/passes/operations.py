@@ -6,7 +6,7 @@ from functools import partial
 
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor, with_attrs, with_operands
-from ptofuzz.programs.edit.flow import SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
+from ptofuzz.programs.edit.flow import ALLOCATIONS, SYNC, TILE_VIEWS, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.retype import map_tiles, transposed, with_element, with_tile_fields
 from ptofuzz.programs.edit.storage import give_addresses
 from ptofuzz.programs.edit.tensors import tensors
@@ -56,7 +56,7 @@ def _drop_addresses(editor: Editor) -> None:
     """Tiles of one type at one address were one tile, and become one."""
     flow = editor.flow
     first: dict[object, Op] = {}
-    for op in flow.named("pto.alloc_tile"):
+    for op in flow.named(*ALLOCATIONS):
         editor.update(op, addr=None)
         identity = (op.result.type, flow.numbers(op, "addr", "valid_row", "valid_col"))
         twin = first.setdefault(identity, op)
@@ -172,8 +172,8 @@ def _plainer_ops(op: Op) -> Iterator[Op]:
 
 def drop_extras(reducible: Reducible) -> Iterator[Move]:
     for op in reducible.flow.ops:
-        if "addr" in op.roles:
-            yield reducible.swap("alloc_tile at an address of its own", op, with_operands(op, addr=None))
+        if "addr" in op.roles and op.name in ALLOCATIONS:
+            yield reducible.swap(f"{short(op)} at an address of its own", op, with_operands(op, addr=None))
         for key in OPTIONS:
             if key in op.attrs:
                 new = with_operands(with_attrs(op, **{key: None}), **_TIED_OPERANDS.get(key, {}))
