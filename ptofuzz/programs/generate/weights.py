@@ -259,6 +259,7 @@ CHANCES: dict[str, int] = {
     "any-base": 50,
     "consumed-first": 30,
     "skipped-stage": 25,
+    "unused-slots": 3,
     "drained": 40,
     "region-around-pipeline": 35,
     "region-around-slots": 50,

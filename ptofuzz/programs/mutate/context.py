@@ -65,7 +65,7 @@ class MutationContext:
 
     @cached_property
     def exposed(self) -> set[Value]:
-        """The values that pass through control ops or that raw pointers reach. They keep their form."""
+        """What control ops or choosers pass on, and what raw pointers reach. They keep their form."""
         passing = self.flow.named(*ops_that("loops", "branches", "calls", "ends", "jumps", "nests"), *_CASTS)
         passing += self.flow.named(*CHOOSERS)
         made = (op.result.type for op in self.flow.named("pto.castptr"))
@@ -86,12 +86,16 @@ class MutationContext:
         """
         if not any("addr" in op.roles for op in self.flow.named(*ALLOCATIONS)):
             return []
-        roots = ((self.flow.root(first), self.flow.root(second)) for first, second in self._sharing())
+        roots = ((self._whole(first), self._whole(second)) for first, second in self._sharing())
         return list(dict.fromkeys(pair for pair in roots if pair[0] is not pair[1]))
 
     @cached_property
     def aliased(self) -> set[Value]:
         return {value for pair in self.aliases for value in pair}
+
+    def _whole(self, tile: Value) -> Value:
+        """Return the tile or the slot that a tile is a view of."""
+        return next(filter(is_tile, reversed(self.flow.lineage(tile))))
 
     def _sharing(self) -> Iterator[tuple[Value, Value]]:
         writers = [op for op in self.data_ops if "dst" in op.roles and is_tile(op["dst"])]

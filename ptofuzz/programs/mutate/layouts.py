@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ptofuzz.programs.edit.editor import Editor
-from ptofuzz.programs.edit.flow import transfer_tile
+from ptofuzz.programs.edit.flow import is_tile, transfer_tile
 from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.tensors import Tensor, known
 from ptofuzz.programs.edit.transfers import static
@@ -86,9 +86,8 @@ def _flipped(tile: Tile) -> Tile:
 def change_pad(context: MutationContext, editor: Editor) -> None:
     """A load or `tfillpad` gets another value to put outside the valid region."""
     filled = [context.flow.root(op["dst"]) for op in context.flow.named("pto.tload", "pto.tfillpad")]
-    root = context.pick(
-        [value for value in filled if value.tile.loc == "vec" and value.tile.element.size < 8]
-    )
+    tiles = filter(is_tile, filled)
+    root = context.pick([value for value in tiles if value.tile.loc == "vec" and value.tile.element.size < 8])
     family = [value for value in context.tiles if context.flow.root(value) is root]
     require(context.exposed.isdisjoint(family))
     pad = context.pick([pad for pad in PADS[1:] if pad != root.tile.pad])

@@ -5,7 +5,18 @@ from collections.abc import Iterator
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.reduce.moves import Move, Pass, Reducible
-from ptofuzz.reduce.passes import arch, blocks, cuts, functions, operations, regions, scalars, shapes, slots, views
+from ptofuzz.reduce.passes import (
+    arch,
+    blocks,
+    cuts,
+    functions,
+    operations,
+    regions,
+    scalars,
+    shapes,
+    slots,
+    views,
+)
 
 # Boldest first: each pass leaves less for the later ones to try.
 PASSES: tuple[Pass, ...] = (

@@ -88,8 +88,9 @@ def vector(b: Builder) -> None:
     tile, valid = _vec_type(b)
     with transfers.episode(b):
         inputs = Slots(b, tile, _count(b), valid)
-        outputs = Slots(b, tile, b.choices.pick((inputs.count, 1, 2)), valid)
         use = b.choices.pick(weights.SLOT_USES)
+        has_outputs = use in ("compute", "gather") or b.chance("unused-slots")
+        outputs = Slots(b, tile, b.choices.pick((inputs.count, 1, 2)), valid) if has_outputs else inputs
         if use == "gather":
             transfers.load(b, outputs.at(0), _NUMBERS)
 
