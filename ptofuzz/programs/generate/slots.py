@@ -105,11 +105,8 @@ def turn_of(b: Builder, base: Value, ahead: int, count: int, *, is_signed: bool 
     """Write (base + ahead) mod count in one of the usual ways. With `is_signed`, the base may be negative."""
     if count == 1:
         return 0
-    spelling = "remui"
-    if b.uses("odd-turns"):
-        spelling = b.choices.pick(
-            ["remui", *["remsi"] * (not is_signed), *["andi"] * (count.bit_count() == 1)]
-        )
+    suits = {"remui": True, "remsi": not is_signed, "andi": count.bit_count() == 1}
+    spelling = b.choices.pick([name for name in suits if suits[name]]) if b.uses("odd-turns") else "remui"
 
     def reduced(number: Value) -> Value:
         return b.arith(spelling, number, count - (spelling == "andi"), "turn")
