@@ -12,17 +12,16 @@ from ptoir.blocks import BRANCHES
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.rewrite import map_functions, rewrite
 from ptoir.types import I1, INDEX, LocalArray
+from reference.judge import InputError
 
 _MOST_TRIPS = 200
-_MOST_BLOCKS = 997
+_MOST_BLOCKS = 499
 
 
 def seems_endless(harness: Harness, case: Case) -> bool:
     """Runs a copy in which every such loop counts its trips, and stops at a limit."""
-    if any(map(has_blocks, case.module.walk())):
-        probe = replace(case, module=map_functions(case.module, _with_block_counter))
-        if f"an axis of {_MOST_BLOCKS}" in harness.judge(probe).reason:
-            return True
+    if any(map(has_blocks, case.module.walk())) and _branches_forever(harness, case):
+        return True
     if not any(op.name == "scf.while" for op in case.module.walk()):
         return False
     probe = replace(case, module=map_functions(case.module, _with_counters))
@@ -31,6 +30,19 @@ def seems_endless(harness: Harness, case: Case) -> bool:
         if _MOST_TRIPS in observe(harness, probe, watches).values():
             return True
     return False
+
+
+def _branches_forever(harness: Harness, case: Case) -> bool:
+    """The run's integers are fixed, so that the reference does not search for another that ends."""
+    names = {arg.name for kernel in case.module.kernels for arg in kernel.args}
+    run = case.suggestions[0] if case.suggestions else {}
+    given = {name: each for name, each in run.items() if name in names and isinstance(each, int)}
+    counted = map_functions(case.module, _with_block_counter)
+    try:
+        reason = harness.judge(replace(case, module=counted, fixed={**given, **case.fixed})).reason
+    except InputError:
+        return False
+    return f"an axis of {_MOST_BLOCKS}" in reason
 
 
 def _with_block_counter(function: Function) -> Function:

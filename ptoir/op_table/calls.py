@@ -1,6 +1,6 @@
 """The rows of the casts of pointers, the queries, the structs, and the branches between blocks."""
 
-from ptoir.op_table.columns import ALONE, ALWAYS, OWN_RECIPE, Effect, Row, Spelling, Usage, rows
+from ptoir.op_table.columns import ALONE, ALWAYS, OWN_RECIPE, Effect, ElementTie, Row, Spelling, Usage, rows
 
 _AXIS_QUERY = Spelling("views", "src:view|window axis:index -> index", {})
 
@@ -16,7 +16,7 @@ _FORK = _JUMP._replace(operands="condition:i1 values*:any others*:any")
 
 
 def _rows(names: str, spelling: Spelling, effect: Effect, form: str | None) -> list[Row]:
-    elements = "fixed" if effect in ("views", "declares") else "one"
+    elements: ElementTie = "fixed" if effect in ("views", "declares") else "one"
     return rows(names, spelling, Usage(effect, "none", "none", elements, "none"), form, ALONE, OWN_RECIPE)
 
 

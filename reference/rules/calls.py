@@ -80,3 +80,16 @@ def query_axis(op: Op, facts: Facts) -> str | None:
     return (
         None if axis in (None, *range(len(op["src"].view.shape))) else f"{op['src'].type} has no axis {axis}"
     )
+
+
+@op_rule("argument-layout", "open", "A view that a kernel is given is ND", pto("tload tstore"))
+def argument_layout(op: Op, facts: Facts) -> str | None:
+    window = op["src" if op.name == "pto.tload" else "dst"]
+    partition = facts.made_by(window, "pto.partition_view")
+    view = partition["src"] if partition else window
+    if facts.function.is_private or view not in facts.function.args:
+        return None
+    transfer = facts.transfer(op)
+    if transfer and transfer.layout != "ND":
+        return f"%{view.name} would have to be {transfer.layout}, which the type of an argument cannot say"
+    return None

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from ptofuzz.programs.near_misses.site import Site, breaks
 from ptoir.ir import Block, Value, make_op
-from ptoir.types import E4M3, F32, I1, I32, I64, INDEX, Pointer, Struct
+from ptoir.types import E4M3, F32, I1, I32, I64, INDEX, Pointer, Scalar, Struct
 from reference.rules.rule import pto
 
 _DECLARE = pto("declare_struct")
+_ODD_FIELDS: tuple[Scalar | Struct, ...] = (I1, INDEX, E4M3, Struct((I1,)))
 
 
 @breaks("cast-types", pto("castptr inttoptr tile_buf_addr"))
@@ -29,8 +30,7 @@ def move_a_made_pointer(site: Site) -> None:
 
 @breaks("struct-fields", _DECLARE)
 def declare_an_odd_field(site: Site) -> None:
-    odd = site.pick((I1, INDEX, E4M3, Struct((I1,))))
-    site.define("pto.declare_struct", Struct((*site.op.result.struct.fields, odd)))
+    site.define("pto.declare_struct", Struct((*site.op.result.struct.fields, site.pick(_ODD_FIELDS))))
 
 
 @breaks("struct-access", pto("struct_get struct_set"))

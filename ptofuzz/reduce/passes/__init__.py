@@ -21,6 +21,7 @@ from ptofuzz.reduce.passes import (
 # Boldest first: each pass leaves less for the later ones to try.
 PASSES: tuple[Pass, ...] = (
     functions.inline_calls,
+    blocks.restructure,
     cuts.keep_one_op,
     cuts.keep_one_output,
     cuts.keep_one_op_with_its_views,

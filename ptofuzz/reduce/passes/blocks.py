@@ -11,11 +11,16 @@ from ptoir.blocks import ENTRY, jumps, nested
 from ptoir.ir import Op
 
 
+def restructure(reducible: Reducible) -> Iterator[Move]:
+    """It comes early, since other edits may spoil the shapes that it knows."""
+    for op in filter(has_blocks, reducible.flow.ops):
+        raised = structured(reducible.flow.function, graph_of(op))
+        yield reducible.edit("branches -> scf.if and scf.for", partial(_put, op, raised), op)
+
+
 def straighten(reducible: Reducible) -> Iterator[Move]:
     for op in filter(has_blocks, reducible.flow.ops):
         graph = graph_of(op)
-        raised = structured(reducible.flow.function, graph)
-        yield reducible.edit("branches -> scf.if and scf.for", partial(_put, op, raised), op)
         for label, block in graph.items():
             if (fork := block.ops[-1]).name == "cf.cond_br":
                 for which, target in zip(("first", "second"), jumps(fork), strict=True):

@@ -18,6 +18,10 @@ BROKEN = {
         "no f32 at [1]",
     ),
     "struct-escape": (parse("func.func private @f(!pto.struct<i32>)"), "takes or returns a struct"),
+    "argument-layout": (
+        program(op("tload", src=View((8, 8), F32, is_partition=True), dst=tile("8x8", "f32", "vec", "DN"))),
+        "would have to be DN",
+    ),
     "query-axis": (program(op("get_tensor_view_dim", INDEX, src=View((8, 8), F32), axis=2)), "no axis 2"),
     "helper-query": (program(op("tile_valid_rows", INDEX, src=tile())), "get_validshape"),
 }

@@ -254,7 +254,7 @@ SOUND = vector_examples.SOUND | {
     "a5 boxes a DN source": a5(load(window("32x32", "f16", strides=[1, 40]), MAT)),
     "a column is stored to ND": program(store(tile("8x1", layout="DN"), window("8x1", layout="nd"))),
     "an opaque view takes its tile's layout": program(
-        load(window("8x8", of=View((None, None), F32)), tile(layout="DN"))
+        load(window("8x8", of=View((None, None), F32)), tile(layout="DN")), is_private=True
     ),
     "a run-time offset keeps the valid size": program(used(cut("subset", VEC, tile("3x8"), row=INDEX))),
     "or declares it unknown": program(used(cut("subset", VEC, tile("3x8", valid="?x8"), row=INDEX))),
