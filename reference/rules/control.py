@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ptoir.dialect import CASTS
 from ptoir.ir import Block, Op
-from ptoir.types import Scalar
+from ptoir.types import BF16X2, HIF8X2, Pointer, Scalar, View
 from reference.rules.dtypes import CODED, F8, NIBBLES
 from reference.rules.facts import Facts
 from reference.rules.rule import (
@@ -65,6 +65,15 @@ def arith_form(op: Op, facts: Facts) -> str | None:
     for value in op.operands + op.results:
         if value.type in _STORAGE_ONLY:
             return f"arithmetic on {value.type} is not established"
+    return None
+
+
+@function_rule("argument-dtype", "optional", "An argument has an element type that pto-isa has")
+def argument_dtype(facts: Facts) -> Breach | None:
+    for arg in facts.function.args:
+        element = arg.type.element if isinstance(arg.type, Pointer | View) else arg.type
+        if element in (HIF8X2, BF16X2):
+            return f"@{facts.function.name} takes {arg.type}, for which pto-isa has no C++ type", None
     return None
 
 

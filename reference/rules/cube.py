@@ -134,7 +134,11 @@ def gemv_shape(op: Op, facts: Facts) -> str | None:
     (k, n), lhs, dst = op["rhs"].tile.valid, op["lhs"].tile, op["dst"].tile
     if shapes_differ(lhs.valid, (1, k)) or shapes_differ(dst.valid, (1, n)):
         return f"the valid shapes are not 1xK, KxN and 1xN: {types_of(op, *_PRODUCT)}"
-    return _disagreement(op, in_both=False) if facts.arch == "a5" and "lhs_scale" not in op.roles else None
+    if "lhs_scale" not in op.roles:
+        return _disagreement(op, in_both=False) if facts.arch == "a5" else None
+    if "bias" in op.roles and shapes_differ(op["bias"].tile.valid, dst.valid):
+        return f"the valid shapes differ: {types_of(op, 'bias', 'dst')}"
+    return None
 
 
 @op_rule("fixpipe-space", "hard", "The micro-op copies from acc to gm", _FIXPIPE)

@@ -236,6 +236,7 @@ CHANCES: dict[str, int] = {
     "part-of-one-line": 50,
     "gemv-row-by-tmov": 60,
     "gemv-accumulates": 40,
+    "rescaled-factors": 20,
     "unused-scale": 70,
     "clipped-relu": 30,
     # Hazards.
@@ -339,7 +340,8 @@ RECIPES: dict[str, Recipe] = {
     "pto.tdequant": Recipe("quantize:tdequant", 12, 0, ("quantizing",)),
     "pto.tquant.mx": Recipe("quantize:tquant_mx", 30, 0, ("quantizing",), ("a5",), form="mx"),
     "fp4-tcvt": Recipe("quantize:fp4_tcvt", 8, 0, ("quantizing",), ("a5",), form="mx"),
-    "box-exponents": Recipe("quantize:box_exponents", 10, 0, ("quantizing",), ("a5",), form="mx"),
+    "box-exponents": Recipe("quantize:box_exponents", 30, 0, ("quantizing", "addresses"), ("a5",), form="mx"),
+    "reshaped-boxes": Recipe("quantize:box_exponents", 20, 0, ("quantizing", "nz-views"), ("a5",), form="mx"),
     "pto.tsort32": Recipe("sort:tsort32", 15, 0, ("sorting",)),
     "merge-blocks": Recipe("sort:merge_blocks", 12, 0, ("sorting",)),
     "merge-lists": Recipe("sort:merge_lists", 12, 0, ("sorting",), depth=1),

@@ -1,5 +1,6 @@
 """Examples for the rules of quantization, of MX scales and of the modes of moves."""
 
+from ptoir.parser import parse
 from tests.reference.rules.programs import op, program, tile, window
 from tests.reference.rules.vector_examples import a3, a5
 
@@ -64,6 +65,7 @@ BROKEN = {
         program(op("treshape", tile("8x32", "e8m0"), src=BYTES), arch="a5"),
         "does not reshape",
     ),
+    "argument-dtype": (parse("func.func @k(%x: !pto.hif8x2) { return }"), "no C++ type"),
     "move-mode": (insert("split2", tile("32x32", "f16")), "tinsertMode is for an NZ tile"),
     "move-mode-form": (
         a5("tmov", {"accToVecMode": "single_mode_vec1"}, src=ACC, dst=tile("32x32")),

@@ -83,19 +83,22 @@ def _row(b: Builder, depth: int) -> Live:
 
 
 def product(b: Builder) -> None:
-    """Later products reuse the factors' memory, and with it the scale memory that no operand names."""
+    """Later products reuse the factors or their memory, and so the scale memory that no operand names."""
     stem = b.pick_op(("pto.tmatmul.mx", "pto.tgemv.mx"))
-    m, n = (BOX_ROWS, ONE) if "gemv" in stem else _extent(b, BOX_ROWS), _extent(b, BLOCK)
+    is_gemv, has_bias = "gemv" in stem, b.uses("bias")
+    m, n = (BOX_ROWS, ONE) if is_gemv else _extent(b, BOX_ROWS), _extent(b, BLOCK)
+    if is_gemv and has_bias:  # ptoas then wants all of the bias to be used.
+        n = n[0], Size.of(n[0])
     depth = K_STEP * b.choices.between(1, 2)
 
     def multiply(name: str, **more: Value) -> None:
         with transfers.episode(b):
-            lhs = _row(b, depth) if "gemv" in stem else _factor(b, "left", m, depth)
-            factors = _operands(b, lhs, _factor(b, "right", n, depth))
-            has_phase = not name.endswith(".bias") and b.uses("phases")
-            b.emit(
-                name, (), {"accPhase": "unspecified"} if has_phase else {}, **factors, **more, dst=acc.value
-            )
+            lhs = _row(b, depth) if is_gemv else _factor(b, "left", m, depth)
+            rhs = _factor(b, "right", n, depth)
+            attrs = {"accPhase": "unspecified"} if "bias" not in more and b.uses("phases") else {}
+            b.emit(name, (), attrs, **_operands(b, lhs, rhs), **more, dst=acc.value)
+            if b.chance("rescaled-factors"):
+                b.emit(f"{stem}.acc", acc=acc.value, **_operands(b, lhs, rhs), dst=acc.value)
 
     def add(_trip: Value | None = None) -> None:
         multiply(f"{stem}.acc", acc=acc.value)
@@ -104,7 +107,7 @@ def product(b: Builder) -> None:
         tile = matrices.unit_type(b, "acc", F32, (m[0], n[0]), (m[1], n[1]))
         # ptoas takes a `?` for the whole shape, and then finds more rows than the one of a gemv.
         acc = tiles.allocate(b, replace(tile, valid=(m[1].low, tile.valid[1])), (m[1], n[1]))
-        if b.uses("bias"):
+        if has_bias:
             multiply(f"{stem}.bias", bias=matrices.table(b, "bias", (F32, F32), n[0], _NUMBERS).value)
         else:
             multiply(stem)
