@@ -33,6 +33,7 @@ _SPELLINGS: dict[Form, str] = {
     "fp-ops": "|".join(rf"{re.escape(name)}\b" for name in APRIL_FP_OPS.values()),
     "fp-operand": r"\sfp\s+%",
     "mask-axis": r',\s*"(row|col)"\s*\)',
+    "move-modes": r"#pto\.tinsert_mode\b",
     "trailing-tci-attrs": r"pto\.tci\b.*\)\s*\{",
 }
 """The forms that show only in the text, since the parser gives one op for either spelling."""

@@ -99,7 +99,7 @@ def test_every_rounding_is_reached():
 
 
 def test_every_pre_quant_mode_is_reached():
-    favoured = {"cube": 1000, "micro-ops": 1000, "mixed": 0}
+    favoured = {"cube": 1000, "micro-ops": 1000, "mixed": 0, "fp8-products": 0}
     some = [generated(seed, arch="a5", syntax=AUGUST, weights=favoured) for seed in range(250)]
     assert words(some, "pre_quant") == set(PRE_QUANT_MODES)
 
