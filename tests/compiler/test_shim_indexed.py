@@ -17,7 +17,8 @@ SYNC = "pipe_barrier(PIPE_ALL);"
 
 REFUSED = [
     ("TFMOD<FmodSAlgorithm::DEFAULT>(v, v, v);", "a5", "TFMOD: the algorithm is another op's"),
-    ("TPOW(each, each, each);", "a3", "no matching function"),
+    ("TPOW(each, each, each);", "a3", "TPOW: there is no form without tmp"),
+    ("auto w = (ND<float, 4, 8, -1>) table;", "a3", "GlobalTensor: there is no cast"),
     ("TPOW<PowAlgorithm::HIGH_PRECISION>(each, each, each, tmp);", "a5", "TPOW: the element type"),
     ("MSCATTER(table, v, each);", "a3", "MSCATTER: the indices are not one for each row"),
     ("MSCATTER<Coalesce::Elem, ScatterAtomicOp::Max>(table, v, each);", "a3", "no such atomic op"),

@@ -40,4 +40,13 @@ PTO_INLINE void TPOWS(Operand<D>& dst, Operand<B>& base, typename D::DType expon
     power("TPOWS", dst, base, nullptr, &exponent, tmp);
 }
 
+// Declared only to fail with one message, where the C++ compiler's own would name the types of the tiles.
+template <auto Algorithm = 0, class D, class B, class E> void TPOW(D&, B&, E&) {
+    static_assert(sizeof(D) == 0, "TPOW: there is no form without tmp");
+}
+
+template <auto Algorithm = 0, class D, class B> void TPOWS(D&, B&, typename D::DType) {
+    static_assert(sizeof(D) == 0, "TPOWS: there is no form without tmp");
+}
+
 }  // namespace pto::shim::ops

@@ -177,6 +177,11 @@ struct GlobalTensor<T, Shape<D0, D1, D2, D3, D4>, Stride<S0, S1, S2, S3, S4>, L>
     shim::AxisValues<PTO_COUNT_DYNAMIC(D0, D1, D2, D3, D4)> shape = {};
     shim::AxisValues<PTO_COUNT_DYNAMIC(S0, S1, S2, S3, S4)> stride = {};
 
+    // It only gives a cast that pto-isa lacks one message, whatever the two types.
+    template <class U, class D, class S, Layout M> explicit operator GlobalTensor<U, D, S, M>() const {
+        static_assert(sizeof(U) == 0, "GlobalTensor: there is no cast to another type of window");
+    }
+
     T* data() const { return base; }
     int64_t GetShape(int axis) const { return shim::axis_value(form.shape, shape.given, axis); }
     int64_t GetStride(int axis) const { return shim::axis_value(form.stride, stride.given, axis); }

@@ -47,9 +47,9 @@ def test_what_ptoas_emits_for_them_runs_on_the_shim(units, ptoas_060):
     assert len(accepted) > 0.8 * len(units)
     theirs = {key: replace(units[key], cpp=cpp) for key, cpp in accepted.items()}
     errors = {
-        "tpow of integers": "no matching function",  # ptoas leaves out the tmp that pto-isa needs.
+        "tpow of integers": "no form without tmp",  # ptoas leaves out the tmp that pto-isa needs.
         "print": "missing terminating",  # It drops the quote that it means to escape.
-        "tprint of a window": "cannot convert",  # It casts between two types of GlobalTensor.
+        "tprint of a window": "there is no cast",  # It casts between two types of GlobalTensor.
     }
     for (name, _), execution in execute(theirs).items():
         if name in errors:
