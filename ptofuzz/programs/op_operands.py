@@ -74,10 +74,13 @@ def vector_forms(name: str, element: Scalar) -> Iterator[Types]:
     tiles.update(_unusual(name, element))
     if name in NEEDS_TMP or name == "pto.tgather" or (name in POWERS and element.is_float):
         tiles["tmp"] = scratch_type(name, tiles.get("indices") or tiles.get("src") or tiles["src0"])
-    given: dict[str, Tile | Scalar | View] = {**tiles}
+    given: dict[str, Tile | Scalar | View] = {
+        **tiles,
+        **({"block_len": I32} if name == "pto.tmrgsort" else {}),
+    }
     given |= {each.role: View((SIDE, SIDE), element, True) for each in required if each.kind == "window"}
     for scalar in (element, F32 if element.is_float else SCALARS[f"i{element.bits}"]):
-        word = I32 if scalar.is_float or name == "pto.tmrgsort" else scalar
+        word = I32 if scalar.is_float else scalar
         types = {each.role: word if each.kind == "int" else scalar for each in required} | given
         yield {each.role: types[each.role] for each in OPS[name].operands if each.role in types}
 

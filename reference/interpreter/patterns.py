@@ -57,7 +57,8 @@ def _triangle(machine: Machine, op: Op) -> None:
 
 def philox(key: tuple[int, int], counter: int, steps: Index, rounds: int) -> Array:
     """Return the four words that each of `counter + steps` gives, along a new last axis."""
-    words, carry = [], steps.astype(np.uint64)
+    words: list[Array] = []
+    carry: Array = steps.astype(np.uint64)
     for place in range(4):
         total = carry + np.uint64(counter >> 32 * place & _WORD)
         words.append(total & _WORD)

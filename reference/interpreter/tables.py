@@ -11,7 +11,7 @@ from reference.arithmetic.sums import row_sums
 from reference.arithmetic.values import Values, anywhere, between, either, joined, union, unknown
 from reference.geometry import tables
 from reference.geometry.tables import goes_by_rows, table_roles
-from reference.geometry.windows import Axes, right_aligned
+from reference.geometry.windows import Axes, product, right_aligned
 from reference.interpreter.cells import Index
 from reference.interpreter.errors import DATA_OP_WORK
 from reference.interpreter.handles import Tensor
@@ -64,7 +64,7 @@ def _check(machine: Machine, op: Op) -> None:
         require = require_apart if goes_by_rows(op) else require_apart_or_in_place
         require(machine, machine.tile(op, "indices"), data)
     elif goes_by_rows(op):
-        is_apart = np.prod(table.shape[:4]) == 1 or (table.strides[3] or 0) >= data.valid[1]
+        is_apart = product(table.shape[:4]) == 1 or (table.strides[3] or 0) >= data.valid[1]
         machine.require(is_apart, "the rows of its table overlap")
     if "scratch" in op.roles:
         require_no(

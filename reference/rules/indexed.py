@@ -89,6 +89,8 @@ def histogram_operands(op: Op, facts: Facts) -> str | None:
 @op_rule("pattern-operands", "hard", "A pattern has one of its kinds, and words of 32 bits", _PATTERNS)
 def pattern_operands(op: Op, facts: Facts) -> str | None:
     if op.name == "pto.ttri":
+        if facts.arch == "a3" and op["dst"].tile.blayout != "row_major":
+            return f"on a3 dst must be row_major: {types_of(op, 'dst')}"
         return "upperOrLower must be 0 or 1" if op.attrs.get("upperOrLower", 0) not in (0, 1) else None
     if op.attrs.get("rounds", 10) not in (7, 10):
         return "rounds must be 7 or 10"
@@ -162,6 +164,6 @@ def indexed_form(op: Op, facts: Facts) -> str | None:
         is_by_row = op["src"].tile.element.size == 2
         roles = ["indices"] if is_by_row else []
     else:
-        rows, roles = op["dst"].tile.valid[0], _index_roles(op)
+        rows, roles = op["dst"].tile.valid[0], [] if op.name in EXTREMA else _index_roles(op)
     short = [role for role in roles if is_larger(rows, op[role].tile.shape[0])]
     return f"there is no index for each row: {types_of(op, *short)}" if short else None

@@ -25,7 +25,7 @@ FILLS = pto("texpands tci")
 IN_VEC = (
     *(name for name, each in _ASSERTED.items() if each.in_vec),
     *(*COMPARISONS, *REDUCTIONS, *EXPANSIONS, *family("sort")),
-    *pto("texpands tconcat tscatter"),
+    *pto("texpands tconcat tconcatidx tscatter"),
 )
 
 _ROW_MAJOR = ("ND", "ZN", "ZZ")

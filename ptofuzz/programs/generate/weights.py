@@ -191,6 +191,7 @@ CHANCES: dict[str, int] = {
     "column-of-indices": 30,
     "computed-indices": 35,
     "indices-overwritten": 30,
+    "loaded-before-gather": 25,
     "atomic-scatter": 40,
     "stated-conflict": 30,
     "table-read-back": 30,

@@ -112,7 +112,9 @@ def count_another_byte(site: Site) -> None:
 
 @breaks("pattern-operands", pto("ttri trandom"))
 def ask_for_other_pattern(site: Site) -> None:
-    if site.op.name == "pto.ttri":
+    if site.op.name == "pto.ttri" and site.arch == "a3" and site.choices.chance(50):
+        site.change_layout("dst", "DN")
+    elif site.op.name == "pto.ttri":
         site.set(upperOrLower=site.pick((2, -1)))
     elif site.choices.chance(50):
         site.set(rounds=site.pick((0, 8, 11)))

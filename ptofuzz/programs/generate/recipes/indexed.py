@@ -29,7 +29,13 @@ def _counts(b: Builder, source: Live, element: Scalar) -> Live:
     counts = tuple(range(element.size, (most + 1) * element.size))
     is_column = b.arch == "a3" and b.chance("column-of-indices")
     tile = tiles.new_vec(b, element, (source.valid[0], ONE), "DN" if is_column else "ND")
-    return transfers.load(b, tile, Data(Estimate(1, counts[-1], is_integral=True), OneOf(counts)))
+    span = Estimate(1, counts[-1], is_integral=True)
+    transfers.load(b, tile, Data(span, OneOf(counts)))
+    if element != I8 and not is_column and b.chance("computed-indices"):
+        # The vector unit is then the last to write what a3's scalar unit reads.
+        bound = b.constant(counts[-1], element)
+        b.emit("pto.tmins", src=tiles.read(b, tile), scalar=bound, dst=tiles.write(b, tile, span))
+    return tile
 
 
 def tconcatidx(b: Builder) -> None:

@@ -23,7 +23,7 @@ _OUT_OF_BOUNDS = {"pto.mgather": "gatherOob", "pto.mscatter": "scatterOob"}
 
 class _Table(NamedTuple):
     window: Value
-    count: int
+    size: int
     """How many rows or elements an index can name."""
     by_rows: bool
     estimate: Estimate
@@ -69,8 +69,8 @@ def _modes(b: Builder, name: str, table: _Table) -> dict[str, str]:
 
 def _index_range(table: _Table, attrs: dict[str, str], element: Scalar) -> Estimate:
     """Return the indices of a table, and with a mode for strays, some on either side of them."""
-    margin = table.count // 4 + 1 if attrs.keys() & _OUT_OF_BOUNDS.values() else 0
-    return Estimate(0 if element.is_unsigned else -margin, table.count - 1 + margin, is_integral=True)
+    margin = table.size // 4 + 1 if attrs.keys() & _OUT_OF_BOUNDS.values() else 0
+    return Estimate(0 if element.is_unsigned else -margin, table.size - 1 + margin, is_integral=True)
 
 
 def _indices(b: Builder, tile: Live, table: _Table, attrs: dict[str, str]) -> Live:
@@ -113,6 +113,8 @@ def mgather(b: Builder) -> None:
     element = operands.pick_element(b)
     span = operands.pick_range(b, element)
     dst = operands.destination(b, element, operands.pick_valid(b, element), span.join(_ZERO))
+    if dst not in b.tiles and not dst.parent and b.chance("loaded-before-gather"):
+        operands.fill(b, dst)
     _gather(b, _table(b, dst, span, by_rows=_can_go_by_rows(b, dst) and b.chance("table-by-rows")), dst)
 
 
