@@ -11,8 +11,9 @@ from ptofuzz.programs.edit.storage import Place, place_of
 from ptofuzz.programs.edit.tensors import Tensor, tensors
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.op_table import ops_that
-from ptoir.types import Pointer, Scalar
+from ptoir.types import Pointer, Scalar, View
 from reference.rules.facts import Facts
+from reference.rules.tables import TABLE_OPS
 
 Option = TypeVar("Option")
 
@@ -74,6 +75,13 @@ class MutationContext:
             *self.flow.owner,
             *(value for op in passing for value in (*op.operands, *op.results)),
             *(op["src"] for op in self.flow.named("pto.get_tensor_view_dim", "pto.get_tensor_view_stride")),
+            # A table's strides are bound by the op that walks it.
+            *(
+                value
+                for op in self.flow.named(*TABLE_OPS)
+                for value in op.operands
+                if isinstance(value.type, View)
+            ),
             *(arg for arg in self.flow.function.args if not isinstance(arg.type, Scalar | Pointer)),
             *(value for value in self.tiles if value.tile.loc in raw_spaces),
         }
