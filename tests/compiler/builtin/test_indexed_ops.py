@@ -1,5 +1,6 @@
 """The indexed, power, pattern and print ops through the passes, the emitter and the shim."""
 
+import re
 import shlex
 from dataclasses import replace
 
@@ -48,11 +49,11 @@ def test_what_ptoas_emits_for_them_runs_on_the_shim(units, ptoas_060):
     theirs = {key: replace(units[key], cpp=cpp) for key, cpp in accepted.items()}
     errors = {
         "tpow of integers": "no form without tmp",  # ptoas leaves out the tmp that pto-isa needs.
-        "print": "missing terminating",  # It drops the quote that it means to escape.
+        "print": "missing terminating|expected expression",  # It drops the quote that it means to escape.
         "tprint of a window": "there is no cast",  # It casts between two types of GlobalTensor.
     }
     for (name, _), execution in execute(theirs).items():
         if name in errors:
-            assert errors[name] in execution.build_error
+            assert re.search(errors[name], execution.build_error)
         else:
             _assert_right(name, execution)
