@@ -77,7 +77,8 @@ class Slots:
         return select
 
     def _rebound(self) -> Callable[[Turn], Value]:
-        b, handles = self.b, cycle([self._handle() for _ in range(_HANDLES)])
+        b = self.b
+        handles = cycle([self._handle() for _ in range(_HANDLES if b.uses("reused-handles") else 0)])
 
         def rebind(turn: Turn) -> Value:
             if isinstance(turn, int):
@@ -87,7 +88,8 @@ class Slots:
                     "muli", b.define("arith.index_cast", I64, "x", src=turn), slot_pitch(self.tile)
                 )
                 address = b.arith("addi", offset, self.storage.start, "addr")
-            return b.define("pto.tassign", self.tile, "bound", src=next(handles), addr=address)
+            handle = next(handles) if b.uses("reused-handles") else self._handle()
+            return b.define("pto.tassign", self.tile, "bound", src=handle, addr=address)
 
         return rebind
 

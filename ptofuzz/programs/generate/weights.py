@@ -92,6 +92,7 @@ TOGGLES: dict[str, Toggle] = {
     "slots": Toggle(20),
     "selected-tiles": Toggle(25, 75),
     "pto.tassign": Toggle(2, 80),
+    "reused-handles": Toggle(55),
     "early-slots": Toggle(25),
     "odd-turns": Toggle(40, 70, stepwise=30, scaled=25),
     "event-arrays": Toggle(3),
