@@ -33,6 +33,8 @@ def slot_line(op: Op, names: Speller, types: Speller) -> str | None:
             text = f"[<{op.attrs['op_type']}>]"
         case "set_flag_dyn" | "wait_flag_dyn":
             text = f"[<{op.attrs['src_pipe']}>, <{op.attrs['dst_pipe']}>, {of('event')}]"
+        case "tsync" if not op.operands:
+            return '"pto.tsync"() : () -> ()'  # MLIR cannot read an empty list in the custom form.
         case "tsync":
             text = f"ins({of('src')} : {types(op.operands)})"
         case "get_buf" | "rls_buf" | "get_buf_dyn" | "rls_buf_dyn":

@@ -20,7 +20,7 @@ _REQUIRED = {
     *("src_pipe", "dst_pipe", "event_id", "pipe", "space", "scope", "quant_type"),
     *("src_op", "dst_op", "op_type", "buf_id"),
 }
-_DEFAULTS = {"overflow": "none", "axis": "row"}
+_DEFAULTS: dict[str, object] = {"overflow": "none", "axis": "row"}
 _DEFAULTS |= {"precisionType": "default", "gatherOob": "undefined", "scatterOob": "undefined"}
 _DEFAULTS |= {"scatterAtomicOp": "none", "buf_mode": 0}
 _INTS = ("byte", "upperOrLower", "rounds", "buf_id", "buf_mode")

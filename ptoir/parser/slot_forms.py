@@ -61,8 +61,7 @@ def _event_element(reader: Reader, op: Written) -> None:
 
 def _tsync(reader: Reader, op: Written) -> None:
     reader.need("ins", "(")
-    if reader.next_text != ":":
-        op.operands += reader.separated(reader.read_value)
+    op.operands += reader.separated(reader.read_value)
     reader.need(":")
     reader.read_types_of(op.operands)
     reader.need(")")

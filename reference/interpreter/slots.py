@@ -1,6 +1,6 @@
 """Tiles whose bytes are chosen at run time: slots, selections and rebound handles."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ptoir.dialect import TILE_SELECT
 from ptoir.ir import Op
@@ -25,7 +25,7 @@ class _NoBytes(Cells):
         self.successor = successor
         """A later name of the same handle."""
 
-    def _refuse(self, *_: object) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise Undefined(
             "it uses an old name of a tile that tassign has since moved"
             if self.successor

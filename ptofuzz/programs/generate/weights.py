@@ -263,6 +263,7 @@ CHANCES: dict[str, int] = {
     "consumed-first": 30,
     "skipped-stage": 25,
     "unused-slots": 3,
+    "turn-before-branch": 70,
     "drained": 40,
     "region-around-pipeline": 35,
     "region-around-slots": 50,

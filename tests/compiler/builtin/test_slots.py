@@ -113,7 +113,7 @@ KERNELS = {
         f"""%a = tile vec, 1x8xf32; {load("%a", 1)}; let %ids like !pto.eventid_array<2>
         %ids = pto.declare_eventid_array -> $ids; pto.eventid_array_set %ids[%c1], %n : $ids
         %id = pto.eventid_array_get %ids[%c1] : $ids; pto.eventid_array_set %ids[%c1], %c0 : $ids
-        {flag("set", "%id")}; {flag("wait", "%c5")}; pto.tsync ins( : ); {store("%a", 0)}""",
+        {flag("set", "%id")}; {flag("wait", "%c5")}; "pto.tsync"() : () -> (); {store("%a", 0)}""",
         5,
         ROWS[1],
     ),

@@ -1,7 +1,7 @@
 """Recipes in which tiles take turns, so that sync must tell one slot from another, trip by trip."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from ptofuzz.programs.generate import data, operands, scalars, slots, tiles, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, Live, Valid
@@ -14,8 +14,8 @@ from ptoir.types import F16, F32, Tile
 _NUMBERS = data.uniform(hazards.SPAN)
 _FACTORS = data.uniform(data.MILD)
 
-TurnOf = Callable[[Slots], Turn]
-"""Gives the slot that one stage of a trip uses."""
+TurnOf = Callable[[int], Turn]
+"""Gives, for a number of slots, the one that a stage of a trip uses."""
 
 
 def _vec_type(b: Builder) -> tuple[Tile, Valid]:
@@ -42,23 +42,25 @@ def _pipeline(
     is_free, is_carried = is_filled or not ahead, b.chance("carried-turn")
 
     def constant(number: int) -> TurnOf:
-        return lambda its: number % its.count
+        return lambda among: number % among
 
     def trip(number: Value, *carried: Value) -> list[Value]:
         is_any = is_free and not is_carried and b.chance("any-base")
         base = slots.any_base(b) if is_any else carried[0] if carried else number
 
-        def turn(lead: int) -> TurnOf:
-            if carried and not lead:
-                return lambda its: base if its.count == count else slots.turn_of(b, base, 0, its.count)
-            return lambda its: slots.turn_of(b, base, lead, its.count, is_signed=is_any)
+        def turn(lead: int, among: int) -> Turn:
+            if carried and not lead and among == count:
+                return base
+            return slots.turn_of(b, base, lead, among, is_signed=is_any)
 
-        stages = [partial(fetch, turn(ahead)), partial(consume, turn(0))]
-        for stage in reversed(stages) if ahead and b.chance("consumed-first") else stages:
+        stages = [(fetch, cache(partial(turn, ahead))), (consume, cache(partial(turn, 0)))]
+        for stage, its_turn in reversed(stages) if ahead and b.chance("consumed-first") else stages:
             if is_filled and b.chance("skipped-stage"):
-                control.branch(b, scalars.condition(b), partial(_done, stage), lambda: None)
+                if b.chance("turn-before-branch"):
+                    its_turn(count)
+                control.branch(b, scalars.condition(b), partial(_done, stage, its_turn), lambda: None)
             else:
-                stage()
+                stage(its_turn)
         return [b.arith("remui", b.arith("addi", each, 1), count, "turn") for each in carried]
 
     def fill() -> None:
@@ -79,8 +81,8 @@ def _pipeline(
     hazards.region(b, run, "region-around-pipeline")
 
 
-def _done(stage: Callable[[], object]) -> None:
-    stage()
+def _done(stage: Callable[[TurnOf], object], turn: TurnOf) -> None:
+    stage(turn)
 
 
 def vector(b: Builder) -> None:
@@ -95,17 +97,19 @@ def vector(b: Builder) -> None:
             transfers.load(b, outputs.at(0), _NUMBERS)
 
         def consume(turn: TurnOf) -> None:
-            source = inputs.at(turn(inputs))
+            source = inputs.at(turn(inputs.count))
             if use == "gather":
                 total = outputs.at(0)
                 hazards.compute(b, total, (total, source))
                 return
-            result = outputs.at(turn(outputs)) if use == "compute" else source
+            result = outputs.at(turn(outputs.count)) if use == "compute" else source
             if use != "copy":
                 hazards.compute(b, result, (source,))
             transfers.store(b, result)
 
-        _pipeline(b, inputs.count, lambda turn: transfers.load(b, inputs.at(turn(inputs)), _NUMBERS), consume)
+        _pipeline(
+            b, inputs.count, lambda turn: transfers.load(b, inputs.at(turn(inputs.count)), _NUMBERS), consume
+        )
         if use == "gather":
             transfers.store(b, outputs.at(0))
 
@@ -122,14 +126,16 @@ def cube(b: Builder) -> None:
 
         def fetch(turn: TurnOf) -> None:
             for mat in mats.values():
-                transfers.load(b, mat.at(turn(mat)), _FACTORS)
+                transfers.load(b, mat.at(turn(mat.count)), _FACTORS)
 
         def consume(turn: TurnOf) -> None:
             factors = {
-                role: transfers.move(b, mat.at(turn(mat)), units[role].at(turn(units[role]))).value
+                role: transfers.move(
+                    b, mat.at(turn(mat.count)), units[role].at(turn(units[role].count))
+                ).value
                 for role, mat in mats.items()
             }
-            acc = units["dst"].at(turn(units["dst"]))
+            acc = units["dst"].at(turn(units["dst"].count))
             b.emit("pto.tmatmul", **factors, dst=acc.value)
             transfers.store(b, acc)
 
