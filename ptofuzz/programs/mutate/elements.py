@@ -15,7 +15,7 @@ from ptofuzz.programs.mutate.ties import Ties
 from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
 from ptoir.op_table import USAGE
-from ptoir.types import BF16, F16, F32, I64, Scalar, element_of
+from ptoir.types import BF16, F16, F32, I64, Pointer, Scalar, Tile, View, element_of
 from reference import numerics
 from reference.rules.dtypes import SUPPORT
 from reference.rules.transfers import ATOMIC_ELEMENTS
@@ -98,7 +98,7 @@ def change_element(context: MutationContext, editor: Editor) -> None:
     )
     new = context.pick(options)
     for value in members:
-        assert not isinstance(value.type, Scalar)
+        assert isinstance(value.type, Tile | View | Pointer)
         editor.retype(value, replace(value.type, element=new))
     for op in context.data_ops:
         if "scalar" in op.roles and op.get("dst") in members:
