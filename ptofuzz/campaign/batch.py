@@ -1,5 +1,6 @@
 """A worker's task: try one batch of programs. It keeps nothing from batch to batch."""
 
+import shlex
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +9,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from oracles.finding import PLANNED
+from oracles.nondeterminism import canonical
 from ptofuzz.campaign.variety import with_options, with_some_repeated, without_left_out
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.omissions import Omissions
@@ -17,6 +19,7 @@ from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.corpus import Member
 from ptofuzz.feedback.features import program_features, rule_features
 from ptofuzz.feedback.supply import SupplySpec, supply
+from ptofuzz.targets.compiler import UNTRIED
 from ptofuzz.triage.signature import Signature
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.query import fingerprint
@@ -40,6 +43,7 @@ class Batch:
     """The ops that the compiler lacks, or fails on in their simplest use."""
     describe: Callable[[Harness, Trial], object] | None = None
     """As in `Plan`."""
+    varies_options: bool = True
 
 
 class Outcome(NamedTuple):
@@ -51,6 +55,10 @@ class Outcome(NamedTuple):
     """Launches that were compared."""
     data_ops: int
     elements: Tally
+    code: int | None
+    """A hash of its C++, if that was built, run and compared."""
+    flags: str | None
+    """The compiler's option words, if the compiler got the program."""
 
 
 @dataclass
@@ -76,7 +84,7 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
         trials = with_placement_tried(harness, trials)
     with harness.stopwatch.stage("bookkeeping"):
         for trial in trials:
-            _record(trial, batch, result)
+            _record(harness, trial, batch, result)
             result.reports += [batch.describe(harness, trial)] if batch.describe else []
     result.cpu_seconds = harness.stopwatch.take()
     result.wall_seconds = time.monotonic() - started
@@ -113,7 +121,7 @@ def explanation(known: Iterable[Signature], trial: Trial) -> Signature | None:
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
     made = without_left_out(supply(batch.spec), batch.left_out)
-    made = with_options(made, harness.compiler, batch.spec.seed)
+    made = with_options(made, harness, batch.spec.seed) if batch.varies_options else made
     made = made if batch.describe else with_some_repeated(made, harness.compiler)
     cases = islice(chain(batch.given, made), batch.size)
     group: deque[Case] = deque()
@@ -126,13 +134,16 @@ def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
         yield group.popleft()
 
 
-def _record(trial: Trial, batch: Batch, result: BatchResult) -> None:
+def _record(harness: Harness, trial: Trial, batch: Batch, result: BatchResult) -> None:
     module, judgement, seen = trial.case.module, trial.judgement, batch.spec.seen
     runs = zip(judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
     finished = [expectation for expectation, run in runs if run.status == "finished"]
     data_ops = sum(OPS[op.name].family in DATA_FAMILIES for op in module.walk())
     figures = judgement.verdict, len(finished), data_ops, tally(finished)
-    result.outcomes.append(Outcome(fingerprint(module), *figures))
+    code = hash(tuple(canonical(trial.compilation.cpp))) if trial.compilation and trial.was_compared else None
+    was_tried = trial.compilation is not None and trial.compilation is not UNTRIED
+    flags = shlex.join(harness.compiler.command_line(trial.case.job)) if was_tried else None
+    result.outcomes.append(Outcome(fingerprint(module), *figures, code, flags))
     result.omissions.add(Omissions.of(trial))
 
     counted = judgement.expectations if batch.describe else finished

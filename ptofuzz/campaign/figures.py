@@ -11,7 +11,8 @@ from ptofuzz.execute.omissions import Omissions
 class Figures:
     def __init__(self) -> None:
         self.batches = self.programs = self.valid = self.executions = self.internal_errors = 0
-        self.tried = self.unfinished_tasks = 0
+        self.tried = self.unfinished_tasks = self.kernels_run = 0
+        self.configurations: Counter[str] = Counter()
         self.omissions = Omissions()
         self.features: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()
@@ -19,16 +20,17 @@ class Figures:
         self._data_ops = self._written = self._compared = 0
         # A nameless database lives in a temporary file, so memory stays flat however long the run.
         self._seen = sqlite3.connect("")
-        self._seen.execute("CREATE TABLE programs (fingerprint INTEGER PRIMARY KEY)")
+        for table in ("programs", "kernels"):
+            self._seen.execute(f"CREATE TABLE {table} (hash INTEGER PRIMARY KEY)")
 
     def add(self, result: BatchResult) -> None:
         self.batches += 1
         self.tried += len(result.outcomes)
         for outcome in result.outcomes:
-            if self._seen.execute(
-                "INSERT OR IGNORE INTO programs VALUES (?)", (outcome.fingerprint,)
-            ).rowcount:
+            if self._is_new("programs", outcome.fingerprint):
                 self._count(outcome)
+            self.kernels_run += outcome.code is not None and self._is_new("kernels", outcome.code)
+            self.configurations.update([] if outcome.flags is None else [outcome.flags])
         self.omissions.add(result.omissions)
         self.features.update(result.features)
         self.add_cpu(result.cpu_seconds)
@@ -39,6 +41,9 @@ class Figures:
     def add_cpu(self, seconds_by_stage: dict[str, float]) -> None:
         for stage, seconds in seconds_by_stage.items():
             self.cpu_seconds[stage] += seconds
+
+    def _is_new(self, table: str, number: int) -> bool:
+        return bool(self._seen.execute(f"INSERT OR IGNORE INTO {table} VALUES (?)", (number,)).rowcount)
 
     def _count(self, outcome: Outcome) -> None:
         self.programs += 1
@@ -59,6 +64,8 @@ class Figures:
             "programs": self.programs,
             "executions": self.executions,
             "valid": self.valid,
+            "kernels_run": self.kernels_run,
+            "configurations": dict(self.configurations.most_common()),
             "invalid": self.verdicts["invalid"],
             "unspecified": self.verdicts["unspecified"],
             "unsupported": self.verdicts["unsupported"],

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
@@ -75,9 +76,8 @@ class Planner:
             # Without a time, a seed must give the same programs again, whatever they find.
             suspects=frozenset().union(*(signature.suspects for signature in known if self._is_timed)),
         )
-        self._planned.append(
-            Batch(spec, given, size, self._clock.fuzzing, tuple(known), plan.left_out, plan.describe)
-        )
+        batch = Batch(spec, given, size, self._clock.fuzzing, tuple(known), plan.left_out, plan.describe)
+        self._planned.append(replace(batch, varies_options=settings.varies_options))
         self._made += 1
         self._promised += size
         return True

@@ -24,6 +24,7 @@ class Settings:
     """These two are its budget. Without seconds, nothing that it does depends on timing or on `jobs`."""
     stop_at_first: bool = False
     is_guided: bool = True
+    varies_options: bool = True
     uses_atheris: bool = False
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers then do the work."""

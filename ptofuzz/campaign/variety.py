@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.op_kernels import PROBED_OPS, probe_name
@@ -13,13 +14,20 @@ from ptoir.ir import Module
 _PROBED = frozenset(PROBED_OPS)
 _TWICE_ONE_IN, _TWICE_IF_DETERMINISTIC = 6, 25
 _MOST_LEFT_OUT_IN_A_ROW = 20
+_WITH_ONE_CHOICE = 12
+"""Programs in a row: enough to share a call, and few enough for a short gate to meet every option."""
 
 
-def with_options(cases: Iterable[Case], compiler: Compiler, seed: str) -> Iterator[Case]:
-    """Give all the cases one choice of options, so that they can share calls."""
-    drawn = (name for name in OPTIONS if Choices.seeded(f"{seed}/{name}").chance(OPTIONS[name].percent))
-    options = compiler.capabilities.options.intersection(drawn)
-    return (replace(case, options=options) if options else case for case in cases)
+def with_options(cases: Iterable[Case], harness: Harness, seed: str) -> Iterator[Case]:
+    """Choose options for the cases, among those that OLD has too: it can vouch for no others."""
+    known = harness.capabilities.options & (harness.old or harness).capabilities.options
+    options: frozenset[str] = frozenset()
+    for number, case in enumerate(cases):
+        if known and number % _WITH_ONE_CHOICE == 0:
+            options = frozenset(
+                name for name in known if Choices.seeded(f"{seed}/{number}/{name}").chance(OPTIONS[name].percent)
+            )
+        yield replace(case, options=options) if options else case
 
 
 def with_some_repeated(cases: Iterable[Case], compiler: Compiler) -> Iterator[Case]:

@@ -22,7 +22,6 @@ from ptofuzz.store.folders import RECORD, prepare
 from ptofuzz.support.errors import NothingJudged, UsageError
 from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target, split_command
-from ptoir.types import ARCHS
 
 _BASELINE = Path("gate")
 
@@ -48,6 +47,7 @@ def gate(
     output: Annotated[
         Path, Option("-o", "--output", metavar="DIR", help="For junit.xml, results.tsv and new-findings/.")
     ] = Path("gate-results"),
+    vary: options.Vary = True,
     stop_at_first: Annotated[bool, Option("--stop-at-first", help="Stop once the gate has failed.")] = False,
     json_wanted: options.Json = False,
     arch: Annotated[options.ArchName | None, Option(help="Default: both.", rich_help_panel="Target")] = None,
@@ -73,7 +73,7 @@ def gate(
         path.unlink(missing_ok=True)
     for record in new_findings.glob(f"*/{RECORD}"):
         shutil.rmtree(record.parent)
-    archs, old = (only_arch,) if only_arch else ARCHS, replace(target, ptoas=old_ptoas) if old_ptoas else None
+    archs, old = target.archs(only_arch), replace(target, ptoas=old_ptoas) if old_ptoas else None
     settings = Settings(
         target,
         archs,
@@ -81,6 +81,7 @@ def gate(
         jobs or available_cores(),
         programs=programs,
         stop_at_first=stop_at_first,
+        varies_options=vary,
         old=old,
     )
     folders = Folders(baseline, crashes, state, new_findings)

@@ -34,6 +34,7 @@ PtoIsa = Annotated[Path | None, _of_target("Run kernels on the CPU simulator of 
 Cxx = Annotated[str, _of_target("The C++ compiler that builds the kernels.", "COMMAND")]
 Inject = Annotated[list[str] | None, _of_target("Plant a fault; `ptofuzz faults` lists them.", "FAULT")]
 CompileTimeout = Annotated[float, _of_target("A ptoas that takes longer hangs.", "SECONDS")]
+Vary = Annotated[bool, Option(help="Also try the compiler's other sync modes, planners and fusion.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: all cores.")]
 Args = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Fix a scalar argument.")]

@@ -25,7 +25,7 @@ from ptofuzz.support.errors import NothingJudged, UsageError
 from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
 from ptoir.errors import SourceError
-from ptoir.types import ARCHS, Arch
+from ptoir.types import Arch
 
 _DEFAULT_SECONDS = 60.0
 
@@ -52,6 +52,7 @@ def run(
     ] = None,
     engine: Annotated[Engine, Option(help="atheris adds edges of the builtin compiler.")] = Engine.features,
     guidance: Annotated[bool, Option(help="Steer by feature coverage.")] = True,
+    vary: options.Vary = True,
     stop_at_first: Annotated[bool, Option("--stop-at-first", help="Stop once there is a finding.")] = False,
     as_json: options.Json = False,
     arch: Annotated[options.ArchName | None, Option(help="Default: both.", rich_help_panel="Target")] = None,
@@ -60,13 +61,14 @@ def run(
     only_arch = target.choose_arch(options.arch_of(arch))
     settings = Settings(
         target,
-        archs=(only_arch,) if only_arch else ARCHS,
+        archs=target.archs(only_arch),
         seed=random.randrange(1 << 31) if seed is None else seed,
         jobs=jobs or available_cores(),
         seconds=options.seconds_of(time) if time is not None else None if programs else _DEFAULT_SECONDS,
         programs=programs,
         stop_at_first=stop_at_first,
         is_guided=guidance,
+        varies_options=vary,
         uses_atheris=engine == Engine.atheris,
         scheduler=scheduler,
     )

@@ -10,7 +10,7 @@ from oracles.outcomes import check_execution
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.targets.compiler import UNTRIED
-from ptofuzz.targets.simple_kernel import simple_kernel
+from ptofuzz.targets.simple_kernel import simple_kernel, simplest_kernels
 from ptofuzz.targets.target import Target
 from ptoir.printer import print_module
 from reference.judge import judge
@@ -36,8 +36,7 @@ def check_runtime(target: Target) -> None:
 
 def check_compiler(harness: Harness, *, build: bool = False) -> Trial:
     """A crash or a wrong result may be the compiler's bug. Refusing this kernel is a wrong set-up."""
-    # With level3 pinned, only a kernel with addresses is compiled at all.
-    for module in (simple_kernel(), simple_kernel(has_address=True)):
+    for module in simplest_kernels():
         (trial,) = harness.run([Case(module, text=print_module(module))], build=build)
         if (compilation := trial.compilation) is not UNTRIED:
             break

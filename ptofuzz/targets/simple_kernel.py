@@ -1,9 +1,16 @@
 """Small fixed kernels, by which a compiler is learned and the harness proves itself."""
 
+from dataclasses import replace
+
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
-from ptoir.types import F32, I64, INDEX, Pointer, Tile, View
+from ptoir.types import ARCHS, F32, I64, INDEX, Pointer, Tile, View
 
 _ROWS, _COLS = 4, 8
+
+
+def simplest_kernels() -> list[Module]:
+    """Return the simplest kernel on each arch and level, since the user's flags may allow only one."""
+    return [replace(simple_kernel(has_address=has), arch=arch) for arch in ARCHS for has in (False, True)]
 
 
 def simple_kernel(

@@ -15,11 +15,11 @@ from compiler.runner.faults import check_shim_faults
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.builtin import Builtin
 from ptofuzz.targets.compiler import BUILTIN, Compiler
-from ptofuzz.targets.configuration import OPTIONS, value_of
+from ptofuzz.targets.configuration import OPTIONS, unsuited, value_of
 from ptofuzz.targets.ptoas.command import words_within
 from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptoir.generations import Syntax
-from ptoir.types import Arch
+from ptoir.types import ARCHS, Arch
 
 PLANTED_FAULTS = {name: fault.description for name, fault in FAULTS.items()} | SHIM_FAULTS
 
@@ -118,6 +118,13 @@ class Target:
         if given not in (None, arch):
             raise UsageError(f"the arch is {given}, but the compiler's flags have --pto-arch={forced}")
         return arch
+
+    def archs(self, given: Arch | None) -> tuple[Arch, ...]:
+        """Return the archs to fuzz: the one that is asked for, or those that the compiler's flags suit."""
+        only, words = self.choose_arch(given), (*self.ptoas, *self.ptoas_flags)
+        if only and (word := unsuited(words, only)):
+            raise UsageError(f"the arch is {only}, for which the compiler has no {word}")
+        return (only,) if only else tuple(arch for arch in ARCHS if not unsuited(words, arch))
 
     def as_options(self) -> list[str]:
         """The command-line options that choose this target, also from inside a finding's folder."""

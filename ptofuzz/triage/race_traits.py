@@ -21,7 +21,7 @@ def race_traits(finding: Finding, module: Module) -> tuple[str, ...]:
     ops = {name for name in op_traits(module) if name.startswith("pto.")} - _PLAINEST - {"pto.barrier"}
     hazard = finding.circumstances - _CAUSES
     candidates = (
-        *(present & {trait} for trait in (_OWN_FLAGS, NO_EVENT_ID, NO_TRIP, SHIFTED, _route(finding))),
+        *(present & {trait} for trait in (_OWN_FLAGS, NO_EVENT_ID, NO_TRIP, SHIFTED, route_of(finding))),
         present & STRUCTURE,
         present & _ALIASING,
         present & {WITHIN_V},
@@ -33,7 +33,7 @@ def race_traits(finding: Finding, module: Module) -> tuple[str, ...]:
 def could_cause(traits: tuple[str, ...], finding: Finding, module: Module) -> bool:
     """Most programs have a loop or a branch, so those explain only a race that points to nothing rarer."""
     present = _present(finding, module)
-    if route := _route(finding):
+    if route := route_of(finding):
         return traits == (route,)
     rare = present & _CAUSES
     return present.issuperset(traits) and (not rare or rare.issuperset(traits))
@@ -46,14 +46,15 @@ def common_cause(traits: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(WITH_FP if trait.endswith(WITH_FP) else trait for trait in traits)
 
 
-def _route(finding: Finding) -> str:
+def route_of(finding: Finding) -> str:
+    """Return the unusual op of a race with its pipe, such as `TCI on V`; empty if it has none."""
     return finding.key.partition(": ")[2]
 
 
 def _present(finding: Finding, module: Module) -> set[str]:
     """All that might matter, in a program of any size."""
     ops, details = op_traits(module).keys(), detail_traits(module).keys()
-    present = {*ops, *details, *finding.circumstances, _route(finding)} - {""}
+    present = {*ops, *details, *finding.circumstances, route_of(finding)} - {""}
     if ops & _SLICING and "shared address" not in details:
         present.discard(SHIFTED)  # The two may well be parts of one tile.
     return present | {_OWN_FLAGS} if places_own_flags(module) else present

@@ -16,8 +16,9 @@ from ptofuzz.programs.traits import (
     op_traits,
     rounds_to_integral,
 )
+from ptofuzz.targets.configuration import OPTIONS, PLANNER, SYNC
 from ptofuzz.triage.expressions import EXPRESSION, is_wrong_expression
-from ptofuzz.triage.race_traits import could_cause, race_traits
+from ptofuzz.triage.race_traits import could_cause, race_traits, route_of
 from ptoir.dialect import OPS
 from ptoir.ir import Module
 from reference.rules import check
@@ -88,7 +89,19 @@ class Signature:
         if self.traits[:1] == (SIMULATOR,):
             rest = replace(self, traits=self.traits[1:])
             return finding.blame != "compiler" and rest._fits(finding, module)
-        return not finding.is_in_pto_isa and self._fits(finding, module)
+        return not finding.is_in_pto_isa and self.suits(finding) and self._fits(finding, module)
+
+    @property
+    def options(self) -> frozenset[str]:
+        """The compiler's options without which the program passes."""
+        return frozenset(self.traits).intersection(OPTIONS)
+
+    def suits(self, finding: Finding) -> bool:
+        """Whether the failure has this bug's options, and the very pass that a race or a placement is due to."""
+        is_of_one_op = self.kind == "race" and bool(route_of(finding))  # All sync passes share the ops' pipes.
+        axis = SYNC if self.kind == "race" and not is_of_one_op else PLANNER if PLANNED in self.traits else None
+        others = finding.options - self.options
+        return self.options <= finding.options and all(OPTIONS[name].axis != axis for name in others)
 
     @property
     def is_distinctive(self) -> bool:
@@ -105,9 +118,9 @@ class Signature:
         if not is_alike and not (self.is_distinctive and finding.kind == "fault"):
             return False
         if self.kind in ("verifier-escape", "nondeterminism"):
-            return self == sign(finding, module)
+            return self == sign(replace(finding, options=self.options), module)
         if self.kind == "race":
-            return could_cause(self.traits, finding, module)
+            return could_cause(tuple(each for each in self.traits if each not in OPTIONS), finding, module)
         ops = op_traits(module).keys()
         present = {*ops, *map(_family, ops), *detail_traits(module), *finding.circumstances, *finding.options}
         if _is_rounding(finding):
@@ -128,6 +141,7 @@ def are_among(traits: Iterable[str], present: set[str]) -> bool:
 def sign(finding: Finding, module: Module) -> Signature:
     """Sign a finding. Until its program is reduced, it has every trait that might matter."""
     signature = _sign(finding, module)
+    signature = replace(signature, traits=(*signature.traits, *sorted(finding.options - signature.options)))
     if not finding.is_in_pto_isa:
         return signature
     if rounds_to_integral(module) and op_traits(module).keys() - PLUMBING == {"pto.tcvt"}:

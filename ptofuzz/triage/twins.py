@@ -32,9 +32,11 @@ def shows_as(known: Signature, new: Signature) -> bool:
 
 def resembles(known: Signature, finding: Finding, module: Module) -> bool:
     """Whether a reduction would probably end at that bug or a twin, for when there is no time for one."""
+    if not known.suits(finding):
+        return False
     if known.kind == finding.kind == "race":
         # A circumstance is a fact about this very race, whereas most programs have a loop.
-        has_its_cause = bool(known.traits) and finding.circumstances.issuperset(known.traits)
+        has_its_cause = bool(causes := {*known.traits} - known.options) and causes <= finding.circumstances
         is_alike = known.has_symptom(finding.kind, general_key(finding))
         return is_alike and (has_its_cause or shows_as(known, sign(finding, module)))
     same_symptom = replace(known, kind=finding.kind, key=general_key(finding))
@@ -57,4 +59,4 @@ def _differ_by_chance(known: Signature, new: Signature) -> bool:
 
 def _proven(signature: Signature) -> set[str]:
     """A second run has shown these traits, so no reduction is merely stuck with them."""
-    return {SIMULATOR, PLANNED}.intersection(signature.traits)
+    return {SIMULATOR, PLANNED}.intersection(signature.traits) | signature.options

@@ -96,7 +96,7 @@ class Command:
         diagnostic = _telling_lines(log, or_the_last=_ending(status) not in _SUDDEN_ENDINGS)
         misuse = _BAD_USAGE.search(log) if status > 0 else None
         said = misuse[0].replace("'", "").partition("Did you mean")[0] if misuse else ""
-        if refused := [word for word in ours if word in said]:
+        if refused := [word for word in ours if _is_named(word, said)]:
             raise UnknownWords(*refused)
         if status in _CANNOT_EXECUTE or misuse or self._cannot_start(status, log):
             raise ToolError(
@@ -123,6 +123,11 @@ class Command:
             return False
         bare, said = run_limited([*self.command, "--version"], self._time_limit)
         return bare == status and _gist(said) == _gist(log)
+
+
+def _is_named(word: str, complaint: str) -> bool:
+    """Whether a complaint is about this word. Some parsers quote an option without its value."""
+    return word in complaint or bool(re.search(rf"{re.escape(word.partition('=')[0])}(?![\w=-])", complaint))
 
 
 def words_within(command: Sequence[str]) -> list[str]:

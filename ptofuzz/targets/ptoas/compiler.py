@@ -7,7 +7,7 @@ from functools import cached_property
 from compiler.results import Compilation
 from compiler.symbols import cpp_symbol
 from ptofuzz.targets.compiler import UNTRIED, Capabilities, Compiled, Job
-from ptofuzz.targets.configuration import OPTIONS, SYNC, Configuration, configure, named_in, value_of
+from ptofuzz.targets.configuration import OPTIONS, SYNC, Configuration, configure, named_in, unsuited, value_of
 from ptofuzz.targets.ptoas.command import Command, UnknownWords
 from ptofuzz.targets.ptoas.probe_cache import recall, remember
 from ptofuzz.targets.ptoas.probing import probe, unknown_op
@@ -92,6 +92,8 @@ class Ptoas:
         for name in self.unknown_options.intersection(configure(module, given=self.command.given).names):
             if OPTIONS[name].is_essential:
                 return f"this compiler has no {OPTIONS[name].word}"
+        if word := unsuited(self.command.given, module.arch):
+            return f"{word} is not for {module.arch}"
         level = value_of(self.command.given, OPTIONS["level3"].word)
         has_tiles = any(op.name == "pto.alloc_tile" for op in module.walk())
         if level and has_tiles and (level == "level3") != uses_addresses(module):

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from compiler.results import Compilation
 from ptofuzz.targets.compiler import Capabilities, Job
-from ptofuzz.targets.configuration import varied_options
+from ptofuzz.targets.configuration import varied_options, with_needs
 from ptofuzz.targets.ptoas.form_probes import probe_text
-from ptofuzz.targets.simple_kernel import simple_kernel
+from ptofuzz.targets.simple_kernel import simple_kernel, simplest_kernels
 from ptoir.generations import (
     APRIL,
     AUGUST,
@@ -22,6 +22,7 @@ from ptoir.generations import (
 )
 from ptoir.ir import Module
 from ptoir.printer import print_module
+from ptoir.query import uses_addresses
 from ptoir.types import ARCHS
 
 if TYPE_CHECKING:
@@ -46,18 +47,18 @@ def probe(ptoas: Ptoas) -> Capabilities:
             Job(module, frozenset(options)), print_module(module), is_patient=not ptoas.has_hung
         )
 
-    has_address = bool(ptoas.conflict(simple_kernel()))
-    plain = simple_kernel(has_address=has_address)
+    plain = next((each for each in simplest_kernels() if not ptoas.conflict(each)), simple_kernel())
+    has_address = uses_addresses(plain)
     if tried(plain).status != "accepted":
         return Capabilities(APRIL, compiles=False, passed_probes=frozenset())
     # An option that is refused is noted by the call itself.
     tried(replace(plain, arch="a5"))
-    tried(simple_kernel(has_address=True))
+    tried(replace(simple_kernel(has_address=True), arch=plain.arch))
     varied = set()
     for name in varied_options():
-        kernels = (replace(plain, arch=arch) for arch in ARCHS)
-        if suited := [each for each in kernels if ptoas.configuration(Job(each, frozenset([name]))).chosen]:
-            tried(suited[0], name)
+        jobs = (Job(replace(plain, arch=arch), with_needs(name)) for arch in ARCHS)
+        if suited := [job for job in jobs if name in ptoas.configuration(job).chosen]:
+            tried(suited[-1].module, *suited[-1].options)
             varied.add(name)
 
     def reads(*forms: Form) -> Compilation:
