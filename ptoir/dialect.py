@@ -35,6 +35,7 @@ __all__ = [
     "FLOAT_PREDICATES",
     "INT_BINARY",
     "INT_PREDICATES",
+    "LATER_SCALAR_OPS",
     "MASK_PATTERNS",
     "OPS",
     "PIPES",
@@ -54,6 +55,8 @@ INT_BINARY = tuple(
     if spec.result == "int" and len(spec.operands) == 2
 )
 
+LATER_SCALAR_OPS = {"pto.load_scalar": "pto.load", "pto.store_scalar": "pto.store"}
+"""Their names from ptoas 0.64 on."""
 APRIL_FP_OPS = {
     "pto.tstore": "pto.tstore_fp",
     "pto.tmov": "pto.tmov.fp",

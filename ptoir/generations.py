@@ -7,6 +7,7 @@ from typing import Literal, cast, get_args
 
 from ptoir.ir import Module, Op
 from ptoir.op_table import NEEDS_TMP, TABLE
+from ptoir.query import has_micro_ops, is_on_tiles
 from ptoir.types import E4M3, E5M2, HIF8, I4, SI4, UI4, UI8, Tile, View, element_of
 
 Form = Literal[
@@ -23,6 +24,8 @@ Form = Literal[
     "trailing-tci-attrs",  # After `outs(...)`, and not inside `ins(...)`.
     "narrow-types",  # 8-bit floats and 4-bit integers.
     "micro-ops",
+    "mixed-micro-ops",  # Beside ops on tiles, and lowered to C++.
+    "load-store",  # pto.load and pto.store, for load_scalar and store_scalar.
     "local-arrays",
     "structs",
     "pointer-casts",
@@ -66,6 +69,11 @@ class Syntax:
         return form in self.forms
 
     @property
+    def only_verifies_micro_ops(self) -> bool:
+        """Whether it takes micro-ops only in a back end of their own, whose output is no C++."""
+        return self.has("micro-ops") and not self.has("mixed-micro-ops")
+
+    @property
     def generation(self) -> Generation | None:
         """The named set whose sub-tile op it has, which stays from build to build; None if it has both."""
         return "april" if not self.has("subview") else None if self.has("subset") else "august"
@@ -83,13 +91,14 @@ class Syntax:
 
 EVERY_FORM = Syntax(frozenset(FORMS))
 APRIL = Syntax(frozenset({"subset", "fillpad-ops", "fp-ops", "compact-types", "sat-mode"}))
-AUGUST = Syntax(EVERY_FORM.forms.difference(SUCCESSORS))
+AUGUST = Syntax(EVERY_FORM.forms.difference(SUCCESSORS, ["load-store"]))
 _RELEASES = {
     (0, 27): APRIL,
     # Between the two that have been run, a release has only the later forms whose arrival is dated.
     (0, 28): Syntax(APRIL.forms - {"subset"} | {"subview"}),
     (0, 57): Syntax(APRIL.forms.difference(SUCCESSORS).union(SUCCESSORS.values())),
     (0, 60): AUGUST,
+    (0, 64): Syntax(AUGUST.forms | {"load-store"}),
 }
 """Each holds until the next."""
 
@@ -116,6 +125,8 @@ def unreadable_part(module: Module, syntax: Syntax) -> str | None:
     """Return the first thing in the module that this syntax has no spelling for."""
     if syntax == EVERY_FORM:
         return None
+    if not syntax.has("mixed-micro-ops") and has_micro_ops(module) and any(map(is_on_tiles, module.walk())):
+        return "pto.mte_l0c_gm beside ops on tiles"
     values = [arg for function in module.functions for arg in function.args]
     for op in module.walk():
         values += op.results

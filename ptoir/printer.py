@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ptoir import literals
 from ptoir.blocks import BRANCHES, as_region, labelled
 from ptoir.call_printer import call_line
-from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, CASTS, DENSE_CONSTANT, OPS, outs_of
+from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, CASTS, DENSE_CONSTANT, LATER_SCALAR_OPS, OPS, outs_of
 from ptoir.generations import APRIL, Syntax
 from ptoir.ir import Block, Function, Module, Op, Value
 from ptoir.slot_printer import slot_line
@@ -188,6 +188,8 @@ class _Printer:
             return self._ins_outs(op)
         if op.name == DENSE_CONSTANT:
             return f"arith.constant dense<{list(op.attrs['values'])}> : {op.result.type}"
+        if op.name in LATER_SCALAR_OPS and self._has("load-store"):
+            return f"{LATER_SCALAR_OPS[op.name]} {self._operands(op)}"
         if op.name == "func.return":
             return f"return {self.typed(op.operands)}"
         if op.name == "scf.condition":

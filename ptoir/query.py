@@ -1,6 +1,7 @@
 """Questions about a program's text that need no knowledge of what it means."""
 
 from ptoir.ir import Block, Function, Module, Op, Value
+from ptoir.types import Tile, View
 
 _PLACING = ("pto.alloc_tile", "pto.alloc_multi_tile", "pto.tassign")
 _FLAGS = frozenset(
@@ -32,6 +33,15 @@ def uses_addresses(module: Module) -> bool:
 def places_own_flags(module: Module) -> bool:
     """Whether no pass is to insert sync. ptoas refuses to do so for a program with `tassign`."""
     return any(op.name in _FLAGS or op.name == "pto.tassign" for op in module.walk())
+
+
+def has_micro_ops(module: Module) -> bool:
+    return any(op.name == "pto.mte_l0c_gm" for op in module.walk())
+
+
+def is_on_tiles(op: Op) -> bool:
+    """Whether an op takes or gives a tile or a view, which no micro-op does."""
+    return any(isinstance(value.type, Tile | View) for value in (*op.operands, *op.results))
 
 
 def count_pto_ops(module: Module) -> int:

@@ -5,11 +5,11 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from oracles.finding import PLANNED
-from oracles.nondeterminism import canonical
 from ptofuzz.campaign.variety import with_options, with_some_repeated, without_left_out
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.omissions import Omissions
@@ -134,13 +134,17 @@ def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
         yield group.popleft()
 
 
+def _digest(cpp: str) -> int:
+    return int.from_bytes(blake2b(cpp.encode(), digest_size=8).digest(), signed=True)
+
+
 def _record(harness: Harness, trial: Trial, batch: Batch, result: BatchResult) -> None:
     module, judgement, seen = trial.case.module, trial.judgement, batch.spec.seen
     runs = zip(judgement.expectations, trial.execution.runs if trial.execution else (), strict=False)
     finished = [expectation for expectation, run in runs if run.status == "finished"]
     data_ops = sum(OPS[op.name].family in DATA_FAMILIES for op in module.walk())
     figures = judgement.verdict, len(finished), data_ops, tally(finished)
-    code = hash(tuple(canonical(trial.compilation.cpp))) if trial.compilation and trial.was_compared else None
+    code = _digest(trial.compilation.cpp) if trial.compilation and trial.was_compared else None
     was_tried = trial.compilation is not None and trial.compilation is not UNTRIED
     flags = shlex.join(harness.compiler.command_line(trial.case.job)) if was_tried else None
     result.outcomes.append(Outcome(fingerprint(module), *figures, code, flags))

@@ -21,7 +21,7 @@ _REPLAYS_FOR_A_CHANGE = 3
 class Retest:
     answer: Answer
     detail: str = ""
-    proof: Literal["fails", "fixed"] | None = None
+    proof: Literal["fails", "fixed", "intended"] | None = None
     compiler: str = ""
     """The version that it was replayed with."""
     failure: Trial | None = None
@@ -37,6 +37,8 @@ def retest(harness: Harness, claim: Claim, record: Record, standing: Standing | 
     harness = harness.on(harness.target.suited_to(*found_with))
     harness.target.choose_arch(record.arch)
     ((answer, detail, trial),) = reproduce(harness, claim)
+    if is_witness and answer == "skipped" and trial.restrictions and record.kind == "false-rejection":
+        return Retest(answer, detail, "intended")
     if standing is None or not is_witness or answer not in ("fails", "passes"):
         return Retest(answer, detail)
     if answer == "passes" and (doubt := doubt_of_fix(harness, record, standing)):

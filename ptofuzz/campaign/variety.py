@@ -25,7 +25,9 @@ def with_options(cases: Iterable[Case], harness: Harness, seed: str) -> Iterator
     for number, case in enumerate(cases):
         if known and number % _WITH_ONE_CHOICE == 0:
             options = frozenset(
-                name for name in known if Choices.seeded(f"{seed}/{number}/{name}").chance(OPTIONS[name].percent)
+                name
+                for name in known
+                if Choices.seeded(f"{seed}/{number}/{name}").chance(OPTIONS[name].percent)
             )
         yield replace(case, options=options) if options else case
 

@@ -1,17 +1,20 @@
 """Judging files that a user brings."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from oracles.finding import Blame
-from oracles.kinds import Kind
+from oracles.kinds import KINDS, Kind, Severity
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.restrictions import listed
 from ptofuzz.execute.sources import read_case, with_repeats
-from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.execute.trial import NOT_RUNNABLE, Case, Trial
 from ptofuzz.support.rows import Status
 from ptofuzz.triage.blame import with_blame
+from ptofuzz.triage.rulings import ruling_behind
 from ptofuzz.triage.signature import sign
 from ptoir.errors import SourceError, Unsupported
 from ptoir.types import Arch
@@ -30,6 +33,10 @@ class ReportedFinding:
     blame: Blame
     signature: str
     summary: str
+    severity: Severity
+    flags: list[str]
+    ruling: str
+    """The ruling of ours that it rests on, with the reason; empty if none."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,8 @@ class CheckResult:
     """Whether something other than its text kept it from being judged: unfit inputs, or a failure of ours."""
     unchecked: list[str] = field(default_factory=list)
     """Sentences on what was left out; empty if every launch was fully checked."""
+    restrictions: list[dict[str, Any]] = field(default_factory=list)
+    """The refusals that the compiler intends. What it asks for was written out, if the file was run."""
 
     def __post_init__(self) -> None:
         if self.status == "SKIP" and not self.unchecked:
@@ -90,17 +99,17 @@ def check_sources(
 
     trials = iter(harness.run(cases()))
     return [
-        _result(each, with_blame(harness, next(trials))) if isinstance(each, str) else each
+        _result(harness, each, with_blame(harness, next(trials))) if isinstance(each, str) else each
         for each in results
     ]
 
 
-def _result(name: str, trial: Trial) -> CheckResult:
+def _result(harness: Harness, name: str, trial: Trial) -> CheckResult:
     findings = []
     if found := trial.finding:
-        findings.append(
-            ReportedFinding(found.kind, found.blame, str(sign(found, trial.case.module)), found.summary)
-        )
+        signature, flags = str(sign(found, trial.case.module)), harness.compiler.command_line(trial.case.job)
+        about = found.summary, KINDS[found.kind].severity, flags, ruling_behind(found, trial.case.module)
+        findings.append(ReportedFinding(found.kind, found.blame, signature, *about))
     has_no_kernel = trial.judgement.verdict == "valid" and not (trial.case.module.kernels or found)
     skipped = trial.skipped or "it has no public function with a body to run" * has_no_kernel
     result = CheckResult(
@@ -111,14 +120,22 @@ def _result(name: str, trial: Trial) -> CheckResult:
         judged=not skipped,
         runs=len(trial.execution.runs) if trial.execution else 0,
         unchecked=[*dict.fromkeys(sentence for launch in trial.unchecked for sentence in launch)],
+        restrictions=listed(Counter(trial.restrictions)),
     )
+    if trial.is_rightly_accepted and not (trial.is_runnable or found):
+        return replace(
+            result, unchecked=[f"{_NOTHING_RUN}: {NOT_RUNNABLE}"], warning=f"{MEANS_LITTLE}: it was not run"
+        )
     if not trial.was_run:
         return result
     written, compared = tally(trial.judgement.expectations)
     share = compared / written if written else None
     executed = executed_share(trial.case.module, trial.judgement.expectations)
     doubt = f"it was not fully checked: {' '.join(result.unchecked)}" * bool(result.unchecked)
-    warning = "" if findings else _warning(share, executed) or doubt
+    edited = "the compiler refuses it as written, and it was run with more written out" * bool(
+        trial.restrictions
+    )
+    warning = "" if findings else _warning(share, executed) or doubt or edited
     return replace(result, compared_share=share, executed_share=executed, warning=warning)
 
 

@@ -32,6 +32,7 @@ _REFUSED, _ABORTED = 1, 134
 _SPELLINGS: dict[Form, str] = {
     "fp-ops": "|".join(rf"{re.escape(name)}\b" for name in APRIL_FP_OPS.values()),
     "fp-operand": r"\sfp\s+%",
+    "load-store": r"pto\.(load|store)\s",
     "mask-axis": r',\s*"(row|col)"\s*\)',
     "move-modes": r"#pto\.tinsert_mode\b",
     "trailing-tci-attrs": r"pto\.tci\b.*\)\s*\{",

@@ -17,6 +17,7 @@ from ptofuzz.checking.files import MEANS_LITTLE, CheckResult, check_sources
 from ptofuzz.checking.folders import check_files
 from ptofuzz.cli import options
 from ptofuzz.cli.file_bar import file_bar
+from ptofuzz.execute import restrictions
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.sources import pto_files
 from ptofuzz.pool.local import available_cores
@@ -89,7 +90,7 @@ def _print(result: CheckResult, as_json: bool) -> None:
 
 
 def _in_words(result: CheckResult) -> str:
-    parts: list[str] = [result.program]
+    parts: list[str] = [result.program, *["refused as written"] * bool(result.restrictions)]
     if result.executed_share is not None:
         parts.append(f"{result.runs} run{'s' * (result.runs != 1)}")
         if result.compared_share is not None:
@@ -103,7 +104,9 @@ def _details(result: CheckResult) -> list[str]:
     findings = [f"{found.kind} (blame: {found.blame}): {found.summary}" for found in result.findings]
     warning = f"warning: {result.warning}" * result.warning.startswith(MEANS_LITTLE)
     unchecked = [f"unchecked: {sentence}" for sentence in result.unchecked if result.status != "SKIP"]
-    return [each for each in (*findings, result.reason, warning, *unchecked) if each]
+    rulings = [found.ruling for found in result.findings]
+    restricted = [f"restriction: {words}" for words in restrictions.in_words(result.restrictions)]
+    return [each for each in (*findings, *rulings, result.reason, *restricted, warning, *unchecked) if each]
 
 
 def _percent(share: float) -> str:
@@ -123,6 +126,8 @@ def _totals(results: Sequence[CheckResult]) -> Iterator[str]:
         yield f"warning: {unchecked} of the passes had launches that were not fully checked"
     if weak := sum(each.warning.startswith(MEANS_LITTLE) for each in results):
         yield f"warning: too little was compared or executed in {weak} of the passes; try --inputs or --arg"
+    if restricted := sum(bool(each.restrictions) for each in results):
+        yield f"warning: the compiler means to refuse {restricted} of the files as they are written"
     counts = Counter(each.status for each in results)
     yield ", ".join(f"{counts[status]} {status}" for status in STATUSES)
 

@@ -23,11 +23,13 @@ from ptofuzz.pool.local import available_cores
 from ptofuzz.store import DEFAULT_FOLDER
 from ptofuzz.support.errors import NothingJudged, UsageError
 from ptofuzz.support.text import printable
+from ptofuzz.targets.configuration import OPTIONS, varied_options
 from ptofuzz.targets.target import Target
 from ptoir.errors import SourceError
 from ptoir.types import Arch
 
 _DEFAULT_SECONDS = 60.0
+_VARIED_WORDS = {OPTIONS[name].word for name in varied_options()}
 
 
 class Engine(StrEnum):
@@ -106,7 +108,9 @@ def _in_words(summary: dict[str, Any], omissions: Omissions) -> str:
     for found in summary["findings"]:
         marks = [found["state"], f"blame: {found['blame']}", f"{found['ops']} ops", f"seen {found['hits']}x"]
         marks += ["flaky"] * found["flaky"] + ["not fully reduced"] * (not found["reduced"])
+        marks += [f"with {word}" for word in found["flags"] if word in _VARIED_WORDS]
         lines += [f"{found['kind']} ({', '.join(marks)})", f"  {found['summary']}", f"  {found['path']}"]
+        lines += [f"  {found['ruling']}"] * bool(found["ruling"])
         lines += [f"  also as: {twin}" for twin in found["twins"]]
     for fixed in summary["fixed"]:
         lines += [f"fixed: {fixed['signature']}", f"  {fixed['path']}"]

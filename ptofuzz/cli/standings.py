@@ -69,9 +69,7 @@ def _named(name: str, stored: list[Stored], crashes: Path) -> Stored:
 def _as_json(stored: Stored, standing: Standing) -> str:
     return json.dumps(
         {
-            "id": stored.record.id,
-            "signature": standing.signature,
-            "kind": stored.record.kind,
+            **stored.record.as_json(),
             "path": str(stored.folder),
             "state": standing.status,
             "hits": standing.hits,

@@ -5,7 +5,7 @@ import sys
 import time as clock
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import to_builtins
 from typer import Argument, Exit, Option
@@ -107,7 +107,7 @@ def _deliver(
             _say(f"kept in {kept}")
         if as_json or not is_written:
             print(
-                json.dumps(to_builtins(record) | {"repro": triaged.repro})
+                json.dumps(to_builtins(record) | record.as_json() | {"repro": triaged.repro})
                 if as_json
                 else triaged.repro.rstrip()
             )
@@ -151,7 +151,7 @@ def replay(
     raise Exit(options.ERROR if counts["unreadable"] else options.FINDINGS if still_fails else options.CLEAN)
 
 
-def _replayed(harness: Harness, folder: Path, state: State, *, is_recorded: bool) -> dict[str, str]:
+def _replayed(harness: Harness, folder: Path, state: State, *, is_recorded: bool) -> dict[str, Any]:
     facts = {"path": str(folder), "status": "unreadable", "id": "", "signature": "", "kind": ""}
     try:
         record = read_record(folder)
@@ -163,5 +163,6 @@ def _replayed(harness: Harness, folder: Path, state: State, *, is_recorded: bool
         state.saw(record.signature, compiler=result.compiler)
     elif result.proof == "fixed":
         state.mark_fixed(record.signature, result.compiler)
-    named = {key: getattr(record, key) for key in ("id", "signature", "kind")}
-    return facts | named | {"status": result.answer, "detail": result.detail}
+    elif result.proof == "intended":
+        state.mark_intended(record.signature)
+    return facts | record.as_json() | {"status": result.answer, "detail": result.detail}

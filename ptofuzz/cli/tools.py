@@ -13,7 +13,7 @@ from ptofuzz.execute.preflight import check_compiler, check_runtime
 from ptofuzz.execute.survey import survey_ops
 from ptofuzz.execute.trial import Case
 from ptofuzz.support.text import printable
-from ptofuzz.targets.configuration import OPTIONS
+from ptofuzz.targets.configuration import OPTIONS, VPTO
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import PLANTED_FAULTS, Target
 from ptoir.generations import EVERY_FORM, syntax_named
@@ -53,7 +53,9 @@ def doctor(target: Target) -> None:
         lacks: dict[str, Sequence[str]] = {
             "also reads": sorted(syntax.forms - named),
             "does not read": sorted(named - syntax.forms),
-            "takes no": sorted(OPTIONS[name].word for name in harness.capabilities.unknown_options),
+            "takes no": sorted(OPTIONS[name].word for name in harness.capabilities.unknown_options - VPTO),
+            "is also tried with": sorted(OPTIONS[name].word for name in harness.capabilities.options),
+            "gives a silent tcvt the sat_mode": [*filter(None, [harness.capabilities.saturation])],
             "has no": sorted(survey.unknown),
             "fails on": list(survey.failed),
         }

@@ -4,15 +4,16 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 
-from compiler.results import Compilation, Execution
+from compiler.results import Execution
 from compiler.runner import Runner, Unit
-from oracles.nondeterminism import canonical, check_repeat
-from oracles.outcomes import check_compilation, check_execution
+from oracles.nondeterminism import canonical
+from oracles.outcomes import check_execution
+from ptofuzz.execute.compiling import Compiling
+from ptofuzz.execute.shim_gaps import shim_gap
 from ptofuzz.execute.trial import CONFIRMING_REPEATS, Case, Trial
 from ptofuzz.support.stopwatch import Stopwatch
-from ptofuzz.targets.compiler import Capabilities, Compiled
+from ptofuzz.targets.compiler import Capabilities
 from ptofuzz.targets.target import Target
-from reference.judge import judge
 from reference.results import Judgement
 
 _IMPATIENCE = 40
@@ -50,27 +51,26 @@ class Harness:
         return other
 
     def judge(self, case: Case) -> Judgement:
+        return self._compiling.judge(case)
+
+    @property
+    def _compiling(self) -> Compiling:
         is_external = not self.compiler.shares_our_choices or self.target.pto_isa is not None
-        with self.stopwatch.stage("reference"):
-            return judge(
-                case.module,
-                seed=case.seed,
-                external=is_external,
-                suggestions=case.suggestions,
-                fixed=case.fixed,
-            )
+        return Compiling(self.compiler, self.stopwatch, is_external, self._is_patient)
 
     def run(self, cases: Iterable[Case], *, build: bool = True) -> list[Trial]:
         """Try cases in shared calls of the compiler and of g++. Without `build`, only compile them.
 
         Cases are drawn one at a time, so an iterator may stop at a deadline.
         """
-        trials, joined = self._compile_all(cases)
+        trials, joined = self._compiling.compile_all(cases)
         if build:
             trials |= self._executed(trials)
             # A finding must stand for its program alone, whatever its neighbours in the call did to the C++.
             doubted = {index: trials[index] for index in joined if trials[index].finding}
-            alone = {index: self._compile(each.case, each.judgement) for index, each in doubted.items()}
+            alone = {
+                index: self._compiling.compile(each.case, each.judgement) for index, each in doubted.items()
+            }
             changed = {index: each for index, each in alone.items() if _code(each) != _code(doubted[index])}
             trials |= changed | self._executed(changed)
         # So a reduction cannot slide from what this compiler broke into a bug that both have.
@@ -79,60 +79,6 @@ class Harness:
             for index in (index for index, before in zip(failed, earlier, strict=True) if not before.passes):
                 trials[index] = replace(trials[index], finding=None, skipped="OLD does not pass it")
         return [trials[index] for index in range(len(trials))]
-
-    def _compile_all(self, cases: Iterable[Case]) -> tuple[dict[int, Trial], list[int]]:
-        """Return the trials by position, and the positions of those that shared a call."""
-        trials: dict[int, Trial] = {}
-        queue = self.compiler.queue(is_patient=self._is_patient)
-        for index, case in enumerate(cases):
-            judgement = self.judge(case)
-            # One refusal fails a shared call, so only programs that should be accepted wait for one.
-            if case.is_alone or case.repeats or judgement.verdict != "valid" or judgement.violations:
-                trials[index] = self._compile(case, judgement)
-            else:
-                trials[index] = Trial(case, judgement, skipped="the compiler hung on another program")
-                with self.stopwatch.stage("compiler"):
-                    queue.add(index, case.job)
-        with self.stopwatch.stage("compiler"):
-            compiled = queue.finish()
-        for index, each in compiled.items():
-            trials[index] = self._compiled(trials[index].case, trials[index].judgement, each)
-        return trials, [index for index, each in compiled.items() if each.was_joined]
-
-    def _compile(self, case: Case, judgement: Judgement) -> Trial:
-        if judgement.verdict == "unsupported":
-            return Trial(case, judgement, skipped=judgement.reason)
-        first = self._call(case)
-        trial = self._compiled(case, judgement, first)
-        for _ in range(case.repeats if trial.passes and first.compilation.status == "accepted" else 0):
-            again = self._call(case)
-            if again.compilation.status in ("crashed", "hung"):
-                return self._compiled(case, judgement, again)
-            if difference := check_repeat(first.compilation, again.compilation):
-                return replace(trial, finding=replace(difference, options=first.options))
-        return trial
-
-    def _call(self, case: Case) -> Compiled:
-        with self.stopwatch.stage("compiler"):
-            return self.compiler.compile(case.job, is_patient=self._is_patient)
-
-    def _compiled(self, case: Case, judgement: Judgement, compiled: Compiled) -> Trial:
-        compilation = compiled.compilation
-        case = case if case.options == compiled.options else replace(case, options=compiled.options)
-        if not compiled.excuse and (found := check_compilation(judgement, compilation)):
-            return Trial(case, judgement, compilation, finding=replace(found, options=case.options))
-        return Trial(
-            case, judgement, compilation, skipped=compiled.excuse or self._doubt(judgement, compilation)
-        )
-
-    def _doubt(self, judgement: Judgement, compilation: Compilation) -> str:
-        """Say why a refusal that is no finding is no pass either; empty if it is one."""
-        if compilation.status != "rejected":
-            return ""
-        if judgement.verdict == "valid":
-            rules = ", ".join(dict.fromkeys(each.rule for each in judgement.violations))
-            return f"the compiler refused it, as {rules} allows: {compilation.diagnostic}"
-        return "" if self.capabilities.compiles else "the compiler does not accept even the simplest kernel"
 
     def _executed(self, trials: Mapping[int, Trial]) -> dict[int, Trial]:
         """Run those of the trials that can run, and return them."""
@@ -143,8 +89,8 @@ class Harness:
 
 
 def _ran(trial: Trial, execution: Execution) -> Trial:
-    if execution.unsupported:
-        return trial if trial.finding else replace(trial, skipped=execution.unsupported)
+    if lack := execution.unsupported or shim_gap(execution.build_error):
+        return trial if trial.finding else replace(trial, skipped=lack)
     found, unchecked = check_execution(trial.case.module, trial.judgement, execution)
     found = found and replace(found, options=trial.case.options)
     unchecked = tuple((*trial.judgement.unchecked, *each) for each in unchecked)
@@ -158,7 +104,7 @@ def _code(trial: Trial) -> list[str]:
 
 
 def _unit(trial: Trial) -> Unit | None:
-    if trial.judgement.verdict != "valid" or not trial.compilation or trial.compilation.status != "accepted":
+    if not (trial.compilation and trial.is_rightly_accepted and trial.is_runnable):
         return None
     return Unit(
         trial.compilation.cpp, trial.case.module, [each.launch for each in trial.judgement.expectations]

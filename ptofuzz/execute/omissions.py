@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from oracles.diagnostics import normalize
+from ptofuzz.execute.restrictions import Restriction, in_words, listed
 from ptofuzz.execute.trial import Trial
 
 _SHOWN = 5
+_RESTRICTED = "it meets a restriction, and cannot be written so as to avoid it"
 
 
 @dataclass
@@ -19,6 +21,7 @@ class Omissions:
     """What was left out, with the number of launches."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Why the compiler was not judged, with the number of programs."""
+    restrictions: Counter[Restriction] = field(default_factory=Counter)
     judged: Counter[str] = field(default_factory=Counter)
     unjudged: Counter[str] = field(default_factory=Counter)
     """The programs that have shown something of the compiler, and those that have not, by verdict."""
@@ -32,14 +35,16 @@ class Omissions:
     def of(cls, trial: Trial) -> Self:
         omissions, old = cls(sum(map(bool, trial.unchecked))), trial.old
         omissions.sentences.update(sentence for launch in trial.unchecked for sentence in set(launch))
-        omissions.skipped.update([normalize(trial.skipped)] if trial.skipped else [])
+        reason = _RESTRICTED if trial.restrictions else normalize(trial.skipped)
+        omissions.skipped.update([reason] if trial.skipped else [])
+        omissions.restrictions.update(trial.restrictions)
         counts = trial.was_judged and (old is None or old.passes)
         (omissions.judged if counts else omissions.unjudged)[trial.judgement.verdict] += 1
         return omissions
 
     def add(self, other: Self) -> None:
         self.launches += other.launches
-        for name in ("sentences", "skipped", "judged", "unjudged"):
+        for name in ("sentences", "skipped", "restrictions", "judged", "unjudged"):
             getattr(self, name).update(getattr(other, name))
 
     def as_json(self) -> dict[str, Any]:
@@ -48,6 +53,7 @@ class Omissions:
             "unchecked_reasons": dict(self.sentences.most_common()),
             "skipped": self.skipped.total(),
             "skipped_reasons": dict(self.skipped.most_common()),
+            "restrictions": listed(self.restrictions),
         }
 
     def lines(self) -> Iterator[str]:
@@ -58,3 +64,6 @@ class Omissions:
             if total:
                 yield f"{heading}: {total}"
                 yield from (f"  {count}x {reason}" for reason, count in reasons.most_common(_SHOWN))
+        if rows := listed(self.restrictions):
+            yield f"Restrictions, which the compiler intends: {len(rows)}"
+            yield from (f"  {row['count']}x {words}" for row, words in zip(rows, in_words(rows), strict=True))

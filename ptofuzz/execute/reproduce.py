@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from oracles.kinds import KINDS, Kind
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.trial import CONFIRMING_REPEATS, Case, Trial
+from ptofuzz.execute.trial import CONFIRMING_REPEATS, NOT_RUNNABLE, Case, Trial
 
 Answer = Literal["fails", "fails-differently", "passes", "skipped"]
 
@@ -65,6 +65,12 @@ def answer(symptom: tuple[Kind, str], trial: Trial) -> Reproduction:
     if found := trial.finding:
         detail = f"{found.kind}: {found.summary}"
         return Reproduction("fails" if found.symptom == symptom else "fails-differently", detail, trial)
+    if trial.restrictions:
+        return Reproduction(
+            "skipped", f"the compiler means to refuse it: {trial.restrictions[0].message}", trial
+        )
+    if not trial.is_runnable and KINDS[symptom[0]].shows_in != "compilation":
+        return Reproduction("skipped", NOT_RUNNABLE, trial)
     if symptom[0] == "race" and (doubts := [each for launch in trial.unchecked for each in launch]):
         return Reproduction("skipped", doubts[0], trial)
     # A compiler must answer whatever the program means, and has done so.

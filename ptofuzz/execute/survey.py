@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.programs.micro_ops import conversions
 from ptofuzz.programs.op_kernels import op_kernels
 from ptofuzz.targets.ptoas.probing import unknown_op
 from ptoir.types import Arch
@@ -24,6 +25,19 @@ class Survey:
     @property
     def left_out(self) -> frozenset[str]:
         return frozenset((*self.unknown, *self.failed))
+
+
+def survey_conversions(harness: Harness, deadline: float) -> list[Trial]:
+    """Return the failures among the pre_quant cells, where a compiler can only accept or refuse micro-ops."""
+    capabilities = harness.capabilities
+    if not capabilities.syntax.only_verifies_micro_ops:
+        return []
+    cells = [cell for cell in conversions() if cell.name not in (capabilities.passed_probes or ())]
+    trials = harness.run((Case(cell.kernel()) for cell in cells if time.monotonic() < deadline), build=False)
+    harness.compiler.note_passed(
+        cell.name for cell, trial in zip(cells, trials, strict=False) if not trial.finding
+    )
+    return [trial for trial in trials if trial.finding]
 
 
 def survey_ops(harness: Harness, archs: Sequence[Arch], deadline: float) -> Survey:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from compiler.results import Compilation, Execution
 from oracles.finding import Finding
+from ptofuzz.execute.restrictions import Restriction
 from ptofuzz.targets.compiler import Job
 from ptoir.ir import Module
 from reference.inputs import Suggestion
@@ -15,6 +16,7 @@ from reference.tally import writes_only_undefined
 
 CONFIRMING_REPEATS = 16
 """Enough to see again a difference that shows in one compilation of four."""
+NOT_RUNNABLE = "only its micro-ops were compiled, by a back end whose output cannot be run"
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,18 @@ class Trial:
     """Why the compiler was not judged on this program."""
     unchecked: tuple[tuple[str, ...], ...] = ()
     """For each launch that ran, sentences on what could not be checked of it."""
+    restrictions: tuple[Restriction, ...] = ()
+    """The intended refusals that the program met. `case` has what the compiler asked for written out."""
+    is_runnable: bool = True
+    """Whether it went to a back end that writes C++."""
     old: Trial | None = None
     """The same case on the compiler that this one is held to."""
+
+    @property
+    def is_rightly_accepted(self) -> bool:
+        return self.judgement.verdict == "valid" and bool(
+            self.compilation and self.compilation.status == "accepted"
+        )
 
     @property
     def was_run(self) -> bool:
@@ -66,9 +78,10 @@ class Trial:
 
     @property
     def was_judged(self) -> bool:
-        """Whether it shows anything of the compiler: a finding, a run, or a refusal that was due."""
+        """Whether it shows anything of the compiler: a finding, a run, or a verdict where nothing can run."""
         is_rightly_refused = self.judgement.verdict == "invalid" and not self.skipped
-        return bool(self.finding) or self.was_run or is_rightly_refused
+        is_verified = self.is_rightly_accepted and not self.is_runnable
+        return bool(self.finding) or self.was_run or is_rightly_refused or is_verified
 
     @property
     def passes(self) -> bool:

@@ -10,13 +10,14 @@ from ptofuzz.feedback.corpus import novelty
 from ptofuzz.feedback.features import program_features
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.programs.micro_ops import conversions
 from ptofuzz.programs.mutate import mutate
 from ptofuzz.programs.near_misses import WAYS, Breaker
 from ptoir.generations import Syntax
 from ptoir.types import INDEX, Arch
 
 _NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
-_MUTANT_PERCENT = 20
+_MUTANT_PERCENT, _CONVERSION_PERCENT = 20, 4
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
 _RIVAL_PERCENT = 40
@@ -44,6 +45,8 @@ def supply(spec: SupplySpec) -> Iterator[Case]:
         case = case or _generated(spec, choices)
         yield case
         yield from near_misses.after(case)
+        if spec.arch == "a5" and spec.syntax.only_verifies_micro_ops and choices.chance(_CONVERSION_PERCENT):
+            yield Case(choices.pick(conversions(most_misfits=1)).kernel())
 
 
 class _NearMisses:

@@ -54,6 +54,13 @@ class Tried:
     """Of a stored finding, whatever its outcome."""
 
     @property
+    def is_newly_restricted(self) -> bool:
+        is_taken_by_old = (
+            self.old is not None and self.old.status == "OK" and not self.old.omissions.restrictions
+        )
+        return is_taken_by_old and bool(self.new.omissions.restrictions)
+
+    @property
     def is_newly_doubtful(self) -> bool:
         is_sure_on_old = self.old is not None and self.old.status == "OK" and not self.old.omissions.launches
         return is_sure_on_old and self.new.status == "OK" and self.new.omissions.launches > 0

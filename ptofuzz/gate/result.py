@@ -66,7 +66,8 @@ def _verdict(tried: Tried, ruling: Ruling | None) -> tuple[Status, str]:
         return "SKIP", f"{_excuse(tried.old)}: {detail}"
     if tried.new.status == "OK" and not tried.new.was_judged:
         return "SKIP", "nothing was run"
-    return tried.new.status, "\n".join([detail, *tried.new.omissions.sentences]).strip()
+    restricted = [f"restriction: {each.message}" for each in tried.new.omissions.restrictions]
+    return tried.new.status, "\n".join([detail, *tried.new.omissions.sentences, *restricted]).strip()
 
 
 def _excuse(old: Attempt) -> str:

@@ -36,8 +36,7 @@ def as_json(result: Result) -> dict[str, Any]:
 
 
 def _finding(bug: Bug) -> dict[str, Any]:
-    fields = {key: getattr(bug.record, key) for key in ("id", "kind", "blame", "signature", "summary", "ops")}
-    return fields | {"state": bug.standing, "path": str(bug.path), "hits": bug.hits}
+    return bug.record.as_json() | {"state": bug.standing, "path": str(bug.path), "hits": bug.hits}
 
 
 def _gravest_first(result: Result) -> list[Bug]:

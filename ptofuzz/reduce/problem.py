@@ -116,7 +116,7 @@ class Problem:
 
     def still_fails(self, trial: Trial) -> bool:
         found = trial.finding
-        if found is None or trial.judgement.verdict != self._verdict:
+        if found is None or trial.judgement.verdict != self._verdict or trial.restrictions:
             return False
         if writes_only_undefined(trial.judgement.expectations) and not self._stores_only_undefined:
             return False  # A reader would blame the failure on the tile that is never set.

@@ -9,7 +9,7 @@ from ptofuzz.support.errors import NewerFormat, UsageError
 
 FILE = "state.sqlite"
 IN_MEMORY = Path(":memory:")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"PTOF")
 _BUSY_SECONDS = 60.0
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -43,7 +43,14 @@ CREATE TABLE IF NOT EXISTS checkpoints (
 PRAGMA application_id = {_APPLICATION_ID};
 COMMIT;
 """
-_MIGRATIONS = {1: "ALTER TABLE findings ADD COLUMN fails_with TEXT NOT NULL DEFAULT ''"}
+_MIGRATIONS = {
+    1: ["ALTER TABLE findings ADD COLUMN fails_with TEXT NOT NULL DEFAULT ''"],
+    2: [
+        "ALTER TABLE findings ADD COLUMN is_intended INTEGER NOT NULL DEFAULT 0",
+        "CREATE TABLE restrictions (compiler TEXT, message TEXT, reason TEXT, programs INTEGER, "
+        "PRIMARY KEY (compiler, message, reason))",
+    ],
+}
 """What takes each format to the next. A new file has the tables of format 1, and no number yet."""
 
 
@@ -99,7 +106,8 @@ def _migrate(database: sqlite3.Connection) -> None:
         # The version is read again under the lock, since another command may have been quicker.
         database.execute("BEGIN IMMEDIATE")
         for version in range(database.execute("PRAGMA user_version").fetchone()[0] or 1, FORMAT_VERSION):
-            database.execute(_MIGRATIONS[version])
+            for statement in _MIGRATIONS[version]:
+                database.execute(statement)
             database.execute(f"PRAGMA user_version = {version + 1}")
 
 

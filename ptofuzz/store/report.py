@@ -20,6 +20,7 @@ def planted_faults(record: Record) -> list[str]:
 def caveats(record: Record) -> list[str]:
     sentences = {
         "A planted fault caused this, to try ptofuzz out. It is no real bug.": planted_faults(record),
+        record.ruling: record.ruling,
         "Flaky: it did not repeat in every rerun.": record.flaky,
         "Unconfirmed: the run ended before it was tried again.": not record.reruns,
         "A suspicion: the expected value rests on documents, and no device test shows it.": record.suspicion,

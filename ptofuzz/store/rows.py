@@ -36,10 +36,12 @@ class Standing:
     """The latest version of the compiler on which it has failed."""
     issues: dict[str, Issue] = field(default_factory=dict)
     """By repository, in lower case."""
+    is_intended: bool = False
+    """Whether a replay has shown the refusal to be a restriction, which counts as being ignored."""
 
     @property
     def status(self) -> Status:
-        if self.is_ignored:
+        if self.is_ignored or self.is_intended:
             return "ignored"
         if self.fixed_at is not None:
             return "fixed"

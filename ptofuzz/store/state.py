@@ -9,6 +9,7 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Self
 
+from ptofuzz.execute.restrictions import Restriction
 from ptofuzz.store import database
 from ptofuzz.store.rows import Checkpoint, Issue, Standing
 from ptofuzz.support.errors import UsageError
@@ -19,7 +20,8 @@ DEFAULT_FOLDER = Path(".ptofuzz")
 # The SQL here is that of SQLite 3.22, which has no upsert and no iif.
 _COPY = """
 INSERT OR IGNORE INTO findings
-SELECT :into, first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, NULL, fails_with
+SELECT :into, first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, NULL,
+    fails_with, is_intended
 FROM findings WHERE signature = :old
 """
 _COMBINE = """
@@ -70,14 +72,25 @@ class State:
         )
         issues = {row[0].lower(): Issue(*row) for row in rows}
         for first, last, hits, is_new, is_ignored, *fix in self._select(
-            "first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, fails_with "
+            "first_seen, last_seen, hits, is_new, is_ignored, fixed_at, fixed_with, returns, fails_with, "
+            "is_intended "
             "FROM findings WHERE signature = ?",
             signature,
         ):
-            fixed_at, fixed_with, returns, fails_with = fix
+            fixed_at, fixed_with, returns, fails_with, is_intended = fix
             flags = bool(is_new), bool(is_ignored)
             return Standing(
-                signature, first, last, hits, *flags, fixed_at, fixed_with, returns, fails_with, issues
+                signature,
+                first,
+                last,
+                hits,
+                *flags,
+                fixed_at,
+                fixed_with,
+                returns,
+                fails_with,
+                issues,
+                bool(is_intended),
             )
         return Standing(signature, issues=issues)
 
@@ -86,7 +99,7 @@ class State:
         before = self.standing(signature)
         assignments = [
             "is_new = is_new OR (:is_new AND first_seen IS NULL), first_seen = coalesce(first_seen, :now)",
-            "last_seen = :now, hits = hits + :hits",
+            "last_seen = :now, hits = hits + :hits, is_intended = 0",
         ]
         if not is_older(compiler, before.fixed_with):
             assignments.append("returns = returns + (fixed_at NOT NULL), fixed_at = NULL")
@@ -101,6 +114,9 @@ class State:
             "fixed_at = coalesce(fixed_at, :now)",
             compiler=compiler,
         )
+
+    def mark_intended(self, signature: str) -> None:
+        self._update(signature, "is_intended = 1")
 
     def set_ignored(self, signature: str, is_ignored: bool) -> None:
         self._update(signature, "is_ignored = :is_ignored", is_ignored=is_ignored)
@@ -144,6 +160,23 @@ class State:
         for target, feature, programs in self._select("target, feature, programs FROM coverage"):
             seen[target][feature] = programs
         return dict(seen)
+
+    def restrictions(self) -> dict[str, Counter[Restriction]]:
+        """For each version of a compiler, how many programs have met each of its restrictions."""
+        met: defaultdict[str, Counter[Restriction]] = defaultdict(Counter)
+        for compiler, message, reason, programs in self._select("* FROM restrictions ORDER BY compiler"):
+            met[compiler][Restriction(message, reason)] = programs
+        return dict(met)
+
+    def add_restrictions(self, compiler: str, met: Mapping[Restriction, int]) -> None:
+        rows = [(compiler, *restriction, programs) for restriction, programs in met.items()]
+        with self._transaction() as sql:
+            sql.executemany("INSERT OR IGNORE INTO restrictions VALUES (?1, ?2, ?3, 0 * ?4)", rows)
+            sql.executemany(
+                "UPDATE restrictions SET programs = programs + ?4 "
+                "WHERE (compiler, message, reason) = (?1, ?2, ?3)",
+                rows,
+            )
 
     def history(self) -> list[Checkpoint]:
         """Oldest first."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from compiler.builtin import BuiltinCompiler
 from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Job
-from ptofuzz.targets.configuration import configure
+from ptofuzz.targets.configuration import VPTO, configure
 
 
 class Builtin:
@@ -16,7 +16,7 @@ class Builtin:
         self._compiler = BuiltinCompiler(faults)
 
     def command_line(self, job: Job) -> list[str]:
-        return configure(job.module).words
+        return configure(job.module, unknown=VPTO).words
 
     def compile(self, job: Job, *, is_patient: bool = True) -> Compiled:
         return Compiled(self._compiler.compile(job.module))

@@ -33,6 +33,11 @@ class Compiled(NamedTuple):
     """Why the outcome says nothing of this compiler, such as an op that its release lacks."""
     was_joined: bool = False
     """Whether the program shared its call with others."""
+    is_own_refusal: bool = False
+    """Whether it refused in words that its authors wrote, and not in those of its framework."""
+    refused_op: str = ""
+    """The name of the op at which it points, if it refused."""
+    is_cpp: bool = True
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class Capabilities:
     """The options that a campaign can vary."""
     unknown_options: frozenset[str] = frozenset()
     inserts_sync: bool = True
+    saturation: str | None = None
+    """The `sat_mode` of a `tcvt` that states none; None if its C++ leaves that to pto-isa."""
     compiles: bool = True
     """Whether it accepts the simplest kernel."""
     passed_probes: frozenset[str] | None = None

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ptoir.ir import Module
-from ptoir.query import places_own_flags, uses_addresses
+from ptoir.query import has_micro_ops, is_on_tiles, places_own_flags, uses_addresses
 from ptoir.types import ARCHS, Arch
 
 SYNC, PLANNER = "sync", "planner"
@@ -30,6 +30,12 @@ class Option(NamedTuple):
     """Earlier rows that the program must have by then. One on the same axis is replaced."""
 
 
+def _is_for_vpto(module: Module) -> bool:
+    return has_micro_ops(module) and not any(map(is_on_tiles, module.walk()))
+
+
+VPTO = frozenset({"vpto", "emit-vpto"})
+"""The options of the back end for micro-ops, which prints IR."""
 OPTIONS = {
     "a3": Option("--pto-arch=a3", "arch", lambda module: module.arch == "a3"),
     "a5": Option("--pto-arch=a5", "arch", lambda module: module.arch == "a5", is_essential=True),
@@ -47,6 +53,8 @@ OPTIONS = {
     ),
     "fusion": Option("--enable-op-fusion", "fusion", percent=25, excluded_by=("level1",), needs=("a5",)),
     "static-fusion": Option("--enable-shape-inference=false", "shapes", percent=20, needs=("fusion",)),
+    "vpto": Option("--pto-backend=vpto", "back end", _is_for_vpto),
+    "emit-vpto": Option("--emit-vpto", "output", _is_for_vpto),
 }
 """By the name that signatures and records use. Probes, campaigns, the reducer and replay all go by this."""
 
@@ -63,7 +71,9 @@ def with_needs(name: str) -> frozenset[str]:
 def unsuited(given: Sequence[str], arch: Arch) -> str | None:
     """Return the first of the user's options that only another arch has."""
     others = set(ARCHS) - {arch}
-    return next((OPTIONS[name].word for name in sorted(named_in(given)) if others & {*OPTIONS[name].needs}), None)
+    return next(
+        (OPTIONS[name].word for name in sorted(named_in(given)) if others & {*OPTIONS[name].needs}), None
+    )
 
 
 @dataclass(frozen=True)

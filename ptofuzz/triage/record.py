@@ -2,12 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
 from oracles.finding import Blame, Finding, Mismatch, Race
-from oracles.kinds import Kind
+from oracles.kinds import KINDS, Kind
 from ptofuzz.programs.arrays import Arrays
 from ptofuzz.triage.heat_map import HeatMap
 from ptofuzz.triage.signature import Signature
@@ -33,6 +33,8 @@ class Record(Struct, frozen=True, kw_only=True):
     expected: str
     actual: str
     suspicion: bool
+    ruling: str = ""
+    """The ruling of ours that it rests on, with the reason."""
     flaky: bool = False
     reruns: int = 0
     """Fewer than three only if the run was stopped or out of time."""
@@ -56,6 +58,11 @@ class Record(Struct, frozen=True, kw_only=True):
     mismatch: Mismatch | None = None
     race: Race | None = None
     heat_map: HeatMap | None = None
+
+    def as_json(self, *keys: str) -> dict[str, Any]:
+        """Return what every command's JSON says of a finding, and these fields too."""
+        shown = ("id", "kind", "blame", "signature", "summary", "ops", "flags", "ruling", *keys)
+        return {key: getattr(self, key) for key in shown} | {"severity": KINDS[self.kind].severity}
 
     @property
     def symptom(self) -> tuple[Kind, str]:

@@ -97,9 +97,13 @@ class Signature:
         return frozenset(self.traits).intersection(OPTIONS)
 
     def suits(self, finding: Finding) -> bool:
-        """Whether the failure has this bug's options, and the very pass that a race or a placement is due to."""
-        is_of_one_op = self.kind == "race" and bool(route_of(finding))  # All sync passes share the ops' pipes.
-        axis = SYNC if self.kind == "race" and not is_of_one_op else PLANNER if PLANNED in self.traits else None
+        """Whether the failure has this bug's options, and for a race or a placement the same pass."""
+        is_of_one_op = self.kind == "race" and bool(
+            route_of(finding)
+        )  # All sync passes share the ops' pipes.
+        axis = (
+            SYNC if self.kind == "race" and not is_of_one_op else PLANNER if PLANNED in self.traits else None
+        )
         others = finding.options - self.options
         return self.options <= finding.options and all(OPTIONS[name].axis != axis for name in others)
 

@@ -14,6 +14,7 @@ from ptofuzz.reduce import Budget, neighbours, reduce
 from ptofuzz.triage.blame import with_blame
 from ptofuzz.triage.heat_map import heat_map
 from ptofuzz.triage.record import Record, Triaged, first_id
+from ptofuzz.triage.rulings import ruling_behind
 from ptofuzz.triage.signature import sign
 from ptoir.query import count_pto_ops
 
@@ -81,6 +82,7 @@ def untriaged(harness: Harness, trial: Trial) -> Triaged:
         actual=found.actual,
         mismatch=found.mismatch,
         suspicion=found.is_suspicion,
+        ruling=ruling_behind(found, module),
         ops=count_pto_ops(module),
         arch=module.arch,
         compiler=harness.compiler.version,

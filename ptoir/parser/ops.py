@@ -7,7 +7,15 @@ from typing import NoReturn
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoir.blocks import BRANCHES
-from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, DENSE_CONSTANT, OPS, TILE_SELECT, OpSpec
+from ptoir.dialect import (
+    APRIL_FP_OPS,
+    BOX_EXPONENTS,
+    DENSE_CONSTANT,
+    LATER_SCALAR_OPS,
+    OPS,
+    TILE_SELECT,
+    OpSpec,
+)
 from ptoir.errors import Unsupported, blamed
 from ptoir.ir import Block, Op, Position, Value
 from ptoir.parser import call_forms, pto_forms, slot_forms
@@ -20,7 +28,9 @@ from ptoir.types import INDEX, Type
 
 MAX_NESTING = 50
 
-_RENAMED = {"return": "func.return", "call": "func.call"} | {old: new for new, old in APRIL_FP_OPS.items()}
+_RENAMED = {"return": "func.return", "call": "func.call"} | {
+    spelled: name for name, spelled in (APRIL_FP_OPS | LATER_SCALAR_OPS).items()
+}
 _OUR_NAMES = (DENSE_CONSTANT, BOX_EXPONENTS, TILE_SELECT)
 _DIALECTS = (
     *("pto", "arith", "scf", "func", "builtin", "memref", "math", "cf", "affine", "tensor"),

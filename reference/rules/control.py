@@ -149,6 +149,11 @@ def section_core(facts: Facts) -> Breach | None:
     return _misplaced(facts.function.body, facts.function.kernel_kind)
 
 
+@op_rule("fence-scope", "policy", "A fence covers global memory", pto("fence.barrier_all"))
+def fence_scope(op: Op, facts: Facts) -> str | None:
+    return "ptoas lowers only the scopes gm and all to C++" if op.attrs["scope"] == "local_memory" else None
+
+
 @op_rule("cache-space", "hard", "Only global memory is cached", pto("cmo.cacheinvalid"))
 def cache_space(op: Op, facts: Facts) -> str | None:
     spaces = [op.attrs.get("space", "gm"), *(getattr(value.type, "space", "gm") for value in op.operands)]

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from ptofuzz.campaign.engine import Campaign
+from ptofuzz.execute.restrictions import Restriction
 from ptofuzz.store import Checkpoint, State
 from ptofuzz.store.catalog import Catalog
 from ptofuzz.store.folders import prepare
@@ -36,6 +37,7 @@ class Checkpoints:
         self._corpus: Path | None = None
         self._coverage: Counter[str] = Counter()
         self._saved: Counter[str] = Counter()
+        self._saved_restrictions: Counter[Restriction] = Counter()
         self._due = 0.0
 
     def resume(self, syntax: Syntax) -> int:
@@ -74,6 +76,9 @@ class Checkpoints:
             self.run, self._target, time.time(), elapsed, programs, len(self._coverage), still_open
         )
         self.state.checkpoint(point, {feature: self._coverage[feature] for feature in gained})
+        met = self._campaign.figures.omissions.restrictions - self._saved_restrictions
+        self._saved_restrictions += met
+        self.state.add_restrictions(self._campaign.harness.compiler.version, met)
         self.state.note_replays(self.replayed)
         self.replayed = {}
         self._due = elapsed + min(max(elapsed, _SHORTEST_SECONDS), _LONGEST_SECONDS)

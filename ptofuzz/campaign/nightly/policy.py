@@ -11,7 +11,7 @@ from ptofuzz.campaign.nightly.reducing import Reductions, hastily_triaged
 from ptofuzz.campaign.nightly.replays import Replays
 from ptofuzz.campaign.policy import Plan, Policy, Settings
 from ptofuzz.execute.sources import with_repeats
-from ptofuzz.execute.survey import Survey, survey_ops
+from ptofuzz.execute.survey import Survey, survey_conversions, survey_ops
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.pool.tasks import Lane
 from ptofuzz.store import State
@@ -19,7 +19,7 @@ from ptofuzz.store.lock import run_lock
 from ptofuzz.triage.signature import Signature
 from ptoir.generations import unreadable_part
 
-_SURVEY_SHARE, _OWN_KERNELS_SHARE = 1 / 4, 1 / 2
+_SURVEY_SHARE, _CONVERSIONS_SHARE, _OWN_KERNELS_SHARE = 1 / 4, 1 / 20, 1 / 2
 
 
 class Nightly(Policy):
@@ -44,6 +44,10 @@ class Nightly(Policy):
         syntax = harness.capabilities.syntax
         if not simplest.finding:
             self.survey = survey_ops(harness, settings.archs, clock.share(_SURVEY_SHARE))
+        if not simplest.finding and "a5" in settings.archs:
+            self.failures.add_probes(
+                survey_conversions(harness, clock.share(_CONVERSIONS_SHARE)), clock.elapsed
+            )
         self.failures.active.compiler = harness.compiler.version
         self.failures.add_probes(
             [simplest] if simplest.finding else self.survey.failed.values(), clock.elapsed

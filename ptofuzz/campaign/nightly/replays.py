@@ -62,6 +62,8 @@ class Replays:
         catalog.untried.discard(name)
         if result.failure:
             self._active.confirm(stored, result.failure, self._campaign.clock.elapsed)
+        elif result.proof == "intended":
+            self._checkpoints.state.mark_intended(name)
         elif result.proof == "fixed":
             catalog.passing.add(name)
             if before.fixed_at is None:

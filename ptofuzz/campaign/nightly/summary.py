@@ -7,8 +7,6 @@ from ptofuzz.campaign.nightly.active import ActiveFinding
 from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.feedback.features import MODE, OP
 
-_RECORD_KEYS = ("id", "kind", "blame", "signature", "summary", "ops", "flaky", "suspicion", "reduced")
-
 
 def summarize(nightly: Nightly) -> dict[str, Any]:
     campaign, active = nightly.campaign, nightly.failures.active.values()
@@ -33,7 +31,7 @@ def summarize(nightly: Nightly) -> dict[str, Any]:
 
 
 def _finding(entry: ActiveFinding) -> dict[str, Any]:
-    return {key: getattr(entry.record, key) for key in _RECORD_KEYS} | {
+    return entry.record.as_json("flaky", "suspicion", "reduced") | {
         "path": str(entry.path),
         "new": entry.is_new,
         "state": entry.status,

@@ -51,7 +51,9 @@ def generate(choices: Choices, profile: Profile) -> Sample:
 
 @lru_cache(maxsize=8)
 def _shares(profile: Profile) -> list[tuple[str, int]]:
-    return [(name, profile.weight(name, row.programs) // 100) for name, row in weights.TOGGLES.items()]
+    damped = weights.DAMPED_FOR_APRIL if profile.syntax.generation == "april" else {}
+    shares = {name: row.programs for name, row in weights.TOGGLES.items()} | damped
+    return [(name, profile.weight(name, share) // 100) for name, share in shares.items()]
 
 
 def _toggles(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[str]:
@@ -68,9 +70,12 @@ def _toggles(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[st
         on.discard("unsigned-quant")
     if "scf.while" in on and not syntax.has("while-in-section"):
         on.discard("sections")
+    # ptoas 0.60 cannot infer the core from flags alone, and a refusal spoils a shared call.
+    if "own-flags" in on and not choices.chance(weights.CHANCES["core-left-to-be-refused"]):
+        on.add("kernel-kind")
     if "mixed" in on:
         on -= {"cube", "kernel-kind"}
-    if "cube" in on and "micro-ops" in on and profile.arch == "a5" and syntax.has("micro-ops"):
+    if "cube" in on and "micro-ops" in on and profile.arch == "a5" and syntax.has("mixed-micro-ops"):
         on.add("addresses")  # The micro-op finds its tiles by address.
     else:
         on.discard("micro-ops")

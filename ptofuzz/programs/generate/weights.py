@@ -114,39 +114,65 @@ TOGGLES: dict[str, Toggle] = {
     "fp8-products": Toggle(35),
     "move-modes": Toggle(40, 60),
     "phases": Toggle(15, 50),
+    # Less usual ways to write a thing.
+    "ambiguous-layouts": Toggle(12),
+    "arith.addf": Toggle(70),
+    "bf16-texpands": Toggle(60),
+    "branch-in-condition": Toggle(40),
+    "far-offsets": Toggle(8, 30),
+    "func.call": Toggle(10),
+    "index-i32-casts": Toggle(40),
+    "integer-bounds": Toggle(70),
+    "integer-counters": Toggle(20, 60),
+    "narrow-subset": Toggle(50),
+    "nz-views": Toggle(15, transfer=60),
+    "padded-dn": Toggle(25, 50),
+    "rotated-carries": Toggle(45),
+    "scalar-word-moves": Toggle(50),
+    "singleton-axes": Toggle(30, 70),
+    "static-runtime-subset": Toggle(60),
+    "unsigned-quant": Toggle(60),
+    "unsigned-tci": Toggle(60),
+    "wide-index": Toggle(30),
+    "yielded-tiles": Toggle(40),
+    "yielded-views": Toggle(25),
     # What ptoas 0.60 is known to refuse or to get wrong around calls.
     "helper-queries": Toggle(15),
     "helper-tiles": Toggle(20),
     "unfenced-calls": Toggle(15),
     "window-arguments": Toggle(20),
-    # What ptoas 0.27 is known to refuse or to get wrong: each is rare, so that it seldom hides another bug.
-    "ambiguous-layouts": Toggle(8),
-    "arith.addf": Toggle(40),
-    "bf16-texpands": Toggle(15),
-    "branch-in-condition": Toggle(15),
-    "far-offsets": Toggle(6, 30),
-    "func.call": Toggle(4),
-    "index-i32-casts": Toggle(10),
-    "integer-bounds": Toggle(15),
-    "integer-counters": Toggle(10, 60),
-    "narrow-subset": Toggle(25),
-    "nz-views": Toggle(12, transfer=60),
-    "padded-dn": Toggle(15, 50),
-    "rotated-carries": Toggle(35),
-    "scalar-word-moves": Toggle(30),
-    "singleton-axes": Toggle(25, 70),
-    "static-runtime-subset": Toggle(45),
-    "unsigned-quant": Toggle(25),
-    "unsigned-tci": Toggle(15),
-    "wide-index": Toggle(15),
-    "yielded-tiles": Toggle(30),
-    "yielded-views": Toggle(20),
     # What ptoas 0.60 turns into C++ that does not build.
     "flat-scale-views": Toggle(8),
     "fp4-transfers": Toggle(12, 60),
 }
 
+DAMPED_FOR_APRIL: dict[str, int] = {
+    "ambiguous-layouts": 8,
+    "arith.addf": 40,
+    "bf16-texpands": 15,
+    "branch-in-condition": 15,
+    "far-offsets": 6,
+    "func.call": 4,
+    "index-i32-casts": 10,
+    "integer-bounds": 15,
+    "integer-counters": 10,
+    "narrow-subset": 25,
+    "nz-views": 12,
+    "padded-dn": 15,
+    "rotated-carries": 35,
+    "scalar-word-moves": 30,
+    "singleton-axes": 25,
+    "static-runtime-subset": 45,
+    "unsigned-quant": 25,
+    "unsigned-tci": 15,
+    "wide-index": 15,
+    "yielded-tiles": 30,
+    "yielded-views": 20,
+}
+"""The shares of what ptoas 0.27 refuses or gets wrong: rare there, so that each seldom hides another bug."""
+
 CHANCES: dict[str, int] = {
+    "core-left-to-be-refused": 20,
     # Operands.
     "any-tile-over-unread": 15,
     "new-valid-shape": 40,
@@ -155,6 +181,7 @@ CHANCES: dict[str, int] = {
     "new-partner": 15,
     "reused-destination": 60,
     "explicit-tmp": 60,
+    "tmp-left-to-be-refused": 20,
     # Sizes, scalars and windows.
     "ragged-size": 20,
     "size-by-trip": 50,
@@ -287,6 +314,7 @@ SCALE_ALGORITHMS = (None, "ocp", "nv", "nv")
 SORTED_COLUMNS = (32, 64, 32, 96, 20, 33, 63)
 MERGED_LISTS = (2, 2, 3, 4)
 SOURCE_COUNTS = (1, 2, 1, 2, 0)
+FENCE_SCOPES = ("gm", "all", "gm", "all", "gm", "all", "local_memory")
 CAST_SIGNS = ("u", "u", "s")
 BOXES, WIDE_BOXES = (1, 2, 1, 1, 3), (1, 1, 2)
 EDGE_INTEGERS = ("positive", "negative", "ragged", "ragged", "least", "greatest", "zero")

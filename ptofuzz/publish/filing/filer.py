@@ -174,6 +174,7 @@ class Filer:
         wanted = policy.only_simulator
         objections = {
             "ignored": draft.standing.is_ignored,
+            "a restriction that the compiler intends": draft.standing.is_intended,
             "today's rules judge its program otherwise": draft.is_withdrawn,
             "fixed before it was filed": draft.standing.fixed_at is not None,
             "flaky; --include-flaky files it": record.flaky and not policy.with_flaky,

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from oracles.finding import Blame
 from oracles.kinds import KINDS
+from ptofuzz.execute.restrictions import listed
 from ptofuzz.publish.page import charts, coverage, drawings
 from ptofuzz.store import State, Status, report
 from ptofuzz.store.markdown import printable
@@ -67,6 +68,7 @@ def render_page(crashes: Path, state: State) -> Page:
             for by, (order, counts) in tallies.items()
         },
         coverages=[coverage.coverage_of(target, seen) for target, seen in sorted(state.coverage().items())],
+        restrictions={compiler: listed(met) for compiler, met in state.restrictions().items()},
         timeline=charts.timeline_of(state.history()),
         now=datetime.now(UTC).timestamp(),
     )

@@ -7,10 +7,20 @@ from functools import cached_property
 from compiler.results import Compilation
 from compiler.symbols import cpp_symbol
 from ptofuzz.targets.compiler import UNTRIED, Capabilities, Compiled, Job
-from ptofuzz.targets.configuration import OPTIONS, SYNC, Configuration, configure, named_in, unsuited, value_of
+from ptofuzz.targets.configuration import (
+    OPTIONS,
+    SYNC,
+    VPTO,
+    Configuration,
+    configure,
+    named_in,
+    unsuited,
+    value_of,
+)
 from ptofuzz.targets.ptoas.command import Command, UnknownWords
+from ptofuzz.targets.ptoas.joining import diagnosed_op
 from ptofuzz.targets.ptoas.probe_cache import recall, remember
-from ptofuzz.targets.ptoas.probing import probe, unknown_op
+from ptofuzz.targets.ptoas.probing import is_own_refusal, probe, unknown_op
 from ptofuzz.targets.ptoas.queue import JoiningQueue
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
@@ -46,7 +56,8 @@ class Ptoas:
 
     def note_passed(self, probes: Iterable[str]) -> None:
         passed = frozenset(probes).union(self.capabilities.passed_probes or ())
-        remember(self.command.identity, replace(self.capabilities, passed_probes=passed))
+        self.capabilities = replace(self.capabilities, passed_probes=passed)
+        remember(self.command.identity, self.capabilities)
 
     def configuration(self, job: Job) -> Configuration:
         return configure(job.module, job.options, self.command.given, self.unknown_options)
@@ -68,11 +79,21 @@ class Ptoas:
             job = job._replace(module=rename_functions(job.module, cpp_symbol), text=None)
         if conflict := self.conflict(job.module):
             return Compiled(UNTRIED, excuse=conflict)
-        result = self.call(job, job.text or self.capabilities.spell(job.module), is_patient=is_patient)
+        spell = self.capabilities.spell  # The probes must have run: they say which options it takes.
+        result = self.call(job, text := job.text or spell(job.module), is_patient=is_patient)
         if job.text and result.status == "rejected":
             # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
-            result = self.call(job, self.capabilities.spell(job.module), is_patient=is_patient)
-        return Compiled(result, self.configuration(job).chosen, self._excuse(job.module, result))
+            result = self.call(job, text := spell(job.module), is_patient=is_patient)
+        configuration, excuse = self.configuration(job), self._excuse(job.module, result)
+        is_cpp = VPTO.isdisjoint(configuration.names)
+        return Compiled(
+            result,
+            configuration.chosen,
+            excuse,
+            is_own_refusal=is_own_refusal(result),
+            refused_op=diagnosed_op(text, result.diagnostic),
+            is_cpp=is_cpp,
+        )
 
     def call(self, job: Job, text: str, *, is_patient: bool) -> Compilation:
         """Compile a text with the job's options, leaving out those that turn out to be unknown."""

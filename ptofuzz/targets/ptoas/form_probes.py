@@ -31,6 +31,10 @@ _WINDOW = """\
 %out = pto.partition_view %v, offsets = [%i, %i], sizes = [%n, %n] : !pto.tensor_view<?x?x{0}> -> ${0}
 """
 _WINDOWS = {element: f"!pto.partition_tensor_view<32x32x{element}>" for element in ("i8", "ui8")}
+_MICRO_OP = (
+    "%from = pto.castptr %word : i64 -> !pto.ptr<f32, acc>\n"
+    f"pto.mte_l0c_gm %from, %f32{', %word' * 6}, nz2nd : !pto.ptr<f32, acc>, !pto.ptr<f32>{', i64' * 6}"
+)
 _BODIES: dict[Form, str] = {
     "subset": "%part = pto.subset %a[%i, %i] sizes [8, 64] : $a",
     "subview": "%part = pto.subview %a[%i, %i] sizes [8, 64] : $a -> $a",
@@ -44,8 +48,10 @@ _BODIES: dict[Form, str] = {
     "optional-tmp": "pto.tci ins(%x, %a : i32, $a) outs(%row : $row)",
     "trailing-tci-attrs": "pto.tci ins(%x : i32) outs(%row : $row) {descending = true}",
     "narrow-types": "// Only declares %f8.",
-    "micro-ops": "%from = pto.castptr %word : i64 -> !pto.ptr<f32, acc>\n"
-    f"pto.mte_l0c_gm %from, %f32{', %word' * 6}, nz2nd : !pto.ptr<f32, acc>, !pto.ptr<f32>{', i64' * 6}",
+    "micro-ops": _MICRO_OP,
+    "mixed-micro-ops": _MICRO_OP,
+    "load-store": "%read = pto.load %f32[%i] : !pto.ptr<f32> -> f32\n"
+    "pto.store %read, %f32[%c1] : !pto.ptr<f32>, f32",
     "local-arrays": "%array = pto.declare_local_array -> !pto.local_array<4xi32>",
     "structs": "%struct = pto.declare_struct -> !pto.struct<i32>",
     "pointer-casts": "%address = pto.ptrtoint %f32 : !pto.ptr<f32> -> i64",
@@ -100,12 +106,19 @@ return
 
 
 def probe_text(forms: Iterable[Form], *, has_address: bool = False) -> str:
-    """Return a file with one function for each form. In a body, `$x` stands for the type of `%x`."""
-    address = "addr = %at " * has_address
+    """Return a file with one function for each form."""
+    return "".join(_function(form.replace("-", "_"), _BODIES[form], has_address) for form in forms)
 
-    def function(form: Form) -> str:
-        used = re.findall(r"%(\w+)", _BODIES[form])
-        tiles = (f"%{name} = pto.alloc_tile {address}: ${name}\n" for name in _TILES if name in used)
-        return _FUNCTION.format(form.replace("-", "_"), "".join(tiles), _BODIES[form])
 
-    return Template("".join(map(function, forms))).substitute(_TILES, **_WINDOWS, address=address)
+def conversion_text(*, has_address: bool = False) -> str:
+    """Return a file with a `tcvt` that leaves its saturation to the compiler."""
+    return _function("conversion", "pto.tcvt ins(%a : $a) outs(%f16 : $f16)", has_address)
+
+
+def _function(name: str, body: str, has_address: bool) -> str:
+    """In a body, `$x` stands for the type of `%x`."""
+    used, address = re.findall(r"%(\w+)", body), "addr = %at " * has_address
+    tiles = (f"%{each} = pto.alloc_tile {address}: ${each}\n" for each in _TILES if each in used)
+    return Template(_FUNCTION.format(name, "".join(tiles), body)).substitute(
+        _TILES, **_WINDOWS, address=address
+    )

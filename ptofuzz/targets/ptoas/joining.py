@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from compiler.symbols import cpp_symbol
 from ptoir.ir import Function, Module, Op
+from ptoir.query import has_micro_ops
 from ptoir.rewrite import rewrite
 
 _MARK = re.compile(r"_of_program(\d+)\b")
@@ -18,7 +19,7 @@ def can_join(module: Module) -> bool:
     """Whether both compilers keep its names as they are, so that the C++ can be told apart by them."""
     names = [function.name for function in module.functions]
     is_plain = all(cpp_symbol(name) == name and name[-1] != "_" and not _MARK.search(name) for name in names)
-    return is_plain and len(module.kernels) == 1
+    return is_plain and len(module.kernels) == 1 and not has_micro_ops(module)
 
 
 def joined(modules: Sequence[Module]) -> Module:
@@ -66,3 +67,11 @@ def diagnosed(text: str, diagnostic: str) -> set[int]:
     before = ("\n".join(lines[: int(number)]) for number in _DIAGNOSED_LINE.findall(diagnostic))
     heads = [head for each in before for head in _FUNCTION.findall(each)[-1:]]
     return {int(index) for head in heads for index in _MARK.findall(head)}
+
+
+def diagnosed_op(text: str, diagnostic: str) -> str:
+    """Return the name of the op on the first line that a diagnostic points at; empty if there is none."""
+    place = _DIAGNOSED_LINE.search(diagnostic)
+    lines = text.split("\n")[int(place[1]) - 1 :] if place else []
+    found = re.match(r"\s*(?:%[^=]*= )?(\w+\.[\w.]+)", lines[0]) if lines else None
+    return found[1] if found else ""

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from compiler.results import Compilation
 from ptofuzz.targets.compiler import Capabilities, Job
-from ptofuzz.targets.configuration import varied_options, with_needs
-from ptofuzz.targets.ptoas.form_probes import probe_text
+from ptofuzz.targets.configuration import VPTO, varied_options, with_needs
+from ptofuzz.targets.ptoas.form_probes import conversion_text, probe_text
 from ptofuzz.targets.simple_kernel import simple_kernel, simplest_kernels
 from ptoir.generations import (
     APRIL,
@@ -21,6 +21,7 @@ from ptoir.generations import (
     Syntax,
 )
 from ptoir.ir import Module
+from ptoir.parser import parse
 from ptoir.printer import print_module
 from ptoir.query import uses_addresses
 from ptoir.types import ARCHS
@@ -34,6 +35,16 @@ _PARSE_ERROR = re.compile(
     r"error: (custom op '|unknown +(type|attribute) "
     r"|expected ('|SSA |operation name|type|attribute|a form other))"
 )
+_FRAMEWORK_ERROR = re.compile(r"failed to legalize|does not dominate|unrealized_conversion_cast")
+_OF_ANOTHER_BACK_END: frozenset[Form] = frozenset({"mixed-micro-ops", "load-store"})
+"""ptoas 0.60 parses these for its vpto back end, and cannot lower them to C++."""
+_SATURATION = re.compile(r"SaturationMode::(ON|OFF)\b")
+
+
+def is_own_refusal(outcome: Compilation) -> bool:
+    """Whether ptoas refuses in words of its own. MLIR's show that a pass has left the IR in a bad state."""
+    said = outcome.diagnostic.partition("\n")[0]
+    return outcome.status == "rejected" and not (_PARSE_ERROR.search(said) or _FRAMEWORK_ERROR.search(said))
 
 
 def unknown_op(refusal: Compilation) -> str | None:
@@ -66,8 +77,18 @@ def probe(ptoas: Ptoas) -> Capabilities:
             Job(plain), probe_text(forms, has_address=has_address), is_patient=not ptoas.has_hung
         )
 
+    syntax = _syntax(reads)
+    if syntax.has("mixed-micro-ops") or not syntax.has("micro-ops"):
+        ptoas.unknown_options |= VPTO
+    elif tried(parse(probe_text(["micro-ops"]), "a5")).status == "rejected":
+        syntax = Syntax(syntax.forms - {"micro-ops"})
+    converted = ptoas.call(
+        Job(plain), conversion_text(has_address=has_address), is_patient=not ptoas.has_hung
+    )
+    saturation = _SATURATION.search(converted.cpp)
     return Capabilities(
-        _syntax(reads),
+        syntax,
+        saturation=saturation[1] if saturation else None,
         options=frozenset(varied - ptoas.unknown_options),
         unknown_options=frozenset(ptoas.unknown_options),
         inserts_sync=ptoas.inserts_sync(Job(plain)),
@@ -77,8 +98,8 @@ def probe(ptoas: Ptoas) -> Capabilities:
 
 def _syntax(reads: Callable[..., Compilation]) -> Syntax:
     """Return the forms that a build reads. Those that tend to come together share a call, if it succeeds."""
-    # ptoas 0.60 reads these two and then fails on them, which would spoil a shared call.
-    alone: list[Form] = ["micro-ops", "while-in-section"]
+    # ptoas 0.60 fails on each of these, which would spoil a shared call.
+    alone: list[Form] = ["micro-ops", "mixed-micro-ops", "while-in-section", "load-store"]
     for group in (APRIL.forms, AUGUST.forms - APRIL.forms - {*alone}):
         forms = sorted(group)
         alone += forms if reads(*forms).status != "accepted" else []
@@ -87,5 +108,5 @@ def _syntax(reads: Callable[..., Compilation]) -> Syntax:
 
 def _lacks(form: Form, outcome: Compilation) -> bool:
     """Whether a probe shows its form to be missing. Any other failure is a bug, for the campaign to meet."""
-    is_unread = form in POLICY_FORMS or bool(_PARSE_ERROR.search(outcome.diagnostic))
+    is_unread = form in POLICY_FORMS | _OF_ANOTHER_BACK_END or bool(_PARSE_ERROR.search(outcome.diagnostic))
     return outcome.status == "rejected" and is_unread

@@ -67,6 +67,7 @@ BROKEN = {
         ),
         "1 indices and i32 do not suit",
     ),
+    "fence-scope": (a3("fence.barrier_all", {"scope": "local_memory"}), "only the scopes gm and all"),
     "cache-space": (a3("cmo.cacheinvalid", src=pointer(space="vec")), "vec has no cache"),
     "move-vector": (
         a3("tmov", src=tile("1x32", "f16", "mat"), dst=tile("1x32", "f16", "left", "ZZ")),

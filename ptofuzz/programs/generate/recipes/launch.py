@@ -4,7 +4,6 @@ from ptofuzz.programs.generate import data, scalars, weights
 from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.estimates import whole_range
 from ptofuzz.programs.generate.recipes.scalar import expression
-from ptoir.dialect import OPS
 from ptoir.ir import Block, Function, Value, make_op
 from ptoir.rewrite import substitute
 from ptoir.types import F32, I32, I64, SCALARS, Pointer
@@ -45,7 +44,7 @@ def sign_cast(b: Builder) -> None:
 
 def cache(b: Builder) -> None:
     if b.pick_op(("pto.fence.barrier_all", "pto.cmo.cacheinvalid")) == "pto.fence.barrier_all":
-        scope = b.choices.pick(OPS["pto.fence.barrier_all"].attrs["scope"])
+        scope = b.choices.pick(weights.FENCE_SCOPES)
         b.emit("pto.fence.barrier_all", (), {"scope": scope})
         return
     pointers = [each for each in b.arguments if isinstance(each.type, Pointer)]

@@ -1,0 +1,159 @@
+"""From cases to compiled trials: the reference's verdict, the compiler's answer, and what that is worth."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from compiler.results import Compilation
+from oracles.nondeterminism import check_repeat
+from oracles.outcomes import check_compilation
+from ptofuzz.execute.defaults import judged_with_saturation
+from ptofuzz.execute.restrictions import REMEDIES, Restriction, gist_of
+from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.programs.micro_ops import without_tiles
+from ptofuzz.support.stopwatch import Stopwatch
+from ptofuzz.targets.compiler import Compiled, Compiler
+from ptoir.ir import Module
+from ptoir.query import has_micro_ops, is_on_tiles
+from reference.judge import judge
+from reference.results import Judgement, Violation
+from reference.rules import RULES, check
+from reference.rules.rule import FunctionRule
+
+
+@dataclass(frozen=True)
+class Compiling:
+    compiler: Compiler
+    stopwatch: Stopwatch
+    is_external: bool
+    """Whether only what the hardware's sources establish may be expected."""
+    is_patient: bool = True
+
+    def judge(self, case: Case) -> Judgement:
+        def of(module: Module) -> Judgement:
+            return judge(
+                module,
+                seed=case.seed,
+                external=self.is_external,
+                suggestions=case.suggestions,
+                fixed=case.fixed,
+            )
+
+        with self.stopwatch.stage("reference"):
+            return judged_with_saturation(case.module, lambda: self.compiler.capabilities.saturation, of)
+
+    def compile_all(self, cases: Iterable[Case]) -> tuple[dict[int, Trial], list[int]]:
+        """Return the trials by position, and the positions of those that shared a call."""
+        trials: dict[int, Trial] = {}
+        queue = self.compiler.queue(is_patient=self.is_patient)
+        for index, case in enumerate(map(self._for_its_back_end, cases)):
+            judgement = self.judge(case)
+            # One refusal fails a shared call, so only programs that should be accepted wait for one.
+            if case.is_alone or case.repeats or judgement.verdict != "valid" or judgement.violations:
+                trials[index] = self.compile(case, judgement)
+            else:
+                trials[index] = Trial(case, judgement, skipped="the compiler hung on another program")
+                with self.stopwatch.stage("compiler"):
+                    queue.add(index, case.job)
+        with self.stopwatch.stage("compiler"):
+            compiled = queue.finish()
+        for index, each in compiled.items():
+            trials[index] = self._trial(trials[index].case, trials[index].judgement, each)
+        return trials, [index for index, each in compiled.items() if each.was_joined]
+
+    def compile(self, case: Case, judgement: Judgement) -> Trial:
+        """Compile a case in a call of its own."""
+        if judgement.verdict == "unsupported":
+            return Trial(case, judgement, skipped=judgement.reason)
+        trial = self._trial(case, judgement, self._call(case))
+        first = trial.compilation
+        for _ in range(case.repeats if trial.passes and first and first.status == "accepted" else 0):
+            again = self._call(trial.case)
+            if again.compilation.status in ("crashed", "hung"):
+                return self._as_it_is(trial.case, trial.judgement, again)
+            if first and (difference := check_repeat(first, again.compilation)):
+                return replace(trial, finding=replace(difference, options=trial.case.options))
+        return trial
+
+    def _for_its_back_end(self, case: Case) -> Case:
+        """Leave out a program's tiles where micro-ops have a back end to themselves, if no rule is lost."""
+        module = case.module
+        if not (has_micro_ops(module) and any(map(is_on_tiles, module.walk()))):
+            return case
+        part = without_tiles(module) if self.compiler.capabilities.syntax.only_verifies_micro_ops else None
+        if part and {each.rule for each in check(part)} == {each.rule for each in check(module)}:
+            return replace(case, module=part, text=None)
+        return case
+
+    def _call(self, case: Case) -> Compiled:
+        with self.stopwatch.stage("compiler"):
+            return self.compiler.compile(case.job, is_patient=self.is_patient)
+
+    def _trial(self, case: Case, judgement: Judgement, compiled: Compiled) -> Trial:
+        """A refusal is intended if the compiler accepts the program once more of it is written out."""
+        met: list[Restriction] = []
+        while judgement.verdict == "valid" and (step := self._written_out(case, judgement, compiled)):
+            restriction, case, written, compiled = step
+            met.append(restriction)
+            if written.verdict != "valid":
+                reason = (
+                    f"the compiler refuses it, and what it asks for is {written.verdict}: {written.reason}"
+                )
+                return Trial(
+                    case, judgement, Compilation("rejected"), skipped=reason, restrictions=tuple(met)
+                )
+            judgement = written
+        trial = self._as_it_is(case, judgement, compiled)
+        return (
+            replace(trial, restrictions=tuple(met))
+            if met and compiled.compilation.status == "accepted"
+            else trial
+        )
+
+    def _written_out(
+        self, case: Case, judgement: Judgement, refused: Compiled
+    ) -> tuple[Restriction, Case, Judgement, Compiled] | None:
+        """Try each remedy, and return the first that gets the program past this refusal."""
+        for remedy in REMEDIES if refused.is_own_refusal and not refused.excuse else ():
+            if (module := remedy.apply(case.module, refused.compilation)) is None:
+                continue
+            other = replace(case, module=module, text=None)
+            answer = self._call(other)
+            if answer.excuse or gist_of(answer.compilation) == gist_of(refused.compilation):
+                continue
+            written = self.judge(other)
+            is_as_good = {each.rule for each in written.violations} <= {
+                each.rule for each in judgement.violations
+            }
+            # A further refusal counts only if our own edit has not earned it.
+            if answer.compilation.status == "accepted" or (written.verdict == "valid" and is_as_good):
+                reason = f"It is accepted once {remedy.words}."
+                return Restriction.of(refused.compilation, reason), other, written, answer
+        return None
+
+    def _as_it_is(self, case: Case, judgement: Judgement, compiled: Compiled) -> Trial:
+        compilation = compiled.compilation
+        case = case if case.options == compiled.options else replace(case, options=compiled.options)
+        trial = Trial(case, judgement, compilation, skipped=compiled.excuse, is_runnable=compiled.is_cpp)
+        if compiled.excuse:
+            return trial
+        if found := check_compilation(judgement, compilation):
+            return replace(trial, finding=replace(found, options=case.options))
+        if compilation.status != "rejected":
+            return trial
+        if not self.compiler.capabilities.compiles:
+            return replace(trial, skipped="the compiler does not accept even the simplest kernel")
+        if judgement.verdict != "valid":
+            return trial
+        rules = ", ".join(dict.fromkeys(each.rule for each in judgement.violations))
+        trial = replace(
+            trial, skipped=f"the compiler refused it, as {rules} allows: {compilation.diagnostic}"
+        )
+        # A refusal that points elsewhere may be a bug, which programs that keep every rule will show.
+        due = [each.rule for each in judgement.violations if _concerns(each, compiled.refused_op)]
+        reason = f"The ISA allows it, and the rule {''.join(due[:1])} lets a compiler refuse it."
+        return replace(trial, restrictions=(Restriction.of(compilation, reason),)) if due else trial
+
+
+def _concerns(violation: Violation, refused_op: str) -> bool:
+    is_of_function = isinstance(RULES[violation.rule], FunctionRule) and refused_op == "func.func"
+    return is_of_function or not refused_op or bool(violation.op and refused_op.startswith(violation.op.name))

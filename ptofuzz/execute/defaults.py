@@ -1,0 +1,36 @@
+"""Judging a program by a default that differs between releases."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ptofuzz.programs.edit.editor import with_attrs
+from ptoir.ir import Module, Op
+from ptoir.rewrite import map_functions, rewrite
+from reference.results import Judgement
+
+
+def _is_open(op: Op) -> bool:
+    return op.name == "pto.tcvt" and "sat_mode" not in op.attrs
+
+
+def judged_with_saturation(
+    module: Module, default: Callable[[], str | None], judge: Callable[[Module], Judgement]
+) -> Judgement:
+    """Judge a program as if each `tcvt` stated the compiler's default, which is asked for only then."""
+    mode = default() if any(map(_is_open, module.walk())) else None
+    if mode is None:
+        return judge(module)
+
+    def stated(op: Op) -> list[Op]:
+        return [with_attrs(op, sat_mode=mode) if _is_open(op) else op]
+
+    explicit = map_functions(module, lambda function: rewrite(function, stated))
+    judgement, original = judge(explicit), dict(zip(explicit.walk(), module.walk(), strict=True))
+    return replace(
+        judgement,
+        violations=tuple(replace(each, op=each.op and original[each.op]) for each in judgement.violations),
+        expectations=tuple(
+            replace(each, executed=frozenset(original.get(op, op) for op in each.executed))
+            for each in judgement.expectations
+        ),
+    )

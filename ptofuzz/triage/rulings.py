@@ -1,0 +1,67 @@
+"""Which findings rest on a ruling of ours, where upstream may have chosen otherwise, and why we ruled so."""
+
+import re
+
+from oracles.finding import Finding
+from ptofuzz.programs.edit.flow import TRANSFERS
+from ptoir.ir import Module
+from reference.geometry.windows import fitting_layouts
+from reference.rules import RULES
+from reference.rules.facts import Facts
+
+REASONS = {
+    1: "a window equals its tile's valid shape on each axis, since pto-isa asserts that on a board",
+    2: "a sub-tile lies within its parent, since the bytes beyond belong to other tiles",
+    3: "a subset's valid shape is its parent's, clipped, since the elements beyond hold no data",
+    4: "a sub-tile has its parent's form and strides, since it only names bytes of the parent",
+    5: "elementwise operands have one element type and one valid shape, since pto-isa takes both from one",
+    6: "a window's unit axes move to the front in a load that boxes, since pto-isa needs them there",
+    7: "a pre_quant mode gets its own kind of payload, since the mode alone says how it is read",
+    9: "a constant step is positive and a constant valid size fits, since nothing gives the others a meaning",
+    10: "`addr` implies level3, where no tile is planned, so every tile needs one",
+    11: "the tiles that hold data at one time fit their space, since they would overwrite each other",
+    12: "a view that fits DN is DN, and one that fits both goes with its tile, since pto-isa needs a pair",
+    14: "a window lies within its view, since the elements beyond are another tensor's",
+    15: "a matrix tile is read with the pitch that it was written with, or a board gives wrong numbers",
+}
+"""By the numbers of docs/reference/semantics.md."""
+RULING_OF_RULE = {
+    rule: number
+    for number, rules in {
+        1: "load-window store-window",
+        2: "subtile-bounds",
+        3: "subset-valid",
+        4: "subtile-type subview-valid subtile-box",
+        5: "operand-dtype operand-valid",
+        6: "transfer-axes",
+        7: "quant-payload pre-quant-payload",
+        9: "valid-range loop-step",
+        10: "addr-mixed",
+        11: "capacity",
+        14: "window-range",
+        15: "matrix-pitch",
+    }.items()
+    for rule in rules.split()
+}
+_ABOUT_LAYOUTS = re.compile(r"layout|axes|\b(ND|DN)\b", re.IGNORECASE)
+
+
+def ruling_behind(finding: Finding, module: Module) -> str:
+    """Return a sentence on the ruling that a finding rests on; empty if the sources alone establish it."""
+    rule = RULES.get(finding.key) if finding.kind == "verifier-escape" else None
+    is_about_layouts = finding.kind in ("false-rejection", "bad-cpp") and _ABOUT_LAYOUTS.search(finding.key)
+    if number := _layout_ruling(module) if is_about_layouts else rule and RULING_OF_RULE.get(rule.name):
+        return f"It rests on ptofuzz's ruling {number}: {REASONS[number]}."
+    if rule and rule.grade == "ruling":
+        return f"It rests on a ruling of ptofuzz's, where the sources are silent. {rule.summary}."
+    return ""
+
+
+def _layout_ruling(module: Module) -> int | None:
+    """Return the ruling that gives some transfer its axes or its layout."""
+    surveys = [Facts(function, module, external=True) for function in module.functions]
+    found = [facts.transfer(op) for facts in surveys for op in facts.ops if op.name in TRANSFERS]
+    transfers = [each for each in found if each]
+    if any(each.order for each in transfers):
+        return 6
+    return 12 if any("DN" in fitting_layouts(each.view) for each in transfers if each.view) else None
