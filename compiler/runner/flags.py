@@ -23,7 +23,9 @@ _GCC_KERNEL_FLAGS = (
 )
 # The errors of a whole batch are read. A quoted line of source could pass for one.
 _CLANG_FLAGS = ("-ferror-limit=0", "-fno-caret-diagnostics", "-fno-crash-diagnostics", "-fbracket-depth=2048")
-# clang refuses a precompiled header whose sources have moved or been touched, unless it holds copies.
+# clang would refuse a precompiled header whose sources have been touched. The cache's key already covers
+# their text, and the header holds copies of them.
+_CLANG_KERNEL_FLAGS = ("-Xclang", "-fno-validate-pch")
 _CLANG_HEADER_FLAGS = ("-Xclang", "-fmodules-embed-all-files", "-fpch-instantiate-templates")
 # Only x86 traps by itself. runtime/host.cpp has the function that this check calls.
 _DIVISION_CHECK = "-fsanitize=integer-divide-by-zero"
@@ -39,7 +41,7 @@ def kernel_flags(cxx: Cxx) -> tuple[str, ...]:
     return (
         *_KERNEL_FLAGS,
         *family_flags(cxx),
-        *(() if cxx.is_clang else _GCC_KERNEL_FLAGS),
+        *(_CLANG_KERNEL_FLAGS if cxx.is_clang else _GCC_KERNEL_FLAGS),
         *(() if cxx.machine.startswith("x86_64") else (_DIVISION_CHECK,)),
     )
 

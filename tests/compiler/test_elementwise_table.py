@@ -35,8 +35,10 @@ def add_row(tmp_path, monkeypatch):
 def test_a_new_row_is_an_op_of_the_shim(add_row, tmp_path, monkeypatch):
     shim = add_row(CUBE)
     Runner()
-    # What was built serves any copy of the same shim, even once the first is gone.
-    monkeypatch.setattr(toolchain, "SHIM", shim.rename(tmp_path / "moved"))
+    # What was built serves any copy of the same shim, whatever becomes of the first.
+    monkeypatch.setattr(toolchain, "SHIM", shutil.copytree(shim, tmp_path / "copy"))
+    (shim / "pto" / "views.hpp").write_text("#error changed\n")
+    (shim / "pto" / "elementwise.hpp").unlink()
     x = np.arange(-4, 4, dtype=np.int32)
     body = "auto t = at<Vec<int32_t, 1, 8>>(0); get(t, p); TCUBE(t, t); put(p, t);"
     done = execute_by_name({arch: unit("int32_t* p", body, x, arch=arch) for arch in ("a3", "a5")})
