@@ -28,6 +28,21 @@ def labelled(block: Block) -> Iterator[tuple[int, Block]]:
             yield from labelled(region)
 
 
+def renumbered(entry: Block) -> Block:
+    """The same region with its labels counted in the order of the text, as the parser counts them."""
+    numbers = {label: number for number, (label, _) in enumerate(labelled(entry), ENTRY + 1)}
+
+    def renumber(block: Block) -> Block:
+        *ops, last = block.ops
+        if last.name not in BRANCHES:
+            return block
+        attrs = {key: tuple(numbers[label] for label in last.attrs[key]) for key in ("targets", "labels")}
+        last = replace(last, attrs=attrs, regions=tuple(map(renumber, last.regions)))
+        return Block((*ops, last), block.args)
+
+    return renumber(entry) if numbers else entry
+
+
 def dominators(blocks: Mapping[int, Block]) -> dict[int, set[int]]:
     """For each block that can be reached, those that lie on every way to it, itself included."""
     found = {ENTRY: {ENTRY}}

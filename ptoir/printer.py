@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ptoir import literals
-from ptoir.blocks import BRANCHES, as_region, labelled
+from ptoir.blocks import BRANCHES, as_region, labelled, renumbered
 from ptoir.call_printer import call_line
 from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, CASTS, DENSE_CONSTANT, LATER_SCALAR_OPS, OPS, outs_of
 from ptoir.generations import APRIL, Syntax
@@ -140,6 +140,7 @@ class _Printer:
         )
 
     def region(self, entry: Block) -> Iterator[str]:
+        entry = renumbered(entry)
         yield from self.block(entry)
         for label, block in labelled(entry):
             yield f"^bb{label}({self.arguments(block.args)}):" if block.args else f"^bb{label}:"

@@ -10,6 +10,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.generate import weights
 from ptofuzz.targets.target import Target
+from ptoir.blocks import BRANCHES
 from ptoir.dialect import OPS
 from ptoir.op_table import RECIPE_OPS, TABLE
 from reference.elementwise_ops import ELEMENTWISE_OPS
@@ -66,7 +67,7 @@ def test_an_op_of_a_plain_recipe_has_a_forecast():
     ("names", "part"),
     [
         (HANDLERS.keys, f"handler in reference/interpreter/ or row in {_REFERENCE}"),
-        (lambda: {*EMITTERS, "scf.yield", "scf.condition"}, "emitter in compiler/emit/"),
+        (lambda: {*EMITTERS, "scf.yield", "scf.condition", *BRANCHES}, "emitter in compiler/emit/"),
         (lambda: examples().keys(), "recipe in ptofuzz/programs/generate/recipes/ whose programs run it"),
     ],
     ids=["reference", "emitter", "generator"],

@@ -42,8 +42,10 @@ _KINDS: dict[str, Callable[[Type], bool]] = {
     "i1": lambda found: found == I1,
 }
 # In the generic form these put their optional operands after the destination.
-_OPTIONALS_LAST = ("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert", "pto.trsqrt", BOX_EXPONENTS)
-_OPTIONALS_LAST += ("pto.mgather", "pto.tpow", "pto.tpows")
+_OPTIONALS_LAST = (
+    *("pto.tstore", "pto.tmov", "pto.textract", "pto.tinsert", BOX_EXPONENTS),
+    *("pto.trsqrt", "pto.mgather", "pto.tpow", "pto.tpows"),
+)
 # The roles that `operandSegmentSizes` counts, where types cannot tell them apart.
 _SEGMENTS = {
     "pto.alloc_tile": ("addr", "valid_row", "valid_col"),

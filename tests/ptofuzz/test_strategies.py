@@ -17,6 +17,7 @@ from ptoir.generations import APRIL, syntax_named, unreadable_part
 from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
 from ptoir.query import places_own_flags, uses_addresses
+from ptoir.types import Tile, View
 from reference import rules
 from reference.judge import expect, judge
 from reference.results import Knowledge
@@ -98,7 +99,12 @@ def test_each_pass_keeps_the_meaning(program):
     module = program.module
     expectations = judge(module, suggestions=program.suggestions).expectations
     assert expectations
-    skipped = {"plan-memory": uses_addresses(module), "insert-sync": places_own_flags(module)}
+    # Sync comes after a tile or a view argument has become an address, which the reference cannot follow.
+    needs_opening = any(isinstance(arg.type, Tile | View) for arg in module.kernels[0].args)
+    skipped = {
+        "plan-memory": uses_addresses(module),
+        "insert-sync": places_own_flags(module) or needs_opening,
+    }
     for name, run_pass in PASSES.items():
         if not skipped.get(name):
             module = run_pass(module)

@@ -36,8 +36,8 @@ _PARSE_ERROR = re.compile(
     r"|expected ('|SSA |operation name|type|attribute|a form other))"
 )
 _FRAMEWORK_ERROR = re.compile(r"failed to legalize|does not dominate|unrealized_conversion_cast")
-_OF_ANOTHER_BACK_END: frozenset[Form] = frozenset({"mixed-micro-ops", "load-store"})
-"""ptoas 0.60 parses these for its vpto back end, and cannot lower them to C++."""
+_PARSED_ANYWAY: frozenset[Form] = frozenset({"mixed-micro-ops", "load-store", "tile-select"})
+"""A build that has no C++ for these may parse them: two for its vpto back end, and the select as MLIR's."""
 _SATURATION = re.compile(r"SaturationMode::(ON|OFF)\b")
 
 
@@ -108,5 +108,5 @@ def _syntax(reads: Callable[..., Compilation]) -> Syntax:
 
 def _lacks(form: Form, outcome: Compilation) -> bool:
     """Whether a probe shows its form to be missing. Any other failure is a bug, for the campaign to meet."""
-    is_unread = form in POLICY_FORMS | _OF_ANOTHER_BACK_END or bool(_PARSE_ERROR.search(outcome.diagnostic))
+    is_unread = form in POLICY_FORMS | _PARSED_ANYWAY or bool(_PARSE_ERROR.search(outcome.diagnostic))
     return outcome.status == "rejected" and is_unread

@@ -21,6 +21,8 @@ from reference.tally import tally
 
 FUZZED_POLICIES = {"quant-spelling", "while-placement", "helper-query"}
 """What ptoas refuses on purpose and the builtin compiler must get right."""
+ONLY_FOR_PTOAS = {"fused-lowering"}
+"""What ptoas need not lower to C++, and the builtin compiler does."""
 
 
 def generated(seed, **settings):
@@ -53,9 +55,9 @@ def broken(module, **options):
     return {violation.rule for violation in rules.check(module, **options)}
 
 
-def test_no_rule_is_broken_but_two_policies_and_those_never_for_april():
+def test_no_rule_is_broken_but_a_few_policies_and_those_never_for_april():
     for sample in samples():
-        allowed = set() if sample.syntax == APRIL else FUZZED_POLICIES
+        allowed = set() if sample.syntax == APRIL else FUZZED_POLICIES | ONLY_FOR_PTOAS
         assert broken(sample.module, external=True) - {"capacity-planning"} <= allowed
 
 

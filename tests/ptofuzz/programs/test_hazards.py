@@ -3,7 +3,6 @@ from itertools import groupby
 
 import numpy as np
 
-from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS
 from compiler.faults.fault import Fault, with_pass
 from compiler.passes.plan_memory import first_fit, plan_memory
@@ -11,7 +10,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
-from ptofuzz.targets.compiler import Compiled
+from ptofuzz.targets.builtin import Builtin
 from ptofuzz.targets.target import Target
 from ptoir.types import ARCHS
 from reference.geometry.tiles import USABLE, byte_size
@@ -93,12 +92,10 @@ def test_a_planner_that_goes_wrong_only_without_slack_is_caught(monkeypatch):
 
     plant = with_pass("plan-memory", partial(plan_memory, fit=wrapping_fit))
     monkeypatch.setitem(FAULTS, "wraps", Fault("wraps", "The last fifth of vec wraps round", plant))
-    compiler, harness = BuiltinCompiler(["wraps"]), Harness(Target())
+    harness = Harness(Target())
+    monkeypatch.setattr(harness, "compiler", Builtin(["wraps"]))
     # It stands for a ptoas, against which these programs are ones that it need not accept.
-    monkeypatch.setattr(harness, "_call", lambda case: Compiled(compiler.compile(case.module)))
-    monkeypatch.setattr(
-        harness, "judge", lambda case: judge(case.module, external=True, suggestions=case.suggestions)
-    )
+    monkeypatch.setattr(harness.compiler, "shares_our_choices", False)
 
     def trials(recipe):
         planned = [e for e in samples(recipe) if e.module.arch == "a3" and "addresses" not in e.toggles]

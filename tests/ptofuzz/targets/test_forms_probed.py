@@ -73,7 +73,7 @@ def test_only_a_parse_error_makes_a_form_missing(probed, form):
     unread = Compilation("rejected", diagnostic="error: expected ')'")
     assert probed(failing_on(form, unread))[0].forms == EVERY_FORM.forms - {form}
     bugs = [Compilation("crashed", diagnostic="SIGABRT: error: expected ')'")]
-    if form not in POLICY_FORMS:
+    if form not in {*POLICY_FORMS, "mixed-micro-ops", "load-store", "tile-select"}:
         refusal = "error: 'pto.x' op expected ')'\nError: Failed to parse MLIR."
         bugs.append(Compilation("rejected", diagnostic=refusal))
     assert all(probed(failing_on(form, bug))[0] == EVERY_FORM for bug in bugs)
