@@ -41,7 +41,7 @@ class ModuleParser(OpParser):
             elif self.next_kind == Kind.FILE_METADATA_BEGIN:
                 self._skip_metadata()
             else:
-                functions += self._read_item({})
+                functions += self._read_item()
         if not functions and not self._modules:
             self.fail("the file ends before any module or function")
         self._check_locations()
@@ -69,37 +69,39 @@ class ModuleParser(OpParser):
             self._consume_token()
         self.take(Kind.FILE_METADATA_END, "'#-}'")
 
-    def _read_item(self, inherited: Mapping[str, Any]) -> list[Function]:
+    def _read_item(self) -> list[Function]:
         position = self.here
         name, is_generic = self.read_op_name()
         if name in ("module", "builtin.module"):
             functions = self._read_generic_module() if is_generic else self._read_module()
         elif name == "func.func":
             read = self._read_generic_function if is_generic else self._read_function
-            functions = [_checked(replace(read(inherited), position=position))]
+            functions = [_checked(replace(read(), position=position))]
         else:
             self.refuse_op(name, is_generic, position)
         self.skip_location()
         return functions
 
-    def _read_module_body(self, attrs: Mapping[str, Any]) -> list[Function]:
+    def _read_module_body(self) -> list[Function]:
         self.need("{")
         functions = []
         with self.nested():
             while not self.accept("}"):
-                functions += self._read_item({"pto.kernel_kind": attrs.get("pto.kernel_kind")})
+                functions += self._read_item()
         self._modules += 1
         return functions
 
     def _read_module(self) -> list[Function]:
         self.parse_optional_symbol_name()
-        return self._read_module_body(self.read_attrs() if self.accept("attributes") else {})
+        if self.accept("attributes"):
+            self.read_attrs()  # A module's kernel_kind is for the vpto back end: C++ gets no guard from it.
+        return self._read_module_body()
 
     def _read_generic_module(self) -> list[Function]:
         self.need("(", ")")
         self.read_properties()
         self.need("(")
-        functions = self._read_module_body({})
+        functions = self._read_module_body()
         self._finish_generic()
         return functions
 
@@ -114,12 +116,12 @@ class ModuleParser(OpParser):
             return self.read_argument()
         return Name("", self.here), self.read_attributed_type()
 
-    def _read_function(self, inherited: Mapping[str, Any]) -> Function:
+    def _read_function(self) -> Function:
         visibility = self.parse_optional_keyword_in(("public", "private", "nested"))
         name = self.parse_symbol_name().data
         args = self.enclosed("()", self._read_parameter)
         results = self.read_result_types() if self.accept("->") else []
-        attrs = {**inherited, **(self.read_attrs() if self.accept("attributes") else {})}
+        attrs = self.read_attrs() if self.accept("attributes") else {}
         if self.next_text == "{":
             position = self.here
             body = self.read_region(args)
@@ -129,10 +131,10 @@ class ModuleParser(OpParser):
             body = Block((), tuple(Value(declared, arg.text) for arg, declared in args))
         return _function(name, body, results, attrs | {"sym_visibility": visibility})
 
-    def _read_generic_function(self, inherited: Mapping[str, Any]) -> Function:
+    def _read_generic_function(self) -> Function:
         position = self.here
         self.need("(", ")")
-        attrs = {**inherited, **self.read_properties()}
+        attrs = self.read_properties()
         self.need("(")
         body = self.read_region()
         attrs |= self._finish_generic()

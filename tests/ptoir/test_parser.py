@@ -232,6 +232,12 @@ def test_the_other_spellings_that_mlir_allows(short, plain):
     assert same_program("#v = #pto.pipe<PIPE_V>\n" + kernel(short, args), kernel(plain, args))
 
 
+def test_the_kernel_kind_of_a_module_is_not_its_functions():
+    kind = "attributes {pto.kernel_kind = #pto.kernel_kind<vector>}"
+    module = parse(f"module {kind} {{ func.func @a() {{ return }} func.func @b() {kind} {{ return }} }}")
+    assert [each.kernel_kind for each in module.functions] == [None, "vector"]
+
+
 def test_modules_that_share_a_name_are_legal_but_unsupported():
     with pytest.raises(Unsupported, match="@k in two modules"):
         parse(f"module {{ {kernel('')} }}" * 2)
