@@ -6,7 +6,7 @@ from compiler.emit import lines
 from compiler.emit.cpp import camel
 from compiler.emit.tiles import declare, frame, name_of, type_of
 from compiler.emit.views import global_tensor
-from compiler.emit.writer import Emitter, Writer
+from compiler.emit.writer import Emitter, TileRef, Writer
 from compiler.storage import tile_format
 from compiler.windows import LAYOUT
 from ptoir.ir import Op, Value
@@ -91,7 +91,20 @@ def _has_rows(op: Op) -> bool:
     return all(op[role].tile.loc == "vec" and tile_format(op[role].tile) == "nd" for role in ("src", "dst"))
 
 
+def _transposed(writer: Writer, value: Value) -> str:
+    """Declare the row_major tile whose rows are the columns of a col_major one."""
+    ref, tile = writer.tiles[value], value.tile
+    flipped = replace(tile, shape=tile.shape[::-1], valid=tile.valid[::-1], blayout="row_major")
+    return declare(writer, TileRef(flipped, ref.address, ref.valid[::-1], ref.pitch))
+
+
 def _move(writer: Writer, op: Op) -> None:
+    tiles = op["dst"], op["src"]
+    has_columns = all(each.tile.loc == "vec" and tile_format(each.tile) == "dn" for each in tiles)
+    if has_columns and writer.flow.arch == "a5":
+        # TMOV copies rows, whatever the layout.
+        writer.call("TMOV", [_transposed(writer, each) for each in tiles])
+        return
     source, target = _frame(writer, op["src"]), _frame(writer, op["dst"])
     src, dst = op["src"].tile, op["dst"].tile
     # A sub-tile's Rows and Cols may differ though its shape does not. TMOV wants them equal on a3 and from

@@ -139,6 +139,13 @@ EXAMPLES = {
     "tfmod of integers": _op("tfmod", (J, K), np.fmod(J, K), archs="a5"),
     "tfmods": _op("tfmods", (X,), np.fmod(X, 2), "%x"),
     "taxpy widens": Example("tmov %b -> %d; taxpy %a, %x -> %d", (X.astype("f2"), Y), Y + 2 * X),
+    "tmov of some columns": Example(
+        "%s = treshape %a -> vec, 64x4xf32, valid=40x3, dn;"
+        "%t = treshape %d -> vec, 64x4xf32, valid=40x3, dn; tmov %s -> %t",
+        (WIDE,),
+        np.pad(WIDE[:3, :40], ((0, 1), (0, 24))),
+        archs="a5",
+    ),
     "taddc": _op("taddc", (X, Y, Z), X + Y + Z),
     "tsubc into its last source": Example("tmov %e -> %d; tsubc %a, %b, %d -> %d", (X, Y, Z), X - Y + Z),
     "taddsc into its last source": Example("tmov %b -> %d; taddsc %a, %x, %d -> %d", (X, Y), X + 2 + Y),
