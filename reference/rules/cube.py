@@ -1,5 +1,8 @@
 """Matrix products, and the micro-op that stores an accumulator (ruling 7)."""
 
+from collections.abc import Callable
+from operator import and_, or_
+
 from ptoir.ir import Op, Value
 from ptoir.types import F16, F32, UI8, Pointer, Scalar
 from reference.geometry.tiles import is_left_vector, layout
@@ -19,7 +22,8 @@ from reference.rules.rule import (
     types_of,
 )
 
-MATMULS = pto("tmatmul tmatmul.acc tmatmul.bias tmatmul.mx tmatmul.mx.acc tmatmul.mx.bias")
+_PLAIN_MATMULS = pto("tmatmul tmatmul.acc tmatmul.bias")
+MATMULS = (*_PLAIN_MATMULS, *pto("tmatmul.mx tmatmul.mx.acc tmatmul.mx.bias"))
 GEMVS = pto("tgemv tgemv.acc tgemv.bias tgemv.mx tgemv.mx.acc tgemv.mx.bias")
 PRODUCTS = (*MATMULS, *GEMVS)
 WITH_BIAS = tuple(name for name in PRODUCTS if name.endswith(".bias"))
@@ -69,14 +73,13 @@ def matmul_layout(op: Op, facts: Facts) -> str | None:
     return None
 
 
-def _disagreement(op: Op, *, in_both: bool) -> str | None:
-    """Axes that should be one, and differ in shape or valid size, or with `in_both` in the two."""
+def _disagreement(op: Op, counts: Callable[[bool, bool], bool]) -> str | None:
+    """Name two axes that should be one. `counts` is told whether they differ in shape, and in valid size."""
     for role, axis, other_role, other_axis in SHARED_AXES:
         tile, other = op[role].tile, op[other_role].tile
-        count = differ(tile.shape[axis], other.shape[other_axis]) + differ(
-            tile.valid[axis], other.valid[other_axis]
-        )
-        if count > in_both:
+        if counts(
+            tile.shape[axis] != other.shape[other_axis], differ(tile.valid[axis], other.valid[other_axis])
+        ):
             what = f"the {AXES[axis]} of {role} are not the {AXES[other_axis]} of {other_role}"
             return f"{what}: {types_of(op, role, other_role)}"
     return None
@@ -84,7 +87,12 @@ def _disagreement(op: Op, *, in_both: bool) -> str | None:
 
 @op_rule("matmul-shape", "hard", "M, K and N agree among the operands", MATMULS)
 def matmul_shape(op: Op, facts: Facts) -> str | None:
-    return _disagreement(op, in_both=True)
+    return _disagreement(op, and_)
+
+
+@op_rule("matmul-frame", "policy", "The shapes of the operands agree too", _PLAIN_MATMULS)
+def matmul_frame(op: Op, facts: Facts) -> str | None:
+    return _disagreement(op, lambda in_shape, in_valid: in_shape and not in_valid)
 
 
 @op_rule("matmul-extent", "hard-rt", "M, K and N are at most 4095", PRODUCTS)
@@ -126,7 +134,9 @@ def matmul_form(op: Op, facts: Facts) -> str | None:
         bias = op["bias"].tile
         if layout(bias) != "ND" or exceeds(op["rhs"].tile.valid[1], bias.shape[1]):
             return f"bias is not one number for each column: {types_of(op, 'bias', 'rhs')}"
-    return _vector_doubt(op) if op.name in GEMVS else _disagreement(op, in_both=False)
+    if op.name in _PLAIN_MATMULS:  # The cube is given only addresses and valid sizes.
+        return _disagreement(op, lambda in_shape, in_valid: in_valid)
+    return _vector_doubt(op) if op.name in GEMVS else _disagreement(op, or_)
 
 
 @op_rule("gemv-shape", "policy", "ptoas wants one row of K, and one of N", GEMVS)
@@ -135,7 +145,7 @@ def gemv_shape(op: Op, facts: Facts) -> str | None:
     if shapes_differ(lhs.valid, (1, k)) or shapes_differ(dst.valid, (1, n)):
         return f"the valid shapes are not 1xK, KxN and 1xN: {types_of(op, *_PRODUCT)}"
     if "lhs_scale" not in op.roles:
-        return _disagreement(op, in_both=False) if facts.arch == "a5" else None
+        return _disagreement(op, or_) if facts.arch == "a5" else None
     if "bias" in op.roles and shapes_differ(op["bias"].tile.valid, dst.valid):
         return f"the valid shapes differ: {types_of(op, 'bias', 'dst')}"
     return None

@@ -258,8 +258,10 @@ def _has_known_layouts(move: Move) -> bool:
         return move.is_vector and is_left_vector(move.dst) and move.has_destination_layout
     if move.kind == "tmov" and move.locs == ("vec", "vec"):
         layouts = layout(move.src), layout(move.dst)
-        are_columns = layouts == ("DN", "DN") and move.src.shape[1] == move.dst.shape[1] == 1
-        if are_columns or (move.arch == "a5" and layouts == ("ND", "NZ") and move.src.element in _BOXABLE):
+        if layouts == ("DN", "DN"):
+            # pto-isa copies rows. Only for a5 does ptoas hand it the columns as rows.
+            return move.arch == "a5" or move.src.shape[1] == move.dst.shape[1] == 1
+        if move.arch == "a5" and layouts == ("ND", "NZ") and move.src.element in _BOXABLE:
             return True
     return move.has_source_layout and move.has_destination_layout
 

@@ -118,3 +118,8 @@ def tile_operands(op: Op) -> list[tuple[str, Tile]]:
         for role, value in zip(op.roles, op.operands, strict=True)
         if isinstance(value.type, Tile) and role != "tmp"
     ]
+
+
+def is_idle(op: Op) -> bool:
+    """Whether every tile is statically 0 x 0, which is how ptoas marks an op that is to do nothing."""
+    return all(tile.valid == (0, 0) for _, tile in tile_operands(op))

@@ -148,6 +148,8 @@ def transfer_fractal(transfer: Transfer, facts: Facts) -> str | None:
 
 
 def _window_mismatch(transfer: Transfer, facts: Facts) -> str | None:
+    if 0 in transfer.tile.valid:  # No window is empty, so this is for `valid-zero` to judge.
+        return None
     folded = windows.fold(transfer.window.shape, transfer.layout)
     if not shapes_differ(folded, transfer.tile.valid) or _is_guesswork(transfer, facts.arch):
         return None

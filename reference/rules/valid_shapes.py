@@ -3,7 +3,7 @@
 from ptoir.ir import Op
 from ptoir.types import Extent
 from reference.rules.facts import Facts
-from reference.rules.rule import differ, family, op_rule, overhangs, shapes_differ, types_of
+from reference.rules.rule import differ, family, is_idle, op_rule, overhangs, shapes_differ, types_of
 from reference.rules.vector import ARG_REDUCTIONS, COLUMN_OPS, EXPANSIONS, REDUCTIONS, ROW_REDUCTIONS
 
 
@@ -17,13 +17,15 @@ def reduce_valid(op: Op, facts: Facts) -> str | None:
         wanted, words = (1, cols), "columns of src and one valid row"
     else:
         wanted, words = (None, cols), "columns of src"
-    if shapes_differ(op["dst"].tile.valid, wanted):
+    if shapes_differ(op["dst"].tile.valid, wanted) and not is_idle(op):
         return f"dst must have the valid {words}: {types_of(op, 'src', 'dst')}"
     return None
 
 
 @op_rule("expand-valid", "hard-rt", "A broadcast keeps the other axis", (*EXPANSIONS, *COLUMN_OPS))
 def expand_valid(op: Op, facts: Facts) -> str | None:
+    if is_idle(op):
+        return None
     role = "src" if op.name in EXPANSIONS else "src1"
     src, dst = op[role].tile.valid, op["dst"].tile.valid
     if op.name != "pto.trowexpand":

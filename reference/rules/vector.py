@@ -8,7 +8,16 @@ from reference.numerics import has_tcvt
 from reference.numerics.fp4 import FP4_CASTS
 from reference.rules.dtypes import SUPPORT, listed
 from reference.rules.facts import Facts
-from reference.rules.rule import family, is_below, op_rule, pto, shapes_differ, tile_operands, types_of
+from reference.rules.rule import (
+    family,
+    is_below,
+    is_idle,
+    op_rule,
+    pto,
+    shapes_differ,
+    tile_operands,
+    types_of,
+)
 
 VECTOR_OPS = family("elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort")
 _ASSERTED = {name: row.operands for name, row in elementwise_ops.ELEMENTWISE_OPS.items()}
@@ -229,7 +238,7 @@ def _broadcasts(op: Op, facts: Facts, full_role: str, column_role: str) -> bool:
 
 @op_rule("row-operand", "hard-rt", "One source is whole and the other is a column", ROW_OPS)
 def row_operand(op: Op, facts: Facts) -> str | None:
-    if _broadcasts(op, facts, "src0", "src1") or _broadcasts(op, facts, "src1", "src0"):
+    if _broadcasts(op, facts, "src0", "src1") or _broadcasts(op, facts, "src1", "src0") or is_idle(op):
         return None
     return f"src0 must match dst, and src1 be one column of it: {types_of(op, 'src0', 'src1', 'dst')}"
 

@@ -223,6 +223,10 @@ BROKEN = vector_examples.BROKEN | {
         program(product("tmatmul.bias", bias=tile("1x32", "i32", "bias"))),
         "bias must be one row",
     ),
+    "matmul-frame": (
+        program(product(dst=tile("32x64", "f32", "acc", "NZ", "32x32"))),
+        "the columns of rhs are not the columns of dst",
+    ),
     "matmul-form": (program(product(dst=tile("32x32", "f32", "acc", "NZ", "16x32"))), "the rows of lhs"),
     "matrix-pitch": (
         program(product(lhs=SHORT_LEFT, dst=SHORT_ACC), op("tstore", src=SHORT_ACC, dst=window("16x32"))),
@@ -252,6 +256,7 @@ SOUND = vector_examples.SOUND | {
     "unit axes move for a boxing load": program(load(window("1x32x1x32", "f16"), MAT)),
     "a run-time axis moves too": program(load(window("?x1x32", "f16"), MAT)),
     "a5 boxes a DN source": a5(load(window("32x32", "f16", strides=[1, 40]), MAT)),
+    "a5 moves any DN tile": a5(op("tmov", src=tile(layout="DN"), dst=tile(layout="DN"))),
     "a column is stored to ND": program(store(tile("8x1", layout="DN"), window("8x1", layout="nd"))),
     "an opaque view takes its tile's layout": program(
         load(window("8x8", of=View((None, None), F32)), tile(layout="DN")), is_private=True

@@ -33,6 +33,7 @@ from tests.reference.rules.examples import (
 from tests.reference.rules.programs import op, pointer, program, tile, view, window
 
 CATALOGUE = Path(__file__).parents[3] / "docs" / "reference" / "rules.md"
+EMPTY, EMPTY_COLUMN = tile(valid="0x0"), tile("8x1", layout="DN", valid="0x0")
 
 
 def broken(module, **options):
@@ -98,6 +99,26 @@ def test_a_window_lies_within_what_is_known_of_its_view(source, offset, size, is
 
 def test_a_static_valid_size_of_zero_is_open():
     assert [(each.rule, each.grade) for each in check(BROKEN["valid-zero"][0])] == [("valid-zero", "open")]
+
+
+@pytest.mark.parametrize(
+    ("step", "rules"),
+    [
+        (load(window("8x8"), tile(valid="0x8")), set()),
+        (store(tile(valid="8x0"), window("8x8")), set()),
+        (op("trowmax", src=EMPTY, dst=EMPTY_COLUMN), set()),
+        (op("trowexpand", src=EMPTY_COLUMN, dst=EMPTY), set()),
+        (op("trowexpandmax", src0=EMPTY, src1=EMPTY_COLUMN, dst=EMPTY), set()),
+        (op("trowmax", src=tile(), dst=EMPTY_COLUMN), {"reduce-valid"}),
+    ],
+)
+def test_an_op_that_is_to_do_nothing_is_open_and_not_invalid(step, rules):
+    module = program(step, arch="a5")
+    assert "valid-zero" in broken(module) and invalidating(module) == rules
+
+
+def test_only_a5_moves_several_columns():
+    assert broken(program(op("tmov", src=tile(layout="DN"), dst=tile(layout="DN")))) == {"move-form"}
 
 
 def test_the_catalogue_lists_exactly_the_rules():
