@@ -3,7 +3,7 @@
 from ptoir.ir import Block, Function, Module, Op, Value
 from ptoir.types import Tile, View
 
-_PLACING = ("pto.alloc_tile", "pto.alloc_multi_tile", "pto.tassign")
+PLACING = ("pto.alloc_tile", "pto.alloc_multi_tile", "pto.tassign")
 _FLAGS = frozenset(
     f"pto.{name}"
     for pair in ("set_flag wait_flag", "set_flag_dyn wait_flag_dyn", "record_event wait_event",
@@ -27,7 +27,7 @@ def is_called(function: Function, module: Module) -> bool:
 
 
 def uses_addresses(module: Module) -> bool:
-    return any("addr" in op.roles and op.name in _PLACING for op in module.walk())
+    return any("addr" in op.roles and op.name in PLACING for op in module.walk())
 
 
 def places_own_flags(module: Module) -> bool:

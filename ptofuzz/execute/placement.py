@@ -7,6 +7,7 @@ from oracles.finding import PLANNED
 from oracles.kinds import WRONG_RUN_KINDS
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.programs.edit.flow import ALLOCATIONS
 from ptofuzz.programs.edit.storage import with_addresses
 from ptoir.rewrite import map_functions
 
@@ -25,7 +26,8 @@ def with_placement_tried(harness: Harness, trials: Sequence[Trial]) -> list[Tria
 def _may_be_planners(trial: Trial) -> bool:
     if trial.finding is None or trial.finding.kind not in WRONG_RUN_KINDS:
         return False
-    return sum(op.name == "pto.alloc_tile" and "addr" not in op.roles for op in trial.case.module.walk()) > 1
+    planned = [op for op in trial.case.module.walk() if op.name in ALLOCATIONS and "addr" not in op.roles]
+    return len(planned) > 1 or any(op.name == "pto.alloc_multi_tile" for op in planned)
 
 
 def _runs_right(trial: Trial) -> bool:

@@ -95,7 +95,8 @@ class Command:
             return Compilation("hung", diagnostic=log)
         diagnostic = _telling_lines(log, or_the_last=_ending(status) not in _SUDDEN_ENDINGS)
         misuse = _BAD_USAGE.search(log) if status > 0 else None
-        said = misuse[0].replace("'", "").partition("Did you mean")[0] if misuse else ""
+        complaints = _BAD_USAGE.finditer(log) if misuse else ()
+        said = " ".join(each[0].replace("'", "").partition("Did you mean")[0] for each in complaints)
         if refused := [word for word in ours if _is_named(word, said)]:
             raise UnknownWords(*refused)
         if status in _CANNOT_EXECUTE or misuse or self._cannot_start(status, log):

@@ -24,7 +24,7 @@ from ptofuzz.targets.ptoas.probing import is_own_refusal, probe, unknown_op
 from ptofuzz.targets.ptoas.queue import JoiningQueue
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
-from ptoir.query import uses_addresses
+from ptoir.query import PLACING, has_micro_ops, uses_addresses
 from ptoir.rewrite import rename_functions
 
 
@@ -79,11 +79,14 @@ class Ptoas:
             job = job._replace(module=rename_functions(job.module, cpp_symbol), text=None)
         if conflict := self.conflict(job.module):
             return Compiled(UNTRIED, excuse=conflict)
-        spell = self.capabilities.spell  # The probes must have run: they say which options it takes.
-        result = self.call(job, text := job.text or spell(job.module), is_patient=is_patient)
+        if has_micro_ops(job.module):
+            self.capabilities  # noqa: B018 (The probes say which back end takes it.)
+        result = self.call(
+            job, text := job.text or self.capabilities.spell(job.module), is_patient=is_patient
+        )
         if job.text and result.status == "rejected":
             # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
-            result = self.call(job, text := spell(job.module), is_patient=is_patient)
+            result = self.call(job, text := self.capabilities.spell(job.module), is_patient=is_patient)
         configuration, excuse = self.configuration(job), self._excuse(job.module, result)
         is_cpp = VPTO.isdisjoint(configuration.names)
         return Compiled(
@@ -115,8 +118,11 @@ class Ptoas:
                 return f"this compiler has no {OPTIONS[name].word}"
         if word := unsuited(self.command.given, module.arch):
             return f"{word} is not for {module.arch}"
+        modes = [name for name in named_in(self.command.given) if OPTIONS[name].axis == SYNC]
+        if modes and any(op.name == "pto.tassign" for op in module.walk()):
+            return f"pto.tassign cannot be used with {OPTIONS[modes[0]].word}"
         level = value_of(self.command.given, OPTIONS["level3"].word)
-        has_tiles = any(op.name == "pto.alloc_tile" for op in module.walk())
+        has_tiles = any(op.name in PLACING for op in module.walk())
         if level and has_tiles and (level == "level3") != uses_addresses(module):
             return f"at {level}, tiles {'need' if level == 'level3' else 'cannot have'} an addr"
         return ""

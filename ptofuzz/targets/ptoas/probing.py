@@ -65,12 +65,12 @@ def probe(ptoas: Ptoas) -> Capabilities:
     # An option that is refused is noted by the call itself.
     tried(replace(plain, arch="a5"))
     tried(replace(simple_kernel(has_address=True), arch=plain.arch))
-    varied = set()
-    for name in varied_options():
-        jobs = (Job(replace(plain, arch=arch), with_needs(name)) for arch in ARCHS)
-        if suited := [job for job in jobs if name in ptoas.configuration(job).chosen]:
-            tried(suited[-1].module, *suited[-1].options)
-            varied.add(name)
+    varied: set[str] = set()
+    for arch in ARCHS:
+        # Options that go together share a call.
+        while chosen := _untried(ptoas, module := replace(plain, arch=arch), varied):
+            tried(module, *chosen)
+            varied |= chosen
 
     def reads(*forms: Form) -> Compilation:
         return ptoas.call(
@@ -94,6 +94,13 @@ def probe(ptoas: Ptoas) -> Capabilities:
         inserts_sync=ptoas.inserts_sync(Job(plain)),
         passed_probes=frozenset(),
     )
+
+
+def _untried(ptoas: Ptoas, module: Module, tried: set[str]) -> frozenset[str]:
+    """Return a choice of options for this program, of which at least one is new; empty if none is left."""
+    wanted = frozenset[str]().union(*(with_needs(name) for name in varied_options() if name not in tried))
+    chosen = ptoas.configuration(Job(module, wanted)).chosen
+    return chosen if chosen - tried else frozenset()
 
 
 def _syntax(reads: Callable[..., Compilation]) -> Syntax:

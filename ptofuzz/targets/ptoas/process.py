@@ -78,7 +78,7 @@ class _Watchdog(threading.Thread):
         started = looked = time.monotonic()
         computed = slept = 0.0
         while not self.finished.wait(_LOOK_SECONDS):
-            with suppress(ValueError):  # The log is closed: the process has just ended.
+            with suppress(ValueError, OSError):  # The log is closed: the process has just ended.
                 self.passed_limit = _flood(self._log, self._output)
             now = time.monotonic()
             # Most calls end before anybody needs to look at their processes.

@@ -36,17 +36,20 @@ def test_a_model_kernel_matches_the_reference(request, ptoas_source, external, a
     assert result.compared_share >= 0.9
 
 
-@pytest.mark.parametrize("given", ["ptoas", "simulator", "ptoas simulator"])
-def test_a_stored_finding_fails_on_its_own_target_and_is_skipped_without_it(request, cli, given):
-    options, expected = [], {"shim": "skipped", "simulator": "skipped"}
-    if "ptoas" in given:
-        options += ["--ptoas", request.getfixturevalue("ptoas")]
-        expected["shim"] = "fails"
-    if "simulator" in given:
-        checkout, cxx = request.getfixturevalue("simulator")
-        options += ["--pto-isa", checkout, "--cxx", cxx]
-        expected["simulator"] = "fails"
+@pytest.mark.parametrize("given", ["ptoas", "ptoas_060", "simulator"])
+def test_a_stored_finding_fails_on_its_own_target(request, cli, given):
+    if given == "simulator":
+        checkout, cxx = request.getfixturevalue(given)
+        options, found_with = ["--pto-isa", checkout, "--cxx", cxx], ("builtin", "simulator")
+    else:
+        version = "ptoas 0.27" if given == "ptoas" else "ptoas 0.60"
+        options, found_with = ["--ptoas", request.getfixturevalue(given)], (version, "shim")
     done = cli("replay", CRASHES, "--json", *options)
     statuses = {Path(each["path"]): each["status"] for each in map(json.loads, done.stdout.splitlines())}
-    assert statuses == {each: expected[read_record(each).runtime] for each in finding_folders(CRASHES)}
+    records = {each: read_record(each) for each in finding_folders(CRASHES)}
+    own = [each for each, record in records.items() if (record.compiler, record.runtime) == found_with]
+    assert own and {each: statuses[each] for each in own} == dict.fromkeys(own, "fails")
+    assert {statuses[each] for each, record in records.items() if record.runtime != found_with[1]} == {
+        "skipped"
+    }
     assert done.returncode == 1

@@ -159,11 +159,11 @@ def test_an_unknown_op_is_left_out_and_a_failing_one_is_a_finding_too(scripted, 
 
 
 def test_a_campaign_varies_the_level_and_compiles_a_sample_twice(scripted):
-    compiler = scripted().compiler
+    compiler = (harness := scripted()).compiler
     batches = {
-        str(first): [Case(simple_kernel(), seed=7 * first + n) for n in range(12)] for first in range(8)
+        str(first): [Case(simple_kernel(), seed=7 * first + n) for n in range(12)] for first in range(40)
     }
-    varied = (case for seed, batch in batches.items() for case in with_options(batch, compiler, seed))
+    varied = (case for seed, batch in batches.items() for case in with_options(batch, harness, seed))
     cases = list(with_some_repeated(varied, compiler))
     assert 0 < sum(case.repeats for case in cases) < len(cases) / 3
     assert {"--pto-level=level1" in compiler.command_line(case.job) for case in cases} == {False, True}

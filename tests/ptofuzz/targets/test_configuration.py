@@ -15,12 +15,7 @@ from ptofuzz.targets.configuration import OPTIONS, Option, configure
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target, split_command
 
-FUSION = Option("--enable-op-fusion", "fusion", percent=100, excluded_by=("a3", "level1"))
-
-
-@pytest.fixture
-def with_fusion(monkeypatch):
-    monkeypatch.setitem(OPTIONS, "fusion", FUSION)
+ONE_ID = "--graph-sync-solver-event-id-max=1"
 
 
 @pytest.mark.parametrize(
@@ -32,9 +27,14 @@ def with_fusion(monkeypatch):
         ("a5", {"fusion"}, ["--pto-level", "level1"], "--pto-arch=a5 --enable-insert-sync"),
         ("a5", {"fusion"}, ["--enable-op-fusion=false"], "--pto-arch=a5 --enable-insert-sync"),
         ("a3", {"graph-sync"}, [], "--pto-arch=a3 --enable-graph-sync-solver"),
+        ("a3", {"bufid-sync", "one-event-id"}, [], "--pto-arch=a3 --enable-insert-sync"),
+        ("a5", {"bufid-sync", "graph-sync"}, [], "--pto-arch=a5 --enable-bufid_sync"),
+        ("a3", {"graph-sync"}, ["--enable-insert-sync"], "--pto-arch=a3"),
+        ("a3", {"one-event-id"}, ["--enable-graph-sync-solver"], f"--pto-arch=a3 {ONE_ID}"),
+        ("a3", {"modern-planner"}, ["--plan-memory-impl=legacy"], "--pto-arch=a3 --enable-insert-sync"),
     ],
 )
-def test_options_exclude_each_other_and_a_users_word_pins_its_axis(with_fusion, arch, chosen, given, words):
+def test_options_exclude_each_other_and_a_users_word_pins_its_axis(arch, chosen, given, words):
     assert configure(replace(simple_kernel(), arch=arch), chosen, given).words == words.split()
 
 
@@ -42,10 +42,9 @@ def test_a_program_with_addresses_keeps_level3():
     assert configure(simple_kernel(has_address=True), {"level1"}).chosen == frozenset()
 
 
-def test_a_new_row_is_probed_varied_reduced_signed_stored_and_replayed(
-    with_fusion, fake_ptoas, tmp_path, monkeypatch
-):
+def test_a_new_row_is_probed_varied_reduced_signed_stored_and_replayed(fake_ptoas, tmp_path, monkeypatch):
     monkeypatch.setitem(OPTIONS, "level1", OPTIONS["level1"]._replace(percent=0))
+    monkeypatch.setitem(OPTIONS, "fusion", OPTIONS["fusion"]._replace(percent=100))
     monkeypatch.setitem(OPTIONS, "harmless", Option("--disable-infer-layout", "layout", percent=100))
     monkeypatch.setattr("ptofuzz.campaign.nightly.policy.survey_ops", lambda *_: Survey())
     monkeypatch.setattr("ptofuzz.campaign.nightly.reducing.REDUCE_SECONDS", 3.0)

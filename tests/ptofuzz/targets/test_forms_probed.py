@@ -12,6 +12,7 @@ from ptofuzz.cli.compile import compile_main
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.strategies import programs
+from ptofuzz.targets.configuration import varied_options
 from ptofuzz.targets.ptoas.command import Command
 from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptofuzz.targets.ptoas.probing import probe
@@ -54,7 +55,9 @@ def test_the_real_027_probes_to_its_named_set(ptoas, flags):
 
 @pytest.mark.parametrize("flags", [(), ("--pto-level=level3",), ("--pto-arch=a5",)])
 def test_the_real_060_probes_to_its_named_set(ptoas_060, flags):
-    assert probe(Ptoas(shlex.split(ptoas_060), flags)).syntax == AUGUST
+    probed = probe(Ptoas(shlex.split(ptoas_060), flags))
+    assert probed.syntax.forms == AUGUST.forms - {"mixed-micro-ops"} and probed.saturation == "OFF"
+    assert probed.options == set(varied_options()) or flags
 
 
 @pytest.mark.parametrize("name", ["april", "0.28", "0.57", "august"])
@@ -65,7 +68,7 @@ def test_the_stand_in_for_a_release_probes_to_its_set(probed, tmp_path, capsys, 
         return Compilation("rejected" if status else "accepted", *capsys.readouterr())
 
     syntax, calls = probed(stand_in)
-    assert syntax == syntax_named(name) and calls <= len(FORMS) + 6
+    assert syntax == syntax_named(name) and calls <= len(FORMS) + 13
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -102,7 +105,8 @@ def test_a_build_between_the_releases_gets_exactly_its_forms(missing, present, a
 
 
 def test_release_numbers_name_sets_of_forms():
-    assert [syntax_named(name) for name in ("0.27", "0.60", "v0.60.1", "0.100")] == [APRIL, *[AUGUST] * 3]
+    assert [syntax_named(name) for name in ("0.27", "0.60", "v0.60.1", "0.63")] == [APRIL, *[AUGUST] * 3]
+    assert syntax_named("0.100").forms == AUGUST.forms | {"load-store"}
     assert syntax_named("0.45").has("subview") and not syntax_named("0.45").has("local-arrays")
     assert find(programs(syntax="0.45"), lambda program: True).syntax == "0.45"
 

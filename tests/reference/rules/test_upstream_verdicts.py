@@ -17,7 +17,11 @@ CRASHES = Path(__file__).parents[3] / "crashes"
 
 def known_escapes():
     records = (json.loads(path.read_text()) for path in CRASHES.glob("*/finding.json"))
-    return {record["key"] for record in records if record["kind"] == "verifier-escape"}
+    return {
+        each["key"]
+        for each in records
+        if (each["kind"], each["compiler"]) == ("verifier-escape", "ptoas 0.27")
+    }
 
 
 def is_accepted(ptoas, path, *flags):
