@@ -22,7 +22,6 @@ from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.op_kernels import PROBED_OPS, op_kernels
 from ptofuzz.targets.compiler import Job
 from ptofuzz.targets.configuration import configure
-from ptofuzz.targets.ptoas.command import Command
 from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptofuzz.targets.ptoas.joining import can_join, diagnosed, joined, separated
 from ptofuzz.targets.simple_kernel import simple_kernel
@@ -33,24 +32,6 @@ from ptoir.printer import print_module
 from reference.judge import judge
 
 SIMPLE = print_module(simple_kernel())
-
-
-@pytest.fixture
-def scripted(monkeypatch, tmp_path):
-    """A harness whose ptoas is the builtin compiler in this process, behind `meddle`. Its calls are kept."""
-    monkeypatch.setattr("ptofuzz.targets.ptoas.probe_cache.cache_folder", lambda name: tmp_path / name)
-
-    def make(meddle=lambda text, compilation: compilation, binary="true"):
-        def compile_text(self, text, ours, **_):
-            harness.calls.append(text)
-            return meddle(text, BuiltinCompiler().compile(parse(text)))
-
-        monkeypatch.setattr(Command, "compile", compile_text)
-        harness = Harness(Target(ptoas=(binary,)))
-        harness.calls = []
-        return harness
-
-    return make
 
 
 def refusing(word, message="error: no"):

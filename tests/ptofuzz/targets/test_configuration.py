@@ -1,19 +1,35 @@
 """One row of the table of options is all that a new option needs."""
 
 import json
+import math
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 import ptofuzz
+from compiler.results import Execution
+from oracles.finding import Finding
+from oracles.races.circumstances import NO_TRIP
+from ptofuzz.campaign.batch import Batch, try_batch
+from ptofuzz.campaign.figures import Figures
 from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.campaign.nightly.summary import summarize
 from ptofuzz.campaign.policy import Settings
+from ptofuzz.campaign.variety import with_options
+from ptofuzz.execute.preflight import check_compiler
 from ptofuzz.execute.survey import Survey
+from ptofuzz.execute.trial import Case
+from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.store.reading import stored_findings
-from ptofuzz.targets.configuration import OPTIONS, Option, configure
+from ptofuzz.support.errors import UsageError
+from ptofuzz.targets.configuration import OPTIONS, Option, configure, varied_options
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target, split_command
+from ptofuzz.triage.signature import sign
+from ptofuzz.triage.twins import is_twin, resembles
+from ptoir.parser import parse
+from ptoir.printer import print_module
 
 ONE_ID = "--graph-sync-solver-event-id-max=1"
 
@@ -61,3 +77,54 @@ def test_a_new_row_is_probed_varied_reduced_signed_stored_and_replayed(fake_ptoa
     assert "--enable-op-fusion" in flags and "--disable-infer-layout" not in flags
     assert stored.claim().case.options == {"fusion"}
     assert ptofuzz.check(stored.folder / "repro.pto", ptoas=command).findings[0].kind == "crash"
+
+
+def test_a_program_with_its_own_flags_gets_no_sync_pass():
+    text = print_module(simple_kernel()).replace(
+        "return", "pto.set_flag[<PIPE_V>, <PIPE_S>, <EVENT_ID0>]\nreturn"
+    )
+    assert configure(parse(text), {"graph-sync", "barrier-sync", "one-event-id"}).words == ["--pto-arch=a3"]
+
+
+def test_a_campaign_meets_every_option_and_mostly_what_users_run(scripted):
+    harness, kernels = scripted(), [replace(simple_kernel(), arch=arch) for arch in ("a3", "a5")]
+    cases = with_options((Case(each) for each in kernels * 3000), harness, "1")
+    used = Counter(name for case in cases for name in configure(case.module, case.options).names)
+    assert used.keys() >= set(varied_options()) and used["insert-sync"] > 3600
+
+
+def test_an_option_of_one_arch_pins_that_arch(scripted):
+    harness = scripted(flags=("--enable-bufid_sync",))
+    assert harness.target.archs(None) == ("a5",) and check_compiler(harness).case.module.arch == "a5"
+    assert harness.capabilities.compiles and "graph-sync" not in harness.capabilities.options
+    with pytest.raises(UsageError, match="has no --enable-bufid_sync"):
+        harness.target.archs("a3")
+
+
+@pytest.mark.parametrize("varies", [True, False])
+def test_a_batch_counts_its_configurations_and_kernels_and_can_be_pinned(scripted, varies):
+    harness, figures = scripted(), Figures()
+    harness.runner.execute = lambda units: [Execution(unsupported="not built")] * len(units)
+    spec = SupplySpec("1", "a5", harness.capabilities.syntax)
+    figures.add(try_batch(harness, Batch(spec, (), 60, math.inf, (), varies_options=varies)))
+    words = {word for flags in figures.as_json()["configurations"] for word in flags.split()}
+    assert bool(words & {OPTIONS[name].word for name in varied_options()}) == varies
+    assert figures.configurations.total() == 60 and figures.kernels_run == 0
+
+
+@pytest.mark.parametrize(
+    ("known", "met", "explains"),
+    [
+        ((), (), True),
+        ((), ("fusion",), True),
+        ((), ("graph-sync",), False),
+        (("graph-sync",), (), False),
+        (("graph-sync",), ("graph-sync", "modern-planner"), True),
+    ],
+)
+def test_a_race_explains_only_those_of_its_own_sync_pass(known, met, explains):
+    race, module = Finding("race", "unordered", "", "", circumstances=frozenset({NO_TRIP})), simple_kernel()
+    first, second = (replace(race, options=frozenset(each)) for each in (known, met))
+    assert sign(first, module).may_explain(second, module) == explains
+    assert resembles(sign(first, module), second, module) == explains
+    assert is_twin(sign(first, module), sign(second, module)) == (known == met)
