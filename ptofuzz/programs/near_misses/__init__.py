@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.editor import with_function
+from ptofuzz.programs.edit.well_formed import calls_agree
 from ptofuzz.programs.near_misses import (
     calls,
     control,
@@ -122,7 +123,9 @@ class Breaker:
             if number < 2 and self._choices.chance(_HIDING_PERCENT):
                 site.hide_a_size()
             mutant = with_function(self._module, facts.function, site.function())
-            if self._breaks_only(mutant, mutation.rule):
+            # A change within a helper may have given it an argument that its callers do not pass.
+            is_whole = all(calls_agree(function, mutant) for function in mutant.functions)
+            if is_whole and self._breaks_only(mutant, mutation.rule):
                 return mutant
         return None
 

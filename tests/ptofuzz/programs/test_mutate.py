@@ -1,6 +1,7 @@
 import pytest
 
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.well_formed import is_well_formed
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.mutate import MUTATORS, addresses, elements, mutate, mutate_once, shapes
@@ -82,11 +83,21 @@ def test_each_mutator_changes_generated_programs_and_keeps_them_valid(mutator, s
     assert_mostly_valid_and_compared(judgements)
 
 
+def broken_rules(module):
+    return {violation.rule for violation in check(module) if violation.grade != "policy"}
+
+
 def test_no_op_keeps_a_program_from_being_mutated_within_the_rules():
-    parents = dict.fromkeys(sample.module for sample in examples().values())
+    modules = dict.fromkeys(sample.module for sample in examples().values())
+    # Mutators change the tiles and windows of a kernel's own ops, and leave called functions alone.
+    parents = [each for each in modules if Flow(each.kernels[0]).named("pto.tload", "pto.tstore")]
     mutants = [mutate(parent, Choices.seeded(seed)) for seed, parent in enumerate(parents)]
-    broken = [each.rule for mutant in mutants if mutant for each in check(mutant) if each.grade != "policy"]
-    assert len(broken) + mutants.count(None) <= len(mutants) // 20, broken
+    broken = [
+        rule
+        for parent, mutant in zip(parents, mutants, strict=True)
+        for rule in broken_rules(mutant or parent) - broken_rules(parent)
+    ]
+    assert len(broken) + mutants.count(None) <= len(mutants) // 50, broken
 
 
 def test_mutants_of_written_kernels_are_valid():

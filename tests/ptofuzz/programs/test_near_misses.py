@@ -12,11 +12,17 @@ from ptoir.parser import parse
 from ptoir.printer import print_module
 from ptoir.types import ARCHS
 from reference.rules import INVALIDATING, RULES, check
+from tests.op_examples import favouring
 
 
 @cache
 def generated(seed, syntax=EVERY_FORM):
     return generate(Choices.seeded(seed), Profile(arch=ARCHS[seed % 2], syntax=syntax)).module
+
+
+@cache
+def of_each_recipe(seed):
+    return favouring(seed).module
 
 
 def break_rule(module, rule, choices):
@@ -35,7 +41,7 @@ def test_every_rule_that_invalidates_has_a_mutation():
 
 @pytest.mark.parametrize("rule", MUTATIONS)
 def test_each_rule_is_broken_alone_and_stays_so_as_text(rule):
-    mutants = (break_rule(generated(seed), rule, Choices.seeded(seed)) for seed in range(1500))
+    mutants = (break_rule(of_each_recipe(seed), rule, Choices.seeded(seed)) for seed in range(1500))
     mutant = next(filter(None, mutants))
     text = print_module(mutant, AUGUST if unreadable_part(mutant, APRIL) else APRIL)
     assert invalidating(parse(text, mutant.arch)) == {rule}
@@ -43,13 +49,30 @@ def test_each_rule_is_broken_alone_and_stays_so_as_text(rule):
 
 def test_near_misses_are_varied_and_keep_their_generation():
     broken = Counter()
-    for seed in range(150):
+    for seed in range(300):
         mutant = near_miss(generated(seed, APRIL), Choices.seeded(seed))
         assert unreadable_part(mutant, APRIL) is None
         (rule,) = invalidating(mutant)
         broken[rule] += 1
-    assert len(broken) >= 25
-    assert max(broken.values()) <= 30
+    assert len(broken) >= 35
+    assert max(broken.values()) <= 60
+
+
+def test_a_near_miss_within_a_helper_keeps_its_calls_whole():
+    tile = "!pto.tile_buf<vec, 8x8xf32>"
+    module = parse(f"""
+    func.func private @fill(%t: {tile}, %x: f32) {{
+      pto.texpands ins(%x : f32) outs(%t : {tile})
+      pto.tadds ins(%t, %x : {tile}, f32) outs(%t : {tile})
+      return
+    }}
+    func.func @k(%x: f32) {{
+      %t = pto.alloc_tile : {tile}
+      func.call @fill(%t, %x) : ({tile}, f32) -> ()
+      return
+    }}""")
+    for seed in range(40):
+        assert invalidating(parse(print_module(near_miss(module, Choices.seeded(seed), AUGUST), AUGUST)))
 
 
 def test_the_simplest_choices_give_a_near_miss():
