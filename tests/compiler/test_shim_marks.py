@@ -1,4 +1,4 @@
-"""What ptoas emits only under some options: last_use marks, buffer ids and run-time event ids."""
+"""What ptoas emits only under some options: last_use marks, cache hints, buffer ids, run-time event ids."""
 
 import numpy as np
 import pytest
@@ -30,6 +30,10 @@ TRAPS = {
     "int64_t id = -1; wait_flag(PIPE_V, PIPE_S, static_cast<event_t>(id));": "there is no such event id",
     f"{TILES}[[pto::last_use(0, 1)]] TADD(c, a, b);\n": "the marks are not one for each tile",
 }
+LOADS = [
+    f"auto t = at<Vec<float, 2, 16>>(0); ND<float, 2, 16> w(p); TLOAD{hint}(t, w); TNEG(t, t); put(p, t);"
+    for hint in ("", "<pto::TLoadL2Hint::NotAllocKeep>")
+]
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +41,8 @@ def executions():
     bodies = {
         name: f"{TILES}[[pto::last_use{call};\nput(p, {tile});" for name, (call, tile, _) in MARKED.items()
     }
-    bodies |= {body: body for body in TRAPS} | {"tokens": "get_buf(PIPE_V, 31, 1); rls_buf(PIPE_MTE2, 5, 0);"}
+    bodies |= {body: body for body in (*TRAPS, *LOADS)}
+    bodies["tokens"] = "get_buf(PIPE_V, 31, 1); rls_buf(PIPE_MTE2, 5, 0);"
     return execute_by_name({name: unit("float* p", body, DATA, arch="a5") for name, body in bodies.items()})
 
 
@@ -49,6 +54,12 @@ def test_a_mark_poisons_what_the_op_took_from_its_tile(executions, name):
 @pytest.mark.parametrize("body", TRAPS, ids=range(len(TRAPS)))
 def test_a_wrong_id_or_count_traps(executions, body):
     assert TRAPS[body] in executions[body].runs[0].diagnostic
+
+
+def test_a_load_with_a_cache_hint_is_a_plain_load(executions):
+    plain, hinted = (executions[body] for body in LOADS)
+    np.testing.assert_array_equal(output(hinted, np.float32), -DATA.ravel())
+    assert decode(hinted.runs[0].trace) == decode(plain.runs[0].trace) != []
 
 
 def test_tokens_are_traced(executions):

@@ -123,6 +123,13 @@ def test_aliases_locations_and_unknown_attributes_change_nothing():
     assert same_program(dressed, kernel(plain, f"%a: {T}"))
 
 
+def test_a_cache_policy_leaves_a_load_as_it_is():
+    window = "!pto.partition_tensor_view<8x16xf32>"
+    load, args = f"pto.tload ins(%w : {window}) outs(%a : {T})", f"%w: {window}, %a: {T}"
+    hinted = load + " {cache_policy = #pto.load_cache_policy<l2_bypass>}"
+    assert same_program(kernel(hinted, args), kernel(load, args))
+
+
 def test_the_generic_form_is_the_custom_one():
     generic = f""""builtin.module"() ({{
       "func.func"() <{{function_type = (index, i64) -> (), sym_name = "k"}}> ({{

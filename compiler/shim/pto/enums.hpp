@@ -23,6 +23,9 @@ enum class MaskPattern { P0101, P1010, P0001, P0010, P0100, P1000, P1111 };
 enum class GatherAxis { GATHER_ROW, GATHER_COL };
 enum class ScatterAxis { SCATTER_ROW, SCATTER_COL };
 
+// A hint to the L2 cache changes no value.
+enum class TLoadL2Hint { NotAllocKeep };
+
 // Phases only order the cube against its output pipe, and every algorithm here rounds once.
 enum class STPhase { Unspecified, Partial, Final };
 enum class AccPhase { Unspecified, Partial, Final };

@@ -79,4 +79,6 @@ template <class T, class G> PTO_INLINE void TLOAD(T& dst, G& src) {
     load(dst, PTO_WINDOW(src));
 }
 
+template <TLoadL2Hint, class T, class G> PTO_INLINE void TLOAD(T& dst, G& src) { ops::TLOAD(dst, src); }
+
 }  // namespace pto::shim::ops
