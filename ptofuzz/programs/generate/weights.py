@@ -67,6 +67,7 @@ TOGGLES: dict[str, Toggle] = {
     "pto.set_validshape": Toggle(25, 60, parent=40),
     "arithmetic": Toggle(40),
     "hazards": Toggle(25),
+    "fusable-chains": Toggle(35),
     "bitwise": Toggle(9),
     "compound": Toggle(11),
     "masks": Toggle(9),
@@ -263,6 +264,7 @@ CHANCES: dict[str, int] = {
     # Cube.
     "accumulator-split-by-rows": 40,
     "part-of-one-line": 50,
+    "rows-by-resizing": 35,
     "gemv-row-by-tmov": 60,
     "gemv-accumulates": 40,
     "rescaled-factors": 20,
@@ -281,6 +283,13 @@ CHANCES: dict[str, int] = {
     "region-around-steps": 100,
     "region-around-pairs": 30,
     "region-around-round": 15,
+    # Fusable chains.
+    "static-chain": 60,
+    "chain-forks": 30,
+    "unfusable-step": 65,
+    "fused-in-place": 20,
+    "alias-by-reshape": 50,
+    "region-around-chain": 40,
     # Slots and events.
     "prefetch": 55,
     "filled-slots": 35,
@@ -320,6 +329,7 @@ BOXES, WIDE_BOXES = (1, 2, 1, 1, 3), (1, 1, 2)
 EDGE_INTEGERS = ("positive", "negative", "ragged", "ragged", "least", "greatest", "zero")
 SLOT_COUNTS = (2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 9)
 SLOT_USES = ("compute", "compute", "in place", "gather", "copy")
+FUSED_STEPS = (*["tiles"] * 5, *["scalar"] * 3, "exponential", "constant", "rows", "columns", "alias")
 STATED_ROUNDING = 2
 """The weight of each rounding mode, against 1 for each other way to say RINT."""
 
@@ -359,7 +369,7 @@ RECIPES: dict[str, Recipe] = {
     "gather-into-mat": Recipe("tables:into_mat", 0, 20, ("tables",), form="coalesce"),
     "pto.tconcatidx": Recipe("indexed:tconcatidx", 10, 0, ("indexed",), form="indexed-tiles"),
     "extremum": Recipe("indexed:extremum", 12, 0, ("indexed",), form="indexed-tiles"),
-    "pto.thistogram": Recipe("indexed:thistogram", 10, 0, ("indexed",), ("a5",), form="indexed-tiles"),
+    "pto.thistogram": Recipe("indexed:thistogram", 25, 0, ("indexed",), ("a5",), form="indexed-tiles"),
     "pto.ttri": Recipe("indexed:ttri", 10, 0, ("indexed",)),
     "pto.trandom": Recipe("indexed:trandom", 8, 0, ("indexed",), ("a5",)),
     "power": Recipe("powers:power", 30, 0, ("powers",), form="power"),
@@ -411,6 +421,7 @@ RECIPES: dict[str, Recipe] = {
     "many-pairs": Recipe("hazards:many_pairs", 70, 0, ("hazards",), depth=0),
     "pressure": Recipe("hazards:pressure", 110, 0, ("hazards",), depth=0),
     "full-space": Recipe("hazards:full_space", 110, 0, ("hazards",), depth=0),
+    "fusable-chain": Recipe("fusion:chain", 150, 0, ("fusable-chains",), ("a5",), depth=1, form="subview"),
     "vector-pipeline": Recipe("pipelines:vector", 220, 0, ("slots",), depth=0),
     "cube-pipeline": Recipe("pipelines:cube", 0, 40, ("slots",), depth=0),
     "slot-traffic": Recipe("pipelines:traffic", 110, 0, ("slots",), depth=0),
@@ -433,6 +444,7 @@ RECIPES: dict[str, Recipe] = {
     "accumulate": Recipe("control:accumulate", 5, 0, ("scf.for",), depth=1),
     "resizing-loop": Recipe("control:resizing_loop", 10, 0, ("scf.for", "pto.set_validshape"), depth=1),
     "pto.tmatmul": Recipe("cube:matmul", 0, 20),
+    "part-of-product": Recipe("cube:read_in_part", 0, 4),
     "mx-product": Recipe("scaled:product", 0, 20, ("fp8-products",), ("a5",), form="mx"),
     "fp8-product": Recipe("scaled:plain_product", 0, 6, ("fp8-products",), ("a5",), form="narrow-types"),
     "product-windows": Recipe("cube:in_windows", 0, 4, ("matrix-subtiles",)),

@@ -86,3 +86,23 @@ def test_near_misses_misread_each_operand(mutation):
     messages = [each.message for mutant in mutants if mutant for each in check(mutant)]
     for role in ("lhs", "rhs", "src"):
         assert any(f"steps through {role}" in message for message in messages)
+
+
+def test_accumulators_are_read_in_part_by_every_way():
+    """Such a read steps by more rows than it takes, which a read of all that a product wrote never does."""
+    ways = set()
+    favoured = {"cube": 400, "micro-ops": 0, "part-of-product": 5000, "mixed": 600}
+    for seed in range(60):
+        sample = generate(Choices.seeded(seed), Profile("a5", AUGUST, weights=favoured))
+        flow = Flow(sample.module.kernels[0])
+        cut = {op.result: op.name for op in flow.named("pto.subview") if op["src"].tile.loc == "acc"}
+        cut |= {op["src"]: op.name for op in flow.named("pto.set_validshape")}
+        for op in flow.named("pto.tmov", "pto.tstore"):
+            way = cut.get(op["src"]), op["dst"].tile.loc if op.name == "pto.tmov" else "gm"
+            if way[0] and op["src"].tile.loc == "acc" and way not in ways:
+                ways.add(way)
+                assert_every_run_is_defined(sample)
+    assert ways == {
+        *(("pto.subview", space) for space in ("gm", "mat", "vec")),
+        *(("pto.set_validshape", space) for space in ("gm", "mat")),
+    }

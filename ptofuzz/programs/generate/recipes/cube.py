@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple
 
-from ptofuzz.programs.generate import data, operands, scalars, tiles, transfers, windows
-from ptofuzz.programs.generate.builder import Builder, Live, Size, whole
+from ptofuzz.programs.generate import data, operands, scalars, sizes, tiles, transfers, windows
+from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Size, whole
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.estimates import ANYTHING, Estimate, propagate, summed, whole_range
 from ptofuzz.programs.generate.recipes import control, fixpipe, matrices, routes, views
 from ptofuzz.programs.generate.recipes.matrices import Matrix
+from ptofuzz.programs.generate.recipes.memory import corner
 from ptofuzz.programs.tile_types import accumulator, side
 from ptoir.ir import Value
 from ptoir.types import BF16, F16, F32, I8, I32, Scalar
@@ -151,10 +152,42 @@ def matmul(b: Builder) -> None:
             fixpipe.leave(b, _by_identity(b, way), way)
             return
         product = _plan(b, route)
-        acc = _multiply(b, product, route.space)
-        typical = acc.estimate.magnitude / math.sqrt(product.valid[1].high) / 2
-        if mat := fixpipe.leave(b, acc, routes.prepare(b, route, product.shape[2], typical)):
-            chain(b, mat)
+        _empty(b, _multiply(b, product, route.space), product, route)
+
+
+def _empty(b: Builder, acc: Live, product: _Product, route: routes.Route) -> None:
+    typical = acc.estimate.magnitude / math.sqrt(product.valid[1].high) / 2
+    if mat := fixpipe.leave(b, acc, routes.prepare(b, route, product.shape[2], typical)):
+        chain(b, mat)
+
+
+def _band(b: Builder, acc: Live, rows: int, space: routes.Space) -> Live:
+    """Return a sub-tile with that many valid rows. For mat it keeps its height, which the move writes."""
+    height, cols = acc.value.tile.shape
+    size = height if space == "mat" else sizes.round_up(rows, 16)
+    down = views.Cut(corner(b, min(height - size, acc.valid[0].low - rows), 16), size, Size.of(rows))
+    return views.cut_out(b, acc, down, views.Cut(ZERO, cols, acc.valid[1]))
+
+
+def read_in_part(b: Builder) -> None:
+    """Whole boxes of a product's rows are left unread, so the pitch no longer follows from the valid rows."""
+    with transfers.episode(b):
+        route, height = routes.pick_route(b), 16 * b.choices.between(2, 3)
+        # `tmov` to vec would step by valid rows that are a `?`, and the micro-op is told how many to read.
+        can_resize = route.space in ("gm", "mat")
+        can_cut = route.space != "micro-op" and b.syntax.has("subview")
+        resizes = can_resize and (not can_cut or b.chance("rows-by-resizing"))
+        element, (_, k, n), (_, depth, cols), numbers = _plan(b, route)
+        # ptoas 0.60 takes a `?` for the physical size, and refuses a product whose sizes then differ.
+        valid = whole((height, n)) if resizes else (Size.of(height - 16 + sizes.edge(b, 16)), cols)
+        product = _Product(element, (height, k, n), (valid[0], depth, valid[1]), numbers)
+        tile = matrices.unit_type(b, "acc", accumulator(element), (height, n), valid)
+        acc = tiles.allocate(b, replace(tile, valid=(None, None)) if resizes else tile, valid)
+        tiles.write(b, acc, _start(b, acc, _factors(b, product), product.estimate))
+        rows = sizes.edge(b, height - 16)
+        if resizes:
+            tiles.set_valid(b, acc, (sizes.up_to(b, rows, "rows"), valid[1]))
+        _empty(b, _band(b, acc, rows, route.space) if can_cut and not resizes else acc, product, route)
 
 
 def in_windows(b: Builder) -> None:
@@ -169,10 +202,10 @@ def in_windows(b: Builder) -> None:
     outer = shape[0] * (1 + splits_rows), shape[2] * 2
     with transfers.episode(b):
         acc = tiles.new(b, "acc", accumulator(element), "NZ", outer)
-        for corner in b.choices.shuffled(corners):
+        for place in b.choices.shuffled(corners):
             rows, cols = (
                 views.Cut(Size.of(at * size), size, Size.of(size))
-                for at, size in zip(corner, shape[::2], strict=True)
+                for at, size in zip(place, shape[::2], strict=True)
             )
             b.emit("pto.tmatmul", **_factors(b, product), dst=views.cut_out(b, acc, rows, cols).value)
         transfers.store(b, acc)

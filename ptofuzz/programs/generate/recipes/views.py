@@ -117,7 +117,7 @@ def _whole_static(b: Builder) -> Live:
     return operands.fill(b, tiles.allocate(b, Tile("vec", element, shape, shape)))
 
 
-def _rename(b: Builder, name: str, source: Live, tile: Tile, storage: Storage) -> None:
+def rename(b: Builder, name: str, source: Live, tile: Tile, storage: Storage) -> Live:
     """Give a tile's bytes another type, by the op or by allocating at the same address."""
     valid = Size.of(tile.valid[0] or 0), Size.of(tile.valid[1] or 0)
     src = tiles.read(b, source)
@@ -127,6 +127,7 @@ def _rename(b: Builder, name: str, source: Live, tile: Tile, storage: Storage) -
         value = b.define(name, tile, "alias", src=src)
     storage.is_shared = True
     b.scope.tiles.append(Live(value, valid, storage, source, is_unread=True))
+    return b.scope.tiles[-1]
 
 
 def treshape(b: Builder) -> None:
@@ -144,7 +145,7 @@ def treshape(b: Builder) -> None:
     else:
         other = "col_major" if tile.blayout == "row_major" else "row_major"
         new = replace(tile, shape=(cols, rows), valid=(tile.valid[1], tile.valid[0]), blayout=other)
-    _rename(b, "pto.treshape", source, new, source.storage)
+    rename(b, "pto.treshape", source, new, source.storage)
 
 
 def bitcast(b: Builder) -> None:
@@ -163,7 +164,7 @@ def bitcast(b: Builder) -> None:
     # The two names have estimates of their own, so neither may be written any more.
     source.storage.is_frozen = True
     storage = replace(source.storage, estimate=whole_range(element))
-    _rename(b, "pto.bitcast", source, replace(tile, element=element), storage)
+    rename(b, "pto.bitcast", source, replace(tile, element=element), storage)
 
 
 def resizable(b: Builder) -> Live:
