@@ -35,7 +35,9 @@ class Checked(NamedTuple):
     """For each launch that ran, sentences on what could not be checked of it."""
 
 
-def check_execution(module: Module, judgement: Judgement, execution: Execution) -> Checked:
+def check_execution(
+    module: Module, judgement: Judgement, execution: Execution, *, orders_gm: bool = True
+) -> Checked:
     """The first failure among the launches: a trap or a wrong result, else a race, else a suspicion.
 
     Races are far more common, and programs that compute the right result show them just as well.
@@ -47,7 +49,7 @@ def check_execution(module: Module, judgement: Judgement, execution: Execution) 
     wrong = min(filter(None, findings), key=_doubts, default=None)
     if wrong and not wrong.is_suspicion:
         return Checked(wrong)
-    order = check_order(module, runs)
+    order = check_order(module, runs, orders_gm=orders_gm)
     return Checked(order.finding or wrong, order.unchecked)
 
 

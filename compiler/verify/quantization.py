@@ -106,11 +106,12 @@ def _spaces(flow: Flow, op: Op) -> str | None:
 @RULES.add("pre-quant-payload", _MICRO)
 def check_payload(flow: Flow, op: Op) -> str | None:
     mode = op.attrs.get("pre_quant", "no_convert")
-    return (
-        None
-        if mode == "no_convert"
-        else _operand_complaint(mode, "payload", mode.endswith("_vec"), op.get("payload"))
-    )
+    given = op.get("payload")
+    if mode != "no_convert":
+        return _operand_complaint(mode, "payload", mode.endswith("_vec"), given)
+    if given and isinstance(given.type, Pointer) and given.type.space != "scaling":
+        return f"expects a payload pointer to be in the scaling space, but got {given.type}"
+    return None
 
 
 @RULES.add("pre-quant-dtype", _MICRO)

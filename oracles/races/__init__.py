@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from compiler.results import Run
-from compiler.trace import Event, GetBuf, Operation, decode, is_cut
+from compiler.trace import Event, Operation, decode, is_cut
 from oracles.finding import Finding
 from oracles.races.circumstances import skips_a_loop
 from oracles.races.clocks import Rules
@@ -27,8 +27,11 @@ class Order(NamedTuple):
     """For each launch, sentences on what could not be checked of its order."""
 
 
-def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]]) -> Order:
-    """Look for a race, a deadlock or a flag left raised in each launch."""
+def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]], *, orders_gm: bool = True) -> Order:
+    """Look for a race, a deadlock or a flag left raised in each launch.
+
+    Without `orders_gm`, the sync pass leaves global memory to the author, and a race there is only a doubt.
+    """
 
     @cache
     def has_two_cores(kernel: str) -> bool:
@@ -41,7 +44,7 @@ def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]]) -> Orde
         events = decode(trace)
         check = partial(check_events, arch=module.arch, cut=is_cut(trace), two_cores=has_two_cores(kernel))
         verdict = check(events)
-        if not (verdict.hazard and _has_inserted_tokens(module, events)):
+        if orders_gm or not verdict.hazard:
             return verdict
         on_tiles = check([_without_gm(event) for event in events])
         return on_tiles if on_tiles.hazard else on_tiles._replace(doubts=(*on_tiles.doubts, _GM_LEFT))
@@ -55,14 +58,6 @@ def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]]) -> Orde
     expectation, events, hazard = min(failures, key=lambda failure: skips_a_loop(failure[0]))
     names = [arg.name for arg in module.function(expectation.launch.kernel).args]
     return Order(finding_of(hazard, events, expectation, names), unchecked)
-
-
-def _has_inserted_tokens(module: Module, events: Sequence[Event]) -> bool:
-    """Return whether the compiler chose buffer ids to order the pipes. Its design excludes GM."""
-    ops = (op for function in module.functions for op in function.body.walk())
-    return any(type(event) is GetBuf for event in events) and not any(
-        op.name.startswith("pto.get_buf") for op in ops
-    )
 
 
 def _without_gm(event: Event) -> Event:

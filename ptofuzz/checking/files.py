@@ -132,7 +132,7 @@ def _result(harness: Harness, name: str, trial: Trial) -> CheckResult:
     share = compared / written if written else None
     executed = executed_share(trial.case.module, trial.judgement.expectations)
     doubt = f"it was not fully checked: {' '.join(result.unchecked)}" * bool(result.unchecked)
-    edited = "the compiler refuses it as written, and it was run with more written out" * bool(
+    edited = "the compiler refuses it as written, and it was run as the compiler asks" * bool(
         trial.restrictions
     )
     warning = "" if findings else _warning(share, executed) or doubt or edited

@@ -12,7 +12,7 @@ from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.micro_ops import without_tiles
 from ptofuzz.support.stopwatch import Stopwatch
 from ptofuzz.targets.compiler import Compiled, Compiler
-from ptoir.ir import Module
+from ptoir.ir import Block, Module
 from ptoir.query import has_micro_ops, is_on_tiles
 from reference.judge import judge
 from reference.results import Judgement, Violation
@@ -114,9 +114,9 @@ class Compiling:
     ) -> tuple[Restriction, Case, Judgement, Compiled] | None:
         """Try each remedy, and return the first that gets the program past this refusal."""
         for remedy in REMEDIES if refused.is_own_refusal and not refused.excuse else ():
-            if (module := remedy.apply(case.module, refused.compilation)) is None:
+            if (job := remedy.apply(case.job, refused.compilation)) is None:
                 continue
-            other = replace(case, module=module, text=None)
+            other = replace(case, module=job.module, options=job.options, text=job.text)
             answer = self._call(other)
             if answer.excuse or gist_of(answer.compilation) == gist_of(refused.compilation):
                 continue
@@ -126,14 +126,21 @@ class Compiling:
             }
             # A further refusal counts only if our own edit has not earned it.
             if answer.compilation.status == "accepted" or (written.verdict == "valid" and is_as_good):
-                reason = f"It is accepted once {remedy.words}."
+                reason = f"It is accepted {remedy.words}."
                 return Restriction.of(refused.compilation, reason), other, written, answer
         return None
 
     def _as_it_is(self, case: Case, judgement: Judgement, compiled: Compiled) -> Trial:
         compilation = compiled.compilation
         case = case if case.options == compiled.options else replace(case, options=compiled.options)
-        trial = Trial(case, judgement, compilation, skipped=compiled.excuse, is_runnable=compiled.is_cpp)
+        trial = Trial(
+            case,
+            judgement,
+            compilation,
+            skipped=compiled.excuse,
+            is_runnable=compiled.is_cpp,
+            orders_gm=compiled.orders_gm,
+        )
         if compiled.excuse:
             return trial
         if found := check_compilation(judgement, compilation):
@@ -156,4 +163,8 @@ class Compiling:
 
 def _concerns(violation: Violation, refused_op: str) -> bool:
     is_of_function = isinstance(RULES[violation.rule], FunctionRule) and refused_op == "func.func"
-    return is_of_function or not refused_op or bool(violation.op and refused_op.startswith(violation.op.name))
+    return (
+        is_of_function
+        or not refused_op
+        or bool(violation.op and refused_op in {op.name for op in Block((violation.op,)).walk()})
+    )

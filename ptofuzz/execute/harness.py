@@ -91,7 +91,9 @@ class Harness:
 def _ran(trial: Trial, execution: Execution) -> Trial:
     if lack := execution.unsupported or shim_gap(execution.build_error):
         return trial if trial.finding else replace(trial, skipped=lack)
-    found, unchecked = check_execution(trial.case.module, trial.judgement, execution)
+    found, unchecked = check_execution(
+        trial.case.module, trial.judgement, execution, orders_gm=trial.orders_gm
+    )
     found = found and replace(found, options=trial.case.options)
     unchecked = tuple((*trial.judgement.unchecked, *each) for each in unchecked)
     # A wrong run matters more than a change of C++, unless that change is what is being confirmed.

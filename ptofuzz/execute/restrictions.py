@@ -7,26 +7,41 @@ from typing import Any, NamedTuple
 from compiler.results import Compilation
 from oracles.diagnostics import normalize
 from ptofuzz.programs.edit.written_out import with_cores, with_tmps
-from ptoir.ir import Module
+from ptofuzz.targets.compiler import Job
+from ptofuzz.targets.configuration import OPTIONS
 
 _OP = re.compile(r"'(\w+\.[\w.]+)' op ")
 
 
 class Remedy(NamedTuple):
-    """A way to write out what a program has left implicit."""
+    """A way to give a compiler what it may have asked for. It returns None where it has nothing to change."""
 
     words: str
-    apply: Callable[[Module, Compilation], Module | None]
+    apply: Callable[[Job, Compilation], Job | None]
+
+
+def _with_tmps(job: Job, refusal: Compilation) -> Job | None:
+    module = with_tmps(job.module, _OP.findall(refusal.diagnostic))
+    return module and Job(module, job.options)
+
+
+def _with_cores(job: Job, refusal: Compilation) -> Job | None:
+    module = with_cores(job.module)
+    return module and Job(module, job.options)
+
+
+def _without_named_pass(job: Job, refusal: Compilation) -> Job | None:
+    """A pass that is asked for by name, and declines by that name, states a limit of its own."""
+    named = {
+        name for name in job.options if OPTIONS[name].word.removeprefix("--enable-") in refusal.diagnostic
+    }
+    return job._replace(options=job.options - named) if named else None
 
 
 REMEDIES = (
-    Remedy(
-        "each `tmp` is written out",
-        lambda module, refusal: with_tmps(module, _OP.findall(refusal.diagnostic)),
-    ),
-    Remedy(
-        "each op's core is stated, by `pto.kernel_kind` or by sections", lambda module, _: with_cores(module)
-    ),
+    Remedy("without the option that it names", _without_named_pass),
+    Remedy("once each `tmp` is written out", _with_tmps),
+    Remedy("once each op's core is stated, by `pto.kernel_kind` or by sections", _with_cores),
 )
 
 

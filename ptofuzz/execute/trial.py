@@ -58,6 +58,8 @@ class Trial:
     """The intended refusals that the program met. `case` has what the compiler asked for written out."""
     is_runnable: bool = True
     """Whether it went to a back end that writes C++."""
+    orders_gm: bool = True
+    """As in `Compiled`."""
     old: Trial | None = None
     """The same case on the compiler that this one is held to."""
 

@@ -38,6 +38,8 @@ class Compiled(NamedTuple):
     refused_op: str = ""
     """The name of the op at which it points, if it refused."""
     is_cpp: bool = True
+    orders_gm: bool = True
+    """Whether its sync pass answers for global memory. That by buffer ids is designed not to."""
 
 
 @dataclass(frozen=True)

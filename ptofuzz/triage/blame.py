@@ -55,7 +55,9 @@ def _result(found: Finding, second: Trial) -> Result:
     if found.kind != "race":
         # A race changes no result on a CPU, and only the shim would see it.
         execution = replace(execution, runs=tuple(replace(run, trace=b"") for run in execution.runs))
-    again = check_execution(second.case.module, second.judgement, execution).finding
+    again = check_execution(
+        second.case.module, second.judgement, execution, orders_gm=second.orders_gm
+    ).finding
     if again is None:
         return "passes" if second.was_run else "other"
     return "same" if (again.kind, again.actual) == (found.kind, found.actual) else "other"

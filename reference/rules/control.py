@@ -107,6 +107,27 @@ def entry_form(facts: Facts) -> Breach | None:
     return None
 
 
+@function_rule("result-count", "policy", "A function has at most one result")
+def result_count(facts: Facts) -> Breach | None:
+    function = facts.function
+    return (
+        (f"ptoas returns only one value, and @{function.name} has more", None)
+        if function.result_types[1:]
+        else None
+    )
+
+
+@op_rule(
+    "blocks-placement",
+    "policy",
+    "A section holds no region of several blocks",
+    pto("section.cube section.vector"),
+)
+def blocks_placement(op: Op, facts: Facts) -> str | None:
+    has_branch = any(each.name.startswith("cf.") for each in op.regions[0].walk())
+    return "ptoas does not lower a branch between blocks inside a section" if has_branch else None
+
+
 @function_rule("call-recursion", "policy", "No function calls itself")
 def call_recursion(facts: Facts) -> Breach | None:
     reached: set[str] = set()

@@ -173,7 +173,8 @@ def _wrong_payload(mode: str, payload: Value | None, *, is_table: bool) -> str |
 def pre_quant_payload(op: Op, facts: Facts) -> str | None:
     mode = MODES[op.attrs.get("pre_quant", "no_convert")]
     if mode.payload == "none":
-        return None
+        is_stray = any(getattr(each.type, "space", "scaling") != "scaling" for each in op.all("payload"))
+        return "even a payload that is not read points only into the scaling space" if is_stray else None
     return _wrong_payload(f"pre_quant mode {mode.name}", op.get("payload"), is_table=mode.payload == "vec")
 
 

@@ -110,6 +110,8 @@ def _is_short_on_a3(op: Op, tmp: Tile) -> bool:
         return size < regions * min(
             rounded_up((op["src"].tile.valid[1] or 0) * tmp.element.size, BLOCK), REPEAT
         )
+    if op.name == "pto.tci":
+        return size < (768 if dst.element.size == 4 else 1792)
     if op.name == "pto.ttrans":
         return size < _transposing_bytes(op["src"].tile, dst)
     if op.name == "pto.tgather":

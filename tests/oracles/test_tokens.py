@@ -81,7 +81,7 @@ def test_a_compilers_buffer_ids_are_excused_from_gm_and_from_nothing_else():
     orders = []
     for (built, module), execution in zip(cases, Runner().execute([each for each, _ in cases]), strict=True):
         expectation = SimpleNamespace(launch=built.launches[0], executed=())
-        orders.append(check_order(module, [(expectation, execution.runs[0])]))
+        orders.append(check_order(module, [(expectation, execution.runs[0])], orders_gm=len(orders) == 2))
     excused, on_a_tile, by_hand = orders
     assert excused.finding is None and "race on GM" in excused.unchecked[0][0]
     assert on_a_tile.finding.race.where == "bytes 0..31 of vec"

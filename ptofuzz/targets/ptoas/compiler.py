@@ -33,6 +33,7 @@ class Ptoas:
 
     def __init__(self, command: Sequence[str], flags: Sequence[str] = (), time_limit: float = 10.0) -> None:
         self.command = Command(command, flags, time_limit)
+        self._given = named_in(self.command.given)
         self.unknown_options: set[str] = set()
         """The options of ours that it has refused so far."""
         self.has_hung = False
@@ -87,15 +88,19 @@ class Ptoas:
         if job.text and result.status == "rejected":
             # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
             result = self.call(job, text := self.capabilities.spell(job.module), is_patient=is_patient)
-        configuration, excuse = self.configuration(job), self._excuse(job.module, result)
-        is_cpp = VPTO.isdisjoint(configuration.names)
+        return self.compiled(job, text, result)
+
+    def compiled(self, job: Job, text: str, result: Compilation) -> Compiled:
+        """Return the outcome of a job with all that its configuration and its diagnostic say of it."""
+        configuration = self.configuration(job)
         return Compiled(
             result,
             configuration.chosen,
-            excuse,
+            self._excuse(job.module, result),
             is_own_refusal=is_own_refusal(result),
             refused_op=diagnosed_op(text, result.diagnostic),
-            is_cpp=is_cpp,
+            is_cpp=VPTO.isdisjoint(configuration.names),
+            orders_gm="bufid-sync" not in (*configuration.names, *self._given),
         )
 
     def call(self, job: Job, text: str, *, is_patient: bool) -> Compilation:
@@ -118,7 +123,7 @@ class Ptoas:
                 return f"this compiler has no {OPTIONS[name].word}"
         if word := unsuited(self.command.given, module.arch):
             return f"{word} is not for {module.arch}"
-        modes = [name for name in named_in(self.command.given) if OPTIONS[name].axis == SYNC]
+        modes = [name for name in self._given if OPTIONS[name].axis == SYNC]
         if modes and any(op.name == "pto.tassign" for op in module.walk()):
             return f"pto.tassign cannot be used with {OPTIONS[modes[0]].word}"
         level = value_of(self.command.given, OPTIONS["level3"].word)

@@ -63,11 +63,9 @@ class JoiningQueue:
         text = self._ptoas.capabilities.spell(joined([job.module for job in group.values()]))
         whole = self._ptoas.call(first, text, is_patient=False)
         if whole.status == "accepted" and (files := separated(whole.cpp, len(numbers))):
-            options, excuse = self._ptoas.configuration(first).chosen, self._ptoas.conflict(first.module)
             for number, cpp in zip(numbers, files, strict=True):
-                self._compiled[number] = Compiled(
-                    Compilation("accepted", cpp), options, excuse, was_joined=True
-                )
+                alone = self._ptoas.compiled(group[number], text, Compilation("accepted", cpp))
+                self._compiled[number] = alone._replace(was_joined=True)
             return []
         self._failures += whole.status in ("accepted", "hung")
         if whole.status in ("accepted", "hung") or len(numbers) <= _LEAST_SIZE or self._size() == 1:

@@ -158,3 +158,10 @@ def test_a_refusal_that_was_stored_as_a_bug_is_shown_to_be_intended_and_not_fixe
         assert state.standing("s").status == "ignored"
         state.saw("s")
         assert state.standing("s").status == "known"
+
+
+@pytest.mark.parametrize(("said", "is_intended"), [("bufid_sync has no such pipe", True), ("no", False)])
+def test_a_pass_that_declines_by_its_name_has_a_restriction(scripted, said, is_intended):
+    harness = scripted(refuses((lambda _: "--enable-bufid_sync" in harness.words, f"error: {said}")))
+    (trial,) = harness.run([Case(parse(ROOMY, "a5"), options=frozenset({"bufid-sync"}))], build=False)
+    assert (bool(trial.restrictions), trial.finding is None, trial.orders_gm) == (is_intended,) * 3

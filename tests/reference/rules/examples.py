@@ -73,6 +73,10 @@ WHILE = """
     scf.yield %y : i1
   }
 """
+BLOCKS_IN_SECTION = """func.func @kernel() {
+  pto.section.vector { scf.execute_region { cf.br ^next  ^next: scf.yield } }
+  return
+}"""
 WHILE_IN_SECTION = f"func.func @k(%go: i1) {{ pto.section.vector {{ {WHILE} }} return }}"
 
 BROKEN = vector_examples.BROKEN | {
@@ -244,6 +248,8 @@ BROKEN = vector_examples.BROKEN | {
     "arith-form": (program(op("arith.negf", E4M3, src=E4M3)), "f8E4M3FN"),
     "loop-step": (program(op("scf.for", lower=0, upper=3, step=0, body=())), "the step is 0"),
     "while-placement": (parse(WHILE_IN_SECTION), "inside a section"),
+    "result-count": (program(result_types=(I32, I32)), "only one value"),
+    "blocks-placement": (parse(BLOCKS_IN_SECTION), "inside a section"),
     "entry-form": (program(result_types=(I32,)), "no results"),
     "section-core": (program(op("section.cube", body=[add(VEC)])), "needs a vector core"),
     "sync-pipe": (program(op("barrier", None, {"pipe": "PIPE_S"})), "PIPE_S"),
