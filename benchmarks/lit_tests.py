@@ -117,7 +117,7 @@ def report(results: Iterable[tuple[Setting, CheckResult]]) -> Iterator[str]:
         heading, reason = _place(setting, result)
         listed[heading][reason].add(Path(result.file).stem)
     order = [*_HEADINGS, "valid"]
-    worst = Counter(min((each.program for each in test), key=order.index) for test in of_test.values())
+    worst = Counter[str](min((each.program for each in test), key=order.index) for test in of_test.values())
     read = len(of_test) - worst["unsupported"] - worst["unparsable"]
     run = sum(any(each.runs for each in test) for test in of_test.values())
     yield f"{read} of {len(of_test)} must-pass tests are read ({read / len(of_test):.1%}), and {run} are run"
