@@ -1,11 +1,8 @@
 """Writing the queries, the structs and the branches."""
 
-from collections.abc import Callable, Iterable
-
 from ptoir.blocks import BRANCHES, jumps
-from ptoir.ir import Op, Value
-
-Speller = Callable[[Iterable[Value]], str]
+from ptoir.ir import Op
+from ptoir.slot_printer import Speller
 
 
 def call_line(op: Op, names: Speller, types: Speller) -> str | None:

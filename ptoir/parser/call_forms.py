@@ -5,6 +5,7 @@ from collections.abc import Callable
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoir.ir import Value
+from ptoir.parser.pto_forms import result_type
 from ptoir.parser.reader import Reader
 from ptoir.parser.written import Written
 from ptoir.types import INDEX
@@ -17,16 +18,10 @@ def _source_type(reader: Reader, op: Written) -> None:
     reader.declare(op.operands[0], reader.read_pointer_type(), position)
 
 
-def _result_type(reader: Reader, op: Written) -> None:
-    op.attrs |= reader.read_attrs()
-    reader.need("->")
-    op.results.append(Value(reader.read_pointer_type()))
-
-
 def _derived(reader: Reader, op: Written) -> None:
     op.operands += reader.separated(reader.read_value)
     _source_type(reader, op)
-    _result_type(reader, op)
+    result_type(reader, op)
     op.attrs |= reader.read_attrs()
 
 
@@ -44,7 +39,7 @@ def _field(reader: Reader, op: Written) -> None:
 def _struct_get(reader: Reader, op: Written) -> None:
     _field(reader, op)
     _source_type(reader, op)
-    _result_type(reader, op)
+    result_type(reader, op)
 
 
 def _struct_set(reader: Reader, op: Written) -> None:
@@ -88,7 +83,7 @@ FORMS: dict[str, Callable[[Reader, Written], None]] = {
     **dict.fromkeys(("pto.get_tensor_view_dim", "pto.get_tensor_view_stride"), _derived),
     **dict.fromkeys(("pto.tile_valid_rows", "pto.tile_valid_cols"), _derived),
     "pto.get_validshape": _get_validshape,
-    "pto.declare_struct": _result_type,
+    "pto.declare_struct": result_type,
     "pto.struct_get": _struct_get,
     "pto.struct_set": _struct_set,
     "cf.br": _br,

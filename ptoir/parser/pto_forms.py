@@ -174,10 +174,10 @@ def _store_scalar(reader: Reader, op: Written) -> None:
     _signature(reader, op, [op.operands[0], value], has_result=False)
 
 
-def _declare_local_array(reader: Reader, op: Written) -> None:
+def result_type(reader: Reader, op: Written) -> None:
     op.attrs |= reader.read_attrs()
     reader.need("->")
-    op.results.append(Value(reader.read_type()))
+    op.results.append(Value(reader.read_pointer_type()))
 
 
 def _local_array_set(reader: Reader, op: Written) -> None:
@@ -288,7 +288,7 @@ FORMS: dict[str, Callable[[Reader, Written], None]] = {
     "pto.tgetval": _tgetval,
     "pto.tprint": _tprint,
     "pto.print": _print,
-    "pto.declare_local_array": _declare_local_array,
+    "pto.declare_local_array": result_type,
     "pto.local_array_get": _load_scalar,
     "pto.local_array_set": _local_array_set,
     "pto.cmo.cacheinvalid": _cacheinvalid,

@@ -71,9 +71,9 @@ def _tsync(reader: Reader, op: Written) -> None:
 FORMS: dict[str, Form] = {
     "pto.alloc_multi_tile": pto_forms.FORMS["pto.alloc_tile"],
     "pto.multi_tile_get": pto_forms.FORMS["pto.load_scalar"],
-    "pto.declare_tile": pto_forms.FORMS["pto.declare_local_array"],
+    "pto.declare_tile": pto_forms.result_type,
     "pto.tassign": pto_forms.FORMS["pto.treshape"],
-    "pto.declare_eventid_array": pto_forms.FORMS["pto.declare_local_array"],
+    "pto.declare_eventid_array": pto_forms.result_type,
     "pto.eventid_array_get": _event_element,
     "pto.eventid_array_set": _event_element,
     "pto.barrier_sync": _bracketed("op_type"),

@@ -32,7 +32,7 @@ def add_row(tmp_path, monkeypatch):
     toolchain._key.cache_clear()
 
 
-def test_a_new_row_is_an_op_of_the_shim(add_row, tmp_path, monkeypatch):
+def test_a_new_row_is_an_op_of_the_shim(add_row, tmp_path, monkeypatch, unoptimized_host):
     shim = add_row(CUBE)
     Runner()
     # What was built serves any copy of the same shim, whatever becomes of the first.

@@ -139,7 +139,7 @@ def test_an_unknown_fault_is_refused():
         Runner(faults=["nonsense"])
 
 
-def test_workers_build_the_cache_once_and_leave_no_scratch(tmp_path, monkeypatch):
+def test_workers_build_the_cache_once_and_leave_no_scratch(tmp_path, monkeypatch, unoptimized_host):
     cache, scratch = tmp_path / "caché dir", tmp_path / "tëmp dir"
     scratch.mkdir()
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))

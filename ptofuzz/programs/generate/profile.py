@@ -1,4 +1,4 @@
-"""What a generated program is for, and the kinds of row in `weights.py` that this scales."""
+"""What a generated program is for, and the kinds of row in `weights/` that this scales."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -12,7 +12,6 @@ from reference.rules.events import BUFFER_IDS
 from reference.rules.facts import Facts
 from reference.rules.rule import pto
 from reference.rules.slots import FEWEST_SLOTS, MOST_SLOTS
-from reference.rules.tiles import VALID_ROLES
 
 _ALLOC, _GET, _PLACING = pto("alloc_multi_tile"), pto("multi_tile_get"), pto("alloc_multi_tile tassign")
 
@@ -37,12 +36,6 @@ def get_another_type(site: Site) -> None:
 @breaks("slot-range", _GET)
 def get_missing_slot(site: Site) -> None:
     site.put(slot=site.constant(site.pick((site.op["src"].slots.count, -1, 1 << 32))))
-
-
-@breaks("valid-operand", _ALLOC)
-def toggle_valid_operand(site: Site) -> None:
-    role = site.pick(VALID_ROLES)
-    site.put(**{role: None if role in site.op.roles else site.constant(1)})
 
 
 @breaks("valid-range", _ALLOC, lambda op, facts: "valid_row" in op.roles)

@@ -48,7 +48,7 @@ def misalign_shape(site: Site) -> None:
     site.alter(role, shape=along(tile.shape, axis, tile.shape[axis] + excess))
 
 
-@breaks("valid-operand", _ALLOC)
+@breaks("valid-operand", pto("alloc_tile alloc_multi_tile"))
 def toggle_valid_operand(site: Site) -> None:
     role = site.pick(VALID_ROLES)
     site.put(**{role: None if role in site.op.roles else site.constant(1)})

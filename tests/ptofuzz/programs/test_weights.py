@@ -1,4 +1,4 @@
-"""Every weight of the generator stands in `weights.py`, and every weight there is used."""
+"""Every weight of the generator stands in `weights/`, and every weight there is used."""
 
 import ast
 from pathlib import Path
@@ -7,8 +7,8 @@ import pytest
 
 from ptofuzz.programs.generate import weights
 
-TABLE = Path(weights.__file__)
-SOURCES = {path: path.read_text() for path in TABLE.parent.rglob("*.py") if path != TABLE}
+TABLE = Path(weights.__file__).parent
+SOURCES = {path: path.read_text() for path in TABLE.parent.rglob("*.py") if path.parent != TABLE}
 NODES = [node for source in SOURCES.values() for node in ast.walk(ast.parse(source))]
 
 
