@@ -21,8 +21,8 @@ _LIBFUZZER_FLAGS = (
     f"-exact_artifact_path={os.devnull}",
     # Its measure of memory starts at the parent's peak. The corpus holds a few bytes for each feature.
     "-rss_limit_mb=0",
-    # Waiting for a busy parent is no hang.
-    "-timeout=0",
+    # Waiting for a busy parent is no hang. Atheris would take 0 for no time at all, and not for no limit.
+    f"-timeout={10**9}",
 )
 
 

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import time
@@ -76,6 +77,21 @@ def test_the_child_ends_when_its_parent_is_killed():
         assert is_running(child)
         parent.kill()
     wait_for(lambda: not is_running(child))
+
+
+@needs_atheris
+def test_an_input_that_takes_seconds_does_not_end_the_child():
+    def has_passed(executions):
+        engine.take(20)
+        return engine.executions > executions
+
+    with AtherisEngine(Target(), ["a3"], "0") as engine:
+        wait_for(lambda: has_passed(0))
+        engine._child.send_signal(signal.SIGSTOP)
+        time.sleep(1.5)
+        engine._child.send_signal(signal.SIGCONT)
+        before = engine.executions
+        wait_for(lambda: has_passed(before + 30))
 
 
 @needs_atheris
