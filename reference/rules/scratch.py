@@ -101,6 +101,18 @@ def _transposing_bytes(src: Tile, dst: Tile) -> int:
     )
 
 
+def _wrapping_bytes(src: Tile, dst: Tile) -> int:
+    """a3 narrows a float without saturation by way of 32-bit integers in tmp."""
+    (rows, cols), pair = (dst.valid[0] or 0, dst.valid[1] or 0), (src.element.name, dst.element.bits)
+    if dst.element.is_float or pair not in (("f32", 16), ("f16", 16), ("f16", 8)) or not cols:
+        return 0
+    if pair[0] == "f16":
+        width = min(cols, 64)
+        return max(rounded_up(4 * width, BLOCK), (128 + rounded_up(2 * width, BLOCK)) * (pair[1] == 8))
+    last_row = rounded_up(4 * (cols % 64), BLOCK)
+    return max(REPEAT * min(cols // 64, 255), last_row and 4 * (min(rows, 255) - 1) * src.shape[1] + last_row)
+
+
 def _is_short_on_a3(op: Op, tmp: Tile) -> bool:
     dst, size = op["dst"].tile, byte_size(tmp)
     if op.name in ROW_REDUCTIONS:
@@ -110,6 +122,8 @@ def _is_short_on_a3(op: Op, tmp: Tile) -> bool:
         return size < regions * min(
             rounded_up((op["src"].tile.valid[1] or 0) * tmp.element.size, BLOCK), REPEAT
         )
+    if op.name == "pto.tcvt":
+        return op.attrs.get("sat_mode") != "ON" and size < _wrapping_bytes(op["src"].tile, dst)
     if op.name == "pto.tci":
         return size < (768 if dst.element.size == 4 else 1792)
     if op.name == "pto.ttrans":

@@ -31,8 +31,9 @@ _FORMS: dict[str, Callable[[Tile], Tile]] = {
         ("tcolargmax tcolargmin", _three_rows),
         ("trem trems", _remainders),
         ("ttrans", lambda served: _whole(served.element, round_up(served.shape[0], 32), served.shape[1])),
-        ("tcvt", lambda served: _whole(F32, 2, round_up(served.shape[1], 64))),
+        ("tcvt", lambda served: _whole(F32, served.shape[0], round_up(served.shape[1], 64))),
         ("tprelu", lambda served: _whole(UI8, *served.shape)),
+        ("tci", lambda served: _whole(F32, 1, round_up(served.shape[1], 512))),
         ("tsel", lambda served: _whole(UI32, 1, 16)),
     )
     for name in names.split()

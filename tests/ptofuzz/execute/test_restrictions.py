@@ -1,6 +1,7 @@
 """A refusal is intended only if an experiment shows it, whatever its words."""
 
 import re
+import shlex
 from collections import Counter
 from dataclasses import replace
 
@@ -9,15 +10,22 @@ import pytest
 from compiler.results import Compilation
 from ptofuzz.campaign.retest import retest
 from ptofuzz.checking.files import check_sources
+from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.reproduce import Claim
 from ptofuzz.execute.restrictions import Restriction, listed
 from ptofuzz.execute.trial import Case
+from ptofuzz.programs.edit.editor import with_operands
+from ptofuzz.programs.edit.storage import with_addresses
 from ptofuzz.programs.edit.written_out import with_cores
+from ptofuzz.programs.op_kernels import op_kernels
 from ptofuzz.publish.page.render import render_page
 from ptofuzz.store import State
+from ptofuzz.targets.target import Target
 from ptofuzz.triage.steps import untriaged
+from ptoir.op_table import USAGE
 from ptoir.parser import parse
+from ptoir.rewrite import map_functions, rewrite
 
 KERNEL = """
 !wide = !pto.tile_buf<vec, 8x16xf32, valid=?x16>
@@ -165,3 +173,15 @@ def test_a_pass_that_declines_by_its_name_has_a_restriction(scripted, said, is_i
     harness = scripted(refuses((lambda _: "--enable-bufid_sync" in harness.words, f"error: {said}")))
     (trial,) = harness.run([Case(parse(ROOMY, "a5"), options=frozenset({"bufid-sync"}))], build=False)
     assert (bool(trial.restrictions), trial.finding is None, trial.orders_gm) == (is_intended,) * 3
+
+
+@pytest.mark.parametrize("arch", ["a3", "a5"])
+def test_the_real_060_takes_every_tmp_that_is_written_out_for_it(ptoas_060, arch):
+    def bare(function):
+        return with_addresses(rewrite(function, lambda op: [with_operands(op, tmp=None)]))
+
+    probes = {name: each for name, each in op_kernels(arch).items() if USAGE[name.split()[0]].tmp != "none"}
+    cases = [Case(map_functions(each, bare), is_alone=True) for each in probes.values()]
+    trials = Harness(Target(tuple(shlex.split(ptoas_060)))).run(cases, build=False)
+    assert {name: it.finding.summary for name, it in zip(probes, trials, strict=True) if it.finding} == {}
+    assert sum(bool(each.restrictions) and each.passes for each in trials) > (40 if arch == "a3" else 0)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from ptofuzz.programs.generate import operands, scalars, scratch, sizes, tiles
+from ptofuzz.programs.generate import operands, scalars, scratch, tiles
 from ptofuzz.programs.generate.builder import ONE, Builder, Live, Size
 from ptofuzz.programs.generate.data import MILD
 from ptofuzz.programs.generate.estimates import Estimate, propagate, rounded, roundoff
@@ -156,8 +156,7 @@ def tci(b: Builder) -> None:
     start = operands.pick_range(b, element, lambda its, _: run_from(its).fits(element))
     scalar, tile = scalars.within(b, element, start), tiles.vec_type(b, element, valid)
     dst = tiles.allocate(b, replace(tile, shape=(1, tile.shape[1])), valid)
-    wide = replace(tile, element=F32, shape=(1, sizes.round_up(tile.shape[1], 512)), valid=(None, None))
     has_tmp = b.syntax.has("optional-tmp") and b.uses("optional-tmp", "elementwise")
-    tmp = scratch.like(b, wide) if has_tmp else None
+    tmp = scratch.like(b, scratch.scratch_type("pto.tci", tile)) if has_tmp else None
     attrs = {"descending": is_descending}
     b.emit("pto.tci", (), attrs, scalar=scalar, tmp=tmp, dst=tiles.write(b, dst, run_from(start)))
