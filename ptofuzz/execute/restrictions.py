@@ -22,12 +22,12 @@ class Remedy(NamedTuple):
 
 def _with_tmps(job: Job, refusal: Compilation) -> Job | None:
     module = with_tmps(job.module, _OP.findall(refusal.diagnostic))
-    return module and Job(module, job.options)
+    return Job(module, job.options) if module else None
 
 
 def _with_cores(job: Job, refusal: Compilation) -> Job | None:
     module = with_cores(job.module)
-    return module and Job(module, job.options)
+    return Job(module, job.options) if module else None
 
 
 def _without_named_pass(job: Job, refusal: Compilation) -> Job | None:
