@@ -21,7 +21,8 @@ _SURFACE = """
     half pipe_barrier set_flag set_mask_count set_mask_norm set_vector_mask wait_flag
     GatherAxis ScatterAxis dsb get_buf rls_buf
     Coalesce GatherOOB HistByte PrintFormat ScatterAtomicOp ScatterConflict ScatterOOB TRandomCounter
-    TRandomKey cce
+    TRandomKey cce AccToVecMode BaseShape2D MxQuantAlg QuantScaleAlg QuantType TInsertMode TLoadL2Hint
+    TileShape2D VecStoreMode
 """
 _RESERVED = frozenset(f"{_KEYWORDS} {_C_LIBRARY} {_SURFACE}".split())
 

@@ -80,7 +80,8 @@ class Syntax:
 
     def lost_since(self, old: "Syntax") -> frozenset[Form]:
         """Return the forms of an older build that this one has neither kept nor replaced."""
-        return frozenset(form for form in old.forms - self.forms if SUCCESSORS.get(form) not in self.forms)
+        missing = old.forms - self.forms - {"load-store"}  # Without it, the same ops have their older names.
+        return frozenset(form for form in missing if SUCCESSORS.get(form) not in self.forms)
 
     def suited_to(self, module: Module) -> "Syntax":
         """Return this syntax, or if it has every form, that of the oldest release that reads the module."""

@@ -16,7 +16,7 @@ from ptofuzz.programs.traits import (
     op_traits,
     rounds_to_integral,
 )
-from ptofuzz.targets.configuration import OPTIONS, PLANNER, SYNC
+from ptofuzz.targets.configuration import OPTIONS, PLANNER, SYNC, varied_options
 from ptofuzz.triage.expressions import EXPRESSION, is_wrong_expression
 from ptofuzz.triage.race_traits import could_cause, race_traits, route_of
 from ptoir.dialect import OPS
@@ -94,7 +94,7 @@ class Signature:
     @property
     def options(self) -> frozenset[str]:
         """The compiler's options without which the program passes."""
-        return frozenset(self.traits).intersection(OPTIONS)
+        return frozenset(self.traits).intersection(varied_options())
 
     def suits(self, finding: Finding) -> bool:
         """Whether the failure has this bug's options, and for a race or a placement the same pass."""
@@ -124,7 +124,9 @@ class Signature:
         if self.kind in ("verifier-escape", "nondeterminism"):
             return self == sign(replace(finding, options=self.options), module)
         if self.kind == "race":
-            return could_cause(tuple(each for each in self.traits if each not in OPTIONS), finding, module)
+            return could_cause(
+                tuple(each for each in self.traits if each not in self.options), finding, module
+            )
         ops = op_traits(module).keys()
         present = {*ops, *map(_family, ops), *detail_traits(module), *finding.circumstances, *finding.options}
         if _is_rounding(finding):
