@@ -99,7 +99,7 @@ def probe(ptoas: Ptoas) -> Capabilities:
 def _untried(ptoas: Ptoas, module: Module, tried: set[str]) -> frozenset[str]:
     """Return a choice of options for this program, of which at least one is new; empty if none is left."""
     wanted = frozenset[str]().union(*(with_needs(name) for name in varied_options() if name not in tried))
-    chosen = ptoas.configuration(Job(module, wanted)).chosen
+    chosen = ptoas.configuration(Job(module, wanted.intersection(varied_options()))).chosen
     return chosen if chosen - tried else frozenset()
 
 
