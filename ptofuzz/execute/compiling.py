@@ -13,7 +13,7 @@ from ptofuzz.programs.micro_ops import without_tiles
 from ptofuzz.support.stopwatch import Stopwatch
 from ptofuzz.targets.compiler import Compiled, Compiler
 from ptoir.ir import Block, Module
-from ptoir.query import has_micro_ops, is_on_tiles
+from ptoir.query import fingerprint, has_micro_ops, is_on_tiles
 from reference.judge import judge
 from reference.results import Judgement, Violation
 from reference.rules import RULES, check
@@ -80,7 +80,7 @@ class Compiling:
         if not (has_micro_ops(module) and any(map(is_on_tiles, module.walk()))):
             return case
         part = without_tiles(module) if self.compiler.capabilities.syntax.only_verifies_micro_ops else None
-        if part and {each.rule for each in check(part)} == {each.rule for each in check(module)}:
+        if part and _rules(check(part)) == _rules(check(module)):
             return replace(case, module=part, text=None)
         return case
 
@@ -112,23 +112,30 @@ class Compiling:
     def _written_out(
         self, case: Case, judgement: Judgement, refused: Compiled
     ) -> tuple[Restriction, Case, Judgement, Compiled] | None:
-        """Try each remedy, and return the first that gets the program past this refusal."""
+        """Return the first remedy with which it is accepted, or else one that gets it past this refusal."""
+        further, tried = None, set()
         for remedy in REMEDIES if refused.is_own_refusal and not refused.excuse else ():
-            if (job := remedy.apply(case.job, refused.compilation)) is None:
+            job = remedy.apply(case.job, refused.compilation)
+            if job is None or (key := (fingerprint(job.module), job.options)) in tried:
                 continue
+            tried.add(key)
             other = replace(case, module=job.module, options=job.options, text=job.text)
             answer = self._call(other)
             if answer.excuse or gist_of(answer.compilation) == gist_of(refused.compilation):
                 continue
             written = self.judge(other)
-            is_as_good = {each.rule for each in written.violations} <= {
-                each.rule for each in judgement.violations
-            }
+            step = (
+                Restriction.of(refused.compilation, f"It is accepted {remedy.words}."),
+                other,
+                written,
+                answer,
+            )
+            if answer.compilation.status == "accepted":
+                return step
             # A further refusal counts only if our own edit has not earned it.
-            if answer.compilation.status == "accepted" or (written.verdict == "valid" and is_as_good):
-                reason = f"It is accepted {remedy.words}."
-                return Restriction.of(refused.compilation, reason), other, written, answer
-        return None
+            if written.verdict == "valid" and _rules(written.violations) <= _rules(judgement.violations):
+                further = further or step
+        return further
 
     def _as_it_is(self, case: Case, judgement: Judgement, compiled: Compiled) -> Trial:
         compilation = compiled.compilation
@@ -159,6 +166,10 @@ class Compiling:
         due = [each.rule for each in judgement.violations if _concerns(each, compiled.refused_op)]
         reason = f"The ISA allows it, and the rule {''.join(due[:1])} lets a compiler refuse it."
         return replace(trial, restrictions=(Restriction.of(compilation, reason),)) if due else trial
+
+
+def _rules(violations: Iterable[Violation]) -> set[str]:
+    return {each.rule for each in violations}
 
 
 def _concerns(violation: Violation, refused_op: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from compiler.results import Compilation
@@ -20,8 +21,8 @@ class Remedy(NamedTuple):
     apply: Callable[[Job, Compilation], Job | None]
 
 
-def _with_tmps(job: Job, refusal: Compilation) -> Job | None:
-    module = with_tmps(job.module, _OP.findall(refusal.diagnostic))
+def _with_tmps(job: Job, refusal: Compilation, *, states_sizes: bool = False) -> Job | None:
+    module = with_tmps(job.module, _OP.findall(refusal.diagnostic), states_sizes=states_sizes)
     return Job(module, job.options) if module else None
 
 
@@ -41,6 +42,10 @@ def _without_named_pass(job: Job, refusal: Compilation) -> Job | None:
 REMEDIES = (
     Remedy("without the option that it names", _without_named_pass),
     Remedy("once each `tmp` is written out", _with_tmps),
+    Remedy(
+        "once each `tmp` is written out, with the sizes that it serves",
+        partial(_with_tmps, states_sizes=True),
+    ),
     Remedy("once each op's core is stated, by `pto.kernel_kind` or by sections", _with_cores),
 )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import cast
 
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow, is_data, is_tile
@@ -15,13 +16,18 @@ from ptoir.rewrite import map_functions
 _CORE_OF_PIPE = {"PIPE_V": "vector", "PIPE_M": "cube", "PIPE_MTE1": "cube", "PIPE_FIX": "cube"}
 
 
-def with_tmps(module: Module, also: Collection[str] = ()) -> Module | None:
-    """Give a `tmp` to each op that needs one, and to those named in `also`. None if no op lacks one."""
+def with_tmps(module: Module, also: Collection[str] = (), *, states_sizes: bool = False) -> Module | None:
+    """Give a `tmp` to each op that needs one, and to those named in `also`. None if no op lacks one.
+
+    With `states_sizes`, the tiles of those ops also get their constant valid sizes in their types.
+    """
 
     def lacks(op: Op) -> bool:
         return "tmp" not in op.roles and USAGE[op.name].tmp != "none" and op.name in {*NEEDS_TMP, *also}
 
     def completed(function: Function) -> Function:
+        if states_sizes:
+            function = _with_sizes_stated(function, [op for op in function.body.walk() if lacks(op)])
         editor = Editor(Flow(function))
         for op in filter(lacks, editor.flow.ops):
             editor.insert_before(op, allocation := _scratch_for(op, editor))
@@ -29,6 +35,20 @@ def with_tmps(module: Module, also: Collection[str] = ()) -> Module | None:
         return with_addresses(editor.finish()) if uses_addresses(module) else editor.finish()
 
     return map_functions(module, completed) if any(map(lacks, module.walk())) else None
+
+
+def _with_sizes_stated(function: Function, ops: list[Op]) -> Function:
+    editor = Editor(flow := Flow(function))
+    for tile in dict.fromkeys(value for op in ops for value in op.operands if is_tile(value)):
+        origin = flow.definition.get(tile)
+        # Any other user may resize the tile, or hand its type on.
+        is_free = all(is_data(user) or user.name == "pto.subview" for user in flow.users[tile])
+        if origin and origin.name == "pto.alloc_tile" and is_free:
+            sizes = flow.valid_shape(tile, origin) or ()
+            if sizes and all(isinstance(size, int) for size in sizes):
+                editor.update(origin, valid_row=None, valid_col=None)
+                editor.retype(tile, replace(tile.tile, valid=cast(tuple[int, int], sizes)))
+    return editor.finish()
 
 
 def _scratch_for(op: Op, editor: Editor) -> Op:

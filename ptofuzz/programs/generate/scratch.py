@@ -21,6 +21,12 @@ def _three_rows(served: Tile) -> Tile:
     return replace(served, shape=(max(served.shape[0], 3), served.shape[1]))
 
 
+def _wrapped(served: Tile) -> Tile:
+    """Only f32 is narrowed a whole tile at a time."""
+    rows, cols = served.shape if served.element == F32 else (1, 64)
+    return _whole(F32, rows, round_up(cols, 64))
+
+
 def _remainders(served: Tile) -> Tile:
     return _whole(served.element, 2, served.shape[1] + round_up(served.shape[1], 64) // 32)
 
@@ -31,7 +37,7 @@ _FORMS: dict[str, Callable[[Tile], Tile]] = {
         ("tcolargmax tcolargmin", _three_rows),
         ("trem trems", _remainders),
         ("ttrans", lambda served: _whole(served.element, round_up(served.shape[0], 32), served.shape[1])),
-        ("tcvt", lambda served: _whole(F32, served.shape[0], round_up(served.shape[1], 64))),
+        ("tcvt", _wrapped),
         ("tprelu", lambda served: _whole(UI8, *served.shape)),
         ("tci", lambda served: _whole(F32, 1, round_up(served.shape[1], 512))),
         ("tsel", lambda served: _whole(UI32, 1, 16)),

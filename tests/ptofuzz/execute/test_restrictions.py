@@ -185,3 +185,11 @@ def test_the_real_060_takes_every_tmp_that_is_written_out_for_it(ptoas_060, arch
     trials = Harness(Target(tuple(shlex.split(ptoas_060)))).run(cases, build=False)
     assert {name: it.finding.summary for name, it in zip(probes, trials, strict=True) if it.finding} == {}
     assert sum(bool(each.restrictions) and each.passes for each in trials) > (40 if arch == "a3" else 0)
+
+
+@pytest.mark.parametrize(("rows", "kinds"), [("%c5", []), ("%n", ["false-rejection"])])
+def test_a_tmp_may_need_a_constant_size_stated_but_a_run_time_size_is_a_finding(scripted, rows, kinds):
+    text = ROOMY.replace("valid_row = %c5", f"valid_row = {rows}").replace("(%src:", "(%n: index, %src:")
+    dynamic = lambda text: re.search(r"trowmax.*=\?", text), "error: 'pto.trowmax' op wants static sizes"
+    (result,) = check_sources(scripted(refuses(NO_TMP, dynamic)), [text], None, {"n": 5})
+    assert ([each.kind for each in result.findings], bool(result.restrictions)) == (kinds, not kinds)
