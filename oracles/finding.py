@@ -13,6 +13,8 @@ NEGATIVE_BOUND = "negative loop bound"
 """A circumstance: a loop that runs too often or not at all can give any symptom."""
 PLANNED = "planned addresses"
 """A circumstance: the program passes once each tile is given an address of its own."""
+LAST_USE = "last_use mark"
+"""A circumstance: the program passes once the marks that give up a tile are taken out of its C++."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,7 @@ class Race:
 class Finding:
     kind: Kind
     key: str
-    """The broken rule, or the diagnostic without its names and numbers. Empty for a divergence."""
+    """The broken rule, or the diagnostic without its names and numbers. Empty for wrong bytes."""
     expected: str
     actual: str
     blame: Blame = "unknown"

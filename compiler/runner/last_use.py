@@ -3,7 +3,7 @@
 import re
 
 _MARKED_CALL = re.compile(
-    r"^([ \t]*)\[\[pto::last_use\(([01, ]+)\)\]\] *([\w:]+(?:<[^;\n]*?>)?\((.*)\));[ \t]*$", re.MULTILINE
+    r"^([ \t]*)\[\[pto::last_use\(([01, ]+)\)\]\](\s*)([\w:]+(?:<[^;\n]*?>)?\((.*)\));[ \t]*$", re.MULTILINE
 )
 
 
@@ -15,5 +15,5 @@ def with_last_uses(cpp: str) -> str:
     if "[[pto::last_use" not in cpp:
         return cpp
     return _MARKED_CALL.sub(
-        r"\1pto::shim::watch_last_uses({\2}, {\4}), \3, pto::shim::poison_last_uses();", cpp
+        r"\1pto::shim::watch_last_uses({\2}, {\5}),\3\4, pto::shim::poison_last_uses();", cpp
     )

@@ -24,6 +24,7 @@ from reference.tally import executed_share, tally
 LOW_SHARE = 0.5
 """Below this, a wrong compiler is likelier to pass than not."""
 MEANS_LITTLE = "this pass means little"
+RESPELLED = "the compiler refuses the file's own spelling, and was given the program in its syntax"
 _NOTHING_RUN = "Nothing was run"
 
 
@@ -135,7 +136,9 @@ def _result(harness: Harness, name: str, trial: Trial) -> CheckResult:
     edited = "the compiler refuses it as written, and it was run as the compiler asks" * bool(
         trial.restrictions
     )
-    warning = "" if findings else _warning(share, executed) or doubt or edited
+    warning = (
+        "" if findings else _warning(share, executed) or doubt or edited or RESPELLED * trial.was_respelled
+    )
     return replace(result, compared_share=share, executed_share=executed, warning=warning)
 
 

@@ -13,7 +13,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ptofuzz import api
-from ptofuzz.checking.files import MEANS_LITTLE, CheckResult, check_sources
+from ptofuzz.checking.files import MEANS_LITTLE, RESPELLED, CheckResult, check_sources
 from ptofuzz.checking.folders import check_files
 from ptofuzz.cli import options
 from ptofuzz.cli.file_bar import file_bar
@@ -102,7 +102,7 @@ def _in_words(result: CheckResult) -> str:
 
 def _details(result: CheckResult) -> list[str]:
     findings = [f"{found.kind} (blame: {found.blame}): {found.summary}" for found in result.findings]
-    warning = f"warning: {result.warning}" * result.warning.startswith(MEANS_LITTLE)
+    warning = f"warning: {result.warning}" * result.warning.startswith((MEANS_LITTLE, RESPELLED))
     unchecked = [f"unchecked: {sentence}" for sentence in result.unchecked if result.status != "SKIP"]
     rulings = [found.ruling for found in result.findings]
     restricted = [f"restriction: {words}" for words in restrictions.in_words(result.restrictions)]

@@ -115,7 +115,7 @@ class Compiling:
         """Return the first remedy with which it is accepted, or else one that gets it past this refusal."""
         further, tried = None, set()
         for remedy in REMEDIES if refused.is_own_refusal and not refused.excuse else ():
-            job = remedy.apply(case.job, refused.compilation)
+            job = remedy.apply(case.job, refused)
             if job is None or (key := (fingerprint(job.module), job.options)) in tried:
                 continue
             tried.add(key)
@@ -147,9 +147,16 @@ class Compiling:
             skipped=compiled.excuse,
             is_runnable=compiled.is_cpp,
             orders_gm=compiled.orders_gm,
+            was_respelled=compiled.was_respelled,
         )
         if compiled.excuse:
             return trial
+        if compiled.declining and judgement.verdict == "valid":
+            reason = "The pass of an option says that this is beyond its limits."
+            restriction = Restriction.of(compilation, reason)
+            return replace(
+                trial, skipped=f"the compiler refused it: {restriction.message}", restrictions=(restriction,)
+            )
         if found := check_compilation(judgement, compilation):
             return replace(trial, finding=replace(found, options=case.options))
         if compilation.status != "rejected":
@@ -173,9 +180,6 @@ def _rules(violations: Iterable[Violation]) -> set[str]:
 
 
 def _concerns(violation: Violation, refused_op: str) -> bool:
-    is_of_function = isinstance(RULES[violation.rule], FunctionRule) and refused_op == "func.func"
-    return (
-        is_of_function
-        or not refused_op
-        or bool(violation.op and refused_op in {op.name for op in Block((violation.op,)).walk()})
-    )
+    if isinstance(RULES[violation.rule], FunctionRule) and refused_op in ("", "func.func"):
+        return True
+    return violation.op is not None and any(op.name == refused_op for op in Block((violation.op,)).walk())

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 
-from compiler.results import Execution
+from compiler.results import Compilation, Execution
 from compiler.runner import Runner, Unit
 from oracles.nondeterminism import canonical
 from oracles.outcomes import check_execution
+from oracles.precision import check_precision
 from ptofuzz.execute.compiling import Compiling
 from ptofuzz.execute.shim_gaps import shim_gap
 from ptofuzz.execute.trial import CONFIRMING_REPEATS, Case, Trial
@@ -80,6 +81,11 @@ class Harness:
                 trials[index] = replace(trials[index], finding=None, skipped="OLD does not pass it")
         return [trials[index] for index in range(len(trials))]
 
+    def rerun(self, trial: Trial, cpp: str) -> Trial:
+        """Run a trial's launches on other C++."""
+        edited = replace(trial, compilation=Compilation("accepted", cpp), finding=None, execution=None)
+        return self._executed({0: edited}).get(0, edited)
+
     def _executed(self, trials: Mapping[int, Trial]) -> dict[int, Trial]:
         """Run those of the trials that can run, and return them."""
         units = {index: unit for index, trial in trials.items() if (unit := _unit(trial))}
@@ -94,6 +100,7 @@ def _ran(trial: Trial, execution: Execution) -> Trial:
     found, unchecked = check_execution(
         trial.case.module, trial.judgement, execution, orders_gm=trial.orders_gm
     )
+    found = found or check_precision(trial.judgement, trial.compilation.cpp if trial.compilation else "")
     found = found and replace(found, options=trial.case.options)
     unchecked = tuple((*trial.judgement.unchecked, *each) for each in unchecked)
     # A wrong run matters more than a change of C++, unless that change is what is being confirmed.

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from compiler.results import Compilation
 from oracles.diagnostics import normalize
 from ptofuzz.programs.edit.written_out import with_cores, with_tmps
-from ptofuzz.targets.compiler import Job
-from ptofuzz.targets.configuration import OPTIONS
+from ptofuzz.targets.compiler import Compiled, Job
 
 _OP = re.compile(r"'(\w+\.[\w.]+)' op ")
 
@@ -18,29 +17,25 @@ class Remedy(NamedTuple):
     """A way to give a compiler what it may have asked for. It returns None where it has nothing to change."""
 
     words: str
-    apply: Callable[[Job, Compilation], Job | None]
+    apply: Callable[[Job, Compiled], Job | None]
 
 
-def _with_tmps(job: Job, refusal: Compilation, *, states_sizes: bool = False) -> Job | None:
-    module = with_tmps(job.module, _OP.findall(refusal.diagnostic), states_sizes=states_sizes)
+def _with_tmps(job: Job, refused: Compiled, *, states_sizes: bool = False) -> Job | None:
+    module = with_tmps(job.module, _OP.findall(refused.compilation.diagnostic), states_sizes=states_sizes)
     return Job(module, job.options) if module else None
 
 
-def _with_cores(job: Job, refusal: Compilation) -> Job | None:
+def _with_cores(job: Job, refused: Compiled) -> Job | None:
     module = with_cores(job.module)
     return Job(module, job.options) if module else None
 
 
-def _without_named_pass(job: Job, refusal: Compilation) -> Job | None:
-    """A pass that is asked for by name, and declines by that name, states a limit of its own."""
-    named = {
-        name for name in job.options if OPTIONS[name].word.removeprefix("--enable-") in refusal.diagnostic
-    }
-    return job._replace(options=job.options - named) if named else None
+def _without_declining_pass(job: Job, refused: Compiled) -> Job | None:
+    return job._replace(options=job.options - refused.declining) if job.options & refused.declining else None
 
 
 REMEDIES = (
-    Remedy("without the option that it names", _without_named_pass),
+    Remedy("without the option that it names", _without_declining_pass),
     Remedy("once each `tmp` is written out", _with_tmps),
     Remedy(
         "once each `tmp` is written out, with the sizes that it serves",

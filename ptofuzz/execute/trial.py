@@ -59,7 +59,8 @@ class Trial:
     is_runnable: bool = True
     """Whether it went to a back end that writes C++."""
     orders_gm: bool = True
-    """As in `Compiled`."""
+    was_respelled: bool = False
+    """These two are as in `Compiled`."""
     old: Trial | None = None
     """The same case on the compiler that this one is held to."""
 

@@ -89,7 +89,8 @@ def lost_forms(harness: Harness) -> frozenset[Form]:
 def describe(harness: Harness, trial: Trial) -> Tried:
     module, old = trial.case.module, trial.old
     owed = Syntax(harness.capabilities.syntax.forms | lost_forms(harness))
-    is_lost = trial.skipped and not unreadable_part(module, owed)
+    # What NEW accepts and is skipped all the same is lost to a gap of the runtime.
+    is_lost = trial.skipped and not trial.is_rightly_accepted and not unreadable_part(module, owed)
     return Tried(
         _attempt(trial),
         _attempt(old) if old else None,

@@ -75,11 +75,10 @@ class Gate(Policy):
         self._rulings = Rulings(self.campaign, self._findings.bugs, folders.new_findings)
         self._simplest, self._syntax = simplest, harness.capabilities.syntax
         self._compare_forms(self._syntax, (harness.old or harness).capabilities.syntax)
-        if (new := harness.capabilities.saturation) != (
-            old := (harness.old or harness).capabilities.saturation
-        ):
+        new, old = harness.capabilities.saturation, (harness.old or harness).capabilities.saturation
+        if new and old and new != old:
             self.result.notes.append(
-                f"A tcvt without sat_mode has {new or 'none'} in NEW and {old or 'none'} in OLD. "
+                f"A tcvt without sat_mode has {new} in NEW and {old} in OLD. "
                 "Each is held to its own default, but kernels that rely on it change their results."
             )
         return Plan(f"gate/{settings.seed}", self._syntax, describe=describe)
@@ -142,8 +141,6 @@ class Gate(Policy):
         result.flaky = ["/".join(key) for key, ruling in rulings.by_program.items() if ruling == "flaky"]
         if left := sum(ruling == "not reduced" for ruling in rulings.by_program.values()):
             result.notes.append(f"{left} more failures were not reduced, and may be further bugs.")
-        if refused := sum(it.is_newly_restricted for it in self._tried):
-            result.notes.append(f"{refused} programs that OLD takes as written meet a restriction in NEW.")
         replayed = [
             (tried, self._findings.bugs[tried.name]) for tried in self._tried if tried.stage == FINDINGS
         ]

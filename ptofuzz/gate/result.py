@@ -62,6 +62,11 @@ def _verdict(tried: Tried, ruling: Ruling | None) -> tuple[Status, str]:
         return "SKIP" if ruling == "flaky" else "FAIL", f"{ruling}: {detail}"
     if tried.is_dropped:
         return "FAIL", f"OLD passes it, but {detail}"
+    if tried.is_newly_restricted and not tried.new.failure:
+        return (
+            "FAIL",
+            f"OLD takes it as written, but NEW refuses it: {min(tried.new.omissions.restrictions).message}",
+        )
     if tried.old and tried.new.failure:
         return "SKIP", f"{_excuse(tried.old)}: {detail}"
     if tried.new.status == "OK" and not tried.new.was_judged:

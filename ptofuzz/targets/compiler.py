@@ -37,6 +37,10 @@ class Compiled(NamedTuple):
     """Whether it refused in words that its authors wrote, and not in those of its framework."""
     refused_op: str = ""
     """The name of the op at which it points, if it refused."""
+    declining: frozenset[str] = frozenset()
+    """The options in effect whose pass has said that the program is beyond its limits."""
+    was_respelled: bool = False
+    """Whether it refused a user's text, and took the same program in its own syntax."""
     is_cpp: bool = True
     orders_gm: bool = True
     """Whether its sync pass answers for global memory. That by buffer ids is designed not to."""

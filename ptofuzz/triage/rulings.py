@@ -2,7 +2,7 @@
 
 import re
 
-from oracles.finding import Finding
+from oracles.finding import LAST_USE, Finding
 from ptofuzz.programs.edit.flow import TRANSFERS
 from ptoir.ir import Module
 from reference.geometry.windows import fitting_layouts
@@ -23,6 +23,8 @@ REASONS = {
     12: "a view that fits DN is DN, and one that fits both goes with its tile, since pto-isa needs a pair",
     14: "a window lies within its view, since the elements beyond are another tensor's",
     15: "a matrix tile is read with the pitch that it was written with, or a board gives wrong numbers",
+    16: "inserted sync covers calls and `cf` branches too, since the compiler accepts them without a word",
+    17: "a tile is dead after its `last_use` mark, since the NPU may drop it; unmarked, it passes",
 }
 """By the numbers of docs/reference/semantics.md."""
 RULING_OF_RULE = {
@@ -49,12 +51,19 @@ _ABOUT_LAYOUTS = re.compile(r"layout|axes|\b(ND|DN)\b", re.IGNORECASE)
 def ruling_behind(finding: Finding, module: Module) -> str:
     """Return a sentence on the ruling that a finding rests on; empty if the sources alone establish it."""
     rule = RULES.get(finding.key) if finding.kind == "verifier-escape" else None
-    is_about_layouts = finding.kind in ("false-rejection", "bad-cpp") and _ABOUT_LAYOUTS.search(finding.key)
-    if number := _layout_ruling(module) if is_about_layouts else rule and RULING_OF_RULE.get(rule.name):
+    if number := RULING_OF_RULE.get(rule.name) if rule else _ruling_of_program(finding, module):
         return f"It rests on ptofuzz's ruling {number}: {REASONS[number]}."
     if rule and rule.grade == "ruling":
         return f"It rests on a ruling of ptofuzz's, where the sources are silent. {rule.summary}."
     return ""
+
+
+def _ruling_of_program(finding: Finding, module: Module) -> int | None:
+    if finding.kind in ("false-rejection", "bad-cpp") and _ABOUT_LAYOUTS.search(finding.key):
+        return _layout_ruling(module)
+    if finding.kind == "race" and any(op.name.startswith(("cf.", "func.call")) for op in module.walk()):
+        return 16
+    return 17 if LAST_USE in finding.circumstances else None
 
 
 def _layout_ruling(module: Module) -> int | None:

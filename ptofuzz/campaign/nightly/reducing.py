@@ -3,6 +3,7 @@
 import math
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from compiler.results import ToolError
@@ -89,8 +90,18 @@ def hastily_triaged(harness: Harness, trials: list[Trial]) -> list[Triaged]:
     blamed = list(trials)
     with suppress(ToolError), limited(time.monotonic() + _LAST_BLAME_SECONDS, "no time to blame"):
         for index, trial in enumerate(trials):
-            blamed[index] = with_blame(harness, trial)
+            blamed[index] = with_blame(harness, _by_default(harness, trial))
     return [untriaged(harness, trial) for trial in blamed]
+
+
+def _by_default(harness: Harness, trial: Trial) -> Trial:
+    """Return the failure under the default configuration, if it shows there too."""
+    if not trial.case.options:
+        return trial
+    ((answer, _, plain),) = reproduce(
+        harness, Claim(replace(trial.pinned(), options=frozenset()), trial.failure.symptom)
+    )
+    return plain if answer == "fails" else trial
 
 
 def _reduce(harness: Harness, trial: Trial, seconds: float, latest: Deadline) -> tuple[Triaged, float]:

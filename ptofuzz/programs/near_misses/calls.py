@@ -25,7 +25,10 @@ def cast_to_another_kind(site: Site) -> None:
 @breaks("cast-use", pto("inttoptr"))
 def move_a_made_pointer(site: Site) -> None:
     made = site.define("pto.inttoptr", site.op.result.type, src=site.op["src"])
-    site.define("pto.addptr", made.type, src=made, offset=site.constant(1))
+    moved = site.define("pto.addptr", made.type, src=made, offset=site.constant(1))
+    # A compiler may erase an unused pointer before it looks at it.
+    held = site.define("pto.load_scalar", made.pointer.element, src=made, offset=site.constant(0))
+    site.insert(make_op("pto.store_scalar", value=held, dst=moved, offset=site.constant(0)))
 
 
 @breaks("struct-fields", _DECLARE)

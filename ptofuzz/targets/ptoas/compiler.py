@@ -20,7 +20,7 @@ from ptofuzz.targets.configuration import (
 from ptofuzz.targets.ptoas.command import Command, UnknownWords
 from ptofuzz.targets.ptoas.joining import diagnosed_op
 from ptofuzz.targets.ptoas.probe_cache import recall, remember
-from ptofuzz.targets.ptoas.probing import is_own_refusal, probe, unknown_op
+from ptofuzz.targets.ptoas.probing import declining_options, is_own_refusal, probe, unknown_op
 from ptofuzz.targets.ptoas.queue import JoiningQueue
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
@@ -88,7 +88,8 @@ class Ptoas:
         if job.text and result.status == "rejected":
             # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
             result = self.call(job, text := self.capabilities.spell(job.module), is_patient=is_patient)
-        return self.compiled(job, text, result)
+        was_respelled = job.text not in (None, text) and result.status == "accepted"
+        return self.compiled(job, text, result)._replace(was_respelled=was_respelled)
 
     def compiled(self, job: Job, text: str, result: Compilation) -> Compiled:
         """Return the outcome of a job with all that its configuration and its diagnostic say of it."""
@@ -99,6 +100,7 @@ class Ptoas:
             self._excuse(job.module, result),
             is_own_refusal=is_own_refusal(result),
             refused_op=diagnosed_op(text, result.diagnostic),
+            declining=declining_options(result, self._given.union(configuration.chosen)),
             is_cpp=VPTO.isdisjoint(configuration.names),
             orders_gm="bufid-sync" not in (*configuration.names, *self._given),
         )

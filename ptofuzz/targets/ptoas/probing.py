@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from compiler.results import Compilation
 from ptofuzz.targets.compiler import Capabilities, Job
-from ptofuzz.targets.configuration import VPTO, varied_options, with_needs
+from ptofuzz.targets.configuration import OPTIONS, VPTO, varied_options, with_needs
 from ptofuzz.targets.ptoas.form_probes import conversion_text, probe_text
 from ptofuzz.targets.simple_kernel import simple_kernel, simplest_kernels
 from ptoir.generations import (
@@ -35,7 +35,8 @@ _PARSE_ERROR = re.compile(
     r"error: (custom op '|unknown +(type|attribute) "
     r"|expected ('|SSA |operation name|type|attribute|a form other))"
 )
-_FRAMEWORK_ERROR = re.compile(r"failed to legalize|does not dominate|unrealized_conversion_cast")
+_FRAMEWORK_ERROR = re.compile(r"failed to legalize|does not dominate|unrealized_conversion_cast|[Ii]nternal")
+_LIMIT = re.compile(r"unsupported|not support|more than|exceed")
 _PARSED_ANYWAY: frozenset[Form] = frozenset({"mixed-micro-ops", "load-store", "tile-select"})
 """A build that has no C++ for these may parse them: two for its vpto back end, and the select as MLIR's."""
 _SATURATION = re.compile(r"SaturationMode::(ON|OFF)\b")
@@ -45,6 +46,13 @@ def is_own_refusal(outcome: Compilation) -> bool:
     """Whether ptoas refuses in words of its own. MLIR's show that a pass has left the IR in a bad state."""
     said = outcome.diagnostic.partition("\n")[0]
     return outcome.status == "rejected" and not (_PARSE_ERROR.search(said) or _FRAMEWORK_ERROR.search(said))
+
+
+def declining_options(outcome: Compilation, names: Iterable[str]) -> frozenset[str]:
+    """Return the options whose pass says, by its name, that the program is beyond its limits."""
+    said = outcome.diagnostic.partition("\n")[0]
+    named = (name for name in names if OPTIONS[name].word.removeprefix("--enable-") in said)
+    return frozenset(named if outcome.status == "rejected" and _LIMIT.search(said) else ())
 
 
 def unknown_op(refusal: Compilation) -> str | None:

@@ -53,6 +53,7 @@ def test_scalars_are_loaded_and_stored_by_the_name_that_the_build_lowers(scripte
     for text in (None, *(print_module(module, syntax_named(each)) for each in ("0.60", "0.64"))):
         (trial,) = harness.run([Case(parse(text) if text else module, text=text)], build=False)
         assert trial.passes and spelled in harness.calls[-1]
+        assert trial.was_respelled == (text is not None and spelled not in text)
     assert harness.capabilities.syntax.forms >= AUGUST.forms
 
 

@@ -15,6 +15,8 @@ from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.reproduce import Claim
 from ptofuzz.execute.restrictions import Restriction, listed
 from ptofuzz.execute.trial import Case
+from ptofuzz.gate.attempts import describe
+from ptofuzz.gate.result import row_of
 from ptofuzz.programs.edit.editor import with_operands
 from ptofuzz.programs.edit.storage import with_addresses
 from ptofuzz.programs.edit.written_out import with_cores
@@ -104,6 +106,7 @@ def test_a_wrong_result_behind_a_restriction_is_found(scripted):
         ([ALWAYS], "op no"),
         ([NO_TMP, ALWAYS], "op no"),
         ([(lacks_tmp, "error: failed to legalize operation 'pto.trowmax'")], "failed to legalize"),
+        ([(NO_KIND[0], "error: internal error: no space")], "internal"),
         ([(NO_KIND[0], "error: operand #0 does not dominate this use")], "dominate"),
     ],
 )
@@ -168,11 +171,34 @@ def test_a_refusal_that_was_stored_as_a_bug_is_shown_to_be_intended_and_not_fixe
         assert state.standing("s").status == "known"
 
 
-@pytest.mark.parametrize(("said", "is_intended"), [("bufid_sync has no such pipe", True), ("no", False)])
+@pytest.mark.parametrize(
+    ("said", "is_intended"),
+    [
+        ("bufid_sync: unsupported pipe", True),
+        ("bufid_sync produced bad nesting", False),
+        ("unsupported", False),
+    ],
+)
 def test_a_pass_that_declines_by_its_name_has_a_restriction(scripted, said, is_intended):
     harness = scripted(refuses((lambda _: "--enable-bufid_sync" in harness.words, f"error: {said}")))
     (trial,) = harness.run([Case(parse(ROOMY, "a5"), options=frozenset({"bufid-sync"}))], build=False)
     assert (bool(trial.restrictions), trial.finding is None, trial.orders_gm) == (is_intended,) * 3
+    pinned = scripted(refuses((ALWAYS[0], f"error: {said}")), flags=("--enable-bufid_sync",))
+    (trial,) = pinned.run([Case(parse(ROOMY, "a5"))], build=False)
+    assert (bool(trial.restrictions), trial.finding is None) == (is_intended,) * 2
+
+
+def test_a_restriction_that_old_lacks_fails_the_gate(scripted):
+    plain = scripted()
+    (before,) = plain.run([Case(parse(ROOMY))])
+    strict = scripted(refuses(NO_TMP))
+    (after,) = strict.run([Case(parse(ROOMY))])
+    rows = [
+        row_of(describe(strict, replace(after, old=old)), None, holds_doubt=False) for old in (before, after)
+    ]
+    assert [row.status for row in rows] == ["FAIL", "OK"] and all(
+        "scratch, please" in row.info for row in rows
+    )
 
 
 @pytest.mark.parametrize("arch", ["a3", "a5"])

@@ -84,7 +84,7 @@ TOGGLES: dict[str, Toggle] = {
     "tables": Toggle(14),
     "indexed": Toggle(8),
     "powers": Toggle(6),
-    "printing": Toggle(4),
+    "printing": Toggle(3),
     "high-precision": Toggle(20),
     # ptoas 0.60 has no C++ for the first, and emits the wrong mode for the second.
     "add-relu": Toggle(1),
