@@ -61,6 +61,8 @@ def ruling_behind(finding: Finding, module: Module) -> str:
 def _ruling_of_program(finding: Finding, module: Module) -> int | None:
     if finding.kind in ("false-rejection", "bad-cpp") and _ABOUT_LAYOUTS.search(finding.key):
         return _layout_ruling(module)
+    if finding.kind == "fault" and finding.key.startswith("TLOAD") and _layout_ruling(module) == 6:
+        return 6
     if finding.kind == "race" and any(op.name.startswith(("cf.", "func.call")) for op in module.walk()):
         return 16
     return 17 if LAST_USE in finding.circumstances else None
