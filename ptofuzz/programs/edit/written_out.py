@@ -23,6 +23,8 @@ def with_tmps(module: Module, also: Collection[str] = (), *, states_sizes: bool 
     """
 
     def lacks(op: Op) -> bool:
+        if op.name in ("pto.tpow", "pto.tpows") and not op["dst"].tile.element.is_float:
+            return False  # ptoas refuses a tmp there.
         return "tmp" not in op.roles and USAGE[op.name].tmp != "none" and op.name in {*NEEDS_TMP, *also}
 
     def completed(function: Function) -> Function:
