@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from compiler.results import Compilation
 from oracles.nondeterminism import check_repeat
 from oracles.outcomes import check_compilation
 from ptofuzz.execute.defaults import judged_with_saturation
@@ -18,6 +18,15 @@ from reference.judge import judge
 from reference.results import Judgement, Violation
 from reference.rules import RULES, check
 from reference.rules.rule import FunctionRule
+
+
+class _Step(NamedTuple):
+    """A refusal, and the program with its remedy as the reference and the compiler then took it."""
+
+    restriction: Restriction
+    case: Case
+    judgement: Judgement
+    compiled: Compiled
 
 
 @dataclass(frozen=True)
@@ -90,28 +99,17 @@ class Compiling:
 
     def _trial(self, case: Case, judgement: Judgement, compiled: Compiled) -> Trial:
         """A refusal is intended if the compiler accepts the program once more of it is written out."""
-        met: list[Restriction] = []
-        while judgement.verdict == "valid" and (step := self._written_out(case, judgement, compiled)):
-            restriction, case, written, compiled = step
-            met.append(restriction)
-            if written.verdict != "valid":
-                reason = (
-                    f"the compiler refuses it, and what it asks for is {written.verdict}: {written.reason}"
-                )
-                return Trial(
-                    case, judgement, Compilation("rejected"), skipped=reason, restrictions=tuple(met)
-                )
-            judgement = written
+        met: tuple[Restriction, ...] = ()
+        while judgement.verdict == "valid" and (step := self._past_refusal(case, judgement, compiled)):
+            met += (step.restriction,)
+            if (verdict := step.judgement.verdict) != "valid":
+                reason = f"what the compiler asks for is {verdict}: {step.judgement.reason}"
+                return Trial(case, judgement, compiled.compilation, skipped=reason, restrictions=met)
+            _, case, judgement, compiled = step
         trial = self._as_it_is(case, judgement, compiled)
-        return (
-            replace(trial, restrictions=tuple(met))
-            if met and compiled.compilation.status == "accepted"
-            else trial
-        )
+        return replace(trial, restrictions=met) if met and trial.is_rightly_accepted else trial
 
-    def _written_out(
-        self, case: Case, judgement: Judgement, refused: Compiled
-    ) -> tuple[Restriction, Case, Judgement, Compiled] | None:
+    def _past_refusal(self, case: Case, judgement: Judgement, refused: Compiled) -> _Step | None:
         """Return the first remedy with which it is accepted, or else one that gets it past this refusal."""
         further, tried = None, set()
         for remedy in REMEDIES if refused.is_own_refusal and not refused.excuse else ():
@@ -123,13 +121,8 @@ class Compiling:
             answer = self._call(other)
             if answer.excuse or gist_of(answer.compilation) == gist_of(refused.compilation):
                 continue
-            written = self.judge(other)
-            step = (
-                Restriction.of(refused.compilation, f"It is accepted {remedy.words}."),
-                other,
-                written,
-                answer,
-            )
+            restriction = Restriction.of(refused.compilation, f"It is accepted {remedy.words}.")
+            step = _Step(restriction, other, written := self.judge(other), answer)
             if answer.compilation.status == "accepted":
                 return step
             # A further refusal counts only if our own edit has not earned it.

@@ -10,7 +10,7 @@ from ptofuzz.programs.edit.storage import with_addresses
 from ptofuzz.programs.generate.scratch import scratch_type
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.op_table import NEEDS_TMP, USAGE
-from ptoir.query import uses_addresses
+from ptoir.query import fingerprint, uses_addresses
 from ptoir.rewrite import map_functions
 
 _CORE_OF_PIPE = {"PIPE_V": "vector", "PIPE_M": "cube", "PIPE_MTE1": "cube", "PIPE_FIX": "cube"}
@@ -68,7 +68,7 @@ def _scratch_for(op: Op, editor: Editor) -> Op:
 def with_cores(module: Module) -> Module | None:
     """Give each function its `kernel_kind`, or sections if it needs both cores. None if all say theirs."""
     stated = map_functions(module, _with_core)
-    return None if stated.functions == module.functions else stated
+    return None if fingerprint(stated) == fingerprint(module) else stated
 
 
 def _with_core(function: Function) -> Function:
