@@ -100,7 +100,8 @@ def _ran(trial: Trial, execution: Execution) -> Trial:
     found, unchecked = check_execution(
         trial.case.module, trial.judgement, execution, orders_gm=trial.orders_gm
     )
-    found = found or check_precision(trial.judgement, trial.compilation.cpp if trial.compilation else "")
+    cpp = trial.compilation.cpp if trial.compilation else ""
+    found = found or check_precision(trial.case.module, trial.judgement, cpp)
     found = found and replace(found, options=trial.case.options)
     unchecked = tuple((*trial.judgement.unchecked, *each) for each in unchecked)
     # A wrong run matters more than a change of C++, unless that change is what is being confirmed.

@@ -10,9 +10,9 @@ from ptofuzz.targets.simple_kernel import simple_kernel
 from ptoir.printer import print_module
 
 
-def found_with(scripted, text, pattern, replacement):
+def found_with(scripted, text, pattern, replacement, arch="a5"):
     harness = scripted(lambda _, compiled: replace(compiled, cpp=re.sub(pattern, replacement, compiled.cpp)))
-    return check_sources(harness, [text], "a5", {})[0].findings
+    return check_sources(harness, [text], arch, {})[0].findings
 
 
 @pytest.mark.parametrize(("kept", "found"), [(r"\g<0>", []), ("", [("divergence", "compiler")])])
@@ -21,6 +21,7 @@ def test_a_dropped_precision_is_a_finding(scripted, kept, found):
     text = re.sub("pto.texp.*", precise, print_module(simple_kernel("pto.texp")))
     findings = found_with(scripted, text, r"<pto::\w+::HIGH_PRECISION>", kept)
     assert [(each.kind, each.blame) for each in findings] == found
+    assert not found_with(scripted, text, r"<pto::\w+::HIGH_PRECISION>", kept, "a3")
 
 
 @pytest.mark.parametrize(
