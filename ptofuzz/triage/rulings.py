@@ -25,6 +25,7 @@ REASONS = {
     15: "a matrix tile is read with the pitch that it was written with, or a board gives wrong numbers",
     16: "inserted sync covers calls and `cf` branches too, since the compiler accepts them without a word",
     17: "a tile is dead after its `last_use` mark, since the NPU may drop it; unmarked, it passes",
+    18: "an assertion of pto-isa beats ptoas's manual, since the C++ would not build",
 }
 """By the numbers of docs/reference/semantics.md."""
 RULING_OF_RULE = {
@@ -42,6 +43,7 @@ RULING_OF_RULE = {
         11: "capacity",
         14: "window-range",
         15: "matrix-pitch",
+        18: "table-layout",
     }.items()
     for rule in rules.split()
 }
@@ -61,7 +63,7 @@ def ruling_behind(finding: Finding, module: Module) -> str:
 def _ruling_of_program(finding: Finding, module: Module) -> int | None:
     if finding.kind in ("false-rejection", "bad-cpp") and _ABOUT_LAYOUTS.search(finding.key):
         return _layout_ruling(module)
-    if finding.kind == "fault" and finding.key.startswith("TLOAD") and _layout_ruling(module) == 6:
+    if (finding.mismatch or finding.key.startswith("TLOAD")) and _layout_ruling(module) == 6:
         return 6
     if finding.kind == "race" and any(op.name.startswith(("cf.", "func.call")) for op in module.walk()):
         return 16

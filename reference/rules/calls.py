@@ -64,6 +64,11 @@ def struct_escape(facts: Facts) -> Breach | None:
     return None
 
 
+@op_rule("subview-argument", "policy", "A subview's parent has a known address", pto("subview"))
+def subview_argument(op: Op, facts: Facts) -> str | None:
+    return "ptoas lowers no subview of a tile argument" if op["src"] in facts.function.args else None
+
+
 @op_rule("helper-query", "optional", "A kernel asks `get_validshape`", pto("tile_valid_rows tile_valid_cols"))
 def helper_query(op: Op, facts: Facts) -> str | None:
     return "ptoas lowers it only in a helper of micro-ops, and elsewhere has pto.get_validshape"

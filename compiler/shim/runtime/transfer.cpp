@@ -130,7 +130,11 @@ WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, 
 
 void load(const TileRef& tile, const WindowForm& form, void* base, const GivenAxes& shape,
           const GivenAxes& stride) {
-    const WindowRef src = window_for(tile, window_of(form, base, shape, stride));
+    WindowRef src = window_for(tile, window_of(form, base, shape, stride));
+    // a5 boxes a DN window as one matrix, and neither looks at its outer axes nor asserts them.
+    if (machine.is_a5 && src.format == DN && tile.form.format == ZN) {
+        src.shape[0] = src.shape[1] = src.shape[2] = 1;
+    }
     issue("TLOAD", PIPE_MTE2);
     if (src.format & (ZZ | NN)) return load_scales(tile, src);
     const TileRef dst = as_bytes(tile);

@@ -13,6 +13,10 @@ from ptoir.op_table import NEEDS_TMP, USAGE
 from ptoir.query import fingerprint, uses_addresses
 from ptoir.rewrite import map_functions
 
+_SERVED = {"pto.tgather": "indices"} | {
+    f"pto.t{name}": "dst" for name in ("mrgsort", "xor", "xors", "pow", "pows")
+}
+"""The operand that a tmp must suit, where that is not the first source."""
 _CORE_OF_PIPE = {"PIPE_V": "vector", "PIPE_M": "cube", "PIPE_MTE1": "cube", "PIPE_FIX": "cube"}
 
 
@@ -54,7 +58,7 @@ def _with_sizes_stated(function: Function, ops: list[Op]) -> Function:
 
 
 def _scratch_for(op: Op, editor: Editor) -> Op:
-    role = {"pto.tgather": "indices", "pto.tmrgsort": "dst"}.get(op.name, "src0")
+    role = _SERVED.get(op.name, "src0")
     served = op.get(role) or op.get("src") or next(filter(is_tile, op.operands))
     tile, sizes = scratch_type(op.name, served.tile), editor.flow.valid_shape(served, op)
     if sizes is None:

@@ -5,6 +5,11 @@ from ptoir.types import F32, I1, I32, I64, INDEX, Pointer, Struct, View
 from tests.reference.rules.programs import op, pointer, program, tile
 
 _PAIR = Struct((I32, Struct((F32,))))
+_PART_OF_ARGUMENT = """!t = !pto.tile_buf<vec, 8x8xf32>
+func.func @k(%tile: !t, %i: index) {
+  %part = pto.subview %tile[%i, %i] sizes [8, 8] : !t -> !t
+  return
+}"""
 
 BROKEN = {
     "cast-types": (program(op("castptr", Pointer(F32, "vec"), src=pointer())), "cannot make"),
@@ -23,6 +28,7 @@ BROKEN = {
         "would have to be DN",
     ),
     "query-axis": (program(op("get_tensor_view_dim", INDEX, src=View((8, 8), F32), axis=2)), "no axis 2"),
+    "subview-argument": (parse(_PART_OF_ARGUMENT), "tile argument"),
     "helper-query": (program(op("tile_valid_rows", INDEX, src=tile())), "get_validshape"),
 }
 SOUND = {
