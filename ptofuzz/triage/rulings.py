@@ -5,8 +5,8 @@ import re
 from oracles.finding import LAST_USE, Finding
 from ptofuzz.programs.edit.flow import TRANSFERS
 from ptoir.ir import Module
-from reference.geometry.windows import fitting_layouts
-from reference.rules import RULES
+from reference.geometry.windows import fitting_layouts, right_aligned
+from reference.rules import RULES, check
 from reference.rules.facts import Facts
 
 REASONS = {
@@ -20,12 +20,12 @@ REASONS = {
     9: "a constant step is positive and a constant valid size fits, since nothing gives the others a meaning",
     10: "`addr` implies level3, where no tile is planned, so every tile needs one",
     11: "the tiles that hold data at one time fit their space, since they would overwrite each other",
-    12: "a view that fits DN is DN, and one that fits both goes with its tile, since pto-isa needs a pair",
+    12: "a view that fits NZ or DN has that layout, or its tile's if it fits two, since pto-isa needs a pair",
     14: "a window lies within its view, since the elements beyond are another tensor's",
     15: "a matrix tile is read with the pitch that it was written with, or a board gives wrong numbers",
     16: "inserted sync covers calls and `cf` branches too, since the compiler accepts them without a word",
     17: "a tile is dead after its `last_use` mark, since the NPU may drop it; unmarked, it passes",
-    18: "an assertion of pto-isa beats ptoas's manual, since the C++ would not build",
+    18: "an assertion of pto-isa beats ptoas's manual, which allows this, since the C++ fails it",
 }
 """By the numbers of docs/reference/semantics.md."""
 RULING_OF_RULE = {
@@ -43,38 +43,50 @@ RULING_OF_RULE = {
         11: "capacity",
         14: "window-range",
         15: "matrix-pitch",
-        18: "table-layout",
     }.items()
     for rule in rules.split()
 }
+_ALLOWED_BY_MANUAL = {
+    "table-layout": ("pto.mscatter",),
+    "vector-layout": ("pto.ttrans",),
+    "vector-dtype": ("pto.tpartargmax", "pto.tpartargmin"),
+    "concat-valid": ("pto.tconcat",),
+}
+"""For a rule from pto-isa's assertions, the ops on which ptoas's manual is known to allow more."""
 _ABOUT_LAYOUTS = re.compile(r"layout|axes|\b(ND|DN)\b", re.IGNORECASE)
 
 
 def ruling_behind(finding: Finding, module: Module) -> str:
     """Return a sentence on the ruling that a finding rests on; empty if the sources alone establish it."""
     rule = RULES.get(finding.key) if finding.kind == "verifier-escape" else None
-    if number := RULING_OF_RULE.get(rule.name) if rule else _ruling_of_program(finding, module):
+    if number := _ruling_of_escape(rule.name, module) if rule else _ruling_of_program(finding, module):
         return f"It rests on ptofuzz's ruling {number}: {REASONS[number]}."
     if rule and rule.grade == "ruling":
         return f"It rests on a ruling of ptofuzz's, where the sources are silent. {rule.summary}."
     return ""
 
 
+def _ruling_of_escape(rule: str, module: Module) -> int | None:
+    offenders = {each.op.name for each in check(module) if each.rule == rule and each.op}
+    return 18 if offenders.intersection(_ALLOWED_BY_MANUAL.get(rule, ())) else RULING_OF_RULE.get(rule)
+
+
 def _ruling_of_program(finding: Finding, module: Module) -> int | None:
-    if finding.kind in ("false-rejection", "bad-cpp") and _ABOUT_LAYOUTS.search(finding.key):
-        return _layout_ruling(module)
-    if (finding.mismatch or finding.key.startswith("TLOAD")) and _layout_ruling(module) == 6:
-        return 6
-    if finding.kind == "race" and any(op.name.startswith(("cf.", "func.call")) for op in module.walk()):
-        return 16
-    return 17 if LAST_USE in finding.circumstances else None
-
-
-def _layout_ruling(module: Module) -> int | None:
-    """Return the ruling that gives some transfer its axes or its layout."""
+    if finding.kind == "race":
+        return 16 if any(op.name.startswith(("cf.", "func.call")) for op in module.walk()) else None
+    if LAST_USE in finding.circumstances:
+        return 17
+    is_about_layouts = finding.kind in ("false-rejection", "bad-cpp") and _ABOUT_LAYOUTS.search(finding.key)
+    if not (is_about_layouts or finding.mismatch or finding.key.startswith(("TLOAD", "TSTORE"))):
+        return None
     surveys = [Facts(function, module, external=True) for function in module.functions]
-    found = [facts.transfer(op) for facts in surveys for op in facts.ops if op.name in TRANSFERS]
+    found = (facts.transfer(op) for facts in surveys for op in facts.ops if op.name in TRANSFERS)
     transfers = [each for each in found if each]
     if any(each.order for each in transfers):
         return 6
-    return 12 if any("DN" in fitting_layouts(each.view) for each in transfers if each.view) else None
+    views = (
+        facts.view_axes(op) for facts in surveys for op in facts.ops if op.name == "pto.make_tensor_view"
+    )
+    # After a reduction most views have one row or column, and so fit DN by chance.
+    may_be_dn = is_about_layouts and any("DN" in fitting_layouts(right_aligned(*view)) for view in views)
+    return 12 if may_be_dn or any(each.layout == "NZ" for each in transfers) else None

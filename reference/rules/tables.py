@@ -81,7 +81,7 @@ def table_dtype(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("table-layout", "ruling", "The table and the tiles have layouts that go together", TABLE_OPS)
+@op_rule("table-layout", "hard", "The table and the tiles have layouts that go together", TABLE_OPS)
 def table_layout(op: Op, facts: Facts) -> str | None:
     table, data, indices = _parts(op)
     pair = named_layout(table, facts), layout(data)

@@ -7,7 +7,8 @@ from oracles.finding import Finding
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.triage.rulings import REASONS, RULING_OF_RULE, ruling_behind
 from ptoir.parser import parse_file
-from reference.rules import RULES
+from reference.rules import RULES, check
+from tests.reference.rules.programs import op, program, tile
 
 ROOT = Path(__file__).parents[3]
 
@@ -33,3 +34,12 @@ def test_a_refusal_rests_on_the_move_of_unit_axes_only_if_it_is_about_axes_and_h
     assert "ruling 6" in ruling_behind(about_axes, moved)
     assert not ruling_behind(about_axes, simple_kernel())
     assert not ruling_behind(Finding("bad-cpp", "no matching function", "", ""), moved)
+
+
+@pytest.mark.parametrize(("name", "says_so"), [("pto.ttrans", True), ("pto.tabs", False)])
+def test_an_escape_that_ptoas_s_manual_allows_says_that_pto_isa_wins(name, says_so):
+    module = program(op(name[4:], src=tile("16x16", "f32", "vec", "DN"), dst=tile("16x16", "f32")), arch="a5")
+    assert "vector-layout" in {each.rule for each in check(module)}
+    assert (
+        "ruling 18" in ruling_behind(Finding("verifier-escape", "vector-layout", "", ""), module)
+    ) == says_so
