@@ -9,9 +9,10 @@ from hashlib import blake2b
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from oracles.finding import PLANNED
+from oracles.finding import LAST_USE, PLANNED
 from ptofuzz.campaign.variety import with_options, with_some_repeated, without_left_out
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.marks import with_marks_tried
 from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.own_races import without_own_races
 from ptofuzz.execute.placement import with_placement_tried
@@ -82,6 +83,8 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     trials = try_cases(harness, _cases(harness, batch), is_thorough=batch.describe is not None)
     if any(PLANNED in each.traits for each in batch.known):
         trials = with_placement_tried(harness, trials)
+    if any(LAST_USE in each.traits for each in batch.known):
+        trials = [with_marks_tried(harness, trial) for trial in trials]
     with harness.stopwatch.stage("bookkeeping"):
         for trial in trials:
             _record(harness, trial, batch, result)
@@ -100,7 +103,7 @@ def try_cases(harness: Harness, cases: Iterable[Case], *, is_thorough: bool) -> 
     if not is_thorough:
         return without_own_races(new, harness.run(cases))
     cases = list(cases)
-    trials = with_placement_tried(new, _run_every(new, cases))
+    trials = [with_marks_tried(new, each) for each in with_placement_tried(new, _run_every(new, cases))]
     if harness.old is None:
         return trials
     return [replace(each, old=old) for each, old in zip(trials, _run_every(harness.old, cases), strict=True)]

@@ -1,15 +1,15 @@
 """Whose bug it is: a wrong result is tried again with the compiler, the runtime and both exchanged."""
 
-import re
 from dataclasses import replace
 from functools import cache
 from typing import Literal
 
-from oracles.finding import LAST_USE, Blame, Finding
-from oracles.kinds import RUN_TIME_KINDS, WRONG_RUN_KINDS
+from oracles.finding import Blame, Finding
+from oracles.kinds import RUN_TIME_KINDS
 from oracles.outcomes import check_execution
 from oracles.precision import PRECISION
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.marks import with_marks_tried
 from ptofuzz.execute.own_races import own_races
 from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.execute.trial import Trial
@@ -17,7 +17,6 @@ from ptofuzz.targets.target import Target
 
 Result = Literal["passes", "same", "other"]
 """What a cell of the matrix shows. `other` is another failure, or no answer."""
-_MARK = re.compile(r"\[\[pto::last_use\([^)]*\)\]\]")
 
 
 def with_blame(harness: Harness, trial: Trial) -> Trial:
@@ -41,17 +40,7 @@ def with_blame(harness: Harness, trial: Trial) -> Trial:
     blamed = replace(trial, finding=replace(found, blame=blame, is_in_pto_isa=is_in_pto_isa))
     if blame != "compiler":
         return blamed
-    return _with_marks_tried(harness, with_placement_tried(harness.without_old(), [blamed])[0])
-
-
-def _with_marks_tried(harness: Harness, trial: Trial) -> Trial:
-    found, cpp = trial.failure, trial.compilation.cpp if trial.compilation else ""
-    if found.kind not in WRONG_RUN_KINDS or (unmarked := _MARK.sub("", cpp)) == cpp:
-        return trial
-    again = harness.rerun(trial, unmarked)
-    if not again.was_run or (again.finding and again.finding.kind in WRONG_RUN_KINDS):
-        return trial
-    return replace(trial, finding=replace(found, circumstances=found.circumstances | {LAST_USE}))
+    return with_marks_tried(harness, with_placement_tried(harness.without_old(), [blamed])[0])
 
 
 def _follows(other_compiler: Result, other_runtime: Result) -> Blame:

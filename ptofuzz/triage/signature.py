@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from oracles.finding import NEGATIVE_BOUND, PLANNED, Finding
+from oracles.finding import LAST_USE, NEGATIVE_BOUND, PLANNED, Finding
 from oracles.kinds import WRONG_RUN_KINDS, Kind
 from ptofuzz.programs.edit.flow import is_data
 from ptofuzz.programs.traits import (
@@ -147,7 +147,8 @@ def are_among(traits: Iterable[str], present: set[str]) -> bool:
 def sign(finding: Finding, module: Module) -> Signature:
     """Sign a finding. Until its program is reduced, it has every trait that might matter."""
     signature = _sign(finding, module)
-    signature = replace(signature, traits=(*signature.traits, *sorted(finding.options - signature.options)))
+    proven = (finding.options - signature.options) | (finding.circumstances & {LAST_USE})
+    signature = replace(signature, traits=(*signature.traits, *sorted(proven)))
     if not finding.is_in_pto_isa:
         return signature
     if rounds_to_integral(module) and op_traits(module).keys() - PLUMBING == {"pto.tcvt"}:

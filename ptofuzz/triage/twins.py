@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from oracles.finding import PLANNED, Finding
+from oracles.finding import LAST_USE, PLANNED, Finding
 from oracles.kinds import KINDS, WRONG_RUN_KINDS
 from ptofuzz.programs.traits import PLUMBING
 from ptofuzz.triage.race_traits import common_cause
@@ -59,4 +59,4 @@ def _differ_by_chance(known: Signature, new: Signature) -> bool:
 
 def _proven(signature: Signature) -> set[str]:
     """A second run has shown these traits, so no reduction is merely stuck with them."""
-    return {SIMULATOR, PLANNED}.intersection(signature.traits) | signature.options
+    return {SIMULATOR, PLANNED, LAST_USE}.intersection(signature.traits) | signature.options

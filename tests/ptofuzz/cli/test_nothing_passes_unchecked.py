@@ -62,8 +62,8 @@ def test_an_uncaught_exception_does_not_exit_as_findings_do(tmp_path, error):
 
 @pytest.fixture
 def doubtful_first_launch(monkeypatch):
-    def check_order(module, runs):
-        order = real(module, runs)
+    def check_order(module, runs, **options):
+        order = real(module, runs, **options)
         return order._replace(unchecked=(("A flag is in doubt.",), *order.unchecked[1:]))
 
     real = outcomes.check_order

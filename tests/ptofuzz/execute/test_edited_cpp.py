@@ -35,3 +35,4 @@ def test_a_wrong_result_that_needs_a_last_use_mark_says_so(scripted, edit, rests
     spare = r"auto spare = \1; TASSIGN(spare, 4096);\n"
     (found,) = found_with(scripted, print_module(simple_kernel()), r"TABS\((\w+), \w+\);", spare + edit)
     assert (found.kind, "ruling 17" in found.ruling) == ("divergence", rests_on_it)
+    assert ("last_use mark" in found.signature) == rests_on_it

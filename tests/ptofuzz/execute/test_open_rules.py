@@ -139,7 +139,7 @@ def test_a_kernel_that_stores_only_an_undefined_result_is_still_checked_for_race
     module = kernel(body, ARGS)
     compiled, harness = BuiltinCompiler().compile(module), Harness(Target())
     unsynced = replace(compiled, cpp=re.sub(r"(set|wait)_flag\(PIPE_MTE2.*", "", compiled.cpp))
-    monkeypatch.setattr(harness, "_call", lambda case: Compiled(unsynced))
+    monkeypatch.setattr(harness.compiler, "compile", lambda job, **_: Compiled(unsynced))
     assert harness.run([Case(module, is_alone=True)])[0].finding.kind == "race"
 
 

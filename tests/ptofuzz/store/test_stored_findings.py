@@ -15,32 +15,42 @@ from ptoir.launch import parameters
 from ptoir.parser import parse_file
 
 CRASHES = Path(__file__).parents[3] / "crashes"
-_ROW = r"^\| \[([\w-]+)\]\(\1/report\.md\) \| `([\w-]+)` \| `(\w+)` \| ([^|]+) \|"
+INDEX = (CRASHES / "README.md").read_text()
 # By the index, since a campaign run in the checkout adds folders of its own.
-INDEXED = re.findall(_ROW, (CRASHES / "README.md").read_text(), re.M)
+INDEXED = sorted(set(re.findall(r"\]\(([\w-]+)/report\.md\)", INDEX)))
 
 
-def test_the_index_has_rows():
-    assert INDEXED
+def test_the_index_counts_its_rows():
+    sections = dict(each.split("\n", 1) for each in INDEX.split("\n### ")[1:])
+    for heading in ("Wrong code", "Races and hangs", "Crashes", "C++ that does not build"):
+        (stated,) = re.findall(rf"\[{re.escape(heading)}\]\(#[\w-]+\) \| (\d+)", INDEX)
+        assert int(stated) == sections[heading].count("\n| [")
 
 
-@pytest.mark.parametrize(("name", "kind", "blame", "compiler"), INDEXED, ids=[row[0] for row in INDEXED])
-def test_a_stored_finding_opens_and_is_what_the_index_says(name, kind, blame, compiler):
+@pytest.mark.parametrize("name", INDEXED)
+def test_a_stored_finding_opens_and_is_of_the_kind_that_its_name_says(name):
     folder = CRASHES / name
     record, module = read_record(folder), parse_file(folder / REPRO)
-    assert (record.kind, record.blame, record.compiler, record.arch) == (kind, blame, compiler, module.arch)
+    assert name.startswith(record.kind) and record.arch == module.arch
     given = {key.partition("@")[0] for key in load_arrays(folder / INPUTS)}  # A huge buffer comes in pieces.
     assert given <= {arg.name for each in module.kernels for arg in parameters(module, each)}
 
 
 def test_no_two_causes_are_taken_for_twins():
-    signatures = [read_record(CRASHES / name).parsed_signature for name, *_ in INDEXED]
-    assert [(str(a), str(b)) for a, b in permutations(signatures, 2) if is_twin(a, b)] == []
+    """One cause may have a folder for each release."""
+    pairs = permutations((read_record(CRASHES / name) for name in INDEXED), 2)
+    twins = [
+        (a, b)
+        for a, b in pairs
+        if a.compiler == b.compiler and is_twin(a.parsed_signature, b.parsed_signature)
+    ]
+    assert [(a.signature, b.signature) for a, b in twins] == []
 
 
 def test_without_its_target_each_is_skipped_and_none_is_fixed(cli):
     done = cli("replay", CRASHES, "--json", "--state", "state")
     replays = {Path(each["path"]).name: each for each in map(json.loads, done.stdout.splitlines())}
-    for name, _, blame, _ in INDEXED:
+    for name in INDEXED:
+        blame = read_record(CRASHES / name).blame
         assert replays[name]["status"] == "skipped" and replays[name]["state"] != "fixed"
         assert replays[name]["detail"].endswith("pass --pto-isa" if blame == "simulator" else "pass --ptoas")
