@@ -15,7 +15,7 @@ REASONS = {
     3: "a subset's valid shape is its parent's, clipped, since the elements beyond hold no data",
     4: "a sub-tile has its parent's form and strides, since it only names bytes of the parent",
     5: "elementwise operands have one element type and one valid shape, since pto-isa takes both from one",
-    6: "boxing needs a window of two axes, and a load's unit axes move to the front, where pto-isa wants them",
+    6: "boxing needs a window of two axes, and a load's unit axes move to the front, as pto-isa wants",
     7: "a pre_quant mode gets its own kind of payload, since the mode alone says how it is read",
     9: "a constant step is positive and a constant valid size fits, since nothing gives the others a meaning",
     10: "`addr` implies level3, where no tile is planned, so every tile needs one",
