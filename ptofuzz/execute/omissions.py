@@ -35,7 +35,8 @@ class Omissions:
     def of(cls, trial: Trial) -> Self:
         omissions, old = cls(sum(map(bool, trial.unchecked))), trial.old
         omissions.sentences.update(sentence for launch in trial.unchecked for sentence in set(launch))
-        reason = _RESTRICTED if trial.restrictions else normalize(trial.skipped)
+        is_restricted = trial.restrictions and not trial.is_rightly_accepted
+        reason = _RESTRICTED if is_restricted else normalize(trial.skipped)
         omissions.skipped.update([reason] if trial.skipped else [])
         omissions.restrictions.update(trial.restrictions)
         counts = trial.was_judged and (old is None or old.passes)

@@ -219,3 +219,9 @@ def test_a_tmp_may_need_a_constant_size_stated_but_a_run_time_size_is_a_finding(
     dynamic = lambda text: re.search(r"trowmax.*=\?", text), "error: 'pto.trowmax' op wants static sizes"
     (result,) = check_sources(scripted(refuses(NO_TMP, dynamic)), [text], None, {"n": 5})
     assert ([each.kind for each in result.findings], bool(result.restrictions)) == (kinds, not kinds)
+
+
+def test_a_skip_behind_a_restriction_keeps_its_own_reason(scripted):
+    (trial,) = scripted(refuses(NO_TMP)).run([Case(parse(ROOMY))], build=False)
+    omissions = Omissions.of(replace(trial, skipped="the shim lacks a name"))
+    assert (list(omissions.skipped), omissions.restrictions.total()) == (["the shim lacks a name"], 1)
