@@ -27,12 +27,12 @@ class Survey:
         return frozenset((*self.unknown, *self.failed))
 
 
-def survey_conversions(harness: Harness, deadline: float) -> list[Trial]:
+def survey_conversions(harness: Harness, deadline: float, most: int | None = None) -> list[Trial]:
     """Return the failures among the pre_quant cells, where a compiler can only accept or refuse micro-ops."""
     capabilities = harness.capabilities
     if not capabilities.syntax.only_verifies_micro_ops:
         return []
-    cells = [cell for cell in conversions() if cell.name not in (capabilities.passed_probes or ())]
+    cells = [cell for cell in conversions() if cell.name not in (capabilities.passed_probes or ())][:most]
     trials = harness.run((Case(cell.kernel()) for cell in cells if time.monotonic() < deadline), build=False)
     harness.compiler.note_passed(
         cell.name for cell, trial in zip(cells, trials, strict=False) if not trial.finding

@@ -45,9 +45,9 @@ class Nightly(Policy):
         if not simplest.finding:
             self.survey = survey_ops(harness, settings.archs, clock.share(_SURVEY_SHARE))
         if not simplest.finding and "a5" in settings.archs:
-            self.failures.add_probes(
-                survey_conversions(harness, clock.share(_CONVERSIONS_SHARE)), clock.elapsed
-            )
+            # A run without a time has no deadline, so its number of programs bounds the cells too.
+            failed = survey_conversions(harness, clock.share(_CONVERSIONS_SHARE), settings.programs)
+            self.failures.add_probes(failed, clock.elapsed)
         self.failures.active.compiler = harness.compiler.version
         self.failures.add_probes(
             [simplest] if simplest.finding else self.survey.failed.values(), clock.elapsed

@@ -61,6 +61,9 @@ def test_the_survey_finds_the_one_cell_that_a_verifier_lets_through_and_tries_on
     cells = [cell for cell in conversions(1) if cell.mode == "req8_vec"]
     monkeypatch.setattr("ptofuzz.execute.survey.conversions", lambda: cells)
     harness = like_060(lambda text: "%payload: f16" in text and "ptr<i8>" in text)
+    assert harness.capabilities.compiles
+    harness.calls.clear()
+    assert survey_conversions(harness, math.inf, 2) == [] and len(harness.calls) == 2
     (failure,) = survey_conversions(harness, math.inf)
     assert failure.finding.symptom == ("verifier-escape", "pre-quant-payload")
     harness.calls.clear()
