@@ -11,6 +11,7 @@ from oracles.kinds import KINDS, Kind
 from ptofuzz.programs.arrays import Arrays
 from ptofuzz.triage.heat_map import HeatMap
 from ptofuzz.triage.signature import Signature
+from ptofuzz.triage.site import Site
 from ptoir.ir import Module
 from ptoir.types import Arch
 
@@ -54,6 +55,9 @@ class Record(Struct, frozen=True, kw_only=True):
     line: int | None = None
     commit: str | None = None
     """These four say where the bug lies, where that has been established."""
+    site: Site | None = None
+    frames: list[str] = []
+    """Of a crash, the compiler's own functions at the top of the stack."""
     neighbours: list[str] = []
     mismatch: Mismatch | None = None
     race: Race | None = None
@@ -61,8 +65,9 @@ class Record(Struct, frozen=True, kw_only=True):
 
     def as_json(self, *keys: str) -> dict[str, Any]:
         """Return what every command's JSON says of a finding, and these fields too."""
-        shown = ("id", "kind", "blame", "signature", "summary", "ops", "flags", "ruling", *keys)
-        return {key: getattr(self, key) for key in shown} | {"severity": KINDS[self.kind].severity}
+        shown = ("id", "kind", "blame", "signature", "summary", "ops", "flags", "ruling", "cause", "line")
+        fields = {key: getattr(self, key) for key in (*shown, *keys)}
+        return fields | {"severity": KINDS[self.kind].severity, "pass": self.pass_name}
 
     @property
     def symptom(self) -> tuple[Kind, str]:

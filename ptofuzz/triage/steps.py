@@ -67,6 +67,12 @@ class Triage:
         self._best = trial
 
 
+def described(harness: Harness, trial: Trial) -> Record:
+    """Return what can be said of a failure within seconds, without reducing it."""
+    record = untriaged(harness, with_blame(harness, trial)).record
+    return structs.replace(record, cause=record.id)
+
+
 def untriaged(harness: Harness, trial: Trial) -> Triaged:
     """Return the finding of a trial as it stands, neither reduced nor confirmed."""
     found, module = trial.failure, trial.case.module
