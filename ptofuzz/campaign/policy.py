@@ -7,6 +7,7 @@ from ptofuzz.campaign.batch import BatchResult
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Trial
 from ptofuzz.pool.tasks import Lane
+from ptofuzz.support.ignoring import Ignores
 from ptofuzz.targets.target import Target
 from ptofuzz.triage.signature import Signature
 from ptoir.generations import Syntax
@@ -30,6 +31,7 @@ class Settings:
     """The address of a Dask scheduler, whose workers then do the work."""
     old: Target | None = None
     """The compiler that the target is held to."""
+    ignores: Ignores = ()
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,12 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 from typer import Context, Option
 
+from ptofuzz.cli.ignore_tables import take_ignores
 from ptofuzz.support.errors import UsageError
 
 _DEFAULT_FILE = Path("ptofuzz.toml")
+_IGNORES = "ignores"
+_IGNORE_HEADERS = r"\[ignore\]", r"\[\[ignore\]\]"
 _TOML_TYPES: dict[type, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
     int: ((int,), "a whole number"),
@@ -26,18 +29,24 @@ _TOML_TYPES: dict[type, tuple[tuple[type, ...], str]] = {
 
 
 def with_config(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command `--config`, which is read before its other options."""
+    """Gives a command `--config`, which is read before its other options.
+
+    A parameter `ignores` is no option: it gets the file's `[[ignore]]` tables.
+    """
+    own = dict(inspect.signature(command, eval_str=True).parameters)
+    takes_ignores = own.pop(_IGNORES, None) is not None
 
     @functools.wraps(command)
-    def with_option(config: Path | None, **values: Any) -> None:
-        command(**values)
+    def with_option(config: Path | None, context: Context, **values: Any) -> None:
+        command(**values, **{_IGNORES: context.meta.get(_IGNORES, ())} if takes_ignores else {})
 
     option = Option(
         metavar="FILE", is_eager=True, callback=_apply, help=f"Default: {_DEFAULT_FILE}, if it exists."
     )
     annotation = Annotated[Path | None, option]
     added = inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-    parameters = [*inspect.signature(command, eval_str=True).parameters.values(), added]
+    context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=Context)
+    parameters = [*own.values(), added, context]
     with_option.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_option.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_option
@@ -50,13 +59,19 @@ def _apply(context: Context, given: Path | None) -> None:
     group: Any = context.find_root().command
     try:
         text = path.read_bytes().decode("utf-8-sig")
-        context.default_map = _defaults(tomllib.loads(text), group.commands, context.info_name or "")
+        values = tomllib.loads(text)
+        context.meta[_IGNORES] = take_ignores(values)
+        context.default_map = _defaults(values, group.commands, context.info_name or "")
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text: save it as that") from None
     except tomllib.TOMLDecodeError as error:
         # Escaped, since the cause may be a character that an editor does not show.
         lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"\(at line (\d+)", str(error))]
         shown = "".join(f": {line!a:.100}" for line in lines[-1:])
+        if all(re.search(rf"^\s*{header}", text, re.MULTILINE) for header in _IGNORE_HEADERS):
+            shown += (
+                "; it cannot have both [ignore] and [[ignore]], so move the options of [ignore] to the top"
+            )
         raise UsageError(f"{path} is not valid TOML: {error}{shown}") from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None

@@ -19,6 +19,7 @@ from ptofuzz.store import DEFAULT_FOLDER, State
 from ptofuzz.store.markdown import one_line
 from ptofuzz.store.reading import read_findings
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.ignoring import Ignores
 
 if TYPE_CHECKING:
     from ptofuzz.publish.filing.filer import Action
@@ -37,6 +38,7 @@ _WORDS = {
 
 
 def file_issues(
+    ignores: Ignores,
     repo: Annotated[str, Option(metavar="OWNER/NAME", help="The GitHub repository.")],
     submit: Annotated[bool, Option("--submit", help="Do it. Needs GITHUB_TOKEN.")] = False,
     api_url: Annotated[
@@ -70,7 +72,10 @@ def file_issues(
     api = Api(api_url, token, max_wait) if token else None
     hidden = api.without_token if api else str
     actions: list[Action] = []
-    with (State.open if submit else State.read)(state) as known, _alone(state) if submit else nullcontext():
+    with (
+        (State.open if submit else State.read)(state, ignores) as known,
+        _alone(state) if submit else nullcontext(),
+    ):
         drafts, damaged = read_findings(crashes, lambda stored: IssueDraft.of(stored, known))
         for message in damaged:
             print(f"left out: {one_line(message)}", file=sys.stderr)

@@ -20,6 +20,7 @@ from ptofuzz.publish.tables import write_junit, write_tsv
 from ptofuzz.store import DEFAULT_FOLDER
 from ptofuzz.store.folders import RECORD, prepare
 from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target, split_command
 
@@ -29,6 +30,7 @@ _BASELINE = Path("gate")
 @options.with_target
 def gate(
     target: Target,
+    ignores: Ignores,
     baseline_ptoas: Annotated[
         str | None, Option(metavar="COMMAND", help="OLD: fail only on what --ptoas broke since this one.")
     ] = None,
@@ -83,6 +85,7 @@ def gate(
         stop_at_first=stop_at_first,
         varies_options=vary,
         old=old,
+        ignores=ignores,
     )
     folders = Folders(baseline, crashes, state, new_findings)
     policy = Gate(settings, folders, _say, updates=updates, renews=renew_corpus)

@@ -8,9 +8,11 @@ from typer import Option
 
 from ptofuzz.store import DEFAULT_FOLDER, State
 from ptofuzz.store.markdown import one_line
+from ptofuzz.support.ignoring import Ignores
 
 
 def report(
+    ignores: Ignores,
     output: Annotated[Path, Option("-o", "--output", help="The page to write.")] = Path("report.html"),
     crashes: Annotated[Path, Option(help="Where the findings are.")] = Path("crashes"),
     state: Annotated[Path, Option(help="The state of `run`, if there is one.")] = DEFAULT_FOLDER,
@@ -18,7 +20,7 @@ def report(
     """Write one HTML page of the findings, the coverage and their history."""
     from ptofuzz.publish.page.render import render_page
 
-    with State.read(state) as known:
+    with State.read(state, ignores) as known:
         page = render_page(crashes, known)
     for message in page.damaged:
         print(f"left out: {one_line(message)}", file=sys.stderr)

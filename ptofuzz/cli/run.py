@@ -22,6 +22,7 @@ from ptofuzz.execute.trial import Case
 from ptofuzz.pool.local import available_cores
 from ptofuzz.store import DEFAULT_FOLDER
 from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 from ptofuzz.targets.configuration import OPTIONS, varied_options
 from ptofuzz.targets.target import Target
@@ -40,6 +41,7 @@ class Engine(StrEnum):
 @options.with_target
 def run(
     target: Target,
+    ignores: Ignores,
     time: Annotated[str | None, Option(help="How long: 90, 5m, 8h. Default: 60 s.", metavar="TIME")] = None,
     programs: Annotated[int | None, Option(min=1, help="Stop after this many programs.")] = None,
     seed: Annotated[int | None, Option(help="Default: a fresh one, which is printed.")] = None,
@@ -73,6 +75,7 @@ def run(
         varies_options=vary,
         uses_atheris=engine == Engine.atheris,
         scheduler=scheduler,
+        ignores=ignores,
     )
     nightly = Nightly(settings, crashes, state, _own_kernels(pto_files(corpus or ()), only_arch))
     campaign = nightly.campaign
@@ -110,6 +113,7 @@ def _in_words(summary: dict[str, Any], omissions: Omissions) -> str:
         marks += ["flaky"] * found["flaky"] + ["not fully reduced"] * (not found["reduced"])
         marks += [f"with {word}" for word in found["flags"] if word in _VARIED_WORDS]
         lines += [f"{found['kind']} ({', '.join(marks)})", f"  {found['summary']}", f"  {found['path']}"]
+        lines += [f"  ignored: {found['ignore_reason']}"] * bool(found["ignore_reason"])
         lines += [f"  {found['ruling']}"] * bool(found["ruling"])
         lines += [f"  also as: {twin}" for twin in found["twins"]]
     for fixed in summary["fixed"]:

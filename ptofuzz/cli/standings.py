@@ -1,6 +1,7 @@
 """`ptofuzz findings` and `ptofuzz ignore`."""
 
 import json
+import sys
 from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -10,9 +11,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ptofuzz.cli import options
+from ptofuzz.cli.ignore_tables import advice_on
 from ptofuzz.store import DEFAULT_FOLDER, Standing, State
 from ptofuzz.store.reading import Stored, stored_findings
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 
 Crashes = Annotated[Path, Option(help="Where the findings are.")]
@@ -20,11 +23,14 @@ StateFolder = Annotated[Path, Option(help="The state of `run`.")]
 
 
 def findings(
-    crashes: Crashes = Path("crashes"), state: StateFolder = DEFAULT_FOLDER, as_json: options.Json = False
+    ignores: Ignores,
+    crashes: Crashes = Path("crashes"),
+    state: StateFolder = DEFAULT_FOLDER,
+    as_json: options.Json = False,
 ) -> None:
     """List the stored findings, each with its state. Runs nothing."""
-    with State.read(state) as memory:
-        rows = [(each, memory.standing(each.record.signature)) for each in stored_findings(crashes)]
+    with State.read(state, ignores) as memory:
+        rows = [(each, memory.standing_of(each.record)) for each in stored_findings(crashes)]
     for stored, standing in rows:
         print(_as_json(stored, standing) if as_json else printable(_in_words(stored, standing)))
     if not as_json:
@@ -35,6 +41,7 @@ def findings(
 
 
 def ignore(
+    ignores: Ignores,
     names: Annotated[
         list[str],
         Argument(metavar="FINDING...", help="Its folder, id or signature, or part of its folder's name."),
@@ -46,10 +53,12 @@ def ignore(
     """Mark findings as ignored: they fail no run and are not filed."""
     stored = stored_findings(crashes)
     chosen = [_named(name, stored, crashes) for name in names]
-    with State.open(state) as memory:
+    with State.open(state, ignores) as memory:
         for each in chosen:
             memory.set_ignored(each.record.signature, not undo)
-            print(printable(f"{memory.standing(each.record.signature).status:10} {each.folder}"))
+            standing = memory.standing_of(each.record)
+            print(printable(f"{standing.status:10} {each.folder}"))
+            print(printable(advice_on(each.record, standing, is_undone=undo)), end="", file=sys.stderr)
 
 
 def _named(name: str, stored: list[Stored], crashes: Path) -> Stored:
@@ -72,6 +81,7 @@ def _as_json(stored: Stored, standing: Standing) -> str:
             **stored.record.as_json(),
             "path": str(stored.folder),
             "state": standing.status,
+            "ignore_reason": standing.ignore_reason,
             "hits": standing.hits,
             "first_seen": _moment(standing.first_seen),
             "last_seen": _moment(standing.last_seen),
@@ -83,6 +93,7 @@ def _as_json(stored: Stored, standing: Standing) -> str:
 
 def _in_words(stored: Stored, standing: Standing) -> str:
     facts = [f"seen {standing.hits}x, last at {_moment(standing.last_seen)}"] * bool(standing.hits)
+    facts += [f"ignored: {standing.ignore_reason}"] * bool(standing.ignore_reason)
     facts += [issue.url for issue in standing.issues.values()]
     return f"{standing.status:10} {stored.folder}\n{'':10} {'; '.join([standing.signature, *facts])}"
 

@@ -20,6 +20,7 @@ from ptofuzz.store import folders as store
 from ptofuzz.store.markdown import one_line
 from ptofuzz.store.reading import Stored, read_record
 from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
 from ptofuzz.triage.record import Triaged
@@ -120,6 +121,7 @@ def _say(text: str) -> None:
 @options.with_target
 def replay(
     target: Target,
+    ignores: Ignores,
     crashes: Annotated[Path, Argument(help="A folder of findings, or one finding.")] = Path("crashes"),
     state: Annotated[
         Path | None,
@@ -132,14 +134,15 @@ def replay(
     counts: Counter[str] = Counter()
     still_fails = False
     is_recorded = state is not None or DEFAULT_FOLDER.is_dir()
-    with State.open(state or DEFAULT_FOLDER) if is_recorded else State.empty() as memory:
+    with State.open(state or DEFAULT_FOLDER, ignores) if is_recorded else State.empty(ignores) as memory:
         harness = Harness(target)
         for folder in folders:
             facts = _replayed(harness, folder, memory, is_recorded=is_recorded)
-            facts["state"] = status = memory.standing(facts["signature"]).status
+            status, reason = facts["state"], facts["ignore_reason"]
             counts[facts["status"]] += 1
             still_fails |= facts["status"] in ("fails", "fails-differently") and status != "ignored"
             mark = f" ({status})" if is_recorded and facts["signature"] else ""
+            mark = f" (ignored: {reason})" if reason else mark
             in_words = f"{facts['status']:10} {folder}{mark}\n{'':10} {facts['detail']}".rstrip()
             print(json.dumps(facts) if as_json else printable(in_words), flush=True)
     if not as_json:
@@ -152,7 +155,14 @@ def replay(
 
 
 def _replayed(harness: Harness, folder: Path, state: State, *, is_recorded: bool) -> dict[str, Any]:
-    facts = {"path": str(folder), "status": "unreadable", "id": "", "signature": "", "kind": ""}
+    facts: dict[str, Any] = {
+        "path": str(folder),
+        "status": "unreadable",
+        "id": "",
+        "signature": "",
+        "kind": "",
+    }
+    facts |= {"state": "known", "ignore_reason": None}
     try:
         record = read_record(folder)
         standing = state.standing(record.signature) if is_recorded else None
@@ -165,4 +175,6 @@ def _replayed(harness: Harness, folder: Path, state: State, *, is_recorded: bool
         state.mark_fixed(record.signature, result.compiler)
     elif result.proof == "intended":
         state.mark_intended(record.signature)
+    after = state.standing_of(record)
+    facts |= {"state": after.status, "ignore_reason": after.ignore_reason}
     return facts | record.as_json() | {"status": result.answer, "detail": result.detail}

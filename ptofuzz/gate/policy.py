@@ -68,7 +68,7 @@ class Gate(Policy):
         maker = maker_of(harness.compiler.version)
         self._target = f"{maker} on the {settings.target.runtime}, {' and '.join(settings.archs)}"
         self._baseline = None if settings.old else self._read_baseline()
-        with State.read(folders.state) as state:
+        with State.read(folders.state, settings.ignores) as state:
             self._findings = load_findings(
                 folders.crashes, state, harness, settings.archs, self._baseline, accepts=self._updates
             )

@@ -56,7 +56,7 @@ def row_of(tried: Tried, ruling: Ruling | None, *, holds_doubt: bool) -> Row:
 def _verdict(tried: Tried, ruling: Ruling | None) -> tuple[Status, str]:
     detail = tried.new.detail
     if isinstance(ruling, Bug):
-        info = f"{ruling.standing}: {ruling.record.signature}\n{detail}\n{ruling.path}"
+        info = f"{ruling.heading}: {ruling.record.signature}\n{detail}\n{ruling.path}"
         return "FAIL" if ruling.fails_the_gate else "SKIP", info
     if ruling:
         return "SKIP" if ruling == "flaky" else "FAIL", f"{ruling}: {detail}"

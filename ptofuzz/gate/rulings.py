@@ -137,7 +137,8 @@ class Rulings:
         bug = bug or min(alike, key=lambda each: each.fails_the_gate, default=None)
         if bug is None:
             prepare(self._new_findings)
-            bug = Bug(triaged.record, store(self._new_findings, triaged)[0], "new")
+            path = store(self._new_findings, triaged)[0]
+            bug = Bug.found(triaged.record, path, self._campaign.settings.ignores)
             self.bugs.append(bug)
         self._explanations.append((triaged.signature, bug))
         return bug

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from ptofuzz.campaign.retest import doubt_of_fix
 from ptofuzz.execute.harness import Harness
@@ -12,6 +12,7 @@ from ptofuzz.gate.baseline import Baseline
 from ptofuzz.store import State
 from ptofuzz.store.reading import Stored, read_findings
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.rows import Row
 from ptofuzz.targets.versions import is_older, maker_of
 from ptofuzz.triage.record import Record
@@ -30,6 +31,18 @@ class Bug:
     was_fixed_in_state: bool = False
     can_be_fixed: bool = True
     """Whether a pass on this target would prove a fix."""
+    ignore_reason: str | None = None
+
+    @classmethod
+    def found(cls, record: Record, path: Path, ignores: Ignores) -> Self:
+        """Return a bug that no stored finding stands for."""
+        reason = record.ignored_by(ignores)
+        return cls(record, path, "ignored" if reason else "new", ignore_reason=reason)
+
+    @property
+    def heading(self) -> str:
+        reason = f" ({self.ignore_reason})" if self.ignore_reason else ""
+        return f"{self.standing}{reason}"
 
     @property
     def fails_the_gate(self) -> bool:
@@ -73,7 +86,7 @@ def load_findings(
             findings.skipped.append(Row(FINDINGS, name, "SKIP", reason))
             return
         findings.programs.append(Program(FINDINGS, name, stored.claim().best_case))
-        status = (standing := state.standing(record.signature)).status
+        status = (standing := state.standing_of(record)).status
         predates_it = is_older(harness.compiler.version, standing.fixed_with)
         has_the_fix = status in ("fixed", "regression") and not predates_it
         bug = Bug(record, stored.folder, "known", was_fixed_in_state=has_the_fix)
@@ -82,7 +95,7 @@ def load_findings(
             bug.was_fixed_in_state and accepted.isdisjoint(record.names)
         )
         if status == "ignored":
-            bug.standing = "ignored"
+            bug.standing, bug.ignore_reason = "ignored", standing.ignore_reason
         elif was_fixed and not accepts:
             bug.standing = "regression"
         findings.bugs[name] = bug

@@ -36,7 +36,8 @@ def as_json(result: Result) -> dict[str, Any]:
 
 
 def _finding(bug: Bug) -> dict[str, Any]:
-    return bug.record.as_json() | {"state": bug.standing, "path": str(bug.path), "hits": bug.hits}
+    standing = {"state": bug.standing, "ignore_reason": bug.ignore_reason}
+    return bug.record.as_json() | standing | {"path": str(bug.path), "hits": bug.hits}
 
 
 def _gravest_first(result: Result) -> list[Bug]:
@@ -85,7 +86,7 @@ def _advice(result: Result) -> list[str]:
 def in_words(result: Result) -> str:
     lines = []
     for bug in _gravest_first(result):
-        lines.append(f"{bug.standing}: {one_line(bug.record.signature)} (seen {bug.hits}x)")
+        lines.append(f"{one_line(bug.heading)}: {one_line(bug.record.signature)} (seen {bug.hits}x)")
         if bug.fails_the_gate:
             lines += [f"  {one_line(bug.record.summary)}", f"  {bug.path}"]
     for heading, listed in _lists(result).items():
@@ -101,7 +102,7 @@ def in_markdown(result: Result) -> str:
     counts = [[name, *counts.values()] for name, counts in _counts(result).items()]
     parts = [f"## ptofuzz: {_verdict(result).lower()}", _MARKDOWN.table(["", *STATUSES], counts)]
     if bugs := _gravest_first(result):
-        rows = [[bug.standing, bug.record.signature, bug.record.summary, bug.path] for bug in bugs]
+        rows = [[bug.heading, bug.record.signature, bug.record.summary, bug.path] for bug in bugs]
         parts.append(_MARKDOWN.table(["Finding", "Signature", "Summary", "Folder"], rows))
     for heading, listed in _lists(result).items():
         parts += [f"### {heading}", *([_MARKDOWN.block("\n".join(listed))] if listed else [])]

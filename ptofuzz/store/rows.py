@@ -38,6 +38,8 @@ class Standing:
     """By repository, in lower case."""
     is_intended: bool = False
     """Whether a replay has shown the refusal to be a restriction, which counts as being ignored."""
+    ignore_reason: str | None = None
+    """That of the `[[ignore]]` table that matches it."""
 
     @property
     def status(self) -> Status:

@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +13,9 @@ from ptofuzz.execute.restrictions import Restriction
 from ptofuzz.store import database
 from ptofuzz.store.rows import Checkpoint, Issue, Standing
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.ignoring import Ignores
 from ptofuzz.targets.versions import is_older, may_descend
+from ptofuzz.triage.record import Record
 
 DEFAULT_FOLDER = Path(".ptofuzz")
 
@@ -39,32 +41,37 @@ WHERE run <= (SELECT max(run) FROM runs) - ?
 
 
 class State:
-    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self._connection, self._path = connection, path
+    def __init__(self, connection: sqlite3.Connection, path: Path, ignores: Ignores = ()) -> None:
+        self._connection, self._path, self._ignores = connection, path, ignores
 
     @classmethod
-    def open(cls, folder: Path) -> Self:
+    def open(cls, folder: Path, ignores: Ignores = ()) -> Self:
         """To change it. It is made if there is none."""
         path = _file_in(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        return cls(database.connect(path), path)
+        return cls(database.connect(path), path, ignores)
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
+    def read(cls, folder: Path, ignores: Ignores = ()) -> Self:
         """A copy as of now, empty if there is no state. Changes to it are not kept."""
         path = _file_in(folder)
-        return cls(database.snapshot(path), path)
+        return cls(database.snapshot(path), path, ignores)
 
     @classmethod
-    def empty(cls) -> Self:
+    def empty(cls, ignores: Ignores = ()) -> Self:
         """In memory alone."""
-        return cls(database.connect(database.IN_MEMORY), database.IN_MEMORY)
+        return cls(database.connect(database.IN_MEMORY), database.IN_MEMORY, ignores)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._connection.close()
+
+    def standing_of(self, record: Record) -> Standing:
+        """Return a finding's row with the `[[ignore]]` tables applied, which are never written here."""
+        row, reason = self.standing(record.signature), record.ignored_by(self._ignores)
+        return replace(row, is_ignored=True, ignore_reason=reason) if reason else row
 
     def standing(self, signature: str) -> Standing:
         rows = self._select(

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 from oracles.finding import Blame, Finding, Mismatch, Race
 from oracles.kinds import KINDS, Kind
 from ptofuzz.programs.arrays import Arrays
+from ptofuzz.support.ignoring import Ignores, reason_to_ignore
 from ptofuzz.triage.heat_map import HeatMap
 from ptofuzz.triage.signature import Signature
 from ptofuzz.triage.site import Site
@@ -81,6 +82,10 @@ class Record(Struct, frozen=True, kw_only=True):
     def names(self) -> list[str]:
         """Its signatures, the present one last."""
         return [*self.formerly, self.signature]
+
+    def ignored_by(self, ignores: Ignores) -> str | None:
+        """Return the reason of the `[[ignore]]` table that matches a signature of it, its cause or its id."""
+        return reason_to_ignore(ignores, filter(None, (*self.names, self.cause, self.id)))
 
     def replaces(self, old: "Record") -> bool:
         """Whether this was written to take that one's place."""

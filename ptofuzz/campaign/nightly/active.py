@@ -170,7 +170,7 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
             entry.is_new, entry.is_met = entry.is_new and was.is_new, entry.is_met or was.is_met
         entry.record, entry.path = heir.record, heir.folder
         self._state.saw(heir.record.signature, 0, compiler=self.compiler)
-        entry.status = self._state.standing(heir.record.signature).status
+        entry.status = self._state.standing_of(heir.record).status
         return entry
 
     def save_hits(self) -> None:
@@ -183,7 +183,7 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
                     compiler=self.compiler,
                 )
                 entry.saved_hits = entry.hits
-            entry.status = self._state.standing(entry.record.signature).status
+            entry.status = self._state.standing_of(entry.record).status
 
 
 def _is_of(signature: Signature, failure: Failure) -> bool:

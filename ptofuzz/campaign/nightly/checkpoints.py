@@ -69,7 +69,7 @@ class Checkpoints:
         gained = Counter(seen) - self._saved
         self._saved += gained
         self._coverage += gained
-        statuses = [self.state.standing(name).status for name in self.catalog.findings]
+        statuses = [self.state.standing_of(each.record).status for each in self.catalog.findings.values()]
         still_open = sum(status not in ("fixed", "ignored") for status in statuses)
         elapsed = self._clock.elapsed
         point = Checkpoint(

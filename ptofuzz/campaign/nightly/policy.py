@@ -34,7 +34,7 @@ class Nightly(Policy):
         self._settings, self._crashes, self._own_kernels = settings, crashes, own_kernels
 
     def run(self, on_progress: Callable[[], None] = lambda: None) -> None:
-        with State.open(self.state_folder) as state, run_lock(self.state_folder):
+        with State.open(self.state_folder, self._settings.ignores) as state, run_lock(self.state_folder):
             self.checkpoints = Checkpoints(self.campaign, self._crashes, self.state_folder, state)
             self.failures.active.keep_in(self.checkpoints.catalog, state)
             self.campaign.run(self, on_progress)

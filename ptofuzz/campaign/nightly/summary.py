@@ -6,6 +6,7 @@ from typing import Any
 from ptofuzz.campaign.nightly.active import ActiveFinding
 from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.feedback.features import MODE, OP
+from ptofuzz.support.ignoring import Ignores
 
 
 def summarize(nightly: Nightly) -> dict[str, Any]:
@@ -17,7 +18,7 @@ def summarize(nightly: Nightly) -> dict[str, Any]:
         "seed": campaign.settings.seed,
         "run": nightly.checkpoints.run,
         "internal_errors": campaign.figures.internal_errors,
-        "findings": [_finding(entry) for entry in active],
+        "findings": [_finding(entry, campaign.settings.ignores) for entry in active],
         "fixed": [{"signature": each.record.signature, "path": str(each.folder)} for each in fixed],
         "left_out": sorted(nightly.survey.left_out),
         "features": len(campaign.figures.features),
@@ -30,11 +31,12 @@ def summarize(nightly: Nightly) -> dict[str, Any]:
     return summary
 
 
-def _finding(entry: ActiveFinding) -> dict[str, Any]:
+def _finding(entry: ActiveFinding, ignores: Ignores) -> dict[str, Any]:
     return entry.record.as_json("flaky", "suspicion", "reduced") | {
         "path": str(entry.path),
         "new": entry.is_new,
         "state": entry.status,
+        "ignore_reason": entry.record.ignored_by(ignores),
         "hits": entry.hits,
         "twins": entry.twins,
         "found_after": round(entry.found_after, 2),

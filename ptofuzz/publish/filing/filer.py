@@ -43,7 +43,7 @@ class IssueDraft:
 
     @classmethod
     def of(cls, stored: Loaded, state: State) -> Self:
-        record, standing = stored.record, state.standing(stored.record.signature)
+        record, standing = stored.record, state.standing_of(stored.record)
         shown = publishable(stored)
         body = issue_body(shown, Marker.of(standing, "found"))
         return cls(
@@ -173,6 +173,7 @@ class Filer:
         is_simulators = record.blame == "simulator" or (record.blame == "unknown" and is_without_ptoas)
         wanted = policy.only_simulator
         objections = {
+            f"ignored: {draft.standing.ignore_reason}": bool(draft.standing.ignore_reason),
             "ignored": draft.standing.is_ignored,
             "a restriction that the compiler intends": draft.standing.is_intended,
             "today's rules judge its program otherwise": draft.is_withdrawn,

@@ -77,7 +77,7 @@ def render_page(crashes: Path, state: State) -> Page:
 
 def _entry(stored: Loaded, state: State) -> Entry:
     """Rendered by itself, so that a damaged one takes no other with it."""
-    record, standing = stored.record, state.standing(stored.record.signature)
+    record, standing = stored.record, state.standing_of(stored.record)
     try:
         html = _TEMPLATES.get_template("finding.html").render(
             stored=stored,
