@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from oracles.finding import Blame, Finding, Mismatch, Race
-from oracles.kinds import KINDS, Kind
+from oracles.kinds import KINDS, Kind, Severity
 from ptofuzz.programs.arrays import Arrays
 from ptofuzz.support.ignoring import Ignores, reason_to_ignore
 from ptofuzz.triage.heat_map import HeatMap
 from ptofuzz.triage.signature import Signature
 from ptofuzz.triage.site import Site
+from ptofuzz.triage.titles import title_of
 from ptoir.ir import Module
 from ptoir.types import Arch
 
@@ -68,7 +69,15 @@ class Record(Struct, frozen=True, kw_only=True):
         """Return what every command's JSON says of a finding, and these fields too."""
         shown = ("id", "kind", "blame", "signature", "summary", "ops", "flags", "ruling", "cause", "line")
         fields = {key: getattr(self, key) for key in (*shown, *keys)}
-        return fields | {"severity": KINDS[self.kind].severity, "pass": self.pass_name}
+        return fields | {"title": self.title, "severity": self.severity, "pass": self.pass_name}
+
+    @property
+    def title(self) -> str:
+        return title_of(self)
+
+    @property
+    def severity(self) -> Severity:
+        return KINDS[self.kind].severity
 
     @property
     def symptom(self) -> tuple[Kind, str]:

@@ -1,0 +1,56 @@
+"""Where a finding lies, in the same words for a terminal, a report and a test."""
+
+from typing import NamedTuple
+
+from ptofuzz.support.text import printable
+from ptofuzz.triage.record import Record
+from ptofuzz.triage.site import Manner, Spot
+
+_HEADINGS: dict[Manner, tuple[str, str]] = {
+    "overwritten": ("The op that overwrites the tile", "The op that reads it"),
+    "traps": ("The op that traps", "With"),
+    "races": ("The earlier op", "The later op"),
+    "builds": ("The op that does not build", "With"),
+    "compiles": ("The op that the compiler points at", "With"),
+}
+"""Of the first spot, and of any other."""
+_FIRST_DIFFERENCE = ("The first op that differs", "With")
+
+
+class Quotation(NamedTuple):
+    heading: str
+    lines: list[str]
+
+
+def quotations(record: Record) -> list[Quotation]:
+    """Return each located op with its line of IR and of C++, then a crash's frames. A line is printable."""
+    found = []
+    if site := record.site:
+        first, other = _HEADINGS.get(site.manner, _FIRST_DIFFERENCE)
+        if site.manner == "races" and len(site.spots) == 1:
+            first = "The flag at fault"
+        found = [Quotation(other if index else first, _quoted(spot)) for index, spot in enumerate(site.spots)]
+    frames = [f"#{depth} {_one_line(frame)}" for depth, frame in enumerate(record.frames)]
+    return [each for each in (*found, Quotation("The top of the stack", frames)) if each.lines]
+
+
+def where_lines(record: Record) -> list[str]:
+    """Return plain lines on the pass, the commit, the located ops and the frames, where they are known."""
+    facts = {"Pass": record.pass_name, "Commit": record.commit}
+    lines = [f"{label}: {_one_line(value)}" for label, value in facts.items() if value]
+    for heading, quoted in quotations(record):
+        lines += [f"{heading}:", *(f"  {line}" for line in quoted)]
+    return lines
+
+
+def _quoted(spot: Spot) -> list[str]:
+    sources = (("IR", spot.ir_line, spot.ir or spot.op), ("C++", spot.line, spot.cpp))
+    return [
+        f"{f'{name} line {number}:' if number else f'{name}:':13} {_one_line(text)}".rstrip(": ")
+        for name, number, text in sources
+        if number or text
+    ]
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

@@ -1,0 +1,1 @@
+"""The parts of which a finding's title is made."""
