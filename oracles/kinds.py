@@ -32,9 +32,9 @@ KINDS: dict[Kind, KindRow] = {
     "race": KindRow("The pipes are not kept in order", "wrong-code", "order", "passes"),
     "fault": KindRow("The kernel traps or never ends", "wrong-code", "result", "emitter"),
     "nondeterminism": KindRow("The same input gives different output", "wrong-code", "compilation", "passes"),
-    "bad-cpp": KindRow("The emitted C++ does not build", "no-build", "build", "emitter", True),
     "crash": KindRow("The compiler dies", "crash", "compilation", "passes", True),
     "hang": KindRow("The compiler does not finish", "crash", "compilation", "passes"),
+    "bad-cpp": KindRow("The emitted C++ does not build", "no-build", "build", "emitter", True),
     "false-rejection": KindRow("A valid program is refused", "refusal", "compilation", "verifier", True),
     "verifier-escape": KindRow("An invalid program is accepted", "lax", "compilation", "verifier"),
 }

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from oracles.kinds import KINDS, RUN_TIME_KINDS
+from oracles.kinds import RUN_TIME_KINDS
 from ptofuzz.execute.reproduce import Claim
 from ptofuzz.execute.sources import read_case, run_line_words
 from ptofuzz.programs.arrays import Arrays, load_arrays
@@ -19,6 +19,7 @@ from ptofuzz.store.report import planted_faults
 from ptofuzz.support.errors import NewerFormat, UsageError
 from ptofuzz.support.text import printable
 from ptofuzz.triage.record import FORMAT_VERSION, Record, first_id
+from ptofuzz.triage.severities import gravity
 from ptoir.errors import SourceError
 from ptoir.parser import read_text
 
@@ -88,7 +89,7 @@ def read_findings(crashes: Path, show: Callable[[Loaded], Shown]) -> tuple[list[
                     raise UsageError(f"{folder / REPRO} is empty")
                 # Many repositories keep *.npz out of git, and the rest still tells the bug.
                 inputs = load_arrays(folder / INPUTS) if (folder / INPUTS).exists() else {}
-                rank = bool(planted_faults(record)), list(KINDS).index(record.kind)
+                rank = bool(planted_faults(record)), gravity(record)
                 ranked.append((rank, show(Loaded(folder, record, repro, inputs))))
         except UsageError as error:
             damaged.append(str(error))
