@@ -13,8 +13,8 @@ from typer import Argument, Option
 from ptofuzz.cli import options
 from ptofuzz.cli.ignore_tables import advice_on
 from ptofuzz.store import DEFAULT_FOLDER, Standing, State
+from ptofuzz.store.naming import NAME_HELP, named_among
 from ptofuzz.store.reading import Stored, stored_findings
-from ptofuzz.support.errors import UsageError
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 
@@ -42,37 +42,20 @@ def findings(
 
 def ignore(
     ignores: Ignores,
-    names: Annotated[
-        list[str],
-        Argument(metavar="FINDING...", help="Its folder, id or signature, or part of its folder's name."),
-    ],
+    names: Annotated[list[str], Argument(metavar="FINDING...", help=NAME_HELP)],
     undo: Annotated[bool, Option("--undo", help="Stop ignoring them.")] = False,
     crashes: Crashes = Path("crashes"),
     state: StateFolder = DEFAULT_FOLDER,
 ) -> None:
     """Mark findings as ignored: they fail no run and are not filed."""
     stored = stored_findings(crashes)
-    chosen = [_named(name, stored, crashes) for name in names]
+    chosen = [named_among(name, stored, crashes) for name in names]
     with State.open(state, ignores) as memory:
         for each in chosen:
             memory.set_ignored(each.record.signature, not undo)
             standing = memory.standing_of(each.record)
             print(printable(f"{standing.status:10} {each.folder}"))
             print(printable(advice_on(each.record, standing, is_undone=undo)), end="", file=sys.stderr)
-
-
-def _named(name: str, stored: list[Stored], crashes: Path) -> Stored:
-    exact = [
-        each
-        for each in stored
-        if name in (each.record.id, each.record.signature) or Path(name).name == each.folder.name
-    ]
-    matches = exact or [each for each in stored if name and name in each.folder.name]
-    if not matches:
-        raise UsageError(f"there is no finding '{name}' in {crashes}; `ptofuzz findings` lists them")
-    if len(matches) > 1:
-        raise UsageError(f"'{name}' fits several findings: {', '.join(each.folder.name for each in matches)}")
-    return matches[0]
 
 
 def _as_json(stored: Stored, standing: Standing) -> str:
