@@ -19,6 +19,8 @@ class Compilation:
     cpp: str = ""
     diagnostic: str = ""
     """The lines that matter, without IR dumps."""
+    log: str = field(default="", compare=False, repr=False)
+    """All that the compiler printed, if it failed or was being watched."""
 
 
 @dataclass(frozen=True, slots=True)

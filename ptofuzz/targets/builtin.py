@@ -3,17 +3,21 @@
 from collections.abc import Iterable, Sequence
 
 from compiler.builtin import BuiltinCompiler
-from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Job
+from compiler.results import Compilation
+from ptofuzz.targets.builtin_stages import WatchedCompiler
+from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Halt, Job
 from ptofuzz.targets.configuration import VPTO, configure
+from ptofuzz.targets.frames import printed_frames
+from ptofuzz.targets.lines import line_of
 
 
 class Builtin:
     is_deterministic = shares_our_choices = True
     version = build = BUILTIN
-    capabilities = Capabilities()
+    capabilities = Capabilities(shows_passes=True)
 
     def __init__(self, faults: Sequence[str]) -> None:
-        self._compiler = BuiltinCompiler(faults)
+        self._faults, self._compiler = faults, BuiltinCompiler(faults)
 
     def command_line(self, job: Job) -> list[str]:
         return configure(job.module, unknown=VPTO).words
@@ -23,6 +27,14 @@ class Builtin:
 
     def queue(self, *, is_patient: bool = True) -> "_Queue":
         return _Queue(self)
+
+    def halt(self, job: Job, outcome: Compilation, cxx: str) -> Halt:
+        watched = WatchedCompiler(self._faults)
+        again, op = watched.refused_op(job.module)
+        if again.status != outcome.status:
+            return Halt()
+        line = line_of(op, job.module, self.capabilities.text_of(job))
+        return Halt(watched.stage, printed_frames(outcome.diagnostic), line)
 
     def note_passed(self, probes: Iterable[str]) -> None:
         """It has every op, and is not probed."""

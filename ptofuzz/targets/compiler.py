@@ -46,6 +46,15 @@ class Compiled(NamedTuple):
     """Whether its sync pass answers for global memory. That by buffer ids is designed not to."""
 
 
+class Halt(NamedTuple):
+    """Where a compiler refused, died or hung. What cannot be seen is empty or None."""
+
+    pass_name: str | None = None
+    frames: tuple[str, ...] = ()
+    line: int | None = None
+    """The line of `Capabilities.text_of` the job at which its diagnostic points."""
+
+
 @dataclass(frozen=True)
 class Capabilities:
     """What probes have shown of one build."""
@@ -60,12 +69,17 @@ class Capabilities:
     """The `sat_mode` of a `tcvt` that states none; None if its C++ leaves that to pto-isa."""
     compiles: bool = True
     """Whether it accepts the simplest kernel."""
+    shows_passes: bool = False
+    """Whether it prints its IR around each pass when asked."""
     passed_probes: frozenset[str] | None = None
     """The op probes that need no further try; None if it is known to have every op."""
 
     def spell(self, module: Module) -> str:
         """Return the text of a program in the syntax that this build reads."""
         return print_module(module, self.syntax.suited_to(module))
+
+    def text_of(self, job: Job) -> str:
+        return job.text or self.spell(job.module)
 
 
 class Queue(Protocol):
@@ -100,6 +114,12 @@ class Compiler(Protocol):
         """Compile in a call of its own. Unless `is_patient`, a `hung` compiler may only be slow."""
 
     def queue(self, *, is_patient: bool = True) -> Queue: ...
+
+    def halt(self, job: Job, outcome: Compilation, cxx: str) -> Halt:
+        """Say where it stopped on a job that it did not accept, in at most one more call.
+
+        `cxx` builds what is needed to read the stack of a crash.
+        """
 
     def note_passed(self, probes: Iterable[str]) -> None:
         """Keep these op probes from being tried on this build again."""

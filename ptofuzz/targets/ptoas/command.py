@@ -6,10 +6,11 @@ import shlex
 import shutil
 import signal
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from compiler.results import Compilation, ToolError
 from ptofuzz.targets.ptoas.installation import Installation, is_code
@@ -31,6 +32,7 @@ _START_UP_ERROR = re.compile(
     r"|registered more than once|symbol lookup error",
     re.MULTILINE,
 )
+_KEPT_LOG = 1 << 16
 _TRACEBACK = "Traceback (most recent call last)"
 _MOST_PATIENCE, _LEAST_PATIENCE, _LINES_FOR_A_LIMIT, _BRIEF_SECONDS = 10, 3, 100, 30.0
 # A program does not see these coming, so its last lines are about something else.
@@ -39,6 +41,14 @@ _SUDDEN_ENDINGS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL")
 
 class UnknownWords(Exception):
     """The compiler does not know these option words of ours."""
+
+
+class Watch(NamedTuple):
+    """How a call is made that looks inside the compiler. Its whole log is kept."""
+
+    environment: Mapping[str, str] = {}
+    share: float | None = None
+    """The part of the time limit that it gets; None for as long as any other call."""
 
 
 class Command:
@@ -69,30 +79,36 @@ class Command:
 
     @cached_property
     def version(self) -> str:
-        status, log = run_limited([*self.command, "--version"], self._time_limit, hears_errors=False)
+        status, log, _ = run_limited([*self.command, "--version"], self._time_limit, hears_errors=False)
         lines = log.strip().splitlines() if status == 0 else []
         # A wrapper may greet first.
         return next((line for line in lines if "pto" in line.lower()), lines[0] if lines else "unknown")[:100]
 
-    def compile(self, text: str, ours: Sequence[str] = (), *, is_patient: bool = True) -> Compilation:
+    def compile(
+        self, text: str, ours: Sequence[str] = (), *, is_patient: bool = True, watch: Watch | None = None
+    ) -> Compilation:
         """Make one call with our option words. Raises UnknownWords if it does not know some of them."""
         installation = self.installation
         with tempfile.TemporaryDirectory(prefix="ptofuzz-") as folder:
             source, emitted = Path(folder, _INPUT), Path(folder, "output.cpp")
             source.write_text(text, encoding="utf-8")
             command = [*self.command, str(source), "-o", str(emitted), *ours, *self._flags]
-            ending = run_limited(command, self._longest(text) if is_patient else self._time_limit, emitted)
+            seconds = self._longest(text) if is_patient else self._time_limit
+            seconds = self._time_limit * watch.share if watch and watch.share else seconds
+            status, log, unfinished = run_limited(
+                command, seconds, emitted, watch.environment if watch else {}
+            )
             if installation.has_changed():
                 raise ToolError(
                     f"the compiler '{shlex.join(self.command)}' was rebuilt or replaced while it was being "
                     "tested. Start again, or test a copy."
                 )
-            if ending.status == 0:
+            if status == 0:
                 cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
-                return Compilation("accepted", cpp)
-        status, log = ending
+                return Compilation("accepted", cpp, log=log if watch else "")
         if status is None:
-            return Compilation("hung", diagnostic=log)
+            return Compilation("hung", diagnostic=log, log=unfinished if watch else "")
+        kept = log if watch else log[-_KEPT_LOG:]
         diagnostic = _telling_lines(log, or_the_last=_ending(status) not in _SUDDEN_ENDINGS)
         misuse = _BAD_USAGE.search(log) if status > 0 else None
         complaints = _BAD_USAGE.finditer(log) if misuse else ()
@@ -105,8 +121,10 @@ class Command:
                 f"It said: {diagnostic or f'nothing, and ended with {_ending(status)}'}"
             )
         if status == 1 and _TRACEBACK not in log:
-            return Compilation("rejected", diagnostic=diagnostic)
-        return Compilation("crashed", diagnostic=f"{_ending(status)}: {diagnostic}".removesuffix(": "))
+            return Compilation("rejected", diagnostic=diagnostic, log=kept)
+        return Compilation(
+            "crashed", diagnostic=f"{_ending(status)}: {diagnostic}".removesuffix(": "), log=kept
+        )
 
     def _longest(self, text: str) -> float:
         """The time after which a call hangs: many times what it should take, and more for a long file."""
@@ -122,7 +140,7 @@ class Command:
         is_death = _ending(status).startswith("SIG") and _ending(status) != "SIGILL"
         if is_death or _INPUT in log or (status == 1 and _REFUSAL.search(log)):
             return False
-        bare, said = run_limited([*self.command, "--version"], self._time_limit)
+        bare, said, _ = run_limited([*self.command, "--version"], self._time_limit)
         return bare == status and _gist(said) == _gist(log)
 
 

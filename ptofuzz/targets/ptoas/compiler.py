@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from compiler.results import Compilation
+from compiler.results import Compilation, ToolError
 from compiler.symbols import cpp_symbol
-from ptofuzz.targets.compiler import UNTRIED, Capabilities, Compiled, Job
+from ptofuzz.targets.compiler import UNTRIED, Capabilities, Compiled, Halt, Job
 from ptofuzz.targets.configuration import (
     OPTIONS,
     SYNC,
@@ -17,7 +17,9 @@ from ptofuzz.targets.configuration import (
     unsuited,
     value_of,
 )
-from ptofuzz.targets.ptoas.command import Command, UnknownWords
+from ptofuzz.targets.lines import same_line
+from ptofuzz.targets.ptoas.command import Command, UnknownWords, Watch
+from ptofuzz.targets.ptoas.halts import find_halt
 from ptofuzz.targets.ptoas.joining import diagnosed_op
 from ptofuzz.targets.ptoas.probe_cache import recall, remember
 from ptofuzz.targets.ptoas.probing import declining_options, is_own_refusal, probe, unknown_op
@@ -75,9 +77,7 @@ class Ptoas:
         return JoiningQueue(self, is_patient=is_patient)
 
     def compile(self, job: Job, *, is_patient: bool = True) -> Compiled:
-        if any(cpp_symbol(function.name) != function.name for function in job.module.functions):
-            # ptoas copies a name into its C++ as it is, and we build and run that.
-            job = job._replace(module=rename_functions(job.module, cpp_symbol), text=None)
+        job = _with_cpp_names(job)
         if conflict := self.conflict(job.module):
             return Compiled(UNTRIED, excuse=conflict)
         if has_micro_ops(job.module):
@@ -118,6 +118,20 @@ class Ptoas:
         self.has_hung |= is_patient and result.status == "hung"
         return result
 
+    def halt(self, job: Job, outcome: Compilation, cxx: str) -> Halt:
+        # A user's text that is refused is tried again in the compiler's own syntax, and that answer counts.
+        sent = _with_cpp_names(job._replace(text=None) if outcome.status == "rejected" else job)
+        halt = find_halt(self, sent, outcome, cxx)
+        return halt._replace(line=same_line(halt.line, sent, job, self.capabilities))
+
+    def watched(self, job: Job, words: Sequence[str], watch: Watch) -> Compilation:
+        """Compile with words that only make it say more. A compiler that they stop has an empty log."""
+        ours = [*self.configuration(job).words, *words]
+        try:
+            return self.command.compile(job.text or self.capabilities.spell(job.module), ours, watch=watch)
+        except (UnknownWords, ToolError):
+            return UNTRIED
+
     def conflict(self, module: Module) -> str:
         """Say why it cannot take this program with the options that it has and is given; empty if it can."""
         for name in self.unknown_options.intersection(configure(module, given=self.command.given).names):
@@ -139,3 +153,10 @@ class Ptoas:
         if is_refused and (part := unknown_op(result) or unreadable_part(module, self.capabilities.syntax)):
             return f"this compiler has no {part}"
         return self.conflict(module)
+
+
+def _with_cpp_names(job: Job) -> Job:
+    """ptoas copies a name into its C++ as it is, and we build and run that."""
+    if all(cpp_symbol(function.name) == function.name for function in job.module.functions):
+        return job
+    return job._replace(module=rename_functions(job.module, cpp_symbol), text=None)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from compiler.symbols import cpp_symbol
+from ptofuzz.targets.lines import op_on, quoted
 from ptoir.ir import Function, Module, Op
 from ptoir.query import has_micro_ops
 from ptoir.rewrite import rewrite
@@ -69,9 +70,11 @@ def diagnosed(text: str, diagnostic: str) -> set[int]:
     return {int(index) for head in heads for index in _MARK.findall(head)}
 
 
+def diagnosed_line(diagnostic: str) -> int | None:
+    place = _DIAGNOSED_LINE.search(diagnostic)
+    return int(place[1]) if place else None
+
+
 def diagnosed_op(text: str, diagnostic: str) -> str:
     """Return the name of the op on the first line that a diagnostic points at; empty if there is none."""
-    place = _DIAGNOSED_LINE.search(diagnostic)
-    lines = text.split("\n")[int(place[1]) - 1 :] if place else []
-    found = re.match(r"\s*(?:%[^=]*= )?(\w+\.[\w.]+)", lines[0]) if lines else None
-    return found[1] if found else ""
+    return op_on(quoted(text, diagnosed_line(diagnostic)))

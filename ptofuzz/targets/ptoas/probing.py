@@ -11,6 +11,7 @@ from compiler.results import Compilation
 from ptofuzz.targets.compiler import Capabilities, Job
 from ptofuzz.targets.configuration import OPTIONS, VPTO, varied_options, with_needs
 from ptofuzz.targets.ptoas.form_probes import conversion_text, probe_text
+from ptofuzz.targets.ptoas.pass_log import shows_passes
 from ptofuzz.targets.simple_kernel import simple_kernel, simplest_kernels
 from ptoir.generations import (
     APRIL,
@@ -100,6 +101,7 @@ def probe(ptoas: Ptoas) -> Capabilities:
         options=frozenset(varied - ptoas.unknown_options),
         unknown_options=frozenset(ptoas.unknown_options),
         inserts_sync=ptoas.inserts_sync(Job(plain)),
+        shows_passes=not ptoas.has_hung and shows_passes(ptoas, Job(plain)),
         passed_probes=frozenset(),
     )
 

@@ -24,6 +24,8 @@ class Ending(NamedTuple):
     """None if it passed a limit."""
     log: str
     """All that it printed; after a limit, which one it was."""
+    unfinished: str = ""
+    """After a limit, all that it printed, if it was silent for the later half of its time."""
 
 
 def run_limited(
@@ -35,6 +37,7 @@ def run_limited(
     hears_errors: bool = True,
 ) -> Ending:
     """Run a command for `seconds` of its own time, and hold its log and the file `output` to a size."""
+    started = time.time()
     # A file and not a pipe, which a wrapper's surviving child could hold open.
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
@@ -57,9 +60,10 @@ def run_limited(
             watchdog.finished.set()
             _kill_group(process)
             process.wait()
-        if limit := watchdog.passed_limit or _flood(log, output):
-            return Ending(None, limit)
         log.seek(0)
+        if limit := watchdog.passed_limit or _flood(log, output):
+            is_stuck = os.fstat(log.fileno()).st_mtime < (started + time.time()) / 2
+            return Ending(None, limit, log.read(MOST_OUTPUT_BYTES) if is_stuck else "")
         return Ending(process.returncode, log.read())
 
 

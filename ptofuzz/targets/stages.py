@@ -1,0 +1,10 @@
+"""Names for the parts of a compiler that are no single pass."""
+
+PARSER = "parser"
+VERIFIER = "verifier"
+SECTIONS = "section-passes"
+"""The passes of ptoas that put ops into sections. They run first, and print no IR."""
+CODEGEN = "codegen"
+"""All that follows the last tile IR: the lowering to EmitC, the C++ printer, and rewrites of its text."""
+CPP_OUTPUT = "cpp-output"
+"""All that follows the last pass: the C++ printer, and rewrites of its text, a wrapper's too."""
