@@ -21,11 +21,13 @@ from ptofuzz.execute.sources import pto_files, read_case
 from ptofuzz.execute.trial import Case
 from ptofuzz.pool.local import available_cores
 from ptofuzz.store import DEFAULT_FOLDER
+from ptofuzz.store.rows import NEWS
 from ptofuzz.support.errors import NothingJudged, UsageError
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 from ptofuzz.targets.configuration import OPTIONS, varied_options
 from ptofuzz.targets.target import Target
+from ptofuzz.triage.severities import SEE_FINDINGS, Listed, under_headings
 from ptoir.errors import SourceError
 from ptoir.types import Arch
 
@@ -106,16 +108,21 @@ def _own_kernels(files: list[Path], arch: Arch | None) -> Iterator[Case]:
         raise UsageError("no file of --corpus can be used")
 
 
+def _listed(found: dict[str, Any]) -> Listed:
+    marks = [found["state"], f"blame: {found['blame']}", f"{found['ops']} ops", f"seen {found['hits']}x"]
+    marks += ["flaky"] * found["flaky"] + ["not fully reduced"] * (not found["reduced"])
+    marks += [f"in {found['pass']}"] * bool(found["pass"])
+    marks += [f"with {word}" for word in found["flags"] if word in _VARIED_WORDS]
+    details = [f"{found['kind']} ({', '.join(marks)})", found["summary"], found["path"]]
+    details += [f"ignored: {found['ignore_reason']}"] * bool(found["ignore_reason"])
+    details += [found["ruling"]] * bool(found["ruling"])
+    details += [f"also as: {twin}" for twin in found["twins"]]
+    lines = [found["title"], *(f"  {detail}" for detail in details)]
+    return Listed(found["severity"], found["state"], lines, found["state"] in NEWS)
+
+
 def _in_words(summary: dict[str, Any], omissions: Omissions) -> str:
-    lines = []
-    for found in summary["findings"]:
-        marks = [found["state"], f"blame: {found['blame']}", f"{found['ops']} ops", f"seen {found['hits']}x"]
-        marks += ["flaky"] * found["flaky"] + ["not fully reduced"] * (not found["reduced"])
-        marks += [f"with {word}" for word in found["flags"] if word in _VARIED_WORDS]
-        lines += [f"{found['kind']} ({', '.join(marks)})", f"  {found['summary']}", f"  {found['path']}"]
-        lines += [f"  ignored: {found['ignore_reason']}"] * bool(found["ignore_reason"])
-        lines += [f"  {found['ruling']}"] * bool(found["ruling"])
-        lines += [f"  also as: {twin}" for twin in found["twins"]]
+    lines = [*under_headings(map(_listed, summary["findings"]), SEE_FINDINGS)]
     for fixed in summary["fixed"]:
         lines += [f"fixed: {fixed['signature']}", f"  {fixed['path']}"]
     count = len(summary["findings"])

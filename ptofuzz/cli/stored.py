@@ -4,6 +4,7 @@ import json
 import sys
 import time as clock
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +25,7 @@ from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
 from ptofuzz.triage.record import Triaged
+from ptofuzz.triage.severities import Listed, gravity, under_headings
 from ptofuzz.triage.steps import Triage
 from ptoir.errors import SourceError
 from ptoir.query import count_pto_ops
@@ -101,6 +103,7 @@ def _deliver(
         if crashes:
             kept, _ = store.store(crashes, triaged)
     finally:
+        _say(record.title)
         _say(f"{record.signature}: {ops} ops reduced to {record.ops}")
         if not record.reduced:
             _say(f"not fully reduced: {ending}")
@@ -130,28 +133,48 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Run stored findings again, on the target given here, and say which still fail."""
-    folders = store.finding_folders(crashes)
-    counts: Counter[str] = Counter()
-    still_fails = False
+    folders = sorted(store.finding_folders(crashes), key=_rank)
+    results: list[dict[str, Any]] = []
     is_recorded = state is not None or DEFAULT_FOLDER.is_dir()
     with State.open(state or DEFAULT_FOLDER, ignores) if is_recorded else State.empty(ignores) as memory:
         harness = Harness(target)
-        for folder in folders:
-            facts = _replayed(harness, folder, memory, is_recorded=is_recorded)
-            status, reason = facts["state"], facts["ignore_reason"]
-            counts[facts["status"]] += 1
-            still_fails |= facts["status"] in ("fails", "fails-differently") and status != "ignored"
-            mark = f" ({status})" if is_recorded and facts["signature"] else ""
-            mark = f" (ignored: {reason})" if reason else mark
-            in_words = f"{facts['status']:10} {folder}{mark}\n{'':10} {facts['detail']}".rstrip()
-            print(json.dumps(facts) if as_json else printable(in_words), flush=True)
+
+        def replayed() -> Iterator[Listed]:
+            """Print those that need no heading, and yield the others."""
+            for folder in folders:
+                results.append(facts := _replayed(harness, folder, memory, is_recorded=is_recorded))
+                lines = [json.dumps(facts)] if as_json else _in_words(facts, is_recorded=is_recorded)
+                if as_json or facts["status"] == "unreadable":
+                    print(printable("\n".join(lines)), flush=True)
+                else:
+                    yield Listed(facts["severity"], facts["status"], lines, facts["status"] != "fails")
+
+        for line in under_headings(replayed(), "--json lists them"):
+            print(printable(line), flush=True)
+    counts = Counter(facts["status"] for facts in results)
     if not as_json:
         print(
             ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No findings in {crashes}."
         )
     if counts.keys() == {"skipped"}:
         raise NothingJudged("every finding was skipped")
+    still_fails = any(each["status"].startswith("fails") and each["state"] != "ignored" for each in results)
     raise Exit(options.ERROR if counts["unreadable"] else options.FINDINGS if still_fails else options.CLEAN)
+
+
+def _rank(folder: Path) -> tuple[int, ...]:
+    """The gravest first, after those that cannot be read."""
+    try:
+        return gravity(read_record(folder))
+    except UsageError:
+        return ()
+
+
+def _in_words(facts: dict[str, Any], *, is_recorded: bool) -> list[str]:
+    mark = f" ({facts['state']})" if is_recorded and facts["signature"] else ""
+    mark = f" (ignored: {facts['ignore_reason']})" if facts["ignore_reason"] else mark
+    details = filter(None, (facts.get("title"), facts["detail"]))
+    return [f"{facts['status']:10} {facts['path']}{mark}", *(f"{'':10} {detail}" for detail in details)]
 
 
 def _replayed(harness: Harness, folder: Path, state: State, *, is_recorded: bool) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """A gate's result as JSON, for a terminal, and as a GitHub step summary."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from ptofuzz.gate.result import Result
 from ptofuzz.gate.stored import Bug
 from ptofuzz.store.markdown import Markdown, one_line
 from ptofuzz.support.rows import STATUSES, Status, tally
+from ptofuzz.triage.severities import FOLDED, HEADINGS, Listed, gravity, under_headings
 
 _LISTED = 30
 # GitHub refuses a summary of over 1 MiB.
@@ -41,7 +43,22 @@ def _finding(bug: Bug) -> dict[str, Any]:
 
 
 def _gravest_first(result: Result) -> list[Bug]:
-    return sorted(result.bugs, key=lambda bug: not bug.fails_the_gate)
+    """Those that fail the gate come before all that are known."""
+    return sorted(result.bugs, key=lambda bug: (not bug.fails_the_gate, gravity(bug.record)))
+
+
+def _listed(bug: Bug) -> Listed:
+    lines = [f"{one_line(bug.heading)}: {bug.record.title} (seen {bug.hits}x)"]
+    if bug.fails_the_gate:
+        lines += [f"  {one_line(each)}" for each in (bug.record.signature, bug.record.summary, bug.path)]
+    return Listed(bug.record.severity, bug.standing, lines, bug.fails_the_gate)
+
+
+def _table(bugs: Sequence[Bug]) -> str:
+    rows = [
+        [bug.heading, bug.record.severity, bug.record.title, bug.record.signature, bug.path] for bug in bugs
+    ]
+    return _MARKDOWN.table(["Finding", "Severity", "Title", "Signature", "Folder"], rows)
 
 
 def _lists(result: Result) -> dict[str, Sequence[str]]:
@@ -84,11 +101,9 @@ def _advice(result: Result) -> list[str]:
 
 
 def in_words(result: Result) -> str:
-    lines = []
-    for bug in _gravest_first(result):
-        lines.append(f"{one_line(bug.heading)}: {one_line(bug.record.signature)} (seen {bug.hits}x)")
-        if bug.fails_the_gate:
-            lines += [f"  {one_line(bug.record.summary)}", f"  {bug.path}"]
+    lines: list[str] = []
+    for _, bugs in groupby(_gravest_first(result), lambda bug: bug.fails_the_gate):
+        lines += under_headings(map(_listed, bugs), "--json lists them")
     for heading, listed in _lists(result).items():
         lines += [heading, *(f"  {line}" for line in listed)]
     for name, counts in _counts(result).items():
@@ -101,9 +116,13 @@ def in_words(result: Result) -> str:
 def in_markdown(result: Result) -> str:
     counts = [[name, *counts.values()] for name, counts in _counts(result).items()]
     parts = [f"## ptofuzz: {_verdict(result).lower()}", _MARKDOWN.table(["", *STATUSES], counts)]
-    if bugs := _gravest_first(result):
-        rows = [[bug.heading, bug.record.signature, bug.record.summary, bug.path] for bug in bugs]
-        parts.append(_MARKDOWN.table(["Finding", "Signature", "Summary", "Folder"], rows))
+    bugs = _gravest_first(result)
+    if graver := [bug for bug in bugs if bug.record.severity != FOLDED]:
+        parts.append(_table(graver))
+    if checks := [bug for bug in bugs if bug.record.severity == FOLDED]:
+        opened = " open" * checks[0].fails_the_gate
+        parts += [f"<details{opened}><summary>{HEADINGS[FOLDED]}: {len(checks)}</summary>"]
+        parts += [_table(checks), "</details>"]
     for heading, listed in _lists(result).items():
         parts += [f"### {heading}", *([_MARKDOWN.block("\n".join(listed))] if listed else [])]
     if advice := _advice(result):

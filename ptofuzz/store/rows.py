@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["new", "known", "filed", "ignored", "fixed", "regression"]
+NEWS: tuple[Status, ...] = ("regression", "new")
+"""The states that somebody has yet to look at."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ HEADINGS: dict[Severity, str] = {
 """The gravest first."""
 FOLDED: Severity = "lax"
 MOST_UNFOLDED = 3
+SEE_FINDINGS = "`ptofuzz findings --severity lax` lists them"
 
 
 def gravity(record: Record) -> tuple[int, bool, bool, int]:
@@ -46,14 +47,15 @@ def under_headings(findings: Iterable[Listed], see_all: str | None) -> Iterator[
         if severity == FOLDED and see_all is not None:
             yield from _folded([*group], see_all)
         else:
-            yield f"{HEADINGS[severity]}:"
-            yield from (f"  {line}" for each in group for line in each.lines)
+            yield f"== {HEADINGS[severity]}"
+            yield from (line for each in group for line in each.lines)
+        yield ""
 
 
 def _folded(checks: list[Listed], see_all: str) -> Iterator[str]:
     states = Counter(each.state for each in checks)
-    yield f"{HEADINGS[FOLDED]}: {', '.join(f'{count} {state}' for state, count in states.items())}"
+    yield f"== {HEADINGS[FOLDED]}: {', '.join(f'{count} {state}' for state, count in states.items())}"
     shown = sorted(checks, key=lambda each: not each.is_news)[:MOST_UNFOLDED]
-    yield from (f"  {line}" for each in shown for line in each.lines)
+    yield from (line for each in shown for line in each.lines)
     if more := len(checks) - len(shown):
-        yield f"  and {more} more: {see_all}"
+        yield f"and {more} more: {see_all}"

@@ -7,10 +7,12 @@ from ptofuzz.campaign.nightly.active import ActiveFinding
 from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.feedback.features import MODE, OP
 from ptofuzz.support.ignoring import Ignores
+from ptofuzz.triage.severities import gravity
 
 
 def summarize(nightly: Nightly) -> dict[str, Any]:
-    campaign, active = nightly.campaign, nightly.failures.active.values()
+    campaign = nightly.campaign
+    active = sorted(nightly.failures.active.values(), key=lambda entry: gravity(entry.record))
     failing = {entry.record.signature for entry in active}
     fixed = [each for each in nightly.checkpoints.fixed if each.record.signature not in failing]
     summary = campaign.figures.as_json() | {
