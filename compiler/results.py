@@ -34,6 +34,8 @@ class Run:
     """For a trap: `<ISA op or signal>: <a fixed phrase>`, then the numbers after ` -- `."""
     trace: bytes = b""
     """For `compiler.trace.decode`. Empty on a runtime that traces nothing."""
+    journal: tuple[bytes, bytes] = (b"", b"")
+    """For `compiler.journal.Journal`. Empty unless the kernel's lines are marked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,3 +47,5 @@ class Execution:
     runs: tuple[Run, ...] = ()
     unsupported: str = ""
     """What this runtime lacks, through no fault of the C++; then there are no runs."""
+    error_line: int | None = field(default=None, compare=False)
+    """The line of the file at which `build_error` arose."""

@@ -85,6 +85,8 @@ class Finding:
     """Whether the runtime that is blamed is pto-isa's simulator, and not the shim."""
     options: frozenset[str] = frozenset()
     """The compiler's options that were chosen in place of the program's defaults."""
+    events: tuple[int, ...] = ()
+    """Of a race, the positions of its ops or flags in the trace of the launch."""
 
     @property
     def symptom(self) -> tuple[Kind, str]:

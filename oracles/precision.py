@@ -6,7 +6,7 @@ from reference.results import Judgement
 
 PRECISION = "precision"
 """The key of such a finding."""
-_ASKS = "Algorithm::HIGH_PRECISION"
+ASKS = "Algorithm::HIGH_PRECISION"
 
 
 def check_precision(module: Module, judgement: Judgement, cpp: str) -> Finding | None:
@@ -14,7 +14,7 @@ def check_precision(module: Module, judgement: Judgement, cpp: str) -> Finding |
     if module.arch == "a3":
         return None
     precise = {op for run in judgement.expectations for op in run.executed if "precisionType" in op.attrs}
-    if not precise or (asked := cpp.count(_ASKS)) >= len(precise):
+    if not precise or (asked := cpp.count(ASKS)) >= len(precise):
         return None
     names = ", ".join(sorted({op.name for op in precise}))
     actual = f"the program asks for high precision {len(precise)}x, in {names}, and the C++ only {asked}x"

@@ -19,6 +19,7 @@ from reference.inputs.bindings import (
 from reference.inputs.launches import launches_of
 from reference.interpreter.buffers import Contents
 from reference.interpreter.errors import Undefined
+from reference.interpreter.machine import Number
 from reference.interpreter.program import Program
 from reference.interpreter.run import HANDLERS, Run
 from reference.results import Expectation, Judgement, Knowledge, Violation
@@ -68,14 +69,24 @@ def expect(module: Module, launch: Launch, *, external: bool = False) -> Expecta
     kernel = next((each for each in module.kernels if each.name == launch.kernel), None)
     if kernel is None or len(launch_args(kernel)) != len(launch.args):
         raise InputError(f"there is no kernel @{launch.kernel} with {len(launch.args)} arguments")
+    return Run(
+        Program(module, external=external, is_tolerant=True), kernel, arguments(module, launch)
+    ).expectation()
+
+
+def arguments(module: Module, launch: Launch) -> list[Contents | Number]:
+    """Return what a `Run` takes to repeat a launch."""
+    kernel = module.function(launch.kernel)
     args = [
         Contents(checked_buffer(value, arg))
         if isinstance(value.type, Pointer)
         else checked_number(value, arg)
         for value, arg in zip(launch_args(kernel), launch.args, strict=True)
     ]
-    args += [launch.block.get(query.name, FIRST_BLOCK[query.name]) for query in block_queries(module)]
-    return Run(Program(module, external=external, is_tolerant=True), kernel, args).expectation()
+    return [
+        *args,
+        *(launch.block.get(query.name, FIRST_BLOCK[query.name]) for query in block_queries(module)),
+    ]
 
 
 def _violations(module: Module, external: bool) -> tuple[Violation, ...]:

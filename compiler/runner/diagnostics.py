@@ -16,6 +16,9 @@ _TIME_LIMIT = "CPU time limit exceeded"
 _ERROR = re.compile(r"(?:error: |(?=undefined (?:symbol|reference)))(.*)")
 _ASSERTION = re.compile(r"^static assertion failed(?: due to requirement '.*')?: ")
 _SCOPE = re.compile(rf"(N?\d+)?{UNIT_MARK.pattern}(::)?")
+_PLACE = re.compile(
+    rf"^{UNIT_MARK.pattern}:(?P<line>\d+):.*(error|required from|requested here|expansion of)", re.M
+)
 _LONGEST_ERROR = 400
 # A missing name is put in g++'s words, so that its finding is the same with either compiler.
 _MISSING_IN_CLANG = (
@@ -54,6 +57,13 @@ def errors_by_unit(diagnostics: str) -> dict[int, str]:
         if position is not None and ": error: " in line:
             errors.setdefault(position, first_error(line))
     return errors
+
+
+def line_of_error(diagnostics: str) -> int | None:
+    """Return the unit's line that has the first error, or that needs the template which has it."""
+    place = _PLACE.search(diagnostics)
+    # The call that launches a kernel counts as line 1.
+    return int(place["line"]) if place and place["line"] != "1" else None
 
 
 def first_error(diagnostics: str) -> str:

@@ -14,7 +14,13 @@ from typing import IO
 
 from compiler.results import Execution, ToolError
 from compiler.runner.cxx import run_and_listen
-from compiler.runner.diagnostics import errors_by_unit, first_error, raise_if_machine_trouble, suspects
+from compiler.runner.diagnostics import (
+    errors_by_unit,
+    first_error,
+    line_of_error,
+    raise_if_machine_trouble,
+    suspects,
+)
 from compiler.runner.faults import check_shim_faults
 from compiler.runner.last_use import with_last_uses
 from compiler.runner.simulator import Simulator, find_simulator, refusal, settle_refusal, shim_only_call
@@ -103,7 +109,7 @@ class Runner:
             return outcome
         raise_if_machine_trouble(outcome)
         if len(units) == 1:
-            return [Execution(first_error(outcome))]
+            return [Execution(first_error(outcome), error_line=line_of_error(outcome))]
         # The simulator refuses many units and builds slowly, and its error is only the reason for a skip.
         errors = errors_by_unit(outcome) if isinstance(runtime, Simulator) else {}
         executions = {position: Execution(error) for position, error in errors.items()}

@@ -42,9 +42,10 @@ def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> str:
     for index, unit in enumerate(units):
         cpp = _with_empty_bodies(unit)
         cpp = with_local_addresses(cpp, unit.module)
+        cpp = f'#line 1 "{_UNIT}{index}"\n{cpp}\n'
         if in_namespaces:
-            cpp = f"namespace {_UNIT}{index} {{\n" + _C_LINKAGE.sub('extern "C++"', cpp) + "\n}"
-        parts.append(f'#line 1 "{_UNIT}{index}"\n{cpp}\n')
+            cpp = f"namespace {_UNIT}{index} {{\n" + _C_LINKAGE.sub('extern "C++"', cpp) + "}\n"
+        parts.append(cpp)
     parts.append("void ptofuzz_launch(int64_t pto_kernel, const pto::shim::Argument* pto_args) {")
     parts.append("auto& pto_arg = *(const pto::shim::Argument(*)[])pto_args;")  # An array needs less code.
     parts.append("switch (pto_kernel) {")

@@ -14,7 +14,8 @@ _LAUNCH = struct.Struct("=10q")  # body size, unit, kernel, is a5, microseconds,
 _ARGUMENT = struct.Struct("=2qQd")  # buffer size or -1, segment count, integer, real
 _SEGMENT = struct.Struct("=2q")  # offset, size
 _RECORD = struct.Struct("=3q")  # argument, offset, size
-_LAST, _TRACE = -1, -2  # In the place of an argument. The last record has the status and the diagnostic.
+# In the place of an argument. The last record has the status and the diagnostic.
+_LAST, _TRACE, _ENTRIES, _PAYLOADS = -1, -2, -3, -4
 _STATUSES: tuple[Literal["finished", "trapped", "hung"], ...] = ("finished", "trapped", "hung")
 
 
@@ -30,25 +31,25 @@ def write_launch(
 
 def read_run(file: IO[bytes], launch: Launch) -> Run:
     written: dict[int, list[Segment]] = {}
-    trace = b""
+    logs = dict.fromkeys((_TRACE, _ENTRIES, _PAYLOADS), b"")
     while True:
         index, offset, size = _RECORD.unpack(file.read(_RECORD.size))
         data = file.read(size)
         if index == _LAST:
             break
-        if index == _TRACE:
-            trace = data
+        if index in logs:
+            logs[index] = data
         else:
             written.setdefault(index, []).append(Segment(offset, np.frombuffer(data, np.uint8)))
-    status = _STATUSES[offset]
+    status, journal = _STATUSES[offset], (logs[_ENTRIES], logs[_PAYLOADS])
     if status != "finished":
-        return Run(status, diagnostic=data.decode(errors="replace"))
+        return Run(status, diagnostic=data.decode(errors="replace"), journal=journal)
     buffers = {
         index: _overlaid(argument, written[index]) if index in written else argument
         for index, argument in enumerate(launch.args)
         if isinstance(argument, Buffer)
     }
-    return Run(status, buffers, trace=trace)
+    return Run(status, buffers, trace=logs[_TRACE], journal=journal)
 
 
 def _argument_parts(argument: Argument) -> Iterator[bytes | memoryview]:

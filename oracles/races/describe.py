@@ -78,7 +78,14 @@ def finding_of(
     race = Race(steps, tuple(map(shown.index, hazard.positions)), where, missing)
     launch = expectation.launch
     return Finding(
-        "race", key, expected, actual, launch=launch, race=race, circumstances=frozenset(circumstances)
+        "race",
+        key,
+        expected,
+        actual,
+        launch=launch,
+        race=race,
+        circumstances=frozenset(circumstances),
+        events=hazard.positions,
     )
 
 

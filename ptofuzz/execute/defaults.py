@@ -13,18 +13,25 @@ def _is_open(op: Op) -> bool:
     return op.name == "pto.tcvt" and "sat_mode" not in op.attrs
 
 
-def judged_with_saturation(
-    module: Module, default: Callable[[], str | None], judge: Callable[[Module], Judgement]
-) -> Judgement:
-    """Judge a program as if each `tcvt` stated the compiler's default, which is asked for only then."""
+def with_saturation(module: Module, default: Callable[[], str | None]) -> Module:
+    """Return a program in which each `tcvt` states the compiler's default, which is asked for only then."""
     mode = default() if any(map(_is_open, module.walk())) else None
     if mode is None:
-        return judge(module)
+        return module
 
     def stated(op: Op) -> list[Op]:
         return [with_attrs(op, sat_mode=mode) if _is_open(op) else op]
 
-    explicit = map_functions(module, lambda function: rewrite(function, stated))
+    return map_functions(module, lambda function: rewrite(function, stated))
+
+
+def judged_with_saturation(
+    module: Module, default: Callable[[], str | None], judge: Callable[[Module], Judgement]
+) -> Judgement:
+    """Judge a program `with_saturation`, in terms of its own ops."""
+    explicit = with_saturation(module, default)
+    if explicit is module:
+        return judge(module)
     judgement, original = judge(explicit), dict(zip(explicit.walk(), module.walk(), strict=True))
     return replace(
         judgement,

@@ -55,9 +55,13 @@ class Harness:
         return self._compiling.judge(case)
 
     @property
+    def is_external(self) -> bool:
+        """Whether only what the hardware's sources establish may be expected."""
+        return not self.compiler.shares_our_choices or self.target.pto_isa is not None
+
+    @property
     def _compiling(self) -> Compiling:
-        is_external = not self.compiler.shares_our_choices or self.target.pto_isa is not None
-        return Compiling(self.compiler, self.stopwatch, is_external, self._is_patient)
+        return Compiling(self.compiler, self.stopwatch, self.is_external, self._is_patient)
 
     def run(self, cases: Iterable[Case], *, build: bool = True) -> list[Trial]:
         """Try cases in shared calls of the compiler and of g++. Without `build`, only compile them.

@@ -113,7 +113,7 @@ class GlobalBuffer:
         if not np.count_nonzero(is_written):
             return ExpectedBuffer(self.element, ())
         ranges = (
-            _expected(start * self.element.size, self._cells.read(run, self.element), is_written[run])
+            expected_range(start * self.element.size, self._cells.read(run, self.element), is_written[run])
             for start, run in self._dirty_runs()
         )
         return ExpectedBuffer(self.element, tuple(ranges))
@@ -221,7 +221,7 @@ def _spread(pages: Index) -> Index:
     return np.add.outer(pages * _PAGE, _WITHIN_PAGE).ravel()
 
 
-def _expected(offset: int, values: Values, is_written: Array) -> ExpectedRange:
+def expected_range(offset: int, values: Values, is_written: Array) -> ExpectedRange:
     knowledge = is_written.view(np.uint8) * Knowledge.EXACT.value
     if values.bounded is not None:
         knowledge[values.bounded] = Knowledge.BOUNDED

@@ -69,17 +69,19 @@ class Run:
         *,
         is_dry: bool = False,
         work_limit: int = WORK_LIMIT,
+        machine_type: type[Machine] = Machine,
+        buffer_type: type[GlobalBuffer] = GlobalBuffer,
     ) -> None:
         self.kernel = kernel
         handlers = HANDLERS if program.op_names.isdisjoint(addresses.OPS) else _WITH_ADDRESSES
-        self.machine = Machine(program, handlers, is_dry=is_dry, work_limit=work_limit)
+        self.machine = machine_type(program, handlers, is_dry=is_dry, work_limit=work_limit)
         supplied = launch_args(kernel)
         args, answers = args[: len(supplied)], args[len(supplied) :]
         for query, answer in zip(block_queries(program.module), answers, strict=True):
             assert isinstance(answer, int)
             self.machine.block[query.name] = answer
         self.args = [
-            GlobalBuffer(value.name, value.pointer.element, arg, self.machine.footprint)
+            buffer_type(value.name, value.pointer.element, arg, self.machine.footprint)
             if isinstance(arg, Contents)
             else arg
             for value, arg in zip(supplied, args, strict=True)

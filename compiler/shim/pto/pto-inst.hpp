@@ -14,6 +14,7 @@
 #include "last_use.hpp"
 #include "hints.hpp"
 #include "indexed.hpp"
+#include "journal.hpp"
 #include "launch.hpp"
 #include "load.hpp"
 #include "mask.hpp"

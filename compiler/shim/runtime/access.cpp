@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "journal.hpp"
 #include "lent_tiles.hpp"
 #include "trace.hpp"
 
@@ -79,6 +80,7 @@ Grid Grid::untraced() const {
 
 Matrix Grid::read(Use use) const {
     if (is_traced) trace_bytes(use, memory, origin, element_size, rows, cols);
+    journal_access(Use::read, memory, origin, element_size, rows, cols);
     Matrix matrix(extent());
     Bits* next = matrix.elements.data();
     for_each_element([&](const char* address, auto word) {
@@ -95,6 +97,7 @@ void Grid::write(const Matrix& matrix, Use use) const {
         word = *next++;
         memcpy(address, &word, sizeof word);
     });
+    journal_access(Use::write, memory, origin, element_size, rows, cols);
 }
 
 }  // namespace pto::shim

@@ -138,6 +138,8 @@ std::vector<Written> written_ranges() {
     return ranges;
 }
 
+bool has_buffers() { return !buffers.empty(); }
+
 Memory memory_of(const void* pointer) { return nearest_buffer(pointer).memory; }
 
 Grid global_grid(const void* base, Dtype dtype, Offsets rows, Offsets cols) {

@@ -30,4 +30,6 @@ Memory memory_of(const void* pointer);
 // Elements of the buffer that `base` came from.
 Grid global_grid(const void* base, Dtype dtype, Offsets rows, Offsets cols);
 
+bool has_buffers();
+
 }  // namespace pto::shim

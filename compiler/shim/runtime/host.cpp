@@ -19,6 +19,7 @@
 
 #include "../pto/launch.hpp"
 #include "buffers.hpp"
+#include "journal.hpp"
 #include "lent_tiles.hpp"
 #include "seams.hpp"
 #include "tiles.hpp"
@@ -35,7 +36,7 @@ constexpr int64_t impatience = 20;
 constexpr int64_t sleep_allowance = 100;
 
 // In the place of an argument's number.
-constexpr int64_t last_record = -1, trace_record = -2;
+constexpr int64_t last_record = -1, trace_record = -2, entries_record = -3, payloads_record = -4;
 
 enum Status : int64_t { finished, trapped, hung };
 
@@ -147,6 +148,10 @@ Status supervise_launch(const LaunchHeader& header) {
     if (child < 0 || waitpid(child, &ending, 0) < 0) give_up("run a launch");
     lseek(STDIN_FILENO, body + header.body_size, SEEK_SET);
     const Status status = status_of(ending);
+    if (const auto [entries, payloads] = take_journal(); !entries.empty()) {
+        write_record(entries_record, 0, entries.size(), entries.data());
+        write_record(payloads_record, 0, payloads.size(), payloads.data());
+    }
     write_record(last_record, status, strlen(machine.diagnostic), machine.diagnostic);
     return status;
 }
@@ -167,6 +172,7 @@ void prepare_process() {
     if (shared == MAP_FAILED) give_up("map memory");
     machine.diagnostic = static_cast<char*>(shared);
     prepare_tile_memory();
+    prepare_journal();
 }
 
 bool load_kernels(const char* path) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "../pto/last_use.hpp"
+#include "journal.hpp"
 #include "tiles.hpp"
 
 namespace pto::shim {
@@ -15,6 +16,21 @@ using TileStart = std::pair<int32_t, int64_t>;
 
 std::vector<TileStart> dying_tiles;
 std::vector<char*> dead_bytes, result_bytes;
+
+void journal_dead_bytes() {
+    std::sort(result_bytes.begin(), result_bytes.end());
+    for (auto [number, address] : dying_tiles) {
+        const Memory memory = tile_memory(TileType(~number));
+        Offsets dead;
+        for (char* byte : dead_bytes) {
+            const bool is_here = byte >= memory.bytes && byte < memory.bytes + memory.size;
+            if (is_here && !std::binary_search(result_bytes.begin(), result_bytes.end(), byte)) {
+                dead.push_back(byte - memory.bytes);
+            }
+        }
+        journal_poison(memory, dead);
+    }
+}
 
 }  // namespace
 
@@ -56,6 +72,7 @@ void poison_last_uses() {
     for (char* byte : result_bytes) results.push_back(*byte);
     for (char* byte : dead_bytes) *byte = char(poison >> uintptr_t(byte) % sizeof poison * 8);
     for (size_t i = 0; i < results.size(); i++) *result_bytes[i] = results[i];
+    if (is_journal_on) journal_dead_bytes();
     dying_tiles.clear();
     dead_bytes.clear();
     result_bytes.clear();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "journal.hpp"
 #include "last_use.hpp"
 #include "vector_mask.hpp"
 
@@ -36,6 +37,7 @@ size_t last_op = 0;
 bool is_cut = false, has_phase = false;
 
 void append(const Record& record) {
+    if (record.entry >= operation) journal_event(record.entry == operation ? record.name : nullptr);
     if (is_cut) return;
     is_cut = records.size() == most_records;
     if (!is_cut) return records.push_back(record);

@@ -1,0 +1,64 @@
+"""Ops and lines as spots, quoted from the text that a reader has."""
+
+import re
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from ptofuzz.triage.locate.listing import Listing
+from ptofuzz.triage.site import Spot
+from ptoir.ir import Module, Op
+from ptoir.parser import parse
+
+_METHODS = {"TGETVAL": "GETVALUE", "TSETVAL": "SETVALUE", "BARRIER": "PIPEBARRIER", "PRINT": "PRINTF"}
+_STEM = 4
+
+
+def likeness(op: str, callee: str) -> float:
+    """Return 1 if a C++ function has the name of an op, 0.5 if the two begin alike, and else 0."""
+    ours, theirs = (re.sub(r"[._]", "", name.removeprefix("pto.")).upper() for name in (op, callee))
+    ours = _METHODS.get(ours, ours)
+    return 1.0 if ours == theirs else 0.5 * (ours[:_STEM] == theirs[:_STEM])
+
+
+class Quoter:
+    def __init__(self, module: Module, text: str, listing: Listing) -> None:
+        self._module, self._text, self._listing = module, text, listing
+
+    def spot(self, op: Op | None, line: int | None) -> Spot:
+        """Return the spot of an op and a line. A missing op is told from the line, where the text allows."""
+        op = op or (self.op_at(line) if line else None)
+        written = self._written.get(op) if op else None
+        ir_line = written.position.line if written and written.position else None
+        ir = self._text.split("\n")[ir_line - 1].strip() if ir_line else ""
+        return Spot(op.name if op else "", ir_line, ir, line, self._listing.quote(line) if line else "")
+
+    def op_at(self, line: int) -> Op | None:
+        """Return the op that a comment names, or that has the same rank among its namesakes as the call."""
+        statement = self._listing.statements.get(line)
+        if statement and statement.call:
+            callee = statement.call[0]
+            lines = [
+                each.line
+                for each in self._listing.statements.values()
+                if each.call and each.call[0] == callee
+            ]
+            for least in (1.0, 0.5):
+                ops = [op for op in self._module.walk() if likeness(op.name, callee) >= least]
+                if len(ops) in (1, len(lines)):
+                    return ops[min(lines.index(line), len(ops) - 1)]
+        names = self._listing.names_at(line)[:1]
+        named = [op for op, written in self._written.items() if any(v.name in names for v in written.results)]
+        if len(named) == 1:
+            return named[0]
+        users = self._listing.users(statement) if statement and statement.variable else []
+        return self.op_at(users[0]) if len(users) == 1 and users[0] > line else None
+
+    @cached_property
+    def _written(self) -> dict[Op, Op]:
+        """Each op as the text has it, with its position and the names that a compiler saw."""
+        ours, theirs = list(self._module.walk()), list(parse(self._text, self._module.arch).walk())
+        names = [op.name for op in ours], [op.name for op in theirs]
+        if names[0] == names[1]:
+            return dict(zip(ours, theirs, strict=True))
+        runs = SequenceMatcher(None, *names, autojunk=False).get_matching_blocks()
+        return {ours[a + k]: theirs[b + k] for a, b, size in runs for k in range(size)}

@@ -1,0 +1,178 @@
+"""The first wrong number, from a run of the kernel and a run of the same program with probes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from compiler.journal import Journal, Number
+from ptofuzz.triage.locate.listing import Listing
+from ptofuzz.triage.locate.probes import FORMAT, Probe, Probed, is_same
+from reference.recording import Recording
+
+NESTED = "nested expression"
+
+_PROBE = re.compile(rf'\s*\S*printf\("{FORMAT}(\d+)", (.*)\);\s*$')
+_VARIABLE = re.compile(r"\b(v|T|label)\d+\b")
+
+
+class Watched(NamedTuple):
+    """C++, and what its lines did."""
+
+    listing: Listing
+    journal: Journal
+
+
+class WrongNumber(NamedTuple):
+    probe: Probe
+    moment: int
+    shown: Number | None
+    """What the kernel showed in its place. None if it had stopped."""
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        op, value = self.probe
+        if op is None:
+            return ("argument of a function",)
+        if op.name == "scf.for" and value in (None, op.regions[0].args[0]):
+            return ("loop counter",)
+        if value is None:
+            return (f"condition of {op.name}",)
+        if op.name in ("scf.for", "scf.while"):
+            return (f"carried by {op.name}",)
+        if op.regions and value not in op.results:
+            return ("argument of a block",)
+        return (f"result of {op.name}",) if op.regions or op.name == "func.call" else ()
+
+
+def probe_lines(listing: Listing) -> dict[int, tuple[int, str]]:
+    """Return the number and the expression of the probe on each line that has one."""
+    found = ((line, _PROBE.match(listing.lines[line - 1])) for line in listing.statements)
+    return {line: (int(probe[1]), probe[2]) for line, probe in found if probe}
+
+
+def marked_with_probes(listing: Listing) -> str:
+    return listing.marked(
+        {line: f"::pto::shim::note_value({code});" for line, (_, code) in probe_lines(listing).items()}
+    )
+
+
+def first_wrong_number(probed: Probed, run: Watched, recording: Recording, until: int) -> WrongNumber | None:
+    """Return the first probe that differs before a moment of the reference's history."""
+    lines = probe_lines(run.listing)
+    expected = probed.expected(recording)
+    for shown in (each for each in run.journal.numbers if each.line in lines):
+        probe = probed.probes[lines[shown.line][0]]
+        if probe.op and probe.value and probe.op.name == "arith.constant":
+            if not is_same(probe.op.attrs["value"], shown.value[1], probe.value.scalar):
+                return WrongNumber(probe, 0, shown)
+            continue
+        due = next(expected, None)
+        if due is None or due.moment > until:
+            return None
+        if probed.probes[due.probe] != probe or due.probe != lines[shown.line][0]:
+            # The two ways part at the start of a block or at the end of an op, which has probes for both.
+            return WrongNumber(Probe(probed.probes[due.probe].op, None), due.moment, shown)
+        if probe.value and not is_same(due.number, shown.value[1], probe.value.scalar):
+            return WrongNumber(probe, due.moment, shown)
+    return None
+
+
+def line_of_number(wrong: WrongNumber, run: Watched, original: Listing) -> int | None:
+    """Return the line of the original C++ that gives the wrong number, or takes the wrong way."""
+    assert wrong.shown is not None
+    listing, probes = run.listing, probe_lines(run.listing)
+    earlier = [
+        each for each in run.journal.numbers if each.turn < wrong.shown.turn and each.line not in probes
+    ]
+    if wrong.probe.value is None:
+        is_loop = wrong.probe.op is not None and wrong.probe.op.name == "scf.for"
+        line = _header(listing, wrong.shown.line) if is_loop else None
+        deciders = (
+            each.line
+            for each in reversed(earlier)
+            if listing.statements[each.line].code.startswith(("if", "while"))
+        )
+        return _counterpart(line or next(deciders, None), listing, original)
+
+    def last_setter(user: int) -> int | None:
+        setters = set(listing.setters(listing.statements[user]))
+        return next((each.line for each in reversed(earlier) if each.line in setters), None)
+
+    line = last_setter(wrong.shown.line)
+    # The probe of an index may have a cast of its own, which the original lacks.
+    if line and listing.users(listing.statements[line]) == [wrong.shown.line]:
+        line = last_setter(line) or line
+    return _counterpart(line, listing, original)
+
+
+def nested_line(original: Watched, run: Watched, users: Sequence[int], until: int) -> int | None:
+    """Return the first line with several operators whose numbers no line of the probed C++ has.
+
+    `users` are the lines at which the kernel went wrong, by the turn `until`. They may be the nested ones.
+    """
+    listing, theirs = original.listing, run.journal.series
+    starting: dict[object, list[list[Number]]] = {}
+    for line in theirs.keys() - probe_lines(run.listing).keys():
+        starting.setdefault(theirs[line][0].value, []).append(theirs[line])
+    nests = {line for line in listing.feeding(users) if listing.statements[line].nests}
+    deviations = []
+    for line in nests & original.journal.series.keys():
+        ours = [each for each in original.journal.series[line] if each.turn <= until]
+        agreed = (
+            max((_agreement(ours, other) for other in starting.get(ours[0].value, ())), default=0)
+            if ours
+            else 0
+        )
+        if agreed < len(ours):
+            deviations.append((ours[agreed].turn, line))
+    # A line that only repeats a wrong number is not where it begins.
+    return min(deviations)[1] if deviations else next((line for line in users if line in nests), None)
+
+
+def _agreement(ours: Sequence[Number], theirs: Sequence[Number]) -> int:
+    pairs = enumerate(zip(ours, theirs, strict=False))
+    return next(
+        (count for count, (a, b) in pairs if repr(a.value) != repr(b.value)), min(len(ours), len(theirs))
+    )
+
+
+def _header(listing: Listing, line: int) -> int | None:
+    """Return the `for` of the loop whose body begins with this line, or that ends just before it."""
+    depth, is_in_body = 0, True
+    for above in range(line - 1, 0, -1):
+        code = listing.quote(above)
+        is_in_body &= not code.startswith("}")
+        depth += code.count("}") - code.count("{")
+        if code.startswith("for") and depth <= (-1 if is_in_body else 0):
+            return above
+    return None
+
+
+def _counterpart(line: int | None, probed: Listing, original: Listing) -> int | None:
+    """Return the line of the original C++ that stands where this one does in the probed."""
+    if line is None:
+        return None
+    skipped = probe_lines(probed)
+    ours, theirs = [each for each in probed.statements if each not in skipped], list(original.statements)
+    shapes = [list(_shapes(listing, lines)) for listing, lines in ((probed, ours), (original, theirs))]
+    position = ours.index(line)
+    for tag, start, end, other_start, other_end in SequenceMatcher(
+        None, shapes[0], shapes[1], autojunk=False
+    ).get_opcodes():
+        if start <= position < end:
+            if tag == "equal":
+                return theirs[other_start + position - start]
+            # The original has it within a longer line, or in another form.
+            near = range(other_start, min(max(other_end, other_start + 1), len(theirs)))
+            best = max(
+                near,
+                key=lambda each: SequenceMatcher(None, shapes[0][position], shapes[1][each]).ratio(),
+                default=None,
+            )
+            return None if best is None else theirs[best]
+    return None
+
+
+def _shapes(listing: Listing, lines: Sequence[int]) -> Iterator[str]:
+    return (_VARIABLE.sub(r"\1", listing.statements[line].code) for line in lines)
