@@ -27,20 +27,20 @@ _Stamp = tuple[int, int, int] | None
 
 class Installation:
     def __init__(self, command: Sequence[str], seconds: float) -> None:
-        self._files = sorted(_files_of(command, seconds))
-        self._stamps = [*map(_stamp, self._files)]
+        self.files = sorted(_files_of(command, seconds))
+        self._stamps = [*map(_stamp, self.files)]
         self.digest = self._read_digest()
         """Of the files' contents alone, so that it is the same on another machine."""
 
     def has_changed(self) -> bool:
-        stamps = [*map(_stamp, self._files)]
+        stamps = [*map(_stamp, self.files)]
         if stamps != self._stamps and self._read_digest() == self.digest:
             self._stamps = stamps
         return stamps != self._stamps
 
     def _read_digest(self) -> str:
         contents = set()
-        for path in self._files:
+        for path in self.files:
             with suppress(OSError), path.open("rb") as file:
                 contents.add(hashlib.file_digest(file, "sha256").digest())
         return hashlib.sha256(b"".join(sorted(contents))).hexdigest()

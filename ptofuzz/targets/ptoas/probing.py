@@ -49,6 +49,11 @@ def is_own_refusal(outcome: Compilation) -> bool:
     return outcome.status == "rejected" and not (_PARSE_ERROR.search(said) or _FRAMEWORK_ERROR.search(said))
 
 
+def is_unread(outcome: Compilation) -> bool:
+    """Whether the parser refuses, so that no verifier or pass has seen the program."""
+    return outcome.status == "rejected" and bool(_PARSE_ERROR.search(outcome.diagnostic.partition("\n")[0]))
+
+
 def declining_options(outcome: Compilation, names: Iterable[str]) -> frozenset[str]:
     """Return the options whose pass says, by its name, that the program is beyond its limits."""
     said = outcome.diagnostic.partition("\n")[0]

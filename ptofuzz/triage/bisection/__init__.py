@@ -1,0 +1,1 @@
+"""Finding the commit of a compiler that brought a bug, or the one that fixed it."""
