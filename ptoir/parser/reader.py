@@ -190,7 +190,7 @@ class Reader(BoundedParser):
             if index:
                 self.need(",")
             position = self.here
-            self.declare(value, self.read_type(), position)
+            self.declare(value, self.read_pointer_type(), position)
 
     def declare(self, value: Value, declared: Type, position: Position) -> None:
         """Check the type that a use gives for a value."""
