@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from compiler.builtin import BuiltinCompiler
 from compiler.results import Compilation
-from ptofuzz.targets.builtin_stages import WatchedCompiler
-from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Halt, Job
+from ptofuzz.targets.builtin_stages import WatchedCompiler, staged
+from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Dumps, Halt, Job
 from ptofuzz.targets.configuration import VPTO, configure
 from ptofuzz.targets.frames import printed_frames
 from ptofuzz.targets.lines import line_of
@@ -35,6 +35,9 @@ class Builtin:
             return Halt()
         line = line_of(op, job.module, self.capabilities.text_of(job))
         return Halt(watched.stage, printed_frames(outcome.diagnostic), line)
+
+    def dumps(self, job: Job) -> Dumps:
+        return Dumps(self._compiler.compile(job.module).cpp, staged(job.module, self._faults))
 
     def note_passed(self, probes: Iterable[str]) -> None:
         """It has every op, and is not probed."""

@@ -1,6 +1,6 @@
 """What the rest of ptofuzz knows of a compiler under test."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -53,6 +53,24 @@ class Halt(NamedTuple):
     frames: tuple[str, ...] = ()
     line: int | None = None
     """The line of `Capabilities.text_of` the job at which its diagnostic points."""
+
+
+class Dump(NamedTuple):
+    """The whole program as one pass left it."""
+
+    pass_name: str
+    text: str
+    as_cpp: Callable[[], str | None]
+    """What it would be if all that follows were right; None if we cannot read it."""
+    is_tile_ir: bool = True
+
+
+class Dumps(NamedTuple):
+    """One compilation, watched from pass to pass."""
+
+    cpp: str = ""
+    after: tuple[Dump, ...] = ()
+    """In the order of the passes; empty if they cannot be seen."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +138,9 @@ class Compiler(Protocol):
 
         `cxx` builds what is needed to read the stack of a crash.
         """
+
+    def dumps(self, job: Job) -> Dumps:
+        """Compile a job that it accepts once more, within half the time limit, and keep each pass's IR."""
 
     def note_passed(self, probes: Iterable[str]) -> None:
         """Keep these op probes from being tried on this build again."""

@@ -15,7 +15,7 @@ _OPERATOR = re.compile(r"\boperator ?(?:\(\)|\[\]|[-+*/%<>=!&|^~]+)")
 _BRACKETED = re.compile(r"<[^<>]*>|\[abi:\w+\]")
 _LAMBDA = re.compile(r"::(?:\$_\d|\{lambda|'lambda).*")
 _PLUMBING = re.compile(
-    r"(?:std|llvm|mlir::detail|pybind11|nanobind)::|_|(?:main|abort|raise|gsignal|\w*SignalHandler)$"
+    r"(?:std|llvm|mlir::detail|pybind11|nanobind)::|_|(?:decltype|main|abort|raise|gsignal|\w*SignalHandler)$"
 )
 _OF_MLIR = re.compile(r"mlir::(?!pto::)")
 _PASS = re.compile(r"(\w+)::runOnOperation$")
@@ -51,7 +51,8 @@ def pass_on(stack: Sequence[str]) -> str | None:
 
 def _bare_name(function: str) -> str:
     """Return a function's name without its types. A lambda counts as the function that it stands in."""
-    name, count = _OPERATOR.sub("operator", function.replace("(anonymous namespace)::", "")), 1
+    function = function.replace("(anonymous namespace)::", "").removeprefix("decltype(auto) ")
+    name, count = _OPERATOR.sub("operator", function), 1
     while count:
         name, count = _BRACKETED.subn("", name)
     return _LAMBDA.sub("", name.partition("(")[0]).rpartition(" ")[2].lstrip("*&")

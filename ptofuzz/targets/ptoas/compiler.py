@@ -6,7 +6,7 @@ from functools import cached_property
 
 from compiler.results import Compilation, ToolError
 from compiler.symbols import cpp_symbol
-from ptofuzz.targets.compiler import UNTRIED, Capabilities, Compiled, Halt, Job
+from ptofuzz.targets.compiler import UNTRIED, Capabilities, Compiled, Dumps, Halt, Job
 from ptofuzz.targets.configuration import (
     OPTIONS,
     SYNC,
@@ -19,8 +19,10 @@ from ptofuzz.targets.configuration import (
 )
 from ptofuzz.targets.lines import same_line
 from ptofuzz.targets.ptoas.command import Command, UnknownWords, Watch
+from ptofuzz.targets.ptoas.dumps import read_dumps
 from ptofuzz.targets.ptoas.halts import find_halt
 from ptofuzz.targets.ptoas.joining import diagnosed_op
+from ptofuzz.targets.ptoas.pass_log import AFTER_ALL
 from ptofuzz.targets.ptoas.probe_cache import recall, remember
 from ptofuzz.targets.ptoas.probing import declining_options, is_own_refusal, probe, unknown_op
 from ptofuzz.targets.ptoas.queue import JoiningQueue
@@ -123,6 +125,15 @@ class Ptoas:
         sent = _with_cpp_names(job._replace(text=None) if outcome.status == "rejected" else job)
         halt = find_halt(self, sent, outcome, cxx)
         return halt._replace(line=same_line(halt.line, sent, job, self.capabilities))
+
+    def dumps(self, job: Job) -> Dumps:
+        if not self.capabilities.shows_passes:
+            return Dumps()
+        job, watch = _with_cpp_names(job), Watch(share=0.5)
+        outcome = self.watched(job, [AFTER_ALL], watch)
+        if job.text and outcome.status == "rejected":
+            outcome = self.watched(job._replace(text=None), [AFTER_ALL], watch)
+        return Dumps(outcome.cpp, read_dumps(outcome.log, job.module.arch)) if outcome.cpp else Dumps()
 
     def watched(self, job: Job, words: Sequence[str], watch: Watch) -> Compilation:
         """Compile with words that only make it say more. A compiler that they stop has an empty log."""
