@@ -102,6 +102,7 @@ _RELEASES = {
     (0, 64): Syntax(AUGUST.forms | {"load-store"}),
 }
 """Each holds until the next."""
+RELEASED = tuple(_RELEASES.values())
 
 
 def syntax_named(name: str) -> Syntax:

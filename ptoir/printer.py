@@ -13,7 +13,8 @@ from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, CASTS, DENSE_CONSTANT, LA
 from ptoir.generations import APRIL, Syntax
 from ptoir.ir import Block, Function, Module, Op, Value
 from ptoir.slot_printer import slot_line
-from ptoir.types import I1, INDEX, PADS, Tile, Type
+from ptoir.type_printer import compact_type, with_aliases
+from ptoir.types import I1, INDEX, MultiTile, Tile, Type
 
 _ENUM_SPELLINGS = {
     "layout": "#pto.layout<{}>",
@@ -42,7 +43,16 @@ _BOOLS = ("descending", "isBinary", "exhausted", "interleave")
 
 
 def print_module(module: Module, syntax: Syntax = APRIL) -> str:
-    lines = [line for function in module.functions for line in _Printer(syntax).function(function)]
+    return _module_text(module, syntax, is_for_people=False)
+
+
+def print_readably(module: Module, syntax: Syntax) -> str:
+    """Return the same ops with the shortest types that the syntax has."""
+    return with_aliases(_module_text(module, syntax, is_for_people=True))
+
+
+def _module_text(module: Module, syntax: Syntax, *, is_for_people: bool) -> str:
+    lines = [line for each in module.functions for line in _Printer(syntax, is_for_people).function(each)]
     attrs = f'pto.target_arch = "{module.arch}"'
     return "\n".join([f"module attributes {{{attrs}}} {{", *_indent(lines), "}", ""])
 
@@ -61,22 +71,6 @@ def _string(text: str) -> str:
     return '"' + re.sub(rb"[^\w %=.]", lambda byte: b"\\%02X" % byte[0][0], text.encode()).decode() + '"'
 
 
-def _compact(tile: Tile) -> str:
-    plain = Tile(tile.loc, tile.element, tile.shape, tile.shape)
-    settings = {
-        "valid": "x".join("?" if extent is None else str(extent) for extent in tile.valid),
-        "blayout": tile.blayout,
-        "slayout": tile.slayout,
-        "fractal": tile.fractal,
-        "pad": PADS.index(tile.pad),
-        "compact": tile.compact,
-    }
-    unusual = "".join(
-        f", {key}={settings[key]}" for key in settings if getattr(tile, key) != getattr(plain, key)
-    )
-    return f"!pto.tile_buf<{tile.loc}, {tile.shape[0]}x{tile.shape[1]}x{tile.element}{unusual}>"
-
-
 def _attr_dict(op: Op) -> str:
     entries = [
         f"{key} = {form.format(op.attrs[key])}" for key, form in _ENUM_SPELLINGS.items() if key in op.attrs
@@ -92,10 +86,11 @@ def _attr_dict(op: Op) -> str:
 class _Printer:
     """Prints one function, and gives each of its values a distinct name."""
 
-    def __init__(self, syntax: Syntax) -> None:
+    def __init__(self, syntax: Syntax, is_for_people: bool) -> None:
         self._has = syntax.has
         # Every build reads the long type. Those from before `subview` are given it, so that both get used.
-        self._is_compact = syntax.has("compact-types") and syntax.has("subview")
+        self._is_compact = syntax.has("compact-types") and (syntax.has("subview") or is_for_people)
+        self._shortened = (Tile, MultiTile) if is_for_people else (Tile,)
         self._names: dict[Value, str] = {}
         self._taken: dict[str, int] = {}
 
@@ -114,7 +109,7 @@ class _Printer:
         return ", ".join(map(self.name, values))
 
     def type(self, found: Type) -> str:
-        return _compact(found) if isinstance(found, Tile) and self._is_compact else str(found)
+        return compact_type(found) if self._is_compact and isinstance(found, self._shortened) else str(found)
 
     def types(self, values: Iterable[Value]) -> str:
         return ", ".join(self.type(value.type) for value in values)

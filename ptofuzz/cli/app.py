@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from compiler.results import ToolError
-from ptofuzz.cli import bisect, files, filing, gate, page, run, signals, standings, stored, tools
+from ptofuzz.cli import bisect, export, files, filing, gate, page, run, signals, standings, stored, tools
 from ptofuzz.cli.config import with_config
 from ptofuzz.cli.options import ERROR
 from ptofuzz.support.errors import UsageError
@@ -52,6 +52,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "replay": stored.replay,
     "findings": standings.findings,
     "ignore": standings.ignore,
+    "export": export.export,
+    "judge": export.judge,
     "bisect": bisect.bisect,
     "gate": gate.gate,
     "file": filing.file_issues,

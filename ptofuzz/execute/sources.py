@@ -1,12 +1,11 @@
 """Users' files as cases."""
 
-import re
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ptofuzz.execute.run_lines import run_line_words
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.arrays import from_arrays
 from ptofuzz.support.errors import UsageError
@@ -16,7 +15,6 @@ from ptoir.launch import Argument, parameters
 from ptoir.parser import parse, read_text
 from ptoir.types import Arch
 
-_RUN_LINE = re.compile(r"^// RUN: (?:not )?ptoas (.*?) ?%s", re.MULTILINE)
 _REPEATS_OF_A_FILE = 2
 
 
@@ -56,16 +54,3 @@ def read_case(
 def with_repeats(case: Case, compiler: Compiler) -> Case:
     """Return a user's case so that a compiler whose output may vary gets it more than once."""
     return case if compiler.is_deterministic else replace(case, repeats=_REPEATS_OF_A_FILE)
-
-
-def run_line(words: list[str], *, is_refused: bool) -> str:
-    """Return the line with which upstream's lit suite compiles a file with these option words."""
-    return " ".join(f"// RUN: {'not ' * is_refused}ptoas {shlex.join(words)} %s".split())
-
-
-def run_line_words(text: str) -> list[str]:
-    found = _RUN_LINE.search(text)
-    try:
-        return shlex.split(found[1]) if found else []
-    except ValueError:
-        return []

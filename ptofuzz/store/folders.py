@@ -14,6 +14,7 @@ from ptofuzz.triage.record import Triaged
 
 RECORD, REPRO, INPUTS = "finding.json", "repro.pto", "inputs.npz"
 _REPORT, _CPP = "report.md", "kernel.cpp"
+OWN_FILES = (RECORD, REPRO, INPUTS, _REPORT, _CPP, ".gitignore")
 _NEXT = "-next"
 
 
@@ -68,7 +69,7 @@ def retire(folder: Path, heir: Path) -> None:
     if not folder.exists():
         return  # Its owner, or a run with another state, has been quicker.
     for path in list(folder.iterdir()):
-        if path.name not in (RECORD, REPRO, INPUTS, _REPORT, _CPP, ".gitignore"):
+        if path.name not in OWN_FILES:
             name = path.name
             while (heir / name).exists():
                 name += _NEXT

@@ -12,7 +12,8 @@ import msgspec
 
 from oracles.kinds import RUN_TIME_KINDS
 from ptofuzz.execute.reproduce import Claim
-from ptofuzz.execute.sources import read_case, run_line_words
+from ptofuzz.execute.run_lines import run_line_words
+from ptofuzz.execute.sources import read_case
 from ptofuzz.programs.arrays import Arrays, load_arrays
 from ptofuzz.store.folders import INPUTS, RECORD, REPRO, finding_folders
 from ptofuzz.store.report import planted_faults

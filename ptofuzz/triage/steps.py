@@ -7,7 +7,7 @@ from msgspec import structs
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.reproduce import Claim, reproduce
-from ptofuzz.execute.sources import run_line
+from ptofuzz.execute.reproducer import reproducer_text
 from ptofuzz.execute.trial import Trial
 from ptofuzz.programs.arrays import to_arrays
 from ptofuzz.reduce import Budget, neighbours, reduce
@@ -100,6 +100,5 @@ def untriaged(harness: Harness, trial: Trial) -> Triaged:
     )
     inputs = to_arrays(module, found.launch) if found.launch else {}
     cpp = trial.compilation.cpp if trial.compilation else ""
-    first_line = run_line(words, is_refused=trial.judgement.verdict == "invalid")
-    repro = f"{first_line}\n{harness.capabilities.spell(module)}"
+    repro = reproducer_text(harness, trial)
     return Triaged(found, module, signature, record, repro, inputs, cpp)

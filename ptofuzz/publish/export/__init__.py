@@ -1,0 +1,1 @@
+"""A finding as a lit test that needs no file beside it."""
