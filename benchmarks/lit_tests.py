@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.kernels import cause
-from ptofuzz.checking.files import CheckResult
 from ptofuzz.checking.folders import check_files
+from ptofuzz.checking.results import CheckResult
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.sources import pto_files
 from ptofuzz.pool.local import available_cores

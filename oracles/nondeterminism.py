@@ -16,14 +16,14 @@ _EXPECTED = "the same C++ each time, names and comments aside"
 _SHOWN_LENGTH = 160
 
 
-def _code(cpp: str) -> list[str]:
+def code_lines(cpp: str) -> list[str]:
     lines = _COMMENT.sub(lambda found: found[1] or " ", cpp).splitlines()
     return [line.strip() for line in lines if line.strip()]
 
 
 def canonical(cpp: str) -> list[str]:
     """Its lines of code, with each name that it declares replaced by a number."""
-    lines = [_TOKEN.findall(line) for line in _code(cpp)]
+    lines = [_TOKEN.findall(line) for line in code_lines(cpp)]
     declared = set(_DECLARED.findall(" ".join(token for line in lines for token in line)))
     numbers: dict[str, str] = {}
     return [
@@ -44,6 +44,6 @@ def check_repeat(first: Compilation, again: Compilation) -> Finding | None:
     index = next((index for index, (one, other) in enumerate(pairs) if one != other), None)
     if index is None:
         return None
-    one, other = ([*_code(each.cpp), "its end"][index][:_SHOWN_LENGTH] for each in (first, again))
+    one, other = ([*code_lines(each.cpp), "its end"][index][:_SHOWN_LENGTH] for each in (first, again))
     actual = f"one compilation has `{one}` where another has `{other}`"
     return Finding("nondeterminism", "the C++ differs", _EXPECTED, actual, "compiler")

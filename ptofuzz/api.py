@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ptofuzz.checking.evaluating import evaluate_module
-from ptofuzz.checking.files import CheckResult, check_sources
+from ptofuzz.checking.files import check_sources
+from ptofuzz.checking.results import CheckResult
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.preflight import old_harness
 from ptofuzz.execute.sources import read_case
 from ptofuzz.programs.arrays import Arrays
 from ptofuzz.support.errors import UsageError
@@ -35,11 +37,14 @@ def check(
     ptoas_flags: str | None = None,
     cxx: str = Target.cxx,
     inject: str | Sequence[str] = (),
+    baseline_ptoas: str | None = None,
 ) -> CheckResult:
     """Judge one program, and a compiler on it, as `ptofuzz check` does. `args` holds numbers and arrays."""
     faults = (inject,) if isinstance(inject, str) else tuple(inject)
     target = Target(split_command("--ptoas", ptoas), split_command("--ptoas-flags", ptoas_flags), cxx, faults)
-    return check_sources(Harness(target), [_source(source, arch)], arch, args or {})[0]
+    given, old = _source(source, arch), target.baseline(baseline_ptoas)
+    harness = Harness(target, old_harness(old) if old else None)
+    return check_sources(harness, [given], (old or target).choose_arch(arch), args or {})[0]
 
 
 def evaluate(

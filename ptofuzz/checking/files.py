@@ -2,76 +2,39 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from oracles.finding import Blame
-from oracles.kinds import KINDS, Kind, Severity
+from ptofuzz.checking.baseline import Baseline
+from ptofuzz.checking.changes import with_change
+from ptofuzz.checking.failures import failures_of
+from ptofuzz.checking.outputs import Outputs, unread_case
+from ptofuzz.checking.results import NOTHING_RUN, CheckResult
+from ptofuzz.checking.sifting import MAY_HIDE, Sifted, sift
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.restrictions import listed
 from ptofuzz.execute.sources import read_case, with_repeats
 from ptofuzz.execute.trial import NOT_RUNNABLE, Case, Trial
-from ptofuzz.support.rows import Status
-from ptofuzz.triage.blame import with_blame
-from ptofuzz.triage.rulings import ruling_behind
-from ptofuzz.triage.signature import sign
+from ptofuzz.support.ignoring import Ignores
 from ptoir.errors import SourceError, Unsupported
+from ptoir.parser import read_text
 from ptoir.types import Arch
-from reference.results import Verdict
+from reference.results import Judgement
 from reference.tally import executed_share, tally
 
 LOW_SHARE = 0.5
 """Below this, a wrong compiler is likelier to pass than not."""
 MEANS_LITTLE = "this pass means little"
 RESPELLED = "the compiler refuses the file's own spelling, and was given the program in its syntax"
-_NOTHING_RUN = "Nothing was run"
+_SAME = "OLD gives the same C++, so it was not checked against the reference"
 
 
-@dataclass(frozen=True)
-class ReportedFinding:
-    kind: Kind
-    blame: Blame
-    signature: str
-    summary: str
-    severity: Severity
-    flags: list[str]
-    ruling: str
-    """The ruling of ours that it rests on, with the reason; empty if none."""
+class _Pending(NamedTuple):
+    """A file that is to be run."""
 
-
-@dataclass(frozen=True)
-class CheckResult:
-    file: str
-    program: Verdict
-    findings: list[ReportedFinding] = field(default_factory=list)
-    reason: str = ""
-    """Why the program is not valid, or why the compiler was not judged on it."""
-    judged: bool = False
-    """Whether the compiler was."""
-    runs: int = 0
-    compared_share: float | None = None
-    """Of the elements that the runs write; None if they write none."""
-    executed_share: float | None = None
-    """Of the program's ops, those that some run reached; None without a run."""
-    warning: str = ""
-    """Why a pass means little."""
-    is_error: bool = False
-    """Whether something other than its text kept it from being judged: unfit inputs, or a failure of ours."""
-    unchecked: list[str] = field(default_factory=list)
-    """Sentences on what was left out; empty if every launch was fully checked."""
-    restrictions: list[dict[str, Any]] = field(default_factory=list)
-    """The refusals that the compiler intends. What it asks for was written out, if the file was run."""
-
-    def __post_init__(self) -> None:
-        if self.status == "SKIP" and not self.unchecked:
-            self.unchecked.append(f"{_NOTHING_RUN}: {self.reason}")
-
-    @property
-    def status(self) -> Status:
-        if self.findings:
-            return "FAIL"
-        return "OK" if self.judged and self.program != "unspecified" else "SKIP"
+    name: str
+    outputs: Outputs | None
 
 
 def check_sources(
@@ -81,51 +44,96 @@ def check_sources(
     inputs: Mapping[str, Any],
     *,
     strict: bool = True,
+    ignores: Ignores = (),
 ) -> list[CheckResult]:
-    """Each source is judged before the next is drawn, so an iterator may stop at a deadline."""
-    arch = harness.target.choose_arch(arch)
-    results: list[CheckResult | str] = []
+    """Each source is judged before the next is drawn, so an iterator may stop at a deadline.
+
+    If the harness has an OLD, only what has changed since then is run, and only what is broken fails.
+    """
+    arch, new, old = harness.target.choose_arch(arch), harness.without_old(), harness.old
+    entries: list[CheckResult | _Pending] = []
 
     def cases() -> Iterator[Case]:
         for source in sources:
             name = str(source) if isinstance(source, Path) else "<text>"
             try:
                 case = read_case(source, arch, inputs, strict=strict)
+            except Unsupported as error:
+                result = CheckResult(name, "unsupported", reason=error.located(name))
+                entries.append(_unread(result, source, arch, new, old, ignores) if old else result)
+                continue
             except SourceError as error:
-                verdict: Verdict = "unsupported" if isinstance(error, Unsupported) else "unparsable"
-                results.append(CheckResult(name, verdict, reason=error.located(name)))
+                entries.append(CheckResult(name, "unparsable", reason=error.located(name)))
+                continue
+            outputs = Outputs.of(case, new, old) if old else None
+            if outputs and outputs.are_same:
+                entries.append(CheckResult(name, "unchecked", reason=_SAME, change="same-cpp"))
             else:
-                results.append(name)
-                yield with_repeats(case, harness.compiler)
+                entries.append(_Pending(name, outputs))
+                yield with_repeats(case, new.compiler)
 
-    trials = iter(harness.run(cases()))
-    return [
-        _result(harness, each, with_blame(harness, next(trials))) if isinstance(each, str) else each
-        for each in results
-    ]
+    trials = iter(new.run(cases()))
+    changed = [each.outputs.case for each in entries if isinstance(each, _Pending) and each.outputs]
+    earlier = iter(old.run(replace(case, is_alone=True) for case in changed) if old else ())
+
+    def settled(name: str, outputs: Outputs | None) -> CheckResult:
+        trial = next(trials)
+        if old and outputs:
+            return _compared(name, new, trial, Baseline(old, next(earlier)), outputs, ignores)
+        return _result(name, trial, sift(new, failures_of(new, trial), ignores, None))
+
+    return [settled(*each) if isinstance(each, _Pending) else each for each in entries]
 
 
-def _result(harness: Harness, name: str, trial: Trial) -> CheckResult:
-    findings = []
-    if found := trial.finding:
-        signature, flags = str(sign(found, trial.case.module)), harness.compiler.command_line(trial.case.job)
-        about = found.summary, KINDS[found.kind].severity, flags, ruling_behind(found, trial.case.module)
-        findings.append(ReportedFinding(found.kind, found.blame, signature, *about))
+def _compared(
+    name: str, new: Harness, trial: Trial, old: Baseline, outputs: Outputs, ignores: Ignores
+) -> CheckResult:
+    sifted = sift(new, failures_of(new, trial), ignores, old)
+    was_accepted = trial.compilation is not None and trial.compilation.status == "accepted"
+    is_rightly_refused = trial.judgement.verdict == "invalid" and trial.passes and not was_accepted
+    is_told = sifted.findings or is_rightly_refused or (trial.finding and not was_accepted)
+    if not is_told and (refusal := outputs.broken(trial.judgement)):
+        further = sift(new, [refusal], ignores, None)
+        sifted = Sifted(further.findings, sifted.excused + further.excused)
+    return with_change(_result(name, trial, sifted), new, trial, old)
+
+
+def _unread(
+    result: CheckResult, source: Path | str, arch: Arch | None, new: Harness, old: Harness, ignores: Ignores
+) -> CheckResult:
+    """The compilers may well read what ptofuzz cannot, which is enough to see the same C++ or a refusal."""
+    outputs = Outputs.of(
+        unread_case(read_text(source) if isinstance(source, Path) else source, arch), new, old
+    )
+    if outputs.old.text_refusal or outputs.old.compilation.status != "accepted":
+        return replace(result, change="not-compared", notes=["OLD does not take it."])
+    if outputs.are_same:
+        return replace(result, change="same-cpp", notes=["OLD gives the same C++."])
+    if refusal := outputs.broken(Judgement("unsupported", result.reason)):
+        sifted = sift(new, [refusal], ignores, None)
+        return replace(result, findings=sifted.findings, excused=sifted.excused, judged=True, change="broken")
+    return replace(result, change="not-compared", notes=["Its C++ has changed, and could not be checked."])
+
+
+def _result(name: str, trial: Trial, sifted: Sifted) -> CheckResult:
+    found = sifted.findings or sifted.excused
     has_no_kernel = trial.judgement.verdict == "valid" and not (trial.case.module.kernels or found)
     skipped = trial.skipped or "it has no public function with a body to run" * has_no_kernel
+    unchecked = dict.fromkeys(sentence for launch in trial.unchecked for sentence in launch)
     result = CheckResult(
         name,
         trial.judgement.verdict,
-        findings,
+        sifted.findings,
         reason=skipped or trial.judgement.reason,
-        judged=not skipped,
+        judged=bool(found) or not skipped,
         runs=len(trial.execution.runs) if trial.execution else 0,
-        unchecked=[*dict.fromkeys(sentence for launch in trial.unchecked for sentence in launch)],
+        unchecked=[*unchecked, *[MAY_HIDE] * bool(sifted.excused and not sifted.findings)],
+        excused=sifted.excused,
         restrictions=listed(Counter(trial.restrictions)),
     )
     if trial.is_rightly_accepted and not (trial.is_runnable or found):
         return replace(
-            result, unchecked=[f"{_NOTHING_RUN}: {NOT_RUNNABLE}"], warning=f"{MEANS_LITTLE}: it was not run"
+            result, unchecked=[f"{NOTHING_RUN}: {NOT_RUNNABLE}"], warning=f"{MEANS_LITTLE}: it was not run"
         )
     if not trial.was_run:
         return result
@@ -136,9 +144,7 @@ def _result(harness: Harness, name: str, trial: Trial) -> CheckResult:
     edited = "the compiler refuses it as written, and it was run as the compiler asks" * bool(
         trial.restrictions
     )
-    warning = (
-        "" if findings else _warning(share, executed) or doubt or edited or RESPELLED * trial.was_respelled
-    )
+    warning = "" if found else _warning(share, executed) or doubt or edited or RESPELLED * trial.was_respelled
     return replace(result, compared_share=share, executed_share=executed, warning=warning)
 
 

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from compiler.results import ToolError
-from ptofuzz.checking.files import CheckResult, check_sources
+from ptofuzz.checking.files import check_sources
+from ptofuzz.checking.results import CheckResult
 from ptofuzz.execute.harness import Harness
 from ptofuzz.pool.local import WorkerLost, Workers
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.stopwatch import cpu_seconds
 from ptoir.errors import SourceError
 from ptoir.parser import read_text
@@ -34,10 +36,12 @@ def check_files(
     inputs: Mapping[str, Any],
     jobs: int,
     on_progress: Callable[[int], None] = lambda done: None,
+    ignores: Ignores = (),
 ) -> Iterator[CheckResult]:
     """In the order of the files. Each takes those of the inputs that it has arguments for."""
     _require_names(files, inputs)
-    harness.compiler.build  # noqa: B018 (Noted before the fork, so that all workers test one build.)
+    for tested in filter(None, (harness, harness.old)):
+        tested.compiler.build  # noqa: B018 (Noted before the fork, so that all workers test one build.)
     waiting, suspects = deque(range(len(files))), deque[int]()
     running: dict[Future[list[CheckResult]], list[int]] = {}
     results: dict[int, CheckResult] = {}
@@ -47,7 +51,8 @@ def check_files(
             while (waiting or suspects) and len(running) < workers.slots:
                 size = min(_FILES_PER_BUILD, -(-len(waiting) // workers.slots))
                 group = [suspects.popleft()] if suspects else [waiting.popleft() for _ in range(size)]
-                running[workers.submit(_check_some, [files[each] for each in group], arch, inputs)] = group
+                some = [files[each] for each in group]
+                running[workers.submit(_check_some, some, arch, inputs, ignores)] = group
             for future in wait(running, 1, FIRST_COMPLETED).done:
                 group = running.pop(future)
                 if (error := future.exception()) is None:
@@ -66,12 +71,12 @@ def check_files(
 
 
 def _check_some(
-    harness: Harness, files: Sequence[Path], arch: Arch | None, inputs: Mapping[str, Any]
+    harness: Harness, files: Sequence[Path], arch: Arch | None, inputs: Mapping[str, Any], ignores: Ignores
 ) -> list[CheckResult]:
     """The results of the first few."""
     deadline = cpu_seconds() + _SECONDS_PER_BUILD
     some = (file for number, file in enumerate(files) if not number or cpu_seconds() < deadline)
-    return check_sources(harness, some, arch, inputs, strict=False)
+    return check_sources(harness, some, arch, inputs, strict=False, ignores=ignores)
 
 
 def _failure(file: Path, error: BaseException) -> CheckResult:

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +21,7 @@ from ptofuzz.store.folders import RECORD, prepare
 from ptofuzz.support.errors import NothingJudged, UsageError
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
-from ptofuzz.targets.target import Target, split_command
+from ptofuzz.targets.target import Target
 
 _BASELINE = Path("gate")
 
@@ -31,9 +30,7 @@ _BASELINE = Path("gate")
 def gate(
     target: Target,
     ignores: Ignores,
-    baseline_ptoas: Annotated[
-        str | None, Option(metavar="COMMAND", help="OLD: fail only on what --ptoas broke since this one.")
-    ] = None,
+    baseline_ptoas: options.BaselinePtoas = None,
     programs: Annotated[int, Option(min=1, help="How many programs to fuzz.")] = 1000,
     seed: Annotated[int, Option(help="Which programs those are.")] = 1,
     jobs: options.Jobs = None,
@@ -56,14 +53,10 @@ def gate(
 ) -> None:
     """Replay and fuzz the same programs each time. Fails on a new finding, a regression or lost coverage."""
     updates = update_baseline or renew_corpus
-    old_ptoas = split_command("--baseline-ptoas", baseline_ptoas)
-    only_arch = target.choose_arch(options.arch_of(arch))
-    if baseline_ptoas is not None:
-        if not (old_ptoas and target.ptoas):
-            raise UsageError("--baseline-ptoas OLD and --ptoas NEW each need the command of a compiler")
-        if updates:
-            raise UsageError("with --baseline-ptoas, OLD is the baseline: there is none to update")
-        only_arch = replace(target, ptoas=old_ptoas).choose_arch(only_arch)
+    old = target.baseline(baseline_ptoas)
+    only_arch = options.common_arch(arch, target, old)
+    if old and updates:
+        raise UsageError("with --baseline-ptoas, OLD is the baseline: there is none to update")
     if baseline.is_file() or not (baseline.exists() or baseline == _BASELINE or updates):
         raise UsageError(f"--baseline takes the folder that holds baseline.json, and {baseline} is no folder")
     junit, tsv, new_findings = output / "junit.xml", output / "results.tsv", output / "new-findings"
@@ -75,10 +68,9 @@ def gate(
         path.unlink(missing_ok=True)
     for record in new_findings.glob(f"*/{RECORD}"):
         shutil.rmtree(record.parent)
-    archs, old = target.archs(only_arch), replace(target, ptoas=old_ptoas) if old_ptoas else None
     settings = Settings(
         target,
-        archs,
+        target.archs(only_arch),
         seed,
         jobs or available_cores(),
         programs=programs,
@@ -99,7 +91,7 @@ def gate(
         raise
     _deliver(result, junit, tsv, json_wanted)
     if result.omissions.is_everything and not (result.has_failed or result.is_stopped):
-        raise NothingJudged("OLD passes no valid program" if old_ptoas else "every valid program was skipped")
+        raise NothingJudged("OLD passes no valid program" if old else "every valid program was skipped")
     raise Exit(
         options.CLEAN if result.has_passed else options.FINDINGS if result.has_failed else options.ERROR
     )

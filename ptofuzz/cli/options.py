@@ -35,6 +35,9 @@ Cxx = Annotated[str, _of_target("The C++ compiler that builds the kernels.", "CO
 Inject = Annotated[list[str] | None, _of_target("Plant a fault; `ptofuzz faults` lists them.", "FAULT")]
 CompileTimeout = Annotated[float, _of_target("A ptoas that takes longer hangs.", "SECONDS")]
 Vary = Annotated[bool, Option(help="Also try the compiler's other sync modes, planners and fusion.")]
+BaselinePtoas = Annotated[
+    str | None, Option(metavar="COMMAND", help="OLD: fail only on what --ptoas broke since this one.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: all cores.")]
 Args = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Fix a scalar argument.")]
@@ -70,6 +73,11 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
 
 def arch_of(name: ArchName | None) -> Arch | None:
     return name.value if name else None
+
+
+def common_arch(name: ArchName | None, target: Target, old: Target | None) -> Arch | None:
+    """Return the arch that is asked for here, or by the flags of either compiler."""
+    return (old or target).choose_arch(target.choose_arch(arch_of(name)))
 
 
 def inputs_of(path: Path | None, assignments: list[str] | None) -> dict[str, Any]:

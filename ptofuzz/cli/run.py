@@ -58,13 +58,15 @@ def run(
     ] = None,
     engine: Annotated[Engine, Option(help="atheris adds edges of the builtin compiler.")] = Engine.features,
     guidance: Annotated[bool, Option(help="Steer by feature coverage.")] = True,
+    baseline_ptoas: options.BaselinePtoas = None,
     vary: options.Vary = True,
     stop_at_first: Annotated[bool, Option("--stop-at-first", help="Stop once there is a finding.")] = False,
     as_json: options.Json = False,
     arch: Annotated[options.ArchName | None, Option(help="Default: both.", rich_help_panel="Target")] = None,
 ) -> None:
     """Fuzz a compiler, and keep a reduced reproducer of each bug."""
-    only_arch = target.choose_arch(options.arch_of(arch))
+    old = target.baseline(baseline_ptoas)
+    only_arch = options.common_arch(arch, target, old)
     settings = Settings(
         target,
         archs=target.archs(only_arch),
@@ -77,6 +79,7 @@ def run(
         varies_options=vary,
         uses_atheris=engine == Engine.atheris,
         scheduler=scheduler,
+        old=old,
         ignores=ignores,
     )
     nightly = Nightly(settings, crashes, state, _own_kernels(pto_files(corpus or ()), only_arch))

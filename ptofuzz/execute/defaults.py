@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ptofuzz.programs.edit.editor import with_attrs
+from ptofuzz.targets.compiler import Capabilities
 from ptoir.ir import Module, Op
 from ptoir.rewrite import map_functions, rewrite
 from reference.results import Judgement
@@ -13,9 +14,23 @@ def _is_open(op: Op) -> bool:
     return op.name == "pto.tcvt" and "sat_mode" not in op.attrs
 
 
+def relies_on_default(module: Module) -> bool:
+    return any(map(_is_open, module.walk()))
+
+
+def changed_saturation(new: Capabilities, old: Capabilities) -> str:
+    """Say how the default differs between two builds; empty if it does not."""
+    if not (new.saturation and old.saturation) or new.saturation == old.saturation:
+        return ""
+    return (
+        f"A tcvt without sat_mode has {new.saturation} in NEW and {old.saturation} in OLD. "
+        "Each is held to its own default, but kernels that rely on it change their results."
+    )
+
+
 def with_saturation(module: Module, default: Callable[[], str | None]) -> Module:
     """Return a program in which each `tcvt` states the compiler's default, which is asked for only then."""
-    mode = default() if any(map(_is_open, module.walk())) else None
+    mode = default() if relies_on_default(module) else None
     if mode is None:
         return module
 

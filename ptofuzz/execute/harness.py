@@ -11,7 +11,7 @@ from oracles.outcomes import check_execution
 from oracles.precision import check_precision
 from ptofuzz.execute.compiling import Compiling
 from ptofuzz.execute.shim_gaps import shim_gap
-from ptofuzz.execute.trial import CONFIRMING_REPEATS, Case, Trial
+from ptofuzz.execute.trial import CONFIRMING_REPEATS, OLD_FAILS, Case, Trial
 from ptofuzz.support.stopwatch import Stopwatch
 from ptofuzz.targets.compiler import Capabilities
 from ptofuzz.targets.target import Target
@@ -36,8 +36,11 @@ class Harness:
         return self.compiler.capabilities
 
     def on(self, target: Target) -> "Harness":
-        """Return a harness for that target: this one, if it is the same."""
-        return self if target == self.target else Harness(target)
+        """Return a harness for that target: this one, if it is the same. OLD is moved along with it."""
+        if target == self.target:
+            return self
+        old = self.old and Harness(replace(target, ptoas=target.ptoas and self.old.target.ptoas))
+        return Harness(target, old)
 
     def without_old(self) -> "Harness":
         other = copy(self)
@@ -82,7 +85,7 @@ class Harness:
         if self.old and (failed := [index for index, trial in trials.items() if trial.finding]):
             earlier = self.old.run([trials[index].case for index in failed], build=build)
             for index in (index for index, before in zip(failed, earlier, strict=True) if not before.passes):
-                trials[index] = replace(trials[index], finding=None, skipped="OLD does not pass it")
+                trials[index] = replace(trials[index], finding=None, skipped=OLD_FAILS)
         return [trials[index] for index in range(len(trials))]
 
     def rerun(self, trial: Trial, cpp: str) -> Trial:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from oracles.kinds import KINDS, Kind
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.trial import CONFIRMING_REPEATS, NOT_RUNNABLE, Case, Trial
+from ptofuzz.execute.trial import CONFIRMING_REPEATS, NOT_RUNNABLE, OLD_FAILS, Case, Trial
 
 Answer = Literal["fails", "fails-differently", "passes", "skipped"]
 
@@ -65,6 +65,8 @@ def answer(symptom: tuple[Kind, str], trial: Trial) -> Reproduction:
     if found := trial.finding:
         detail = f"{found.kind}: {found.summary}"
         return Reproduction("fails" if found.symptom == symptom else "fails-differently", detail, trial)
+    if trial.skipped == OLD_FAILS:
+        return Reproduction("skipped", OLD_FAILS, trial)
     if trial.restrictions:
         return Reproduction(
             "skipped", f"the compiler means to refuse it: {trial.restrictions[0].message}", trial

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.execute.trial import OLD_FAILS, Case, Trial
 from ptofuzz.programs.micro_ops import conversions
 from ptofuzz.programs.op_kernels import op_kernels
 from ptofuzz.targets.ptoas.probing import unknown_op
@@ -34,8 +34,9 @@ def survey_conversions(harness: Harness, deadline: float, most: int | None = Non
         return []
     cells = [cell for cell in conversions() if cell.name not in (capabilities.passed_probes or ())][:most]
     trials = harness.run((Case(cell.kernel()) for cell in cells if time.monotonic() < deadline), build=False)
+    tried = zip(cells, trials, strict=False)
     harness.compiler.note_passed(
-        cell.name for cell, trial in zip(cells, trials, strict=False) if not trial.finding
+        cell.name for cell, trial in tried if not trial.finding and trial.skipped != OLD_FAILS
     )
     return [trial for trial in trials if trial.finding]
 

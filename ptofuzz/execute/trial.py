@@ -17,6 +17,8 @@ from reference.tally import writes_only_undefined
 CONFIRMING_REPEATS = 16
 """Enough to see again a difference that shows in one compilation of four."""
 NOT_RUNNABLE = "only its micro-ops were compiled, by a back end whose output cannot be run"
+OLD_FAILS = "OLD does not pass it"
+"""The reason to skip a program that fails, where only what NEW broke is wanted."""
 
 
 @dataclass(frozen=True)

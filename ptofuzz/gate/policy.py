@@ -8,6 +8,7 @@ from pathlib import Path
 from ptofuzz.campaign.batch import BatchResult
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.campaign.policy import Plan, Policy, Settings
+from ptofuzz.execute.defaults import changed_saturation
 from ptofuzz.execute.trial import Trial
 from ptofuzz.gate import corpus, coverage
 from ptofuzz.gate.attempts import FINDINGS, Program, Tried, describe, lost_forms, try_all
@@ -75,12 +76,8 @@ class Gate(Policy):
         self._rulings = Rulings(self.campaign, self._findings.bugs, folders.new_findings)
         self._simplest, self._syntax = simplest, harness.capabilities.syntax
         self._compare_forms(self._syntax, (harness.old or harness).capabilities.syntax)
-        new, old = harness.capabilities.saturation, (harness.old or harness).capabilities.saturation
-        if new and old and new != old:
-            self.result.notes.append(
-                f"A tcvt without sat_mode has {new} in NEW and {old} in OLD. "
-                "Each is held to its own default, but kernels that rely on it change their results."
-            )
+        if note := changed_saturation(harness.capabilities, (harness.old or harness).capabilities):
+            self.result.notes.append(note)
         return Plan(f"gate/{settings.seed}", self._syntax, describe=describe)
 
     def begin(self) -> None:

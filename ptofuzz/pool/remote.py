@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from compiler.results import ToolError
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.preflight import check_compiler, check_runtime
+from ptofuzz.execute.preflight import check_compiler, check_runtime, old_harness
 from ptofuzz.pool.local import answer, tune_collector
 from ptofuzz.pool.temporary import temporary_folder
 from ptofuzz.targets.target import Target
@@ -30,15 +30,17 @@ class Briefing:
     versions: str
     run: str
     """Tells runs apart, since a ptoas may be rebuilt between them."""
+    old: Target | None = None
 
     @classmethod
     def of(cls, harness: Harness) -> Self:
-        return cls(harness.target.absolute(), _versions(harness), uuid4().hex)
+        old = harness.old.target.absolute() if harness.old else None
+        return cls(harness.target.absolute(), _versions(harness), uuid4().hex, old)
 
     def harness(self) -> Harness:
         check_runtime(self.target)
-        harness = Harness(self.target)
-        check_compiler(harness)
+        harness = Harness(self.target, old_harness(self.old) if self.old else None)
+        check_compiler(harness.without_old())
         if (versions := _versions(harness)) != self.versions:
             raise ToolError(f"it has {versions}, but the run has {self.versions}")
         return harness
@@ -51,7 +53,8 @@ def _versions(harness: Harness) -> str:
     for path in sorted(each for each in files if each.suffix in (".py", ".cpp", ".hpp")):
         digest.update(path.read_bytes())
     ours = f"ptofuzz {version('ptofuzz')} (build {digest.hexdigest()[:8]})"
-    return f"{ours} and '{harness.compiler.version}' (build {harness.compiler.build[:8]})"
+    compilers = (each.compiler for each in (harness, harness.old) if each)
+    return " and ".join([ours, *(f"'{each.version}' (build {each.build[:8]})" for each in compilers)])
 
 
 class _Thread(threading.local):

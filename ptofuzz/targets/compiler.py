@@ -41,6 +41,8 @@ class Compiled(NamedTuple):
     """The options in effect whose pass has said that the program is beyond its limits."""
     was_respelled: bool = False
     """Whether it refused a user's text, and took the same program in its own syntax."""
+    text_refusal: Compilation | None = None
+    """Its answer to a user's text, if that was a refusal."""
     is_cpp: bool = True
     orders_gm: bool = True
     """Whether its sync pass answers for global memory. That by buffer ids is designed not to."""

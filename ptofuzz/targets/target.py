@@ -70,6 +70,14 @@ class Target:
             return Ptoas(self.ptoas, self.ptoas_flags, self.compile_seconds)
         return Builtin(self.compiler_faults)
 
+    def baseline(self, command: str | None) -> "Target | None":
+        """Return OLD, which differs from this target only in the command of its compiler."""
+        if command is None:
+            return None
+        if not ((ptoas := split_command("--baseline-ptoas", command)) and self.ptoas):
+            raise UsageError("--baseline-ptoas OLD and --ptoas NEW each need the command of a compiler")
+        return replace(self, ptoas=ptoas)
+
     def with_clean_compiler(self) -> "Target":
         return replace(self, ptoas=(), ptoas_flags=(), faults=self.shim_faults)
 

@@ -25,13 +25,17 @@ _A5_OR_INERT = re.compile(
 )
 
 
+def arch_named_in(text: str) -> Arch:
+    return "a5" if any(each["a5"] for each in _A5_OR_INERT.finditer(text)) else "a3"
+
+
 class ModuleParser(OpParser):
     _modules = 0
 
     def read_file(self, arch: Arch | None) -> Module:
         self.start()
         self._locations: set[str] = set()
-        self.arch = arch or ("a5" if any(each["a5"] for each in _A5_OR_INERT.finditer(self._text)) else "a3")
+        self.arch = arch or arch_named_in(self._text)
         if not self.next_text:
             self.fail("the file is empty, or holds only comments")
         functions: list[Function] = []

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.lit_tests import FOLDERS, Setting, commands, main, report, setting_of
 from oracles.kinds import KINDS
-from ptofuzz.checking.files import CheckResult, ReportedFinding
+from ptofuzz.checking.results import CheckResult, ReportedFinding
 
 NO_SYNC = "--enable-insert-sync=false"
 COPY = """

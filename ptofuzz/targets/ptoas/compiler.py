@@ -87,11 +87,11 @@ class Ptoas:
         result = self.call(
             job, text := job.text or self.capabilities.spell(job.module), is_patient=is_patient
         )
-        if job.text and result.status == "rejected":
+        if refusal := result if job.text and result.status == "rejected" else None:
             # Refusing another generation's spelling is no bug, and would hide what it makes of the program.
             result = self.call(job, text := self.capabilities.spell(job.module), is_patient=is_patient)
         was_respelled = job.text not in (None, text) and result.status == "accepted"
-        return self.compiled(job, text, result)._replace(was_respelled=was_respelled)
+        return self.compiled(job, text, result)._replace(was_respelled=was_respelled, text_refusal=refusal)
 
     def compiled(self, job: Job, text: str, result: Compilation) -> Compiled:
         """Return the outcome of a job with all that its configuration and its diagnostic say of it."""
