@@ -20,15 +20,17 @@ from ptofuzz.store.markdown import one_line
 from ptofuzz.store.reading import read_findings
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.ignoring import Ignores
+from ptofuzz.triage.severities import FOLDED
 
 if TYPE_CHECKING:
-    from ptofuzz.publish.filing.filer import Action
+    from ptofuzz.publish.filing.drafts import Action
 
 _GITHUB = "https://api.github.com"
 _URL = re.compile(r"https?://((?:[\w-]+\.)*[\w-]+|\[[\da-fA-F:]+\])(:(\d{1,5}))?(/[\w./~-]*)?", re.ASCII)
 _WORDS = {
     "create": ("would file", "filed"),
     "comment": ("would comment", "commented"),
+    "join": ("would join", "joined"),
     "exists": ("already filed",) * 2,
     "skip": ("skipped",) * 2,
     "postpone": ("postponed",) * 2,
@@ -56,9 +58,10 @@ def file_issues(
     bodies: Annotated[bool, Option("--bodies", help="Print the text of each issue and comment.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """File one GitHub issue for each finding. Without --submit, only show what would be done."""
+    """File a GitHub issue for each bug, and one for all missing checks. Without --submit, only show that."""
     from ptofuzz.publish.filing.api import Api
-    from ptofuzz.publish.filing.filer import Filer, FilingPolicy, IssueDraft
+    from ptofuzz.publish.filing.drafts import FilingPolicy, IssueDraft
+    from ptofuzz.publish.filing.filer import Filer
     from ptofuzz.publish.filing.tracker import Tracker
 
     if api_url is None:  # Not Typer's `envvar`, which would beat ptofuzz.toml: Actions always sets it.
@@ -83,14 +86,14 @@ def file_issues(
             print("Could not look for duplicates on GitHub: GITHUB_TOKEN is not set.", file=sys.stderr)
         filer = Filer(policy, known, Tracker(api, repo) if api else None, drafts)
         try:
-            for draft in drafts:
-                actions.append(filer.handle(draft))
-                if not as_json:
-                    print(hidden(_in_words(actions[-1], submit, bodies)), flush=True)
+            for action in filer.actions():
+                actions.append(action)
+                if not as_json and not _is_folded(action):
+                    print(hidden(_in_words(action, submit, bodies)), flush=True)
         finally:  # What was done before an error is told, too.
             summary = {"repo": repo, "submitted": submit, "checked_duplicates": bool(api), "damaged": damaged}
             summary |= {"complete": len(actions) == len(drafts), "actions": [*map(asdict, actions)]}
-            print(hidden(json.dumps(summary)) if as_json else _totals(actions, len(drafts), submit))
+            print(hidden(json.dumps(summary)) if as_json else hidden(_totals(actions, len(drafts), submit)))
     if damaged or any(each.action == "failed" for each in actions):
         raise Exit(options.ERROR)
 
@@ -123,8 +126,21 @@ def _in_words(action: "Action", submit: bool, with_body: bool) -> str:
     return "\n".join(lines + [f"\n{action.body}"] * bool(with_body and action.body))
 
 
+def _is_folded(action: "Action") -> bool:
+    return action.severity == FOLDED and not action.body
+
+
+def _folded(actions: list["Action"], submit: bool) -> Iterator[str]:
+    """Yield a line for the missing checks that fared alike."""
+    fates = Counter((each.action, each.reason, each.url) for each in actions if _is_folded(each))
+    for (action, reason, url), count in fates.items():
+        details = "".join(f"; {one_line(each)}" for each in (reason, url) if each)
+        yield f"{_WORDS[action][submit]:14}{count} missing verifier check{'s' * (count > 1)}{details}"
+
+
 def _totals(actions: list["Action"], findings: int, submit: bool) -> str:
     counts = Counter(_WORDS[each.action][submit] for each in actions)
     counts += Counter({"not reached": findings - len(actions)})
     totals = ", ".join(f"{word}: {count}" for word, count in counts.items()).capitalize() or "No findings"
-    return f"{totals}." + ("" if submit else " Nothing was written; --submit does that.")
+    last = f"{totals}." + ("" if submit else " Nothing was written; --submit does that.")
+    return "\n".join([*_folded(actions, submit), last])

@@ -38,7 +38,11 @@ def write(crashes: Path, triaged: Triaged) -> Path:
         draft = drafts / "finding"
         draft.mkdir()
         save_arrays(draft / INPUTS, triaged.inputs)
-        texts = {REPRO: triaged.repro, _REPORT: render_report(triaged), ".gitignore": f"{_CPP}\n"}
+        texts = {
+            REPRO: triaged.repro,
+            _REPORT: render_report(triaged.record, triaged.repro, bool(triaged.inputs)),
+            ".gitignore": f"{_CPP}\n",
+        }
         texts |= {_CPP: triaged.cpp, RECORD: _as_text(to_builtins(triaged.record))}
         for name, text in texts.items():
             if text:

@@ -1,4 +1,4 @@
-"""Markdown in which text from a kernel or a diagnostic stays text: it only ever stands in code."""
+"""Markdown in which text from a kernel or a diagnostic stays text: unless it is plain, it stands in code."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 CUT = "[cut here]"
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLAIN = re.compile(
+    r"""(?!.*(://|www\.|\b_|_\b|:\w+:))[a-z][\w ,.:;()/'"=+%?!-]*""", re.ASCII | re.IGNORECASE
+)
 _ROW_CHARACTERS = 100
 
 
@@ -31,6 +34,11 @@ class Markdown:
     def block(self, text: str, language: str = "text") -> str:
         text = self._cut(printable(text).rstrip(), "\n")
         return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
+
+    def phrase(self, value: object) -> str:
+        """Return it as prose if nothing in it could format, link or mention, and else as code."""
+        text = one_line(value)
+        return text if _PLAIN.fullmatch(text) and text == self._cut(text, " ") else self.span(text)
 
     def span(self, value: object) -> str:
         text = self._cut(one_line(value), " ") or " "

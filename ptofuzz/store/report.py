@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 
-from oracles.kinds import KINDS
 from ptofuzz.store.markdown import Markdown
-from ptofuzz.triage.record import Record, Triaged
+from ptofuzz.triage.record import Record
+from ptofuzz.triage.whereabouts import quotations
 
 WITH_INPUTS = ("--inputs", "inputs.npz")
+EXPORT = "ptofuzz export . -o test.pto"
 
 
 def planted_faults(record: Record) -> list[str]:
@@ -27,6 +28,11 @@ def caveats(record: Record) -> list[str]:
         "Reduction was cut short, so the kernel may be larger than it needs to be.": not record.reduced,
     }
     return [sentence for sentence, applies in sentences.items() if applies]
+
+
+def caveats_in(record: Record, markdown: Markdown) -> list[str]:
+    """The ruling is read from a folder that may come from anyone."""
+    return [markdown.phrase(each) if each == record.ruling else each for each in caveats(record)]
 
 
 def check_command(record: Record, arguments: Sequence[str]) -> str:
@@ -62,19 +68,26 @@ def neighbour_table(record: Record, markdown: Markdown) -> str:
     return markdown.table(["One change", "Result"], [[change, "passes"] for change in record.neighbours])
 
 
-def render_report(triaged: Triaged) -> str:
-    record, markdown = triaged.record, Markdown()
+def lead(record: Record, markdown: Markdown) -> list[str]:
+    """Return what a maintainer reads first: how grave it is, where it lies, and how sure that is."""
+    facts = {"Severity": record.severity, "Pass": record.pass_name, "First bad commit": record.commit}
+    facts |= {"Compiler": record.compiler, "Arch": record.arch, "Blame": record.blame}
+    known = {heading: value for heading, value in facts.items() if value}
+    parts = [markdown.table(list(known), [list(known.values())])]
+    for heading, lines in quotations(record):
+        parts += [f"{heading}:", markdown.block("\n".join(lines))]
+    return [*parts, *caveats_in(record, markdown)]
+
+
+def render_report(record: Record, repro: str, has_inputs: bool) -> str:
+    markdown = Markdown()
     parts = [
-        f"# {record.kind}: {KINDS[record.kind].meaning.lower()}",
-        markdown.table(
-            ["Signature", "Blame", "Compiler", "Arch"],
-            [[record.signature, record.blame, record.compiler, record.arch]],
-        ),
-        *caveats(record),
+        f"# {markdown.phrase(record.title)}",
+        *lead(record, markdown),
         "## Reproduce",
-        "The command, in this folder:",
-        markdown.block(check_command(record, WITH_INPUTS if triaged.inputs else ()), "sh"),
-        markdown.block(triaged.repro, "mlir"),
+        "In this folder, the first command shows the failure, and the second makes a lit test of it:",
+        markdown.block(f"{check_command(record, WITH_INPUTS if has_inputs else ())}\n{EXPORT}", "sh"),
+        markdown.block(repro, "mlir"),
         "## Expected",
         markdown.block(record.expected),
         "## Actual",
@@ -82,4 +95,4 @@ def render_report(triaged: Triaged) -> str:
     ]
     if record.neighbours:
         parts += ["## Neighbours", neighbour_table(record, markdown)]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([*parts, f"Signature: {markdown.span(record.signature)}"]) + "\n"

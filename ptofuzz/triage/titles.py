@@ -46,8 +46,7 @@ def title_of(record: "Record") -> str:
 def _cut(title: str) -> str:
     if len(title) <= LONGEST:
         return title
-    words = title[: LONGEST - 2].rpartition(" ")[0]
-    return (words if len(words) > LONGEST * 0.7 else title[: LONGEST - 3]).rstrip(" ,:") + "..."
+    return title[: LONGEST - 2].rpartition(" ")[0].rstrip(" ,:") + "..."
 
 
 def _traits(record: "Record") -> tuple[str, ...]:

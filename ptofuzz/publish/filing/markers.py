@@ -7,10 +7,20 @@ from typing import NamedTuple, Self
 from markdown_it import MarkdownIt
 
 from ptofuzz.store import Standing
+from ptofuzz.store.report import planted_faults
+from ptofuzz.triage.record import Record
+from ptofuzz.triage.severities import FOLDED
 
 _MARKER = re.compile(
     r"<!-- ptofuzz:([0-9a-f]{24}) (found|fixed|returned|persists) returns=(\d{1,9}) at=(\d{1,18}) -->"
 )
+GROUPS = ("missing checks", "planted missing checks")
+"""These take the place of a signature for an issue that lists several findings, each with its own marker."""
+
+
+def group_of(record: Record) -> str:
+    """Return the group that a finding is filed in; empty if it gets an issue of its own."""
+    return GROUPS[bool(planted_faults(record))] if record.severity == FOLDED else ""
 
 
 def identity(signature: str) -> str:
@@ -20,7 +30,7 @@ def identity(signature: str) -> str:
 class Marker(NamedTuple):
     identity: str
     event: str = "found"
-    """`found` in an issue; `fixed`, `returned` or `persists` in a comment."""
+    """`found` where it is first told of; `fixed`, `returned` or `persists` in a comment."""
     returns: int = 0
     at: int = 0
     """When it was seen, in milliseconds, so that a state from an old backup cannot contradict it."""

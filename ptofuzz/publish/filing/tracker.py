@@ -68,9 +68,9 @@ class Tracker:
         """Oldest first."""
         return [_post(each, "id") for each in self._pages(f"{self._issues}/{number}/comments?per_page=100")]
 
-    def create(self, title: str, body: str) -> Post:
+    def create(self, title: str, body: str, labels: list[str]) -> Post:
         hidden = self._api.without_token
-        payload = {"title": hidden(title), "body": hidden(body), "labels": ["bug"]}
+        payload = {"title": hidden(title), "body": hidden(body), "labels": labels}
         return self._write(self._issues, payload, "number", self.issues)
 
     def comment(self, number: int, body: str) -> Post:
@@ -95,11 +95,11 @@ class Tracker:
                 return _post(self._api.request("POST", url, payload)[1], key)
             except NoAnswer as error:
                 doubt = error
-            (marker,) = markers_in(payload["body"])
+            markers = markers_in(payload["body"])
             for pause in _LOOK_PAUSES:
                 time.sleep(pause)
                 ours = (each for each in listed() if self.trusts(each) or self._may_be_ours(each))
-                if post := next((each for each in ours if marker in each.markers), None):
+                if post := next((each for each in ours if each.markers == markers), None):
                     return post
         raise doubt
 

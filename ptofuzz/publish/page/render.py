@@ -15,7 +15,10 @@ from ptofuzz.publish.page import charts, coverage, drawings
 from ptofuzz.store import State, Status, report
 from ptofuzz.store.markdown import printable
 from ptofuzz.store.reading import Loaded, read_findings
+from ptofuzz.store.rows import NEWS
 from ptofuzz.triage.record import Record
+from ptofuzz.triage.severities import FOLDED, HEADINGS
+from ptofuzz.triage.whereabouts import quotations
 
 _STATUSES: tuple[Status, ...] = ("regression", "new", "known", "filed", "ignored", "fixed")
 """What needs attention first."""
@@ -34,6 +37,7 @@ _TEMPLATES.filters["brief"] = lambda count: next(
     (f"{count // unit}{letter}" for unit, letter in ((10**6, "M"), (10**3, "k")) if count >= unit), count
 )
 _TEMPLATES.globals |= {"KINDS": KINDS, "report": report, "charts": charts, "DTYPES": coverage.DTYPES}
+_TEMPLATES.globals |= {"HEADINGS": HEADINGS, "FOLDED": FOLDED, "NEWS": NEWS}
 
 
 class Entry(NamedTuple):
@@ -55,12 +59,18 @@ def render_page(crashes: Path, state: State) -> Page:
         entries, damaged = read_findings(crashes, lambda stored: _entry(stored, state))
     entries.sort(key=lambda entry: _STATUSES.index(entry.status))
     tallies = {
+        "severity": (HEADINGS, Counter[str](entry.record.severity for entry in entries)),
         "kind": (KINDS, Counter[str](entry.record.kind for entry in entries)),
         "blame": (get_args(Blame), Counter[str](entry.record.blame for entry in entries)),
         "state": (_STATUSES, Counter[str](entry.status for entry in entries)),
     }
     html = _TEMPLATES.get_template("page.html").render(
         entries=entries,
+        sections={
+            severity: its_entries
+            for severity in HEADINGS
+            if (its_entries := [entry for entry in entries if entry.record.severity == severity])
+        },
         damaged=damaged,
         is_open=len(entries) <= _MOST_OPEN,
         tallies={
@@ -83,6 +93,7 @@ def _entry(stored: Loaded, state: State) -> Entry:
             stored=stored,
             record=record,
             standing=standing,
+            quotations=quotations(record),
             grid=record.heat_map and drawings.grid_of(record.heat_map),
             lanes=record.race and drawings.lanes_of(record.race),
         )

@@ -34,7 +34,7 @@ def test_with_nothing_at_all(tmp_path):
 
 def test_the_findings_of_earlier_releases_are_all_shown(tmp_path):
     page = render_page(MODEL.parent, State.read(tmp_path))
-    assert not page.damaged and page.findings == page.html.count("<details") > 40
+    assert not page.damaged and page.findings == page.html.count('<details class="finding') > 40
 
 
 def test_a_damaged_folder_is_named_and_the_rest_are_shown(tmp_path):
@@ -115,10 +115,11 @@ def test_in_a_browser(tmp_path):
             "MTE3",
         ]
 
+        page.click(".filters summary")
         page.check("#kind-divergence")
         assert page.locator(".finding:visible").count() == 2
         page.check("#state-fixed")
-        assert page.locator(".finding:visible summary code").all_inner_texts() == ["divergence [fixed]"]
+        assert page.locator(".finding:visible .signature").all_inner_texts() == ["divergence [fixed]"]
 
         light = page.evaluate("getComputedStyle(document.body).backgroundColor")
         page.emulate_media(color_scheme="dark")

@@ -42,6 +42,10 @@ def events(hub):
     ]
 
 
+def names_in(issues):
+    return [re.search(r"Signature: `divergence \[(.*)\]`", each["body"])[1] for each in issues]
+
+
 def done(result):
     return {Path(each["path"]).name: each["action"] for each in result.actions}
 
@@ -49,7 +53,12 @@ def done(result):
 def test_a_dry_run_writes_nothing_anywhere(file, hub, crashes):
     make_finding(crashes, "a")
     result = file("--bodies")
-    assert result.code == 0 and f"would file    [Bug] {A}" in result.out and "### Component" in result.out
+    assert (
+        result.code == 0
+        and "would file    [Bug] a kernel" in result.out
+        and f"`{A}`" in result.out
+        and "### Component" in result.out
+    )
     assert hub.requests and not hub.write_times() and not DEFAULT_FOLDER.exists()
 
 
@@ -83,7 +92,7 @@ def test_each_issue_is_created_once_whatever_goes_wrong(file, hub, crashes, seed
             issue["state"] = chance.choice(["open", "closed"])
         shutil.rmtree(DEFAULT_FOLDER)
         hub.skew += 3600
-    assert sorted(each["title"] for each in hub.filed()) == [f"[Bug] divergence [{name}]" for name in names]
+    assert sorted(names_in(hub.filed())) == [*names]
     assert not hub.too_early
 
 
@@ -174,7 +183,7 @@ def test_what_is_filed_and_in_which_order(file, hub, crashes):
 
     assert created() == ["real", "a-crash", "a-planted"]
     assert "(planted fault)" in hub.issues[2]["title"] and "no real bug" in hub.issues[2]["body"]
-    assert created("--include-flaky") == ["flaky", "unconfirmed"]
+    assert created("--include-flaky") == ["unconfirmed", "flaky"]
     assert created("--include-suspicions") == ["suspicion"]
     with State.read(DEFAULT_FOLDER) as state:
         assert state.standing("divergence [real]").status == "filed"
@@ -297,4 +306,4 @@ def test_a_kill_before_the_reply_and_then_two_runs_at_once(hub, crashes):
         for each in (first, second):
             threading.Thread(target=lambda each=each: each.stderr.readline() and go_on.set()).start()
         assert (first.wait(), second.wait()) == (0, 0)
-    assert go_on.is_set() and [each["title"][-2] for each in hub.issues] == ["a", "b", "c"]
+    assert go_on.is_set() and names_in(hub.issues) == ["a", "b", "c"]

@@ -48,4 +48,4 @@ def test_no_part_of_an_issue_or_a_comment_has_a_path(file, hub, crashes, folder)
     published = json.dumps([hub.issues, hub.comments])
     assert len(hub.comments[1]) == 1 and "secret" not in published and "/srv" not in published
     assert "ptoas --dump=ir repro.pto" in published and "--pto-isa isa" in published
-    assert hub.issues[0]["title"] == "[Bug] error at Pass.cpp:7"
+    assert hub.issues[0]["title"].count("error at Pass.cpp:7") == 1
