@@ -25,7 +25,7 @@ class Catch:
 
     seconds: float
     ops: list[int]
-    """Of each signature's reproducer."""
+    """Of each report's reproducer."""
     reduce_seconds: list[float]
 
 

@@ -9,19 +9,17 @@ from hashlib import blake2b
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from oracles.finding import LAST_USE, PLANNED
 from ptofuzz.campaign.variety import with_options, with_some_repeated, without_left_out
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.marks import with_marks_tried
 from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.own_races import without_own_races
-from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.corpus import Member
 from ptofuzz.feedback.features import program_features, rule_features
 from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.targets.compiler import UNTRIED
-from ptofuzz.triage.signature import Signature
+from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.explaining import Explained, explain
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.query import fingerprint
 from reference.results import Verdict
@@ -39,7 +37,7 @@ class Batch:
     size: int
     deadline: float
     """A `Deadline`, if the batch is to cross to another machine."""
-    known: tuple[Signature, ...]
+    known: tuple[Cause, ...]
     left_out: frozenset[str] = frozenset()
     """The ops that the compiler lacks, or fails on in their simplest use."""
     describe: Callable[[Harness, Trial], object] | None = None
@@ -68,8 +66,7 @@ class BatchResult:
     features: Counter[str] = field(default_factory=Counter)
     novel: list[Member] = field(default_factory=list)
     """Passing programs with a feature that had not been seen."""
-    failures: list[Trial] = field(default_factory=list)
-    known_hits: Counter[Signature] = field(default_factory=Counter)
+    failures: list[Explained] = field(default_factory=list)
     omissions: Omissions = field(default_factory=Omissions)
     reports: list[Any] = field(default_factory=list)
     """What `describe` has made of each program."""
@@ -81,10 +78,8 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     started = time.monotonic()
     result = BatchResult()
     trials = try_cases(harness, _cases(harness, batch), is_thorough=batch.describe is not None)
-    if any(PLANNED in each.traits for each in batch.known):
-        trials = with_placement_tried(harness, trials)
-    if any(LAST_USE in each.traits for each in batch.known):
-        trials = [with_marks_tried(harness, trial) for trial in trials]
+    if batch.describe is None:
+        result.failures = explain(harness, batch.known, [each for each in trials if each.finding])
     with harness.stopwatch.stage("bookkeeping"):
         for trial in trials:
             _record(harness, trial, batch, result)
@@ -103,7 +98,7 @@ def try_cases(harness: Harness, cases: Iterable[Case], *, is_thorough: bool) -> 
     if not is_thorough:
         return without_own_races(new, harness.run(cases))
     cases = list(cases)
-    trials = [with_marks_tried(new, each) for each in with_placement_tried(new, _run_every(new, cases))]
+    trials = _run_every(new, cases)
     if harness.old is None:
         return trials
     return [replace(each, old=old) for each, old in zip(trials, _run_every(harness.old, cases), strict=True)]
@@ -114,12 +109,6 @@ def _run_every(harness: Harness, cases: list[Case]) -> list[Trial]:
     waiting = [index for index, trial in trials.items() if trial.compilation is None]
     trials |= zip(waiting, harness.run(replace(cases[each], is_alone=True) for each in waiting), strict=True)
     return without_own_races(harness, list(trials.values()))
-
-
-def explanation(known: Iterable[Signature], trial: Trial) -> Signature | None:
-    """Return the known bug that a failure probably is."""
-    found = trial.finding
-    return next((each for each in known if found and each.may_explain(found, trial.case.module)), None)
 
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
@@ -156,11 +145,8 @@ def _record(harness: Harness, trial: Trial, batch: Batch, result: BatchResult) -
     counted = judgement.expectations if batch.describe else finished
     executed = {op for expectation in counted for op in expectation.executed}
     features = program_features(module, executed) if executed else rule_features(judgement.violations)
-    if known := explanation(batch.known, trial):
-        result.known_hits[known] += 1
-    elif trial.finding and not batch.describe:
-        result.failures.append(trial)
-    elif executed and seen is not None and not result.features.keys() >= features.difference(seen):
+    is_passing = executed and (batch.describe or not trial.finding)
+    if is_passing and seen is not None and not result.features.keys() >= features.difference(seen):
         result.novel.append(Member(trial.case, features))
     result.features.update(features)
     if trial.case.way:

@@ -15,7 +15,7 @@ from ptofuzz.feedback.atheris_engine import AtherisEngine
 from ptofuzz.feedback.guide import Guide
 from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.pool.tasks import Lane, TaskQueue
-from ptofuzz.triage.signature import Signature
+from ptofuzz.triage.causes.cause import Cause
 
 _LEAST_AHEAD, _MOST_AHEAD = 4, 128
 # g++ costs a third less for each program in a large batch, but a small one tells of a failure sooner and
@@ -43,7 +43,7 @@ class Planner:
         self,
         tasks: TaskQueue,
         figures: Figures,
-        known: Sequence[Signature],
+        known: Sequence[Cause],
         then: Callable[[BatchResult], None],
     ) -> None:
         # Where each program gets a report, one that comes twice counts twice.
@@ -56,7 +56,7 @@ class Planner:
             batch = self._planned.popleft()
             tasks.start(self.lane, partial(self._take_in, batch.size, then), try_batch, batch)
 
-    def _add(self, done: int, known: Sequence[Signature]) -> bool:
+    def _add(self, done: int, known: Sequence[Cause]) -> bool:
         """Plan one more batch, and return whether the budget had programs left for it."""
         settings, plan, size = self._settings, self._plan, self._size
         if settings.programs is not None:
@@ -74,7 +74,7 @@ class Planner:
             seen=dict(self._guide.seen) if settings.is_guided else None,
             parents=self._guide.parents(arch),
             # Without a time, a seed must give the same programs again, whatever they find.
-            suspects=frozenset().union(*(signature.suspects for signature in known if self._is_timed)),
+            suspects=frozenset(each.suspect for each in known if self._is_timed and each.suspect),
         )
         batch = Batch(spec, given, size, self._clock.fuzzing, tuple(known), plan.left_out, plan.describe)
         self._planned.append(replace(batch, varies_options=settings.varies_options))

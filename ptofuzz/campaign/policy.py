@@ -9,7 +9,7 @@ from ptofuzz.execute.trial import Trial
 from ptofuzz.pool.tasks import Lane
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.targets.target import Target
-from ptofuzz.triage.signature import Signature
+from ptofuzz.triage.causes.cause import Cause
 from ptoir.generations import Syntax
 from ptoir.types import Arch
 
@@ -71,8 +71,8 @@ class Policy:
         return not self.has_enough
 
     @property
-    def known(self) -> Sequence[Signature]:
-        """The bugs whose failures a worker need only count."""
+    def known(self) -> Sequence[Cause]:
+        """The bugs that may explain a failure."""
         return ()
 
     def take_in(self, result: BatchResult) -> None:

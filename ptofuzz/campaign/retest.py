@@ -5,8 +5,6 @@ from itertools import pairwise
 from typing import Literal
 
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.marks import with_marks_tried
-from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.execute.reproduce import Answer, Claim, reproduce
 from ptofuzz.execute.trial import Trial
 from ptofuzz.store import Standing
@@ -51,8 +49,6 @@ def retest(harness: Harness, claim: Claim, record: Record, standing: Standing | 
             return Retest(worse[0], f"not every time: {worse[1]}")
     if answer == "passes":
         return Retest(answer, detail, "fixed", harness.compiler.version)
-    if record.blame == "compiler":
-        (trial,) = with_placement_tried(harness, [with_marks_tried(harness, trial)])
     return Retest(answer, detail, "fails", harness.compiler.version, trial)
 
 

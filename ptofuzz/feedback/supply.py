@@ -34,7 +34,7 @@ class SupplySpec:
     """How many programs have shown each feature; None for no guidance."""
     parents: tuple[Case, ...] = ()
     suspects: frozenset[str] = frozenset()
-    """The ops of known bugs, which most programs leave out."""
+    """Ops that are known to fail by themselves, which most programs leave out."""
 
 
 def supply(spec: SupplySpec) -> Iterator[Case]:

@@ -120,6 +120,7 @@ class Gate(Policy):
         if self._rulings.waiting:
             self._say(f"looking into {self._rulings.waiting} failures")
         self._rulings.settle()
+        self._rulings.audit()
         if self._settings.old:
             self.result.comparison = compare(self.campaign, self._tried, self._rows())
         if self._replays and self._updates and not self.result.omissions.is_everything:

@@ -1,9 +1,10 @@
 """Which bug each failure is. Failures are taken in a fixed order, so the same ones get the same answer."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
-from oracles.finding import Finding
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.reproduce import Claim, answer, is_intermittent_regression, is_steady
@@ -12,17 +13,21 @@ from ptofuzz.gate.attempts import FINDINGS, Tried
 from ptofuzz.gate.stored import Bug
 from ptofuzz.reduce import Budget
 from ptofuzz.store.folders import prepare, store
-from ptofuzz.triage.record import Triaged
-from ptofuzz.triage.signature import Signature, sign
-from ptofuzz.triage.steps import triage, untriaged
-from ptofuzz.triage.twins import shows_as
-from ptoir.ir import Module
+from ptofuzz.triage.causes.audits import Audits
+from ptofuzz.triage.causes.cause import Cause, lead_of
+from ptofuzz.triage.causes.diagnosis import Diagnosis, at_first_sight, diagnose
+from ptofuzz.triage.causes.explaining import Explained, explain_diagnosed
+from ptofuzz.triage.record import Record, Triaged
+from ptofuzz.triage.steps import cause_behind, triage, untriaged
 from ptoir.query import count_pto_ops
 
-_PROGRAMS_FOR_A_REDUCTION = 400
+_PROGRAMS_FOR_A_REDUCTION = 600
 _MOST_REDUCTIONS = 12
 """Once the gate has failed. Until then every failure is looked into, however long that takes."""
+_MOST_AUDITS = 4
+_CHUNK = 16
 
+Item = TypeVar("Item")
 Key = tuple[str, str]
 """A program's stage and name."""
 Ruling = Bug | Literal["flaky", "not reduced"]
@@ -33,15 +38,14 @@ class Rulings:
         self.bugs = list(bugs.values())
         self.by_program: dict[Key, Ruling] = {}
         self._campaign, self._stored, self._new_findings = campaign, bugs, new_findings
-        self._waiting: dict[Key, Trial] = {}
+        self._arrived: dict[Key, Trial] = {}
+        self._waiting: dict[Key, Diagnosis] = {}
+        self._replayed: dict[Bug, Trial] = {}
+        """A finding whose reproducer passes explains nothing: it may well look like a new bug."""
+        self._causes: dict[Cause, Bug] = {}
+        self._guises: dict[Cause, Bug] = {}
+        self._audits: Audits[Key] = Audits()
         self._reductions_left = _MOST_REDUCTIONS
-        # A finding whose reproducer passes explains nothing: its traits may well fit a new bug.
-        self._explanations: list[tuple[Signature, Bug]] = [
-            (bug.record.parsed_signature, bug)
-            for bug in self.bugs
-            if bug.standing == "ignored" or (bug.comes_and_goes and not self._would_fail(bug))
-        ]
-        self._unreduced: dict[Bug, Trial] = {}
 
     @property
     def has_failed(self) -> bool:
@@ -49,7 +53,7 @@ class Rulings:
 
     @property
     def waiting(self) -> int:
-        return len(self._waiting)
+        return len(self._arrived) + len(self._waiting)
 
     def add(self, tried: Tried) -> None:
         trial, key = tried.new.failure, (tried.stage, tried.name)
@@ -57,57 +61,74 @@ class Rulings:
             return
         bug = self._stored[tried.name] if tried.stage == FINDINGS else None
         if bug is None or answer(bug.record.symptom, trial).answer != "fails":
-            self._waiting[key] = trial
+            self._arrived[key] = trial
         elif self._would_fail(bug) and not all(self._campaign.map(_is_no_chance, [trial])):
             self.by_program[key] = "flaky"
         else:
-            self._explanations.append((sign(trial.failure, trial.case.module), bug))
+            self._replayed[bug] = trial
             self._rule(key, bug)
-            if not bug.record.reduced:
-                self._unreduced[bug] = trial
 
     def settle(self) -> None:
-        """Rule in waves: the smallest program of each symptom is reduced, and may then explain the others."""
-        self._rule_on_explained()
-        self._sharpen()
+        """Rule in waves: the smallest program of each place is reduced, and may then explain the others."""
+        if not self._arrived:
+            return
+        self._establish()
+        diagnoses = self._campaign.map(diagnose, _chunks([*self._arrived.values()]))
+        self._waiting |= zip([*self._arrived], [each for some in diagnoses for each in some], strict=True)
+        self._arrived.clear()
+        self._rule_on_explained([*self._causes, *self._guises])
         while self._waiting and self._reductions_left:
-            in_order = sorted(self._waiting.items(), key=lambda each: count_pto_ops(each[1].case.module))
             first: dict[object, Key] = {}
-            for key, trial in in_order:
-                first.setdefault(trial.failure.symptom, key)
-            wave = list(first.values())[: self._reductions_left]
-            examined = self._campaign.map(_examine, [self._waiting[key] for key in wave])
-            for key, triaged in zip(wave, examined, strict=True):
-                del self._waiting[key]
-                if triaged:
-                    self._rule(key, self._bug_of(triaged))
-                    self._reductions_left -= self.has_failed
-                else:
-                    self.by_program[key] = "flaky"
-            self._rule_on_explained()
+            for key, failure in sorted(self._waiting.items(), key=lambda each: _size(each[1])):
+                first.setdefault(failure.place, key)
+            before = {*self._causes, *self._guises}
+            self._reduce({key: self._waiting[key] for key in [*first.values()][: self._reductions_left]})
+            self._rule_on_explained([each for each in (*self._causes, *self._guises) if each not in before])
         self.by_program.update(dict.fromkeys(self._waiting, "not reduced"))
         self._waiting.clear()
 
-    def abandon(self) -> None:
-        """Keep the smallest waiting failure of each symptom as it is, for when the gate is stopped."""
-        self._rule_on_explained()
-        in_order = sorted(self._waiting.items(), key=lambda each: -count_pto_ops(each[1].case.module))
-        for key, trial in {trial.failure.symptom: (key, trial) for key, trial in in_order}.values():
-            self._rule(key, self._bug_of(untriaged(self._campaign.harness, trial)))
-            del self._waiting[key]
-        self._reductions_left = 0
-        self._unreduced.clear()
-        self.settle()
+    def audit(self) -> None:
+        """Before the gate passes, reduce a few of the failures that known bugs seem to explain."""
+        due = [] if self.has_failed else filter(None, (self._audits.next() for _ in range(_MOST_AUDITS)))
+        failures = {key: failure for failure, key in due}
+        for key, triaged in zip(failures, self._campaign.map(_examine, failures.values()), strict=True):
+            if triaged and triaged.record.reduced and isinstance(seeming := self.by_program[key], Bug):
+                seeming.hits -= 1
+                self._rule(key, self._bug_of(triaged))
 
-    def _sharpen(self) -> None:
-        """The signature of a finding that was stored half reduced fits no other program."""
-        kinds = {trial.failure.kind for trial in self._waiting.values()}
-        bugs = [bug for bug in self._unreduced if bug.record.kind in kinds]
-        examined = self._campaign.map(_examine, [self._unreduced.pop(bug) for bug in bugs])
-        for bug, triaged in zip(bugs, examined, strict=True):
-            if triaged:
-                self._explanations.append((triaged.signature, bug))
-        self._rule_on_explained()
+    def abandon(self) -> None:
+        """Keep the smallest waiting failure of each lead as it is, for when the gate is stopped."""
+        left = self._waiting | {key: at_first_sight(trial) for key, trial in self._arrived.items()}
+        known = [
+            *self._causes,
+            *(Cause.of(at_first_sight(it), is_reduced=True) for it in self._replayed.values()),
+        ]
+        unfitted = [each for each in left.items() if not any(cause.fits(each[1]) for cause in known)]
+        self.by_program.update(dict.fromkeys(left, "not reduced"))
+        smallest = {lead_of(it[1]): it for it in sorted(unfitted, key=lambda each: -_size(each[1]))}
+        for key, failure in smallest.values():
+            cause = Cause.of(failure, is_reduced=False)
+            self._rule(key, self._bug_of(untriaged(self._campaign.harness, failure.trial, cause)))
+        self._arrived.clear()
+        self._waiting.clear()
+
+    def _establish(self) -> None:
+        """Learn the causes of the stored findings. One that was stored half reduced is reduced now."""
+        replays = [(bug.record, trial) for bug, trial in self._replayed.items()]
+        self._causes |= zip(self._campaign.map(_cause_of_stored, replays), self._replayed, strict=True)
+        self._replayed = {}
+
+    def _reduce(self, failures: dict[Key, Diagnosis]) -> None:
+        examined = self._campaign.map(_examine, failures.values())
+        for (key, failure), triaged in zip(failures.items(), examined, strict=True):
+            del self._waiting[key]
+            if triaged is None:
+                self.by_program[key] = "flaky"
+                continue
+            self._rule(key, bug := self._bug_of(triaged))
+            self._reductions_left -= self.has_failed
+            if triaged.record.reduced:
+                self._guises[triaged.cause.seen_as(failure)] = bug
 
     def _would_fail(self, bug: Bug) -> bool:
         return bug.fails_the_gate or (self._campaign.settings.old is not None and bug.standing != "ignored")
@@ -118,30 +139,49 @@ class Rulings:
         bug.hits += 1
         self.by_program[key] = bug
 
-    def _rule_on_explained(self) -> None:
-        for key, trial in list(self._waiting.items()):
-            if bug := self._explanation(trial.failure, trial.case.module):
+    def _rule_on_explained(self, fresh: Sequence[Cause]) -> None:
+        bugs = self._guises | self._causes
+        keys = [key for key, failure in self._waiting.items() if any(each.fits(failure) for each in fresh)]
+        tasks = [([*bugs], some) for some in _chunks([self._waiting[key] for key in keys])]
+        results = [each for some in self._campaign.map(_explain, tasks) for each in some]
+        for key, (failure, cause) in zip(keys, results, strict=True):
+            self._waiting[key] = failure
+            if cause:
                 del self._waiting[key]
-                self._rule(key, bug)
-
-    def _explanation(self, finding: Finding, module: Module) -> Bug | None:
-        fitting = (bug for signature, bug in self._explanations if signature.may_explain(finding, module))
-        return min(fitting, key=lambda bug: bug.fails_the_gate, default=None)
+                self._rule(key, bugs[cause])
+                self._audits.add(failure, cause, key)
 
     def _bug_of(self, triaged: Triaged) -> Bug:
-        signed = [bug for bug in self.bugs if bug.record.signature == triaged.record.signature]
-        signed += [bug for signature, bug in self._explanations if signature == triaged.signature]
-        bug = signed[0] if signed else self._explanation(triaged.finding, triaged.module)
-        # A campaign stores no second finding for another symptom, so nobody could have accepted one.
-        alike = (each for signature, each in self._explanations if shows_as(signature, triaged.signature))
-        bug = bug or min(alike, key=lambda each: each.fails_the_gate, default=None)
-        if bug is None:
+        same = [bug for cause, bug in self._causes.items() if cause.is_same_as(triaged.cause)]
+        failing = [*self._causes.values()]
+        named = [it for it in self.bugs if it not in failing and triaged.record.signature in it.record.names]
+        if (bug := min(same + named, key=lambda each: each.fails_the_gate, default=None)) is None:
+            triaged = triaged.apart_from([it.record for it in failing], [it.record for it in self.bugs])
             prepare(self._new_findings)
             path = store(self._new_findings, triaged)[0]
             bug = Bug.found(triaged.record, path, self._campaign.settings.ignores)
             self.bugs.append(bug)
-        self._explanations.append((triaged.signature, bug))
+        self._causes.setdefault(triaged.cause, bug)
         return bug
+
+
+def _size(failure: Diagnosis) -> int:
+    return count_pto_ops(failure.trial.case.module)
+
+
+def _chunks(items: list[Item]) -> list[list[Item]]:
+    return [items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK)]
+
+
+def _explain(harness: Harness, task: tuple[list[Cause], list[Diagnosis]]) -> list[Explained]:
+    return explain_diagnosed(harness, *task)
+
+
+def _cause_of_stored(harness: Harness, replay: tuple[Record, Trial]) -> Cause:
+    record, trial = replay
+    if not record.reduced and (triaged := _examine(harness, diagnose(harness, [trial])[0])):
+        return replace(triaged.cause, signature=record.parsed_signature)
+    return cause_behind(harness, record, trial)
 
 
 def _is_no_chance(harness: Harness, trial: Trial) -> bool:
@@ -149,10 +189,7 @@ def _is_no_chance(harness: Harness, trial: Trial) -> bool:
     return is_steady(harness, claim) or is_intermittent_regression(harness, claim)
 
 
-def _examine(harness: Harness, trial: Trial) -> Triaged | None:
+def _examine(harness: Harness, failure: Diagnosis) -> Triaged | None:
     """Triage a failure, unless it comes and goes."""
-    return (
-        triage(harness, trial, Budget(programs=_PROGRAMS_FOR_A_REDUCTION))
-        if _is_no_chance(harness, trial)
-        else None
-    )
+    is_sure = _is_no_chance(harness, failure.trial)
+    return triage(harness, failure, Budget(programs=_PROGRAMS_FOR_A_REDUCTION)) if is_sure else None

@@ -63,8 +63,11 @@ def renamed(case: Case, module: Module) -> Case:
         for before, after in zip(case.module.kernels, module.kernels, strict=True)
         for old, new in zip(parameters(case.module, before), parameters(module, after), strict=True)
     }
-    suggestions = [{names[name]: each[name] for name in each if name in names} for each in case.suggestions]
-    return replace(case, module=module, suggestions=suggestions)
+    fixed, *suggestions = (
+        {names[name]: each[name] for name in each if name in names}
+        for each in (case.fixed, *case.suggestions)
+    )
+    return replace(case, module=module, suggestions=suggestions, fixed=fixed)
 
 
 def plainer_inputs(case: Case, finding: Finding | None) -> Iterator[Suggestion]:

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
-from ptofuzz.reduce.inputs import case_for
-from ptofuzz.reduce.moves import Pass
+from ptofuzz.programs.traits import detail_traits
+from ptofuzz.reduce.inputs import carried, case_for
+from ptofuzz.reduce.moves import Key, Pass, numbered
 from ptofuzz.reduce.passes import arch, cuts, operations, propose, regions, scalars, shapes, views
 from ptofuzz.reduce.problem import Budget, Problem
 from ptofuzz.reduce.termination import seems_endless
 from ptoir.printer import print_module
 
 _MOST_SHOWN = 6
-_MOST_TRIED = 16
+_MOST_TRIED, _MOST_BUILT = 16, 64
+_MOST_EDITS = 8
 
 # The most telling first. Cutting out the whole computation makes any program pass, and says nothing.
 _PASSES: tuple[Pass, ...] = (
@@ -35,16 +39,46 @@ _PASSES: tuple[Pass, ...] = (
 )
 
 
-def neighbours(harness: Harness, trial: Trial, deadline: float) -> list[str]:
-    """Return changes in plain words, each of which was tried, was judged, and gave no finding."""
-    problem = Problem(harness, trial, Budget(deadline))
-    changes = list(islice(_changes(problem), _MOST_TRIED))
-    trials = problem.run((case for _, case in changes), is_thorough=True)
+class Neighbours(NamedTuple):
+    words: list[str]
+    """Changes, each of which was tried, was judged, and gave no finding."""
+    needed: frozenset[str]
+    """The details that one of them takes away."""
+
+
+def neighbours(harness: Harness, trial: Trial, deadline: float) -> Neighbours:
+    problem, details = Problem(harness, trial, Budget(deadline)), detail_traits(trial.case.module).keys()
+    changes: list[tuple[str, Case, set[str]]] = []
+    untried = set(details)
+    for words, case in islice(_changes(problem), _MOST_BUILT):
+        lost = details - detail_traits(case.module).keys()
+        if len(changes) < _MOST_TRIED or lost & untried:
+            changes.append((words, case, lost))
+            untried -= lost
+    trials = problem.run((case for _, case, _ in changes), is_thorough=True)
     passing: dict[str, str] = {}
-    for (words, _), changed in zip(changes, trials, strict=False):
+    needed = set(details) if len(trials) < len(changes) or not problem.has_time else set()
+    for (words, _, lost), changed in zip(changes, trials, strict=False):
         if _passes(changed, problem):
             passing.setdefault(re.sub(r" -> .*", "", words), words)
-    return list(passing.values())[:_MOST_SHOWN]
+            needed |= lost
+    return Neighbours(list(passing.values())[:_MOST_SHOWN], frozenset(needed))
+
+
+def edited(harness: Harness, trial: Trial, words: str) -> Case | None:
+    """Return a program with the change that these words name, made wherever it can be; None if nowhere."""
+    case = first = replace(carried(trial), module=numbered(trial.case.module))
+    made: set[Key] = set()
+    for _ in range(_MOST_EDITS):
+        moves = (
+            each for each in propose(harness, case, _PASSES) if each.words == words and each.key not in made
+        )
+        if (move := next(moves, None)) is None:
+            break
+        made.add(move.key)
+        if draft := move.build():
+            case = replace(case_for(harness, case, draft), module=numbered(draft.module))
+    return None if case is first or not case.module.kernels or seems_endless(harness, case) else case
 
 
 def _changes(problem: Problem) -> Iterator[tuple[str, Case]]:

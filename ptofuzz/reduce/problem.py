@@ -40,10 +40,15 @@ class Budget:
 
 class Problem:
     def __init__(
-        self, harness: Harness, trial: Trial, budget: Budget, keep: Callable[[Trial], None] | None = None
+        self,
+        harness: Harness,
+        trial: Trial,
+        budget: Budget,
+        keep: Callable[[Trial], None] = lambda trial: None,
+        admits: Callable[[Trial], bool] = lambda trial: True,
     ) -> None:
         """`keep` is given each program that becomes the best."""
-        self.harness, self._budget, self._keep = harness, budget, keep
+        self.harness, self.admits, self._budget, self._keep = harness, admits, budget, keep
         assert trial.finding is not None
         self.needs_build = trial.finding.kind in RUN_TIME_KINDS
         is_endless = trial.finding.key == NEVER_ENDS or trial.finding.kind == "hang"
@@ -57,11 +62,16 @@ class Problem:
 
     def adopt(self, trial: Trial) -> None:
         self.best = trial
-        if self._keep:
-            self._keep(trial)
+        self._keep(trial)
         self.case = replace(carried(trial), module=numbered(trial.case.module))
         self.size = size_of(trial.case.module)
         self._rules = self.broken_rules(trial.case.module)
+
+    def adopt_first(self, trials: Iterable[Trial]) -> bool:
+        """Adopt the first that shows the same bug, and return whether one does."""
+        if trial := next(filter(self.admits, filter(self.still_fails, trials)), None):
+            self.adopt(trial)
+        return trial is not None
 
     def allow_any_route(self) -> bool:
         """Whether it is a race of an unusual op, which from now on may lose that op."""

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
-from oracles.finding import Finding
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.edit.tidy import with_constants_first, with_plain_names
@@ -25,30 +24,32 @@ _BATCH_OPS = 1000
 """A batch closes at this many ops, so that a large kernel shrinks before the time is up."""
 
 
-Signer = Callable[[Finding, Module], object]
-
-
 def reduce(
-    harness: Harness, trial: Trial, budget: Budget, sign: Signer, keep: Callable[[Trial], None] | None = None
+    harness: Harness,
+    trial: Trial,
+    budget: Budget,
+    keep: Callable[[Trial], None] = lambda trial: None,
+    admits: Callable[[Trial], bool] = lambda trial: True,
 ) -> Trial:
-    """Return a program that no move simplifies further, or the simplest so far when the budget is spent."""
-    problem = Problem(harness, trial, budget, keep)
+    """Return a program that no move simplifies further, or the simplest so far when the budget is spent.
+
+    `admits` has the last word on a program that still fails, and may be costly.
+    """
+    problem = Problem(harness, trial, budget, keep, admits)
     _drop_options(problem)
     _Search(problem).run()
     # Only now: if the op itself is at fault, nothing is left that another bug could race in.
     if problem.allow_any_route() | _drop_options(problem):
         _Search(problem).run()
-    _polish(problem, sign)
+    _polish(problem)
     return problem.best
 
 
 def _drop_options(problem: Problem) -> bool:
     """Move the configuration towards the default, and return whether it has moved."""
     before = problem.case.options
-    while trial := next(
-        filter(problem.still_fails, problem.run(dict(problem.with_fewer_options()).values())), None
-    ):
-        problem.adopt(trial)
+    while problem.adopt_first(problem.run(dict(problem.with_fewer_options()).values())):
+        pass
     return problem.case.options != before
 
 
@@ -65,10 +66,11 @@ class _Search:
         while batch := self._batch(candidates):
             trials = problem.run(case for _, case in batch)
             results = [(key, trial) for (key, _), trial in zip(batch, trials, strict=False)]
-            self._failed.update(key for key, trial in results if not problem.still_fails(trial))
             successes = [(key, trial) for key, trial in results if problem.still_fails(trial)]
+            successes.sort(key=lambda success: size_of(success[1].case.module))
+            successes = list(dropwhile(lambda success: not problem.admits(success[1]), successes))
+            self._failed.update({key for key, _ in results}.difference(key for key, _ in successes))
             if successes:
-                successes.sort(key=lambda success: size_of(success[1].case.module))
                 problem.adopt(successes[0][1])
                 candidates = self._candidates([key for key, _ in successes[1:]])
 
@@ -127,7 +129,7 @@ class _Search:
         return is_new
 
 
-def _polish(problem: Problem, sign: Signer) -> None:
+def _polish(problem: Problem) -> None:
     """Plain names and plain inputs. Going through the text proves that the file, too, shows the bug."""
     module = map_functions(problem.case.module, lambda each: with_plain_names(with_constants_first(each)))
     case = renamed(problem.case, parse(problem.harness.capabilities.spell(module)))
@@ -136,10 +138,4 @@ def _polish(problem: Problem, sign: Signer) -> None:
     ]
     if not problem.has_time and problem.best.compilation and problem.best.compilation.status == "hung":
         return
-    trials = problem.run_all([*plainer, case], is_thorough=True)
-    for trial in filter(problem.still_fails, trials):
-        # On counting numbers, the wrong element would pass for a wrong rounding.
-        signatures = [sign(each.failure, each.case.module) for each in (trial, problem.best)]
-        if trial is trials[-1] or signatures[0] == signatures[1]:
-            problem.adopt(trial)
-            return
+    problem.adopt_first(problem.run_all([*plainer, case], is_thorough=True))

@@ -16,14 +16,19 @@ def cpu_seconds() -> float:
 class Stopwatch:
     def __init__(self) -> None:
         self.seconds: defaultdict[str, float] = defaultdict(float)
+        self._depth = 0
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
+        """A stage within another counts for the outer one."""
         start = cpu_seconds()
+        self._depth += 1
         try:
             yield
         finally:
-            self.seconds[name] += cpu_seconds() - start
+            self._depth -= 1
+            if not self._depth:
+                self.seconds[name] += cpu_seconds() - start
 
     def take(self) -> dict[str, float]:
         """The times so far; the count starts again."""

@@ -5,13 +5,10 @@ from functools import cache
 from typing import Literal
 
 from oracles.finding import Blame, Finding
-from oracles.kinds import RUN_TIME_KINDS
 from oracles.outcomes import check_execution
 from oracles.precision import PRECISION
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.marks import with_marks_tried
 from ptofuzz.execute.own_races import own_races
-from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.execute.trial import Trial
 from ptofuzz.targets.target import Target
 
@@ -22,7 +19,7 @@ Result = Literal["passes", "same", "other"]
 def with_blame(harness: Harness, trial: Trial) -> Trial:
     """Return the trial with its finding blamed. What only a compiler can do is blamed already."""
     found, target = trial.finding, harness.target
-    if found is None or found.kind not in RUN_TIME_KINDS or any(own_races(harness, [trial])):
+    if found is None or found.blame != "unknown" or any(own_races(harness, [trial])):
         return trial
 
     @cache
@@ -37,10 +34,7 @@ def with_blame(harness: Harness, trial: Trial) -> Trial:
     if blame != "unknown" and "passes" not in (other_compiler, other_runtime) and on(plainest) != "passes":
         blame = "unknown"  # It fails everywhere, so the program or the reference may be at fault.
     is_in_pto_isa = blame == "simulator" and target.pto_isa is not None
-    blamed = replace(trial, finding=replace(found, blame=blame, is_in_pto_isa=is_in_pto_isa))
-    if blame != "compiler":
-        return blamed
-    return with_marks_tried(harness, with_placement_tried(harness.without_old(), [blamed])[0])
+    return replace(trial, finding=replace(found, blame=blame, is_in_pto_isa=is_in_pto_isa))
 
 
 def _follows(other_compiler: Result, other_runtime: Result) -> Blame:

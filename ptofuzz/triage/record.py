@@ -1,15 +1,17 @@
 """A finding as it is kept."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from oracles.finding import Blame, Finding, Mismatch, Race
 from oracles.kinds import KINDS, Kind, Severity
 from ptofuzz.programs.arrays import Arrays
 from ptofuzz.support.ignoring import Ignores, reason_to_ignore
+from ptofuzz.triage.causes.cause import Cause
 from ptofuzz.triage.heat_map import HeatMap
 from ptofuzz.triage.signature import Signature
 from ptofuzz.triage.site import Site
@@ -61,14 +63,17 @@ class Record(Struct, frozen=True, kw_only=True):
     frames: list[str] = []
     """Of a crash, the compiler's own functions at the top of the stack."""
     neighbours: list[str] = []
+    spare: list[str] = []
+    """The details of the reproducer that no experiment has shown the bug to need."""
     mismatch: Mismatch | None = None
     race: Race | None = None
     heat_map: HeatMap | None = None
 
     def as_json(self, *keys: str) -> dict[str, Any]:
         """Return what every command's JSON says of a finding, and these fields too."""
-        shown = ("id", "kind", "blame", "signature", "summary", "ops", "flags", "ruling", "cause", "line")
+        shown = ("id", "kind", "blame", "signature", "summary", "ops", "flags", "ruling", "line")
         fields = {key: getattr(self, key) for key in (*shown, *keys)}
+        fields["cause"] = self.cause or self.id  # Format 1 had none.
         return fields | {"title": self.title, "severity": self.severity, "pass": self.pass_name}
 
     @property
@@ -113,9 +118,25 @@ class Triaged:
 
     finding: Finding
     module: Module
-    signature: Signature
+    cause: Cause
     record: Record
     repro: str
     inputs: Arrays
     cpp: str
     reduce_seconds: float = 0.0
+
+    @property
+    def signature(self) -> Signature:
+        return self.cause.signature
+
+    def apart_from(self, failing: Collection[Record], stored: Collection[Record]) -> "Triaged":
+        """Return a new bug with a name that no failing finding has, and a cause that no stored one has."""
+        signature, cause = self.signature, self.record.cause
+        if any(str(signature) == each.signature for each in failing):
+            signature = replace(signature, traits=(*signature.traits, f"cause {cause}"))
+        if any(each.cause == cause and str(signature) not in each.names for each in stored):
+            cause = first_id(f"{cause} {signature}")
+        record = structs.replace(
+            self.record, id=first_id(str(signature)), signature=str(signature), cause=cause
+        )
+        return replace(self, cause=replace(self.cause, signature=signature), record=record)

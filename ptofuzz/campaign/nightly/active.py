@@ -1,30 +1,22 @@
 """The findings that a run has seen fail, and their folders and rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from oracles.finding import Finding
-from ptofuzz.execute.trial import Trial
 from ptofuzz.store import State, Status
 from ptofuzz.store.catalog import Catalog
 from ptofuzz.store.reading import Stored
+from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.diagnosis import Diagnosis
 from ptofuzz.triage.record import Record, Triaged
-from ptofuzz.triage.signature import Signature, sign
-from ptofuzz.triage.twins import is_twin
-from ptoir.ir import Module
-
-
-class Failure(NamedTuple):
-    finding: Finding
-    module: Module
+from ptofuzz.triage.signature import Signature
 
 
 @dataclass
 class ActiveFinding:
     record: Record
     path: Path
-    failure: Failure
+    cause: Cause
     is_new: bool
     found_after: float
     """Seconds into the campaign at which the failure was first seen."""
@@ -36,7 +28,9 @@ class ActiveFinding:
     is_met: bool = False
     """Whether one of this run's own programs has shown it, and not only its replay."""
     twins: list[str] = field(default_factory=list)
-    """The other signatures that this run has taken for this bug."""
+    """The other signatures at which reductions of this bug have ended."""
+    guises: dict[Cause, None] = field(default_factory=dict)
+    """Its cause as it showed in failures that were reduced to it."""
 
 
 class ActiveFindings(dict[Signature, ActiveFinding]):
@@ -47,19 +41,17 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
         """The version of the one under test."""
         self._heirs: dict[Signature, Signature] = {}
         """A batch may name an entry that has been replaced since it started."""
-        self._aliases: dict[Signature, Signature] = {}
-        """Where other reductions of these bugs have ended, and how this release signs an older one's."""
 
     def keep_in(self, catalog: Catalog, state: State) -> None:
         self._catalog, self._state = catalog, state
 
     @property
-    def known(self) -> tuple[Signature, ...]:
-        return tuple(dict.fromkeys((*self, *self._aliases)))
+    def known(self) -> tuple[Cause, ...]:
+        return tuple(cause for entry in self.values() for cause in (entry.cause, *entry.guises))
 
     def _present(self, signature: Signature) -> Signature:
         while signature not in self:
-            signature = self._heirs.get(signature) or self._aliases[signature]
+            signature = self._heirs[signature]
         return signature
 
     def hit(self, signature: Signature, hits: int = 1) -> None:
@@ -67,69 +59,57 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
         entry.hits += hits
         entry.is_met = True
 
-    def confirm(self, stored: Stored, trial: Trial, elapsed: float) -> None:
+    def confirm(self, stored: Stored, cause: Cause, elapsed: float) -> None:
         """Take in a stored finding whose replay has failed."""
-        failure = Failure(trial.failure, trial.case.module)
-        signature = stored.record.parsed_signature
-        entry = ActiveFinding(stored.record, stored.folder, failure, is_new=False, found_after=elapsed)
-        self.setdefault(signature, entry).hits += 1
-        if stored.record.reduced:
-            self._add_alias(sign(*failure), signature)
-        self._tidy()
+        entry = ActiveFinding(stored.record, stored.folder, cause, is_new=False, found_after=elapsed)
+        self.setdefault(cause.signature, entry).hits += 1
+        self.save_hits()
 
-    def add(self, triaged: Triaged, found_after: float) -> bool:
-        """Store a finding, and return whether it has become an active one."""
-        record, failure = triaged.record, Failure(triaged.finding, triaged.module)
+    def add(self, triaged: Triaged, found_after: float) -> Signature | None:
+        """Store a bug that no active finding stands for, and return its name if it has become one."""
+        triaged = self._apart(triaged)
+        record = triaged.record
         is_new = record.signature not in self._catalog.findings
         if record.flaky and not is_new and self._is_fixed(record):
-            return False  # A regression has to repeat.
-        stored = None if record.reduced else self._not_replayed(failure)
+            return None  # A regression has to repeat.
+        stored = None if record.reduced else self._not_replayed(record)
         is_new = is_new and stored is None
         stored = stored or self._catalog.keep(triaged)
-        signature = stored.record.parsed_signature
+        cause = replace(triaged.cause, signature=stored.record.parsed_signature)
         entry = ActiveFinding(
-            stored.record, stored.folder, failure, is_new, found_after, triaged.reduce_seconds
+            stored.record, stored.folder, cause, is_new, found_after, triaged.reduce_seconds
         )
-        entry = self.setdefault(signature, entry)
-        entry.record, entry.path = stored.record, stored.folder
-        self.hit(signature)
-        self._tidy()
-        return True
+        self.setdefault(cause.signature, entry)
+        self.hit(cause.signature)
+        self.save_hits()
+        return cause.signature
+
+    def _apart(self, triaged: Triaged, but: Record | None = None) -> Triaged:
+        failing = [entry.record for entry in self.values() if entry.record != but]
+        return triaged.apart_from(
+            failing, [it.record for it in self._catalog.findings.values() if it.record != but]
+        )
 
     def _is_fixed(self, record: Record) -> bool:
         return self._state.standing(record.signature).fixed_at is not None
 
-    def _not_replayed(self, failure: Failure) -> Stored | None:
+    def _not_replayed(self, record: Record) -> Stored | None:
         """A run that ends before its replays do must not store their bugs again, unreduced."""
-        alike = (
-            each
-            for name, each in self._catalog.findings.items()
-            if name in self._catalog.untried and _is_of(each.record.parsed_signature, failure)
-        )
+        untried = (each for name, each in self._catalog.findings.items() if name in self._catalog.untried)
+        alike = (each for each in untried if record.cause and each.record.cause == record.cause)
         return next((each for each in alike if not self._is_fixed(each.record)), None)
 
-    def twin_of(self, triaged: Triaged, but: Signature | None = None) -> Signature | None:
-        """Return the finding that a reduced program shows once more."""
-        others = [each for each in self.known if self._present(each) != but]
-        alike = (
-            each
-            for each in others
-            if each.may_explain(triaged.finding, triaged.module) or is_twin(each, triaged.signature)
-        )
-        twin = triaged.signature if triaged.signature in others else next(alike, None)
-        return twin and self._present(twin)
+    def same_as(self, cause: Cause, but: Signature | None = None) -> Signature | None:
+        """Return the finding that a reduction has ended at."""
+        return next((name for name, it in self.items() if name != but and it.cause.is_same_as(cause)), None)
 
-    def add_twin(self, twin: Signature, known: Signature) -> None:
-        """Counts a failure for a known finding, and lets its signature explain others."""
-        self.hit(known)
-        self._add_alias(twin, known)
+    def learn(self, known: Signature, failure: Diagnosis, ended_at: Signature) -> None:
+        """Note how a known bug showed before its reduction, so that the next such failure needs none."""
         entry = self[self._present(known)]
-        if str(twin) not in (entry.record.signature, *entry.twins):
-            entry.twins.append(str(twin))
-
-    def _add_alias(self, alias: Signature, twin: Signature) -> None:
-        if alias not in self and alias not in self._heirs:
-            self._aliases.setdefault(alias, twin)
+        if entry.record.reduced and not entry.cause.fits(failure):
+            entry.guises[entry.cause.seen_as(failure)] = None
+        if str(ended_at) not in (*entry.record.names, *entry.twins):
+            entry.twins.append(str(ended_at))
 
     def improve(self, name: str, triaged: Triaged) -> None:
         """Replaces an unreduced finding with what a second reduction has made of it."""
@@ -140,22 +120,13 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
             return
         self.save_hits()
         before = old.record.parsed_signature
-        twin = self.twin_of(triaged, but=before)
-        if twin and self[twin].record.reduced:
-            self._merge(before, twin)
+        same = self.same_as(triaged.cause, but=before)
+        if same and self[same].record.reduced:
+            self._merge(before, same)
         else:
+            triaged = self._apart(triaged, but=old.record)
             entry = self._hand_over(before, self._catalog.keep(triaged, replacing=old))
-            entry.failure = Failure(triaged.finding, triaged.module)
-            entry.reduce_seconds = triaged.reduce_seconds
-        self._tidy()
-
-    def _tidy(self) -> None:
-        """An unreduced finding goes once a reduced one explains it, as any such failure would."""
-        self.save_hits()
-        firm = [each for each, entry in self.items() if entry.record.reduced and not entry.record.flaky]
-        for signature, entry in [each for each in self.items() if not each[1].record.reduced]:
-            if twin := next((each for each in firm if _is_of(each, entry.failure)), None):
-                self._merge(signature, twin)
+            entry.cause, entry.reduce_seconds = triaged.cause, triaged.reduce_seconds
 
     def _merge(self, old: Signature, into: Signature) -> None:
         stored = [self._catalog.findings[self[each].record.signature] for each in (old, into)]
@@ -184,7 +155,3 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
                 )
                 entry.saved_hits = entry.hits
             entry.status = self._state.standing_of(entry.record).status
-
-
-def _is_of(signature: Signature, failure: Failure) -> bool:
-    return signature.kind == failure.finding.kind and signature.may_explain(*failure)

@@ -1,31 +1,37 @@
-"""Which failures are known bugs, and which deserve the cost of a reduction."""
+"""Which failures deserve the cost of a reduction, and what its result means."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from ptofuzz.campaign.batch import BatchResult, explanation
 from ptofuzz.campaign.nightly.active import ActiveFindings
-from ptofuzz.execute.trial import Trial
+from ptofuzz.triage.causes.audits import Audits
+from ptofuzz.triage.causes.cause import Cause, Lead, lead_of
+from ptofuzz.triage.causes.diagnosis import Diagnosis
+from ptofuzz.triage.causes.explaining import Explained
 from ptofuzz.triage.record import Triaged
-from ptofuzz.triage.signature import sign
-from ptofuzz.triage.twins import resembles
 from ptoir.query import count_pto_ops
 
-Symptom = tuple[str, str]
-"""A finding's kind and key. Several bugs may share one."""
+_WAITING_PER_LEAD = 6
 
-_WAITING_PER_SYMPTOM = 6
+
+class Suspect(NamedTuple):
+    failure: Diagnosis
+    found_after: float
+    is_audit: bool = False
+    """Whether a known bug has explained it, and has been given the hit."""
 
 
 class Failures:
     def __init__(self) -> None:
         self.active = ActiveFindings()
-        self._waiting: defaultdict[Symptom, list[tuple[Trial, float]]] = defaultdict(list)
-        self._owed: list[tuple[Trial, float]] = []
-        self._reducing: dict[Symptom, tuple[Trial, float]] = {}
-        self._reductions: Counter[Symptom] = Counter()
-        self._repeats: Counter[Symptom] = Counter()
-        self._passed_over: Counter[Symptom] = Counter()
+        self._waiting: defaultdict[Lead, list[Suspect]] = defaultdict(list)
+        self._owed: list[Suspect] = []
+        self._reducing: dict[Lead, Suspect] = {}
+        self._audits: Audits[float] = Audits()
+        self._reductions: Counter[Lead] = Counter()
+        self._repeats: Counter[Lead] = Counter()
+        self._passed_over: Counter[Lead] = Counter()
 
     @property
     def has_finding(self) -> bool:
@@ -38,91 +44,108 @@ class Failures:
 
     @property
     def has_unreported(self) -> bool:
-        """Whether a symptom that has had no reduction yet waits for its turn."""
+        """Whether a lead that has had no reduction yet waits for its turn."""
         return bool(self._ready(only_unreported=True))
 
-    def add(self, result: BatchResult, elapsed: float) -> None:
-        for signature, hits in result.known_hits.items():
-            self.active.hit(signature, hits)
-        for trial in result.failures:
-            if not self._count_if_known(trial) and self._is_due(trial.failure.symptom):
-                waiting = self._waiting[trial.failure.symptom]
-                waiting.append((trial, elapsed))
-                waiting.sort(key=lambda each: count_pto_ops(each[0].case.module))
-                del waiting[_WAITING_PER_SYMPTOM:]
+    def add(self, failures: Iterable[Explained], elapsed: float) -> None:
+        for failure, cause in failures:
+            if cause:
+                self._count(failure, cause, elapsed)
+            elif self._is_due(lead := lead_of(failure)):
+                waiting = self._waiting[lead]
+                waiting.append(Suspect(failure, elapsed))
+                waiting.sort(key=lambda each: count_pto_ops(each.failure.trial.case.module))
+                del waiting[_WAITING_PER_LEAD:]
 
-    def add_probes(self, failures: Iterable[Trial], elapsed: float) -> None:
+    def add_probes(self, failures: Iterable[Diagnosis], elapsed: float) -> None:
         """None may be passed over, since no later program will use what they probe."""
-        self._owed += [(trial, elapsed) for trial in failures]
+        self._owed += [Suspect(failure, elapsed) for failure in failures]
 
-    def _count_if_known(self, trial: Trial) -> bool:
-        known = explanation(self.active.known, trial)
-        if known:
-            self.active.hit(known)
-        return known is not None
+    def _count(self, failure: Diagnosis, cause: Cause, elapsed: float) -> None:
+        self.active.hit(cause.signature)
+        self._audits.add(failure, cause, elapsed)
 
-    def _is_due(self, key: Symptom) -> bool:
-        """Each reduction that brings nothing new halves how often that symptom gets another."""
-        self._passed_over[key] += 1
-        return self._passed_over[key] % (1 << min(self._repeats[key], 8)) == 0
+    def _is_due(self, lead: Lead) -> bool:
+        """Each reduction that brings nothing new halves how often that lead gets another."""
+        self._passed_over[lead] += 1
+        return self._passed_over[lead] % (1 << min(self._repeats[lead], 8)) == 0
 
-    def next_to_reduce(self, *, only_unreported: bool) -> Trial | None:
-        """Return the smallest program of the symptom that has had the fewest reductions, rare kinds first."""
+    def next_to_reduce(self, *, only_unreported: bool, takes_turns: bool = True) -> Suspect | None:
+        """Return the smallest program of the lead that has had the fewest reductions, rare kinds first."""
         kinds = Counter[str](each.kind for each in self.active)
+
+        def urgency(lead: Lead) -> tuple[int, int]:
+            return self._reductions[lead], kinds[self._waiting[lead][0].failure.finding.kind]
+
         self._call_in_probes()
-        while keys := self._ready(only_unreported=only_unreported):
-            key = min(keys, key=lambda each: (self._reductions[each], kinds[each[0]]))
-            trial, found_after = self._waiting[key].pop(0)
-            if not self._count_if_known(trial):  # A replay may have explained it since.
-                self._reducing[key] = trial, found_after
-                return trial
-            self._call_in_probes()
+        while leads := self._ready(only_unreported=only_unreported, takes_turns=takes_turns):
+            lead = min(leads, key=urgency)
+            suspect = self._waiting[lead].pop(0)
+            if cause := self._decided(suspect.failure):
+                self._count(suspect.failure, cause, suspect.found_after)
+                self._call_in_probes()
+            else:
+                self._reducing[lead] = suspect
+                return suspect
         return None
 
+    def next_to_audit(self) -> Suspect | None:
+        due = self._audits.next()
+        return Suspect(*due, is_audit=True) if due else None
+
+    def _decided(self, failure: Diagnosis) -> Cause | None:
+        """Return a bug that has become known since, if it explains the failure without an experiment."""
+        return next((each for each in self.active.known if each.is_decisive and each.fits(failure)), None)
+
     def _call_in_probes(self) -> None:
-        """One at a time for each symptom, whose reduction will mostly explain the others."""
+        """One at a time for each lead, whose reduction will mostly explain the others."""
         owed, self._owed = self._owed, []
-        for trial, elapsed in owed:
-            is_busy = self._waiting[trial.failure.symptom] or trial.failure.symptom in self._reducing
-            (self._owed if is_busy else self._waiting[trial.failure.symptom]).append((trial, elapsed))
+        for suspect in owed:
+            lead = lead_of(suspect.failure)
+            (self._owed if self._waiting[lead] or lead in self._reducing else self._waiting[lead]).append(
+                suspect
+            )
 
-    def abandon(self) -> list[Trial]:
-        """Return one program for each symptom without a finding, to be settled with no more reducing."""
-        while self.next_to_reduce(only_unreported=True):
+    def abandon(self) -> list[Suspect]:
+        """Return a program for each place and op that nothing known fits, to be kept unreduced."""
+        while self.next_to_reduce(only_unreported=True, takes_turns=False):
             pass
-        unreported = [trial for key, (trial, _) in self._reducing.items() if not self._is_reported(key)]
-        return [trial for trial in unreported if not self._count_if_alike(trial)]
+        left = [
+            suspect
+            for lead, suspect in self._reducing.items()
+            if not self._reductions[lead]
+            and not any(each.fits(suspect.failure) for each in self.active.known)
+        ]
+        left.sort(key=lambda each: -len(each.failure.marks))
+        return list({(it.failure.place, it.failure.route or it.failure.culprit): it for it in left}.values())
 
-    def _count_if_alike(self, trial: Trial) -> bool:
-        """Stored unreduced, another symptom of a known bug would be a second report of it."""
-        failure = trial.failure, trial.case.module
-        known = next((each for each in self.active.known if resembles(each, *failure)), None)
-        if known:
-            self.active.add_twin(sign(*failure), known)
-        return known is not None
+    def _ready(self, *, only_unreported: bool, takes_turns: bool = True) -> list[Lead]:
+        """Leads at one place take turns, since the first reduction there mostly explains the rest."""
+        busy = {lead[0] for lead in self._reducing if takes_turns}
+        leads = (lead for lead, waiting in self._waiting.items() if waiting and lead not in self._reducing)
+        return [it for it in leads if it[0] not in busy and not (only_unreported and self._reductions[it])]
 
-    def _is_reported(self, key: Symptom) -> bool:
-        records = (entry.record for entry in self.active.values())
-        return bool(self._reductions[key]) or any(each.symptom == key for each in records)
-
-    def _ready(self, *, only_unreported: bool) -> list[Symptom]:
-        keys = (key for key, waiting in self._waiting.items() if waiting and key not in self._reducing)
-        return [key for key in keys if not (only_unreported and self._reductions[key])]
-
-    def settle(self, key: Symptom, triaged: Triaged) -> None:
-        _, found_after = self._reducing.pop(key)
-        is_first, is_reduced = not self._is_reported(key), triaged.record.reduced
-        self._reductions[key] += 1
-        # What became known during this reduction counts as it would have before.
-        known = self.active.twin_of(triaged)
-        if known and (self.active[known].record.reduced or not is_reduced):
-            self.active.add_twin(triaged.signature, known)
-            self._repeats[key] += 1
-            del self._waiting[key][1:]
-        elif known:
-            self.active.hit(known)
-            self.active.improve(self.active[known].record.signature, triaged)
+    def settle(self, suspect: Suspect, result: Triaged | Explained) -> None:
+        """`result` is an explanation if a bug that became known while the suspect waited has given one."""
+        lead = lead_of(suspect.failure)
+        if not suspect.is_audit:
+            del self._reducing[lead]
+        if isinstance(result, Explained):
+            self.add([result], suspect.found_after)
+            return
+        is_first = not (
+            suspect.is_audit or self._reductions[lead] or any(it.lead == lead for it in self.active.known)
+        )
+        self._reductions[lead] += 1
+        is_reduced = result.record.reduced
+        if known := self.active.same_as(result.cause):
+            self.active.hit(known, not suspect.is_audit)
+            if is_reduced and not self.active[known].record.reduced:
+                self.active.improve(self.active[known].record.signature, result)
+            else:
+                self._repeats[lead] += 1
         # A half-reduced program has too many traits to tell whether it shows a second bug.
-        elif not ((is_first or is_reduced) and self.active.add(triaged, found_after)):
-            self._repeats[key] += 1
-        self._waiting[key] = [each for each in self._waiting[key] if not self._count_if_known(each[0])]
+        elif not (known := self.active.add(result, suspect.found_after) if is_first or is_reduced else None):
+            self._repeats[lead] += 1
+        if known and is_reduced:
+            self.active.learn(known, suspect.failure, result.signature)

@@ -16,7 +16,8 @@ from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.pool.tasks import Lane
 from ptofuzz.store import State
 from ptofuzz.store.lock import run_lock
-from ptofuzz.triage.signature import Signature
+from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.diagnosis import diagnose
 from ptoir.generations import unreadable_part
 
 _SURVEY_SHARE, _CONVERSIONS_SHARE, _OWN_KERNELS_SHARE = 1 / 4, 1 / 20, 1 / 2
@@ -47,11 +48,10 @@ class Nightly(Policy):
         if not simplest.finding and "a5" in settings.archs:
             # A run without a time has no deadline, so its number of programs bounds the cells too.
             failed = survey_conversions(harness, clock.share(_CONVERSIONS_SHARE), settings.programs)
-            self.failures.add_probes(failed, clock.elapsed)
+            self.failures.add_probes(diagnose(harness, failed), clock.elapsed)
         self.failures.active.compiler = harness.compiler.version
-        self.failures.add_probes(
-            [simplest] if simplest.finding else self.survey.failed.values(), clock.elapsed
-        )
+        failed = [simplest] if simplest.finding else list(self.survey.failed.values())
+        self.failures.add_probes(diagnose(harness, failed), clock.elapsed)
         run, latest = self.checkpoints.resume(syntax), clock.share(_OWN_KERNELS_SHARE)
         for case in self._own_kernels:
             if case.module.arch in settings.archs and not unreadable_part(case.module, syntax):
@@ -88,17 +88,18 @@ class Nightly(Policy):
         return not (self._replays.go_first or self.has_enough or is_behind)
 
     @property
-    def known(self) -> Sequence[Signature]:
+    def known(self) -> Sequence[Cause]:
         return self.failures.active.known
 
     def take_in(self, result: BatchResult) -> None:
-        self.failures.add(result, self.campaign.clock.elapsed)
+        self.failures.add(result.failures, self.campaign.clock.elapsed)
 
     def finish(self) -> None:
-        """If the run is cut short, a symptom that has no finding yet is stored as it is."""
+        """If the run is cut short, a failure that nothing explains is stored as it is."""
         if abandoned := self.failures.abandon():
-            for triaged in hastily_triaged(self.campaign.harness, abandoned):
-                self.failures.settle(triaged.finding.symptom, triaged)
+            findings = hastily_triaged(self.campaign.harness, [each.failure for each in abandoned])
+            for suspect, triaged in zip(abandoned, findings, strict=True):
+                self.failures.settle(suspect, triaged)
         self.campaign.guide.corpus.prune()
         self._checkpoint()
 

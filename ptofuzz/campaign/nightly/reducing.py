@@ -9,23 +9,27 @@ from functools import partial
 from compiler.results import ToolError
 from ptofuzz.campaign.clock import Deadline, limited
 from ptofuzz.campaign.engine import Campaign
-from ptofuzz.campaign.nightly.failures import Failures
+from ptofuzz.campaign.nightly.failures import Failures, Suspect
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.reproduce import Claim, reproduce
-from ptofuzz.execute.trial import Trial
 from ptofuzz.pool.tasks import Lane
 from ptofuzz.reduce import Budget
 from ptofuzz.store.reading import Stored
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.stopwatch import cpu_seconds
-from ptofuzz.triage.blame import with_blame
+from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.diagnosis import Diagnosis, diagnose
+from ptofuzz.triage.causes.explaining import Explained, explain_diagnosed
 from ptofuzz.triage.record import Triaged
-from ptofuzz.triage.steps import triage, untriaged
+from ptofuzz.triage.steps import Triage, triage, untriaged
 
-REDUCE_SECONDS = 40.0
+REDUCE_SECONDS = 60.0
 _SIMULATOR_REDUCE_SECONDS = 300.0
 """A candidate takes some thirty times as long to build there."""
 _LAST_BLAME_SECONDS = 3.0
+_AUDIT_SHARE = 1 / 4
+_PROGRAMS_FOR_AN_AUDIT = 300
+"""In a run without a time, where no clock may have a say."""
 _SECOND_TRY_SHARE, _LONGEST_SECOND_TRY = 1 / 20, 600.0
 """A finding that was too slow to reduce once gets more of a long run."""
 
@@ -42,6 +46,7 @@ class Reductions:
         self._is_timed = math.isfinite(self._clock.seconds)
         self._half_time = self._clock.share(1 / 2)
         self._tried_again: set[str] = set()
+        self._audits, self._is_auditing = 0, False
 
     def start(self, *, is_over: bool) -> None:
         """Without a time, a round holds all that are due and the next waits for it, whatever the timing."""
@@ -51,11 +56,28 @@ class Reductions:
             # New failures must not crowd out the unreduced findings for good, nor these a whole run.
             if not (is_over or self._half_time.has_passed) and self._try_again():
                 continue
-            if trial := self._failures.next_to_reduce(only_unreported=is_over):
-                then = partial(self._settle, trial)
-                self._tasks.start(self.lane, then, _reduce, trial, REDUCE_SECONDS, self._clock.reducing)
-            elif is_over or not self._try_again(only_new=True):
+            if suspect := self._failures.next_to_reduce(only_unreported=is_over):
+                self._start(suspect, self._failures.active.known)
+            elif is_over or not (self._try_again(only_new=True) or self._audit()):
                 return
+
+    def _start(self, suspect: Suspect, known: tuple[Cause, ...]) -> None:
+        task = suspect.failure, known, REDUCE_SECONDS, self._clock.reducing
+        self._tasks.start(self.lane, partial(self._settle, suspect), _reduce, *task)
+
+    def _audit(self) -> bool:
+        """Reduce a failure that seems known, if the share allows, and return whether there was one."""
+        figures, settings = self._campaign.figures, self._campaign.settings
+        if self._is_timed:
+            is_due = figures.cpu_seconds["auditing"] <= _AUDIT_SHARE * sum(figures.cpu_seconds.values())
+        else:
+            is_due = self._audits < figures.programs // _PROGRAMS_FOR_AN_AUDIT
+        if self._is_auditing or settings.stop_at_first or not is_due:
+            return False
+        if suspect := self._failures.next_to_audit():
+            self._audits, self._is_auditing = self._audits + 1, True
+            self._start(suspect, ())
+        return suspect is not None
 
     def _try_again(self, *, only_new: bool = False) -> bool:
         """Go on with an unreduced finding, and return whether there was one. Each gets one try in a run."""
@@ -73,49 +95,60 @@ class Reductions:
                 return True
         return False
 
-    def _settle(self, trial: Trial, reduced: tuple[Triaged, float] | None) -> None:
+    def _settle(self, suspect: Suspect, reduced: tuple[Triaged | Explained, float] | None) -> None:
         """A failure whose reduction is given up is still a finding."""
-        triaged, seconds = reduced or (untriaged(self._campaign.harness, trial), 0.0)
-        self._campaign.figures.add_cpu({"reducing": seconds})
-        self._failures.settle(trial.failure.symptom, triaged)
+        failure = suspect.failure
+        as_it_is = partial(
+            untriaged, self._campaign.harness, failure.trial, Cause.of(failure, is_reduced=False)
+        )
+        result, seconds = reduced or (as_it_is(), 0.0)
+        self._is_auditing &= not suspect.is_audit
+        self._campaign.figures.add_cpu({"auditing" if suspect.is_audit else "reducing": seconds})
+        self._failures.settle(suspect, result)
 
-    def _improve(self, signature: str, reduced: tuple[Triaged, float] | None) -> None:
-        if reduced:
+    def _improve(self, signature: str, reduced: tuple[Triaged | Explained, float] | None) -> None:
+        if reduced and isinstance(reduced[0], Triaged):
             self._campaign.figures.add_cpu({"reducing": reduced[1]})
             self._failures.active.improve(signature, reduced[0])
 
 
-def hastily_triaged(harness: Harness, trials: list[Trial]) -> list[Triaged]:
-    """Return findings without reducing them. Blame stays unknown where even that takes too long."""
-    blamed = list(trials)
-    with suppress(ToolError), limited(time.monotonic() + _LAST_BLAME_SECONDS, "no time to blame"):
-        for index, trial in enumerate(trials):
-            blamed[index] = with_blame(harness, _by_default(harness, trial))
-    return [untriaged(harness, trial) for trial in blamed]
+def hastily_triaged(harness: Harness, failures: list[Diagnosis]) -> list[Triaged]:
+    """Return findings without reducing them. Blame and site stay unknown where even those take too long."""
+    works = [Triage(harness, each.trial) for each in failures]
+    deadline = time.monotonic() + _LAST_BLAME_SECONDS
+    with suppress(ToolError), limited(deadline, "no time to blame"):
+        for work, failure in zip(works, failures, strict=True):
+            work.hurry(_by_default(harness, failure), deadline)
+    return [work.triaged() for work in works]
 
 
-def _by_default(harness: Harness, trial: Trial) -> Trial:
+def _by_default(harness: Harness, failure: Diagnosis) -> Diagnosis:
     """Return the failure under the default configuration, if it shows there too."""
-    if not trial.case.options:
-        return trial
-    ((answer, _, plain),) = reproduce(
-        harness, Claim(replace(trial.pinned(), options=frozenset()), trial.failure.symptom)
-    )
-    return plain if answer == "fails" else trial
+    if not failure.trial.case.options:
+        return failure
+    claim = Claim(replace(failure.trial.pinned(), options=frozenset()), failure.finding.symptom)
+    ((answer, _, plain),) = reproduce(harness, claim)
+    return diagnose(harness, [plain])[0] if answer == "fails" else failure
 
 
-def _reduce(harness: Harness, trial: Trial, seconds: float, latest: Deadline) -> tuple[Triaged, float]:
-    """Return the finding, and the CPU time that its triage took."""
+def _reduce(
+    harness: Harness, failure: Diagnosis, known: tuple[Cause, ...], seconds: float, latest: Deadline
+) -> tuple[Triaged | Explained, float]:
+    """Return the finding, or what explains the failure by now, and the CPU time that this took."""
     started = cpu_seconds()
     if harness.target.pto_isa:
         seconds = max(seconds, _SIMULATOR_REDUCE_SECONDS)
-    triaged = triage(harness, trial, Budget(min(latest, time.monotonic() + seconds)))
+    (explained,) = explain_diagnosed(harness, known, [failure])
+    budget = Budget(min(latest, time.monotonic() + seconds))
+    result = explained if explained.cause else triage(harness, explained.failure, budget)
     harness.stopwatch.take()
-    return triaged, cpu_seconds() - started
+    return result, cpu_seconds() - started
 
 
 def _reduce_stored(
     harness: Harness, claim: Claim, seconds: float, latest: Deadline
-) -> tuple[Triaged, float] | None:
+) -> tuple[Triaged | Explained, float] | None:
     (again,) = reproduce(harness, claim)
-    return _reduce(harness, again.trial, seconds, latest) if again.answer == "fails" else None
+    if again.answer != "fails":
+        return None
+    return _reduce(harness, diagnose(harness, [again.trial])[0], (), seconds, latest)

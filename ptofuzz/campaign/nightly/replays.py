@@ -16,8 +16,11 @@ from ptofuzz.store import Standing
 from ptofuzz.store.reading import Stored
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.text import printable
+from ptofuzz.triage.causes.cause import Cause
 from ptofuzz.triage.record import Record
+from ptofuzz.triage.steps import cause_behind
 
+_Replayed = tuple[Retest, Cause | None]
 _SHARE_OF_TIME = 1 / 4
 
 _log = logging.getLogger(__name__)
@@ -55,13 +58,14 @@ class Replays:
                 self.lane, partial(self._take_in, stored, standing), _retest, claim, stored.record, standing
             )
 
-    def _take_in(self, stored: Stored, before: Standing, result: Retest | None) -> None:
+    def _take_in(self, stored: Stored, before: Standing, replayed: _Replayed | None) -> None:
         catalog, name = self._checkpoints.catalog, stored.record.signature
-        if result is None or catalog.findings.get(name) != stored:
+        if replayed is None or catalog.findings.get(name) != stored:
             return  # This run has replaced it meanwhile.
         catalog.untried.discard(name)
-        if result.failure:
-            self._active.confirm(stored, result.failure, self._campaign.clock.elapsed)
+        result, cause = replayed
+        if cause:
+            self._active.confirm(stored, cause, self._campaign.clock.elapsed)
         elif result.proof == "intended":
             self._checkpoints.state.mark_intended(name)
         elif result.proof == "fixed":
@@ -71,7 +75,9 @@ class Replays:
                 self._checkpoints.fixed.append(stored)
 
 
-def _retest(harness: Harness, claim: Claim, record: Record, standing: Standing) -> Retest:
+def _retest(harness: Harness, claim: Claim, record: Record, standing: Standing) -> _Replayed:
     result = retest(harness, claim, record, standing)
+    suited = harness.on(harness.target.suited_to(record.compiler, record.runtime))
+    cause = cause_behind(suited, record, result.failure) if result.failure else None
     harness.stopwatch.take()
-    return result
+    return result, cause

@@ -1,6 +1,7 @@
 """Simplifying single ops, and the types and details of a whole function."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -130,6 +131,13 @@ def _bypass(op: Op, made: Value, source: Value, editor: Editor) -> None:
 
 
 def simplify_ops(reducible: Reducible) -> Iterator[Move]:
+    # One at a time, an op that occurs twice would leave a program with one more kind of op.
+    for name, count in Counter(op.name for op in reducible.flow.ops).items():
+        alike = reducible.flow.named(name)
+        for news in zip(*map(_plainer_ops, alike), strict=False) if count > 1 else ():
+            yield reducible.edit(
+                f"each {short(alike[0])} -> {short(news[0])}", partial(_swap_all, alike, news)
+            )
     for op in reducible.flow.ops:
         for new in _plainer_ops(op):
             yield reducible.swap(f"{short(op)} -> {short(new)}", op, new)
@@ -137,6 +145,11 @@ def simplify_ops(reducible: Reducible) -> Iterator[Move]:
             yield reducible.edit(f"{short(op)} -> tadd of unset tiles", partial(_add_unset_tiles, op), op)
         if USAGE[op.name].shapes == "bytes":
             yield reducible.edit(f"{short(op)} -> treshape to the same type", partial(_alias_plainly, op), op)
+
+
+def _swap_all(ops: Sequence[Op], news: Sequence[Op], editor: Editor) -> None:
+    for op, new in zip(ops, news, strict=True):
+        editor.replace(op, replace(new, position=op.position))
 
 
 def _alias_plainly(op: Op, editor: Editor) -> None:

@@ -1,25 +1,24 @@
 """A fault that shows in several ways is reported once, and two faults are reported twice."""
 
-import math
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS, Fault, sync
 from oracles.finding import PLANNED
-from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.nightly.failures import Failures
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.placement import with_placement_tried
-from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.reduce import Budget
 from ptofuzz.store import State
 from ptofuzz.store.catalog import Catalog
 from ptofuzz.store.folders import amend
 from ptofuzz.targets.target import Target
-from ptofuzz.triage.signature import Signature
+from ptofuzz.triage.causes.diagnosis import diagnose
+from ptofuzz.triage.causes.explaining import explain
 from ptofuzz.triage.steps import triage
-from ptoir.generations import EVERY_FORM
 from tests.compiler.exhibits import EXHIBITS, Exhibit
 
 TO_SCALING_IN_A_LOOP = Exhibit(
@@ -30,145 +29,63 @@ TO_SCALING_IN_A_LOOP = Exhibit(
     """,
     element="ui64",
 )
-MISALIGNED_COLUMN = Exhibit(
-    "fault",
-    """
-    %t = tile vec, 8x4xf32, valid=1x4, dn; load %t 1x4 strides 1x1
-    %s = subset %t[%c0, %n] 8x1 -> vec, 8x1xf32, valid=1x1, dn; store %s 1x1 strides 1x1
-    """,
-)
 
 
-def failure(fault, exhibit=None):
-    harness, exhibit = Harness(Target(faults=(fault,))), exhibit or EXHIBITS[fault]
-    (trial,) = harness.run(exhibit.cases()[:1])
-    assert trial.finding.kind == exhibit.kind
-    return harness, trial
+def in_a_loop(op, tile="1x8xf32"):
+    body = f"load %a 1x8; load %b 1x8; {op} %a, %b -> %a; store %a 1x8"
+    tiles = f"%a = tile vec, {tile}; %b = tile vec, {tile}"
+    return Exhibit("divergence", f"{tiles}; scf.for %i = %c0 to %n step %c1 {{; {body}; }}")
+
+
+def failure(faults, exhibit=None):
+    harness, exhibit = Harness(Target(faults=tuple(faults.split()))), exhibit or EXHIBITS[faults.split()[0]]
+    (diagnosis,) = diagnose(harness, harness.run(exhibit.cases()[:1]))
+    assert diagnosis.finding.kind == exhibit.kind
+    return harness, diagnosis
+
+
+def reduced(faults, exhibit=None):
+    return triage(*failure(faults, exhibit), Budget())
 
 
 @pytest.fixture
-def failures(tmp_path):
-    failures, state = Failures(), State.empty()
-    failures.active.keep_in(Catalog(tmp_path, state), state)
-    return failures
+def edit_cpp(monkeypatch):
+    """Makes the builtin compiler edit its C++, whenever it has the harmless fault `subset-may-grow`."""
+    compile_module = BuiltinCompiler.compile
+
+    def install(pattern, replacement):
+        def compile_edited(self, module, **options):
+            done = compile_module(self, module, **options)
+            is_faulty = "subtile-bounds" not in self._pipeline.rules
+            return replace(done, cpp=re.sub(pattern, replacement, done.cpp)) if is_faulty else done
+
+        monkeypatch.setattr(BuiltinCompiler, "compile", compile_edited)
+        return "subset-may-grow"
+
+    return install
 
 
-def meet(failures, harness, trial, *, reduces=True):
-    failures.add(BatchResult(failures=[trial]), 0.0)
-    while reduces and (due := failures.next_to_reduce(only_unreported=False)):
-        failures.settle(due.failure.symptom, triage(harness, due, Budget(math.inf)))
+def test_a_planner_bug_is_told_by_what_the_planner_overlooks():
+    triaged = reduced("back-edge-not-live")
+    assert triaged.cause.trigger == {"scf.for"} and PLANNED in triaged.cause.marks
+    assert "each tile at an address of its own" in triaged.record.neighbours
+
+
+def test_a_race_in_the_same_program_does_not_clear_the_planner():
+    assert PLANNED in failure("back-edge-not-live back-edge-unsynced")[1].place
 
 
 @pytest.mark.parametrize(
     ("fault", "traits"),
-    [("back-edge-not-live", "scf.for, planned addresses"), ("gap-too-small", "planned addresses")],
-)
-def test_a_planner_bug_is_told_by_what_the_planner_overlooks(fault, traits):
-    record = triage(*failure(fault), Budget(math.inf)).record
-    assert record.signature == f"divergence [{traits}]"
-    assert "each tile at an address of its own" in record.neighbours
-
-
-def test_a_bug_that_any_addresses_show_is_not_the_planners():
-    two_tiles = Exhibit(
-        "divergence",
-        """
-        %a = tile vec, 8x16xf32; load %a 8x16; %s = subset %a[%c0, %c0] 8x8
-        %b = tile vec, 8x8xf32; tneg %s -> %b; store %b 8x8
-        """,
-    )
-    assert (
-        "planned"
-        not in triage(*failure("subtile-loses-stride", two_tiles), Budget(-math.inf)).record.signature
-    )
-
-
-@pytest.mark.parametrize(
-    ("fault", "cause"), [("back-edge-unsynced", "scf.for"), ("scaling-move-on-mte1", "TMOV to scaling")]
-)
-def test_an_unusual_op_is_named_only_if_the_race_needs_it(fault, cause):
-    harness, trial = failure(fault, TO_SCALING_IN_A_LOOP)
-    assert trial.finding.key == "unordered: TMOV to scaling"
-    assert triage(harness, trial, Budget(math.inf)).signature.traits == (cause,)
-
-
-def test_a_race_that_needs_a_shifted_overlap_is_not_the_unusual_ops():
-    overlapping = Exhibit(
-        "race",
-        """
-        %a = tile addr = %q0 : mat, 1x64xui64; load %a 1x64
-        %b = tile addr = %q128 : mat, 1x16xui64; %f = tile addr = %q0 : scaling, 1x16xui64; tmov %b -> %f
-        """,
-        element="ui64",
-    )
-    harness, trial = failure("overlap-needs-same-start", overlapping)
-    assert trial.finding.key == "unordered: TMOV to scaling"
-    assert triage(harness, trial, Budget(math.inf)).signature.traits == ("shifted overlap",)
-
-
-def test_a_loop_that_only_repeats_an_op_is_not_named():
-    stored_twice = Exhibit(
-        "race", "%a = tile vec, 8x8xf32; load %a 8x8; scf.for %i = %c0 to %n step %c1 {; store %a 8x8; }"
-    )
-    assert triage(*failure("gm-unsynced", stored_twice), Budget(math.inf)).signature.traits == (
-        "write after write of GM",
-    )
-
-
-def test_a_wrong_result_after_its_trap_is_listed_as_a_twin(failures):
-    for exhibit in (MISALIGNED_COLUMN, None):
-        meet(failures, *failure("column-offset-by-valid-rows", exhibit))
-    (entry,) = failures.active.values()
-    assert (entry.record.kind, entry.hits) == ("fault", 2)
-    assert entry.twins == ["divergence [pto.subset, DN tile, run-time tile offset, tail]"]
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "left_over"),
     [
-        (("back-edge-unsynced",), ("scaling-move-on-mte1", TO_SCALING_IN_A_LOOP), 1),
-        (("column-offset-by-valid-rows", MISALIGNED_COLUMN), ("column-offset-by-valid-rows",), 0),
-        (("column-offset-by-valid-rows", MISALIGNED_COLUMN), ("store-attributes-dropped",), 1),
+        ("back-edge-unsynced", ("scf.for", "across a back edge")),
+        ("scaling-move-on-mte1", ("TMOV to scaling",)),
     ],
 )
-def test_a_stopped_run_stores_only_what_resembles_no_finding(failures, first, second, left_over):
-    meet(failures, *failure(*first))
-    meet(failures, *failure(*second), reduces=False)
-    assert len(failures.abandon()) == left_over
-    assert [entry.hits for entry in failures.active.values()] == [2 - left_over]
-    assert [len(entry.twins) for entry in failures.active.values()] == [1 - left_over]
-
-
-def test_a_known_planner_bug_explains_its_own_failures_and_no_other():
-    planner, atomic = "gap-too-small", "store-attributes-dropped"
-    known = Signature("divergence", "", (PLANNED,))
-    cases = tuple(EXHIBITS[fault].cases()[0] for fault in (planner, atomic))
-    batch = Batch(SupplySpec("1", "a3", EVERY_FORM), cases, len(cases), math.inf, (known,))
-    result = try_batch(Harness(Target(faults=(planner, atomic))), batch)
-    assert result.known_hits == {known: 1}
-    assert [trial.case for trial in result.failures] == [cases[1]]
-
-
-def test_a_race_in_the_same_program_does_not_clear_the_planner():
-    harness = Harness(Target(faults=("back-edge-not-live", "back-edge-unsynced")))
-    (trial,) = with_placement_tried(harness, harness.run(EXHIBITS["back-edge-not-live"].cases()[:1]))
-    assert PLANNED in trial.finding.circumstances
-
-
-def test_a_planner_bug_stored_by_its_ops_is_not_found_again(night):
-    fault = "back-edge-not-live"
-    settings = {"own_kernels": EXHIBITS[fault].cases()[:1]}
-    (first,) = night(fault, **settings)["findings"]
-    amend(Path(first["path"]), signature="divergence [pto.tadd, scf.for]")
-    (second,) = night(fault, **settings)["findings"]
-    assert (second["path"], second["hits"]) == (first["path"], 2)
-
-
-def test_a_replayed_planner_bug_hides_no_other(night):
-    planner, atomic = "gap-too-small", "store-attributes-dropped"
-    night(planner, own_kernels=EXHIBITS[planner].cases()[:1])
-    summary = night(planner, atomic, own_kernels=EXHIBITS[atomic].cases()[:1])
-    assert [each["state"] for each in summary["findings"]] == ["known", "new"]
+def test_an_unusual_op_is_named_only_if_the_race_needs_it(fault, traits):
+    harness, diagnosis = failure(fault, TO_SCALING_IN_A_LOOP)
+    assert diagnosis.route == "TMOV to scaling"
+    assert triage(harness, diagnosis, Budget()).signature.traits == traits
 
 
 def test_an_op_at_fault_is_not_lost_to_a_second_bug_in_its_loop(monkeypatch):
@@ -178,5 +95,64 @@ def test_an_op_at_fault_is_not_lost_to_a_second_bug_in_its_loop(monkeypatch):
         template="%a = tile vec, 1x16xui64;"
         + TO_SCALING_IN_A_LOOP.template.replace("-> %f;", "-> %f; load %a 1x16; store %a 1x16;")
     )
-    triaged = triage(*failure("back-edge-unsynced", with_other_work), Budget(math.inf))
-    assert triaged.signature.traits == ("TMOV to scaling",)
+    assert reduced("back-edge-unsynced", with_other_work).signature.traits == ("TMOV to scaling",)
+
+
+def test_a_loop_that_only_repeats_an_op_is_not_named():
+    stored_twice = Exhibit(
+        "race", "%a = tile vec, 8x8xf32; load %a 8x8; scf.for %i = %c0 to %n step %c1 {; store %a 8x8; }"
+    )
+    assert reduced("gm-unsynced", stored_twice).signature.traits == ("global memory",)
+
+
+def test_a_reduction_does_not_slide_into_the_bug_of_a_plainer_op(edit_cpp):
+    fault = edit_cpp(r"(?m)^( {4,})T(ADD|MUL)\(", r"\1TMIN(")
+    triaged = reduced(fault, in_a_loop("tmul"))
+    assert triaged.signature.traits == ("pto.tmul", "scf.for")
+    assert triaged.cpp.splitlines()[triaged.record.line - 1].strip().startswith("TMIN(")
+
+
+def test_a_bug_of_every_binary_op_is_named_by_their_family(edit_cpp):
+    fault = edit_cpp(r"(?m)^( {4,})T(ADD|SUB|MUL|DIV|MAX|MIN)\((\w+), (\w+), (\w+)\)", r"\1TSUB(\3, \5, \4)")
+    cause = reduced(fault, in_a_loop("tmul")).cause
+    assert cause.signature.traits == ("elementwise op", "scf.for")
+    assert cause.fits(failure(fault, in_a_loop("tmax"))[1])
+
+
+def test_a_failure_that_outlives_the_known_trigger_is_not_explained(edit_cpp):
+    with_tail = in_a_loop("tsub", "2x8xf32, valid=1x8")
+    harness, diagnosis = failure(edit_cpp(r"TSUB\(", "TMUL("), with_tail)
+    general = triage(harness, diagnosis, Budget()).cause
+    of_loops = replace(
+        general, trigger=general.trigger | {"scf.for"}, remedies=("scf.for -> its first trip",)
+    )
+    assert of_loops.fits(diagnosis)
+    ((left, cause),) = explain(harness, [of_loops], [diagnosis.trial])
+    assert cause is None and all(op.name != "scf.for" for op in left.trial.case.module.walk())
+
+    harness, diagnosis = failure(edit_cpp(r"(?m)^( {4,})TSUB\(", r"\1TMUL("), with_tail)
+    assert explain(harness, [of_loops], [diagnosis.trial])[0].cause == of_loops
+
+
+def test_an_audit_uncovers_a_bug_that_needs_more_than_the_known_one(tmp_path):
+    failures, state = Failures(), State.empty()
+    failures.active.keep_in(Catalog(tmp_path, state), state)
+    failures.active.add(reduced("gap-too-small"), 0.0)
+    harness, diagnosis = failure("back-edge-not-live")
+    failures.add(explain(harness, failures.active.known, [diagnosis.trial]), 0.0)
+    assert [each.hits for each in failures.active.values()] == [2]
+    suspect = failures.next_to_audit()
+    failures.settle(suspect, triage(harness, suspect.failure, Budget()))
+    assert len({each.record.cause for each in failures.active.values()}) == 2
+
+
+def test_a_bug_stored_under_another_name_is_not_found_again(night):
+    fault = "back-edge-not-live"
+    settings = {"own_kernels": EXHIBITS[fault].cases()[:1]}
+    (first,) = night(fault, **settings)["findings"]
+    amend(Path(first["path"]), signature="divergence [pto.tadd, scf.for]", cause=None, site=None)
+    (second,) = night(fault, **settings)["findings"]
+    assert (second["path"], second["hits"]) == (first["path"], 2)
+    atomic = "store-attributes-dropped"
+    summary = night(fault, atomic, own_kernels=EXHIBITS[atomic].cases()[:1])
+    assert sorted(each["state"] for each in summary["findings"]) == ["known", "new"]

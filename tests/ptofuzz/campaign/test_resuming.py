@@ -18,6 +18,7 @@ from ptofuzz.store.folders import amend
 from ptofuzz.store.reading import read_findings, stored_findings
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.target import Target
+from ptofuzz.triage.causes.diagnosis import at_first_sight
 from ptofuzz.triage.steps import untriaged
 from tests.labelled import CASES
 
@@ -106,8 +107,11 @@ def long_and_short():
     long = untriaged(*failing("subtile-loses-stride", "subset-column-stride"))
     short = replace(long.signature, traits=long.signature.traits[:1])
     assert short != long.signature
+    long = replace(long, record=structs.replace(long.record, cause="0" * 12))
     return long, replace(
-        long, signature=short, record=structs.replace(long.record, signature=str(short), reduced=True)
+        long,
+        cause=replace(long.cause, signature=short),
+        record=structs.replace(long.record, signature=str(short), reduced=True),
     )
 
 
@@ -118,14 +122,14 @@ def failures_on(crashes, state):
     return failures
 
 
-def test_a_reduced_finding_takes_the_place_of_an_unreduced_one_that_it_explains(long_and_short, tmp_path):
-    state = State.empty()
+def test_a_reduced_finding_takes_the_place_of_the_unreduced_one(long_and_short, tmp_path):
+    state, (long, short) = State.empty(), long_and_short
     active = failures_on(tmp_path, state).active
-    for triaged in long_and_short:
-        active.add(triaged, 0.0)
+    active.add(long, 0.0)
+    active.improve(long.record.signature, short)
     (stored,) = stored_findings(tmp_path)
     assert stored.record.names == [each.record.signature for each in long_and_short]
-    assert state.standing(stored.record.signature).hits == 2
+    assert state.standing(stored.record.signature).hits == 1
 
 
 def test_a_finding_keeps_its_id_under_a_new_signature(long_and_short, tmp_path):
@@ -149,9 +153,9 @@ def test_every_failing_probe_gets_its_turn(tmp_path):
     _, trial = failing(FAULT, "subset-grows")
     failures, turns = failures_on(tmp_path, State.empty()), 0
     unrelated = untriaged(*failing("operands-unchecked", "add-dtypes-differ"))
-    failures.add_probes([trial] * 10, 0.0)
-    while failures.next_to_reduce(only_unreported=False):
-        failures.settle(trial.failure.symptom, unrelated)
+    failures.add_probes([at_first_sight(trial)] * 10, 0.0)
+    while due := failures.next_to_reduce(only_unreported=False):
+        failures.settle(due, unrelated)
         turns += 1
     assert turns == 10
 

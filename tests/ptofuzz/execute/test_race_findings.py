@@ -13,17 +13,11 @@ from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.flags import unpaired
 from ptofuzz.reduce import Budget, reduce
 from ptofuzz.targets.target import Target, split_command
-from ptofuzz.triage.signature import sign
 from ptoir.parser import parse, parse_file
 from ptoir.query import count_pto_ops, places_own_flags
 from tests.labelled import CASES
 
 INTACT, CUT = kernels(Random(0), "a3", *CONFLICTS[1], "straight")
-CAUSES = {
-    "zero-trip-loop": ("loop-assumed-to-run", "zero-trip loop"),
-    "event-ids-exhausted": ("ids-exhausted", "event ids exhausted"),
-    "store-fp-unsynced": ("scaling-move-on-mte1", "TMOV to scaling"),
-}
 
 
 def test_the_loss_of_the_only_flag_pair_is_caught():
@@ -149,25 +143,11 @@ def test_a_compiler_that_is_told_to_place_no_flags_is_not_at_fault(fake_ptoas):
 def test_a_reduction_keeps_a_kernels_own_race_its_own():
     harness = Harness(Target())
     (trial,) = harness.run([Case(parse(CUT))])
-    reduced = reduce(harness, trial, Budget(), sign)
+    reduced = reduce(harness, trial, Budget())
     assert reduced.finding.is_like(trial.finding) and places_own_flags(reduced.case.module)
     assert reduced.finding.race.missing == trial.finding.race.missing
     assert not unpaired(reduced.case.module.walk())
     assert count_pto_ops(reduced.case.module) <= 10
-
-
-def test_each_cause_has_a_signature_that_explains_no_other():
-    trials = {
-        cause: Harness(Target(faults=(fault,))).run([Case(parse_file(CASES[name].path))])[0]
-        for name, (fault, cause) in CAUSES.items()
-    }
-    for cause, trial in trials.items():
-        signature = sign(trial.finding, trial.case.module)
-        assert str(signature) == f"race: unordered [{cause}]"
-        explained = [
-            name for name, each in trials.items() if signature.may_explain(each.finding, each.case.module)
-        ]
-        assert explained == [cause]
 
 
 def test_a_wait_on_all_pipes_that_nothing_sets_is_a_deadlock(fake_ptoas):

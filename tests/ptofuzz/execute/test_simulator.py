@@ -23,7 +23,8 @@ from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target, split_command
 from ptofuzz.triage.blame import with_blame
-from ptofuzz.triage.signature import sign
+from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.diagnosis import at_first_sight
 from ptoir.parser import parse
 from ptoir.printer import print_module
 from tests.labelled import CASES
@@ -102,14 +103,14 @@ def test_dying_of_a_division_is_no_finding_unless_the_shim_dies_too(checkout, fa
 
 def test_its_bug_and_a_compilers_do_not_pass_for_each_other(checkout):
     (trial,) = tried(Target(pto_isa=checkout), "pto.texp")
-    module, its = trial.case.module, trial.finding
-    compilers, unblamed = (replace(its, blame=each, is_in_pto_isa=False) for each in ("compiler", "unknown"))
-    assert sign(its, module).traits == ("simulator", *sign(compilers, module).traits)
-    explained = [
-        [sign(known, module).may_explain(each, module) for each in (its, compilers, unblamed)]
-        for known in (its, compilers)
+    in_compiler = replace(trial, finding=replace(trial.finding, blame="compiler", is_in_pto_isa=False))
+    failures = [at_first_sight(each) for each in (trial, in_compiler)]
+    its, compilers = (Cause.of(each, is_reduced=True) for each in failures)
+    assert its.signature.traits == ("simulator", *compilers.signature.traits)
+    assert [[cause.fits(each) for each in failures] for cause in (its, compilers)] == [
+        [True, False],
+        [False, True],
     ]
-    assert explained == [[True, False, True], [False, True, True]]
 
 
 def test_on_the_simulator_a_narrowing_is_not_reduced_to_a_rounding_within_one_type(checkout):
@@ -124,7 +125,7 @@ def test_on_the_simulator_a_narrowing_is_not_reduced_to_a_rounding_within_one_ty
 
 def test_a_failure_that_is_stored_in_haste_is_blamed_too(checkout):
     harness = Harness(Target(pto_isa=checkout))
-    (triaged,) = hastily_triaged(harness, harness.run([Case(simple_kernel("pto.texp"))]))
+    (triaged,) = hastily_triaged(harness, [at_first_sight(*harness.run([Case(simple_kernel("pto.texp"))]))])
     assert (triaged.record.blame, triaged.record.reduced) == ("simulator", False)
 
 

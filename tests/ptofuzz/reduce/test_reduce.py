@@ -19,7 +19,9 @@ from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Problem
 from ptofuzz.reduce.size import size_of
 from ptofuzz.targets.target import Target
-from ptofuzz.triage.signature import sign
+from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.diagnosis import at_first_sight, diagnose
+from ptofuzz.triage.causes.trigger import trigger_of
 from ptoir.generations import AUGUST
 from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
@@ -69,7 +71,7 @@ def generated(seed):
 
 def reduced(text, predicate):
     harness = Crashing(predicate)
-    return reduce(harness, harness.start(Case(parse(text))), Budget(), sign)
+    return reduce(harness, harness.start(Case(parse(text))), Budget())
 
 
 TILE = "!pto.tile_buf<vec, 12x48xf16, valid=7x40>"
@@ -150,7 +152,7 @@ def test_one_op_is_left_between_a_plain_load_and_a_plain_store():
 )
 def test_exactly_the_traits_of_the_bug_remain(traits):
     result = reduced(BUSY, has(*traits))
-    assert sign(CRASH, result.case.module).traits == traits
+    assert trigger_of(at_first_sight(result)) == traits
 
 
 @pytest.mark.parametrize(
@@ -163,7 +165,7 @@ def test_exactly_the_traits_of_the_bug_remain(traits):
 def test_an_op_keeps_what_makes_its_result_defined(name, most):
     sample = examples()[name]
     harness = Crashing(has(name))
-    result = reduce(harness, harness.start(Case(sample.module, sample.suggestions)), Budget(), sign)
+    result = reduce(harness, harness.start(Case(sample.module, sample.suggestions)), Budget())
     assert result.judgement.verdict == "valid"
     assert name in op_traits(result.case.module)
     assert sum(count for op, count in op_traits(result.case.module).items() if "pto." in op) <= most
@@ -186,7 +188,7 @@ func.func @k(%out: !pto.ptr<i32>, %a: i32, %b: i32) {
 @pytest.mark.parametrize(("traits", "functions"), [(["arith.xori"], 1), (["arith.xori", "func.call"], 2)])
 def test_a_callee_is_written_out_or_keeps_its_signature(traits, functions):
     harness = Crashing(has(*traits))
-    module = reduce(harness, harness.start(Case(parse(HELPED))), Budget(), sign).case.module
+    module = reduce(harness, harness.start(Case(parse(HELPED))), Budget()).case.module
     assert (len(module.functions), "arith.muli" in op_traits(module)) == (functions, False)
     for tried in harness.tried:
         parse(print_module(tried))
@@ -196,7 +198,7 @@ def test_a_bug_of_a_whole_family_ends_at_its_plainest_op():
     result = reduced(
         BUSY, lambda module: bool(op_traits(module).keys() & {"pto.tmin", "pto.tmax", "pto.tsub"})
     )
-    assert sign(CRASH, result.case.module).traits == ("pto.tsub",)
+    assert trigger_of(at_first_sight(result)) == ("pto.tsub",)
 
 
 def test_a_size_shrinks_to_where_the_bug_begins():
@@ -219,14 +221,14 @@ def test_it_does_not_slide_into_another_finding_or_a_suspicion(other):
 @pytest.mark.parametrize("seed", range(6))
 def test_everything_goes_if_everything_fails(seed):
     harness = Crashing(lambda module: True)
-    result = reduce(harness, harness.start(generated(seed)), Budget(), sign)
+    result = reduce(harness, harness.start(generated(seed)), Budget())
     assert count_pto_ops(result.case.module) == 0
 
 
 def test_the_program_stays_if_nothing_else_fails():
     harness = Crashing(lambda module: False)
     trial = harness.start(Case(parse(BUSY)))
-    assert reduce(harness, trial, Budget(), sign) is trial
+    assert reduce(harness, trial, Budget()) is trial
     texts = [print_module(module) for module in harness.tried]
     assert len(set(texts)) == len(texts) > 30
 
@@ -236,7 +238,7 @@ def test_by_coin_toss_it_stays_valid_and_gains_no_feature(seed):
     coin = random.Random(seed)
     harness = Crashing(lambda module: coin.random() < 0.2)
     trial = harness.start(generated(seed))
-    result = reduce(harness, trial, Budget(), sign)
+    result = reduce(harness, trial, Budget())
     assert result.judgement.verdict == trial.judgement.verdict
     assert size_of(result.case.module) < size_of(trial.case.module)
     assert all(
@@ -262,7 +264,7 @@ def test_the_deadline_keeps_the_best_so_far(monkeypatch):
     harness = Crashing(has("pto.tabs", "tail"))
     monkeypatch.setattr(time, "monotonic", lambda: len(harness.tried))
     trial = harness.start(Case(parse(BUSY)))
-    result = reduce(harness, trial, Budget(3), sign)
+    result = reduce(harness, trial, Budget(3))
     assert len(harness.tried) <= 4
     assert size_of(reduced(BUSY, has("pto.tabs", "tail")).case.module) < size_of(result.case.module)
     assert size_of(result.case.module) < size_of(trial.case.module)
@@ -270,7 +272,7 @@ def test_the_deadline_keeps_the_best_so_far(monkeypatch):
 
 def test_a_loop_that_no_longer_ends_is_not_run():
     harness = Crashing(has("scf.while", "scf.if"))
-    reduce(harness, harness.start(Case(parse_file(CASES["while-if-in-for"].path))), Budget(), sign)
+    reduce(harness, harness.start(Case(parse_file(CASES["while-if-in-for"].path))), Budget())
     for module in harness.tried:
         flow = Flow(module.kernels[0])
         assert not any(flow.literals.get(op["condition"]) for op in flow.named("scf.condition"))
@@ -278,8 +280,8 @@ def test_a_loop_that_no_longer_ends_is_not_run():
 
 def test_neighbours_name_the_changes_that_pass():
     harness = Crashing(has("pto.tneg", "16-bit float", "a5"))
-    result = reduce(harness, harness.start(Case(parse(BUSY))), Budget(), sign)
-    assert neighbours(harness, result, NEVER) == ["f16 -> f32", "a5 -> a3", "tneg -> tadd"]
+    result = reduce(harness, harness.start(Case(parse(BUSY))), Budget())
+    assert neighbours(harness, result, NEVER).words == ["f16 -> f32", "a5 -> a3", "tneg -> tadd"]
 
 
 @pytest.mark.parametrize(
@@ -298,11 +300,12 @@ def test_neighbours_name_the_changes_that_pass():
 def test_planted_faults(fault, case, ops, traits):
     harness = Harness(Target(faults=(fault,)))
     (trial,) = harness.run([Case(parse_file(CASES[case].path))])
-    result = reduce(harness, trial, Budget(), sign)
-    signature = sign(result.finding, result.case.module)
+    result = reduce(harness, trial, Budget())
+    before, after = diagnose(harness, [trial, result])
+    cause = Cause.of(after, is_reduced=True)
     assert count_pto_ops(result.case.module) <= ops
-    assert signature.traits == traits
-    assert signature.may_explain(trial.finding, trial.case.module)
+    assert cause.signature.traits == traits
+    assert cause.fits(before)
     (healthy,) = Harness(Target()).run([result.pinned()])
     assert healthy.finding is None
 
@@ -328,7 +331,6 @@ def test_a_tie_survives_the_loss_of_the_op_that_made_it():
     }}"""
     harness = Harness(Target(faults=("ties-away",)))
     (trial,) = harness.run([Case(parse(text))])
-    result = reduce(harness, trial, Budget(), sign)
+    result = reduce(harness, trial, Budget())
     assert op_traits(result.case.module).keys() == {"pto.tload", "pto.tcvt", "pto.tstore"}
     assert (result.finding.mismatch.expected[0], result.finding.mismatch.got[0]) == ("2", "3")
-    assert str(sign(result.finding, result.case.module)) == "divergence [pto.tcvt, last digit]"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import permutations
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,7 +10,6 @@ import pytest
 from ptofuzz.programs.arrays import load_arrays
 from ptofuzz.store.folders import INPUTS, REPRO
 from ptofuzz.store.reading import read_record
-from ptofuzz.triage.twins import is_twin
 from ptoir.launch import parameters
 from ptoir.parser import parse_file
 
@@ -36,15 +35,10 @@ def test_a_stored_finding_opens_and_is_of_the_kind_that_its_name_says(name):
     assert given <= {arg.name for each in module.kernels for arg in parameters(module, each)}
 
 
-def test_no_two_causes_are_taken_for_twins():
-    """One cause may have a folder for each release."""
-    pairs = permutations((read_record(CRASHES / name) for name in INDEXED), 2)
-    twins = [
-        (a, b)
-        for a, b in pairs
-        if a.compiler == b.compiler and is_twin(a.parsed_signature, b.parsed_signature)
-    ]
-    assert [(a.signature, b.signature) for a, b in twins] == []
+def test_no_two_findings_of_a_release_have_one_cause():
+    records = [read_record(CRASHES / name) for name in INDEXED]
+    causes = Counter((each.compiler, each.as_json()["cause"]) for each in records)
+    assert max(causes.values()) == 1
 
 
 def test_without_its_target_each_is_skipped_and_none_is_fixed(cli):

@@ -9,8 +9,6 @@ import pytest
 
 import ptofuzz
 from compiler.results import Execution
-from oracles.finding import Finding
-from oracles.races.circumstances import NO_TRIP
 from ptofuzz.campaign.batch import Batch, try_batch
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.campaign.nightly.policy import Nightly
@@ -26,8 +24,6 @@ from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.configuration import OPTIONS, Option, configure, varied_options
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target, split_command
-from ptofuzz.triage.signature import sign
-from ptofuzz.triage.twins import is_twin, resembles
 from ptoir.parser import parse
 from ptoir.printer import print_module
 
@@ -110,21 +106,3 @@ def test_a_batch_counts_its_configurations_and_kernels_and_can_be_pinned(scripte
     words = {word for flags in figures.as_json()["configurations"] for word in flags.split()}
     assert bool(words & {OPTIONS[name].word for name in varied_options()}) == varies
     assert figures.configurations.total() == 60 and figures.kernels_run == 0
-
-
-@pytest.mark.parametrize(
-    ("known", "met", "explains"),
-    [
-        ((), (), True),
-        ((), ("fusion",), True),
-        ((), ("graph-sync",), False),
-        (("graph-sync",), (), False),
-        (("graph-sync",), ("graph-sync", "modern-planner"), True),
-    ],
-)
-def test_a_race_explains_only_those_of_its_own_sync_pass(known, met, explains):
-    race, module = Finding("race", "unordered", "", "", circumstances=frozenset({NO_TRIP})), simple_kernel()
-    first, second = (replace(race, options=frozenset(each)) for each in (known, met))
-    assert sign(first, module).may_explain(second, module) == explains
-    assert resembles(sign(first, module), second, module) == explains
-    assert is_twin(sign(first, module), sign(second, module)) == (known == met)

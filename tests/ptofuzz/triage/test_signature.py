@@ -1,15 +1,23 @@
+"""The names of findings, and what a cause asks of a failure. Nothing is run."""
+
 import pickle
 import re
+from dataclasses import replace
 
 import pytest
 
-from oracles.finding import NEGATIVE_BOUND, PLANNED, Finding, Mismatch
-from ptofuzz.triage.signature import Signature, sign
-from ptoir.launch import Launch
+from oracles.finding import PLANNED, Finding, Race
+from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.triage.causes.audits import Audits
+from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.diagnosis import at_first_sight
+from ptofuzz.triage.signature import Signature
 from ptoir.parser import parse, parse_file
+from reference.results import Judgement
 from tests.labelled import CASES
 
 WRONG = Finding("divergence", "", "", "")
+RACE = Finding("race", "unordered", "", "", race=Race((), (), "", "set_flag/wait_flag(PIPE_MTE2, PIPE_V)"))
 
 
 def program(*names, tile="8x32xf32"):
@@ -24,21 +32,35 @@ def case(name):
     return parse_file(CASES[name].path)
 
 
-def test_sizes_do_not_count_but_ops_and_features_do():
-    plain = sign(WRONG, program("tabs"))
-    assert str(plain) == "divergence [pto.tabs]"
-    assert sign(WRONG, program("tabs", tile="1x8xf32")) == plain
-    assert sign(WRONG, program("tneg")) != plain
-    assert sign(WRONG, program("tabs", tile="8x32xf16, valid=3x32")).traits == (
-        "pto.tabs",
-        "16-bit float",
-        "tail",
+def failure(finding, module, *options):
+    return at_first_sight(
+        Trial(Case(module, options=frozenset(options)), Judgement("valid"), finding=finding)
     )
+
+
+def cause(*arguments):
+    return Cause.of(failure(*arguments), is_reduced=True)
+
+
+def test_sizes_do_not_count_but_ops_and_features_do():
+    plain = cause(WRONG, program("tabs"))
+    assert str(plain.signature) == "divergence [pto.tabs]"
+    assert cause(WRONG, program("tabs", tile="1x8xf32")) == plain
+    assert not cause(WRONG, program("tneg")).is_same_as(plain)
+    detailed = cause(WRONG, program("tabs", tile="8x32xf16, valid=3x32"))
+    assert detailed.signature.traits == ("pto.tabs", "16-bit float", "tail")
+
+
+def test_a_further_detail_makes_another_bug_unless_nothing_shows_that_it_is_needed():
+    plain, narrow = (cause(WRONG, program("tabs", tile=tile)) for tile in ("8x32xf32", "8x32xf16"))
+    stuck = replace(narrow, spare=frozenset({"16-bit float"}))
+    assert [plain.is_same_as(each) for each in (narrow, stuck)] == [False, True]
+    assert [each.is_same_as(plain) for each in (narrow, stuck)] == [False, True]
 
 
 def test_a_diagnostic_that_names_its_op_is_one_bug_for_the_family():
     first, second = (
-        sign(Finding("false-rejection", f"'pto.{name}' op expects T", "", ""), program(name))
+        cause(Finding("false-rejection", f"'pto.{name}' op expects T", "", ""), program(name)).signature
         for name in ("tabs", "texp")
     )
     assert (
@@ -48,86 +70,65 @@ def test_a_diagnostic_that_names_its_op_is_one_bug_for_the_family():
 
 def test_an_escape_is_told_by_its_rule_even_unreduced():
     escape = Finding("verifier-escape", "store-window", "", "")
-    signature = sign(escape, case("tstore-window-too-large"))
-    assert str(signature) == "verifier-escape: store-window [memory op]"
-    assert signature.may_explain(escape, case("tstore-window-transposed"))
+    known = cause(escape, case("tstore-window-too-large"))
+    assert str(known.signature) == "verifier-escape: store-window [memory op]"
+    assert known.fits(failure(escape, case("tstore-window-transposed")))
 
 
-def test_it_explains_only_its_own_symptom_in_programs_with_all_its_traits():
-    signature = sign(WRONG, program("tabs", tile="1x16xf16"))
-    assert signature.may_explain(WRONG, program("tneg", "tabs", tile="8x32xbf16, valid=3x3"))
-    assert not signature.may_explain(WRONG, program("tabs"))
-    assert not signature.may_explain(WRONG, program("tneg", tile="8x32xf16"))
-    assert not signature.may_explain(Finding("bad-cpp", "", "", ""), program("tabs", tile="1x16xf16"))
-
-
-def test_a_sharp_signature_also_explains_a_trap():
-    trap, narrow = Finding("fault", "TSTORE: out of bounds", "", ""), program("tabs", tile="1x16xf16")
-    assert sign(WRONG, narrow).may_explain(trap, narrow)
-    assert not sign(WRONG, program("tabs")).may_explain(trap, narrow)
-    assert not sign(trap, narrow).may_explain(WRONG, narrow)
-
-
-@pytest.mark.parametrize(
-    ("got", "traits"),
-    [("1.001 [0x3c01]", ("pre_quant", "last digit")), ("1.5 [0x3e00]", ("pre_quant", "vector payload"))],
-)
-def test_the_matmul_before_a_conversion_is_scaffolding(got, traits):
-    mismatch = Mismatch("dst", "f16", 1, 0.5, 0, "1 [0x3c00]", got, is_stray=False)
-    assert (
-        sign(Finding("divergence", "", "", "", mismatch=mismatch), case("store-fp-unsynced")).traits == traits
-    )
-
-
-def test_a_loop_below_zero_is_one_bug_whatever_its_symptom():
-    endless, trap, wrong = (
-        Finding(kind, key, "", "", circumstances=frozenset([NEGATIVE_BOUND]))
-        for kind, key in (("fault", "never ends"), ("fault", "TLOAD: out of bounds"), ("divergence", ""))
-    )
-    module = case("zero-trip-loop")
-    signature = sign(endless, module)
-    assert signature.traits == ("scf.for", NEGATIVE_BOUND)
-    assert [signature.may_explain(each, module) for each in (trap, wrong, WRONG)] == [True, True, False]
-    stored_without_it = Signature("fault", "<memory>: out of bounds", ("scf.for",))
-    assert stored_without_it.may_explain(trap, module)
+def test_it_fits_only_its_own_place_in_programs_with_all_its_traits():
+    known = cause(WRONG, program("tabs", tile="1x16xf16"))
+    assert known.fits(failure(WRONG, program("tneg", "tabs", tile="8x32xbf16, valid=3x3")))
+    assert not known.fits(failure(WRONG, program("tabs")))
+    assert not known.fits(failure(WRONG, program("tneg", tile="8x32xf16")))
+    assert not known.fits(failure(Finding("bad-cpp", "", "", ""), program("tabs", tile="1x16xf16")))
 
 
 def test_what_may_share_bytes_in_a_single_op_stays_a_bug_of_that_op():
-    planned = Finding("divergence", "", "", "", circumstances=frozenset([PLANNED]))
-    assert sign(planned, program("tabs")).traits == ("pto.tabs",)
-    assert sign(planned, program("tabs", "tneg")).traits == (PLANNED,)
-    assert not sign(planned, program("tabs", "tneg")).may_explain(WRONG, program("tabs", "tneg"))
+    planned = replace(WRONG, circumstances=frozenset([PLANNED]))
+    assert cause(planned, program("tabs")).signature.traits == ("pto.tabs", PLANNED)
+    general = cause(planned, program("tabs", "tneg"))
+    assert general.signature.traits == (PLANNED,)
+    assert not general.fits(failure(WRONG, program("tabs", "tneg")))
 
 
-def wrong_scalar(*lines, argument="dst"):
-    body = "\n".join(("%c0 = arith.constant 0 : index", *lines))
-    store = "pto.store_scalar %y, %dst[%c0] : !pto.ptr<i32>, i32"
-    module = parse(f"func.func @k(%dst: !pto.ptr<i32>, %a: i32, %if: i1) {{\n{body}\n{store}\nreturn }}")
-    mismatch = Mismatch(argument, "i32", 1, 5, 0, "0", "5", is_stray=False)
-    return Finding("divergence", "", "", "", launch=Launch("k", ()), mismatch=mismatch), module
+@pytest.mark.parametrize(
+    ("known", "met", "fits"),
+    [
+        ((), (), True),
+        ((), ("fusion",), True),
+        ((), ("graph-sync",), False),
+        (("graph-sync",), (), False),
+        (("graph-sync",), ("graph-sync", "modern-planner"), True),
+    ],
+)
+def test_a_race_fits_only_those_of_its_own_sync_pass(known, met, fits):
+    module = program("tmov")
+    assert cause(RACE, module, *known).fits(failure(RACE, module, *met)) == fits
 
 
-def test_every_wrong_nest_of_scalar_ops_is_one_bug():
-    nested = ("%x = arith.ori %a, %a : i32", "%y = arith.remui %x, %a : i32")
-    signature = sign(*wrong_scalar(*nested))
-    assert str(signature) == "divergence [scalar expression]"
-    assert signature.may_explain(
-        *wrong_scalar("%x = arith.addi %a, %a : i32", "%y = arith.muli %x, %a : i32")
-    )
-    assert not signature.may_explain(*wrong_scalar(*nested, argument="other"))
-
-    chosen = "%x = scf.if %if -> (i32) { scf.yield %a : i32 } else { scf.yield %a : i32 }"
-    assert not signature.may_explain(*wrong_scalar(chosen, nested[1]))
-    assert sign(*wrong_scalar("%y = arith.remui %a, %a : i32")).traits == ("arith.remui",)
-    stored_by_its_ops = Signature("divergence", "", ("arith.ori", "arith.remui"))
-    assert stored_by_its_ops.may_explain(*wrong_scalar(*nested))
+def test_a_plain_race_is_told_by_its_pipes():
+    other = replace(RACE, race=replace(RACE.race, missing="set_flag/wait_flag(PIPE_V, PIPE_MTE3)"))
+    known = cause(RACE, program("tmov"))
+    assert str(known.signature) == "race: unordered [MTE2 to V]"
+    assert not known.fits(failure(other, program("tmov")))
 
 
-def test_loads_and_stores_are_no_suspects():
-    assert sign(WRONG, case("subset-column-stride")).suspects == {"pto.subset"}
-    transfer = sign(WRONG, case("offset-past-32-bits"))
-    assert "pto.tload" in transfer.traits
-    assert not transfer.suspects
+def test_only_an_op_that_fails_all_by_itself_is_steered_round():
+    assert cause(WRONG, program("tabs")).suspect == "pto.tabs"
+    assert cause(WRONG, program("tabs", tile="8x32xf16")).suspect is None
+    for construct in ("scf.for", "scf.if", "pto.tmatmul", "pto.tmov", "pto.subview"):
+        signature = Signature("divergence", "", (construct,))
+        assert replace(cause(WRONG, program("tabs")), signature=signature).suspect is None
+
+
+def test_audits_thin_out_but_a_new_construct_gets_one_at_once():
+    known, audits, due = cause(WRONG, program("tabs")), Audits(), []
+    for number in range(1, 31):
+        audits.add(failure(WRONG, program("tabs")), known, number)
+        due += [tag for _, tag in filter(None, [audits.next()])]
+    assert due == [1, 3, 9, 27]
+    audits.add(in_a_loop := failure(WRONG, case("zero-trip-loop")), known, 31)
+    assert audits.next() == (in_a_loop, 31)
 
 
 def test_slugs_are_short_safe_and_distinct():

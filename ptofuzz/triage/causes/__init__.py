@@ -1,0 +1,1 @@
+"""Which failures are one bug. That is settled by experiment, and in doubt both are kept."""

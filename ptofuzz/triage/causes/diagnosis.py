@@ -1,0 +1,171 @@
+"""What a few runs show of one failure, whether or not its program is reduced."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from oracles.finding import LAST_USE, PLANNED, Finding
+from oracles.kinds import RUN_TIME_KINDS, WRONG_RUN_KINDS
+from oracles.races.circumstances import NO_EVENT_ID, NO_TRIP, SHIFTED
+from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.marks import with_marks_tried
+from ptofuzz.execute.placement import with_placement_tried
+from ptofuzz.execute.trial import Trial
+from ptofuzz.targets.configuration import OPTIONS, PLANNER, SYNC
+from ptofuzz.targets.ptoas.probing import is_own_refusal
+from ptofuzz.triage.blame import with_blame
+from ptofuzz.triage.locate import locate
+from ptofuzz.triage.passes import Stop, stopped_at
+from ptofuzz.triage.signature import family_of, general_key
+from ptofuzz.triage.site import Site
+from ptoir.dialect import OPS
+from reference.rules import check
+
+SIMULATOR = "simulator"
+"""A fact of each bug in pto-isa's simulator. A compiler may get the very same program wrong."""
+_NESTED = "nested expression"
+_PIPE = re.compile(r"PIPE_(\w+)")
+_CHANCE = re.compile(r"(?<=\bT)(/T)+\b|(?<=_)_\d+")
+"""Each arch has its own list of the types that an op takes, and a generated name has its own numbers."""
+_TOP_FRAMES = 2
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    trial: Trial
+    place: tuple[str, ...]
+    """Where and how it begins. Failures of one cause agree on this."""
+    facts: frozenset[str] = frozenset()
+    """What holds at the site. A reduction shows which of them the bug needs."""
+    culprit: str = ""
+    """The op at fault, or its family, or the pipes of a race. Empty where it is chance."""
+    route: str = ""
+    """An op of a race that runs on another pipe than its family, such as `TCI on V`."""
+    is_decisive: bool = False
+    """Whether the place alone tells the bug: one check, stack or experiment leaves no room for two."""
+    site: Site | None = None
+    pass_name: str | None = None
+    frames: tuple[str, ...] = ()
+
+    @property
+    def finding(self) -> Finding:
+        return self.trial.failure
+
+    @property
+    def marks(self) -> frozenset[str]:
+        """All that a known cause may ask of the site."""
+        return self.facts | self.racing_ops | {*filter(None, (self.culprit, self.route))}
+
+    @property
+    def racing_ops(self) -> frozenset[str]:
+        spots = self.site.spots if self.site and self.finding.kind == "race" else ()
+        return frozenset(spot.op for spot in spots if spot.op)
+
+    @property
+    def telling_marks(self) -> frozenset[str]:
+        """Which pipes a race hits is chance, as soon as anything else sets its two ops apart."""
+        if self.finding.kind != "race":
+            return self.marks
+        return frozenset([self.route]) if self.route else self.facts or frozenset([self.culprit]) - {""}
+
+    @property
+    def mode(self) -> frozenset[str]:
+        """The options that choose among rival passes for what went wrong. Those share no code."""
+        axis = SYNC if self.finding.kind == "race" else PLANNER if PLANNED in self.place else None
+        return frozenset(name for name in self.trial.case.options if OPTIONS[name].axis == axis)
+
+    @property
+    def id(self) -> str:
+        words = (*self.place, *sorted(self.telling_marks), *sorted(self.mode))
+        return hashlib.sha256("\n".join(words).encode(errors="replace")).hexdigest()[:12]
+
+
+def diagnose(harness: Harness, trials: Sequence[Trial]) -> list[Diagnosis]:
+    """Diagnose trials that have a finding. Those that need further runs share builds."""
+    harness = harness.without_old()
+    with harness.stopwatch.stage("diagnosing"):
+        trials = [with_blame(harness, each) for each in trials] if harness.target.pto_isa else list(trials)
+        sites = locate(harness, trials)
+        in_memory = [index for index, site in enumerate(sites) if not site or site.manner != "scalar"]
+        tried = with_placement_tried(harness, [with_marks_tried(harness, trials[each]) for each in in_memory])
+        latest = dict(enumerate(trials)) | dict(zip(in_memory, tried, strict=True))
+        return [
+            _of_run(trial, site)
+            if trial.failure.kind in RUN_TIME_KINDS
+            else _of_compilation(trial, stopped_at(harness, trial))
+            for trial, site in zip(latest.values(), sites, strict=True)
+        ]
+
+
+def at_first_sight(trial: Trial) -> Diagnosis:
+    """Return what shows without running anything."""
+    is_run = trial.failure.kind in RUN_TIME_KINDS
+    return _of_run(trial, None) if is_run else _of_compilation(trial, Stop(None, (), None))
+
+
+def _of_run(trial: Trial, site: Site | None) -> Diagnosis:
+    found = trial.failure
+    if found.kind == "race":
+        diagnosis = _of_race(trial, site)
+    elif found.kind in WRONG_RUN_KINDS:
+        diagnosis = _of_wrong_run(trial, site)
+    else:
+        diagnosis = Diagnosis(trial, (found.kind, _said(found)), culprit=_family(site), site=site)
+    return replace(diagnosis, place=(SIMULATOR, *diagnosis.place)) if found.is_in_pto_isa else diagnosis
+
+
+def _of_compilation(trial: Trial, stop: Stop) -> Diagnosis:
+    found, (pass_name, frames, site) = trial.failure, stop
+    if found.kind == "nondeterminism":  # Which ops tip an allocator is chance.
+        return Diagnosis(trial, (found.kind, found.key), is_decisive=True)
+    if found.kind == "verifier-escape":
+        ops = [each.op for each in check(trial.case.module) if each.rule == found.key]
+        culprit = "".join(family_of(op.name) for op in ops[:1] if op)
+        return Diagnosis(trial, (found.kind, found.key), frozenset(), culprit, "", True, site, pass_name)
+    if found.kind == "false-rejection":
+        is_decisive = trial.compilation is not None and is_own_refusal(trial.compilation)
+    else:
+        is_decisive = bool(frames) or " " in found.key  # A bare signal says nothing.
+    place = found.kind, _said(found), pass_name or "", *frames[:_TOP_FRAMES]
+    return Diagnosis(trial, place, frozenset(), _family(site), "", is_decisive, site, pass_name, frames)
+
+
+def _of_race(trial: Trial, site: Site | None) -> Diagnosis:
+    found = trial.failure
+    # For two ops the site says whether the skipped loop lies between them.
+    is_pair = site is not None and len(site.spots) > 1
+    of_launch = {NO_EVENT_ID, SHIFTED} if is_pair else {NO_EVENT_ID, SHIFTED, NO_TRIP}
+    facts = (found.circumstances & of_launch).union(site.facts if site else ())
+    pipes = " to ".join(_PIPE.findall(found.race.missing if found.race else ""))
+    pipes = pipes if " " in pipes or not pipes else f"within {pipes}"
+    return Diagnosis(trial, (found.kind, _said(found)), facts, pipes, found.key.partition(": ")[2], site=site)
+
+
+def _of_wrong_run(trial: Trial, site: Site | None) -> Diagnosis:
+    """A wrong address trips whichever check comes first, so the symptom counts only for want of a site."""
+    found = trial.failure
+    facts = found.circumstances.union(site.facts if site else ())
+    if remedies := sorted(facts & {PLANNED, LAST_USE}):
+        return Diagnosis(trial, ("wrong run", *remedies), facts, site=site)
+    if site is None:
+        return Diagnosis(trial, (found.kind, _said(found)), facts)
+    place = "wrong run", site.manner, *[_said(found)] * (site.manner == "traps")
+    if _NESTED in facts:  # Each of its ops is right by itself.
+        return Diagnosis(trial, (*place, _NESTED), frozenset([_NESTED]), is_decisive=True, site=site)
+    # A check that traps serves a family of ops, and which op meets an overwritten tile is chance.
+    culprit = {"traps": _family(site), "overwritten": ""}.get(site.manner, _op(site))
+    return Diagnosis(trial, place, facts, culprit, site=site)
+
+
+def _said(finding: Finding) -> str:
+    return _CHANCE.sub("", general_key(finding))
+
+
+def _op(site: Site | None) -> str:
+    name = site.spots[0].op if site and site.spots else ""
+    return name if name in OPS else ""
+
+
+def _family(site: Site | None) -> str:
+    return family_of(name) if (name := _op(site)) else ""
