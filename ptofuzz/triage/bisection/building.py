@@ -50,10 +50,17 @@ class Builder:
             self._tree.clean()
             status = self._run(log)
         journal.is_building = status in _KILLED
+        empty = [each for each in empty if not any((self._tree.folder / each.path).glob("*"))]
         if status:
-            lack = "".join(f"; the submodule {path} is not in --repo at that commit" for path in empty)
-            return Build(f"the build failed with exit status {status}{lack}", status in _KILLED)
-        return self._inspected(started)
+            build = Build(f"the build failed with exit status {status}", status in _KILLED)
+        else:
+            build = self._inspected(started)
+        lacks = [
+            f"--repo does not have this commit's submodule {each.path}"
+            for each in empty
+            if each.is_in_use or build.failure
+        ]
+        return build._replace(failure="; ".join(filter(None, [build.failure, *lacks])))
 
     def _run(self, log: Path) -> int:
         folder = self._tree.folder

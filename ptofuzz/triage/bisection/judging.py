@@ -1,6 +1,7 @@
 """Whether the compiler of one commit has the bug, lacks it, or cannot tell."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from compiler.results import ToolError
@@ -8,6 +9,7 @@ from oracles.finding import Finding
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.reproduce import Claim, Reproduction, reproduce
 from ptofuzz.execute.trial import Trial
+from ptofuzz.programs.edit.sub_tiles import with_sub_tiles_of
 from ptofuzz.targets.compiler import Capabilities
 from ptofuzz.targets.configuration import OPTIONS, SYNC, named_in
 from ptofuzz.targets.ptoas.compiler import Ptoas
@@ -45,8 +47,9 @@ class Judge:
         failures: list[Reproduction] = []
         try:
             harness = self._harness()
+            claim = self._claim_for(harness)
             while len(failures) < wanted and len(tries) < (_MOST_TRIES if failures else _TRIES_TO_SEE_ONE):
-                tries += reproduce(harness, self._claim, wanted - len(failures) if tries else 1)
+                tries += reproduce(harness, claim, wanted - len(failures) if tries else 1)
                 failures = [each for each in tries if each.answer == "fails"]
                 if not (failures or self._record.flaky) and tries[0].answer != "passes":
                     break
@@ -65,6 +68,8 @@ class Judge:
             _tries_for_a_pass(len(failures), len(tries)),
         )
         detail = failures[0].detail + f" ({rate.strip()})" * (len(failures) < len(tries))
+        if _manner(self._record) not in (*manners, ""):
+            detail = f"not quite as in the finding, so this may be another bug: {detail}"
         return Verdict("fails", detail), symptom
 
     def judge(self, symptom: Symptom) -> Verdict:
@@ -85,9 +90,22 @@ class Judge:
 
     def _tries(self, harness: Harness, count: int) -> Iterator[Reproduction]:
         """Most commits that do not pass show it at once. Later tries share their calls of g++."""
-        yield from reproduce(harness, self._claim)
+        claim = self._claim_for(harness)
+        yield from reproduce(harness, claim)
         for done in range(1, count, _BATCH):
-            yield from reproduce(harness, self._claim, min(_BATCH, count - done))
+            yield from reproduce(harness, claim, min(_BATCH, count - done))
+
+    def _claim_for(self, harness: Harness) -> Claim:
+        """The compiler respells what it refuses, but `subset` and `subview` differ by more than spelling."""
+        case = self._claim.case
+        if not any(op.name in ("pto.subset", "pto.subview") for op in case.module.walk()):
+            return self._claim  # Probes are costly, and most builds read the reproducer as it is.
+        module = with_sub_tiles_of(case.module, harness.capabilities.syntax)
+        return (
+            self._claim
+            if module is case.module
+            else self._claim._replace(case=replace(case, module=module, text=None))
+        )
 
     def _harness(self) -> Harness:
         harness, target = Harness(self._target), self._target

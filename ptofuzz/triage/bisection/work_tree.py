@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ptofuzz.triage.bisection.repository import Repository, git, git_if_any
 
@@ -19,6 +20,12 @@ _SETTINGS = {
     "gc.auto": "0",
 }
 _SUBMODULE_MODE = "160000"
+
+
+class EmptySubmodule(NamedTuple):
+    path: Path
+    is_in_use: bool
+    """Whether the user has it, though not at this commit. A build without it is then not theirs."""
 
 
 class WorkTree:
@@ -54,7 +61,7 @@ class WorkTree:
         names = source.ask("for-each-ref", "--format=update %(refname) %(objectname)", "refs/tags")
         self.git("update-ref", "--stdin", given=names and f"{names}\n")
 
-    def switch_to(self, commit: str) -> list[Path]:
+    def switch_to(self, commit: str) -> list[EmptySubmodule]:
         """Check out a commit, and keep what builds have made. Return the submodules that stay empty.
 
         A submodule comes from the user's copy of it. Nothing is fetched: that is for the build to do.
@@ -65,19 +72,19 @@ class WorkTree:
         self.git("checkout", "--quiet", "--force", "--detach", commit)
         return [empty for path, pinned in wanted.items() for empty in self._fill(path, pinned)]
 
-    def _fill(self, path: Path, commit: str) -> list[Path]:
+    def _fill(self, path: Path, commit: str) -> list[EmptySubmodule]:
         folder = self.folder / path
-        for source in self._source.submodules(path, self._name_of(path)):
+        for source in (sources := [*self._source.submodules(path, self._name_of(path))]):
             if source.commit_named(commit):
                 inner = WorkTree(folder, source)
                 inner.set_up()
-                return [path / each for each in inner.switch_to(commit)]
+                return [each._replace(path=path / each.path) for each in inner.switch_to(commit)]
         if git_if_any(folder, "--git-dir=.git", "rev-parse", "HEAD") == commit:
             return []
         # The files of another commit would give a compiler that never was.
         remove_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        return [path]
+        return [EmptySubmodule(path, bool(sources))]
 
     def _name_of(self, path: Path) -> str:
         listed = self.git_if_any(

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from compiler.results import Compilation
 from ptofuzz.execute.reproduce import Claim
 from ptofuzz.execute.trial import Case
 from ptofuzz.store.naming import find_finding
@@ -205,11 +206,16 @@ def test_ends_on_two_branches_are_held_to_their_fork(history, bisected):
 def test_a_submodule_is_at_the_commit_that_is_pinned(tmp_path, history, bisected):
     inner = History(history.folder / "inner")
     commits = []
-    for state in ("good", "bad", "bad"):
+    for state in ("good", "good"):
         inner.commit(state)
         commits.append(history.commit())
-    outcome, _ = bisected(commits[0], commits[-1], "true", "inner/ptoas.sh")
-    assert outcome.commits == [commits[1]]
+    history.git("update-index", "--cacheinfo", f"160000,{'1' * 40},inner")
+    history.git("commit", "--quiet", "-m", "Pin a commit that nobody has")
+    inner.commit("bad")
+    commits += [history.git("rev-parse", "HEAD"), history.commit()]
+    outcome, verdicts = bisected(commits[0], commits[-1], "true", "inner/ptoas.sh")
+    assert outcome.commits == [commits[3], commits[2]]
+    assert "does not have this commit's submodule inner" in verdicts[commits[2]].detail
 
 
 @pytest.mark.parametrize(
@@ -236,6 +242,24 @@ def test_another_wrong_result_is_not_this_bug(scripted):
     assert verdict.answer == "fails"
     with_output(lambda cpp: cpp.replace("TABS", "TRELU"))
     assert judge.judge(symptom).detail.startswith("it fails in another way: divergence")
+
+
+def test_each_build_is_probed_though_its_files_are_the_same_and_gets_its_own_syntax(scripted):
+    def lacking(op):
+        def meddle(text, _):
+            if op in text:
+                return Compilation("rejected", diagnostic=f"error: custom op '{op}' is unknown")
+            return Compilation("accepted", "// code")
+
+        return scripted(meddle).calls
+
+    stored = find_finding(ESCAPE, RELEASED)
+    judge = Judge(Target(("true",)), stored.claim(), stored.record)
+    calls = lacking("pto.subview")
+    verdict, symptom = judge.study()
+    assert verdict.answer == "fails" and "pto.subset" in calls[-1]
+    calls = lacking("pto.subset")
+    assert judge.judge(symptom).answer == "fails" and "pto.subview" in calls[-1]
 
 
 def test_the_same_arguments_run_once_at_a_time_and_others_start_afresh(tmp_path, monkeypatch):
