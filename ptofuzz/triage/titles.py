@@ -2,51 +2,30 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from oracles.finding import NEVER_ENDS
 from oracles.kinds import Kind
 from oracles.precision import PRECISION
-from ptofuzz.support.text import printable
+from ptofuzz.targets.configuration import varied_options
 from ptofuzz.triage.wording.messages import gist
-from ptofuzz.triage.wording.races import race_clause
-from ptofuzz.triage.wording.traits import joined, listed, ops_among, qualifiers, short
+from ptofuzz.triage.wording.races import race_sentence
+from ptofuzz.triage.wording.results import located_result, unlocated_result
+from ptofuzz.triage.wording.sentence import Phrase, Sentence
+from ptofuzz.triage.wording.traits import CONTROL, ops_among, phrases_for, short
 
 if TYPE_CHECKING:
     from ptofuzz.triage.record import Record
 
-LONGEST = 100
-_LEAST_DETAIL = 44
-"""The room that qualifiers must leave to a tool's own words."""
-_CIRCUMSTANCES = "\0"
-"""Stands in a clause where its qualifiers go."""
-
-
-class _Sentence(NamedTuple):
-    clause: str
-    detail: str = ""
-    """What a tool or a rule said. It follows a colon, and is cut if it is too long."""
+_KERNEL, _IR, _SIMULATOR = "a kernel", "IR", "simulator"
 
 
 def title_of(record: "Record") -> str:
-    """Return one printable line of at most `LONGEST` characters."""
-    clause, detail = _SENTENCES[record.kind](record)
-    if record.blame == "simulator":
-        clause = f"in the simulator, {clause}"
-    before, _, after = clause.partition(_CIRCUMSTANCES)
-    room = LONGEST - len(clause) - min(len(detail) + 2, _LEAST_DETAIL) * bool(detail)
-    kept: list[str] = []
-    for phrase in _qualifiers(record, f"{clause} {detail}"):
-        if len(joined([*kept, phrase])) < room:
-            kept.append(phrase)
-    title = " ".join(printable(f"{before} {joined(kept)} {after}{': ' * bool(detail)}{detail}").split())
-    return _cut(title.replace(" :", ":", 1) if detail else title)
-
-
-def _cut(title: str) -> str:
-    if len(title) <= LONGEST:
-        return title
-    return title[: LONGEST - 2].rpartition(" ")[0].rstrip(" ,:") + "..."
+    """Return one printable line of at most 100 characters."""
+    sentence = _SENTENCES[record.kind](record)
+    if record.blame == _SIMULATOR:
+        sentence = sentence._replace(subject=f"in the simulator, {sentence.subject}".rstrip())
+    return sentence.with_phrases(_circumstances(record, sentence))
 
 
 def _traits(record: "Record") -> tuple[str, ...]:
@@ -54,105 +33,106 @@ def _traits(record: "Record") -> tuple[str, ...]:
     return record.parsed_signature.traits if record.reduced else ()
 
 
-def _qualifiers(record: "Record", said: str) -> list[str]:
-    """Return the circumstances that the sentence does not name yet, the most telling first."""
-    facts = record.site.facts if record.site else ()
-    route = record.key.partition(": ")[2] if record.kind == "race" else ""
-    words = set(re.findall(r"[\w.]*\w", said))
-    traits = [each for each in (*facts, *_traits(record), *[record.arch] * bool(route)) if each != route]
-    pipes = [each for each in traits if " to " in each and {*each.split(" to ")} <= words]
-    details = qualifiers(each for each in traits if each not in pipes and each not in words)
-    others = [f"with {short(op)}" for op in ops_among(traits) if short(op) not in words]
-    return [*others[:1], *details, *others[1:]]
+def _route(record: "Record") -> str:
+    return record.key.partition(": ")[2] if record.kind == "race" else ""
 
 
-def _located_op(record: "Record") -> str:
-    return record.site.spots[0].op if record.site and record.site.spots else ""
+def _circumstances(record: "Record", sentence: Sentence) -> list[Phrase]:
+    """Return those that the sentence does not name yet, the most telling first."""
+    clause = set(re.findall(r"[\w.]*\w", f"{sentence.subject} {sentence.predicate}"))
+    named = {*clause, *re.findall(r"[\w.]*\w", sentence.detail), *sentence.told, _SIMULATOR}
+    named |= {"several functions"} if "func.call" in _traits(record) else set()
+    facts = [each for each in (record.site.facts if record.site else ()) if each not in named]
+    # Which pipe runs an unusual op depends on the arch.
+    arch = [record.arch] * (record.arch in _traits(record) or bool(_route(record)))
+    traits = [each for each in _traits(record) if each not in (*named, *facts, *arch)]
+    options = [each for each in traits if each in varied_options()]
+    details = phrases_for(each for each in traits if each not in options)
+    # The facts of a site say more exactly what a loop, a branch or a call has to do with it.
+    ops = [
+        op for op in ops_among(_traits(record)) if short(op) not in clause and not (facts and op in CONTROL)
+    ]
+    has_op = not sentence.subject.endswith((_KERNEL, _IR, "expression"))
+    others = [Phrase("with", short(op), has_op and not sentence.detail) for op in ops]
+    first, last = (others[:1], others[1:]) if has_op else (others[:2], others[2:])
+    phrases = [*phrases_for([*options, *facts]), *first, *details, *last, *phrases_for(arch)]
+    if not sentence.subject or sentence.subject.endswith(","):
+        phrases = [each._replace(is_setting=True) for each in phrases]
+    return phrases
 
 
-def _subject(record: "Record", named: str = "", otherwise: str = "a kernel") -> str:
-    """Return the op that a message names or that was located, else the kernel with the ops that it needs."""
-    if op := named or _located_op(record):
-        return short(op)
-    return otherwise
+def _op(record: "Record", named: str = "") -> str:
+    """Return the op that was located, else the one that a message names; empty if neither is known."""
+    return short(
+        next((spot.op for spot in record.site.spots[:1] if spot.op), named) if record.site else named
+    )
 
 
-def _wrong_result(record: "Record") -> _Sentence:
+def _wrong_result(record: "Record") -> Sentence:
     if record.key == PRECISION:
-        ops = [short(op) for op in re.findall(r"pto\.[\w.]*\w", record.actual)]
-        which = listed(ops) if len(ops) == 1 else "an op"
-        return _Sentence(f"{which} loses the high precision that it asks for")
-    if record.site and (op := short(_located_op(record))):
-        other = next((short(spot.op) for spot in record.site.spots[1:] if spot.op), "")
-        predicate = {
-            "scalar": "gives a wrong number",
-            "addresses": "touches the wrong bytes of global memory",
-            "overwritten": f"overwrites a tile that {other} still reads"
-            if other
-            else "reads an overwritten tile",
-            "sequence": "runs out of turn, too often or too seldom",
-        }.get(record.site.manner, "gives a wrong result")
-        return _Sentence(f"{op} {_CIRCUMSTANCES} {predicate}")
-    ops, mismatch = [*map(short, ops_among(_traits(record)))], record.mismatch
-    if mismatch and mismatch.is_stray:
-        predicate = "writes outside its window"
-    else:
-        predicate = f"gives a wrong {mismatch.dtype + ' ' if mismatch else ''}result"
-    if not record.reduced and mismatch:
-        predicate += f" in %{mismatch.argument}"
-    subject = ops[0] if len(ops) == 1 and "." not in ops[0] else "a kernel"
-    return _Sentence(f"{subject} {_CIRCUMSTANCES} {predicate}")
+        ops = re.findall(r"pto\.[\w.]*\w", record.actual)
+        told = ["precisionType", *(record.site.facts if record.site else ())]
+        op = _op(record, ops[0] if len(ops) == 1 else "an op")
+        return Sentence(op, "loses the high precision that it asks for", told=told)
+    if record.site and record.site.spots:
+        return located_result(record.site)
+    ops = ops_among(_traits(record))
+    subject = short(ops[0]) if len(ops) == 1 and ops[0] not in CONTROL else _KERNEL
+    return unlocated_result(subject, record.mismatch, names_buffer=not record.reduced)
 
 
-def _trap(record: "Record") -> _Sentence:
+def _trap(record: "Record") -> Sentence:
+    op, text = gist(record.actual)
+    if record.site and record.site.spots and record.site.manner != "traps":
+        ending = NEVER_ENDS if record.actual == NEVER_ENDS else f"{short(op) or 'the kernel'} then traps"
+        return located_result(record.site)._replace(detail=ending)
     if record.actual == NEVER_ENDS:
-        return _Sentence(f"a kernel {_CIRCUMSTANCES} never ends")
-    op, text = gist(record.actual)
-    return _Sentence(f"{_subject(record, op)} {_CIRCUMSTANCES} traps", text)
+        return Sentence(_KERNEL, "never ends")
+    return Sentence(_op(record, op) or _KERNEL, "traps", text)
 
 
-def _race(record: "Record") -> _Sentence:
-    odd_op = record.key.partition(": ")[2].partition(" ")[0]
-    return _Sentence(race_clause(record.actual, record.race, odd_op))
+def _race(record: "Record") -> Sentence:
+    return race_sentence(record.actual, record.race, record.site, _route(record))
 
 
-def _nondeterminism(record: "Record") -> _Sentence:
+def _nondeterminism(record: "Record") -> Sentence:
     what = "C++" if "C++" in record.key else "outcomes"
-    return _Sentence(f"compiling the same kernel twice gives different {what}")
+    where = f", from {record.pass_name} on" * bool(record.pass_name)
+    return Sentence("", f"compiling the same kernel twice gives different {what}{where}")
 
 
-def _bad_cpp(record: "Record") -> _Sentence:
+def _bad_cpp(record: "Record") -> Sentence:
     op, text = gist(record.actual)
-    return _Sentence(f"the C++ of {_subject(record, op)} {_CIRCUMSTANCES} does not build", text)
+    return Sentence(f"C++ for {_op(record, op) or _KERNEL}", "does not build", text)
 
 
 def _compiler(record: "Record") -> str:
     return record.pass_name or ("the compiler" if record.compiler == "builtin" else "ptoas")
 
 
-def _crash(record: "Record") -> _Sentence:
+def _crash(record: "Record") -> Sentence:
     signal = re.match(r"(SIG[A-Z]+)\b:? *", record.actual)
     op, text = gist(record.actual[signal.end() if signal else 0 :])
     if not text and signal:
-        text = f"{signal[1]} in {record.frames[0].partition('(')[0]}" if record.frames else signal[1]
-    return _Sentence(f"{_compiler(record)} crashes on {_subject(record, op)}", text)
+        text = signal[1] + "".join(f" in {frame.rpartition('::')[2]}" for frame in record.frames[:1])
+    return Sentence(f"{_compiler(record)} crashes on {_op(record, op) or _KERNEL}", "", text)
 
 
-def _hang(record: "Record") -> _Sentence:
-    return _Sentence(f"{_compiler(record)} hangs on {_subject(record)}")
+def _hang(record: "Record") -> Sentence:
+    return Sentence(f"{_compiler(record)} hangs on {_op(record) or _KERNEL}", "")
 
 
-def _refusal(record: "Record") -> _Sentence:
+def _refusal(record: "Record") -> Sentence:
     op, text = gist(record.actual.removeprefix("refused: "))
-    return _Sentence(f"valid {_subject(record, op, 'IR')} {_CIRCUMSTANCES} is refused", text)
+    return Sentence(f"valid {short(op) or _op(record) or _IR}", "is refused", text)
 
 
-def _escape(record: "Record") -> _Sentence:
+def _escape(record: "Record") -> Sentence:
     op, text = gist(record.actual.partition(f"{record.key}: ")[2] or record.key)
-    return _Sentence(f"invalid {_subject(record, op, 'IR')} is accepted", text)
+    return Sentence(f"invalid {_op(record, op) or _IR}", "is accepted", text)
 
 
-_SENTENCES: dict[Kind, Callable[["Record"], _Sentence]] = {
+_SENTENCES: dict[Kind, Callable[["Record"], Sentence]] = {
     "divergence": _wrong_result,
     "race": _race,
     "fault": _trap,

@@ -7,7 +7,8 @@ from ptofuzz.triage.record import Record
 from ptofuzz.triage.site import Manner, Spot
 
 _HEADINGS: dict[Manner, tuple[str, str]] = {
-    "overwritten": ("The op that overwrites the tile", "The op that reads it"),
+    "overwritten": ("The first op that differs", "The op that spoils its operand"),
+    "sequence": ("The first op that differs", "The op that runs out of turn"),
     "traps": ("The op that traps", "With"),
     "races": ("The earlier op", "The later op"),
     "builds": ("The op that does not build", "With"),

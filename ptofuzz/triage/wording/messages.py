@@ -14,7 +14,9 @@ _SUBJECT = re.compile(r"(?:custom op )?'([a-z_]+\.[\w.]+)'(?: op)? +|([a-z_]+\.[
 _QUOTED_OP = re.compile(r"'([a-z_]+\.[\w.]+)'")
 _ARGUMENTS = re.compile(r"(?<=\w)<[^<>]*>")
 _OPERAND_TYPES = re.compile(r"(: \w+ is |, and is |, in )!pto\..*")
-_NAMESPACE = re.compile(r"\b(?:pto|mlir|llvm|std)::|!pto\.")
+_PADDING = re.compile(
+    r"\b(?:pto|mlir|llvm|std)::|!pto\.|#(?=\d)|(?<=\w)\('.*'\)| that was explicitly marked illegal"
+)
 
 
 class Gist(NamedTuple):
@@ -47,11 +49,11 @@ def gist(diagnostic: str) -> Gist:
         text, op = text[subject.end() :], name
     elif quoted := _QUOTED_OP.search(text):
         op = quoted[1]
-    return Gist(op, _without_types(text.partition(" -- ")[0]).strip(" .!"))
-
-
-def _without_types(text: str) -> str:
-    text, count = _OPERAND_TYPES.sub("", text), 1
+    text, count = _OPERAND_TYPES.sub("", text.partition(" -- ")[0]), 1
     while count:
         text, count = _ARGUMENTS.subn("", text)
-    return _NAMESPACE.sub("", text)
+    text = _PADDING.sub("", text)
+    if op:  # The title names it already.
+        name = re.escape(op.removeprefix("pto."))
+        text = re.sub(rf" '{re.escape(op)}'|(?<=A[35]) {name}(?= )", "", text)
+    return Gist(op, text.strip(" .!"))

@@ -1,56 +1,77 @@
-"""What a race is, in a clause."""
+"""What a race is, in a sentence."""
 
 import re
+from typing import NamedTuple
 
 from oracles.finding import Race
+from oracles.races.circumstances import WITHIN_V
+from ptofuzz.triage.site import Site
 from ptofuzz.triage.wording.messages import op_of_call
+from ptofuzz.triage.wording.sentence import Sentence
 from ptofuzz.triage.wording.traits import short
 
-_CONFLICT = re.compile(r"(\w+) on (\w+) (\w+) .*? of (.+?), and (\w+) on (\w+) (\w+) them")
-_FLAG = re.compile(r"set_flag\(PIPE_(\w+), PIPE_(\w+),")
-_UNITS = {"S": "a scalar", "V": "a vector", "M": "a cube"}
+_CONFLICT = re.compile(r"(\w+) on (\w+) .*?, and (\w+) on (\w+) \w+ them")
+_FLAG = re.compile(r"(?:set|wait)_flag\(PIPE_(\w+), PIPE_(\w+),")
+_UNITS = {"S": "a scalar", "V": "a vector", "M": "a cube", "FIX": "a FIX"}
+_ONE_OP = "within one op"
 
 
-def race_clause(actual: str, race: Race | None, odd_op: str) -> str:
-    """`odd_op` is the instruction whose pipe is not that of its family, if the race has one."""
+class _Side(NamedTuple):
+    call: str
+    pipe: str
+    op: str
+
+
+def race_sentence(actual: str, race: Race | None, site: Site | None, route: str) -> Sentence:
+    """`route` names the instruction whose pipe or operands are not those of its family, if there is one."""
     conflict = _CONFLICT.match(actual)
     if conflict is None:
         return _stuck_flag(actual)
-    first, source, first_use, memory, second, target, second_use = conflict.groups()
-    earlier, later = short(op_of_call(first)), short(op_of_call(second))
-    for name, pipe, taken_for in _mistaken_pipes(race, (first, source), (second, target)):
-        if name == odd_op:
+    ops = [spot.op for spot in site.spots] if site and len(site.spots) == 2 else ["", ""]
+    first, second = (
+        _Side(call, pipe, short(op or op_of_call(call)))
+        for call, pipe, op in zip(conflict.groups()[::2], conflict.groups()[1::2], ops, strict=True)
+    )
+    told = [route, WITHIN_V, _ONE_OP, f"{first.pipe} to {second.pipe}"]
+    odd_call, _, oddity = route.partition(" ")
+    for side, taken_for in _mistaken_pipes(race, first, second):
+        if side.call == odd_call:
             unit = _UNITS.get(taken_for, f"an {taken_for}")
-            return f"{short(op_of_call(name))} runs on {pipe} but is synchronized as {unit} op"
-    what = "global memory" if memory.startswith("%") else "a tile"
-    if source == target:
-        return f"no barrier on {source} parts {later} from the {earlier} before it"
-    verb = "reads" if second_use == "reads" else "overwrites"
-    done = "read" if first_use == "reads" else "written"
-    return f"{later} ({target}) {verb} {what} before {earlier} ({source}) has {done} it"
+            subject = side.op if oddity.startswith("on ") else f"{side.op} {oddity}"
+            return Sentence(subject, f"runs on {side.pipe} but is synchronized as {unit} op", told=told)
+    if site and _ONE_OP in site.facts:
+        lack = "a barrier" if first.pipe == second.pipe else "a flag"
+        return Sentence(first.op, f"lacks {lack} between its {first.call} and its {second.call}", told=told)
+    earlier, later = (
+        f"{side.op} {oddity}" if side.call == odd_call and not oddity.startswith("on ") else side.op
+        for side in (first, second)
+    )
+    if first.pipe == second.pipe:
+        return Sentence("", f"no barrier orders {earlier} before {later} (both {first.pipe})", told=told)
+    return Sentence("", f"nothing orders {earlier} ({first.pipe}) before {later} ({second.pipe})", told=told)
 
 
-def _mistaken_pipes(
-    race: Race | None, first: tuple[str, str], second: tuple[str, str]
-) -> list[tuple[str, str, str]]:
-    """Return each op, its pipe, and an idle pipe that a flag between the two ops names in its place."""
-    if race is None or len(race.marked) != 2:
-        return []
-    busy = {step.pipe for step in race.steps if step.text[:1].isupper() or step.text.startswith("(")}
+def _mistaken_pipes(race: Race | None, first: _Side, second: _Side) -> list[tuple[_Side, str]]:
+    """Return each op with an idle pipe that a flag between the two ops names in the place of its own."""
+    if race is None or len(race.marked) != 2 or any(step.text.startswith("(") for step in race.steps):
+        return []  # Where steps are left out, no pipe is known to be idle.
+    busy = {step.pipe for step in race.steps if step.text[:1].isupper()}
     between = race.steps[race.marked[0] : race.marked[1]]
     flags = [found.groups() for step in between if (found := _FLAG.match(step.text))]
     return [
-        *((*first, source) for source, target in flags if target == second[1] and source not in busy),
-        *((*second, target) for source, target in flags if source == first[1] and target not in busy),
+        *((first, source) for source, target in flags if target == second.pipe and source not in busy),
+        *((second, target) for source, target in flags if source == first.pipe and target not in busy),
     ]
 
 
-def _stuck_flag(actual: str) -> str:
-    flag = re.search(r"_flag\(PIPE_(\w+), PIPE_(\w+),", actual)
+def _stuck_flag(actual: str) -> Sentence:
+    flag = _FLAG.search(actual)
     if flag is None:
-        return re.split(r", since |: (?=.* is missing)", actual)[0].replace("deadlock: ", "")
+        said = re.split(r", since |: (?=.* is missing)", actual.removeprefix("deadlock: "))[0]
+        return Sentence("", said.strip() or "the pipes are not kept in order")
+    source, target = flag.groups()
+    told = [f"{source} to {target}"]
     if actual.startswith("deadlock"):
-        return f"{flag[2]} waits for ever for a flag from {flag[1]}"
-    if "set again" in actual:
-        return f"a flag from {flag[1]} to {flag[2]} is set again before it is waited for"
-    return f"a flag from {flag[1]} to {flag[2]} is set and never waited for"
+        return Sentence("", f"{target} waits for ever for a flag from {source}", told=told)
+    fate = "is set again before it is waited for" if "set again" in actual else "is set and never waited for"
+    return Sentence("", f"a flag from {source} to {target} {fate}", told=told)
