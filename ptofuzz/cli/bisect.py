@@ -104,7 +104,7 @@ def _commit(source: Repository, option: str, revision: str) -> str:
 def _record(stored: Stored, commit: str) -> bool:
     """A folder that has gone or cannot be written must not cost the answer."""
     try:
-        folders.amend(stored.folder, commit=commit)
+        folders.record_commit(stored.folder, stored.record, commit)
     except (OSError, ValueError, TypeError) as error:
         _say(f"the commit is not recorded in {stored.folder}: {error}")
         return False

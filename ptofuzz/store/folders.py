@@ -1,16 +1,17 @@
 """The `crashes` folder: one folder for each finding."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from msgspec import to_builtins
+from msgspec import structs, to_builtins
 
 from ptofuzz.programs.arrays import save_arrays
 from ptofuzz.store.report import render_report
 from ptofuzz.support.disk import drafting, flush, remove_drafts, replace_file
 from ptofuzz.support.errors import UsageError
-from ptofuzz.triage.record import Triaged
+from ptofuzz.triage.record import Record, Triaged
 
 RECORD, REPRO, INPUTS = "finding.json", "repro.pto", "inputs.npz"
 _REPORT, _CPP = "report.md", "kernel.cpp"
@@ -66,6 +67,17 @@ def amend(folder: Path, **values: object) -> None:
     replace_file(
         folder / RECORD, _as_text(json.loads((folder / RECORD).read_bytes()) | values).encode(), folder.parent
     )
+
+
+def record_commit(folder: Path, record: Record, commit: str) -> None:
+    """Store the commit that brought the bug. The report gets it too, unless somebody has edited that."""
+    amend(folder, commit=commit)
+    with suppress(OSError, UnicodeError):
+        report, repro = ((folder / name).read_text(encoding="utf-8") for name in (_REPORT, REPRO))
+        for has_inputs in (False, True):
+            if report == render_report(record, repro, has_inputs):
+                text = render_report(structs.replace(record, commit=commit), repro, has_inputs)
+                replace_file(folder / _REPORT, text.encode(), folder.parent)
 
 
 def retire(folder: Path, heir: Path) -> None:

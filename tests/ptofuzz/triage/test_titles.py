@@ -72,7 +72,7 @@ TITLES = {
     "valid tmatmul with a run-time valid shape is refused: expects 'tile_buf'": made(
         "false-rejection",
         "cube op, run-time tail",
-        actual="refused: loc(\"a\"(\"x.pto\":7:5)): error: 'pto.tmatmul' op expects '!pto.tile_buf<vec>'\nError",
+        actual="refused: loc(\"a\"(\"x\":7:5)): error: 'pto.tmatmul' op expects '!pto.tile_buf<vec>'\nError",
     ),
     "invalid tci is accepted: dst must be one row": made(
         "verifier-escape",
