@@ -3,13 +3,13 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import get_args
+from itertools import groupby
 
-from oracles.kinds import Severity
 from ptofuzz.checking.files import MEANS_LITTLE
 from ptofuzz.checking.results import Change, CheckResult, ReportedFinding
 from ptofuzz.checking.wording import one_line, percent
 from ptofuzz.support.rows import STATUSES
+from ptofuzz.triage.severities import FOLDED, HEADINGS
 
 _LISTED = 10
 """Of a group's files. Each names its cause where it is printed."""
@@ -27,8 +27,9 @@ _Failure = tuple[str, ReportedFinding]
 
 
 def totals(results: Sequence[CheckResult]) -> Iterator[str]:
-    yield from _by_cause("Excused", ((each.file, found) for each in results for found in each.excused))
-    yield from _by_cause("Failures", ((each.file, found) for each in results for found in each.findings))
+    yield from _by_cause("Excused: ", ((each.file, found) for each in results for found in each.excused))
+    yield from _by_cause("", ((each.file, found) for each in results for found in each.findings))
+    yield from [""] * any(each.findings or each.excused for each in results)
     compared = [each.compared_share for each in results if each.compared_share is not None]
     executed = [each.executed_share for each in results if each.executed_share is not None]
     if compared:
@@ -51,36 +52,26 @@ def totals(results: Sequence[CheckResult]) -> Iterator[str]:
     )
 
 
-def _by_cause(heading: str, failures: Iterable[_Failure]) -> Iterator[str]:
+def _by_cause(prefix: str, failures: Iterable[_Failure]) -> Iterator[str]:
     """The gravest first, then the most frequent. Missing verifier checks make one group."""
     groups: defaultdict[object, list[_Failure]] = defaultdict(list)
-    for file, found in failures:
-        cause = None if found.severity == "lax" else found.cause or found.signature
+    for file, found in sorted(failures, key=lambda each: list(HEADINGS).index(each[1].severity)):
+        cause = None if found.severity == FOLDED else found.cause or found.signature
         groups[cause, found.excuse].append((file, found))
-    if groups:
-        yield from ("", f"{heading}, by cause:")
-        for group in sorted(groups.values(), key=lambda group: (min(map(_rank, group)), -len(group))):
-            yield from _group(group)
-        yield ""
+    for severity, its_groups in groupby(groups.values(), lambda group: group[0][1].severity):
+        yield from ("", f"== {prefix}{HEADINGS[severity]}")
+        yield from (
+            one_line(line) for group in sorted(its_groups, key=len, reverse=True) for line in _lines(group)
+        )
 
 
-def _rank(failure: _Failure) -> int:
-    return get_args(Severity).index(failure[1].severity)
-
-
-def _group(group: list[_Failure]) -> Iterator[str]:
-    gravest = min(group, key=_rank)[1]
-    titles = Counter(found.title for _, found in group if found.severity == gravest.severity)
-    is_folded, count = gravest.severity == "lax", len({file for file, _ in group})
-    facts = [f"{count} file{'s' * (count != 1)}", *[f"cause {gravest.cause}"] * (not is_folded)]
-    title = "missing verifier checks" if is_folded else titles.most_common(1)[0][0]
-    yield f"{gravest.severity:11}{title} ({', '.join(facts)})"
-    lines = [gravest.excuse] * bool(gravest.excuse)
-    lines += [_place(file, found) + f": {found.title}" * is_folded for file, found in group[:_LISTED]]
-    lines += [f"and {len(group) - _LISTED} more"] * (len(group) > _LISTED)
-    yield from (f"{'':11}{one_line(line)}" for line in lines)
-
-
-def _place(file: str, found: ReportedFinding) -> str:
-    line = found.site.spots[0].ir_line if found.site and found.site.spots else None
-    return f"{file}:{line}" if line else file
+def _lines(group: list[_Failure]) -> Iterator[str]:
+    first, count = group[0][1], len({file for file, _ in group})
+    files, is_folded = f"{count} file{'s' * (count != 1)}", first.severity == FOLDED
+    ((title, _),) = Counter(found.title for _, found in group).most_common(1)
+    yield files if is_folded else f"{title} ({files}, cause {first.cause})"
+    yield from [f"  {first.excuse}"] * bool(first.excuse)
+    for file, found in group[:_LISTED]:
+        line = found.site.spots[0].ir_line if found.site and found.site.spots else None
+        yield f"  {file}" + f":{line}" * bool(line) + f": {found.title}" * is_folded
+    yield from [f"  and {len(group) - _LISTED} more"] * (len(group) > _LISTED)
