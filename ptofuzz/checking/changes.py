@@ -38,6 +38,8 @@ def _notes(change: Change, result: CheckResult, old: Baseline) -> Iterator[str]:
             yield "OLD takes it, and NEW rightly refuses it: the kernel must be mended."
         elif change == "fixed":
             yield f"NEW has fixed what OLD got wrong: {before}"
+        elif not (result.findings or result.excused):
+            yield f"OLD fails on it: {before}"
         elif change != "fails-too":
             yield f"OLD fails too, but not in the same way: {before}"
     elif change == "passes" and old.inability:

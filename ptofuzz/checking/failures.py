@@ -26,6 +26,8 @@ def failures_of(harness: Harness, trial: Trial) -> Iterator[Trial]:
     for expectation, run in launches_of(trial):
         if found := wrong_result(trial, expectation, run):
             yield _showing(trial, found)
+            if found.mismatch and found.mismatch.others:
+                yield from _output_by_output(trial, expectation, run)
     for expectation, run in launches_of(trial):
         races = races_in(trial.case.module, expectation, run, orders_gm=trial.orders_gm)
         yield from (_showing(trial, found) for found in islice(races, MOST_RACES))
@@ -62,6 +64,15 @@ def likeness(trial: Trial) -> object:
         return found.launch and found.launch.kernel, found.symptom, found.actual
     executed = next(each.executed for each in trial.judgement.expectations if each.launch is found.launch)
     return found.symptom, executed, found.mismatch and (found.mismatch.argument, found.mismatch.others)
+
+
+def _output_by_output(trial: Trial, whole: Expectation, run: Run) -> Iterator[Trial]:
+    """Each wrong buffer may have a cause of its own."""
+    for index, buffer in whole.buffers.items():
+        part = replace(whole, buffers={index: buffer})
+        if found := wrong_result(trial, part, run):
+            narrowed = tuple(part if each is whole else each for each in trial.judgement.expectations)
+            yield _showing(replace(trial, judgement=replace(trial.judgement, expectations=narrowed)), found)
 
 
 def _showing(trial: Trial, found: Finding) -> Trial:

@@ -38,6 +38,7 @@ def answer(status, diagnostic):
 
 COMMENT, HARMLESS = edit("^", "// Another release.\n"), edit("return;", "pipe_barrier(PIPE_ALL); return;")
 NEGATES, DOUBLES = edit("TABS", "TNEG"), edit(r"TABS\((\w+), \w+\)", r"TADD(\1, \1, \1)")
+NEGATES_AFTER = edit(r"TABS(.*)", r"\g<0> pipe_barrier(PIPE_V); TNEG\1")
 LOAD_RACE, STORE_RACE = edit(r"\w+_flag\(PIPE_MTE2.*", ""), edit(r"\w+_flag\(PIPE_V.*", "")
 REFUSES, UNKNOWN = (
     answer("rejected", "error: no"),
@@ -59,7 +60,7 @@ CHANGES = {
     "as wrong": (KERNEL, [NEGATES], [NEGATES, HARMLESS], "fails-too", [], ["divergence"]),
     "otherwise wrong": (KERNEL, [NEGATES], [DOUBLES], "broken", ["divergence"], []),
     "race behind a result": (KERNEL, [NEGATES], [NEGATES, LOAD_RACE], "broken", ["race"], ["divergence"]),
-    "race that was behind one": (KERNEL, [NEGATES, LOAD_RACE], [LOAD_RACE], "fails-too", [], ["race"]),
+    "race that was behind one": (KERNEL, [NEGATES_AFTER, LOAD_RACE], [LOAD_RACE], "fails-too", [], ["race"]),
     "race behind a race": (KERNEL, [LOAD_RACE], [LOAD_RACE, STORE_RACE], "broken", ["race"], ["race"]),
     "same crash": (KERNEL, [ABORTS], [ABORTS], "fails-too", [], ["crash"]),
     "other crash": (KERNEL, [ABORTS], [FAULTS], "broken", ["crash"], []),
@@ -157,6 +158,12 @@ def test_an_ignored_failure_is_no_pass_and_hides_no_other():
     assert alone.as_json()["excused"][0]["ignore_reason"] == "upstream knows"
     assert row_of(alone).info.startswith("ignored: upstream knows\n")
     assert (before_race.status, kinds(before_race.findings)) == ("FAIL", ["race"])
+
+
+def test_what_follows_from_an_ignored_race_is_ignored_with_it():
+    """The load is not ordered before the store either."""
+    (result,) = checked([(KERNEL, [], [LOAD_RACE])], has_old=False, ignores=(Ignore("*MTE2 to V*", "known"),))
+    assert (result.findings, kinds(result.excused)) == ([], ["race"])
 
 
 def test_other_results_under_an_ignored_bug_are_news():
