@@ -35,7 +35,7 @@ def _ignore(place: str, table: dict[str, Any]) -> Ignore:
             raise UsageError(f"{place} has no '{key}': {meaning}")
         if not (isinstance(table[key], str) and table[key].strip()):
             raise UsageError(f"{place}: '{key}' takes a string that is not empty, not {table[key]!r}")
-    return Ignore(table["match"].strip(), " ".join(table["reason"].split()))
+    return Ignore(table["match"], " ".join(table["reason"].split()))
 
 
 def advice_on(record: Record, standing: Standing, *, is_undone: bool) -> str:

@@ -16,8 +16,10 @@ class Ignore:
     reason: str
 
     def matches(self, name: str) -> bool:
-        pattern = _LITERAL.sub(lambda found: f"[{found[1] or found[2] or found[3]}]", self.match)
-        return name == self.match or fnmatchcase(name, pattern)
+        # What is copied from a page or a chat may have other spaces.
+        name, match = (" ".join(each.split()) for each in (name, self.match))
+        pattern = _LITERAL.sub(lambda found: f"[{found[1] or found[2] or found[3]}]", match)
+        return name == match or fnmatchcase(name, pattern)
 
 
 Ignores = tuple[Ignore, ...]

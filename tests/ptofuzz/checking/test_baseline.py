@@ -86,7 +86,8 @@ def checked(rows, *, has_old=True, ignores=()):
         return compiled
 
     def described(harness, trial):
-        return structs.replace(untriaged(harness, trial).record, cause=trial.failure.kind + "-cause")
+        cause = trial.failure.expected if trial.failure.race else f"{trial.failure.kind}-cause"
+        return structs.replace(untriaged(harness, trial).record, cause=cause)
 
     def harness(binary, old=None):
         made = Harness(Target((binary,)), old)
@@ -162,7 +163,9 @@ def test_an_ignored_failure_is_no_pass_and_hides_no_other():
 
 def test_what_follows_from_an_ignored_race_is_ignored_with_it():
     """The load is not ordered before the store either."""
-    (result,) = checked([(KERNEL, [], [LOAD_RACE])], has_old=False, ignores=(Ignore("*MTE2 to V*", "known"),))
+    (result,) = checked(
+        [(KERNEL, [], [LOAD_RACE])], has_old=False, ignores=(Ignore("*TLOAD and TABS", "known"),)
+    )
     assert (result.findings, kinds(result.excused)) == ([], ["race"])
 
 

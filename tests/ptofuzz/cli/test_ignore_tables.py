@@ -39,6 +39,7 @@ def invoke(tmp_path, monkeypatch):
         ("divergence [scf.for]", "divergence f", False),
         ("divergence [scf.for]", "divergence [scf.for, pto.tsub]", False),
         ("divergence [scf.for*", "divergence [scf.for, pto.tsub]", True),
+        (" divergence\u00a0[scf.for]", "divergence [scf.for]", True),
         ("divergence [*]", "divergence [pto.tsub]", True),
         ("divergence [[]scf.for[]]", "divergence [scf.for]", True),
         ("race: * []", "race: unordered []", True),
