@@ -1,42 +1,35 @@
 """Putting back the loads that reduction has deleted: a reader would blame a failure on an unset tile."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from oracles.finding import Finding
-from ptofuzz.execute.trial import Trial
+from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.flow import Flow, Number, inputs, is_data, is_tile, results_in_memory
 from ptofuzz.programs.edit.storage import place_of, with_addresses_completed
+from ptofuzz.programs.edit.tidy import with_constants_first, with_plain_names
 from ptofuzz.programs.tile_types import along, side, unit_layout, whole, with_layout, with_valid
-from ptofuzz.reduce.inputs import case_for
+from ptofuzz.reduce.inputs import case_for, renamed
 from ptofuzz.reduce.moves import Draft
 from ptofuzz.reduce.problem import Problem
 from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.op_table import USAGE
+from ptoir.parser import parse
 from ptoir.query import is_called, places_own_flags
+from ptoir.rewrite import map_functions
 from ptoir.types import F16, I8, Arch
 from reference.rules import check
 
 
-def fill_unset_tiles(problem: Problem, sign: Callable[[Finding, Module], object]) -> None:
-    """Fill each tile that is read before it is written, wherever the same failure survives that."""
-
-    def is_same(trial: Trial) -> bool:
-        if not problem.still_fails(trial):
-            return False
-        return sign(trial.failure, trial.case.module) == sign(problem.best.failure, problem.best.case.module)
-
+def fill_unset_tiles(problem: Problem) -> None:
+    """Fill each tile that is read before it is written, wherever the same bug survives that."""
     needed = 0  # So many of the first unset reads have turned out to be part of the bug.
     while problem.has_time and (reads := unset_reads(problem.case.module)[needed:]):
         modules = (each for each in _filled(problem.case.module, *reads[0]) if _is_as_lawful(problem, each))
-        trials = problem.run(case_for(problem.harness, problem.case, Draft(each)) for each in modules)
-        if trial := next(filter(is_same, trials), None):
-            problem.adopt(trial)
-        else:
-            needed += 1
+        trials = problem.run(_named_plainly(problem, each) for each in modules)
+        needed += not problem.adopt_first(trials)
 
 
 def unset_reads(module: Module) -> list[tuple[Function, Value, Op]]:
@@ -54,6 +47,12 @@ def unset_reads(module: Module) -> list[tuple[Function, Value, Op]]:
             written = filter(is_tile, op.operands) if op.name == "func.call" else results_in_memory(op)
             seen += [place_of(flow, each) for each in written]
     return found
+
+
+def _named_plainly(problem: Problem, module: Module) -> Case:
+    plain = map_functions(module, lambda each: with_plain_names(with_constants_first(each)))
+    case = case_for(problem.harness, problem.case, Draft(module))
+    return renamed(case, parse(problem.harness.capabilities.spell(plain)))
 
 
 def _is_as_lawful(problem: Problem, module: Module) -> bool:

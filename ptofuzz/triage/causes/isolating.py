@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Trial
 from ptofuzz.programs.edit.editor import with_operands
 from ptofuzz.reduce import Budget, reduce
+from ptofuzz.reduce.filling import fill_unset_tiles
+from ptofuzz.reduce.problem import Problem
 from ptofuzz.triage.causes.cause import Cause
 from ptofuzz.triage.causes.diagnosis import Diagnosis, diagnose
 from ptoir.dialect import OPS
@@ -38,7 +41,12 @@ def isolated(harness: Harness, start: Diagnosis, budget: Budget, keep: Callable[
         if not (_is_at(start, end) or _shows_elsewhere_too(harness, start, end)):
             end = _diagnosed(harness, held)
     keep(end.trial)
-    return cause_of(harness, end, is_reduced=not budget.is_spent)
+    cause = cause_of(harness, end, is_reduced=not budget.is_spent)
+    if not budget.is_spent:
+        # A replay finds the cause anew from the stored program, so a load must leave that as it is.
+        is_same = partial(_has_cause_of, harness, end)
+        fill_unset_tiles(Problem(harness, end.trial, Budget(budget.deadline), keep, is_same))
+    return cause
 
 
 def cause_of(harness: Harness, failure: Diagnosis, *, is_reduced: bool) -> Cause:
@@ -48,6 +56,13 @@ def cause_of(harness: Harness, failure: Diagnosis, *, is_reduced: bool) -> Cause
 
 def _diagnosed(harness: Harness, trial: Trial) -> Diagnosis:
     return diagnose(harness, [trial])[0]
+
+
+def _has_cause_of(harness: Harness, failure: Diagnosis, trial: Trial) -> bool:
+    one, other = (
+        (each.id, Cause.of(each, is_reduced=True)) for each in (failure, _diagnosed(harness, trial))
+    )
+    return one == other
 
 
 def _is_at(start: Diagnosis, step: Diagnosis) -> bool:

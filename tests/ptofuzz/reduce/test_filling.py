@@ -6,7 +6,6 @@ from compiler.results import Compilation
 from ptofuzz.execute.trial import Case
 from ptofuzz.reduce.filling import fill_unset_tiles, unset_reads
 from ptofuzz.reduce.problem import Budget, Problem
-from ptofuzz.triage.signature import sign
 from ptoir.parser import parse
 
 VEC = "!pto.tile_buf<vec, 1x8xf32>"
@@ -28,7 +27,7 @@ def filled(scripted, module, crashes=lambda text: True):
 
     harness = scripted(meddle)
     problem = Problem(harness, harness.run([Case(module)], build=False)[0], Budget())
-    fill_unset_tiles(problem, sign)
+    fill_unset_tiles(problem)
     assert problem.best.judgement.verdict == "valid"
     return problem.best.case.module
 
@@ -40,5 +39,5 @@ def test_every_operand_gets_its_data(scripted, op):
 
 
 def test_a_tile_that_the_bug_needs_unset_stays_so(scripted):
-    module = filled(scripted, kernel("pto.tadd", VEC, VEC, VEC), lambda text: "outs(%t0 " not in text)
-    assert [tile.name for _, tile, _ in unset_reads(module)] == ["t0"]
+    module = filled(scripted, kernel("pto.tadd", VEC, VEC, VEC), lambda text: "outs(%a " not in text)
+    assert [op["src0"] is tile for _, tile, op in unset_reads(module)] == [True]

@@ -287,7 +287,7 @@ def test_neighbours_name_the_changes_that_pass():
 @pytest.mark.parametrize(
     ("fault", "case", "ops", "traits"),
     [
-        ("tstore-window-unchecked", "tstore-window-too-large", 7, ("memory op",)),
+        ("tstore-window-unchecked", "tstore-window-too-large", 4, ("memory op",)),
         ("runtime-offset-dynamic-valid", "subset-runtime-offset", 8, ("views op", "run-time tile offset")),
         (
             "axes-not-canonicalized",
