@@ -76,10 +76,17 @@ def _crash(ptoas: Ptoas, job: Job, outcome: Compilation, cxx: str) -> Halt:
     with stack_trap(cxx) as trap:
         again = ptoas.watched(job, words, Watch(trap.environment))
         is_alike = _is_alike(again, outcome)
-        stack = printed_stack(outcome.log) or (trap.stack() if is_alike else [])
-    stages = (stage for each in stack for name, stage in _ON_THE_STACK.items() if each.startswith(f"{name}("))
-    name = (unfinished_pass(again.log) if is_alike else None) or pass_on(stack) or next(stages, None)
+        stack = (trap.stack() if is_alike else []) or printed_stack(outcome.log)
+    name = (unfinished_pass(again.log) if is_alike else None) or pass_on(stack) or _stage_on(stack)
     return Halt(name, top_frames(stack) or printed_frames(outcome.log))
+
+
+def _stage_on(stack: list[str]) -> str | None:
+    """The verifier also runs after each pass, and then it is the pass that has failed."""
+    names = [each.partition("(")[0] for each in stack]
+    if any("OpToOpPassAdaptor" in name for name in names):
+        return None
+    return next((_ON_THE_STACK[name] for name in names if name in _ON_THE_STACK), None)
 
 
 def _is_alike(again: Compilation, outcome: Compilation) -> bool:

@@ -23,7 +23,9 @@ HEADER = re.compile(
 
 def shows_passes(ptoas: Ptoas, job: Job) -> bool:
     """Whether the options that print IR do so, and leave a program that it accepts accepted."""
-    outcome = ptoas.watched(job._replace(text=print_module(job.module)), [BEFORE_ALL, AFTER_ALL], Watch())
+    outcome = ptoas.watched(
+        job._replace(text=print_module(job.module)), [BEFORE_ALL, AFTER_ALL], Watch(share=1)
+    )
     return outcome.status == "accepted" and HEADER.search(outcome.log) is not None
 
 
