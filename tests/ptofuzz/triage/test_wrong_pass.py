@@ -11,6 +11,7 @@ import pytest
 
 from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS, Fault
+from compiler.runner import Runner
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.store.reading import stored_findings
@@ -45,6 +46,20 @@ module {{
   }}
 }}"""
 RIGHT, WRONG = FUNCTION.format(7), FUNCTION.format(8)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _equal_cpp_is_built_once():
+    execute, known = Runner.execute, {}
+
+    def remembered(self, units):
+        if (key := tuple((unit.cpp, len(unit.launches)) for unit in units)) not in known:
+            known[key] = execute(self, units)
+        return known[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Runner, "execute", remembered)
+        yield
 
 
 def module(*functions):
