@@ -2,6 +2,7 @@ import pytest
 
 from compiler.builtin import BuiltinCompiler
 from ptofuzz.execute.harness import Harness
+from ptofuzz.targets.compiler import Capabilities
 from ptofuzz.targets.ptoas.command import Command
 from ptofuzz.targets.target import Target
 from ptoir.parser import parse
@@ -24,6 +25,18 @@ def scripted(monkeypatch, tmp_path):
         monkeypatch.setattr(Command, "compile", compile_text)
         harness = Harness(Target((binary,), flags))
         harness.calls = []
+        return harness
+
+    return make
+
+
+@pytest.fixture
+def dumping(scripted):
+    """The same, taken without probes to read every form and to print its IR."""
+
+    def make(meddle):
+        harness = scripted(meddle)
+        harness.compiler.capabilities = Capabilities(shows_passes=True)
         return harness
 
     return make

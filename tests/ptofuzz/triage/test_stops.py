@@ -70,8 +70,8 @@ def failing_on_tneg(status, said, log, *, at="pto.tneg", shows_passes=True):
         ("no", "pto.tneg", "", None, 1),
     ],
 )
-def test_a_refusal_names_its_pass_and_its_line_in_the_users_text(scripted, said, at, log, name, calls):
-    harness = scripted(failing_on_tneg("rejected", said, log, at=at))
+def test_a_refusal_names_its_pass_and_its_line_in_the_users_text(dumping, said, at, log, name, calls):
+    harness = dumping(failing_on_tneg("rejected", said, log, at=at))
     text = "// Ours.\n\n\n" + print_module(NEGATING)
     trial = harness.run([Case(parse(text), text=text)], build=False)[0]
     harness.calls.clear()
@@ -81,17 +81,18 @@ def test_a_refusal_names_its_pass_and_its_line_in_the_users_text(scripted, said,
     assert spot.ir == text.split("\n")[spot.ir_line - 1].strip()
 
 
-def test_a_compiler_that_prints_no_ir_is_not_asked_for_it(scripted):
+@pytest.mark.parametrize(("shows_passes", "name"), [(True, "plan"), (False, None)])
+def test_only_a_compiler_that_prints_ir_in_a_probe_is_asked_for_it(scripted, shows_passes, name):
     log = header("After", "plan", " Failed")
-    harness = scripted(failing_on_tneg("rejected", "no", log, shows_passes=False))
-    assert stop_of(harness, Case(NEGATING)).pass_name is None
+    harness = scripted(failing_on_tneg("rejected", "no", log, shows_passes=shows_passes))
+    assert stop_of(harness, Case(NEGATING)).pass_name == name
 
 
 @pytest.mark.parametrize("status", ["crashed", "hung"])
 @pytest.mark.parametrize(("ended", "name"), [("", "plan"), (header("After", "plan"), None)])
-def test_a_crash_or_hang_is_in_the_pass_that_never_ended(scripted, status, ended, name):
+def test_a_crash_or_hang_is_in_the_pass_that_never_ended(dumping, status, ended, name):
     log = header("Before", "cse") + header("After", "cse") + header("Before", "plan") + ended
-    assert stop_of(scripted(failing_on_tneg(status, "no", log)), Case(NEGATING)).pass_name == name
+    assert stop_of(dumping(failing_on_tneg(status, "no", log)), Case(NEGATING)).pass_name == name
 
 
 @pytest.mark.parametrize(("then", "name"), [("sleep 60", "plan"), ("while sleep 0.1; do echo; done", None)])
@@ -139,8 +140,8 @@ def test_an_overflow_has_the_same_frames_wherever_the_stack_ends():
     assert top_frames(cycle) == top_frames(["leaf()", *cycle[1:]]) == ("a", "b")
 
 
-def test_an_escape_is_at_the_op_that_breaks_the_rule(scripted):
-    harness = scripted(lambda text, compilation: Compilation("accepted", "// C++"))
+def test_an_escape_is_at_the_op_that_breaks_the_rule(dumping):
+    harness = dumping(lambda text, compilation: Compilation("accepted", "// C++"))
     module = parse(CASES["add-dtypes-differ"].path.read_text())
     stop = stop_of(harness, Case(module))
     (spot,) = stop.site.spots

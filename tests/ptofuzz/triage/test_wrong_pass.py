@@ -70,17 +70,15 @@ def log_of(*dumps):
     return "".join(f"// -----// IR Dump After P ({name}) //----- //\n{ir}\n\nchatter\n" for name, ir in dumps)
 
 
-def compiler_with(scripted, endings):
+def compiler_with(dumping, endings):
     """A ptoas that gives `counted` the C++ of another text, and these dumps, in turn."""
     turns = cycle(endings)
 
     def meddle(text, compilation):
-        if "@counted" not in text:
-            return replace(compilation, log=log_of(("cse", "")))
         source, dumps = next(turns)
         return replace(BuiltinCompiler().compile(parse(source)), log=log_of(*dumps))
 
-    return scripted(meddle)
+    return dumping(meddle)
 
 
 @pytest.mark.parametrize(
@@ -95,20 +93,20 @@ def compiler_with(scripted, endings):
         ([], None),
     ],
 )
-def test_a_pass_is_named_only_between_a_right_dump_and_a_wrong_one(scripted, dumps, name):
-    harness = compiler_with(scripted, [(WRONG, dumps)])
+def test_a_pass_is_named_only_between_a_right_dump_and_a_wrong_one(dumping, dumps, name):
+    harness = compiler_with(dumping, [(WRONG, dumps)])
     (trial,) = harness.run([Case(parse(RIGHT), is_alone=True)])
     assert (trial.failure.kind, first_wrong_pass(harness, trial)) == ("divergence", name)
 
 
 @pytest.mark.parametrize(("last", "name"), [(8, "d"), (7, "cpp-output")])
-def test_two_compilations_part_where_they_never_meet_again(scripted, last, name):
+def test_two_compilations_part_where_they_never_meet_again(dumping, last, name):
     def dumps(*numbers):
         texts = [module(FUNCTION.format(each)) for each in numbers]
         return [*zip("abcd", texts, strict=True), ("emit", EMITC.format(numbers[-1]))]
 
     ends = [(RIGHT, dumps(1, 2, 4, 7)), (WRONG, dumps(1, 3, 4, last))]
-    assert first_unstable_pass(compiler_with(scripted, ends).compiler, Job(parse(RIGHT))) == name
+    assert first_unstable_pass(compiler_with(dumping, ends).compiler, Job(parse(RIGHT))) == name
 
 
 def test_functions_that_go_through_passes_side_by_side_are_put_together():
@@ -132,7 +130,7 @@ def test_emitc_with_branches_is_given_up():
 
 
 @pytest.mark.parametrize(("has_flags", "name"), [(False, "pto-insert-sync"), (True, "codegen")])
-def test_a_race_is_the_sync_passes_only_if_its_own_flags_fall_short(scripted, has_flags, name):
+def test_a_race_is_the_sync_passes_only_if_its_own_flags_fall_short(dumping, has_flags, name):
     def meddle(text, compilation):
         synced = (
             re.sub(r"( *)(pto.t(abs|store))", r"\1pto.barrier <PIPE_ALL>\n\1\2", text) if has_flags else text
@@ -140,7 +138,7 @@ def test_a_race_is_the_sync_passes_only_if_its_own_flags_fall_short(scripted, ha
         log = log_of(("cse", text.strip()), ("pto-insert-sync", synced.strip()))
         return replace(BuiltinCompiler().compile(parse(text), insert_sync=False), log=log)
 
-    harness = scripted(meddle)
+    harness = dumping(meddle)
     (trial,) = harness.run([Case(simple_kernel(), is_alone=True)])
     assert (trial.failure.kind, first_wrong_pass(harness, trial)) == ("race", name)
 
