@@ -1,19 +1,17 @@
 """Where a failed run or build begins, by measurement. docs/internals/locating.md has the method."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 
 from compiler.results import Run, ToolError
 from compiler.runner import Runner, Unit
 from oracles.kinds import RUN_TIME_KINDS
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Trial
-from ptofuzz.triage.locate.inquiry import Inquiry
+from ptofuzz.triage.locate.inquiry import Inquiry, Search
 from ptofuzz.triage.site import Site
 
 __all__ = ["locate"]
-
-_Search = Generator[Unit, Run | None, None]
 
 
 def locate(harness: Harness, trials: Sequence[Trial]) -> list[Site | None]:
@@ -27,7 +25,7 @@ def locate(harness: Harness, trials: Sequence[Trial]) -> list[Site | None]:
     runner = Runner(
         harness.target.cxx, harness.target.shim_faults, harness.runner.time_limit, harness.stopwatch.stage
     )
-    answers: dict[_Search, Run | None] = dict.fromkeys(each.search() for each in inquiries.values())
+    answers: dict[Search, Run | None] = dict.fromkeys(each.search() for each in inquiries.values())
     while units := {search: unit for search, run in answers.items() if (unit := _resume(search, run))}:
         executions = runner.execute(list(units.values()))
         answers = {
@@ -36,7 +34,7 @@ def locate(harness: Harness, trials: Sequence[Trial]) -> list[Site | None]:
     return [inquiries[index].site if index in inquiries else None for index in range(len(trials))]
 
 
-def _resume(search: _Search, run: Run | None) -> Unit | None:
+def _resume(search: Search, run: Run | None) -> Unit | None:
     """Return the next C++ that a search needs to have run, or None if it has ended."""
     try:
         return search.send(run)

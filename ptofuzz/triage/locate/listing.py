@@ -26,6 +26,7 @@ _SIDE_EFFECT = re.compile(r"\+\+|--|[^=!<>]=[^=]")
 _OPERATOR = re.compile(r" (?:[-+*/%?&|^]|<<|>>|[<>=!]=?|&&|\|\|) ")
 _NAMES = re.compile(r"// pto: (%.*)")
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_NUMBERED = re.compile(r"\b(v|T|label)\d+\b")
 _SHIM = "::pto::shim::"
 
 
@@ -64,6 +65,11 @@ class Statement:
         """The element of an array or of global memory that it assigns."""
         found = None if self.variable or _JUMP.match(self.code) else _ELEMENT.match(self.code)
         return found[1] if found else None
+
+    @property
+    def shape(self) -> str:
+        """The code without the numbers of its variables, which differ from one compilation to the next."""
+        return _NUMBERED.sub(r"\1", self.code)
 
     @property
     def decides(self) -> bool:

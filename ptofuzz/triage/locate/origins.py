@@ -9,6 +9,7 @@ from compiler.journal import Call, Positions
 from ptofuzz.triage.locate import paths
 from ptofuzz.triage.locate.pairing import Pairing
 from ptofuzz.triage.site import Manner
+from ptoir.ir import Op
 from reference.recording import Access, Step, TileOperand
 
 IN_A_TILE = "of a tile"
@@ -62,6 +63,14 @@ class Origins:
         step = next(filter(pairing.differs, pairing.calls), None)
         return self.behind(step) if step else self.first_unpaired()
 
+    def of_number(self, op: Op | None, moment: int) -> Origin | None:
+        """Return why memory was wrong, if that is why an op read a wrong number from it."""
+        reader = next(
+            (each for each in self._recording.steps if each.moment == moment and each.op is op), None
+        )
+        origin = self.behind(reader) if reader else None
+        return origin if origin and (origin.step is not reader or origin.other) else None
+
     def first_unpaired(self) -> Origin | None:
         """Return the first step without a call, or call without a step, that has an effect."""
         pairing, turn = self._pairing, 0
@@ -82,12 +91,13 @@ class Origins:
             calls = self._pairing.calls.get(step)
             if calls == ():
                 return Origin("sequence", step, None, (MISSING,))
-            if calls and self._pairing.results.strays(step, calls):
-                return Origin("addresses", step)
-            sources = list(self._sources(step))
+            strays = bool(calls and self._pairing.results.strays(step, calls))
+            sources = [] if strays and step.op.name == "pto.tload" else list(self._sources(step))
             if not (wrong := [each.step for each in sources if self._is_wrong(each)]):
                 break
             step = min(wrong, key=lambda each: each.number)
+        if strays:
+            return Origin("addresses", step)
         disturbances = (self._disturbance(step, each) for each in sources)
         return next(filter(None, disturbances), Origin("computes", step))
 

@@ -4,6 +4,7 @@ An op may have become several calls or none, and may have moved. So the first ex
 the calls that best fit its name, its result and the ops that follow. Later executions take the same lines.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -26,7 +27,8 @@ _likeness = cache(likeness)
 
 
 class Pairing:
-    def __init__(self, recording: Recording, journal: Journal) -> None:
+    def __init__(self, recording: Recording, journal: Journal, until: float = math.inf) -> None:
+        """`until` is the moment of the last step that is of interest."""
         self.recording, self.journal, self.results = recording, journal, Results(recording, journal)
         self.calls: dict[Step, Group] = {}
         """Of each step that a kernel has a call for, as far as the journal goes."""
@@ -38,6 +40,8 @@ class Pairing:
         self._next = 0
         self._skipped: list[int] = []
         for number, step in enumerate(self._wanted):
+            if step.moment > until or (self._next == len(journal.calls) and not journal.is_whole):
+                break
             self._take(step, self._as_before(step) or self._best(number))
 
     def outcomes(self, step: Step, group: Group | None = None) -> list[Outcome]:
@@ -61,8 +65,8 @@ class Pairing:
         )
         return not is_shown_right and self.results.strays(step, self.calls[step])
 
-    def line_of(self, op: Op) -> int | None:
-        return next((line for line, owner in self._owners.items() if owner is op), None)
+    def lines_of(self, op: Op) -> list[int]:
+        return [line for line, owner in self._owners.items() if owner is op]
 
     def op_of(self, line: int) -> Op | None:
         return self._owners.get(line)
@@ -104,7 +108,8 @@ class Pairing:
 
     def _best(self, number: int) -> range:
         step = self._wanted[number]
-        best, most = range(0), _NO_GROUP + self._sequel(number, self._next)
+        lacks_calls = len(self.journal.calls) - len(self.steps) < len(self._wanted) - number
+        best, most = range(0), _NO_GROUP * lacks_calls + self._sequel(number, self._next)
         for start in self._starts():
             for stop in range(start + 1, min(start + _LARGEST_GROUP, len(self.journal.calls)) + 1):
                 last = self.journal.calls[stop - 1]

@@ -1,7 +1,6 @@
 """The first wrong number, from a run of the kernel and a run of the same program with probes."""
 
 import re
-from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -10,10 +9,7 @@ from ptofuzz.triage.locate.listing import Listing
 from ptofuzz.triage.locate.probes import FORMAT, Probe, Probed, is_same
 from reference.recording import Recording
 
-NESTED = "nested expression"
-
 _PROBE = re.compile(rf'\s*\S*printf\("{FORMAT}(\d+)", (.*)\);\s*$')
-_VARIABLE = re.compile(r"\b(v|T|label)\d+\b")
 
 
 class Watched(NamedTuple):
@@ -106,37 +102,6 @@ def line_of_number(wrong: WrongNumber, run: Watched, original: Listing) -> int |
     return _counterpart(line, listing, original)
 
 
-def nested_line(original: Watched, run: Watched, users: Sequence[int], until: int) -> int | None:
-    """Return the first line with several operators whose numbers no line of the probed C++ has.
-
-    `users` are the lines at which the kernel went wrong, by the turn `until`. They may be the nested ones.
-    """
-    listing, theirs = original.listing, run.journal.series
-    starting: dict[object, list[list[Number]]] = {}
-    for line in theirs.keys() - probe_lines(run.listing).keys():
-        starting.setdefault(theirs[line][0].value, []).append(theirs[line])
-    nests = {line for line in listing.feeding(users) if listing.statements[line].nests}
-    deviations = []
-    for line in nests & original.journal.series.keys():
-        ours = [each for each in original.journal.series[line] if each.turn <= until]
-        agreed = (
-            max((_agreement(ours, other) for other in starting.get(ours[0].value, ())), default=0)
-            if ours
-            else 0
-        )
-        if agreed < len(ours):
-            deviations.append((ours[agreed].turn, line))
-    # A line that only repeats a wrong number is not where it begins.
-    return min(deviations)[1] if deviations else next((line for line in users if line in nests), None)
-
-
-def _agreement(ours: Sequence[Number], theirs: Sequence[Number]) -> int:
-    pairs = enumerate(zip(ours, theirs, strict=False))
-    return next(
-        (count for count, (a, b) in pairs if repr(a.value) != repr(b.value)), min(len(ours), len(theirs))
-    )
-
-
 def _header(listing: Listing, line: int) -> int | None:
     """Return the `for` of the loop whose body begins with this line, or that ends just before it."""
     depth, is_in_body = 0, True
@@ -155,7 +120,10 @@ def _counterpart(line: int | None, probed: Listing, original: Listing) -> int | 
         return None
     skipped = probe_lines(probed)
     ours, theirs = [each for each in probed.statements if each not in skipped], list(original.statements)
-    shapes = [list(_shapes(listing, lines)) for listing, lines in ((probed, ours), (original, theirs))]
+    shapes = [
+        [listing.statements[each].shape for each in lines]
+        for listing, lines in ((probed, ours), (original, theirs))
+    ]
     position = ours.index(line)
     for tag, start, end, other_start, other_end in SequenceMatcher(
         None, shapes[0], shapes[1], autojunk=False
@@ -172,7 +140,3 @@ def _counterpart(line: int | None, probed: Listing, original: Listing) -> int | 
             )
             return None if best is None else theirs[best]
     return None
-
-
-def _shapes(listing: Listing, lines: Sequence[int]) -> Iterator[str]:
-    return (_VARIABLE.sub(r"\1", listing.statements[line].code) for line in lines)
