@@ -69,8 +69,9 @@ class Baseline:
         """Whether a crash that is worded as OLD's has another pass or stack, where both are known."""
         if new.kind != "crash" or (old := self.record) is None:
             return False
-        places = (new.pass_name, old.pass_name), (new.frames[:1], old.frames[:1])
-        return any(ours and theirs and ours != theirs for ours, theirs in places)
+        if new.frames and old.frames:  # Releases name their passes differently, so the stack says more.
+            return new.frames[0] != old.frames[0]
+        return bool(new.pass_name and old.pass_name) and new.pass_name != old.pass_name
 
     @cached_property
     def _varies(self) -> bool:
