@@ -2,7 +2,7 @@
 
 from oracles.finding import LAST_USE, Mismatch
 from ptofuzz.triage.locate.origins import EXTRA, IN_A_TILE, MISSING, OUT_OF_TURN
-from ptofuzz.triage.locate.scalars import NESTED
+from ptofuzz.triage.locate.nesting import NESTED
 from ptofuzz.triage.site import Site
 from ptofuzz.triage.wording.sentence import Sentence
 from ptofuzz.triage.wording.traits import short
