@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from oracles.finding import NEVER_ENDS
 from oracles.kinds import Kind
 from oracles.precision import PRECISION
+from ptofuzz.programs.traits import PLUMBING
 from ptofuzz.targets.configuration import varied_options
 from ptofuzz.triage.wording.messages import gist
 from ptofuzz.triage.wording.races import race_sentence
@@ -53,6 +54,8 @@ def _circumstances(record: "Record", sentence: Sentence) -> list[Phrase]:
         op for op in ops_among(_traits(record)) if short(op) not in clause and not (facts and op in CONTROL)
     ]
     has_op = not sentence.subject.endswith((_KERNEL, _IR, "expression"))
+    if has_op:
+        ops = [op for op in ops if op not in PLUMBING]
     others = [Phrase("with", short(op), has_op and not sentence.detail) for op in ops]
     first, last = (others[:1], others[1:]) if has_op else (others[:2], others[2:])
     phrases = [*phrases_for([*options, *facts]), *first, *details, *last, *phrases_for(arch)]

@@ -32,7 +32,7 @@ def race_sentence(actual: str, race: Race | None, site: Site | None, route: str)
         _Side(call, pipe, short(op or op_of_call(call)))
         for call, pipe, op in zip(conflict.groups()[::2], conflict.groups()[1::2], ops, strict=True)
     )
-    told = [route, WITHIN_V, _ONE_OP, f"{first.pipe} to {second.pipe}"]
+    told = [route, WITHIN_V, _ONE_OP, f"{first.pipe} to {second.pipe}", f"within {first.pipe}"]
     odd_call, _, oddity = route.partition(" ")
     for side, taken_for in _mistaken_pipes(race, first, second):
         if side.call == odd_call:

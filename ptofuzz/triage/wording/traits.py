@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from oracles.finding import PLANNED
 from oracles.races.circumstances import HAZARDS, OF_GM
 from ptofuzz.programs.traits import PLUMBING
 from ptofuzz.targets.configuration import OPTIONS
@@ -15,7 +16,7 @@ CONTROL = frozenset(ops_that("loops", "branches", "nests", "calls"))
 _STAND_INS = frozenset(name for names in PLAINER_OPS.values() for name in names)
 """The reducer puts these in the place of ops that do not matter."""
 _OP_NAME = re.compile(r"(pto|arith|scf|func|cf|math|memref)\.[\w.]+")
-_PATH = re.compile(r"(into or out of|across|after|before|between|inside|through|under|within) (.+)")
+_PATH = re.compile(r"(across|after|before|between|inside|through|under|within) (.+)")
 _ATTRIBUTE = re.compile(r"(at|by|from|in|of|on|with|without) (.+)")
 _SPELLED_OUT = {
     "tail": "with a partial valid shape",
@@ -29,6 +30,8 @@ _SPELLED_OUT = {
     "declaration": "with a function declaration",
     "own flags": "with the kernel's own flags",
     "two allocations": "between two allocations",
+    "into or out of a loop": "across the start or end of a loop",
+    "into or out of a section": "across the start or end of a section",
     "global memory": "through global memory",
 }
 """Where a trait's own name would not do."""
@@ -60,6 +63,8 @@ def _phrase(trait: str) -> Phrase:
     trait = _SPELLED_OUT.get(trait, trait)
     if trait in OPTIONS:
         return Phrase("on" if trait in ARCHS else "under", trait, is_setting=True)
+    if trait == PLANNED:
+        return Phrase("with", trait, is_setting=True)
     if trait.removesuffix(OF_GM) in HAZARDS:
         return Phrase("in", f"a {trait}", is_setting=True)
     if re.fullmatch(r"[A-Z]\w* to [A-Z]\w*", trait):
