@@ -11,6 +11,7 @@ from rich.text import Text
 
 from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.support.text import printable
+from ptofuzz.triage.severities import gravity
 
 _LOG_SECONDS, _LONGEST_SILENCE = 15.0, 300.0
 _FINDINGS_SHOWN = 10
@@ -43,11 +44,11 @@ def _panel(nightly: Nightly) -> Group:
     by_time = nightly.campaign.clock.elapsed / settings.seconds if settings.seconds else 0
     by_programs = nightly.campaign.figures.programs / settings.programs if settings.programs else 0
     findings = [
-        Text(f"{entry.hits:5}x {signature}", "red", no_wrap=True, overflow="ellipsis")
-        for signature, entry in nightly.failures.active.items()
+        Text(f"{entry.hits:5}x {entry.record.title}", "red", no_wrap=True, overflow="ellipsis")
+        for entry in sorted(nightly.failures.active.values(), key=lambda entry: gravity(entry.record))
     ]
     bar = ProgressBar(1, max(by_time, by_programs), width=72)
-    return Group(*findings[-_FINDINGS_SHOWN:], Text(_status(nightly)), bar)
+    return Group(*findings[:_FINDINGS_SHOWN], Text(_status(nightly)), bar)
 
 
 class _Log:
@@ -71,7 +72,7 @@ class _Log:
             )
         for entry in self._nightly.failures.active.values():
             if (signature := entry.record.signature) not in self._announced:
-                print(f"found {printable(signature)} ({entry.status})", file=sys.stderr)
+                print(f"found {printable(signature)} ({entry.status}): {entry.record.title}", file=sys.stderr)
                 self._announced.add(signature)
         if (elapsed := self._nightly.campaign.clock.elapsed) >= self._due:
             print(_status(self._nightly), file=sys.stderr)

@@ -28,7 +28,9 @@ Crashes = Annotated[Path, Option(help="Where the findings are.")]
 StateFolder = Annotated[Path, Option(help="The state of `run`.")]
 
 if TYPE_CHECKING:
-    SeverityName = KindName = StatusName = str
+    SeverityName = str
+    KindName = str
+    StatusName = str
 else:
     SeverityName, KindName, StatusName = (
         StrEnum("Choice", {name: name for name in get_args(names)}) for names in (Severity, Kind, Status)

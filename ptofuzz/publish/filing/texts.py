@@ -115,11 +115,12 @@ def _body(stored: Loaded, marker: Marker, with_inputs: bool, limit: int, kernel_
         CREDIT + " The component is a guess." * component.is_guess,
     ]
     commit = f"The first bad commit is {markdown.span(record.commit)}." if record.commit else "Not known."
-    build = {
+    build: dict[str, list[str]] = {
         "Git commit": [f"{commit} The compiler's version is {markdown.span(record.compiler)}."],
         "Target Ascend arch (if relevant)": [record.arch],
         "PTOAS build level (if relevant)": [level if re.fullmatch(r"level\d", level) else "N/A"],
     }
+    sections: dict[str, list[str]]
     if component.template == "pass_bug":
         sections = {
             "Pass / pipeline name": [markdown.span(record.pass_name)],

@@ -1,6 +1,7 @@
 """From the findings and the state to the page."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -58,7 +59,7 @@ def render_page(crashes: Path, state: State) -> Page:
     if crashes.exists():
         entries, damaged = read_findings(crashes, lambda stored: _entry(stored, state))
     entries.sort(key=lambda entry: _STATUSES.index(entry.status))
-    tallies = {
+    tallies: dict[str, tuple[Iterable[str], Counter[str]]] = {
         "severity": (HEADINGS, Counter[str](entry.record.severity for entry in entries)),
         "kind": (KINDS, Counter[str](entry.record.kind for entry in entries)),
         "blame": (get_args(Blame), Counter[str](entry.record.blame for entry in entries)),

@@ -118,7 +118,9 @@ def test_the_issue_alone_reproduces_the_finding(cli, tmp_path):
     kernel.write_text(text.replace("%dst_view, offsets = [%c0", "%dst_view, offsets = [%row"))
     cli("reduce", kernel, "--inject", "subtile-loses-stride", "--time", "0.01", "--crashes", "crashes")
     ((_, body),) = issues_of(tmp_path / "crashes")
-    repro, command, script, *_ = (each.content for each in MarkdownIt().parse(body) if each.type == "fence")
+    repro, command, script = (
+        each.content for each in MarkdownIt().parse(body) if each.info in ("mlir", "sh")
+    )
     (tmp_path / "repro.pto").write_text(repro)
     subprocess.run(["sh", "-c", script], cwd=tmp_path, check=True)
     (stored,) = tmp_path.glob("crashes/*/inputs.npz")
