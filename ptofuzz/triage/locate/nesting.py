@@ -28,8 +28,16 @@ def nested_line(
         ours = [each for each in original.journal.series.get(line, ()) if each.turn <= until]
         agreed = max((_agreement(ours, other) for other in right), default=0)
         deviations += [(each.turn, line) for each in ours[agreed : agreed + 1]]
-    # The arguments of a call and the condition of a branch are in no variable, so they show no number.
-    return min(deviations)[1] if deviations else next((line for line in users if line in apart), None)
+    if deviations:
+        return min(deviations)[1]
+
+    def counts_rightly(line: int) -> bool:
+        ours = original.journal.series.get(line, ())
+        is_loop = original.listing.statements[line].code.startswith("for")
+        return is_loop and any(len(ours) == len(other) == _agreement(ours, other) for other in right)
+
+    # An argument, a condition or a loop's bound is in no variable, so it shows no number.
+    return next((line for line in users if line in apart and not counts_rightly(line)), None)
 
 
 def _agreement(ours: Sequence[Number], theirs: Sequence[Number]) -> int:

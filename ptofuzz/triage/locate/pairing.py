@@ -11,7 +11,7 @@ from functools import cache
 
 from compiler.journal import Call, Journal
 from ptofuzz.triage.locate.quoting import likeness
-from ptofuzz.triage.locate.results import Outcome, Results
+from ptofuzz.triage.locate.results import TRANSFERS, Outcome, Results
 from ptoir.ir import Op
 from reference.recording import Recording, Step
 
@@ -123,10 +123,24 @@ class Pairing:
                 score += self._sequel(number, max(stop, self._next))
                 score -= (start != self._next) * (_MOVED + _PER_PLACE_MOVED * abs(start - self._next))
                 if score + _RIGHT_RESULT > most:
-                    score += _RIGHT_RESULT * self._is_right(step, self._group(range(start, stop)))
+                    score += _RIGHT_RESULT * self._evidence(number, range(start, stop), lacks_calls)
                 if score > most:
                     best, most = range(start, stop), score
         return best
+
+    def _evidence(self, number: int, span: range, lacks_calls: bool) -> int:
+        """Return 1 if the result of some calls speaks for this step, -1 if for a later one, and else 0."""
+        step, group = self._wanted[number], self._group(span)
+
+        def suits_a_later_step(reach: int) -> bool:
+            later = self._wanted[number + 1 : number + 1 + reach]
+            return any(each.op.name == step.op.name and self._is_right(each, group) for each in later)
+
+        if not self._is_right(step, group):
+            return -(lacks_calls and suits_a_later_step(1))
+        # A kernel may do the same thing twice, and the second time rightly.
+        is_overdue = span.start > self._next and _likeness(step.op.name, self.journal.calls[self._next].name)
+        return not (is_overdue and suits_a_later_step(_FARTHEST_MOVE))
 
     def _strangers(self, number: int, group: Group) -> int:
         """Count the signs that some calls of a group belong to other ops."""
@@ -145,7 +159,8 @@ class Pairing:
         if len(group) > 1 and self._is_right(step, group[:-1]):
             return False
         outcomes = self.outcomes(step, group)
-        is_shown = any(each.compared for each in outcomes) and not any(each.wrong.size for each in outcomes)
+        is_shown = step.op.name in TRANSFERS or any(each.compared for each in outcomes)
+        is_shown &= not any(each.wrong.size for each in outcomes)
         return is_shown and any(call.writes for call in group) and not self.results.strays(step, group)
 
     def _sequel(self, number: int, start: int) -> float:

@@ -12,7 +12,7 @@ from oracles.compare import wrong_elements
 from reference.recording import Access, Recording, Step
 from reference.results import Knowledge
 
-_TRANSFERS = ("pto.tload", "pto.tstore", "pto.store_scalar")
+TRANSFERS = ("pto.tload", "pto.tstore", "pto.store_scalar")
 
 
 class Place(NamedTuple):
@@ -80,7 +80,7 @@ class Results:
 
     def strays(self, step: Step, calls: Sequence[Call]) -> bool:
         """Whether a transfer touches other bytes of global memory than it should."""
-        if step.op.name not in _TRANSFERS or not calls:
+        if step.op.name not in TRANSFERS or not calls:
             return False
         is_load = step.op.name == "pto.tload"
         ours = [each for each in (step.reads if is_load else step.writes) if each.memory in self._buffers]
@@ -116,6 +116,8 @@ class Results:
             outcome = Outcome(place, positions[is_wrong & is_compared].ravel(), int(is_compared.sum()))
             if best.place is None or outcome.wrong.size < best.wrong.size:
                 best = outcome
+            if not best.wrong.size:
+                break
         return best
 
     def _places(self, step: Step, write: Access, calls: Sequence[Call]) -> Iterator[Place]:
@@ -129,13 +131,18 @@ class Results:
             for each in step.tiles
             if each.cells is write.memory and each.address < high and low < each.end
         ]
-        found: dict[Place, None] = {}
+        found: dict[tuple[int, int], None] = {}
         for call in reversed(calls):
             for touch in call.writes:
                 if touch.memory < 0 and not touch.is_poison:
-                    address = argument_at(call, touch)
-                    found |= {Place(touch.memory, address - start): None for start in starts}
-        yield from found
+                    found |= dict.fromkeys(
+                        [(touch.memory, argument_at(call, touch)), (touch.memory, touch.origin)]
+                    )
+        # An op in place may have nothing to write.
+        addresses = found or [tile[:2] for call in calls for tile in call.tiles]
+        yield from dict.fromkeys(
+            Place(memory, address - start) for memory, address in addresses for start in starts
+        )
 
     def _contents(
         self, place: Place, positions: Positions, call: Call

@@ -5,10 +5,11 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from compiler.journal import Journal, Number
-from ptofuzz.triage.locate.listing import Listing
+from ptofuzz.triage.locate.listing import Listing, Statement
 from ptofuzz.triage.locate.probes import FORMAT, Probe, Probed, is_same
 from reference.recording import Recording
 
+_ALIKE = 0.5
 _PROBE = re.compile(rf'\s*\S*printf\("{FORMAT}(\d+)", (.*)\);\s*$')
 
 
@@ -115,28 +116,29 @@ def _header(listing: Listing, line: int) -> int | None:
 
 
 def _counterpart(line: int | None, probed: Listing, original: Listing) -> int | None:
-    """Return the line of the original C++ that stands where this one does in the probed."""
-    if line is None:
-        return None
+    """Return the line of the original C++ that does what this one does in the probed."""
     skipped = probe_lines(probed)
-    ours, theirs = [each for each in probed.statements if each not in skipped], list(original.statements)
-    shapes = [
-        [listing.statements[each].shape for each in lines]
-        for listing, lines in ((probed, ours), (original, theirs))
-    ]
-    position = ours.index(line)
-    for tag, start, end, other_start, other_end in SequenceMatcher(
-        None, shapes[0], shapes[1], autojunk=False
-    ).get_opcodes():
-        if start <= position < end:
-            if tag == "equal":
-                return theirs[other_start + position - start]
-            # The original has it within a longer line, or in another form.
-            near = range(other_start, min(max(other_end, other_start + 1), len(theirs)))
-            best = max(
-                near,
-                key=lambda each: SequenceMatcher(None, shapes[0][position], shapes[1][each]).ratio(),
-                default=None,
+    ours = [each for each in probed.statements.values() if each.line not in skipped]
+    theirs = list(original.statements.values())
+    matcher = SequenceMatcher(
+        None, [each.shape for each in ours], [each.shape for each in theirs], autojunk=False
+    )
+    near: dict[int, list[Statement]] = {}
+    for tag, start, end, other_start, other_end in matcher.get_opcodes():
+        for place in range(start, end):
+            same = other_start + place - start
+            near[ours[place].line] = (
+                theirs[same : same + 1] if tag == "equal" else theirs[other_start:other_end]
             )
-            return None if best is None else theirs[best]
+    while line is not None:
+        statement = probed.statements[line]
+        likeness = {
+            each.line: SequenceMatcher(None, statement.shape, each.shape).ratio()
+            for each in near.get(line, ())
+        }
+        if likeness and max(likeness.values()) >= _ALIKE:
+            return max(likeness, key=likeness.__getitem__)
+        # The original has it nested in the line that uses it.
+        later = (each for each in probed.users(statement) if each > statement.line and each not in skipped)
+        line = next(later, None)
     return None
