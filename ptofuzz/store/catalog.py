@@ -40,9 +40,8 @@ class Catalog:
             return self.merge(replacing, same) if replacing else self.findings.setdefault(name, same)
         olds = list({each.folder: each for each in (replacing, same) if each}.values())
         formerly = [each for old in olds for each in old.record.names]
-        record = structs.replace(
-            triaged.record, id=olds[0].record.id if olds else triaged.record.id, formerly=formerly
-        )
+        first = olds[0].record if olds else triaged.record
+        record = structs.replace(triaged.record, id=first.id, commit=first.commit, formerly=formerly)
         heir = Stored(folders.write(self._crashes, replace(triaged, record=record)), record)
         for old in olds:
             self._retire(old, heir)

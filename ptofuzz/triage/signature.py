@@ -9,7 +9,7 @@ from oracles.kinds import Kind
 from ptoir.dialect import OPS
 
 _SLUG_WORDS = 5
-_WORD = re.compile(r"[A-Za-z_][\w.]*\w")
+_WORD = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[._][A-Za-z\d]+)*")
 ARCH = re.compile(r"\b(A2/A3|[aA][35])\b")
 _OP_SPELLINGS = {name: name for name in OPS} | {
     name.removeprefix("pto.").replace(".", "_").upper(): name for name in OPS if name.startswith("pto.")

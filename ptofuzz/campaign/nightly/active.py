@@ -103,13 +103,13 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
         """Return the finding that a reduction has ended at."""
         return next((name for name, it in self.items() if name != but and it.cause.is_same_as(cause)), None)
 
-    def learn(self, known: Signature, failure: Diagnosis, ended_at: Signature) -> None:
-        """Note how a known bug showed before its reduction, so that the next such failure needs none."""
+    def learn(self, known: Signature, failure: Diagnosis, ended_at: Cause) -> None:
+        """Note how a known bug showed before a reduction, so that the next such failure needs none."""
         entry = self[self._present(known)]
         if entry.record.reduced and not entry.cause.fits(failure):
-            entry.guises[entry.cause.seen_as(failure)] = None
-        if str(ended_at) not in (*entry.record.names, *entry.twins):
-            entry.twins.append(str(ended_at))
+            entry.guises[replace(ended_at.seen_as(failure), signature=entry.cause.signature)] = None
+        if str(ended_at.signature) not in (*entry.record.names, *entry.twins):
+            entry.twins.append(str(ended_at.signature))
 
     def improve(self, name: str, triaged: Triaged) -> None:
         """Replaces an unreduced finding with what a second reduction has made of it."""

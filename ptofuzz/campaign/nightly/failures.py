@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from ptofuzz.campaign.nightly.active import ActiveFindings
@@ -147,5 +148,7 @@ class Failures:
         # A half-reduced program has too many traits to tell whether it shows a second bug.
         elif not (known := self.active.add(result, suspect.found_after) if is_first or is_reduced else None):
             self._repeats[lead] += 1
+        else:
+            result = replace(result, cause=self.active[known].cause)
         if known and is_reduced:
-            self.active.learn(known, suspect.failure, result.signature)
+            self.active.learn(known, suspect.failure, result.cause)

@@ -3,11 +3,16 @@
 from dataclasses import dataclass, replace
 
 from oracles.finding import LAST_USE, PLANNED
+from oracles.kinds import KINDS
 from ptofuzz.programs.traits import STRUCTURE
 from ptofuzz.triage.causes.diagnosis import SIMULATOR, Diagnosis
-from ptofuzz.triage.causes.trigger import CONSTRUCTS, are_among, present_in, trigger_of
+from ptofuzz.triage.causes.trigger import CONSTRUCTS, OWN_FLAGS, are_among, present_in, trigger_of
 from ptofuzz.triage.signature import Signature, family_of, general_key
 from ptoir.dialect import OPS
+from ptoir.op_table import ops_that
+
+_FLOW = frozenset({*ops_that("loops", "branches"), OWN_FLAGS})
+"""With no more than these, a race is told by its pipes."""
 
 Lead = tuple[tuple[str, ...], frozenset[str], frozenset[str]]
 """A place with its marks and mode. Failures that differ in this are looked into separately."""
@@ -40,8 +45,8 @@ class Cause:
         if suits_any_op:
             traits = tuple(family_of(each) if each == diagnosis.culprit else each for each in traits)
             marks -= {diagnosis.culprit}
-        elif is_reduced and (unusual := diagnosis.racing_ops.intersection(traits)):
-            marks = marks - {diagnosis.culprit} | unusual
+        elif found.kind == "race" and is_reduced and not _FLOW.issuperset(traits):
+            marks = marks - {diagnosis.culprit} | diagnosis.racing_ops.intersection(traits)
         is_decisive = diagnosis.is_decisive or (is_reduced and bool(diagnosis.route))
         shown = marks if found.kind == "race" else marks - {diagnosis.culprit}
         named = *[SIMULATOR] * found.is_in_pto_isa, *traits, *sorted(shown), *sorted(options)
@@ -53,11 +58,12 @@ class Cause:
     def lead(self) -> Lead:
         return self.place, self.marks, self.mode
 
-    @property
-    def is_particular(self) -> bool:
-        """Whether it needs more than what most programs have."""
-        families = {each for each in self.trigger if each.endswith(" op")}
-        return bool(self.trigger - CONSTRUCTS - families) or not self.marks.isdisjoint((PLANNED, LAST_USE))
+    def needs_a_rarity_of(self, failure: Diagnosis) -> bool:
+        """Whether it needs more than what most programs have, and the failure's program has that too."""
+        shared = (
+            self.trigger & present_in(failure.trial.case) | self.marks & {PLANNED, LAST_USE} & failure.marks
+        )
+        return any(not each.endswith(" op") for each in shared - CONSTRUCTS - self.marks.intersection(OPS))
 
     @property
     def suspect(self) -> str | None:
@@ -76,12 +82,14 @@ class Cause:
         if self.lead != other.lead:
             return False
         fewer, more = sorted((self, other), key=lambda each: len(each.trigger))
-        return fewer.trigger <= more.trigger and more.trigger - fewer.trigger <= more.spare
+        # A tool's message says more than any further trait.
+        is_quoted = KINDS[self.signature.kind].quotes_a_tool and " " in self.signature.key
+        return fewer.trigger <= more.trigger and (is_quoted or more.trigger - fewer.trigger <= more.spare)
 
     def seen_as(self, failure: Diagnosis) -> "Cause":
         """Return this cause as it showed in a failure that has been reduced to it."""
         marks = self.marks & failure.marks
-        if marks != self.marks and not self.is_particular:
+        if marks != self.marks and not self.needs_a_rarity_of(failure):
             marks = failure.telling_marks
         is_decisive = self.is_decisive and (self.place, self.marks) == (failure.place, marks)
         trigger = self.trigger if is_decisive == self.is_decisive else frozenset(trigger_of(failure))

@@ -17,6 +17,7 @@ from ptofuzz.targets.ptoas.probing import is_own_refusal
 from ptofuzz.triage.blame import with_blame
 from ptofuzz.triage.locate import locate
 from ptofuzz.triage.passes import Stop, stopped_at
+from ptofuzz.triage.passes.components import part_of
 from ptofuzz.triage.signature import family_of, general_key
 from ptofuzz.triage.site import Site
 from ptoir.dialect import OPS
@@ -24,7 +25,7 @@ from reference.rules import check
 
 SIMULATOR = "simulator"
 """A fact of each bug in pto-isa's simulator. A compiler may get the very same program wrong."""
-_NESTED = "nested expression"
+_NESTED, _OUT_OF_TURN = "nested expression", "out of turn"
 _PIPE = re.compile(r"PIPE_(\w+)")
 _CHANCE = re.compile(r"(?<=\bT)(/T)+\b|(?<=_)_\d+")
 """Each arch has its own list of the types that an op takes, and a generated name has its own numbers."""
@@ -123,12 +124,16 @@ def _of_compilation(trial: Trial, stop: Stop) -> Diagnosis:
         ops = [each.op for each in check(trial.case.module) if each.rule == found.key]
         culprit = "".join(family_of(op.name) for op in ops[:1] if op)
         return Diagnosis(trial, (found.kind, found.key), frozenset(), culprit, "", True, site, pass_name)
-    if found.kind == "false-rejection":
-        is_decisive = trial.compilation is not None and is_own_refusal(trial.compilation)
-    else:
+    place, culprit = (found.kind, _said(found), pass_name or "", *frames[:_TOP_FRAMES]), _family(site)
+    if found.kind != "false-rejection":
         is_decisive = bool(frames) or " " in found.key  # A bare signal says nothing.
-    place = found.kind, _said(found), pass_name or "", *frames[:_TOP_FRAMES]
-    return Diagnosis(trial, place, frozenset(), _family(site), "", is_decisive, site, pass_name, frames)
+    elif trial.compilation and is_own_refusal(trial.compilation):
+        is_decisive = True
+    else:
+        # MLIR points at whichever op a pass has left broken. The lowering has a pattern for each op.
+        is_decisive = pass_name is not None and part_of(pass_name) == "passes"
+        culprit = "" if is_decisive else culprit
+    return Diagnosis(trial, place, frozenset(), culprit, "", is_decisive, site, pass_name, frames)
 
 
 def _of_race(trial: Trial, site: Site | None) -> Diagnosis:
@@ -146,6 +151,8 @@ def _of_wrong_run(trial: Trial, site: Site | None) -> Diagnosis:
     """A wrong address trips whichever check comes first, so the symptom counts only for want of a site."""
     found = trial.failure
     facts = found.circumstances.union(site.facts if site else ())
+    if site and site.manner == "traps":
+        facts -= {PLANNED}  # With addresses a program is at level3, where a compiler adds less.
     if remedies := sorted(facts & {PLANNED, LAST_USE}):
         return Diagnosis(trial, ("wrong run", *remedies), facts, site=site)
     if site is None:
@@ -153,9 +160,14 @@ def _of_wrong_run(trial: Trial, site: Site | None) -> Diagnosis:
     place = "wrong run", site.manner, *[_said(found)] * (site.manner == "traps")
     if _NESTED in facts:  # Each of its ops is right by itself.
         return Diagnosis(trial, (*place, _NESTED), frozenset([_NESTED]), is_decisive=True, site=site)
-    # A check that traps serves a family of ops, and which op meets an overwritten tile is chance.
-    culprit = {"traps": _family(site), "overwritten": ""}.get(site.manner, _op(site))
+    # A check that traps serves a family of ops, and which ops happen to meet is chance.
+    culprit = _family(site) if site.manner == "traps" else "" if is_meeting(site) else _op(site)
     return Diagnosis(trial, place, facts, culprit, site=site)
+
+
+def is_meeting(site: Site | None) -> bool:
+    """Whether each op is right by itself, and one has come in the way of another."""
+    return site is not None and (site.manner == "overwritten" or _OUT_OF_TURN in site.facts)
 
 
 def _said(finding: Finding) -> str:

@@ -38,8 +38,9 @@ def isolated(harness: Harness, start: Diagnosis, budget: Budget, keep: Callable[
         keep(last := _last_at(harness, start, steps))
         held = reduce(harness, last, budget, keep, lambda trial: _is_at(start, _diagnosed(harness, trial)))
         end = _diagnosed(harness, reduce(harness, held, budget))
-        if not (_is_at(start, end) or _shows_elsewhere_too(harness, start, end)):
-            end = _diagnosed(harness, held)
+        if not _is_at(start, end):
+            at_site = _diagnosed(harness, held)
+            end = end if _shows_elsewhere_too(harness, at_site, end) else at_site
     keep(end.trial)
     cause = cause_of(harness, end, is_reduced=not budget.is_spent)
     if not budget.is_spent:
@@ -84,11 +85,10 @@ def _last_at(harness: Harness, start: Diagnosis, steps: Sequence[Trial]) -> Tria
 def _shows_elsewhere_too(harness: Harness, start: Diagnosis, end: Diagnosis) -> bool:
     """Whether the end of a slide from the smallest program at the site is the same bug.
 
-    A reduction adds no trait, so that program needs all that the end needs. Two bugs hardly need one rare
-    thing, as they may a loop.
+    Two bugs hardly need one rare thing, as they may a loop.
     """
     cause = cause_of(harness, end, is_reduced=True)
-    if cause.is_particular and not cause.is_decisive:
+    if cause.needs_a_rarity_of(start) and not cause.is_decisive:
         return True
     are_kin = (
         start.culprit in OPS and end.culprit in OPS and OPS[start.culprit].family == OPS[end.culprit].family

@@ -6,7 +6,7 @@ from oracles.finding import LAST_USE, PLANNED
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.flow import is_data
 from ptofuzz.programs.traits import PLUMBING, RUN_TIME, STRUCTURE, detail_traits, op_traits
-from ptofuzz.triage.causes.diagnosis import Diagnosis
+from ptofuzz.triage.causes.diagnosis import Diagnosis, is_meeting
 from ptofuzz.triage.signature import ARCH, family_of, ops_named_in
 from ptoir.dialect import OPS
 from ptoir.ir import Module
@@ -67,10 +67,10 @@ def trigger_of(diagnosis: Diagnosis) -> tuple[str, ...]:
         ops, details = set(), {OWN_FLAGS}
     elif found.kind == "race":
         ops = {name for name in ops if name in STRUCTURE or _is_unusual(name)}
-    elif (manner == "overwritten" or {PLANNED, LAST_USE} & diagnosis.facts) and not _is_one_op(module):
+    elif (is_meeting(diagnosis.site) or {PLANNED, LAST_USE} & diagnosis.facts) and not _is_one_op(module):
         ops &= STRUCTURE  # Which ops and types make two tiles meet is chance.
     elif manner == "scalar":  # So is the op that happens to use the number.
-        ops = {name for name in _essentials(module)[0] if OPS[name].family in ("scalar", "control")}
+        ops = {name for name in _essentials(module)[0] if OPS[name].family in ("scalar", "control", "array")}
     else:
         ops, details = _essentials(module)
         if (found.kind == "fault" and ops - PLUMBING) or ARCH.search(found.key):

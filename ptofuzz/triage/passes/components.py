@@ -32,8 +32,8 @@ class Component(NamedTuple):
 def component_of(pass_name: str | None, kind: Kind) -> Component:
     if pass_name is None:
         return Component(_LABELS[KINDS[kind].component], "bug_report", is_guess=True)
-    if pass_name in _STAGES:
-        return Component(_LABELS[_STAGES[pass_name]], "bug_report", is_guess=False)
-    return Component(
-        _LABELS["emitter" if "emit" in pass_name.lower() else "passes"], "pass_bug", is_guess=False
-    )
+    return Component(_LABELS[part_of(pass_name)], "bug_report" if pass_name in _STAGES else "pass_bug", False)
+
+
+def part_of(pass_name: str) -> Part:
+    return _STAGES.get(pass_name, "emitter" if "emit" in pass_name.lower() else "passes")
