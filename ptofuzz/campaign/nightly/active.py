@@ -67,12 +67,12 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
 
     def add(self, triaged: Triaged, found_after: float) -> Signature | None:
         """Store a bug that no active finding stands for, and return its name if it has become one."""
+        stored = None if triaged.record.reduced else self._not_replayed(triaged.record)
         triaged = self._apart(triaged)
         record = triaged.record
         is_new = record.signature not in self._catalog.findings
         if record.flaky and not is_new and self._is_fixed(record):
             return None  # A regression has to repeat.
-        stored = None if record.reduced else self._not_replayed(record)
         is_new = is_new and stored is None
         stored = stored or self._catalog.keep(triaged)
         cause = replace(triaged.cause, signature=stored.record.parsed_signature)

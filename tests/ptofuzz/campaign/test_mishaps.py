@@ -62,7 +62,9 @@ def test_a_kill_or_a_full_disk_at_any_step_of_a_write_leaves_one_whole_finding(
     old = untriaged(harness, harness.run([read_case(GROWS, None, {})])[0])
     name = replace(old.signature, traits=()) if is_renamed else old.signature
     better = replace(
-        old, signature=name, record=structs.replace(old.record, signature=str(name), reduced=True)
+        old,
+        cause=replace(old.cause, signature=name),
+        record=structs.replace(old.record, signature=str(name), reduced=True),
     )
     outcomes = set()
     for step in count(1):
