@@ -1,6 +1,6 @@
 """Whether a number is to blame for a step that differs: the program is compiled again, with probes."""
 
-from compiler.journal import Call
+from compiler.journal import Call, Noted
 from ptofuzz.triage.locate.listing import Listing
 from ptofuzz.triage.locate.nesting import nested_line
 from ptofuzz.triage.locate.origins import IN_A_TILE, Origin
@@ -77,9 +77,10 @@ class Experiment:
             Watched(listing, journal), users, until, Watched(its_listing, after.journal), its_users
         )
 
-    @property
-    def window_maker(self) -> Op | None:
-        """The op that gives the step its window, if it has one."""
+    def window_maker(self, line: int) -> Op | None:
+        """Return the op that gives the step its window, if this line computes a pointer."""
+        if not any(each.value[0] == Noted.POINTER for each in self._pairing.journal.series.get(line, ())[:1]):
+            return None
         windows = (each for op in self._ops[:1] for each in op.operands if isinstance(each.type, View))
         return next((self._dependence.ops.get(each) for each in windows), None)
 

@@ -140,7 +140,7 @@ class Inquiry:
         after = Pairing(recording, second.journal, until=experiment.until)
         is_cured = experiment.is_cured(after, has_finished=run.status == "finished")
         if is_cured and (line := experiment.nested_line(self._listing, after, listing)):
-            op = pairing.op_of(line) or self._quoter.op_at(line) or experiment.window_maker
+            op = pairing.op_of(line) or experiment.window_maker(line)
             self.site = Site("scalar", (self._quoter.spot(op, line),), (NESTED,))
 
 

@@ -89,9 +89,12 @@ class Pairing:
     def _starts(self) -> Iterator[int]:
         """Yield the calls that are free and near, the likeliest first."""
         end = min(self._next + _FARTHEST_MOVE, len(self.journal.calls))
-        yield from range(self._next, min(self._next + 1, end))
-        yield from self._skipped
-        yield from range(self._next + 1, end)
+        lines = set()
+        for start in (*range(self._next, end)[:1], *self._skipped, *range(self._next + 1, end)):
+            # No op moves into another trip of its loop.
+            if (line := self.journal.calls[start].line) not in lines:
+                lines.add(line)
+                yield start
 
     def _as_before(self, step: Step) -> range | None:
         known = self._lines[_site(step)]

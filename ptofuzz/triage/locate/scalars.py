@@ -93,7 +93,7 @@ def line_of_number(wrong: WrongNumber, run: Watched, original: Listing) -> int |
         return _counterpart(line or next(deciders, None), listing, original)
 
     def last_setter(user: int) -> int | None:
-        setters = set(listing.setters(listing.statements[user]))
+        setters = set(listing.setters(listing.statements[user])) - {user}
         return next((each.line for each in reversed(earlier) if each.line in setters), None)
 
     line = last_setter(wrong.shown.line)
