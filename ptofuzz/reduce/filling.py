@@ -8,7 +8,7 @@ from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.flow import Flow, Number, inputs, is_data, is_tile, results_in_memory
-from ptofuzz.programs.edit.storage import place_of, with_addresses_completed
+from ptofuzz.programs.edit.storage import Place, place_of, with_addresses_completed
 from ptofuzz.programs.edit.tidy import with_constants_first, with_plain_names
 from ptofuzz.programs.tile_types import along, side, unit_layout, whole, with_layout, with_valid
 from ptofuzz.reduce.inputs import case_for, renamed
@@ -36,7 +36,7 @@ def unset_reads(module: Module) -> list[tuple[Function, Value, Op]]:
     """Return each tile that no earlier op can have written, with its function and its first reader."""
     found = []
     for function in module.functions:
-        flow, seen = Flow(function), []
+        flow, seen = Flow(function), list[Place]()
         for op in flow.ops:
             is_reader = is_data(op) or USAGE[op.name].effect == "reads"
             for tile in filter(is_tile, inputs(op) if is_reader else ()):

@@ -85,7 +85,7 @@ def _other_types(tile: Tile, beside: list[Tile]) -> list[Tile]:
     others = [replace(tile, element=each.element) for each in beside]
     others += [replace(tile, shape=each.shape, valid=each.valid) for each in beside]
     others += [replace(tile, loc=loc) for loc in LOCS]
-    others += [replace(tile, blayout=blocks, slayout=boxes) for blocks, boxes in _LAYOUTS]  # type: ignore[arg-type]
+    others += [replace(tile, blayout=blocks, slayout=boxes) for blocks, boxes in _LAYOUTS]
     others.append(replace(tile, blayout="row_major", slayout="none_box"))
     # An axis that is `?` has an operand, which another type would have to keep.
     is_dynamic = [size is None for size in tile.valid]
