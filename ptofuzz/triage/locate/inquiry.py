@@ -97,7 +97,7 @@ class Inquiry:
         journal = pairing.journal
         call = journal.calls[-1] if journal.calls and journal.calls[-1].turn == journal.last_turn else None
         step = pairing.steps.get(call) if call and journal.is_whole else None
-        if step and any(tile.role in ("indices", "offsets", "idx") for tile in step.tiles):
+        if step and any(tile.role.startswith(("indices", "offsets")) for tile in step.tiles):
             origin = origins.behind(step)
             if origin.step is not step or origin.other:
                 return origin
