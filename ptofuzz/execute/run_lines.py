@@ -74,9 +74,10 @@ def may_be_refused(judgement: Judgement) -> bool:
 
 
 def answering_commands(kind: Kind, flags: Sequence[str]) -> list[str]:
-    """Return the commands that pass on C++ or a diagnostic, and leave either in `%t.log`."""
+    """Return the commands that pass on C++ or a diagnostic, left in `%t.log`, and show a crash."""
     limit = TIME_LIMITED * (kind == "hang")
-    return [f"{limit}{NOT_CRASHING}{ptoas_call(flags)} > %t.log 2>&1", "FileCheck %s < %t.log"]
+    call = f"{limit}{NOT_CRASHING}{ptoas_call(flags)}"
+    return [f"{call} > %t.log 2>&1 || not cat %t.log", "FileCheck %s < %t.log"]
 
 
 ANSWERING_CHECK = f"// CHECK-NOT: {{{{{_WRONG_ENDINGS}}}}}\n"

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from ptofuzz.programs.edit.editor import Editor, with_operands
-from ptofuzz.programs.edit.flow import Flow
-from ptofuzz.programs.edit.resize import AXES, OFFSET_ROLES, VALID_ROLES
+from ptofuzz.programs.edit.flow import Flow, Number
+from ptofuzz.programs.edit.resize import OFFSET_ROLES, VALID_ROLES
+from ptofuzz.programs.edit.transfers import static
 from ptoir.generations import Syntax
 from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.rewrite import map_functions
 from ptoir.types import INDEX
+from reference.geometry.tiles import clipped_valid
 
 
 def with_sub_tiles_of(module: Module, syntax: Syntax) -> Module:
@@ -34,18 +36,26 @@ def _to_subset(editor: Editor, op: Op) -> None:
 def _to_subview(editor: Editor, op: Op) -> None:
     """A `subview` ignores its parent's valid shape, so what a `subset` infers from that is written out."""
     tile, parent_valid = op.result.tile, editor.flow.valid_shape(op["src"], op)
-    operands: dict[str, Value] = {}
-    for axis in AXES if tile.valid != tile.shape else ():
-        if (size := tile.valid[axis]) is not None:
-            operands[VALID_ROLES[axis]] = editor.index(size)
+    sizes: list[Number] = []
+    for axis, size in enumerate(tile.valid):
+        if size is not None:
+            sizes.append(size)
         elif parent_valid is None:
             return
         else:
-            operands[VALID_ROLES[axis]] = _clipped(editor, op, axis, editor.index(parent_valid[axis]))
+            sizes.append(_clipped(editor, op, axis, parent_valid[axis]))
+    # A constant operand needs a static type.
+    rows, cols = static(sizes)
+    editor.retype(op.result, replace(tile, valid=(rows, cols)))
+    operands = dict(zip(VALID_ROLES, editor.indices(sizes), strict=True)) if tile.valid != tile.shape else {}
     editor.replace(op, with_operands(replace(op, name="pto.subview"), **operands))
 
 
-def _clipped(editor: Editor, op: Op, axis: int, size: Value) -> Value:
+def _clipped(editor: Editor, op: Op, axis: int, parent_valid: Number) -> Number:
+    offset = editor.flow.number(op[OFFSET_ROLES[axis]])
+    if isinstance(parent_valid, int) and isinstance(offset, int):
+        return clipped_valid(parent_valid, offset, op.result.tile.shape[axis])
+    size = editor.index(parent_valid)
     steps = {
         "arith.subi": op[OFFSET_ROLES[axis]],
         "arith.maxsi": editor.index(0),
