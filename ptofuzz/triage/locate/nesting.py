@@ -23,13 +23,17 @@ def nested_line(
         for line in original.listing.feeding(users)
         if (statement := original.listing.statements[line]).nests and statement.shape not in shapes
     }
-    deviations = []
-    for line in apart:
-        ours = [each for each in original.journal.series.get(line, ()) if each.turn <= until]
-        agreed = max((_agreement(ours, other) for other in right), default=0)
-        deviations += [(each.turn, line) for each in ours[agreed : agreed + 1]]
-    if deviations:
-        return min(deviations)[1]
+    # A wrong number may equal a right one on the way to it, so the users' own operands get a stricter look.
+    operands = _setters(probed, its_users) & probed.journal.series.keys()
+    strict = [probed.journal.series[line] for line in operands]
+    for lines, known in ((apart, right), (apart & _setters(original, users), strict)):
+        deviations = []
+        for line in lines:
+            ours = [each for each in original.journal.series.get(line, ()) if each.turn <= until]
+            agreed = max((_agreement(ours, other) for other in known), default=0)
+            deviations += [(each.turn, line) for each in ours[agreed : agreed + 1]]
+        if deviations:
+            return min(deviations)[1]
 
     def counts_rightly(line: int) -> bool:
         ours = original.journal.series.get(line, ())
@@ -38,6 +42,11 @@ def nested_line(
 
     # An argument, a condition or a loop's bound is in no variable, so it shows no number.
     return next((line for line in users if line in apart and not counts_rightly(line)), None)
+
+
+def _setters(code: Watched, users: Sequence[int]) -> set[int]:
+    statements = code.listing.statements
+    return {line for user in users if user in statements for line in code.listing.setters(statements[user])}
 
 
 def _agreement(ours: Sequence[Number], theirs: Sequence[Number]) -> int:

@@ -1,9 +1,11 @@
 """Ops and lines as spots, quoted from the text that a reader has."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 
+from compiler.symbols import cpp_symbol
 from ptofuzz.triage.locate.listing import Listing
 from ptofuzz.triage.site import Spot
 from ptoir.ir import Module, Op
@@ -42,8 +44,7 @@ class Quoter:
                 for each in self._listing.statements.values()
                 if each.call and each.call[0] == callee
             ]
-            for least in (1.0, 0.5):
-                ops = [op for op in self._module.walk() if likeness(op.name, callee) >= least]
+            for ops in self._namesakes(callee):
                 if len(ops) in (1, len(lines)):
                     return ops[min(lines.index(line), len(ops) - 1)]
         names = self._listing.names_at(line)[:1]
@@ -52,6 +53,14 @@ class Quoter:
             return named[0]
         users = self._listing.users(statement) if statement and statement.variable else []
         return self.op_at(users[0]) if len(users) == 1 and users[0] > line else None
+
+    def _namesakes(self, callee: str) -> Iterator[list[Op]]:
+        """Yield lists of the ops that a call may come from, the likeliest first."""
+        ops, parts = list(self._module.walk()), callee.split("_")
+        yield [op for op in ops if op.name == "func.call" and cpp_symbol(op.attrs["callee"]) == callee]
+        yield [op for op in ops if likeness(op.name, callee) == 1]
+        yield [op for op in ops if any(likeness(op.name, part) == 1 for part in parts)]
+        yield [op for op in ops if likeness(op.name, callee)]
 
     @cached_property
     def _written(self) -> dict[Op, Op]:
