@@ -13,13 +13,10 @@ from reference.recording import Step
 
 
 class Experiment:
-    def __init__(self, module: Module, pairing: Pairing, origin: Origin, unpaired: Origin | None) -> None:
-        """`unpaired` is the first step or call that lacks a partner."""
+    def __init__(self, module: Module, pairing: Pairing, origin: Origin, *, has_unpaired: bool) -> None:
         self._module, self._pairing, self._origin = module, pairing, origin
         self._dependence = Dependence(module)
-        self._is_derailed = origin.step is None or (
-            unpaired is not None and self._is_earlier(unpaired, origin.step)
-        )
+        self._is_derailed = origin.step is None or (has_unpaired and origin.manner != "traps") or self._lags()
         """Whether the kernel may have taken another way through its loops and branches."""
         self._ops = list(dict.fromkeys(self._involved()))
 
@@ -72,6 +69,8 @@ class Experiment:
         if self._is_derailed:
             ran = dict.fromkeys(each.line for each in reversed(journal.numbers) if each.turn <= until)
             users += [line for line in ran if listing.statements[line].decides]
+            unentered = (each.line for each in listing.statements.values() if each.decides)
+            users += [line for line in unentered if line not in journal.series]
             its_users = list(its_listing.statements)
         return nested_line(
             Watched(listing, journal), users, until, Watched(its_listing, after.journal), its_users
@@ -98,8 +97,12 @@ class Experiment:
             ops += [each.op for each in earlier if any(write.memory in cells for write in each.writes)]
         return ops
 
-    def _is_earlier(self, unpaired: Origin, step: Step) -> bool:
-        if unpaired.step:
-            return unpaired.step.number <= step.number
-        calls = self._pairing.calls.get(step)
-        return not calls or (isinstance(unpaired.other, Call) and unpaired.other.turn < calls[0].turn)
+    def _lags(self) -> bool:
+        """Whether a step or a call before this one lacks a partner. After a trap, all do."""
+        step, pairing = self._origin.step, self._pairing
+        is_missing = any(
+            not calls and each.writes
+            for each, calls in pairing.calls.items()
+            if step and each.number < step.number
+        )
+        return is_missing or any(call.writes and call not in pairing.steps for call in pairing.journal.calls)

@@ -117,7 +117,7 @@ class Inquiry:
         return Site(origin.manner, tuple(spots), origin.facts)
 
     def _seek_scalar(self, pairing: Pairing, origins: Origins, origin: Origin, launch: Launch) -> Search:
-        experiment = Experiment(self._module, pairing, origin, origins.first_unpaired())
+        experiment = Experiment(self._module, pairing, origin, has_unpaired=bool(origins.first_unpaired()))
         if not experiment.is_worthwhile:
             return
         probed = experiment.probed()
