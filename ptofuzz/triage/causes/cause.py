@@ -1,10 +1,11 @@
 """A bug, as far as experiments have pinned it down."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from oracles.finding import LAST_USE, PLANNED
 from oracles.kinds import KINDS
-from ptofuzz.programs.traits import STRUCTURE
+from ptofuzz.programs.traits import PLUMBING, STRUCTURE
 from ptofuzz.triage.causes.diagnosis import SIMULATOR, Diagnosis
 from ptofuzz.triage.causes.trigger import CONSTRUCTS, OWN_FLAGS, are_among, present_in, trigger_of
 from ptofuzz.triage.signature import Signature, family_of, general_key
@@ -47,6 +48,8 @@ class Cause:
             marks -= {diagnosis.culprit}
         elif found.kind == "race" and is_reduced and not _FLOW.issuperset(traits):
             marks = marks - {diagnosis.culprit} | diagnosis.racing_ops.intersection(traits)
+        elif diagnosis.culprit in PLUMBING and is_reduced and _rare(traits):
+            marks -= {diagnosis.culprit}  # A rare operand that the plainest op shows may spoil any op.
         is_decisive = diagnosis.is_decisive or (is_reduced and bool(diagnosis.route))
         shown = marks if found.kind == "race" else marks - {diagnosis.culprit}
         named = *[SIMULATOR] * found.is_in_pto_isa, *traits, *sorted(shown), *sorted(options)
@@ -63,7 +66,7 @@ class Cause:
         shared = (
             self.trigger & present_in(failure.trial.case) | self.marks & {PLANNED, LAST_USE} & failure.marks
         )
-        return any(not each.endswith(" op") for each in shared - CONSTRUCTS - self.marks.intersection(OPS))
+        return _rare(shared - self.marks.intersection(OPS))
 
     @property
     def suspect(self) -> str | None:
@@ -101,3 +104,7 @@ class Cause:
             trigger=trigger,
             is_decisive=is_decisive,
         )
+
+
+def _rare(traits: Iterable[str]) -> bool:
+    return any(each not in CONSTRUCTS and not each.endswith(" op") for each in traits)

@@ -34,6 +34,9 @@ def explain_diagnosed(
             for index, (failure, cause) in enumerate(results)
             if cause and not cause.is_decisive and (case := _without_trigger(harness, cause, failure.trial))
         }
+    for index, (failure, cause) in enumerate(results):
+        if cause and not (index in cures or cause.is_decisive or cause.marks) and failure.marks:
+            results[index] = Explained(failure, None)  # Neither the site nor an experiment speaks for it.
     trials = without_own_races(harness.without_old(), harness.run(cures.values())) if cures else []
     uncured = {
         index: trial
