@@ -78,17 +78,12 @@ def _campaign(
     return nightly
 
 
-def learn(fault: str, folder: Path, seed: int, limit: float, linger: float) -> list[ActiveFinding]:
-    """Return the reports of one fault alone, `linger` seconds after the first."""
-    first_report = math.inf
-
-    def has_lingered(nightly: Nightly) -> bool:
-        nonlocal first_report
-        elapsed = nightly.campaign.clock.elapsed
-        first_report = min(first_report, elapsed) if nightly.failures.active else first_report
-        return elapsed >= first_report + linger
-
-    return list(_campaign((fault,), folder, seed, limit, has_lingered).failures.active.values())
+def learn(fault: str, folder: Path, seed: int, limit: float, night: float) -> list[ActiveFinding]:
+    """Return the reports of one fault alone, from the first run of `night` seconds that has any."""
+    for _ in range(math.ceil(limit / night)):
+        if active := _campaign((fault,), folder, seed, night, lambda nightly: False).failures.active:
+            return list(active.values())
+    return []
 
 
 def uncover(first: str, second: str, folder: Path, seed: int, limit: float) -> tuple[float, str]:
@@ -119,7 +114,7 @@ def main() -> int:
     flags.add_argument("seconds", nargs="*", help="only the pairs with these second faults")
     flags.add_argument("--seed", type=int, default=1)
     flags.add_argument("--limit", type=float, default=120, help="seconds, after which a fault is missed")
-    flags.add_argument("--linger", type=float, default=15, help="seconds to go on, to count reports")
+    flags.add_argument("--night", type=float, default=20, help="seconds of the run that learns a first fault")
     options = flags.parse_args()
     for (
         name,
@@ -134,7 +129,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="ptofuzz-masking-") as root:
         for first, second in pairs:
             if first not in reports:
-                entries = learn(first, Path(root, first), options.seed, options.limit, options.linger)
+                entries = learn(first, Path(root, first), options.seed, options.limit, options.night)
                 reports[first] = len(entries)
                 print(f"{first}: {'; '.join(each.record.signature for each in entries) or 'MISSED'}")
             folder = shutil.copytree(Path(root, first), Path(root, f"{first}+{second}"))

@@ -19,7 +19,7 @@ from ptofuzz.reduce import Budget
 from ptofuzz.store import DEFAULT_FOLDER, State
 from ptofuzz.store import folders as store
 from ptofuzz.store.markdown import one_line
-from ptofuzz.store.reading import Stored, read_record
+from ptofuzz.store.reading import Stored, read_record, stored_findings
 from ptofuzz.support.errors import NothingJudged, UsageError
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
@@ -101,7 +101,11 @@ def _deliver(
         if output:
             is_written = bool(output.write_text(triaged.repro, encoding="utf-8"))
         if crashes:
-            kept, _ = store.store(crashes, triaged)
+            stored = [each.record for each in stored_findings(crashes)]
+            triaged = triaged.apart_from(
+                [each for each in stored if each.is_of_another_cause(record)], stored
+            )
+            kept, record = store.store(crashes, triaged)[0], triaged.record
     finally:
         _say(record.title)
         _say(f"{record.signature}: {ops} ops reduced to {record.ops}")

@@ -101,6 +101,13 @@ class Record(Struct, frozen=True, kw_only=True):
         """Return the reason of the `[[ignore]]` table that matches a signature of it, its cause or its id."""
         return reason_to_ignore(ignores, filter(None, (*self.names, self.cause, self.id)))
 
+    def is_of_another_cause(self, new: "Record") -> bool:
+        """Whether it begins elsewhere than a new finding of the same signature, as far as both say."""
+        return bool(self.cause and new.cause) and self.cause not in (
+            new.cause,
+            _second_id(new.cause, self.signature),
+        )
+
     def replaces(self, old: "Record") -> bool:
         """Whether this was written to take that one's place."""
         may_go = not old.reduced or old.signature == self.signature
@@ -110,6 +117,11 @@ class Record(Struct, frozen=True, kw_only=True):
 def first_id(signature: str) -> str:
     """Return the id of a finding that is first stored under this signature."""
     return hashlib.sha256(signature.encode(errors="replace")).hexdigest()[:12]
+
+
+def _second_id(cause: str | None, signature: str) -> str:
+    """Return the cause of a bug whose diagnosis an earlier bug has too."""
+    return first_id(f"{cause} {signature}")
 
 
 @dataclass(frozen=True)
@@ -135,7 +147,7 @@ class Triaged:
         if any(str(signature) == each.signature for each in failing):
             signature = replace(signature, traits=(*signature.traits, f"cause {cause}"))
         if any(each.cause == cause and str(signature) not in each.names for each in stored):
-            cause = first_id(f"{cause} {signature}")
+            cause = _second_id(cause, str(signature))
         record = structs.replace(
             self.record, id=first_id(str(signature)), signature=str(signature), cause=cause
         )
