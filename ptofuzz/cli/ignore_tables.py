@@ -46,4 +46,5 @@ def advice_on(record: Record, standing: Standing, *, is_undone: bool) -> str:
         return ""
     match = json.dumps(pattern_for(record.signature), ensure_ascii=False)
     advice = "That holds for this state alone. For everyone, put this in ptofuzz.toml, with a reason:"
-    return f'{advice}\n[[ignore]]\nmatch = {match}\nreason = ""\n'
+    wider = f'# `check` needs match = "{record.cause}", which covers any bug that begins at that place.\n'
+    return f'{advice}\n[[ignore]]\nmatch = {match}\nreason = ""\n{wider * bool(record.cause)}'

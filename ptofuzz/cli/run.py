@@ -135,6 +135,8 @@ def _in_words(summary: dict[str, Any], omissions: Omissions) -> str:
         f"{summary['compared_share']:.1%} of outputs compared. {count or 'No'} finding{'s' * (count != 1)}."
     )
     lines += omissions.lines()
+    if left := summary["not_reduced"]:
+        lines.append(f"Failures that were neither explained nor reduced, and may be further bugs: {left}")
     if unfinished := summary["unfinished_tasks"]:
         lines.append(f"Tasks that the workers had not ended when the time was up: {unfinished}")
     if left_out := summary["left_out"]:

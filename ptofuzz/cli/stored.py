@@ -102,9 +102,7 @@ def _deliver(
             is_written = bool(output.write_text(triaged.repro, encoding="utf-8"))
         if crashes:
             stored = [each.record for each in stored_findings(crashes)]
-            triaged = triaged.apart_from(
-                [each for each in stored if each.is_of_another_cause(record)], stored
-            )
+            triaged = triaged.apart_from((), stored)
             kept, record = store.store(crashes, triaged)[0], triaged.record
     finally:
         _say(record.title)

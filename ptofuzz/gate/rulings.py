@@ -40,7 +40,8 @@ class Rulings:
         self._campaign, self._stored, self._new_findings = campaign, bugs, new_findings
         self._arrived: dict[Key, Trial] = {}
         self._waiting: dict[Key, Diagnosis] = {}
-        self._replayed: dict[Bug, Trial] = {}
+        self._passing: set[Bug] = set()
+        self._replayed: dict[Bug, tuple[Key, Trial]] = {}
         """A finding whose reproducer passes explains nothing: it may well look like a new bug."""
         self._causes: dict[Cause, Bug] = {}
         self._guises: dict[Cause, Bug] = {}
@@ -57,6 +58,8 @@ class Rulings:
 
     def add(self, tried: Tried) -> None:
         trial, key = tried.new.failure, (tried.stage, tried.name)
+        if tried.stage == FINDINGS and tried.new.status == "OK":
+            self._passing.add(self._stored[tried.name])
         if trial is None or (tried.old and tried.old.status != "OK"):
             return
         bug = self._stored[tried.name] if tried.stage == FINDINGS else None
@@ -65,12 +68,12 @@ class Rulings:
         elif self._would_fail(bug) and not all(self._campaign.map(_is_no_chance, [trial])):
             self.by_program[key] = "flaky"
         else:
-            self._replayed[bug] = trial
+            self._replayed[bug] = key, trial
             self._rule(key, bug)
 
     def settle(self) -> None:
         """Rule in waves: the smallest program of each place is reduced, and may then explain the others."""
-        if not self._arrived:
+        if not (self._arrived or self._replayed):
             return
         self._establish()
         diagnoses = self._campaign.map(diagnose, _chunks([*self._arrived.values()]))
@@ -101,7 +104,7 @@ class Rulings:
         left = self._waiting | {key: at_first_sight(trial) for key, trial in self._arrived.items()}
         known = [
             *self._causes,
-            *(Cause.of(at_first_sight(it), is_reduced=True) for it in self._replayed.values()),
+            *(Cause.of(at_first_sight(it), is_reduced=True) for _, it in self._replayed.values()),
         ]
         unfitted = [each for each in left.items() if not any(cause.fits(each[1]) for cause in known)]
         self.by_program.update(dict.fromkeys(left, "not reduced"))
@@ -114,8 +117,14 @@ class Rulings:
 
     def _establish(self) -> None:
         """Learn the causes of the stored findings. One that was stored half reduced is reduced now."""
-        replays = [(bug.record, trial) for bug, trial in self._replayed.items()]
-        self._causes |= zip(self._campaign.map(_cause_of_stored, replays), self._replayed, strict=True)
+        replays = [(bug.record, trial) for bug, (_, trial) in self._replayed.items()]
+        causes = self._campaign.map(_cause_of_stored, replays)
+        for (bug, (key, _)), cause in zip(self._replayed.items(), causes, strict=True):
+            if isinstance(cause, Cause):
+                self._causes[cause] = bug
+            else:
+                bug.hits -= 1
+                self._waiting[key] = cause
         self._replayed = {}
 
     def _reduce(self, failures: dict[Key, Diagnosis]) -> None:
@@ -153,10 +162,17 @@ class Rulings:
 
     def _bug_of(self, triaged: Triaged) -> Bug:
         same = [bug for cause, bug in self._causes.items() if cause.is_same_as(triaged.cause)]
-        failing = [*self._causes.values()]
-        named = [it for it in self.bugs if it not in failing and triaged.record.signature in it.record.names]
+        # A known finding that passes now has been fixed, so its name excuses nothing.
+        fixed = [
+            it
+            for it in self._passing
+            if not (it.standing == "ignored" or it.comes_and_goes or self._would_fail(it))
+        ]
+        others, record = [*self._causes.values(), *fixed], triaged.record
+        named = [it for it in self.bugs if it not in others and record.signature in it.record.names]
+        named = [it for it in named if not it.record.begins_elsewhere(record)]
         if (bug := min(same + named, key=lambda each: each.fails_the_gate, default=None)) is None:
-            triaged = triaged.apart_from([it.record for it in failing], [it.record for it in self.bugs])
+            triaged = triaged.apart_from([it.record for it in others], [it.record for it in self.bugs])
             prepare(self._new_findings)
             path = store(self._new_findings, triaged)[0]
             bug = Bug.found(triaged.record, path, self._campaign.settings.ignores)
@@ -177,11 +193,13 @@ def _explain(harness: Harness, task: tuple[list[Cause], list[Diagnosis]]) -> lis
     return explain_diagnosed(harness, *task)
 
 
-def _cause_of_stored(harness: Harness, replay: tuple[Record, Trial]) -> Cause:
+def _cause_of_stored(harness: Harness, replay: tuple[Record, Trial]) -> Cause | Diagnosis:
     record, trial = replay
-    if not record.reduced and (triaged := _examine(harness, diagnose(harness, [trial])[0])):
-        return replace(triaged.cause, signature=record.parsed_signature)
-    return cause_behind(harness, record, trial)
+    cause = cause_behind(harness, record, trial)
+    if isinstance(cause, Cause) and not record.reduced:
+        triaged = _examine(harness, diagnose(harness, [trial])[0])
+        return replace(triaged.cause, signature=cause.signature) if triaged else cause
+    return cause
 
 
 def _is_no_chance(harness: Harness, trial: Trial) -> bool:

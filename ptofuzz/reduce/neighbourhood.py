@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from oracles.kinds import RUN_TIME_KINDS
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.traits import detail_traits
@@ -59,7 +60,7 @@ def neighbours(harness: Harness, trial: Trial, deadline: float) -> Neighbours:
     passing: dict[str, str] = {}
     needed = set(details) if len(trials) < len(changes) or not problem.has_time else set()
     for (words, _, lost), changed in zip(changes, trials, strict=False):
-        if _passes(changed, problem):
+        if surely_passes(changed, problem.best):
             passing.setdefault(re.sub(r" -> .*", "", words), words)
             needed |= lost
     return Neighbours(list(passing.values())[:_MOST_SHOWN], frozenset(needed))
@@ -98,10 +99,11 @@ def _changes(problem: Problem) -> Iterator[tuple[str, Case]]:
                 yield move.words, case
 
 
-def _passes(trial: Trial, problem: Problem) -> bool:
+def surely_passes(trial: Trial, failing: Trial) -> bool:
+    """Whether a changed program was judged on what went wrong in the failing one, and is clean."""
     if trial.finding or trial.skipped or trial.compilation is None:
         return False
-    if problem.needs_build:
+    if failing.failure.kind in RUN_TIME_KINDS:
         return trial.was_compared
     wanted = "rejected" if trial.judgement.verdict == "invalid" else "accepted"
     is_open = any(each.grade in ("optional", "open") for each in trial.judgement.violations)

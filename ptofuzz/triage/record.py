@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field, structs
 
 from oracles.finding import Blame, Finding, Mismatch, Race
-from oracles.kinds import KINDS, Kind, Severity
+from oracles.kinds import KINDS, RUN_TIME_KINDS, Kind, Severity
 from ptofuzz.programs.arrays import Arrays
 from ptofuzz.support.ignoring import Ignores, reason_to_ignore
 from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.diagnosis import Diagnosis
 from ptofuzz.triage.heat_map import HeatMap
 from ptofuzz.triage.signature import Signature
 from ptofuzz.triage.site import Site
@@ -101,12 +102,13 @@ class Record(Struct, frozen=True, kw_only=True):
         """Return the reason of the `[[ignore]]` table that matches a signature of it, its cause or its id."""
         return reason_to_ignore(ignores, filter(None, (*self.names, self.cause, self.id)))
 
-    def is_of_another_cause(self, new: "Record") -> bool:
-        """Whether it begins elsewhere than a new finding of the same signature, as far as both say."""
-        return bool(self.cause and new.cause) and self.cause not in (
-            new.cause,
-            _second_id(new.cause, self.signature),
-        )
+    def begins_elsewhere(self, other: "Record | Diagnosis") -> bool:
+        """Whether a failure is seen to begin at another place. Builds differ in what they let be seen."""
+        if self.frames and other.frames and {*self.frames}.isdisjoint(other.frames):
+            return True
+        if self.kind not in RUN_TIME_KINDS:
+            return bool(self.pass_name and other.pass_name) and self.pass_name != other.pass_name
+        return bool(self.site and other.site and self.site.gist != other.site.gist)
 
     def replaces(self, old: "Record") -> bool:
         """Whether this was written to take that one's place."""
@@ -117,11 +119,6 @@ class Record(Struct, frozen=True, kw_only=True):
 def first_id(signature: str) -> str:
     """Return the id of a finding that is first stored under this signature."""
     return hashlib.sha256(signature.encode(errors="replace")).hexdigest()[:12]
-
-
-def _second_id(cause: str | None, signature: str) -> str:
-    """Return the cause of a bug whose diagnosis an earlier bug has too."""
-    return first_id(f"{cause} {signature}")
 
 
 @dataclass(frozen=True)
@@ -142,12 +139,16 @@ class Triaged:
         return self.cause.signature
 
     def apart_from(self, failing: Collection[Record], stored: Collection[Record]) -> "Triaged":
-        """Return a new bug with a name that no failing finding has, and a cause that no stored one has."""
+        """Return a new bug with a cause of its own, and a name that no other bug has.
+
+        A stored finding that does not fail now, and began at the same place, is this bug come back.
+        """
         signature, cause = self.signature, self.record.cause
-        if any(str(signature) == each.signature for each in failing):
+        others = [*failing, *(each for each in stored if each.begins_elsewhere(self.record))]
+        if any(str(signature) == each.signature for each in others):
             signature = replace(signature, traits=(*signature.traits, f"cause {cause}"))
         if any(each.cause == cause and str(signature) not in each.names for each in stored):
-            cause = _second_id(cause, str(signature))
+            cause = first_id(f"{cause} {signature}")
         record = structs.replace(
             self.record, id=first_id(str(signature)), signature=str(signature), cause=cause
         )

@@ -38,3 +38,8 @@ class Site:
     """The op at fault first. Of a race, its two ops in the order of issue."""
     facts: tuple[str, ...] = ()
     """What holds of these very ops, such as `across a back edge`, in words that suit any program."""
+
+    @property
+    def gist(self) -> tuple[object, ...]:
+        """What stays the same from one build of a compiler to the next."""
+        return self.manner, [spot.op for spot in self.spots[:1]], sorted(self.facts)

@@ -1,5 +1,6 @@
 """The steps from a failing program to a finding: reduce, blame, confirm, locate."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -55,7 +56,8 @@ class Triage:
         self._fields["reduced"] = is_complete
         self.confirm(RERUNS, max(budget.deadline, time.monotonic()) + _AFTER_SECONDS)
         if is_complete:
-            words, needed = neighbours(harness, self._best, time.monotonic() + _AFTER_SECONDS)
+            deadline = time.monotonic() + _AFTER_SECONDS if math.isfinite(budget.deadline) else math.inf
+            words, needed = neighbours(harness, self._best, deadline)
             spare = cause.trigger.intersection(detail_traits(self._best.case.module)) - needed
             self._cause = replace(cause, spare=spare, remedies=tuple(words))
             self._fields |= {"neighbours": words, "spare": sorted(spare)}
@@ -94,10 +96,15 @@ def described(harness: Harness, trial: Trial) -> Record:
     return structs.replace(record, **_whereabouts(harness, failure))
 
 
-def cause_behind(harness: Harness, record: Record, replay: Trial) -> Cause:
-    """Return the cause of a stored finding as this compiler shows it, whichever release stored it."""
-    is_firm = record.reduced and not record.flaky
-    cause = cause_of(harness, diagnose(harness, [replay])[0], is_reduced=is_firm)
+def cause_behind(harness: Harness, record: Record, replay: Trial) -> Cause | Diagnosis:
+    """Return the cause of a stored finding as this compiler shows it, whichever release stored it.
+
+    If another bug now hits its reproducer first, return that failure.
+    """
+    (failure,) = diagnose(harness, [replay])
+    if not record.flaky and record.begins_elsewhere(failure):
+        return failure
+    cause = cause_of(harness, failure, is_reduced=record.reduced and not record.flaky)
     name, spare = record.parsed_signature, frozenset(record.spare)
     return replace(cause, signature=name, spare=spare, remedies=tuple(record.neighbours))
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from ptofuzz.campaign.nightly.active import ActiveFindings
@@ -21,11 +20,15 @@ class Suspect(NamedTuple):
     found_after: float
     is_audit: bool = False
     """Whether a known bug has explained it, and has been given the hit."""
+    is_cleared: bool = False
+    """Whether a known bug looks like it, and has failed to explain it."""
 
 
 class Failures:
     def __init__(self) -> None:
         self.active = ActiveFindings()
+        self.unsettled = 0
+        """The failures that nothing has explained, and that no finding stands for."""
         self._waiting: defaultdict[Lead, list[Suspect]] = defaultdict(list)
         self._owed: list[Suspect] = []
         self._reducing: dict[Lead, Suspect] = {}
@@ -52,15 +55,21 @@ class Failures:
         for failure, cause in failures:
             if cause:
                 self._count(failure, cause, elapsed)
-            elif self._is_due(lead := lead_of(failure)):
+                continue
+            self.unsettled += 1
+            if self._is_due(lead := lead_of(failure)):
                 waiting = self._waiting[lead]
-                waiting.append(Suspect(failure, elapsed))
+                waiting.append(Suspect(failure, elapsed, is_cleared=self._seems_known(failure)))
                 waiting.sort(key=lambda each: count_pto_ops(each.failure.trial.case.module))
                 del waiting[_WAITING_PER_LEAD:]
 
     def add_probes(self, failures: Iterable[Diagnosis], elapsed: float) -> None:
         """None may be passed over, since no later program will use what they probe."""
-        self._owed += [Suspect(failure, elapsed) for failure in failures]
+        self._owed += (owed := [Suspect(failure, elapsed) for failure in failures])
+        self.unsettled += len(owed)
+
+    def _seems_known(self, failure: Diagnosis) -> bool:
+        return any(each.fits(failure) for each in self.active.known)
 
     def _count(self, failure: Diagnosis, cause: Cause, elapsed: float) -> None:
         self.active.hit(cause.signature)
@@ -83,6 +92,7 @@ class Failures:
             lead = min(leads, key=urgency)
             suspect = self._waiting[lead].pop(0)
             if cause := self._decided(suspect.failure):
+                self.unsettled -= 1
                 self._count(suspect.failure, cause, suspect.found_after)
                 self._call_in_probes()
             else:
@@ -114,8 +124,7 @@ class Failures:
         left = [
             suspect
             for lead, suspect in self._reducing.items()
-            if not self._reductions[lead]
-            and not any(each.fits(suspect.failure) for each in self.active.known)
+            if suspect.is_cleared or not (self._reductions[lead] or self._seems_known(suspect.failure))
         ]
         left.sort(key=lambda each: -len(each.failure.marks))
         return list({(it.failure.place, it.failure.route or it.failure.culprit): it for it in left}.values())
@@ -128,27 +137,29 @@ class Failures:
 
     def settle(self, suspect: Suspect, result: Triaged | Explained) -> None:
         """`result` is an explanation if a bug that became known while the suspect waited has given one."""
-        lead = lead_of(suspect.failure)
-        if not suspect.is_audit:
+        lead, is_owed = lead_of(suspect.failure), not suspect.is_audit
+        if is_owed:
             del self._reducing[lead]
         if isinstance(result, Explained):
+            self.unsettled -= 1
             self.add([result], suspect.found_after)
             return
-        is_first = not (
-            suspect.is_audit or self._reductions[lead] or any(it.lead == lead for it in self.active.known)
-        )
-        self._reductions[lead] += 1
-        is_reduced = result.record.reduced
-        if known := self.active.same_as(result.cause):
-            self.active.hit(known, not suspect.is_audit)
+        is_first = not (self._reductions[lead] or any(each.lead == lead for each in self.active.known))
+        self._reductions[lead] += is_owed
+        is_reduced, cause = result.record.reduced, result.cause
+        if known := self.active.same_as(cause):
+            self.active.hit(known, is_owed)
             if is_reduced and not self.active[known].record.reduced:
                 self.active.improve(self.active[known].record.signature, result)
             else:
-                self._repeats[lead] += 1
+                self._repeats[lead] += is_owed
         # A half-reduced program has too many traits to tell whether it shows a second bug.
-        elif not (known := self.active.add(result, suspect.found_after) if is_first or is_reduced else None):
-            self._repeats[lead] += 1
+        elif is_reduced or (is_owed and (is_first or suspect.is_cleared)):
+            known = self.active.add(result, suspect.found_after)
+            cause = self.active[known].cause if known else cause
+            self._repeats[lead] += not (known and is_reduced)
         else:
-            result = replace(result, cause=self.active[known].cause)
+            self._repeats[lead] += is_owed
+        self.unsettled -= is_owed and known is not None
         if known and is_reduced:
-            self.active.learn(known, suspect.failure, result.cause)
+            self.active.learn(known, suspect.failure, cause)

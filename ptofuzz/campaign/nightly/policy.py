@@ -65,7 +65,7 @@ class Nightly(Policy):
         return Plan(stream, syntax, self.survey.left_out)
 
     def begin(self) -> None:
-        self._replays = Replays(self.campaign, self.checkpoints, self.failures.active)
+        self._replays = Replays(self.campaign, self.checkpoints, self.failures)
         self._reductions = Reductions(self.campaign, self.failures)
 
     def start_tasks(self) -> list[Lane]:

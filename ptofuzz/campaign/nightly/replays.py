@@ -6,8 +6,8 @@ from collections import deque
 from functools import partial
 
 from ptofuzz.campaign.engine import Campaign
-from ptofuzz.campaign.nightly.active import ActiveFindings
 from ptofuzz.campaign.nightly.checkpoints import Checkpoints
+from ptofuzz.campaign.nightly.failures import Failures
 from ptofuzz.campaign.retest import Retest, retest
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.reproduce import Claim
@@ -17,19 +17,20 @@ from ptofuzz.store.reading import Stored
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.text import printable
 from ptofuzz.triage.causes.cause import Cause
+from ptofuzz.triage.causes.diagnosis import Diagnosis
 from ptofuzz.triage.record import Record
 from ptofuzz.triage.steps import cause_behind
 
-_Replayed = tuple[Retest, Cause | None]
+_Replayed = tuple[Retest, Cause | Diagnosis | None]
 _SHARE_OF_TIME = 1 / 4
 
 _log = logging.getLogger(__name__)
 
 
 class Replays:
-    def __init__(self, campaign: Campaign, checkpoints: Checkpoints, active: ActiveFindings) -> None:
+    def __init__(self, campaign: Campaign, checkpoints: Checkpoints, failures: Failures) -> None:
         self.lane: Lane = []
-        self._campaign, self._checkpoints, self._active = campaign, checkpoints, active
+        self._campaign, self._checkpoints, self._failures = campaign, checkpoints, failures
         self._deadline = campaign.clock.share(_SHARE_OF_TIME)
         # If the time does not do for all, each still gets its turn in some run.
         times, catalog = checkpoints.state.replay_times(), checkpoints.catalog
@@ -64,8 +65,10 @@ class Replays:
             return  # This run has replaced it meanwhile.
         catalog.untried.discard(name)
         result, cause = replayed
-        if cause:
-            self._active.confirm(stored, cause, self._campaign.clock.elapsed)
+        if isinstance(cause, Diagnosis):
+            self._failures.add_probes([cause], self._campaign.clock.elapsed)
+        elif cause:
+            self._failures.active.confirm(stored, cause, self._campaign.clock.elapsed)
         elif result.proof == "intended":
             self._checkpoints.state.mark_intended(name)
         elif result.proof == "fixed":

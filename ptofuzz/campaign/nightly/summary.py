@@ -22,6 +22,7 @@ def summarize(nightly: Nightly) -> dict[str, Any]:
         "internal_errors": campaign.figures.internal_errors,
         "findings": [_finding(entry, campaign.settings.ignores) for entry in active],
         "fixed": [{"signature": each.record.signature, "path": str(each.folder)} for each in fixed],
+        "not_reduced": nightly.failures.unsettled,
         "left_out": sorted(nightly.survey.left_out),
         "features": len(campaign.figures.features),
         "corpus": len(campaign.guide.corpus.members),

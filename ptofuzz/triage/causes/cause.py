@@ -80,14 +80,17 @@ class Cause:
         is_there = (self.place, self.mode) == (failure.place, failure.mode) and self.marks <= failure.marks
         return is_there and are_among(self.trigger, present_in(failure.trial.case))
 
-    def is_same_as(self, other: "Cause") -> bool:
-        """Both are of reduced programs. One that is shown to need more than the other is another bug."""
-        if self.lead != other.lead:
+    def is_same_as(self, new: "Cause") -> bool:
+        """Both are of reduced programs. One that is shown to need more or less than this is another bug."""
+        if self.lead != new.lead:
             return False
-        fewer, more = sorted((self, other), key=lambda each: len(each.trigger))
-        # A tool's message says more than any further trait.
+        # A tool's message says more than any further trait, but a bug that needs less has spread.
         is_quoted = KINDS[self.signature.kind].quotes_a_tool and " " in self.signature.key
-        return fewer.trigger <= more.trigger and (is_quoted or more.trigger - fewer.trigger <= more.spare)
+        if self.trigger <= new.trigger:
+            return is_quoted or new.trigger - self.trigger <= new.spare
+        return new.trigger < self.trigger and self.trigger - new.trigger <= self.spare.union(
+            OPS if is_quoted else ()
+        )
 
     def seen_as(self, failure: Diagnosis) -> "Cause":
         """Return this cause as it showed in a failure that has been reduced to it."""

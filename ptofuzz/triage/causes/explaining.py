@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from oracles.kinds import KINDS
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.own_races import without_own_races
 from ptofuzz.execute.trial import Case, Trial
-from ptofuzz.reduce import edited
+from ptofuzz.reduce import edited, surely_passes
 from ptofuzz.triage.causes.cause import Cause
 from ptofuzz.triage.causes.diagnosis import Diagnosis, diagnose
 from ptofuzz.triage.causes.trigger import are_among, present_in
@@ -34,15 +35,18 @@ def explain_diagnosed(
             for index, (failure, cause) in enumerate(results)
             if cause and not cause.is_decisive and (case := _without_trigger(harness, cause, failure.trial))
         }
-    for index, (failure, cause) in enumerate(results):
-        if cause and not (index in cures or cause.is_decisive or cause.marks) and failure.marks:
-            results[index] = Explained(failure, None)  # Neither the site nor an experiment speaks for it.
     trials = without_own_races(harness.without_old(), harness.run(cures.values())) if cures else []
+    tried = dict(zip(cures, trials, strict=True))
     uncured = {
         index: trial
-        for index, trial in zip(cures, trials, strict=True)
+        for index, trial in tried.items()
         if trial.finding and trial.judgement.verdict == failures[index].trial.judgement.verdict
     }
+    for index, (failure, cause) in enumerate(results):
+        is_cured = index in tried and surely_passes(tried[index], failure.trial)
+        is_silent = KINDS[failure.finding.kind].shows_in in ("order", "result")
+        if cause and is_silent and not (is_cured or index in uncured or cause.is_decisive or cause.marks):
+            results[index] = Explained(failure, None)  # Neither the site nor an experiment speaks for it.
     for index, again in zip(
         uncured, explain(harness, known, [*uncured.values()]) if uncured else (), strict=True
     ):

@@ -82,7 +82,7 @@ def test_an_interrupted_run_stores_what_it_has_not_yet_reduced(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         nightly.run(interrupt)
     record = read_record(finding_folders(tmp_path / "crashes")[0])
-    assert (record.kind, record.reduced, record.reruns) == ("verifier-escape", False, 0)
+    assert (record.kind, record.reduced, record.reruns) == ("verifier-escape", False, 1)
 
 
 def test_a_users_kernels_are_tried(cli, tmp_path):

@@ -7,9 +7,9 @@ from ptofuzz.campaign import planner
 from ptofuzz.gate import rulings
 from ptofuzz.store import State
 from ptofuzz.support.errors import UsageError
+from ptofuzz.targets.simple_kernel import simple_kernel
 from ptoir.printer import print_module
-from tests.compiler.exhibits import EXHIBITS
-from tests.ptofuzz.campaign.test_one_finding import MISALIGNED_COLUMN
+from tests.compiler.exhibits import EXHIBITS, Exhibit
 
 ESCAPE = "tstore-window-unchecked"
 
@@ -47,14 +47,28 @@ def test_a_known_bug_passes_in_any_program_and_hides_no_other(gate, stored, put_
     assert standings(gate(ESCAPE, "subset-may-grow")) == (False, ["known", "new"])
 
 
-@pytest.mark.parametrize(
-    ("fault", "first", "second"),
-    [
-        ("column-offset-by-valid-rows", MISALIGNED_COLUMN, EXHIBITS["column-offset-by-valid-rows"]),
-        ("gap-too-small", EXHIBITS["gap-too-small"], EXHIBITS["gap-too-small"]),
-    ],
-)
-def test_another_symptom_of_a_known_bug_passes_and_another_bug_does_not(gate, tmp_path, fault, first, second):
+def test_a_bug_that_hits_a_known_reproducer_elsewhere_is_new(gate, stored):
+    edit(stored, **{"pass": "another"})
+    assert standings(gate(ESCAPE)) == (False, ["new"])
+
+
+def test_the_name_of_a_finding_that_passes_now_excuses_nothing(gate, stored):
+    (stored.parent / "repro.pto").write_text(print_module(simple_kernel()))
+    (stored.parent / "inputs.npz").unlink()
+    assert standings(gate(ESCAPE)) == (False, ["new"])
+
+
+def test_a_known_wrong_result_passes_in_another_program_and_another_bug_does_not(gate, tmp_path):
+    fault = "subtile-loses-stride"
+    first = EXHIBITS[fault]
+    second = Exhibit(
+        "divergence",
+        """
+        %a = tile vec, 8x16xf32; load %a 8x16; %s = subset %a[%c0, %c0] 8x8
+        %b = tile vec, 8x8xf32; tneg %s -> %b; store %b 8x8
+        """,
+    )
+
     def put(name, exhibit):
         (tmp_path / "gate/corpus").mkdir(parents=True, exist_ok=True)
         (tmp_path / f"gate/corpus/{name}.pto").write_text(print_module(exhibit.cases()[0].module))
