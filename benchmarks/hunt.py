@@ -104,7 +104,7 @@ def main() -> int:
         print(
             f"reproducers: median {median(ops for each in reported for ops in each.ops):g} pto ops, "
             f"median reduction {median(s for each in reported for s in each.reduce_seconds):.1f} s, "
-            f"{mean(len(each.ops) for each in reported):.2f} signatures for each fault"
+            f"{mean(len(each.ops) for each in reported):.2f} reports for each fault"
         )
     return 0 if all(math.isfinite(catch.seconds) for catch in guided) else 1
 

@@ -86,8 +86,10 @@ class Cause:
             return False
         # A tool's message says more than any further trait, but a bug that needs less has spread.
         is_quoted = KINDS[self.signature.kind].quotes_a_tool and " " in self.signature.key
+        if is_quoted and are_among(self.trigger, new.trigger):
+            return True
         if self.trigger <= new.trigger:
-            return is_quoted or new.trigger - self.trigger <= new.spare
+            return new.trigger - self.trigger <= new.spare
         return new.trigger < self.trigger and self.trigger - new.trigger <= self.spare.union(
             OPS if is_quoted else ()
         )

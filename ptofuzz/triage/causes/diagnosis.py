@@ -12,15 +12,18 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.marks import with_marks_tried
 from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.execute.trial import Trial
+from ptofuzz.programs.traits import PLUMBING
 from ptofuzz.targets.configuration import OPTIONS, PLANNER, SYNC
 from ptofuzz.targets.ptoas.probing import is_own_refusal
 from ptofuzz.triage.blame import with_blame
+from ptofuzz.triage.causes.operands import rare_operands
 from ptofuzz.triage.locate import locate
 from ptofuzz.triage.passes import Stop, stopped_at
 from ptofuzz.triage.passes.components import part_of
 from ptofuzz.triage.signature import family_of, general_key
 from ptofuzz.triage.site import Site
 from ptoir.dialect import OPS
+from ptoir.parser import parse
 from reference.rules import check
 
 SIMULATOR = "simulator"
@@ -48,6 +51,8 @@ class Diagnosis:
     site: Site | None = None
     pass_name: str | None = None
     frames: tuple[str, ...] = ()
+    operands: frozenset[str] = frozenset()
+    """What is rare about those of a load or a store. Without a reduction, nothing else parts its bugs."""
 
     @property
     def finding(self) -> Finding:
@@ -78,7 +83,7 @@ class Diagnosis:
 
     @property
     def id(self) -> str:
-        words = (*self.place, *sorted(self.telling_marks), *sorted(self.mode))
+        words = (*self.place, *sorted(self.telling_marks), *sorted(self.mode | self.operands))
         return hashlib.sha256("\n".join(words).encode(errors="replace")).hexdigest()[:12]
 
 
@@ -92,7 +97,7 @@ def diagnose(harness: Harness, trials: Sequence[Trial]) -> list[Diagnosis]:
         tried = with_placement_tried(harness, [with_marks_tried(harness, trials[each]) for each in in_memory])
         latest = dict(enumerate(trials)) | dict(zip(in_memory, tried, strict=True))
         return [
-            _of_run(trial, site)
+            _with_operands(harness, _of_run(trial, site))
             if trial.failure.kind in RUN_TIME_KINDS
             else _of_compilation(trial, stopped_at(harness, trial))
             for trial, site in zip(latest.values(), sites, strict=True)
@@ -103,6 +108,17 @@ def at_first_sight(trial: Trial) -> Diagnosis:
     """Return what shows without running anything."""
     is_run = trial.failure.kind in RUN_TIME_KINDS
     return _of_run(trial, None) if is_run else _of_compilation(trial, Stop(None, (), None))
+
+
+def _with_operands(harness: Harness, diagnosis: Diagnosis) -> Diagnosis:
+    case, line = (
+        diagnosis.trial.case,
+        diagnosis.site and diagnosis.culprit in PLUMBING and diagnosis.site.spots[0].ir_line,
+    )
+    if not line:
+        return diagnosis
+    module = parse(case.text or harness.capabilities.spell(case.module), case.module.arch)
+    return replace(diagnosis, operands=rare_operands(module, line))
 
 
 def _of_run(trial: Trial, site: Site | None) -> Diagnosis:

@@ -1,18 +1,21 @@
 """What a wrong result is, in a sentence."""
 
+import re
+
 from oracles.finding import LAST_USE, Mismatch
-from ptofuzz.triage.locate.origins import EXTRA, IN_A_TILE, MISSING, OUT_OF_TURN
 from ptofuzz.triage.locate.nesting import NESTED
+from ptofuzz.triage.locate.origins import EXTRA, IN_A_TILE, MISSING, OUT_OF_TURN
 from ptofuzz.triage.site import Site
 from ptofuzz.triage.wording.sentence import Sentence
 from ptofuzz.triage.wording.traits import short
 
+_CALL = re.compile(r"^\s*(\w+)(?=[(<])")
 _MARKED = f"by a {LAST_USE}"
 
 
 def located_result(site: Site) -> Sentence:
     """A call that stands for no op of the program goes by its name in the C++."""
-    op, other, *_ = [short(spot.op) or spot.cpp.partition("(")[0].strip() for spot in site.spots] + ["", ""]
+    op, other, *_ = [short(spot.op) or "".join(_CALL.findall(spot.cpp)) for spot in site.spots] + ["", ""]
     op, facts = op or "an op", site.facts
     match site.manner:
         case "scalar":
@@ -50,4 +53,4 @@ def _wrong_number(op: str, facts: tuple[str, ...]) -> Sentence:
     if not facts:
         return Sentence(op, "gives a wrong number")
     role = f"a value {facts[0]}" if " by " in facts[0] else f"the {facts[0]}"
-    return Sentence(role if op in role else f"{role} in {op}", "is wrong", told=facts[:1])
+    return Sentence(role if op in (*role.split(), "an op") else f"{role} in {op}", "is wrong", told=facts[:1])

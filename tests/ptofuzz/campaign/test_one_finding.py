@@ -156,3 +156,8 @@ def test_a_bug_stored_under_another_name_is_not_found_again(night):
     atomic = "store-attributes-dropped"
     summary = night(fault, atomic, own_kernels=EXHIBITS[atomic].cases()[:1])
     assert sorted(each["state"] for each in summary["findings"]) == ["known", "new"]
+
+
+def test_two_bugs_of_a_load_have_two_causes_before_any_reduction():
+    first, second = (failure(fault)[1] for fault in ("offset-in-32-bits", "outer-strides-dense"))
+    assert (first.place, first.marks) == (second.place, second.marks) and first.id != second.id
