@@ -73,7 +73,12 @@ class Experiment:
             users += [line for line in unentered if line not in journal.series]
             its_users = list(its_listing.statements)
         return nested_line(
-            Watched(listing, journal), users, until, Watched(its_listing, after.journal), its_users
+            Watched(listing, journal),
+            users,
+            until,
+            Watched(its_listing, after.journal),
+            its_users,
+            is_all_scalar=origin.step is not None and not origin.step.tiles,
         )
 
     def window_maker(self, line: int) -> Op | None:

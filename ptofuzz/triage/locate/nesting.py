@@ -9,7 +9,13 @@ NESTED = "nested expression"
 
 
 def nested_line(
-    original: Watched, users: Sequence[int], until: int, probed: Watched, its_users: Sequence[int]
+    original: Watched,
+    users: Sequence[int],
+    until: int,
+    probed: Watched,
+    its_users: Sequence[int],
+    *,
+    is_all_scalar: bool,
 ) -> int | None:
     """Return the line that the probes took apart, and whose numbers are the first that the probed C++ lacks.
 
@@ -40,6 +46,9 @@ def nested_line(
         is_loop = original.listing.statements[line].code.startswith("for")
         return is_loop and any(len(ours) == len(other) == _agreement(ours, other) for other in right)
 
+    # A wrong truth value always equals some right one. With no tile, the probes cured nothing else.
+    if is_all_scalar and len(direct := apart & _setters(original, users)) == 1:
+        return direct.pop()
     # An argument, a condition or a loop's bound is in no variable, so it shows no number.
     return next((line for line in users if line in apart and not counts_rightly(line)), None)
 
