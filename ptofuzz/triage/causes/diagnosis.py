@@ -30,7 +30,7 @@ SIMULATOR = "simulator"
 """A fact of each bug in pto-isa's simulator. A compiler may get the very same program wrong."""
 _NESTED, _OUT_OF_TURN = "nested expression", "out of turn"
 _PIPE = re.compile(r"PIPE_(\w+)")
-_CHANCE = re.compile(r"(?<=\bT)(/T)+\b|(?<=_)_\d+")
+_CHANCE = re.compile(r"(?<=\bT)(/T)+\b|(__\d+)+")
 """Each arch has its own list of the types that an op takes, and a generated name has its own numbers."""
 _TOP_FRAMES = 2
 

@@ -23,6 +23,7 @@ _CALL = re.compile(r"(?:\[\[.*?\]\]\s*)?([\w:]+)(?:<[^;()=]*>)?\(")
 _METHOD = re.compile(r"(\w+)\.(?:template )?([GS]etValue|SetValidShape)\(")
 _RESHAPERS = ("TASSIGN", "TRESHAPE")
 _SIDE_EFFECT = re.compile(r"\+\+|--|[^=!<>]=[^=]")
+_CONVERTED = re.compile(r"= \(\w+\) \(")
 _OPERATOR = re.compile(r" (?:[-+*/%?&|^]|<<|>>|[<>=!]=?|&&|\|\|) ")
 _NAMES = re.compile(r"// pto: (%.*)")
 _WORD = re.compile(r"[A-Za-z_]\w*")
@@ -77,8 +78,9 @@ class Statement:
 
     @property
     def nests(self) -> bool:
-        """Whether it has several operators."""
-        return sum(each != " = " for each in _OPERATOR.findall(self.code)) > 1
+        """Whether it has several operators, or converts what one gives."""
+        operators = sum(each != " = " for each in _OPERATOR.findall(self.code))
+        return operators > 1 or (operators == 1 and _CONVERTED.search(self.code) is not None)
 
     def marks(self) -> tuple[str, str]:
         """Return what goes before it and after it."""

@@ -136,3 +136,11 @@ def test_slugs_are_short_safe_and_distinct():
     assert re.fullmatch(r"crash(-[a-z0-9]{2,16}){1,6}", first.slug)
     assert first.slug != second.slug
     assert pickle.loads(pickle.dumps(first)) == first
+
+
+def test_the_numbers_in_a_generated_name_part_no_bugs():
+    first, second = (
+        cause(Finding("bad-cpp", f"'MARK__{name}' was not declared", "", ""), program(op))
+        for op, name in (("tabs", "TABS__0__1"), ("texp", "TEXP__0__0__0"))
+    )
+    assert first.is_same_as(second)
