@@ -34,8 +34,8 @@ _SECONDS_BY_FIRST = {
     "k-tail-dropped": "compact-dropped acc-stride-from-valid-rows fp-store-as-cast scale-by-row",
     "gap-too-small": "store-attributes-dropped first-valid-dropped outer-strides-dense",
     "back-edge-not-live": "back-edge-unsynced offset-in-32-bits",
-    "axes-not-canonicalized": "strides-not-moved axes-canonicalized-for-store",
-    "padded-dn-inferred-nd": "dn-axes-not-canonicalized operands-need-same-shape",
+    "axes-not-canonicalized": "axes-canonicalized-for-store",
+    "padded-dn-inferred-nd": "dn-axes-not-canonicalized operands-need-same-shape strides-not-moved",
     "tstore-window-unchecked": "dynamic-axis-hides-window subset-may-grow",
     "store-attributes-dropped": "ties-away byte-tail-not-padded",
 }

@@ -164,4 +164,6 @@ def save_arrays(path: Path, arrays: Arrays) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array.view(f"V{array.itemsize}") if array.dtype.kind == "V" else array)
+                # NumPy would name some types of ml_dtypes in a way that it cannot read back.
+                is_foreign = array.dtype.kind == "V" or array.dtype.isbuiltin == 2
+                np.save(member, array.view(f"V{array.itemsize}") if is_foreign else array)

@@ -41,6 +41,8 @@ class Cause:
     @classmethod
     def of(cls, diagnosis: Diagnosis, *, is_reduced: bool, suits_any_op: bool = False) -> "Cause":
         """`suits_any_op` says that the culprit's siblings have been seen to fail in its place."""
+        if is_reduced and diagnosis.route and STRUCTURE & present_in(diagnosis.trial.case):
+            diagnosis = replace(diagnosis, route="")  # An op on the wrong pipe needs no loop or view.
         found, options = diagnosis.finding, diagnosis.trial.case.options
         traits, marks = trigger_of(diagnosis), diagnosis.telling_marks
         if suits_any_op:

@@ -144,3 +144,11 @@ def test_the_numbers_in_a_generated_name_part_no_bugs():
         for op, name in (("tabs", "TABS__0__1"), ("texp", "TEXP__0__0__0"))
     )
     assert first.is_same_as(second)
+
+
+def test_an_unusual_op_decides_a_race_only_in_straight_code():
+    race = replace(RACE, key="unordered: TCI on S")
+    assert [cause(race, each).is_decisive for each in (program("tmov"), case("zero-trip-loop"))] == [
+        True,
+        False,
+    ]
