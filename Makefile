@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: fuzz test gate baseline agree lint lint-workflows hunt bench
+.PHONY: fuzz test gate baseline agree lint lint-workflows hunt masking bench
 
 fuzz: $(READY)
 	$(BIN)/ptofuzz run --time 30
@@ -27,6 +27,9 @@ lint: $(READY)
 
 lint-workflows:
 	actionlint .github/workflows/*.yml docs/examples/*.yml
+
+masking: $(READY)
+	$(BIN)/python -m benchmarks.masking $(FLAGS)
 
 hunt: $(READY)
 	$(BIN)/python -m benchmarks.hunt $(FLAGS)
