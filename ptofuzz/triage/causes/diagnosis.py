@@ -12,7 +12,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.marks import with_marks_tried
 from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.execute.trial import Trial
-from ptofuzz.programs.traits import PLUMBING
+from ptofuzz.programs.traits import PLUMBING, detail_traits, op_traits
 from ptofuzz.targets.configuration import OPTIONS, PLANNER, SYNC
 from ptofuzz.targets.ptoas.probing import is_own_refusal
 from ptofuzz.triage.blame import with_blame
@@ -84,6 +84,10 @@ class Diagnosis:
     @property
     def id(self) -> str:
         words = (*self.place, *sorted(self.telling_marks), *sorted(self.mode | self.operands))
+        if not (self.site or self.is_decisive or self.marks):
+            # Nothing says where it begins, so only programs of the same make may share a cause.
+            module = self.trial.case.module
+            words += (*sorted(op_traits(module)), *sorted(detail_traits(module)))
         return hashlib.sha256("\n".join(words).encode(errors="replace")).hexdigest()[:12]
 
 

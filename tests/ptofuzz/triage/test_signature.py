@@ -152,3 +152,11 @@ def test_an_unusual_op_decides_a_race_only_in_straight_code():
         True,
         False,
     ]
+
+
+def test_failures_without_a_site_share_a_cause_only_in_like_programs():
+    small, large, other = (
+        failure(WRONG, each).id
+        for each in (program("tabs", tile="1x8xf32"), program("tabs"), program("tneg"))
+    )
+    assert small == large != other
