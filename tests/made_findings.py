@@ -25,7 +25,9 @@ RACE = {
 def make_finding(crashes, name, repro=None, **fields):
     folder = shutil.copytree(MODEL, crashes / name)
     record = json.loads((folder / "finding.json").read_text())
-    record |= {"signature": f"divergence [{name}]", "heat_map": None} | fields
+    # As format 1, it gets its id from its signature and its flags from its reproducer.
+    record = {key: record[key] for key in record.keys() - {"id", "flags", "cause", "line", "site"}}
+    record |= {"format": 1, "signature": f"divergence [{name}]", "heat_map": None} | fields
     (folder / "finding.json").write_text(json.dumps(record))
     if repro:
         (folder / "repro.pto").write_text(repro, errors="replace")
