@@ -31,8 +31,8 @@ def test_a_model_kernel_matches_the_reference(request, ptoas_source, external, a
     result = ptofuzz.check(path, ptoas=request.getfixturevalue("ptoas") if external else None)
     assert (result.program, result.judged) == ("valid", True)
     # With one block of context, its loop makes no trip, and 0.27 has put the only flags from MTE2 in there.
-    races = ["race: unordered [zero-trip loop]"] if external and number == 8 else []
-    assert [str(each.signature) for each in result.findings] == races
+    races = [("race", True)] if external and number == 8 else []
+    assert [(each.kind, "across a skipped loop" in each.signature) for each in result.findings] == races
     assert result.compared_share >= 0.9
 
 
