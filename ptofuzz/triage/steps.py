@@ -71,7 +71,7 @@ class Triage:
 
     def confirm(self, times: int, deadline: float) -> None:
         """Run the very text that is stored, so that the site's lines are those which a reader will see."""
-        harness, text = self._harness, untriaged(self._harness, self._best).repro
+        harness, text = self._harness, reproducer_text(self._harness, self._best)
         case = replace(renamed(self._best.pinned(), parse(text, self._best.case.module.arch)), text=text)
         reruns = reproduce(harness, Claim(case, self._best.failure.symptom), times, deadline)
         failed = [each.trial for each in reruns if each.answer == "fails"]

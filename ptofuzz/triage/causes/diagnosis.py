@@ -18,6 +18,8 @@ from ptofuzz.targets.ptoas.probing import is_own_refusal
 from ptofuzz.triage.blame import with_blame
 from ptofuzz.triage.causes.operands import rare_operands
 from ptofuzz.triage.locate import locate
+from ptofuzz.triage.locate.nesting import NESTED
+from ptofuzz.triage.locate.origins import OUT_OF_TURN
 from ptofuzz.triage.passes import Stop, stopped_at
 from ptofuzz.triage.passes.components import part_of
 from ptofuzz.triage.signature import family_of, general_key
@@ -28,7 +30,6 @@ from reference.rules import check
 
 SIMULATOR = "simulator"
 """A fact of each bug in pto-isa's simulator. A compiler may get the very same program wrong."""
-_NESTED, _OUT_OF_TURN = "nested expression", "out of turn"
 _PIPE = re.compile(r"PIPE_(\w+)")
 _CHANCE = re.compile(r"(?<=\bT)(/T)+\b|(__\d+)+")
 """Each arch has its own list of the types that an op takes, and a generated name has its own numbers."""
@@ -178,8 +179,8 @@ def _of_wrong_run(trial: Trial, site: Site | None) -> Diagnosis:
     if site is None:
         return Diagnosis(trial, (found.kind, _said(found)), facts)
     place = "wrong run", site.manner, *[_said(found)] * (site.manner == "traps")
-    if _NESTED in facts:  # Each of its ops is right by itself.
-        return Diagnosis(trial, (*place, _NESTED), frozenset([_NESTED]), is_decisive=True, site=site)
+    if NESTED in facts:  # Each of its ops is right by itself.
+        return Diagnosis(trial, (*place, NESTED), frozenset([NESTED]), is_decisive=True, site=site)
     # A check that traps serves a family of ops, and which ops happen to meet is chance.
     culprit = _family(site) if site.manner == "traps" else "" if is_meeting(site) else _op(site)
     return Diagnosis(trial, place, facts, culprit, site=site)
@@ -187,7 +188,7 @@ def _of_wrong_run(trial: Trial, site: Site | None) -> Diagnosis:
 
 def is_meeting(site: Site | None) -> bool:
     """Whether each op is right by itself, and one has come in the way of another."""
-    return site is not None and (site.manner == "overwritten" or _OUT_OF_TURN in site.facts)
+    return site is not None and (site.manner == "overwritten" or OUT_OF_TURN in site.facts)
 
 
 def _said(finding: Finding) -> str:
