@@ -44,6 +44,10 @@ def is_on_tiles(op: Op) -> bool:
     return any(isinstance(value.type, Tile | View) for value in (*op.operands, *op.results))
 
 
+def op_names(module: Module) -> frozenset[str]:
+    return frozenset(op.name for op in module.walk())
+
+
 def count_pto_ops(module: Module) -> int:
     return sum(op.name.startswith("pto.") for op in module.walk())
 

@@ -1,6 +1,8 @@
 """The generator of valid programs. docs/internals/generator.md describes it."""
 
+from ptofuzz.programs.generate.likeness import profile_like
 from ptofuzz.programs.generate.profile import Profile
-from ptofuzz.programs.generate.program import Sample, generate
+from ptofuzz.programs.generate.program import Sample
+from ptofuzz.programs.generate.steering import generate
 
-__all__ = ["Profile", "Sample", "generate"]
+__all__ = ["Profile", "Sample", "generate", "profile_like"]

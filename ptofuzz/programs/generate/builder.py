@@ -12,8 +12,8 @@ import numpy as np
 
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate.estimates import Estimate
-from ptofuzz.programs.generate.profile import Profile
-from ptofuzz.programs.generate.weights import CHANCES, TOGGLES
+from ptofuzz.programs.generate.profile import Due, Profile
+from ptofuzz.programs.generate.weights import CHANCES, FAVOUR, TOGGLES
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.generations import Syntax
 from ptoir.ir import Block, Function, Op, Value, make_op
@@ -135,6 +135,11 @@ class Builder:
         self.scopes = [Scope([])]
         self.loops: list[Scope] = []
         self.data_ops = 0
+        self.due: list[Due] = []
+        self.sought = ""
+        """The op that the recipe under way is followed for."""
+        self.offered: set[str] = set()
+        """The ops that recipes outside any region could have picked."""
         self._names: dict[str, int] = {}
 
     def for_callee(self) -> Builder:
@@ -174,11 +179,15 @@ class Builder:
     def pick_op(self, names: Iterable[str]) -> str:
         """Pick an op by the profile's weights. One that is also a toggle is picked only where that is on."""
         weights = {
-            name: self.profile.weight(name) for name in names if name in self.toggles or name not in TOGGLES
+            name: self.profile.weight(name, FAVOUR if name in self.profile.favoured else 1)
+            for name in names
+            if name in self.toggles or name not in TOGGLES
         }
         if not any(weights.values()):
             raise DeadEndError
-        return self.choices.weighted(weights)
+        if not self.depth:
+            self.offered.update(weights)
+        return self.sought if weights.get(self.sought) else self.choices.weighted(weights)
 
     def value(self, of: Type, hint: str) -> Value:
         number = self._names[hint] = self._names.get(hint, -1) + 1

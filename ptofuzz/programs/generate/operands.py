@@ -22,12 +22,12 @@ def anything(_estimate: Estimate, _element: Scalar) -> bool:
 
 
 def pick_element(b: Builder, elements: Sequence[Scalar] = ELEMENTS) -> Scalar:
-    favoured = [element for element in elements if _toggles_of(element) <= b.toggles]
+    favoured = [element for element in elements if toggles_of(element) <= b.toggles]
     return b.choices.pick(favoured or [element for element in elements if element.kind != "signed"])
 
 
 @cache
-def _toggles_of(element: Scalar) -> set[str]:
+def toggles_of(element: Scalar) -> set[str]:
     if element.is_float:
         return {element.name}
     return {f"int{element.bits}", *([] if element.kind == "signless" else [element.kind])}

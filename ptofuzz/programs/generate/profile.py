@@ -34,6 +34,13 @@ class Recipe(NamedTuple):
     """What the compiler must read."""
 
 
+class Due(NamedTuple):
+    """A recipe that a program must follow at some place, and the op for the sake of which it does."""
+
+    recipe: str
+    op: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Profile:
     arch: Arch = "a3"
@@ -43,6 +50,10 @@ class Profile:
     """Ops to leave out."""
     weights: Mapping[str, int] = field(default_factory=dict, hash=False)
     """Percentages of the usual weight, by the name of a toggle, a recipe or an op. 0 switches it off."""
+    wanted: tuple[str, ...] = ()
+    """Ops of which each program is to have one. They are drawn alike, so a repeated one is the likelier."""
+    favoured: frozenset[str] = frozenset()
+    """Ops of which most programs have a few."""
 
     def weight(self, name: str, usual: int = 1) -> int:
         """Return a scaled weight, in hundredths so that small weights can be damped too."""

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import branches, flags, recipes, runs, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, DeadEndError, Scope
-from ptofuzz.programs.generate.profile import Profile
+from ptofuzz.programs.generate.profile import Due, Profile
 from ptofuzz.programs.generate.recipes import powers
 from ptoir.generations import (
     APRIL,
@@ -35,18 +35,56 @@ class Sample:
     """Arguments that keep the run defined, and between them take every loop and branch each way."""
 
 
-def generate(choices: Choices, profile: Profile) -> Sample:
-    """A valid program. Its kernel is empty if the profile leaves too little to write one with."""
-    syntax = profile.syntax
-    if syntax.has("subset") and syntax.has("subview"):  # Old and new forms take turns, so that both are used.
-        syntax = Syntax(syntax.forms & choices.pick((APRIL, AUGUST)).forms)
+class Outline(NamedTuple):
+    """What is settled before a program is written."""
+
+    syntax: Syntax
+    toggles: frozenset[str] = frozenset()
+    """Those that are on whatever is drawn."""
+    core: Core | None = None
+    """One that the program has."""
+    due: tuple[Due, ...] = ()
+
+
+def syntaxes(syntax: Syntax) -> tuple[Syntax, ...]:
+    """Return the sets of forms that programs have in turn, so that a build's old and new forms are used."""
+    if syntax.has("subset") and syntax.has("subview"):
+        return tuple(Syntax(syntax.forms & each.forms) for each in (APRIL, AUGUST))
+    return (syntax,)
+
+
+def unaimed(choices: Choices, profile: Profile) -> Sample:
+    """Return a program by the profile's weights alone. It is empty if they leave too little to write one."""
+    turns = syntaxes(profile.syntax)
+    outline = Outline(choices.pick(turns) if turns[1:] else turns[0])
     for _ in range(_ATTEMPTS):
-        b = Builder(choices, profile, syntax, _toggles(choices, profile, syntax))
         try:
-            return _sample(b, _write(b))
+            b = begin(choices, profile, outline)
+            return sample_of(b, write(b))
         except DeadEndError:
             continue
-    return _sample(Builder(choices, profile, syntax, frozenset()), None)
+    b = Builder(choices, profile, outline.syntax, frozenset())
+    return sample_of(b, _module(b, None))
+
+
+def begin(choices: Choices, profile: Profile, outline: Outline) -> Builder:
+    """Draw a program's toggles, and return its builder."""
+    b = Builder(choices, profile, outline.syntax, _toggles(choices, profile, outline))
+    b.due += outline.due
+    return b
+
+
+def write(b: Builder, budget: int | None = None) -> Module:
+    """Write a program of about `budget` data ops, besides those of due recipes. Raises DeadEndError."""
+    module = _module(b, _write_body(b, budget))
+    # Recipes see to this for the releases. Another build may lack a form that no recipe can do without.
+    if b.syntax not in (APRIL, AUGUST) and unreadable_part(module, b.syntax):
+        raise DeadEndError
+    return module
+
+
+def sample_of(b: Builder, module: Module) -> Sample:
+    return Sample(module, b.syntax, b.toggles, runs.suggestions(b, module))
 
 
 @lru_cache(maxsize=8)
@@ -56,8 +94,11 @@ def _shares(profile: Profile) -> list[tuple[str, int]]:
     return [(name, profile.weight(name, share) // 100) for name, share in shares.items()]
 
 
-def _toggles(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[str]:
-    on = {name for name, share in _shares(profile) if choices.chance(share)}
+def _toggles(choices: Choices, profile: Profile, outline: Outline) -> frozenset[str]:
+    syntax = outline.syntax
+    on = {name for name, share in _shares(profile) if choices.chance(share)} | outline.toggles
+    if outline.core:
+        on = on | {"cube"} if outline.core == "cube" else on - {"cube"}
     if profile.excluded.intersection(_SYNC_OPS):
         on -= {"own-flags", "pto.tassign"}
     if "pto.tassign" in on:
@@ -82,10 +123,10 @@ def _toggles(choices: Choices, profile: Profile, syntax: Syntax) -> frozenset[st
     return frozenset(on)
 
 
-def _write(b: Builder) -> Core | None:
+def _write_body(b: Builder, budget: int | None) -> Core | None:
     """Write the kernel's body, and return its kind if it states one."""
     cores: list[Core] = ["cube", "vector"] if b.uses("mixed") else ["cube" if b.uses("cube") else "vector"]
-    budget = b.choices.between(*weights.DATA_OPS) // len(cores)
+    budget = (b.choices.between(*weights.DATA_OPS) if budget is None else budget) // len(cores)
     for core in b.choices.shuffled(cores):
         scope = Scope([])
         with b.entering(scope):
@@ -103,17 +144,14 @@ def _spend(b: Builder, core: Core, budget: int) -> None:
     for _ in range(budget):
         if b.data_ops < goal:
             recipes.step(b)
+    recipes.follow_due(b)
     transfers.flush(b)
 
 
-def _sample(b: Builder, kind: Core | None) -> Sample:
+def _module(b: Builder, kind: Core | None) -> Module:
     ops = flags.synchronized(b, b.scope.ops) if b.uses("own-flags") else b.scope.ops
     body = Block((*b.constants.values(), *ops, make_op("func.return")), tuple(b.arguments))
     if b.syntax.has("precision") and b.uses("high-precision"):
         body = powers.made_precise(b, body)
     kernel = Function("kernel", branches.with_blocks(b, body), is_entry=True, kernel_kind=kind)
-    module = Module((*b.callees, kernel), b.arch)
-    # Recipes see to this for the releases. Another build may lack a form that no recipe can do without.
-    if b.syntax not in (APRIL, AUGUST) and unreadable_part(module, b.syntax):
-        raise DeadEndError
-    return Sample(module, b.syntax, b.toggles, runs.suggestions(b, module))
+    return Module((*b.callees, kernel), b.arch)

@@ -5,17 +5,38 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 from ptofuzz.programs.generate.builder import Builder, DeadEndError
-from ptofuzz.programs.generate.profile import Profile
+from ptofuzz.programs.generate.profile import Due, Profile
 from ptofuzz.programs.generate.weights import RECIPES
 from ptoir.generations import Syntax
 
 
 def step(b: Builder) -> None:
     """Follow one recipe."""
-    options = _options(b.profile, b.toggles, b.core, b.depth, b.syntax)
+    options = _options_of(b)
     if not options:
         raise DeadEndError
-    functions()[b.choices.weighted(options)](b)
+    due = b.due and [each for each in b.due if each.recipe in options]
+    if due and b.chance("due-recipe-here"):
+        _follow(b, due[0])
+    else:
+        functions()[b.choices.weighted(options)](b)
+
+
+def follow_due(b: Builder) -> None:
+    """Follow the recipes that are still due, as far as this core can."""
+    while due := [each for each in b.due if each.recipe in _options_of(b)]:
+        _follow(b, due[0])
+
+
+def _follow(b: Builder, due: Due) -> None:
+    b.due.remove(due)
+    outer, b.sought = b.sought, due.op
+    functions()[due.recipe](b)
+    b.sought = outer
+
+
+def _options_of(b: Builder) -> dict[str, int]:
+    return _options(b.profile, b.toggles, b.core, b.depth, b.syntax)
 
 
 def fill_region(b: Builder) -> None:

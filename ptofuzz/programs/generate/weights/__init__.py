@@ -7,6 +7,10 @@ from ptofuzz.programs.generate.weights.toggles import TOGGLES as TOGGLES
 
 DATA_OPS = (2, 10)
 """The range of a program's budget. The last recipe and the closing stores come on top."""
+FAVOUR = 10
+"""How many times likelier a recipe is to pick one of a profile's favoured ops than another."""
+FAVOURED_AT_ONCE, WANTED_TIMES = (3, 2, 4, 5), (1, 1, 2)
+"""How many recipes a program follows for the sake of favoured ops, and of the wanted one."""
 
 # Lists to pick from, in which a repeated entry is the likelier.
 HIDDEN_AXES = ((0, 1), (0, 1), (0,), (1,))

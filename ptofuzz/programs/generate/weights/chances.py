@@ -2,6 +2,7 @@
 
 CHANCES: dict[str, int] = {
     "core-left-to-be-refused": 20,
+    "due-recipe-here": 60,
     # Operands.
     "any-tile-over-unread": 15,
     "new-valid-shape": 40,

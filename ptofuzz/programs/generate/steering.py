@@ -1,0 +1,90 @@
+"""Generating a program that has the ops which its profile wants or favours."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import weights
+from ptofuzz.programs.generate.builder import DeadEndError
+from ptofuzz.programs.generate.origins import QUICK, THOROUGH, Origin, origins
+from ptofuzz.programs.generate.profile import Due, Profile
+from ptofuzz.programs.generate.program import Outline, Sample, begin, sample_of, unaimed, write
+from ptoir.query import op_names
+
+_ATTEMPTS = 80
+_ATTEMPTS_PER_STEP, _MOST_LENDERS = 3, 8
+_RIVALS = 3
+
+_Pick = tuple[str, Origin]
+
+
+def generate(choices: Choices, profile: Profile) -> Sample:
+    """Return a valid program. It lacks a wanted op only if the profile leaves no way to write that.
+
+    Its kernel is empty if the profile leaves too little to write one with.
+    """
+    wanted = choices.pick(profile.wanted) if profile.wanted else ""
+    known = origins(wanted, profile.arch, profile.syntax, THOROUGH) if wanted else ()
+    can_aim = wanted not in profile.excluded and (known or (profile.favoured and _favoured(profile)))
+    for attempt in range(_ATTEMPTS if can_aim else 0):
+        picks = [(wanted, choices.pick(known))] * choices.pick(weights.WANTED_TIMES) if known else []
+        lent = _lent_toggles(choices, picks[0][1], known, attempt) if known else frozenset()
+        b = begin(choices, profile, _outline(choices, _with_favoured(choices, profile, picks), lent))
+        try:
+            module = write(b)
+        except DeadEndError:
+            continue
+        if not known or wanted in op_names(module):
+            return sample_of(b, module)
+    return unaimed(choices, profile)
+
+
+def _lent_toggles(choices: Choices, origin: Origin, known: Sequence[Origin], attempt: int) -> frozenset[str]:
+    """Return toggles that the op may need besides those of its recipe.
+
+    What it needs is in all of its origins, and little else is. So the first attempts take nothing, the next
+    take what many origins share, and the last take all of one.
+    """
+    if not (step := attempt // _ATTEMPTS_PER_STEP):
+        return frozenset()
+    return origin.toggles.intersection(*(choices.pick(known).toggles for _ in range(_MOST_LENDERS - step)))
+
+
+@lru_cache(maxsize=16)
+def _favoured(profile: Profile) -> dict[str, tuple[Origin, ...]]:
+    """Return the favoured ops that the generator can write, with their origins."""
+    names = sorted(profile.favoured - profile.excluded)
+    return {op: found for op in names if (found := origins(op, profile.arch, profile.syntax, QUICK))}
+
+
+def _with_favoured(choices: Choices, profile: Profile, picks: list[_Pick]) -> list[_Pick]:
+    """Add a few favoured ops that go with those picked, the rarest first: the others come by themselves."""
+    left = dict(_favoured(profile))
+    for _ in range(choices.pick(weights.FAVOURED_AT_ONCE) if left else 0):
+        if not left:
+            break
+        op = choices.weighted({op: 1 + 10_000 // max(len(found), 4 * QUICK) for op, found in left.items()})
+        fitting = [each for each in left.pop(op) if not picks or _go_together(each, picks[0][1])]
+        if fitting:
+            rivals = [choices.pick(fitting) for _ in range(_RIVALS)]
+            picks = [*picks, (op, max(rivals, key=lambda each: _likeness(each.ops, profile.favoured)))]
+    return picks
+
+
+def _go_together(origin: Origin, first: Origin) -> bool:
+    form = weights.RECIPES[origin.recipe].form
+    return origin.core == first.core and (form is None or first.syntax.has(form))
+
+
+def _likeness(ops: frozenset[str], favoured: frozenset[str]) -> float:
+    return len(ops & favoured) / len(ops | favoured)
+
+
+def _outline(choices: Choices, picks: Sequence[_Pick], lent: frozenset[str]) -> Outline:
+    first = picks[0][1]
+    needs = [weights.RECIPES[origin.recipe].needs for _, origin in picks]
+    toggles = lent.union(*needs, (op for op, _ in picks if op in weights.TOGGLES))
+    due = [Due(origin.recipe, op) for op, origin in choices.shuffled(picks)]
+    # Loops and branches come first, so that the other recipes can land inside them.
+    due.sort(key=lambda each: not each.op.startswith("scf."))
+    return Outline(first.syntax, toggles, first.core, tuple(due))
