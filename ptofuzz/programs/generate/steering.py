@@ -63,12 +63,17 @@ def _with_favoured(choices: Choices, profile: Profile, picks: list[_Pick]) -> li
     for _ in range(choices.pick(weights.FAVOURED_AT_ONCE) if left else 0):
         if not left:
             break
-        op = choices.weighted({op: 1 + 10_000 // max(len(found), 4 * QUICK) for op, found in left.items()})
+        op = choices.weighted({op: _rarity(found) for op, found in left.items()})
         fitting = [each for each in left.pop(op) if not picks or _go_together(each, picks[0][1])]
         if fitting:
             rivals = [choices.pick(fitting) for _ in range(_RIVALS)]
             picks = [*picks, (op, max(rivals, key=lambda each: _likeness(each.ops, profile.favoured)))]
     return picks
+
+
+def _rarity(found: Sequence[Origin]) -> int:
+    """Return a weight that is alike for the ops of a few recipes, and falls for those of many."""
+    return 1 + 10_000 // max(len(found), 4 * QUICK)
 
 
 def _go_together(origin: Origin, first: Origin) -> bool:
