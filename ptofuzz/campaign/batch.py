@@ -113,8 +113,8 @@ def _run_every(harness: Harness, cases: list[Case]) -> list[Trial]:
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
     made = without_left_out(supply(batch.spec), batch.left_out)
-    made = with_options(made, harness, batch.spec.seed) if batch.varies_options else made
-    made = made if batch.describe else with_some_repeated(made, harness.compiler)
+    made = with_options(made, harness, batch.spec.seed, batch.spec.aim) if batch.varies_options else made
+    made = made if batch.describe else with_some_repeated(made, harness.compiler, batch.spec.aim)
     cases = islice(chain(batch.given, made), batch.size)
     group: deque[Case] = deque()
     while time.monotonic() < batch.deadline:

@@ -7,9 +7,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from compiler.results import ToolError
+from ptofuzz.campaign.aiming import aim_notes, require_reachable
 from ptofuzz.campaign.batch import BatchResult
 from ptofuzz.campaign.clock import Clock, limited
 from ptofuzz.campaign.figures import Figures
+from ptofuzz.campaign.own_kernels import OwnKernels
 from ptofuzz.campaign.planner import Planner
 from ptofuzz.campaign.policy import Policy, Settings
 from ptofuzz.execute.harness import Harness
@@ -42,6 +44,7 @@ class Campaign:
         self.figures = Figures()
         self.guide = Guide(settings.seed)
         self.atheris: AtherisEngine | None = None
+        self._own: OwnKernels | None = None
         self.stall = ""
         """What became of the workers, if they stopped answering."""
         self.is_stopped = self._is_starting = False
@@ -63,6 +66,13 @@ class Campaign:
                     policy.end()
             finally:
                 policy.finish()
+
+    def notes(self) -> list[str]:
+        """Say what came of its aim and of the user's kernels."""
+        return [
+            *aim_notes(self.settings.aim, self.figures.features),
+            *(self._own.notes() if self._own else ()),
+        ]
 
     def map(self, task: Callable[..., T], arguments: Iterable[Any]) -> Iterator[T]:
         """Yield `task(harness, argument)` for each argument in order, from the workers."""
@@ -97,6 +107,9 @@ class Campaign:
             advice = "Give more --time, or a shorter --compile-timeout."
             with limited(clock.end, f"the time ran out while the compiler was being checked. {advice}"):
                 plan = policy.prepare(check_compiler(self.harness.without_old()))
+                require_reachable(settings, plan, self.harness)
+            self._own = own = OwnKernels(settings, plan, self.guide.own_kernels)
+            own.open_first(self.harness)
             require_room()
             if cluster:
                 cluster.brief(self.harness)
@@ -107,7 +120,7 @@ class Campaign:
             self.atheris = running.enter_context(AtherisEngine(settings.target, settings.archs, plan.stream))
         pool = cluster or running.enter_context(Workers(self.harness, settings.jobs))
         self.tasks = TaskQueue(pool, self.figures.count_error)
-        return Planner(settings, plan, clock, self.guide, self.atheris)
+        return Planner(settings, plan, clock, self.guide, own, self.atheris)
 
     def _work(self, policy: Policy, planner: Planner, on_progress: Callable[[], None]) -> None:
         clock, is_timed = self.clock, self.settings.seconds is not None

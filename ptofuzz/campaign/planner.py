@@ -9,8 +9,8 @@ from functools import partial
 from ptofuzz.campaign.batch import Batch, BatchResult, try_batch
 from ptofuzz.campaign.clock import Clock
 from ptofuzz.campaign.figures import Figures
+from ptofuzz.campaign.own_kernels import Opening, OwnKernels, open_kernels
 from ptofuzz.campaign.policy import Plan, Settings
-from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.atheris_engine import AtherisEngine
 from ptofuzz.feedback.guide import Guide
 from ptofuzz.feedback.supply import SupplySpec
@@ -28,14 +28,20 @@ class Planner:
     """Without a time, a batch is planned when a fixed earlier one is taken in, whatever the workers do."""
 
     def __init__(
-        self, settings: Settings, plan: Plan, clock: Clock, guide: Guide, atheris: AtherisEngine | None
+        self,
+        settings: Settings,
+        plan: Plan,
+        clock: Clock,
+        guide: Guide,
+        own: OwnKernels,
+        atheris: AtherisEngine | None,
     ) -> None:
         self.lane: Lane = []
         self._settings, self._plan, self._clock, self._guide = settings, plan, clock, guide
-        self._atheris = atheris
+        self._own, self._atheris = own, atheris
+        self._turns = settings.aim.turns(settings.archs, plan.syntax)
         self._is_timed = settings.seconds is not None
-        self._given: deque[Case] = deque(guide.own_kernels)
-        self._planned: deque[Batch] = deque()
+        self._planned: deque[Batch | Opening] = deque()
         self._size = FIRST_BATCH if self._is_timed else UNTIMED_BATCH
         self._made = self._taken_in = self._promised = 0
 
@@ -53,8 +59,11 @@ class Planner:
         while self._made - self._taken_in < ahead and self._add(done, known):
             pass
         while tasks.has_room(self.lane) and (self._planned or (self._is_timed and self._add(done, known))):
-            batch = self._planned.popleft()
-            tasks.start(self.lane, partial(self._take_in, batch.size, then), try_batch, batch)
+            task = self._planned.popleft()
+            if isinstance(task, Opening):
+                tasks.start(self.lane, self._own.take_in, open_kernels, task)
+            else:
+                tasks.start(self.lane, partial(self._take_in, task.size, then), try_batch, task)
 
     def _add(self, done: int, known: Sequence[Cause]) -> bool:
         """Plan one more batch, and return whether the budget had programs left for it."""
@@ -63,23 +72,31 @@ class Planner:
             size = min(size, settings.programs - done - self._promised)
         if size <= 0:
             return False
+        given, seed = self._own.take(size), f"{plan.stream}/{self._made}"
         if self._atheris:
-            self._given += self._atheris.take(max(size // 2 - len(self._given), 0))
-        given = tuple(self._given.popleft() for _ in range(min(len(self._given), -(-size // 2))))
-        arch = settings.archs[self._made % len(settings.archs)]
+            found = self._atheris.take(max(size // 2 - len(given), 0))
+            given += [case for case in found if settings.aim.admits(case.module)]
+        arch, aim = self._turns[self._made % len(self._turns)]
         spec = SupplySpec(
-            f"{plan.stream}/{self._made}",
+            seed,
             arch,
             plan.syntax,
             seen=dict(self._guide.seen) if settings.is_guided else None,
-            parents=self._guide.parents(arch),
+            parents=tuple(case for case in self._guide.parents(arch) if aim.admits(case.module)),
             # Without a time, a seed must give the same programs again, whatever they find.
             suspects=frozenset(each.suspect for each in known if self._is_timed and each.suspect),
+            aim=aim,
+            likenesses=self._own.likenesses(arch, f"{seed}/likenesses"),
         )
-        batch = Batch(spec, given, size, self._clock.fuzzing, tuple(known), plan.left_out, plan.describe)
+        batch = Batch(
+            spec, tuple(given), size, self._clock.fuzzing, tuple(known), plan.left_out, plan.describe
+        )
         self._planned.append(replace(batch, varies_options=settings.varies_options))
         self._made += 1
         self._promised += size
+        is_last = settings.programs is not None and done + self._promised >= settings.programs
+        if not is_last and (opening := self._own.next_opening(size)):
+            self._planned.append(opening)
         return True
 
     def _take_in(self, size: int, then: Callable[[BatchResult], None], result: BatchResult | None) -> None:

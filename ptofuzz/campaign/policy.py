@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ptofuzz.campaign.batch import BatchResult
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.trial import Trial
+from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.feedback.aim import NO_AIM, Aim
 from ptofuzz.pool.tasks import Lane
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.targets.target import Target
@@ -32,6 +34,9 @@ class Settings:
     old: Target | None = None
     """The compiler that the target is held to."""
     ignores: Ignores = ()
+    aim: Aim = NO_AIM
+    kernels: tuple[Path | Case, ...] = ()
+    """A user's own, to try, mutate and imitate. A file may be cut down, and a case is taken as it is."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
+from ptofuzz.feedback.aim import NO_AIM, Aim
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.op_kernels import PROBED_OPS, probe_name
 from ptofuzz.targets.compiler import Compiler
@@ -18,7 +19,7 @@ _WITH_ONE_CHOICE = 12
 """Programs in a row: enough to share a call, and few enough for a short gate to meet every option."""
 
 
-def with_options(cases: Iterable[Case], harness: Harness, seed: str) -> Iterator[Case]:
+def with_options(cases: Iterable[Case], harness: Harness, seed: str, aim: Aim = NO_AIM) -> Iterator[Case]:
     """Choose options for the cases, among those that OLD has too: it can vouch for no others."""
     known = harness.capabilities.options & (harness.old or harness).capabilities.options
     options: frozenset[str] = frozenset()
@@ -27,13 +28,15 @@ def with_options(cases: Iterable[Case], harness: Harness, seed: str) -> Iterator
             options = frozenset(
                 name
                 for name in known
-                if Choices.seeded(f"{seed}/{number}/{name}").chance(OPTIONS[name].percent)
+                if Choices.seeded(f"{seed}/{number}/{name}").chance(
+                    round(OPTIONS[name].percent * aim.option_scale(name))
+                )
             )
         yield replace(case, options=options) if options else case
 
 
-def with_some_repeated(cases: Iterable[Case], compiler: Compiler) -> Iterator[Case]:
-    one_in = _TWICE_IF_DETERMINISTIC if compiler.is_deterministic else _TWICE_ONE_IN
+def with_some_repeated(cases: Iterable[Case], compiler: Compiler, aim: Aim = NO_AIM) -> Iterator[Case]:
+    one_in = 1 if aim.repeats else _TWICE_IF_DETERMINISTIC if compiler.is_deterministic else _TWICE_ONE_IN
     return (case if case.seed % one_in else replace(case, repeats=1) for case in cases)
 
 

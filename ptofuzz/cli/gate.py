@@ -10,7 +10,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from ptofuzz.campaign.policy import Settings
-from ptofuzz.cli import options, signals
+from ptofuzz.cli import aims, options, signals
+from ptofuzz.execute.sources import pto_files
 from ptofuzz.gate.policy import Folders, Gate
 from ptofuzz.gate.result import Result
 from ptofuzz.gate.summary import as_json, in_markdown, in_words
@@ -46,6 +47,9 @@ def gate(
     output: Annotated[
         Path, Option("-o", "--output", metavar="DIR", help="For junit.xml, results.tsv and new-findings/.")
     ] = Path("gate-results"),
+    ops: aims.Ops = None,
+    kinds: aims.Kinds = None,
+    corpus: aims.Corpus = None,
     vary: options.Vary = True,
     stop_at_first: Annotated[bool, Option("--stop-at-first", help="Stop once the gate has failed.")] = False,
     json_wanted: options.Json = False,
@@ -78,6 +82,8 @@ def gate(
         varies_options=vary,
         old=old,
         ignores=ignores,
+        aim=aims.aim_of(ops, kinds),
+        kernels=tuple(pto_files(corpus or ())),
     )
     folders = Folders(baseline, crashes, state, new_findings)
     policy = Gate(settings, folders, _say, updates=updates, renews=renew_corpus)

@@ -2,8 +2,6 @@
 
 import json
 import random
-import sys
-from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,22 +12,19 @@ from compiler.results import ToolError
 from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.campaign.nightly.summary import summarize
 from ptofuzz.campaign.policy import Settings
-from ptofuzz.cli import options, signals
+from ptofuzz.cli import aims, options, signals
 from ptofuzz.cli.progress import progress_display
 from ptofuzz.execute.omissions import Omissions
-from ptofuzz.execute.sources import pto_files, read_case
-from ptofuzz.execute.trial import Case
+from ptofuzz.execute.sources import pto_files
 from ptofuzz.pool.local import available_cores
 from ptofuzz.store import DEFAULT_FOLDER
 from ptofuzz.store.rows import NEWS
-from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.errors import NothingJudged
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 from ptofuzz.targets.configuration import OPTIONS, varied_options
 from ptofuzz.targets.target import Target
 from ptofuzz.triage.severities import SEE_FINDINGS, Listed, under_headings
-from ptoir.errors import SourceError
-from ptoir.types import Arch
 
 _DEFAULT_SECONDS = 60.0
 _VARIED_WORDS = {OPTIONS[name].word for name in varied_options()}
@@ -53,9 +48,9 @@ def run(
     scheduler: Annotated[
         str | None, Option(metavar="URL", help="Use the workers of this Dask scheduler, and not --jobs.")
     ] = None,
-    corpus: Annotated[
-        list[Path] | None, Option(metavar="DIR", help="Your kernels, to try and mutate.")
-    ] = None,
+    ops: aims.Ops = None,
+    kinds: aims.Kinds = None,
+    corpus: aims.Corpus = None,
     engine: Annotated[Engine, Option(help="atheris adds edges of the builtin compiler.")] = Engine.features,
     guidance: Annotated[bool, Option(help="Steer by feature coverage.")] = True,
     baseline_ptoas: options.BaselinePtoas = None,
@@ -81,8 +76,10 @@ def run(
         scheduler=scheduler,
         old=old,
         ignores=ignores,
+        aim=aims.aim_of(ops, kinds),
+        kernels=tuple(pto_files(corpus or ())),
     )
-    nightly = Nightly(settings, crashes, state, _own_kernels(pto_files(corpus or ()), only_arch))
+    nightly = Nightly(settings, crashes, state)
     campaign = nightly.campaign
     with signals.handled_by(campaign.stop), progress_display(nightly) as show:
         nightly.run(show)
@@ -97,18 +94,6 @@ def run(
             "every valid program was skipped" if summary["programs"] else "no program came back"
         )
     raise Exit(options.ERROR if summary["internal_errors"] else options.CLEAN)
-
-
-def _own_kernels(files: list[Path], arch: Arch | None) -> Iterator[Case]:
-    unusable = 0
-    for file in files:
-        try:
-            yield read_case(file, arch, {})
-        except SourceError as error:
-            unusable += 1
-            print(printable(f"left out of the corpus: {error.located(str(file))}"), file=sys.stderr)
-    if files and unusable == len(files):
-        raise UsageError("no file of --corpus can be used")
 
 
 def _listed(found: dict[str, Any]) -> Listed:
@@ -134,7 +119,7 @@ def _in_words(summary: dict[str, Any], omissions: Omissions) -> str:
         f"{summary['valid']} valid and run, {summary['invalid']} invalid, "
         f"{summary['compared_share']:.1%} of outputs compared. {count or 'No'} finding{'s' * (count != 1)}."
     )
-    lines += omissions.lines()
+    lines += [*summary["notes"], *omissions.lines()]
     if left := summary["not_reduced"]:
         lines.append(f"Failures that were neither explained nor reduced, and may be further bugs: {left}")
     if unfinished := summary["unfinished_tasks"]:

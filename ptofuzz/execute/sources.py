@@ -30,6 +30,12 @@ def pto_files(paths: Iterable[Path]) -> list[Path]:
     return files
 
 
+def looks_damaged(text: str) -> bool:
+    """Guess at a glance whether a text is cut short, is in a merge conflict, or is no program."""
+    is_unbalanced = any(text.count(opener) != text.count(closer) for opener, closer in ("()", "[]", "{}"))
+    return is_unbalanced or "func.func" not in text or "\n=======" in text
+
+
 def read_case(
     source: Path | str, arch: Arch | None, inputs: Mapping[str, Any], *, strict: bool = True
 ) -> Case:

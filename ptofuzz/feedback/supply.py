@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import cycle
 
 from ptofuzz.execute.trial import Case
+from ptofuzz.feedback.aim import NO_AIM, Aim
 from ptofuzz.feedback.corpus import novelty
 from ptofuzz.feedback.features import program_features
 from ptofuzz.programs.choices import Choices
@@ -20,7 +21,7 @@ _NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
 _MUTANT_PERCENT, _CONVERSION_PERCENT = 20, 4
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
-_RIVAL_PERCENT = 40
+_RIVAL_PERCENT, _IMITATION_PERCENT = 40, 60
 _FIXED_COST_IN_OPS = 10
 
 
@@ -35,6 +36,10 @@ class SupplySpec:
     parents: tuple[Case, ...] = ()
     suspects: frozenset[str] = frozenset()
     """Ops that are known to fail by themselves, which most programs leave out."""
+    aim: Aim = NO_AIM
+    """Its ops are those that this arch can have."""
+    likenesses: tuple[Profile, ...] = ()
+    """The profiles of kernels to imitate, by which most programs are generated."""
 
 
 def supply(spec: SupplySpec) -> Iterator[Case]:
@@ -42,11 +47,12 @@ def supply(spec: SupplySpec) -> Iterator[Case]:
     near_misses = _NearMisses(spec, choices)
     while True:
         case = spec.parents and choices.chance(_MUTANT_PERCENT) and _mutant(spec, choices)
-        case = case or _generated(spec, choices)
+        case = case if case and spec.aim.admits(case.module) else _generated(spec, choices)
         yield case
         yield from near_misses.after(case)
         if spec.arch == "a5" and spec.syntax.only_verifies_micro_ops and choices.chance(_CONVERSION_PERCENT):
-            yield Case(choices.pick(conversions(most_misfits=1)).kernel())
+            kernel = choices.pick(conversions(most_misfits=1)).kernel()
+            yield from [Case(kernel)] * spec.aim.admits(kernel)
 
 
 class _NearMisses:
@@ -55,13 +61,15 @@ class _NearMisses:
     def __init__(self, spec: SupplySpec, choices: Choices) -> None:
         self._spec, self._choices = spec, choices
         self._times = Counter({way: (spec.seen or {}).get(way, 0) for way in WAYS})
-        self._earned = _SAVED_NEAR_MISSES
+        self._earns = _NEAR_MISSES_EARNED * spec.aim.near_miss_scale
+        self._earned = _SAVED_NEAR_MISSES if self._earns else 0
 
     def after(self, case: Case) -> Iterator[Case]:
-        self._earned = min(self._earned + _NEAR_MISSES_EARNED, 2 * _SAVED_NEAR_MISSES)
+        self._earned = min(self._earned + self._earns, 2 * _SAVED_NEAR_MISSES)
         if self._earned < 1:
             return
-        breaker = Breaker(case.module, self._choices, self._spec.syntax.suited_to(case.module))
+        syntax = self._spec.syntax.suited_to(case.module)
+        breaker = Breaker(case.module, self._choices, syntax, self._spec.aim.ops)
         while self._earned >= 1:
             found = breaker.choose(self._times, only_rare=self._earned < 1 + _SAVED_NEAR_MISSES)
             if found is None:
@@ -102,5 +110,10 @@ def _generated(spec: SupplySpec, choices: Choices) -> Case:
 
 def _draw(spec: SupplySpec, choices: Choices) -> Case:
     excluded = frozenset(name for name in sorted(spec.suspects) if choices.chance(_STEER_PERCENT))
-    sample = generate(choices, Profile(spec.arch, spec.syntax, excluded))
+    imitates = spec.likenesses and choices.chance(_IMITATION_PERCENT)
+    plain = choices.pick(spec.likenesses) if imitates else Profile(spec.arch, spec.syntax)
+    profile = spec.aim.applied_to(replace(plain, excluded=excluded), choices)
+    sample = generate(choices, profile)
+    if not spec.aim.admits(sample.module):  # The op cannot do without a suspect.
+        sample = generate(choices, replace(profile, excluded=frozenset()))
     return Case(sample.module, sample.suggestions, seed=choices.below(1 << 30))

@@ -133,6 +133,7 @@ class Gate(Policy):
         if not self._has_ended or campaign.stall or campaign.figures.internal_errors:
             result.is_stopped = True
             result.notes.append("It did not get through all of its work, and these are the results so far.")
+        result.notes += campaign.notes()
         rulings.abandon()
         result.rows = [*self._findings.skipped, *self._rows(), *result.rows]
         result.bugs = [bug for bug in rulings.bugs if bug.hits]

@@ -1,6 +1,6 @@
 """What `run` does with a campaign's results."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ptofuzz.campaign.batch import BatchResult
@@ -10,29 +10,24 @@ from ptofuzz.campaign.nightly.failures import Failures
 from ptofuzz.campaign.nightly.reducing import Reductions, hastily_triaged
 from ptofuzz.campaign.nightly.replays import Replays
 from ptofuzz.campaign.policy import Plan, Policy, Settings
-from ptofuzz.execute.sources import with_repeats
 from ptofuzz.execute.survey import Survey, survey_conversions, survey_ops
-from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.execute.trial import Trial
 from ptofuzz.pool.tasks import Lane
 from ptofuzz.store import State
 from ptofuzz.store.lock import run_lock
 from ptofuzz.triage.causes.cause import Cause
 from ptofuzz.triage.causes.diagnosis import diagnose
-from ptoir.generations import unreadable_part
 
-_SURVEY_SHARE, _CONVERSIONS_SHARE, _OWN_KERNELS_SHARE = 1 / 4, 1 / 20, 1 / 2
+_SURVEY_SHARE, _CONVERSIONS_SHARE = 1 / 4, 1 / 20
 
 
 class Nightly(Policy):
     checkpoints: Checkpoints
 
-    def __init__(
-        self, settings: Settings, crashes: Path, state: Path, own_kernels: Iterable[Case] = ()
-    ) -> None:
-        """`own_kernels` are read once, on the campaign's time."""
+    def __init__(self, settings: Settings, crashes: Path, state: Path) -> None:
         self.campaign, self.failures, self.survey = Campaign(settings), Failures(), Survey()
         self.state_folder = state
-        self._settings, self._crashes, self._own_kernels = settings, crashes, own_kernels
+        self._settings, self._crashes = settings, crashes
 
     def run(self, on_progress: Callable[[], None] = lambda: None) -> None:
         with State.open(self.state_folder, self._settings.ignores) as state, run_lock(self.state_folder):
@@ -52,12 +47,7 @@ class Nightly(Policy):
         self.failures.active.compiler = harness.compiler.version
         failed = [simplest] if simplest.finding else list(self.survey.failed.values())
         self.failures.add_probes(diagnose(harness, failed), clock.elapsed)
-        run, latest = self.checkpoints.resume(syntax), clock.share(_OWN_KERNELS_SHARE)
-        for case in self._own_kernels:
-            if case.module.arch in settings.archs and not unreadable_part(case.module, syntax):
-                self.campaign.guide.own_kernels.append(with_repeats(case, harness.compiler))
-            if latest.has_passed:
-                break
+        run = self.checkpoints.resume(syntax)
         # A nightly job with a fixed seed must not try the same programs each night.
         stream = (
             f"{settings.seed}/run {run}" if settings.seconds is not None and run > 1 else str(settings.seed)

@@ -24,6 +24,7 @@ def summarize(nightly: Nightly) -> dict[str, Any]:
         "fixed": [{"signature": each.record.signature, "path": str(each.folder)} for each in fixed],
         "not_reduced": nightly.failures.unsettled,
         "left_out": sorted(nightly.survey.left_out),
+        "notes": campaign.notes(),
         "features": len(campaign.figures.features),
         "corpus": len(campaign.guide.corpus.members),
         "ops_executed": _counts(campaign.figures.features, OP),

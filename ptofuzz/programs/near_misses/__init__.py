@@ -1,6 +1,7 @@
 """Near misses: a valid program changed a little, so that it breaks exactly one rule."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.editor import with_function
@@ -83,8 +84,11 @@ def near_miss(module: Module, choices: Choices, syntax: Syntax = APRIL) -> Modul
 class Breaker:
     """Makes near misses of one module."""
 
-    def __init__(self, module: Module, choices: Choices, syntax: Syntax) -> None:
-        self._module = module
+    def __init__(
+        self, module: Module, choices: Choices, syntax: Syntax, aimed_at: Collection[str] = ()
+    ) -> None:
+        """A near miss keeps one of the ops `aimed_at`, and if those can break a rule, it is they that do."""
+        self._module, self._aimed_at = module, aimed_at
         self._choices = choices
         self._syntax = syntax
         self._ops: dict[str, list[tuple[Op, Facts]]] = defaultdict(list)
@@ -92,6 +96,8 @@ class Breaker:
             facts = Facts(function, module)
             for op in facts.ops:
                 self._ops[op.name].append((op, facts))
+        aimed = {name: self._ops[name] for name in aimed_at if name in self._ops and _WAYS_OF_OP[name]}
+        self._ops = aimed or self._ops
         self._ways = dict.fromkeys(way for name in self._ops for way in _WAYS_OF_OP[name])
 
     def choose(self, times: Counter[str], *, only_rare: bool = False) -> tuple[str, Module] | None:
@@ -125,7 +131,8 @@ class Breaker:
             mutant = with_function(self._module, facts.function, site.function())
             # A change within a helper may have given it an argument that its callers do not pass.
             is_whole = all(calls_agree(function, mutant) for function in mutant.functions)
-            if is_whole and self._breaks_only(mutant, mutation.rule):
+            is_aimed = not self._aimed_at or any(op.name in self._aimed_at for op in mutant.walk())
+            if is_whole and is_aimed and self._breaks_only(mutant, mutation.rule):
                 return mutant
         return None
 

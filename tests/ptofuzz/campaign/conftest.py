@@ -21,8 +21,10 @@ def night(tmp_path, monkeypatch):
 
     def run(*faults, case="subset-grows", archs=("a3",), watch=lambda nightly: None, **settings):
         kernels = settings.pop("own_kernels", [read_case(CASES[case].path, None, {})])
-        settings = Settings(Target(faults=faults), archs, 1, 1, **{"programs": 1} | settings)
-        nightly = Nightly(settings, tmp_path / "crashes", tmp_path / "state", kernels)
+        settings = Settings(
+            Target(faults=faults), archs, 1, 1, **{"programs": 1, "kernels": tuple(kernels)} | settings
+        )
+        nightly = Nightly(settings, tmp_path / "crashes", tmp_path / "state")
         nightly.run(lambda: watch(nightly))
         return summarize(nightly)
 
