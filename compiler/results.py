@@ -21,6 +21,8 @@ class Compilation:
     """The lines that matter, without IR dumps."""
     log: str = field(default="", compare=False, repr=False)
     """All that the compiler printed, if it failed or was being watched."""
+    edges: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
+    """The new edges of a compiler that is being recorded. Programs that shared a call share this object."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from typer import Exit, Option
 
 from compiler.results import ToolError
 from ptofuzz.campaign.nightly.policy import Nightly
-from ptofuzz.campaign.nightly.summary import summarize
+from ptofuzz.campaign.nightly.summary import edges_in_words, summarize
 from ptofuzz.campaign.policy import Settings
 from ptofuzz.cli import aims, options, signals
 from ptofuzz.cli.progress import progress_display
@@ -128,4 +128,4 @@ def _in_words(summary: dict[str, Any], omissions: Omissions) -> str:
         lines.append(f"Left out, since the compiler lacks them or fails their probe: {', '.join(left_out)}.")
     if atheris := summary.get("atheris"):
         lines.append(f"Atheris reached {atheris['edges']} edges in {atheris['executions']} compilations.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *edges_in_words(summary)])

@@ -5,7 +5,8 @@ import json
 import math
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,12 +30,40 @@ class Member:
     @cached_property
     def file(self) -> tuple[str, bytes]:
         """Its name and its text."""
-        runs = [
-            {name: it for name, it in run.items() if isinstance(it, int | float)}
-            for run in self.case.suggestions
-        ]
-        text = f"{_RUNS}{json.dumps(runs)}\n{print_module(self.case.module)}".encode()
-        return f"{hashlib.blake2b(text, digest_size=8).hexdigest()}.pto", text
+        text = text_of(self.case).encode()
+        return file_name(text), text
+
+
+def text_of(case: Case) -> str:
+    runs = [{name: it for name, it in run.items() if isinstance(it, int | float)} for run in case.suggestions]
+    return f"{_RUNS}{json.dumps(runs)}\n{print_module(case.module)}"
+
+
+def case_of(text: str) -> Case | None:
+    """Read what `text_of` has written; None if it is damaged."""
+    header, _, program = text.partition("\n")
+    try:
+        return Case(parse(program), list(map(dict, json.loads(header.removeprefix(_RUNS)))))
+    except (SourceError, ValueError, TypeError):
+        return None
+
+
+def file_name(text: bytes) -> str:
+    """Each file is named by its content, which marks it as ours to remove."""
+    return f"{hashlib.blake2b(text, digest_size=8).hexdigest()}.pto"
+
+
+def save_files(folder: Path, texts: Mapping[str, bytes], spared: Collection[str] = ()) -> None:
+    """Write the files that a folder lacks, and remove our others unless they are `spared`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with drafting(folder) as drafts:
+        for name, text in texts.items():
+            if not ((folder / name).exists() and (folder / name).stat().st_size == len(text)):
+                (drafts / "draft").write_bytes(text)
+                (drafts / "draft").replace(folder / name)
+    for path in folder.glob(f"{'[0-9a-f]' * 16}.pto"):
+        if path.name not in texts and path.name not in spared:
+            path.unlink(missing_ok=True)
 
 
 def novelty(features: Features, seen: Mapping[str, int]) -> float:
@@ -72,23 +101,9 @@ class Corpus:
             if time.monotonic() >= deadline:
                 self._unread = [each.name for each in paths[index:]]
                 return
-            try:
-                header, _, text = read_text(path).partition("\n")
-                case = Case(parse(text), list(map(dict, json.loads(header.removeprefix(_RUNS)))))
-            except (SourceError, ValueError, TypeError, FileNotFoundError):
-                continue
-            self.offer(Member(case, program_features(case.module)))
+            with suppress(SourceError, FileNotFoundError):
+                if case := case_of(read_text(path)):
+                    self.offer(Member(case, program_features(case.module)))
 
     def save(self, folder: Path) -> None:
-        """Each file is named by its content, which marks it as ours to remove."""
-        folder.mkdir(parents=True, exist_ok=True)
-        texts = dict(member.file for member in self.members)
-        with drafting(folder) as drafts:
-            for name, text in texts.items():
-                if not ((folder / name).exists() and (folder / name).stat().st_size == len(text)):
-                    (drafts / "draft").write_bytes(text)
-                    (drafts / "draft").replace(folder / name)
-        kept = {*texts, *self._unread[:CAPACITY]}
-        for path in folder.glob(f"{'[0-9a-f]' * 16}.pto"):
-            if path.name not in kept:
-                path.unlink(missing_ok=True)
+        save_files(folder, dict(member.file for member in self.members), self._unread[:CAPACITY])

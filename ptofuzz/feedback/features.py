@@ -1,11 +1,11 @@
-"""A program's features: ops by element type and edge class, pairs of edge classes, and rules fired."""
+"""A program's features: ops by element type and corner case, pairs of corner cases, and rules fired."""
 
 import sys
 from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 
-from ptofuzz.feedback.edges import edge_classes, pre_quant_mode
+from ptofuzz.feedback.corner_cases import corner_cases, pre_quant_mode
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Module, Op
 from ptoir.types import INDEX, Arch, Scalar, element_of
@@ -51,7 +51,7 @@ def _of_op(op: Op, within: tuple[str, ...], facts: Facts) -> Features:
     if op.name == "arith.constant":
         return _CONSTANT
     elements = tuple(dict.fromkeys(map(element_of, [value.type for value in op.operands + op.results])))
-    words = frozenset(edge_classes(op, facts)).union(within)
+    words = frozenset(corner_cases(op, facts)).union(within)
     return _named(op.name, elements, facts.arch, words, pre_quant_mode(op, facts))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.corpus import Corpus, Member, novelty
+from ptofuzz.feedback.edges.guide import EdgeGuide
 from ptoir.types import Arch
 
 _PARENTS = 6
@@ -13,7 +14,8 @@ _TOURNAMENT = 4
 
 
 class Guide:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, *, follows_edges: bool = True) -> None:
+        self.edges = EdgeGuide(seed, steers=follows_edges)
         self.seen: Counter[str] = Counter()
         self.corpus = Corpus()
         self.own_kernels: list[Case] = []

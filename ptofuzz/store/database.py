@@ -49,6 +49,7 @@ _MIGRATIONS = {
         "ALTER TABLE findings ADD COLUMN is_intended INTEGER NOT NULL DEFAULT 0",
         "CREATE TABLE restrictions (compiler TEXT, message TEXT, reason TEXT, programs INTEGER, "
         "PRIMARY KEY (compiler, message, reason))",
+        "CREATE TABLE lines (compiler TEXT, file TEXT, lines INTEGER, reached INTEGER, never_reached TEXT)",
     ],
 }
 """What takes each format to the next. A new file has the tables of format 1, and no number yet."""

@@ -1,9 +1,10 @@
 """Reading and changing the state. Each change is a short transaction, so commands can work beside a run."""
 
+import json
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from ptofuzz.store import database
 from ptofuzz.store.rows import Checkpoint, Issue, Standing
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.ignoring import Ignores
+from ptofuzz.targets.edges import FileLines
 from ptofuzz.targets.versions import is_older, may_descend
 from ptofuzz.triage.record import Record
 
@@ -184,6 +186,18 @@ class State:
                 "WHERE (compiler, message, reason) = (?1, ?2, ?3)",
                 rows,
             )
+
+    def lines(self) -> tuple[str, list[FileLines]]:
+        """The instrumented compiler that was run last, and how much of each of its files has been reached."""
+        rows = self._select("* FROM lines ORDER BY file")
+        files = [FileLines._make((*row[1:-1], tuple(map(tuple, json.loads(row[-1]))))) for row in rows]
+        return rows[0][0] if rows else "", files
+
+    def set_lines(self, compiler: str, files: Iterable[FileLines]) -> None:
+        rows = [(compiler, *each[:-1], json.dumps(each.never_reached)) for each in files]
+        with self._transaction() as sql:
+            sql.execute("DELETE FROM lines")
+            sql.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", rows)
 
     def history(self) -> list[Checkpoint]:
         """Oldest first."""

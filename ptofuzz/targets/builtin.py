@@ -1,12 +1,14 @@
 """The builtin compiler, in this process, as a compiler under test."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 
 from compiler.builtin import BuiltinCompiler
 from compiler.results import Compilation
 from ptofuzz.targets.builtin_stages import WatchedCompiler, staged
 from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Dumps, Halt, Job
 from ptofuzz.targets.configuration import VPTO, configure
+from ptofuzz.targets.edges import Counts, FileLines, NoLines, Numbers, Recording
 from ptofuzz.targets.frames import printed_frames
 from ptofuzz.targets.lines import line_of
 
@@ -15,9 +17,16 @@ class Builtin:
     is_deterministic = shares_our_choices = True
     version = build = BUILTIN
     capabilities = Capabilities(shows_passes=True)
+    profiles: frozenset[int] = frozenset()
 
     def __init__(self, faults: Sequence[str]) -> None:
         self._faults, self._compiler = faults, BuiltinCompiler(faults)
+
+    def recording(self, known: Numbers | None = None) -> nullcontext[Recording]:
+        return nullcontext(Recording())
+
+    def lines(self, counts: Counts) -> list[FileLines]:
+        raise NoLines("The builtin compiler has no counters.")
 
     def command_line(self, job: Job) -> list[str]:
         return configure(job.module, unknown=VPTO).words

@@ -1,10 +1,12 @@
 """What the rest of ptofuzz knows of a compiler under test."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from compiler.results import Compilation
+from ptofuzz.targets.edges import Counts, FileLines, Numbers, Recording
 from ptoir.generations import EVERY_FORM, Syntax
 from ptoir.ir import Module
 from ptoir.printer import print_module
@@ -126,6 +128,16 @@ class Compiler(Protocol):
 
     @property
     def capabilities(self) -> Capabilities: ...
+
+    @property
+    def profiles(self) -> frozenset[int]:
+        """The keys of the files of counters that its calls write; empty until one has, or if none does."""
+
+    def recording(self, known: Numbers | None = None) -> AbstractContextManager[Recording]:
+        """Sum the counters of the calls made meanwhile. Each `Compilation` names its edges beyond `known`."""
+
+    def lines(self, counts: Counts) -> list[FileLines]:
+        """Return the lines of its source that these counts reach, in one more call. Raises NoLines."""
 
     def command_line(self, job: Job) -> list[str]:
         """Return every option word that the compiler gets for this job."""

@@ -4,8 +4,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from compiler.results import ToolError
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.execute.restrictions import Restriction
+from ptofuzz.feedback.edges import files as edge_files
+from ptofuzz.targets.edges import FileLines, NoLines
 from ptofuzz.store import Checkpoint, State
 from ptofuzz.store.catalog import Catalog
 from ptofuzz.store.folders import prepare
@@ -32,9 +35,13 @@ class Checkpoints:
         self.fixed: list[Stored] = []
         """The findings that this run has shown to be fixed."""
         self.replayed: dict[str, float] = {}
+        self.lines: list[FileLines] = []
+        self.why_no_lines = "The run was cut short. The next one counts its lines too."
+        """These two are of an instrumented compiler."""
         self._campaign, self._folder, self._clock = campaign, folder, campaign.clock
         self._target = ""
         self._corpus: Path | None = None
+        self._edges: Path | None = None
         self._coverage: Counter[str] = Counter()
         self._saved: Counter[str] = Counter()
         self._saved_restrictions: Counter[Restriction] = Counter()
@@ -45,9 +52,13 @@ class Checkpoints:
         settings, guide = self._campaign.settings, self._campaign.guide
         self._target = settings.target.kind(syntax, settings.archs)
         self._coverage = self.state.coverage().get(self._target, Counter())
+        # One for each generation and choice of archs, since a run can use no other's programs.
+        folder = self._folder / "corpus" / "-".join([syntax.generation or "any", *settings.archs])
+        if (compiler := self._campaign.harness.compiler).profiles:
+            prepare(edges := folder / "edges")
+            edge_files.load(guide.edges, edges, compiler)
+            self._edges = edges
         if settings.is_guided:
-            # One for each generation and choice of archs, since a run can use no other's programs.
-            folder = self._folder / "corpus" / "-".join([syntax.generation or "any", *settings.archs])
             prepare(folder)
             guide.corpus.load(folder, self._clock.share(_LOADING_SHARE))
             self._corpus, self.loaded = folder, len(guide.corpus.members)
@@ -60,12 +71,27 @@ class Checkpoints:
     def is_due(self) -> bool:
         return self._clock.elapsed >= self._due
 
+    def count_lines(self) -> None:
+        """Turn the counters of all runs on this build into lines. It takes seconds, so it is done once."""
+        if not self._edges:
+            return
+        self.save()
+        compiler = self._campaign.harness.compiler
+        try:
+            self.lines, self.why_no_lines = compiler.lines(self._campaign.guide.edges.counts), ""
+        except (NoLines, ToolError) as error:
+            self.why_no_lines = str(error)
+        self.state.set_lines(compiler.version, self.lines)
+
     def save(self) -> None:
         programs, seen = self._campaign.figures.programs, self._campaign.figures.features
         if not self.run:
             return
         if self._corpus:
             self._campaign.guide.corpus.save(self._corpus)
+        if self._edges:
+            self._campaign.guide.edges.prune()
+            edge_files.save(self._campaign.guide.edges, self._edges, self._campaign.harness.compiler)
         gained = Counter(seen) - self._saved
         self._saved += gained
         self._coverage += gained

@@ -84,6 +84,9 @@ class Nightly(Policy):
     def take_in(self, result: BatchResult) -> None:
         self.failures.add(result.failures, self.campaign.clock.elapsed)
 
+    def end(self) -> None:
+        self.checkpoints.count_lines()
+
     def finish(self) -> None:
         """If the run is cut short, a failure that nothing explains is stored as it is."""
         if abandoned := self.failures.abandon():

@@ -32,7 +32,30 @@ def summarize(nightly: Nightly) -> dict[str, Any]:
     }
     if engine := campaign.atheris:
         summary["atheris"] = {"edges": engine.edges, "executions": engine.executions}
+    if (edges := campaign.guide.edges).is_instrumented:
+        files = nightly.checkpoints.lines
+        summary["edges"] = {
+            "reached": edges.counts.edges.size,
+            "corpus": len(edges.corpus),
+            "refused": sum(entry.is_refused for entry in edges.corpus),
+        }
+        summary["lines"] = {
+            "lines": sum(each.lines for each in files),
+            "reached": sum(each.reached for each in files),
+            "files": [each._asdict() for each in files],
+            "problem": nightly.checkpoints.why_no_lines or None,
+        }
     return summary
+
+
+def edges_in_words(summary: Mapping[str, Any]) -> list[str]:
+    """Return the line on an instrumented compiler; none for any other."""
+    if "edges" not in summary:
+        return []
+    lines, start = summary["lines"], f"Runs on this build have reached {summary['edges']['reached']} edges"
+    if lines["problem"]:
+        return [f"{start}. Lines were not counted. {lines['problem']}"]
+    return [f"{start} and {lines['reached']} of {lines['lines']} lines. `ptofuzz report` lists the others."]
 
 
 def _finding(entry: ActiveFinding, ignores: Ignores) -> dict[str, Any]:

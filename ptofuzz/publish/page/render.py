@@ -12,7 +12,7 @@ from markupsafe import Markup
 from oracles.finding import Blame
 from oracles.kinds import KINDS
 from ptofuzz.execute.restrictions import listed
-from ptofuzz.publish.page import charts, coverage, drawings
+from ptofuzz.publish.page import charts, coverage, drawings, source
 from ptofuzz.store import State, Status, report
 from ptofuzz.store.markdown import printable
 from ptofuzz.store.reading import Loaded, read_findings
@@ -80,6 +80,7 @@ def render_page(crashes: Path, state: State) -> Page:
         },
         coverages=[coverage.coverage_of(target, seen) for target, seen in sorted(state.coverage().items())],
         restrictions={compiler: listed(met) for compiler, met in state.restrictions().items()},
+        source=source.source_of(*state.lines()),
         timeline=charts.timeline_of(state.history()),
         now=datetime.now(UTC).timestamp(),
     )

@@ -7,14 +7,17 @@ import shutil
 import signal
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from compiler.results import Compilation, ToolError
+from ptofuzz.targets.edges import Recording
 from ptofuzz.targets.ptoas.installation import Installation, is_code
-from ptofuzz.targets.ptoas.process import run_limited
+from ptofuzz.targets.ptoas.instrumented.profiles import profiles_in, read_edges, redirection
+from ptofuzz.targets.ptoas.process import Ending, run_limited
 
 _INPUT = "input.pto"
 _DIAGNOSTIC_LINES = 6
@@ -61,6 +64,9 @@ class Command:
         self.command, self._flags, self._time_limit = tuple(command), tuple(flags), time_limit
         self.given = (*command, *flags)
         """The user's words, each of which replaces our option on the same axis."""
+        self.profiles: frozenset[int] = frozenset()
+        """The keys of the files of counters that the first call to write any has written."""
+        self.recording: Recording | None = None
 
     def all_words(self, ours: Sequence[str]) -> list[str]:
         """Return the option words that the compiler gets, those within its command too."""
@@ -95,17 +101,29 @@ class Command:
             command = [*self.command, str(source), "-o", str(emitted), *ours, *self._flags]
             seconds = self._longest(text) if is_patient else self._time_limit
             seconds = self._time_limit * watch.share if watch and watch.share else seconds
-            status, log, unfinished = run_limited(
-                command, seconds, emitted, watch.environment if watch else {}
-            )
+            counters = Path(folder, "counters")
+            environment = redirection(counters, is_read=bool(self.recording or not self.profiles))
+            ending = run_limited(command, seconds, emitted, environment | dict((watch or Watch()).environment))
             if installation.has_changed():
                 raise ToolError(
                     f"the compiler '{shlex.join(self.command)}' was rebuilt or replaced while it was being "
                     "tested. Start again, or test a copy."
                 )
-            if status == 0:
+            edges = self._edges_in(counters)
+            if ending.status == 0:
                 cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
-                return Compilation("accepted", cpp, log=log if watch else "")
+                return Compilation("accepted", cpp, log=ending.log if watch else "", edges=edges)
+        return replace(self._failure(ending, ours, watch), edges=edges)
+
+    def _edges_in(self, counters: Path) -> frozenset[int]:
+        """Note what a call has written if the compiler is instrumented, and return its new edges."""
+        self.profiles = self.profiles or frozenset(profiles_in(counters))
+        if self.recording is None or not self.profiles:
+            return frozenset()
+        return self.recording.add_call(*read_edges(counters))
+
+    def _failure(self, ending: Ending, ours: Sequence[str], watch: Watch | None) -> Compilation:
+        status, log, unfinished = ending
         if status is None:
             return Compilation("hung", diagnostic=log, log=unfinished if watch else "")
         kept = log if watch else log[-_KEPT_LOG:]

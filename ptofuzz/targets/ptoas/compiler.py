@@ -1,8 +1,11 @@
 """A ptoas as a compiler under test, spoken to in the syntax and with the options that it has."""
 
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from compiler.results import Compilation, ToolError
 from compiler.symbols import cpp_symbol
@@ -17,6 +20,11 @@ from ptofuzz.targets.configuration import (
     unsuited,
     value_of,
 )
+from ptofuzz.targets.edges import Counts, FileLines, NoLines, Numbers, Recording
+from ptofuzz.targets.ptoas.installation import loader_logging, logged_files
+from ptofuzz.targets.ptoas.instrumented.lines import lines_of
+from ptofuzz.targets.ptoas.instrumented.profiles import profiles_in, redirection, write_counts
+from ptofuzz.targets.simple_kernel import simplest_kernels
 from ptofuzz.targets.lines import same_line
 from ptofuzz.targets.ptoas.command import Command, UnknownWords, Watch
 from ptofuzz.targets.ptoas.dumps import read_dumps
@@ -58,6 +66,33 @@ class Ptoas:
                 remember(self.command.identity, known)
         self.unknown_options |= known.unknown_options
         return known
+
+    @property
+    def profiles(self) -> frozenset[int]:
+        return self.command.profiles
+
+    @contextmanager
+    def recording(self, known: Numbers | None = None) -> Iterator[Recording]:
+        self.command.recording = recording = Recording(known)
+        try:
+            yield recording
+        finally:
+            self.command.recording = None
+
+    def lines(self, counts: Counts) -> list[FileLines]:
+        """The tools read profiles, so the counts go into those of one more call."""
+        job = Job(next(each for each in simplest_kernels() if not self.conflict(each)))
+        with tempfile.TemporaryDirectory(prefix="ptofuzz-") as name:
+            folder = Path(name)
+            self.watched(job, (), Watch(redirection(folder, is_read=True) | loader_logging(folder)))
+            if not profiles_in(folder):
+                raise NoLines("The compiler wrote no counters for the simplest kernel.")
+            try:
+                write_counts(folder, counts)
+            except ValueError as error:
+                raise NoLines(f"The compiler's counters cannot be read: {error}.") from None
+            loaded = (*logged_files(folder), *self.command.installation.files)
+            return lines_of(folder, {path.resolve() for path in loaded})
 
     def note_passed(self, probes: Iterable[str]) -> None:
         passed = frozenset(probes).union(self.capabilities.passed_probes or ())

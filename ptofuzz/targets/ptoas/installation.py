@@ -49,19 +49,28 @@ class Installation:
 def _files_of(command: Sequence[str], seconds: float) -> set[Path]:
     words = [Path(shutil.which(word) or word) for word in command]
     named = {path for place, path in enumerate(words) if is_code(path) or (place < 2 and _is_file(path))}
-    found = named | {each for path in named for each in _named_by(path)} | {*_loaded(command, seconds)}
+    found = named | {each for path in named for each in _named_by(path)} | _loaded(command, seconds)
     paths = (path.absolute() for path in found)
     return {path for path in paths if "ptoas" in str(path).lower() or not _OF_THE_SYSTEM.search(str(path))}
 
 
-def _loaded(command: Sequence[str], seconds: float) -> Iterator[Path]:
+def _loaded(command: Sequence[str], seconds: float) -> set[Path]:
     """The programs, libraries and Python modules that a call loads, as the loader and Python tell."""
     with tempfile.TemporaryDirectory(prefix="ptofuzz-") as folder:
-        telling = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{folder}/loaded", "PYTHONVERBOSE": "1"}
+        telling = loader_logging(Path(folder)) | {"PYTHONVERBOSE": "1"}
         names = _IMPORTED.findall(run_limited([*command, "--version"], seconds, environment=telling).log)
-        for log in Path(folder).iterdir():
-            names += _LOADED.findall(log.read_text(errors="replace"))
-    return filter(_is_file, (Path(shutil.which(name) or name) for name in set(names)))
+        return {*filter(_is_file, map(Path, names)), *logged_files(Path(folder))}
+
+
+def loader_logging(folder: Path) -> dict[str, str]:
+    """Return the environment in which the dynamic loader notes in a folder what it loads."""
+    return {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{folder}/loaded"}
+
+
+def logged_files(folder: Path) -> set[Path]:
+    logs = (log.read_text(errors="replace") for log in folder.glob("loaded.*"))
+    names = {name for log in logs for name in _LOADED.findall(log)}
+    return set(filter(_is_file, (Path(shutil.which(name) or name) for name in names)))
 
 
 def _named_by(script: Path) -> Iterator[Path]:

@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 import psutil  # type: ignore[import-untyped]
 
 from compiler.results import ToolError
+from ptofuzz.targets.ptoas.instrumented.profiles import redirection
 
 MOST_OUTPUT_BYTES = 64 << 20
 _LOOK_SECONDS = 0.05
@@ -36,17 +37,23 @@ def run_limited(
     *,
     hears_errors: bool = True,
 ) -> Ending:
-    """Run a command for `seconds` of its own time, and hold its log and the file `output` to a size."""
+    """Run a command for `seconds` of its own time, and hold its log and the file `output` to a size.
+
+    An instrumented program's counters are thrown away, unless `environment` has a `redirection` for them.
+    """
     started = time.time()
     # A file and not a pipe, which a wrapper's surviving child could hold open.
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log,
+        tempfile.TemporaryDirectory(prefix="ptofuzz-") as unread,
+    ):
         try:
             process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log if hears_errors else subprocess.DEVNULL,
-                env={**os.environ, **environment} if environment else None,
+                env={**os.environ, **redirection(Path(unread), is_read=False), **environment},
                 process_group=0,
             )
         except OSError as error:

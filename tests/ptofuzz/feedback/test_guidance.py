@@ -25,7 +25,7 @@ def programs_with(feature, spec):
     return sum(feature in program_features(case.module) for case in islice(supply(spec), 150))
 
 
-def test_features_name_edge_classes_and_their_pairs():
+def test_features_name_corner_cases_and_their_pairs():
     features = program_features(parse_file(CASES["subset-runtime-offset"].path))
     assert {"op pto.subset", "pto.tload f32 a3", "pto.tstore run-time-offset-rows via-subset"} <= features
     assert not any("tail" in feature for feature in features)

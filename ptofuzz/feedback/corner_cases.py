@@ -1,4 +1,4 @@
-"""The edge classes of one op: the words that say how its operands depart from the plainest case."""
+"""The corner cases of one op: the words that say how its operands depart from the plainest case."""
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -13,7 +13,7 @@ from reference.rules.facts import Facts
 _AXES = ("rows", "cols")
 
 
-def edge_classes(op: Op, facts: Facts) -> set[str]:
+def corner_cases(op: Op, facts: Facts) -> set[str]:
     words = {f"{key}={value}" for key, value in op.attrs.items() if key not in ("value", "sizes", "callee")}
     words.update(_of_roles(op.roles))
     operand_tiles = [

@@ -1,0 +1,1 @@
+"""Guidance by the edges of an instrumented ptoas."""
