@@ -15,6 +15,7 @@ from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.own_races import without_own_races
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.corpus import Member
+from ptofuzz.feedback.edges.credit import Earnings, earning
 from ptofuzz.feedback.features import program_features, rule_features
 from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.targets.compiler import UNTRIED
@@ -66,6 +67,7 @@ class BatchResult:
     features: Counter[str] = field(default_factory=Counter)
     novel: list[Member] = field(default_factory=list)
     """Passing programs with a feature that had not been seen."""
+    earnings: Earnings = field(default_factory=Earnings)
     failures: list[Explained] = field(default_factory=list)
     omissions: Omissions = field(default_factory=Omissions)
     reports: list[Any] = field(default_factory=list)
@@ -77,7 +79,8 @@ class BatchResult:
 def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     started = time.monotonic()
     result = BatchResult()
-    trials = try_cases(harness, _cases(harness, batch), is_thorough=batch.describe is not None)
+    with earning(harness, batch.spec.steering, batch.deadline, result.earnings) as trials:
+        trials += try_cases(harness, _cases(harness, batch), is_thorough=batch.describe is not None)
     if batch.describe is None:
         result.failures = explain(harness, batch.known, [each for each in trials if each.finding])
     with harness.stopwatch.stage("bookkeeping"):
@@ -113,7 +116,8 @@ def _run_every(harness: Harness, cases: list[Case]) -> list[Trial]:
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
     made = without_left_out(supply(batch.spec), batch.left_out)
-    made = with_options(made, harness, batch.spec.seed, batch.spec.aim) if batch.varies_options else made
+    if batch.varies_options:
+        made = with_options(made, harness, batch.spec.seed, batch.spec.aim, batch.spec.steering)
     made = made if batch.describe else with_some_repeated(made, harness.compiler, batch.spec.aim)
     cases = islice(chain(batch.given, made), batch.size)
     group: deque[Case] = deque()

@@ -42,7 +42,7 @@ class Campaign:
         self.settings = settings
         self.clock = Clock(settings.seconds)
         self.figures = Figures()
-        self.guide = Guide(settings.seed)
+        self.guide = Guide(settings.seed, follows_edges=settings.is_guided and settings.follows_edges)
         self.atheris: AtherisEngine | None = None
         self._own: OwnKernels | None = None
         self.stall = ""
@@ -105,7 +105,10 @@ class Campaign:
                 check_runtime(settings.target)
             clock.restart_if_late()
             advice = "Give more --time, or a shorter --compile-timeout."
-            with limited(clock.end, f"the time ran out while the compiler was being checked. {advice}"):
+            with (
+                limited(clock.end, f"the time ran out while the compiler was being checked. {advice}"),
+                self.guide.edges.starting(self.harness.compiler),
+            ):
                 plan = policy.prepare(check_compiler(self.harness.without_old()))
                 require_reachable(settings, plan, self.harness)
             self._own = own = OwnKernels(settings, plan, self.guide.own_kernels)
@@ -152,6 +155,7 @@ class Campaign:
     def _take_in(self, policy: Policy, result: BatchResult) -> None:
         self.figures.add(result)
         self.guide.add(result.features, result.novel)
+        self.guide.edges.add(result.earnings)
         policy.take_in(result)
 
 

@@ -83,6 +83,7 @@ class Planner:
             plan.syntax,
             seen=dict(self._guide.seen) if settings.is_guided else None,
             parents=tuple(case for case in self._guide.parents(arch) if aim.admits(case.module)),
+            steering=self._guide.edges.steering(arch, size),
             # Without a time, a seed must give the same programs again, whatever they find.
             suspects=frozenset(each.suspect for each in known if self._is_timed and each.suspect),
             aim=aim,

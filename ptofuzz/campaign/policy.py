@@ -27,6 +27,8 @@ class Settings:
     """These two are its budget. Without seconds, nothing that it does depends on timing or on `jobs`."""
     stop_at_first: bool = False
     is_guided: bool = True
+    follows_edges: bool = True
+    """Without it, features alone guide an instrumented compiler, whose lines are counted all the same."""
     varies_options: bool = True
     uses_atheris: bool = False
     scheduler: str | None = None

@@ -6,10 +6,10 @@ from dataclasses import replace
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.aim import NO_AIM, Aim
+from ptofuzz.feedback.edges.steering import Steering, option_percent
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.op_kernels import PROBED_OPS, probe_name
 from ptofuzz.targets.compiler import Compiler
-from ptofuzz.targets.configuration import OPTIONS
 from ptoir.ir import Module
 
 _PROBED = frozenset(PROBED_OPS)
@@ -19,7 +19,7 @@ _WITH_ONE_CHOICE = 12
 """Programs in a row: enough to share a call, and few enough for a short gate to meet every option."""
 
 
-def with_options(cases: Iterable[Case], harness: Harness, seed: str, aim: Aim = NO_AIM) -> Iterator[Case]:
+def with_options(cases: Iterable[Case], harness: Harness, seed: str, aim: Aim = NO_AIM, steering: Steering | None = None) -> Iterator[Case]:
     """Choose options for the cases, among those that OLD has too: it can vouch for no others."""
     known = harness.capabilities.options & (harness.old or harness).capabilities.options
     options: frozenset[str] = frozenset()
@@ -29,10 +29,11 @@ def with_options(cases: Iterable[Case], harness: Harness, seed: str, aim: Aim = 
                 name
                 for name in known
                 if Choices.seeded(f"{seed}/{number}/{name}").chance(
-                    round(OPTIONS[name].percent * aim.option_scale(name))
+                    round(option_percent(name, steering) * aim.option_scale(name))
                 )
             )
-        yield replace(case, options=options) if options else case
+        # A mutant of the edge corpus comes with the options of its parent.
+        yield replace(case, options=case.options & known or options) if options or case.options else case
 
 
 def with_some_repeated(cases: Iterable[Case], compiler: Compiler, aim: Aim = NO_AIM) -> Iterator[Case]:

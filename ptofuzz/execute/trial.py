@@ -33,6 +33,8 @@ class Case:
     """A user's own spelling of the module, which a compiler that reads text gets unedited."""
     options: frozenset[str] = frozenset()
     """The compiler's options that are chosen for it."""
+    origin: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+    """For edge guidance: where the program comes from, and then its toggles."""
     repeats: int = 0
     """How many more times to compile it, in search of a difference."""
     is_alone: bool = False

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import cycle
 
 from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.aim import NO_AIM, Aim
 from ptofuzz.feedback.corpus import novelty
+from ptofuzz.feedback.edges.selection import Selection
+from ptofuzz.feedback.edges.steering import Steering
+from ptofuzz.feedback.edges.yields import GENERATED, MUTANT
 from ptofuzz.feedback.features import program_features
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
@@ -40,13 +44,24 @@ class SupplySpec:
     """Its ops are those that this arch can have."""
     likenesses: tuple[Profile, ...] = ()
     """The profiles of kernels to imitate, by which most programs are generated."""
+    steering: Steering | None = None
+    """None unless the edges of an instrumented compiler guide the campaign."""
 
 
 def supply(spec: SupplySpec) -> Iterator[Case]:
     choices = Choices.seeded(spec.seed)
+    made = _made(spec, choices)
+    if spec.steering is None:
+        return made
+    selection = Selection(spec.steering, spec.seen or {}, choices, partial(_mutant, spec, choices))
+    return selection.of(made, spec.aim)
+
+
+def _made(spec: SupplySpec, choices: Choices) -> Iterator[Case]:
     near_misses = _NearMisses(spec, choices)
     while True:
-        case = spec.parents and choices.chance(_MUTANT_PERCENT) and _mutant(spec, choices)
+        is_mutant = spec.parents and choices.chance(_MUTANT_PERCENT)
+        case = _mutant(spec, choices, choices.pick(spec.parents)) if is_mutant else None
         case = case if case and spec.aim.admits(case.module) else _generated(spec, choices)
         yield case
         yield from near_misses.after(case)
@@ -80,8 +95,7 @@ class _NearMisses:
             yield replace(case, module=broken, way=way)
 
 
-def _mutant(spec: SupplySpec, choices: Choices) -> Case | None:
-    parent = choices.pick(spec.parents)
+def _mutant(spec: SupplySpec, choices: Choices, parent: Case) -> Case | None:
     module = mutate(parent.module, choices, spec.syntax)
     if module is None:
         return None
@@ -92,7 +106,7 @@ def _mutant(spec: SupplySpec, choices: Choices) -> Case | None:
         {**{name: number for name in added if name not in old}, **suggestion}
         for suggestion, number in zip(parent.suggestions, cycle((1 << 20, 0, choices.between(1, 8))))
     ]
-    return Case(module, suggestions, seed=choices.below(1 << 30))
+    return Case(module, suggestions, seed=choices.below(1 << 30), origin=(MUTANT,))
 
 
 def _generated(spec: SupplySpec, choices: Choices) -> Case:
@@ -110,10 +124,12 @@ def _generated(spec: SupplySpec, choices: Choices) -> Case:
 
 def _draw(spec: SupplySpec, choices: Choices) -> Case:
     excluded = frozenset(name for name in sorted(spec.suspects) if choices.chance(_STEER_PERCENT))
+    weights = spec.steering.weights if spec.steering else {}
     imitates = spec.likenesses and choices.chance(_IMITATION_PERCENT)
-    plain = choices.pick(spec.likenesses) if imitates else Profile(spec.arch, spec.syntax)
+    plain = choices.pick(spec.likenesses) if imitates else Profile(spec.arch, spec.syntax, weights=weights)
     profile = spec.aim.applied_to(replace(plain, excluded=excluded), choices)
     sample = generate(choices, profile)
     if not spec.aim.admits(sample.module):  # The op cannot do without a suspect.
         sample = generate(choices, replace(profile, excluded=frozenset()))
-    return Case(sample.module, sample.suggestions, seed=choices.below(1 << 30))
+    origin = (GENERATED, *sorted(sample.toggles)) if spec.steering else ()
+    return Case(sample.module, sample.suggestions, seed=choices.below(1 << 30), origin=origin)

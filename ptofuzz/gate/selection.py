@@ -17,7 +17,7 @@ from reference.rules import INVALIDATING, check
 
 _MOST_BYTES = 120_000
 _BATCH, _ROUNDS = 100, 3
-# Losing a whole op, mode or rule matters far more than losing one pair of edge classes.
+# Losing a whole op, mode or rule matters far more than losing one pair of corner cases.
 _WORTH = {OP: 200, MODE: 25, RULE: 50}
 
 

@@ -8,11 +8,11 @@ from compiler.results import ToolError
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.execute.restrictions import Restriction
 from ptofuzz.feedback.edges import files as edge_files
-from ptofuzz.targets.edges import FileLines, NoLines
 from ptofuzz.store import Checkpoint, State
 from ptofuzz.store.catalog import Catalog
 from ptofuzz.store.folders import prepare
 from ptofuzz.store.reading import Stored
+from ptofuzz.targets.edges import FileLines, NoLines
 from ptoir.generations import Syntax
 
 _LOADING_SHARE = 1 / 4

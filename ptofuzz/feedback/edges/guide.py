@@ -37,7 +37,7 @@ class EdgeGuide:
 
     @contextmanager
     def starting(self, compiler: Compiler) -> Iterator[None]:
-        """Around a campaign's first calls. They count only for lines, since a cache may spare most of them."""
+        """Around a campaign's first calls. They count only for lines, since a cache may spare them."""
         with compiler.recording() as recording:
             yield
         self.counts.add(recording.counts.uncalled())
@@ -66,7 +66,9 @@ class EdgeGuide:
         count = 1 + size // _PROGRAMS_FOR_A_PARENT
         accepted, refused = (self._parents(arch, count, is_refused=each) for each in (False, True))
         yields = self.yields
-        return Steering(packed(self.settled), yields.percents(), dict(yields.barren), accepted, refused, replays)
+        return Steering(
+            packed(self.settled), yields.percents(), dict(yields.barren), accepted, refused, replays
+        )
 
     def prune(self) -> None:
         """Drop the entries whose edges have all become so common that any run meets them at once."""

@@ -35,5 +35,8 @@ class Steering:
         most = {name: 100 * _MOST_TOGGLE_PERCENT // max(row.programs, 1) for name, row in TOGGLES.items()}
         return {name: min(it, max(most.get(name, it), 100)) for name, it in self.percents.items()}
 
-    def option_percent(self, name: str) -> int:
-        return min(round(self.scaled(option_lever(name), OPTIONS[name].percent)), _MOST_OPTION_PERCENT)
+
+def option_percent(name: str, steering: Steering | None) -> int:
+    """Return the share of programs that are to choose an option."""
+    usual = OPTIONS[name].percent
+    return min(round(steering.scaled(option_lever(name), usual)), _MOST_OPTION_PERCENT) if steering else usual

@@ -11,7 +11,7 @@ from ptoir.types import element_of
 from reference.results import Violation
 from reference.rules import INVALIDATING
 
-GENERATED, MUTANT, NEAR_MISS = "from the generator", "from a mutation", "from a near miss"
+GENERATED, MUTANT = "from the generator", "from a mutation"
 EDGE_MUTANT, REFUSED_MUTANT, REPLAY = "from an accepted entry", "from a refused entry", "from another build"
 """Where a program comes from. It is the first word of `Case.origin`."""
 
@@ -75,7 +75,9 @@ class Yields:
     def percents(self) -> dict[str, int]:
         """Return for each lever and source the percentage of its usual weight that it deserves."""
         ratios = {lever: (_PRIOR + self.earned[lever]) / (_PRIOR + it) for lever, it in self.expected.items()}
-        return {it: min(max(round(100 * ratio**2), _LEAST_PERCENT), _MOST_PERCENT) for it, ratio in ratios.items()}
+        return {
+            it: min(max(round(100 * ratio**2), _LEAST_PERCENT), _MOST_PERCENT) for it, ratio in ratios.items()
+        }
 
     def _compare(self, rewards: Sequence[tuple[frozenset[str], float]]) -> None:
         mean = math.fsum(reward for _, reward in rewards) / max(len(rewards), 1)

@@ -103,7 +103,9 @@ class Command:
             seconds = self._time_limit * watch.share if watch and watch.share else seconds
             counters = Path(folder, "counters")
             environment = redirection(counters, is_read=bool(self.recording or not self.profiles))
-            ending = run_limited(command, seconds, emitted, environment | dict((watch or Watch()).environment))
+            ending = run_limited(
+                command, seconds, emitted, environment | dict((watch or Watch()).environment)
+            )
             if installation.has_changed():
                 raise ToolError(
                     f"the compiler '{shlex.join(self.command)}' was rebuilt or replaced while it was being "

@@ -21,19 +21,19 @@ from ptofuzz.targets.configuration import (
     value_of,
 )
 from ptofuzz.targets.edges import Counts, FileLines, NoLines, Numbers, Recording
-from ptofuzz.targets.ptoas.installation import loader_logging, logged_files
-from ptofuzz.targets.ptoas.instrumented.lines import lines_of
-from ptofuzz.targets.ptoas.instrumented.profiles import profiles_in, redirection, write_counts
-from ptofuzz.targets.simple_kernel import simplest_kernels
 from ptofuzz.targets.lines import same_line
 from ptofuzz.targets.ptoas.command import Command, UnknownWords, Watch
 from ptofuzz.targets.ptoas.dumps import read_dumps
 from ptofuzz.targets.ptoas.halts import find_halt
+from ptofuzz.targets.ptoas.installation import loader_logging, logged_files
+from ptofuzz.targets.ptoas.instrumented.lines import lines_of
+from ptofuzz.targets.ptoas.instrumented.profiles import profiles_in, redirection, write_counts
 from ptofuzz.targets.ptoas.joining import diagnosed_op
 from ptofuzz.targets.ptoas.pass_log import AFTER_ALL
 from ptofuzz.targets.ptoas.probe_cache import recall, remember
 from ptofuzz.targets.ptoas.probing import declining_options, is_own_refusal, probe, unknown_op
 from ptofuzz.targets.ptoas.queue import JoiningQueue
+from ptofuzz.targets.simple_kernel import simplest_kernels
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from ptoir.query import PLACING, has_micro_ops, uses_addresses

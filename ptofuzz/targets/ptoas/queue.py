@@ -64,7 +64,9 @@ class JoiningQueue:
         whole = self._ptoas.call(first, text, is_patient=False)
         if whole.status == "accepted" and (files := separated(whole.cpp, len(numbers))):
             for number, cpp in zip(numbers, files, strict=True):
-                alone = self._ptoas.compiled(group[number], text, Compilation("accepted", cpp))
+                alone = self._ptoas.compiled(
+                    group[number], text, Compilation("accepted", cpp, edges=whole.edges)
+                )
                 self._compiled[number] = alone._replace(was_joined=True)
             return []
         self._failures += whole.status in ("accepted", "hung")

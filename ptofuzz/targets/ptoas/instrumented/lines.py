@@ -32,8 +32,8 @@ def lines_of(folder: Path, loaded: Iterable[Path]) -> list[FileLines]:
         for file, line, count in lines:
             is_reached[file][line] = count > 0 or is_reached[file].get(line, False)
     own = sorted(file for file in is_reached if not _OF_A_LIBRARY.search(file))
-    root = os.path.commonprefix([file.rpartition("/")[0] + "/" for file in own]).rpartition("/")[0]
-    return [_summed(file.removeprefix(f"{root}/"), is_reached[file]) for file in own]
+    root = os.path.commonpath([Path(file).parent for file in own] or ["/"])
+    return [_summed(os.path.relpath(file, root), is_reached[file]) for file in own]
 
 
 def _summed(file: str, is_reached: dict[int, bool]) -> FileLines:
@@ -51,13 +51,16 @@ def _by_llvm(folder: Path, profiles: Sequence[Path], loaded: Iterable[Path]) -> 
         return _run(folder, f"llvm-cov{suffix}", "export", *options, *objects)
 
     text = _by_any_version("llvm-profdata", export, "llvm-profdata and llvm-cov of the clang")
-    return _listed(text, "SF", "DA")
+    return _listed(text, "SF", "DA", Path("/"))
 
 
 def _has_mapping(path: Path) -> bool:
-    with suppress(OSError, ValueError), path.open("rb") as file:
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return content[:4] == b"\x7fELF" and content.rfind(b"__llvm_covmap\0") >= 0
+    with (
+        suppress(OSError, ValueError),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        return content[:4] == b"\x7fELF" and content.rfind(b"__llvm_covmap\0") >= 0
     return False
 
 
@@ -107,16 +110,15 @@ def _of_clang(profile: Path, built_in: Path) -> Iterator[_Line]:
         _run(profile.parent, f"llvm-cov{suffix}", "gcov", "--intermediate-format", profile.name)
         return profile.with_name(f"{profile.name}.gcov").read_text(errors="replace")
 
-    for file, line, count in _listed(_by_any_version("llvm-cov", export, "llvm-cov of the clang"), "file", "lcount"):
-        yield os.path.normpath(built_in / file), line, count
+    return _listed(_by_any_version("llvm-cov", export, "llvm-cov of the clang"), "file", "lcount", built_in)
 
 
-def _listed(text: str, file_key: str, line_key: str) -> Iterator[_Line]:
+def _listed(text: str, file_key: str, line_key: str, base: Path) -> Iterator[_Line]:
     """Read a listing with rows such as `SF:name` for a file, and then `DA:line,count` for its lines."""
     file = ""
     for key, _, value in (row.partition(":") for row in text.splitlines()):
         if key == file_key:
-            file = os.path.normpath(value)
+            file = os.path.normpath(base / value)
         elif key == line_key:
             line, count = value.split(",")[:2]
             yield file, int(line), int(count)
@@ -137,7 +139,12 @@ def _by_any_version(tool: str, export: Callable[[str], str], wanted: str) -> str
 def _run(folder: Path, tool: str, *words: str | Path) -> str:
     try:
         done = subprocess.run(
-            [tool, *words], cwd=folder, capture_output=True, text=True, errors="replace", timeout=_TOOL_SECONDS
+            [tool, *words],
+            cwd=folder,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TOOL_SECONDS,
         )
     except OSError:
         raise NoLines(f"there is no {tool}.") from None

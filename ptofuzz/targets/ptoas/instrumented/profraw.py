@@ -34,7 +34,9 @@ def _section(path: Path) -> tuple[int, int]:
     magic, flagged, build_ids, functions, padding, count = np.fromfile(path, np.uint64, 6).tolist()
     version = flagged & 0xFFFFFFFF
     if magic != _MAGIC or version not in _LAYOUTS or flagged & _SINGLE_BYTES:
-        raise ValueError(f"only raw profiles of versions 7 to 10 with 64-bit counters are read, not {version}")
+        raise ValueError(
+            f"only raw profiles of versions 7 to 10 with 64-bit counters are read, not {version}"
+        )
     words, record = _LAYOUTS[version]
     start = 8 * words + build_ids + functions * record + padding
     if start + 8 * count > path.stat().st_size:
