@@ -28,7 +28,7 @@ def unpacked(data: bytes) -> Numbers:
 def without(edges: Numbers, known: Numbers) -> Numbers:
     if not known.size:
         return edges
-    return edges[known.take(known.searchsorted(edges), mode="clip") != edges]
+    return np.extract(known.take(known.searchsorted(edges), mode="clip") != edges, edges)
 
 
 @dataclass

@@ -32,7 +32,7 @@ def lines_of(folder: Path, loaded: Iterable[Path]) -> list[FileLines]:
         for file, line, count in lines:
             is_reached[file][line] = count > 0 or is_reached[file].get(line, False)
     own = sorted(file for file in is_reached if not _OF_A_LIBRARY.search(file))
-    root = os.path.commonpath([Path(file).parent for file in own] or ["/"])
+    root = os.path.commonpath([Path(file).parent for file in own] or [folder])
     return [_summed(os.path.relpath(file, root), is_reached[file]) for file in own]
 
 
