@@ -19,7 +19,9 @@ _WITH_ONE_CHOICE = 12
 """Programs in a row: enough to share a call, and few enough for a short gate to meet every option."""
 
 
-def with_options(cases: Iterable[Case], harness: Harness, seed: str, aim: Aim = NO_AIM, steering: Steering | None = None) -> Iterator[Case]:
+def with_options(
+    cases: Iterable[Case], harness: Harness, seed: str, aim: Aim = NO_AIM, steering: Steering | None = None
+) -> Iterator[Case]:
     """Choose options for the cases, among those that OLD has too: it can vouch for no others."""
     known = harness.capabilities.options & (harness.old or harness).capabilities.options
     options: frozenset[str] = frozenset()

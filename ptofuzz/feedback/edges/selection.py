@@ -56,7 +56,9 @@ class Selection:
         for case in supply:
             source = f"from a {case.way.split()[0]}" if case.way else (*case.origin, GENERATED)[0]
             yield from self._offer(replace(case, origin=(source,)) if case.way or not case.origin else case)
-            for mutant in self._mutants(REFUSED_MUTANT, self._steering.refused, _DRAWN_FOR_EACH * aim.near_miss_scale):
+            for mutant in self._mutants(
+                REFUSED_MUTANT, self._steering.refused, _DRAWN_FOR_EACH * aim.near_miss_scale
+            ):
                 yield from self._offer(mutant) if aim.admits(mutant.module) else ()
             mutants = self._mutants(EDGE_MUTANT, self._steering.accepted, self._scale(EDGE_MUTANT))
             yield from (mutant for mutant in mutants if aim.admits(mutant.module))
