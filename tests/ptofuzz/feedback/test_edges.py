@@ -194,8 +194,8 @@ def test_a_run_is_guided_resumes_and_reports_its_lines(harness, tmp_path, monkey
     monkeypatch.setattr("ptofuzz.campaign.nightly.policy.survey_ops", lambda *_: Survey())
 
     def night(case, **settings):
-        settings = Settings(harness.target, ("a3",), 1, 1, programs=1, **settings)
-        (nightly := Nightly(settings, tmp_path / "crashes", tmp_path / "state", [case])).run()
+        settings = Settings(harness.target, ("a3",), 1, 1, programs=1, kernels=(case,), **settings)
+        (nightly := Nightly(settings, tmp_path / "crashes", tmp_path / "state")).run()
         summary = summarize(nightly)
         return summary, {first for first, _ in summary["lines"]["files"][0]["never_reached"]}
 
