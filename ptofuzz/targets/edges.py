@@ -60,6 +60,8 @@ class Recording:
     known: Numbers | None = None
     """The edges that a `Compilation` leaves out; None if it is to name none."""
     counts: Counts = field(default_factory=Counts)
+    made: set[int] = field(default_factory=set)
+    """A hash of each call so far. One that is made again does not count."""
 
     def add_call(self, edges: Numbers, hits: Numbers) -> frozenset[int]:
         """Count one call, and return those of its edges that are not known."""

@@ -101,28 +101,33 @@ class Command:
             command = [*self.command, str(source), "-o", str(emitted), *ours, *self._flags]
             seconds = self._longest(text) if is_patient else self._time_limit
             seconds = self._time_limit * watch.share if watch and watch.share else seconds
-            counters = Path(folder, "counters")
-            environment = redirection(counters, is_read=bool(self.recording or not self.profiles))
-            ending = run_limited(
-                command, seconds, emitted, environment | dict((watch or Watch()).environment)
-            )
+            counters, recording = Path(folder, "counters"), self._recording_for(text, ours)
+            environment = redirection(counters, is_read=bool(recording or not self.profiles))
+            environment |= {"PYTHONHASHSEED": "0"} if recording else {}
+            environment |= watch.environment if watch else {}
+            ending = run_limited(command, seconds, emitted, environment, is_steady=bool(recording))
             if installation.has_changed():
                 raise ToolError(
                     f"the compiler '{shlex.join(self.command)}' was rebuilt or replaced while it was being "
                     "tested. Start again, or test a copy."
                 )
-            edges = self._edges_in(counters)
+            self.profiles = self.profiles or frozenset(profiles_in(counters))
+            edges = recording.add_call(*read_edges(counters)) if recording else frozenset()
             if ending.status == 0:
                 cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
                 return Compilation("accepted", cpp, log=ending.log if watch else "", edges=edges)
         return replace(self._failure(ending, ours, watch), edges=edges)
 
-    def _edges_in(self, counters: Path) -> frozenset[int]:
-        """Note what a call has written if the compiler is instrumented, and return its new edges."""
-        self.profiles = self.profiles or frozenset(profiles_in(counters))
-        if self.recording is None or not self.profiles:
-            return frozenset()
-        return self.recording.add_call(*read_edges(counters))
+    def _recording_for(self, text: str, ours: Sequence[str]) -> Recording | None:
+        """A repeated call looks for nondeterminism, which the steady start of a recorded one would hide."""
+        if (
+            self.recording is None
+            or not self.profiles
+            or (call := hash((text, *ours))) in self.recording.made
+        ):
+            return None
+        self.recording.made.add(call)
+        return self.recording
 
     def _failure(self, ending: Ending, ours: Sequence[str], watch: Watch | None) -> Compilation:
         status, log, unfinished = ending

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -15,6 +15,7 @@ import psutil  # type: ignore[import-untyped]
 
 from compiler.results import ToolError
 from ptofuzz.targets.ptoas.instrumented.profiles import redirection
+from ptofuzz.targets.ptoas.instrumented.steadiness import steady_children
 
 MOST_OUTPUT_BYTES = 64 << 20
 _LOOK_SECONDS = 0.05
@@ -36,6 +37,7 @@ def run_limited(
     environment: Mapping[str, str] = {},
     *,
     hears_errors: bool = True,
+    is_steady: bool = False,
 ) -> Ending:
     """Run a command for `seconds` of its own time, and hold its log and the file `output` to a size.
 
@@ -48,14 +50,15 @@ def run_limited(
         tempfile.TemporaryDirectory(prefix="ptofuzz-") as unread,
     ):
         try:
-            process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log if hears_errors else subprocess.DEVNULL,
-                env={**os.environ, **redirection(Path(unread), is_read=False), **environment},
-                process_group=0,
-            )
+            with steady_children() if is_steady else nullcontext():
+                process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log if hears_errors else subprocess.DEVNULL,
+                    env={**os.environ, **redirection(Path(unread), is_read=False), **environment},
+                    process_group=0,
+                )
         except OSError as error:
             raise ToolError(f"cannot run '{command[0]}': {error.strerror}. Check --ptoas.") from None
         # A thread, because `wait` with a timeout polls, and that costs a quick compiler half its speed.

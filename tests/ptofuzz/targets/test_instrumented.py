@@ -1,3 +1,4 @@
+import os
 import shlex
 import sys
 
@@ -22,6 +23,7 @@ def behind_a_wrapper(program):
 
 
 def edges_of(ptoas, *texts, known=()):
+    ptoas.command.compile("// The first call shows that it is instrumented.")
     with ptoas.recording(numbers(known)) as recording:
         return [ptoas.command.compile(text).edges for text in texts], recording.counts
 
@@ -89,6 +91,15 @@ def test_files_that_are_cut_off_give_no_false_edge(program, tmp_path):
     assert whole
 
 
+def test_only_the_first_recorded_call_of_a_text_is_held_to_one_core(program):
+    ptoas, cores = Ptoas(["sh", "-c", f'{program} "$0"; nproc > "$2"']), os.sched_getaffinity(0)
+    before = ptoas.command.compile("")
+    with ptoas.recording() as recording:
+        first, again = ptoas.command.compile(""), ptoas.command.compile("")
+    assert (first.cpp, again.cpp, recording.counts.calls.max()) == ("1\n", before.cpp, 1)
+    assert os.sched_getaffinity(0) == cores
+
+
 def test_an_ordinary_compiler_has_no_edges():
     ptoas = Ptoas(["true"])
     (edges,), counts = edges_of(ptoas, "pto.tneg")
@@ -97,6 +108,7 @@ def test_an_ordinary_compiler_has_no_edges():
 
 def test_one_kernel_reaches_a_part_of_upstreams_emitter(ptoas_060):
     ptoas = Ptoas(shlex.split(ptoas_060))
+    ptoas.compile(Job(simple_kernel()))
     with ptoas.recording() as recording:
         ptoas.compile(Job(simple_kernel()))
     if not ptoas.profiles:
