@@ -4,19 +4,26 @@ import shlex
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from ptofuzz.campaign.variety import with_options, with_some_repeated, without_left_out
+from ptofuzz.campaign.variety import (
+    with_options,
+    with_second_configurations,
+    with_some_repeated,
+    without_left_out,
+)
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.own_races import without_own_races
+from ptofuzz.execute.thorough import try_thoroughly
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.corpus import Member
 from ptofuzz.feedback.edges.credit import Earnings, earning
 from ptofuzz.feedback.features import program_features, rule_features
+from ptofuzz.feedback.following import followers
 from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.targets.compiler import UNTRIED
 from ptofuzz.triage.causes.cause import Cause
@@ -28,6 +35,8 @@ from reference.tally import Tally, tally
 
 _MADE_TOGETHER = 16
 """Enough to keep the generator in the CPU's caches, and few enough to stop soon after a deadline."""
+_ALIKE_TO_RUN = 1
+"""Of the programs for which NEW and OLD give one C++: proof that OLD passes some, and can vouch for NEW."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,10 @@ class Batch:
     describe: Callable[[Harness, Trial], object] | None = None
     """As in `Plan`."""
     varies_options: bool = True
+    boldness: int = 1
+    """How many times as often as usual each option is chosen."""
+    leads: tuple[Case, ...] = ()
+    """Programs for which NEW differs from OLD. The batch starts with some like each."""
 
 
 class Outcome(NamedTuple):
@@ -80,9 +93,9 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     started = time.monotonic()
     result = BatchResult()
     with earning(harness, batch.spec.steering, batch.deadline, result.earnings) as trials:
-        trials += try_cases(harness, _cases(harness, batch), is_thorough=batch.describe is not None)
+        trials += _tried(harness, batch)
     if batch.describe is None:
-        result.failures = explain(harness, batch.known, [each for each in trials if each.finding])
+        result.failures = explain(harness, batch.known, _distinct_failures(trials))
     with harness.stopwatch.stage("bookkeeping"):
         for trial in trials:
             _record(harness, trial, batch, result)
@@ -92,34 +105,26 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     return result
 
 
-def try_cases(harness: Harness, cases: Iterable[Case], *, is_thorough: bool) -> list[Trial]:
-    """Run cases, and drop the races that no compiler answers for.
-
-    If `is_thorough`, a hang keeps no other program from its turn, and OLD gets every program too.
-    """
-    new = harness.without_old()
-    if not is_thorough:
-        return without_own_races(new, harness.run(cases))
-    cases = list(cases)
-    trials = _run_every(new, cases)
-    if harness.old is None:
-        return trials
-    return [replace(each, old=old) for each, old in zip(trials, _run_every(harness.old, cases), strict=True)]
+def _distinct_failures(trials: Iterable[Trial]) -> list[Trial]:
+    """A program that fails alike under two configurations is looked into once, with the fewer options."""
+    failed = sorted((each for each in trials if each.finding), key=lambda each: -len(each.case.options))
+    return [*{(id(each.judgement), each.failure.symptom): each for each in failed}.values()]
 
 
-def _run_every(harness: Harness, cases: list[Case]) -> list[Trial]:
-    trials = dict(enumerate(harness.run(cases)))
-    waiting = [index for index, trial in trials.items() if trial.compilation is None]
-    trials |= zip(waiting, harness.run(replace(cases[each], is_alone=True) for each in waiting), strict=True)
-    return without_own_races(harness, list(trials.values()))
+def _tried(harness: Harness, batch: Batch) -> list[Trial]:
+    if batch.describe:
+        return try_thoroughly(harness, [*_cases(harness, batch)], _ALIKE_TO_RUN)
+    return without_own_races(harness.without_old(), harness.run(_cases(harness, batch)))
 
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
     made = without_left_out(supply(batch.spec), batch.left_out)
     if batch.varies_options:
-        made = with_options(made, harness, batch.spec.seed, batch.spec.aim, batch.spec.steering)
-    made = made if batch.describe else with_some_repeated(made, harness.compiler, batch.spec.aim)
-    cases = islice(chain(batch.given, made), batch.size)
+        made = with_options(made, harness, batch.spec, batch.boldness)
+    made = made if batch.describe else with_some_repeated(made, batch.spec.aim)
+    cases: Iterator[Case] = islice(chain(batch.given, followers(batch.leads, batch.spec), made), batch.size)
+    if batch.varies_options and not batch.describe:
+        cases = with_second_configurations(cases, harness, batch.spec)
     group: deque[Case] = deque()
     while time.monotonic() < batch.deadline:
         if not group:

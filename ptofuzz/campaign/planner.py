@@ -92,7 +92,7 @@ class Planner:
         batch = Batch(
             spec, tuple(given), size, self._clock.fuzzing, tuple(known), plan.left_out, plan.describe
         )
-        self._planned.append(replace(batch, varies_options=settings.varies_options))
+        self._planned.append(plan.adapt(replace(batch, varies_options=settings.varies_options)))
         self._made += 1
         self._promised += size
         is_last = settings.programs is not None and done + self._promised >= settings.programs
@@ -106,7 +106,7 @@ class Planner:
         if result is None:
             return
         then(result)
-        if self._is_timed and (tried := len(result.outcomes)):
+        if self._is_timed and (tried := len({each.fingerprint for each in result.outcomes})):
             remaining = self._clock.fuzzing - time.monotonic()
             self._size = next_batch_size(tried, result.wall_seconds, self._clock.elapsed, remaining)
 

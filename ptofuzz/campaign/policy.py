@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptofuzz.campaign.batch import BatchResult
+from ptofuzz.campaign.batch import Batch, BatchResult
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.aim import NO_AIM, Aim
@@ -51,7 +51,9 @@ class Plan:
     left_out: frozenset[str] = frozenset()
     """The ops that the compiler lacks, or fails on in their simplest use."""
     describe: Callable[[Harness, Trial], object] | None = None
-    """Makes a report on each program. Neither chance nor the compiler then has a say in the programs."""
+    """Makes a report on each program. Neither chance nor a failure then has a say in the programs."""
+    adapt: Callable[[Batch], Batch] = lambda batch: batch
+    """Has the last word on each batch, as it is planned."""
 
 
 class Policy:

@@ -2,44 +2,63 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count, islice, repeat
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.aim import NO_AIM, Aim
-from ptofuzz.feedback.edges.steering import Steering, option_percent
+from ptofuzz.feedback.edges.steering import option_percent
+from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.op_kernels import PROBED_OPS, probe_name
-from ptofuzz.targets.compiler import Compiler
 from ptoir.ir import Module
+from ptoir.query import has_micro_ops
 
 _PROBED = frozenset(PROBED_OPS)
-_TWICE_ONE_IN, _TWICE_IF_DETERMINISTIC = 6, 25
+_TWICE_ONE_IN = 25
 _MOST_LEFT_OUT_IN_A_ROW = 20
-_WITH_ONE_CHOICE = 12
+_WITH_ONE_CHOICE = 24
 """Programs in a row: enough to share a call, and few enough for a short gate to meet every option."""
+_BOLDNESS_OF_A_SECOND, _BOLDEST_PERCENT = 3, 70
 
 
-def with_options(
-    cases: Iterable[Case], harness: Harness, seed: str, aim: Aim = NO_AIM, steering: Steering | None = None
-) -> Iterator[Case]:
-    """Choose options for the cases, among those that OLD has too: it can vouch for no others."""
-    known = harness.capabilities.options & (harness.old or harness).capabilities.options
-    options: frozenset[str] = frozenset()
-    for number, case in enumerate(cases):
-        if known and number % _WITH_ONE_CHOICE == 0:
-            options = frozenset(
-                name
-                for name in known
-                if Choices.seeded(f"{seed}/{number}/{name}").chance(
-                    round(option_percent(name, steering) * aim.option_scale(name))
-                )
-            )
+def with_options(cases: Iterable[Case], harness: Harness, spec: SupplySpec, boldness: int = 1) -> Iterator[Case]:
+    """Choose options for the cases, each `boldness` times as often as its row says."""
+    known = _known(harness)
+    for case, options in zip(cases, _choices(known, spec, boldness), strict=False):
         # A mutant of the edge corpus comes with the options of its parent.
         yield replace(case, options=case.options & known or options) if options or case.options else case
 
 
-def with_some_repeated(cases: Iterable[Case], compiler: Compiler, aim: Aim = NO_AIM) -> Iterator[Case]:
-    one_in = 1 if aim.repeats else _TWICE_IF_DETERMINISTIC if compiler.is_deterministic else _TWICE_ONE_IN
+def with_second_configurations(cases: Iterable[Case], harness: Harness, spec: SupplySpec) -> Iterator[Case]:
+    """Follow each program with itself under other options. It shares its judgement and g++'s types."""
+    words, seconds = harness.compiler.command_line, replace(spec, seed=f"{spec.seed}/second")
+    for case, options in zip(cases, _choices(_known(harness), seconds, _BOLDNESS_OF_A_SECOND), strict=False):
+        yield case
+        if (options or case.options) and not (case.way or case.text or has_micro_ops(case.module)):
+            others = (replace(case, options=each, repeats=0) for each in (options, frozenset[str]()))
+            yield from islice((each for each in others if words(each.job) != words(case.job)), 1)
+
+
+def _known(harness: Harness) -> frozenset[str]:
+    """Return the options that can vary, of those that OLD has too: it can vouch for no others."""
+    return harness.capabilities.options & (harness.old or harness).capabilities.options
+
+
+def _choices(known: frozenset[str], spec: SupplySpec, boldness: int) -> Iterator[frozenset[str]]:
+    """Yield options for one program after another."""
+
+    def is_chosen(number: int, name: str) -> bool:
+        usual = option_percent(name, spec.steering) * spec.aim.option_scale(name)
+        percent = max(usual, min(usual * boldness, _BOLDEST_PERCENT))
+        return Choices.seeded(f"{spec.seed}/{number}/{name}").chance(round(percent))
+
+    for number in count():
+        yield from repeat(frozenset(name for name in known if is_chosen(number, name)), _WITH_ONE_CHOICE)
+
+
+def with_some_repeated(cases: Iterable[Case], aim: Aim = NO_AIM) -> Iterator[Case]:
+    one_in = 1 if aim.repeats else _TWICE_ONE_IN
     return (case if case.seed % one_in else replace(case, repeats=1) for case in cases)
 
 

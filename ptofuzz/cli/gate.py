@@ -12,7 +12,7 @@ from typer import Exit, Option
 from ptofuzz.campaign.policy import Settings
 from ptofuzz.cli import aims, options, signals
 from ptofuzz.execute.sources import pto_files
-from ptofuzz.gate.policy import Folders, Gate
+from ptofuzz.gate.policy import PROGRAMS, PROGRAMS_WITH_OLD, Folders, Gate
 from ptofuzz.gate.result import Result
 from ptofuzz.gate.summary import as_json, in_markdown, in_words
 from ptofuzz.pool.local import available_cores
@@ -25,6 +25,7 @@ from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
 
 _BASELINE = Path("gate")
+_PROGRAMS_HELP = f"How many programs to fuzz. Default: {PROGRAMS}, or up to {PROGRAMS_WITH_OLD} with OLD."
 
 
 @options.with_target
@@ -32,7 +33,13 @@ def gate(
     target: Target,
     ignores: Ignores,
     baseline_ptoas: options.BaselinePtoas = None,
-    programs: Annotated[int, Option(min=1, help="How many programs to fuzz.")] = 1000,
+    programs: Annotated[int | None, Option(min=1, help=_PROGRAMS_HELP)] = None,
+    time: Annotated[
+        str | None,
+        Option(
+            metavar="TIME", help="Fuzz for this long, such as 90 or 5m, and not the same programs each time."
+        ),
+    ] = None,
     seed: Annotated[int, Option(help="Which programs those are.")] = 1,
     jobs: options.Jobs = None,
     baseline: Annotated[Path, Option(metavar="DIR", help="Holds baseline.json and corpus/.")] = _BASELINE,
@@ -57,6 +64,7 @@ def gate(
 ) -> None:
     """Replay and fuzz the same programs each time. Fails on a new finding, a regression or lost coverage."""
     updates = update_baseline or renew_corpus
+    seconds = None if time is None else options.seconds_of(time)
     old = target.baseline(baseline_ptoas)
     only_arch = options.common_arch(arch, target, old)
     if old and updates:
@@ -77,6 +85,7 @@ def gate(
         target.archs(only_arch),
         seed,
         jobs or available_cores(),
+        seconds=seconds,
         programs=programs,
         stop_at_first=stop_at_first,
         varies_options=vary,

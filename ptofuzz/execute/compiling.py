@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from oracles.nondeterminism import check_repeat
 from oracles.outcomes import check_compilation
-from ptofuzz.execute.defaults import judged_with_saturation
+from ptofuzz.execute.defaults import judged_with_saturation, relies_on_default
 from ptofuzz.execute.restrictions import REMEDIES, Restriction, gist_of
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.micro_ops import without_tiles
@@ -18,6 +18,9 @@ from reference.judge import judge
 from reference.results import Judgement, Violation
 from reference.rules import RULES, check
 from reference.rules.rule import FunctionRule
+
+Judged = dict[object, tuple[Case, Judgement]]
+"""By the identity of a case's program and inputs, which holds for as long as the case is kept here."""
 
 
 class _Step(NamedTuple):
@@ -50,24 +53,31 @@ class Compiling:
         with self.stopwatch.stage("reference"):
             return judged_with_saturation(case.module, lambda: self.compiler.capabilities.saturation, of)
 
-    def compile_all(self, cases: Iterable[Case]) -> tuple[dict[int, Trial], list[int]]:
-        """Return the trials by position, and the positions of those that shared a call."""
-        trials: dict[int, Trial] = {}
+    def compile_all(self, cases: Iterable[Case], judged: Judged) -> list[Trial]:
+        """Compile cases in shared calls. `judged` spares the reference the programs that it has had."""
+        trials: list[Trial] = []
         queue = self.compiler.queue(is_patient=self.is_patient)
         for index, case in enumerate(map(self._for_its_back_end, cases)):
-            judgement = self.judge(case)
+            judgement = self._judged_once(case, judged)
             # One refusal fails a shared call, so only programs that should be accepted wait for one.
             if case.is_alone or case.repeats or judgement.verdict != "valid" or judgement.violations:
-                trials[index] = self.compile(case, judgement)
+                trials.append(self.compile(case, judgement))
             else:
-                trials[index] = Trial(case, judgement, skipped="the compiler hung on another program")
+                trials.append(Trial(case, judgement, skipped="the compiler hung on another program"))
                 with self.stopwatch.stage("compiler"):
                     queue.add(index, case.job)
         with self.stopwatch.stage("compiler"):
             compiled = queue.finish()
         for index, each in compiled.items():
             trials[index] = self._trial(trials[index].case, trials[index].judgement, each)
-        return trials, [index for index, each in compiled.items() if each.was_joined]
+        return trials
+
+    def _judged_once(self, case: Case, judged: Judged) -> Judgement:
+        default = self.compiler.capabilities.saturation if relies_on_default(case.module) else None
+        key = id(case.module), id(case.suggestions), id(case.fixed), case.seed, self.is_external, default
+        if key not in judged:
+            judged[key] = case, self.judge(case)
+        return judged[key][1]
 
     def compile(self, case: Case, judgement: Judgement) -> Trial:
         """Compile a case in a call of its own."""
@@ -141,6 +151,7 @@ class Compiling:
             is_runnable=compiled.is_cpp,
             orders_gm=compiled.orders_gm,
             was_respelled=compiled.was_respelled,
+            was_joined=compiled.was_joined,
         )
         if compiled.excuse:
             return trial

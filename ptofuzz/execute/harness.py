@@ -1,6 +1,6 @@
 """Taking programs the whole way: reference, compiler, g++, run, oracles."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from compiler.runner import Runner, Unit
 from oracles.nondeterminism import canonical
 from oracles.outcomes import check_execution
 from oracles.precision import check_precision
-from ptofuzz.execute.compiling import Compiling
+from ptofuzz.execute.compiling import Compiling, Judged
 from ptofuzz.execute.shim_gaps import shim_gap
 from ptofuzz.execute.trial import CONFIRMING_REPEATS, OLD_FAILS, Case, Trial
 from ptofuzz.support.stopwatch import Stopwatch
@@ -71,22 +71,28 @@ class Harness:
 
         Cases are drawn one at a time, so an iterator may stop at a deadline.
         """
-        trials, joined = self._compiling.compile_all(cases)
-        if build:
-            trials |= self._executed(trials)
-            # A finding must stand for its program alone, whatever its neighbours in the call did to the C++.
-            doubted = {index: trials[index] for index in joined if trials[index].finding}
-            alone = {
-                index: self._compiling.compile(each.case, each.judgement) for index, each in doubted.items()
-            }
-            changed = {index: each for index, each in alone.items() if _code(each) != _code(doubted[index])}
-            trials |= changed | self._executed(changed)
+        trials = self.compile(cases)
+        trials = self.execute(trials) if build else trials
         # So a reduction cannot slide from what this compiler broke into a bug that both have.
-        if self.old and (failed := [index for index, trial in trials.items() if trial.finding]):
+        if self.old and (failed := [index for index, trial in enumerate(trials) if trial.finding]):
             earlier = self.old.run([trials[index].case for index in failed], build=build)
             for index in (index for index, before in zip(failed, earlier, strict=True) if not before.passes):
                 trials[index] = replace(trials[index], finding=None, skipped=OLD_FAILS)
-        return [trials[index] for index in range(len(trials))]
+        return trials
+
+    def compile(self, cases: Iterable[Case], judged: Judged | None = None) -> list[Trial]:
+        """Take cases as far as their C++. Calls that are given one `judged` share their judgements."""
+        return self._compiling.compile_all(cases, {} if judged is None else judged)
+
+    def execute(self, compiled: Sequence[Trial]) -> list[Trial]:
+        """Build and run those of the trials that can run, and return them all."""
+        trials = dict(enumerate(compiled))
+        trials |= self._executed(trials)
+        # A finding must stand for its program alone, whatever its neighbours in the call did to the C++.
+        doubted = {index: each for index, each in trials.items() if each.was_joined and each.finding}
+        alone = {index: self._compiling.compile(each.case, each.judgement) for index, each in doubted.items()}
+        changed = {index: each for index, each in alone.items() if _code(each) != _code(doubted[index])}
+        return [*(trials | changed | self._executed(changed)).values()]
 
     def rerun(self, trial: Trial, cpp: str) -> Trial:
         """Run a trial's launches on other C++."""
@@ -96,9 +102,16 @@ class Harness:
     def _executed(self, trials: Mapping[int, Trial]) -> dict[int, Trial]:
         """Run those of the trials that can run, and return them."""
         units = {index: unit for index, trial in trials.items() if (unit := _unit(trial))}
-        executions = self.runner.execute(list(units.values())) if units else []
+        # A program often has one C++ under two configurations. A rerun, which is alone, must run anew.
+        keys = {
+            index: index if trials[index].case.is_alone else (unit.cpp, id(trials[index].judgement))
+            for index, unit in units.items()
+        }
+        distinct = {keys[index]: unit for index, unit in units.items()}
+        executions = self.runner.execute([*distinct.values()]) if units else []
+        by_key = dict(zip(distinct, executions, strict=True))
         with self.stopwatch.stage("oracles"):
-            return {index: _ran(trials[index], each) for index, each in zip(units, executions, strict=True)}
+            return {index: _ran(trials[index], by_key[key]) for index, key in keys.items()}
 
 
 def _ran(trial: Trial, execution: Execution) -> Trial:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from oracles.diagnostics import normalize
 from ptofuzz.execute.restrictions import Restriction, in_words, listed
-from ptofuzz.execute.trial import Trial
+from ptofuzz.execute.trial import SAME_CPP, Trial
 
 _SHOWN = 5
 _RESTRICTED = "it meets a restriction, and cannot be written so as to avoid it"
@@ -33,6 +33,8 @@ class Omissions:
 
     @classmethod
     def of(cls, trial: Trial) -> Self:
+        if trial.skipped == SAME_CPP:  # Nothing is lost: a run could not have told NEW from OLD.
+            return cls(restrictions=Counter(trial.restrictions))
         omissions, old = cls(sum(map(bool, trial.unchecked))), trial.old
         omissions.sentences.update(sentence for launch in trial.unchecked for sentence in set(launch))
         is_restricted = trial.restrictions and not trial.is_rightly_accepted

@@ -19,6 +19,7 @@ CONFIRMING_REPEATS = 16
 NOT_RUNNABLE = "only its micro-ops were compiled, by a back end whose output cannot be run"
 OLD_FAILS = "OLD does not pass it"
 """The reason to skip a program that fails, where only what NEW broke is wanted."""
+SAME_CPP = "NEW and OLD give the same C++, so it was not run"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Case:
     """Whether it must have a call of the compiler to itself."""
     way: str = ""
     """Of a near miss, the feature that counts its mutation."""
+    is_followed: bool = False
+    """Whether it was made after a program for which NEW differs from OLD."""
 
     @property
     def job(self) -> Job:
@@ -64,9 +67,12 @@ class Trial:
     """Whether it went to a back end that writes C++."""
     orders_gm: bool = True
     was_respelled: bool = False
-    """These two are as in `Compiled`."""
+    was_joined: bool = False
+    """These three are as in `Compiled`."""
     old: Trial | None = None
     """The same case on the compiler that this one is held to."""
+    difference: frozenset[str] = frozenset()
+    """How the answer of this compiler differs from that one's; empty if it does not, or only by chance."""
 
     @property
     def is_rightly_accepted(self) -> bool:

@@ -53,7 +53,7 @@ def supply(spec: SupplySpec) -> Iterator[Case]:
     made = _made(spec, choices)
     if spec.steering is None:
         return made
-    selection = Selection(spec.steering, spec.seen or {}, choices, partial(_mutant, spec, choices))
+    selection = Selection(spec.steering, spec.seen or {}, choices, partial(mutant_of, spec, choices))
     return selection.of(made, spec.aim)
 
 
@@ -61,7 +61,7 @@ def _made(spec: SupplySpec, choices: Choices) -> Iterator[Case]:
     near_misses = _NearMisses(spec, choices)
     while True:
         is_mutant = spec.parents and choices.chance(_MUTANT_PERCENT)
-        case = _mutant(spec, choices, choices.pick(spec.parents)) if is_mutant else None
+        case = mutant_of(spec, choices, choices.pick(spec.parents)) if is_mutant else None
         case = case if case and spec.aim.admits(case.module) else _generated(spec, choices)
         yield case
         yield from near_misses.after(case)
@@ -95,7 +95,7 @@ class _NearMisses:
             yield replace(case, module=broken, way=way)
 
 
-def _mutant(spec: SupplySpec, choices: Choices, parent: Case) -> Case | None:
+def mutant_of(spec: SupplySpec, choices: Choices, parent: Case) -> Case | None:
     module = mutate(parent.module, choices, spec.syntax)
     if module is None:
         return None

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from ptofuzz.campaign.batch import try_cases
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.omissions import Omissions
+from ptofuzz.execute.thorough import try_thoroughly
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.features import Features, program_features, rule_features
 from ptofuzz.support.rows import Status
@@ -20,6 +20,8 @@ from reference.results import Judgement
 FINDINGS = "findings"
 """The stage of the stored findings."""
 _CHUNK = 32
+
+Item = TypeVar("Item")
 
 
 class Program(NamedTuple):
@@ -43,15 +45,19 @@ class Attempt:
 class Tried:
     new: Attempt
     old: Attempt | None
-    reached: Features
-    """Empty unless NEW's output was built, ran and matched, or NEW rightly refused the program."""
     is_dropped: bool
     """Whether NEW cannot be judged on a program that OLD passes, and that NEW ought to read."""
     text_hash: bytes
+    difference: frozenset[str]
+    """As in `Trial`."""
+    lead: Case | None
+    """The program, if NEW's C++ for it differs from OLD's and passes. One like it may not."""
     stage: str = ""
     name: str = ""
     trial: Trial | None = None
     """Of a stored finding, whatever its outcome."""
+    reached: Features = frozenset()
+    """Of a replayed program, if NEW's output was built, ran and matched, or NEW rightly refused it."""
 
     @property
     def is_newly_restricted(self) -> bool:
@@ -67,14 +73,25 @@ class Tried:
 
 
 def try_all(campaign: Campaign, programs: Sequence[Program]) -> Iterator[Tried]:
-    chunks = (programs[start : start + _CHUNK] for start in range(0, len(programs), _CHUNK))
-    return (tried for chunk in campaign.map(_try_programs, chunks) for tried in chunk)
+    return (tried for chunk in campaign.map(_try_programs, chunks(programs, _CHUNK)) for tried in chunk)
+
+
+def chunks(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _try_programs(harness: Harness, programs: Sequence[Program]) -> list[Tried]:
-    trials = try_cases(harness, [program.case for program in programs], is_thorough=True)
+    trials = try_thoroughly(harness, [program.case for program in programs])
     return [
-        replace(describe(harness, trial), stage=stage, name=name, trial=trial if stage == FINDINGS else None)
+        replace(
+            describe(harness, trial),
+            stage=stage,
+            name=name,
+            trial=trial if stage == FINDINGS else None,
+            reached=features_of(trial.case.module, trial.judgement)
+            if trial.passes and trial.was_judged
+            else frozenset(),
+        )
         for (stage, name, _), trial in zip(programs, trials, strict=True)
     ]
 
@@ -94,9 +111,10 @@ def describe(harness: Harness, trial: Trial) -> Tried:
     return Tried(
         _attempt(trial),
         _attempt(old) if old else None,
-        features_of(module, trial.judgement) if trial.passes and trial.was_judged else frozenset(),
         bool(is_lost and old and old.passes and old.was_judged),
         blake2b(print_module(module).encode(), digest_size=8).digest(),
+        trial.difference,
+        trial.case if trial.difference and trial.passes and trial.was_run else None,
     )
 
 

@@ -1,6 +1,6 @@
 """NEW against OLD."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ptofuzz.campaign.engine import Campaign
@@ -27,6 +27,9 @@ def compare(campaign: Campaign, all_tried: Sequence[Tried], rows: Sequence[Row])
             (f"{row.stage}/{row.name}", row.info.partition("\n")[0]) for row in rows if row.status == "FAIL"
         ],
         newly_fixed=[(name, detail) for group in steady for name, detail, _ in group],
+        compared=len(all_tried),
+        differed=sum(bool(tried.difference) for tried in all_tried),
+        differences=dict(Counter(each for it in all_tried for each in sorted(it.difference)).most_common()),
     )
 
 

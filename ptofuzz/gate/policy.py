@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from pathlib import Path
 
-from ptofuzz.campaign.batch import BatchResult
+from ptofuzz.campaign.batch import Batch, BatchResult
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.campaign.policy import Plan, Policy, Settings
 from ptofuzz.execute.defaults import changed_saturation
 from ptofuzz.execute.trial import Trial
+from ptofuzz.feedback.following import Leads
 from ptofuzz.gate import corpus, coverage
 from ptofuzz.gate.attempts import FINDINGS, Program, Tried, describe, lost_forms, try_all
 from ptofuzz.gate.baseline import Baseline, read_baseline
@@ -25,6 +26,13 @@ from ptofuzz.support.rows import Row
 from ptofuzz.targets.versions import maker_of
 from ptoir.generations import Syntax
 
+PROGRAMS, PROGRAMS_WITH_OLD = 1000, 4000
+"""The defaults. With OLD, most programs cost only two compilations."""
+_PLENTY_OF_FAILURES = 32
+_BOLDNESS_WITH_OLD = 2
+"""A change to a pass that an option brings in shows only under that option."""
+_FUZZING_SHARE = 0.85
+"""Of a time limit. The rest is for the last failures."""
 _CANDIDATES_PER_PROGRAM = 2
 _SAY_EVERY = 200
 _MOST_NEW_DOUBT = 0.01
@@ -49,7 +57,11 @@ class Gate(Policy):
         updates: bool = False,
         renews: bool = False,
     ) -> None:
-        self.campaign = Campaign(settings)
+        """Without a number of programs, a gate with OLD ends early once it has failed."""
+        self._may_end_early = settings.old is not None and settings.programs is None
+        if settings.programs is None and settings.seconds is None:
+            settings = replace(settings, programs=PROGRAMS_WITH_OLD if settings.old else PROGRAMS)
+        self.campaign, self._leads = Campaign(settings), Leads(settings.seed)
         self._settings, self._folders, self._say = settings, folders, say
         self._updates, self._renews = updates, renews
         self._file, self._corpus = folders.baseline / "baseline.json", folders.baseline / "corpus"
@@ -58,7 +70,7 @@ class Gate(Policy):
         self._findings, self._rulings = Findings({}, [], []), Rulings(self.campaign, {}, folders.new_findings)
         self._replays: CorpusReplay | None = None
         self._lost_forms: list[Row] = []
-        self._has_ended = False
+        self._has_ended = self._has_dropped = False
 
     def run(self) -> Result:
         self.campaign.run(self)
@@ -78,7 +90,14 @@ class Gate(Policy):
         self._compare_forms(self._syntax, (harness.old or harness).capabilities.syntax)
         if note := changed_saturation(harness.capabilities, (harness.old or harness).capabilities):
             self.result.notes.append(note)
-        return Plan(f"gate/{settings.seed}", self._syntax, describe=describe)
+        return Plan(f"gate/{settings.seed}", self._syntax, describe=describe, adapt=self._following)
+
+    def _following(self, batch: Batch) -> Batch:
+        if self._settings.old is None:
+            return batch
+        return replace(
+            batch, leads=self._leads.next(batch.spec.arch, batch.size), boldness=_BOLDNESS_WITH_OLD
+        )
 
     def begin(self) -> None:
         if self._simplest.finding:
@@ -88,7 +107,9 @@ class Gate(Policy):
             self.result.notes.append("The simplest kernel fails, so nothing else was tried.")
             return
         if self._renews or (self._updates and not corpus.files_in(self._corpus)):
-            count = (self._settings.programs or 0) * _CANDIDATES_PER_PROGRAM
+            count = (
+                PROGRAMS if self._settings.programs is None else self._settings.programs
+            ) * _CANDIDATES_PER_PROGRAM
             self._say(f"choosing a corpus from {count} programs")
             corpus.renew(self._corpus, choose(self.campaign, count, self._syntax))
         kept, stored = corpus.load(self._corpus, self._settings.archs), self._findings.programs
@@ -97,15 +118,23 @@ class Gate(Policy):
         self._take(self._replays.run())
         if self._baseline and not self._updates:
             self._replays.hold_to(self._baseline, self.result)
+        clock = self.campaign.clock
+        clock.fuzzing = clock.share(_FUZZING_SHARE)
+        clock.leave_time_to_fuzz()
 
     @property
     def has_enough(self) -> bool:
-        """Without replays, the simplest kernel has failed."""
-        if self._replays is None or not self._settings.stop_at_first:
-            return self._replays is None
-        self._rulings.settle()
-        has_lost = bool(self._lost_forms) or any(it.is_dropped for it in self._tried)
-        return self._rulings.has_failed or self.result.has_failed or has_lost
+        if self._replays is None:  # The simplest kernel has failed.
+            return True
+        is_far = self.result.programs >= PROGRAMS or self._rulings.waiting >= _PLENTY_OF_FAILURES
+        may_end = self._settings.stop_at_first or (
+            self._may_end_early and (is_far or self._rulings.has_failed)
+        )
+        # Failures that are left to the end would take their time after the limit.
+        if may_end or self._settings.seconds is not None:
+            self._rulings.settle()
+        has_lost = bool(self._lost_forms) or self._has_dropped
+        return may_end and (has_lost or self._rulings.has_failed or self.result.has_failed)
 
     def take_in(self, result: BatchResult) -> None:
         before = self.result.programs
@@ -114,13 +143,17 @@ class Gate(Policy):
             self._take([replace(tried, stage="fuzz", name=f"program-{number:04}")])
         self.result.programs += len(result.reports)
         if self.result.programs // _SAY_EVERY > before // _SAY_EVERY:
-            self._say(f"fuzzed {self.result.programs} of {self._settings.programs} programs")
+            of_all = f" of {self._settings.programs}" if self._settings.programs else ""
+            self._say(f"fuzzed {self.result.programs}{of_all} programs")
 
     def end(self) -> None:
         if self._rulings.waiting:
             self._say(f"looking into {self._rulings.waiting} failures")
         self._rulings.settle()
-        self._rulings.audit()
+        if unfinished := self._rulings.audit():
+            self.result.notes.append(
+                f"{unfinished} failures seem known, but the reductions that were to prove it did not finish."
+            )
         if self._settings.old:
             self.result.comparison = compare(self.campaign, self._tried, self._rows())
         if self._replays and self._updates and not self.result.omissions.is_everything:
@@ -156,7 +189,9 @@ class Gate(Policy):
 
     def _take(self, batch: Iterable[Tried]) -> None:
         for tried in batch:
-            self._tried.append(tried)
+            self._leads.add(tried.lead, tried.difference)
+            self._tried.append(replace(tried, lead=None))
+            self._has_dropped |= tried.is_dropped
             self.result.omissions.add(tried.new.omissions)
             self._rulings.add(tried)
 

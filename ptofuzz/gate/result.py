@@ -42,6 +42,11 @@ class Comparison:
     newly_failing: list[tuple[str, str]]
     """Programs, each with what is wrong."""
     newly_fixed: list[tuple[str, str]]
+    compared: int
+    differed: int
+    """Of the programs that both got, replayed or fuzzed, those for which the C++ or the verdict differs."""
+    differences: dict[str, int]
+    """What differs, with the number of programs, the most frequent first."""
 
 
 def row_of(tried: Tried, ruling: Ruling | None, *, holds_doubt: bool) -> Row:

@@ -1,15 +1,18 @@
 """Which bug each failure is. Failures are taken in a fixed order, so the same ones get the same answer."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.reproduce import Claim, answer, is_intermittent_regression, is_steady
 from ptofuzz.execute.trial import Trial
-from ptofuzz.gate.attempts import FINDINGS, Tried
+from ptofuzz.gate.attempts import FINDINGS, Tried, chunks
 from ptofuzz.gate.stored import Bug
 from ptofuzz.reduce import Budget
 from ptofuzz.store.folders import prepare, store
@@ -22,12 +25,13 @@ from ptofuzz.triage.steps import cause_behind, triage, untriaged
 from ptoir.query import count_pto_ops
 
 _PROGRAMS_FOR_A_REDUCTION = 600
-_MOST_REDUCTIONS = 12
+_MOST_REDUCTIONS, _MOST_REDUCTIONS_WITH_OLD = 12, 2
 """Once the gate has failed. Until then every failure is looked into, however long that takes."""
+_DIAGNOSED_WITH_OLD = 16
+"""At a time. NEW answers for all of them, and one change seldom brings many bugs."""
 _MOST_AUDITS = 4
-_CHUNK = 16
+_CHUNK = 8
 
-Item = TypeVar("Item")
 Key = tuple[str, str]
 """A program's stage and name."""
 Ruling = Bug | Literal["flaky", "not reduced"]
@@ -46,7 +50,7 @@ class Rulings:
         self._causes: dict[Cause, Bug] = {}
         self._guises: dict[Cause, Bug] = {}
         self._audits: Audits[Key] = Audits()
-        self._reductions_left = _MOST_REDUCTIONS
+        self._reductions_left = _MOST_REDUCTIONS_WITH_OLD if campaign.settings.old else _MOST_REDUCTIONS
 
     @property
     def has_failed(self) -> bool:
@@ -76,9 +80,30 @@ class Rulings:
         if not (self._arrived or self._replayed):
             return
         self._establish()
-        diagnoses = self._campaign.map(diagnose, _chunks([*self._arrived.values()]))
-        self._waiting |= zip([*self._arrived], [each for some in diagnoses for each in some], strict=True)
-        self._arrived.clear()
+        while self._arrived or self._waiting:
+            self._diagnose(self._next_to_diagnose())
+            self._settle_waiting()
+            if self._campaign.settings.old and self.has_failed:
+                self.by_program.update(dict.fromkeys(self._arrived, "not reduced"))
+                self._arrived.clear()
+
+    def _next_to_diagnose(self) -> list[Key]:
+        """With OLD, return the smallest failures, a symptom at a time."""
+        if not self._campaign.settings.old:
+            return [*self._arrived]
+        by_symptom: defaultdict[object, list[Key]] = defaultdict(list)
+        for key, trial in sorted(self._arrived.items(), key=lambda each: count_pto_ops(each[1].case.module)):
+            by_symptom[trial.failure.symptom].append(key)
+        in_turns = filter(None, chain.from_iterable(zip_longest(*by_symptom.values())))
+        return [*islice(in_turns, _DIAGNOSED_WITH_OLD)]
+
+    def _diagnose(self, keys: Sequence[Key]) -> None:
+        diagnoses = self._campaign.map(diagnose, chunks([self._arrived[key] for key in keys], _CHUNK))
+        self._waiting |= zip(keys, [each for some in diagnoses for each in some], strict=True)
+        for key in keys:
+            del self._arrived[key]
+
+    def _settle_waiting(self) -> None:
         self._rule_on_explained([*self._causes, *self._guises])
         while self._waiting and self._reductions_left:
             first: dict[object, Key] = {}
@@ -90,14 +115,24 @@ class Rulings:
         self.by_program.update(dict.fromkeys(self._waiting, "not reduced"))
         self._waiting.clear()
 
-    def audit(self) -> None:
-        """Before the gate passes, reduce a few of the failures that known bugs seem to explain."""
+    def audit(self) -> int:
+        """Before the gate passes, reduce a few of the failures that known bugs seem to explain.
+
+        Returns how many of those reductions did not come to an end.
+        """
         due = [] if self.has_failed else filter(None, (self._audits.next() for _ in range(_MOST_AUDITS)))
-        failures = {key: failure for failure, key in due}
-        for key, triaged in zip(failures, self._campaign.map(_examine, failures.values()), strict=True):
+        failures, unfinished = {key: failure for failure, key in due}, 0
+        for key, triaged in zip(failures, self._examined(failures.values(), may_hurry=True), strict=True):
             if triaged and triaged.record.reduced and isinstance(seeming := self.by_program[key], Bug):
                 seeming.hits -= 1
                 self._rule(key, self._bug_of(triaged))
+            unfinished += bool(triaged and not triaged.record.reduced)
+        return unfinished
+
+    def _examined(self, failures: Iterable[Diagnosis], *, may_hurry: bool) -> Iterator[Triaged | None]:
+        """With `may_hurry`, a reduction ends with the gate's time. No verdict may then rest on its end."""
+        deadline = self._campaign.clock.reducing if may_hurry else math.inf
+        return self._campaign.map(_examine, ((failure, deadline) for failure in failures))
 
     def abandon(self) -> None:
         """Keep the smallest waiting failure of each lead as it is, for when the gate is stopped."""
@@ -128,7 +163,10 @@ class Rulings:
         self._replayed = {}
 
     def _reduce(self, failures: dict[Key, Diagnosis]) -> None:
-        examined = self._campaign.map(_examine, failures.values())
+        # Only a reduced failure can prove to be a known bug, which with OLD would excuse nothing.
+        examined = self._examined(
+            failures.values(), may_hurry=self.has_failed or bool(self._campaign.settings.old)
+        )
         for (key, failure), triaged in zip(failures.items(), examined, strict=True):
             del self._waiting[key]
             if triaged is None:
@@ -151,7 +189,7 @@ class Rulings:
     def _rule_on_explained(self, fresh: Sequence[Cause]) -> None:
         bugs = self._guises | self._causes
         keys = [key for key, failure in self._waiting.items() if any(each.fits(failure) for each in fresh)]
-        tasks = [([*bugs], some) for some in _chunks([self._waiting[key] for key in keys])]
+        tasks = [([*bugs], some) for some in chunks([self._waiting[key] for key in keys], _CHUNK)]
         results = [each for some in self._campaign.map(_explain, tasks) for each in some]
         for key, (failure, cause) in zip(keys, results, strict=True):
             self._waiting[key] = failure
@@ -185,11 +223,7 @@ def _size(failure: Diagnosis) -> int:
     return count_pto_ops(failure.trial.case.module)
 
 
-def _chunks(items: list[Item]) -> list[list[Item]]:
-    return [items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK)]
-
-
-def _explain(harness: Harness, task: tuple[list[Cause], list[Diagnosis]]) -> list[Explained]:
+def _explain(harness: Harness, task: tuple[list[Cause], Sequence[Diagnosis]]) -> list[Explained]:
     return explain_diagnosed(harness, *task)
 
 
@@ -197,7 +231,7 @@ def _cause_of_stored(harness: Harness, replay: tuple[Record, Trial]) -> Cause | 
     record, trial = replay
     cause = cause_behind(harness, record, trial)
     if isinstance(cause, Cause) and not record.reduced:
-        triaged = _examine(harness, diagnose(harness, [trial])[0])
+        triaged = _examine(harness, (diagnose(harness, [trial])[0], math.inf))
         return replace(triaged.cause, signature=cause.signature) if triaged else cause
     return cause
 
@@ -207,7 +241,8 @@ def _is_no_chance(harness: Harness, trial: Trial) -> bool:
     return is_steady(harness, claim) or is_intermittent_regression(harness, claim)
 
 
-def _examine(harness: Harness, failure: Diagnosis) -> Triaged | None:
-    """Triage a failure, unless it comes and goes."""
+def _examine(harness: Harness, task: tuple[Diagnosis, float]) -> Triaged | None:
+    """Triage a failure by a deadline, unless it comes and goes."""
+    failure, deadline = task
     is_sure = _is_no_chance(harness, failure.trial)
-    return triage(harness, failure, Budget(programs=_PROGRAMS_FOR_A_REDUCTION)) if is_sure else None
+    return triage(harness, failure, Budget(deadline, _PROGRAMS_FOR_A_REDUCTION)) if is_sure else None

@@ -10,7 +10,7 @@ from ptofuzz.store.markdown import Markdown, one_line
 from ptofuzz.support.rows import STATUSES, Status, tally
 from ptofuzz.triage.severities import FOLDED, HEADINGS, Listed, gravity, under_headings
 
-_LISTED = 30
+_LISTED, _SORTS = 30, 5
 # GitHub refuses a summary of over 1 MiB.
 _MARKDOWN = Markdown(limit=100 * _LISTED)
 
@@ -26,12 +26,13 @@ def as_json(result: Result) -> dict[str, Any]:
         "flaky": result.flaky,
         "features": result.covered,
         "lost": result.lost,
-        "notes": result.notes,
+        "notes": [*result.notes, *_reach(result)],
         "stopped": result.is_stopped,
         **result.omissions.as_json(),
     }
     if compared := result.comparison:
         summary |= {"new": compared.new, "old": compared.old}
+        summary |= {"differed": compared.differed, "differences": compared.differences}
         for key, programs in ("newly_failing", compared.newly_failing), ("newly_fixed", compared.newly_fixed):
             summary[key] = [{"name": name, "info": info} for name, info in programs]
     return summary
@@ -89,8 +90,21 @@ def _verdict(result: Result) -> str:
     return f"The gate {'was stopped' if result.is_stopped else 'judged nothing'}"
 
 
+def _reach(result: Result) -> list[str]:
+    """Say how much of the change the gate has seen."""
+    if not (compared := result.comparison):
+        return []
+    if not compared.differed:
+        return [
+            f"0 of {compared.compared} programs differed: NEW gave the same C++ as OLD for all of them. "
+            "The change was not tested, beyond showing that it leaves these programs alone."
+        ]
+    commonest = ", ".join(f"{name} ({count})" for name, count in [*compared.differences.items()][:_SORTS])
+    return [f"{compared.differed} of {compared.compared} programs differed between NEW and OLD: {commonest}."]
+
+
 def _advice(result: Result) -> list[str]:
-    advice = [*result.omissions.lines(), *result.notes]
+    advice = [*result.omissions.lines(), *result.notes, *_reach(result)]
     if result.lost:
         advice.append("If the loss of coverage is meant, accept it with --update-baseline.")
     if not result.comparison and any(bug.standing == "new" for bug in result.bugs):

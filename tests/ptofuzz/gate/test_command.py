@@ -60,7 +60,9 @@ def test_options_that_do_not_go_together(tmp_path, arguments, message):
 
 def test_a_diagnostic_stays_text_and_a_long_list_is_cut():
     failing = [("fuzz/program-0001", "```\n# @everyone <b>\x1b[2J")] * 100
-    result = Result(1, comparison=Comparison(tally(["FAIL"]), tally(["OK"]), failing, []))
+    result = Result(
+        1, comparison=Comparison(tally(["FAIL"]), tally(["OK"]), failing, [], 100, 100, {"~<b>": 100})
+    )
     before, inside, after = in_markdown(result).split("\n````")
     assert "@everyone" in inside and "@everyone" not in before + after
     words = in_words(result)

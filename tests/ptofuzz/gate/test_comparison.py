@@ -43,8 +43,8 @@ def test_only_what_new_broke_fails(gate):
 
 
 def test_a_failure_that_old_has_now_and_then_is_not_news(gate):
-    old, turns = compiler_with(), cycle([compiler_with(), compiler_with(ESCAPE)])
-    old.run = lambda cases, build=True: next(turns).run(cases, build=build) if (cases := [*cases]) else []
+    old = compiler_with()
+    old.run = compiler_with(ESCAPE).run  # Only reruns come this way.
     result = gate(ESCAPE, old=old)
     assert result.has_passed and result.flaky == ["corpus/tstore-window-too-large.pto"]
 

@@ -145,7 +145,7 @@ def test_a_campaign_varies_the_level_and_compiles_a_sample_twice(scripted):
         str(first): [Case(simple_kernel(), seed=7 * first + n) for n in range(12)] for first in range(40)
     }
     varied = (case for seed, batch in batches.items() for case in with_options(batch, harness, seed))
-    cases = list(with_some_repeated(varied, compiler))
+    cases = list(with_some_repeated(varied))
     assert 0 < sum(case.repeats for case in cases) < len(cases) / 3
     assert {"--pto-level=level1" in compiler.command_line(case.job) for case in cases} == {False, True}
 
