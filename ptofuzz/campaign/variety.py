@@ -22,7 +22,9 @@ _WITH_ONE_CHOICE = 24
 _BOLDNESS_OF_A_SECOND, _BOLDEST_PERCENT = 3, 70
 
 
-def with_options(cases: Iterable[Case], harness: Harness, spec: SupplySpec, boldness: int = 1) -> Iterator[Case]:
+def with_options(
+    cases: Iterable[Case], harness: Harness, spec: SupplySpec, boldness: int = 1
+) -> Iterator[Case]:
     """Choose options for the cases, each `boldness` times as often as its row says."""
     known = _known(harness)
     for case, options in zip(cases, _choices(known, spec, boldness), strict=False):
