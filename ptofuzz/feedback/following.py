@@ -1,5 +1,6 @@
 """Following a change of the compiler: more programs like those for which NEW's C++ differs from OLD's."""
 
+import math
 import random
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -47,7 +48,9 @@ class Leads:
         """Return the leads for a batch of so many programs. Where most differ, fresh ones are as good."""
         sorts = [key for key in self._turns if key[0] == arch]
         share = max(_SHARE_IF_RARE - self._fresh_leads / max(self._fresh, 1), _SHARE_IF_EVERYWHERE)
-        return tuple(self._pick(sorts) for _ in range(int(share * programs / _FOR_A_LEAD) if sorts else 0))
+        return tuple(
+            self._pick(sorts) for _ in range(math.ceil(share * programs / _FOR_A_LEAD) if sorts else 0)
+        )
 
     def _pick(self, sorts: Sequence[tuple[Arch, str]]) -> Case:
         key = min(sorts, key=self._turns.__getitem__)

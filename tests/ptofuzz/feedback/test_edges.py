@@ -115,7 +115,8 @@ def test_a_refused_program_is_kept_and_mutated_with_its_options(harness):
     steering = guide.steering("a3", 6)
     assert {(it.is_refused, it.options) for it in steering.refused} == {(True, REFUSED.options)}
     steering = replace(steering, percents={REFUSED_MUTANT: 400})
-    cases = with_options(supply(SupplySpec("1", "a3", APRIL, steering=steering)), harness, "1")
+    spec = SupplySpec("1", "a3", APRIL, steering=steering)
+    cases = with_options(supply(spec), harness, spec)
     mutant = next(case for case in islice(cases, 40) if case.origin == (REFUSED_MUTANT,))
     assert mutant.options == REFUSED.options and mutant.module.functions[0].name == "probe"
 

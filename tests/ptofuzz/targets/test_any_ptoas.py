@@ -17,6 +17,7 @@ from ptofuzz.campaign.variety import with_options, with_some_repeated, without_l
 from ptofuzz.execute import survey as ops
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
+from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.op_kernels import PROBED_OPS, op_kernels
@@ -144,7 +145,11 @@ def test_a_campaign_varies_the_level_and_compiles_a_sample_twice(scripted):
     batches = {
         str(first): [Case(simple_kernel(), seed=7 * first + n) for n in range(12)] for first in range(40)
     }
-    varied = (case for seed, batch in batches.items() for case in with_options(batch, harness, seed))
+    varied = (
+        case
+        for seed, batch in batches.items()
+        for case in with_options(batch, harness, SupplySpec(seed, "a3", APRIL))
+    )
     cases = list(with_some_repeated(varied))
     assert 0 < sum(case.repeats for case in cases) < len(cases) / 3
     assert {"--pto-level=level1" in compiler.command_line(case.job) for case in cases} == {False, True}

@@ -84,7 +84,9 @@ def test_a_program_with_its_own_flags_gets_no_sync_pass():
 
 def test_a_campaign_meets_every_option_and_mostly_what_users_run(scripted):
     harness, kernels = scripted(), [replace(simple_kernel(), arch=arch) for arch in ("a3", "a5")]
-    cases = with_options((Case(each) for each in kernels * 3000), harness, "1")
+    cases = with_options(
+        (Case(each) for each in kernels * 6000), harness, SupplySpec("1", "a5", harness.capabilities.syntax)
+    )
     used = Counter(name for case in cases for name in configure(case.module, case.options).names)
     assert used.keys() >= set(varied_options()) and used["insert-sync"] > 3600
 
