@@ -122,6 +122,7 @@ def _syntax(reads: Callable[..., Compilation]) -> Syntax:
     """Return the forms that a build reads. Those that tend to come together share a call, if it succeeds."""
     # ptoas 0.60 fails on each of these, which would spoil a shared call.
     alone: list[Form] = ["micro-ops", "mixed-micro-ops", "while-in-section", "load-store"]
+    alone += ["multi-tiles", "add-relu"]
     for group in (APRIL.forms, AUGUST.forms - APRIL.forms - {*alone}):
         forms = sorted(group)
         alone += forms if reads(*forms).status != "accepted" else []
