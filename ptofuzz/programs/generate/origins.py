@@ -13,7 +13,7 @@ from ptoir.generations import Syntax
 from ptoir.query import op_names
 from ptoir.types import Arch
 
-QUICK, THOROUGH = 4, 60
+QUICK, THOROUGH = 4, 40
 """Numbers of rounds: enough for an op that its recipe mostly writes, and for the rarest."""
 _ENOUGH = 4
 
