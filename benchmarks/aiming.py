@@ -26,7 +26,9 @@ def share_of(op: str, syntax: Syntax, programs: int) -> float | None:
         spec = SupplySpec(f"{op}/{number}", arch, syntax, aim=aim)
         parents = islice(_not_near_misses(replace(spec, seed="parents")), _PARENTS)
         for case in islice(_not_near_misses(replace(spec, parents=tuple(parents))), programs // len(turns)):
-            runs = judge(case.module, seed=case.seed, external=True, suggestions=case.suggestions).expectations
+            runs = judge(
+                case.module, seed=case.seed, external=True, suggestions=case.suggestions
+            ).expectations
             if executed := {each for run in runs for each in run.executed}:
                 has_it.append(OP + op in program_features(case.module, executed))
     return fmean(has_it or [0]) if turns else None

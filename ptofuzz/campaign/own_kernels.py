@@ -22,7 +22,8 @@ from ptoir.generations import Syntax, unreadable_part
 from ptoir.parser import parse, read_text
 from ptoir.types import Arch
 
-_OPENED_AT_THE_START = 8
+_FIRST_OPENED, _FIRST_HEAVY = 128, 8
+"""The start opens so many kernels, or fewer once so many are heavy: cutting those is what takes time."""
 _PLACES_PER_KERNEL, _PLACES_PER_WHOLE = 6, 16
 """For so many places in a batch, one kernel is opened, and one heavy kernel is tried whole."""
 _BATCHES_PER_REOPENING = 4
@@ -99,10 +100,8 @@ class OwnKernels:
 
     def open_first(self, harness: Harness) -> None:
         """Open enough for the first batches here. Raises UsageError if no file can be read."""
-        while self._unopened and len(self._by_name) < _OPENED_AT_THE_START:
+        while self._unopened and not self._has_enough_to_start:
             self.take_in(open_kernels(harness, self._opening(self._unopened, 1)))
-            if self._unsuited > _OPENED_AT_THE_START**2:  # The workers can look for the few that suit.
-                break
         if self._kernels and self._unreadable == len(self._kernels):
             raise UsageError("no file of --corpus can be used")
 
@@ -157,6 +156,10 @@ class OwnKernels:
         }
         rest = "".join(f"; {count} {words}" for words, count in counts.items() if count)
         return [f"Of {total} kernels of --corpus, {used} were taken up{rest}."]
+
+    @property
+    def _has_enough_to_start(self) -> bool:
+        return len(self._by_name) + self._unsuited >= _FIRST_OPENED or len(self._heavy) >= _FIRST_HEAVY
 
     def _opening(self, handles: deque[Handle], most: int) -> Opening:
         settings, self._openings = self._settings, self._openings + 1

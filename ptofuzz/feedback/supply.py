@@ -25,7 +25,7 @@ _NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
 _MUTANT_PERCENT, _CONVERSION_PERCENT = 20, 4
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
-_RIVAL_PERCENT, _IMITATION_PERCENT = 40, 60
+_RIVAL_PERCENT, _IMITATION_PERCENT = 40, 50
 _FIXED_COST_IN_OPS = 10
 
 
@@ -43,7 +43,7 @@ class SupplySpec:
     aim: Aim = NO_AIM
     """Its ops are those that this arch can have."""
     likenesses: tuple[Profile, ...] = ()
-    """The profiles of kernels to imitate, by which most programs are generated."""
+    """The profiles of kernels to imitate, by which half of the new programs are generated."""
     steering: Steering | None = None
     """None unless the edges of an instrumented compiler guide the campaign."""
 

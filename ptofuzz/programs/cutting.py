@@ -30,7 +30,7 @@ from ptoir.op_table import USAGE
 
 _DATA_OPS = (3, 12)
 _TRIPS, _TRIPS_WHEN_NESTED = (2, 2, 3), (1, 2, 2)
-_UNKNOWN_TRIPS = 8
+_UNKNOWN_TRIPS = 3
 _COST_OF_AN_OP = 1000
 """In elements: what it takes to interpret an op, whatever its size."""
 
@@ -71,7 +71,8 @@ def with_small_tiles(module: Module, limit: int) -> Module:
         shapes = [each.tile.shape for each in (op["src"], op.result if op.results else op["dst"])]
         for role, first, second in zip(OFFSET_ROLES, *shapes, strict=True):
             if isinstance(offset := flow.number(op[role]), Value):
-                editor.update(op, **{role: _at_most(editor, op, offset, abs(first - second))})
+                room = editor.constant(abs(first - second), offset.scalar)
+                editor.update(op, **{role: _arith(editor, op, "minsi", offset, room)})
     flow = Flow(editor.finish())
     return replace(
         module, functions=(*callees, with_constants_first(sliced(flow, filter(is_output, flow.ops))))
@@ -158,16 +159,18 @@ def _with_short_loops(flow: Flow, choices: Choices) -> Function:
         is_nested = any(each.name in LOOPS for each in flow.enclosing(loop))
         most, of = choices.pick(_TRIPS_WHEN_NESTED if is_nested else _TRIPS), loop["upper"].scalar
         lower, step = flow.numbers(loop, "lower", "step")
-        if not (isinstance(lower, int) and isinstance(step, int)):
+        trips = _trips(flow, loop)
+        if not isinstance(step, int) or (trips is not None and trips <= most):
             continue
-        if (trips := _trips(flow, loop)) is None:
-            editor.update(loop, upper=_at_most(editor, loop, loop["upper"], lower + most * step))
-        elif trips > most:
-            editor.update(loop, upper=editor.constant(lower + most * step, of))
+        if isinstance(lower, int):
+            end = editor.constant(lower + most * step, of)
+        else:
+            end = _arith(editor, loop, "addi", lower, editor.constant(most * step, of))
+        editor.update(loop, upper=end if trips else _arith(editor, loop, "minsi", loop["upper"], end))
     return editor.finish()
 
 
-def _at_most(editor: Editor, before: Op, value: Value, limit: int) -> Value:
-    least = make_op("arith.minsi", [Value(value.type)], lhs=value, rhs=editor.constant(limit, value.scalar))
-    editor.insert_before(before, least)
-    return least.result
+def _arith(editor: Editor, before: Op, name: str, lhs: Value, rhs: Value) -> Value:
+    op = make_op(f"arith.{name}", [Value(lhs.type)], lhs=lhs, rhs=rhs)
+    editor.insert_before(before, op)
+    return op.result
