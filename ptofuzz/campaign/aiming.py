@@ -23,7 +23,7 @@ def require_reachable(settings: Settings, plan: Plan, harness: Harness) -> None:
     for op in settings.aim.ops:
         if not (archs := archs_with(op, settings.archs, plan.syntax)):
             raise UsageError(f"--ops: {_why_not(op, settings, plan)}")
-        sample = generate(Choices.seeded(op), Profile(archs[0], plan.syntax, wanted=(op,)))
+        sample = generate(Choices.seeded(op), Profile(archs[0], plan.syntax, wanted=op))
         cases.append(Case(sample.module, sample.suggestions))
     lacking: set[str | None] = set(plan.left_out)
     if cases and harness.capabilities.passed_probes is not None:

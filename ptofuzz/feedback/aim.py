@@ -33,7 +33,8 @@ class Aim:
                 profile, weights={**LEANINGS[choices.pick(self.kinds)].weights, **profile.weights}
             )
         if self.ops:
-            profile = replace(profile, wanted=self.ops, excluded=profile.excluded.difference(self.ops))
+            op = choices.pick(self.ops)
+            profile = replace(profile, wanted=op, excluded=profile.excluded - {op})
         return profile
 
     @property

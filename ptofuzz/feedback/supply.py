@@ -19,6 +19,7 @@ from ptofuzz.programs.micro_ops import conversions
 from ptofuzz.programs.mutate import mutate
 from ptofuzz.programs.near_misses import WAYS, Breaker
 from ptoir.generations import Syntax
+from ptoir.query import op_names
 from ptoir.types import INDEX, Arch
 
 _NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
@@ -129,7 +130,7 @@ def _draw(spec: SupplySpec, choices: Choices) -> Case:
     plain = choices.pick(spec.likenesses) if imitates else Profile(spec.arch, spec.syntax, weights=weights)
     profile = spec.aim.applied_to(replace(plain, excluded=excluded), choices)
     sample = generate(choices, profile)
-    if not spec.aim.admits(sample.module):  # The op cannot do without a suspect.
+    if profile.wanted and profile.wanted not in op_names(sample.module):  # It cannot do without a suspect.
         sample = generate(choices, replace(profile, excluded=frozenset()))
     origin = (GENERATED, *sorted(sample.toggles)) if spec.steering else ()
     return Case(sample.module, sample.suggestions, seed=choices.below(1 << 30), origin=origin)

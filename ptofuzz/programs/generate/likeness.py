@@ -15,6 +15,7 @@ from ptoir.types import Tile
 
 _SHARE_IF_SHOWN, _PERCENT_IF_NOT = 85, 35
 """The share of programs with a toggle that the module shows, and the scale for one that it could show."""
+_SHARE_OF_EACH_CORE = 50
 _CONTROL = ops_that("loops", "branches")
 
 _TOGGLES_OF_TRAIT = {
@@ -58,6 +59,8 @@ def profile_like(module: Module, syntax: Syntax = EVERY_FORM) -> Profile:
         for name, is_shown in shown.items()
         if name in TOGGLES
     }
+    if shown["mixed"]:  # Its cores take turns at having the favoured ops.
+        weights["cube"] = 100 * _SHARE_OF_EACH_CORE // TOGGLES["cube"].programs
     return Profile(module.arch, syntax, weights=weights, favoured=op_names(module) - SCAFFOLDING)
 
 

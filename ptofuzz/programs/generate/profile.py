@@ -50,8 +50,8 @@ class Profile:
     """Ops to leave out."""
     weights: Mapping[str, int] = field(default_factory=dict, hash=False)
     """Percentages of the usual weight, by the name of a toggle, a recipe or an op. 0 switches it off."""
-    wanted: tuple[str, ...] = ()
-    """Ops of which each program is to have one. They are drawn alike, so a repeated one is the likelier."""
+    wanted: str = ""
+    """An op that each program is to have."""
     favoured: frozenset[str] = frozenset()
     """Ops of which most programs have a few."""
 

@@ -67,6 +67,10 @@ def unaimed(choices: Choices, profile: Profile) -> Sample:
     return sample_of(b, _module(b, None))
 
 
+def draw_core(choices: Choices, profile: Profile) -> Core:
+    return "cube" if choices.chance(dict(_shares(profile))["cube"]) else "vector"
+
+
 def begin(choices: Choices, profile: Profile, outline: Outline) -> Builder:
     """Draw a program's toggles, and return its builder."""
     b = Builder(choices, profile, outline.syntax, _toggles(choices, profile, outline))

@@ -8,7 +8,9 @@ from ptofuzz.programs.generate import weights
 from ptofuzz.programs.generate.builder import DeadEndError
 from ptofuzz.programs.generate.origins import QUICK, THOROUGH, Origin, origins
 from ptofuzz.programs.generate.profile import Due, Profile
-from ptofuzz.programs.generate.program import Outline, Sample, begin, sample_of, unaimed, write
+from ptofuzz.programs.generate.program import Outline, Sample, begin, draw_core, sample_of, unaimed, write
+from ptoir.generations import Syntax
+from ptoir.op_table import USAGE
 from ptoir.query import op_names
 
 _ATTEMPTS = 80
@@ -23,13 +25,15 @@ def generate(choices: Choices, profile: Profile) -> Sample:
 
     Its kernel is empty if the profile leaves too little to write one with.
     """
-    wanted = choices.pick(profile.wanted) if profile.wanted else ""
+    wanted = profile.wanted
     known = origins(wanted, profile.arch, profile.syntax, THOROUGH) if wanted else ()
-    can_aim = wanted not in profile.excluded and (known or (profile.favoured and _favoured(profile)))
+    can_aim = wanted not in profile.excluded and (known or profile.favoured)
     for attempt in range(_ATTEMPTS if can_aim else 0):
         picks = [(wanted, choices.pick(known))] * choices.pick(weights.WANTED_TIMES) if known else []
         lent = _lent_toggles(choices, picks[0][1], known, attempt) if known else frozenset()
-        b = begin(choices, profile, _outline(choices, _with_favoured(choices, profile, picks), lent))
+        if not (picks := _with_favoured(choices, profile, picks)):
+            break
+        b = begin(choices, profile, _outline(choices, picks, lent))
         try:
             module = write(b)
         except DeadEndError:
@@ -60,11 +64,15 @@ def _favoured(profile: Profile) -> dict[str, tuple[Origin, ...]]:
 def _with_favoured(choices: Choices, profile: Profile, picks: list[_Pick]) -> list[_Pick]:
     """Add a few favoured ops that go with those picked, the rarest first: the others come by themselves."""
     left = dict(_favoured(profile))
+    core = picks[0][1].core if picks else draw_core(choices, profile)
     for _ in range(choices.pick(weights.FAVOURED_AT_ONCE) if left else 0):
         if not left:
             break
         op = choices.weighted({op: _rarity(found) for op, found in left.items()})
-        fitting = [each for each in left.pop(op) if not picks or _go_together(each, picks[0][1])]
+        syntax = picks[0][1].syntax if picks else profile.syntax
+        fitting = [each for each in left.pop(op) if each.core == core and _is_read(each, syntax)]
+        if _is_control(op):  # Its own recipe leaves room for the others inside.
+            fitting = [each for each in fitting if each.recipe == op] or fitting
         if fitting:
             rivals = [choices.pick(fitting) for _ in range(_RIVALS)]
             picks = [*picks, (op, max(rivals, key=lambda each: _likeness(each.ops, profile.favoured)))]
@@ -76,9 +84,13 @@ def _rarity(found: Sequence[Origin]) -> int:
     return 1 + 10_000 // max(len(found), 4 * QUICK)
 
 
-def _go_together(origin: Origin, first: Origin) -> bool:
+def _is_read(origin: Origin, syntax: Syntax) -> bool:
     form = weights.RECIPES[origin.recipe].form
-    return origin.core == first.core and (form is None or first.syntax.has(form))
+    return form is None or syntax.has(form)
+
+
+def _is_control(op: str) -> bool:
+    return USAGE[op].effect in ("loops", "branches")
 
 
 def _likeness(ops: frozenset[str], favoured: frozenset[str]) -> float:
@@ -91,5 +103,5 @@ def _outline(choices: Choices, picks: Sequence[_Pick], lent: frozenset[str]) -> 
     toggles = lent.union(*needs, (op for op, _ in picks if op in weights.TOGGLES))
     due = [Due(origin.recipe, op) for op, origin in choices.shuffled(picks)]
     # Loops and branches come first, so that the other recipes can land inside them.
-    due.sort(key=lambda each: not each.op.startswith("scf."))
+    due.sort(key=lambda each: not _is_control(each.op))
     return Outline(first.syntax, toggles, first.core, tuple(due))

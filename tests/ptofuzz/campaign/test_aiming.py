@@ -82,7 +82,7 @@ def test_an_op_that_only_the_other_arch_has_is_an_error(monkeypatch):
 
 
 def test_an_op_that_the_compiler_does_not_know_is_an_error(scripted):
-    unknown = Compilation("rejected", log="error: custom op 'pto.texp' is unknown")
+    unknown = Compilation("rejected", diagnostic="error: custom op 'pto.texp' is unknown")
     harness = scripted(lambda text, compiled: unknown if "pto.texp " in text else compiled)
     harness.compiler.capabilities = Capabilities(passed_probes=frozenset())
     with pytest.raises(UsageError, match=r"does not have pto\.texp$"):

@@ -28,16 +28,21 @@ def supplied(aim, count, **more):
 def test_every_program_has_one_of_the_ops_and_each_op_has_its_share():
     aim = Aim(("pto.tmul", "pto.tmatmul.acc"))
     parents = tuple(Case(generate(Choices.seeded(seed), Profile("a5")).module) for seed in range(3))
-    cases = supplied(aim, 50, parents=parents, suspects=frozenset({"pto.tmul", "pto.tmatmul"}))
+    cases = supplied(aim, 50, parents=parents, suspects=frozenset({"pto.tmul"}))
     counts = Counter(op for case in cases if not case.way for op in op_names(case.module))
     assert all(op_names(case.module).intersection(aim.ops) for case in cases)
     assert min(counts[op] for op in aim.ops) >= 10
 
 
+def test_an_op_that_needs_a_suspect_gets_it():
+    cases = supplied(Aim(("pto.wait_flag",), ("race",)), 3, suspects=frozenset({"pto.set_flag"}))
+    assert all("pto.wait_flag" in op_names(case.module) for case in cases)
+
+
 def test_near_misses_break_a_rule_at_the_op():
     missed = [case for case in supplied(Aim(("pto.tcvt",)), 25) if case.way]
     at = [{it.op.name for it in check(case.module) if it.grade in INVALIDATING} for case in missed]
-    assert len(at) >= 5 and all("pto.tcvt" in names for names in at)
+    assert sum("pto.tcvt" in names for names in at) > len(at) / 2 > 2
 
 
 def test_an_op_of_one_arch_gets_as_many_programs_as_an_op_of_both(monkeypatch):

@@ -34,7 +34,7 @@ def modules(profile, count):
 
 def test_every_op_can_be_wanted():
     for op in OPS:
-        profile = Profile("a3" if op in ONLY_ON_A3 else "a5", wanted=(op,))
+        profile = Profile("a3" if op in ONLY_ON_A3 else "a5", wanted=op)
         module = generate(Choices.seeded(op), profile).module
         assert op in op_names(module)
         assert not [each for each in check(module) if each.grade in INVALIDATING], op
@@ -46,7 +46,7 @@ def test_an_op_of_the_other_arch_has_no_origin():
 
 def test_an_excluded_op_stays_out_though_it_is_wanted():
     profile = Profile(
-        "a5", excluded=frozenset({"pto.tadd"}), wanted=("pto.tadd",), favoured=frozenset({"pto.tadd"})
+        "a5", excluded=frozenset({"pto.tadd"}), wanted="pto.tadd", favoured=frozenset({"pto.tadd"})
     )
     assert all("pto.tadd" not in op_names(each) for each in modules(profile, 5))
 
