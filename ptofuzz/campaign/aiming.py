@@ -43,11 +43,11 @@ def _why_not(op: str, settings: Settings, plan: Plan) -> str:
 
 
 def aim_notes(aim: Aim, features: Mapping[str, int]) -> list[str]:
-    """Say what the search was aimed at, and how many of the programs that ran had each op."""
+    """Say what the search was aimed at, and how many valid programs had each op in a launch."""
     notes = []
     if aim.ops:
         counts = ", ".join(f"{op} in {features.get(OP + op, 0)}" for op in aim.ops)
-        notes.append(f"Aimed at ops. Of {features.get(_ANY_PROGRAM, 0)} programs that ran: {counts}.")
+        notes.append(f"Aimed at ops. Of {features.get(_ANY_PROGRAM, 0)} valid programs: {counts}.")
     if aim.kinds:
         notes.append(
             f"Aimed at {', '.join(aim.kinds)}. Failures of other kinds count too, but are less sought."

@@ -70,7 +70,7 @@ def test_an_aimed_run_runs_the_op_and_still_reports_a_failure_of_another_kind(ni
     wanted = Aim(("pto.tpartadd",), ("race",))
     summary = night(archs=("a5",), programs=6, own_kernels=(), aim=wanted)
     assert summary["ops_executed"]["pto.tpartadd"] == summary["valid"] == 6
-    assert "Of 6 programs that ran: pto.tpartadd in 6." in summary["notes"][0]
+    assert "Of 6 valid programs: pto.tpartadd in 6." in summary["notes"][0]
     summary = night("subset-may-grow", aim=Aim(kinds=("race",)))
     assert [found["kind"] for found in summary["findings"]] == ["verifier-escape"]
 
