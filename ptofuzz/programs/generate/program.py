@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import branches, flags, recipes, runs, transfers, weights
+from ptofuzz.programs.generate import branches, contention, flags, recipes, runs, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, DeadEndError, Scope
 from ptofuzz.programs.generate.profile import Due, Profile
 from ptofuzz.programs.generate.recipes import powers
@@ -101,6 +101,11 @@ def _shares(profile: Profile) -> list[tuple[str, int]]:
 def _toggles(choices: Choices, profile: Profile, outline: Outline) -> frozenset[str]:
     syntax = outline.syntax
     on = {name for name, share in _shares(profile) if choices.chance(share)} | outline.toggles
+    if outline.due:
+        on.discard("contention")
+    if "contention" in on:  # A scene is there for the compiler's own flags and addresses.
+        on -= {"own-flags", "pto.tassign", "mixed", "micro-ops", "blocks", "hazards"}
+        on -= set() if choices.chance(weights.CHANCES["contention-on-cube"]) else {"cube"}
     if outline.core:
         on = on | {"cube"} if outline.core == "cube" else on - {"cube"}
     if profile.excluded.intersection(_SYNC_OPS):
@@ -144,6 +149,9 @@ def _write_body(b: Builder, budget: int | None) -> Core | None:
 
 def _spend(b: Builder, core: Core, budget: int) -> None:
     b.core, goal = core, b.data_ops + budget
+    if b.uses("contention"):
+        contention.write(b)
+        budget = 0
     # Some recipes write no data op, so the steps are limited too.
     for _ in range(budget):
         if b.data_ops < goal:

@@ -11,6 +11,13 @@ TOGGLES: dict[str, Toggle] = {
     "sections": Toggle(20),
     "addresses": Toggle(25, alias=60),
     "own-flags": Toggle(15),
+    # A scene of `contention/` in place of recipes, and what only some of those programs have.
+    "contention": Toggle(33),
+    "shared-windows": Toggle(20, 60),
+    "scalar-steps": Toggle(12),
+    "changing-carries": Toggle(20),
+    "tiles-from-regions": Toggle(15, 70),
+    "mixed-consumers": Toggle(15),
     # Element types.
     "f32": Toggle(65),
     "f16": Toggle(45, sort=40),
@@ -152,6 +159,7 @@ DAMPED_FOR_APRIL: dict[str, int] = {
     "arith.addf": 40,
     "bf16-texpands": 15,
     "branch-in-condition": 15,
+    "contention": 15,
     "far-offsets": 6,
     "func.call": 4,
     "index-i32-casts": 10,
