@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle
 
 from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.aim import NO_AIM, Aim
@@ -16,11 +15,11 @@ from ptofuzz.feedback.features import program_features
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.micro_ops import conversions
-from ptofuzz.programs.mutate import mutate
+from ptofuzz.programs.mutate import mutant_suggestions, mutate
 from ptofuzz.programs.near_misses import WAYS, Breaker
 from ptoir.generations import Syntax
 from ptoir.query import op_names
-from ptoir.types import INDEX, Arch
+from ptoir.types import Arch
 
 _NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
 _MUTANT_PERCENT, _CONVERSION_PERCENT = 20, 4
@@ -100,13 +99,7 @@ def mutant_of(spec: SupplySpec, choices: Choices, parent: Case) -> Case | None:
     module = mutate(parent.module, choices, spec.syntax)
     if module is None:
         return None
-    # A mutation clamps each index that it adds, so these reach both ends and spare the reference a search.
-    old = {arg.name for kernel in parent.module.kernels for arg in kernel.args}
-    added = [arg.name for kernel in module.kernels for arg in kernel.args if arg.type == INDEX]
-    suggestions = [
-        {**{name: number for name in added if name not in old}, **suggestion}
-        for suggestion, number in zip(parent.suggestions, cycle((1 << 20, 0, choices.between(1, 8))))
-    ]
+    suggestions = mutant_suggestions(parent.module, parent.suggestions, module, choices)
     return Case(module, suggestions, seed=choices.below(1 << 30), origin=(MUTANT,))
 
 

@@ -74,9 +74,15 @@ def _paired_mixes(b: Builder) -> list[_Mix]:
     for value, switch in switches.items():
         entering = {gate: _entering(switches[gate], is_taken) for gate, is_taken in switch.gates}
         for run in range(RUNS):
-            others = {each: its if b.chance("fullest-way") else b.choices.below(RUNS) for each, its in fullest.items()}
+            others = {
+                each: its if b.chance("fullest-way") else b.choices.below(RUNS)
+                for each, its in fullest.items()
+            }
             candidates += [base | entering | {value: run} for base in (fullest, others)]
-    ways = [{(value, way) for value in switches if (way := _outcome(switches, value, mix)) is not None} for mix in candidates]
+    ways = [
+        {(value, way) for value in switches if (way := _outcome(switches, value, mix)) is not None}
+        for mix in candidates
+    ]
     pairs = [set(map(frozenset, combinations(each, 2))) for each in ways]
     chosen = [0]
     while len(chosen) < _MOST_PAIRED_RUNS:

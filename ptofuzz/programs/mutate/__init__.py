@@ -12,19 +12,48 @@ from ptofuzz.programs.edit.editor import Editor, with_function
 from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.tidy import with_constants_first
 from ptofuzz.programs.edit.well_formed import calls_agree
-from ptofuzz.programs.mutate import addresses, elements, layouts, offsets, ops, shapes, slots, views
+from ptofuzz.programs.mutate import (
+    addresses,
+    aliases,
+    elements,
+    layouts,
+    offsets,
+    ops,
+    shapes,
+    slots,
+    structure,
+    views,
+)
 from ptofuzz.programs.mutate.context import InapplicableError, MutationContext, require
+from ptofuzz.programs.mutate.runs import mutant_suggestions
 from ptoir.generations import EVERY_FORM, Syntax, unreadable_part
 from ptoir.ir import Block, Function, Module
 from ptoir.rewrite import map_functions
 from reference.rules.facts import Facts
 from reference.rules.pitches import matrix_pitch
 
-__all__ = ["MUTATORS", "Mutator", "mutate", "mutate_once"]
+__all__ = ["CONTENDING", "MUTATORS", "Mutator", "mutant_suggestions", "mutate", "mutate_once"]
 
 Mutator = Callable[[MutationContext, Editor], None]
 
+_STRUCTURAL: dict[Mutator, int] = {
+    structure.wrap_in_loop: 8,
+    structure.wrap_in_branch: 6,
+    structure.move_op: 6,
+    structure.repeat_op: 4,
+    structure.drop_op: 6,
+    structure.swap_arms: 1,
+    aliases.redirect_operand: 6,
+    aliases.choose_operand: 3,
+    aliases.carry_operand: 1,
+    aliases.add_overlapping_store: 6,
+    aliases.add_ballast: 3,
+}
+CONTENDING = _STRUCTURAL | {addresses.reuse_address: 3, offsets.hide_loop_bound: 2, ops.reorder: 3}
+"""Those that change how pipes and tiles meet, for a program whose flags or addresses are in doubt."""
+
 MUTATORS: dict[Mutator, int] = {
+    **_STRUCTURAL,
     shapes.shrink_valid: 10,
     shapes.pad_shape: 10,
     shapes.make_valid_dynamic: 8,
@@ -58,18 +87,20 @@ MUTATORS: dict[Mutator, int] = {
 }
 
 
-def mutate(module: Module, choices: Choices, syntax: Syntax = EVERY_FORM) -> Module | None:
+def mutate(
+    module: Module, choices: Choices, syntax: Syntax = EVERY_FORM, mutators: Mapping[Mutator, int] = MUTATORS
+) -> Module | None:
     """The module after one to three mutations; None if no mutator applies, or `syntax` cannot spell it."""
     mutant = None
     for _ in range(choices.pick((1, 1, 1, 2, 2, 3))):
-        mutant = mutate_once(mutant or module, choices) or mutant
+        mutant = mutate_once(mutant or module, choices, mutators, syntax) or mutant
     if mutant is None or unreadable_part(mutant, syntax):
         return None
     return map_functions(mutant, _without_spare_constants)
 
 
 def mutate_once(
-    module: Module, choices: Choices, mutators: Mapping[Mutator, int] = MUTATORS
+    module: Module, choices: Choices, mutators: Mapping[Mutator, int] = MUTATORS, syntax: Syntax = EVERY_FORM
 ) -> Module | None:
     """Mutators are drawn by their weights until one applies. A called function keeps its signature."""
     called = {op.attrs["callee"] for op in module.walk() if op.name == "func.call"}
@@ -77,7 +108,7 @@ def mutate_once(
     if not functions:
         return None
     old = choices.pick(functions)
-    context, untried = MutationContext(module, old, choices), dict(mutators)
+    context, untried = MutationContext(module, old, choices, syntax), dict(mutators)
     while untried:
         mutator = choices.weighted(untried)
         del untried[mutator]

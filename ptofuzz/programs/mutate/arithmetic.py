@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Number
 from ptoir.ir import Op, Value, make_op
-from ptoir.types import INDEX
+from ptoir.types import I1, INDEX
 
 _FOLDS: dict[str, Callable[[int, int], int]] = {
     "addi": operator.add,
@@ -30,3 +30,11 @@ def run_time_index(editor: Editor, low: int, high: int) -> Number:
     return compute(
         editor, start, "minsi", compute(editor, start, "maxsi", editor.argument(INDEX, "knob"), low), high
     )
+
+
+def run_time_condition(editor: Editor) -> Value:
+    """Return an i1 that holds unless a new argument is 0."""
+    knob, zero = editor.argument(INDEX, "knob"), editor.index(0)
+    op = make_op("arith.cmpi", [Value(I1, "cond")], {"predicate": "ne"}, lhs=knob, rhs=zero)
+    editor.insert_before(editor.flow.ops[0], op)
+    return op.result

@@ -9,6 +9,7 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.flow import ALLOCATIONS, CHOOSERS, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.storage import Place, place_of
 from ptofuzz.programs.edit.tensors import Tensor, tensors
+from ptoir.generations import Syntax
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.op_table import ops_that
 from ptoir.types import Pointer, Scalar, View
@@ -32,8 +33,9 @@ def require(condition: object) -> None:
 class MutationContext:
     """The function to mutate, what is known of it, and the source of the mutators' choices."""
 
-    def __init__(self, module: Module, function: Function, choices: Choices) -> None:
+    def __init__(self, module: Module, function: Function, choices: Choices, syntax: Syntax) -> None:
         self.module = module
+        self.syntax = syntax
         self.arch = module.arch
         self.choices = choices
         self.flow = Flow(function)

@@ -47,7 +47,7 @@ def test_every_mode_has_cells_that_suit_it_and_cells_that_do_not():
 
 
 def test_a_file_with_tiles_is_judged_on_its_micro_ops_and_says_that_it_was_not_run(like_060):
-    profile = Profile("a5", AUGUST, weights={"cube": 1000, "mixed": 0})
+    profile = Profile("a5", AUGUST, weights={"cube": 1000, "mixed": 0, "contention": 0})
     made = (generate(Choices.seeded(seed), profile).module for seed in range(50))
     valid = print_module(next(filter(has_micro_ops, made)), AUGUST)
     results = check_sources(like_060(), [*MIXED, valid], "a5", {})

@@ -95,13 +95,15 @@ def test_programs_survive_printing_and_parsing():
 def test_every_rounding_is_reached():
     # Only f32 to f16 rounds to odd.
     favoured = {"conversions": 200, "pto.tcvt": 2000, "f32": 200, "f16": 300}
-    favoured |= dict.fromkeys(("cube", "aimed-tcvt", "bf16", "int8", "int16", "int32", "int64"), 0)
+    favoured |= dict.fromkeys(
+        ("contention", "cube", "aimed-tcvt", "bf16", "int8", "int16", "int32", "int64"), 0
+    )
     some = [generated(seed, weights=favoured) for seed in range(60)]
     assert words([*samples(), *some], "rmode") == set(ROUND_MODES)
 
 
 def test_every_pre_quant_mode_is_reached():
-    favoured = {"cube": 1000, "micro-ops": 1000, "mixed": 0, "fp8-products": 0}
+    favoured = {"cube": 1000, "micro-ops": 1000, "mixed": 0, "fp8-products": 0, "contention": 0}
     some = [generated(seed, arch="a5", syntax=AUGUST, weights=favoured) for seed in range(250)]
     assert words(some, "pre_quant") == set(PRE_QUANT_MODES)
 

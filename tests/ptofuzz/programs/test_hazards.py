@@ -21,7 +21,7 @@ from reference.interpreter.run import Run
 from reference.judge import judge
 from reference.rules.liveness import peak, used_allocations
 
-ONLY_HAZARDS = {"hazards": 400, "cube": 0, "mixed": 0}
+ONLY_HAZARDS = {"hazards": 400, "cube": 0, "mixed": 0, "contention": 0}
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Programs on which sync insertion and memory planning go wrong. docs/internals/generator.md describes them."""
+"""Programs that are hard on sync insertion and planners. docs/internals/generator.md describes them."""
 
 import pkgutil
 

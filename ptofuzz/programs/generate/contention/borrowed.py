@@ -14,7 +14,15 @@ def pipeline(b: Builder) -> None:
 
 def crowded(b: Builder) -> None:
     """A few recipes beside a tile that leaves them little room, so that any op meets a planner's reuse."""
-    b.toggles -= {"addresses", "slots", "subtiles", "aliases", "yielded-tiles", "tile-helpers", "tile-arguments"}
+    b.toggles -= {
+        "addresses",
+        "slots",
+        "subtiles",
+        "aliases",
+        "yielded-tiles",
+        "tile-helpers",
+        "tile-arguments",
+    }
     for _ in range(b.choices.between(2, 3)):
         recipes.step(b)
     transfers.flush(b)

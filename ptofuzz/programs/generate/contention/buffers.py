@@ -41,7 +41,9 @@ class Buffers:
         self.b.emit("pto.tload", src=self.window(tile.tile, self._role("in", tile)), dst=tile)
 
     def store(self, tile: Value, *, is_final: bool = False) -> None:
-        self.b.emit("pto.tstore", src=tile, dst=self.window(tile.tile, "out" if is_final else self._role("out", tile)))
+        self.b.emit(
+            "pto.tstore", src=tile, dst=self.window(tile.tile, "out" if is_final else self._role("out", tile))
+        )
 
     def _role(self, usual: Role, tile: Value) -> Role:
         return "io" if tile.tile.loc == "vec" and self.b.uses("shared-windows") else usual
@@ -55,7 +57,9 @@ class Buffers:
         if key not in self._buffers:
             pointer = b.pointer(element, None if role == "out" else [_contents(tile)] * RUNS, role)
             count = 2 if role == "io" and b.chance("second-view") else 1
-            self._buffers[key] = _Buffer([b.value(View((None, None), element), "view") for _ in range(count)], pointer)
+            self._buffers[key] = _Buffer(
+                [b.value(View((None, None), element), "view") for _ in range(count)], pointer
+            )
         buffer = self._buffers[key]
         line = self._line(buffer, role, lines)
         buffer.lines = max(buffer.lines, line.high + lines)

@@ -18,7 +18,7 @@ def _types(arch: Arch) -> list[Tile]:
 
 
 def traffic(b: Builder) -> None:
-    """One or two tiles in each of the cube's spaces, at times with tables, slots, or tiles that are handed on."""
+    """One or two tiles in each of the cube's spaces, at times with tables, slots or tiles handed on."""
     walk = CubeWalk(b, b.choices.pick(weights.CUBE_STEPS), b.choices.pick(weights.DEEP))
     types = _types(b.arch)
     for tile in types:

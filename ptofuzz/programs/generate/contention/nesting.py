@@ -51,7 +51,9 @@ def for_loop(b: Builder, body: Body, inits: Sequence[Value], most_trips: int) ->
     with b.entering(scope := _trip(upper, counter, most_trips), is_loop=True):
         b.emit("scf.yield", values=body(carried))
     results, region = _like(b, inits, "last"), Block(tuple(scope.ops), (counter, *carried))
-    b.emit("scf.for", results, {}, (region,), lower=b.constant(0), upper=upper, step=b.constant(1), init=inits)
+    b.emit(
+        "scf.for", results, {}, (region,), lower=b.constant(0), upper=upper, step=b.constant(1), init=inits
+    )
     return results
 
 
@@ -73,5 +75,5 @@ def while_loop(
 
 
 def may_write_while(b: Builder) -> bool:
-    """Whether a loop may be an `scf.while`. In a section, only those of the ordinary recipes crash ptoas 0.60."""
+    """Whether a loop may be an `scf.while`. One in a section crashes ptoas 0.60, as recipes show."""
     return "sections" not in b.toggles and bool(b.profile.weight("scf.while"))

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from ptofuzz.programs.generate import tiles
+from ptofuzz.programs import tile_types
 from ptofuzz.programs.generate.builder import ZERO, Builder, Live, Size, whole
 from ptofuzz.programs.generate.contention.pool import Name
 from ptofuzz.programs.generate.contention.walk import Walk
 from ptofuzz.programs.generate.data import RUNS
 from ptofuzz.programs.generate.recipes import views
 from ptofuzz.programs.generate.weights import contention as weights
-from ptofuzz.programs import tile_types
 from ptoir.types import I32, I64, INDEX, Scalar
 from reference.geometry.tiles import BLOCK, TileLayout
 
@@ -20,7 +19,9 @@ Span = tuple[int, int]
 class Parent:
     """A filled tile of lines, which are its rows or for DN its columns, with a bit for each block."""
 
-    def __init__(self, walk: Walk, element: Scalar, lines: int, blocks: int, layout: TileLayout = "ND") -> None:
+    def __init__(
+        self, walk: Walk, element: Scalar, lines: int, blocks: int, layout: TileLayout = "ND"
+    ) -> None:
         self.walk, self.lines, self.blocks = walk, lines, blocks
         self._unit, self._order = BLOCK // element.size, 1 if layout == "ND" else -1
         rows, cols = (lines, blocks * self._unit)[:: self._order]
@@ -35,7 +36,10 @@ class Parent:
 
     def _cut(self, source: Live, lines: tuple[Size, int], blocks: Span) -> Live:
         length = blocks[1] * self._unit
-        cuts = views.Cut(*lines, Size.of(lines[1])), views.Cut(Size.of(blocks[0] * self._unit), length, Size.of(length))
+        cuts = (
+            views.Cut(*lines, Size.of(lines[1])),
+            views.Cut(Size.of(blocks[0] * self._unit), length, Size.of(length)),
+        )
         return views.cut_out(self.walk.b, source, *cuts[:: self._order])
 
     def part(self, lines: Span, blocks: Span, *, is_plain: bool = False) -> Name:
@@ -45,7 +49,9 @@ class Parent:
         bits, is_certain = self._bits(lines, blocks), True
         if not is_plain and b.syntax.has("subview") and b.chance("part-at-run-time"):
             last = self.lines - lines[1]
-            start = Size(0, last, b.argument(INDEX, [lines[0], *b.choices.shuffled([0, last])][:RUNS], "line"))
+            start = Size(
+                0, last, b.argument(INDEX, [lines[0], *b.choices.shuffled([0, last])][:RUNS], "line")
+            )
             bits, is_certain = self._bits((0, self.lines), blocks), False
         elif not is_plain and lines[0] and b.chance("part-of-a-part"):
             source = self._cut(source, (start, self.lines - lines[0]), (0, self.blocks))
@@ -81,7 +87,10 @@ def add_parts(walk: Walk, element: Scalar) -> None:
     size = b.choices.between(2, 3), b.choices.between(1, 2)
     lines, blocks = 2 * size[0] + 1, size[1] + may_narrow * b.choices.between(1, 2)
     parent = Parent(walk, element, lines, blocks, "DN" if b.chance("column-major-parent") else "ND")
-    down, across = (b.choices.between(0, lines - size[0]), size[0]), (b.choices.between(0, blocks - size[1]), size[1])
+    down, across = (
+        (b.choices.between(0, lines - size[0]), size[0]),
+        (b.choices.between(0, blocks - size[1]), size[1]),
+    )
     for _ in range(b.choices.pick(weights.PART_COUNTS)):
         parent.part(down, across)
         down = _near(b, down, 1 if b.chance("smaller-part") else size[0], lines)

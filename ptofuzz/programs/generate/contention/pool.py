@@ -82,7 +82,9 @@ class Pool:
         """Pick a name for an op to write while it reads `sources`."""
         found = [name for name in self.names if fits(name.tile) and all(map(name.may_replace, sources))]
         spent = [name for name in found if name in sources or not name.bits & self.unread]
-        return self.b.choices.pick(spent if spent and self.b.chance("spent-name") else found) if found else None
+        return (
+            self.b.choices.pick(spent if spent and self.b.chance("spent-name") else found) if found else None
+        )
 
     def read(self, name: Name) -> Value:
         self.unread &= ~name.bits
@@ -116,7 +118,7 @@ class Pool:
 
     @contextmanager
     def block(self) -> Iterator[None]:
-        """A region's block, whose names end with it. What it writes stays defined: the caller knows better."""
+        """Open a region's block, whose names end with it. The caller decides what stays defined."""
         outer = list(self.names)
         self.owners.append([])
         yield

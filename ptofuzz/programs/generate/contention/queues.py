@@ -34,7 +34,7 @@ def _maybe_in_region(walk: VectorWalk, chance: str, phases: Sequence[tuple[str, 
 
 
 def long_queues(b: Builder) -> None:
-    """One pipe goes through many tiles before the next starts on the first, so that all flags are in flight."""
+    """One pipe goes through many tiles before the next starts on the first, so all flags are in flight."""
     walk, count = VectorWalk(b, {}, 0), b.choices.pick(weights.QUEUE_LENGTHS)
     # ptoas merges two flags only if their tiles have one parent.
     if b.chance("queue-of-parts"):
@@ -51,7 +51,9 @@ def long_queues(b: Builder) -> None:
             if b.chance("queue-jumped"):
                 order[at : at + 2] = order[at + 1], order[at]
             for stretch in (order[: at + 1], order[at + 1 :]):
-                _maybe_in_region(walk, "region-in-queue", [(phase, name) for name in stretch if _may(walk, phase, name)])
+                _maybe_in_region(
+                    walk, "region-in-queue", [(phase, name) for name in stretch if _may(walk, phase, name)]
+                )
 
     if b.chance("region-around-queue"):
         walk.around(rounds, b.choices.pick(weights.REGIONS))

@@ -18,7 +18,9 @@ class Turnover(Pool):
     has a newcomer to give the bytes to, and little else to give it.
     """
 
-    def __init__(self, b: Builder, drain: Callable[[Name], None], types: Sequence[Tile], share: float) -> None:
+    def __init__(
+        self, b: Builder, drain: Callable[[Name], None], types: Sequence[Tile], share: float
+    ) -> None:
         """New tiles have one of the `types`, and those alive at one time take up to `share` of a space."""
         super().__init__(b, drain)
         self._types, self._share = types, share
@@ -47,7 +49,9 @@ class Turnover(Pool):
             own = [name for name in self.owners[-1] if name in self.names and name not in self._protected]
             if not (found := [name for name in own if name.tile.loc == tile.loc and self.is_defined(name)]):
                 return False
-            self._retire(self.b.choices.pick([name for name in found if not name.bits & self.unread] or found))
+            self._retire(
+                self.b.choices.pick([name for name in found if not name.bits & self.unread] or found)
+            )
         return True
 
     def _retire(self, name: Name) -> None:
@@ -59,7 +63,9 @@ class Turnover(Pool):
         needed = self._lasting
         for name in (*self.names, *kept):
             needed |= name.bits
-        ended = [name for name in self._held if self._depths[name] >= len(self.owners) and not name.bits & needed]
+        ended = [
+            name for name in self._held if self._depths[name] >= len(self.owners) and not name.bits & needed
+        ]
         for name in ended:
             del self._held[name]
 
@@ -118,4 +124,6 @@ class Turnover(Pool):
         self.unread |= name.bits
 
     def has_overflowed(self, percents: Mapping[str, int]) -> bool:
-        return any(100 * self.spent[loc] >= percent * USABLE[self.b.arch][loc] for loc, percent in percents.items())
+        return any(
+            100 * self.spent[loc] >= percent * USABLE[self.b.arch][loc] for loc, percent in percents.items()
+        )

@@ -51,7 +51,9 @@ class VectorWalk(Walk):
         count = self.b.choices.pick(weights.VECTOR_SOURCES)
         first = self._source(_is_for_ops) if count else None
         fits = _alike(first.tile) if first else _is_for_ops
-        sources = [name for name in (first, first and count > 1 and self._source(fits)) if isinstance(name, Name)]
+        sources = [
+            name for name in (first, first and count > 1 and self._source(fits)) if isinstance(name, Name)
+        ]
         if target := self.pool.target(fits, sources):
             self.write_from(target, *sources)
         return bool(target)
@@ -84,7 +86,7 @@ class VectorWalk(Walk):
         return bool(pair)
 
     def gather(self) -> bool:
-        """Copy by a gather, beside which ptoas keeps the flags that it would otherwise take to be redundant."""
+        """Copy by a gather, beside which ptoas keeps flags that it otherwise drops as redundant."""
         pair = self._whole_pair()
         if not pair or pair[0].bits & pair[1].bits or pair[0].tile.valid != pair[0].tile.shape:
             return False
@@ -107,17 +109,23 @@ class VectorWalk(Walk):
     def get_element(self) -> bool:
         if source := self._source(_is_for_ops, must_be_whole=True):
             b = self.b
-            scalars.store(b, b.define("pto.tgetval", source.tile.element, "x", src=source.value, offset=b.constant(1)))
+            scalars.store(
+                b, b.define("pto.tgetval", source.tile.element, "x", src=source.value, offset=b.constant(1))
+            )
         return bool(source)
 
     def set_element(self) -> bool:
         if name := self._source(_is_for_ops, must_be_whole=True):
-            self.b.emit("pto.tsetval", offset=self.b.constant(1), value=self._number(name), dst=self.pool.write(name))
+            self.b.emit(
+                "pto.tsetval", offset=self.b.constant(1), value=self._number(name), dst=self.pool.write(name)
+            )
         return bool(name)
 
     def rename(self) -> bool:
         """Give a tile another shape or element type, as a second name for the same bytes."""
-        found = [name for name in self.pool.handable(_is_for_ops) if name.is_certain and self.pool.is_defined(name)]
+        found = [
+            name for name in self.pool.handable(_is_for_ops) if name.is_certain and self.pool.is_defined(name)
+        ]
         if not found:
             return False
         name = self.b.choices.pick(found)
@@ -127,6 +135,11 @@ class VectorWalk(Walk):
         elif tile.valid == tile.shape and tile.shape[0] > 1 and not self.b.chance("transposing-reshape"):
             op, other = "pto.treshape", whole("vec", tile.element, (1, tile.shape[0] * tile.shape[1]))
         else:
-            op, other = "pto.treshape", replace(tile, shape=tile.shape[::-1], valid=tile.valid[::-1], blayout="col_major")
-        self.pool.alias(Name(self.b.define(op, other, "alias", src=name.value), name.bits, is_whole=False), name)
+            op, other = (
+                "pto.treshape",
+                replace(tile, shape=tile.shape[::-1], valid=tile.valid[::-1], blayout="col_major"),
+            )
+        self.pool.alias(
+            Name(self.b.define(op, other, "alias", src=name.value), name.bits, is_whole=False), name
+        )
         return True

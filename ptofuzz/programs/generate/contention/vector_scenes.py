@@ -50,7 +50,7 @@ def few_tiles(b: Builder) -> None:
 
 
 def handed_tiles(b: Builder) -> None:
-    """Tiles are used under the names that selects, branches, loops and casts give them, and under their own."""
+    """Tiles are used under their own names, and those that selects, branches, loops and casts give them."""
     walk, tile = _walk(b, weights.SHALLOW), small_type(b)
     for _ in range(b.choices.between(2, 3)):
         walk.fill(walk.pool.allocate(tile))

@@ -120,14 +120,18 @@ class Walk:
     def _twins(self) -> list[Name]:
         """Return two names of one type that may be handed on, or none."""
         names = [name for name in self.pool.handable(lambda _: True) if self.pool.is_defined(name)]
-        pairs = [[one, other] for one in names for other in names if one is not other and one.tile == other.tile]
+        pairs = [
+            [one, other] for one in names for other in names if one is not other and one.tile == other.tile
+        ]
         return self.b.choices.pick(pairs) if pairs else []
 
     def select(self) -> bool:
         if not self.b.syntax.has("tile-select") or not (twins := self._twins()):
             return False
         lhs, rhs, condition = twins[0].value, twins[1].value, nesting.condition(self.b)
-        self.pool.merge(self.b.define(TILE_SELECT, lhs.type, "chosen", condition=condition, lhs=lhs, rhs=rhs), twins)
+        self.pool.merge(
+            self.b.define(TILE_SELECT, lhs.type, "chosen", condition=condition, lhs=lhs, rhs=rhs), twins
+        )
         return True
 
     def choose(self) -> bool:
@@ -167,7 +171,9 @@ class Walk:
 
         # ptoas 0.27 lets no other block use the result of an `scf.while`.
         is_while = b.syntax.has("subview") and b.chance("carried-by-while")
-        for result, its in zip(self._loop(trip, [each.value for each in inits], is_while=is_while), possible, strict=True):
+        for result, its in zip(
+            self._loop(trip, [each.value for each in inits], is_while=is_while), possible, strict=True
+        ):
             self._handed(result, its)
         return True
 

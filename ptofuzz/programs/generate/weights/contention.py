@@ -35,7 +35,9 @@ _SUITED: dict[str, dict[str, int]] = {
 
 def suited_weights(options: Collection[str]) -> dict[str, int]:
     """Return the weights of a profile whose programs keep busy the passes that these options choose."""
-    return {name: weight for option in _SUITED if option in options for name, weight in _SUITED[option].items()}
+    return {
+        name: weight for option in _SUITED if option in options for name, weight in _SUITED[option].items()
+    }
 
 
 # The steps of a walk. A program takes one of the tables, so that often only two pipes meet.
@@ -69,7 +71,7 @@ CONSTANT_TRIPS = (2, 2, 1, 0)
 VECTOR_SOURCES = (1, 1, 1, 2, 2, 0)
 SMALL_SHAPES = ((2, 8), (2, 8), (4, 16), (3, 8), (1, 8))
 CHAINED_SHAPES = ((16, 64, 64), (16, 64, 64), (16, 64, 72), (15, 64, 64), (8, 64, 64), (8, 64, 128))
-"""Valid rows, valid columns and columns of f32, around the size from which a3's vector pipe chains two ops."""
+"""Valid rows, valid columns and columns of f32, around the size at which a3's vector pipe chains ops."""
 PART_COUNTS = (2, 3, 3, 4)
 TURNOVER_SIZES = (
     *[(4, (1,))] * 3,
