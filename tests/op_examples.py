@@ -18,7 +18,7 @@ def favouring(seed, ops=()):
     turn, place = divmod(seed, len(weights.RECIPES))
     name, row = list(weights.RECIPES.items())[place]
     favoured = dict.fromkeys((name, *row.needs, *ops, *_RARE_TOGGLES * (turn >= 2), "half-scalars"), 5000)
-    favoured |= {"cube": 0 if row.vector else 5000, "mixed": 0}
+    favoured |= {"cube": 0 if row.vector else 5000, "mixed": 0, "contention": 0}
     syntax = AUGUST if turn % 4 >= 2 or row.form in AUGUST.forms else EVERY_FORM
     return generate(Choices.seeded(seed), Profile(row.archs[turn % len(row.archs)], syntax, weights=favoured))
 

@@ -24,6 +24,7 @@ def _scaled(percent: int, names: str) -> dict[str, int]:
 
 _CONTENTION = {
     **_scaled(250, "hazards slots"),
+    "contention": 180,
     **_scaled(170, "scf.for scf.if scf.while yielded-tiles selected-tiles subtiles aliases overwrites"),
     # A program with flags of its own gets no sync pass, and scalars need no order.
     **_scaled(30, "own-flags arithmetic"),

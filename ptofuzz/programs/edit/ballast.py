@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ptofuzz.programs.choices import Choices
+from ptoir.dialect import OPS
 from ptoir.ir import Function, Op, Value, make_op
 from ptoir.types import F32, INDEX, Arch, Scalar, Tile, View
 from reference.geometry.tiles import USABLE
@@ -19,8 +20,16 @@ def ballast_type(function: Function, arch: Arch, choices: Choices) -> Tile | Non
     used = used_allocations(function, "vec")
     sizes = sorted((rounded_up(each.size, _ALIGNMENT) for each in used), reverse=True)
     most_alive, _ = peak((each.live, 1) for each in used)
-    rows = (USABLE[arch]["vec"] - sum(sizes[: choices.between(most_alive, len(sizes))])) // _ALIGNMENT
-    return Tile("vec", F32, (rows, _COLUMNS), (1, _VALID)) if len(sizes) > 1 and rows > 0 else None
+    rooms = [sum(sizes[:count]) for count in range(max(most_alive, 2), len(sizes) + 1)]
+    # A compiler needs room for each `tmp` that it adds. It may refuse only where the tiles overflow.
+    if any(map(_lacks_tmp, function.body.walk())):
+        rooms = [room for room in rooms if room < sum(each.size for each in used)]
+    rows = [count for room in rooms if (count := (USABLE[arch]["vec"] - room) // _ALIGNMENT) > 0]
+    return Tile("vec", F32, (choices.pick(rows), _COLUMNS), (1, _VALID)) if rows else None
+
+
+def _lacks_tmp(op: Op) -> bool:
+    return "tmp" not in op.roles and any(operand.role == "tmp" for operand in OPS[op.name].operands)
 
 
 def ballast_ops(

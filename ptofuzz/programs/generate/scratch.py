@@ -69,5 +69,6 @@ def optional(b: Builder, name: str, served: Live) -> Value | None:
     if (not b.syntax.has("implicit-tmp") and name in NEEDS_TMP) or b.chance("explicit-tmp"):
         return needed(b, name, served)
     # ptoas 0.60 makes no tmp at level3 or of a run-time size, and a refusal spoils a shared call.
-    is_asked_for = "addresses" in b.toggles or None in served.value.tile.valid
+    # Beside ballast, there is no room for one.
+    is_asked_for = not b.toggles.isdisjoint(("addresses", "contention")) or None in served.value.tile.valid
     return needed(b, name, served) if is_asked_for and not b.chance("tmp-left-to-be-refused") else None

@@ -19,7 +19,14 @@ FUSABLE = pto(
     "trowexpandsub trowexpandmul trowexpanddiv trowsum trowmax trowmin tcolsum tcolmax tcolmin"
 )
 """What ptoas 0.60 plans for fusion."""
-FAVOURED = {"fusable-chains": 1000, "fusable-chain": 10**5, "cube": 0, "mixed": 0, "own-flags": 0}
+FAVOURED = {
+    "fusable-chains": 1000,
+    "fusable-chain": 10**5,
+    "cube": 0,
+    "mixed": 0,
+    "own-flags": 0,
+    "contention": 0,
+}
 
 
 @cache

@@ -98,7 +98,7 @@ def test_every_rounding_is_reached():
     favoured |= dict.fromkeys(
         ("contention", "cube", "aimed-tcvt", "bf16", "int8", "int16", "int32", "int64"), 0
     )
-    some = [generated(seed, weights=favoured) for seed in range(60)]
+    some = [generated(seed, weights=favoured) for seed in range(90)]
     assert words([*samples(), *some], "rmode") == set(ROUND_MODES)
 
 

@@ -18,7 +18,7 @@ from ptoir.types import ARCHS
 from reference.judge import judge
 from reference.rules import check
 
-WEIGHTS = {"cube": 400, "micro-ops": 0, "matrix-subtiles": 200}
+WEIGHTS = {"cube": 400, "micro-ops": 0, "matrix-subtiles": 200, "contention": 0}
 
 
 @cache

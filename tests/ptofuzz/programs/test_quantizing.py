@@ -18,7 +18,10 @@ RECIPES = [name for name, row in weights.RECIPES.items() if row.function.startsw
 def samples(recipe):
     row = weights.RECIPES[recipe]
     favoured = dict.fromkeys((recipe, *row.needs), 50_000) | {"cube": 0 if row.vector else 5000}
-    profiles = [Profile(arch, AUGUST, weights=favoured | {"hazards": 0, "mixed": 0, "contention": 0}) for arch in row.archs]
+    profiles = [
+        Profile(arch, AUGUST, weights=favoured | {"hazards": 0, "mixed": 0, "contention": 0})
+        for arch in row.archs
+    ]
     return [generate(Choices.seeded(seed), profiles[seed % len(profiles)]) for seed in range(6)]
 
 

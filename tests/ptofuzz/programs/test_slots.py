@@ -23,7 +23,7 @@ from reference.judge import expect, judge
 from reference.tally import tally
 from tests.labelled import CASES_060
 
-_FAVOURED = {"slots": 500, "pto.tassign": 1000, "hazards": 0, "blocks": 0}
+_FAVOURED = {"slots": 500, "pto.tassign": 1000, "hazards": 0, "blocks": 0, "contention": 0}
 PREFETCH = next(case for case in CASES_060.values() if case.path.stem == "prefetch-two-slots")
 
 

@@ -19,6 +19,7 @@ def crowded(b: Builder) -> None:
         "slots",
         "subtiles",
         "aliases",
+        "fusable-chains",
         "yielded-tiles",
         "tile-helpers",
         "tile-arguments",

@@ -70,7 +70,9 @@ def close_layouts(b: Builder) -> None:
         view = b.define(
             "pto.make_tensor_view", View(shown, element), "view", src=pointer, shape=extents, strides=steps
         )
-        consumers = fitting if b.uses("mixed-consumers") else [layout if layout in fitting else fitting[0]]
+        # ptoas 0.60 asks the tile only about a single column.
+        usual = layout if layout in fitting and shape[-1] == 1 else fitting[0]
+        consumers = fitting if b.uses("mixed-consumers") else [usual]
         for its in b.choices.shuffled(consumers):
             body = partial(_transfer, b, view, shape, its, is_load)
             walk.around(body, b.choices.pick(weights.REGIONS)) if b.chance(

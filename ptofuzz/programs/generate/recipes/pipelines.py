@@ -36,10 +36,11 @@ def _pipeline(
     b: Builder, count: int, fetch: Callable[[TurnOf], object], consume: Callable[[TurnOf], object]
 ) -> None:
     """Fetch some trips ahead of what is consumed. With no lead, that is plain double buffering."""
-    ahead = b.choices.between(1, count - 1) if b.chance("prefetch") else 0
+    is_plain = b.uses("contention") and b.chance("plain-pipeline")
+    ahead = b.choices.between(1, count - 1) if not is_plain and b.chance("prefetch") else 0
     # Once every slot is filled, any expression and any skipped fetch keep the run defined.
-    is_filled = b.chance("filled-slots")
-    is_free, is_carried = is_filled or not ahead, b.chance("carried-turn")
+    is_filled = not is_plain and b.chance("filled-slots")
+    is_free, is_carried = not is_plain and (is_filled or not ahead), b.chance("carried-turn")
 
     def constant(number: int) -> TurnOf:
         return lambda among: number % among

@@ -24,7 +24,7 @@ SCENES: dict[str, Recipe] = {
 
 _FOR_PLANNERS = {"turnover": 300, "cube-turnover": 200, "crowded-recipes": 300, "overlapping-addresses": 0}
 _SUITED: dict[str, dict[str, int]] = {
-    "modern-planner": _FOR_PLANNERS | {"tiles-from-regions": 500, "addresses": 0},
+    "modern-planner": _FOR_PLANNERS | {"tiles-from-regions": 800, "addresses": 0},
     "largest-first": _FOR_PLANNERS | {"addresses": 0},
     # ptoas 0.60 has no buffer id for the scalar pipe.
     "bufid-sync": {"scalar-steps": 0},

@@ -16,8 +16,8 @@ TOGGLES: dict[str, Toggle] = {
     "shared-windows": Toggle(20, 60),
     "scalar-steps": Toggle(12),
     "changing-carries": Toggle(20),
-    "tiles-from-regions": Toggle(15, 70),
-    "mixed-consumers": Toggle(15),
+    "tiles-from-regions": Toggle(8, 70),
+    "mixed-consumers": Toggle(10),
     # Element types.
     "f32": Toggle(65),
     "f16": Toggle(45, sort=40),
