@@ -118,7 +118,7 @@ def _toggles(choices: Choices, profile: Profile, outline: Outline) -> frozenset[
         on.discard("buffer-ids")
     if not syntax.has("unsigned-quant"):
         on.discard("unsigned-quant")
-    if "scf.while" in on and not syntax.has("while-in-section"):
+    if on & {"scf.while", "blocks"} and not syntax.has("while-in-section"):
         on.discard("sections")
     # ptoas 0.60 cannot infer the core from flags alone, and a refusal spoils a shared call.
     if "own-flags" in on and not choices.chance(weights.CHANCES["core-left-to-be-refused"]):

@@ -13,7 +13,7 @@ _MOST_RUNS = 12
 
 def mutant_suggestions(
     parent: Module, suggestions: Sequence[Suggestion], mutant: Module, choices: Choices
-) -> list[Suggestion]:
+) -> Sequence[Suggestion]:
     """Return the parent's launches, with a number for each index that the mutation added.
 
     Such an index is clamped in the program. The parent's launches take it to its top, where a new region
@@ -23,7 +23,7 @@ def mutant_suggestions(
     args = (arg for kernel in mutant.kernels for arg in kernel.args)
     added = [arg.name for arg in args if arg.type == INDEX and arg.name not in old]
     if not added or not suggestions:
-        return list(suggestions)
+        return suggestions
     lows = [{name: 0} for name in added] + [dict.fromkeys(added, choices.pick((1, 1, choices.between(2, 8))))]
     # A generated program's first launch is the one that enters most regions.
     repeated = [suggestions[0]] * len(added) + [choices.pick(suggestions)]

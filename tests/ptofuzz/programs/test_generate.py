@@ -19,7 +19,7 @@ from reference import rules
 from reference.judge import judge
 from reference.tally import tally
 
-FUZZED_POLICIES = {"quant-spelling", "while-placement", "helper-query"}
+FUZZED_POLICIES = {"quant-spelling", "while-placement", "blocks-placement", "helper-query"}
 """What ptoas refuses on purpose and the builtin compiler must get right."""
 ONLY_FOR_PTOAS = {"fused-lowering"}
 """What ptoas need not lower to C++, and the builtin compiler does."""
@@ -98,8 +98,9 @@ def test_every_rounding_is_reached():
     favoured |= dict.fromkeys(
         ("contention", "cube", "aimed-tcvt", "bf16", "int8", "int16", "int32", "int64"), 0
     )
-    some = [generated(seed, weights=favoured) for seed in range(90)]
-    assert words([*samples(), *some], "rmode") == set(ROUND_MODES)
+    some = (generated(seed, weights=favoured) for seed in range(1000))
+    odd = next(each for each in some if "ODD" in words([each], "rmode"))
+    assert words([*samples(), odd], "rmode") == set(ROUND_MODES)
 
 
 def test_every_pre_quant_mode_is_reached():

@@ -4,12 +4,23 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.well_formed import is_well_formed
 from ptofuzz.programs.generate import Profile, generate
-from ptofuzz.programs.mutate import MUTATORS, addresses, elements, mutate, mutate_once, shapes
+from ptofuzz.programs.mutate import (
+    CONTENDING,
+    MUTATORS,
+    addresses,
+    aliases,
+    elements,
+    mutant_suggestions,
+    mutate,
+    mutate_once,
+    shapes,
+    structure,
+)
 from ptofuzz.programs.near_misses import near_miss
 from ptoir.generations import unreadable_part
 from ptoir.parser import parse, parse_file
 from ptoir.printer import print_module
-from ptoir.query import literals
+from ptoir.query import literals, places_own_flags
 from ptoir.types import ARCHS
 from reference.judge import judge
 from reference.rules import check
@@ -169,3 +180,15 @@ def test_a_tile_that_grows_pushes_its_neighbours_up():
 
 def test_addresses_that_carry_data_are_not_left_to_the_planner():
     assert mutate_once(ALIASING, Choices.seeded(0), {addresses.switch_level: 1}) is None
+
+
+def test_the_launches_of_a_mutant_take_a_new_loop_zero_one_and_two_times():
+    mutant = mutate_once(ALIASING, Choices.seeded(0), {structure.wrap_in_loop: 1})
+    launches = mutant_suggestions(ALIASING, [{}], mutant, Choices(lambda _: 0))
+    assert [min(launch["knob0"], 2) for launch in launches] == [2, 0, 1]
+
+
+def test_a_program_with_its_own_flags_keeps_its_structure(samples):
+    flagged = [each.module for each in samples if places_own_flags(each.module)]
+    movers = {each: 1 for each in CONTENDING if each.__module__ in (structure.__name__, aliases.__name__)}
+    assert flagged and not any(mutate_once(module, Choices.seeded(0), movers) for module in flagged)

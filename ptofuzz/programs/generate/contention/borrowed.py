@@ -4,7 +4,11 @@ from ptofuzz.programs.edit.ballast import ballast_ops, ballast_type
 from ptofuzz.programs.generate import recipes, transfers
 from ptofuzz.programs.generate.builder import Builder, DeadEndError
 from ptofuzz.programs.generate.recipes import pipelines
+from ptofuzz.programs.generate.weights import contention as weights
 from ptoir.ir import Block, Function
+
+_PLAIN = frozenset({"contention", "sections", "kernel-kind", "f32", "f16", "int32", "int16", "int8", "slack"})
+"""The toggles that stay on beside ballast. Without the others, each op gets a new tile to write."""
 
 
 def pipeline(b: Builder) -> None:
@@ -14,17 +18,8 @@ def pipeline(b: Builder) -> None:
 
 def crowded(b: Builder) -> None:
     """A few recipes beside a tile that leaves them little room, so that any op meets a planner's reuse."""
-    b.toggles -= {
-        "addresses",
-        "slots",
-        "subtiles",
-        "aliases",
-        "fusable-chains",
-        "yielded-tiles",
-        "tile-helpers",
-        "tile-arguments",
-    }
-    for _ in range(b.choices.between(2, 3)):
+    b.toggles = b.toggles & _PLAIN | {b.choices.pick(weights.CROWDED_GROUPS), "optional-tmp"}
+    for _ in range(b.choices.between(1, 3)):
         recipes.step(b)
     transfers.flush(b)
     if tile := ballast_type(Function("", Block(tuple(b.scope.ops))), b.arch, b.choices):

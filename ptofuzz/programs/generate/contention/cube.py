@@ -50,7 +50,7 @@ class CubeWalk(Walk):
         target = self.pool.target(fits)
         if target:
             self.fill(target)
-        return target
+        return target if target and self.pool.is_defined(target) else None
 
     def _written(self, fits: Fits, write: Callable[[Name], object]) -> bool:
         if target := self.pool.target(fits):

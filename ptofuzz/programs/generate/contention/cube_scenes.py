@@ -41,9 +41,9 @@ def traffic(b: Builder) -> None:
 
 
 def _stretched(arch: Arch, loc: str) -> list[Tile]:
-    """Return the types with so many more boxes along M or N that a tile takes a quarter of that space."""
+    """Return the types with so many more boxes along M or N that a tile takes 3/8 of that space."""
     mat, left, right, acc = _types(arch)
-    length = USABLE[arch][loc] // 4 // SIDE // (acc if loc == "acc" else mat).element.size
+    length = USABLE[arch][loc] * 3 // 8 // SIDE // (acc if loc == "acc" else mat).element.size
     shape = (length, SIDE) if loc == "left" else (SIDE, length)
     grown = [mat] if loc == "mat" else [mat, left if loc == "left" else right, acc]
     return [replace(tile, shape=shape) if tile in grown else tile for tile in (mat, left, right, acc)]
@@ -52,13 +52,11 @@ def _stretched(arch: Arch, loc: str) -> list[Tile]:
 def turnover(b: Builder) -> None:
     """Tiles come and go until one of the cube's spaces has overflowed."""
     b.toggles -= {"addresses"}
-    walk = CubeWalk(b, weights.CUBE_STEPS[0], b.choices.pick(weights.SHALLOW))
+    walk = CubeWalk(b, weights.CUBE_TURNOVER_STEPS, b.choices.pick(weights.SHALLOW))
     loc = b.choices.pick(("left", "right", "mat", "acc"))
     walk.pool = pool = Turnover(b, walk.drain, _stretched(b.arch, loc), 3 / 4)
-    step = {"mat": "load", "acc": "multiply"}.get(loc, "feed")
-    walk.steps[step] *= 2
+    walk.multiply()
     for _ in range(_LONGEST_TURNOVER):
         if not pool.has_overflowed({loc: min(weights.OVERFLOWS)}):
-            walk.play(b.choices.between(2, 4))
-    walk.multiply()
+            walk.play(b.choices.between(1, 3))
     walk.finish()

@@ -84,7 +84,7 @@ def add_parts(walk: Walk, element: Scalar) -> None:
     """Give the walk sub-tiles that overlap by a row, by a column of blocks or by a corner."""
     b = walk.b
     may_narrow = b.syntax.has("subview") and b.chance("narrow-parts")
-    size = b.choices.between(2, 3), b.choices.between(1, 2)
+    size = b.choices.between(2, 3), b.choices.pick(weights.PART_BLOCKS)
     lines, blocks = 2 * size[0] + 1, size[1] + may_narrow * b.choices.between(1, 2)
     parent = Parent(walk, element, lines, blocks, "DN" if b.chance("column-major-parent") else "ND")
     down, across = (

@@ -60,7 +60,9 @@ def long_queues(b: Builder) -> None:
     else:
         rounds()
     # One last tile shows that the flags left the data right. Storing all would double the program.
-    walk.pool.unread &= names[-1].bits
+    if not walk.pool.is_defined(names[-1]):
+        walk.fill(names[-1])
+    walk.pool.unread = names[-1].bits
     walk.finish()
 
 

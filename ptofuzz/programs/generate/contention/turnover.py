@@ -83,14 +83,14 @@ class Turnover(Pool):
         waiting = [name for name in self.names if fits(name.tile) and not self.is_defined(name)]
         if waiting and self.b.chance("early-tile-written"):
             return waiting[0]
+        old = super().target(fits, sources)
         types = [tile for tile in self._types if fits(tile)]
-        if types and self.b.chance("new-target"):
-            outer, self._protected = self._protected, [*self._protected, *sources]
-            has_room = self._make_room(tile := self.b.choices.pick(types))
-            self._protected = outer
-            if has_room:
-                return self.allocate(tile)
-        return super().target(fits, sources)
+        if not types or (old and not self.b.chance("new-target")):
+            return old
+        outer, self._protected = self._protected, [*self._protected, *sources]
+        has_room = self._make_room(tile := self.b.choices.pick(types))
+        self._protected = outer
+        return self.allocate(tile) if has_room else super().target(fits, sources)
 
     def read(self, name: Name) -> Value:
         if self.b.chance("last-read"):

@@ -72,8 +72,13 @@ class Walk:
 
     def around(self, body: Callable[[], None], kind: str) -> None:
         """Put the body into a loop, or into one arm of a branch."""
+
+        def trip(carried: Sequence[Value]) -> Sequence[Value]:
+            body()
+            return carried
+
         if kind in ("for", "while"):
-            self._loop(lambda _carried: body() or (), (), is_while=kind == "while")
+            self._loop(trip, (), is_while=kind == "while")
         else:
             self.branch(*[body, lambda: None][:: -1 if self.b.chance("only-else") else 1])
 
@@ -171,9 +176,9 @@ class Walk:
 
         # ptoas 0.27 lets no other block use the result of an `scf.while`.
         is_while = b.syntax.has("subview") and b.chance("carried-by-while")
-        for result, its in zip(
-            self._loop(trip, [each.value for each in inits], is_while=is_while), possible, strict=True
-        ):
+        results = self._loop(trip, [each.value for each in inits], is_while=is_while)
+        # ptoas 0.60 loses sight of a tile that an `scf.while` gives back, as of one that a loop changes.
+        for result, its in zip(results, possible, strict=True) if is_changing or not is_while else ():
             self._handed(result, its)
         return True
 

@@ -55,6 +55,7 @@ CUBE_STEPS = (
     {"load": 12, "feed": 12, "multiply": 3, "store": 2},
     {"load": 2, "feed": 6, "multiply": 12, "store": 9, "feed_back": 4},
 )
+CUBE_TURNOVER_STEPS = {"load": 1, "feed": 1, "multiply": 10, "store": 2}
 TABLE_STEPS = {"fill_table": 6}
 HANDING_STEPS = {"select": 4, "choose": 4, "carry": 5}
 RENAMING_STEPS = {"rename": 3}
@@ -72,7 +73,7 @@ VECTOR_SOURCES = (1, 1, 1, 2, 2, 0)
 SMALL_SHAPES = ((2, 8), (2, 8), (4, 16), (3, 8), (1, 8))
 CHAINED_SHAPES = ((16, 64, 64), (16, 64, 64), (16, 64, 72), (15, 64, 64), (8, 64, 64), (8, 64, 128))
 """Valid rows, valid columns and columns of f32, around the size at which a3's vector pipe chains ops."""
-PART_COUNTS = (2, 3, 3, 4)
+PART_COUNTS, PART_BLOCKS = (2, 3, 3, 4), (2, 2, 1)
 TURNOVER_SIZES = (
     *[(4, (1,))] * 3,
     *[(8, (1, 2, 2, 3))] * 2,
@@ -91,6 +92,10 @@ QUEUE_PHASES = (
     ("load", "compute", "store"),
     ("load", "store", "compute"),
     ("compute", "store", "load"),
+)
+CROWDED_GROUPS = (
+    *("rows-and-columns", "other-rows-and-columns", "rearranging", "conversions", "masks") * 2,
+    *("elementwise", "bitwise", "compound", "sorting", "quantizing", "powers", "indexed", "moves"),
 )
 LAYOUT_SIDES = (1, 1, 1, 8, 16)
 LAYOUT_STACKS = ((), (), (), (1,), (2,), (16,), (1, 1, 16), (8,))
