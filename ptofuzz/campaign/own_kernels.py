@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -136,12 +136,10 @@ class OwnKernels:
         ]
 
     def likenesses(self, arch: Arch, seed: str) -> tuple[Profile, ...]:
-        """Return the profiles of a few kernels, for a batch to imitate."""
-        suited, choices = (
-            [each for each in self._likenesses.values() if each.arch == arch],
-            Choices.seeded(seed),
-        )
-        return tuple(choices.pick(suited) for _ in range(min(len(suited), _IMITATED_AT_ONCE)))
+        """Return the profiles of a few kernels for a batch to imitate: of its arch, if there are any."""
+        every, choices = list(self._likenesses.values()), Choices.seeded(seed)
+        suited = [each for each in every if each.arch == arch] or every
+        return tuple(replace(choices.pick(suited), arch=arch) for _ in suited[:_IMITATED_AT_ONCE])
 
     def notes(self) -> list[str]:
         """Say how many of the kernels were used, and why the others were not."""
