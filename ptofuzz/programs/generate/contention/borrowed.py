@@ -18,8 +18,8 @@ def pipeline(b: Builder) -> None:
 
 def crowded(b: Builder) -> None:
     """A few recipes beside a tile that leaves them little room, so that any op meets a planner's reuse."""
-    b.toggles = b.toggles & _PLAIN | {b.choices.pick(weights.CROWDED_GROUPS), "optional-tmp"}
-    for _ in range(b.choices.between(1, 3)):
+    b.toggles = b.toggles & _PLAIN | {*b.choices.shuffled(weights.CROWDED_GROUPS)[:2], "optional-tmp"}
+    for _ in range(b.choices.between(2, 4)):
         recipes.step(b)
     transfers.flush(b)
     if tile := ballast_type(Function("", Block(tuple(b.scope.ops))), b.arch, b.choices):

@@ -9,7 +9,7 @@ from ptofuzz.programs.generate.contention.walk import Walk
 from ptofuzz.programs.generate.data import RUNS
 from ptofuzz.programs.generate.recipes import views
 from ptofuzz.programs.generate.weights import contention as weights
-from ptoir.types import I32, I64, INDEX, Scalar
+from ptoir.types import I64, INDEX, Scalar
 from reference.geometry.tiles import BLOCK, TileLayout
 
 Span = tuple[int, int]
@@ -62,11 +62,7 @@ class Parent:
     def at_address(self, start: int, lines: int, blocks: int) -> Name:
         """Allocate a dense tile over the parent's bytes, so many blocks from its start."""
         b, shape = self.walk.b, (lines, blocks * self._unit)
-        address = self._storage.start + start * BLOCK
-        if b.chance("widened-address"):
-            addr = b.define("arith.extsi", I64, "addr", src=b.constant(address, I32))
-        else:
-            addr = b.constant(address, I64)
+        addr = b.constant(self._storage.start + start * BLOCK, I64)
         value = b.define("pto.alloc_tile", replace(self.name.tile, shape=shape, valid=shape), "t", addr=addr)
         return self.walk.pool.add(Name(value, self._bits((0, 1), (start, lines * blocks)), is_whole=False))
 

@@ -11,6 +11,8 @@ from ptofuzz.programs.generate.contention.vector_scenes import small_type
 from ptofuzz.programs.generate.weights import contention as weights
 from ptoir.types import F32
 
+_BUFFER_IDS = 32
+
 
 def _access(walk: VectorWalk, phase: str, name: Name) -> None:
     """Touch one tile alone, on the pipe of that phase."""
@@ -36,6 +38,7 @@ def _maybe_in_region(walk: VectorWalk, chance: str, phases: Sequence[tuple[str, 
 def long_queues(b: Builder) -> None:
     """One pipe goes through many tiles before the next starts on the first, so all flags are in flight."""
     walk, count = VectorWalk(b, {}, 0), b.choices.pick(weights.QUEUE_LENGTHS)
+    count = _BUFFER_IDS + 2 if b.uses("longest-queues") else count
     # ptoas merges two flags only if their tiles have one parent.
     if b.chance("queue-of-parts"):
         parent = Parent(walk, F32, count, 1)

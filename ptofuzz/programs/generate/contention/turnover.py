@@ -7,7 +7,7 @@ from ptofuzz.programs.generate import tiles
 from ptofuzz.programs.generate.builder import Builder, whole
 from ptofuzz.programs.generate.contention.pool import Fits, Name, Pool
 from ptoir.ir import Value
-from ptoir.types import Tile
+from ptoir.types import INDEX, MultiTile, Tile
 from reference.geometry.tiles import USABLE, byte_size
 
 
@@ -37,10 +37,18 @@ class Turnover(Pool):
         return self._share * USABLE[self.b.arch][loc] - taken
 
     def allocate(self, tile: Tile, pieces: int = 1) -> Name:
+        b, size = self.b, byte_size(tile)
         self._make_room(tile)
-        name = self.own(Name(tiles.declare(self.b, tile, whole(tile.shape), 0), self.new_bits()))
-        self._held[name], self._depths[name] = (tile.loc, byte_size(tile)), len(self.owners)
-        self.spent[tile.loc] += byte_size(tile)
+        if self._room(tile.loc) >= 2 * size and b.syntax.has("multi-tiles") and b.uses("slots-in-turnover"):
+            multi, size = b.define("pto.alloc_multi_tile", MultiTile(tile, 2), "slots"), 2 * size
+            value = b.define(
+                "pto.multi_tile_get", tile, "slot", src=multi, slot=b.argument(INDEX, (1, 0, 1), "turn")
+            )
+        else:
+            value = tiles.declare(b, tile, whole(tile.shape), 0)
+        name = self.own(Name(value, self.new_bits()))
+        self._held[name], self._depths[name] = (tile.loc, size), len(self.owners)
+        self.spent[tile.loc] += size
         return name
 
     def _make_room(self, tile: Tile) -> bool:

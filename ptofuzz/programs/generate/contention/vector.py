@@ -110,7 +110,10 @@ class VectorWalk(Walk):
         if source := self._source(_is_for_ops, must_be_whole=True):
             b = self.b
             scalars.store(
-                b, b.define("pto.tgetval", source.tile.element, "x", src=source.value, offset=b.constant(1))
+                b,
+                b.define(
+                    "pto.tgetval", source.tile.element, "x", src=self.pool.read(source), offset=b.constant(1)
+                ),
             )
         return bool(source)
 

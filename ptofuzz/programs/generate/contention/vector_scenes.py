@@ -15,8 +15,10 @@ _LARGE_ROWS = 12
 _LONGEST_TURNOVER = 8
 
 
-def _walk(b: Builder, depths: Sequence[int]) -> VectorWalk:
-    steps = b.choices.pick(weights.VECTOR_STEPS) | (weights.SCALAR_STEPS if b.uses("scalar-steps") else {})
+def _walk(
+    b: Builder, depths: Sequence[int], tables: Sequence[dict[str, int]] = weights.VECTOR_STEPS
+) -> VectorWalk:
+    steps = b.choices.pick(tables) | (weights.SCALAR_STEPS if b.uses("scalar-steps") else {})
     return VectorWalk(b, steps, b.choices.pick(depths))
 
 
@@ -85,7 +87,7 @@ def _shift(walk: VectorWalk) -> None:
 
 def shared_slots(b: Builder) -> None:
     """Slots by constants, arguments and loop counters meet each other, and a plain tile."""
-    walk, tile = _walk(b, weights.DEEP), small_type(b)
+    walk, tile = _walk(b, weights.SHALLOW), small_type(b)
     add_tiles(walk, tile, b.choices.below(2))
     walk.add_slots(tile, b.choices.pick(weights.SLOT_COUNTS))
     walk.run()
@@ -109,7 +111,7 @@ def turnover(b: Builder) -> None:
     # Each size is a multiple of 256 bytes, to which ptoas rounds it up.
     pitch = USABLE[b.arch]["vec"] // (units * _LARGE_ROWS) // (2 * BLOCK) * 2 * BLOCK // F32.size
     types = [Tile("vec", F32, (_LARGE_ROWS, size * pitch), (_LARGE_ROWS, 2)) for size in sizes]
-    walk = VectorWalk(b, weights.TURNOVER_STEPS, b.choices.pick(weights.DEEP))
+    walk = _walk(b, weights.DEEP, (weights.TURNOVER_STEPS,))
     walk.pool = pool = Turnover(b, walk.drain, types, 1 if b.chance("no-spare-room") else 3 / 4)
     if b.chance("handed-in-turnover"):
         walk.steps |= weights.HANDING_STEPS | weights.RENAMING_STEPS

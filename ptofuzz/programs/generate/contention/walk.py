@@ -3,17 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from ptofuzz.programs.generate import slots, tiles
-from ptofuzz.programs.generate.builder import Builder, whole
+from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.contention import nesting
 from ptofuzz.programs.generate.contention.buffers import Buffers
 from ptofuzz.programs.generate.contention.pool import Name, Pool
+from ptofuzz.programs.generate.contention.turns import Turns
 from ptofuzz.programs.generate.recipes import control
 from ptofuzz.programs.generate.weights import contention as weights
 from ptoir.dialect import TILE_SELECT
 from ptoir.ir import Value
-from ptoir.types import MultiTile, Tile
-from reference.geometry.slots import slot_pitch
+from ptoir.types import Tile
 
 _ATTEMPTS = 8
 _LONGEST_REGION = 5
@@ -25,8 +24,7 @@ class Walk:
     def __init__(self, b: Builder, steps: Mapping[str, int], depth: int) -> None:
         self.b, self.steps, self.depth_left = b, dict(steps), depth
         self.buffers, self.pool = Buffers(b), Pool(b, self.drain)
-        self._multis: list[tuple[Value, int]] = []
-        """Each multi-tile, with the bit of its first slot."""
+        self._multis: list[Turns] = []
 
     def drain(self, name: Name) -> None:
         self.buffers.store(self.pool.read(name), is_final=True)
@@ -106,7 +104,7 @@ class Walk:
     def _loop(self, body: nesting.Body, inits: Sequence[Value], *, is_while: bool) -> Sequence[Value]:
         b, defined = self.b, self.pool.defined
         # Two trips show what one leaves to the next, but slots take longer to come round again.
-        most = 2 if b.loops else max([3, *(multi.slots.count + 1 for multi, _ in self._multis)])
+        most = 2 if b.loops else max([3, *(turns.count + 1 for turns in self._multis)])
 
         def trip(carried: Sequence[Value]) -> Sequence[Value]:
             return self._inside(lambda: body(carried))
@@ -122,9 +120,12 @@ class Walk:
         self.pool.defined &= defined
         return results
 
+    def _handable(self) -> list[Name]:
+        return [name for name in self.pool.handable(lambda _: True) if self.pool.is_defined(name)]
+
     def _twins(self) -> list[Name]:
         """Return two names of one type that may be handed on, or none."""
-        names = [name for name in self.pool.handable(lambda _: True) if self.pool.is_defined(name)]
+        names = self._handable()
         pairs = [
             [one, other] for one in names for other in names if one is not other and one.tile == other.tile
         ]
@@ -158,8 +159,9 @@ class Walk:
     def carry(self) -> bool:
         """Let a loop carry a tile. It yields that again, or else another, or two change places."""
         b, pool = self.b, self.pool
-        if not (twins := self._twins()) or len(b.loops) > 1:
+        if not (names := self._handable()) or len(b.loops) > 1:
             return False
+        twins = self._twins() or [b.choices.pick(names)]
         is_changing = b.uses("changing-carries")
         inits = twins if b.chance("two-carries") else twins[:1]
         possible = [list(twins) if is_changing else [init] for init in inits]
@@ -170,12 +172,12 @@ class Walk:
             self.play(b.choices.between(2, 3))
             if len(inits) == 2:
                 return carried[::-1] if is_changing else carried
-            following = self._own_or(twins[1] if is_changing else names[0])
+            following = self._own_or(twins[-1] if is_changing else names[0])
             possible[0].append(following)
             return [following.value]
 
         # ptoas 0.27 lets no other block use the result of an `scf.while`.
-        is_while = b.syntax.has("subview") and b.chance("carried-by-while")
+        is_while = b.syntax.has("subview") and b.uses("while-carries")
         results = self._loop(trip, [each.value for each in inits], is_while=is_while)
         # ptoas 0.60 loses sight of a tile that an `scf.while` gives back, as of one that a loop changes.
         for result, its in zip(results, possible, strict=True) if is_changing or not is_while else ():
@@ -200,25 +202,13 @@ class Walk:
 
     def add_slots(self, tile: Tile, count: int) -> None:
         """Allocate a multi-tile, fill its slots, and let the walk take them."""
-        b = self.b
-        start = tiles.reserve(b, tile.loc, count * slot_pitch(tile)).start
-        placing = tiles.placing(b, tile, whole(tile.shape), start)
-        multi = b.define("pto.alloc_multi_tile", MultiTile(tile, count), "slots", **placing)
-        self._multis.append((multi, self.pool.new_bits(count)))
+        self._multis.append(turns := Turns(self.b, self.pool, tile, count))
         for number in range(count):
-            self.fill(name := self._slot(*self._multis[-1], number))
+            self.fill(name := turns.constant(number))
             self.pool.owners[-1].append(name)
         self.steps |= weights.SLOT_STEPS
 
-    def _slot(self, multi: Value, first: int, turn: slots.Turn) -> Name:
-        index = turn if isinstance(turn, Value) else self.b.constant(turn)
-        value = self.b.define("pto.multi_tile_get", multi.slots.slot, "slot", src=multi, slot=index)
-        if isinstance(turn, int):
-            return Name(value, first << turn)
-        return Name(value, first * ((1 << multi.slots.count) - 1), is_certain=False)
-
     def take_slot(self) -> bool:
         """Name a slot. That is no op on data, so the walk goes on to another step."""
-        multi, first = self.b.choices.pick(self._multis)
-        self.pool.add(self._slot(multi, first, slots.any_turn(self.b, multi.slots.count)))
+        self.pool.add(self.b.choices.pick(self._multis).any())
         return False

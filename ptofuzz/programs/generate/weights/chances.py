@@ -120,7 +120,6 @@ CHANCES: dict[str, int] = {
     "triangle": 12,
     "step-before-test": 10,
     "two-carries": 35,
-    "carried-by-while": 25,
     "fullest-way": 60,
     # Contention: steps and their operands.
     "unread-name": 55,
@@ -149,7 +148,13 @@ CHANCES: dict[str, int] = {
     "part-at-run-time": 12,
     "part-of-a-part": 12,
     "parent-in-use": 35,
-    "widened-address": 5,
+    # Contention: slots.
+    "constant-slot": 20,
+    "other-modulus": 10,
+    "slot-by-counter": 75,
+    "second-base": 15,
+    "turn-by-difference": 15,
+    "constant-first": 20,
     # Contention: turnover.
     "new-target": 85,
     "last-read": 50,

@@ -9,7 +9,7 @@ SCENES: dict[str, Recipe] = {
     "handed-tiles": Recipe("vector_scenes:handed_tiles", 10),
     "overlapping-parts": Recipe("vector_scenes:overlapping_parts", 11),
     "overlapping-addresses": Recipe("vector_scenes:overlapping_addresses", 5),
-    "shared-slots": Recipe("vector_scenes:shared_slots", 6, form="multi-tiles"),
+    "shared-slots": Recipe("vector_scenes:shared_slots", 8, form="multi-tiles"),
     "lone-pipeline": Recipe("borrowed:pipeline", 4, 6, form="multi-tiles"),
     "everything-at-once": Recipe("vector_scenes:everything", 4),
     "turnover": Recipe("vector_scenes:turnover", 20),
@@ -24,12 +24,13 @@ SCENES: dict[str, Recipe] = {
 
 _FOR_PLANNERS = {"turnover": 300, "cube-turnover": 200, "crowded-recipes": 300, "overlapping-addresses": 0}
 _SUITED: dict[str, dict[str, int]] = {
-    "modern-planner": _FOR_PLANNERS | {"tiles-from-regions": 800, "addresses": 0},
+    "modern-planner": _FOR_PLANNERS | {"tiles-from-regions": 800, "while-carries": 150, "addresses": 0},
     "largest-first": _FOR_PLANNERS | {"addresses": 0},
     # ptoas 0.60 has no buffer id for the scalar pipe.
-    "bufid-sync": {"scalar-steps": 0},
+    "bufid-sync": {"scalar-steps": 0, "longest-queues": 1000},
     # Its graph solver is known not to order two tiles at one address, and to follow carried tiles well.
-    "graph-sync": dict.fromkeys((*_FOR_PLANNERS, "everything-at-once"), 10) | {"changing-carries": 300},
+    "graph-sync": dict.fromkeys((*_FOR_PLANNERS, "everything-at-once"), 10)
+    | {"changing-carries": 300, "handed-tiles": 150},
 }
 
 
@@ -84,7 +85,7 @@ TURNOVER_SIZES = (
 """How many units fill vec, and how many of them a tile takes."""
 OVERFLOWS = (130, 160, 200)
 """All tiles of a turnover together, as a percentage of their space."""
-QUEUE_LENGTHS = (9, 9, 10, 10, 11, 8, 9, 10, 9, 11, 12, 34)
+QUEUE_LENGTHS = (9, 9, 9, 10, 10, 11, 8)
 QUEUE_PHASES = (
     *[("load", "compute")] * 2,
     ("compute", "store"),
@@ -95,7 +96,7 @@ QUEUE_PHASES = (
 )
 CROWDED_GROUPS = (
     *("rows-and-columns", "other-rows-and-columns", "rearranging", "conversions", "masks") * 2,
-    *("elementwise", "bitwise", "compound", "sorting", "quantizing", "powers", "indexed", "moves"),
+    *("elementwise", "bitwise", "sorting", "indexed", "moves"),
 )
 LAYOUT_SIDES = (1, 1, 1, 8, 16)
 LAYOUT_STACKS = ((), (), (), (1,), (2,), (16,), (1, 1, 16), (8,))
