@@ -41,7 +41,7 @@ class Case:
     is_alone: bool = False
     """Whether it must have a call of the compiler to itself."""
     way: str = ""
-    """Of a near miss, the feature that counts its mutation."""
+    """Of a near miss or a variant, the feature that counts its kind."""
     is_followed: bool = False
     """Whether it was made after a program for which NEW differs from OLD."""
 

@@ -17,12 +17,15 @@ from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.micro_ops import conversions
 from ptofuzz.programs.mutate import mutant_suggestions, mutate
 from ptofuzz.programs.near_misses import WAYS, Breaker
-from ptoir.generations import Syntax
+from ptofuzz.programs.variants import Variants
+from ptoir.generations import EVERY_FORM, Syntax
 from ptoir.query import op_names
 from ptoir.types import Arch
 
 _NEAR_MISSES_EARNED, _SAVED_NEAR_MISSES = 0.45, 4.0
 _MUTANT_PERCENT, _CONVERSION_PERCENT = 20, 4
+_VARIANT_PERCENT = 50
+"""Variants for a hundred programs. The builtin compiler, which alone reads every form, gets none."""
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
 _RIVAL_PERCENT, _IMITATION_PERCENT = 40, 50
@@ -59,12 +62,18 @@ def supply(spec: SupplySpec) -> Iterator[Case]:
 
 def _made(spec: SupplySpec, choices: Choices) -> Iterator[Case]:
     near_misses = _NearMisses(spec, choices)
+    variants = Variants(choices, spec.syntax, spec.seen or {}, spec.aim.ops)
+    variant_percent = round(_VARIANT_PERCENT * spec.aim.near_miss_scale) * (spec.syntax != EVERY_FORM)
     while True:
         is_mutant = spec.parents and choices.chance(_MUTANT_PERCENT)
         case = mutant_of(spec, choices, choices.pick(spec.parents)) if is_mutant else None
         case = case if case and spec.aim.admits(case.module) else _generated(spec, choices)
         yield case
         yield from near_misses.after(case)
+        if variant_percent:
+            variants.note(case.module)
+            if choices.chance(variant_percent) and (variant := variants.make()):
+                yield Case(variant[1], seed=choices.below(1 << 30), way=variant[0])
         if spec.arch == "a5" and spec.syntax.only_verifies_micro_ops and choices.chance(_CONVERSION_PERCENT):
             kernel = choices.pick(conversions(most_misfits=1)).kernel()
             yield from [Case(kernel)] * spec.aim.admits(kernel)

@@ -280,6 +280,8 @@ def _unestablished(move: Move) -> str | None:
         return f"of {src.element} into the cube"
     if _has_partial_squares(move):
         return "that transposes partial squares"
+    if move.kind == "tmov" and dst.loc == "scaling" and dst.fractal != 32 and dst.element.is_float:
+        return "of floats into a scaling table"
     if move.kind == "tmov":
         return "between two valid shapes" if shapes_differ(src.valid, dst.valid) else None
     if dst.loc == "scaling" or _overrun(move, move.part.shape):

@@ -70,6 +70,16 @@ def quant_spelling(op: Op, facts: Facts) -> str | None:
     return None
 
 
+@op_rule("quant-phase", "policy", "A store with an fp tile is no part of a phased product", pto("tstore"))
+def quant_phase(op: Op, facts: Facts) -> str | None:
+    phase = op.attrs.get("stPhase", "unspecified")
+    return (
+        f"ptoas takes no fp tile in the {phase} phase"
+        if "fp" in op.roles and phase != "unspecified"
+        else None
+    )
+
+
 def _is_word_per_column(table: Tile, leaving: Tile) -> bool:
     return table.element in WORDS and table.shape[0] == 1 and not exceeds(leaving.valid[1], table.shape[1])
 

@@ -2,8 +2,9 @@
 
 from ptoir.dialect import OPS
 from ptoir.ir import Op
-from ptoir.types import UI8, Arch, Scalar, Tile
+from ptoir.types import UI8, Arch, Extent, Scalar, Tile
 from reference.geometry.tiles import BLOCK, REPEAT, byte_size, is_boxed, layout
+from reference.rules.dtypes import CODED, F8
 from reference.rules.facts import Facts
 from reference.rules.precision import POWERS
 from reference.rules.rule import (
@@ -58,13 +59,30 @@ def tmp_mismatch(op: Op, facts: Facts) -> str | None:
     return None
 
 
+def _spreading_bytes(rows: Extent) -> int:
+    """a3 spreads each element of a column over a block, eight rows at a time."""
+    return 8192 if rows is None else rounded_up(rows if rows < 256 else 240, 8) * BLOCK
+
+
 def _is_refused(op: Op, tmp: Tile, arch: Arch) -> bool:
     dst, is_other_type = op["dst"].tile, tmp.element != data_element(op)
     if op.name in _TYPED and (is_other_type or (tmp.blayout != "row_major" and op.name not in ROW_OPS)):
         return True
+    if tmp.element in F8 | CODED:
+        return True
+    if op.name == "pto.ttrans" and arch == "a3":
+        return _transposing_bytes(op["src"].tile, dst) > 0 and byte_size(tmp) < byte_size(op["src"].tile)
+    if op.name == "pto.tcvt":
+        return tmp.blayout != "row_major"
+    if op.name == "pto.tci" and arch == "a3":
+        return tmp.blayout != "row_major" or tmp.element.size != 4
     if op.name in POWERS:
         is_small = arch == "a3" and byte_size(tmp) < byte_size(dst)
         return not dst.element.is_float or is_other_type or is_small or shapes_differ(tmp.valid, dst.valid)
+    if op.name in ROW_OPS and arch == "a3":
+        return is_other_type or byte_size(tmp) < _spreading_bytes(dst.valid[0])
+    if op.name in ARG_REDUCTIONS and arch == "a3" and tmp.valid != op["src"].tile.valid:
+        return True
     if op.name in _LIKE_SRC:
         return shapes_differ(tmp.valid, op["src"].tile.valid)
     if op.name in ("pto.trem", "pto.trems"):

@@ -83,8 +83,15 @@ def subset_valid_shape(op: Op, facts: Facts) -> str | None:
 
 @op_rule("subview-valid", "ruling", "A subview's valid shape follows its operands", pto("subview"))
 def subview_valid_shape(op: Op, facts: Facts) -> str | None:
-    if not facts.uses[op.result]:
-        return None
+    return _misstated_valid(op, facts) if facts.uses[op.result] else None
+
+
+@op_rule("subview-unused", "policy", "An unused subview's valid shape follows its operands", pto("subview"))
+def unused_subview(op: Op, facts: Facts) -> str | None:
+    return None if facts.uses[op.result] else _misstated_valid(op, facts)
+
+
+def _misstated_valid(op: Op, facts: Facts) -> str | None:
     for cut, role in zip(_cuts(op, facts), VALID_ROLES, strict=True):
         given = facts.constant(op.get(role))
         if role not in op.roles:

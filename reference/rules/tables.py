@@ -124,6 +124,8 @@ def table_policy(op: Op, facts: Facts) -> str | None:
     _, data, indices = _parts(op)
     if "scatterAtomicOp" in op.attrs and data.element not in _ACCEPTED_ATOMICS:
         return f"ptoas has no atomic operation on {data.element}"
+    if data.element.kind == "coded":
+        return f"ptoas has no table of {data.element}"
     if any(element_of(op[role].type) != data.element for role in op.roles if role != "indices"):
         return "ptoas tells iN from siN"
     if "coalesce" not in op.attrs and (op.attrs or goes_by_rows(op)):

@@ -127,10 +127,12 @@ def reshape_mismatch(op: Op, facts: Facts) -> str | None:
     return None
 
 
-@op_rule("reshape-dtype", "policy", "ptoas reshapes no 8-bit floats and no coded types", pto("treshape"))
+@op_rule(
+    "reshape-dtype", "policy", "ptoas reshapes no 8-bit floats and no coded types", pto("treshape bitcast")
+)
 def reshape_dtype(op: Op, facts: Facts) -> str | None:
     refused = [each for each in (op["src"].tile.element, op.result.tile.element) if each in _NARROW]
-    return f"ptoas does not reshape a tile of {refused[0]}" if refused else None
+    return f"ptoas does not reshape or bitcast a tile of {refused[0]}" if refused else None
 
 
 @op_rule("bitcast-same-type", "policy", "A bitcast changes the element type", pto("bitcast"))

@@ -8,7 +8,7 @@ from reference.geometry import windows
 from reference.geometry.tiles import BLOCK, TileLayout, is_boxed
 from reference.geometry.windows import REBOXING_LOADS, Axes, GmLayout, product
 from reference.results import Grade
-from reference.rules.dtypes import elements, listed
+from reference.rules.dtypes import CODED, F8, elements, listed
 from reference.rules.facts import Facts, Transfer
 from reference.rules.rule import (
     OpRule,
@@ -89,6 +89,12 @@ def transfer_dtype(transfer: Transfer, facts: Facts) -> str | None:
     if tile.element.size == 8 and (is_boxed(tile) or is_padded):
         return "8-byte elements cannot be boxed, or padded with an extreme"
     return None
+
+
+@_transfer_rule("window-dtype", "policy", "On a3 a window holds no 8-bit floats and no coded type")
+def window_dtype(transfer: Transfer, facts: Facts) -> str | None:
+    is_refused = facts.arch == "a3" and transfer.element in F8 | CODED
+    return f"ptoas has no window of {transfer.element} on a3" if is_refused else None
 
 
 def _may_be_dn(transfer: Transfer) -> bool:

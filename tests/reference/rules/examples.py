@@ -104,6 +104,24 @@ BROKEN = vector_examples.BROKEN | {
         program(used(cut("subview", VEC, tile("4x8"), valid_row=3, valid_col=8))),
         "gives 3 valid rows",
     ),
+    "subview-unused": (
+        program(cut("subview", VEC, tile("4x8"), valid_row=3, valid_col=8)),
+        "gives 3 valid rows",
+    ),
+    "window-dtype": (program(load(window("8x32", "e4m3"), tile("8x32", "i8"))), "no window of f8E4M3FN"),
+    "quant-phase": (
+        program(
+            op(
+                "tstore",
+                None,
+                {"stPhase": "final"},
+                src=ACC,
+                fp=tile("1x32", "ui64", "scaling"),
+                dst=window("32x32", "i8"),
+            )
+        ),
+        "in the final phase",
+    ),
     "subtile-box": (
         program(cut("subview", MAT, tile("16x32", "f16", "mat", "NZ"), row=8)),
         "boxes of 16 rows",

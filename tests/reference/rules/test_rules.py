@@ -175,6 +175,15 @@ def test_on_a3_ptoas_wants_a_tmp_to_gather_by_indices(arch, rules):
     assert broken(program(gather, arch=arch)) == rules
 
 
+@pytest.mark.parametrize(
+    ("tmp", "rules"),
+    [(tile("8x8"), set()), (tile("7x8"), {"tmp-policy"}), (tile("8x8", "i32"), {"tmp-policy"})],
+)
+def test_on_a3_the_tmp_of_a_row_op_has_a_block_for_each_row(tmp, rules):
+    product = op("trowexpandmul", src0=tile(), src1=tile("8x1", layout="DN"), tmp=tmp, dst=tile())
+    assert broken(program(product)) == rules
+
+
 def test_a_single_row_may_be_dn():
     assert broken(program(load(window("1x8"), tile(layout="DN", valid="1x8")))) == {"layout-undecided"}
 
