@@ -23,7 +23,7 @@ def _scaled(percent: int, names: str) -> dict[str, int]:
 
 
 _CONTENTION = {
-    **_scaled(250, "hazards slots"),
+    **_scaled(200, "contention hazards slots shared-windows changing-carries tiles-from-regions"),
     "contention": 180,
     **_scaled(170, "scf.for scf.if scf.while yielded-tiles selected-tiles subtiles aliases overwrites"),
     # A program with flags of its own gets no sync pass, and scalars need no order.
@@ -40,7 +40,9 @@ _EDGES_OF_DATA = {
     ),
     "far-offsets": 200,
 }
-_RARE_OPS = _scaled(
+_FEW_SCENES = {"contention": 30}
+"""A scene has only the commonest ops."""
+_RARE_OPS = _FEW_SCENES | _scaled(
     200,
     "bitwise compound masks other-rows-and-columns rearranging quantizing sorting elements launch "
     "tile-helpers tile-arguments pointer-casts queries tables indexed powers printing event-arrays",

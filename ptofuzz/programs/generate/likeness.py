@@ -76,7 +76,9 @@ def _toggles_shown(module: Module) -> Iterator[tuple[str, bool]]:
     yield "cube", bool(spaces - {"vec"})
     yield "mixed", {"pto.section.cube", "pto.section.vector"} <= names
     yield "own-flags", places_own_flags(module)
-    yield "hazards", max((_depth(each.body) for each in module.functions), default=0) > 1
+    is_deep = any(_depth(each.body) > 1 for each in module.functions)
+    yield "hazards", is_deep
+    yield from [("contention", True)] * is_deep
     handed_on = (value.type for op in module.walk() if op.name in _CONTROL for value in op.results)
     yield "yielded-tiles", any(isinstance(each, Tile) for each in handed_on)
 

@@ -43,7 +43,7 @@ def origins(op: str, arch: Arch, syntax: Syntax, rounds: int) -> tuple[Origin, .
 @cache
 def _round(arch: Arch, syntax: Syntax, number: int) -> dict[str, list[Origin]]:
     """Follow each recipe once, with half of the toggles on, and return the origins by op."""
-    profile, turns = Profile(arch, syntax), syntaxes(syntax)
+    profile, turns = Profile(arch, syntax, weights={"contention": 0}), syntaxes(syntax)
     by_op = defaultdict(list)
     for name, row in RECIPES.items():
         readable = [each for each in turns if row.form is None or each.has(row.form)]
@@ -52,7 +52,9 @@ def _round(arch: Arch, syntax: Syntax, number: int) -> dict[str, list[Origin]]:
         choices = Choices.seeded(f"{name}/{number}")
         core: Core = "cube" if row.cube and (not row.vector or number // 2 % 2) else "vector"
         toggles = frozenset(each for each in TOGGLES if choices.below(2)).union(row.needs)
-        outline = Outline(readable[number % len(readable)], toggles - {"mixed"}, core, (Due(name),))
+        outline = Outline(
+            readable[number % len(readable)], toggles - {"mixed", "contention"}, core, (Due(name),)
+        )
         b = begin(choices, profile, outline)
         try:
             ops = op_names(write(b, budget=0)) | b.offered

@@ -101,8 +101,6 @@ def _shares(profile: Profile) -> list[tuple[str, int]]:
 def _toggles(choices: Choices, profile: Profile, outline: Outline) -> frozenset[str]:
     syntax = outline.syntax
     on = {name for name, share in _shares(profile) if choices.chance(share)} | outline.toggles
-    if outline.due:
-        on.discard("contention")
     if "contention" in on:  # A scene is there for the compiler's own flags and addresses.
         on -= {"own-flags", "pto.tassign", "mixed", "micro-ops", "blocks", "hazards"}
         on -= set() if choices.chance(weights.CHANCES["contention-on-cube"]) else {"cube"}
@@ -150,6 +148,7 @@ def _write_body(b: Builder, budget: int | None) -> Core | None:
 def _spend(b: Builder, core: Core, budget: int) -> None:
     b.core, goal = core, b.data_ops + budget
     if b.uses("contention"):
+        b.due.clear()  # A scene is whole as it is. The caller sees whether it has the ops.
         contention.write(b)
         budget = 0
     # Some recipes write no data op, so the steps are limited too.

@@ -9,6 +9,7 @@ from ptofuzz.programs.generate.builder import DeadEndError
 from ptofuzz.programs.generate.origins import QUICK, THOROUGH, Origin, origins
 from ptofuzz.programs.generate.profile import Due, Profile
 from ptofuzz.programs.generate.program import Outline, Sample, begin, draw_core, sample_of, unaimed, write
+from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.generations import Syntax
 from ptoir.op_table import USAGE
 from ptoir.query import op_names
@@ -38,7 +39,11 @@ def generate(choices: Choices, profile: Profile) -> Sample:
             module = write(b)
         except DeadEndError:
             continue
-        if not known or wanted in op_names(module):
+        # A scene follows no due recipe, so it serves only if it happens to have the data ops.
+        needed = {op for op, _ in picks if "contention" in b.toggles and OPS[op].family in DATA_FAMILIES}
+        if known or attempt < _ATTEMPTS_PER_STEP:
+            needed.add(picks[0][0])
+        if op_names(module) >= needed:
             return sample_of(b, module)
     return unaimed(choices, profile)
 
@@ -63,12 +68,12 @@ def _favoured(profile: Profile) -> dict[str, tuple[Origin, ...]]:
 
 def _with_favoured(choices: Choices, profile: Profile, picks: list[_Pick]) -> list[_Pick]:
     """Add a few favoured ops that go with those picked, the rarest first: the others come by themselves."""
-    left = dict(_favoured(profile))
     core = picks[0][1].core if picks else draw_core(choices, profile)
+    left = {op: found for op, found in _favoured(profile).items() if any(it.core == core for it in found)}
     for _ in range(choices.pick(weights.FAVOURED_AT_ONCE) if left else 0):
         if not left:
             break
-        op = choices.weighted({op: _rarity(found) for op, found in left.items()})
+        op = choices.weighted({op: _claim(op, found) for op, found in left.items()})
         syntax = picks[0][1].syntax if picks else profile.syntax
         fitting = [each for each in left.pop(op) if each.core == core and _is_read(each, syntax)]
         if _is_control(op):  # Its own recipe leaves room for the others inside.
@@ -79,9 +84,10 @@ def _with_favoured(choices: Choices, profile: Profile, picks: list[_Pick]) -> li
     return picks
 
 
-def _rarity(found: Sequence[Origin]) -> int:
+def _claim(op: str, found: Sequence[Origin]) -> int:
     """Return a weight that is alike for the ops of a few recipes, and falls for those of many."""
-    return 1 + 10_000 // max(len(found), 4 * QUICK)
+    worth = weights.WORTH_OF_A_SCALAR_OP if OPS[op].family == "scalar" else 100
+    return 1 + 100 * worth // max(len(found), 4 * QUICK)
 
 
 def _is_read(origin: Origin, syntax: Syntax) -> bool:

@@ -9,6 +9,8 @@ DATA_OPS = (2, 10)
 """The range of a program's budget. The last recipe and the closing stores come on top."""
 FAVOUR = 10
 """How many times likelier a recipe is to pick one of a profile's favoured ops than another."""
+WORTH_OF_A_SCALAR_OP = 15
+"""In percent of another favoured op. Most modules have many, for their offsets."""
 FAVOURED_AT_ONCE, WANTED_TIMES = (3, 2, 4, 5), (1, 1, 2)
 """How many recipes a program follows for the sake of favoured ops, and of the wanted one."""
 
