@@ -12,7 +12,6 @@ from ptofuzz.programs.generate.program import Outline, Sample, begin, draw_core,
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.generations import Syntax
 from ptoir.op_table import USAGE
-from ptoir.query import op_names
 
 _ATTEMPTS = 80
 _ATTEMPTS_PER_STEP, _MOST_LENDERS = 3, 8
@@ -43,7 +42,8 @@ def generate(choices: Choices, profile: Profile) -> Sample:
         needed = {op for op, _ in picks if "contention" in b.toggles and OPS[op].family in DATA_FAMILIES}
         if known or attempt < _ATTEMPTS_PER_STEP:
             needed.add(picks[0][0])
-        if op_names(module) >= needed:
+        # Only the kernel's own ops count as executed, and not those of a function that it calls.
+        if needed.issubset(op.name for kernel in module.kernels for op in kernel.body.walk()):
             return sample_of(b, module)
     return unaimed(choices, profile)
 
