@@ -28,8 +28,10 @@ def with_options(
     """Choose options for the cases, each `boldness` times as often as its row says."""
     known = _known(harness)
     for case, options in zip(cases, _choices(known, spec, boldness), strict=False):
-        # A mutant of the edge corpus comes with the options of its parent.
-        yield replace(case, options=case.options & known or options) if options or case.options else case
+        # A mutant of the edge corpus comes with the options of its parent. A near miss needs none: it is
+        # refused before any pass, and sooner by a process that others have warmed.
+        chosen = case.options & known or (frozenset() if case.way else options)
+        yield case if chosen == case.options else replace(case, options=chosen)
 
 
 def with_second_configurations(cases: Iterable[Case], harness: Harness, spec: SupplySpec) -> Iterator[Case]:

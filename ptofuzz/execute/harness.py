@@ -1,6 +1,7 @@
 """Taking programs the whole way: reference, compiler, g++, run, oracles."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
 
@@ -82,7 +83,17 @@ class Harness:
 
     def compile(self, cases: Iterable[Case], judged: Judged | None = None) -> list[Trial]:
         """Take cases as far as their C++. Calls that are given one `judged` share their judgements."""
-        return self._compiling.compile_all(cases, {} if judged is None else judged)
+        with self.kept_warm():
+            return self._compiling.compile_all(cases, {} if judged is None else judged)
+
+    @contextmanager
+    def kept_warm(self) -> Iterator[None]:
+        """Meanwhile, calls of the compiler may share its start."""
+        with ExitStack() as warm:
+            warm.enter_context(self.compiler.kept_warm(self.target.cxx))
+            yield
+            with self.stopwatch.stage("compiler"):  # A process's time is known only once it has ended.
+                warm.close()
 
     def execute(self, compiled: Sequence[Trial]) -> list[Trial]:
         """Build and run those of the trials that can run, and return them all."""

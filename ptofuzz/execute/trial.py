@@ -47,7 +47,7 @@ class Case:
 
     @property
     def job(self) -> Job:
-        return Job(self.module, self.options, self.text)
+        return Job(self.module, self.options, self.text, self.is_alone or self.repeats > 0)
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,9 @@ class Builtin:
     def queue(self, *, is_patient: bool = True) -> "_Queue":
         return _Queue(self)
 
+    def kept_warm(self, cxx: str) -> nullcontext[None]:
+        return nullcontext()
+
     def halt(self, job: Job, outcome: Compilation, cxx: str) -> Halt:
         watched = WatchedCompiler(self._faults)
         again, op = watched.refused_op(job.module)

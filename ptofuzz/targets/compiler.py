@@ -25,6 +25,8 @@ class Job(NamedTuple):
     """The rows of `configuration.OPTIONS` that are chosen for it."""
     text: str | None = None
     """A user's own spelling of the module, for a compiler that reads text."""
+    is_fresh: bool = False
+    """Whether it must have a process that is started for it, since the outcome is to stand as proof."""
 
 
 class Compiled(NamedTuple):
@@ -146,6 +148,9 @@ class Compiler(Protocol):
         """Compile in a call of its own. Unless `is_patient`, a `hung` compiler may only be slow."""
 
     def queue(self, *, is_patient: bool = True) -> Queue: ...
+
+    def kept_warm(self, cxx: str) -> AbstractContextManager[None]:
+        """Meanwhile, calls may share the compiler's start. `cxx` builds what is needed for that."""
 
     def halt(self, job: Job, outcome: Compilation, cxx: str) -> Halt:
         """Say where it stopped on a job that it did not accept, in at most one more call.

@@ -50,7 +50,8 @@ class Triage:
     def run(self, budget: Budget, start: Diagnosis | None = None) -> None:
         """Search until the budget is spent. What follows the search may go some seconds past it."""
         harness, started = self._harness, time.monotonic()
-        cause = isolated(harness, start or diagnose(harness, [self._best])[0], budget, self._keep)
+        with harness.kept_warm(), (harness.old or harness).kept_warm():
+            cause = isolated(harness, start or diagnose(harness, [self._best])[0], budget, self._keep)
         self._reduce_seconds, is_complete = time.monotonic() - started, not budget.is_spent
         self._best, self._cause = with_blame(harness, self._best), cause
         self._fields["reduced"] = is_complete

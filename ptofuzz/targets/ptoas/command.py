@@ -8,18 +8,19 @@ import signal
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from compiler.results import Compilation, ToolError
 from ptofuzz.targets.edges import Recording
+from ptofuzz.targets.ptoas.fork_server import ForkServers
 from ptofuzz.targets.ptoas.installation import Installation, is_code
 from ptofuzz.targets.ptoas.instrumented.profiles import profiles_in, read_edges, redirection
 from ptofuzz.targets.ptoas.process import Ending, run_limited
 
-_INPUT = "input.pto"
+_INPUT, _OUTPUT = "input.pto", "output.cpp"
 _DIAGNOSTIC_LINES = 6
 # ptoas prints kilobytes of IR even when all is well.
 _TELLING_LINE = re.compile(r"\berror\b|Assertion|UNREACHABLE|terminate called|\wError\b", re.IGNORECASE)
@@ -67,6 +68,7 @@ class Command:
         self.profiles: frozenset[int] = frozenset()
         """The keys of the files of counters that the first call to write any has written."""
         self.recording: Recording | None = None
+        self.servers = ForkServers((_INPUT, _OUTPUT))
 
     def all_words(self, ours: Sequence[str]) -> list[str]:
         """Return the option words that the compiler gets, those within its command too."""
@@ -96,9 +98,9 @@ class Command:
         """Make one call with our option words. Raises UnknownWords if it does not know some of them."""
         installation = self.installation
         with tempfile.TemporaryDirectory(prefix="ptofuzz-") as folder:
-            source, emitted = Path(folder, _INPUT), Path(folder, "output.cpp")
+            source, emitted = Path(folder, _INPUT), Path(folder, _OUTPUT)
             source.write_text(text, encoding="utf-8")
-            command = [*self.command, str(source), "-o", str(emitted), *ours, *self._flags]
+            command = self._line(ours, Path(folder))
             seconds = self._longest(text) if is_patient else self._time_limit
             seconds = self._time_limit * watch.share if watch and watch.share else seconds
             counters, recording = Path(folder, "counters"), self._recording_for(text, ours)
@@ -117,6 +119,33 @@ class Command:
                 cpp = emitted.read_text(encoding="utf-8", errors="replace") if emitted.exists() else ""
                 return Compilation("accepted", cpp, log=ending.log if watch else "", edges=edges)
         return replace(self._failure(ending, ours, watch), edges=edges)
+
+    def compile_quickly(self, text: str, ours: Sequence[str], *, is_patient: bool) -> Compilation:
+        """As `compile`, but in a copy of a process that has started already, where there can be one."""
+        servers = self.servers
+        # A copy would count the start of its server again, and so a build with counters has none.
+        forked = None if self.profiles or self.installation.has_changed() else self._forked(text, ours)
+        if forked and servers.is_proven and forked.status != "crashed":
+            return forked
+        fresh = self.compile(text, ours, is_patient=is_patient)
+        if forked and forked.status != fresh.status:
+            servers.can_serve = False
+        elif forked and not servers.is_proven and fresh.status == "accepted":
+            # The second copy shows whether the first has used something up.
+            servers.is_proven = servers.can_serve = forked == fresh == self._forked(text, ours)
+        return fresh
+
+    def _forked(self, text: str, ours: Sequence[str]) -> Compilation | None:
+        if (answer := self.servers.ask(ours, partial(self._line, ours), text)) is None:
+            return None
+        status, log, cpp = answer
+        if status == 0:
+            return Compilation("accepted", cpp)
+        is_refusal = status == 1 and _TRACEBACK not in log
+        return self._failure(Ending(status, log), ours, None) if is_refusal else Compilation("crashed")
+
+    def _line(self, ours: Sequence[str], folder: Path) -> list[str]:
+        return [*self.command, str(folder / _INPUT), "-o", str(folder / _OUTPUT), *ours, *self._flags]
 
     def _recording_for(self, text: str, ours: Sequence[str]) -> Recording | None:
         """A repeated call looks for nondeterminism, which the steady start of a recorded one would hide."""

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -113,6 +113,9 @@ class Ptoas:
     def queue(self, *, is_patient: bool = True) -> JoiningQueue:
         return JoiningQueue(self, is_patient=is_patient)
 
+    def kept_warm(self, cxx: str) -> AbstractContextManager[None]:
+        return self.command.servers.kept(cxx)
+
     def compile(self, job: Job, *, is_patient: bool = True) -> Compiled:
         job = _with_cpp_names(job)
         if conflict := self.conflict(job.module):
@@ -146,7 +149,8 @@ class Ptoas:
         """Compile a text with the job's options, leaving out those that turn out to be unknown."""
         configuration = self.configuration(job)
         try:
-            result = self.command.compile(text, configuration.words, is_patient=is_patient)
+            call = self.command.compile if job.is_fresh or job.text else self.command.compile_quickly
+            result = call(text, configuration.words, is_patient=is_patient)
         except UnknownWords as refused:
             self.unknown_options |= {
                 name for name in configuration.names if OPTIONS[name].word in refused.args

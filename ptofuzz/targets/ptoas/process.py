@@ -68,7 +68,7 @@ def run_limited(
             process.wait()
         finally:
             watchdog.finished.set()
-            _kill_group(process)
+            kill_group(process)
             process.wait()
         log.seek(0)
         if limit := watchdog.passed_limit or _flood(log, output):
@@ -103,7 +103,7 @@ class _Watchdog(threading.Thread):
             if computed + slept > self._seconds:
                 self.passed_limit = f"no answer within {self._seconds:g} s"
             if self.passed_limit:
-                _kill_group(self._process)
+                kill_group(self._process)
                 return
 
 
@@ -126,6 +126,6 @@ def _flood(log: IO[str], output: Path | None) -> str:
     return f"no answer within {MOST_OUTPUT_BYTES >> 20} MiB of output" if size > MOST_OUTPUT_BYTES else ""
 
 
-def _kill_group(process: subprocess.Popen[bytes]) -> None:
+def kill_group(process: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)

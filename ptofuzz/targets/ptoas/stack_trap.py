@@ -1,7 +1,5 @@
 """The stack of a compiler that crashes without printing one, as ptoas does, through a preloaded library."""
 
-import hashlib
-import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -10,11 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from compiler.results import ToolError
-from compiler.runner.cxx import SETUP_SECONDS, cached, identify, run_compiler
+from ptofuzz.targets.ptoas.preloading import preloading
 from ptofuzz.targets.ptoas.symbols import function_at
 
-_LIBRARY = "stack_trap.so"
 _DEMANGLING_SECONDS = 30
 
 
@@ -35,29 +31,8 @@ class Trap(NamedTuple):
 @contextmanager
 def stack_trap(cxx: str) -> Iterator[Trap]:
     with tempfile.TemporaryDirectory(prefix="ptofuzz-") as folder:
-        written, library = Path(folder, "stack"), _library(cxx)
-        environment = {
-            "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library}".strip(),
-            "PTOFUZZ_STACK": str(written),
-            # A sanitizer otherwise refuses to start behind another library.
-            "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
-        }
-        yield Trap(environment if library else {}, written)
-
-
-@cache
-def _library(cxx: str) -> Path | None:
-    source = Path(__file__).with_suffix(".cpp").read_text()
-
-    def build(folder: Path) -> None:
-        options = ("-x", "c++", "-", "-shared", "-fPIC", "-Wl,--as-needed", "-ldl", "-o", _LIBRARY)
-        if error := run_compiler([*identify(cxx).command, *options], source, folder, SETUP_SECONDS):
-            raise ToolError(error)
-
-    with suppress(ToolError):
-        key = hashlib.sha256(ascii((identify(cxx), source)).encode()).hexdigest()[:16]
-        return cached("stack-trap", key, _LIBRARY, build) / _LIBRARY
-    return None
+        written, environment = Path(folder, "stack"), preloading("stack_trap", cxx)
+        yield Trap(environment and environment | {"PTOFUZZ_STACK": str(written)}, written)
 
 
 @cache
