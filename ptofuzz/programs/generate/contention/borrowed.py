@@ -8,11 +8,12 @@ from ptofuzz.programs.generate.weights import contention as weights
 from ptoir.ir import Block, Function
 
 _PLAIN = frozenset({"contention", "sections", "kernel-kind", "f32", "f16", "int32", "int16", "int8", "slack"})
-"""The toggles that stay on beside ballast. Without the others, each op gets a new tile to write."""
+"""The toggles that stay on. Without the others, windows are plain and each op writes a new tile."""
 
 
 def pipeline(b: Builder) -> None:
     """Double buffering or prefetch, with no other op whose flags could stand in for a missing one."""
+    b.toggles &= _PLAIN | {"addresses", "odd-turns", "strided-loops", "early-slots"}
     (pipelines.cube if b.core == "cube" else pipelines.vector)(b)
 
 

@@ -37,21 +37,25 @@ class Turnover(Pool):
         return self._share * USABLE[self.b.arch][loc] - taken
 
     def allocate(self, tile: Tile, pieces: int = 1) -> Name:
-        b, size = self.b, byte_size(tile)
-        self._make_room(tile)
-        if self._room(tile.loc) >= 2 * size and b.syntax.has("multi-tiles") and b.uses("slots-in-turnover"):
-            multi, size = b.define("pto.alloc_multi_tile", MultiTile(tile, 2), "slots"), 2 * size
-            value = b.define(
-                "pto.multi_tile_get", tile, "slot", src=multi, slot=b.argument(INDEX, (1, 0, 1), "turn")
-            )
-        else:
-            value = tiles.declare(b, tile, whole(tile.shape), 0)
-        name = self.own(Name(value, self.new_bits()))
+        self.make_room(tile)
+        return self._hold(tiles.declare(self.b, tile, whole(tile.shape), 0), byte_size(tile))
+
+    def _newcomer(self, tile: Tile) -> Name:
+        """Allocate a tile that is written at once, at times as either slot of a multi-tile."""
+        b, size = self.b, 2 * byte_size(tile)
+        if self._room(tile.loc) < size or not b.syntax.has("multi-tiles") or not b.uses("slots-in-turnover"):
+            return self.allocate(tile)
+        multi = b.define("pto.alloc_multi_tile", MultiTile(tile, 2), "slots")
+        turn = b.argument(INDEX, (1, 0, 1), "turn")
+        return self._hold(b.define("pto.multi_tile_get", tile, "slot", src=multi, slot=turn), size)
+
+    def _hold(self, value: Value, size: int) -> Name:
+        name, tile = self.own(Name(value, self.new_bits())), value.tile
         self._held[name], self._depths[name] = (tile.loc, size), len(self.owners)
         self.spent[tile.loc] += size
         return name
 
-    def _make_room(self, tile: Tile) -> bool:
+    def make_room(self, tile: Tile) -> bool:
         """Retire tiles of this block until the tile fits, and return whether it does."""
         while self._room(tile.loc) < byte_size(tile):
             own = [name for name in self.owners[-1] if name in self.names and name not in self._protected]
@@ -85,7 +89,7 @@ class Turnover(Pool):
 
     def before_region(self) -> None:
         if self.b.chance("room-for-region"):
-            self._make_room(self.b.choices.pick(self._types))
+            self.make_room(self.b.choices.pick(self._types))
 
     def target(self, fits: Fits, sources: Sequence[Name] = ()) -> Name | None:
         waiting = [name for name in self.names if fits(name.tile) and not self.is_defined(name)]
@@ -96,9 +100,9 @@ class Turnover(Pool):
         if not types or (old and not self.b.chance("new-target")):
             return old
         outer, self._protected = self._protected, [*self._protected, *sources]
-        has_room = self._make_room(tile := self.b.choices.pick(types))
+        has_room = self.make_room(tile := self.b.choices.pick(types))
         self._protected = outer
-        return self.allocate(tile) if has_room else super().target(fits, sources)
+        return self._newcomer(tile) if has_room else super().target(fits, sources)
 
     def read(self, name: Name) -> Value:
         if self.b.chance("last-read"):

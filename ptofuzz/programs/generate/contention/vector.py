@@ -6,7 +6,7 @@ from ptofuzz.programs.generate import scalars, tiles
 from ptofuzz.programs.generate.contention.pool import Fits, Name
 from ptofuzz.programs.generate.contention.walk import Walk
 from ptofuzz.programs.generate.weights import contention as weights
-from ptofuzz.programs.tile_types import fitted, whole
+from ptofuzz.programs.tile_types import extents, fitted, whole
 from ptoir.ir import Value
 from ptoir.types import F32, I32, Tile
 from reference.geometry.tiles import layout
@@ -133,6 +133,8 @@ class VectorWalk(Walk):
             return False
         name = self.b.choices.pick(found)
         tile = name.tile
+        if self.b.chance("renamed-by-cut") and name.value in self._allocated():
+            return self._cut(name)
         if tile.element == F32 and self.b.chance("renamed-by-bitcast"):
             op, other = "pto.bitcast", replace(tile, element=I32)
         elif tile.valid == tile.shape and tile.shape[0] > 1 and not self.b.chance("transposing-reshape"):
@@ -145,4 +147,30 @@ class VectorWalk(Walk):
         self.pool.alias(
             Name(self.b.define(op, other, "alias", src=name.value), name.bits, is_whole=False), name
         )
+        return True
+
+    def _allocated(self) -> set[Value]:
+        """Return the tiles of which ptoas 0.60 can work out a sub-tile's address."""
+        ops = (op for scope in self.b.scopes for op in scope.ops)
+        return {op.result for op in ops if op.name in ("pto.alloc_tile", "pto.multi_tile_get")}
+
+    def _cut(self, name: Name) -> bool:
+        """Name a tile's valid region by a sub-tile."""
+        b, tile = self.b, name.tile
+        if not b.syntax.has("subview"):
+            return False
+        part, zero = fitted(replace(tile, shape=(1, 1))), b.constant(0)
+        rows, cols = (b.constant(size) for size in extents(tile))
+        value = b.define(
+            "pto.subview",
+            part,
+            "part",
+            {"sizes": part.shape},
+            src=name.value,
+            row=zero,
+            col=zero,
+            valid_row=rows,
+            valid_col=cols,
+        )
+        self.pool.alias(Name(value, name.bits, is_whole=False), name)
         return True

@@ -115,6 +115,8 @@ def turnover(b: Builder) -> None:
     walk.pool = pool = Turnover(b, walk.drain, types, 1 if b.chance("no-spare-room") else 3 / 4)
     if b.chance("handed-in-turnover"):
         walk.steps |= weights.HANDING_STEPS | weights.RENAMING_STEPS
+    if b.uses("late-starts"):
+        walk.steps |= weights.LATE_STEPS
     goal = {"vec": b.choices.pick(weights.OVERFLOWS)}
     walk.fill(pool.allocate(types[0]))
     for _ in range(_LONGEST_TURNOVER):

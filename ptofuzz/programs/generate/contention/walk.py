@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from ptofuzz.programs.generate import scalars
 from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.contention import nesting
 from ptofuzz.programs.generate.contention.buffers import Buffers
@@ -182,6 +183,27 @@ class Walk:
         # ptoas 0.60 loses sight of a tile that an `scf.while` gives back, as of one that a loop changes.
         for result, its in zip(results, possible, strict=True) if is_changing or not is_while else ():
             self._handed(result, its)
+        return True
+
+    def start_in_loop(self) -> bool:
+        """Fill a tile from outside a loop in the first trip alone, after other steps, and read it in each."""
+        b, pool = self.b, self.pool
+        like = [name.tile for name in pool.names if name.is_whole]
+        if not like or len(b.loops) > 1 or not pool.make_room(like[0]):
+            return False
+        name = pool.allocate(like[0])
+        pool.before_region()
+        pool.hide(name)
+
+        def trip(carried: Sequence[Value]) -> Sequence[Value]:
+            assert b.scope.counter
+            self.play(b.choices.between(1, 2))
+            is_first = scalars.compare(b, "eq", b.scope.counter, 0, "first")
+            control.branch(b, is_first, partial(self._inside, partial(self.fill, name)), lambda: None)
+            self.drain(name)
+            return carried
+
+        self._loop(trip, (), is_while=b.uses("while-carries"))
         return True
 
     def _own_or(self, name: Name) -> Name:

@@ -129,6 +129,7 @@ CHANCES: dict[str, int] = {
     "filled-by-vector-op": 30,
     "half-tiles": 15,
     "chained-tiles": 25,
+    "renamed-by-cut": 35,
     "renamed-by-bitcast": 40,
     "second-view": 40,
     "window-for-each-trip": 25,

@@ -24,7 +24,8 @@ SCENES: dict[str, Recipe] = {
 
 _FOR_PLANNERS = {"turnover": 300, "cube-turnover": 200, "crowded-recipes": 300, "overlapping-addresses": 0}
 _SUITED: dict[str, dict[str, int]] = {
-    "modern-planner": _FOR_PLANNERS | {"tiles-from-regions": 800, "while-carries": 150, "addresses": 0},
+    "modern-planner": _FOR_PLANNERS
+    | {"tiles-from-regions": 800, "while-carries": 150, "late-starts": 20, "addresses": 0},
     "largest-first": _FOR_PLANNERS | {"addresses": 0},
     # ptoas 0.60 has no buffer id for the scalar pipe.
     "bufid-sync": {"scalar-steps": 0, "longest-queues": 1000},
@@ -59,7 +60,8 @@ CUBE_STEPS = (
 CUBE_TURNOVER_STEPS = {"load": 1, "feed": 1, "multiply": 10, "store": 2}
 TABLE_STEPS = {"fill_table": 6}
 HANDING_STEPS = {"select": 4, "choose": 4, "carry": 5}
-RENAMING_STEPS = {"rename": 3}
+RENAMING_STEPS = {"rename": 6}
+LATE_STEPS = {"start_in_loop": 6}
 SLOT_STEPS = {"take_slot": 12}
 
 # Lists to pick from, in which a repeated entry is the likelier.

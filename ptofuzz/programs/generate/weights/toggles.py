@@ -18,6 +18,7 @@ TOGGLES: dict[str, Toggle] = {
     "while-carries": Toggle(30),
     "slots-in-turnover": Toggle(15, 40),
     "longest-queues": Toggle(2),
+    "late-starts": Toggle(30),
     "changing-carries": Toggle(20),
     "tiles-from-regions": Toggle(8, 70),
     "mixed-consumers": Toggle(10),
