@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ptofuzz.campaign.variety import (
+    suited_supply,
     with_options,
     with_second_configurations,
     with_some_repeated,
@@ -118,9 +119,12 @@ def _tried(harness: Harness, batch: Batch) -> list[Trial]:
 
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
-    made = without_left_out(supply(batch.spec), batch.left_out)
     if batch.varies_options:
+        made = suited_supply(harness, batch.spec, batch.boldness)
         made = with_options(made, harness, batch.spec, batch.boldness)
+    else:
+        made = supply(batch.spec)
+    made = without_left_out(made, batch.left_out)
     made = made if batch.describe else with_some_repeated(made, batch.spec.aim)
     cases: Iterator[Case] = islice(chain(batch.given, followers(batch.leads, batch.spec), made), batch.size)
     if batch.varies_options and not batch.describe:

@@ -8,7 +8,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.aim import NO_AIM, Aim
 from ptofuzz.feedback.edges.steering import option_percent
-from ptofuzz.feedback.supply import SupplySpec
+from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.op_kernels import PROBED_OPS, probe_name
 from ptoir.ir import Module
@@ -20,6 +20,15 @@ _MOST_LEFT_OUT_IN_A_ROW = 20
 _WITH_ONE_CHOICE = 24
 """Programs in a row: enough to share a call, and few enough for a short gate to meet every option."""
 _BOLDNESS_OF_A_SECOND, _BOLDEST_PERCENT = 3, 70
+
+
+def suited_supply(harness: Harness, spec: SupplySpec, boldness: int) -> Iterator[Case]:
+    """Yield the spec's programs, each made to suit the options that `with_options` gives to its place."""
+    coming = [frozenset[str]()]
+    cases = supply(replace(spec, coming_options=lambda: coming[0]))
+    for options in _choices(_known(harness), spec, boldness):
+        coming[0] = options
+        yield next(cases)
 
 
 def with_options(

@@ -10,6 +10,7 @@ from ptofuzz.execute.trial import Case
 from ptofuzz.feedback.supply import SupplySpec, mutant_of
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import generate, profile_like
+from ptofuzz.programs.mutate import CONTENDING, MUTATORS
 from ptoir.types import Arch
 
 _KEPT = 24
@@ -66,7 +67,8 @@ def followers(leads: Sequence[Case], spec: SupplySpec) -> Iterator[Case]:
     for lead in leads:
         profile = profile_like(lead.module, spec.syntax)
         for _ in range(_FOR_A_LEAD):
-            case = mutant_of(spec, choices, lead) if choices.chance(_MUTANT_PERCENT) else None
+            mutators = choices.pick((CONTENDING, MUTATORS))
+            case = mutant_of(spec, choices, lead, mutators) if choices.chance(_MUTANT_PERCENT) else None
             if not (case and spec.aim.admits(case.module)):
                 sample = generate(choices, spec.aim.applied_to(profile, choices))
                 case = Case(sample.module, sample.suggestions, seed=choices.below(1 << 30))

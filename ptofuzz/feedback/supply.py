@@ -1,7 +1,7 @@
 """Where a campaign's programs come from: a pure function of a spec and a seed."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,9 +13,9 @@ from ptofuzz.feedback.edges.steering import Steering
 from ptofuzz.feedback.edges.yields import GENERATED, MUTANT
 from ptofuzz.feedback.features import program_features
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.programs.generate import Profile, generate, suited_weights
 from ptofuzz.programs.micro_ops import conversions
-from ptofuzz.programs.mutate import mutant_suggestions, mutate
+from ptofuzz.programs.mutate import MUTATORS, Mutator, mutant_suggestions, mutate
 from ptofuzz.programs.near_misses import WAYS, Breaker
 from ptofuzz.programs.variants import Variants
 from ptoir.generations import EVERY_FORM, Syntax
@@ -49,6 +49,8 @@ class SupplySpec:
     """The profiles of kernels to imitate, by which half of the new programs are generated."""
     steering: Steering | None = None
     """None unless the edges of an instrumented compiler guide the campaign."""
+    coming_options: Callable[[], frozenset[str]] = frozenset
+    """Gives the options under which the next program will be compiled, so that it can suit them."""
 
 
 def supply(spec: SupplySpec) -> Iterator[Case]:
@@ -104,8 +106,10 @@ class _NearMisses:
             yield replace(case, module=broken, way=way)
 
 
-def mutant_of(spec: SupplySpec, choices: Choices, parent: Case) -> Case | None:
-    module = mutate(parent.module, choices, spec.syntax)
+def mutant_of(
+    spec: SupplySpec, choices: Choices, parent: Case, mutators: Mapping[Mutator, int] = MUTATORS
+) -> Case | None:
+    module = mutate(parent.module, choices, spec.syntax, mutators)
     if module is None:
         return None
     suggestions = mutant_suggestions(parent.module, parent.suggestions, module, choices)
@@ -127,7 +131,7 @@ def _generated(spec: SupplySpec, choices: Choices) -> Case:
 
 def _draw(spec: SupplySpec, choices: Choices) -> Case:
     excluded = frozenset(name for name in sorted(spec.suspects) if choices.chance(_STEER_PERCENT))
-    weights = spec.steering.weights if spec.steering else {}
+    weights = {**(spec.steering.weights if spec.steering else {}), **suited_weights(spec.coming_options())}
     imitates = spec.likenesses and choices.chance(_IMITATION_PERCENT)
     plain = choices.pick(spec.likenesses) if imitates else Profile(spec.arch, spec.syntax, weights=weights)
     profile = spec.aim.applied_to(replace(plain, excluded=excluded), choices)

@@ -1,19 +1,21 @@
 """The scenes of the toggle `contention`: that each is valid, and has the shape that it is there for."""
 
 from functools import cache
-from itertools import combinations, groupby
+from itertools import combinations, groupby, islice
 
 import pytest
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
+from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.flow import Flow, is_data, is_tile
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.programs.generate.weights.contention import SCENES, suited_weights
 from ptofuzz.targets.configuration import OPTIONS
 from ptofuzz.targets.target import Target
-from ptoir.generations import AUGUST
+from ptoir.generations import AUGUST, EVERY_FORM
+from ptoir.query import uses_addresses
 from ptoir.types import ARCHS
 from reference.geometry.tiles import USABLE, byte_size
 from reference.judge import judge
@@ -133,3 +135,11 @@ def test_suited_weights_leave_out_what_an_option_cannot_take(option, gone):
 
     assert option in OPTIONS
     assert count(suited_weights({option})) == 0 < count({})
+
+
+def test_a_campaign_makes_its_programs_suit_their_options():
+    def placed(options):
+        cases = supply(SupplySpec("1", "a3", EVERY_FORM, coming_options=lambda: frozenset(options)))
+        return sum(uses_addresses(case.module) for case in islice(cases, 40) if not case.way)
+
+    assert placed({"modern-planner"}) < placed(()) / 2
