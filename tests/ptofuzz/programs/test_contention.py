@@ -109,7 +109,7 @@ def test_ops_use_tiles_that_are_selected_yielded_and_carried():
     assert any(value in flow.owner for flow, value in used)
 
 
-@pytest.mark.parametrize("scene", ["turnover", "cube-turnover"])
+@pytest.mark.parametrize("scene", ["turnover", "hidden-lives", "cube-turnover"])
 def test_a_turnover_overflows_a_space_in_which_the_live_tiles_fit(scene):
     fitting = 0
     for sample in samples(scene):

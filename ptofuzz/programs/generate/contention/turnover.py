@@ -114,13 +114,18 @@ class Turnover(Pool):
             self.add(name)
         return super().write(name)
 
+    def keep(self, names: Sequence[Name]) -> None:
+        """Count on no room from these tiles, whether or not steps still use them."""
+        for name in names:
+            self._lasting |= name.bits
+
     def handable(self, fits: Fits) -> list[Name]:
         """Return allocations of this block: ptoas 0.60 loses sight of others that get a second name."""
         return [name for name in super().handable(fits) if name in self._held and name in self.owners[-1]]
 
     def merge(self, value: Value, names: Sequence[Name]) -> Name:
         merged = super().merge(value, names)
-        self._lasting |= merged.bits
+        self.keep([merged])
         self._take_over(merged, names)
         return merged
 

@@ -104,22 +104,48 @@ def everything(b: Builder) -> None:
     walk.run(max(weights.WALK_LENGTHS))
 
 
-def turnover(b: Builder) -> None:
-    """Large tiles with few valid columns come and go, inside and around regions, until vec has overflowed."""
+def _large_walk(b: Builder, units: int, sizes: Sequence[int]) -> tuple[VectorWalk, Turnover, Tile]:
+    """Return a walk over tiles of those sizes, its pool, and the smallest type. Few columns are valid."""
     b.toggles -= {"addresses"}
-    units, sizes = b.choices.pick(weights.TURNOVER_SIZES)
     # Each size is a multiple of 256 bytes, to which ptoas rounds it up.
     pitch = USABLE[b.arch]["vec"] // (units * _LARGE_ROWS) // (2 * BLOCK) * 2 * BLOCK // F32.size
-    types = [Tile("vec", F32, (_LARGE_ROWS, size * pitch), (_LARGE_ROWS, 2)) for size in sizes]
+    types = [Tile("vec", F32, (_LARGE_ROWS, size * pitch), (_LARGE_ROWS, 2)) for size in sorted(sizes)]
     walk = _walk(b, weights.DEEP, (weights.TURNOVER_STEPS,))
     walk.pool = pool = Turnover(b, walk.drain, types, 1 if b.chance("no-spare-room") else 3 / 4)
+    return walk, pool, types[0]
+
+
+def _overflow(walk: VectorWalk, pool: Turnover) -> None:
+    goal = {"vec": walk.b.choices.pick(weights.OVERFLOWS)}
+    for _ in range(_LONGEST_TURNOVER):
+        if not pool.has_overflowed(goal):
+            walk.play(walk.b.choices.between(2, 5))
+    walk.finish()
+
+
+def turnover(b: Builder) -> None:
+    """Large tiles come and go, inside and around regions, until vec has overflowed."""
+    walk, pool, tile = _large_walk(b, *b.choices.pick(weights.TURNOVER_SIZES))
     if b.chance("handed-in-turnover"):
         walk.steps |= weights.HANDING_STEPS | weights.RENAMING_STEPS
     if b.uses("late-starts"):
         walk.steps |= weights.LATE_STEPS
-    goal = {"vec": b.choices.pick(weights.OVERFLOWS)}
-    walk.fill(pool.allocate(types[0]))
-    for _ in range(_LONGEST_TURNOVER):
-        if not pool.has_overflowed(goal):
-            walk.play(b.choices.between(2, 5))
-    walk.finish()
+    walk.fill(pool.allocate(tile))
+    _overflow(walk, pool)
+
+
+def hidden_lives(b: Builder) -> None:
+    """A large tile gets another name, and is not used again until others have overflowed vec around it."""
+    roomy = [(units, sizes) for units, sizes in weights.TURNOVER_SIZES if 4 * min(sizes) <= units]
+    walk, pool, tile = _large_walk(b, *b.choices.pick(roomy))
+    way = b.choices.weighted(weights.HIDING_STEPS)
+    for _ in range(1 if way == "rename" else 2):
+        walk.fill(pool.allocate(tile))
+    steps, earlier = walk.steps, list(pool.names)
+    walk.steps, walk.depth_left = {"store": 1}, min(walk.depth_left, 1)
+    pool.keep(earlier)
+    getattr(walk, way)()
+    walk.steps = steps
+    for name in [name for name in pool.names if name not in earlier]:
+        pool.hide(name)
+    _overflow(walk, pool)

@@ -162,7 +162,7 @@ CHANCES: dict[str, int] = {
     "allocated-early": 12,
     "early-tile-written": 50,
     "room-for-region": 80,
-    "handed-in-turnover": 40,
+    "handed-in-turnover": 25,
     # Contention: queues and layouts.
     "queue-of-parts": 45,
     "queue-jumped": 30,

@@ -12,7 +12,8 @@ SCENES: dict[str, Recipe] = {
     "shared-slots": Recipe("vector_scenes:shared_slots", 8, form="multi-tiles"),
     "lone-pipeline": Recipe("borrowed:pipeline", 4, 6, form="multi-tiles"),
     "everything-at-once": Recipe("vector_scenes:everything", 4),
-    "turnover": Recipe("vector_scenes:turnover", 20),
+    "turnover": Recipe("vector_scenes:turnover", 16),
+    "hidden-lives": Recipe("vector_scenes:hidden_lives", 8),
     "crowded-recipes": Recipe("borrowed:crowded", 9),
     "long-queues": Recipe("queues:long_queues", 5),
     "many-loops": Recipe("queues:many_loops", 4),
@@ -22,7 +23,13 @@ SCENES: dict[str, Recipe] = {
 }
 """Functions in `contention/`. A program is one scene."""
 
-_FOR_PLANNERS = {"turnover": 300, "cube-turnover": 200, "crowded-recipes": 300, "overlapping-addresses": 0}
+_FOR_PLANNERS = {
+    "turnover": 300,
+    "hidden-lives": 300,
+    "cube-turnover": 200,
+    "crowded-recipes": 300,
+    "overlapping-addresses": 0,
+}
 _SUITED: dict[str, dict[str, int]] = {
     "modern-planner": _FOR_PLANNERS
     | {"tiles-from-regions": 800, "while-carries": 150, "late-starts": 20, "addresses": 0},
@@ -62,6 +69,7 @@ TABLE_STEPS = {"fill_table": 6}
 HANDING_STEPS = {"select": 4, "choose": 4, "carry": 5}
 RENAMING_STEPS = {"rename": 6}
 LATE_STEPS = {"start_in_loop": 6}
+HIDING_STEPS = {"rename": 9, "choose": 5, "select": 3, "carry": 4}
 SLOT_STEPS = {"take_slot": 12}
 
 # Lists to pick from, in which a repeated entry is the likelier.
