@@ -19,7 +19,8 @@ from reference.rules import check
 
 _DRAWN_FOR_EACH = 4
 """Making a program costs far less than a call of an instrumented compiler."""
-_MOST_WAITING = 32
+_MOST_INVALID_WAITING, _MOST_OTHERS_WAITING = 32, 8
+"""A valid program is made to suit the options of its place, so it must not wait for long."""
 _ENTRY_MUTANTS = {EDGE_MUTANT: 0.1, REFUSED_MUTANT: 0.04}
 """For each program of the usual supply."""
 _MUTANTS_IN_A_ROW = 3
@@ -54,7 +55,7 @@ class Selection:
             if (case := entry.case()) and aim.admits(case.module):
                 yield replace(case, is_alone=True, origin=(REPLAY, entry.name))
         for case in supply:
-            source = f"from a {case.way.split()[0]}" if case.way else (*case.origin, GENERATED)[0]
+            source = f"by the way {case.way.split()[0]}" if case.way else (*case.origin, GENERATED)[0]
             yield from self._offer(replace(case, origin=(source,)) if case.way or not case.origin else case)
             for mutant in self._mutants(
                 REFUSED_MUTANT, self._steering.refused, _DRAWN_FOR_EACH * aim.near_miss_scale
@@ -81,7 +82,7 @@ class Selection:
         faults = fault_names(case, check(case.module, external=True))
         waiting = self._waiting[kind := (case.origin[0], bool(faults))]
         waiting.append(_Candidate(case, faults, frozenset() if faults else program_features(case.module)))
-        del waiting[:-_MOST_WAITING]
+        del waiting[: -(_MOST_INVALID_WAITING if faults else _MOST_OTHERS_WAITING)]
         self._turns[kind] += self._scale(case.origin[0]) / _DRAWN_FOR_EACH
         if self._turns[kind] >= 1:
             self._turns[kind] -= 1

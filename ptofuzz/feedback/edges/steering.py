@@ -37,6 +37,10 @@ class Steering:
 
 
 def option_percent(name: str, steering: Steering | None) -> int:
-    """Return the share of programs that are to choose an option."""
+    """Return the share of programs that are to choose an option.
+
+    It never falls, since a pass can still be wrong once all of its edges have been taken.
+    """
     usual = OPTIONS[name].percent
-    return min(round(steering.scaled(option_lever(name), usual)), _MOST_OPTION_PERCENT) if steering else usual
+    earned = round(steering.scaled(option_lever(name), usual)) if steering else usual
+    return max(usual, min(earned, _MOST_OPTION_PERCENT))

@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ptofuzz.targets.ptoas.instrumented.profiles import redirection
 from ptofuzz.targets.ptoas.preloading import preloading
 from ptofuzz.targets.ptoas.process import MOST_OUTPUT_BYTES, kill_group
 
@@ -47,6 +48,7 @@ class _Server:
             self._socket, theirs = map(stack.enter_context, socket.socketpair())
             self._socket.settimeout(_PATIENCE_SECONDS)
             setting = {"PTOFUZZ_SERVE": f"{os.getpid()} {theirs.fileno()} {self._source}"}
+            setting |= redirection(folder, is_read=False)
             process = subprocess.Popen(
                 line(folder),
                 stdin=subprocess.DEVNULL,
