@@ -99,8 +99,8 @@ def test_every_rounding_is_reached():
         ("contention", "cube", "aimed-tcvt", "bf16", "int8", "int16", "int32", "int64"), 0
     )
     some = (generated(seed, weights=favoured) for seed in range(1000))
-    odd = next(each for each in some if "ODD" in words([each], "rmode"))
-    assert words([*samples(), odd], "rmode") == set(ROUND_MODES)
+    missing = set(ROUND_MODES) - words(samples(), "rmode")
+    assert any(not (missing := missing - words([each], "rmode")) for each in some)
 
 
 def test_every_pre_quant_mode_is_reached():
@@ -154,7 +154,9 @@ def test_excluded_ops_are_left_out():
     excluded = frozenset({"pto.tadd", "pto.tmatmul.acc", "pto.subset", "scf.if", "arith.muli", "pto.barrier"})
     some = [generated(seed, excluded=excluded) for seed in range(100)]
     assert names(some).isdisjoint(excluded)
-    assert all("pto.alloc_tile" in names([each]) or "pto.store_scalar" in names([each]) for each in some)
+    assert all(
+        names([each]) & {"pto.alloc_tile", "pto.alloc_multi_tile", "pto.store_scalar"} for each in some
+    )
 
 
 def test_a_profile_that_allows_nothing_gives_an_empty_kernel():

@@ -50,11 +50,9 @@ class Turns:
         return b.choices.pick(self._arguments)
 
     def _moved(self, base: Value) -> Value:
-        """Add a constant to the base, in one of several spellings that never go below zero."""
+        """Add a constant to the base, at times by way of a difference, which never goes below zero."""
         b, ahead = self.b, self.b.choices.between(0, self.count)
         if b.chance("turn-by-difference"):
             back = b.choices.between(1, self.count)
             return b.arith("subi", b.arith("addi", base, ahead + back), back)
-        if ahead and b.chance("constant-first"):
-            return b.arith("addi", b.constant(ahead), base)
         return b.arith("addi", base, ahead) if ahead else base

@@ -155,7 +155,6 @@ CHANCES: dict[str, int] = {
     "slot-by-counter": 75,
     "second-base": 15,
     "turn-by-difference": 15,
-    "constant-first": 20,
     # Contention: turnover.
     "new-target": 85,
     "last-read": 50,
