@@ -34,15 +34,14 @@ class Leads:
         self._turns: Counter[tuple[Arch, str]] = Counter()
         self._fresh = self._fresh_leads = 0
 
-    def add(self, lead: Case | None, difference: frozenset[str]) -> None:
+    def add(self, lead: Case | None, difference: frozenset[str], *, is_followed: bool = False) -> None:
         """Take in a program that has been tried; `lead` is None if it is not worth following."""
+        self._fresh += not is_followed
         if lead is None:
-            self._fresh += 1
             return
-        self._fresh += not lead.is_followed
-        self._fresh_leads += not lead.is_followed
+        self._fresh_leads += not is_followed
         for sort in sorted(difference):
-            (self._derived if lead.is_followed else self._found)[lead.module.arch, sort].append(lead)
+            (self._derived if is_followed else self._found)[lead.module.arch, sort].append(lead)
             self._turns[lead.module.arch, sort] += 0
 
     def next(self, arch: Arch, programs: int) -> tuple[Case, ...]:

@@ -13,7 +13,7 @@ from ptofuzz.feedback.edges.steering import Steering
 from ptofuzz.feedback.edges.yields import GENERATED, MUTANT
 from ptofuzz.feedback.features import program_features
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import Profile, generate, suited_weights
+from ptofuzz.programs.generate import Profile, Sample, generate, suited_weights
 from ptofuzz.programs.micro_ops import conversions
 from ptofuzz.programs.mutate import MUTATORS, Mutator, mutant_suggestions, mutate
 from ptofuzz.programs.near_misses import WAYS, Breaker
@@ -118,18 +118,24 @@ def mutant_of(
 
 def _generated(spec: SupplySpec, choices: Choices) -> Case:
     """Making a program costs far less than building it, so guidance may make two and keep the more novel."""
-    first = _draw(spec, choices)
-    if (seen := spec.seen) is None or not choices.chance(_RIVAL_PERCENT):
-        return first
+    sample = _draw(spec, choices)
+    # What a scene of contention has that is new lies in the order of its ops, which no feature shows.
+    if (
+        (seen := spec.seen) is not None
+        and "contention" not in sample.toggles
+        and choices.chance(_RIVAL_PERCENT)
+    ):
+        sample = max(sample, _draw(spec, choices), key=partial(_novelty_for_cost, seen))
+    origin = (GENERATED, *sorted(sample.toggles)) if spec.steering else ()
+    return Case(sample.module, sample.suggestions, seed=choices.below(1 << 30), origin=origin)
 
-    def novelty_for_cost(case: Case) -> float:
-        size = sum(1 for _ in case.module.walk())
-        return novelty(program_features(case.module), seen) / (_FIXED_COST_IN_OPS + size)
 
-    return max(first, _draw(spec, choices), key=novelty_for_cost)
+def _novelty_for_cost(seen: Mapping[str, int], sample: Sample) -> float:
+    size = sum(1 for _ in sample.module.walk())
+    return novelty(program_features(sample.module), seen) / (_FIXED_COST_IN_OPS + size)
 
 
-def _draw(spec: SupplySpec, choices: Choices) -> Case:
+def _draw(spec: SupplySpec, choices: Choices) -> Sample:
     excluded = frozenset(name for name in sorted(spec.suspects) if choices.chance(_STEER_PERCENT))
     weights = {**(spec.steering.weights if spec.steering else {}), **suited_weights(spec.coming_options())}
     imitates = spec.likenesses and choices.chance(_IMITATION_PERCENT)
@@ -137,6 +143,5 @@ def _draw(spec: SupplySpec, choices: Choices) -> Case:
     profile = spec.aim.applied_to(replace(plain, excluded=excluded), choices)
     sample = generate(choices, profile)
     if profile.wanted and profile.wanted not in op_names(sample.module):  # It cannot do without a suspect.
-        sample = generate(choices, replace(profile, excluded=frozenset()))
-    origin = (GENERATED, *sorted(sample.toggles)) if spec.steering else ()
-    return Case(sample.module, sample.suggestions, seed=choices.below(1 << 30), origin=origin)
+        return generate(choices, replace(profile, excluded=frozenset()))
+    return sample

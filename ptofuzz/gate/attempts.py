@@ -52,6 +52,7 @@ class Tried:
     """As in `Trial`."""
     lead: Case | None
     """The program, if NEW's C++ for it differs from OLD's and passes. One like it may not."""
+    is_followed: bool
     stage: str = ""
     name: str = ""
     trial: Trial | None = None
@@ -115,6 +116,7 @@ def describe(harness: Harness, trial: Trial) -> Tried:
         blake2b(print_module(module).encode(), digest_size=8).digest(),
         trial.difference,
         trial.case if trial.difference and trial.passes and trial.was_run else None,
+        trial.case.is_followed,
     )
 
 

@@ -181,15 +181,15 @@ class Gate(Policy):
             result.notes.append(f"{fixed} known findings pass now: --update-baseline keeps them fixed.")
 
     def _rows(self) -> list[Row]:
-        # A harmless change moves a few launches in or out of doubt.
-        doubtful = sum(tried.is_newly_doubtful for tried in self._tried)
-        holds, rulings = doubtful > _MOST_NEW_DOUBT * len(self._tried), self._rulings.by_program
+        # A harmless change moves a few launches in or out of doubt, and following would multiply those.
+        doubtful = [tried.is_newly_doubtful for tried in self._tried if not tried.is_followed]
+        holds, rulings = sum(doubtful) > _MOST_NEW_DOUBT * len(doubtful), self._rulings.by_program
         rows = (row_of(it, rulings.get((it.stage, it.name)), holds_doubt=holds) for it in self._tried)
         return [*self._lost_forms, *rows]
 
     def _take(self, batch: Iterable[Tried]) -> None:
         for tried in batch:
-            self._leads.add(tried.lead, tried.difference)
+            self._leads.add(tried.lead, tried.difference, is_followed=tried.is_followed)
             self._tried.append(replace(tried, lead=None))
             self._has_dropped |= tried.is_dropped
             self.result.omissions.add(tried.new.omissions)

@@ -50,6 +50,7 @@ _MIGRATIONS = {
         "CREATE TABLE restrictions (compiler TEXT, message TEXT, reason TEXT, programs INTEGER, "
         "PRIMARY KEY (compiler, message, reason))",
         "CREATE TABLE lines (compiler TEXT, file TEXT, lines INTEGER, reached INTEGER, never_reached TEXT)",
+        "CREATE TABLE lessons (target TEXT PRIMARY KEY, lessons BLOB)",
     ],
 }
 """What takes each format to the next. A new file has the tables of format 1, and no number yet."""

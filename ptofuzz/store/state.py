@@ -199,6 +199,14 @@ class State:
             sql.execute("DELETE FROM lines")
             sql.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", rows)
 
+    def lessons(self, target: str) -> bytes:
+        """What runs on that kind of target have learnt from their reductions; empty if nothing."""
+        return b"".join(row[0] for row in self._select("lessons FROM lessons WHERE target = ?", target))
+
+    def set_lessons(self, target: str, lessons: bytes) -> None:
+        with self._transaction() as sql:
+            sql.execute("REPLACE INTO lessons VALUES (?, ?)", (target, lessons))
+
     def history(self) -> list[Checkpoint]:
         """Oldest first."""
         rows = self._select(

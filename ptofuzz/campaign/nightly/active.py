@@ -39,6 +39,8 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
     def __init__(self) -> None:
         self.compiler = ""
         """The version of the one under test."""
+        self.learnt: dict[str, list[Cause]] = {}
+        """The guises that earlier runs have seen, by signature."""
         self._heirs: dict[Signature, Signature] = {}
         """A batch may name an entry that has been replaced since it started."""
 
@@ -48,6 +50,13 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
     @property
     def known(self) -> tuple[Cause, ...]:
         return tuple(cause for entry in self.values() for cause in (entry.cause, *entry.guises))
+
+    def guises(self) -> dict[str, list[Cause]]:
+        """Return those of each stored finding that has any, whether or not this run has seen it fail."""
+        now = {
+            str(name): [replace(it, signature=name) for it in entry.guises] for name, entry in self.items()
+        }
+        return {name: it for name, it in (self.learnt | now).items() if it and name in self._catalog.findings}
 
     def _present(self, signature: Signature) -> Signature:
         while signature not in self:
@@ -62,6 +71,7 @@ class ActiveFindings(dict[Signature, ActiveFinding]):
     def confirm(self, stored: Stored, cause: Cause, elapsed: float) -> None:
         """Take in a stored finding whose replay has failed."""
         entry = ActiveFinding(stored.record, stored.folder, cause, is_new=False, found_after=elapsed)
+        entry.guises = dict.fromkeys(self.learnt.get(str(cause.signature), ()))
         self.setdefault(cause.signature, entry).hits += 1
         self.save_hits()
 

@@ -39,7 +39,7 @@ class Checkpoints:
         self.why_no_lines = "The run was cut short. The next one counts its lines too."
         """These two are of an instrumented compiler."""
         self._campaign, self._folder, self._clock = campaign, folder, campaign.clock
-        self._target = ""
+        self.target = ""
         self._corpus: Path | None = None
         self._edges: Path | None = None
         self._coverage: Counter[str] = Counter()
@@ -50,8 +50,8 @@ class Checkpoints:
     def resume(self, syntax: Syntax) -> int:
         """Load the corpus and the feature counts, and return the number of this run."""
         settings, guide = self._campaign.settings, self._campaign.guide
-        self._target = settings.target.kind(syntax, settings.archs)
-        self._coverage = self.state.coverage().get(self._target, Counter())
+        self.target = settings.target.kind(syntax, settings.archs)
+        self._coverage = self.state.coverage().get(self.target, Counter())
         # One for each generation and choice of archs, since a run can use no other's programs.
         folder = self._folder / "corpus" / "-".join([syntax.generation or "any", *settings.archs])
         if (compiler := self._campaign.harness.compiler).profiles:
@@ -64,7 +64,7 @@ class Checkpoints:
             self._corpus, self.loaded = folder, len(guide.corpus.members)
             # Only an unseen feature gets a program into the corpus, so one that is lost needs them all again.
             guide.seen.update(self._coverage if any(folder.glob("*.pto")) else ())
-        self.run = self.state.begin_run(self._target, settings.seed)
+        self.run = self.state.begin_run(self.target, settings.seed)
         return self.run
 
     @property
@@ -99,7 +99,7 @@ class Checkpoints:
         still_open = sum(status not in ("fixed", "ignored") for status in statuses)
         elapsed = self._clock.elapsed
         point = Checkpoint(
-            self.run, self._target, time.time(), elapsed, programs, len(self._coverage), still_open
+            self.run, self.target, time.time(), elapsed, programs, len(self._coverage), still_open
         )
         self.state.checkpoint(point, {feature: self._coverage[feature] for feature in gained})
         met = self._campaign.figures.omissions.restrictions - self._saved_restrictions

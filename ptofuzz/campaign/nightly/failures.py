@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ptofuzz.campaign.nightly.active import ActiveFindings
+from ptofuzz.campaign.nightly.lessons import Lessons
 from ptofuzz.triage.causes.audits import Audits
 from ptofuzz.triage.causes.cause import Cause, Lead, lead_of
 from ptofuzz.triage.causes.diagnosis import Diagnosis
@@ -36,6 +37,18 @@ class Failures:
         self._reductions: Counter[Lead] = Counter()
         self._repeats: Counter[Lead] = Counter()
         self._passed_over: Counter[Lead] = Counter()
+        self.audit_seconds = 0.0
+        """The CPU time that audits of this build have had, in this run and earlier ones."""
+
+    def recall(self, lessons: Lessons) -> None:
+        self.active.learnt, self.audit_seconds = lessons.guises, lessons.audit_seconds
+        self._repeats = lessons.repeats_to_start_with()
+        self._audits.tested.update(dict(lessons.audited))
+
+    def lessons(self, build: str) -> Lessons:
+        repeats, audited = [*(+self._repeats).items()], [*self._audits.tested.items()]
+        findings = [entry.record.signature for entry in self.active.values()]
+        return Lessons(self.active.guises(), build, findings, repeats, audited, self.audit_seconds)
 
     @property
     def has_finding(self) -> bool:

@@ -1,12 +1,14 @@
 """What `run` does with a campaign's results."""
 
 from collections.abc import Callable, Sequence
+from hashlib import blake2b
 from pathlib import Path
 
 from ptofuzz.campaign.batch import BatchResult
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.campaign.nightly.checkpoints import Checkpoints
 from ptofuzz.campaign.nightly.failures import Failures
+from ptofuzz.campaign.nightly.lessons import Lessons
 from ptofuzz.campaign.nightly.reducing import Reductions, hastily_triaged
 from ptofuzz.campaign.nightly.replays import Replays
 from ptofuzz.campaign.policy import Plan, Policy, Settings
@@ -28,6 +30,8 @@ class Nightly(Policy):
         self.campaign, self.failures, self.survey = Campaign(settings), Failures(), Survey()
         self.state_folder = state
         self._settings, self._crashes = settings, crashes
+        self._build = ""
+        """A hash of all that is under test, once the run has resumed."""
 
     def run(self, on_progress: Callable[[], None] = lambda: None) -> None:
         with State.open(self.state_folder, self._settings.ignores) as state, run_lock(self.state_folder):
@@ -48,6 +52,17 @@ class Nightly(Policy):
         failed = [simplest] if simplest.finding else list(self.survey.failed.values())
         self.failures.add_probes(diagnose(harness, failed), clock.elapsed)
         run = self.checkpoints.resume(syntax)
+        build = (
+            harness.compiler.build,
+            settings.target.as_options(),
+            harness.old and harness.old.compiler.build,
+        )
+        self._build = blake2b(ascii(build).encode(), digest_size=8).hexdigest()
+        stored, findings = (
+            self.checkpoints.state.lessons(self.checkpoints.target),
+            self.checkpoints.catalog.findings,
+        )
+        self.failures.recall(Lessons.read(stored, self._build, findings.keys()))
         # A nightly job with a fixed seed must not try the same programs each night.
         stream = (
             f"{settings.seed}/run {run}" if settings.seconds is not None and run > 1 else str(settings.seed)
@@ -99,3 +114,6 @@ class Nightly(Policy):
     def _checkpoint(self) -> None:
         self.failures.active.save_hits()
         self.checkpoints.save()
+        if self._build:
+            lessons = self.failures.lessons(self._build)
+            self.checkpoints.state.set_lessons(self.checkpoints.target, lessons.encoded())

@@ -27,7 +27,8 @@ REDUCE_SECONDS = 60.0
 _SIMULATOR_REDUCE_SECONDS = 300.0
 """A candidate takes some thirty times as long to build there."""
 _LAST_BLAME_SECONDS = 3.0
-_AUDIT_SHARE = 1 / 4
+_AUDIT_SHARE, _LATER_AUDIT_SHARE, _EARLY_AUDIT_SECONDS = 1 / 4, 1 / 20, 100.0
+"""The likeliest doubts are tested first, so the later audits of one build seldom bring news."""
 _PROGRAMS_FOR_AN_AUDIT = 300
 """In a run without a time, where no clock may have a say."""
 _SECOND_TRY_SHARE, _LONGEST_SECOND_TRY = 1 / 20, 600.0
@@ -69,7 +70,9 @@ class Reductions:
         """Reduce a failure that seems known, if the share allows, and return whether there was one."""
         figures, settings = self._campaign.figures, self._campaign.settings
         if self._is_timed:
-            is_due = figures.cpu_seconds["auditing"] <= _AUDIT_SHARE * sum(figures.cpu_seconds.values())
+            is_early = self._failures.audit_seconds < _EARLY_AUDIT_SECONDS
+            share = _AUDIT_SHARE if is_early else _LATER_AUDIT_SHARE
+            is_due = figures.cpu_seconds["auditing"] <= share * sum(figures.cpu_seconds.values())
         else:
             is_due = self._audits < figures.programs // _PROGRAMS_FOR_AN_AUDIT
         if self._is_auditing or settings.stop_at_first or not is_due:
@@ -103,6 +106,7 @@ class Reductions:
         )
         result, seconds = reduced or (as_it_is(), 0.0)
         self._is_auditing &= not suspect.is_audit
+        self._failures.audit_seconds += seconds * suspect.is_audit
         self._campaign.figures.add_cpu({"auditing" if suspect.is_audit else "reducing": seconds})
         self._failures.settle(suspect, result)
 

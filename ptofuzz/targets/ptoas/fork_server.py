@@ -44,7 +44,7 @@ class _Server:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ptofuzz-")))
             self._source, self._emitted = (folder / name for name in names)
             self._source.write_text(text, encoding="utf-8")
-            self._log = stack.enter_context(tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace"))
+            self._log = stack.enter_context(tempfile.TemporaryFile(buffering=0))
             self._socket, theirs = map(stack.enter_context, socket.socketpair())
             self._socket.settimeout(_PATIENCE_SECONDS)
             setting = {"PTOFUZZ_SERVE": f"{os.getpid()} {theirs.fileno()} {self._source}"}
@@ -69,13 +69,14 @@ class _Server:
         self.calls += 1
         self._source.write_text(text, encoding="utf-8")
         self._emitted.unlink(missing_ok=True)
-        self._log.truncate(0)
+        self._log.seek(0)
+        self._log.truncate()
         self._socket.sendall(b".")
         status = os.waitstatus_to_exitcode(self._hear())
         self._log.seek(0)
         has_cpp = status == 0 and self._emitted.exists()
         cpp = self._emitted.read_text(encoding="utf-8", errors="replace") if has_cpp else ""
-        return Answer(status, self._log.read(), cpp)
+        return Answer(status, self._log.read().decode(errors="replace"), cpp)
 
     def _hear(self) -> int:
         if not (said := self._socket.recv(_NUMBER.size)):

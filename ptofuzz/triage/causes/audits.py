@@ -11,7 +11,7 @@ from ptofuzz.triage.signature import Signature
 from ptoir.query import count_pto_ops
 
 Tag = TypeVar("Tag")
-_Doubt = tuple[Signature, str]
+Doubt = tuple[Signature, str]
 """A known bug, and something that a failure has beyond what that bug needs. A second bug may need it."""
 
 _GROWTH, _DECISIVE_RARITY = 3, 32
@@ -21,15 +21,15 @@ class Audits(Generic[Tag]):
     """A doubt is tested on its first failure, and then each time that its failures have tripled."""
 
     def __init__(self) -> None:
-        self._seen: Counter[_Doubt] = Counter()
-        self._tested: Counter[_Doubt] = Counter()
-        self._waiting: dict[_Doubt, tuple[Diagnosis, Cause, Tag]] = {}
+        self._seen: Counter[Doubt] = Counter()
+        self.tested: Counter[Doubt] = Counter()
+        self._waiting: dict[Doubt, tuple[Diagnosis, Cause, Tag]] = {}
 
     def add(self, failure: Diagnosis, cause: Cause, tag: Tag) -> None:
         for doubt in _doubts(failure, cause):
             self._seen[doubt] += 1
             rarity = _DECISIVE_RARITY if cause.is_decisive else 1
-            if self._seen[doubt] >= rarity * _GROWTH ** self._tested[doubt]:
+            if self._seen[doubt] >= rarity * _GROWTH ** self.tested[doubt]:
                 rival = self._waiting.get(doubt)
                 if rival is None or _size(failure) < _size(rival[0]):
                     self._waiting[doubt] = failure, cause, tag
@@ -39,17 +39,17 @@ class Audits(Generic[Tag]):
         if not self._waiting:
             return None
 
-        def urgency(doubt: _Doubt) -> tuple[bool, int, int]:
-            return self._waiting[doubt][1].is_decisive, self._tested[doubt], -self._seen[doubt]
+        def urgency(doubt: Doubt) -> tuple[bool, int, int]:
+            return self._waiting[doubt][1].is_decisive, self.tested[doubt], -self._seen[doubt]
 
         failure, cause, tag = self._waiting[min(self._waiting, key=urgency)]
         for doubt in _doubts(failure, cause):
-            self._tested[doubt] += 1
+            self.tested[doubt] += 1
             self._waiting.pop(doubt, None)
         return failure, tag
 
 
-def _doubts(failure: Diagnosis, cause: Cause) -> list[_Doubt]:
+def _doubts(failure: Diagnosis, cause: Cause) -> list[Doubt]:
     if cause.is_decisive:
         return [(cause.signature, "")]
     structure = present_in(failure.trial.case) & STRUCTURE - cause.trigger

@@ -10,6 +10,7 @@ from compiler.builtin import BuiltinCompiler
 from compiler.faults import FAULTS, Fault, sync
 from oracles.finding import PLANNED
 from ptofuzz.campaign.nightly.failures import Failures
+from ptofuzz.campaign.nightly.lessons import Lessons
 from ptofuzz.execute.harness import Harness
 from ptofuzz.reduce import Budget
 from ptofuzz.store import State
@@ -144,6 +145,32 @@ def test_an_audit_uncovers_a_bug_that_needs_more_than_the_known_one(tmp_path):
     suspect = failures.next_to_audit()
     failures.settle(suspect, triage(harness, suspect.failure, Budget()))
     assert len({each.record.cause for each in failures.active.values()}) == 2
+
+
+def test_lessons_outlast_a_run_but_only_guises_a_build_or_a_finding(tmp_path):
+    def run_knowing(lessons):
+        failures = Failures()
+        failures.active.keep_in(catalog, state)
+        failures.recall(lessons)
+        return failures
+
+    state, triaged = State.empty(), reduced("subset-may-grow")
+    catalog, name, guise = (
+        Catalog(tmp_path, state),
+        triaged.record.signature,
+        replace(triaged.cause, place=("a",)),
+    )
+    first = run_knowing(Lessons(repeats=[(guise.lead, 9)], audit_seconds=5))
+    first.active[first.active.add(triaged, 0.0)].guises[guise] = None
+    stored = first.lessons("old").encoded()
+
+    second = run_knowing(lessons := Lessons.read(stored, "old", {name}))
+    assert (lessons.repeats, lessons.audit_seconds, second.active.known) == ([(guise.lead, 4)], 5, ())
+    second.active.confirm(catalog.findings[name], triaged.cause, 0.0)
+    assert second.active.known == (triaged.cause, guise)
+    assert Lessons.read(stored, "new", {name}) == Lessons({name: [guise]}, "new")
+    assert Lessons.read(stored, "old", set()).repeats == []
+    assert Lessons.read(b'{"guises": 1}', "old", {name}) == Lessons(build="old")
 
 
 def test_a_bug_stored_under_another_name_is_not_found_again(night):

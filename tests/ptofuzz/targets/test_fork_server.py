@@ -22,7 +22,7 @@ if "die" in text:
 with open(sys.argv[3], "w") as output:
     output.write(text + " ".join(sys.argv[4:]))
 """
-TEXTS = ["one", "two", "bad three", "four", "bad five", "six", "seven", "eight", "nine"]
+TEXTS = ["one", "two", "bad three", "four", "bad five", "bad six", "seven", "eight", "nine"]
 
 
 @pytest.fixture
