@@ -45,10 +45,9 @@ class Failures:
         self._repeats = lessons.repeats_to_start_with()
         self._audits.tested.update(dict(lessons.audited))
 
-    def lessons(self, build: str) -> Lessons:
+    def lessons(self, build: str, findings: Iterable[str]) -> Lessons:
         repeats, audited = [*(+self._repeats).items()], [*self._audits.tested.items()]
-        findings = [entry.record.signature for entry in self.active.values()]
-        return Lessons(self.active.guises(), build, findings, repeats, audited, self.audit_seconds)
+        return Lessons(self.active.guises(), build, sorted(findings), repeats, audited, self.audit_seconds)
 
     @property
     def has_finding(self) -> bool:

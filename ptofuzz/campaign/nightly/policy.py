@@ -115,5 +115,5 @@ class Nightly(Policy):
         self.failures.active.save_hits()
         self.checkpoints.save()
         if self._build:
-            lessons = self.failures.lessons(self._build)
+            lessons = self.failures.lessons(self._build, self.checkpoints.catalog.findings)
             self.checkpoints.state.set_lessons(self.checkpoints.target, lessons.encoded())

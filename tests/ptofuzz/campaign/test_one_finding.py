@@ -154,7 +154,7 @@ def test_lessons_outlast_a_run_but_only_guises_a_build_or_a_finding(tmp_path):
         failures.recall(lessons)
         return failures
 
-    state, triaged = State.empty(), reduced("subset-may-grow")
+    state, triaged = State.empty(), reduced("store-attributes-dropped")
     catalog, name, guise = (
         Catalog(tmp_path, state),
         triaged.record.signature,
@@ -162,7 +162,7 @@ def test_lessons_outlast_a_run_but_only_guises_a_build_or_a_finding(tmp_path):
     )
     first = run_knowing(Lessons(repeats=[(guise.lead, 9)], audit_seconds=5))
     first.active[first.active.add(triaged, 0.0)].guises[guise] = None
-    stored = first.lessons("old").encoded()
+    stored = first.lessons("old", [name]).encoded()
 
     second = run_knowing(lessons := Lessons.read(stored, "old", {name}))
     assert (lessons.repeats, lessons.audit_seconds, second.active.known) == ([(guise.lead, 4)], 5, ())
