@@ -12,11 +12,13 @@ _LIBRARY = f"""\
 #include <stdio.h>
 #include <string.h>
 static char text[1 << 22];
+int _ZN4llvm4findEv(void) {{ return strlen(text) == 3 ? puts(text) : 0; }}
 int look(const char *path) {{
   volatile int found = 0;
   FILE *file = fopen(path, "r");
   if (file) fread(text, 1, sizeof text - 1, file);
-{_BRANCHES}  return 0;
+{_BRANCHES}  _ZN4llvm4findEv();
+  return 0;
 }}
 """
 _MAIN = "int look(const char *);\nint main(int count, char **words) {\n  return look(words[1]);\n}\n"

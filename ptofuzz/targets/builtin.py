@@ -8,7 +8,7 @@ from compiler.results import Compilation
 from ptofuzz.targets.builtin_stages import WatchedCompiler, staged
 from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Dumps, Halt, Job
 from ptofuzz.targets.configuration import VPTO, configure
-from ptofuzz.targets.edges import Counts, FileLines, NoLines, Numbers, Recording
+from ptofuzz.targets.edges import Counts, FileLines, NoLines, Numbers, Recording, numbers
 from ptofuzz.targets.frames import printed_frames
 from ptofuzz.targets.lines import line_of
 
@@ -24,6 +24,9 @@ class Builtin:
 
     def recording(self, known: Numbers | None = None) -> nullcontext[Recording]:
         return nullcontext(Recording())
+
+    def plumbing_edges(self) -> Numbers:
+        return numbers()
 
     def lines(self, counts: Counts) -> list[FileLines]:
         raise NoLines("The builtin compiler has no counters.")

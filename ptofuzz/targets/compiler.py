@@ -138,6 +138,9 @@ class Compiler(Protocol):
     def recording(self, known: Numbers | None = None) -> AbstractContextManager[Recording]:
         """Sum the counters of the calls made meanwhile. Each `Compilation` names its edges beyond `known`."""
 
+    def plumbing_edges(self) -> Numbers:
+        """Return the edges within its containers, which are mostly chance, in one more call."""
+
     def lines(self, counts: Counts) -> list[FileLines]:
         """Return the lines of its source that these counts reach, in one more call. Raises NoLines."""
 

@@ -31,6 +31,11 @@ def without(edges: Numbers, known: Numbers) -> Numbers:
     return np.extract(known.take(known.searchsorted(edges), mode="clip") != edges, edges)
 
 
+def united(edges: Numbers, more: Numbers) -> Numbers:
+    new = without(more, edges)
+    return np.insert(edges, edges.searchsorted(new), new)
+
+
 @dataclass
 class Counts:
     """For each edge that has been reached, how often it was taken, and in how many calls."""

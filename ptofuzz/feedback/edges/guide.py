@@ -13,7 +13,7 @@ from ptofuzz.feedback.edges.entry import Entry
 from ptofuzz.feedback.edges.steering import Steering
 from ptofuzz.feedback.edges.yields import Yields
 from ptofuzz.targets.compiler import Compiler
-from ptofuzz.targets.edges import Counts, Numbers, numbers, packed, without
+from ptofuzz.targets.edges import Counts, Numbers, numbers, packed, united, without
 from ptoir.types import Arch
 
 _CALLS_OF_A_COMMON_EDGE = 12
@@ -42,6 +42,8 @@ class EdgeGuide:
             yield
         self.counts.add(recording.counts.uncalled())
         self.is_instrumented = bool(compiler.profiles)
+        if self.is_instrumented and self.steers:
+            self.settled = united(self.settled, compiler.plumbing_edges())
 
     def add(self, earnings: Earnings) -> None:
         if not self.is_instrumented:
@@ -51,9 +53,9 @@ class EdgeGuide:
             self.unproven.pop(name, None)
         for entry, edges in earnings.entries:
             if (own := without(edges, self.settled)).size:  # Another batch may have been quicker.
-                self.corpus[entry] = np.union1d(own, self.corpus.get(entry, own))
+                self.corpus[entry] = united(own, self.corpus.get(entry, own))
         common = self.counts.edges[self.counts.calls >= _CALLS_OF_A_COMMON_EDGE]
-        self.settled = np.union1d(self.settled, without(np.union1d(earnings.settled, common), self.settled))
+        self.settled = united(self.settled, united(common, earnings.settled))
         self.yields.add(earnings.gains)
 
     def steering(self, arch: Arch, size: int) -> Steering | None:

@@ -27,13 +27,13 @@ from ptofuzz.targets.ptoas.dumps import read_dumps
 from ptofuzz.targets.ptoas.halts import find_halt
 from ptofuzz.targets.ptoas.installation import loader_logging, logged_files
 from ptofuzz.targets.ptoas.instrumented.lines import lines_of
-from ptofuzz.targets.ptoas.instrumented.profiles import profiles_in, redirection, write_counts
+from ptofuzz.targets.ptoas.instrumented.profiles import plumbing_edges, profiles_in, redirection, write_counts
 from ptofuzz.targets.ptoas.joining import diagnosed_op
 from ptofuzz.targets.ptoas.pass_log import AFTER_ALL
 from ptofuzz.targets.ptoas.probe_cache import recall, remember
 from ptofuzz.targets.ptoas.probing import declining_options, is_own_refusal, probe, unknown_op
 from ptofuzz.targets.ptoas.queue import JoiningQueue
-from ptofuzz.targets.simple_kernel import simplest_kernels
+from ptofuzz.targets.simple_kernel import simple_kernel, simplest_kernels
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
 from ptoir.query import PLACING, has_micro_ops, uses_addresses
@@ -79,12 +79,13 @@ class Ptoas:
         finally:
             self.command.recording = None
 
+    def plumbing_edges(self) -> Numbers:
+        with self._profiles_of_a_call() as folder:
+            return plumbing_edges(folder)
+
     def lines(self, counts: Counts) -> list[FileLines]:
         """The tools read profiles, so the counts go into those of one more call."""
-        job = Job(next(each for each in simplest_kernels() if not self.conflict(each)))
-        with tempfile.TemporaryDirectory(prefix="ptofuzz-") as name:
-            folder = Path(name)
-            self.watched(job, (), Watch(redirection(folder, is_read=True) | loader_logging(folder)))
+        with self._profiles_of_a_call() as folder:
             if not profiles_in(folder):
                 raise NoLines("The compiler wrote no counters for the simplest kernel.")
             try:
@@ -93,6 +94,14 @@ class Ptoas:
                 raise NoLines(f"The compiler's counters cannot be read: {error}.") from None
             loaded = (*logged_files(folder), *self.command.installation.files)
             return lines_of(folder, {path.resolve() for path in loaded})
+
+    @contextmanager
+    def _profiles_of_a_call(self) -> Iterator[Path]:
+        job = Job(next((each for each in simplest_kernels() if not self.conflict(each)), simple_kernel()))
+        with tempfile.TemporaryDirectory(prefix="ptofuzz-") as name:
+            folder = Path(name)
+            self.watched(job, (), Watch(redirection(folder, is_read=True) | loader_logging(folder)))
+            yield folder
 
     def note_passed(self, probes: Iterable[str]) -> None:
         passed = frozenset(probes).union(self.capabilities.passed_probes or ())

@@ -40,6 +40,15 @@ def test_a_call_names_the_edges_that_are_not_known(program):
     assert {calls[edge] for edge in both} == {2} and max(calls.values()) == 4
 
 
+def test_the_edges_of_a_librarys_function_are_told_by_its_name(program):
+    ptoas = behind_a_wrapper(program)
+    (plain,), _ = edges_of(ptoas, "")
+    (three_letters, own), _ = edges_of(ptoas, "abc", " ".join(WORDS), known=plain)
+    plumbing = set(ptoas.plumbing_edges().tolist())
+    assert three_letters and three_letters <= plumbing and len(plumbing) <= 3
+    assert len(own) >= len(WORDS) and own.isdisjoint(plumbing)
+
+
 def test_lines_are_those_of_all_calls_together(program):
     ptoas = behind_a_wrapper(program)
     library, main = ptoas.lines(edges_of(ptoas, "pto.tneg", "scf.for", "scf.for bf16")[1])

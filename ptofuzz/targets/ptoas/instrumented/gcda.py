@@ -1,5 +1,6 @@
 """The counters of a `.gcda` file, which `--coverage` makes a program write for each of its object files."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from ptofuzz.targets.edges import Numbers
 
 _MAGIC, _FUNCTION, _ARCS = 0x67636461, 0x01000000, 0x01A10000
 _FUNCTION_WORDS = 3
+_NOTED_FUNCTION = re.compile(rb"\0\0\0\x01.{4}(.{4}).{12}(_Z[^\0]+)", re.DOTALL)
+"""In a `.gcno` file: the tag, a length, the number, two checksums, a length, and a C++ name."""
 
 _Words = NDArray[np.int32]
 _Places = NDArray[np.intp]
@@ -44,6 +47,18 @@ def write(path: Path, counters: Numbers) -> None:
         parts += [words[done : tag + 1], abs(length), counters[first : first + size].view(np.int32)]
         done, first = tag + 2 + (2 * size if length[0] > 0 else 0), first + size
     np.concatenate([*parts, words[done:]]).tofile(path)
+
+
+def places_of(path: Path, built_as: Path, names: re.Pattern[bytes]) -> _Places:
+    """Return where the counters of the functions with such names are among all.
+
+    The names are in the `.gcno` file beside `built_as`. Raises OSError without it, and ValueError.
+    """
+    noted = _NOTED_FUNCTION.findall(built_as.with_suffix(".gcno").read_bytes())
+    named = np.frombuffer(b"".join(number for number, name in noted if names.search(name)), np.int32)
+    words = np.fromfile(path, np.int32)
+    tags, sizes = _records(words)
+    return np.flatnonzero(np.repeat(np.isin(words[tags - _FUNCTION_WORDS], named), sizes))
 
 
 def _records(words: _Words) -> tuple[_Places, _Places]:

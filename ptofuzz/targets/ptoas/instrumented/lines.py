@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from ptofuzz.targets.edges import FileLines, NoLines
-from ptofuzz.targets.ptoas.instrumented.profiles import profiles_in
+from ptofuzz.targets.ptoas.instrumented.profiles import built_as, profiles_in
 
 _TOOL_SECONDS = 600
 _OF_A_LIBRARY = re.compile(r"^/usr/(include|lib)|/include/(c\+\+|llvm|mlir|pybind11|nanobind)(-c)?/")
@@ -80,7 +80,7 @@ class _GcovObject(msgspec.Struct):
 
 
 def _by_gcov(folder: Path, profiles: Sequence[Path]) -> Iterator[_Line]:
-    notes = {path: Path("/", path.relative_to(folder)).with_suffix(".gcno") for path in profiles}
+    notes = {path: built_as(path, folder).with_suffix(".gcno") for path in profiles}
     if missing := [each for each in notes.values() if not each.is_file()]:
         raise NoLines(f"{missing[0]} is missing: keep the .gcno files where the compiler's build left them.")
     # One object file at a time, since gcov repeats every template of every header for each.

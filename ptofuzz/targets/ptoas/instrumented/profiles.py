@@ -1,10 +1,11 @@
 """Where an instrumented program writes its counters, and all the files of one call as edges."""
 
 import os
+import re
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from zlib import crc32
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from ptofuzz.targets.ptoas.instrumented import gcda, profraw
 
 _FORMATS = {".profraw": profraw, ".gcda": gcda}
 _PLACE_BITS = 32
+_PLUMBING = re.compile(rb"(?:^|[:;])_Z(?:N?K?S[tas]|NK?(?:4llvm|9__gnu_cxx))|(?:eq|ne|lt)ERKS\w?_$|7isEqual")
+"""The mangled names of what is in `std` or `llvm`, and of the comparisons that their containers call."""
 
 
 def redirection(folder: Path, *, is_read: bool) -> dict[str, str]:
@@ -35,7 +38,7 @@ def _keyed(folder: Path) -> Iterator[tuple[int, Path]]:
         for path in (Path(parent, name) for name in names):
             if path.suffix in _FORMATS:
                 name = os.fsencode(path).removeprefix(os.fsencode(folder))
-                yield crc32(name + _FORMATS[path.suffix].stamp(path)), path
+                yield zlib.crc32(name + _FORMATS[path.suffix].stamp(path)), path
 
 
 def read_edges(folder: Path) -> tuple[Numbers, Numbers]:
@@ -48,6 +51,21 @@ def read_edges(folder: Path) -> tuple[Numbers, Numbers]:
             edges.append(places.astype(np.uint64) + np.uint64(key << _PLACE_BITS))
             hits.append(counters[places])
     return np.concatenate(edges), np.concatenate(hits)
+
+
+def plumbing_edges(folder: Path) -> Numbers:
+    """Return the edges of containers, which follow addresses and sizes more than they follow a program."""
+    edges = [numbers()]
+    for key, path in profiles_in(folder).items():
+        with suppress(OSError, ValueError, zlib.error):
+            places = _FORMATS[path.suffix].places_of(path, built_as(path, folder), _PLUMBING)
+            edges.append(places.astype(np.uint64) + np.uint64(key << _PLACE_BITS))
+    return np.concatenate(edges)
+
+
+def built_as(path: Path, folder: Path) -> Path:
+    """Return where a `.gcda` file would be without the `redirection` to a folder."""
+    return Path("/", path.relative_to(folder))
 
 
 def write_counts(folder: Path, counts: Counts) -> None:
