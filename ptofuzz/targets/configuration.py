@@ -36,6 +36,8 @@ def _is_for_vpto(module: Module) -> bool:
 
 VPTO = frozenset({"vpto", "emit-vpto"})
 """The options of the back end for micro-ops, which prints IR."""
+REPRINTED = "reprinted"
+"""The option that takes two calls: the second compiles the IR that the first has printed."""
 OPTIONS = {
     "a3": Option("--pto-arch=a3", "arch", lambda module: module.arch == "a3"),
     "a5": Option("--pto-arch=a5", "arch", lambda module: module.arch == "a5", is_essential=True),
@@ -55,6 +57,7 @@ OPTIONS = {
     "static-fusion": Option("--enable-shape-inference=false", "shapes", percent=20, needs=("fusion",)),
     "vpto": Option("--pto-backend=vpto", "back end", _is_for_vpto),
     "emit-vpto": Option("--emit-vpto", "output", _is_for_vpto),
+    REPRINTED: Option("--mlir-print-ir-before-all", "printing", percent=4, excluded_by=("vpto",)),
 }
 """By the name that signatures and records use. Probes, campaigns, the reducer and replay all go by this."""
 

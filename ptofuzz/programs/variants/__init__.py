@@ -12,7 +12,7 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.near_misses.site import Site
 from ptofuzz.programs.variants.changes import changes_of
 from ptofuzz.programs.variants.excerpts import excerpt, subject, trimmed, with_data
-from ptoir.dialect import OPS
+from ptoir.dialect import OPS, TILE_SELECT
 from ptoir.errors import SourceError
 from ptoir.generations import Syntax, unreadable_part
 from ptoir.ir import Module, Op
@@ -28,8 +28,8 @@ __all__ = ["Variants"]
 _VARIED = frozenset(
     name
     for name, spec in OPS.items()
-    if name.startswith("pto.") and spec.family != "control" and spec.operands
-) - {"pto.tassign", "pto.mte_l0c_gm"}
+    if name.startswith(("pto.", "arith.")) and spec.family != "control" and spec.operands
+) - {"pto.tassign", "pto.mte_l0c_gm", TILE_SELECT}
 """The ops that mean something alone, without flags, addresses or another back end."""
 _ATTEMPTS = 8
 _OTHER_ARCH_PERCENT, _OUT_OF_TURN_PERCENT = 2, 15
@@ -86,7 +86,7 @@ class Variants:
         """An op has more that can be wrong for each tile or window, and each attribute."""
         op, _ = self._examples[way]
         size = sum(isinstance(each.type, Tile | View) for each in op.operands) + len(OPS[op.name].attrs) / 2
-        return (self._times(way) + 1) / (size + 0.3)
+        return (self._times(way) + 1) / (size + 0.5)
 
     def _variant(self, original: Module, turn: int) -> Module | None:
         if any(each.grade in INVALIDATING for each in check(original, external=True)):

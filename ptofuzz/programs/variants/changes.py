@@ -6,17 +6,16 @@ from functools import partial
 
 from ptofuzz.programs import tile_types
 from ptofuzz.programs.near_misses.site import Change, Site
-from ptofuzz.programs.tile_types import along, extents, fitted, granules
+from ptofuzz.programs.tile_types import extents
+from ptofuzz.programs.variants.retypings import ELEMENTS, RETYPINGS, Retyping, to_element, to_setting
 from ptoir.dialect import OPS
 from ptoir.ir import Value
 from ptoir.literals import has_literals
 from ptoir.types import (
-    E2M1X2,
-    E4M3,
-    E5M2,
-    E8M0,
+    BF16,
+    F16,
     F32,
-    HIF8,
+    F64,
     I1,
     I8,
     I16,
@@ -24,9 +23,6 @@ from ptoir.types import (
     I64,
     INDEX,
     LOCS,
-    PADS,
-    SI8,
-    SI32,
     UI64,
     MultiTile,
     Pointer,
@@ -35,73 +31,11 @@ from ptoir.types import (
     View,
     element_of,
 )
-from reference.geometry.tiles import LAYOUTS
 
-_ELEMENTS = (*tile_types.ELEMENTS, F32, I32, UI64, SI8, SI32, E4M3, E5M2, HIF8, E8M0, E2M1X2)
 _INTEGERS = (I32, I64, I16, I8, I1, INDEX)
 _NUMBERS = (-1, 0, 1, 3, 17, 100, 4096)
 _FLAGS = ("descending", "isBinary", "exhausted", "interleave", "scalar_first")
 _COUNTS = ("byte", "upperOrLower", "rounds", "offset", "buf_id", "buf_mode")
-
-Retyping = Callable[[Tile], Tile]
-"""A change whose choices are made, so that several tiles can take it alike."""
-
-
-def _to_element(site: Site, like: Tile) -> Retyping:
-    return partial(tile_types.with_element, element=site.other_than(like.element, _ELEMENTS))
-
-
-def _to_space(site: Site, like: Tile) -> Retyping:
-    return partial(tile_types.with_loc, loc=site.other_than(like.loc, (*LOCS, "vec", "mat")))
-
-
-def _to_layout(site: Site, like: Tile) -> Retyping:
-    blayout, slayout = site.other_than((like.blayout, like.slayout), [*LAYOUTS.values(), LAYOUTS["DN"]])
-    return lambda tile: fitted(replace(tile, blayout=blayout, slayout=slayout))
-
-
-def _to_valid_size(site: Site, like: Tile) -> Retyping:
-    axis = site.pick((0, 1))
-    size = site.pick((*[site.nearby(extents(like)[axis])] * 3, 1, 0))
-    return lambda tile: tile_types.with_valid(tile, axis, size)
-
-
-def _to_least(site: Site, like: Tile) -> Retyping:
-    """Make it one block or box, or else empty."""
-    if site.choices.chance(25):
-        return lambda tile: replace(tile, valid=(0, 0))
-    return lambda tile: replace(tile, shape=granules(tile), valid=granules(tile))
-
-
-def _to_run_time_size(site: Site, like: Tile) -> Retyping:
-    axis = site.pick((0, 1))
-    return lambda tile: replace(tile, valid=along(tile.valid, axis, None))
-
-
-def _to_shape(site: Site, like: Tile) -> Retyping:
-    """Make an axis a step longer, as short as it can be, or longer than an instruction counts."""
-    axis = site.pick((0, 1))
-    step = granules(like)[axis]
-    size = site.pick((like.shape[axis] + step, like.shape[axis] + step, step, step, 4096 + step))
-
-    def resized(tile: Tile) -> Tile:
-        valid = tile.valid[axis]
-        valid = size if valid == tile.shape[axis] and size != like.shape[axis] + step else valid
-        valid = valid and min(valid, size)
-        return fitted(
-            replace(tile, shape=along(tile.shape, axis, size), valid=along(tile.valid, axis, valid))
-        )
-
-    return resized
-
-
-def _to_setting(site: Site, like: Tile) -> Retyping:
-    key, options = site.pick((("fractal", (512, 1024, 32)), ("pad", PADS), ("compact", (0, 1, 2))))
-    setting = {key: site.other_than(getattr(like, key), options)}
-    return lambda tile: fitted(replace(tile, **setting))
-
-
-_RETYPINGS = (_to_element, _to_valid_size, _to_layout, _to_space, _to_least, _to_shape, _to_run_time_size)
 
 
 def _of_type(site: Site, kind: type) -> list[Value]:
@@ -141,15 +75,24 @@ def _with_element(site: Site, old: Value, element: Scalar) -> Value:
 def _change_elements(like: Value, site: Site) -> None:
     """Change the element type of an operand, and of all that share it."""
     old_element = element_of(like.type)
-    element = site.other_than(old_element, _ELEMENTS)
+    element = site.other_than(old_element, ELEMENTS)
     for old in dict.fromkeys(site.op.operands):
         if element_of(old.type) == old_element:
             _swap(site, old, _with_element(site, old, element))
 
 
 def _change_element(old: Value, site: Site) -> None:
-    options = (*_INTEGERS, *tile_types.ELEMENTS) if isinstance(old.type, Scalar) else _ELEMENTS
+    options = (*_INTEGERS, *tile_types.ELEMENTS) if isinstance(old.type, Scalar) else ELEMENTS
     _swap(site, old, _with_element(site, old, site.other_than(element_of(old.type), options)))
+
+
+def _change_arithmetic(site: Site) -> None:
+    """Compute in another type, most often a single bit, and on arguments, which no compiler can fold."""
+    op = site.op
+    old = site.pick((op.operands[-1], op.result)).scalar
+    new = site.other_than(old, (F32, F16, BF16, F64) if old.is_float else (I1, I1, *_INTEGERS))
+    types = [new if value.type == old else value.type for value in (*op.operands, op.result)]
+    site.op = replace(op, operands=tuple(map(site.argument, types[:-1])), results=(Value(types[-1]),))
 
 
 def _change_number(old: Value, site: Site) -> None:
@@ -238,12 +181,12 @@ def _change_attribute(key: str, site: Site) -> None:
 
 def _change_result(site: Site) -> None:
     old = site.op.result.type
-    element = site.other_than(element_of(old), _ELEMENTS)
+    element = site.other_than(element_of(old), ELEMENTS)
     new = element if isinstance(old, Scalar) else old
     if isinstance(old, Tile):
-        new = site.pick(_RETYPINGS)(site, old)(old)
+        new = site.pick(RETYPINGS)(site, old)(old)
     elif isinstance(old, MultiTile):
-        slot = site.pick((*_RETYPINGS, _to_setting))(site, old.slot)(old.slot)
+        slot = site.pick((*RETYPINGS, to_setting))(site, old.slot)(old.slot)
         new = site.pick((replace(old, slot=slot), replace(old, count=site.nearby(old.count))))
     elif isinstance(old, View):
         new = site.pick(
@@ -260,6 +203,9 @@ def changes_of(site: Site) -> Iterator[Change]:
     They come in the order in which they pay: those of which each op has a check of its own come first.
     """
     op, spec = site.op, OPS[site.op.name]
+    if spec.family == "scalar":
+        yield _change_arithmetic
+        return
     tiles = _of_type(site, Tile)
     windows = [each for each in _of_type(site, View) if each.view.is_partition]
     data = [*tiles, *windows]
@@ -277,15 +223,15 @@ def changes_of(site: Site) -> Iterator[Change]:
             yield partial(_change_attribute, key)
     for window in windows:
         yield from (partial(_change_window, window), partial(_change_element, window))
-    for retyping in _RETYPINGS:
+    for retyping in RETYPINGS:
         yield from (partial(_retype_one, retyping, tile) for tile in tiles)
         if tiles[1:]:
             like = site.pick(tiles)
-            is_element = retyping is _to_element
+            is_element = retyping is to_element
             yield partial(_change_elements, like) if is_element else partial(_retype_all, retyping, like.tile)
     for value in _of_type(site, Scalar):
         yield from (partial(_change_number, value), partial(_change_element, value))
     yield from (partial(_change_element, value) for value in _of_type(site, Pointer))
-    yield from (partial(_retype_one, _to_setting, tile) for tile in tiles)
+    yield from (partial(_retype_one, to_setting, tile) for tile in tiles)
     if tiles[1:]:
         yield from (_share_a_tile, _exchange_tiles, *[_rename] * spec.is_ins_outs)

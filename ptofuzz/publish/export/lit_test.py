@@ -21,7 +21,7 @@ from ptofuzz.store.reading import Stored
 from ptofuzz.store.report import planted_faults
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.compiler import Compiler, Job
-from ptofuzz.targets.configuration import configure, named_in, varied_options
+from ptofuzz.targets.configuration import REPRINTED, configure, named_in, varied_options
 from ptofuzz.targets.target import Target
 from ptofuzz.targets.versions import maker_of
 from ptofuzz.triage.record import Record
@@ -40,6 +40,10 @@ def lit_test(stored: Stored, compiler: Compiler | None = None) -> str:
     """Return a test that fails while the bug is there. It is spelled as found, or for this compiler."""
     record, case = stored.record, stored.claim().case
     flags = record.flags or configure(case.module).words
+    if REPRINTED in case.options:
+        raise UsageError(
+            f"{stored.folder} needs ptoas to read its own printed IR, which no exported test does"
+        )
     if record.kind in RUN_TIME_KINDS or record.kind == "nondeterminism":
         passing, commands, body = _running_test(stored, case, flags)
     else:

@@ -13,7 +13,7 @@ from ptofuzz.store import Standing, report
 from ptofuzz.store.folders import INPUTS
 from ptofuzz.store.markdown import CUT, Markdown, one_line
 from ptofuzz.store.reading import Loaded
-from ptofuzz.targets.configuration import OPTIONS, value_of
+from ptofuzz.targets.configuration import OPTIONS, REPRINTED, value_of
 from ptofuzz.triage.passes import component_of
 from ptofuzz.triage.passes.components import Component
 from ptofuzz.triage.record import Record
@@ -88,6 +88,8 @@ def commands(stored: Loaded, markdown: Markdown) -> list[str]:
     if record.compiler != "builtin":
         command = shlex.join(["ptoas", *record.flags, "repro.pto", "-o", "repro.cpp"])
         parts += ["Compile `repro.pto`:", markdown.block(command, "sh")]
+        if OPTIONS[REPRINTED].word in record.flags:
+            parts.append("Then compile the first module that this prints, without the option that prints it.")
     arguments = [word for name, value in _scalars(stored).items() for word in ("--arg", f"{name}={value}")]
     check = markdown.block(report.check_command(record, arguments), "sh")
     return [*parts, "To see the failure as ptofuzz does:", check]

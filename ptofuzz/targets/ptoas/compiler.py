@@ -12,6 +12,7 @@ from compiler.symbols import cpp_symbol
 from ptofuzz.targets.compiler import UNTRIED, Capabilities, Compiled, Dumps, Halt, Job
 from ptofuzz.targets.configuration import (
     OPTIONS,
+    REPRINTED,
     SYNC,
     VPTO,
     Configuration,
@@ -33,6 +34,7 @@ from ptofuzz.targets.ptoas.pass_log import AFTER_ALL
 from ptofuzz.targets.ptoas.probe_cache import recall, remember
 from ptofuzz.targets.ptoas.probing import declining_options, is_own_refusal, probe, unknown_op
 from ptofuzz.targets.ptoas.queue import JoiningQueue
+from ptofuzz.targets.ptoas.reprinting import compile_reprinted
 from ptofuzz.targets.simple_kernel import simple_kernel, simplest_kernels
 from ptoir.generations import unreadable_part
 from ptoir.ir import Module
@@ -159,7 +161,10 @@ class Ptoas:
         configuration = self.configuration(job)
         try:
             call = self.command.compile if job.is_fresh or job.text else self.command.compile_quickly
-            result = call(text, configuration.words, is_patient=is_patient)
+            if REPRINTED in configuration.names:
+                result = compile_reprinted(self.command, text, configuration.words, is_patient=is_patient)
+            else:
+                result = call(text, configuration.words, is_patient=is_patient)
         except UnknownWords as refused:
             self.unknown_options |= {
                 name for name in configuration.names if OPTIONS[name].word in refused.args

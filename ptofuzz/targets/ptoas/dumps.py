@@ -49,6 +49,12 @@ def read_dumps(log: str, arch: Arch) -> tuple[Dump, ...]:
     return tuple(dumps)
 
 
+def printed_input(log: str) -> str | None:
+    """Return the program as it was printed before the first pass; None if that pass showed only a part."""
+    first = next(_printed(log), None)
+    return f"{first.text}\n" if first and first.text.startswith("module") else None
+
+
 def _printed(log: str) -> Iterator[_Printed]:
     for header in HEADER.finditer(log):
         if op := _PRINTED_OP.match(log, header.end()):

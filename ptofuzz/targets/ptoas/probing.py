@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from compiler.results import Compilation
 from ptofuzz.targets.compiler import Capabilities, Job
-from ptofuzz.targets.configuration import OPTIONS, VPTO, varied_options, with_needs
+from ptofuzz.targets.configuration import OPTIONS, REPRINTED, VPTO, varied_options, with_needs
 from ptofuzz.targets.ptoas.form_probes import conversion_text, probe_text
 from ptofuzz.targets.ptoas.pass_log import shows_passes
 from ptofuzz.targets.simple_kernel import simple_kernel, simplest_kernels
@@ -79,7 +79,7 @@ def probe(ptoas: Ptoas) -> Capabilities:
     # An option that is refused is noted by the call itself.
     tried(replace(plain, arch="a5"))
     tried(replace(simple_kernel(has_address=True), arch=plain.arch))
-    varied: set[str] = set()
+    varied = {REPRINTED}  # `shows_passes` is its probe.
     for arch in ARCHS:
         # Options that go together share a call.
         while chosen := _untried(ptoas, module := replace(plain, arch=arch), varied):
@@ -100,13 +100,14 @@ def probe(ptoas: Ptoas) -> Capabilities:
         Job(plain), conversion_text(has_address=has_address), is_patient=not ptoas.has_hung
     )
     saturation = _SATURATION.search(converted.cpp)
+    is_shown = not ptoas.has_hung and shows_passes(ptoas, Job(plain))
     return Capabilities(
         syntax,
         saturation=saturation[1] if saturation else None,
-        options=frozenset(varied - ptoas.unknown_options),
+        options=frozenset(varied - ptoas.unknown_options - (set() if is_shown else {REPRINTED})),
         unknown_options=frozenset(ptoas.unknown_options),
         inserts_sync=ptoas.inserts_sync(Job(plain)),
-        shows_passes=not ptoas.has_hung and shows_passes(ptoas, Job(plain)),
+        shows_passes=is_shown,
         passed_probes=frozenset(),
     )
 

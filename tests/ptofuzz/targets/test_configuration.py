@@ -88,7 +88,8 @@ def test_a_campaign_meets_every_option_and_mostly_what_users_run(scripted):
         (Case(each) for each in kernels * 6000), harness, SupplySpec("1", "a5", harness.capabilities.syntax)
     )
     used = Counter(name for case in cases for name in configure(case.module, case.options).names)
-    assert used.keys() >= set(varied_options()) and used["insert-sync"] > 3600
+    # This compiler prints no IR.
+    assert set(varied_options()) - used.keys() == {"reprinted"} and used["insert-sync"] > 3600
 
 
 def test_an_option_of_one_arch_pins_that_arch(scripted):
