@@ -7,7 +7,7 @@ from ptoir.ir import Op
 from ptoir.types import FP4_PAIRS, Arch, Extent, Tile
 from reference.geometry.tiles import BLOCK, TileLayout, box, is_boxed, is_left_vector, is_scale_tile, layout
 from reference.results import Grade
-from reference.rules.dtypes import WORDS, Elements, elements, listed
+from reference.rules.dtypes import CODED, F8, WORDS, Elements, elements, listed
 from reference.rules.facts import Facts
 from reference.rules.rule import AXES, OpRule, is_below, is_off_grid, op_rule, pto, shapes_differ, types_of
 
@@ -172,8 +172,10 @@ def move_dtype(move: Move) -> str | None:
     return None if src.element in _movable(move) else f"this move takes {listed(_movable(move))}"
 
 
-@_move_rule("move-dtype-policy", "policy", "ptoas extracts the element type", pto("textract"))
+@_move_rule("move-dtype-policy", "policy", "ptoas moves the element type", pto("tmov textract"))
 def move_dtype_policy(move: Move) -> str | None:
+    if move.kind == "tmov":
+        return "a3 has no such type" if move.arch == "a3" and move.src.element in F8 | CODED else None
     return "ptoas does not extract i32" if move.src.loc == "vec" and move.src.element in _I32 else None
 
 
