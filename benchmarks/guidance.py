@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ptofuzz.campaign.batch import BatchResult
 from ptofuzz.campaign.nightly.policy import Nightly
 from ptofuzz.campaign.policy import Settings
 from ptofuzz.execute.harness import Harness
@@ -32,12 +33,17 @@ GROUPS = {
 """Each takes whole `.cpp` files of upstream's `lib/PTO`, even those that no option of ours runs."""
 
 
-def campaign(settings: Settings, crashes: Path | None) -> Nightly:
+class _Untriaged(Nightly):
+    def take_in(self, result: BatchResult) -> None:
+        """Drop the failures, so that the time goes to fuzzing however many bugs it meets."""
+
+
+def campaign(policy: type[Nightly], settings: Settings, crashes: Path | None) -> Nightly:
     """Run from an empty state, and with a copy of these findings."""
     with tempfile.TemporaryDirectory(prefix="ptofuzz-bench-") as folder:
         if crashes:
             shutil.copytree(crashes, Path(folder, "crashes"))
-        (run := Nightly(settings, Path(folder, "crashes"), Path(folder, "state"))).run()
+        (run := policy(settings, Path(folder, "crashes"), Path(folder, "state"))).run()
     if not run.campaign.guide.edges.is_instrumented:
         sys.exit("this ptoas writes no profile: docs/reference/targets.md has the flags to build it with")
     if problem := run.checkpoints.why_no_lines:
@@ -77,16 +83,18 @@ def main() -> None:
     flags.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     flags.add_argument("--jobs", type=int, default=available_cores())
     flags.add_argument("--crashes", type=Path, help="known findings, which then need no reduction")
+    flags.add_argument("--no-triage", action="store_true", help="reduce no failure of the fuzzing")
     flags.add_argument("--files", action="store_true", help="list each file below its group")
     options = flags.parse_args()
     target = Target(tuple(shlex.split(options.ptoas)))
     # Both are cached, so the first campaign alone would pay for them.
     check_runtime(target)
     survey_ops(Harness(target), ARCHS, float("inf"))
+    policy = _Untriaged if options.no_triage else Nightly
     for seed in options.seeds:
         settings = Settings(target, ARCHS, seed, options.jobs, options.seconds)
         runs = {
-            name: campaign(replace(settings, follows_edges=name == "edges"), options.crashes)
+            name: campaign(policy, replace(settings, follows_edges=name == "edges"), options.crashes)
             for name in ("features", "edges")
         }
         _print_table(seed, runs, lists_files=options.files)

@@ -47,7 +47,8 @@ class Selection:
         self._steering, self._choices, self._mutant_of = steering, choices, mutant_of
         self._seen, self._barren = Counter(seen), Counter(steering.barren)
         self._waiting: defaultdict[tuple[str, bool], list[_Candidate]] = defaultdict(list)
-        self._turns: defaultdict[object, float] = defaultdict(float)
+        # Each count starts anywhere, or a rare source would never have its turn in a small batch.
+        self._turns: defaultdict[object, float] = defaultdict(lambda: choices.below(100) / 100)
         self._case_of = cache(Entry.case)
 
     def of(self, supply: Iterable[Case], aim: Aim) -> Iterator[Case]:
@@ -69,10 +70,10 @@ class Selection:
         return min(max(self._steering.scaled(source, 1), source == GENERATED), _MOST_SOURCE_SCALE)
 
     def _mutants(self, source: str, entries: tuple[Entry, ...], scale: float) -> Iterator[Case]:
-        self._turns[source] += scale * _ENTRY_MUTANTS[source] / _DRAWN_FOR_EACH
-        if not entries or self._turns[source] < _MUTANTS_IN_A_ROW:
+        self._turns[source] += scale * _ENTRY_MUTANTS[source] / (_DRAWN_FOR_EACH * _MUTANTS_IN_A_ROW)
+        if not entries or self._turns[source] < 1:
             return
-        self._turns[source] -= _MUTANTS_IN_A_ROW
+        self._turns[source] -= 1
         if parent := self._case_of(self._choices.pick(entries)):
             for mutant in filter(None, map(self._mutant_of, [parent] * _MUTANTS_IN_A_ROW)):
                 yield replace(mutant, options=parent.options, origin=(source,))

@@ -90,12 +90,12 @@ class Ptoas:
         with self._profiles_of_a_call() as folder:
             if not profiles_in(folder):
                 raise NoLines("The compiler wrote no counters for the simplest kernel.")
+            loaded = {path.resolve() for path in (*logged_files(folder), *self.command.installation.files)}
             try:
                 write_counts(folder, counts)
-            except ValueError as error:
+                return lines_of(folder, loaded)
+            except (OSError, ValueError) as error:
                 raise NoLines(f"The compiler's counters cannot be read: {error}.") from None
-            loaded = (*logged_files(folder), *self.command.installation.files)
-            return lines_of(folder, {path.resolve() for path in loaded})
 
     @contextmanager
     def _profiles_of_a_call(self) -> Iterator[Path]:

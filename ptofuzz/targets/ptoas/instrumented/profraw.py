@@ -39,8 +39,8 @@ def write(path: Path, counters: Numbers) -> None:
 def places_of(path: Path, built_as: Path, names: re.Pattern[bytes]) -> NDArray[np.intp]:
     """Return where the counters of the functions with such names are among all. Raises ValueError."""
     (start, count), content = _section(path), path.read_bytes()
-    header = np.frombuffer(content, np.int64, 11).tolist()
-    version, build_ids, functions = header[1] & 0xFFFFFFFF, *header[2:4]
+    header: list[int] = np.frombuffer(content, np.int64, 11).tolist()
+    version, build_ids, functions = header[1] & 0xFFFFFFFF, header[2], header[3]
     *gaps, names_size, delta = header[6 : 9 if version == 8 else 11]
     words, first_name = _RECORD_WORDS[version], start + 8 * count + sum(gaps)
     records = np.frombuffer(content, np.int64, functions * words, 8 * _HEADER_WORDS[version] + build_ids)
