@@ -135,7 +135,8 @@ def test_another_build_takes_over_the_programs_and_none_of_the_numbers(harness, 
     other = Harness(Target((str(rebuilt),)))
     other.calls = harness.calls
     files.load(fresh := started(other), folder, other.compiler)
-    assert not (fresh.corpus or fresh.settled.size) and len(fresh.unproven) == 3
+    assert not fresh.corpus and len(fresh.unproven) == 3
+    assert [*fresh.settled] == [*other.compiler.plumbing_edges()] != [*same.settled]
     replays = [*islice(supply(SupplySpec("1", "a3", APRIL, steering=fresh.steering("a3", 6))), 3)]
     assert {case.origin[0] for case in replays} == {REPLAY}
     try_on(fresh, other, replays)
