@@ -9,13 +9,14 @@ from hashlib import blake2b
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from ptofuzz.campaign.siblings import try_siblings
 from ptofuzz.campaign.variety import (
     suited_supply,
     with_options,
-    with_second_configurations,
     with_some_repeated,
     without_left_out,
 )
+from ptofuzz.execute.compiling import Judged
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.omissions import Omissions
 from ptofuzz.execute.own_races import without_own_races
@@ -107,7 +108,7 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
 
 
 def _distinct_failures(trials: Iterable[Trial]) -> list[Trial]:
-    """A program that fails alike under two configurations is looked into once, with the fewer options."""
+    """A program that fails alike under several configurations is looked into once, with the fewer options."""
     failed = sorted((each for each in trials if each.finding), key=lambda each: -len(each.case.options))
     return [*{(id(each.judgement), each.failure.symptom): each for each in failed}.values()]
 
@@ -115,7 +116,11 @@ def _distinct_failures(trials: Iterable[Trial]) -> list[Trial]:
 def _tried(harness: Harness, batch: Batch) -> list[Trial]:
     if batch.describe:
         return try_thoroughly(harness, [*_cases(harness, batch)], _ALIKE_TO_RUN)
-    return without_own_races(harness.without_old(), harness.run(_cases(harness, batch)))
+    judged = Judged()
+    trials = harness.execute(harness.compile(_cases(harness, batch), judged))
+    if batch.varies_options:
+        trials += try_siblings(harness, trials, judged, batch.spec, batch.deadline)
+    return without_own_races(harness.without_old(), harness.held_to_old(trials))
 
 
 def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
@@ -126,9 +131,7 @@ def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
         made = supply(batch.spec)
     made = without_left_out(made, batch.left_out)
     made = made if batch.describe else with_some_repeated(made, batch.spec.aim)
-    cases: Iterator[Case] = islice(chain(batch.given, followers(batch.leads, batch.spec), made), batch.size)
-    if batch.varies_options and not batch.describe:
-        cases = with_second_configurations(cases, harness, batch.spec)
+    cases = islice(chain(batch.given, followers(batch.leads, batch.spec), made), batch.size)
     group: deque[Case] = deque()
     while time.monotonic() < batch.deadline:
         if not group:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count, islice, repeat
+from itertools import count, repeat
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
@@ -12,21 +12,20 @@ from ptofuzz.feedback.supply import SupplySpec, supply
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.op_kernels import PROBED_OPS, probe_name
 from ptoir.ir import Module
-from ptoir.query import has_micro_ops
 
 _PROBED = frozenset(PROBED_OPS)
 _TWICE_ONE_IN = 25
 _MOST_LEFT_OUT_IN_A_ROW = 20
 _WITH_ONE_CHOICE = 24
 """Programs in a row: enough to share a call, and few enough for a short gate to meet every option."""
-_BOLDNESS_OF_A_SECOND, _BOLDEST_PERCENT = 3, 70
+_BOLDEST_PERCENT = 70
 
 
 def suited_supply(harness: Harness, spec: SupplySpec, boldness: int) -> Iterator[Case]:
     """Yield the spec's programs, each made to suit the options that `with_options` gives to its place."""
     coming = [frozenset[str]()]
     cases = supply(replace(spec, coming_options=lambda: coming[0]))
-    for options in _choices(_known(harness), spec, boldness):
+    for options in option_choices(varied_for(harness), spec, boldness):
         coming[0] = options
         yield next(cases)
 
@@ -35,30 +34,20 @@ def with_options(
     cases: Iterable[Case], harness: Harness, spec: SupplySpec, boldness: int = 1
 ) -> Iterator[Case]:
     """Choose options for the cases, each `boldness` times as often as its row says."""
-    known = _known(harness)
-    for case, options in zip(cases, _choices(known, spec, boldness), strict=False):
+    known = varied_for(harness)
+    for case, options in zip(cases, option_choices(known, spec, boldness), strict=False):
         # A mutant of the edge corpus comes with the options of its parent. A near miss needs none: it is
         # refused before any pass, and sooner by a process that others have warmed.
         chosen = case.options & known or (frozenset() if case.way else options)
         yield case if chosen == case.options else replace(case, options=chosen)
 
 
-def with_second_configurations(cases: Iterable[Case], harness: Harness, spec: SupplySpec) -> Iterator[Case]:
-    """Follow each program with itself under other options. It shares its judgement and g++'s types."""
-    words, seconds = harness.compiler.command_line, replace(spec, seed=f"{spec.seed}/second")
-    for case, options in zip(cases, _choices(_known(harness), seconds, _BOLDNESS_OF_A_SECOND), strict=False):
-        yield case
-        if (options or case.options) and not (case.way or case.text or has_micro_ops(case.module)):
-            others = (replace(case, options=each, repeats=0) for each in (options, frozenset[str]()))
-            yield from islice((each for each in others if words(each.job) != words(case.job)), 1)
-
-
-def _known(harness: Harness) -> frozenset[str]:
+def varied_for(harness: Harness) -> frozenset[str]:
     """Return the options that can vary, of those that OLD has too: it can vouch for no others."""
     return harness.capabilities.options & (harness.old or harness).capabilities.options
 
 
-def _choices(known: frozenset[str], spec: SupplySpec, boldness: int) -> Iterator[frozenset[str]]:
+def option_choices(known: frozenset[str], spec: SupplySpec, boldness: int) -> Iterator[frozenset[str]]:
     """Yield options for one program after another."""
 
     def is_chosen(number: int, name: str) -> bool:

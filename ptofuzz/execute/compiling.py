@@ -14,7 +14,7 @@ from ptofuzz.support.stopwatch import Stopwatch
 from ptofuzz.targets.compiler import Compiled, Compiler
 from ptoir.ir import Block, Module
 from ptoir.query import fingerprint, has_micro_ops, is_on_tiles
-from reference.judge import judge
+from reference.judge import InputError, judge
 from reference.results import Judgement, Violation
 from reference.rules import RULES, check
 from reference.rules.rule import FunctionRule
@@ -51,16 +51,22 @@ class Compiling:
             )
 
         with self.stopwatch.stage("reference"):
-            return judged_with_saturation(case.module, lambda: self.compiler.capabilities.saturation, of)
+            try:
+                return judged_with_saturation(case.module, lambda: self.compiler.capabilities.saturation, of)
+            except InputError as error:
+                if case.text:
+                    raise
+                return Judgement("unspecified", str(error))  # An edit of ours has outgrown the inputs.
 
-    def compile_all(self, cases: Iterable[Case], judged: Judged) -> list[Trial]:
+    def compile_all(self, cases: Iterable[Case], judged: Judged, *, were_accepted: bool) -> list[Trial]:
         """Compile cases in shared calls. `judged` spares the reference the programs that it has had."""
         trials: list[Trial] = []
         queue = self.compiler.queue(is_patient=self.is_patient)
         for index, case in enumerate(map(self._for_its_back_end, cases)):
             judgement = self._judged_once(case, judged)
             # One refusal fails a shared call, so only programs that should be accepted wait for one.
-            if case.is_alone or case.repeats or judgement.verdict != "valid" or judgement.violations:
+            may_be_refused = judgement.verdict != "valid" or (judgement.violations and not were_accepted)
+            if case.is_alone or case.repeats or may_be_refused:
                 trials.append(self.compile(case, judgement))
             else:
                 trials.append(Trial(case, judgement, skipped="the compiler hung on another program"))

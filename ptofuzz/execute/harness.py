@@ -73,18 +73,28 @@ class Harness:
         Cases are drawn one at a time, so an iterator may stop at a deadline.
         """
         trials = self.compile(cases)
-        trials = self.execute(trials) if build else trials
-        # So a reduction cannot slide from what this compiler broke into a bug that both have.
+        return self.held_to_old(self.execute(trials) if build else trials, build=build)
+
+    def held_to_old(self, tried: Sequence[Trial], *, build: bool = True) -> list[Trial]:
+        """Skip the failures that OLD has too, so that a reduction cannot slide into a bug of both."""
+        trials = list(tried)
         if self.old and (failed := [index for index, trial in enumerate(trials) if trial.finding]):
             earlier = self.old.run([trials[index].case for index in failed], build=build)
             for index in (index for index, before in zip(failed, earlier, strict=True) if not before.passes):
                 trials[index] = replace(trials[index], finding=None, skipped=OLD_FAILS)
         return trials
 
-    def compile(self, cases: Iterable[Case], judged: Judged | None = None) -> list[Trial]:
-        """Take cases as far as their C++. Calls that are given one `judged` share their judgements."""
+    def compile(
+        self, cases: Iterable[Case], judged: Judged | None = None, *, were_accepted: bool = False
+    ) -> list[Trial]:
+        """Take cases as far as their C++. Calls that are given one `judged` share their judgements.
+
+        `were_accepted` says that the compiler has taken these programs under other options.
+        """
         with self.kept_warm():
-            return self._compiling.compile_all(cases, {} if judged is None else judged)
+            return self._compiling.compile_all(
+                cases, {} if judged is None else judged, were_accepted=were_accepted
+            )
 
     @contextmanager
     def kept_warm(self) -> Iterator[None]:
@@ -113,16 +123,9 @@ class Harness:
     def _executed(self, trials: Mapping[int, Trial]) -> dict[int, Trial]:
         """Run those of the trials that can run, and return them."""
         units = {index: unit for index, trial in trials.items() if (unit := _unit(trial))}
-        # A program often has one C++ under two configurations. A rerun, which is alone, must run anew.
-        keys = {
-            index: index if trials[index].case.is_alone else (unit.cpp, id(trials[index].judgement))
-            for index, unit in units.items()
-        }
-        distinct = {keys[index]: unit for index, unit in units.items()}
-        executions = self.runner.execute([*distinct.values()]) if units else []
-        by_key = dict(zip(distinct, executions, strict=True))
+        executions = self.runner.execute(list(units.values())) if units else []
         with self.stopwatch.stage("oracles"):
-            return {index: _ran(trials[index], by_key[key]) for index, key in keys.items()}
+            return {index: _ran(trials[index], each) for index, each in zip(units, executions, strict=True)}
 
 
 def _ran(trial: Trial, execution: Execution) -> Trial:

@@ -12,7 +12,6 @@ from ptoir.blocks import BRANCHES
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.rewrite import map_functions, rewrite
 from ptoir.types import I1, INDEX, LocalArray
-from reference.judge import InputError
 
 _MOST_TRIPS = 200
 _MOST_BLOCKS = 499
@@ -38,10 +37,7 @@ def _branches_forever(harness: Harness, case: Case) -> bool:
     run = case.suggestions[0] if case.suggestions else {}
     given = {name: each for name, each in run.items() if name in names and isinstance(each, int)}
     counted = map_functions(case.module, _with_block_counter)
-    try:
-        reason = harness.judge(replace(case, module=counted, fixed={**given, **case.fixed})).reason
-    except InputError:
-        return False
+    reason = harness.judge(replace(case, module=counted, fixed={**given, **case.fixed})).reason
     return f"an axis of {_MOST_BLOCKS}" in reason
 
 

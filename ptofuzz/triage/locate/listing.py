@@ -28,7 +28,8 @@ _OPERATOR = re.compile(r" (?:[-+*/%?&|^]|<<|>>|[<>=!]=?|&&|\|\|) ")
 _NAMES = re.compile(r"// pto: (%.*)")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _NUMBERED = re.compile(r"\b(v|T|label)\d+\b")
-_SHIM = "::pto::shim::"
+_SHIM = "pto::shim::"
+"""Without a leading `::`, which would keep the C++ from sharing a build."""
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def probe_lines(listing: Listing) -> dict[int, tuple[int, str]]:
 
 def marked_with_probes(listing: Listing) -> str:
     return listing.marked(
-        {line: f"::pto::shim::note_value({code});" for line, (_, code) in probe_lines(listing).items()}
+        {line: f"pto::shim::note_value({code});" for line, (_, code) in probe_lines(listing).items()}
     )
 
 

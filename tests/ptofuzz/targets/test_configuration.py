@@ -108,5 +108,4 @@ def test_a_batch_counts_its_configurations_and_kernels_and_can_be_pinned(scripte
     figures.add(try_batch(harness, Batch(spec, (), 60, math.inf, (), varies_options=varies)))
     words = {word for flags in figures.as_json()["configurations"] for word in flags.split()}
     assert bool(words & {OPTIONS[name].word for name in varied_options()}) == varies
-    assert (figures.configurations.total() > 60) == varies and figures.programs <= 60
-    assert figures.kernels_run == 0
+    assert figures.configurations.total() == 60 and figures.kernels_run == 0
