@@ -1,6 +1,6 @@
 """Regressions in a real ptoas: whether the default gate catches each, and how soon.
 
-Plant the faults of `regressions.tsv` in builds of your own. `{number}` in --ptoas stands for a fault's number.
+Plant the faults of `regressions.tsv` in builds of your own. In --ptoas, `{number}` stands for a fault.
 """
 
 import argparse
