@@ -11,14 +11,16 @@ from ptofuzz.targets.target import Target
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.generations import AUGUST
 from reference.judge import judge
+from reference.results import Knowledge
 from reference.rules.rule import pto
-from reference.tally import tally
+from reference.tally import TIGHT_BOUND, count, tally
 
 FUSABLE = pto(
     "tadd tsub tmul tdiv tmax tmin tadds tsubs tmuls tdivs tmaxs tmins texp texpands "
     "trowexpandsub trowexpandmul trowexpanddiv trowsum trowmax trowmin tcolsum tcolmax tcolmin"
 )
 """What ptoas 0.60 plans for fusion."""
+LEAST_INPUT = 0.5
 FAVOURED = {
     "fusable-chains": 1000,
     "fusable-chain": 10**5,
@@ -30,8 +32,12 @@ FAVOURED = {
 
 
 @cache
+def sample_of(seed):
+    return generate(Choices.seeded(seed), Profile("a5", AUGUST, weights=FAVOURED))
+
+
 def samples():
-    return [generate(Choices.seeded(seed), Profile("a5", AUGUST, weights=FAVOURED)) for seed in range(100)]
+    return [*map(sample_of, range(100))]
 
 
 def fusable_ops():
@@ -44,20 +50,33 @@ def shape_of(block):
     return [len(list(run)) * (1 if fuses else -1) for fuses, run in groupby(names, FUSABLE.__contains__)]
 
 
+def widest_bound(expectations):
+    ranges = (known for each in expectations for buffer in each.buffers.values() for known in buffer.ranges)
+    bounded = ((known, known.knowledge == Knowledge.BOUNDED) for known in ranges if known.low is not None)
+    return max((known.high[where] - known.low[where]).max(initial=0) for known, where in bounded)
+
+
+def writes_through(name, module):
+    aliases = {op.result for op in module.walk() if op.name == name}
+    return any(op["dst"] in aliases for op in module.walk() if op.name in FUSABLE)
+
+
 def test_chains_are_defined_and_compared():
     for sample in samples()[:20]:
         judgement = judge(sample.module, external=True, suggestions=sample.suggestions)
         assert len(judgement.expectations) == len(sample.suggestions), judgement.reason
         written, compared = tally(judgement.expectations)
-        assert compared == written > 0
+        assert written > 0 == count(judgement.expectations, Knowledge.UNDEFINED)
+        # Where a difference cancels, the tally has no magnitude to hold the bounds against. The inputs have.
+        assert compared == written or widest_bound(judgement.expectations) <= TIGHT_BOUND * LEAST_INPUT
 
 
 def test_chains_have_every_fusable_op_also_in_place_and_through_an_alias():
     assert {op.name for op in fusable_ops()} == set(FUSABLE)
     assert any(op.operands.count(op["dst"]) > 1 for op in fusable_ops())
     for name in pto("subview treshape"):
-        aliases = {op.result for sample in samples() for op in sample.module.walk() if op.name == name}
-        assert any(op["dst"] in aliases for op in fusable_ops())
+        # About one program in a hundred does, so the search goes on until it meets one.
+        assert any(writes_through(name, sample_of(seed).module) for seed in range(600))
 
 
 def test_a_loop_holds_two_chains_with_one_other_op_between():

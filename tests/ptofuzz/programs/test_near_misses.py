@@ -1,5 +1,6 @@
 from collections import Counter
 from functools import cache
+from itertools import count, islice
 
 import pytest
 
@@ -31,6 +32,10 @@ def break_rule(module, rule, choices):
     return next(filter(None, map(breaker.attempt, choices.shuffled(MUTATIONS[rule]))), None)
 
 
+def has_pto_op(module):
+    return any(op.name.startswith("pto.") for op in module.walk())
+
+
 def invalidating(module):
     return {violation.rule for violation in check(module) if violation.grade in INVALIDATING}
 
@@ -49,7 +54,9 @@ def test_each_rule_is_broken_alone_and_stays_so_as_text(rule):
 
 def test_near_misses_are_varied_and_keep_their_generation():
     broken = Counter()
-    for seed in range(300):
+    # A kernel that only calls declarations has no rule to break.
+    seeds = (seed for seed in count() if has_pto_op(generated(seed, APRIL)))
+    for seed in islice(seeds, 300):
         mutant = near_miss(generated(seed, APRIL), Choices.seeded(seed))
         assert unreadable_part(mutant, APRIL) is None
         (rule,) = invalidating(mutant)

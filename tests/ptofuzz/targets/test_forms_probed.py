@@ -94,7 +94,8 @@ def test_only_a_parse_error_makes_a_form_missing(probed, form):
     ],
 )
 def test_a_build_between_the_releases_gets_exactly_its_forms(missing, present, absent):
-    syntax, weights = Syntax(AUGUST.forms - missing), {"elements": 1000, "launch": 1000, "hazards": 0}
+    syntax = Syntax(AUGUST.forms - missing)
+    weights = {"elements": 1000, "launch": 1000, "local-array": 2000, "cache": 2000, "hazards": 0}
     modules = [
         generate(Choices.seeded(seed), Profile(ARCHS[seed % 2], syntax, weights=weights)).module
         for seed in range(80)

@@ -157,3 +157,11 @@ def test_no_operand_has_the_long_type(lacking):
     module = parse_file(DIVERGENCE / "repro.pto")
     text = print_readably(module, replace(APRIL, forms=APRIL.forms - lacking))
     assert not re.search("%.*loc=", text) and fingerprint(parse(text)) == fingerprint(module)
+
+
+def test_a_finding_that_needs_reprinting_is_refused(tmp_path):
+    run_line = "// RUN: ptoas --pto-arch=a3 --mlir-print-ir-before-all %s\n"
+    stored, test = finding(tmp_path, DIVERGENCE, lambda text: run_line + text), tmp_path / "test.pto"
+    with pytest.raises(UsageError, match="read its own printed IR"):
+        export(str(stored.folder), test)
+    assert not test.exists()
