@@ -20,7 +20,8 @@ _RECORD = struct.Struct("=2i4q")  # entry; memory, pipe or flag; rows or an op's
 _NAME = struct.Struct("=4q")
 _USES: tuple[Use, ...] = ("reads", "writes", "adds to")
 _INNERS: tuple[Inner, ...] = ("", "barrier", "last barrier", "flags")
-_OPERAND, _OP, _SET, _WAIT, _BARRIER, _GET, _RELEASE, _WHOLE, _CUT = range(3, 12)
+_OPERAND, _OP, _SET, _WAIT, _BARRIER, _GET, _RELEASE, _WHOLE, _CUT, _OVERLAP = range(3, 13)
+_FATAL = 2
 _SPACES = ("vec", "mat", "left", "right", "acc", "bias", "scaling", "left scales", "right scales")
 
 
@@ -121,6 +122,25 @@ def decode(trace: bytes) -> list[Event]:
 def is_cut(trace: bytes) -> bool:
     """Whether the launch went on after the last event of its trace."""
     return bool(trace) and _RECORD.unpack(trace[-_RECORD.size :])[0] == _CUT
+
+
+class Overlap(NamedTuple):
+    """An op whose operands share bytes in a way that is not known to be safe."""
+
+    op: str
+    is_fatal: bool
+    """Whether the NPU would get it wrong, in which case the shim has poisoned its result."""
+
+
+def overlaps(trace: bytes) -> list[Overlap]:
+    """They stand just before the last record."""
+    found: list[Overlap] = []
+    for start in range(len(trace) - 2 * _RECORD.size, -1, -_RECORD.size):
+        entry, harm, *name = _RECORD.unpack_from(trace, start)
+        if entry != _OVERLAP:
+            break
+        found.insert(0, Overlap(_name(*name), harm == _FATAL))
+    return found
 
 
 @cache

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from compiler.results import Compilation, Execution, Run
+from compiler.trace import Overlap, overlaps
 from oracles.compare import first_mismatch
 from oracles.diagnostics import normalize
 from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, Finding
@@ -50,7 +51,21 @@ def check_execution(
     if wrong and not wrong.is_suspicion:
         return Checked(wrong)
     order = check_order(module, runs, orders_gm=orders_gm)
-    return Checked(order.finding or wrong, order.unchecked)
+    unchecked = tuple(
+        (*doubts, *map(_doubt_of, overlaps(run.trace)))
+        for doubts, (_, run) in zip(order.unchecked, runs, strict=True)
+    )
+    return Checked(order.finding or wrong, unchecked)
+
+
+def _doubt_of(overlap: Overlap) -> str:
+    if overlap.is_fatal:
+        return f"{_spoiling(overlap)}, but no output that is compared shows it."
+    return f"Operands of {overlap.op} share bytes, and the sources leave open whether the NPU survives that."
+
+
+def _spoiling(overlap: Overlap) -> str:
+    return f"{overlap.op} overwrites bytes of an operand that it still needs"
 
 
 def _doubts(finding: Finding) -> tuple[bool, bool]:
@@ -69,11 +84,12 @@ def _check_run(module: Module, expectation: Expectation, run: Run) -> Finding | 
     mismatch = first_mismatch([arg.name for arg in module.function(launch.kernel).args], expectation, run)
     if mismatch is None:
         return None
+    spoilings = [_spoiling(each) for each in overlaps(run.trace) if each.is_fatal]
     return Finding(
         "divergence",
         "",
         f"%{mismatch.argument}[{mismatch.index}] = {mismatch.expected}",
-        str(mismatch),
+        "; ".join([str(mismatch), *spoilings[:1]]),
         launch=launch,
         mismatch=mismatch,
         is_suspicion=expectation.is_suspicion and not mismatch.is_stray,

@@ -261,6 +261,16 @@ EXHIBITS = {
         """,
         element="ui64",
     ),
+    "converted-in-place": Exhibit(
+        "divergence",
+        """
+        %a = tile vec, {{1:8|2}}x16xf16; load %a {{1:8|2}}x16
+        %b = tile vec, {{1:8|2}}x16x{{f32|i16}}; tcvt %a -> %b
+        {{|tneg %a -> %a}}
+        %c = tile vec, {{1:8|2}}x16xf16; tcvt %b -> %c; store %c {{1:8|2}}x16
+        """,
+        element="f16",
+    ),
     "gap-too-small": Exhibit(
         "divergence",
         """

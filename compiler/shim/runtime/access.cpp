@@ -5,6 +5,7 @@
 
 #include "journal.hpp"
 #include "lent_tiles.hpp"
+#include "overlap.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -54,6 +55,19 @@ Grid::Grid(const Memory& memory, int64_t origin, Dtype dtype, Offsets row_offset
         trap("access out of bounds", "bytes %ld to %ld of %ld in %s", int64_t(low), int64_t(high),
              memory.size, memory.name);
     }
+    first_byte = low;
+    end_byte = high;
+}
+
+bool Grid::coincides(const Grid& that) const {
+    if (!is_in(that.memory) || element_size != that.element_size || extent() != that.extent()) return false;
+    for (size_t row = 0; row < rows.size(); row++) {
+        if (address(row, 0) != that.address(row, 0)) return false;
+    }
+    for (size_t col = 0; col < cols.size(); col++) {
+        if (address(0, col) != that.address(0, col)) return false;
+    }
+    return true;
 }
 
 // `visit` gets an element's address and a zero of its width, so that each loop is compiled for one width.
@@ -81,6 +95,7 @@ Grid Grid::untraced() const {
 Matrix Grid::read(Use use) const {
     if (is_traced) trace_bytes(use, memory, origin, element_size, rows, cols);
     journal_access(Use::read, memory, origin, element_size, rows, cols);
+    if (use == Use::read) note_read(*this);
     Matrix matrix(extent());
     Bits* next = matrix.elements.data();
     for_each_element([&](const char* address, auto word) {
@@ -95,6 +110,15 @@ void Grid::write(const Matrix& matrix, Use use) const {
     const Bits* next = matrix.elements.data();
     for_each_element([&](char* address, auto word) {
         word = *next++;
+        memcpy(address, &word, sizeof word);
+    });
+    journal_access(Use::write, memory, origin, element_size, rows, cols);
+    note_write(*this);
+}
+
+void Grid::fill(Bits bits) const {
+    for_each_element([&](char* address, auto word) {
+        word = bits;
         memcpy(address, &word, sizeof word);
     });
     journal_access(Use::write, memory, origin, element_size, rows, cols);

@@ -65,12 +65,23 @@ class Grid {
     void write(const Matrix& matrix, Use use = Use::write) const;
     // The same elements, for accesses that the race checker must not see.
     Grid untraced() const;
+    // Sets every element, unseen by the race checker and by the judging of overlaps.
+    void fill(Bits bits) const;
+
+    // In bytes: where an element starts, how wide it is, and the bounds of them all.
+    int64_t address(int64_t row, int64_t col) const { return origin + (rows[row] + cols[col]) * element_size; }
+    int64_t width() const { return element_size; }
+    int64_t low() const { return first_byte; }
+    int64_t high() const { return end_byte; }
+    bool is_in(const Memory& that) const { return memory.number == that.number; }
+    // Whether both are the same bytes of one memory, element for element.
+    bool coincides(const Grid& that) const;
 
   private:
     template <class Visit> void for_each_element(Visit visit) const;
 
     Memory memory;
-    int64_t origin;
+    int64_t origin, first_byte = 0, end_byte = 0;
     int element_size;
     Offsets rows, cols;
     bool is_traced = true;

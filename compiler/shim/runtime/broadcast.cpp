@@ -24,11 +24,15 @@ Matrix read_repeated(const TileRef& src, Extent pattern, Extent extent) {
 }
 
 void combine(Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs, bool lhs_is_full,
-             Extent pattern) {
+             Extent pattern, Reading of_narrow) {
     const Grid target = region(dst, valid(dst));
     const Extent extent = target.extent();
-    Matrix values = read_repeated(lhs, lhs_is_full ? extent : pattern, extent);
-    const Matrix others = read_repeated(rhs, lhs_is_full ? pattern : extent, extent);
+    const auto read = [&](const TileRef& src, bool is_full) {
+        set_reading(is_full ? Reading::in_step : of_narrow);
+        return read_repeated(src, is_full ? extent : pattern, extent);
+    };
+    Matrix values = read(lhs, lhs_is_full);
+    const Matrix others = read(rhs, !lhs_is_full);
     target.write(apply(how, dst.form.dtype, std::move(values), others));
 }
 
@@ -43,6 +47,7 @@ void expand_rows(const TileRef& dst, const TileRef& src) {
     require_not_empty(valid(src));
     if (!machine.is_a5) require_not_empty(valid(dst));
     const Grid target = region(dst, valid(dst));
+    set_reading(Reading::corner);
     target.write(read_repeated(src, column, target.extent()));
 }
 
@@ -53,6 +58,8 @@ void expand_cols(const TileRef& dst, const TileRef& src) {
     if (machine.is_a5) require_not_empty(valid(src));
     if (valid(src).is_empty()) return;
     const Grid target = region(dst, valid(dst));
+    // A row that is copied onto itself stays as it is, yet ptoas keeps the two apart.
+    set_reading(dst.address == src.address ? Reading::unsettled : Reading::in_step);
     target.write(read_repeated(src, row, target.extent()));
 }
 
@@ -71,13 +78,15 @@ void combine_rows(const char* op, Arithmetic how, const TileRef& dst, const Tile
     const Extent pattern{valid(dst).rows, is_row_major(narrow) ? 32 / size_of(dst.form.dtype) : 1};
     require_equal(valid(narrow), pattern, "the narrow source is not one column or one block wide");
     if (needs_column && !valid(dst).is_empty()) trace_scratch(*tmp);
-    combine(how, dst, lhs, rhs, lhs_is_full, pattern);
+    // a3 first spreads a column over blocks elsewhere, yet ptoas keeps the destination apart from it.
+    const bool is_spread = !machine.is_a5 && !is_row_major(narrow);
+    combine(how, dst, lhs, rhs, lhs_is_full, pattern, is_spread ? Reading::unsettled : Reading::in_step);
 }
 
 void combine_cols(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs,
                   const TileRef& rhs) {
     issue(op, PIPE_V);
-    combine(how, dst, lhs, rhs, valid(lhs) == valid(dst), {1, valid(dst).cols});
+    combine(how, dst, lhs, rhs, valid(lhs) == valid(dst), {1, valid(dst).cols}, Reading::in_step);
 }
 
 }  // namespace pto::shim

@@ -12,7 +12,7 @@ void reduce_cols(const char* op, Arithmetic how, const TileRef& dst, const TileR
     if (extent.is_empty() && how == Arithmetic::mul) return;
     require_equal({1, valid(dst).cols}, {1, extent.cols}, "the valid columns differ");
     if (extent.is_empty()) return;
-    if (tmp && !machine.is_a5 && extent.rows > 1) trace_scratch(*tmp);
+    if (tmp && !machine.is_a5 && extent.rows > 1) trace_scratch(*tmp, Scratch::staged);
     Matrix values = region(src, extent).read();
     auto fold = [&](int64_t into, int64_t first, int64_t second) {
         for (int64_t col = 0; col < extent.cols; col++) {

@@ -37,6 +37,7 @@ void bits_with_scalar(const char* op, Arithmetic how, const TileRef& dst, const 
                       const void* scalar, const TileRef* tmp) {
     issue(op, PIPE_V);
     require_apart(dst, src);
+    if (!machine.is_a5) set_reading(Reading::again);
     if (tmp) use_scratch_for_xor(dst, src, *tmp);
     const Matrix others(valid(dst), bits_at(dst.form.dtype, scalar));
     region(dst, valid(dst)).write(apply(how, dst.form.dtype, read_alike(src, dst), others));

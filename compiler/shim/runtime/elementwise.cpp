@@ -1,4 +1,4 @@
-// Elementwise ops. Each reads all of its sources before it writes, so operands may share bytes.
+// Elementwise ops.
 #include "arithmetic.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
@@ -11,6 +11,12 @@ bool is_shift(Arithmetic how) { return how == Arithmetic::shl || how == Arithmet
 // The scalar unit divides integers. For floats, a3 first spreads the scalar over the destination.
 Inner within_division(const TileRef& dst) { return is_float(dst.form.dtype) ? on_a3_only(Inner::barrier) : Inner::flags; }
 
+// a3 makes these of several instructions, of which an early one writes the destination.
+bool is_built_in_dst(Arithmetic how) {
+    using enum Arithmetic;
+    return !machine.is_a5 && (how == fmod || how == rem || how == prelu || how == bit_xor);
+}
+
 Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
     if (!machine.is_a5) require_not_empty(valid(dst));
     const bool may_differ = machine.is_a5 && match == Match::columns && src.valid_cols == dst.valid_cols;
@@ -21,6 +27,7 @@ Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
 
 void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
     issue_vector(op, is_shift(how) ? on_a3_only(Inner::flags) : Inner::none);
+    if (is_built_in_dst(how)) set_reading(Reading::again);
     const Matrix values = apply(how, dst.form.dtype, read_alike(lhs, dst), read_alike(rhs, dst));
     region(dst, valid(dst)).write(values);
 }
@@ -28,6 +35,7 @@ void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& l
 void with_scalar(const char* op, Arithmetic how, Match match, const TileRef& dst, const TileRef& src,
                  const void* scalar) {
     issue_vector(op, how == Arithmetic::div ? within_division(dst) : Inner::none);
+    if (is_built_in_dst(how)) set_reading(Reading::again);
     const Matrix others(valid(dst), bits_at(dst.form.dtype, scalar));
     const Matrix values = apply(how, dst.form.dtype, read_beside_scalar(src, dst, match), others);
     region(dst, valid(dst)).write(values);
@@ -35,6 +43,8 @@ void with_scalar(const char* op, Arithmetic how, Match match, const TileRef& dst
 
 void divide_scalar(const char* op, const TileRef& dst, const void* scalar, const TileRef& src) {
     issue_vector(op, within_division(dst));
+    // The manual forbids it in place, where the header of TDIVS has a path for that.
+    if (!machine.is_a5 && std::string_view(op) == "TRECIP") set_reading(Reading::again);
     const Bits dividend = bits_at(dst.form.dtype, scalar);
     Matrix values = read_beside_scalar(src, dst, Match::shape);
     for (Bits& value : values.elements) value = apply(Arithmetic::div, dst.form.dtype, dividend, value);

@@ -26,7 +26,7 @@ void locate_in_rows(const char* op, CmpMode mode, const TileRef& dst, const Tile
     const Extent extent = valid(src), column{extent.rows, 1};
     require_not_empty(extent);
     require_equal({valid(dst).rows, 1}, column, "the valid rows differ");
-    if (!machine.is_a5 && is_long) trace_scratch(tmp);
+    if (!machine.is_a5 && is_long) trace_scratch(tmp, Scratch::staged);
     region(dst, column).write(winners_of_rows(mode, src.form.dtype, region(src, extent).read()));
 }
 
@@ -36,7 +36,8 @@ void locate_in_cols(const char* op, CmpMode mode, const TileRef& dst, const Tile
     const Extent extent = valid(src), row{1, extent.cols};
     require_not_empty(extent);
     require_equal(valid(dst), row, "the destination is not one row of the source's valid columns");
-    if (!machine.is_a5) trace_scratch(tmp);
+    if (!machine.is_a5) trace_scratch(tmp, Scratch::staged);
+    set_reading(Reading::unsettled);
     region(dst, row).write(winners_of_rows(mode, src.form.dtype, region(src, extent).read().transposed()));
 }
 

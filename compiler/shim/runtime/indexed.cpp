@@ -86,6 +86,7 @@ void write_found_rows(const TileRef& dst, const Lookup& lookup, const Matrix& fo
 void gather_rows_on_a3(const TileRef& dst, const WindowRef& table, const TileRef& indices, Indexing how) {
     flags_into(PIPE_S, {PIPE_V, PIPE_MTE3});
     issue("MGATHER", PIPE_S);
+    set_reading(Reading::unsettled);
     const Lookup lookup = look_up_for_vec(table, dst, indices, how);
     if (how.stray == Stray::dropped && dst.form.format == NZ) {
         // The header gives the transfers no flag after this, which is no compiler's fault.
@@ -163,6 +164,7 @@ Matrix read_global_indices(const WindowRef& indices, Extent extent) {
 void gather_to_vec(const TileRef& dst, const WindowRef& table, const TileRef& indices, Indexing how) {
     if (!machine.is_a5 && how.unit == Coalesce::Row) return gather_rows_on_a3(dst, table, indices, how);
     in_one_step("MGATHER", how, [&](bool is_traced) {
+        set_reading(Reading::unsettled);
         const Lookup lookup = look_up_for_vec(table, dst, indices, how);
         const Grid source = is_traced ? lookup.grid(table) : lookup.grid(table).untraced();
         data_region(dst, lookup, how.unit).write(with_zeros(lookup, source.read()));

@@ -89,6 +89,7 @@ void choose_with_indices(const char* op, CmpMode mode, Paired dst, Paired lhs, P
         rows_region(dst.indices, extent).write(indices);
     };
     if (copies_first) write();
+    set_reading(Reading::corner);
     const Matrix first = rows_region(lhs.values, corner).read(),
                  second = rows_region(rhs.values, corner).read();
     const Matrix firsts = rows_region(lhs.indices, corner).read(),

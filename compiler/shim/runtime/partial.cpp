@@ -16,6 +16,8 @@ void partial(const char* op, Arithmetic how, const TileRef& dst, const TileRef& 
         require_equal(corner, extent, "a source is larger than the destination");
     }
     Matrix values = region(full, extent).read();
+    // a3 copies the full source to the destination first, if the other has fewer columns.
+    set_reading(!machine.is_a5 && corner.cols < extent.cols ? Reading::again : Reading::corner);
     const Matrix others = region(part, corner).read();
     for (int64_t row = 0; row < corner.rows; row++) {
         for (int64_t col = 0; col < corner.cols; col++) {

@@ -62,6 +62,7 @@ void fill_randomly(const TileRef& dst, const TRandomKey& key, const TRandomCount
 // Bin b counts the elements whose byte is at most b, of those whose higher bytes equal the filters.
 void count_bytes(const TileRef& dst, const TileRef& src, const TileRef& filters, int byte) {
     issue("THISTOGRAM", PIPE_V);
+    set_reading(Reading::unsettled);
     constexpr int64_t bins = 256;
     const Matrix values = rows_region(src, valid(src)).read();
     const auto [rows, cols] = values.extent;

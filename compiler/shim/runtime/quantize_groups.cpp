@@ -98,6 +98,7 @@ Matrix each_twice(const Matrix& row) {
 void quantize_groups(const TileRef& dst, const TileRef& src, const TileRef& exponents, const TileRef& maxima,
                      const TileRef& factors, Grouping grouping) {
     issue("TQUANT", PIPE_V);
+    set_reading(Reading::unsettled);
     const Dtype from = src.form.dtype;
     const auto [rows, cols] = valid(src);
     if (grouping.interleaves) {

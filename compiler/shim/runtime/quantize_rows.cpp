@@ -60,6 +60,7 @@ void quantize_rows(const TileRef& dst, const TileRef& src, const TileRef& scale,
     if (!machine.is_a5) {
         require_column(scale, extent.rows);
         if (offset) require_column(*offset, extent.rows);
+        set_reading(Reading::unsettled);
     }
     if (extent.is_empty()) return;
     Matrix values = rows_of(src, extent).read();

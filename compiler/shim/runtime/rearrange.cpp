@@ -79,7 +79,10 @@ void transpose(const TileRef& dst, const TileRef& src, const TileRef& tmp) {
     // a3 goes through tmp if the destination's rows are whole squares, and else uses the scalar unit.
     const int64_t square = size_of(src.form.dtype) == 1 ? 32 : 16;
     issue_vector("TTRANS", on_a3_only(dst.cols % square == 0 ? Inner::barrier : Inner::flags));
-    if (!machine.is_a5 && dst.cols % square == 0 && !extent.is_empty()) trace_scratch(tmp);
+    const bool is_through_tmp = !machine.is_a5 && dst.cols % square == 0;
+    if (is_through_tmp && !extent.is_empty()) trace_scratch(tmp, Scratch::result);
+    // Through tmp the header would survive in place, yet ptoas never plans that.
+    set_reading(is_through_tmp ? Reading::staged : Reading::transposed);
     region(dst, {extent.cols, extent.rows}).write(region(src, extent).read().transposed());
 }
 
@@ -90,9 +93,9 @@ void concatenate(const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
     require_equal({left.rows, right.rows}, {valid(dst).rows, valid(dst).rows}, "the valid rows differ");
     if (machine.is_a5)
         require_equal({left.rows, left.cols + right.cols}, valid(dst), "the columns do not add up");
-    const Matrix first = region(lhs, left).read(), second = region(rhs, right).read();
-    region(dst, left).write(first);
-    region(dst, right, 0, left.cols).write(second);
+    // The left part is in place before the right one is read.
+    region(dst, left).write(region(lhs, left).read());
+    region(dst, right, 0, left.cols).write(region(rhs, right).read());
 }
 
 void gather(const TileRef& dst, const TileRef& src, const TileRef& indices, const TileRef* tmp) {
@@ -109,6 +112,7 @@ void gather(const TileRef& dst, const TileRef& src, const TileRef& indices, cons
         pipe_barrier(PIPE_V);
         issue("TGATHER", PIPE_V);
     }
+    set_reading(!machine.is_a5 && size_of(dst.form.dtype) == 4 ? Reading::again : Reading::flat);
     region(dst, extent).write(read_or_poison(src, places, extent));
 }
 
@@ -119,6 +123,7 @@ void gather_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern,
     Extent extent = valid(src);
     int64_t& length = picks_rows ? extent.rows : extent.cols;
     length = picks.count_in(length);
+    if (picks_rows) set_reading(Reading::flat);
     const Matrix values = stored(src, picked(src, picks, picks_rows, extent)).read();
     if (picks_rows) return region(dst, extent).write(values);
     if (!machine.is_a5) require_equal(valid(dst), {dst.valid_rows, dst.cols}, "the valid rows are not whole");
@@ -135,6 +140,7 @@ void gather_matches(const TileRef& dst, const TileRef& counts, const TileRef& sr
     };
     hand_over();
     issue("TGATHER", PIPE_V);
+    set_reading(Reading::unsettled);
     const Dtype dtype = src.form.dtype;
     if (!machine.is_a5) trace_scratch(tmp);
     const Bits limit = is_float(dtype) ? from_double(dtype, bound) : Bits(int64_t(bound));
@@ -164,11 +170,13 @@ void gather_blocks(const TileRef& dst, const TileRef& src, const TileRef& offset
     for (int64_t row = 0; row < bytes.rows; row++) {
         for (int64_t col = 0; col < bytes.cols; col++) indices.push_back(starts.at(row, col / 32) + col % 32);
     }
+    set_reading(Reading::flat);
     region(reinterpreted(dst, u8), bytes).write(read_or_poison(reinterpreted(src, u8), indices, bytes));
 }
 
 void scatter(const TileRef& dst, const TileRef& src, const TileRef& indices) {
     issue_scatter(dst, PIPE_S);
+    set_reading(Reading::again);
     scatter_over_zeros(dst, read_indices(indices, valid(indices)), region(src, valid(indices)).read());
 }
 
@@ -179,6 +187,7 @@ void scatter_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern
     Extent spread = valid(src);
     (picks_rows ? spread.rows : spread.cols) *= picks.period;
     require_equal(valid(dst), spread, "the destination is not the source spread out");
+    if (pattern != MaskPattern::P1111) set_reading(Reading::again);
     const Matrix values = region(src, valid(src)).read();
     if (pattern == MaskPattern::P1111) return region(dst, spread).write(values);
     scatter_over_zeros(dst, picked(dst, picks, picks_rows, values.extent), values);

@@ -16,7 +16,7 @@ void reduce_rows(const char* op, Arithmetic how, const TileRef& dst, const TileR
     const Dtype dtype = src.form.dtype, wide = is_float(dtype) ? f32 : dtype;
     // a3 folds a row in tmp if it fills two repeats, and sums integers and multiplies there.
     const bool is_folded = is_float(dtype) ? extent.cols * size_of(dtype) >= 2 * repeat_bytes : how == Arithmetic::add;
-    if (!machine.is_a5 && (is_folded || how == Arithmetic::mul)) trace_scratch(tmp);
+    if (!machine.is_a5 && (is_folded || how == Arithmetic::mul)) trace_scratch(tmp, Scratch::staged);
     Matrix values = region(src, extent).read(), totals({extent.rows, 1});
     if (wide != dtype) {
         for (Bits& value : values.elements) value = from_double(wide, to_float(dtype, value));

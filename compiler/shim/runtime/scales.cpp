@@ -106,6 +106,7 @@ std::vector<double> scaled_right(const TileRef& rhs, Sides sides) {
 // in it.
 void box_exponents(const TileRef& dst, const TileRef& src, const TileRef& tmp, int group_axis) {
     issue("TMOV", PIPE_V);
+    set_reading(Reading::unsettled);
     if (group_axis == 0) {
         const auto [rows, cols] = valid(src);
         const int64_t lines = cols / scale_lines * scale_lines, groups = rows / 2 * 2;
@@ -114,7 +115,7 @@ void box_exponents(const TileRef& dst, const TileRef& src, const TileRef& tmp, i
     }
     const int64_t rows = valid(dst).rows, groups = valid(dst).cols / 2 * 2,
                   lines = round_up(rows, scale_lines);
-    trace_scratch(tmp);
+    trace_scratch(tmp, Scratch::staged);
     const Grid padding = laid_at(src, u8, {0}, consecutive((lines - rows) * groups, rows * groups));
     padding.write(Matrix(padding.extent()));
     const Matrix values = laid_at(src, u8, walk({{lines, groups}}, lines), consecutive(groups)).read();

@@ -42,7 +42,9 @@ void sort_groups(const TileRef& dst, const TileRef& src, const TileRef& indices,
     const int64_t tail = valid(src).cols % group_size;
     const Extent extent{valid(dst).rows, valid(src).cols - (tmp ? 0 : tail)};
     if (extent.is_empty()) return;
-    if (tmp && tail) trace_scratch(*tmp);
+    if (tmp && tail) trace_scratch(*tmp, Scratch::staged);
+    // A row with a tail is sorted from its copy in tmp.
+    if (tmp && tail && extent.rows == 1) set_reading(Reading::unsettled);
     const Dtype dtype = src.form.dtype;
     const Matrix labels = region(indices, {valid(indices).rows == 1 ? 1 : extent.rows, extent.cols}).read();
     Matrix sorted = region(src, extent).read();
@@ -69,6 +71,7 @@ void merge_blocks(const TileRef& dst, const TileRef& src, uint32_t block_length)
         trap("the row is not 1 to 255 times four blocks", "%ld columns in blocks of %u", cols, block_length);
     }
     const Extent extent{1, repeats * most_lists * length};
+    set_reading(Reading::again);
     const Matrix blocks = records_of(src, extent).read();
     Matrix merged(extent);
     for (int64_t first = 0; first < extent.cols; first += most_lists * length) {
@@ -84,6 +87,7 @@ void merge_blocks(const TileRef& dst, const TileRef& src, uint32_t block_length)
 void merge_lists(const TileRef& dst, const TileRef& tmp, MrgSortExecutedNumList* taken, const TileRef* first,
                  const TileRef* second, const TileRef* third, const TileRef* fourth) {
     issue_vector("TMRGSORT", taken ? Inner::flags : Inner::none);
+    set_reading(Reading::first);
     const TileRef* lists[] = {first, second, third, fourth};
     std::vector<Bits> contents[most_lists];
     Run runs[most_lists] = {};
@@ -93,7 +97,7 @@ void merge_lists(const TileRef& dst, const TileRef& tmp, MrgSortExecutedNumList*
         runs[i] = {contents[i].data(), contents[i].data() + contents[i].size()};
         total += contents[i].size();
     }
-    if (total) trace_scratch(tmp);
+    if (total) trace_scratch(tmp, Scratch::result);
     Matrix merged({1, total});
     Bits* start = merged.elements.data();
     const int64_t count = merge_runs(dst.form.dtype, runs, taken, start) - start;

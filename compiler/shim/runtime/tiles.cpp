@@ -154,9 +154,15 @@ Grid stored(const TileRef& tile, Offsets indices) {
     return {tile_memory(tile.form.loc), tile.address, tile.form.dtype, {0}, std::move(indices)};
 }
 
-void trace_scratch(const TileRef& tmp) {
-    if (tmp.is_assigned) trace_bytes(Use::write, tile_memory(tmp.form.loc), tmp.address, block_bytes, {0}, {0});
+void trace_scratch(const TileRef& tmp, Scratch scratch) {
+    if (!tmp.is_assigned) return;
+    const Memory memory = tile_memory(tmp.form.loc);
+    trace_bytes(Use::write, memory, tmp.address, block_bytes, {0}, {0});
+    if (tmp.address < 0 || tmp.address >= memory.size) return;
+    note_scratch(run_of(tmp.form.loc, tmp.address, u8, stored_count(tmp) * size_of(tmp.form.dtype)), scratch);
 }
+
+void trace_scratch(const TileRef& tmp) { trace_scratch(tmp, Scratch::own); }
 
 Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count) {
     return {tile_memory(loc), address, dtype, {0}, walk({{count, 1}}, count)};

@@ -1,7 +1,7 @@
 // The tile spaces, and where a tile's elements lie in them.
 #pragma once
 
-#include "access.hpp"
+#include "overlap.hpp"
 
 namespace pto::shim {
 
@@ -50,6 +50,7 @@ Grid stored(const TileRef& tile, Offsets indices);
 
 // For a tmp operand that the NPU writes. How much of it depends on the path, so the first block stands for it.
 void trace_scratch(const TileRef& tmp);
+void trace_scratch(const TileRef& tmp, Scratch scratch);
 
 // Consecutive elements of a space, from a byte address of any alignment.
 Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count);

@@ -17,7 +17,7 @@ constexpr int event_ids = 8, buffer_ids = 32;
 constexpr int64_t longest_unchained = 15 * 256;
 
 // After the values of Use.
-enum Entry : int32_t { operand = 3, operation, flag_set, flag_wait, barrier, token_get, token_release, whole, cut };
+enum Entry : int32_t { operand = 3, operation, flag_set, flag_wait, barrier, token_get, token_release, whole, cut, overlap };
 
 struct Rows {
     int64_t start, length, stride, count;
@@ -32,8 +32,9 @@ struct Record {
     };
 };
 
-std::vector<Record> records;
+std::vector<Record> records, overlaps;
 size_t last_op = 0;
+const char* issued_op = "";  // unlike machine.op, never a flag
 bool is_cut = false, has_phase = false;
 
 void append(const Record& record) {
@@ -46,7 +47,8 @@ void append(const Record& record) {
 }
 
 void append_op(const char* op, pipe_t pipe, pipe_t other, Inner inner) {
-    machine.op = op;
+    machine.op = issued_op = op;
+    start_overlaps();
     if (pipe == PIPE_V) enter_vector_op(op);
     Record record{operation, pipe + 8 * other + 64 * int(inner) + 256 * has_phase, {}};
     strncpy(record.name, op, sizeof record.name - 1);
@@ -134,7 +136,15 @@ void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size
     }
 }
 
+void trace_overlap(Harm harm) {
+    Record record{overlap, int32_t(harm), {}};
+    strncpy(record.name, issued_op, sizeof record.name - 1);
+    const auto is_same = [&](const Record& other) { return !memcmp(&other, &record, sizeof record); };
+    if (std::none_of(overlaps.begin(), overlaps.end(), is_same)) overlaps.push_back(record);
+}
+
 std::string_view finished_trace() {
+    records.insert(records.end(), overlaps.begin(), overlaps.end());
     records.push_back({is_cut ? cut : whole, 0, {}});
     return {reinterpret_cast<const char*>(records.data()), records.size() * sizeof(Record)};
 }

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "../pto/control.hpp"
-#include "access.hpp"
+#include "overlap.hpp"
 
 namespace pto::shim {
 
@@ -36,6 +36,9 @@ void trace_operand(const TileRef& tile);
 // `origin` counts bytes, and the offsets elements.
 void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size, const Offsets& rows,
                  const Offsets& cols);
+
+// Notes that the current op's operands overlap, once for each op and harm.
+void trace_overlap(Harm harm);
 
 // Its last record says whether it is whole, or was cut at the limit.
 std::string_view finished_trace();
