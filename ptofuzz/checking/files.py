@@ -14,6 +14,7 @@ from ptofuzz.checking.results import NOTHING_RUN, CheckResult
 from ptofuzz.checking.sifting import MAY_HIDE, Sifted, sift
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.restrictions import listed
+from ptofuzz.execute.run_lines import dropped_words
 from ptofuzz.execute.sources import read_case, with_repeats
 from ptofuzz.execute.trial import NOT_RUNNABLE, Case, Trial
 from ptofuzz.support.ignoring import Ignores
@@ -27,6 +28,7 @@ LOW_SHARE = 0.5
 """Below this, a wrong compiler is likelier to pass than not."""
 MEANS_LITTLE = "this pass means little"
 RESPELLED = "the compiler refuses the file's own spelling, and was given the program in its syntax"
+_NOT_FULLY = "it was not fully checked"
 _SAME = "OLD gives the same C++, so it was not checked against the reference"
 
 
@@ -34,6 +36,7 @@ class _Pending(NamedTuple):
     """A file that is to be run."""
 
     name: str
+    case: Case
     outputs: Outputs | None
 
 
@@ -69,20 +72,31 @@ def check_sources(
             if outputs and outputs.are_same:
                 entries.append(CheckResult(name, "unchecked", reason=_SAME, change="same-cpp"))
             else:
-                entries.append(_Pending(name, outputs))
+                entries.append(_Pending(name, case, outputs))
                 yield with_repeats(case, new.compiler)
 
     trials = iter(new.run(cases()))
     changed = [each.outputs.case for each in entries if isinstance(each, _Pending) and each.outputs]
     earlier = iter(old.run(replace(case, is_alone=True) for case in changed) if old else ())
 
-    def settled(name: str, outputs: Outputs | None) -> CheckResult:
+    def settled(name: str, case: Case, outputs: Outputs | None) -> CheckResult:
         trial = next(trials)
         if old and outputs:
-            return _compared(name, new, trial, Baseline(old, next(earlier)), outputs, ignores)
-        return _result(name, trial, sift(new, failures_of(new, trial), ignores, None))
+            result = _compared(name, new, trial, Baseline(old, next(earlier)), outputs, ignores)
+        else:
+            result = _result(name, trial, sift(new, failures_of(new, trial), ignores, None))
+        return _with_dropped(result, dropped_words(case.text or "", new.compiler.command_line(case.job)))
 
     return [settled(*each) if isinstance(each, _Pending) else each for each in entries]
+
+
+def _with_dropped(result: CheckResult, words: list[str]) -> CheckResult:
+    """A pass says nothing of an option that the file asks for and the compiler did not get."""
+    if not words or not result.judged:
+        return result
+    sentence = f"The compiler was not given {' '.join(words)}, which the RUN line has."
+    doubt = f"{_NOT_FULLY}: {sentence}" * (result.status == "OK")
+    return replace(result, unchecked=[*result.unchecked, sentence], warning=result.warning or doubt)
 
 
 def _compared(
@@ -140,7 +154,7 @@ def _result(name: str, trial: Trial, sifted: Sifted) -> CheckResult:
     written, compared = tally(trial.judgement.expectations)
     share = compared / written if written else None
     executed = executed_share(trial.case.module, trial.judgement.expectations)
-    doubt = f"it was not fully checked: {' '.join(result.unchecked)}" * bool(result.unchecked)
+    doubt = f"{_NOT_FULLY}: {' '.join(result.unchecked)}" * bool(result.unchecked)
     edited = "the compiler refuses it as written, and it was run as the compiler asks" * bool(
         trial.restrictions
     )

@@ -10,11 +10,11 @@ from oracles.finding import Finding
 from oracles.nondeterminism import code_lines
 from oracles.outcomes import check_compilation
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import arch_of_file
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.targets.compiler import Compiled
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptoir.ir import Module
-from ptoir.parser.modules import arch_named_in
 from ptoir.types import Arch
 from reference.results import Judgement
 
@@ -63,4 +63,4 @@ def unread_case(text: str, arch: Arch | None) -> Case:
     (kernel,) = simple_kernel(has_address=bool(_ADDRESS.search(text))).functions
     kept = ("arith.constant", "pto.alloc_tile", "func.return")
     body = replace(kernel.body, ops=tuple(op for op in kernel.body.ops if op.name in kept))
-    return Case(Module((replace(kernel, body=body),), arch or arch_named_in(text)), text=text)
+    return Case(Module((replace(kernel, body=body),), arch or arch_of_file(text)), text=text)

@@ -27,7 +27,9 @@ def _of_target(text: str, metavar: str) -> Any:
     return Option(help=text, metavar=metavar, rich_help_panel="Target")
 
 
-ArchOption = Annotated[ArchName | None, _of_target("Default: the module's attribute, else a3.", "a3|a5")]
+ArchOption = Annotated[
+    ArchName | None, _of_target("Default: the module's, else the RUN line's, else a3.", "a3|a5")
+]
 Ptoas = Annotated[str | None, _of_target("The compiler to test. Default: the builtin one.", "COMMAND")]
 PtoasFlags = Annotated[str | None, _of_target("More flags for that compiler.", "FLAGS")]
 PtoIsa = Annotated[Path | None, _of_target("Run kernels on the CPU simulator of this checkout.", "DIR")]

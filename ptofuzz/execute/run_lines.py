@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from oracles.kinds import Kind
+from ptofuzz.targets.configuration import value_of
 from ptofuzz.targets.target import Target
 from ptoir.parser import parse
 from reference.results import Judgement
@@ -18,7 +19,10 @@ NOT_CRASHING = """sh -c '"$@"; test $? -le 1' sh """
 PTO_ISA = "%{pto-isa}"
 """The substitution by which a lit suite names a checkout of pto-isa."""
 _PREFIX = "|".join(["not ", re.escape(TIME_LIMITED), re.escape(NOT_CRASHING), "ptofuzz judge .*?-- "])
-_RUN_LINE = re.compile(rf"^// RUN: (?:{_PREFIX})*ptoas (.*?) ?(?<!%)%s", re.MULTILINE)
+_RUN_LINE = re.compile(rf"^// RUN: (?:{_PREFIX})*ptoas (.*?) ?(?<!%)%s(.*)", re.MULTILINE)
+_END_OF_FLAGS = re.compile(r"[|;&]|\d?[<>]")
+_OUTPUT = re.compile(r"(?<!\S)-o[ =]\S+")
+_DEFAULTS_OF_PTOAS = ("--pto-level=level2", "--plan-memory-impl=legacy")
 _OPTIONS_OF_THE_STAND_IN = ("--inject", "--generation")
 _KEYWORD = re.compile(
     r"(RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE|CHECK|LOCATED|NAMED)([-_A-Z\d]*(\{\w*\})?):"
@@ -48,9 +52,22 @@ def run_line_words(text: str) -> list[str]:
     """Return the flags of the first RUN line that gives ptoas the file itself."""
     found = _RUN_LINE.search(text)
     try:
-        return shlex.split(found[1].replace("%%", "%")) if found else []
+        after = _OUTPUT.sub("", _END_OF_FLAGS.split(found[2])[0]).rstrip("\\ \r") if found else ""
+        return shlex.split(f"{found[1]} {after}".replace("%%", "%")) if found else []
     except ValueError:
         return []
+
+
+def dropped_words(text: str, command_line: Sequence[str]) -> list[str]:
+    """Return the options of a text's RUN line that a command line lacks, or gives another value."""
+    words = run_line_words(text)
+    spelled = [
+        word if "=" in word or value.startswith("-") else f"{word}={value}"
+        for word, value in pairwise([*words, "-"])
+        if word.startswith("-") and word != "-o" and word != "-"
+    ]
+    given = [*_DEFAULTS_OF_PTOAS, *command_line]
+    return [word for word in spelled if value_of(given, word) != value_of([word], word)]
 
 
 def as_run_lines(commands: Sequence[str]) -> str:

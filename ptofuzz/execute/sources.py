@@ -13,6 +13,7 @@ from ptofuzz.targets.compiler import Compiler
 from ptofuzz.targets.configuration import named_in, varied_options
 from ptoir.launch import Argument, parameters
 from ptoir.parser import parse, read_text
+from ptoir.parser.modules import arch_named_in
 from ptoir.types import Arch
 
 _REPEATS_OF_A_FILE = 2
@@ -36,12 +37,17 @@ def looks_damaged(text: str) -> bool:
     return is_unbalanced or "func.func" not in text or "\n=======" in text
 
 
+def arch_of_file(text: str) -> Arch:
+    """Return the arch of a file's module, else that of its RUN line, else a3."""
+    return arch_named_in(text, "a5" if "a5" in named_in(run_line_words(text)) else "a3")
+
+
 def read_case(
     source: Path | str, arch: Arch | None, inputs: Mapping[str, Any], *, strict: bool = True
 ) -> Case:
     """Read a file or a text. Unless `strict`, inputs that the program has no argument for are left out."""
     text = read_text(source) if isinstance(source, Path) else source
-    module = parse(text, arch)
+    module = parse(text, arch or arch_of_file(text))
     fixed: dict[str, Argument] = {}
     unused = inputs = {key.removeprefix("%"): given for key, given in inputs.items()}
     for kernel in module.kernels:

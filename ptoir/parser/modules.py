@@ -18,15 +18,18 @@ from ptoir.types import Arch, Type
 
 _ENTRY_MARKS = ("pto.entry", "hacc.entry", "pto.kernel", "pto.aicore")
 # Found by a search, as ptoas does: aliases above the module, and a generic module's body, depend on it.
-_A5_OR_INERT = re.compile(
+_ARCH_OR_INERT = re.compile(
     r'(?P<a5>"?pto\.(target_arch"?\s*+=\s*+"a5"|device-spec"?\s*+=\s*+"Ascend(950|910_95)))'
+    r'|(?P<other>"?pto\.(target_arch|device-spec)"?\s*+=)'
     r'|//.*|"(?:[^"\\\n]|\\.)*+"?',
     re.I,
 )
 
 
-def arch_named_in(text: str) -> Arch:
-    return "a5" if any(each["a5"] for each in _A5_OR_INERT.finditer(text)) else "a3"
+def arch_named_in(text: str, default: Arch = "a3") -> Arch:
+    """Return the arch that a text's attributes name, or the default if they name none."""
+    named = {each.lastgroup for each in _ARCH_OR_INERT.finditer(text)}
+    return "a5" if "a5" in named else "a3" if "other" in named else default
 
 
 class ModuleParser(OpParser):
