@@ -3,12 +3,13 @@
 import shlex
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from ptofuzz.campaign.pairs import with_some_paired
 from ptofuzz.campaign.siblings import try_siblings
 from ptofuzz.campaign.variety import (
     suited_supply,
@@ -74,6 +75,7 @@ class Outcome(NamedTuple):
     """A hash of its C++, if that was built, run and compared."""
     flags: str | None
     """The compiler's option words, if the compiler got the program."""
+    is_sibling: bool = False
 
 
 @dataclass
@@ -97,7 +99,7 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     with earning(harness, batch.spec.steering, batch.deadline, result.earnings) as trials:
         trials += _tried(harness, batch)
     if batch.describe is None:
-        result.failures = explain(harness, batch.known, _distinct_failures(trials))
+        result.failures = explain(harness, batch.known, [each for each in trials if each.finding])
     with harness.stopwatch.stage("bookkeeping"):
         for trial in trials:
             _record(harness, trial, batch, result)
@@ -105,12 +107,6 @@ def try_batch(harness: Harness, batch: Batch) -> BatchResult:
     result.cpu_seconds = harness.stopwatch.take()
     result.wall_seconds = time.monotonic() - started
     return result
-
-
-def _distinct_failures(trials: Iterable[Trial]) -> list[Trial]:
-    """A program that fails alike under several configurations is looked into once, with the fewer options."""
-    failed = sorted((each for each in trials if each.finding), key=lambda each: -len(each.case.options))
-    return [*{(id(each.judgement), each.failure.symptom): each for each in failed}.values()]
 
 
 def _tried(harness: Harness, batch: Batch) -> list[Trial]:
@@ -130,6 +126,7 @@ def _cases(harness: Harness, batch: Batch) -> Iterator[Case]:
     else:
         made = supply(batch.spec)
     made = without_left_out(made, batch.left_out)
+    made = with_some_paired(made, harness.compiler) if batch.describe and harness.old else made
     made = made if batch.describe else with_some_repeated(made, batch.spec.aim)
     cases = islice(chain(batch.given, followers(batch.leads, batch.spec), made), batch.size)
     group: deque[Case] = deque()
@@ -155,8 +152,10 @@ def _record(harness: Harness, trial: Trial, batch: Batch, result: BatchResult) -
     code = _digest(trial.compilation.cpp) if trial.compilation and trial.was_compared else None
     was_tried = trial.compilation is not None and trial.compilation is not UNTRIED
     flags = shlex.join(harness.compiler.command_line(trial.case.job)) if was_tried else None
-    result.outcomes.append(Outcome(fingerprint(module), *figures, code, flags))
+    result.outcomes.append(Outcome(fingerprint(module), *figures, code, flags, trial.case.is_sibling))
     result.omissions.add(Omissions.of(trial))
+    if trial.case.is_sibling:
+        return
 
     counted = judgement.expectations if batch.describe else finished
     executed = {op for expectation in counted for op in expectation.executed}

@@ -29,6 +29,7 @@ class Figures:
         for outcome in result.outcomes:
             if self._is_new("programs", outcome.fingerprint):
                 self._count(outcome)
+            self.executions += outcome.runs * outcome.is_sibling
             self.kernels_run += outcome.code is not None and self._is_new("kernels", outcome.code)
             self.configurations.update([] if outcome.flags is None else [outcome.flags])
         self.omissions.add(result.omissions)

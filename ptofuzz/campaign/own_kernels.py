@@ -48,6 +48,8 @@ class Opening:
     archs: tuple[Arch, ...]
     syntax: Syntax
     aim: Aim
+    repeats: bool = True
+    """Whether C++ that varies from call to call is looked for. A gate would then fail by chance."""
 
 
 class Opened(NamedTuple):
@@ -75,11 +77,13 @@ def _open(harness: Harness, handle: Handle, opening: Opening) -> Opened:
         return Opened(handle)
     if not opening.aim.admits(module):
         return Opened(handle)
-    whole, likeness = with_repeats(case, harness.compiler), profile_like(module, opening.syntax)
+    file, likeness = printable(handle.name), profile_like(module, opening.syntax)
+    whole = replace(with_repeats(case, harness.compiler) if opening.repeats else case, file=file)
     if isinstance(handle.source, Case) or is_light(module):
         return Opened(handle, (whole,), likeness=likeness)
-    choices = Choices.seeded(f"{opening.seed}/{Path(handle.name).name}")
-    return Opened(handle, tuple(cuts_of(case, harness, choices, opening.aim.ops)), whole, likeness)
+    choices = Choices.seeded(f"{opening.seed}/{Path(handle.name).name!a}")
+    cuts = tuple(replace(each, file=file) for each in cuts_of(case, harness, choices, opening.aim.ops))
+    return Opened(handle, cuts, whole, likeness)
 
 
 class OwnKernels:
@@ -163,7 +167,7 @@ class OwnKernels:
         settings, self._openings = self._settings, self._openings + 1
         taken = tuple(handles.popleft() for _ in range(min(most, len(handles))))
         seed = f"{self._plan.stream}/opening {self._openings}"
-        return Opening(taken, seed, settings.archs, self._plan.syntax, settings.aim)
+        return Opening(taken, seed, settings.archs, self._plan.syntax, settings.aim, not self._plan.describe)
 
     def _handles(self) -> list[Handle]:
         """Read the files. Only one that looks damaged is parsed now, so that even a short run names it."""

@@ -41,7 +41,7 @@ def try_siblings(
 def _siblings(harness: Harness, cases: Sequence[Case], spec: SupplySpec) -> Iterator[Case]:
     option_sets = [*_option_sets(varied_for(harness), spec)]
     for case in cases if option_sets else ():
-        siblings = [replace(case, options=options, repeats=0) for options in option_sets]
+        siblings = [replace(case, options=options, repeats=0, is_sibling=True) for options in option_sets]
         by_words = {tuple(harness.compiler.command_line(each.job)): each for each in siblings}
         by_words.pop(tuple(harness.compiler.command_line(case.job)), None)
         yield from by_words.values()

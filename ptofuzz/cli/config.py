@@ -19,6 +19,8 @@ from ptofuzz.support.errors import UsageError
 _DEFAULT_FILE = Path("ptofuzz.toml")
 _IGNORES = "ignores"
 _IGNORE_HEADERS = r"\[ignore\]", r"\[\[ignore\]\]"
+_NOT_FROM_THE_TOP = {("gate", "time"), ("gate", "corpus")}
+"""What is meant for a night would hold up each pull request."""
 _TOML_TYPES: dict[type, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
     int: ((int,), "a whole number"),
@@ -88,7 +90,11 @@ def _defaults(values: dict[str, Any], commands: dict[str, Any], chosen: str) -> 
     for name, options in settable.items():
         own = {key.replace("_", "-"): value for key, value in tables.get(name, {}).items()}
         _require_known(own, options, f"[{name}] has no option")
-        merged = {key: value for key, value in shared.items() if key in options} | own
+        merged = {
+            key: value
+            for key, value in shared.items()
+            if key in options and (name, key) not in _NOT_FROM_THE_TOP
+        } | own
         defaults[name] = {
             options[key][0]: _checked(key, value, options[key][1]) for key, value in merged.items()
         }

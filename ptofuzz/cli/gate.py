@@ -62,7 +62,7 @@ def gate(
     json_wanted: options.Json = False,
     arch: Annotated[options.ArchName | None, Option(help="Default: both.", rich_help_panel="Target")] = None,
 ) -> None:
-    """Replay and fuzz the same programs each time. Fails on a new finding, a regression or lost coverage."""
+    """Replay and fuzz, alike for the same builds. Fails on a new finding, a regression or lost coverage."""
     updates = update_baseline or renew_corpus
     seconds = None if time is None else options.seconds_of(time)
     old = target.baseline(baseline_ptoas)
@@ -74,12 +74,6 @@ def gate(
     junit, tsv, new_findings = output / "junit.xml", output / "results.tsv", output / "new-findings"
     if new_findings.resolve() in (crashes.resolve(), *crashes.resolve().parents):
         raise UsageError(f"the gate empties {new_findings}, so --crashes cannot be there")
-    prepare(output)
-    # What an earlier gate left would pass for this one's.
-    for path in (junit, tsv):
-        path.unlink(missing_ok=True)
-    for record in new_findings.glob(f"*/{RECORD}"):
-        shutil.rmtree(record.parent)
     settings = Settings(
         target,
         target.archs(only_arch),
@@ -94,6 +88,16 @@ def gate(
         aim=aims.aim_of(ops, kinds),
         kernels=tuple(pto_files(corpus or ())),
     )
+    if "nondeterminism" in settings.aim.kinds:
+        raise UsageError(
+            "--kinds: C++ that varies would fail a gate by chance, so aim `run` at nondeterminism"
+        )
+    prepare(output)
+    # What an earlier gate left would pass for this one's.
+    for path in (junit, tsv):
+        path.unlink(missing_ok=True)
+    for record in new_findings.glob(f"*/{RECORD}"):
+        shutil.rmtree(record.parent)
     folders = Folders(baseline, crashes, state, new_findings)
     policy = Gate(settings, folders, _say, updates=updates, renews=renew_corpus)
     result = policy.result

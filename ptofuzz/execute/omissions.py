@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from oracles.diagnostics import normalize
@@ -37,6 +37,8 @@ class Omissions:
             return cls(restrictions=Counter(trial.restrictions))
         omissions, old = cls(sum(map(bool, trial.unchecked))), trial.old
         omissions.sentences.update(sentence for launch in trial.unchecked for sentence in set(launch))
+        if trial.case.is_sibling:  # Its program is counted already.
+            return replace(omissions, restrictions=Counter(trial.restrictions))
         is_restricted = trial.restrictions and not trial.is_rightly_accepted
         reason = _RESTRICTED if is_restricted else normalize(trial.skipped)
         omissions.skipped.update([reason] if trial.skipped else [])

@@ -40,7 +40,12 @@ def try_thoroughly(harness: Harness, cases: Sequence[Case], most_alike: float = 
     ran |= {index: replace(ours[index], skipped=SAME_CPP) for index in spared}
     before = ran | _executed(old, theirs, differing)
     return [
-        replace(ran[index], old=before[index], difference=differences.get(index, frozenset()))
+        replace(
+            ran[index],
+            old=before[index],
+            difference=differences.get(index, frozenset()),
+            has_varied=index in differing and index not in differences,
+        )
         for index in range(len(cases))
     ]
 

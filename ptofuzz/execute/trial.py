@@ -44,6 +44,10 @@ class Case:
     """Of a near miss or a variant, the feature that counts its kind."""
     is_followed: bool = False
     """Whether it was made after a program for which NEW differs from OLD."""
+    is_sibling: bool = False
+    """Whether its program has been tried, and counted, under other options."""
+    file: str = field(default="", compare=False)
+    """The kernel of `--corpus` that it is, or was cut from."""
 
     @property
     def job(self) -> Job:
@@ -73,6 +77,8 @@ class Trial:
     """The same case on the compiler that this one is held to."""
     difference: frozenset[str] = frozenset()
     """How the answer of this compiler differs from that one's; empty if it does not, or only by chance."""
+    has_varied: bool = False
+    """Whether it has differed, and did not do so in each call of its own."""
 
     @property
     def is_rightly_accepted(self) -> bool:

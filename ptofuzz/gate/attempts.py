@@ -49,7 +49,8 @@ class Tried:
     """Whether NEW cannot be judged on a program that OLD passes, and that NEW ought to read."""
     text_hash: bytes
     difference: frozenset[str]
-    """As in `Trial`."""
+    has_varied: bool
+    """These two are as in `Trial`."""
     lead: Case | None
     """The program, if NEW's C++ for it differs from OLD's and passes. One like it may not."""
     is_followed: bool
@@ -115,8 +116,10 @@ def describe(harness: Harness, trial: Trial) -> Tried:
         bool(is_lost and old and old.passes and old.was_judged),
         blake2b(print_module(module).encode(), digest_size=8).digest(),
         trial.difference,
+        trial.has_varied,
         trial.case if trial.difference and trial.passes and trial.was_run else None,
         trial.case.is_followed,
+        name=trial.case.file,
     )
 
 

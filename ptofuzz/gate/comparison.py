@@ -30,6 +30,7 @@ def compare(campaign: Campaign, all_tried: Sequence[Tried], rows: Sequence[Row])
         compared=len(all_tried),
         differed=sum(bool(tried.difference) for tried in all_tried),
         differences=dict(Counter(each for it in all_tried for each in sorted(it.difference)).most_common()),
+        varied=sum(tried.has_varied for tried in all_tried),
     )
 
 

@@ -1,11 +1,13 @@
 """What `gate` does with a campaign: replay, hold to the baseline, and rule on each failure."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from pathlib import Path
 
 from ptofuzz.campaign.batch import Batch, BatchResult
+from ptofuzz.campaign.clock import Deadline
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.campaign.policy import Plan, Policy, Settings
 from ptofuzz.execute.defaults import changed_saturation
@@ -121,6 +123,7 @@ class Gate(Policy):
         clock = self.campaign.clock
         clock.fuzzing = clock.share(_FUZZING_SHARE)
         clock.leave_time_to_fuzz()
+        clock.end = Deadline(math.inf)  # A batch that is late may hold the very hang to be found.
 
     @property
     def has_enough(self) -> bool:
@@ -140,7 +143,7 @@ class Gate(Policy):
         before = self.result.programs
         for number, tried in enumerate(result.reports, before):
             self._digest.update(tried.text_hash)
-            self._take([replace(tried, stage="fuzz", name=f"program-{number:04}")])
+            self._take([replace(tried, stage="fuzz", name=f"program-{number:04} {tried.name}".rstrip())])
         self.result.programs += len(result.reports)
         if self.result.programs // _SAY_EVERY > before // _SAY_EVERY:
             of_all = f" of {self._settings.programs}" if self._settings.programs else ""

@@ -47,6 +47,8 @@ class Comparison:
     """Of the programs that both got, replayed or fuzzed, those for which the C++ or the verdict differs."""
     differences: dict[str, int]
     """What differs, with the number of programs, the most frequent first."""
+    varied: int = 0
+    """Those that differed in one call and not in the next."""
 
 
 def row_of(tried: Tried, ruling: Ruling | None, *, holds_doubt: bool) -> Row:

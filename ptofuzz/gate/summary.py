@@ -94,13 +94,14 @@ def _reach(result: Result) -> list[str]:
     """Say how much of the change the gate has seen."""
     if not (compared := result.comparison):
         return []
-    if not compared.differed:
-        return [
-            f"0 of {compared.compared} programs differed: NEW gave the same C++ as OLD for all of them. "
-            "The change was not tested, beyond showing that it leaves these programs alone."
-        ]
     commonest = ", ".join(f"{name} ({count})" for name, count in [*compared.differences.items()][:_SORTS])
-    return [f"{compared.differed} of {compared.compared} programs differed between NEW and OLD: {commonest}."]
+    count = f"{compared.differed} of {compared.compared} programs differed between NEW and OLD"
+    untested = "The change was not tested, beyond showing that it leaves these programs alone."
+    varied = f"{compared.varied} programs differed only now and then, or only in a call that they shared."
+    return [
+        f"{count}: {commonest}." if commonest else f"{count}. {untested}",
+        *[varied] * bool(compared.varied),
+    ]
 
 
 def _advice(result: Result) -> list[str]:

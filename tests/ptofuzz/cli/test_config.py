@@ -84,3 +84,16 @@ def test_findings_are_listed_ignored_and_heeded_again(invoke):
 def test_faults_that_exclude_each_other_are_named(invoke):
     with pytest.raises(UsageError, match="both replace the rule operand-valid"):
         invoke('inject = ["operands-unchecked", "operands-need-same-shape"]', "run")
+
+
+@pytest.mark.parametrize(
+    ("config", "seconds"), [('time = "8h"\ncorpus = ["absent"]', None), ("[gate]\ntime = 9", 9)]
+)
+def test_a_nights_time_and_kernels_do_not_reach_the_gate(invoke, monkeypatch, config, seconds):
+    def tell(settings, *_, **__):
+        raise LookupError(settings)
+
+    monkeypatch.setattr("ptofuzz.cli.gate.Gate", tell)
+    with pytest.raises(LookupError) as told:
+        invoke(config, "gate")
+    assert (told.value.args[0].seconds, told.value.args[0].kernels) == (seconds, ())

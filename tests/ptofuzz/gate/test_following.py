@@ -1,11 +1,14 @@
 import re
+import time
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count
 
 import pytest
 
 from compiler.runner import Runner
-from ptofuzz.campaign import planner
+from ptofuzz.campaign import clock, engine, planner
+from ptofuzz.campaign.pairs import paired
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.thorough import try_thoroughly
 from ptofuzz.execute.trial import SAME_CPP, Case
@@ -55,7 +58,7 @@ def test_only_what_differs_is_built_on_both_sides(monkeypatch):
 def test_output_that_varies_by_itself_is_run_and_is_no_difference():
     calls = count()
     (trial,) = try_thoroughly(changed(lambda cpp: f"{cpp}\nint call{next(calls)};"), [ABS], most_alike=0)
-    assert trial.was_run and not trial.difference
+    assert trial.was_run and trial.has_varied and not trial.difference
 
 
 def test_a_change_that_alters_no_output_is_said_to_be_untested(gate):
@@ -106,3 +109,25 @@ def test_a_failed_gate_ends_early_unless_told_how_many_programs(gate, monkeypatc
 def test_a_time_takes_the_place_of_the_number_of_programs(gate):
     result = gate(programs=None, seconds=0.1)
     assert result.has_passed and result.programs > 0
+
+
+def test_a_late_batch_is_waited_for(gate, monkeypatch):
+    def slowly(cpp):
+        time.sleep(0.02)
+        return cpp
+
+    monkeypatch.setattr(clock, "_LEAST_SECONDS", 0.05)
+    monkeypatch.setattr(clock, "_OVERTIME_SECONDS", 0)
+    monkeypatch.setattr(engine, "limited", lambda *_: nullcontext())
+    monkeypatch.setattr(Target, "compiler", lambda _: Edited(slowly))
+    assert gate(programs=None, seconds=0.01).programs > 0
+
+
+def test_a_pair_shows_what_leaks_from_one_kernel_into_the_next():
+    def leaking(cpp):
+        return cpp.replace("TNEG(", "TABS(") if "TABS(" in cpp else cpp
+
+    first, second = (replace(each, suggestions=[{}]) for each in (ABS, NEG))
+    trials = try_thoroughly(changed(leaking), [first, second, paired(first, second)])
+    assert [each.finding and each.finding.kind for each in trials] == [None, None, "divergence"]
+    assert trials[-1].old.passes
