@@ -14,6 +14,8 @@ from reference.geometry.tiles import TileLayout
 Shape = tuple[int, int]
 UNBOXED: tuple[TileLayout, ...] = ("ND", "DN")
 
+_ROOMY_ROWS, _ROOMY_BYTES = 64, 16 << 10
+
 
 def is_plain(tile: Live, layout: TileLayout = "ND") -> bool:
     return tile.storage.loc == "vec" and geometry.layout(tile.value.tile) == layout
@@ -51,6 +53,8 @@ def vec_type(b: Builder, element: Scalar, valid: Valid, layout: TileLayout = "ND
         sizes.round_up(size, unit) + (unit * b.choices.between(1, 2) if b.uses("slack") else 0)
         for size, unit in zip(least.shape, granules(least), strict=True)
     )
+    if layout == "ND" and b.uses("roomy"):  # As a model's tile, which is sized for the longest sequence.
+        rows = max(rows, min(_ROOMY_ROWS, _ROOMY_BYTES // (cols * element.size)))
     # Row ops want a column that is physically one wide.
     shape = rows, 1 if layout == "DN" and least.shape[1] == 1 else cols
     return Tile("vec", element, shape, least.valid, least.blayout, least.slayout)

@@ -45,6 +45,7 @@ TOGGLES: dict[str, Toggle] = {
     "pto.addptr": Toggle(20, 50),
     # Tiles.
     "slack": Toggle(65, 40, extra=30),
+    "roomy": Toggle(8),
     "whole-boxes": Toggle(15, 70),
     "block-edges": Toggle(50, 60),
     "mixed-shapes": Toggle(35, 50),
