@@ -17,6 +17,8 @@ get(a, p); get(b, p);
 """
 ROW = "auto row = at<Vec<float, 1, 64>>(1024);"
 SQUARE = "auto x = at<Vec<float, 16, 16>>(1024), y = at<Vec<float, 16, 16>>(TMP); TTRANS(x, x, y);"
+PARTIAL = "a3", "auto part = at<Vec<float, 8, 64, 8, 8>>(1024); TPARTADD(d, b, part);"
+CONCAT = "a3", "auto x = at<Vec<float, 8, 8>>(8192); auto y = at<Vec<float, 8, 56>>(1024); TCONCAT(d, x, y);"
 CASES = {
     ("a3", "TADD(d, a, b);"): "safe",
     ("a3", "TADD(above, a, b);"): "safe",
@@ -38,7 +40,8 @@ CASES = {
     ("a3", "TFMOD(d, a, b);"): "fatal",
     ("a5", "TFMOD(d, a, b);"): "safe",
     ("a3", "TRECIP(d, a);"): "fatal",
-    ("a3", "auto part = at<Vec<float, 8, 64, 8, 8>>(1024); TPARTADD(d, b, part);"): "fatal",
+    PARTIAL: "fatal",
+    CONCAT: "fatal",
     ("a3", "auto part = at<Vec<float, 8, 64, 2, 64>>(1024); TPARTADD(d, b, part);"): "safe",
     ("a3", "auto mask = at<Vec<uint8_t, 8, 32, 8, 8>>(1024); TSEL(d, mask, b, b, t);"): "fatal",
     ("a3", "auto mask = at<Vec<uint8_t, 8, 32, 8, 8>>(0); TSEL(d, mask, b, b, a);"): "fatal",
@@ -63,6 +66,14 @@ def test_an_overlap_is_poisoned_noted_or_let_be(executions, case):
     noted = [each.is_fatal for each in overlaps(executions[case].runs[0].trace)]
     due = {"safe": (False, []), "open": (False, [False]), "fatal": (True, [True])}
     assert (is_poisoned, noted) == due[CASES[case]]
+
+
+@pytest.mark.parametrize(
+    ("case", "fed"), [(PARTIAL, range(8)), (CONCAT, range(8, 64))], ids=["partial", "concat"]
+)
+def test_an_overwritten_source_spoils_only_the_columns_that_it_feeds(executions, case, fed):
+    is_poisoned = output(executions[case], np.uint32).reshape(DATA.shape) == POISON
+    assert (is_poisoned == np.isin(np.arange(64), fed)).all()
 
 
 def test_tmp_spoils_a_tile_that_is_no_operand(executions):

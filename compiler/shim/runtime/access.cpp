@@ -116,6 +116,13 @@ void Grid::write(const Matrix& matrix, Use use) const {
     note_write(*this);
 }
 
+void Grid::fill(Bits bits, Extent corner) const {
+    Grid part = *this;
+    part.rows.resize(corner.rows);
+    part.cols.resize(corner.cols);
+    part.fill(bits);
+}
+
 void Grid::fill(Bits bits) const {
     for_each_element([&](char* address, auto word) {
         word = bits;

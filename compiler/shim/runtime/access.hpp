@@ -67,6 +67,8 @@ class Grid {
     Grid untraced() const;
     // Sets every element, unseen by the race checker and by the judging of overlaps.
     void fill(Bits bits) const;
+    // The same for its first rows and columns only.
+    void fill(Bits bits, Extent corner) const;
 
     // In bytes: where an element starts, how wide it is, and the bounds of them all.
     int64_t address(int64_t row, int64_t col) const { return origin + (rows[row] + cols[col]) * element_size; }

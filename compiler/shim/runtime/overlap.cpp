@@ -17,6 +17,7 @@ struct Place {
 struct Source {
     Grid grid;
     Reading reading;
+    std::optional<Extent> fed_corner;
 };
 
 // What the running op has touched so far.
@@ -26,6 +27,7 @@ struct Operands {
     std::optional<Grid> tmp;
     Scratch scratch = Scratch::own;
     Reading reading = Reading::in_step;
+    std::optional<Extent> fed_corner;
     size_t poisoned_targets = 0;
     bool is_spoiled = false, is_tmp_shared = false;
 } running;
@@ -80,7 +82,8 @@ struct Clashes {
 };
 
 Harm harm_to(const Source& source, const Grid& target) {
-    const auto& [grid, reading] = source;
+    const Grid& grid = source.grid;
+    const Reading reading = source.reading;
     const bool is_aligned =
         reading == Reading::in_step || reading == Reading::corner || reading == Reading::unsettled;
     if (reading == Reading::first || (is_aligned && grid.coincides(target))) return Harm::none;
@@ -128,17 +131,23 @@ void poison_tmp() {
 
 // Judges the last write, and tmp if there is one.
 void settle_overlaps() {
+    const Grid& target = running.targets.back();
     Harm harm = Harm::none;
+    const auto suffer = [&](Harm more, std::optional<Extent> corner) {
+        harm = std::max(harm, more);
+        if (more != Harm::fatal) return;
+        if (corner) target.fill(poison, *corner);
+        running.is_spoiled |= !corner;
+    };
     for (const Source& source : running.sources) {
-        harm = std::max(harm, harm_to(source, running.targets.back()));
-        if (running.tmp) harm = std::max(harm, harm_by_tmp(source.grid, false));
+        suffer(harm_to(source, target), source.fed_corner);
+        if (running.tmp) suffer(harm_by_tmp(source.grid, false), source.fed_corner);
     }
     if (running.tmp) {
-        harm = std::max(harm, harm_by_tmp(running.targets.back(), true));
+        suffer(harm_by_tmp(target, true), std::nullopt);
         if (!running.is_tmp_shared) poison_tmp();
     }
     if (harm != Harm::none) trace_overlap(harm);
-    running.is_spoiled |= harm == Harm::fatal;
     while (running.is_spoiled && running.poisoned_targets < running.targets.size()) {
         running.targets[running.poisoned_targets++].fill(poison);
     }
@@ -150,8 +159,10 @@ void start_overlaps() { running = {}; }
 
 void set_reading(Reading reading) { running.reading = reading; }
 
+void set_fed_corner(Extent corner) { running.fed_corner = corner; }
+
 void note_read(const Grid& source) {
-    if (is_watched(source)) running.sources.push_back({source, running.reading});
+    if (is_watched(source)) running.sources.push_back({source, running.reading, running.fed_corner});
 }
 
 void note_write(const Grid& target) {

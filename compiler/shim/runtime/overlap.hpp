@@ -34,6 +34,8 @@ void start_overlaps();
 
 // Holds for the reads that follow, until the next op.
 void set_reading(Reading reading);
+// The reads that follow feed only this corner of the result, so the rest is right even if they are overwritten.
+void set_fed_corner(Extent corner);
 
 void note_read(const Grid& source);
 // Call it after the write, which it may poison.

@@ -18,6 +18,7 @@ void partial(const char* op, Arithmetic how, const TileRef& dst, const TileRef& 
     Matrix values = region(full, extent).read();
     // a3 copies the full source to the destination first, if the other has fewer columns.
     set_reading(!machine.is_a5 && corner.cols < extent.cols ? Reading::again : Reading::corner);
+    set_fed_corner(corner);
     const Matrix others = region(part, corner).read();
     for (int64_t row = 0; row < corner.rows; row++) {
         for (int64_t col = 0; col < corner.cols; col++) {

@@ -93,8 +93,9 @@ void concatenate(const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
     require_equal({left.rows, right.rows}, {valid(dst).rows, valid(dst).rows}, "the valid rows differ");
     if (machine.is_a5)
         require_equal({left.rows, left.cols + right.cols}, valid(dst), "the columns do not add up");
-    // The left part is in place before the right one is read.
+    // The left part is in place before the right one is read, so no overlap of that one harms it.
     region(dst, left).write(region(lhs, left).read());
+    start_overlaps();
     region(dst, right, 0, left.cols).write(region(rhs, right).read());
 }
 
