@@ -18,10 +18,15 @@ from ptofuzz.targets.ptoas.joining import diagnosed_line
 def compile_reprinted(command: Command, text: str, words: Sequence[str], *, is_patient: bool) -> Compilation:
     """Make one call that prints the program, and one more on that print. Only the first has our word."""
     first = command.compile(text, words, is_patient=is_patient, watch=Watch())
+    others = [word for word in words if word != OPTIONS[REPRINTED].word]
+    if first.status in ("rejected", "crashed"):
+        # The dumps would hide where it stopped, and the failure would then seem to need this option.
+        plain = command.compile(text, others, is_patient=is_patient)
+        if plain.status == first.status:
+            return plain
     printed = printed_input(first.log) if first.status == "accepted" else None
     if printed is None:
         return replace(first, log="")
-    others = [word for word in words if word != OPTIONS[REPRINTED].word]
     second = command.compile(printed, others, is_patient=is_patient)
     second = replace(second, edges=first.edges | second.edges)
     if second.status != "rejected":

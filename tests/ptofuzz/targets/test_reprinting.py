@@ -10,7 +10,9 @@ from ptofuzz.targets.compiler import Capabilities
 from ptofuzz.targets.configuration import OPTIONS, REPRINTED
 from ptofuzz.targets.ptoas.command import Command
 from ptofuzz.targets.simple_kernel import simple_kernel
+from ptofuzz.targets.stages import SECTIONS
 from ptofuzz.targets.target import Target
+from ptofuzz.triage.causes.diagnosis import diagnose
 from ptoir.errors import SourceError
 from ptoir.parser import parse
 
@@ -54,6 +56,16 @@ def test_a_print_that_cannot_be_read_is_quoted_without_a_place_in_our_text(print
     said, line = trial.compilation.diagnostic.splitlines()
     assert said == "error: it refuses the IR that it has printed: expected"
     assert line.startswith("pto.texp inputs")
+
+
+def test_a_refusal_of_our_own_text_has_the_same_cause_as_without_the_option(printing, monkeypatch):
+    harness = printing(str)
+    log = "Error: failed to normalize uncovered PTO tile sections."
+    refusal = Compilation("rejected", diagnostic="error: operand #0 does not dominate this use", log=log)
+    monkeypatch.setattr(Command, "compile", lambda *_, **__: refusal)
+    monkeypatch.setattr(Command, "compile_quickly", lambda *_, **__: refusal)
+    reprinted, plain = diagnose(harness, harness.run([CASE, replace(CASE, options=frozenset())], build=False))
+    assert (reprinted.pass_name, reprinted.id) == (SECTIONS, plain.id)
 
 
 @pytest.mark.parametrize(
