@@ -11,7 +11,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.programs.choices import Choices
-from ptofuzz.targets.configuration import OPTIONS, SYNC
+from ptofuzz.targets.configuration import OPTIONS, REPRINTED, SYNC
 
 _BOLDNESS = 2
 _MODE_SCALE = 6
@@ -51,8 +51,9 @@ def _option_sets(varied: frozenset[str], spec: SupplySpec) -> Iterator[frozenset
     """Yield one for the default sync mode and most others, each with a planner and so on of its own."""
     modes, choices = sorted(name for name in varied if OPTIONS[name].axis == SYNC), Choices.seeded(spec.seed)
     chosen = [{name} for name in modes if choices.chance(OPTIONS[name].percent * _MODE_SCALE)]
+    # A reprinted program takes two calls of its own, for the same C++.
     for number, mode in enumerate([set(), *chosen] if varied else ()):
         others = option_choices(
-            varied.difference(modes), replace(spec, seed=f"{spec.seed}/{number}"), _BOLDNESS
+            varied.difference(modes, [REPRINTED]), replace(spec, seed=f"{spec.seed}/{number}"), _BOLDNESS
         )
         yield next(others) | mode

@@ -107,9 +107,19 @@ class Harness:
 
     def execute(self, compiled: Sequence[Trial]) -> list[Trial]:
         """Build and run those of the trials that can run, and return them all."""
+        return self.standing_alone(self._with_runs(compiled))
+
+    def sift(self, cases: Iterable[Case], *, build: bool) -> list[Trial]:
+        """As `run`, but a finding has yet to pass `standing_alone` and `held_to_old`, which cost calls."""
+        return self._with_runs(self.compile(cases)) if build else self.compile(cases)
+
+    def _with_runs(self, compiled: Sequence[Trial]) -> list[Trial]:
         trials = dict(enumerate(compiled))
-        trials |= self._executed(trials)
-        # A finding must stand for its program alone, whatever its neighbours in the call did to the C++.
+        return [*(trials | self._executed(trials)).values()]
+
+    def standing_alone(self, ran: Sequence[Trial]) -> list[Trial]:
+        """A finding must stand for its program alone, whatever its neighbours in the call did to the C++."""
+        trials = dict(enumerate(ran))
         doubted = {index: each for index, each in trials.items() if each.was_joined and each.finding}
         alone = {index: self._compiling.compile(each.case, each.judgement) for index, each in doubted.items()}
         changed = {index: each for index, each in alone.items() if _code(each) != _code(doubted[index])}

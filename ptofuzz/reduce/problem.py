@@ -107,14 +107,31 @@ class Problem:
         in_time: Iterator[Case] = takewhile(lambda _: self.has_time, cases)
         return self.run_all(in_time, is_thorough=is_thorough)
 
+    def sift(self, cases: Iterable[Case]) -> list[Trial]:
+        """As `run`, but a failure counts only once it `is_proven`. Of many, mostly one is needed."""
+        in_time = takewhile(lambda _: self.has_time, cases)
+        return self._paid(self._searcher.sift(self._repeated(in_time, 1), build=self.needs_build))
+
+    def is_proven(self, sifted: Trial) -> bool:
+        """Whether it also fails in a call of its own, and not with OLD."""
+        (trial,) = self._searcher.held_to_old(self._searcher.standing_alone([sifted]), build=self.needs_build)
+        return trial is sifted or self.still_fails(trial)
+
     def run_all(self, cases: Iterable[Case], *, is_thorough: bool) -> list[Trial]:
         """Output that varies may agree by chance, and a kernel that seems endless may only be slow.
 
         That matters only where the result is taken for a fact.
         """
-        if self._finding.kind == "nondeterminism":
-            cases = (replace(case, repeats=CONFIRMING_REPEATS if is_thorough else 1) for case in cases)
-        trials = (self.harness if is_thorough else self._searcher).run(cases, build=self.needs_build)
+        cases = self._repeated(cases, CONFIRMING_REPEATS if is_thorough else 1)
+        return self._paid(
+            (self.harness if is_thorough else self._searcher).run(cases, build=self.needs_build)
+        )
+
+    def _repeated(self, cases: Iterable[Case], times: int) -> Iterable[Case]:
+        is_unstable = self._finding.kind == "nondeterminism"
+        return (replace(case, repeats=times) for case in cases) if is_unstable else cases
+
+    def _paid(self, trials: list[Trial]) -> list[Trial]:
         hangs = sum(each.finding is not None and each.finding.kind == "hang" for each in trials)
         self._budget.programs -= len(trials) + hangs * _COST_OF_A_HANG
         return trials

@@ -64,11 +64,13 @@ class _Search:
         problem = self._problem
         candidates = self._candidates()
         while batch := self._batch(candidates):
-            trials = problem.run(case for _, case in batch)
+            trials = problem.sift(case for _, case in batch)
             results = [(key, trial) for (key, _), trial in zip(batch, trials, strict=False)]
             successes = [(key, trial) for key, trial in results if problem.still_fails(trial)]
             successes.sort(key=lambda success: size_of(success[1].case.module))
-            successes = list(dropwhile(lambda success: not problem.admits(success[1]), successes))
+            successes = list(
+                dropwhile(lambda it: not (problem.is_proven(it[1]) and problem.admits(it[1])), successes)
+            )
             self._failed.update({key for key, _ in results}.difference(key for key, _ in successes))
             if successes:
                 problem.adopt(successes[0][1])

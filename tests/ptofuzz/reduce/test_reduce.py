@@ -47,6 +47,8 @@ class Crashing:
     def run(self, cases, *, build=True):
         return [self._trial(case) for case in cases]
 
+    sift = run
+
     def _trial(self, case):
         self.tried.append(case.module)
         outcome = self.predicate(case.module)
