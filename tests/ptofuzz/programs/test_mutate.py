@@ -28,7 +28,7 @@ from reference.tally import tally
 from tests.labelled import CASES
 from tests.op_examples import examples
 
-MUTANTS = 8
+MUTANTS = 16
 
 
 def tile(rows, cols, blayout="row_major"):

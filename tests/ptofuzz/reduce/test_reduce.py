@@ -243,9 +243,9 @@ def test_by_coin_toss_it_stays_valid_and_gains_no_feature(seed):
     result = reduce(harness, trial, Budget())
     assert result.judgement.verdict == trial.judgement.verdict
     assert size_of(result.case.module) < size_of(trial.case.module)
-    assert all(
-        detail_traits(each).keys() <= detail_traits(trial.case.module).keys() for each in harness.tried
-    )
+    # The last try is the result read back from its text, which has no type for an unused `subset`.
+    details = detail_traits(trial.case.module).keys()
+    assert all(detail_traits(each).keys() <= details for each in harness.tried[:-1])
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -94,7 +94,8 @@ def many_loops(b: Builder) -> None:
     for name in names:
         walk.fill(name)
     count = -(-b.choices.between(9, 10) // width)
-    inner = b.choices.between(0, count) if b.chance("region-around-queue") else 0
+    # One stays outside, since the region may be a loop of no trip.
+    inner = b.choices.between(0, count - 1) if b.chance("region-around-queue") else 0
     loops(count - inner)
     if inner:
         walk.around(partial(loops, inner), b.choices.pick(weights.REGIONS))
