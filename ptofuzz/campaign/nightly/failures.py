@@ -39,15 +39,26 @@ class Failures:
         self._passed_over: Counter[Lead] = Counter()
         self.audit_seconds = 0.0
         """The CPU time that audits of this build have had, in this run and earlier ones."""
+        self.second_tries: dict[str, float] = {}
+        """As in `Lessons`."""
 
     def recall(self, lessons: Lessons) -> None:
         self.active.learnt, self.audit_seconds = lessons.guises, lessons.audit_seconds
+        self.second_tries = dict(lessons.second_tries)
         self._repeats = lessons.repeats_to_start_with()
         self._audits.tested.update(dict(lessons.audited))
 
     def lessons(self, build: str, findings: Iterable[str]) -> Lessons:
         repeats, audited = [*(+self._repeats).items()], [*self._audits.tested.items()]
-        return Lessons(self.active.guises(), build, sorted(findings), repeats, audited, self.audit_seconds)
+        return Lessons(
+            self.active.guises(),
+            build,
+            sorted(findings),
+            repeats,
+            audited,
+            self.audit_seconds,
+            self.second_tries,
+        )
 
     @property
     def has_finding(self) -> bool:

@@ -26,6 +26,8 @@ class Lessons:
     """How many reductions of each lead have brought nothing new."""
     audited: list[tuple[Doubt, int]] = field(default_factory=list)
     audit_seconds: float = 0.0
+    second_tries: dict[str, float] = field(default_factory=dict)
+    """The time that each unreduced finding has had. Another try needs twice as much, or it ends alike."""
 
     @classmethod
     def read(cls, stored: bytes, build: str, findings: Set[str]) -> Self:

@@ -92,9 +92,16 @@ class Reductions:
             if record.reduced or not is_due or self._tried_again & {record.signature, *record.formerly}:
                 continue
             self._tried_again.add(record.signature)
+            had = max(
+                self._failures.second_tries.get(name, 0) for name in (record.signature, *record.formerly)
+            )
+            if seconds < 2 * had:
+                continue
             with suppress(UsageError):  # Its owner has removed it.
                 task = Stored(entry.path, record).claim(), seconds, self._clock.reducing
-                self._tasks.start(self.lane, partial(self._improve, record.signature), _reduce_stored, *task)
+                self._tasks.start(
+                    self.lane, partial(self._improve, record.signature, seconds), _reduce_stored, *task
+                )
                 return True
         return False
 
@@ -110,8 +117,12 @@ class Reductions:
         self._campaign.figures.add_cpu({"auditing" if suspect.is_audit else "reducing": seconds})
         self._failures.settle(suspect, result)
 
-    def _improve(self, signature: str, reduced: tuple[Triaged | Explained, float] | None) -> None:
+    def _improve(
+        self, signature: str, seconds: float, reduced: tuple[Triaged | Explained, float] | None
+    ) -> None:
         if reduced and isinstance(reduced[0], Triaged):
+            if reduced[0].reduce_seconds >= seconds:
+                self._failures.second_tries[signature] = seconds
             self._campaign.figures.add_cpu({"reducing": reduced[1]})
             self._failures.active.improve(signature, reduced[0])
 

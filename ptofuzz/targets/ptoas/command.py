@@ -125,14 +125,15 @@ class Command:
         servers = self.servers
         # A copy would count the start of its server again, and so a build with counters has none.
         forked = None if self.profiles or self.installation.has_changed() else self._forked(text, ours)
-        if forked and servers.is_proven and forked.status != "crashed":
+        if forked and forked.status in servers.proven:
             return forked
         fresh = self.compile(text, ours, is_patient=is_patient)
         if forked and forked.status != fresh.status:
             servers.can_serve = False
-        elif forked and not servers.is_proven and fresh.status == "accepted":
+        elif forked and fresh.status != "crashed":
             # The second copy shows whether the first has used something up.
-            servers.is_proven = servers.can_serve = forked == fresh == self._forked(text, ours)
+            servers.can_serve = forked == fresh == self._forked(text, ours)
+            servers.proven.add(fresh.status)
         return fresh
 
     def _forked(self, text: str, ours: Sequence[str]) -> Compilation | None:

@@ -90,8 +90,8 @@ class ForkServers:
     def __init__(self, names: tuple[str, str]) -> None:
         """`names` are those of the input and the output."""
         self.can_serve = True
-        self.is_proven = False
-        """Whether copies have been seen to answer as an ordinary call does."""
+        self.proven: set[str] = set()
+        """The outcomes for which copies have been seen to answer as an ordinary call does."""
         self._names, self._cxx = names, ""
         self._asked: set[tuple[str, ...]] = set()
         self._servers: dict[tuple[str, ...], _Server] = {}
@@ -131,7 +131,7 @@ class ForkServers:
         try:
             return _Server(line, self._names, text, self._cxx)
         except OSError as error:
-            self.can_serve = self.is_proven and isinstance(error, TimeoutError)  # The machine may be busy.
+            self.can_serve = bool(self.proven) and isinstance(error, TimeoutError)  # The machine may be busy.
             return None
 
     def _close(self, kept: int) -> None:

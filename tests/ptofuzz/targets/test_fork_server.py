@@ -48,7 +48,7 @@ def expected(texts):
 def test_calls_share_a_start_and_leave_no_process(compiler, tmp_path):
     before = psutil.Process().children()
     assert answers(compiler(), TEXTS) == expected(TEXTS)
-    assert len((tmp_path / "compiler.py.starts").read_text()) == 3
+    assert len((tmp_path / "compiler.py.starts").read_text()) == 4
     assert psutil.Process().children() == before
 
 
