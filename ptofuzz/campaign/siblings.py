@@ -21,7 +21,7 @@ _MODE_SCALE = 6
 def try_siblings(
     harness: Harness, trials: Sequence[Trial], judged: Judged, spec: SupplySpec, deadline: float
 ) -> list[Trial]:
-    """Return the trials under other options, without those whose C++ has been run already.
+    """Return the trials under other options, without those whose program has been run with that C++.
 
     A batch has few sets of options, and programs that have passed are seldom refused, so calls are full.
     """
@@ -30,12 +30,17 @@ def try_siblings(
     compiled = harness.compile(
         takewhile(lambda _: time.monotonic() < deadline, cases), judged, were_accepted=True
     )
-    seen, fresh = {each.compilation.cpp for each in passed if each.compilation}, []
+    seen, fresh = set(map(_run_of, passed)), []
     for trial in compiled:
-        if not (cpp := trial.compilation and trial.compilation.cpp) or cpp not in seen:
+        if not (trial.passes and _run_of(trial) in seen):
             fresh.append(trial)
-        seen.add(cpp or "")
+        seen.add(_run_of(trial))
     return harness.execute(fresh)
+
+
+def _run_of(trial: Trial) -> object:
+    """Return all on which a run's outcome rests. Two programs may have one C++, and differ in meaning."""
+    return id(trial.judgement), trial.compilation, trial.orders_gm
 
 
 def _siblings(harness: Harness, cases: Sequence[Case], spec: SupplySpec) -> Iterator[Case]:

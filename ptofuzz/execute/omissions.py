@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from oracles.diagnostics import normalize
@@ -37,12 +37,13 @@ class Omissions:
             return cls(restrictions=Counter(trial.restrictions))
         omissions, old = cls(sum(map(bool, trial.unchecked))), trial.old
         omissions.sentences.update(sentence for launch in trial.unchecked for sentence in set(launch))
-        if trial.case.is_sibling:  # Its program is counted already.
-            return replace(omissions, restrictions=Counter(trial.restrictions))
         is_restricted = trial.restrictions and not trial.is_rightly_accepted
         reason = _RESTRICTED if is_restricted else normalize(trial.skipped)
-        omissions.skipped.update([reason] if trial.skipped else [])
+        when = "under further options: " * trial.case.is_sibling
+        omissions.skipped.update([when + reason] if trial.skipped else [])
         omissions.restrictions.update(trial.restrictions)
+        if trial.case.is_sibling:  # Its program is counted as judged already.
+            return omissions
         counts = trial.was_judged and (old is None or old.passes)
         (omissions.judged if counts else omissions.unjudged)[trial.judgement.verdict] += 1
         return omissions

@@ -4,11 +4,13 @@ from dataclasses import replace
 from ptofuzz.campaign.batch import Batch, try_batch
 from ptofuzz.campaign.figures import Figures
 from ptofuzz.execute import compiling
-from ptofuzz.execute.trial import Case
+from ptofuzz.execute.omissions import Omissions
+from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.feedback.supply import SupplySpec
 from ptofuzz.targets.compiler import Capabilities
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptoir.generations import APRIL
+from reference.results import Judgement
 
 
 def test_a_program_is_judged_once_and_meets_each_sync_mode(scripted, monkeypatch):
@@ -26,3 +28,9 @@ def test_a_program_is_judged_once_and_meets_each_sync_mode(scripted, monkeypatch
     figures.add(result := try_batch(harness, Batch(SupplySpec("1", "a5", APRIL), (case,), 1, math.inf, ())))
     assert (len(judged), len(harness.calls), figures.valid, figures.kernels_run) == (1, 3, 1, 2)
     assert [each.case.options for each in result.failures] == [{"graph-sync"}]
+
+
+def test_a_skip_under_further_options_is_told():
+    case = Case(simple_kernel(), is_sibling=True)
+    omissions = Omissions.of(Trial(case, Judgement("valid"), skipped="it hung"))
+    assert (omissions.skipped, omissions.unjudged) == ({"under further options: it hung": 1}, {})

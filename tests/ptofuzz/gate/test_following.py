@@ -8,7 +8,7 @@ import pytest
 
 from compiler.runner import Runner
 from ptofuzz.campaign import clock, engine, planner
-from ptofuzz.campaign.pairs import paired
+from ptofuzz.campaign.pairs import paired, with_some_paired
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.thorough import try_thoroughly
 from ptofuzz.execute.trial import SAME_CPP, Case
@@ -131,3 +131,9 @@ def test_a_pair_shows_what_leaks_from_one_kernel_into_the_next():
     trials = try_thoroughly(changed(leaking), [first, second, paired(first, second)])
     assert [each.finding and each.finding.kind for each in trials] == [None, None, "divergence"]
     assert trials[-1].old.passes
+
+
+def test_some_programs_are_paired_and_no_near_miss():
+    cases = [replace(NEG, suggestions=[{}], seed=seed) for seed in (1, 12, 13, 24)]
+    cases[-1] = replace(cases[-1], way="near miss")
+    assert [len(each.module.kernels) for each in with_some_paired(cases, Builtin(()))] == [1, 2, 1, 1]
