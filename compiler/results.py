@@ -29,11 +29,12 @@ class Compilation:
 class Run:
     """One launch."""
 
-    status: Literal["finished", "trapped", "hung"]
+    status: Literal["finished", "trapped", "hung", "deadlocked"]
+    """In a deadlock no core can move. The trace is then whole, and ends with the waits that are left."""
     buffers: dict[int, Buffer] = field(default_factory=dict)
     """Pointer arguments afterwards, by index: the launch's segments and every page that was written."""
     diagnostic: str = ""
-    """For a trap: `<ISA op or signal>: <a fixed phrase>`, then the numbers after ` -- `."""
+    """For a trap or a deadlock: `<ISA op or signal>: <a fixed phrase>`, then the numbers after ` -- `."""
     trace: bytes = b""
     """For `compiler.trace.decode`. Empty on a runtime that traces nothing."""
     journal: tuple[bytes, bytes] = (b"", b"")
