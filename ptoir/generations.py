@@ -49,6 +49,13 @@ Form = Literal[
     "print-format",  # A tprint with a format or a scratch window.
     "mx",  # The block-scaled ops, with their scales and packed pairs.
     "move-modes",  # A textract or a tinsert with accToVecMode or tinsertMode.
+    "rings",  # Reservations and the front-end ops, with ids and numbers of slots.
+    "lowered-rings",
+    "fixpipe-pushes",
+    "cross-flags",  # sync.set, sync.wait and set_ffts.
+    "named-flags",  # set_cross_block and its kin.
+    "syncall",
+    "ranks",  # The comm ops between two ranks.
 ]
 FORMS: tuple[Form, ...] = get_args(Form)
 POLICY_FORMS: frozenset[Form] = frozenset({"growing-fillpad", "unsigned-quant", "while-in-section"})
@@ -152,6 +159,8 @@ def _forms_of(op: Op) -> Iterator[tuple[Form, str]]:
         yield FORM_OF_OP[op.name], ""
     if "buf_mode" in op.attrs:
         yield "buffer-id-operands", "with a mode"
+    if "quant" in op.attrs:
+        yield "fixpipe-pushes", "with acc_push_epilogue"
     if op.name == "pto.get_tensor_view_dim" and op["src"].view.is_partition:
         yield "queries", "of a window"
     if not op.name.startswith("pto.t"):

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
 
+from ptoir.pairs import pairs
 from ptoir.types import Arch, LocalArray, MultiTile, Pointer, Record, Scalar, Struct, Tile, Type, View
 
 T = TypeVar("T")
@@ -152,8 +153,10 @@ class Module:
 
     @property
     def kernels(self) -> tuple[Function, ...]:
-        """The functions that can be launched: every public one with a body."""
-        return tuple(f for f in self.functions if not f.is_declaration and not f.is_private)
+        """The functions that can be launched: every public one with a body. A pair goes by its cube's."""
+        public = tuple(f for f in self.functions if not f.is_declaration and not f.is_private)
+        partners = {pair.vector for pair in pairs(self)} if len(public) > 1 else ()
+        return tuple(f for f in public if f not in partners) if partners else public
 
 
 def make_op(

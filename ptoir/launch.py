@@ -13,14 +13,30 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ptoir.dialect import OPS
 from ptoir.ir import Function, Module, Value
+from ptoir.pairs import CROSS_SYNC
 from ptoir.types import I64, INDEX, Extent, Pointer, Scalar, Tile, Vector, View
 
 Bytes = NDArray[np.uint8]
 
 FIRST_BLOCK = {"get_block_idx": 0, "get_block_num": 1, "get_subblock_idx": 0, "get_subblock_num": 1}
 """What the ops of these names give where a launch does not say."""
-_QUERIES = {name: Value(I64, name) for name in FIRST_BLOCK}
+BLOCKS, RANKS = "launch_blocks", "launch_ranks"
+"""The inputs that say how many blocks and ranks run.
+
+One block is the one that `get_block_idx` and `get_block_num` name. Several are numbered from 0, share global
+memory, and answer those two ops themselves. Likewise for lanes, wherever both run.
+"""
+DEFAULTS = {**FIRST_BLOCK, BLOCKS: 1, RANKS: 1}
+MOST = {BLOCKS: 8, RANKS: 4}
+RANK_STRIDE = 1 << 28
+"""Rank r gets each pointer argument this many bytes times r further on, in the same buffer."""
+_QUERIES = {name: Value(I64, name) for name in DEFAULTS}
+_ASKED_BY = {name: {f"pto.{name}"} for name in FIRST_BLOCK} | {
+    BLOCKS: {"pto.get_block_idx", *CROSS_SYNC},
+    RANKS: {name for name in OPS if name.startswith("pto.comm.")},
+}
 _OFFSET = itemgetter(0)
 
 
@@ -76,9 +92,17 @@ class Launch:
     args: tuple[Argument, ...]
     """One for each of the function's `launch_args`."""
     block: Mapping[str, int] = field(default_factory=dict)
-    """Which block runs: the answer to each of the `block_queries`."""
+    """Which blocks and ranks run: the answer to each of the `block_queries`."""
     cost: int = 0
     """What the run took on the reference, at a microsecond or two each."""
+
+    @property
+    def blocks(self) -> int:
+        return self.block.get(BLOCKS, 1)
+
+    @property
+    def ranks(self) -> int:
+        return self.block.get(RANKS, 1)
 
     @property
     def inputs(self) -> tuple[Argument, ...]:
@@ -92,9 +116,12 @@ class Launch:
 
 @lru_cache(maxsize=16)
 def block_queries(module: Module) -> tuple[Value, ...]:
-    """What a program asks about its block. Each is an input like an argument, named after its op."""
+    """What a program asks about its block, named after the op, and how many blocks and ranks it can tell.
+
+    Each is an input like an argument.
+    """
     used = {op.name for op in module.walk()}
-    return tuple(value for name, value in _QUERIES.items() if f"pto.{name}" in used)
+    return tuple(value for name, value in _QUERIES.items() if not used.isdisjoint(_ASKED_BY[name]))
 
 
 def parameters(module: Module, kernel: Function) -> tuple[Value, ...]:

@@ -48,10 +48,11 @@ def substitute(function: Function, values: Mapping[Value, Value], *, definitions
 
 
 def rename_functions(module: Module, renamed: Callable[[str], str]) -> Module:
-    def call(op: Op) -> list[Op]:
-        return [replace(op, attrs={"callee": renamed(op.attrs["callee"])}) if op.name == "func.call" else op]
+    def mention(op: Op) -> list[Op]:
+        names = {key: renamed(op.attrs[key]) for key in ("callee", "peer_func") if key in op.attrs}
+        return [replace(op, attrs={**op.attrs, **names}) if names else op]
 
-    functions = (replace(rewrite(each, call), name=renamed(each.name)) for each in module.functions)
+    functions = (replace(rewrite(each, mention), name=renamed(each.name)) for each in module.functions)
     return replace(module, functions=tuple(functions))
 
 

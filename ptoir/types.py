@@ -223,7 +223,17 @@ class Vector:
         return f"vector<{self.length}x{self.element}>"
 
 
-Type = Scalar | Pointer | View | Tile | MultiTile | EventArray | LocalArray | Struct | Vector
+@dataclass(frozen=True, slots=True)
+class RingHandle:
+    """One end of a ring, as a lowered init gives it."""
+
+    element: ClassVar[Scalar] = INDEX
+
+    def __str__(self) -> str:
+        return "!pto.pipe"
+
+
+Type = Scalar | Pointer | View | Tile | MultiTile | EventArray | LocalArray | Struct | Vector | RingHandle
 
 
 def element_of(found: Type) -> Scalar:

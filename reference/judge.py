@@ -6,7 +6,7 @@ from types import MappingProxyType
 import numpy as np
 
 from ptoir.ir import Module
-from ptoir.launch import FIRST_BLOCK, Launch, block_queries, launch_args, parameters
+from ptoir.launch import DEFAULTS, Launch, block_queries, launch_args, parameters
 from ptoir.types import Pointer, Scalar
 from reference import rules
 from reference.inputs.bindings import (
@@ -85,7 +85,7 @@ def arguments(module: Module, launch: Launch) -> list[Contents | Number]:
     ]
     return [
         *args,
-        *(launch.block.get(query.name, FIRST_BLOCK[query.name]) for query in block_queries(module)),
+        *(launch.block.get(query.name, DEFAULTS[query.name]) for query in block_queries(module)),
     ]
 
 

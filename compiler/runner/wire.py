@@ -24,7 +24,7 @@ def write_launch(
 ) -> None:
     body = [part for argument in launch.args for part in _argument_parts(argument)]
     microseconds = max(1, round(seconds * 1e6))
-    block = {**FIRST_BLOCK, **launch.block}.values()
+    block = [launch.block.get(name, first) for name, first in FIRST_BLOCK.items()]
     file.write(_LAUNCH.pack(sum(map(len, body)), unit, kernel, is_a5, microseconds, len(launch.args), *block))
     file.writelines(body)
 

@@ -7,12 +7,12 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from ptoir.op_table import calls, elementwise, indexed, memory, quantize, scalar, slots, tiles
+from ptoir.op_table import calls, cores, elementwise, indexed, memory, quantize, scalar, slots, tiles
 from ptoir.op_table.columns import Effect, Row, ShapeTie, Usage
 
 TABLE: dict[str, Row] = {
     row.spec.name: row
-    for part in (memory, elementwise, tiles, indexed, quantize, scalar, slots, calls)
+    for part in (memory, elementwise, tiles, indexed, quantize, scalar, slots, calls, cores)
     for rows in part.ROWS
     for row in rows
 }

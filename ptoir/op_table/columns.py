@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, get_args
 
 DataFamily = Literal[
     "memory", "elementwise", "partial", "mask", "reduce", "broadcast", "rearrange", "sort", "cube",
-    "quantize", "indexed", "pattern", "debug",
+    "quantize", "indexed", "pattern", "debug", "ring", "remote",
 ]  # fmt: skip
-Family = DataFamily | Literal["views", "array", "scalar", "control"]
+Family = DataFamily | Literal["views", "array", "scalar", "control", "cores"]
 
 DATA_FAMILIES: frozenset[Family] = frozenset(get_args(DataFamily))
 """The families that compute or move data in tiles or global memory."""
@@ -62,6 +62,10 @@ Effect = Literal[
     "resizes",  # It changes the valid shape of `src`.
     "synchronizes",  # It orders pipes.
     "fences",  # It orders memory, through the caches.
+    "configures",  # It sets up a ring, or what later ops between cores go by.
+    "sends",  # It hands `src` to the other end of a ring, and may wait for room.
+    "receives",  # It waits for a slot of a ring, which its result or its `dst` then names.
+    "signals",  # It lets another core go on, or waits for one.
     "prints",  # It shows its operand, and changes nothing that a kernel can read.
     "calls",
     "loops",
@@ -192,7 +196,7 @@ def rows(
     """Return a row for each of the names, alike in all else."""
     texts, _, result = map(str.strip, spelling.operands.partition("->"))
     operands = tuple(map(_operand, texts.split()))
-    has_outs = not result and spelling.family not in ("debug", "control")
+    has_outs = not result and spelling.family not in ("debug", "control", "ring")
     specs = (
         OpSpec(
             name, spelling.family, operands, result, spelling.attrs, has_outs and name.startswith(_TILE_OPS)

@@ -8,12 +8,14 @@ from ptoir.ir import Value
 from ptoir.parser.written import Written
 from ptoir.types import (
     I1,
+    I32,
     I64,
     INDEX,
     EventArray,
     LocalArray,
     MultiTile,
     Pointer,
+    RingHandle,
     Scalar,
     Struct,
     Tile,
@@ -39,6 +41,8 @@ _KINDS: dict[str, Callable[[Type], bool]] = {
     "float": lambda found: isinstance(found, Scalar) and found.is_float,
     "index": lambda found: found == INDEX,
     "i64": lambda found: found == I64,
+    "ring": lambda found: isinstance(found, RingHandle),
+    "i32": lambda found: found == I32,
     "i1": lambda found: found == I1,
 }
 # In the generic form these put their optional operands after the destination.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ptoir.ir import Function, Module, Op, Value
-from ptoir.launch import Buffer, launch_args, parameters
+from ptoir.launch import MOST, Buffer, launch_args, parameters
 from ptoir.types import E8M0, Pointer, Scalar, element_of
 from reference.geometry.tables import goes_by_rows, table_roles
 from reference.geometry.tiles import BLOCK, byte_size
@@ -142,12 +142,18 @@ class Data:
             index: self._draw(self._styles.get(index, _FLOAT_ARGUMENT), arg.type)
             for index, arg in enumerate(self.args)
             if isinstance(arg.type, Scalar) and (index in self._styles or arg.type.is_float)
-        } | bindings.numbers
+        }
+        self._numbers |= {index: 1 for index, arg in enumerate(self.args) if arg.name in MOST}
+        self._numbers |= bindings.numbers
         self.settled = self._numbers.keys() | self._styles.keys() | bindings.buffers.keys()
         """The arguments that need no search and no palette."""
         free = [(index, arg.type) for index, arg in enumerate(self.args) if index not in self.settled]
         self.free_integers = [index for index, its in free if isinstance(its, Scalar)]
-        self.free_floats = sorted(self._numbers.keys() - bindings.numbers.keys() - self._styles.keys())
+        self.free_floats = sorted(
+            index
+            for index in self._numbers.keys() - bindings.numbers.keys() - self._styles.keys()
+            if self.args[index].scalar.is_float
+        )
         """A search scales these by small integers."""
         self.free_tables = [
             index for index, its in free if isinstance(its, Pointer) and not its.element.is_float

@@ -6,7 +6,7 @@ from itertools import combinations
 from ptofuzz.programs.generate.builder import Builder, Switch
 from ptofuzz.programs.generate.data import RUNS
 from ptoir.ir import Module, Value
-from ptoir.launch import block_queries
+from ptoir.launch import BLOCKS, RANKS, block_queries
 from reference.inputs import Suggestion
 
 _MIXED_RUNS = 5
@@ -16,6 +16,8 @@ _BLOCKS = {
     "get_block_num": (5, 1, 24),
     "get_subblock_idx": (1, 0, 0),
     "get_subblock_num": (2, 1, 2),
+    BLOCKS: (1, 1, 1),
+    RANKS: (1, 1, 1),
 }
 """In the first run no two answers are equal, so that one query cannot pass for another."""
 
