@@ -1,6 +1,7 @@
 """Number literals: from what is written to the value that a type holds, and back."""
 
 import math
+import re
 import struct
 
 from ptoir.types import Scalar
@@ -48,3 +49,13 @@ def spell_float(value: float, scalar: Scalar) -> str:
         next(short for short in candidates if nearest_float(short, scalar) == value)
     ).partition("e")
     return f"{mantissa if '.' in mantissa else mantissa + '.0'}{marker}{exponent}"
+
+
+def spell_symbol(name: str) -> str:
+    if re.fullmatch(r"[A-Za-z_][\w$.]*", name, re.ASCII):
+        return f"@{name}"
+    return f"@{spell_string(name)}"
+
+
+def spell_string(text: str) -> str:
+    return '"' + re.sub(rb"[^\w %=.]", lambda byte: b"\\%02X" % byte[0][0], text.encode()).decode() + '"'

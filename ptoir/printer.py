@@ -9,9 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from ptoir import literals
 from ptoir.blocks import BRANCHES, as_region, labelled, renumbered
 from ptoir.call_printer import call_line
+from ptoir.core_printer import core_line
 from ptoir.dialect import APRIL_FP_OPS, BOX_EXPONENTS, CASTS, DENSE_CONSTANT, LATER_SCALAR_OPS, OPS, outs_of
 from ptoir.generations import APRIL, Syntax
 from ptoir.ir import Block, Function, Module, Op, Value
+from ptoir.op_table.cores import NAMES as CORE_OPS
 from ptoir.slot_printer import slot_line
 from ptoir.type_printer import compact_type, with_aliases
 from ptoir.types import I1, INDEX, MultiTile, Tile, Type
@@ -59,16 +61,6 @@ def _module_text(module: Module, syntax: Syntax, *, is_for_people: bool) -> str:
 
 def _indent(lines: Iterable[str]) -> Iterator[str]:
     return (f"  {line}" for line in lines)
-
-
-def _symbol(name: str) -> str:
-    if re.fullmatch(r"[A-Za-z_][\w$.]*", name, re.ASCII):
-        return f"@{name}"
-    return f"@{_string(name)}"
-
-
-def _string(text: str) -> str:
-    return '"' + re.sub(rb"[^\w %=.]", lambda byte: b"\\%02X" % byte[0][0], text.encode()).decode() + '"'
 
 
 def _attr_dict(op: Op) -> str:
@@ -122,7 +114,7 @@ class _Printer:
 
     def function(self, function: Function) -> Iterator[str]:
         args = self.types(function.args) if function.is_declaration else self.arguments(function.args)
-        head = f"func.func {'private ' * function.is_private}{_symbol(function.name)}({args})"
+        head = f"func.func {'private ' * function.is_private}{literals.spell_symbol(function.name)}({args})"
         if function.result_types:
             head += f" -> ({', '.join(map(self.type, function.result_types))})"
         attrs = ["pto.entry"] * function.is_entry
@@ -182,6 +174,8 @@ class _Printer:
         spec = OPS[op.name]
         if spec.is_ins_outs:
             return self._ins_outs(op)
+        if op.name in CORE_OPS:
+            return core_line(op, self.names, self.types)
         if op.name == DENSE_CONSTANT:
             return f"arith.constant dense<{list(op.attrs['values'])}> : {op.result.type}"
         if op.name in LATER_SCALAR_OPS and self._has("load-store"):
@@ -282,7 +276,7 @@ class _Printer:
             case "tprint":
                 return f"ins({self.typed([op['src'], *op.all('scratch')])}){_attr_dict(op)}"
             case "print":
-                return f"ins({_string(op.attrs['format'])}, {self.typed(op.operands)})"
+                return f"ins({literals.spell_string(op.attrs['format'])}, {self.typed(op.operands)})"
             case "declare_local_array":
                 return f"-> {result}"
             case "local_array_get":
@@ -309,7 +303,7 @@ class _Printer:
                 return self.typed(op.operands)
             case "call":
                 signature = f"({self.types(op.operands)}) -> ({result})"
-                return f"{_symbol(op.attrs['callee'])}({of('values')}) : {signature}"
+                return f"{literals.spell_symbol(op.attrs['callee'])}({of('values')}) : {signature}"
         return f"{of('src', 'offset')} : {source} -> {result}"
 
     def _mte_l0c_gm(self, op: Op) -> str:

@@ -44,6 +44,11 @@ def directions(init: Op) -> tuple[Direction, ...]:
     return _DIRECTIONS.get(init.attrs["dir_mask"], ())
 
 
+def ring_id(init: Op) -> int | None:
+    """Return an init's id. A lowered one has none, unless it says what it was made from."""
+    return init.attrs.get("id", 0) if init.name in FRONT_END_INITS else init.attrs.get("frontend_id")
+
+
 def gm_area(init: Op) -> Value | None:
     """Return the pointer or the view that an init names for its slots in global memory."""
     return init.get("gm_slot_buffer") or init.get("gm_slot_tensor") or init.get("gm")
@@ -72,12 +77,13 @@ def entry_of(op: Op) -> Value | None:
 def init_of(function: Function) -> Mapping[Op, Op]:
     """Return the init of each op on an entry, and of each setter of a quant payload.
 
-    An op is left out unless exactly one front-end init has its id, or a lowered init gives its handle.
+    An op is left out unless exactly one init has its id, or a lowered init gives its handle.
     """
-    by_key: dict[int | Value, list[Op]] = defaultdict(list)
+    by_key: dict[int | Value | None, list[Op]] = defaultdict(list)
     for op in function.body.walk():
         if op.name in INITS:
-            by_key[op.result if op.results else op.attrs.get("id", 0)].append(op)
+            for key in {*op.results, ring_id(op)} - {None}:
+                by_key[key].append(op)
     users = (op for op in function.body.walk() if op.name in STEP or op.name in QUANT_SETTERS)
     found = {op: by_key[op.get("ring") or op.attrs.get("id", 0)] for op in users}
     return MappingProxyType({op: inits[0] for op, inits in found.items() if len(inits) == 1})
@@ -115,8 +121,8 @@ def peer_of(module: Module, init: Op) -> End | None:
 
 def _keys(end: End) -> Iterator[Hashable]:
     function, init = end
-    if init.name in FRONT_END_INITS and has_global_entries(init):
-        yield init.attrs.get("id", 0), init.attrs["dir_mask"]
+    if ring_id(init) is not None and has_global_entries(init):
+        yield ring_id(init), init.attrs["dir_mask"]
     reserved = {op.result: op for op in function.body.walk() if op.name in RESERVATIONS}
     for direction in directions(init):
         if (address := consumer_buffer(init, direction)) and address in reserved:

@@ -4,7 +4,7 @@ A ring is what upstream calls a pipe. A number or a bool is absent unless writte
 """
 
 from ptoir.op_table.columns import ALONE, OWN_RECIPE, Effect, PipeClass, Row, Spelling, Usage, rows
-from ptoir.op_table.words import COMPARE_MODES, PIPES, PRE_QUANT_MODES
+from ptoir.op_table.words import COMPARE_MODES, PIPES
 from ptoir.types import LOCS
 
 # `name` is a string, `auto` a bool, and `peer_func` the name of a function.
@@ -14,9 +14,14 @@ _RESERVE = Spelling(
 _IMPORT = Spelling("cores", "-> i32", {"name": (), "peer_func": ()})
 
 _SIZES = {"dir_mask": (), "slot_size": (), "slot_num": ()}
+_BOTH_PAYLOADS = ("req8", "deqf16", "qf322b8_pre", "qs322bf16_pre")
 EPILOGUE = {
     "layout": ("nz2nd", "nz2dn", "nz2nz"),
-    "quant": PRE_QUANT_MODES,
+    "quant": (
+        *("no_convert", "f32_f16", "f32_bf16"),
+        *(f"{mode}_{payload}" for mode in _BOTH_PAYLOADS for payload in ("scalar", "vec")),
+        *(f"qf322{element}_pre_scalar" for element in ("f16", "bf16", "hif8", "fp8")),
+    ),
     "relu": ("no_relu", "normal_relu"),
 }
 """The parts of an `acc_push_epilogue`. An init has all three or none."""
@@ -33,15 +38,14 @@ _QUANT_SCALAR = Spelling("ring", "value:float", {"id": ()})
 _QUANT_VECTOR = Spelling("ring", "src:tile", {"id": ()})
 
 # In the lowered form `local` is the consumer's buffer. With both directions it is that of C2V, and
-# `peer_local` that of V2C.
+# `peer_local` that of V2C. `frontend_id` is the id of the init that ptoas made it from, even if 0.
+_LOWERED = {"flag_base": (), "nosplit": (), **EPILOGUE, "frontend_id": ()}
 _THROUGH_GM = Spelling(
     "cores",
     "gm:any local?:any peer_local?:any -> ring",
-    {**_SIZES, "local_slot_num": (), "flag_base": (), "nosplit": (), **EPILOGUE},
+    {**_SIZES, "local_slot_num": (), **_LOWERED},
 )
-_DIRECT = Spelling(
-    "cores", "local:any peer_local?:any -> ring", {**_SIZES, "flag_base": (), "nosplit": (), **EPILOGUE}
-)
+_DIRECT = Spelling("cores", "local:any peer_local?:any -> ring", {**_SIZES, **_LOWERED})
 _SPLIT = {"split": ()}
 
 # The id is the int `flag_id`, or else the operand `flag`.
@@ -105,3 +109,4 @@ ROWS = (
     _rows("pto.comm.twait", _WAIT, "signals", "none", "ranks"),
     _rows("pto.comm.ttest", _TEST, "reads", "none", "ranks"),
 )
+NAMES = frozenset(row.spec.name for group in ROWS for row in group)

@@ -8,7 +8,9 @@ from ptoir.blocks import BRANCHES, labelled
 from ptoir.dialect import BOX_EXPONENTS, DENSE_CONSTANT, OPS, TILE_SELECT, OpSpec
 from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Block, Op, Position, Value
+from ptoir.op_table.cores import NAMES as CORE_OPS
 from ptoir.parser.attributes import checked_attrs
+from ptoir.parser.core_attributes import check_core_form, core_attrs
 from ptoir.parser.roles import check_kind, operands_by_role
 from ptoir.parser.written import Written
 from ptoir.types import INDEX, Scalar, Tile, Type, Vector
@@ -35,9 +37,11 @@ def assemble(name: str, spec: OpSpec, written: Written, position: Position) -> O
             raise ParseError(f"has {int(bool(spec.result))} results, not {len(written.results)}")
         for result in written.results:
             check_kind("result", result.type, spec.result)
-    attrs = checked_attrs(spec, written.attrs)
+    attrs = (core_attrs if name in CORE_OPS else checked_attrs)(spec, written.attrs)
     regions = _regions(spec.name, written.regions)
     op = Op(spec.name, operands, roles, tuple(written.results), attrs, regions, position)
+    if name in CORE_OPS:
+        check_core_form(op, written)
     _check_form(op)
     _check_types(op)
     if spec.name == "arith.constant":

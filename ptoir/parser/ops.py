@@ -18,7 +18,7 @@ from ptoir.dialect import (
 )
 from ptoir.errors import Unsupported, blamed
 from ptoir.ir import Block, Op, Position, Value
-from ptoir.parser import call_forms, pto_forms, slot_forms
+from ptoir.parser import call_forms, core_forms, pto_forms, slot_forms
 from ptoir.parser.arith_forms import read_arith
 from ptoir.parser.assemble import assemble
 from ptoir.parser.graphs import joined
@@ -140,6 +140,8 @@ class OpParser(Reader):
             slot_forms.FORMS[spec.name](self, op)
         elif spec.name in call_forms.FORMS:
             call_forms.FORMS[spec.name](self, op)
+        elif spec.name in core_forms.FORMS:
+            core_forms.FORMS[spec.name](self, op)
         elif spec.family == "scalar":
             read_arith(self, spec.name.partition(".")[2], op)
         elif spec.name.startswith("pto.section."):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ptoir.dialect import BOX_EXPONENTS, OpSpec, outs_of
+from ptoir.dialect import BOX_EXPONENTS, OPS, OpSpec, outs_of
 from ptoir.errors import ParseError, Unsupported
 from ptoir.ir import Value
 from ptoir.parser.written import Written
@@ -58,6 +58,13 @@ _SEGMENTS = {
     "pto.tgather": ("src", "dst", "count", "indices", "tmp", "scalar"),
     "pto.tmrgsort": ("src", "block_len", "dst", "tmp", "executed"),
     "pto.tquant": ("src", "scale", "zero_point", "tmp", "dst"),
+    **{
+        f"pto.{name}": tuple(operand.role for operand in OPS[f"pto.{name}"].operands)
+        for name in (
+            *("aic_initialize_pipe", "aiv_initialize_pipe", "initialize_l2g2l_pipe"),
+            *("tpop_from_aic", "tpop_from_aiv", "syncall"),
+        )
+    },
 }
 _LISTS = ("src", "values", "others")
 

@@ -17,6 +17,7 @@ from ptoir.types import (
     LocalArray,
     MultiTile,
     Pointer,
+    RingHandle,
     Scalar,
     Struct,
     Tile,
@@ -66,6 +67,8 @@ def dialect_type(name: str, body: str) -> Type:
         return _multi_tile(body)
     if name == "pto.eventid_array":
         return EventArray(_number(body))
+    if name == "pto.pipe" and not body:
+        return RingHandle()
     if name == "pto.struct":
         return _struct(body)
     if name == "pto.tile_buf":
