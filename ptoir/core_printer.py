@@ -1,6 +1,7 @@
 """Writing the ops that span cores."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
@@ -34,9 +35,12 @@ def core_line(op: Op, names: Speller, types: Speller) -> str:
         listed = ", ".join(f"{role} = {typed([op[role]])}" for role in roles)
         text = f"{_braced(clauses + epilogue)} ({listed})"
     elif op.name in LOWERED_INITS:
-        origin = [f"__pto.frontend_id = {op.attrs['frontend_id']} : i32"] if "frontend_id" in op.attrs else []
+        # ptoas reads an optional clause only after all those before it. The rest go in the dictionary.
+        inline = len([*takewhile(op.attrs.__contains__, _keys(op))])
+        rest = [each if each.startswith("nosplit") else f"{each} : i32" for each in clauses[inline:]]
+        rest += [f"__pto.frontend_id = {op.attrs['frontend_id']} : i32"] if "frontend_id" in op.attrs else []
         listed = ", ".join(typed([each]) for each in operands)
-        text = f"{_braced(clauses)} ({listed}){_braced(epilogue + origin)}"
+        text = f"{_braced(clauses[:inline])} ({listed}){_braced(rest + epilogue)}"
     elif op.name in (*CROSS_SETS, *CROSS_WAITS):
         text = f" <{op.attrs['pipe']}>, {names(operands) or op.attrs['flag_id']}{_braced(clauses)}"
     elif op.name == "pto.syncall":
@@ -52,10 +56,13 @@ def core_line(op: Op, names: Speller, types: Speller) -> str:
     return f"{op.name}{text}{f' -> {types(op.results)}' if op.results else ''}"
 
 
+def _keys(op: Op) -> list[str]:
+    return [key for key in OPS[op.name].attrs if key not in (*EPILOGUE, "pipe", "flag_id", "frontend_id")]
+
+
 def _clauses(op: Op) -> list[str]:
     attrs = {"id": 0, **op.attrs} if op.name in QUANT_SETTERS else op.attrs
-    keys = (key for key in OPS[op.name].attrs if key not in (*EPILOGUE, "pipe", "flag_id", "frontend_id"))
-    return [f"{key} = {_spelled(key, attrs[key])}" for key in keys if key in attrs]
+    return [f"{key} = {_spelled(key, attrs[key])}" for key in _keys(op) if key in attrs]
 
 
 def _spelled(key: str, value: object) -> str:

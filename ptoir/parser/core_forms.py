@@ -21,9 +21,16 @@ def _finish(reader: Reader, op: Written) -> None:
 
 
 def _clauses(reader: Reader, op: Written) -> None:
-    if reader.next_text != "{":
-        reader.expected("'{'")
-    op.attrs |= reader.read_attrs()
+    """`{key = value, ...}`. Here ptoas prints an attribute of its own as a bare `<...>`."""
+
+    def clause() -> None:
+        position, key = reader.here, reader.take(Kind.BARE_IDENT, "the name of a clause")
+        if key in op.attrs:
+            reader.fail(f"{key} is given twice", position)
+        reader.need("=")
+        op.attrs[key] = pto_forms.enum_word(reader) if reader.next_text == "<" else reader.read_attribute()
+
+    reader.enclosed("{}", clause)
 
 
 def _typed_list(reader: Reader, op: Written) -> None:

@@ -35,6 +35,30 @@ _MICRO_OP = (
     "%from = pto.castptr %word : i64 -> !pto.ptr<f32, acc>\n"
     f"pto.mte_l0c_gm %from, %f32{', %word' * 6}, nz2nd : !pto.ptr<f32, acc>, !pto.ptr<f32>{', i64' * 6}"
 )
+_PAIR = """return
+}}
+func.func @{0}_cube(%gm: !pto.ptr<f32>) attributes {{pto.kernel_kind = #pto.kernel_kind<cube>}} {{
+%base = pto.import_reserved_buffer {{name = "slots", peer_func = @{0}_vector}} -> i32
+{1}
+return
+}}
+func.func @{0}_vector(%gm: !pto.ptr<f32>) attributes {{pto.kernel_kind = #pto.kernel_kind<vector>}} {{
+%base = pto.reserve_buffer {{name = "slots", size = 2048, location = #pto.address_space<vec>, $placed}} -> i32
+{2}"""
+_RING = "dir_mask = 1, slot_size = 1024, slot_num = 2"
+_EPILOGUE = "acc_push_epilogue = #pto.acc_push_epilogue<layout = nz2nd, quant = f32_f16, relu = no_relu>"
+_LOWERED_INIT = f"""%entry = pto.declare_global -> !pto.tensor_view<16x16xf32>
+%ring = pto.initialize_l2g2l_pipe {{{_RING}}} (%gm : !pto.ptr<f32>, %base : i32) -> !pto.pipe"""
+_POP = "\n%x = pto.tpop_from_aic {split = 0} -> !pto.tile_buf<vec, 16x16xf16>\npto.tfree_from_aic {split = 0}"
+
+
+def _inits(name: str, clauses: str) -> str:
+    operands = "gm_slot_buffer = %gm : !pto.ptr<f32>, c2v_consumer_buf = %base : i32"
+    inits = (f"pto.{core}_initialize_pipe {{{clauses}}} ({operands})" for core in ("aic", "aiv"))
+    return _PAIR.format(name, *inits)
+
+
+_FFTS = "return\n}}\nfunc.func @{}_vector(%ffts: !pto.ptr<i64>) {{\npto.set_ffts %ffts : !pto.ptr<i64>\n"
 _BODIES: dict[Form, str] = {
     "subset": "%part = pto.subset %a[%i, %i] sizes [8, 64] : $a",
     "subview": "%part = pto.subview %a[%i, %i] sizes [8, 64] : $a -> $a",
@@ -82,6 +106,13 @@ _BODIES: dict[Form, str] = {
     "add-relu": "pto.taddrelu ins(%a, %a : $a, $a) outs(%b : $b)",
     "precision": "pto.texp ins(%a : $a) outs(%b : $b) {precisionType = #pto<exp_precision high_precision>}",
     "print-format": "pto.tprint ins(%a : $a) {printFormat = #pto<print_format width8_precision2>}",
+    "rings": _inits("rings", f"id = 1, {_RING}"),
+    "lowered-rings": _PAIR.format("lowered", _LOWERED_INIT, _LOWERED_INIT),
+    "fixpipe-pushes": _inits("fixpipe", f"{_RING}, nosplit = true, {_EPILOGUE}") + _POP,
+    "cross-flags": _FFTS.format("cross") + "pto.sync.set <PIPE_MTE3>, 3 {ffts_mode = 2 : i32}",
+    "named-flags": _FFTS.format("named") + "pto.set_intra_block <PIPE_MTE3>, 3",
+    "syncall": "pto.syncall() mode = #pto.sync_all_mode<hard>, core_type = #pto.sync_core_type<aiv_only>",
+    "ranks": _WINDOW.format("i8") + "pto.comm.tget(%out, %out, buf(%bytes) : $i8, $i8, $bytes)",
     "while-in-section": """pto.section.vector {
         %last = scf.while (%k = %i) : (index) -> (index) {
           %more = arith.cmpi slt, %k, %n : index
@@ -120,5 +151,5 @@ def _function(name: str, body: str, has_address: bool) -> str:
     used, address = re.findall(r"%(\w+)", body), "addr = %at " * has_address
     tiles = (f"%{each} = pto.alloc_tile {address}: ${each}\n" for each in _TILES if each in used)
     return Template(_FUNCTION.format(name, "".join(tiles), body)).substitute(
-        _TILES, **_WINDOWS, address=address
+        _TILES, **_WINDOWS, address=address, placed="auto = false, base = 0" if has_address else "auto = true"
     )

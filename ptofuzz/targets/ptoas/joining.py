@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from compiler.symbols import cpp_symbol
 from ptofuzz.targets.lines import op_on, quoted
-from ptoir.ir import Function, Module, Op
+from ptoir.ir import Function, Module
 from ptoir.query import has_micro_ops
-from ptoir.rewrite import rewrite
+from ptoir.rewrite import rename_functions
+from ptoir.rings import INITS, has_global_entries
 
 _MARK = re.compile(r"_of_program(\d+)\b")
 _FUNCTION = re.compile(r"^ *func\.func .*?@\w+", re.MULTILINE)
@@ -20,25 +21,21 @@ def can_join(module: Module) -> bool:
     """Whether both compilers keep its names as they are, so that the C++ can be told apart by them."""
     names = [function.name for function in module.functions]
     is_plain = all(cpp_symbol(name) == name and name[-1] != "_" and not _MARK.search(name) for name in names)
-    return is_plain and len(module.kernels) == 1 and not has_micro_ops(module)
+    # Global entries pair by their id, across all the functions of a module.
+    pairs_by_id = any(op.name in INITS and has_global_entries(op) for op in module.walk())
+    return is_plain and len(module.kernels) == 1 and not has_micro_ops(module) and not pairs_by_id
 
 
 def joined(modules: Sequence[Module]) -> Module:
-    functions = (
-        _marked(function, f"_of_program{index}", is_sole=len(module.functions) == 1)
-        for index, module in enumerate(modules)
-        for function in module.functions
-    )
-    return replace(modules[0], functions=tuple(functions))
+    marked = (_marked(module, f"_of_program{index}") for index, module in enumerate(modules))
+    return replace(modules[0], functions=tuple(each for functions in marked for each in functions))
 
 
-def _marked(function: Function, mark: str, *, is_sole: bool) -> Function:
-    def call(op: Op) -> list[Op]:
-        return [replace(op, attrs={"callee": op.attrs["callee"] + mark}) if op.name == "func.call" else op]
-
+def _marked(module: Module, mark: str) -> tuple[Function, ...]:
+    if len(module.functions) > 1:
+        return rename_functions(module, lambda name: name + mark).functions
     # To ptoas 0.27 a sole function is the entry.
-    function = replace(function, name=function.name + mark, is_entry=function.is_entry or is_sole)
-    return function if is_sole else rewrite(function, call)
+    return tuple(replace(each, name=each.name + mark, is_entry=True) for each in module.functions)
 
 
 def separated(cpp: str, count: int) -> list[str] | None:

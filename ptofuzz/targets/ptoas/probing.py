@@ -40,6 +40,8 @@ _FRAMEWORK_ERROR = re.compile(r"failed to legalize|does not dominate|unrealized_
 _LIMIT = re.compile(r"unsupported|not support|more than|exceed")
 _PARSED_ANYWAY: frozenset[Form] = frozenset({"mixed-micro-ops", "load-store", "tile-select"})
 """A build that has no C++ for these may parse them: two for its vpto back end, and the select as MLIR's."""
+_RETYPED = re.compile(r"'pto\.set_ffts' op operand #0 must be")
+"""Earlier builds parse that op, and want a `memref` for it."""
 _SATURATION = re.compile(r"SaturationMode::(ON|OFF)\b")
 
 
@@ -132,5 +134,5 @@ def _syntax(reads: Callable[..., Compilation]) -> Syntax:
 
 def _lacks(form: Form, outcome: Compilation) -> bool:
     """Whether a probe shows its form to be missing. Any other failure is a bug, for the campaign to meet."""
-    is_unread = form in POLICY_FORMS | _PARSED_ANYWAY or bool(_PARSE_ERROR.search(outcome.diagnostic))
-    return outcome.status == "rejected" and is_unread
+    is_unread = any(pattern.search(outcome.diagnostic) for pattern in (_PARSE_ERROR, _RETYPED))
+    return outcome.status == "rejected" and (is_unread or form in POLICY_FORMS | _PARSED_ANYWAY)
