@@ -5,8 +5,8 @@ from functools import cached_property
 
 from ptoir.blocks import BRANCHES, ENTRY, jumps, labelled
 from ptoir.dialect import DATA_FAMILIES, OPS, TILE_SELECT
-from ptoir.ir import Function, Op, Value
-from ptoir.types import Arch, Extent
+from ptoir.ir import Function, Module, Op, Value
+from ptoir.types import Extent
 
 DATA_OPS = frozenset(name for name, spec in OPS.items() if spec.family in DATA_FAMILIES)
 
@@ -44,9 +44,10 @@ def _edges(op: Op) -> Iterator[tuple[Iterable[Value], Iterable[Value]]]:
 
 
 class Flow:
-    def __init__(self, function: Function, arch: Arch) -> None:
+    def __init__(self, function: Function, module: Module) -> None:
         self.function = function
-        self.arch = arch
+        self.module = module
+        self.arch = module.arch
         self.ops = tuple(function.body.walk())
         self.definitions = {result: op for op in self.ops for result in op.results}
         self.incoming: dict[Value, list[Value]] = {}
@@ -56,6 +57,8 @@ class Flow:
         for op in self.ops:
             if op.name == "arith.constant" and not op.result.scalar.is_float:
                 self._integers[op.result] = op.attrs["value"]
+            elif op.name == "pto.reserve_buffer" and "base" in op.attrs:
+                self._integers[op.result] = op.attrs["base"]
             elif op.name == TILE_SELECT:
                 self.incoming[op.result] = [op["lhs"], op["rhs"]]
             elif op.regions:
@@ -76,12 +79,21 @@ class Flow:
         return found
 
     @cached_property
+    def rebound(self) -> dict[Value, list[Op]]:
+        """The tiles and views that a lowered pop or alloc moves to a slot of a ring, with those ops."""
+        found: dict[Value, list[Op]] = {}
+        for op in self.ops:
+            if op.name in ("pto.tpop", "pto.talloc"):
+                found.setdefault(op["dst"], []).append(op)
+        return found
+
+    @cached_property
     def positions(self) -> dict[Op, int]:
         """The index of each op in `ops`."""
         return {op: position for position, op in enumerate(self.ops)}
 
     def constant(self, value: Value) -> Extent:
-        """The number behind an integer `arith.constant`."""
+        """The number behind an integer `arith.constant`, or the base of a reservation."""
         return self._integers.get(value)
 
     def constants(self, values: Iterable[Value]) -> tuple[Extent, ...]:

@@ -9,13 +9,23 @@ from compiler.emit.surfaces import SURFACES
 from compiler.emit.writer import Emitter
 from compiler.passes.add_scratch import add_scratch
 from compiler.passes.bind_scales import bind_scales
+from compiler.passes.guard_lanes import guard_lanes
 from compiler.passes.infer_layouts import infer_layouts
 from compiler.passes.inline_calls import inline_calls
 from compiler.passes.insert_sync import insert_sync
+from compiler.passes.lower_rings import lower_rings
 from compiler.passes.open_arguments import open_arguments
+from compiler.passes.place_reservations import place_reservations
 from compiler.passes.plan_memory import plan_memory
 from compiler.passes.singleton_axes import mark_singleton_axes
-from compiler.verify import AFTER_INFERENCE, RULES, Verifier, verify_addresses, verify_signatures
+from compiler.verify import (
+    AFTER_INFERENCE,
+    RULES,
+    Verifier,
+    verify_addresses,
+    verify_reservations,
+    verify_signatures,
+)
 from compiler.verify.rule import Rule
 from ptoir.generations import Generation
 from ptoir.ir import Module
@@ -23,6 +33,9 @@ from ptoir.ir import Module
 Pass = Callable[[Module], Module]
 
 PASSES: Mapping[str, Pass] = {
+    "lower-rings": lower_rings,
+    "place-reservations": place_reservations,
+    "guard-lanes": guard_lanes,
     "inline-calls": inline_calls,
     "infer-layouts": infer_layouts,
     "singleton-axes": mark_singleton_axes,
@@ -54,7 +67,10 @@ class Pipeline:
 
     def run(self, module: Module, *, level: int, sync: bool, surface: Generation = "april") -> str:
         """The C++ of a module. Raises `Rejection`."""
-        written, module = module, self.passes["inline-calls"](module)
+        written = module
+        verify_reservations(module, level)
+        for name in ("lower-rings", "place-reservations", "guard-lanes", "inline-calls"):
+            module = self.passes[name](module)
         verify_signatures(module)
         module = open_arguments(module)
         self._verify_input(module)

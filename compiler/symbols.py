@@ -23,6 +23,7 @@ _SURFACE = """
     Coalesce GatherOOB HistByte PrintFormat ScatterAtomicOp ScatterConflict ScatterOOB TRandomCounter
     TRandomKey cce AccToVecMode BaseShape2D MxQuantAlg QuantScaleAlg QuantType TInsertMode TLoadL2Hint
     TileShape2D VecStoreMode
+    Direction FixpipeParams SyncAllMode SyncCoreType TPipe TileSplitAxis comm getFFTSMsg set_ffts_base_addr
 """
 _RESERVED = frozenset(f"{_KEYWORDS} {_C_LIBRARY} {_SURFACE}".split())
 

@@ -16,7 +16,9 @@ from compiler.emit import (
     patterns,
     quantize,
     rearrange,
+    rings,
     scalar,
+    signals,
     slots,
     structs,
     vector,
@@ -35,7 +37,7 @@ EMITTERS: Mapping[str, Emitter] = {
     **scalar.EMITTERS,
     **control.EMITTERS,
     **arrays.EMITTERS,
-    **(slots.EMITTERS | events.EMITTERS),
+    **(slots.EMITTERS | events.EMITTERS | rings.EMITTERS | signals.EMITTERS),
     **(addresses.EMITTERS | blocks.EMITTERS | calls.EMITTERS | structs.EMITTERS),
     **{
         name: for_each_pitch(emit)
@@ -43,7 +45,7 @@ EMITTERS: Mapping[str, Emitter] = {
         for name, emit in part.EMITTERS.items()
     },
 }
-"""For every op but the terminators of regions, which their owners emit."""
+"""For every op but the terminators of regions, which their owners emit, and those that passes lower away."""
 
 
 def _signature(function: Function, called: set[str], names: list[str], surface: Surface) -> str:
@@ -74,12 +76,14 @@ def _definition(flow: Flow, called: set[str], emitters: Mapping[str, Emitter], s
     writer.emit(function.body.ops)
     if function.kernel_kind:
         writer.line("#endif")
+        if function.result_types:
+            writer.line("return {};")  # The other kind of core may call it too.
     aliases = [f"  using {name} = {spelling};" for spelling, name in writer.aliases.items()]
     return "\n".join([_signature(function, called, names, surface) + " {", *aliases, *writer.lines, "}"])
 
 
 def emit(module: Module, emitters: Mapping[str, Emitter], surface: Surface) -> str:
-    flows = [Flow(function, module.arch) for function in module.functions if not function.is_declaration]
+    flows = [Flow(function, module) for function in module.functions if not function.is_declaration]
     called = {op.attrs["callee"] for flow in flows for op in flow.ops if op.name == "func.call"}
     prototypes = [
         _signature(function, called, [""] * len(function.args), surface) + ";"

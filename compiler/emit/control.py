@@ -32,6 +32,11 @@ def _parts(writer: Writer, value: Value) -> tuple[Quantity, ...]:
     return (writer[value],)
 
 
+def address_in(writer: Writer, value: Value) -> Quantity:
+    """Return where a tile or a view starts, or else the pointer or the number itself."""
+    return _parts(writer, value)[0]
+
+
 def _assemble(writer: Writer, value: Value, parts: Sequence[str]) -> None:
     if isinstance(value.type, Tile):
         address, rows, cols, pitch, identity = parts
@@ -142,7 +147,9 @@ def _invalidate(writer: Writer, op: Op) -> None:
     if (source := op.get("src")) is None:
         writer.call("dcci", ("(__gm__ void*)0", "cache_line_t::ENTIRE_DATA_CACHE"))
     else:
-        writer.call("dcci", (f"(__gm__ void*){_parts(writer, source)[0]}", "cache_line_t::SINGLE_CACHE_LINE"))
+        writer.call(
+            "dcci", (f"(__gm__ void*){address_in(writer, source)}", "cache_line_t::SINGLE_CACHE_LINE")
+        )
 
 
 def _fence(writer: Writer, op: Op) -> None:

@@ -33,7 +33,7 @@ def _select(writer: Writer, op: Op) -> None:
 
 
 def _declare(writer: Writer, op: Op) -> None:
-    new_tile(writer, op, _NOWHERE, op.result.tile.shape)
+    new_tile(writer, op, _NOWHERE, valid_operands(writer, op))
 
 
 def _assign(writer: Writer, op: Op) -> None:

@@ -84,7 +84,8 @@ def bind(writer: Writer, value: Value, ref: TileRef) -> None:
         if value in writer.data_operands
     }
     pitch = pitches[0] if len(pitches) == 1 else ref.pitch
-    writer.tiles[value] = TileRef(ref.type, ref.address, (rows, cols), pitch, ref.identity, objects)
+    address = writer.variable("int64_t", ref.address) if value in writer.flow.rebound else ref.address
+    writer.tiles[value] = TileRef(ref.type, address, (rows, cols), pitch, ref.identity, objects)
 
 
 def address_of(ref: TileRef, row: Quantity, col: Quantity) -> Quantity:

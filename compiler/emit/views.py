@@ -31,14 +31,17 @@ def _sizes(writer: Writer, op: Op, role: str) -> tuple[Quantity, ...]:
 def _make_tensor_view(writer: Writer, op: Op) -> None:
     shape, strides = _sizes(writer, op, "shape"), writer.quantities(op.all("strides"))
     outer = writer.settle(dot((shape[0], strides[0]))) if len(shape) < RANK else 0
-    writer.views[op.result] = ViewRef(writer[op["src"]], padded(shape, 1), padded(strides, outer))
+    pointer = writer[op["src"]]
+    if op.result in writer.flow.rebound:
+        pointer = writer.variable("auto", pointer)
+    writer.views[op.result] = ViewRef(pointer, padded(shape, 1), padded(strides, outer))
 
 
 def _partition_view(writer: Writer, op: Op) -> None:
     view = writer.views[op["src"]]
     offset = dot(*zip(padded(writer.quantities(op.all("offsets")), 0), view.strides, strict=True))
     pointer = view.pointer
-    if offset != 0:
+    if offset != 0 or op["src"] in writer.flow.rebound:
         pointer = writer.variable("auto", advanced(pointer, op.result.view.element, offset))
     sizes = padded(_sizes(writer, op, "sizes"), 1)
     writer.views[op.result] = ViewRef(pointer, moved(sizes, op), moved(view.strides, op))

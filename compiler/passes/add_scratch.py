@@ -7,6 +7,7 @@ from functools import cache
 from compiler.diagnostics import Rejection
 from compiler.flow import ALLOCATIONS, Flow
 from compiler.passes.plan_memory import first_fit, with_addresses
+from compiler.rings import held_ranges
 from compiler.scratch import SCRATCH_MODEL, Scratch, lacking_scratch, may_lack_scratch
 from compiler.storage import BLOCK, byte_size, footprint, slot_of, unreserved
 from ptoir.ir import Function, Module, Op, Value, make_op
@@ -15,6 +16,7 @@ from ptoir.rewrite import map_functions, replace_ops
 
 def _vec_ranges(flows: Iterable[Flow]) -> Iterator[tuple[int, int]]:
     for flow in flows:
+        yield from ((start, size) for loc, start, size in held_ranges(flow) if loc == "vec")
         for op in flow.ops:
             if op.name in (*ALLOCATIONS, "pto.tassign") and slot_of(op.result).loc == "vec":
                 for address in flow.constants(op.all("addr")):
@@ -37,10 +39,10 @@ def add_scratch(module: Module) -> Module:
     def complete(function: Function) -> Function:
         if not any(map(may_lack_scratch, function.body.walk())):
             return function
-        flow = Flow(function, module.arch)
+        flow = Flow(function, module)
         # A callee must spare its callers' tiles, and a caller what its callees left for later.
         has_calls = any(op.name == "func.call" for op in module.walk())
-        flows = [Flow(each, module.arch) for each in module.functions] if has_calls else [flow]
+        flows = [Flow(each, module) for each in module.functions] if has_calls else [flow]
         # From the top down, where a tile at a run-time address is least likely to be.
         mirrored = {(limit - start - length, length) for start, length in _vec_ranges(flows)}
         address = cache(lambda size: limit - size - first_fit(mirrored, size, BLOCK))

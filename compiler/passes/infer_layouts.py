@@ -1,4 +1,4 @@
-"""Give each load and store its GM layout (ruling 12)."""
+"""Give each load, store and copy between ranks its GM layout (ruling 12)."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from compiler.flow import Flow
 from compiler.scales import scale_layout
 from compiler.storage import BLOCK, is_boxed, tile_format
-from compiler.windows import LAYOUT, RANK, extents, padded, transfer_operands, view_of, view_strides
+from compiler.windows import COPIES, LAYOUT, RANK, extents, padded, transfer_operands, view_of, view_strides
 from ptoir.ir import Function, Module, Op
 from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import Tile
@@ -45,12 +45,18 @@ def gm_layout(flow: Flow, op: Op) -> str:
     return tile_format(tile) if op.name == "pto.tstore" and is_line and layout != "nz" else layout
 
 
+def _copy_layout(flow: Flow, op: Op) -> str:
+    """Of both windows of a copy between ranks, which loads them as its tile would."""
+    view, tile = view_of(flow, op["src"]), op["tmp"].tile
+    return _preferred(tile) if view is None else _of_view(flow, view, tile)
+
+
 def infer_layouts(module: Module, choose: Callable[[Flow, Op], str] = gm_layout) -> Module:
     def annotate(function: Function) -> Function:
-        flow = Flow(function, module.arch)
-        transfers = (op for op in flow.ops if op.name in ("pto.tload", "pto.tstore"))
-        return replace_ops(
-            function, {op: [replace(op, attrs={**op.attrs, LAYOUT: choose(flow, op)})] for op in transfers}
-        )
+        flow = Flow(function, module)
+        layouts = {op: choose(flow, op) for op in flow.ops if op.name in ("pto.tload", "pto.tstore")}
+        layouts |= {op: _copy_layout(flow, op) for op in flow.ops if op.name in COPIES}
+        marked = {op: [replace(op, attrs={**op.attrs, LAYOUT: layout})] for op, layout in layouts.items()}
+        return replace_ops(function, marked)
 
     return map_functions(module, annotate)

@@ -25,8 +25,24 @@ def _has_plain_signature(function: Function) -> bool:
     return len(function.result_types) <= 1 and all(isinstance(type, Scalar | Pointer) for type in types)
 
 
+def _is_unplaced(op: Op) -> bool:
+    if op.name == "pto.reserve_buffer":
+        return bool(op.attrs["auto"])
+    return op.name in ALLOCATIONS and "addr" not in op.roles
+
+
+def _guarded_body(function: Function) -> Block:
+    """Return a body that stays on its kind of core, and closes its rings at its end, wherever it is put."""
+    *ops, last = function.body.ops
+    if function.kernel_kind is None or function.result_types:
+        return function.body
+    return Block(
+        (make_op(f"pto.section.{function.kernel_kind}", regions=[Block(tuple(ops))]), last), function.args
+    )
+
+
 def _must_inline(function: Function) -> bool:
-    unplaced = (op.name in ALLOCATIONS and "addr" not in op.roles for op in function.body.walk())
+    unplaced = map(_is_unplaced, function.body.walk())
     return not function.is_declaration and (not _has_plain_signature(function) or any(unplaced))
 
 
@@ -90,9 +106,11 @@ def inline_calls(module: Module) -> Module:
             if not bodies.keys().isdisjoint(calls[name]):
                 functions[name] = replace(functions[name], body=_Inliner(bodies).block(functions[name].body))
             if _must_inline(functions[name]):
-                bodies[name] = functions[name].body
+                bodies[name] = _guarded_body(functions[name])
 
     def stays(function: Function) -> bool:
+        if function.is_private and function.kernel_kind and function.name in called & bodies.keys():
+            return False
         if function.is_declaration or not function.is_private or _has_plain_signature(function):
             return True
         return function.name not in called and has_cpp_signature(function)

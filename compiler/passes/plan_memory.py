@@ -1,7 +1,7 @@
 """Give each allocation an address, reusing the space of tiles that are dead."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from compiler.diagnostics import Rejection
 from compiler.flow import ALLOCATIONS, Flow
 from compiler.passes.liveness import Lifetime, lifetimes
 from compiler.passes.open_arguments import IS_ARGUMENT
+from compiler.rings import held_ranges
 from compiler.scratch import lacking_scratch
 from compiler.storage import alignment, byte_size, capacity, footprint, round_up, slot_of, unreserved
 from ptoir.ir import Function, Module, Op, Value, make_op
@@ -17,6 +18,7 @@ from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import I64
 
 Fit = Callable[[Iterable[tuple[int, int]], int, int], int]
+Held = tuple[str, int, int]
 
 
 class _Slot(NamedTuple):
@@ -37,7 +39,10 @@ def first_fit(taken: Iterable[tuple[int, int]], size: int, unit: int) -> int:
 
 def _kept_apart(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, Lifetime]:
     """Every tile lives throughout, in the spaces that have room for that."""
-    needed = Counter(vec=max((byte_size(tile) for tile, _ in lacking_scratch(flow).values()), default=0))
+    needed: Counter[str] = Counter()
+    for loc, start, size in held_ranges(flow):
+        needed[loc] = max(needed[loc], start + size)
+    needed["vec"] += max((byte_size(tile) for tile, _ in lacking_scratch(flow).values()), default=0)
     for value, lifetime in live.items():
         loc = slot_of(value).loc
         needed[loc] += round_up(footprint(value), alignment(loc)) * (1 + len(lifetime.holders))
@@ -48,7 +53,7 @@ def _kept_apart(flow: Flow, live: dict[Value, Lifetime]) -> dict[Value, Lifetime
     }
 
 
-def _place(flow: Flow, live: dict[Value, Lifetime], fit: Fit) -> dict[Value, list[int]]:
+def _place(flow: Flow, live: dict[Value, Lifetime], fit: Fit, held: Sequence[Held]) -> dict[Value, list[int]]:
     order = sorted(live, key=lambda tile: live[tile].first)
     # A loop that carries a tile into the iteration that allocates it anew needs room for both.
     spares = [tile for tile in order for _ in live[tile].holders]
@@ -62,7 +67,7 @@ def _place(flow: Flow, live: dict[Value, Lifetime], fit: Fit) -> dict[Value, lis
             slot for slot in (rivals if position < len(order) else slots) if slot.lifetime.meets(live[value])
         ]
         taken = ((slot.start, footprint(slot.tile)) for slot in rivals if slot_of(slot.tile).loc == loc)
-        start = fit(taken, size, alignment(loc))
+        start = fit([*taken, *(each[1:] for each in held if each[0] == loc)], size, alignment(loc))
         if start + size > (limit := capacity(flow.arch, loc)):
             raise Rejection(flow.definitions[value], f"{loc} overflow: needs {start + size} bytes of {limit}")
         slots.append(_Slot(value, live[value], start))
@@ -80,13 +85,16 @@ def with_addresses(alloc: Op, addresses: list[int], holders: tuple[Value, ...] =
 
 
 def plan_memory(
-    module: Module, liveness: Callable[[Flow], dict[Value, Lifetime]] = lifetimes, fit: Fit = first_fit
+    module: Module,
+    liveness: Callable[[Flow], dict[Value, Lifetime]] = lifetimes,
+    fit: Fit = first_fit,
+    held: Callable[[Flow], Iterable[Held]] = held_ranges,
 ) -> Module:
     def plan(function: Function) -> Function:
-        flow = Flow(function, module.arch)
+        flow = Flow(function, module)
         live = liveness(flow)
         # Whoever placed the flags could not know which tiles would share bytes.
-        addresses = _place(flow, _kept_apart(flow, live) if has_flags else live, fit)
+        addresses = _place(flow, _kept_apart(flow, live) if has_flags else live, fit, list(held(flow)))
         planned = {
             op: with_addresses(op, addresses[op.result], live[op.result].holders)
             if op.result in live

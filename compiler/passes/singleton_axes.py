@@ -37,7 +37,7 @@ def mark_singleton_axes(module: Module, wants_move: Callable[[Op, Arch], bool] =
         wanted -= barred
         if not wanted:
             return function
-        flow = Flow(function, module.arch)
+        flow = Flow(function, module)
         marked = {
             op: [replace(op, attrs={**op.attrs, AXIS_ORDER: order})]
             for op in flow.ops

@@ -31,7 +31,7 @@ from compiler.verify import (
 from compiler.verify.rule import Rule
 from ptoir.blocks import BRANCHES
 from ptoir.ir import Module
-from ptoir.types import EventArray, LocalArray, MultiTile, Vector
+from ptoir.types import EventArray, LocalArray, MultiTile, RingHandle, Vector
 
 RULES: Mapping[str, Rule] = {
     name: rule
@@ -57,10 +57,10 @@ def verify_signatures(module: Module) -> None:
             )
         for op in function.body.walk():
             if (op.regions or op.name in BRANCHES) and any(
-                isinstance(value.type, LocalArray | EventArray | MultiTile | Vector)
+                isinstance(value.type, LocalArray | EventArray | MultiTile | Vector | RingHandle)
                 for value in (*op.operands, *op.results)
             ):
-                raise Rejection(op, "cannot carry or yield an array, a multi-tile or a vector")
+                raise Rejection(op, "cannot carry or yield an array, a multi-tile, a vector or a ring")
 
 
 def verify_addresses(module: Module, level: int) -> None:
@@ -69,6 +69,14 @@ def verify_addresses(module: Module, level: int) -> None:
             continue
         if op.name in (*ALLOCATIONS, "pto.tassign") and ("addr" in op.roles) != (level == 3):
             raise Rejection(op, "requires addr at level3" if level == 3 else f"takes no addr at level{level}")
+
+
+def verify_reservations(module: Module, level: int) -> None:
+    for op in module.walk():
+        if op.name == "pto.reserve_buffer" and op.attrs["auto"] == (level == 3):
+            raise Rejection(
+                op, "requires a base at level3" if level == 3 else f"must be auto at level{level}"
+            )
 
 
 class Verifier:
@@ -80,7 +88,7 @@ class Verifier:
 
     def __call__(self, module: Module) -> None:
         for function in module.functions:
-            flow = Flow(function, module.arch)
+            flow = Flow(function, module)
             for op in flow.ops:
                 for rule in self._by_op.get(op.name, ()):
                     if complaint := rule.check(flow, op):

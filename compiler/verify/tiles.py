@@ -69,7 +69,7 @@ def _valid_operand(flow: Flow, op: Op) -> str | None:
     return None
 
 
-@RULES.add("valid-range", *ALLOCATIONS, *pto("set_validshape subview"))
+@RULES.add("valid-range", *ALLOCATIONS, *pto("set_validshape subview declare_tile"))
 def _valid_range(flow: Flow, op: Op) -> str | None:
     shape = op.attrs.get("sizes") or slot_of(op.get("src") or op.result).shape
     for role, size in zip(VALID_ROLES, shape, strict=True):

@@ -1,23 +1,30 @@
-"""Order the ops that may touch the same bytes: with flags between pipes, and barriers within one."""
+"""Order the ops that may touch the same bytes: with flags between pipes, and barriers within one.
+
+Each core has pipes and flags of its own, so a function that both kinds of core run is ordered once for each.
+"""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 
 from compiler.events import FLAG_CALLS, flag_pipes
 from compiler.flow import DATA_OPS, Flow
+from compiler.passes.insert_sync.crossing import CROSSINGS, crossing_accesses
 from compiler.passes.insert_sync.pipes import ALL, NEED_BARRIERS, SPELLINGS, Pipe, other_pipe_of, pipe_of
 from compiler.passes.insert_sync.schedule import BARRIERS, Schedule
 from compiler.passes.insert_sync.spans import Spans
 from compiler.passes.insert_sync.stepped import Path, path_of, reach_of
 from compiler.passes.insert_sync.steps import Access, Event, Step
+from compiler.rings import cores_of_ops
 from ptoir.blocks import BRANCHES
+from ptoir.cores import KINDS, SECTIONS, Kind, guarded_ops, placement
 from ptoir.dialect import BOX_EXPONENTS, EVENTS
 from ptoir.ir import Block, Function, Module, Op, make_op
 from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import Arch, Pointer, Scalar, Tile, Vector, View
 
 _WRITTEN = ("dst", "dst_indices", "scratch", "tmp", "count", "group_exp", "group_max", "group_scale")
+_ORDERED = DATA_OPS | CROSSINGS
 _REMAINDERS = ("pto.trem", "pto.trems")
 
 
@@ -33,6 +40,10 @@ def _flag(verb: str, event: Event) -> Op:
 
 def _barrier(pipe: str) -> Op:
     return make_op("pto.barrier", attrs={"pipe": pipe})
+
+
+def _only_on(core: Kind, ops: Sequence[Op]) -> list[Op]:
+    return [make_op(f"pto.section.{core}", regions=[Block(tuple(ops))])] if ops else []
 
 
 def _own_events(flow: Flow) -> frozenset[Event]:
@@ -52,7 +63,20 @@ _ALL_EVENTS = frozenset(product(BARRIERS[ALL], range(len(EVENTS))))
 def _moves_data(function: Function) -> bool:
     if function.is_declaration:
         return any(isinstance(arg.type, Pointer | Tile | View) for arg in function.args)
-    return any(op.name in DATA_OPS or op.name in ("func.call", *FLAG_CALLS) for op in function.body.walk())
+    return any(op.name in _ORDERED or op.name in ("func.call", *FLAG_CALLS) for op in function.body.walk())
+
+
+def _spans_cores(function: Function, module: Module) -> bool:
+    """Whether it has sections, and a cube and its lanes each run their own copy of it."""
+    if function.kernel_kind or all(op.name not in SECTIONS for op in function.body.walk()):
+        return False
+    for kernel in module.kernels:
+        where = placement(module, kernel)
+        if where.kinds == KINDS and not where.is_unplaced:
+            reached = (op for start in where.pair or (kernel,) for op, _ in guarded_ops(module, start))
+            if function.body.ops[0] in reached:
+                return True
+    return False
 
 
 def _writes_source(op: Op, arch: Arch) -> bool:
@@ -67,19 +91,27 @@ class Synchronizer:
     spans_type = Spans
 
     def __init__(self, function: Function, module: Module, is_called: bool) -> None:
-        self.flow = Flow(function, module.arch)
+        self.flow = Flow(function, module)
         self._spans = self.spans_type(self.flow, is_called)
         self._module = module
         self._is_called = is_called
         self._taken = _own_events(self.flow)
         self._around: dict[Op, list[Op]] = {}
+        self._core: Kind | None = None
+        """The kind of core that is being ordered, in a function that both kinds run."""
 
     def run(self) -> Function:
         function = self.flow.function
-        self._insert(self._schedule(self._steps(function.body)))
+        for self._core in KINDS if _spans_cores(function, self._module) else (None,):
+            self._insert(self._schedule(self._steps(function.body)))
+        self._core = None
         if self._is_called and _moves_data(function):
             self._surround(function.body.ops[-1], [_barrier(ALL)])
         return replace_ops(function, self._around)
+
+    @cached_property
+    def _guards(self) -> dict[Op, Kind | None]:
+        return cores_of_ops(self.flow.function)
 
     def pipe(self, op: Op) -> Pipe:
         return pipe_of(op)
@@ -92,6 +124,8 @@ class Synchronizer:
         return Path((pipe,) if (other := other_pipe_of(op, pipe)) is None else (pipe, other))
 
     def accesses(self, op: Op) -> Iterable[Access]:
+        if op.name in CROSSINGS:
+            return crossing_accesses(self.flow, self._spans, op)
         # a3 divides integers as floats, which it converts where they lie.
         writes_all = op.name in _REMAINDERS and self.flow.arch == "a3" and not op["dst"].tile.element.is_float
         written = (*_WRITTEN, "src") if _writes_source(op, self.flow.arch) else _WRITTEN
@@ -138,7 +172,11 @@ class Synchronizer:
     def _steps(self, block: Block) -> list[Step]:
         steps = []
         for op in block.ops:
-            if op.name in DATA_OPS:
+            if op.name in CROSSINGS:
+                steps.append(Step(op, tuple(self.accesses(op))))
+            elif self._core and SECTIONS.get(op.name, self._core) != self._core:
+                continue
+            elif op.name in DATA_OPS:
                 steps.append(Step(op, tuple(self.accesses(op)), self._path(op).events))
             elif op.name in BRANCHES:
                 steps.append(self.jump(op))
@@ -158,6 +196,8 @@ class Synchronizer:
         return self.schedule_type(steps, NEED_BARRIERS[self.flow.arch], self._taken)
 
     def _surround(self, op: Op, before: Sequence[Op], after: Sequence[Op] = ()) -> None:
+        if self._core and self._guards[op] is None:
+            before, after = _only_on(self._core, before), _only_on(self._core, after)
         self._around[op] = [*before, *self._around.get(op, (op,)), *after]
 
     def _insert(self, schedule: Schedule) -> None:

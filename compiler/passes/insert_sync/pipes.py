@@ -51,6 +51,4 @@ def pipe_of(op: Op) -> Pipe:
 
 def other_pipe_of(op: Op, pipe: Pipe) -> Pipe | None:
     """Return the pipe on which some sources put an op instead of `pipe`."""
-    if op.name == "pto.tfillpad" and pipe == Pipe.MTE2:
-        return Pipe.MTE1
-    return Pipe.FIX if op.name in ("pto.tmov", "pto.textract") and pipe == Pipe.MTE3 else None
+    return Pipe.MTE1 if op.name == "pto.tfillpad" and pipe == Pipe.MTE2 else None

@@ -1,9 +1,12 @@
 """The bytes that an operand may name, as ranges that err on the wide side."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from compiler.flow import Flow
+from compiler.passes.lower_rings import DIRECTION_OF_ENTRY
+from compiler.rings import CONSUMER_LOCS, local_bytes
 from compiler.scales import lies_beside_operand, side_of
 from compiler.storage import (
     box,
@@ -17,7 +20,8 @@ from compiler.storage import (
 )
 from compiler.windows import view_of
 from ptoir.ir import Op, Value
-from ptoir.types import Pointer, Tile, View
+from ptoir.rings import Direction, consumer_buffer
+from ptoir.types import Pointer, Scalar, Tile, View
 
 ANYWHERE = (-(1 << 64), 1 << 64)
 
@@ -41,6 +45,29 @@ class Spans:
             for op in flow.ops
         )
         self._found: dict[Value, tuple[Span, ...]] = {}
+        self._takers: dict[Value, list[Op]] = {}
+        """The pops and allocs that may move each root to a slot of a ring."""
+        for entry, ops in flow.rebound.items():
+            for root in flow.roots(entry):
+                if not isinstance(root.type, Pointer):
+                    self._takers.setdefault(root, []).extend(ops)
+
+    @cached_property
+    def shared(self) -> tuple[Span, ...]:
+        """All that another core can reach. On a5 a move may write its peer's tiles."""
+        pointers = (value for op in self.flow.ops for value in op.operands if isinstance(value.type, Pointer))
+        in_gm = (span for pointer in pointers if pointer.pointer.space == "gm" for span in self.of(pointer))
+        locs = CONSUMER_LOCS.values() if self.flow.arch == "a5" else ()
+        return (*dict.fromkeys(in_gm), *(Span(loc, *ANYWHERE) for loc in locs))
+
+    def of_slots(self, init: Op, direction: Direction) -> tuple[Span, ...]:
+        """Where the popped entries of a ring lie. Which slot one has is known only at run time."""
+        if (buffer := consumer_buffer(init, direction)) is None:
+            area = init["gm"]
+            return self.shared if isinstance(area.type, Scalar) else tuple(self._wholes(area))
+        start = self.flow.constant(buffer)
+        bounds = ANYWHERE if start is None else (start, start + local_bytes(init))
+        return (Span(CONSUMER_LOCS[direction], *bounds),)
 
     def of(self, value: Value) -> tuple[Span, ...]:
         if value not in self._found:
@@ -54,13 +81,20 @@ class Spans:
             yield Span(f"{side_of(value.tile)} scales", *ANYWHERE)
         elif op is not None and op.name == "pto.alloc_tile":
             yield from self._whole(value)
-        elif op is not None and (part := self._part(op)):
+        elif op is not None and (part := self._part(op)) and self._stays(value):
             yield part
         else:
-            for root in self.flow.roots(value):
-                yield from self._whole(root)
+            yield from self._wholes(value)
+
+    def _stays(self, value: Value) -> bool:
+        return not self._takers or self._takers.keys().isdisjoint(self.flow.roots(value))
+
+    def _wholes(self, value: Value) -> Iterator[Span]:
+        return (span for root in self.flow.roots(value) for span in self._whole(root))
 
     def _whole(self, root: Value) -> Iterator[Span]:
+        for op in self._takers.get(root, ()):
+            yield from self.of_slots(self.flow.definitions[op["ring"]], op.attrs[DIRECTION_OF_ENTRY])
         if isinstance(root.type, Pointer):
             is_apart = root.type.space == "gm" and not self._pointers_alias
             yield Span(root if is_apart else root.type.space, *ANYWHERE)

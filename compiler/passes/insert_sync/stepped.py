@@ -1,6 +1,6 @@
 """The ops whose pipes depend on the arch or on a mode, most of which raise flags between their own steps."""
 
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
 from compiler.flow import Flow
@@ -24,6 +24,9 @@ def _id_zero(*pipes: Pipe) -> frozenset[Event]:
 
 _BETWEEN_ALL = _id_zero(Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
 _VECTOR_AND_SCALAR = Path((Pipe.V, Pipe.S), _id_zero(Pipe.V, Pipe.S))
+_THROUGH_TILES = Path(
+    (Pipe.MTE2, Pipe.MTE3), frozenset(product(permutations((Pipe.MTE2, Pipe.MTE3), 2), (0, 1)))
+)
 
 
 def _of_table_op(op: Op, arch: Arch) -> Path:
@@ -47,6 +50,8 @@ def path_of(op: Op, arch: Arch) -> Path | None:
             return Path((Pipe.V, Pipe.S), _BETWEEN_ALL)
         case "pto.tget_scale_addr", _:
             return Path(())  # It only computes an address.
+        case "pto.comm.tput" | "pto.comm.tget", _:
+            return _THROUGH_TILES
         case "pto.tprefetch", _:
             return Path((Pipe.MTE2,))
         case "pto.tprint" | "pto.print", _:

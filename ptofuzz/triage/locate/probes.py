@@ -45,7 +45,7 @@ class Dependence:
         """The op that gives each value, as a result or as an argument of its block."""
         self._sources: dict[Value | Op, list[Value | Op]] = defaultdict(list)
         for function in module.functions:
-            for value, incoming in Flow(function, module.arch).incoming.items() if function.body.ops else ():
+            for value, incoming in Flow(function, module).incoming.items() if function.body.ops else ():
                 self._sources[value] += incoming
             self._survey(module, function.body, None)
 

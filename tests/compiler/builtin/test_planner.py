@@ -14,7 +14,7 @@ LOOP = "scf.for %i = %c0 to %n step %c1"
 
 def _addresses(body):
     module = plan_memory(kernel(body))
-    flow = Flow(module.functions[0], module.arch)
+    flow = Flow(module.functions[0], module)
     allocations = (op for op in flow.ops if op.name == "pto.alloc_tile")
     return {op.result.name: (flow.constants(op.all("addr")), byte_size(op.result.tile)) for op in allocations}
 
