@@ -3,7 +3,7 @@
 from ptoir.ir import Block, Function, Module, Op, Value
 from ptoir.types import Tile, View
 
-PLACING = ("pto.alloc_tile", "pto.alloc_multi_tile", "pto.tassign")
+PLACING = ("pto.alloc_tile", "pto.alloc_multi_tile", "pto.tassign", "pto.reserve_buffer")
 _FLAGS = frozenset(
     f"pto.{name}"
     for pair in ("set_flag wait_flag", "set_flag_dyn wait_flag_dyn", "record_event wait_event",
@@ -27,7 +27,10 @@ def is_called(function: Function, module: Module) -> bool:
 
 
 def uses_addresses(module: Module) -> bool:
-    return any("addr" in op.roles and op.name in PLACING for op in module.walk())
+    """Whether it is for level3: it gives the address of a tile, or of a reservation."""
+    return any(
+        ("addr" in op.roles or op.attrs.get("auto") is False) for op in module.walk() if op.name in PLACING
+    )
 
 
 def places_own_flags(module: Module) -> bool:
@@ -69,4 +72,5 @@ def fingerprint(module: Module) -> int:
             numbers[value] = len(numbers)
         return tuple([value.type for value in values])
 
-    return hash((module.arch, *[(f.kernel_kind, f.is_entry, of_block(f.body)) for f in module.functions]))
+    functions = [(f.kernel_kind, f.is_entry, of_block(f.body)) for f in module.functions]
+    return hash((module.arch, len(module.kernels), *functions))  # Names can make two kernels one pair.

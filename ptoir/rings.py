@@ -99,17 +99,19 @@ def rings(module: Module) -> tuple[tuple[End, ...], ...]:
     """Return the ends of each ring, in the order of the text. A sound ring has two.
 
     Ends belong together if they name one reservation for one direction, or have global entries and one id.
+    Lowered ends with neither are a ring if exactly two, on different kinds of core, state one `flag_base`.
     """
+    found = [End(each, op) for each in module.functions for op in each.body.walk() if op.name in INITS]
+    order = {end: place for place, end in enumerate(found)}
+    keyed = {end: set(_keys(end)) for end in found}
+    keyed |= _keyed_by_flags([end for end in found if not keyed[end]])
     groups: list[tuple[set[Hashable], list[End]]] = []
-    order: dict[End, int] = {}
-    for function in module.functions:
-        for init in (op for op in function.body.walk() if op.name in INITS):
-            order[end := End(function, init)] = len(order)
-            keys, ends = set(_keys(end)), [end]
-            for group in [group for group in groups if group[0] & keys]:
-                groups.remove(group)
-                keys, ends = keys | group[0], ends + group[1]
-            groups.append((keys, sorted(ends, key=order.__getitem__)))
+    for end, keys in keyed.items():
+        ends = [end]
+        for group in [group for group in groups if group[0] & keys]:
+            groups.remove(group)
+            keys, ends = keys | group[0], ends + group[1]
+        groups.append((keys, sorted(ends, key=order.__getitem__)))
     return tuple(sorted((tuple(ends) for _, ends in groups), key=lambda ends: order[ends[0]]))
 
 
@@ -127,3 +129,17 @@ def _keys(end: End) -> Iterator[Hashable]:
     for direction in directions(init):
         if (address := consumer_buffer(init, direction)) and address in reserved:
             yield *reservation_name(function, reserved[address]), direction
+
+
+def _keyed_by_flags(ends: list[End]) -> dict[End, set[Hashable]]:
+    """ptoas does not pair such ends, but the cores do. Its own IR has them once addresses are resolved."""
+    by_flags: dict[tuple[int, int], list[End]] = defaultdict(list)
+    for end in ends:
+        if "flag_base" in end.init.attrs:
+            by_flags[end.init.attrs["flag_base"], end.init.attrs["dir_mask"]].append(end)
+    return {
+        end: {("flags", *key)}
+        for key, alike in by_flags.items()
+        if len(alike) == 2 and {each.function.kernel_kind for each in alike} == {"cube", "vector"}
+        for end in alike
+    }

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ptofuzz.programs.arrays import Arrays, from_arrays, to_arrays
+from ptofuzz.programs.arrays import Arrays, from_arrays, rank_key, to_arrays
 from ptofuzz.support.errors import UsageError
 from ptoir.ir import Function, Module
-from ptoir.launch import Buffer, Segment
+from ptoir.launch import RANK_STRIDE, Buffer, Segment
+from ptoir.pairs import pair_of
 from reference.judge import judge
 from reference.results import Expectation, ExpectedBuffer, Knowledge
 from reference.tally import writes_only_undefined
@@ -17,7 +18,8 @@ from reference.tally import writes_only_undefined
 
 def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | None = None) -> Arrays:
     kernel = _chosen_kernel(module, function)
-    functions = (each if each is kernel else replace(each, is_private=True) for each in module.functions)
+    launched = pair_of(module, kernel) or (kernel,)
+    functions = (each if each in launched else replace(each, is_private=True) for each in module.functions)
     judgement = judge(replace(module, functions=tuple(functions)), fixed=from_arrays(module, kernel, inputs))
     if judgement.verdict != "valid":
         raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}")
@@ -33,7 +35,12 @@ def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | N
 
 
 def _chosen_kernel(module: Module, name: str | None) -> Function:
-    chosen = [kernel for kernel in module.kernels if name in (None, kernel.name)]
+    """A pair is chosen by the name of either function."""
+    chosen = [
+        kernel
+        for kernel in module.kernels
+        if name in (None, *(each.name for each in pair_of(module, kernel) or (kernel,)))
+    ]
     if len(chosen) != 1:
         names = ", ".join(kernel.name for kernel in module.kernels)
         raise UsageError(f"choose a kernel with --function: {names}" if names else "the file has no kernel")
@@ -47,12 +54,13 @@ def _outputs(module: Module, kernel: Function, run: Expectation) -> Arrays:
     )
     arrays = to_arrays(module, replace(run.launch, args=args))
     for index, expected in run.buffers.items():
-        name = kernel.args[index].name
         for known in expected.ranges:
+            rank, start = divmod(known.offset, RANK_STRIDE) if run.launch.ranks > 1 else (0, known.offset)
+            name = rank_key(kernel.args[index].name, rank)
             undefined = np.flatnonzero(known.knowledge == Knowledge.UNDEFINED)
             if undefined.size and name in arrays:
                 mask = arrays.setdefault(f"{name}@undefined", np.zeros(arrays[name].size, bool))
-                mask[known.offset // expected.element.size + undefined] = True
+                mask[start // expected.element.size + undefined] = True
     return arrays
 
 

@@ -56,7 +56,8 @@ def read_case(
         fixed |= from_arrays(module, kernel, its_own)
         unused = {key: array for key, array in unused.items() if key not in its_own}
     if strict and unused:
-        known = ", ".join(arg.name for kernel in module.kernels for arg in kernel.args) or "none"
+        taken = dict.fromkeys(arg.name for kernel in module.kernels for arg in parameters(module, kernel))
+        known = ", ".join(taken) or "none"
         raise UsageError(f"there is no argument '{next(iter(unused))}'; the arguments are {known}")
     return Case(
         module, fixed=fixed, text=text, options=named_in(run_line_words(text)).intersection(varied_options())

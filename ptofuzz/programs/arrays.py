@@ -1,9 +1,11 @@
 """A kernel's arguments as named NumPy arrays, and those in `.npz` files.
 
 A pointer is a flat array and a scalar has no axes. A buffer with large gaps is `name@size`, its length in
-elements, and one `name@offset` for each stretch that is not a gap.
+elements, and one `name@offset` for each stretch that is not a gap. Where several ranks run, `name` is
+rank 0's array and `name@rank1` the next one's.
 """
 
+import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,8 +17,8 @@ from numpy.typing import NDArray
 
 from ptofuzz.support.errors import UsageError
 from ptoir.ir import Function, Module
-from ptoir.launch import Argument, Buffer, Bytes, Launch, Segment, parameters
-from ptoir.types import Pointer, Scalar
+from ptoir.launch import MOST, RANK_STRIDE, RANKS, Argument, Buffer, Bytes, Launch, Segment, parameters
+from ptoir.types import I64, Pointer, Scalar
 from reference.interpreter.errors import BUFFER_LIMIT
 from reference.numerics.formats import dtype_of
 
@@ -25,6 +27,7 @@ Arrays = dict[str, NDArray[Any]]
 MAX_ARRAY_BYTES = 1 << 30
 """Of one file, unpacked."""
 _MAX_GAP_BYTES = 64 << 20
+_RANK = re.compile(r"rank([1-9]\d{0,8})(@undefined)?")
 _OTHER_FORMATS = {
     MAGIC_PREFIX: "it is one unnamed array, as numpy.save writes",
     b"\x80": "it is a pickle, which is never loaded",
@@ -39,8 +42,10 @@ def to_arrays(module: Module, launch: Launch) -> Arrays:
             arrays[arg.name] = np.array(given)
             continue
         dtype = dtype_of(arg.pointer.element)
-        if given.size - sum(data.size for _, data in given.segments) <= _MAX_GAP_BYTES:
-            arrays[arg.name] = given.read(0, given.size).view(dtype)
+        size, filled = _size_for_each(given, launch.ranks), sum(data.size for _, data in given.segments)
+        if size is not None and size * launch.ranks - filled <= _MAX_GAP_BYTES:
+            for rank in range(launch.ranks):
+                arrays[rank_key(arg.name, rank)] = given.read(rank * RANK_STRIDE, size).view(dtype)
         else:
             arrays[f"{arg.name}@size"] = np.array(given.size // dtype.itemsize)
             arrays |= {
@@ -49,33 +54,69 @@ def to_arrays(module: Module, launch: Launch) -> Arrays:
     return arrays
 
 
+def rank_key(name: str, rank: int) -> str:
+    return f"{name}@rank{rank}" if rank else name
+
+
+def _size_for_each(buffer: Buffer, ranks: int) -> int | None:
+    """Return the bytes of each rank's array, or None if arrays of one length cannot stand for the buffer."""
+    size = buffer.size - (ranks - 1) * RANK_STRIDE
+    ends = (start % RANK_STRIDE + data.size for start, data in buffer.segments)
+    return size if ranks == 1 or max(ends, default=0) <= size <= RANK_STRIDE else None
+
+
 def from_arrays(module: Module, kernel: Function, arrays: Mapping[str, Any]) -> dict[str, Argument]:
     """The arguments that the arrays give; those left out are absent."""
     types = {arg.name: arg.type for arg in parameters(module, kernel)}
     found: dict[str, Argument] = {}
     arrays = {key.removeprefix("%"): given for key, given in arrays.items()}
+    ranks = _ranks(arrays) if RANKS in types else 1
     for key, given in arrays.items():
         name, _, part = key.partition("@")
         declared = types.get(name)
         if not isinstance(declared, Scalar | Pointer):
             raise UsageError(f"@{kernel.name} has no argument '{name}'; it has {', '.join(types) or 'none'}")
         if part:
-            _check_part(name, part, declared, arrays)
+            _check_part(name, part, declared, arrays, ranks)
         if isinstance(declared, Scalar):
             found[name] = _number(name, given, declared)
         elif not part and isinstance(given, int | float):
             raise UsageError(f"{name} is a pointer, so it takes an array and not {given}")
         elif not part:
-            found[name] = Buffer.dense(_bytes(name, np.asarray(given), declared.element))
+            found[name] = _by_rank(name, arrays, declared.element, ranks)
         elif part == "size":
             found[name] = _sparse(name, arrays, declared.element)
     return found
 
 
-def _check_part(name: str, part: str, declared: Scalar | Pointer, arrays: Mapping[str, Any]) -> None:
+def _ranks(arrays: Mapping[str, Any]) -> int:
+    ranks = _number(RANKS, arrays.get(RANKS, 1), I64)
+    if ranks not in range(1, MOST[RANKS] + 1):
+        raise UsageError(f"{RANKS} must be from 1 to {MOST[RANKS]}, not {ranks}")
+    return int(ranks)
+
+
+def _by_rank(name: str, arrays: Mapping[str, Any], element: Scalar, ranks: int) -> Buffer:
+    """A rank without an array of its own gets a copy of rank 0's."""
+    keys = (key if (key := rank_key(name, rank)) in arrays else name for rank in range(ranks))
+    parts = [_bytes(key, np.asarray(arrays[key]), element) for key in keys]
+    if len({each.size for each in parts}) > 1:
+        raise UsageError(f"the arrays of {name} differ in length from rank to rank")
+    if ranks > 1 and parts[0].size > RANK_STRIDE:
+        raise UsageError(f"{name} is over the limit of {RANK_STRIDE >> 20} MiB for each rank")
+    segments = tuple(Segment(rank * RANK_STRIDE, data) for rank, data in enumerate(parts))
+    return Buffer(segments[-1].offset + parts[-1].size, segments)
+
+
+def _check_part(
+    name: str, part: str, declared: Scalar | Pointer, arrays: Mapping[str, Any], ranks: int
+) -> None:
     """Data that would be dropped without a word is a slip. `eval` writes the `undefined` part."""
-    if isinstance(declared, Scalar) or not (part in ("size", "undefined") or part.isdecimal()):
+    of_rank = _RANK.fullmatch(part)
+    if isinstance(declared, Scalar) or not (part in ("size", "undefined") or part.isdecimal() or of_rank):
         raise UsageError(f"'{name}@{part}' is no part of %{name}")
+    if of_rank and (int(of_rank[1]) >= ranks or name not in arrays):
+        raise UsageError(f"{name}@{part} needs {name} for rank 0, and {RANKS} above {of_rank[1]}")
     if part.isdecimal() and f"{name}@size" not in arrays:
         raise UsageError(f"the stretch {name}@{part} needs {name}@size")
     if part == "size" and name in arrays:

@@ -24,15 +24,21 @@ from ptofuzz.programs.edit.tensors import Tensor, Window, known, tensors
 from ptoir.dialect import OPS
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.op_table import PLAINER_OPS, USAGE, ops_that
+from ptoir.op_table.cores import NAMES as CORE_OPS
+from ptoir.rings import FRONT_END_INITS, INITS, RESERVATIONS, has_global_entries, rings
 from ptoir.types import F32, FP4_PAIRS, SCALARS, Pointer, Scalar, Tile, View
 from reference.geometry.tiles import layout
 
 SCAFFOLDING = frozenset(
     {"arith.constant", *ALLOCATIONS, "pto.make_tensor_view", "pto.partition_view", *TERMINATORS}
+    | {*RESERVATIONS, "pto.declare_global"}
 )
 """Ops that only name things."""
-PLUMBING = frozenset({"pto.tload", "pto.tstore", "pto.store_scalar", "arith.index_cast", "arith.extui"})
-"""Ops that any program needs to take its inputs and show its results."""
+PLUMBING = frozenset(
+    {"pto.tload", "pto.tstore", "pto.store_scalar", "arith.index_cast", "arith.extui"}
+    | {*FRONT_END_INITS, "pto.set_ffts"}
+)
+"""Ops that any program needs to take its inputs and show its results, or to reach another core."""
 STRUCTURE = frozenset({*ops_that("loops", "branches", "nests", "calls"), *TILE_VIEWS, *CHOOSERS})
 """Ops that an analysis of who uses which bytes must see through."""
 
@@ -100,6 +106,7 @@ def detail_traits(module: Module) -> Counter[str]:
     """Count the traits other than ops. Callers share the result, and must not change it."""
     found = Counter(trait for function in module.functions for trait in _of_function(function))
     several = len(module.functions) > 1
+    found["several rings"] = several and len(rings(module)) > 1
     return found + Counter({module.arch: module.arch != "a3", "several functions": several})
 
 
@@ -149,6 +156,8 @@ def _of_tile(tile: Tile) -> Iterator[str]:
 
 def _of_op(flow: Flow, op: Op) -> Iterator[str]:
     yield from (key for key in OPTIONS if op.attrs.get(key, False) not in DEFAULT_WORDS)
+    if op.name in CORE_OPS:
+        yield from _between_cores(flow, op)
     if "coalesce" in OPS[op.name].attrs and op.attrs.get("coalesce") != "row":
         yield "by elements" if "coalesce" in op.attrs else "inferred coalesce"
     if converts_from_acc(op):
@@ -174,6 +183,28 @@ def _of_op(flow: Flow, op: Op) -> Iterator[str]:
             yield "strided sub-tile"
     if is_data(op) and "acc" not in op.roles and _is_in_place(flow, op):
         yield "in place"
+
+
+def _between_cores(flow: Flow, op: Op) -> Iterator[str]:
+    """The plainest ring carries whole tiles one way, unconverted. Its number of slots is a size."""
+    attrs = op.attrs
+    holds = {
+        "split entry": attrs.get("split", 0) != 0,
+        "split by columns": attrs.get("split") in (2, 4),
+        "odd split": attrs.get("split") in (3, 4),
+        "given lane": "lane" in op.roles,
+        "two-way ring": attrs.get("dir_mask") == 3,
+        "global entries": op.name in INITS and has_global_entries(op),
+        "local_slot_num": "local_slot_num" in attrs,
+        "acc_push_epilogue": "quant" in attrs,
+        "pre_quant": attrs.get("quant", "no_convert") != "no_convert",
+        "pre_relu": attrs.get("relu", "no_relu") != "no_relu",
+        "addr": attrs.get("auto") is False,
+        "ffts_mode": "ffts_mode" in attrs,
+        "soft syncall": attrs.get("mode") == "soft",
+        RUN_TIME + "flag id": "flag" in op.roles and known(flow.numbers(op, "flag")) is None,
+    }
+    return (trait for trait, does in holds.items() if does)
 
 
 def _is_in_place(flow: Flow, op: Op) -> bool:

@@ -64,6 +64,9 @@ _NOTIFY = Spelling("cores", "dst:view|window value:int", {"notifyOp": ("atomic_a
 _WAIT = Spelling("cores", "src:view|window value:int", {"cmp": COMPARE_MODES})
 _TEST = _WAIT._replace(operands=f"{_WAIT.operands} -> i1")
 
+_SETS_TABLE = Usage("configures", "several", "rigid", "fixed", "none")
+_COPIES = Usage("writes", "several", "rigid", "fixed", "always")
+
 
 def _rows(names: str, spelling: Spelling, effect: Effect, pipe: PipeClass, form: str) -> list[Row]:
     return rows(names, spelling, Usage(effect, pipe, "none", "fixed", "none"), form, ALONE, OWN_RECIPE)
@@ -87,8 +90,8 @@ ROWS = (
     _front_end("pto.tpop_from_aic", f"{_VALID} {_LANE} -> tile|view", "receives"),
     _front_end("pto.tpop_from_aiv", f"{_VALID} -> tile|view", "receives"),
     _front_end("pto.tfree_from_aic pto.tfree_from_aiv", "src?:tile|view", "signals"),
-    _rows("pto.set_quant_scalar", _QUANT_SCALAR, "configures", "none", "fixpipe-pushes"),
-    _rows("pto.set_quant_vector", _QUANT_VECTOR, "configures", "several", "fixpipe-pushes"),
+    _rows("pto.set_quant_scalar", _QUANT_SCALAR, "configures", "several", "fixpipe-pushes"),
+    rows("pto.set_quant_vector", _QUANT_VECTOR, _SETS_TABLE, "fixpipe-pushes", ALONE, OWN_RECIPE),
     _rows("pto.initialize_l2g2l_pipe", _THROUGH_GM, "configures", "none", "lowered-rings"),
     _rows("pto.initialize_l2l_pipe", _DIRECT, "configures", "none", "lowered-rings"),
     _rows("pto.declare_global", Spelling("views", "-> view", {}), "declares", "none", "lowered-rings"),
@@ -103,8 +106,8 @@ ROWS = (
     _rows("pto.wait_cross_block", _FLAG, "signals", "none", "named-flags"),
     _rows("pto.set_intra_block pto.wait_intra_block", _FLAG, "signals", "none", "named-flags"),
     _rows("pto.syncall", _SYNCALL, "signals", "none", "syncall"),
-    _rows("pto.comm.tput", _PUT, "writes", "several", "ranks"),
-    _rows("pto.comm.tget", _GET, "writes", "several", "ranks"),
+    rows("pto.comm.tput", _PUT, _COPIES, "ranks", ALONE, OWN_RECIPE),
+    rows("pto.comm.tget", _GET, _COPIES, "ranks", ALONE, OWN_RECIPE),
     _rows("pto.comm.tnotify", _NOTIFY, "signals", "none", "ranks"),
     _rows("pto.comm.twait", _WAIT, "signals", "none", "ranks"),
     _rows("pto.comm.ttest", _TEST, "reads", "none", "ranks"),

@@ -78,8 +78,14 @@ def _front_end_init(reader: Reader, op: Written) -> None:
 
 
 def _lowered_init(reader: Reader, op: Written) -> None:
+    def operand() -> None:
+        op.operands.append(reader.read_value())
+        reader.need(":")
+        position = reader.here
+        reader.declare(op.operands[-1], reader.read_area_type(), position)
+
     _clauses(reader, op)
-    reader.enclosed("()", lambda: _typed_value(reader, op))
+    reader.enclosed("()", operand)
     _finish(reader, op)
 
 

@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # Nearly every type of a kernel: with no string, comment or bracket inside, it needs no scan by xDSL.
 _PLAIN_TYPE = re.compile(r"!(pto\.\w+)<([\w=,? ]*+)>")
+_FLAT_MEMREF = re.compile(r"memref<(?:\?|\d+)x([a-z]+\d+), *#pto\.address_space<gm>>")
 
 
 class Name(NamedTuple):
@@ -125,8 +126,16 @@ class Reader(BoundedParser):
         position = self.here
         return self._dialect_type("pto.ptr", self._parse_dialect_symbol_body(), position)
 
+    def read_area_type(self) -> Type:
+        """Read a type where a ring's slots may be passed, which older files do as a flat `memref` in GM."""
+        if flat := _FLAT_MEMREF.match(self._text, self.pos):
+            position = self.here
+            self._resume_from(flat.end())
+            return self._dialect_type("pto.ptr", flat[1], position)
+        return self.read_type()
+
     def read_attributed_type(self) -> Type:
-        found = self.read_type()
+        found = self.read_area_type()
         self.read_attrs()
         return found
 

@@ -12,6 +12,7 @@ from ptoir.op_table import (
     TABLE,
     calls,
     columns,
+    cores,
     elementwise,
     indexed,
     memory,
@@ -43,7 +44,7 @@ def test_no_column_has_a_default():
 def test_no_op_has_two_rows():
     names = [
         row.spec.name
-        for part in (memory, elementwise, tiles, indexed, quantize, scalar, slots, calls)
+        for part in (memory, elementwise, tiles, indexed, quantize, scalar, slots, calls, cores)
         for rows in part.ROWS
         for row in rows
     ]
@@ -54,7 +55,8 @@ def test_no_op_has_two_rows():
 def test_the_usage_suits_the_operands(name):
     spec, usage, roles = TABLE[name].spec, TABLE[name].usage, _roles(name)
     assert _roles(name, "tile") <= {*_READ_ROLES, *columns.WRITTEN_ROLES}, "say whether the role is written"
-    assert (usage.effect in ("writes", "updates")) == ("dst" in roles)
+    may_have_dst = usage.effect in ("receives", "signals")
+    assert may_have_dst or (usage.effect in ("writes", "updates")) == ("dst" in roles)
     assert (usage.tmp != "none") == ("tmp" in roles)
     assert (usage.pipe != "none") == (spec.family in DATA_FAMILIES)
     assert usage.shapes != "none" or spec.family not in DATA_FAMILIES or not _roles(name, "tile")

@@ -201,10 +201,10 @@ def test_a_value_is_not_seen_outside_its_region():
 @pytest.mark.parametrize(
     ("line", "named"),
     [
-        ("pto.comm.twait(%x : index)", "pto.comm.twait"),
+        ("pto.comm.treduce(%x : index)", "pto.comm.treduce"),
         ('"vendor.op"() : () -> ()', "vendor.op"),
         ("%m = memref.alloc() : memref<8xf32>", "memref.alloc"),
-        ("%p = pto.alloc_tile : !pto.pipe", "!pto.pipe"),
+        ("%p = pto.alloc_tile : !pto.async_event", "!pto.async_event"),
     ],
 )
 def test_what_is_unknown_is_named(line, named):

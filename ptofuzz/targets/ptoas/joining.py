@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from compiler.symbols import cpp_symbol
 from ptofuzz.targets.lines import op_on, quoted
-from ptoir.ir import Function, Module
+from ptoir.ir import Function, Module, Op
 from ptoir.query import has_micro_ops
 from ptoir.rewrite import rename_functions
 from ptoir.rings import INITS, has_global_entries
@@ -21,9 +21,13 @@ def can_join(module: Module) -> bool:
     """Whether both compilers keep its names as they are, so that the C++ can be told apart by them."""
     names = [function.name for function in module.functions]
     is_plain = all(cpp_symbol(name) == name and name[-1] != "_" and not _MARK.search(name) for name in names)
-    # Global entries pair by their id, across all the functions of a module.
-    pairs_by_id = any(op.name in INITS and has_global_entries(op) for op in module.walk())
-    return is_plain and len(module.kernels) == 1 and not has_micro_ops(module) and not pairs_by_id
+    is_alone = has_micro_ops(module) or any(map(_pairs_by_number, module.walk()))
+    return is_plain and len(module.kernels) == 1 and not is_alone
+
+
+def _pairs_by_number(op: Op) -> bool:
+    """Whether it is the end of a ring that would find its peers in every program of a call."""
+    return op.name in INITS and (has_global_entries(op) or "flag_base" in op.attrs)
 
 
 def joined(modules: Sequence[Module]) -> Module:
