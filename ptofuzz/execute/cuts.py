@@ -5,14 +5,17 @@ from collections.abc import Collection, Iterator
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.cutting import cost, cut, with_small_tiles
+from ptofuzz.programs.cutting import cost, cut, with_few_entries, with_small_tiles
 from ptoir.ir import Module
 from ptoir.query import fingerprint, op_names
+from ptoir.rings import rings
 from reference.tally import tally
 
 _LIGHT = 50_000
 """A cost that most generated programs stay below."""
 _MOST_FOR_A_CUT = 4 * _LIGHT
+_MOST_WITH_RINGS = 10 * _LIGHT
+"""Tiles that pass through a ring keep their size."""
 _SIDES = (32, 64)
 _CUTS, _ATTEMPTS = 2, 8
 _LEAST_COMPARED = 0.5
@@ -25,6 +28,10 @@ def is_light(module: Module) -> bool:
 def cuts_of(case: Case, harness: Harness, choices: Choices, ops: Collection[str] = ()) -> list[Case]:
     """Return up to two different cuts, each with one of the `ops` if any are given."""
     cuts: dict[int, Case] = {}
+    if rings(case.module) and not (ops and op_names(case.module).isdisjoint(ops)):
+        whole = with_few_entries(case.module, choices)
+        if cost(whole) <= _MOST_WITH_RINGS and (found := _proven(Case(whole), harness)):
+            cuts[fingerprint(whole)] = found
     for _ in range(_ATTEMPTS):
         piece = cut(case.module, choices, ops)
         if piece is None or (ops and op_names(piece).isdisjoint(ops)):

@@ -3,14 +3,14 @@
 The ops keep their order, their regions and their addresses, which is what sync analysis and planners see.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from math import prod
 
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.dead_code import is_output, sliced, without_unused_arguments
-from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import (
     LOOPS,
     TRANSFERS,
@@ -27,6 +27,10 @@ from ptofuzz.programs.edit.tidy import with_constants_first
 from ptofuzz.programs.edit.well_formed import is_well_formed
 from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.op_table import USAGE
+from ptoir.pairs import pair_of
+from ptoir.rewrite import map_functions
+from ptoir.rings import DIRECTION, STEP, entry_of
+from ptoir.types import I64
 
 _DATA_OPS = (3, 12)
 _TRIPS, _TRIPS_WHEN_NESTED = (2, 2, 3), (1, 2, 2)
@@ -50,16 +54,56 @@ def cut(module: Module, choices: Choices, around: Collection[str] = ()) -> Modul
     """Return a stretch of one kernel, near one of the ops `around` if it has any. It may not be valid."""
     if not module.kernels:
         return None
-    flow = Flow(choices.pick(module.kernels))
+    kernel = choices.pick(module.kernels)
+    if pair := pair_of(module, kernel):
+        kernel = _without_rings(Flow(choices.pick(pair)))
+    flow = Flow(kernel)
     if not (kept := _stretch(flow, choices, around)):
         return None
     flow = Flow(_only(flow, _with_producers(flow, kept)))
-    kernel = _with_short_loops(Flow(sliced(flow, filter(is_output, flow.ops))), choices)
+    flow = Flow(sliced(flow, filter(is_output, flow.ops)))
+
+    def trips(loop: Op) -> int:
+        is_nested = any(each.name in LOOPS for each in flow.enclosing(loop))
+        return choices.pick(_TRIPS_WHEN_NESTED if is_nested else _TRIPS)
+
+    kernel = _with_short_loops(flow, trips)
     kernel = with_constants_first(without_unused_arguments(kernel))
     if not is_well_formed(kernel):
         return None
     has_calls = any(op.name == "func.call" for op in kernel.body.walk())
     return replace(module, functions=(*(f for f in module.functions if has_calls and f.is_private), kernel))
+
+
+def with_few_entries(module: Module, choices: Choices) -> Module:
+    """Return a whole program with short loops. Those on a ring get one length, to keep its ends in step."""
+    most = choices.pick(_TRIPS)
+
+    def trips(loop: Op) -> int:
+        return most if any(op.name in STEP for op in loop.regions[0].walk()) else 1
+
+    return map_functions(module, lambda function: _with_short_loops(Flow(function), trips))
+
+
+def _without_rings(flow: Flow) -> Function:
+    """Let one function of a pair stand alone: it loads what it popped, and stores what it pushed."""
+    editor = Editor(flow)
+    bases = {op.attrs["location"]: op.attrs.get("base") for op in flow.named("pto.reserve_buffer")}
+    for op in flow.named(*DIRECTION):
+        entry = entry_of(op)
+        if STEP[op.name] == "free":
+            editor.remove(op)
+        elif entry and is_tile(entry) and STEP[op.name] == "push":
+            editor.replace(
+                op, *transfers.store(editor, entry, flow.valid_shape(entry, op) or entry.tile.shape)[1]
+            )
+        elif entry and is_tile(entry):
+            valid = flow.valid_shape(entry, op) or entry.tile.shape
+            made = replace(transfers.allocation(editor, entry.tile, valid), results=(entry,))
+            if (base := bases.get(entry.tile.loc)) is not None:
+                made = with_operands(made, addr=editor.constant(base, I64))
+            editor.replace(op, made, *transfers.load(editor, entry, valid)[1])
+    return editor.finish()
 
 
 def with_small_tiles(module: Module, limit: int) -> Module:
@@ -153,11 +197,10 @@ def _trips(flow: Flow, loop: Op) -> int | None:
     return None
 
 
-def _with_short_loops(flow: Flow, choices: Choices) -> Function:
+def _with_short_loops(flow: Flow, most_trips: Callable[[Op], int]) -> Function:
     editor = Editor(flow)
     for loop in flow.named("scf.for"):
-        is_nested = any(each.name in LOOPS for each in flow.enclosing(loop))
-        most, of = choices.pick(_TRIPS_WHEN_NESTED if is_nested else _TRIPS), loop["upper"].scalar
+        most, of = most_trips(loop), loop["upper"].scalar
         lower, step = flow.numbers(loop, "lower", "step")
         trips = _trips(flow, loop)
         if not isinstance(step, int) or (trips is not None and trips <= most):
