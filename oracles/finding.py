@@ -9,6 +9,9 @@ from ptoir.launch import Launch
 Blame = Literal["compiler", "simulator", "unknown"]
 
 NEVER_ENDS = "the kernel never ends"
+RING_SLOT, BETWEEN_CORES = "unordered ring slot", "unordered between cores"
+CORES_STUCK, FOREIGN_PIPE = "deadlock between cores", "on a pipe that its core lacks"
+"""The keys of races that need cores. A call follows the third, and a kind of event precedes the last."""
 NEGATIVE_BOUND = "negative loop bound"
 """A circumstance: a loop that runs too often or not at all can give any symptom."""
 PLANNED = "planned addresses"
@@ -51,6 +54,8 @@ class Step:
     pipe: str
     """`ALL` for a full barrier."""
     text: str
+    core: str = ""
+    """Such as `lane 1 of block 0`. Empty in a launch of one core."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +64,7 @@ class Race:
 
     steps: tuple[Step, ...]
     marked: tuple[int, ...]
-    """The positions in `steps` of the two ops, or of the flag."""
+    """The positions in `steps` of the two ops, of the flag, or of the waits of a deadlock."""
     where: str
     """The bytes that both ops touch; empty for a flag."""
     missing: str
@@ -92,6 +97,14 @@ class Finding:
     def symptom(self) -> tuple[Kind, str]:
         """Its kind and key. Several bugs may share one."""
         return self.kind, self.key
+
+    @property
+    def may_be_by_hand(self) -> bool:
+        """Whether it is a race that the kernel's author can cause without placing a single local flag."""
+        is_in_gm = self.key == RING_SLOT and self.race is not None and "%" in self.race.where
+        return self.kind == "race" and (
+            is_in_gm or self.key == BETWEEN_CORES or self.key.endswith(FOREIGN_PIPE)
+        )
 
     @property
     def summary(self) -> str:

@@ -29,7 +29,7 @@ class KindRow(NamedTuple):
 
 KINDS: dict[Kind, KindRow] = {
     "divergence": KindRow("The kernel computes a wrong result", "wrong-code", "result", "emitter"),
-    "race": KindRow("The pipes are not kept in order", "wrong-code", "order", "passes"),
+    "race": KindRow("Pipes or cores are not kept in order", "wrong-code", "order", "passes"),
     "fault": KindRow("The kernel traps or never ends", "wrong-code", "result", "emitter"),
     "nondeterminism": KindRow("The same input gives different output", "wrong-code", "compilation", "passes"),
     "crash": KindRow("The compiler dies", "crash", "compilation", "passes", True),

@@ -8,6 +8,7 @@ from oracles.compare import first_mismatch
 from oracles.diagnostics import normalize
 from oracles.finding import NEGATIVE_BOUND, NEVER_ENDS, Finding
 from oracles.races import check_order
+from oracles.races.deadlocks import deadlock_of
 from ptoir.ir import Module
 from reference.results import Expectation, Judgement
 from reference.rules import INVALIDATING
@@ -39,7 +40,7 @@ class Checked(NamedTuple):
 def check_execution(
     module: Module, judgement: Judgement, execution: Execution, *, orders_gm: bool = True
 ) -> Checked:
-    """The first failure among the launches: a trap or a wrong result, else a race, else a suspicion.
+    """The first failure among the launches: a stop or a wrong result, else a race, else a suspicion.
 
     Races are far more common, and programs that compute the right result show them just as well.
     """
@@ -50,6 +51,8 @@ def check_execution(
     wrong = min(filter(None, findings), key=_doubts, default=None)
     if wrong and not wrong.is_suspicion:
         return Checked(wrong)
+    if any(run.status == "deadlocked" for _, run in runs):
+        return Checked(wrong)  # A trace that ends midway has flags without their partners.
     order = check_order(module, runs, orders_gm=orders_gm)
     unchecked = tuple(
         (*doubts, *map(_doubt_of, overlaps(run.trace)))
@@ -76,12 +79,15 @@ def _doubts(finding: Finding) -> tuple[bool, bool]:
 def _check_run(module: Module, expectation: Expectation, run: Run) -> Finding | None:
     launch = expectation.launch
     circumstances = frozenset([NEGATIVE_BOUND] if expectation.has_negative_bound else [])
+    names = [arg.name for arg in module.function(launch.kernel).args]
+    if run.status == "deadlocked" and (deadlock := deadlock_of(expectation, run, names)):
+        return deadlock
     if run.status != "finished":
-        actual = run.diagnostic if run.status == "trapped" else NEVER_ENDS
+        actual = NEVER_ENDS if run.status == "hung" else run.diagnostic
         return Finding(
             "fault", normalize(actual), "a run to the end", actual, launch=launch, circumstances=circumstances
         )
-    mismatch = first_mismatch([arg.name for arg in module.function(launch.kernel).args], expectation, run)
+    mismatch = first_mismatch(names, expectation, run)
     if mismatch is None:
         return None
     spoilings = [_spoiling(each) for each in overlaps(run.trace) if each.is_fatal]

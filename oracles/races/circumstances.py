@@ -10,6 +10,7 @@ NO_TRIP, NO_EVENT_ID, SHIFTED = "zero-trip loop", "event ids exhausted", "shifte
 HAZARDS = ("read after write", "write after read", "write after write")
 OF_GM, WITH_FP = " of GM", "with fp"
 WITHIN_V = "vector barrier"
+PUSH, POP = "TPUSH", "TPOP"
 _FEWEST_IDS = 7
 """A compiler may keep one of the eight back."""
 _BODIES = {"scf.for": 0, "scf.while": 1}
@@ -40,7 +41,7 @@ def odd_route(op: Operation) -> str | None:
     """For an op whose pipe or operands are not those of its family, which a compiler must know one by one."""
     memories = {access.memory for access in op.accesses}
     is_fill_of_mat = memories == {"mat"}
-    crosses_cores = "vec" in memories and not memories.isdisjoint(("mat", "acc"))
+    crosses_cores = "vec" in memories and not memories.isdisjoint(("mat", "acc")) and op.name != PUSH
     if op.pipe == S or op.name == "TCI" or is_fill_of_mat or crosses_cores:
         return f"{op.name} on {PIPES[op.pipe]}"
     uses = {access.use for access in op.accesses if access.memory == "scaling"}

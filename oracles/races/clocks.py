@@ -1,7 +1,7 @@
 """The pipes of one core as queues, each with a vector clock, under one reading of what is in doubt."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple, cast, get_args
 
@@ -10,12 +10,16 @@ from compiler.trace import (
     FIX,
     MTE3,
     PIPES,
+    Access,
+    Await,
+    Barrier,
     Event,
     Flag,
     GetBuf,
     M,
     Memory,
     Operation,
+    Raise,
     ReleaseBuf,
     S,
     SetFlag,
@@ -28,18 +32,16 @@ from oracles.races.history import History, conflict
 from oracles.races.tokens import Turn, turns_of
 
 Clock = list[int]
-"""For each pipe, the position of its last op that is known to be complete."""
-Doubt = Literal["chain", "inner order", "bare set", "phase", "two cores", "nested token"]
+"""For each pipe of each core, the position of its last op that is known to be complete."""
+Doubt = Literal["chain", "inner order", "bare set", "phase", "two cores", "nested token", "drain", "twins"]
 """An order that the sources neither establish nor rule out."""
 DOUBTS: frozenset[Doubt] = frozenset(get_args(Doubt))
 
-_NOTHING: Clock = [-1] * len(PIPES)
-
 
 class Hazard(NamedTuple):
-    kind: Literal["unordered", "deadlock", "left raised", "not held"]
+    kind: Literal["unordered", "deadlock", "left raised", "not held", "foreign pipe"]
     positions: tuple[int, ...]
-    """Of the two ops, or of the flag or token."""
+    """Of the two ops, of the flag or token, or of the wait at which each core stands."""
 
 
 class Rules(NamedTuple):
@@ -51,40 +53,57 @@ class Rules(NamedTuple):
     trusted: frozenset[Doubt] = DOUBTS
     """The doubtful orders that are taken to hold."""
     absent: frozenset[int] = frozenset()
-    """The positions of the events that do not happen: lost sets, and the ops of the other core."""
-    foreign: frozenset[int] = frozenset()
-    """The positions of the flags and barriers that may be the other core's, and then order nothing here."""
+    """The positions of the sets that are lost."""
+    shares_gm: bool = True
+    """Whether the accesses of different cores to global memory are held against each other."""
+
+
+class Shared:
+    """What the cores of a launch have in common during one pass."""
+
+    def __init__(self, cores: int = 1) -> None:
+        self.nothing: Clock = [-1] * (cores * len(PIPES))
+        self.histories: defaultdict[object, dict[tuple[int, Use], History]] = defaultdict(dict)
+        """For each memory, by a pipe's place in a clock and its use."""
+        self.fired: dict[int, Clock] = {}
+        """What is complete with each raise that has fired, by its number."""
+        self.races: deque[Hazard] = deque()
 
 
 def hazards(events: Sequence[Event], rules: Rules | None = None) -> Iterator[Hazard]:
-    """Yield the hazards of a trace in the order in which they arise. Each set is counted."""
-    return _Core(events, rules or Rules()).run()
+    """Yield the hazards of one core's trace in the order in which they arise. Each set is counted."""
+    return Pipes(events, rules or Rules(), Shared()).run()
 
 
-class _Core:
-    def __init__(self, events: Sequence[Event], rules: Rules) -> None:
-        self._events = events
-        self._rules = rules
-        self._muted = frozenset() if "two cores" in rules.trusted else rules.foreign
-        self._last = _NOTHING.copy()
-        self._clocks = [_NOTHING.copy() for _ in PIPES]
+class Pipes:
+    """The pipes of the core that has this number in its launch."""
+
+    def __init__(self, events: Sequence[Event], rules: Rules, shared: Shared, number: int = 0) -> None:
+        self._events, self._rules = events, rules
+        self._histories, self._fired, self._races = shared.histories, shared.fired, shared.races
+        self._base = number * len(PIPES)
+        """Where its pipes begin in a clock."""
+        self._last = shared.nothing.copy()
+        """What is complete once all its pipes have finished what they were given."""
+        self._clocks = [shared.nothing.copy() for _ in PIPES]
         self._held: dict[int, deque[int]] = {}
         """The pipes that stand at a wait, with all that is queued on each."""
         self._raised: defaultdict[Flag, deque[tuple[int, Clock]]] = defaultdict(deque)
-        self._histories: defaultdict[object, dict[tuple[int, Use], History]] = defaultdict(dict)
-        self._phases = {M: _NOTHING, FIX: _NOTHING}
+        self._phases = {M: shared.nothing, FIX: shared.nothing}
         """What is complete with the last op that has a phase, on each of the two pipes that have such ops."""
-        self._races: deque[Hazard] = deque()
         self._unreleased: set[int] = set()
         """The positions of the get_bufs that have run, and whose rls_buf has not."""
 
+    def _own(self) -> Iterable[tuple[int, Event]]:
+        return enumerate(self._events)
+
     @cached_property
     def _ever_set(self) -> set[Flag]:
-        return {event.flag for event in self._events if type(event) is SetFlag}
+        return {event.flag for _, event in self._own() if type(event) is SetFlag}
 
     @cached_property
     def _turns(self) -> dict[int, Turn]:
-        return turns_of(self._events)
+        return turns_of(self._own())
 
     def run(self) -> Iterator[Hazard]:
         absent, may_go_on = self._rules.absent, self._rules.is_cut
@@ -107,7 +126,11 @@ class _Core:
             return
         if self._held:
             yield Hazard("deadlock", (min(queue[0] for queue in self._held.values()),))
-        elif left := [sets[0][0] for sets in self._raised.values() if sets] or [*self._unreleased]:
+        else:
+            yield from self.left_raised()
+
+    def left_raised(self) -> Iterator[Hazard]:
+        if left := [sets[0][0] for sets in self._raised.values() if sets] or [*self._unreleased]:
             yield Hazard("left raised", (min(left),))
 
     def _release(self) -> None:
@@ -125,10 +148,9 @@ class _Core:
             self._operate(position, event)
         elif type(event) is SetFlag:
             if event.flag.joins_two_pipes:
-                clock = _NOTHING if position in self._muted else self._finished(pipe)
-                self._raised[event.flag].append((position, clock))
+                self._raised[event.flag].append((position, self._finished(pipe)))
                 if "bare set" in self._rules.trusted:
-                    self._clocks[pipe][pipe] = self._last[pipe]
+                    self._clocks[pipe][self._base + pipe] = self._last[self._base + pipe]
         elif type(event) is WaitFlag:
             if not event.flag.joins_two_pipes:
                 if pipe != ALL and event.flag not in self._ever_set:
@@ -138,24 +160,28 @@ class _Core:
             elif not (sets := self._raised[event.flag]):
                 return False
             else:
-                clock = sets.popleft()[1]
-                self._learn(pipe, _NOTHING if position in self._muted else clock)
+                self._learn(pipe, sets.popleft()[1])
+        elif type(event) is Barrier:
+            if pipe != ALL:
+                self._clocks[pipe][self._base + pipe] = self._last[self._base + pipe]
+            elif self._held:
+                return False
+            else:
+                self._clocks = [self._last.copy() for _ in PIPES]
         elif type(event) is GetBuf:
             return self._get(position, event)
         elif type(event) is ReleaseBuf:
             if turn := self._turns.get(position):
-                turn.release(_NOTHING if position in self._muted else self._finished(pipe))
+                turn.release(self._finished(pipe))
                 self._unreleased.remove(turn.get)
             else:
                 self._races.append(Hazard("not held", (position,)))
-        elif position in self._muted:
-            pass
-        elif pipe == ALL:
-            if self._held:
+        elif type(event) is Raise:
+            if pipe == ALL and self._held:
                 return False
-            self._clocks = [self._last.copy() for _ in PIPES]
-        else:
-            self._clocks[pipe][pipe] = self._last[pipe]
+            self._fired[event.number] = self._released_by(event)
+        elif type(event) is Await:
+            return self._await(event)
         return True
 
     def _get(self, position: int, event: GetBuf) -> bool:
@@ -163,67 +189,82 @@ class _Core:
         if turn.before and event.mode == 0:
             if not turn.before.is_over:
                 return False
-            if position not in self._muted and (not turn.is_nested or "nested token" in self._rules.trusted):
+            if not turn.is_nested or "nested token" in self._rules.trusted:
                 self._learn(event.pipe, turn.before.clock)
         self._unreleased.add(position)
+        return True
+
+    def _released_by(self, event: Raise) -> Clock:
+        return self._last.copy() if event.pipe == ALL else self._finished(event.pipe)
+
+    def _await(self, event: Await) -> bool:
+        if event.missing is not None or not all(number in self._fired for number in event.raises):
+            return False
+        if event.raises:
+            clock = [*map(max, zip(*(self._fired[number] for number in event.raises), strict=True))]
+            self._learn(event.pipe, clock)
+            self._last = list(map(max, self._last, clock))
         return True
 
     def _finished(self, pipe: int) -> Clock:
         """Return what is complete once a pipe has finished all that it was given."""
         clock = self._clocks[pipe].copy()
-        clock[pipe] = self._last[pipe]
+        clock[self._base + pipe] = self._last[self._base + pipe]
         return clock
 
     def _learn(self, pipe: int, clock: Clock) -> None:
         # S issues for all the pipes, so what it has waited for precedes all that follows.
         for each in range(len(PIPES)) if pipe in (S, ALL) else (pipe,):
-            self._clocks[each] = list(map(max, self._clocks[each], clock))
+            self._clocks[each] = [a if a > b else b for a, b in zip(self._clocks[each], clock)]  # noqa: B905
 
     def _operate(self, position: int, op: Operation) -> None:
-        pipe, trusted = op.pipe, self._rules.trusted
+        pipe, trusted, base = op.pipe, self._rules.trusted, self._base
         inner = op.inner if op.inner == "last barrier" or "inner order" in trusted else ""
-        if inner == "barrier":
-            self._clocks[V][V] = self._last[V]
-        elif inner == "flags":
-            self._clocks[V][V], self._clocks[V][S] = self._last[V], self._last[S]
+        if inner in ("barrier", "flags"):
+            self._clocks[V][base + V] = self._last[base + V]
+        if inner == "flags":
+            self._clocks[V][base + S] = self._last[base + S]
             self._learn(S, self._clocks[V])
         has_phase = op.has_phase and "phase" in trusted and pipe in self._phases
         if has_phase:
             self._learn(pipe, self._phases[M if pipe == FIX else FIX])
         self._access(position, op)
-        self._last[pipe] = position
+        self._last[base + pipe] = position
         if has_phase:
             self._phases[pipe] = self._finished(pipe)
         if inner in ("last barrier", "flags"):
-            self._clocks[V][V] = position
+            self._clocks[V][base + V] = position
         if inner == "flags":
-            self._clocks[S][V] = position
+            self._clocks[S][base + V] = position
 
     def _access(self, position: int, op: Operation) -> None:
-        pipe, clock = op.pipe, self._clocks[op.pipe]
-        places = [self._histories[self._place(op, access.memory)] for access in op.accesses]
+        own, clock = self._base + op.pipe, self._clocks[op.pipe]
+        places = [self._histories[self._place(op, access)] for access in op.accesses]
         for access, histories in zip(op.accesses, places, strict=True):
             for (other, use), history in histories.items():
                 if history.latest <= clock[other] or not conflict(use, access.use):
                     continue
-                if other == pipe and not self._may_overtake(pipe, access.memory):
+                if other == own and not self._may_overtake(op.pipe, access.memory):
                     continue
-                if (earlier := history.last_to_touch(access)) <= clock[other]:
-                    continue
-                may_chain = other == pipe == V and "chain" in self._rules.trusted
-                if not (may_chain and is_chain(cast(Operation, self._events[earlier]), op, access)):
+                earlier = history.last_to_touch(access)
+                if earlier > clock[other] and not self._is_harmless(earlier, op, access):
                     self._races.append(Hazard("unordered", tuple(sorted((earlier, position)))))
         for access, histories in zip(op.accesses, places, strict=True):
-            if (pipe, access.use) not in histories:
-                histories[pipe, access.use] = History()
-            histories[pipe, access.use].add(position, access)
+            if (own, access.use) not in histories:
+                histories[own, access.use] = History()
+            histories[own, access.use].add(position, access)
 
     def _may_overtake(self, pipe: int, memory: Memory) -> bool:
         """Return whether two ops of one pipe are known to need a barrier for this memory."""
         return self._rules.needs_vector_barriers if pipe == V else pipe == MTE3 and isinstance(memory, int)
 
-    def _place(self, op: Operation, memory: Memory) -> object:
-        """Return the key of the histories for an access. GM may count apart for the two kinds of core."""
-        if isinstance(memory, str) or "two cores" not in self._rules.trusted:
-            return memory
-        return memory, any(each.memory == "vec" for each in op.accesses)
+    def _is_harmless(self, earlier: int, op: Operation, access: Access) -> bool:
+        """Return whether an access needs no order after the op at an earlier position."""
+        other = cast(Operation, self._events[earlier])
+        return other.pipe == op.pipe == V and "chain" in self._rules.trusted and is_chain(other, op, access)
+
+    def _place(self, op: Operation, access: Access) -> object:
+        """Return the key of the histories for an access. GM may count apart for the two kinds of op."""
+        if isinstance(access.memory, str) or "two cores" not in self._rules.trusted:
+            return access.memory
+        return access.memory, any(each.memory == "vec" for each in op.accesses)

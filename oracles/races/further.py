@@ -1,25 +1,31 @@
 """The races of a launch beyond its first, for when that one is known."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from compiler.results import Run
 from compiler.trace import (
+    ALL,
     INNER_EVENT,
-    Access,
     Barrier,
+    Core,
     Event,
     Flag,
     Operation,
+    Raise,
     SetFlag,
+    Timeline,
     WaitFlag,
-    decode,
     is_cut,
+    timeline,
 )
 from oracles.finding import Finding
-from oracles.races import check_events
-from oracles.races.cores import spans_two_cores
+from oracles.races import check_timeline, without_gm
+from oracles.races.cores import Cores
+from oracles.races.deadlocks import deadlock_of
 from oracles.races.describe import finding_of
+from oracles.races.excerpts import Excerpts
+from oracles.races.links import link_between
 from ptoir.ir import Module
 from reference.results import Expectation
 
@@ -30,42 +36,55 @@ _SPARE_EVENT = INNER_EVENT + 1
 def races_in(module: Module, expectation: Expectation, run: Run, *, orders_gm: bool) -> Iterator[Finding]:
     """Yield a race, mend it in the trace, and look again. What merely followed from it is then gone too.
 
-    A stuck flag ends the search, as does a race that is still there.
+    A stuck flag ends the search, as does a race that is still there, or that no signal between cores mends.
     """
-    kernel, events = module.function(expectation.launch.kernel), decode(run.trace)
-    names, two_cores = [arg.name for arg in kernel.args], spans_two_cores(module, kernel)
-    if not orders_gm:
-        events = [
-            each._replace(accesses=_on_tiles(each)) if type(each) is Operation else each for each in events
-        ]
+    names = [arg.name for arg in module.function(expectation.launch.kernel).args]
+    if run.status == "deadlocked":
+        yield from filter(None, [deadlock_of(expectation, run, names)])
+        return
+    events, cores = timeline(run.trace) if orders_gm else without_gm(timeline(run.trace))
     places, met = list(range(len(events))), set()
     while True:
-        verdict = check_events(events, module.arch, cut=is_cut(run.trace), two_cores=two_cores)
+        verdict = check_timeline(Timeline(events, cores), module.arch, cut=is_cut(run.trace))
         if (hazard := verdict.hazard) is None or (own := tuple(places[at] for at in hazard.positions)) in met:
             return
         met.add(own)
-        yield replace(finding_of(hazard, verdict.events, expectation, names), events=own)
-        if hazard.kind != "unordered":
+        found = finding_of(hazard, Excerpts(verdict.events, cores, names), expectation)
+        yield replace(found, events=tuple(places[at] for at in found.events))
+        if hazard.kind != "unordered" or not (mend := _mend(verdict.events, cores, *hazard.positions)):
             return
-        order = _order_between(*(verdict.events[at].pipe for at in hazard.positions))
-        later = _kind_of(events[hazard.positions[-1]])
+        position, order = mend
+        later = cores[position].kind, _kind_of(events[position])
         mended = [
-            (place, each)
-            for place, event in zip(places, events, strict=True)
-            for each in (*order * (_kind_of(event) == later), event)
+            (place, core, each)
+            for place, core, event in zip(places, cores, events, strict=True)
+            for each in (*order * ((core.kind, _kind_of(event)) == later), event)
         ]
-        places, events = [place for place, _ in mended], [event for _, event in mended]
+        places, cores, events = (list(column) for column in zip(*mended, strict=True))
 
 
-def _on_tiles(op: Operation) -> list[Access]:
-    return [each for each in op.accesses if isinstance(each.memory, str)]
+def _mend(
+    events: Sequence[Event], issuers: Sequence[Core], first: int, second: int
+) -> tuple[int, tuple[Event, ...]] | None:
+    """Return a position, and what orders two ops if it stands before the event there."""
+    if issuers[first] == issuers[second]:
+        return second, _order_between(events[first].pipe, events[second].pipe)
+    if (link := link_between(events, Cores(issuers), first, second)) is None:
+        return None
+    if link.is_late:
+        return second, _order_between(events[link.awaited].pipe, events[second].pipe)
+    return link.raised, _order_between(events[first].pipe, events[link.raised].pipe)
 
 
 def _kind_of(event: Event) -> object:
-    """Return what an op has on every trip of a loop, in which it moves on in global memory."""
-    return (event.name, _on_tiles(event)) if type(event) is Operation else None
+    """Return what an event has on every trip of a loop, in which it moves on in global memory."""
+    if type(event) is Operation:
+        return event.name, [each for each in event.accesses if isinstance(each.memory, str)]
+    return event._replace(number=0) if type(event) is Raise else None
 
 
 def _order_between(first: int, second: int) -> tuple[Event, ...]:
+    if first == second or ALL in (first, second):
+        return (Barrier(max(first, second)),)
     flag = Flag(first, second, _SPARE_EVENT)
-    return (Barrier(first),) if first == second else (SetFlag(first, flag), WaitFlag(second, flag))
+    return SetFlag(first, flag), WaitFlag(second, flag)

@@ -1,12 +1,13 @@
 """One trace under each reading that the sources allow. What fails under all of them is a hazard."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
 from compiler.trace import PIPES, Event, Flag, Operation, SetFlag, WaitFlag
 from oracles.races.clocks import DOUBTS, Doubt, Hazard, Rules, hazards
+from oracles.races.cores import Cores, hazards_of_cores
 
 _MOST_COMPARED = 64
 """Of the hazards of each reading, in search of one that all have."""
@@ -17,6 +18,10 @@ _REASONS: dict[Doubt, str] = {
     "phase": "their accumulator phases order them",
     "two cores": "the two kinds of core are ordered in a way that the trace does not show",
     "nested token": "a get_buf waits for an rls_buf that is issued after it",
+}
+_BETWEEN_CORES: dict[Doubt, str] = {
+    "drain": "a barrier on one pipe finishes its work before a signal that another pipe sends",
+    "twins": "two cores that run the same store write equal values",
 }
 
 _Route = tuple[str, int, int]
@@ -36,29 +41,40 @@ class _Reading(NamedTuple):
     """The routes whose ops take their second pipe, and None if a second set of a raised flag is lost."""
     events: Sequence[Event]
     rules: Rules
+    cores: Cores | None
 
     def hazards(self, trusted: frozenset[Doubt]) -> Iterator[Hazard]:
-        return hazards(self.events, self.rules._replace(trusted=trusted))
+        rules = self.rules._replace(trusted=trusted)
+        return hazards_of_cores(self.events, self.cores, rules) if self.cores else hazards(self.events, rules)
 
     def first(self, trusted: frozenset[Doubt]) -> Hazard | None:
         return next(self.hazards(trusted), None)
 
 
-def judge(events: Sequence[Event], rules: Rules) -> Verdict:
-    """Return the hazard that every reading has, or else the doubts on which one depends."""
-    routes, second_sets, odd_flags = _open_questions(events)
-    readings = list(_readings(events, rules, routes, frozenset(second_sets)))
+def judge(events: Sequence[Event], rules: Rules, cores: Cores | None = None) -> Verdict:
+    """Return the hazard that every reading has, or else the doubts on which one depends.
+
+    `cores` is for a trace that has several.
+    """
+    parts = [dict(cores.events_of(core, events)) for core in cores.positions] if cores else []
+    questions = [_open_questions(part.items()) for part in parts] or [_open_questions(enumerate(events))]
+    routes = [*dict.fromkeys(route for each in questions for route in each.routes)]
+    second_sets = {position: flag for each in questions for position, flag in each.second_sets.items()}
+    readings = list(_readings(_Reading(frozenset(), events, rules, cores), routes, frozenset(second_sets)))
     doubts = [
         f"The flag ({flag}) does not join two pipes, so its sets and waits were not paired."
-        for flag in odd_flags
+        for each in questions
+        for flag in each.odd_flags
     ]
     # More order only takes hazards away, so most traces are done after one pass that trusts nothing.
     suspects = [each for each in readings if each.first(frozenset())]
     failing = [each for each in suspects if each.first(DOUBTS)]
     if len(failing) == len(readings):
         return _most_telling(failing)
-    if second_sets and not rules.is_cut and (unpaired := _unpaired(events, second_sets)):
-        return Verdict(events, unpaired)
+    if second_sets and not rules.is_cut:
+        for part, each in zip(parts or [dict(enumerate(events))], questions, strict=True):
+            if unpaired := _unpaired(part, each.second_sets):
+                return Verdict(events, unpaired)
     outcomes = {each.answers: any(each is other for other in failing) for each in readings}
     for question in (*routes, *[None] * bool(second_sets)):
         if any(outcomes[answers] != outcomes[answers ^ {question}] for answers in outcomes):
@@ -71,12 +87,20 @@ def judge(events: Sequence[Event], rules: Rules) -> Verdict:
     return Verdict(events, None, tuple(dict.fromkeys(doubts)))
 
 
-def _open_questions(events: Sequence[Event]) -> tuple[list[_Route], dict[int, Flag], list[Flag]]:
-    """Return the routes in doubt, the sets of a flag that is raised as they are issued, and the odd flags."""
+class _Questions(NamedTuple):
+    """What is open in the trace of one core."""
+
+    routes: list[_Route]
+    second_sets: dict[int, Flag]
+    """The sets of a flag that is raised as they are issued, by position."""
+    odd_flags: list[Flag]
+
+
+def _open_questions(events: Iterable[tuple[int, Event]]) -> _Questions:
     routes: dict[_Route, None] = {}
     second_sets = {}
     raised: Counter[Flag] = Counter()
-    for position, event in enumerate(events):
+    for position, event in events:
         if type(event) is SetFlag:
             if raised[event.flag] > 0 and event.flag.joins_two_pipes:
                 second_sets[position] = event.flag
@@ -86,32 +110,31 @@ def _open_questions(events: Sequence[Event]) -> tuple[list[_Route], dict[int, Fl
             raised[event.flag] -= 1
         elif type(event) is Operation and event.other_pipe is not None:
             routes[event.name, event.pipe, event.other_pipe] = None
-    return [*routes], second_sets, [flag for flag in raised if not flag.joins_two_pipes]
+    return _Questions([*routes], second_sets, [flag for flag in raised if not flag.joins_two_pipes])
 
 
-def _unpaired(events: Sequence[Event], second_sets: dict[int, Flag]) -> Hazard | None:
+def _unpaired(events: dict[int, Event], second_sets: dict[int, Flag]) -> Hazard | None:
     """Return two sets of a flag with no wait between them, if it has fewer waits than sets in the end.
 
     That breaks the rule that they come in pairs, whatever becomes of the second set.
     """
-    surplus = Counter(event.flag for event in events if type(event) is SetFlag)
-    surplus.subtract(event.flag for event in events if type(event) is WaitFlag)
+    surplus = Counter(event.flag for event in events.values() if type(event) is SetFlag)
+    surplus.subtract(event.flag for event in events.values() if type(event) is WaitFlag)
     for position, flag in second_sets.items():
         if surplus[flag] > 0:
-            first = next(at for at in reversed(range(position)) if events[at] == events[position])
+            first = next(at for at in reversed(events) if at < position and events[at] == events[position])
             return Hazard("left raised", (first, position))
     return None
 
 
-def _readings(
-    events: Sequence[Event], rules: Rules, routes: Sequence[_Route], second_sets: frozenset[int]
-) -> Iterator[_Reading]:
+def _readings(plain: _Reading, routes: Sequence[_Route], second_sets: frozenset[int]) -> Iterator[_Reading]:
+    _, events, rules, cores = plain
     for picks in product((False, True), repeat=len(routes)):
         moved = frozenset(route for route, is_moved in zip(routes, picks, strict=True) if is_moved)
         placed = [_placed(event, moved) for event in events] if moved else events
-        yield _Reading(moved, placed, rules)
+        yield _Reading(moved, placed, rules, cores)
         if second_sets:
-            yield _Reading(moved | {None}, placed, rules._replace(absent=rules.absent | second_sets))
+            yield _Reading(moved | {None}, placed, rules._replace(absent=second_sets), cores)
 
 
 def _placed(event: Event, moved: frozenset[_Route]) -> Event:
@@ -141,7 +164,7 @@ def _uses_scaling(events: Sequence[Event], hazard: Hazard, use: str) -> bool:
 def _orders_relied_on(reading: _Reading) -> Iterator[str]:
     """Yield a sentence for each doubt in a smallest set that the reading must trust to have no hazard."""
     trusted = DOUBTS
-    for doubt, reason in _REASONS.items():
+    for doubt, reason in (_REASONS | _BETWEEN_CORES if reading.cores else _REASONS).items():
         if hazard := reading.first(trusted - {doubt}):
             ops = (reading.events[position] for position in hazard.positions)
             names = " and ".join(op.name for op in ops if type(op) is Operation)

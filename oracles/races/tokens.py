@@ -1,7 +1,7 @@
 """Buffer tokens: get_buf and rls_buf serve the pipes that ask for one id in the order of the program."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from compiler.trace import Event, GetBuf, ReleaseBuf
@@ -32,12 +32,12 @@ class Turn:
             turn = turn.after
 
 
-def turns_of(events: Sequence[Event]) -> dict[int, Turn]:
+def turns_of(events: Iterable[tuple[int, Event]]) -> dict[int, Turn]:
     """Return the turn of each get_buf and rls_buf, by position. A release that ends no turn has none."""
     turns: dict[int, Turn] = {}
     latest: dict[int, Turn] = {}
     open_turns: defaultdict[int, dict[int, Turn]] = defaultdict(dict)
-    for position, event in enumerate(events):
+    for position, event in events:
         if type(event) is GetBuf:
             turn = Turn(position, latest.get(event.token), bool(open_turns[event.token]))
             if turn.before:

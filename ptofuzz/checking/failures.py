@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from compiler.results import Run
+from compiler.trace import is_cut
 from oracles.finding import Finding
 from oracles.kinds import RUN_TIME_KINDS
 from oracles.outcomes import check_execution
@@ -47,6 +48,8 @@ def launches_of(trial: Trial) -> list[tuple[Expectation, Run]]:
 def wrong_result(trial: Trial, expectation: Expectation, run: Run) -> Finding | None:
     """Return the trap or the wrong output of one launch."""
     assert trial.execution is not None
+    if run.status == "deadlocked" and run.trace and not is_cut(run.trace):
+        return None  # Its trace makes it a race.
     judgement = replace(trial.judgement, expectations=(expectation,))
     execution = replace(trial.execution, runs=(replace(run, trace=b""),))
     return check_execution(trial.case.module, judgement, execution).finding

@@ -53,12 +53,14 @@ def what_happened(record: Record, markdown: Markdown) -> list[str]:
     if row := mismatch_row(record):
         parts.append(markdown.table(list(row), [list(row.values())]))
     if race := record.race:
+        width = max((len(step.core) + 2 for step in race.steps if step.core), default=0)
         lines = (
-            f"{'>>' * (index in race.marked):2} {step.pipe:9} {step.text}"
+            f"{'>>' * (index in race.marked):2} {step.core:{width}}{step.pipe:9} {step.text}"
             for index, step in enumerate(race.steps)
         )
         facts = {"Both touch": race.where, "Missing": race.missing}
-        parts += ["The steps in the order of issue, each with its pipe. `>>` marks those at fault."]
+        place = "core and pipe" if width else "pipe"
+        parts += [f"The steps in the order of issue, each with its {place}. `>>` marks those at fault."]
         parts += [markdown.block("\n".join(lines))]
         parts += [f"{label}: {markdown.span(text)}" for label, text in facts.items() if text]
     return parts

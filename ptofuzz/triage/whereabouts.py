@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from oracles.finding import CORES_STUCK, FOREIGN_PIPE
 from ptofuzz.support.text import printable
 from ptofuzz.triage.record import Record
 from ptofuzz.triage.site import Manner, Spot
@@ -29,10 +30,17 @@ def quotations(record: Record) -> list[Quotation]:
     if site := record.site:
         first, other = _HEADINGS.get(site.manner, _FIRST_DIFFERENCE)
         if site.manner == "races" and len(site.spots) == 1:
-            first = "The flag at fault"
+            first = _heading_of_one(record.key)
         found = [Quotation(other if index else first, _quoted(spot)) for index, spot in enumerate(site.spots)]
     frames = [f"#{depth} {_one_line(frame)}" for depth, frame in enumerate(record.frames)]
     return [each for each in (*found, Quotation("The top of the stack", frames)) if each.lines]
+
+
+def _heading_of_one(key: str) -> str:
+    """Return the heading for a race that has one spot."""
+    if key.startswith(CORES_STUCK):
+        return "The wait that is never answered"
+    return f"The {key.partition(' ')[0] if key.endswith(FOREIGN_PIPE) else 'flag'} at fault"
 
 
 def where_lines(record: Record) -> list[str]:

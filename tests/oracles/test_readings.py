@@ -101,26 +101,3 @@ def test_a_cut_trace_shows_races_but_no_missing_partner():
     assert check_events([DOWN, Barrier(ALL)], "a3", cut=True).hazard.kind == "deadlock"
     _, hazard, (sentence,) = check_events([LOAD, UP, down(MTE3, V)], "a3", cut=True)
     assert hazard is None and "cut" in sentence
-
-
-CUBE = [op(MTE2, writes=MAT), *pair(MTE2, MTE1), TO_LEFT]
-
-
-def on_two_cores(*events):
-    return check_events(events, "a3", two_cores=True)[1:]
-
-
-def test_each_of_two_cores_is_checked():
-    assert on_two_cores(*CUBE, LOAD, UP, DOWN, USE) == (None, ())
-    assert on_two_cores(*CUBE, LOAD, USE)[0].positions == (4, 5)
-    assert on_two_cores(CUBE[0], TO_LEFT, LOAD, UP, DOWN, USE)[0].positions == (0, 1)
-
-
-def test_a_barrier_that_may_be_the_other_cores_is_not_relied_on():
-    hazard, (sentence,) = on_two_cores(LOAD, CUBE[0], Barrier(ALL), TO_LEFT, USE)
-    assert hazard is None and "two kinds of core" in sentence
-
-
-def test_bytes_that_two_cores_share_are_said_to_be_unchecked():
-    hazard, (sentence,) = on_two_cores(STORE, Barrier(ALL), op(MTE2, reads=(0, 0, 32), writes=MAT))
-    assert hazard is None and "across two cores" in sentence

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from oracles.finding import Race, Step
+from oracles.finding import Race
 from ptofuzz.triage.heat_map import RIGHT, STRAY, UNDEFINED, UNTOUCHED, WRONG, HeatMap
 
 _LOOKS = {UNTOUCHED: "untouched", UNDEFINED: "undefined", RIGHT: "right", STRAY: "stray"}
@@ -69,21 +69,33 @@ def _labels(starts: Sequence[int], step: int, apart: float) -> list[tuple[int, i
 
 class Placed(NamedTuple):
     text: str
-    lane: int | None
-    """None for a step that spans them all."""
+    core: str
+    pipe: str | None
+    """None for a step that spans all the lanes of its core."""
     is_marked: bool
 
 
 @dataclass(frozen=True)
 class Lanes:
-    pipes: list[str]
+    cores: dict[str, list[str]]
+    """The pipes of each core. The only core of a launch has no name."""
     steps: list[Placed]
 
 
 def lanes_of(race: Race) -> Lanes:
-    steps = [Step(each.pipe.removeprefix("PIPE_"), each.text) for each in race.steps]
-    used = dict.fromkeys(step.pipe for step in steps if step.pipe != "ALL")
-    pipes = [pipe for pipe in dict.fromkeys((*_PIPE_ORDER, *used)) if pipe in used]
-    lanes = {pipe: lane for lane, pipe in enumerate(pipes)}
-    placed = [Placed(step.text, lanes.get(step.pipe), at in race.marked) for at, step in enumerate(steps)]
-    return Lanes(pipes, placed)
+    steps = [
+        Placed(step.text, step.core, None if pipe == "ALL" else pipe, at in race.marked)
+        for at, step in enumerate(race.steps)
+        for pipe in [step.pipe.removeprefix("PIPE_")]
+    ]
+    cores = {}
+    for core in sorted({step.core for step in steps}, key=_place_of):
+        used = dict.fromkeys(step.pipe for step in steps if step.core == core and step.pipe)
+        cores[core] = [pipe for pipe in dict.fromkeys((*_PIPE_ORDER, *used)) if pipe in used] or ["S"]
+    return Lanes(cores, steps)
+
+
+def _place_of(core: str) -> tuple[list[str], bool, str]:
+    """Order cores by rank and block, with the cube before its lanes."""
+    part, *owners = core.split(" of ")
+    return owners[::-1], "cube" not in part, part

@@ -10,7 +10,13 @@ from ptofuzz.triage.wording.messages import op_of_call
 from ptofuzz.triage.wording.sentence import Sentence
 from ptofuzz.triage.wording.traits import short
 
-_CONFLICT = re.compile(r"(\w+) on (\w+) .*?, and (\w+) on (\w+) \w+ them")
+_CORE = r"(?: of (the cube|the core|lane \d)((?: of (?:block|rank) \d+)*))?"
+_CONFLICT = re.compile(rf"(\w+) on (\w+){_CORE} .*?, and (\w+) on (\w+){_CORE} (?:\w+|adds to) them")
+_STANDS = re.compile(
+    rf"deadlock: \w+{_CORE} stands at (\S+), which awaits (.+?)(?: \(id \d+\))?(?: from |, for)"
+)
+_LACKS = re.compile(r"(\w+).* runs on .*, but a (\w+) core has no pipe (\w+)")
+_BESIDE_A_SIGNAL = re.compile(r" (before|after) (\S+) is missing")
 _FLAG = re.compile(r"(?:set|wait)_flag\(PIPE_(\w+), PIPE_(\w+),")
 _UNITS = {"S": "a scalar", "V": "a vector", "M": "a cube", "FIX": "a FIX"}
 _ONE_OP = "within one op"
@@ -19,6 +25,9 @@ _ONE_OP = "within one op"
 class _Side(NamedTuple):
     call: str
     pipe: str
+    core: str | None
+    block: str | None
+    """With its rank."""
     op: str
 
 
@@ -26,12 +35,16 @@ def race_sentence(actual: str, race: Race | None, site: Site | None, route: str)
     """`route` names the instruction whose pipe or operands are not those of its family, if there is one."""
     conflict = _CONFLICT.match(actual)
     if conflict is None:
-        return _stuck_flag(actual)
+        return _stuck_cores(actual) or _foreign_pipe(actual, site) or _stuck_flag(actual)
     ops = [spot.op for spot in site.spots] if site and len(site.spots) == 2 else ["", ""]
     first, second = (
-        _Side(call, pipe, short(op or op_of_call(call)))
-        for call, pipe, op in zip(conflict.groups()[::2], conflict.groups()[1::2], ops, strict=True)
+        _Side(call, pipe, core, block, short(op or op_of_call(call)))
+        for (call, pipe, core, block), op in zip(
+            (conflict.groups()[:4], conflict.groups()[4:]), ops, strict=True
+        )
     )
+    if (first.core, first.block) != (second.core, second.block):
+        return _between_cores(actual, first, second)
     told = [route, WITHIN_V, _ONE_OP, f"{first.pipe} to {second.pipe}", f"within {first.pipe}"]
     odd_call, _, oddity = route.partition(" ")
     for side, taken_for in _mistaken_pipes(race, first, second):
@@ -49,6 +62,48 @@ def race_sentence(actual: str, race: Race | None, site: Site | None, route: str)
     if first.pipe == second.pipe:
         return Sentence("", f"no barrier orders {earlier} before {later} (both {first.pipe})", told=told)
     return Sentence("", f"nothing orders {earlier} ({first.pipe}) before {later} ({second.pipe})", told=told)
+
+
+def _between_cores(actual: str, first: _Side, second: _Side) -> Sentence:
+    """Which lane or block it hits is chance, so a title names only how the two cores stand to each other."""
+    told = [" to ".join(re.findall(r"PIPE_(\w+)", actual)), "within ALL"]
+    one, other = _kind(first.core), _kind(second.core)
+    if first.block != second.block:
+        ranks = {str(side.block).partition("rank")[2] for side in (first, second)}
+        other = "another rank" if len(ranks) > 1 else "another block"
+    elif one == other:
+        other = "the other lane"
+    if beside := _BESIDE_A_SIGNAL.search(actual):
+        signal = short(op_of_call(beside[2]))
+        if beside[1] == "before":
+            return Sentence(
+                "", f"{signal} signals {other} before {first.op} ({first.pipe}) is done", told=told
+            )
+        return Sentence(
+            "", f"{second.op} ({second.pipe}) overtakes the wait of {signal} for {one}", told=told
+        )
+    return Sentence("", f"nothing orders {first.op} on {one} before {second.op} on {other}", told=told)
+
+
+def _kind(core: str | None) -> str:
+    return "a lane" if core and core.startswith("lane") else core or "the core"
+
+
+def _stuck_cores(actual: str) -> Sentence | None:
+    if (stands := _STANDS.match(actual)) is None:
+        return None
+    core, _, call, signal = stands.groups()
+    end = "a core that has ended" if " has ended" in actual else ""
+    said = f"{_kind(core)} waits for ever in {short(op_of_call(call))} for {signal.rstrip('0123456789 ')}"
+    return Sentence("", said.replace("for flag", "for a flag") + f" from {end}" * bool(end))
+
+
+def _foreign_pipe(actual: str, site: Site | None) -> Sentence | None:
+    if (lacks := _LACKS.match(actual)) is None:
+        return None
+    call, kind, pipe = lacks.groups()
+    op = short(next((spot.op for spot in site.spots if spot.op), "") if site else "")
+    return Sentence(op or short(op_of_call(call)), f"uses {pipe} on a {kind} core, which has no such pipe")
 
 
 def _mistaken_pipes(race: Race | None, first: _Side, second: _Side) -> list[tuple[_Side, str]]:
