@@ -8,8 +8,7 @@ from statistics import fmean
 from oracles.kinds import Kind
 from ptofuzz.feedback.leanings import LEANINGS
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import Profile
-from ptofuzz.programs.generate.origins import THOROUGH, origins
+from ptofuzz.programs.generate import Profile, can_write
 from ptoir.generations import Syntax
 from ptoir.ir import Module
 from ptoir.types import ARCHS, Arch
@@ -73,4 +72,4 @@ NO_AIM = Aim()
 
 def archs_with(op: str, archs: Sequence[Arch], syntax: Syntax) -> list[Arch]:
     """Return those of the archs for which the generator can write an op."""
-    return [arch for arch in archs if origins(op, arch, syntax, THOROUGH)]
+    return [arch for arch in archs if can_write(op, arch, syntax)]

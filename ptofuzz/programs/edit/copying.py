@@ -16,3 +16,9 @@ def written_out(owner: Function, block: Block, args: Sequence[Value]) -> tuple[l
     ops = rewrite(copy, lambda op: [replace(op, position=None)]).body.ops
     passed = tuple(value for op in ops if op.name in TERMINATORS for value in op.operands)
     return [op for op in ops if op.name not in TERMINATORS], passed
+
+
+def with_own_values(function: Function) -> Function:
+    """Return a copy that shares no value with any other function."""
+    fresh = {value: Value(value.type, value.name) for value in Flow(function).values}
+    return rewrite(substitute(function, fresh, definitions=True), lambda op: [replace(op)])

@@ -13,12 +13,13 @@ import numpy as np
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate.estimates import Estimate
 from ptofuzz.programs.generate.profile import Due, Profile
-from ptofuzz.programs.generate.weights import CHANCES, FAVOUR, TOGGLES
+from ptofuzz.programs.generate.weights import CHANCES, EVERY_TOGGLE, FAVOUR, TOGGLES
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.generations import Syntax
 from ptoir.ir import Block, Function, Op, Value, make_op
 from ptoir.types import INDEX, Pointer, Scalar, Type
 from reference.inputs import Style
+from reference.inputs.bindings import Given
 from reference.numerics.formats import Array
 
 
@@ -127,9 +128,11 @@ class Builder:
         self.core = "vector"
         self.depth = 0
         """How many regions lie around the next recipe."""
-        self.arguments: dict[Value, Sequence[int | float | Style | Array] | None] = {}
+        self.arguments: dict[Value, Sequence[Given] | None] = {}
         """The value or the data of each, by run. None leaves them to the reference."""
         self.switches: dict[Value, Switch] = {}
+        self.launch: dict[str, Sequence[int]] = {}
+        """By run, the answers to those queries about blocks and ranks that the program relies on."""
         self.callees: list[Function] = []
         self.constants: dict[tuple[Scalar, int | str], Op] = {}
         self.scopes = [Scope([])]
@@ -165,7 +168,7 @@ class Builder:
         """Whether to use a toggle at this place: never if it is off in this program."""
         if toggle not in self.toggles:
             return False
-        percent = TOGGLES[toggle].places[place]
+        percent = EVERY_TOGGLE[toggle].places[place]
         return percent == 100 or self.choices.chance(percent)
 
     def chance(self, name: str) -> bool:
@@ -236,7 +239,7 @@ class Builder:
     def index(self, size: Size) -> Value:
         return size.value or self.constant(size.low)
 
-    def argument(self, of: Type, runs: Sequence[int | float | Style | Array] | None, hint: str) -> Value:
+    def argument(self, of: Type, runs: Sequence[Given] | None, hint: str) -> Value:
         value = self.value(of, hint)
         self.arguments[value] = runs
         return value

@@ -54,6 +54,8 @@ class Profile:
     """An op that each program is to have."""
     favoured: frozenset[str] = frozenset()
     """Ops of which most programs have a few."""
+    spans_cores: bool = False
+    """Whether the program runs on several cores, as far as the syntax and the excluded ops allow."""
 
     def weight(self, name: str, usual: int = 1) -> int:
         """Return a scaled weight, in hundredths so that small weights can be damped too."""

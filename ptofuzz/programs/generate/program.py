@@ -28,7 +28,7 @@ _SYNC_OPS = ops_that("synchronizes")
 @dataclass(frozen=True, slots=True)
 class Sample:
     module: Module
-    """One public kernel, named `kernel`, and the functions that it calls."""
+    """One kernel, and the functions that it calls. It is named `kernel`, or as a pair `kernel_aic`."""
     syntax: Syntax
     toggles: frozenset[str]
     suggestions: tuple[Suggestion, ...]
@@ -73,7 +73,7 @@ def draw_core(choices: Choices, profile: Profile) -> Core:
 
 def begin(choices: Choices, profile: Profile, outline: Outline) -> Builder:
     """Draw a program's toggles, and return its builder."""
-    b = Builder(choices, profile, outline.syntax, _toggles(choices, profile, outline))
+    b = Builder(choices, profile, outline.syntax, draw_toggles(choices, profile, outline))
     b.due += outline.due
     return b
 
@@ -98,7 +98,7 @@ def _shares(profile: Profile) -> list[tuple[str, int]]:
     return [(name, profile.weight(name, share) // 100) for name, share in shares.items()]
 
 
-def _toggles(choices: Choices, profile: Profile, outline: Outline) -> frozenset[str]:
+def draw_toggles(choices: Choices, profile: Profile, outline: Outline) -> frozenset[str]:
     syntax = outline.syntax
     on = {name for name, share in _shares(profile) if choices.chance(share)} | outline.toggles
     if "contention" in on:  # A scene is there for the compiler's own flags and addresses.

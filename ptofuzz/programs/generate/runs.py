@@ -11,7 +11,7 @@ from reference.inputs import Suggestion
 
 _MIXED_RUNS = 5
 _PAIRED_RUNS, _MOST_PAIRED_RUNS = 6, 9
-_BLOCKS = {
+_BLOCKS: dict[str, Sequence[int]] = {
     "get_block_idx": (3, 0, 23),
     "get_block_num": (5, 1, 24),
     "get_subblock_idx": (1, 0, 0),
@@ -27,7 +27,7 @@ _Mix = dict[Value, int]
 
 def suggestions(b: Builder, module: Module) -> tuple[Suggestion, ...]:
     given = {value: runs for value, runs in b.arguments.items() if runs is not None}
-    given |= {query: _BLOCKS[query.name] for query in block_queries(module)}
+    given |= {query: (_BLOCKS | b.launch)[query.name] for query in block_queries(module)}
     kept = _kept(b) if any(each is not runs[0] for runs in given.values() for each in runs) else (0,)
     kept, mixes = ((), _paired_mixes(b)) if b.switches and b.uses("contention") else (kept, _extra_mixes(b))
     found = [{value.name: runs[run] for value, runs in given.items()} for run in kept]

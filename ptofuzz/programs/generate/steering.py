@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import weights
+from ptofuzz.programs.generate import cores, weights
 from ptofuzz.programs.generate.builder import DeadEndError
 from ptofuzz.programs.generate.origins import QUICK, THOROUGH, Origin, origins
 from ptofuzz.programs.generate.profile import Due, Profile
@@ -12,6 +12,7 @@ from ptofuzz.programs.generate.program import Outline, Sample, begin, draw_core,
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.generations import Syntax
 from ptoir.op_table import USAGE
+from ptoir.types import Arch
 
 _ATTEMPTS = 80
 _ATTEMPTS_PER_STEP, _MOST_LENDERS = 3, 8
@@ -26,7 +27,13 @@ def generate(choices: Choices, profile: Profile) -> Sample:
     Its kernel is empty if the profile leaves too little to write one with.
     """
     wanted = profile.wanted
-    known = origins(wanted, profile.arch, profile.syntax, THOROUGH) if wanted else ()
+    if (wanted in cores.OPS or (profile.spans_cores and not wanted)) and (
+        sample := cores.spanning(choices, profile)
+    ):
+        return sample
+    known = (
+        origins(wanted, profile.arch, profile.syntax, THOROUGH) if wanted and wanted not in cores.OPS else ()
+    )
     can_aim = wanted not in profile.excluded and (known or profile.favoured)
     for attempt in range(_ATTEMPTS if can_aim else 0):
         picks = [(wanted, choices.pick(known))] * choices.pick(weights.WANTED_TIMES) if known else []
@@ -48,6 +55,11 @@ def generate(choices: Choices, profile: Profile) -> Sample:
     return unaimed(choices, profile)
 
 
+def can_write(op: str, arch: Arch, syntax: Syntax) -> bool:
+    """Return whether some programs for this arch and syntax have an op."""
+    return cores.can_write(op, arch, syntax) if op in cores.OPS else bool(origins(op, arch, syntax, THOROUGH))
+
+
 def _lent_toggles(choices: Choices, origin: Origin, known: Sequence[Origin], attempt: int) -> frozenset[str]:
     """Return toggles that the op may need besides those of its recipe.
 
@@ -62,7 +74,7 @@ def _lent_toggles(choices: Choices, origin: Origin, known: Sequence[Origin], att
 @lru_cache(maxsize=16)
 def _favoured(profile: Profile) -> dict[str, tuple[Origin, ...]]:
     """Return the favoured ops that the generator can write, with their origins."""
-    names = sorted(profile.favoured - profile.excluded)
+    names = sorted(profile.favoured - profile.excluded - cores.OPS)
     return {op: found for op in names if (found := origins(op, profile.arch, profile.syntax, QUICK))}
 
 

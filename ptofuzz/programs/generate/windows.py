@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from ptofuzz.programs.generate import sizes
 from ptofuzz.programs.generate.builder import ONE, ZERO, Builder, Size, Valid
 from ptoir.ir import Value
-from ptoir.types import Scalar, Tile, View
+from ptoir.types import Extent, Scalar, Tile, View
 from reference.geometry import tiles, windows
 from reference.geometry.windows import GmLayout
 
@@ -155,11 +155,25 @@ def make_view(b: Builder, pointer: Value, planned: Plan, tile: Tile) -> Value:
     extents = tuple(axis.extent.static for axis in planned.axes)
     shown = extents if b.uses("static-view-types") else (None,) * len(extents)
     is_explicit = b.uses("explicit-layouts") or not _is_inferable(b, planned, element, tile)
+    attrs = {"layout": windows.LAYOUT_WORDS[planned.layout]} if is_explicit else {}
+    return _view(b, pointer, planned, shown, attrs)
+
+
+def plain_view(b: Builder, pointer: Value, planned: Plan) -> Value:
+    """Write a view that states its layout, and so means the same to any op."""
+    return _view(
+        b, pointer, planned, (None,) * len(planned.axes), {"layout": windows.LAYOUT_WORDS[planned.layout]}
+    )
+
+
+def _view(
+    b: Builder, pointer: Value, planned: Plan, shown: tuple[Extent, ...], attrs: dict[str, str]
+) -> Value:
     return b.define(
         "pto.make_tensor_view",
-        View(shown, element),
+        View(shown, pointer.pointer.element),
         "view",
-        {"layout": windows.LAYOUT_WORDS[planned.layout]} if is_explicit else {},
+        attrs,
         src=pointer,
         shape=[b.index(axis.extent) for axis in planned.axes],
         strides=[b.index(axis.stride) for axis in planned.axes],

@@ -103,8 +103,10 @@ def carrying_loop(
     return results
 
 
-def while_loop(b: Builder) -> None:
-    bounds = _bounds(b, b.choices.pick((INDEX, I32)), 0)
+def while_loop(
+    b: Builder, fill: Callable[[Builder], None] = fill_region, most_trips: int = MOST_TRIPS
+) -> None:
+    bounds = _bounds(b, b.choices.pick((INDEX, I32)), 0, most_trips)
     inits = [b.constant(bounds.lower, bounds.upper.scalar), *_carried(b)]
     before, tested = Scope([]), _like(b, inits, "w")
     with b.entering(before):
@@ -112,7 +114,7 @@ def while_loop(b: Builder) -> None:
     counter, *carried = _like(b, inits, "w")
     after, trip = _trip_scope(b, counter, bounds)
     with b.entering(after, is_loop=True):
-        fill_region(b)
+        fill(b)
         transfers.flush(b)
         following = b.arith("addi", counter, bounds.step, "next")
         b.emit("scf.yield", values=[following, *_advanced(b, carried, trip)])

@@ -19,10 +19,10 @@ from ptoir.types import BF16, F16, F32, I8, I32, Scalar
 from reference.geometry.tiles import BLOCK
 from reference.inputs import Accumulators, Identity
 
-_SMALL = Estimate(-7, 7, is_integral=True)
+SMALL = Estimate(-7, 7, is_integral=True)
 
 
-class _Product(NamedTuple):
+class Product(NamedTuple):
     """The operands of one product, or of each in a K loop."""
 
     element: Scalar
@@ -37,19 +37,19 @@ class _Product(NamedTuple):
         return summed(term, self.valid[1].high, accumulator(self.element))
 
 
-def _plan(b: Builder, route: routes.Route) -> _Product:
+def _plan(b: Builder, route: routes.Route) -> Product:
     element = I8 if route.source == I32 else operands.pick_element(b, (F16, BF16, F32))
     unit, is_exact = side(element), route.wants_exact
     # A move to mat steps by the accumulator's rows even if it is compact, and the micro-op by a constant.
     m = matrices.extent(b, 16, "m", 16, may_pack=route.space not in ("mat", "micro-op"))
     k = matrices.extent(b, unit, "k", BLOCK // element.size)
     n = matrices.extent(b, max(unit, route.unit), "n", 16)
-    other = whole_range(I8) if element == I8 else _SMALL if is_exact else Estimate(-2, 2)
-    numbers = data.uniform(b.choices.pick((_SMALL, other)))
-    return _Product(element, (m[0], k[0], n[0]), (m[1], k[1], n[1]), numbers)
+    other = whole_range(I8) if element == I8 else SMALL if is_exact else Estimate(-2, 2)
+    numbers = data.uniform(b.choices.pick((SMALL, other)))
+    return Product(element, (m[0], k[0], n[0]), (m[1], k[1], n[1]), numbers)
 
 
-def _new_acc(b: Builder, product: _Product, space: routes.Space) -> Live:
+def _new_acc(b: Builder, product: Product, space: routes.Space) -> Live:
     """An accumulator that the way to `space` reads as the product lays it out."""
     element, valid = accumulator(product.element), product.valid[::2]
     tile = matrices.unit_type(b, "acc", element, product.shape[::2], valid)
@@ -67,7 +67,7 @@ def _new_acc(b: Builder, product: _Product, space: routes.Space) -> Live:
     return matrices.allocate(b, tile, valid)
 
 
-def _factors(b: Builder, product: _Product) -> dict[str, Value]:
+def _factors(b: Builder, product: Product) -> dict[str, Value]:
     element, shape, valid, numbers = product
     lhs = matrices.operand(b, "left", Matrix(element, shape[:2], valid[:2], numbers))
     rhs = matrices.operand(b, "right", Matrix(element, shape[1:], valid[1:], numbers))
@@ -93,7 +93,7 @@ def _add(b: Builder, acc: Live, factors: dict[str, Value]) -> None:
     b.emit("pto.tmatmul.acc", acc=acc.value, **factors, dst=acc.value)
 
 
-def _multiply(b: Builder, product: _Product, space: routes.Space) -> Live:
+def multiply(b: Builder, product: Product, space: routes.Space) -> Live:
     acc, estimate = _new_acc(b, product, space), product.estimate
     if not b.uses("k-loops"):
         tiles.write(b, acc, _start(b, acc, _factors(b, product), estimate))
@@ -130,17 +130,20 @@ def _by_identity(b: Builder, way: routes.Way) -> Live:
     return acc
 
 
+def times_loaded(b: Builder, lhs: Live, cols: tuple[int, Size], space: routes.Space) -> Live:
+    """Return the product of a left tile and a new matrix that has those physical and valid columns."""
+    numbers = data.uniform(SMALL)
+    product = Product(lhs.element, (*lhs.value.tile.shape, cols[0]), (*lhs.valid, cols[1]), numbers)
+    rhs = matrices.operand(b, "right", Matrix(lhs.element, product.shape[1:], product.valid[1:], numbers))
+    acc = _new_acc(b, product, space)
+    b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=acc.value)
+    return acc
+
+
 def chain(b: Builder, mat: Live) -> None:
     """A result that was moved to mat is seen through another product."""
-    rows, depth = mat.value.tile.shape
-    cols, valid_cols = matrices.extent(b, side(mat.element), "n", 16)
-    numbers = data.uniform(_SMALL)
-    product = _Product(mat.element, (rows, depth, cols), (*mat.valid, valid_cols), numbers)
-    lhs = matrices.from_mat(b, "left", mat)
-    rhs = matrices.operand(b, "right", Matrix(mat.element, product.shape[1:], product.valid[1:], numbers))
-    acc = _new_acc(b, product, "gm")
-    b.emit("pto.tmatmul", lhs=lhs.value, rhs=rhs.value, dst=acc.value)
-    transfers.store(b, acc)
+    cols = matrices.extent(b, side(mat.element), "n", 16)
+    transfers.store(b, times_loaded(b, matrices.from_mat(b, "left", mat), cols, "gm"))
 
 
 def matmul(b: Builder) -> None:
@@ -152,10 +155,10 @@ def matmul(b: Builder) -> None:
             fixpipe.leave(b, _by_identity(b, way), way)
             return
         product = _plan(b, route)
-        _empty(b, _multiply(b, product, route.space), product, route)
+        _empty(b, multiply(b, product, route.space), product, route)
 
 
-def _empty(b: Builder, acc: Live, product: _Product, route: routes.Route) -> None:
+def _empty(b: Builder, acc: Live, product: Product, route: routes.Route) -> None:
     typical = acc.estimate.magnitude / math.sqrt(product.valid[1].high) / 2
     if mat := fixpipe.leave(b, acc, routes.prepare(b, route, product.shape[2], typical)):
         chain(b, mat)
@@ -180,7 +183,7 @@ def read_in_part(b: Builder) -> None:
         element, (_, k, n), (_, depth, cols), numbers = _plan(b, route)
         # ptoas 0.60 takes a `?` for the physical size, and refuses a product whose sizes then differ.
         valid = whole((height, n)) if resizes else (Size.of(height - 16 + sizes.edge(b, 16)), cols)
-        product = _Product(element, (height, k, n), (valid[0], depth, valid[1]), numbers)
+        product = Product(element, (height, k, n), (valid[0], depth, valid[1]), numbers)
         tile = matrices.unit_type(b, "acc", accumulator(element), (height, n), valid)
         acc = tiles.allocate(b, replace(tile, valid=(None, None)) if resizes else tile, valid)
         tiles.write(b, acc, _start(b, acc, _factors(b, product), product.estimate))
@@ -193,11 +196,11 @@ def read_in_part(b: Builder) -> None:
 def in_windows(b: Builder) -> None:
     """Products fill the sub-tiles of one accumulator in any order, and one store takes them all."""
     element = operands.pick_element(b, (F16, BF16, F32, I8))
-    unit, numbers = side(element), data.uniform(_SMALL)
+    unit, numbers = side(element), data.uniform(SMALL)
     # The unit cannot step over other rows, so a window has them all, or else lies in one column of boxes.
     splits_rows = b.syntax.has("subview") and unit == 16 and b.chance("accumulator-split-by-rows")
     shape = 16 * b.choices.between(1, 2), unit, unit * (1 if splits_rows else b.choices.between(1, 2))
-    product = _Product(element, shape, (Size.of(shape[0]), Size.of(shape[1]), Size.of(shape[2])), numbers)
+    product = Product(element, shape, (Size.of(shape[0]), Size.of(shape[1]), Size.of(shape[2])), numbers)
     corners = [(row, col) for row in range(1 + splits_rows) for col in range(2)]
     outer = shape[0] * (1 + splits_rows), shape[2] * 2
     with transfers.episode(b):

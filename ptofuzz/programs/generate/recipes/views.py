@@ -57,7 +57,7 @@ def _cut(b: Builder, extent: int, available: Size, unit: int) -> Cut:
     return Cut(Size.of(offset), size, Size(low, high, valid))
 
 
-def _subtile(b: Builder, parent: Live) -> Live:
+def subtile(b: Builder, parent: Live) -> Live:
     tile = parent.value.tile
     contiguous, is_boxed = int(tile.blayout == "row_major"), geometry.is_boxed(tile)
     may_narrow = b.syntax.has("subview") or (not is_boxed and b.uses("narrow-subset"))
@@ -89,7 +89,7 @@ def _parent(b: Builder) -> Live:
 
 def read_subtile(b: Builder) -> None:
     parent = _parent(b)
-    part = _subtile(b, parent)
+    part = subtile(b, parent)
     part.is_unread = True
     if b.chance("parent-left-unstored"):
         tiles.read(b, parent)
@@ -100,7 +100,7 @@ def write_subtile(b: Builder) -> None:
     span = operands.pick_range(b, parent.element)
     if not tiles.can_write(b, parent, span):
         return
-    part = _subtile(b, parent)
+    part = subtile(b, parent)
     if tiles.is_plain(part) and part.element in operands.ELEMENTS and b.chance("subtile-written-by-tmov"):
         transfers.move(b, transfers.load(b, tiles.new_like(b, part), data.uniform(span)), part)
     else:

@@ -1,9 +1,12 @@
 """Every weight of the generator. A profile scales those of toggles and recipes by name."""
 
 from ptofuzz.programs.generate.weights.chances import CHANCES as CHANCES
+from ptofuzz.programs.generate.weights.cores import CORE_TOGGLES
 from ptofuzz.programs.generate.weights.recipes import RECIPES as RECIPES
 from ptofuzz.programs.generate.weights.toggles import DAMPED_FOR_APRIL as DAMPED_FOR_APRIL
 from ptofuzz.programs.generate.weights.toggles import TOGGLES as TOGGLES
+
+EVERY_TOGGLE = TOGGLES | CORE_TOGGLES
 
 DATA_OPS = (2, 10)
 """The range of a program's budget. The last recipe and the closing stores come on top."""

@@ -1,0 +1,67 @@
+"""A function's rings in the lowered form, in which an init gives a handle and a pop binds a declared tile."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.transfers import dense_strides
+from ptoir import rings
+from ptoir.ir import Function, Op, Value, make_op
+from ptoir.types import RingHandle, View
+
+
+def slot_count(init: Op) -> int:
+    return int(init.attrs.get("slot_num", 4 if init.attrs["dir_mask"] == 3 else 8))
+
+
+def lowered(function: Function, flag_bases: Mapping[int, int], *, keeps_ids: bool) -> Function | None:
+    """Return the function without front-end ops; None if a global entry has strides that would be lost.
+
+    `flag_bases` are stated for the rings of those ids. An id is kept in any case if ptoas goes by it.
+    """
+    editor = Editor(flow := Flow(function))
+    handles = {init: Value(RingHandle(), "ring") for init in flow.named(*rings.FRONT_END_INITS)}
+    if not all(_is_dense(flow, init) for init in handles if rings.has_global_entries(init)):
+        return None
+    for init, handle in handles.items():
+        number = init.attrs.get("id", 0)
+        attrs = {key: value for key, value in init.attrs.items() if key != "id"}
+        if keeps_ids or "quant" in attrs or rings.has_global_entries(init):
+            attrs["frontend_id"] = number
+        if number in flag_bases:
+            attrs["flag_base"] = flag_bases[number]
+        editor.replace(init, _lowered_init(init, handle, attrs | {"slot_num": slot_count(init)}))
+    for op, init in rings.init_of(function).items():
+        if op.name in rings.DIRECTION and init in handles:
+            editor.replace(op, *_lowered_step(op, handles[init]))
+    return editor.finish()
+
+
+def _is_dense(flow: Flow, init: Op) -> bool:
+    view = init["gm_slot_tensor"]
+    maker, shape = flow.definition.get(view), [size or 0 for size in view.view.shape]
+    return maker is not None and flow.numbers(maker, "strides") == dense_strides(shape)
+
+
+def _lowered_init(init: Op, handle: Value, attrs: dict[str, Any]) -> Op:
+    buffers = [rings.consumer_buffer(init, direction) for direction in rings.directions(init)]
+    local = dict(zip(("local", "peer_local"), buffers, strict=False))
+    if (area := rings.gm_area(init)) is None:
+        return make_op("pto.initialize_l2l_pipe", [handle], attrs, **local)
+    if any(buffers):  # ptoas compares this with the other end's, where it has filled in the default.
+        attrs = {"local_slot_num": attrs["slot_num"]} | attrs
+    return make_op("pto.initialize_l2g2l_pipe", [handle], attrs, gm=area, **local)
+
+
+def _lowered_step(op: Op, handle: Value) -> list[Op]:
+    name, attrs = f"pto.t{rings.STEP[op.name]}", {"split": op.attrs["split"]}
+    if not op.results:
+        return [make_op(name, (), attrs, src=op.get("src"), ring=handle, lane=op.get("lane"))]
+    ops = [
+        make_op("pto.declare_global" if isinstance(op.result.type, View) else "pto.declare_tile", op.results)
+    ]
+    if "valid_row" in op.roles:
+        sizes = {role: op[role] for role in ("valid_row", "valid_col")}
+        ops.append(make_op("pto.set_validshape", src=op.result, **sizes))
+    return [*ops, make_op(name, (), attrs, dst=op.result, ring=handle, lane=op.get("lane"))]
