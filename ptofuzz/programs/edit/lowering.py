@@ -16,18 +16,22 @@ def slot_count(init: Op) -> int:
 
 
 def lowered(function: Function, flag_bases: Mapping[int, int], *, keeps_ids: bool) -> Function | None:
-    """Return the function without front-end ops; None if a global entry has strides that would be lost.
+    """Return the function without front-end ops; None if that form cannot say all that they do.
 
+    It has no strides for a global entry, and ptoas pairs fixpipe ends in it by attributes of its own.
     `flag_bases` are stated for the rings of those ids. An id is kept in any case if ptoas goes by it.
     """
     editor = Editor(flow := Flow(function))
     handles = {init: Value(RingHandle(), "ring") for init in flow.named(*rings.FRONT_END_INITS)}
-    if not all(_is_dense(flow, init) for init in handles if rings.has_global_entries(init)):
+    if any(
+        "quant" in init.attrs or (rings.has_global_entries(init) and not _is_dense(flow, init))
+        for init in handles
+    ):
         return None
     for init, handle in handles.items():
         number = init.attrs.get("id", 0)
         attrs = {key: value for key, value in init.attrs.items() if key != "id"}
-        if keeps_ids or "quant" in attrs or rings.has_global_entries(init):
+        if keeps_ids or rings.has_global_entries(init):
             attrs["frontend_id"] = number
         if number in flag_bases:
             attrs["flag_base"] = flag_bases[number]

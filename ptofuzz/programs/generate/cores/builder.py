@@ -8,7 +8,7 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import scalars
 from ptofuzz.programs.generate.builder import Builder, Scope
 from ptofuzz.programs.generate.profile import Profile
-from ptofuzz.programs.generate.weights.cores import DATA_OPS
+from ptofuzz.programs.generate.weights.cores import DATA_OPS, ELABORATIONS
 from ptoir.cores import KINDS, Kind
 from ptoir.generations import Syntax
 from ptoir.ir import Op, Value
@@ -35,6 +35,10 @@ class SpanBuilder(Builder):
         """The lowest id of a cross-core flag that nothing uses yet."""
         self._kind: Kind | None = None
         self._homes: dict[bool, Value | None] = {}
+
+    def uses(self, toggle: str, place: str = "usual") -> bool:
+        is_left_out = self._kind == "cube" and toggle in ELABORATIONS and not self.uses("elaborate-products")
+        return not is_left_out and super().uses(toggle, place)
 
     @contextmanager
     def on(self, kind: Kind | None) -> Iterator[None]:

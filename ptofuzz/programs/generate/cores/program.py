@@ -10,7 +10,6 @@ from ptofuzz.programs.generate.cores.walk import Walk
 from ptofuzz.programs.generate.data import RUNS
 from ptofuzz.programs.generate.profile import Profile
 from ptofuzz.programs.generate.program import Outline, Sample, draw_toggles, sample_of, syntaxes
-from ptofuzz.programs.generate.weights import CHANCES
 from ptofuzz.programs.generate.weights import cores as weights
 from ptoir.generations import FORM_OF_OP, Form, Syntax, unreadable_part
 from ptoir.ir import Module
@@ -75,11 +74,11 @@ def _toggles(choices: Choices, profile: Profile, syntax: Syntax, span: str) -> f
         if choices.chance(profile.weight(name, row.programs) // 100)
     }
     on |= draw_toggles(choices, profile, Outline(syntax, core="vector")) - weights.SINGLE_CORE_TOGGLES
-    if not choices.chance(CHANCES["long-products"]):
-        on -= weights.LONG_PRODUCTS
     if profile.wanted:
         needed = _TOGGLE_OF_OP.get(profile.wanted), _TOGGLE_OF_FORM.get(FORM_OF_OP[profile.wanted])
         on.update(filter(None, needed))
+    if "lowered-rings" in on and FORM_OF_OP.get(profile.wanted) != "fixpipe-pushes":
+        on.discard("fixpipe-pushes")
     on -= {toggle for form, toggle in _TOGGLE_OF_FORM.items() if not syntax.has(form)}
     if span == "blocks-alone":
         on.add("several-blocks")

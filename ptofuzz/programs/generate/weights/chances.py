@@ -204,7 +204,6 @@ CHANCES: dict[str, int] = {
     "overwritten-event": 50,
     "empty-tsync": 20,
     # Rings.
-    "long-products": 20,
     "default-slots": 20,
     "spare-slot-bytes": 20,
     "spare-reserved-bytes": 20,

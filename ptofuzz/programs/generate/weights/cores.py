@@ -7,6 +7,7 @@ KINDS_OF_SPAN = {"rings": 62, "rings-and-handoffs": 8, "handoffs": 15, "several-
 
 CORE_TOGGLES: dict[str, Toggle] = {
     "several-blocks": Toggle(20),
+    "elaborate-products": Toggle(8),
     "lowered-rings": Toggle(22),
     "global-entries": Toggle(18, 75),
     "fixpipe-pushes": Toggle(24, 80),
@@ -40,8 +41,14 @@ SINGLE_CORE_TOGGLES = frozenset(
 )
 """Never on in a program that spans cores."""
 
-LONG_PRODUCTS = frozenset({"k-loops", "bias", "matrix-subtiles", "extracts"})
-"""Mostly off there, since each transfer to or from the cube needs a product."""
+ELABORATIONS = frozenset(
+    {
+        *("k-loops", "bias", "matrix-subtiles", "extracts", "subtiles"),
+        *("hidden-valid", "runtime-valid", "nz-views", "singleton-axes"),
+    }
+)
+"""On the cube only with `elaborate-products`. Every transfer needs a product, so these would make programs
+long, and those of them that ptoas 0.60 refuses would hide the rings."""
 DATA_OPS = (6, 20)
 """The range of a program's budget. The transfers that each ring needs come on top."""
 
