@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from compiler.results import Run
+from compiler.trace import Core, core_of_block
 
 Positions = NDArray[np.int64]
 
@@ -18,7 +19,9 @@ FULL = "journal: it is full"
 STORE = "store_scalar"
 """The name of a call that is an assignment to global memory."""
 
-_ENTRY = np.dtype([("kind", "i4"), ("line", "i4"), ("turn", "i8"), ("words", "i8", 3), ("payload", "i8")])
+_ENTRY = np.dtype(
+    [("kind", "i2"), ("core", "i2"), ("line", "i4"), ("turn", "i8"), ("words", "i8", 3), ("payload", "i8")]
+)
 Noted = IntEnum("Noted", "READ WRITE POISON OP SYNC TILE INTEGER REAL POINTER END", start=0)
 
 
@@ -27,7 +30,7 @@ class Touch:
     """Elements of `size` bytes, one for each sum of a row's and a column's offset."""
 
     memory: int
-    """The number of a pointer argument, or the complement of a tile space's."""
+    """The number of a pointer argument, or below zero for a tile space of some core: see `space_of`."""
     origin: int
     size: int
     rows: Positions
@@ -64,7 +67,8 @@ class Call:
 
     line: int
     turn: int
-    """How many lines had begun by then."""
+    """How many lines had begun by then. A line on which a core waits for another begins again afterwards."""
+    core: Core = field(default_factory=Core)
     name: str = ""
     tiles: list[TileArgument] = field(default_factory=list)
     reads: list[Touch] = field(default_factory=list)
@@ -78,6 +82,17 @@ class Number(NamedTuple):
     turn: int
     value: tuple[int, int | float, int]
     """Its kind, the number, and what else tells it from others."""
+    core: Core = Core()
+
+
+def space_of(memory: int) -> int:
+    """Return the shim's number of a tile space. The bits above it tell the cores that own one apart."""
+    return ~memory & 15
+
+
+@cache
+def _core(code: int) -> Core:
+    return core_of_block(code >> 8, code >> 2 & 63, code & 3)
 
 
 class Journal:
@@ -90,12 +105,12 @@ class Journal:
         kinds = self._entries["kind"]
         call = Call(0, 0)
         for position in np.flatnonzero((kinds <= Noted.TILE) & (kinds != Noted.SYNC)):
-            kind, line, turn, words, payload = self._entries[position].item()
+            kind, core, line, turn, words, payload = self._entries[position].item()
             if turn != call.turn:
                 if len(self.calls) >= most_calls:
                     self._entries, self.is_whole = self._entries[:position], False
                     break
-                call = Call(line, turn)
+                call = Call(line, turn, _core(core))
             if kind == Noted.TILE:
                 call.tiles.append(TileArgument(*words.tolist()))
                 continue
@@ -110,17 +125,24 @@ class Journal:
     def event(self, position: int) -> tuple[int, int] | None:
         """Return the line and the turn of an event of the trace."""
         events = self._entries[np.isin(self._entries["kind"], (Noted.OP, Noted.SYNC))]
-        return events[position].item()[1:3] if position < len(events) else None
+        return events[position].item()[2:4] if position < len(events) else None
 
     @cached_property
     def numbers(self) -> list[Number]:
         kinds = self._entries["kind"]
         noted = self._entries[(kinds >= Noted.INTEGER) & (kinds <= Noted.POINTER)]
         first, second = (np.ascontiguousarray(noted["words"][:, column]) for column in (0, 1))
-        columns = (noted["kind"], noted["line"], noted["turn"], first, first.view(np.float64), second)
+        columns = (
+            *(noted[key] for key in ("kind", "core", "line", "turn")),
+            first,
+            first.view(np.float64),
+            second,
+        )
         return [
-            Number(line, turn, (kind, real if kind == Noted.REAL else integer, other))
-            for kind, line, turn, integer, real, other in zip(*(c.tolist() for c in columns), strict=True)
+            Number(line, turn, (kind, real if kind == Noted.REAL else integer, other), _core(core))
+            for kind, core, line, turn, integer, real, other in zip(
+                *(c.tolist() for c in columns), strict=True
+            )
         ]
 
     @cached_property

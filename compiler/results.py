@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:  # It brings NumPy, which `ptofuzz compile` should not wait for.
     from ptoir.launch import Buffer
 
+Status = Literal["finished", "trapped", "hung", "deadlocked"]
+"""How a launch ended, in the order in which the shim's host numbers them."""
+
 
 class ToolError(Exception):
     """A program that ptofuzz needs is missing or unusable. The message says what to do."""
@@ -29,7 +32,7 @@ class Compilation:
 class Run:
     """One launch."""
 
-    status: Literal["finished", "trapped", "hung", "deadlocked"]
+    status: Status
     """In a deadlock no core can move. The trace is then whole, and ends with the waits that are left."""
     buffers: dict[int, Buffer] = field(default_factory=dict)
     """Pointer arguments afterwards, by index: the launch's segments and every page that was written."""

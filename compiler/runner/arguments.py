@@ -1,7 +1,8 @@
 """The C++ by which a launch calls a kernel: one expression for each of its parameters."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from compiler.windows import padded
 from ptoir.ir import Function
@@ -13,14 +14,22 @@ _POINTER = re.compile(r"__gm__ (u?int\d+_t|float|half|bfloat16_t)\* \w+")
 _INTEGER = re.compile(r"u?int\d+_t \w+")
 
 
-def call_arguments(cpp: str, symbol: str, kernel: Function | None, given: int) -> Iterator[str]:
-    """Yield the arguments of a call. Without a `kernel`, the `given` ones are pointers and numbers."""
-    arity = given if kernel is None else len(kernel.args)
+def call_arguments(
+    cpp: str, symbol: str, kernel: Function | None, sources: Sequence[int | Literal["lane"] | None]
+) -> Iterator[str]:
+    """Yield the arguments of a call. A source is an argument of the `kernel`, the lane, or None for a zero.
+
+    Without a `kernel`, its arguments are pointers and numbers.
+    """
     lists = [text for name, text in _SIGNATURE.findall(cpp) if name == symbol]
     parameters = lists[0].split(",") if len(lists) == 1 else []
-    for position in range(arity):
-        parameter = parameters[position].strip() if len(parameters) == arity else ""
-        yield (kernel and _built(kernel, position)) or _plain(parameter, position)
+    if len(parameters) != len(sources):
+        parameters = [""] * len(sources)
+    for parameter, source in zip(parameters, sources, strict=True):
+        if isinstance(source, int):
+            yield (kernel and _built(kernel, source)) or _plain(parameter.strip(), source)
+        else:
+            yield "get_subblockid()" if source else "{}"
 
 
 def _plain(parameter: str, position: int) -> str:

@@ -15,7 +15,7 @@ _MACHINE_TROUBLE = re.compile(
 _TIME_LIMIT = "CPU time limit exceeded"
 _ERROR = re.compile(r"(?:error: |(?=undefined (?:symbol|reference)))(.*)")
 _ASSERTION = re.compile(r"^static assertion failed(?: due to requirement '.*')?: ")
-_SCOPE = re.compile(rf"(N?\d+)?{UNIT_MARK.pattern}(::)?")
+_SCOPE = re.compile(rf"(N?\d+)?{UNIT_MARK.pattern}(_cube|_vector|_both)?(::)?")
 _PLACE = re.compile(
     rf"^{UNIT_MARK.pattern}:(?P<line>\d+):.*(error|required from|requested here|expansion of)", re.M
 )

@@ -21,10 +21,11 @@ from compiler.runner.diagnostics import (
     raise_if_machine_trouble,
     suspects,
 )
+from compiler.runner.entries import entries_of, starts_of
 from compiler.runner.faults import check_shim_faults
 from compiler.runner.last_use import with_last_uses
 from compiler.runner.simulator import Simulator, find_simulator, refusal, settle_refusal, shim_only_call
-from compiler.runner.source import can_share_a_file, join_units, kernels_of
+from compiler.runner.source import can_share_a_file, join_units
 from compiler.runner.toolchain import Toolchain, find_toolchain
 from compiler.runner.unit import Unit
 from compiler.runner.wire import read_run, write_launch
@@ -125,17 +126,19 @@ class Runner:
         self, units: Sequence[Unit], runtime: _Runtime, in_namespaces: bool, folder: Path
     ) -> list[Execution] | str:
         """The executions, or the diagnostics if the batch cannot be built or loaded."""
-        toolchain, library = find_toolchain(self.cxx), folder / "kernels.so"
-        source = join_units(units, in_namespaces=in_namespaces)
+        sources = join_units(units, in_namespaces=in_namespaces)
         if isinstance(runtime, Toolchain):
-            source = with_last_uses(source)
+            sources = [with_last_uses(source) for source in sources]
+        libraries = [folder / f"kernels{number or ''}.so" for number in range(len(sources))]
         seconds = _BUILD_SECONDS + _BUILD_SECONDS_PER_UNIT * len(units)
-        with self.timed("g++"):
-            diagnostics = runtime.build_library(source, units[0].module.arch, library, seconds)
-        if diagnostics is not None:
-            return diagnostics
+        for source, library in zip(sources, libraries, strict=True):
+            with self.timed("g++"):
+                diagnostics = runtime.build_library(source, units[0].module.arch, library, seconds)
+            if diagnostics is not None:
+                return diagnostics
+        host = [*self.emulator, str(find_toolchain(self.cxx).host)]
         with self.timed("running"):
-            return self._run(units, [*self.emulator, str(toolchain.host), str(library), *self.faults], folder)
+            return self._run(units, [*host, *map(str, libraries), "--", *self.faults], folder)
 
     def _run(self, units: Sequence[Unit], command: Sequence[str], folder: Path) -> list[Execution] | str:
         with tempfile.TemporaryFile(dir=folder) as launches, tempfile.TemporaryFile(dir=folder) as results:
@@ -154,12 +157,12 @@ class Runner:
             return [Execution(runs=tuple(read_run(results, launch) for launch in u.launches)) for u in units]
 
     def _write_launches(self, file: IO[bytes], units: Sequence[Unit]) -> None:
-        numbers = {kernel: number for number, kernel in enumerate(kernels_of(units))}
+        numbers = {entry: number for number, entry in enumerate(entries_of(units))}
         for index, unit in enumerate(units):
             for launch in unit.launches:
-                kernel, is_a5 = numbers[index, launch.kernel, len(launch.args)], unit.module.arch == "a5"
+                starts, is_a5 = starts_of(launch, index, unit, numbers), unit.module.arch == "a5"
                 seconds = self.time_limit + _allowance(launch)
-                write_launch(file, launch, unit=index, kernel=kernel, is_a5=is_a5, seconds=seconds)
+                write_launch(file, launch, unit=index, starts=starts, is_a5=is_a5, seconds=seconds)
 
 
 def _batches(units: Sequence[Unit]) -> Iterator[tuple[list[int], bool]]:

@@ -22,7 +22,12 @@ void parallel_for_1d(std::size_t begin, std::size_t end, std::size_t, Fn fn) {
 #define always_inline unused
 #define _pto_instr_trace_scope(...) *ptofuzz_no_tracer
 
+// One copy of the simulator serves both kinds of core. The runner defines a kernel's own guard macros.
+#define __DAV_VEC__
+#define __DAV_CUBE__
 #include "pto/pto-inst.hpp"
+#undef __DAV_VEC__
+#undef __DAV_CUBE__
 
 static_assert(!std::is_same_v<bfloat16_t, half>, "ptofuzz: bf16 is f16");
 
@@ -62,16 +67,19 @@ inline void inherit_vector_mask() {}
 
 [[noreturn]] void trap(const char* phrase, const char* numbers, ...);
 int64_t about_block(int question);
+void enter_guard(bool is_cube);
+void leave_guard();
+[[noreturn]] void meet_foreign_guard(bool is_cube);
 
 }  // namespace pto::shim
 
-// A launch runs one block, which the host chooses.
+// The host chooses the block and the lane.
 #define get_block_idx() ::pto::shim::about_block(0)
 #define get_block_num() ::pto::shim::about_block(1)
 #define get_subblockid() ::pto::shim::about_block(2)
 #define get_subblockdim() ::pto::shim::about_block(3)
 
-extern "C" __attribute__((visibility("default"))) void ptofuzz_launch(int64_t kernel,
+extern "C" __attribute__((visibility("default"))) void ptofuzz_launch(int64_t entry,
                                                                       const pto::shim::Argument* args);
 
 extern "C" void ptofuzz_assert_fail(const char* condition, const char* file, unsigned line,

@@ -18,7 +18,7 @@ _PRECOMPILED = f"{_PRELUDE.name}.gch"
 _LANDMARKS = ("pto/pto-inst.hpp", "pto/cpu")
 
 _FLAGS = (
-    *("-std=c++23", *EXACT_FLAGS, "-D__CPU_SIM", "-D__DAV_VEC__", "-D__DAV_CUBE__"),
+    *("-std=c++23", *EXACT_FLAGS, "-D__CPU_SIM"),
     *("-O0", "-w", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-asynchronous-unwind-tables"),
 )
 _ARCHS: dict[Arch, str] = {"a3": "A2A3", "a5": "A5"}

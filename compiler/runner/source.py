@@ -1,9 +1,11 @@
 """Joins complete C++ files into one, so that a single compiler call builds them all."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from compiler.runner.arguments import call_arguments
+from compiler.runner.entries import Entry, Kind, block_of, entries_of, function_named
+from compiler.runner.guards import INERT, has_guards, macros_for, with_checked_guards
 from compiler.runner.local_pointers import with_local_addresses
 from compiler.runner.unit import Unit
 from compiler.runner.vector_mask import must_reset_mask
@@ -13,7 +15,7 @@ _UNIT = "ptofuzz_unit_"
 UNIT_MARK = re.compile(rf"{_UNIT}(\d+)")
 """How a unit's position shows in diagnostics: in its file name, and in its namespace."""
 
-_INERT = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", re.DOTALL)
+_INERT = re.compile(INERT, re.DOTALL)
 _KNOWN_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<](pto/pto-inst\.hpp|cstdint|cstddef)[">]', re.M)
 _DIRECTIVE = re.compile(r"#[ \t]*(\w*)")
 # What could outlast its file or mean something else inside a namespace.
@@ -36,36 +38,64 @@ def can_share_a_file(unit: Unit) -> bool:
     )
 
 
-def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> str:
-    """The units, then `ptofuzz_launch`, which numbers the kernels as `kernels_of` does."""
-    parts = []
+def join_units(units: Sequence[Unit], *, in_namespaces: bool) -> list[str]:
+    """Return the source of each library. Its `ptofuzz_launch` numbers the entries as `entries_of` does.
+
+    A unit with guards has a copy for each kind of core. Outside namespaces, each copy needs its own library.
+    """
+    calls: dict[tuple[int, Kind], list[tuple[int, Entry]]] = {}
+    for number, entry in enumerate(entries_of(units)):
+        kind = entry.kind if has_guards(units[entry.unit].cpp) else "both"
+        calls.setdefault((entry.unit, kind), []).append((number, entry))
     for index, unit in enumerate(units):
-        cpp = _with_empty_bodies(unit)
-        cpp = with_local_addresses(cpp, unit.module)
-        cpp = f'#line 1 "{_UNIT}{index}"\n{cpp}\n'
-        if in_namespaces:
-            cpp = f"namespace {_UNIT}{index} {{\n" + _C_LINKAGE.sub('extern "C++"', cpp) + "}\n"
-        parts.append(cpp)
-    parts.append("void ptofuzz_launch(int64_t pto_kernel, const pto::shim::Argument* pto_args) {")
-    parts.append("auto& pto_arg = *(const pto::shim::Argument(*)[])pto_args;")  # An array needs less code.
-    parts.append("switch (pto_kernel) {")
-    symbols = [_symbols(unit) for unit in units]
-    for number, (index, kernel, arity) in enumerate(kernels_of(units)):
-        scope = f"{_UNIT}{index}" if in_namespaces else ""
-        symbol = symbols[index][kernel]
-        function = next((each for each in units[index].module.functions if each.name == kernel), None)
-        arguments = ", ".join(call_arguments(units[index].cpp, symbol, function, arity))
-        parts.append(f'#line 1 "{_UNIT}{index}"')
-        start = "pto::shim::inherit_vector_mask(); " if must_reset_mask(units[index].module, kernel) else ""
-        parts.append(f"case {number}: {start}{scope}::{symbol}({arguments}); break;")
-    return "\n".join([*parts, "}}\n"])
+        if not unit.launches:
+            calls[index, "both"] = []
+    copies = []
+    for (index, kind), entries in calls.items():
+        scope = f"{_UNIT}{index}_{kind}" if in_namespaces else ""
+        cases = [
+            f"{_line_mark(index)}case {n}: {_call(units[index], scope, each)} break;" for n, each in entries
+        ]
+        copies.append((_copy(units[index], index, kind, scope), "\n".join(cases)))
+    return [_library(copies)] if in_namespaces else [_library([each]) for each in copies]
 
 
-def kernels_of(units: Sequence[Unit]) -> Iterator[tuple[int, str, int]]:
-    """The unit's position, the name and the number of arguments of each kernel that is launched."""
-    for index, unit in enumerate(units):
-        for kernel, arity in dict.fromkeys((launch.kernel, len(launch.args)) for launch in unit.launches):
-            yield index, kernel, arity
+def _line_mark(index: int) -> str:
+    return f'#line 1 "{_UNIT}{index}"\n'
+
+
+def _copy(unit: Unit, index: int, kind: Kind, scope: str) -> str:
+    cpp = with_local_addresses(_with_empty_bodies(unit), unit.module)
+    cpp = f"{_line_mark(index)}{with_checked_guards(cpp, kind, unit.module)}\n"
+    if scope:
+        cpp = f"namespace {scope} {{\n" + _C_LINKAGE.sub('extern "C++"', cpp) + "}\n"
+    for macro in macros_for(kind):
+        cpp = f"#define {macro} 1\n{cpp}#undef {macro}\n"
+    return cpp
+
+
+def _call(unit: Unit, scope: str, entry: Entry) -> str:
+    block, kernel = block_of(unit.module, entry.kernel), function_named(unit.module, entry.kernel)
+    pair = block.pair if entry.kind == "vector" else None
+    name = pair.vector.name if pair else entry.kernel
+    symbol = _symbols(unit)[name]
+    sources = pair.vector_args if pair else range(entry.arity if kernel is None else len(kernel.args))
+    arguments = ", ".join(call_arguments(unit.cpp, symbol, kernel, sources))
+    is_stale = entry.kind != "cube" and (len(block.kinds) > 1 or must_reset_mask(unit.module, name))
+    return "pto::shim::inherit_vector_mask(); " * is_stale + f"{scope}::{symbol}({arguments});"
+
+
+def _library(copies: Sequence[tuple[str, str]]) -> str:
+    return "\n".join(
+        [
+            *(cpp for cpp, _ in copies),
+            "void ptofuzz_launch(int64_t pto_entry, const pto::shim::Argument* pto_args) {",
+            "auto& pto_arg = *(const pto::shim::Argument(*)[])pto_args;",  # An array needs less code.
+            "switch (pto_entry) {",
+            *(cases for _, cases in copies),
+            "}}\n",
+        ]
+    )
 
 
 def _is_balanced(opens: Sequence[bool]) -> bool:

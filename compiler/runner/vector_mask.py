@@ -1,5 +1,6 @@
 """Which kernels start with whatever vector mask the kernel before them left."""
 
+from compiler.runner.entries import function_named
 from ptoir.ir import Block, Module
 from ptoir.types import Tile
 
@@ -11,7 +12,7 @@ def must_reset_mask(module: Module, kernel: str) -> bool:
 
     No compiler resets it for unmarked work, which therefore has to be given a mask that it can use.
     """
-    function = next((each for each in module.functions if each.name == kernel), None)
+    function = function_named(module, kernel)
     if function is None:
         return False
     if function.kernel_kind:

@@ -3,29 +3,33 @@
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from typing import IO, Literal
+from typing import IO, get_args
 
 import numpy as np
 
-from compiler.results import Run
-from ptoir.launch import FIRST_BLOCK, Argument, Buffer, Launch, Segment
+from compiler.results import Run, Status
+from ptoir.launch import FIRST_BLOCK, RANK_STRIDE, Argument, Buffer, Launch, Segment
 
-_LAUNCH = struct.Struct("=10q")  # body size, unit, kernel, is a5, microseconds, argument count, block
+# Body size, unit, is a5, microseconds, argument count; blocks, ranks, rank stride; the block; the starts.
+_LAUNCH = struct.Struct("=16q")
 _ARGUMENT = struct.Struct("=2qQd")  # buffer size or -1, segment count, integer, real
 _SEGMENT = struct.Struct("=2q")  # offset, size
 _RECORD = struct.Struct("=3q")  # argument, offset, size
 # In the place of an argument. The last record has the status and the diagnostic.
 _LAST, _TRACE, _ENTRIES, _PAYLOADS = -1, -2, -3, -4
-_STATUSES: tuple[Literal["finished", "trapped", "hung"], ...] = ("finished", "trapped", "hung")
+_STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 def write_launch(
-    file: IO[bytes], launch: Launch, *, unit: int, kernel: int, is_a5: bool, seconds: float
+    file: IO[bytes], launch: Launch, *, unit: int, starts: Sequence[int], is_a5: bool, seconds: float
 ) -> None:
     body = [part for argument in launch.args for part in _argument_parts(argument)]
     microseconds = max(1, round(seconds * 1e6))
     block = [launch.block.get(name, first) for name, first in FIRST_BLOCK.items()]
-    file.write(_LAUNCH.pack(sum(map(len, body)), unit, kernel, is_a5, microseconds, len(launch.args), *block))
+    sizes = sum(map(len, body)), unit, is_a5, microseconds, len(launch.args)
+    file.write(
+        _LAUNCH.pack(*sizes, max(launch.blocks, 1), max(launch.ranks, 1), RANK_STRIDE, *block, *starts)
+    )
     file.writelines(body)
 
 
@@ -43,7 +47,7 @@ def read_run(file: IO[bytes], launch: Launch) -> Run:
             written.setdefault(index, []).append(Segment(offset, np.frombuffer(data, np.uint8)))
     status, journal = _STATUSES[offset], (logs[_ENTRIES], logs[_PAYLOADS])
     if status != "finished":
-        return Run(status, diagnostic=data.decode(errors="replace"), journal=journal)
+        return Run(status, diagnostic=data.decode(errors="replace"), trace=logs[_TRACE], journal=journal)
     buffers = {
         index: _overlaid(argument, written[index]) if index in written else argument
         for index, argument in enumerate(launch.args)

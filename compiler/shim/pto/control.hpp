@@ -1,4 +1,4 @@
-// Flags, barriers, buffer tokens, the vector mask and core numbers. One thread runs the ops in order, so what
+// Flags, barriers, buffer tokens, the vector mask and core numbers. A core runs its ops in order, so what
 // orders pipes is only traced.
 #pragma once
 
@@ -18,6 +18,11 @@ void trace_phase();
 void inherit_vector_mask();
 
 int64_t about_block(int question);
+
+// What compiler/runner/guards.py puts at the guards of a kernel.
+void enter_guard(bool is_cube);
+void leave_guard();
+[[noreturn]] void meet_foreign_guard(bool is_cube);
 
 }  // namespace pto::shim
 

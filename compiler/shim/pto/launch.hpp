@@ -20,6 +20,6 @@ struct Argument {
 
 }  // namespace pto::shim
 
-// Every batch defines this: it calls the kernel of that number.
-extern "C" __attribute__((visibility("default"))) void ptofuzz_launch(int64_t kernel,
+// Every batch defines this: it calls the function at which a core starts, by its number.
+extern "C" __attribute__((visibility("default"))) void ptofuzz_launch(int64_t entry,
                                                                       const pto::shim::Argument* args);

@@ -1,4 +1,4 @@
-// What the NPU's own compiler provides: qualifiers, guard macros and the arch.
+// What the NPU's own compiler provides: qualifiers and the arch. The runner defines the guard macros.
 #pragma once
 
 #include <cstddef>
@@ -14,10 +14,6 @@
 #define __cc__
 #define __fbuf__
 #define __biasbuf__
-
-// One thread plays both kinds of core.
-#define __DAV_VEC__
-#define __DAV_CUBE__
 
 // At -O0 it is cheaper to inline a template than to emit it once for each tile type.
 #define PTO_INLINE __attribute__((always_inline)) inline

@@ -15,8 +15,13 @@ struct Memory {
     const char* name;
     char* bytes;
     int64_t size;
-    int32_t number;  // of the argument, or the complement of the TileType
+    int32_t number;  // of the argument, or a `space_number`
 };
+
+// Tells the spaces of all cores apart. In the first block, and for its first lane, it is the complement of `loc`.
+inline int32_t space_number(TileType loc, int64_t block, int lane) { return ~int32_t(int(loc) | lane << 4 | block << 5); }
+inline TileType space_of(int32_t number) { return TileType(~number & 15); }
+inline int lane_of(int32_t number) { return ~number >> 4 & 1; }
 
 enum class Use { read, write, atomic_add };
 

@@ -66,6 +66,7 @@ void expand_cols(const TileRef& dst, const TileRef& src) {
 void combine_rows(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs,
                   const TileRef* tmp) {
     issue(op, PIPE_V);
+    if (is_idle(valid(dst))) return;
     const bool needs_column = tmp && !machine.is_a5;
     const bool prefers_rhs = !machine.is_a5 && !tmp && row_stride(lhs) < row_stride(rhs);
     const bool lhs_is_full = valid(lhs) == valid(dst) && !(prefers_rhs && valid(rhs) == valid(dst));

@@ -34,6 +34,7 @@ void locate_in_cols(const char* op, CmpMode mode, const TileRef& dst, const Tile
                     const TileRef& tmp) {
     issue_vector(op, on_a3_only(Inner::barrier));
     const Extent extent = valid(src), row{1, extent.cols};
+    if (is_idle(extent)) return;
     require_not_empty(extent);
     require_equal(valid(dst), row, "the destination is not one row of the source's valid columns");
     if (!machine.is_a5) trace_scratch(tmp, Scratch::staged);

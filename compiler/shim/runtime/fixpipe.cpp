@@ -1,7 +1,9 @@
 #include "fixpipe.hpp"
 
+#include <optional>
 #include <utility>
 
+#include "cores.hpp"
 #include "seams.hpp"
 #include "tiles.hpp"
 
@@ -17,6 +19,13 @@ struct Word {
     int64_t offset() const { return int64_t(bits << 18) >> 55; }  // bits 45:37, signed
     bool is_signed() const { return bits >> 46 & 1; }
 };
+
+// The registers that hold a payload until the next is set.
+struct PayloadRegisters {
+    std::optional<uint64_t> word;
+    std::optional<TileRef> table;
+};
+PerCore<PayloadRegisters> payload_registers;
 
 Number rounded_to(Dtype dtype, const Number& x) { return decode(dtype, encode_float(dtype, x)); }
 
@@ -88,13 +97,34 @@ std::vector<Bits> read_table(int64_t address, Dtype dtype, int64_t count) {
 
 const Fixpipe plain = {ReluPreMode::NoRelu, nullptr, nullptr};
 
+// As in the ISA, a negative scale's sign fills the upper half of the word, and so the offset.
+void set_payload_word(float scale, Dtype dtype) {
+    constexpr uint64_t is_signed = uint64_t(1) << 46;
+    const uint64_t word = __builtin_bit_cast(int32_t, scale);
+    payload_registers->word = size_of(dtype) > 1 ? word : dtype == i8 ? word | is_signed : word & ~is_signed;
+}
+
+void set_payload_table(const TileRef& words) { payload_registers->table = words; }
+
+Fixpipe with_last_payload(ReluPreMode relu, Payload payload) {
+    const auto& [word, table] = payload_registers[machine.core];
+    if (payload == Payload::none) return {relu, nullptr, nullptr};
+    if (payload == Payload::word && word) return {relu, &*word, nullptr};
+    if (payload == Payload::table && table) return {relu, nullptr, &*table};
+    trap("the payload is not set", "no %s", payload == Payload::word ? "SET_QUANT_SCALAR" : "SET_QUANT_VECTOR");
+}
+
 Matrix leave_accumulator(Matrix values, Dtype from, Dtype to, const Fixpipe& fixpipe, int64_t first_word) {
     Quantizer quantizer{from, to};
     if (fixpipe.relu == ReluPreMode::NormalRelu) quantizer.relu = PreRelu::normal_relu;
     if (to & int8s) quantizer.recipe = Recipe::to_byte;
     if (to == i16) quantizer.recipe = Recipe::shift;
-    if (fixpipe.word) quantizer.words = {*fixpipe.word};
+    if (fixpipe.word) {
+        payload_registers->word = *fixpipe.word;
+        quantizer.words = {*fixpipe.word};
+    }
     if (fixpipe.words) {
+        payload_registers->table = *fixpipe.words;
         quantizer.words = read_table(fixpipe.words->address + 8 * first_word, u64, values.extent.cols);
     }
     return quantize(quantizer, std::move(values));

@@ -1,6 +1,7 @@
 // pre_quant: how an accumulator is scaled, rectified and narrowed on its way out.
 #pragma once
 
+#include "../pto/rings.hpp"
 #include "access.hpp"
 
 namespace pto::shim {
@@ -25,6 +26,9 @@ Matrix quantize(const Quantizer& quantizer, Matrix values);
 
 // Payloads from the scaling space.
 std::vector<Bits> read_table(int64_t address, Dtype dtype, int64_t count);
+
+// For a push, which takes whatever payload its core was last given. Traps if there is none.
+Fixpipe with_last_payload(ReluPreMode relu, Payload payload);
 
 // The tile-level ops, where the types select the mode. `first_word` is the payload of the first column.
 Matrix leave_accumulator(Matrix values, Dtype from, Dtype to, const Fixpipe& fixpipe, int64_t first_word = 0);

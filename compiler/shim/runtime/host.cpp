@@ -1,4 +1,4 @@
-// `host LIBRARY [FAULT...]` loads a batch of kernels and runs each launch in a child process.
+// `host LIBRARY... -- [FAULT...]` loads a batch of kernels and runs each launch in a child process.
 //
 // Standard input is a file of launches and standard output a file for their results, both in 64-bit words.
 // compiler/runner/wire.py holds the other end of the format.
@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -19,6 +20,7 @@
 
 #include "../pto/launch.hpp"
 #include "buffers.hpp"
+#include "cores.hpp"
 #include "journal.hpp"
 #include "lent_tiles.hpp"
 #include "seams.hpp"
@@ -38,11 +40,12 @@ constexpr int64_t sleep_allowance = 100;
 // In the place of an argument's number.
 constexpr int64_t last_record = -1, trace_record = -2, entries_record = -3, payloads_record = -4;
 
-enum Status : int64_t { finished, trapped, hung };
+enum Status : int64_t { finished, trapped, hung, deadlocked };
 
 struct LaunchHeader {
-    int64_t body_size, unit, kernel, is_a5, microseconds, argument_count;
+    int64_t body_size, unit, is_a5, microseconds, argument_count, blocks, ranks, rank_stride;
     int64_t block[4];
+    int64_t entries[4];  // where each Part of a block starts, or negative if the block lacks it
 };
 struct ArgumentHeader {
     int64_t buffer_size;  // negative for a scalar
@@ -53,7 +56,8 @@ struct SegmentHeader {
     int64_t offset, size;
 };
 
-decltype(&ptofuzz_launch) launch_kernel;
+// Each library runs the entries that it has, and ignores the others.
+std::vector<decltype(&ptofuzz_launch)> launchers;
 int results;
 
 [[noreturn]] void give_up(const char* doing) {
@@ -103,23 +107,38 @@ Argument read_argument(int64_t index) {
     return {buffer.bytes, intptr_t(buffer.bytes), 0};
 }
 
+void start_core(const LaunchHeader& header, std::vector<Argument> arguments) {
+    const int64_t shift = machine.core.rank * header.rank_stride;
+    for (Argument& argument : arguments) {
+        if (argument.pointer) argument = {static_cast<char*>(argument.pointer) + shift, argument.integer + shift, 0};
+    }
+    for (const auto launch : launchers) launch(header.entries[int(machine.core.part)], arguments.data());
+}
+
+[[noreturn]] void leave_with_trace(int code) {
+    const std::string_view trace = finished_trace();
+    write_record(trace_record, 0, trace.size(), trace.data());
+    _exit(code);
+}
+
 [[noreturn]] void run_launch(const LaunchHeader& header) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     machine.is_a5 = header.is_a5;
     machine.block = header.block;
+    machine.blocks = header.blocks;
+    machine.ranks = header.ranks;
+    for (size_t part = 0; part < std::size(header.entries); part++) machine.parts |= (header.entries[part] >= 0) << part;
     std::vector<Argument> arguments;
     for (int64_t i = 0; i < header.argument_count; i++) arguments.push_back(read_argument(i));
     watch_buffers(memory_limit);
     limit_time(header.microseconds);
-    launch_kernel(header.kernel, arguments.data());
+    run_cores([&] { start_core(header, arguments); });
     limit_time(0);
     return_lent_tiles();
     for (const Written& range : written_ranges()) {
         write_record(range.argument, range.offset, range.size, range.bytes);
     }
-    const std::string_view trace = finished_trace();
-    write_record(trace_record, 0, trace.size(), trace.data());
-    _exit(exit_finished);
+    leave_with_trace(exit_finished);
 }
 
 // Leaves the diagnostic in `machine`, unless the child wrote its own.
@@ -128,6 +147,7 @@ Status status_of(int ending) {
     const int signal = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
     if (code == exit_unusable) _exit(exit_unusable);
     if (code == exit_finished) return finished;
+    if (code == exit_deadlocked) return deadlocked;
     if (signal == SIGPROF || signal == SIGALRM) return hung;
     if (signal) {
         const char* name = signal == SIGFPE ? "SIGFPE" : signal == SIGABRT ? "SIGABRT" : "signal";
@@ -179,12 +199,19 @@ bool load_kernels(const char* path) {
     limit_time(loading_microseconds);
     void* library = dlopen(path, RTLD_NOW);
     limit_time(0);
-    if (library) launch_kernel = reinterpret_cast<decltype(launch_kernel)>(dlsym(library, "ptofuzz_launch"));
-    if (!launch_kernel) fprintf(stderr, "%s\n", dlerror());
-    return launch_kernel;
+    void* launch = library ? dlsym(library, "ptofuzz_launch") : nullptr;
+    if (!launch) fprintf(stderr, "%s\n", dlerror());
+    launchers.push_back(reinterpret_cast<decltype(&ptofuzz_launch)>(launch));
+    return launch;
 }
 
 }  // namespace
+
+void leave_deadlocked() {
+    limit_time(0);
+    leave_with_trace(exit_deadlocked);
+}
+
 }  // namespace pto::shim
 
 // Kernels that are built for a CPU whose division never traps call this in place of dividing by zero.
@@ -193,11 +220,12 @@ extern "C" void __ubsan_handle_divrem_overflow(void*, void*, void*) { raise(SIGF
 int main(int argc, char** argv) {
     using namespace pto::shim;
     prepare_process();
-    for (int i = 2; i < argc; i++) {
+    char** const separator = std::find(argv, argv + argc, std::string_view("--"));
+    for (int i = separator - argv + 1; i < argc; i++) {
         errno = EINVAL;
         if (!plant_fault(argv[i])) give_up("plant a fault");
     }
-    if (argc < 2 || !load_kernels(argv[1])) return exit_unloadable;
+    if (!std::all_of(argv + 1, separator, load_kernels)) return exit_unloadable;
     int64_t hung_unit = -1;
     for (LaunchHeader header; read_exactly(&header, sizeof header);) {
         if (header.unit == hung_unit) header.microseconds = header.microseconds / impatience + 1;

@@ -7,15 +7,17 @@
 
 #include "../pto/journal.hpp"
 #include "buffers.hpp"
+#include "cores.hpp"
 #include "tiles.hpp"
 
 namespace pto::shim {
 namespace {
 
-enum class Noted : int32_t { read, write, poison, op, sync, tile, integer, real, pointer, end };
+enum class Noted : int16_t { read, write, poison, op, sync, tile, integer, real, pointer, end };
 
 struct JournalEntry {
     Noted kind;
+    int16_t core;  // its part, above that six bits for its block, and then its rank
     int32_t line;
     int64_t turn;  // counts the lines that have run
     int64_t a, b, c;
@@ -33,6 +35,13 @@ struct Journal {
 };
 Journal* journal;
 
+// Where a core is, and the tiles that the line names.
+struct Bookmark {
+    int line = 0;
+    std::vector<TileRef> tiles;
+};
+PerCore<Bookmark> bookmarks;
+
 void require_room(bool has_room) {
     if (has_room) return;
     machine.op = "journal";
@@ -41,8 +50,13 @@ void require_room(bool has_room) {
 
 void add_entry(Noted kind, int64_t a, int64_t b, int64_t c, int64_t payload = 0) {
     require_room(journal->entry_count < most_entries);
-    journal->entries[journal->entry_count] = {kind, int32_t(journal->line), journal->turn, a, b, c, payload};
+    const int16_t core = int(machine.core.part) | machine.core.block << 2 | machine.core.rank << 8;
+    journal->entries[journal->entry_count] = {kind, core, int32_t(journal->line), journal->turn, a, b, c, payload};
     journal->entry_count++;
+}
+
+void add_tile(const TileRef& tile) {
+    add_entry(Noted::tile, tile_memory(tile.form.loc).number, tile.address, size_of(tile.form.dtype));
 }
 
 void add_payload(const void* bytes, int64_t size) {
@@ -78,15 +92,24 @@ void prepare_journal() {
 
 void note_line(int line) {
     is_journal_on = true;
-    journal->line = line;
+    journal->line = bookmarks->line = line;
     journal->turn++;
+    bookmarks->tiles.clear();
+}
+
+// The rest of the line takes a turn of its own, so that turns stay in the order in which things happened.
+void journal_switch() {
+    if (!is_journal_on) return;
+    journal->line = bookmarks->line;
+    journal->turn++;
+    for (const TileRef& tile : bookmarks->tiles) add_tile(tile);
 }
 
 void note_tiles(std::initializer_list<MaybeTile> arguments) {
     for (auto [tile] : arguments) {
-        if (tile && tile->is_assigned) {
-            add_entry(Noted::tile, ~int32_t(tile->form.loc), tile->address, size_of(tile->form.dtype));
-        }
+        if (!tile || !tile->is_assigned) continue;
+        add_tile(*tile);
+        bookmarks->tiles.push_back(*tile);
     }
 }
 
@@ -132,7 +155,7 @@ void journal_poison(const Memory& memory, const Offsets& bytes) { add_access(Not
 
 JournalParts take_journal() {
     if (!journal->turn) return {};
-    journal->entries[journal->entry_count] = {Noted::end, int32_t(journal->line), journal->turn};
+    journal->entries[journal->entry_count] = {Noted::end, 0, int32_t(journal->line), journal->turn};
     const JournalParts parts{
         {reinterpret_cast<char*>(journal->entries), (journal->entry_count + 1) * sizeof(JournalEntry)},
         {journal->payloads, size_t(journal->payload_size)}};

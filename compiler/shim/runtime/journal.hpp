@@ -12,6 +12,9 @@ inline bool is_journal_on = false;
 
 void prepare_journal();
 
+// Call it when another core starts to run. Each goes on at the line where it stopped.
+void journal_switch();
+
 // One for each event of the trace. A flag or a barrier has no name.
 void journal_event(const char* op);
 

@@ -20,7 +20,7 @@ std::vector<char*> dead_bytes, result_bytes;
 void journal_dead_bytes() {
     std::sort(result_bytes.begin(), result_bytes.end());
     for (auto [number, address] : dying_tiles) {
-        const Memory memory = tile_memory(TileType(~number));
+        const Memory memory = tile_memory(space_of(number));
         Offsets dead;
         for (char* byte : dead_bytes) {
             const bool is_here = byte >= memory.bytes && byte < memory.bytes + memory.size;

@@ -4,10 +4,11 @@
 
 #include <cstdarg>
 #include <cstdio>
+#include <cstring>
+
+#include "cores.hpp"
 
 namespace pto::shim {
-
-int64_t about_block(int question) { return machine.block[question]; }
 
 void trap(const char* phrase, const char* numbers, ...) {
     char* text = machine.diagnostic;
@@ -16,6 +17,11 @@ void trap(const char* phrase, const char* numbers, ...) {
     va_start(values, numbers);
     vsnprintf(text + used, diagnostic_size - used, numbers, values);
     va_end(values);
+    if (machine.has_several_cores) {
+        const size_t length = strlen(text);
+        snprintf(text + length, diagnostic_size - length, "%s on %s", *numbers ? "," : " --",
+                 name_of(machine.core).c_str());
+    }
     _exit(exit_trapped);
 }
 

@@ -8,6 +8,7 @@
 #include "seams.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
+#include "transfer.hpp"
 
 namespace pto::shim {
 namespace {
@@ -72,33 +73,49 @@ void copy_from_mat(TileRef dst, const TileRef& src, Corner from, Route route) {
     deposit(dst, {}, footprint, values);
 }
 
-// The one thread is the first of two vector cores, so it sees nothing of what goes to the second.
-void read_for_other_core(const TileRef& dst, const TileRef& src, Corner from, Route route) {
-    const Extent copied = footprint_from_accumulator(dst, src, route).copied;
-    pitched_region(src, moved_pitch(dst, src, route), copied, from.row, from.col).read();
-}
+// What one lane gets of an accumulator, and where that starts in it.
+struct LaneShare {
+    Footprint footprint;
+    Corner from;
+};
 
-// A dual mode gives the first core one half of the source, whatever the destination's valid shape.
-Footprint first_share(Footprint whole, const TileRef& src, Route route, AccToVecMode cores) {
-    if (cores == AccToVecMode::SingleModeVec0) return whole;
-    if (route == Route::extract) whole.copied = whole.written = valid(src);
-    const auto axis = cores == AccToVecMode::DualModeSplitM ? &Extent::rows : &Extent::cols;
-    whole.written.*axis /= 2;
-    whole.copied.*axis = std::min(whole.copied.*axis, whole.written.*axis);
+// A dual mode gives each lane one half of the source, whatever the destination's valid shape.
+LaneShare half_for(int lane, LaneShare whole, const TileRef& src, Route route, AccToVecMode cores) {
+    auto& [pitch, copied, written] = whole.footprint;
+    if (route == Route::extract) copied = written = valid(src);
+    const bool splits_rows = cores == AccToVecMode::DualModeSplitM;
+    const auto axis = splits_rows ? &Extent::rows : &Extent::cols;
+    const int64_t half = written.*axis /= 2;
+    copied.*axis = std::clamp<int64_t>(copied.*axis - lane * half, 0, half);
+    (splits_rows ? whole.from.row : whole.from.col) += lane * half;
     return whole;
 }
 
-void copy_from_accumulator(const TileRef& dst, Corner to, const TileRef& src, Corner from, Route route,
-                           const Fixpipe& fixpipe) {
-    if (fixpipe.cores == AccToVecMode::SingleModeVec1) return read_for_other_core(dst, src, from, route);
-    const Footprint footprint =
-        first_share(footprint_from_accumulator(dst, src, route), src, route, fixpipe.cores);
+void copy_share(const TileRef& dst, Corner to, const TileRef& src, LaneShare share, Route route, const Fixpipe& fixpipe) {
+    const auto [footprint, from] = share;
     require_inside(src, footprint.copied, from.row, from.col);
     require_inside(dst, footprint.copied, to.row, to.col);
     const int64_t pitch = seams.source_pitch(dst, src, route);
     Matrix sums = pitched_region(src, pitch, footprint.copied, from.row, from.col).read();
     deposit(dst, to, footprint,
             leave_accumulator(std::move(sums), src.form.dtype, dst.form.dtype, fixpipe, from.col));
+}
+
+// Where the second lane does not run, nothing sees what goes to it.
+void copy_from_accumulator(const TileRef& dst, Corner to, const TileRef& src, Corner from, Route route,
+                           const Fixpipe& fixpipe) {
+    const LaneShare whole{footprint_from_accumulator(dst, src, route), from};
+    const AccToVecMode cores = fixpipe.cores;
+    if (cores == AccToVecMode::SingleModeVec0) return copy_share(dst, to, src, whole, route, fixpipe);
+    const bool is_dual = cores != AccToVecMode::SingleModeVec1;
+    if (is_dual) copy_share(dst, to, src, half_for(0, whole, src, route, cores), route, fixpipe);
+    if (machine.has(Part::second_lane)) {
+        aim_cube_at_lane(1);
+        copy_share(dst, to, src, is_dual ? half_for(1, whole, src, route, cores) : whole, route, fixpipe);
+        aim_cube_at_lane(0);
+    } else if (!is_dual) {
+        pitched_region(src, moved_pitch(dst, src, route), whole.footprint.copied, from.row, from.col).read();
+    }
 }
 
 // a5 boxes the source's valid rows, as far as the destination's valid columns go. It packs the columns of
@@ -159,6 +176,19 @@ void move(const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
     const Extent shared{to.rows < from.rows ? to.rows : from.rows, to.cols < from.cols ? to.cols : from.cols};
     if (!machine.is_a5) require_not_empty(shared);
     copy(dst, {}, src, {}, shared);
+}
+
+void move_accumulator(const char* op, const TileRef& dst, const TileRef& src, const Fixpipe& fixpipe) {
+    issue(op, PIPE_FIX);
+    copy_from_accumulator(dst, {}, src, {}, Route::move, fixpipe);
+}
+
+void insert_unconverted(const char* op, TileRef dst, const TileRef& src, int64_t row, int64_t col) {
+    issue(op, PIPE_MTE3);
+    dst.form.format = src.form.format;
+    dst.form.box_rows = src.form.box_rows;
+    dst.form.box_cols = src.form.box_cols;
+    copy_part(dst, {row, col}, src, {}, src);
 }
 
 void extract(const TileRef& dst, const TileRef& src, uint16_t row, uint16_t col, const Fixpipe& fixpipe) {

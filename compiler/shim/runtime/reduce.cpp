@@ -10,6 +10,7 @@ void reduce_rows(const char* op, Arithmetic how, const TileRef& dst, const TileR
     const bool ends_on_scalar = !is_float(src.form.dtype) || how == Arithmetic::mul;
     issue_vector(op, on_a3_only(ends_on_scalar ? Inner::flags : Inner::last_barrier));
     const Extent extent = valid(src);
+    if (is_idle(extent)) return;
     require_not_empty(extent);
     require_equal({valid(dst).rows, 1}, {extent.rows, 1}, "the valid rows differ");
 

@@ -1,8 +1,10 @@
 #include "tiles.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
-#include <cstdlib>
+#include <algorithm>
+#include <cstdio>
 
 #include "../pto/arguments.hpp"
 #include "lent_tiles.hpp"
@@ -24,7 +26,20 @@ constexpr int64_t block_bytes = 32;
 // Mapped memory lies above this, so a smaller address can only be an offset.
 constexpr uint64_t first_host_address = uint64_t(1) << 32;
 
-char* space_bytes[std::size(spaces)];
+// By the complement of their numbers. A space is mapped when it is first used.
+std::vector<char*> space_bytes;
+int lane_for_cube = 0;
+
+char* map_space(TileType loc) {
+    const size_t size = spaces[int(loc)].kib_on_a5 * 1024;
+    void* bytes = mmap(nullptr, annex_end, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED || mprotect(bytes, size, PROT_READ | PROT_WRITE) != 0) {
+        perror("cannot map a tile space");
+        _exit(exit_unusable);
+    }
+    std::fill_n(static_cast<Bits*>(bytes), size / sizeof poison, poison);
+    return static_cast<char*>(bytes);
+}
 
 void require_assigned(const TileRef& tile) {
     if (!tile.is_assigned) trap("the tile has no address", "%ldx%ld", tile.rows, tile.cols);
@@ -39,23 +54,24 @@ Grid element(const TileRef& tile, uint32_t index) {
 }  // namespace
 
 void prepare_tile_memory() {
-    for (size_t i = 0; i < std::size(spaces); i++) {
-        const size_t size = spaces[i].kib_on_a5 * 1024;
-        void* bytes = mmap(nullptr, annex_end, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (bytes == MAP_FAILED || mprotect(bytes, size, PROT_READ | PROT_WRITE) != 0) abort();
-        for (size_t k = 0; k < size / sizeof poison; k++) static_cast<Bits*>(bytes)[k] = poison;
-        space_bytes[i] = static_cast<char*>(bytes);
-    }
+    for (size_t i = 0; i < std::size(spaces); i++) space_bytes.push_back(map_space(TileType(i)));
 }
+
+void aim_cube_at_lane(int lane) { lane_for_cube = lane; }
 
 Memory tile_memory(TileType loc) {
     const auto& space = spaces[int(loc)];
     const int64_t kib = machine.is_a5 ? space.kib_on_a5 : space.kib_on_a3;
-    return {space.name, space_bytes[int(loc)], 1024 * kib, ~int32_t(loc)};
+    const Core& core = machine.core;
+    const int lane = loc != TileType::Vec ? 0 : core.is_lane() ? core.lane() : lane_for_cube;
+    const int32_t number = space_number(loc, core.block_in_launch(), lane);
+    if (size_t(~number) >= space_bytes.size()) space_bytes.resize(~number + 1);
+    if (!space_bytes[~number]) space_bytes[~number] = map_space(loc);
+    return {space.name, space_bytes[~number], 1024 * kib, number};
 }
 
 int64_t tile_address(TileType loc, const void* pointer) {
-    return uintptr_t(pointer) - uintptr_t(space_bytes[int(loc)]);
+    return uintptr_t(pointer) - uintptr_t(tile_memory(loc).bytes);
 }
 
 Extent valid(const TileRef& tile) {
@@ -73,7 +89,7 @@ void require_equal(Extent found, Extent wanted, const char* phrase) {
 }
 
 void require_not_empty(Extent extent) {
-    if (extent.is_empty()) trap("the valid region is empty", "%ldx%ld", extent.rows, extent.cols);
+    if (extent.is_empty() && !is_idle(extent)) trap("the valid region is empty", "%ldx%ld", extent.rows, extent.cols);
 }
 
 void require_inside(const TileRef& tile, Extent extent, int64_t row, int64_t col) {
@@ -187,14 +203,14 @@ void set_valid_shape(TileRef& tile, unsigned rows, unsigned cols) {
 
 int64_t address_of(const void* pointer) {
     for (const char* bytes : space_bytes) {
-        if (const uintptr_t offset = uintptr_t(pointer) - uintptr_t(bytes); offset < annex_end) return offset;
+        if (const uintptr_t offset = uintptr_t(pointer) - uintptr_t(bytes); bytes && offset < annex_end) return offset;
     }
     return intptr_t(pointer);
 }
 
 void* tile_pointer(TileType loc, int64_t address) {
     if (address >= int64_t(first_host_address)) return reinterpret_cast<void*>(address);
-    return reinterpret_cast<void*>(uintptr_t(space_bytes[int(loc)]) + address);
+    return reinterpret_cast<void*>(uintptr_t(tile_memory(loc).bytes) + address);
 }
 
 void* tile_data(const TileRef& tile) {

@@ -10,9 +10,11 @@ constexpr Bits poison = 0x7FA57FA57FA57FA5;
 // What one step of a vector instruction covers.
 constexpr int64_t repeat_bytes = 256;
 
-// Maps the spaces and poisons them. Each launch is a fork, so each starts from that state.
+// Maps the first block's spaces and poisons them. Each launch is a fork, so each starts from that state.
 void prepare_tile_memory();
+// A space of the running core's block. The cube reaches the first lane's vec, unless it is told otherwise.
 Memory tile_memory(TileType loc);
+void aim_cube_at_lane(int lane);
 int64_t tile_address(TileType loc, const void* pointer);
 
 inline Extent physical(const TileRef& tile) { return {tile.rows, tile.cols}; }
@@ -24,6 +26,9 @@ inline int64_t pitch_of(const TileRef& tile) {
 inline int64_t round_up(int64_t number, int64_t unit) { return (number + unit - 1) / unit * unit; }
 Extent valid(const TileRef& tile);
 void require_equal(Extent found, Extent wanted, const char* phrase);
+// Where both lanes run, the one without work goes through the other's ops with valid shapes of 0x0.
+inline bool is_idle(Extent extent) { return extent == Extent{0, 0} && machine.has(Part::second_lane); }
+// An idle extent passes.
 void require_not_empty(Extent extent);
 void require_inside(const TileRef& tile, Extent extent, int64_t row = 0, int64_t col = 0);
 

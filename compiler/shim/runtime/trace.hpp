@@ -1,10 +1,11 @@
-// What a launch issued, for the race checker: ops with their pipes and bytes, flags and barriers.
+// What a launch issued, for the race checker: ops with their pipes and bytes, flags, barriers and signals.
 // compiler/trace.py holds the other end of the format.
 #pragma once
 
 #include <string_view>
 
 #include "../pto/control.hpp"
+#include "cores.hpp"
 #include "overlap.hpp"
 
 namespace pto::shim {
@@ -29,6 +30,18 @@ void issue_vector(const char* op, Inner inner);
 
 // A flag that an op is sure to set and wait for between two of its steps.
 void trace_handover(pipe_t from, pipe_t to);
+
+// What an op that spans cores issues between its steps: a flag with an id that kernels use too, or PIPE_ALL.
+void trace_inner_flags(const char* op, pipe_t from, pipe_t to, int event);
+void trace_inner_barrier(const char* op);
+
+// The events from here on are those of the running core.
+void trace_core();
+
+// Returns the number by which waits name the raise.
+int64_t trace_raise(const Signal& signal);
+void trace_await(const Signal& signal, const std::vector<int64_t>& raises);
+void trace_unanswered(const Signal& signal, const std::vector<Core>& owing);
 
 // Notes an operand of the current op, if a3's vector pipe may chain two ops through it without a barrier.
 void trace_operand(const TileRef& tile);

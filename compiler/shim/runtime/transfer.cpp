@@ -1,4 +1,6 @@
 // TLOAD and TSTORE. As on the NPU, the innermost axis of a window is contiguous whatever its stride says.
+#include "transfer.hpp"
+
 #include "../pto/load.hpp"
 #include "../pto/store.hpp"
 #include "arithmetic.hpp"
@@ -128,14 +130,14 @@ WindowRef window_of(const WindowForm& form, void* base, const GivenAxes& shape, 
     return window;
 }
 
-void load(const TileRef& tile, const WindowForm& form, void* base, const GivenAxes& shape,
-          const GivenAxes& stride) {
-    WindowRef src = window_for(tile, window_of(form, base, shape, stride));
+void load_window(const char* op, const TileRef& tile, const WindowRef& window) {
+    WindowRef src = window_for(tile, window);
     // a5 boxes a DN window as one matrix, and neither looks at its outer axes nor asserts them.
     if (machine.is_a5 && src.format == DN && tile.form.format == ZN) {
         src.shape[0] = src.shape[1] = src.shape[2] = 1;
     }
-    issue("TLOAD", PIPE_MTE2);
+    issue(op, PIPE_MTE2);
+    if (is_idle({tile.valid_rows, tile.valid_cols})) return;
     if (src.format & (ZZ | NN)) return load_scales(tile, src);
     const TileRef dst = as_bytes(tile);
     if (!machine.is_a5) require_a3_load(dst, src);
@@ -146,12 +148,13 @@ void load(const TileRef& tile, const WindowForm& form, void* base, const GivenAx
     if (can_pad && dst.form.pad != PadValue::Null) pad_last_blocks(dst, extent);
 }
 
-void store(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride,
-           const TileRef& tile, AtomicType atomic, const Fixpipe& fixpipe) {
-    const WindowRef dst = window_for(tile, window_of(form, base, shape, stride));
+void store_window(const char* op, const WindowRef& window, const TileRef& tile, AtomicType atomic,
+                  const Fixpipe& fixpipe) {
+    const WindowRef dst = window_for(tile, window);
     const TileRef src = as_bytes(tile);
     const bool is_acc = src.form.loc == TileType::Acc;
-    issue("TSTORE", is_acc ? PIPE_FIX : PIPE_MTE3);
+    issue(op, is_acc ? PIPE_FIX : PIPE_MTE3);
+    if (is_idle(valid(src))) return;
     Matrix values = pitched_region(src, is_acc ? stored_pitch(src) : pitch_of(src), valid(src)).read();
     const Grid target = is_acc ? accumulator_target(dst, src) : tile_target(dst, src);
     if (is_acc) values = leave_accumulator(std::move(values), src.form.dtype, dst.dtype, fixpipe);
@@ -163,6 +166,16 @@ void store(const WindowForm& form, void* base, const GivenAxes& shape, const Giv
         }
     }
     target.write(values, use);
+}
+
+void load(const TileRef& tile, const WindowForm& form, void* base, const GivenAxes& shape,
+          const GivenAxes& stride) {
+    load_window("TLOAD", tile, window_of(form, base, shape, stride));
+}
+
+void store(const WindowForm& form, void* base, const GivenAxes& shape, const GivenAxes& stride,
+           const TileRef& tile, AtomicType atomic, const Fixpipe& fixpipe) {
+    store_window("TSTORE", window_of(form, base, shape, stride), tile, atomic, fixpipe);
 }
 
 }  // namespace pto::shim

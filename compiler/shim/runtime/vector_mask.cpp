@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "../pto/control.hpp"
-#include "machine.hpp"
+#include "cores.hpp"
 
 namespace pto::shim {
 namespace {
@@ -15,7 +15,10 @@ namespace {
 // `inherited` is whatever the kernel before this one left.
 enum class MaskSetting { expected, other, inherited };
 
-MaskSetting mask_mode = MaskSetting::expected, mask_bits = MaskSetting::expected;
+struct VectorMask {
+    MaskSetting mode = MaskSetting::expected, bits = MaskSetting::expected;
+};
+PerCore<VectorMask> vector_masks;
 
 // These set the mode and the bits on every path.
 constexpr std::string_view ops_with_own_mask[] = {
@@ -31,6 +34,7 @@ constexpr std::string_view ops_without_mask[] = {"TCOLEXPAND", "TCOLSUM", "TCONC
 }  // namespace
 
 void enter_vector_op(const char* op) {
+    auto& [mask_mode, mask_bits] = vector_masks[machine.core];
     if ((mask_mode == MaskSetting::expected && mask_bits == MaskSetting::expected) || machine.is_a5) return;
     if (std::ranges::count(ops_without_mask, op)) return;
     if (std::ranges::count(ops_with_own_mask, op)) {
@@ -43,14 +47,14 @@ void enter_vector_op(const char* op) {
          mask_mode == MaskSetting::inherited ? "set_mask_norm" : "set_vector_mask");
 }
 
-void inherit_vector_mask() { mask_mode = mask_bits = MaskSetting::inherited; }
+void inherit_vector_mask() { vector_masks[machine.core] = {MaskSetting::inherited, MaskSetting::inherited}; }
 
 }  // namespace pto::shim
 
-void set_mask_norm() { pto::shim::mask_mode = pto::shim::MaskSetting::expected; }
-void set_mask_count() { pto::shim::mask_mode = pto::shim::MaskSetting::other; }
+void set_mask_norm() { pto::shim::vector_masks->mode = pto::shim::MaskSetting::expected; }
+void set_mask_count() { pto::shim::vector_masks->mode = pto::shim::MaskSetting::other; }
 
 void set_vector_mask(uint64_t high, uint64_t low) {
     using enum pto::shim::MaskSetting;
-    pto::shim::mask_bits = (high & low) == ~uint64_t(0) ? expected : other;
+    pto::shim::vector_masks->bits = (high & low) == ~uint64_t(0) ? expected : other;
 }
