@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 import numpy as np
 
+from ptoir.cores import placement
 from ptoir.ir import Module
 from ptoir.launch import DEFAULTS, Launch, block_queries, launch_args, parameters
 from ptoir.types import Pointer, Scalar
@@ -27,6 +28,7 @@ from reference.tally import count
 
 __all__ = ["InputError", "Undefined", "expect", "judge"]
 
+_UNPLACED = "Nothing says which core runs the cube and vector ops of @{}, so they run as one core's."
 _NOTHING: Suggestion = MappingProxyType({})
 
 
@@ -55,6 +57,7 @@ def judge(
     if refusals and not count(expectations, Knowledge.EXACT, Knowledge.BOUNDED, Knowledge.UNDEFINED):
         return Judgement("unspecified", refusals[0], violations)
     unchecked = (
+        *(_UNPLACED.format(each.name) for each in module.kernels if placement(module, each).is_unplaced),
         *(sentence for run in expectations for sentence in run.unchecked),
         *(sentence for each in launches for sentence in each.left_out),
     )

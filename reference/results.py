@@ -65,6 +65,8 @@ class ExpectedBuffer:
     element: Scalar
     ranges: tuple[ExpectedRange, ...]
     """Sorted and disjoint."""
+    scratch: int = 0
+    """How many of its undefined elements are the slots of a ring or a barrier's workspace, and no output."""
 
 
 @dataclass(frozen=True, slots=True)

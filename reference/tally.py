@@ -20,9 +20,12 @@ class Tally(NamedTuple):
 
 
 def count(expectations: Sequence[Expectation], *kinds: Knowledge) -> int:
-    """How many elements are known in one of some ways."""
+    """How many outputs are known in one of some ways."""
     ranges = (known for each in expectations for buffer in each.buffers.values() for known in buffer.ranges)
-    return sum(int(np.count_nonzero(known.knowledge == kind.value)) for known in ranges for kind in kinds)
+    found = sum(int(np.count_nonzero(known.knowledge == kind.value)) for known in ranges for kind in kinds)
+    if Knowledge.UNDEFINED in kinds:
+        found -= sum(buffer.scratch for each in expectations for buffer in each.buffers.values())
+    return found
 
 
 def defines_an_output(expectations: Sequence[Expectation]) -> bool:

@@ -17,6 +17,7 @@ Size = TypeVar("Size", int, Extent)
 
 _FORMS = {"right": ("ZN", 512), "acc": ("NZ", 1024)}
 _MOVES = ("pto.tmov", "pto.textract", "pto.tinsert")
+_PUSHES = ("pto.tpush", "pto.tpush_to_aiv")
 _TRANSPOSED_SQUARE = 16
 
 
@@ -78,6 +79,8 @@ def accesses(op: Op, arch: Arch, valid: Callable[[str], Extents], corner: tuple[
             for role in roles
             if role in op.roles and is_matrix_tile(op[role].tile, arch)
         ]
+    if op.name in _PUSHES:
+        return _pushed(op, arch, valid)
     if op.name != "pto.tstore" and op.name not in _MOVES:
         return []
     source = op["src"].tile
@@ -107,6 +110,15 @@ def _into_operand(op: Op, arch: Arch, valid: Extents) -> Access:
         # A transposition fills squares of two boxes, and ptoas never tells the unit that K is so aligned.
         return Access("dst", valid, _TRANSPOSED_SQUARE, valid[1])
     return _packed(op, "dst", valid)
+
+
+def _pushed(op: Op, arch: Arch, valid: Callable[[str], Extents]) -> list[Access]:
+    """A push reads an accumulator as a store does on a3, and as a move to vec does on a5."""
+    source = op["src"].type
+    if not isinstance(source, Tile) or source.loc != "acc" or not is_matrix_tile(source, arch):
+        return []
+    packs, extent = source.compact == 1 if arch == "a3" else source.valid[0] is None, valid("src")
+    return [Access("src", extent, box(source)[0], extent[0]) if packs else Access("src", extent)]
 
 
 def _out_of_acc(op: Op, valid: Callable[[str], Extents], corner: tuple[int, int]) -> Access:

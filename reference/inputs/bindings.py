@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptoir.ir import Value
-from ptoir.launch import Buffer
+from ptoir.launch import MOST, Buffer
 from ptoir.types import Pointer, Scalar
 from reference.inputs.styles import Style
 from reference.interpreter.scalar import nearest, wrapped
@@ -105,6 +105,8 @@ def checked_number(arg: Value, given: Given) -> int | float:
             return real
     elif isinstance(number, int) or number.is_integer():
         least, greatest = integer_range(scalar)
+        if arg.name in MOST and not 1 <= number <= MOST[arg.name]:
+            raise InputError(f"{arg.name} must be from 1 to {MOST[arg.name]}, and not {number}")
         if least <= number <= greatest:
             return wrapped(int(number), scalar)
     raise InputError(f"%{arg.name} is {scalar}, which cannot hold {number}")

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ptoir.launch import Buffer, Segment
+from ptoir.launch import RANK_STRIDE, Buffer, Segment
 from ptoir.types import Scalar
+from reference.arithmetic.bounds import exact
 from reference.arithmetic.values import Values
 from reference.interpreter.cells import Cells, Index, grown
 from reference.interpreter.errors import BUFFER_LIMIT, Exhausted, Footprint, OutOfBuffer, Undefined
@@ -16,6 +17,9 @@ from reference.interpreter.pages import PageTable
 from reference.numerics import dtype_of
 from reference.numerics.formats import Array
 from reference.results import ExpectedBuffer, ExpectedRange, Knowledge
+
+if TYPE_CHECKING:
+    from reference.interpreter.cores.sharing import Shadow
 
 SMALL = 1 << 18
 """A buffer of at most this many bytes is filled whole, so that a stray read or write shows."""
@@ -42,6 +46,12 @@ class Contents(NamedTuple):
 class GlobalBuffer:
     """Pages lie in `_cells` in the order of their first use, and `_table` says where."""
 
+    shadow: "Shadow | None" = None
+    """Is told of each access while several cores run."""
+    scratch = 0
+    """How many of the elements that a run leaves undefined are a ring's or a barrier's, and no output."""
+    _ranks = 1
+
     def __init__(self, name: str, element: Scalar, contents: Contents, footprint: Footprint) -> None:
         self.name = name
         self.element = element
@@ -66,6 +76,11 @@ class GlobalBuffer:
         if self._fill and self._count < count <= BUFFER_LIMIT // self.element.size:
             self._count = count
 
+    def spread(self, ranks: int) -> None:
+        """Give it a part for each of several ranks, `RANK_STRIDE` apart."""
+        self._ranks = ranks
+        self.claim(0, (ranks - 1) * RANK_STRIDE // self.element.size)
+
     def claim(self, first: int, last: int) -> None:
         """The elements from `first` to `last` must exist."""
         if first < 0:
@@ -78,14 +93,27 @@ class GlobalBuffer:
         raise OutOfBuffer(f"it needs {last + 1} elements of %{self.name}, which has {self._count}")
 
     def read(self, index: Index) -> Values:
-        places = self._locate(index)
+        places = self.places(index)
+        if self.shadow:
+            self.shadow.read(index, places)
         return self._cells.read(places, self.element)
 
     def write(self, index: Index, values: Values) -> None:
-        places = self._locate(index)
+        places, values = self.places(index), values.reinterpreted(self.element)
+        if self.shadow:
+            held = self._cells.read(places, self.element)
+            values = self.shadow.write(index, places, values.broadcast(places.shape), held)
         self._footprint.write(places.size - int(np.count_nonzero(self._is_written[places])))
-        self._cells.write(places, values.reinterpreted(self.element))
+        self._cells.write(places, values)
         self._is_written[places] = True
+
+    def add(self, index: Index, values: Values, *, wraps: bool) -> None:
+        """Add atomically. An integer that overflows is undefined unless it `wraps`."""
+        if self.shadow:
+            self.shadow.addend = values
+        self.write(index, exact(np.add, (self.read(index), values), wraps=wraps))
+        if self.shadow:
+            self.shadow.addend = None
 
     def is_written(self, position: int) -> bool:
         place = self._place(position)
@@ -96,6 +124,8 @@ class GlobalBuffer:
         if not self._fill or 0 < self._count == self._given_count:
             return self._given
         self._count = self._count or _PAGE
+        if self._ranks > 1:
+            self._count = self._even_count()
         if self._is_small and self._dense < self._count:
             self._locate_all(_COUNTING[: self._count])
         if self._dense >= self._count and not self._given_count:
@@ -116,7 +146,13 @@ class GlobalBuffer:
             expected_range(start * self.element.size, self._cells.read(run, self.element), is_written[run])
             for start, run in self._dirty_runs()
         )
-        return ExpectedBuffer(self.element, tuple(ranges))
+        return ExpectedBuffer(self.element, tuple(ranges), self.scratch)
+
+    def _even_count(self) -> int:
+        """Return a count under which the last rank's part is as long as any that the run has touched."""
+        stride = RANK_STRIDE // self.element.size
+        longest = int((self._table.listed()[0] * _PAGE % stride).max(initial=0)) + _PAGE
+        return max(self._count, (self._ranks - 1) * stride + longest)
 
     @property
     def _is_small(self) -> bool:
@@ -145,7 +181,8 @@ class GlobalBuffer:
             self._page_places[page] = self._locate_all(np.array([page * _PAGE])).item()
         return self._page_places[page] + within
 
-    def _locate(self, index: Index) -> Index:
+    def places(self, index: Index) -> Index:
+        """Return where some elements lie in the cells."""
         if 0 < self._count <= self._dense:
             return index
         return np.full(index.shape, self._place(index.item())) if index.size == 1 else self._locate_all(index)

@@ -41,7 +41,7 @@ def grown(plane: Array, size: int) -> Array:
 class Cells:
     """It starts empty and undefined, and grows as far as it is asked to."""
 
-    __slots__ = ("_bounds", "_data", "_is_exact", "_state")
+    __slots__ = ("_bounds", "_data", "_is_exact", "_state", "loss")
 
     def __init__(self, size: int = 0) -> None:
         size += -size % _WIDEST
@@ -51,6 +51,8 @@ class Cells:
         """By element size, and only once an element of that size has bounds."""
         self._is_exact = False
         """If so, every byte is exact, and no access need look at the marks."""
+        self.loss = ""
+        """Why the bytes of a popped tile are no longer its own."""
 
     @staticmethod
     def holding(elements: Array) -> "Cells":

@@ -65,6 +65,8 @@ def _call(machine: Machine, op: Op) -> None:
     args, caller, intervals = _operands(machine, op, "values"), machine.env, machine.intervals
     machine.env, machine.intervals, machine.call_depth = {}, {}, machine.call_depth + 1
     results = machine.run(callee.body, args)
+    if machine.returned is not None:
+        machine.returned |= machine.env
     machine.env, machine.intervals, machine.call_depth = caller, intervals, machine.call_depth - 1
     caller.update(zip(op.results, results, strict=True))
 

@@ -19,6 +19,10 @@ WRITTEN_LIMIT = 1 << 23
 """The elements of global memory that a run may write. With its bounds, each can take us 80 bytes."""
 
 
+def located(op: Op) -> str:
+    return f"{op.name} at line {op.position.line}" if op.position else op.name
+
+
 class Undefined(Exception):
     """The run has no defined behaviour, so nothing may be expected of it."""
 
@@ -30,10 +34,14 @@ class Undefined(Exception):
         """How far a number is from the range that it had to be in, which guides a search for arguments."""
 
     def __str__(self) -> str:
-        if self.op is None:
-            return self.reason
-        line = f" at line {self.op.position.line}" if self.op.position else ""
-        return f"{self.op.name}{line}: {self.reason}"
+        return f"{located(self.op)}: {self.reason}" if self.op else self.reason
+
+
+class Deadlock(Undefined):
+    """No core can move. The reason says where each one waits."""
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class Exhausted(Undefined):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptoir.ir import Block, Op, Value
 from reference.arithmetic.values import Values
@@ -22,6 +22,9 @@ from reference.interpreter.errors import (
 from reference.interpreter.handles import BoxName, TileRef
 from reference.interpreter.program import Program
 
+if TYPE_CHECKING:
+    from reference.interpreter.cores.team import Member
+
 Number = int | float
 Handler = Callable[["Machine", Op], None]
 Path = tuple[Op, int]
@@ -37,6 +40,11 @@ class DataOp(NamedTuple):
 
 
 class Machine:
+    """One core."""
+
+    member: Member
+    """Its place among the cores of a launch that has a team."""
+
     def __init__(
         self, program: Program, handlers: Mapping[str, Handler], *, is_dry: bool, work_limit: int = WORK_LIMIT
     ) -> None:
@@ -62,6 +70,8 @@ class Machine:
         self.scales: defaultdict[str, dict[Cells, Cells]] = defaultdict(dict)
         """For left and for right: the scale memory beside the cells of each factor."""
         self.call_depth = 0
+        self.returned: dict[Value, Any] | None = None
+        """What the values of finished calls were last, if a search is to steer by them."""
         self.block: dict[str, int] = {}
         """As in a launch."""
 
@@ -93,6 +103,25 @@ class Machine:
             self.op = op
             handlers[op.name](self, op)
         return [env[value] for value in handed_on] if handed_on else []
+
+    def join(self, launch: Machine, member: Member, block: dict[str, int]) -> None:
+        """Become one core of a team, and keep the records of the whole launch in the machine given."""
+        self.member, self.block, self.returned = member, block, {}
+        self.footprint, self.unchecked = launch.footprint, launch.unchecked
+        self.visits, self.paths = launch.visits, launch.paths
+
+    def take_over(self, last: Machine) -> None:
+        """Go on from the counts of the core that ran last, so that the limits hold for a whole launch."""
+        self.work, self.elements, self.checks_passed = last.work, last.elements, last.checks_passed
+
+    def gather(self, cores: Sequence[Machine]) -> None:
+        """Take on what a team's cores did. Where they differ, the later one counts."""
+        for core in cores:
+            self.env |= (core.returned or {}) | core.env
+            self.has_negative_bound |= core.has_negative_bound
+            self.is_suspicion |= core.is_suspicion
+        self.op = cores[-1].op
+        self.take_over(cores[-1])
 
     @property
     def executed(self) -> frozenset[Op]:

@@ -3,13 +3,12 @@
 import numpy as np
 
 from ptoir.ir import Op
-from reference.arithmetic.bounds import exact
 from reference.interpreter.boxing import check_boxing
-from reference.interpreter.conversions import converted
+from reference.interpreter.conversions import converted, scalar_of
 from reference.interpreter.errors import DATA_OP_WORK
 from reference.interpreter.fixpipe import leaving
 from reference.interpreter.handles import GlobalPointer, Pair, TileRef
-from reference.interpreter.machine import DataOp, Handler, Machine
+from reference.interpreter.machine import DataOp, Handler, Machine, Number
 from reference.interpreter.operands import handler, require_apart_or_in_place
 from reference.interpreter.padding import pad_after_load
 from reference.interpreter.placement import as_addressed, track_boxes, write_boxes
@@ -27,12 +26,21 @@ def _scalar_place(machine: Machine, op: Op, role: str) -> GlobalPointer:
     return GlobalPointer(buffer, position)
 
 
+def _note_input(place: GlobalPointer, number: Number | None) -> Number | None:
+    if number is not None and not place.buffer.is_written(place.offset):
+        place.buffer.scalars[place.offset] = number
+    return number
+
+
+def scalar_at(place: GlobalPointer) -> Number | None:
+    """Return the number in one element, which a search for inputs may then turn."""
+    return _note_input(place, scalar_of(place.buffer.read(np.full((1, 1), place.offset))))
+
+
 def _load_scalar(machine: Machine, op: Op) -> None:
-    buffer, position = _scalar_place(machine, op, "src")
-    bind_element(machine, op.result, buffer.read(np.full((1, 1), position)))
-    number = machine.env[op.result]
-    if number is not None and not buffer.is_written(position):
-        buffer.scalars[position] = number
+    place = _scalar_place(machine, op, "src")
+    bind_element(machine, op.result, place.buffer.read(np.full((1, 1), place.offset)))
+    _note_input(place, machine.env[op.result])
 
 
 def _store_scalar(machine: Machine, op: Op) -> None:
@@ -69,8 +77,9 @@ def _store(machine: Machine, op: Op) -> None:
     source = as_addressed(machine, op)["src"] if op["src"].tile.loc == "acc" else machine.tile(op, "src")
     values = leaving(machine, op, source.read(), buffer.element).reinterpreted(buffer.element)
     if _is_atomic(op):
-        values = exact(np.add, (buffer.read(index), values), wraps=not machine.external)
-    buffer.write(index, values)
+        buffer.add(index, values, wraps=not machine.external)
+    else:
+        buffer.write(index, values)
 
 
 def _corner(machine: Machine, op: Op) -> Pair:

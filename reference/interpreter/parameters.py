@@ -20,9 +20,9 @@ Supplied = Sequence[GlobalBuffer | Number]
 """One for each of a kernel's `launch_args`."""
 
 
-def handles(machine: Machine, kernel: Function, supplied: Supplied) -> list[Any]:
-    """One for each argument of the function."""
-    return [_handle(machine, kernel, index, supplied) for index in range(len(kernel.args))]
+def handles(machine: Machine, kernel: Function, supplied: Supplied, start: int = 0) -> list[Any]:
+    """One for each argument of the function. Pointers and views begin `start` bytes into their buffers."""
+    return [_handle(machine, kernel, index, supplied, start) for index in range(len(kernel.args))]
 
 
 def return_tiles(args: Sequence[Any], supplied: Supplied) -> None:
@@ -37,16 +37,18 @@ def return_tiles(args: Sequence[Any], supplied: Supplied) -> None:
                 buffer.write(changed, tile.cells.read(changed, tile.element))
 
 
-def _handle(machine: Machine, kernel: Function, index: int, supplied: Supplied) -> Any:
+def _handle(machine: Machine, kernel: Function, index: int, supplied: Supplied, start: int) -> Any:
     match kernel.args[index].type, supplied[index]:
         case Pointer(), GlobalBuffer() as buffer:
-            return GlobalPointer(buffer, 0)
+            return GlobalPointer(buffer, start // buffer.element.size)
         case Pointer(space=space), int(address):
             return LocalPointer(space, address)
         case Scalar(), GlobalBuffer() as buffer:
-            return Address(buffer, 0)
+            return Address(buffer, start)
         case View(), GlobalBuffer() as buffer:
-            return _view(machine, buffer, _sizes(kernel, index, supplied))
+            return _view(
+                machine, GlobalPointer(buffer, start // buffer.element.size), _sizes(kernel, index, supplied)
+            )
         case Tile() as tile, GlobalBuffer() as buffer:
             return _tile(machine, tile, buffer, _sizes(kernel, index, supplied))
         case Vector(), _:
@@ -58,12 +60,13 @@ def _sizes(kernel: Function, index: int, supplied: Supplied) -> list[Any]:
     return [supplied[size.position] if isinstance(size, Given) else size for size in extents(kernel, index)]
 
 
-def _view(machine: Machine, buffer: GlobalBuffer, shape: list[int]) -> Tensor:
+def _view(machine: Machine, origin: GlobalPointer, shape: list[int]) -> Tensor:
+    buffer = origin.buffer
     for size in shape:
         machine.require(size > 0, "%{} has an axis of {}", buffer.name, size, miss=1 - size)
-    buffer.declare(math.prod(shape))
+    buffer.declare(origin.offset + math.prod(shape))
     strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-    return Tensor(GlobalPointer(buffer, 0), tuple(shape), strides, None)
+    return Tensor(origin, tuple(shape), strides, None)
 
 
 def _tile(machine: Machine, tile: Tile, buffer: GlobalBuffer, valid: list[int]) -> TileRef:

@@ -1,7 +1,7 @@
 """What the runs of one module share, and the validity rules applied to the numbers that a run reveals."""
 
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from ptoir.blocks import BRANCHES
@@ -128,6 +128,15 @@ class Program:
         self._breaches: dict[tuple[Op, Sight], Breach | None] = {}
         for function in module.functions:
             self._survey(Facts(function, module, external=external))
+
+    def facts_of(self, op: Op) -> Facts:
+        """Return the facts of the function that holds an op."""
+        return self._facts[op]
+
+    @cached_property
+    def _facts(self) -> dict[Op, Facts]:
+        surveys = (Facts(each, self.module, external=self.external) for each in self.module.functions)
+        return {op: facts for facts in surveys for op in facts.ops}
 
     def breach(self, op: Op, sight: Sight) -> Breach | None:
         """Return the gravest rule that an unsettled op breaks, given what is now seen."""

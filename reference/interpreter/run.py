@@ -1,5 +1,6 @@
 """One run of one kernel."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,6 +35,8 @@ from reference.interpreter import (
     views,
 )
 from reference.interpreter.buffers import Contents, GlobalBuffer
+from reference.interpreter.cores import launch
+from reference.interpreter.cores.guards import on_cores
 from reference.interpreter.errors import WORK_LIMIT, Undefined
 from reference.interpreter.machine import Machine, Number
 from reference.interpreter.parameters import handles, return_tiles
@@ -48,11 +51,12 @@ HANDLERS = {
         *(tables, indexed, patterns, printing),
         *(elementwise, partial, masks, reduce, broadcast, rearrange, sort, cube),
         *(quantize, scales),
-        *(addresses, blocks, queries),
+        *(addresses, blocks, queries, launch),
     )
     for name, handler in family.OPS.items()
 }
 _WITH_ADDRESSES = addresses.aware_of_addresses(HANDLERS)
+_ON_CORES, _ON_CORES_WITH_ADDRESSES = on_cores(HANDLERS), on_cores(_WITH_ADDRESSES)
 
 
 class Run:
@@ -73,7 +77,8 @@ class Run:
         buffer_type: type[GlobalBuffer] = GlobalBuffer,
     ) -> None:
         self.kernel = kernel
-        handlers = HANDLERS if program.op_names.isdisjoint(addresses.OPS) else _WITH_ADDRESSES
+        has_addresses = not program.op_names.isdisjoint(addresses.OPS)
+        handlers = _WITH_ADDRESSES if has_addresses else HANDLERS
         self.machine = machine_type(program, handlers, is_dry=is_dry, work_limit=work_limit)
         supplied = launch_args(kernel)
         args, answers = args[: len(supplied)], args[len(supplied) :]
@@ -89,7 +94,14 @@ class Run:
         self.buffers = {index: arg for index, arg in enumerate(self.args) if isinstance(arg, GlobalBuffer)}
         self.fault: Undefined | None = None
         try:
-            self._execute()
+            if launch.needs_team(program, kernel, self.machine.block):
+                handlers = _ON_CORES_WITH_ADDRESSES if has_addresses else _ON_CORES
+                make = functools.partial(
+                    machine_type, program, handlers, is_dry=is_dry, work_limit=work_limit
+                )
+                launch.run_team(self.machine, make, kernel, self.args)
+            else:
+                self._execute()
         except Undefined as fault:
             fault.op = self.machine.op
             self.fault = fault.with_traceback(None)

@@ -43,8 +43,8 @@ def check_window(machine: Machine, op: Op) -> None:
     if transfer.is_load:
         window.origin.buffer.is_read = True
     else:
-        crowding = _crowding(axes, transfer.layout)
-        machine.require(crowding == 0, "its window overlaps itself", miss=crowding)
+        excess = crowding(axes, transfer.layout)
+        machine.require(excess == 0, "its window overlaps itself", miss=excess)
     if transfer.tile.loc == "acc" and transfer.layout == "NZ":
         machine.require(_is_packed(axes), "the NPU ignores the strides of an NZ window that is not packed")
 
@@ -57,6 +57,11 @@ def window_index(machine: Machine, op: Op) -> Index:
         rows, cols = machine.tile(op, "dst").valid
         offsets = offsets[:rows, :cols]
     return offsets + window_of(machine, op).origin.offset
+
+
+def every_position(window: Tensor) -> Index:
+    """Return the positions of a window's elements, with all but its last axis folded into rows."""
+    return _offsets(windows.right_aligned(window.shape, window.strides), "ND") + window.origin.offset
 
 
 def contiguous_index(machine: Machine, op: Op) -> Index:
@@ -91,7 +96,7 @@ def _is_packed(axes: Axes) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _crowding(axes: Axes, layout: GmLayout) -> int:
+def crowding(axes: Axes, layout: GmLayout) -> int:
     """By how much a stride is too short to keep the elements apart. Interleaved axes need a closer look."""
     reach = 0
     for stride, extent in sorted((s or 0, d or 0) for d, s in zip(*axes, strict=True) if d != 1):

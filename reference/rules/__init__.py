@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from ptoir.ir import Module
-from ptoir.types import Tile
+from ptoir.types import Tile, View
 from reference.geometry.slots import slot_type
 from reference.results import Violation
 from reference.rules import (
@@ -25,8 +25,12 @@ from reference.rules import (
     quant,
     quantize,
     rearrange,
+    ring_ends,
+    ring_entries,
+    ring_epilogues,
     scales,
     scratch,
+    signals,
     slots,
     sort,
     storage,
@@ -40,7 +44,7 @@ from reference.rules import (
 )
 from reference.rules.confined import is_confined
 from reference.rules.facts import Facts
-from reference.rules.rule import INVALIDATING, FunctionRule, OpRule, Rule, TileRule
+from reference.rules.rule import INVALIDATING, FunctionRule, OpRule, Rule, TileRule, pto
 
 __all__ = ["INVALIDATING", "RULES", "Rule", "check"]
 
@@ -52,6 +56,7 @@ RULES: dict[str, Rule] = {
         *(slots, events),
         *(tables, indexed, precision, printing),
         *(move_modes, quantize, scales),
+        *(ring_ends, ring_entries, ring_epilogues, signals),
     )
     for rule in vars(family).values()
     if isinstance(rule, Rule)
@@ -65,7 +70,9 @@ for _rule in RULES.values():
         for _name in _rule.ops:
             _OP_RULES[_name].append(_rule)
 
-_DECLARING_OPS = ("pto.alloc_tile", "pto.alloc_multi_tile", "pto.declare_tile", "pto.treshape", "pto.bitcast")
+_DECLARING_OPS = frozenset(
+    pto("alloc_tile alloc_multi_tile declare_tile treshape bitcast tpop_from_aic tpop_from_aiv")
+)
 
 
 def check(module: Module, *, external: bool = False) -> list[Violation]:
@@ -90,7 +97,7 @@ def _violations(facts: Facts) -> Iterator[Violation]:
                     rule.name, rule.grade, f"an argument of @{facts.function.name}: {fault}", None
                 )
     for op in facts.ops:
-        if op.name in _DECLARING_OPS:
+        if op.name in _DECLARING_OPS and not isinstance(op.result.type, View):
             for rule, fault in _tile_faults(slot_type(op.result)):
                 yield Violation(rule.name, rule.grade, f"{op.name}: {fault}", op)
         for op_rule in _OP_RULES.get(op.name, ()):

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 
-from ptoir.dialect import CASTS
+from ptoir.cores import SECTIONS, Kind, kind_of
+from ptoir.dialect import CASTS, OPS
 from ptoir.ir import Block, Op
+from ptoir.rings import FRONT_END_INITS
 from ptoir.types import BF16X2, HIF8X2, Pointer, Scalar, View
 from reference.rules.dtypes import CODED, F8, NIBBLES
 from reference.rules.facts import Facts
 from reference.rules.rule import (
-    DATA_OPS,
     Breach,
     family,
     function_rule,
     is_below,
     op_rule,
     pto,
-    tile_operands,
 )
 
 _ARITH = family("scalar")
@@ -144,30 +144,33 @@ def call_recursion(facts: Facts) -> Breach | None:
     return None
 
 
-def _core_needed(op: Op) -> str | None:
-    """The kind of core that alone can run an op."""
-    if op.name.startswith("pto.section."):
-        return op.name.removeprefix("pto.section.")
-    if op.name == "pto.mte_l0c_gm":
-        return "cube"
-    in_vec = {tile.loc == "vec" for _, tile in tile_operands(op)} if op.name in DATA_OPS else set()
-    return None if len(in_vec) != 1 else "vector" if True in in_vec else "cube"
+def _cores_needed(op: Op, facts: Facts) -> set[Kind | None]:
+    """The kinds of core that some part of an op needs. None stands for either."""
+    if op.name == "func.call":
+        return {facts.module.function(op.attrs["callee"]).kernel_kind}
+    if "src_pipe" in op.attrs or "src_op" in op.attrs:  # `kind_of` names only one end of a flag.
+        return {kind_of(Op(op.name, attrs={key: word})) for key, word in op.attrs.items()}
+    return {SECTIONS.get(op.name) or kind_of(op)}
 
 
-def _misplaced(block: Block, core: str | None) -> Breach | None:
+def _misplaced(block: Block, core: Kind | None, facts: Facts, called: set[str]) -> Breach | None:
     for op in block.ops:
-        needed = _core_needed(op) if core or op.regions else None
-        if core and needed and needed != core:
-            return f"{op.name}: it needs a {needed} core, and lies in {core} code", op
-        for region in op.regions:
-            if breach := _misplaced(region, needed or core):
+        if core and "ring" not in (OPS[op.name].family, *op.roles) and op.name not in FRONT_END_INITS:
+            for needed in _cores_needed(op, facts) - {core, None}:
+                return f"{op.name}: it needs a {needed} core, and lies in {core} code", op
+        blocks = op.regions
+        if core and op.name == "func.call" and (callee := f"{op.attrs['callee']} {core}") not in called:
+            called.add(callee)
+            blocks = (facts.module.function(op.attrs["callee"]).body,)
+        for inner in blocks:
+            if breach := _misplaced(inner, SECTIONS.get(op.name, core), facts, called):
                 return breach
     return None
 
 
 @function_rule("section-core", "open", "Code for one kind of core uses only that core")
 def section_core(facts: Facts) -> Breach | None:
-    return _misplaced(facts.function.body, facts.function.kernel_kind)
+    return _misplaced(facts.function.body, facts.function.kernel_kind, facts, set())
 
 
 @op_rule("fence-scope", "policy", "A fence covers global memory", pto("fence.barrier_all"))

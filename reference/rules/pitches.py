@@ -13,7 +13,7 @@ from reference.rules.rule import AXES, DATA_OPS, Breach, differ, exceeds, functi
 from reference.rules.tiles import VALID_ROLES
 
 _SUB_TILES = pto("subset subview")
-_READERS = frozenset((*pto("tstore tmov textract tinsert"), *PRODUCTS))
+_READERS = frozenset((*pto("tstore tmov textract tinsert"), *pto("tpush tpush_to_aiv"), *PRODUCTS))
 
 
 class _MatrixTiles:

@@ -1,6 +1,6 @@
 """What a rule is, and the words that rules share. A test gives its message if the rule is broken."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ptoir.dialect import DATA_FAMILIES, OPS, Family
@@ -43,6 +43,11 @@ class FunctionRule(Rule):
 
 def op_rule(name: str, grade: Grade, summary: str, ops: Iterable[str]) -> Callable[[OpTest], OpRule]:
     return lambda test: OpRule(name, grade, summary, tuple(ops), test)
+
+
+def first_of(faults: Callable[[Op, Facts], Iterator[str]]) -> OpTest:
+    """Make a test of a generator of messages. Once it has yielded one, the rest of it does not run."""
+    return lambda op, facts: next(faults(op, facts), None)
 
 
 def tile_rule(name: str, grade: Grade, summary: str) -> Callable[[TileTest], TileRule]:

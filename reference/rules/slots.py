@@ -52,6 +52,8 @@ def slot_source(facts: Facts) -> Breach | None:
 @op_rule("tile-unassigned", "open", "A declared tile gets an address before it is used", pto("declare_tile"))
 def tile_unassigned(op: Op, facts: Facts) -> str | None:
     user = next((use for use in facts.uses[op.result] if use.name in DATA_OPS), None)
+    if user and any(use.name == "pto.tpop" for use in facts.uses[op.result]):
+        return None
     return f"{user.name} uses the tile itself, and only a tassign's result has an address" if user else None
 
 

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from ptoir.ir import Op
 from ptoir.query import uses_addresses
 from ptoir.types import Tile
+from reference.geometry.rings import RESERVATION_ALIGNMENT
 from reference.geometry.slots import slot_type, spanned_bytes
 from reference.geometry.tiles import BLOCK, CAPACITY, PLANNING_ALIGNMENT, USABLE
 from reference.rules.facts import Facts
 from reference.rules.liveness import Allocation, first_fit_height, peak, used_allocations
-from reference.rules.rule import Breach, function_rule, is_below, is_off_grid, op_rule, pto
+from reference.rules.rule import Breach, function_rule, is_below, is_off_grid, op_rule, pto, rounded_up
 
 _ALLOC = pto("alloc_tile alloc_multi_tile tassign")
+_SLACK = RESERVATION_ALIGNMENT - BLOCK
+"""What aligning a reservation after a tile may waste."""
 
 
 def _unplaced(facts: Facts) -> list[Op]:
@@ -75,10 +78,19 @@ def _older_generations(allocation: Allocation, facts: Facts) -> int:
     return allocation.size * carried if allocation.escapes else 0
 
 
+def _reserved(facts: Facts) -> Counter[str]:
+    """The bytes of each space that a planner must keep for reservations."""
+    sizes: Counter[str] = Counter()
+    for op in facts.ops:
+        if op.name == "pto.reserve_buffer" and op.attrs["auto"] and op.attrs["location"] in ("vec", "mat"):
+            sizes[op.attrs["location"]] += rounded_up(op.attrs["size"], RESERVATION_ALIGNMENT) + _SLACK
+    return sizes
+
+
 def _crowded_spaces(facts: Facts) -> Iterator[tuple[str, list[Allocation]]]:
     """The spaces whose tiles might not all lie side by side. Most programs have none, and pay nothing."""
     copies = 1 + sum(map(_carried_tiles, facts.ops))
-    totals: Counter[str] = Counter()
+    totals = _reserved(facts)
     for op in _unplaced(facts):
         loc = slot_type(op.result).loc
         totals[loc] += spanned_bytes(op.result) + PLANNING_ALIGNMENT[loc]
@@ -104,7 +116,7 @@ def capacity(facts: Facts) -> Breach | None:
 @function_rule("capacity-planning", "optional", "A simple planner finds room for every tile")
 def capacity_planning(facts: Facts) -> Breach | None:
     for loc, allocations in _crowded_spaces(facts):
-        usable = USABLE[facts.arch][loc]
+        usable = USABLE[facts.arch][loc] - _reserved(facts)[loc]
         height = first_fit_height(allocations, PLANNING_ALIGNMENT[loc])
         height += sum(_older_generations(each, facts) for each in allocations)
         if height > usable:

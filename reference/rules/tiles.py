@@ -24,7 +24,11 @@ from reference.rules.rule import AXES, DATA_OPS, family, op_rule, pto, tile_oper
 
 VALID_ROLES = ("valid_row", "valid_col")
 _GIVEN_VALID = pto("alloc_tile alloc_multi_tile set_validshape")
-_SIZED = DATA_OPS - {*family("mask", "rearrange", "sort"), *pto("tgetval tsetval tprefetch tprint"), *GEMVS}
+_SIZED = DATA_OPS - {
+    *family("mask", "rearrange", "sort", "ring"),
+    *pto("tgetval tsetval tprefetch tprint"),
+    *GEMVS,
+}
 """The others never ask some of their operands for a valid size."""
 _NARROW = F8 | CODED
 _UNSTORABLE = elements("i1 index f64 4 hif8x2 bf16x2")

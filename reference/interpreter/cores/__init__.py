@@ -1,0 +1,1 @@
+"""A launch on several cores, as docs/reference/cores.md describes it."""

@@ -1,0 +1,190 @@
+"""Global memory that several cores reach, and the test that no two of them race on an element."""
+
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptoir.dialect import DATA_FAMILIES, OPS
+from ptoir.ir import Function, Module, Value
+from ptoir.types import Scalar
+from reference.arithmetic.values import Values, union
+from reference.interpreter.addresses import address_of
+from reference.interpreter.buffers import GlobalBuffer
+from reference.interpreter.cells import Index, grown
+from reference.interpreter.cores.clocks import COUNTED, Clock
+from reference.interpreter.cores.team import Member, Team
+from reference.interpreter.errors import Footprint, Undefined
+from reference.interpreter.handles import GlobalPointer
+from reference.numerics import largest
+from reference.numerics.formats import Mask, Reals
+from reference.rules.rule import pto
+
+Kind = Literal["reads", "writes", "adds to", "notifies", "waits on"]
+
+_CLASHES: dict[Kind, tuple[Kind, ...]] = {
+    "reads": ("writes", "adds to", "notifies"),
+    "writes": ("reads", "adds to", "notifies", "waits on"),
+    "adds to": ("reads", "writes", "notifies", "waits on"),
+    "notifies": ("reads", "writes", "adds to"),
+    "waits on": ("writes", "adds to"),
+}
+"""Two writes clash only if their values differ, and additions commute."""
+_DERIVING = pto("addptr make_tensor_view partition_view")
+_WHOLE_NUMBERS = {"f32": 1 << 24, "f16": 1 << 11, "bf16": 1 << 8}
+"""Up to these, a format holds every integer."""
+
+
+@lru_cache(maxsize=256)
+def is_only_read(module: Module, function: Function, argument: Value) -> bool:
+    """Return whether the text shows that nothing writes through an argument, so that it has no races."""
+    names, pending = {argument}, [function]
+    for each in pending:
+        for op in each.body.walk():
+            for position in (at for at, value in enumerate(op.operands) if value in names):
+                if op.name in _DERIVING:
+                    names.add(op.result)
+                elif op.name == "func.call":
+                    callee = module.function(op.attrs["callee"])
+                    if callee.args and callee.args[position] not in names:
+                        names.add(callee.args[position])
+                        pending.append(callee)
+                elif OPS[op.name].family not in DATA_FAMILIES or op.roles[position] not in ("src", "indices"):
+                    return False
+    return True
+
+
+def differing(first: Values, second: Values) -> Mask:
+    """Return where two arrays are not known alike: by their bits, by their bounds, or as undefined."""
+    word = f"u{first.element.size}"
+    differs: Mask = first.data.view(word) != second.data.view(word)
+    if first.inexact is None and second.inexact is None:
+        return differs
+    lost, other_lost = (np.False_ if each.undefined is None else each.undefined for each in (first, second))
+    ends = zip(first.interval(), second.interval(), strict=True)
+    low, high = ((ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs)) for ours, theirs in ends)
+    loose, other_loose = (np.False_ if each.bounded is None else each.bounded for each in (first, second))
+    differs = np.where(loose | other_loose, low | high | (loose != other_loose), differs)
+    return np.asarray(np.where(lost | other_lost, lost != other_lost, differs))
+
+
+class Shadow:
+    """For each element of a buffer, when each pipe of each core last reached it in each way."""
+
+    def __init__(self, team: Team, buffer: GlobalBuffer, footprint: Footprint) -> None:
+        self._team, self._buffer, self._footprint = team, buffer, footprint
+        self.addend: Values | None = None
+        """What is being added atomically, if that is why the buffer is read and written."""
+        self._times: dict[tuple[Kind, int], NDArray[np.int32]] = {}
+        self._latest: dict[tuple[Kind, int], int] = {}
+        self._weights = np.zeros(0)
+        """Where the last write was an addition: the sum of the magnitudes of its terms, and else 0."""
+        self._private: list[tuple[int, int]] = []
+        self._span = (np.iinfo(np.int64).max, -1)
+        """The first and the last position that any op has reached."""
+
+    def read(self, index: Index, places: Index) -> None:
+        if (pipe := self._team.current.pipe) and self.addend is None:
+            self.note("reads", index, places, pipe)
+
+    def write(self, index: Index, places: Index, values: Values, held: Values) -> Values:
+        """Return what a write leaves, which is less than `values` where the order of additions matters."""
+        member = self._team.current
+        if not member.pipe:
+            return values
+        kind: Kind = "adds to" if self.addend else "writes"
+        rivals = self._unordered(kind, places, self.note(kind, index, places, member.pipe))
+        if self.addend:
+            is_rounded = self._weigh(places, held, self.addend) > _exact_limit(values.element)
+            wraps = not values.element.is_float and not member.machine.external
+            contested = union(*(mask for _, mask in rivals))
+            return values if wraps or contested is None else values.masked(contested & is_rounded)
+        for entry, mask in rivals:
+            if (clashes := mask & differing(held, values)).any():
+                raise self._race("writes", index[clashes], entry, "gives another value")
+        if self._weights.size:
+            self._weights[places[places < self._weights.size]] = 0
+        return values
+
+    def note(self, kind: Kind, index: Index, places: Index, pipe: str) -> Clock:
+        """Record an access by the current core, and return its clock. Raises Undefined if it races."""
+        pipes = self._team.current.pipes
+        clock, key = pipes.tick(pipe), (kind, pipes.entry(pipe))
+        if not index.size:
+            return clock
+        low, high = int(index.min()), int(index.max())
+        self._span = min(self._span[0], low), max(self._span[1], high)
+        for start, end in self._private:
+            if low < end and start <= high and ((start <= index) & (index < end)).any():
+                raise Undefined(f"it {kind} elements of %{self._buffer.name} that a ring or a barrier uses")
+        for other in _CLASHES[kind]:
+            for entry, mask in self._unordered(other, places, clock):
+                raise self._race(kind, index[mask], entry, other)
+        times = self._times.get(key, np.zeros(0, np.int32))
+        if (size := int(places.max()) + 1) > times.size:
+            size = max(size, 2 * times.size)
+            self._footprint.touch(size - times.size)
+            times = self._times[key] = grown(times, size)
+        times[places] = self._latest[key] = int(clock[key[1]])
+        return clock
+
+    def keep_private(self, start: int, end: int) -> None:
+        """Keep every op out of some elements."""
+        if start <= self._span[1] and self._span[0] < end:
+            places = self._buffer.places(np.arange(start, end))
+            if any(times[places[places < times.size]].any() for times in self._times.values()):
+                raise Undefined(f"other ops reach the elements of %{self._buffer.name} that it uses")
+        self._private.append((start, end))
+
+    def _unordered(self, kind: Kind, places: Index, clock: Clock) -> list[tuple[int, Mask]]:
+        """Return each pipe of another core that did this to some of the places, with nothing to order it."""
+        own, found = self._team.current.pipes.entry(COUNTED[0]), []
+        for (its_kind, entry), latest in self._latest.items():
+            if its_kind == kind and latest > clock[entry] and not 0 <= entry - own < len(COUNTED):
+                times = self._times[kind, entry]
+                mask = (times.take(places, mode="clip") > clock[entry]) & (places < times.size)
+                if mask.any():
+                    found.append((entry, mask))
+        return found
+
+    def _weigh(self, places: Index, held: Values, addend: Values) -> Reals:
+        if (size := int(places.max()) + 1) > self._weights.size:
+            self._weights = grown(self._weights, max(size, 2 * self._weights.size))
+        weights = self._weights[places]
+        total: Reals = np.where(weights > 0, weights, _magnitudes(held)) + _magnitudes(addend)
+        self._weights[places] = total
+        return total
+
+    def _race(self, kind: Kind, positions: Index, entry: int, other: str) -> Undefined:
+        ours, theirs = self._team.current.name, self._team.members[entry // len(COUNTED)].name
+        element = f"element {positions.flat[0]} of %{self._buffer.name}"
+        return Undefined(f"{ours} {kind} {element}, which {theirs} {other}, and nothing orders the two")
+
+
+def _magnitudes(values: Values) -> Reals:
+    """Infinite where a term is not an exact integer, since a sum may then round."""
+    numbers = values.interval()[0]
+    is_whole = numbers == np.rint(numbers)
+    return np.where(is_whole if values.inexact is None else is_whole & ~values.inexact, abs(numbers), np.inf)
+
+
+def _exact_limit(element: Scalar) -> float:
+    return _WHOLE_NUMBERS.get(element.name, 0) if element.is_float else largest(element)
+
+
+def claim_area(member: Member, start: GlobalPointer, size: int, owner: Hashable, *, is_private: bool) -> None:
+    """Give `size` bytes of global memory to a ring or a barrier. They are not compared afterwards."""
+    buffer, offset = address_of(start)
+    area = buffer, offset // buffer.element.size, -(-(offset + size) // buffer.element.size)
+    for other, its_owner in member.team.areas.items():
+        if other[0] is buffer and other[1] < area[2] and area[1] < other[2]:
+            is_same = (other, its_owner) == (area, owner)
+            member.machine.require(is_same, "another ring or barrier uses the same bytes of %{}", buffer.name)
+            return
+    buffer.claim(area[1], area[2] - 1)
+    member.machine.spend(0, area[2] - area[1])
+    member.team.areas[area] = owner
+    if is_private and buffer.shadow:
+        buffer.shadow.keep_private(*area[1:])
