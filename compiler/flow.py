@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ptoir.blocks import BRANCHES, ENTRY, jumps, labelled
+from ptoir.cores import SECTIONS, Kind
 from ptoir.dialect import DATA_FAMILIES, OPS, TILE_SELECT
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.types import Extent
@@ -85,6 +86,14 @@ class Flow:
         for op in self.ops:
             if op.name in ("pto.tpop", "pto.talloc"):
                 found.setdefault(op["dst"], []).append(op)
+        return found
+
+    @cached_property
+    def guards(self) -> dict[Op, Kind | None]:
+        """The kind of core that the nearest section, or else the function, puts each op on."""
+        found = dict.fromkeys(self.ops, self.function.kernel_kind)
+        for section in (op for op in self.ops if op.name in SECTIONS):
+            found |= dict.fromkeys(section.regions[0].walk(), SECTIONS[section.name])
         return found
 
     @cached_property

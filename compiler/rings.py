@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from compiler.flow import Flow
-from ptoir.cores import SECTIONS, Kind
-from ptoir.ir import Block, Function, Op
+from ptoir.cores import Kind
+from ptoir.ir import Op
 from ptoir.rings import DIRECTION, INITS, STEP, Direction, consumer_buffer, directions
 from ptoir.types import Arch
 
@@ -41,18 +41,6 @@ def payload_kind(init: Op) -> str | None:
     """Return `scalar` or `vec` for a fixpipe ring whose conversion takes a payload."""
     kind = str(init.attrs.get("quant", "")).rpartition("_")[2]
     return kind if kind in ("scalar", "vec") else None
-
-
-def cores_of_ops(function: Function) -> dict[Op, Kind | None]:
-    """Return the kind of core that the nearest section, or else the function, puts each op on."""
-
-    def placed(block: Block, core: Kind | None) -> Iterator[tuple[Op, Kind | None]]:
-        for op in block.ops:
-            yield op, core
-            for region in op.regions:
-                yield from placed(region, SECTIONS.get(op.name, core))
-
-    return dict(placed(function.body, function.kernel_kind))
 
 
 def direction_of(op: Op, core: Kind | None) -> Direction:

@@ -10,8 +10,8 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from compiler.flow import Flow
 from compiler.rings import (
-    cores_of_ops,
     direction_of,
     flag_count,
     local_slot_count,
@@ -93,12 +93,12 @@ class _Lowering:
         self._arch = module.arch
         self._shared = shared
         self._inits = init_of(function)
-        self._cores = cores_of_ops(function)
+        self._cores = Flow(function, module).guards
         self._handles = {init: Value(RingHandle()) for init in self._cores if init.name in FRONT_END_INITS}
 
-    def block(self, block: Block) -> Block:
+    def block(self, block: Block, outer_payloads: Mapping[Op, Value]) -> Block:
         ops: list[Op] = []
-        payloads: dict[Op, Value] = {}
+        payloads = dict(outer_payloads)
         for op in block.ops:
             if op.name in QUANT_SETTERS:
                 payloads[self._inits[op]] = op.operands[0]
@@ -107,8 +107,10 @@ class _Lowering:
             elif op.name in STEP:
                 steps = self._step(op, payloads.get(self._inits[op]))
                 ops += (replace(each, position=op.position) for each in steps)
+            elif op.regions:
+                ops.append(replace(op, regions=tuple(self.block(each, payloads) for each in op.regions)))
             else:
-                ops.append(replace(op, regions=tuple(map(self.block, op.regions))) if op.regions else op)
+                ops.append(op)
         return Block(tuple(ops), block.args)
 
     def _init(self, op: Op) -> Op:
@@ -150,4 +152,4 @@ def lower_rings(module: Module) -> Module:
     shared = {
         init: _shared_attributes(ring, base) for ring, base in flag_bases(module).items() for _, init in ring
     }
-    return map_functions(module, lambda f: replace(f, body=_Lowering(f, module, shared).block(f.body)))
+    return map_functions(module, lambda f: replace(f, body=_Lowering(f, module, shared).block(f.body, {})))

@@ -4,7 +4,7 @@ Each core has pipes and flags of its own, so a function that both kinds of core 
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 
 from compiler.events import FLAG_CALLS, flag_pipes
@@ -15,7 +15,6 @@ from compiler.passes.insert_sync.schedule import BARRIERS, Schedule
 from compiler.passes.insert_sync.spans import Spans
 from compiler.passes.insert_sync.stepped import Path, path_of, reach_of
 from compiler.passes.insert_sync.steps import Access, Event, Step
-from compiler.rings import cores_of_ops
 from ptoir.blocks import BRANCHES
 from ptoir.cores import KINDS, SECTIONS, Kind, guarded_ops, placement
 from ptoir.dialect import BOX_EXPONENTS, EVENTS
@@ -66,17 +65,20 @@ def _moves_data(function: Function) -> bool:
     return any(op.name in _ORDERED or op.name in ("func.call", *FLAG_CALLS) for op in function.body.walk())
 
 
-def _spans_cores(function: Function, module: Module) -> bool:
-    """Whether it has sections, and a cube and its lanes each run their own copy of it."""
-    if function.kernel_kind or all(op.name not in SECTIONS for op in function.body.walk()):
-        return False
+def _cores_to_order(function: Function, module: Module) -> tuple[Kind | None, ...]:
+    """Return the kinds of core that each run their own part of a function, or None if one runs all of it."""
+    if all(op.name not in SECTIONS for op in function.body.walk()):
+        return (None,)
+    if function.kernel_kind:
+        return (function.kernel_kind,)
+    first, kinds = function.body.ops[0], set[Kind]()
     for kernel in module.kernels:
         where = placement(module, kernel)
-        if where.kinds == KINDS and not where.is_unplaced:
-            reached = (op for start in where.pair or (kernel,) for op, _ in guarded_ops(module, start))
-            if function.body.ops[0] in reached:
-                return True
-    return False
+        if any(op is first for start in where.pair or (kernel,) for op, _ in guarded_ops(module, start)):
+            if where.is_unplaced:
+                return (None,)
+            kinds.update(where.kinds)
+    return KINDS if len(kinds) == len(KINDS) else (None,)
 
 
 def _writes_source(op: Op, arch: Arch) -> bool:
@@ -98,20 +100,16 @@ class Synchronizer:
         self._taken = _own_events(self.flow)
         self._around: dict[Op, list[Op]] = {}
         self._core: Kind | None = None
-        """The kind of core that is being ordered, in a function that both kinds run."""
+        """The kind of core that is being ordered, in a function with sections that it must skip."""
 
     def run(self) -> Function:
         function = self.flow.function
-        for self._core in KINDS if _spans_cores(function, self._module) else (None,):
+        for self._core in _cores_to_order(function, self._module):
             self._insert(self._schedule(self._steps(function.body)))
         self._core = None
         if self._is_called and _moves_data(function):
             self._surround(function.body.ops[-1], [_barrier(ALL)])
         return replace_ops(function, self._around)
-
-    @cached_property
-    def _guards(self) -> dict[Op, Kind | None]:
-        return cores_of_ops(self.flow.function)
 
     def pipe(self, op: Op) -> Pipe:
         return pipe_of(op)
@@ -196,7 +194,7 @@ class Synchronizer:
         return self.schedule_type(steps, NEED_BARRIERS[self.flow.arch], self._taken)
 
     def _surround(self, op: Op, before: Sequence[Op], after: Sequence[Op] = ()) -> None:
-        if self._core and self._guards[op] is None:
+        if self._core and self.flow.guards[op] is None:
             before, after = _only_on(self._core, before), _only_on(self._core, after)
         self._around[op] = [*before, *self._around.get(op, (op,)), *after]
 
