@@ -50,7 +50,7 @@ def direction_of(op: Op, core: Kind | None) -> Direction:
 
 
 def held_ranges(flow: Flow) -> Iterator[tuple[str, int, int]]:
-    """Yield the space, the start and the size of what a lowered function keeps for rings, and not for tiles."""
+    """Yield the space, the start and the size of what a lowered function keeps for its rings."""
     for op in flow.ops:
         if op.name == "pto.reserve_buffer":
             yield op.attrs["location"], op.attrs["base"], op.attrs["size"]

@@ -65,7 +65,7 @@ def _rank(ring: Ring) -> tuple[bool, bool, int]:
 
 
 def flag_bases(module: Module) -> dict[Ring, int]:
-    """Return each ring's first flag id: the one that it states, or the lowest free in all of its functions."""
+    """Return each ring's first flag id: the one that it states, or the lowest free in its functions."""
     used: dict[Function, set[int]] = defaultdict(set)
     bases = {}
     for ring in sorted(rings(module), key=_rank):

@@ -18,6 +18,16 @@ def _with_transfers(body):
     return re.sub(r"\bstore (%\w+) ([^;\n]+)", r"\1_out = window %dst \2; tstore \1 -> \1_out", body)
 
 
+def variants(template):
+    """The text that meets every condition, then one without each."""
+
+    def without(missing):
+        return _CONDITION.sub(lambda m: m[3] if (m[1] or m.start()) == missing else m[2], template)
+
+    conditions = dict.fromkeys(m[1] or m.start() for m in _CONDITION.finditer(template))
+    return [without(missing) for missing in (None, *conditions)]
+
+
 class Exhibit(NamedTuple):
     kind: str
     template: str
@@ -25,14 +35,9 @@ class Exhibit(NamedTuple):
     arch: str = "a3"
 
     def cases(self):
-        """The kernel that meets every condition, then one without each."""
-        conditions = dict.fromkeys(m[1] or m.start() for m in _CONDITION.finditer(self.template))
-        return [self._case(missing) for missing in (None, *conditions)]
-
-    def _case(self, missing):
-        body = _CONDITION.sub(lambda m: m[3] if (m[1] or m.start()) == missing else m[2], self.template)
         args = f"src:*{self.element} dst:*{self.element} n:index"
-        return Case(kernel(_with_transfers(body), args, self.arch), fixed={"n": 2})
+        modules = (kernel(_with_transfers(body), args, self.arch) for body in variants(self.template))
+        return [Case(module, fixed={"n": 2}) for module in modules]
 
 
 EXHIBITS = {

@@ -104,7 +104,8 @@ class Synchronizer:
 
     def run(self) -> Function:
         function = self.flow.function
-        for self._core in _cores_to_order(function, self._module):
+        for core in _cores_to_order(function, self._module):
+            self._core = core
             self._insert(self._schedule(self._steps(function.body)))
         self._core = None
         if self._is_called and _moves_data(function):

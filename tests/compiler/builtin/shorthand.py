@@ -27,7 +27,7 @@ LAYOUTS = {
 }
 
 
-def _tile_type(text):
+def tile_type(text):
     return f"!pto.tile_buf<{', '.join(LAYOUTS.get(word, word) for word in text.split(', '))}>"
 
 
@@ -44,7 +44,7 @@ class _Expander:
         return {"c": "index", "q": "i64"}[constant[1]] if constant else self.types[name]
 
     def tile(self, name, clauses, text):
-        self.types[name] = _tile_type(text)
+        self.types[name] = tile_type(text)
         return f"{name} = pto.alloc_tile {clauses or ''} : {self.types[name]}"
 
     def window(self, name, pointer, sizes, strides, offsets, layout):
@@ -68,12 +68,12 @@ class _Expander:
     def subtile(self, name, op, parent, offsets, rows, cols, valid, text):
         whole = self.types[parent]
         plain = re.sub(r", valid=[\d?x]+", "", re.sub(r"\d+x\d+x", f"{rows}x{cols}x", whole))
-        self.types[name] = _tile_type(text) if text else plain
+        self.types[name] = tile_type(text) if text else plain
         result = f" -> {self.types[name]}" if op == "subview" else ""
         return f"{name} = pto.{op} {parent}{offsets} sizes [{rows}, {cols}]{valid or ''} : {whole}{result}"
 
     def alias(self, name, op, source, text):
-        self.types[name] = _tile_type(text)
+        self.types[name] = tile_type(text)
         return f"{name} = pto.{op} {source} : {self.types[source]} -> {self.types[name]}"
 
     def data(self, op, sources, target, attrs):
@@ -105,14 +105,20 @@ def _constant(kind, minus, number):
     return f"%{kind}{minus}{number} = arith.constant {'-' * len(minus)}{number} : {type}\n"
 
 
-def kernel(body, args="src:*f32 dst:*f32 n:index", arch="a3", name="k", before=""):
-    """A module of one kernel. In `args`, `*f32` is a pointer."""
+def function(body, args, head, attributes=""):
+    """The text of a function. In `args`, `*f32` is a pointer."""
     pairs = (arg.split(":") for arg in args.split())
     types = {f"%{arg}": f"!pto.ptr<{type[1:]}>" if type[0] == "*" else type for arg, type in pairs}
     signature = ", ".join(f"{arg}: {type}" for arg, type in types.items())
     text = "\n".join(map(_Expander(types), (line.strip() for line in re.split(r"[;\n]", body))))
     constants = "".join(_constant(*parts) for parts in sorted(set(re.findall(r"%([cq])(n?)(\d+)\b", text))))
-    return parse(f"{before}\nfunc.func @{name}({signature}) {{\n{constants}{text}\nreturn\n}}", arch)
+    tail = f" attributes {{{attributes}}}" if attributes else ""
+    return f"func.func {head}({signature}){tail} {{\n{constants}{text}\nreturn\n}}"
+
+
+def kernel(body, args="src:*f32 dst:*f32 n:index", arch="a3", name="k", before=""):
+    """A module of one kernel."""
+    return parse(f"{before}\n{function(body, args, f'@{name}')}", arch)
 
 
 def compiled(module, *faults, **options):
