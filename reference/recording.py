@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -10,13 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ptoir.cores import Core
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Block, Module, Op, Value
 from ptoir.launch import Launch
+from ptoir.rings import STEP
 from ptoir.types import Scalar
 from reference.arithmetic.values import Values
 from reference.interpreter.buffers import GlobalBuffer, expected_range
 from reference.interpreter.cells import Cells, Index
+from reference.interpreter.cores.rings import last_entry
+from reference.interpreter.cores.team import Member
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.program import Program
@@ -100,6 +105,21 @@ class Step:
     tiles: list[TileOperand]
     reads: list[Access] = field(default_factory=list)
     writes: list[Access] = field(default_factory=list)
+    core: Core | None = None
+    """None if the launch has one core and no op that spans cores."""
+    senders: Sequence[Step] = ()
+    """Of a pop: the pushes that fed it."""
+
+
+@dataclass
+class _Strand:
+    """Where one core is in the program."""
+
+    core: Core | None
+    step: Step | None = None
+    frames: tuple[Frame, ...] = ()
+    holders: list[tuple[Op, int, list[Block], list[int]]] = field(default_factory=list)
+    lineages: dict[Value, Lineage] = field(default_factory=dict)
 
 
 class Recording:
@@ -111,11 +131,12 @@ class Recording:
         """Each block as it begins and each op but a constant as it ends, with their arguments or results."""
         self.skipped_loops: list[int] = []
         """The moments at which a loop ends that made no trip."""
-        self._step: Step | None = None
-        self._frames: tuple[Frame, ...] = ()
-        self._holders: list[tuple[Op, int, list[Block], list[int]]] = []
+        self.cores: list[Core | None] = []
+        """The core of each item of the history."""
+        self.strand = _Strand(None)
+        """That of the core that is running."""
+        self._pushes: defaultdict[Hashable, list[Step]] = defaultdict(list)
         self._visits = count()
-        self._lineages: dict[Value, Lineage] = {}
         self._by_handle: dict[int, tuple[object, Lineage]] = {}
         self._kept_bytes = 0
         machine_type, buffer_type, cells_type = _watched_types(self)
@@ -126,22 +147,25 @@ class Recording:
         """The number of each buffer's argument."""
 
     def enter(self, block: Block, args: Sequence[Any]) -> None:
-        self.history.append((block, args))
+        self._log(block, args)
         holder = None
-        if self._holders:
-            holder, visit, entered, trips = self._holders[-1]
+        if self.strand.holders:
+            holder, visit, entered, trips = self.strand.holders[-1]
             if block in entered:
                 del entered[entered.index(block) :]
                 trips[0] += 1
             entered.append(block)
-            self._frames = (*self._frames[: len(self._holders) - 1], Frame(holder, block, visit, trips[0]))
+            self.strand.frames = (
+                *self.strand.frames[: len(self.strand.holders) - 1],
+                Frame(holder, block, visit, trips[0]),
+            )
         for position, (value, handle) in enumerate(zip(block.args, args, strict=False)):
             if (
                 holder
                 and holder.name == "func.call"
-                and (given := self._lineages.get(holder.operands[position]))
+                and (given := self.strand.lineages.get(holder.operands[position]))
             ):
-                self._lineages[value] = given
+                self.strand.lineages[value] = given
             else:
                 self._hand_on(value, handle, holder)
 
@@ -153,38 +177,35 @@ class Recording:
         else:
             handler(machine, op)
         results = [machine.env[value] for value in op.results]
-        self.history.append((op, results))
-        for value, handle in zip(op.results, results, strict=True):
+        self._log(op, results)
+        for value, handle in zip(op.results, results, strict=True) if op.name not in STEP else ():
             self._hand_on(value, handle, op)
 
     def note(
         self, memory: Cells | GlobalBuffer, index: Index | slice, values: Values, is_write: bool
     ) -> None:
-        if self._step is None or isinstance(index, slice) or not index.size:
+        if self.strand.step is None or isinstance(index, slice) or not index.size:
             return
         access = Access(memory, values.element, *_separated(index))
         if values.undefined is not None and not is_write:
             access.undefined = np.broadcast_to(values.undefined, index.shape).ravel()
-        (self._step.writes if is_write else self._step.reads).append(access)
+        (self.strand.step.writes if is_write else self.strand.step.reads).append(access)
+
+    def _log(self, place: Op | Block, numbers: Sequence[Any]) -> None:
+        self.history.append((place, numbers))
+        self.cores.append(self.strand.core)
 
     def _execute_step(self, machine: Machine, op: Op, handler: Handler) -> None:
-        tiles = [
-            TileOperand(
-                role,
-                tile.cells,
-                tile.address,
-                tile.end,
-                tile.element.size,
-                tile.type.loc,
-                self._lineages[value],
-            )
-            for role, value in zip(op.roles, op.operands, strict=True)
-            if isinstance(tile := machine.env[value], TileRef)
-        ]
-        self._step = step = Step(op, len(self.steps), len(self.history), self._frames, tiles)
-        self.steps.append(step)
+        strand, tiles = self.strand, self._tiles(machine, op.roles, op.operands)
+        strand.step = step = Step(
+            op, len(self.steps), len(self.history), strand.frames, tiles, core=strand.core
+        )
+        if op.name not in STEP:
+            self.steps.append(step)
         handler(machine, op)
-        self._step = None
+        strand.step = None
+        if op.name in STEP:
+            self._place_ring_step(machine, step)
         # An op may go on to clobber what it wrote, so its result is what is there in the end.
         for write in step.writes if self._kept_bytes < _MOST_KEPT_BYTES else ():
             memory, index = write.memory, write.index()
@@ -192,14 +213,38 @@ class Recording:
             write.expected = expected_range(0, values, np.ones(index.size, np.bool_))
             self._kept_bytes += index.size * (1 + write.element.size + 16 * (values.bounded is not None))
 
+    def _tiles(self, machine: Machine, roles: Sequence[str], values: Sequence[Value]) -> list[TileOperand]:
+        lineages = self.strand.lineages
+        return [
+            TileOperand(
+                role, tile.cells, tile.address, tile.end, tile.element.size, tile.type.loc, lineages[value]
+            )
+            for role, value in zip(roles, values, strict=True)
+            if isinstance(tile := machine.env[value], TileRef)
+        ]
+
+    def _place_ring_step(self, machine: Machine, step: Step) -> None:
+        """List a step that may have waited, now that it comes after all that it waited for."""
+        op = step.op
+        step.number, step.moment = len(self.steps), len(self.history)
+        self.steps.append(step)
+        if STEP[op.name] == "push":
+            self._pushes[last_entry(machine, op)].append(step)
+        elif STEP[op.name] == "pop":
+            entry = op.result if op.results else op["dst"]
+            if op.results:
+                self._hand_on(entry, machine.env[entry], op)
+            step.tiles = self._tiles(machine, ["dst"], [entry])
+            step.senders = self._pushes[last_entry(machine, op)]
+
     def _execute_holder(self, machine: Machine, op: Op, handler: Handler) -> None:
-        outside = self._frames
+        outside = self.strand.frames
         entered: list[Block] = []
         trips = [0]
-        self._holders.append((op, next(self._visits), entered, trips))
+        self.strand.holders.append((op, next(self._visits), entered, trips))
         handler(machine, op)
-        self._holders.pop()
-        self._frames = outside
+        self.strand.holders.pop()
+        self.strand.frames = outside
         if op.name in ("scf.for", "scf.while") and not trips[0] and op.regions[-1] not in entered:
             self.skipped_loops.append(len(self.history))
 
@@ -208,12 +253,12 @@ class Recording:
             return
         known = self._by_handle.get(id(handle))
         source = op.get("src") if op else None
-        lineage = known[1] if known else self._lineages.get(source) if source else None
+        lineage = known[1] if known else self.strand.lineages.get(source) if source else None
         if lineage is None or op is None:
             lineage = Lineage(op or value, next(self._visits))
         else:
             lineage = lineage._replace(through=lineage.through | {op.name})
-        self._lineages[value] = lineage
+        self.strand.lineages[value] = lineage
         self._by_handle.setdefault(id(handle), (handle, lineage))
 
 
@@ -235,6 +280,15 @@ def _watched_types(recording: Recording) -> tuple[type[Machine], type[GlobalBuff
     class WatchedMachine(Machine):
         def __init__(self, program: Program, handlers: Mapping[str, Handler], **options: Any) -> None:
             super().__init__(program, {name: watched(each) for name, each in handlers.items()}, **options)
+            self._strand: _Strand | None = None
+
+        def join(self, launch: Machine, member: Member, block: dict[str, int]) -> None:
+            super().join(launch, member, block)
+            self._strand = _Strand(member.core)
+
+        def take_over(self, last: Machine) -> None:
+            super().take_over(last)
+            recording.strand = self._strand or _Strand(None)
 
         def run(self, block: Block, args: Sequence[Any] = ()) -> list[Any]:
             recording.enter(block, args)

@@ -10,6 +10,7 @@ from reference.inputs.styles import (
     OneOf,
     PayloadWords,
     Pinned,
+    RankContext,
     Style,
     Uniform,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "OneOf",
     "PayloadWords",
     "Pinned",
+    "RankContext",
     "Style",
     "Suggestion",
     "Uniform",

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.random import Generator
 
 from ptoir.ir import Function, Module, Op, Value
-from ptoir.launch import MOST, Buffer, launch_args, parameters
+from ptoir.launch import Buffer, launch_args, parameters
+from ptoir.rings import INITS
 from ptoir.types import E8M0, Pointer, Scalar, element_of
 from reference.geometry.tables import goes_by_rows, table_roles
 from reference.geometry.tiles import BLOCK, byte_size
 from reference.inputs.bindings import Bindings
 from reference.inputs.styles import Edges, Indices, Integers, NonZero, PayloadWords, Pinned, Style, Uniform
+from reference.inputs.teams import rank_contexts, settled_queries, steered_ops
 from reference.interpreter.buffers import Contents
 from reference.interpreter.fixpipe import tile_mode
 from reference.interpreter.machine import Number
@@ -82,6 +84,8 @@ def _payload_style(module: Module, op: Op) -> PayloadWords | None:
     if "fp" in op.roles or "quant" in op.roles:
         destination = op["dst"].view.element if op.name == "pto.tstore" else op["dst"].tile.element
         return PayloadWords(tile_mode(op, destination, module.arch), destination)
+    if op.name in INITS and "quant" in op.attrs and (mode := MODES[op.attrs["quant"]]).payload == "vec":
+        return PayloadWords(mode, mode.destinations[0])
     if "payload" in op.roles and (mode := MODES[op.attrs["pre_quant"]]).payload == "vec":
         return PayloadWords(mode, op["dst"].pointer.element)
     return None
@@ -135,15 +139,16 @@ class Data:
 
     def __init__(self, module: Module, kernel: Function, bindings: Bindings, rng: Generator) -> None:
         self.kernel, self.args = kernel, parameters(module, kernel)
+        self.ops = steered_ops(module, kernel)
         self._bindings, self._rng = bindings, rng
-        self._styles = _payload_styles(module, kernel) | bindings.styles
+        self._styles = _payload_styles(module, kernel) | rank_contexts(module, kernel) | bindings.styles
         self._indices = _index_styles(module)
         self._numbers = {
             index: self._draw(self._styles.get(index, _FLOAT_ARGUMENT), arg.type)
             for index, arg in enumerate(self.args)
             if isinstance(arg.type, Scalar) and (index in self._styles or arg.type.is_float)
         }
-        self._numbers |= {index: 1 for index, arg in enumerate(self.args) if arg.name in MOST}
+        self._numbers |= settled_queries(module, kernel)
         self._numbers |= bindings.numbers
         self.settled = self._numbers.keys() | self._styles.keys() | bindings.buffers.keys()
         """The arguments that need no search and no palette."""

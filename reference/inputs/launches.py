@@ -10,6 +10,7 @@ from ptoir.launch import Buffer, Launch, block_queries, parameters
 from reference.inputs.bindings import InputError, Suggestion, bind
 from reference.inputs.runs import Chooser
 from reference.inputs.sizes import likely_sizes
+from reference.inputs.teams import wider_launches
 from reference.interpreter.buffers import Contents
 from reference.interpreter.cells import PresetCells
 from reference.interpreter.errors import Exhausted, OutOfBuffer, Undefined
@@ -87,6 +88,9 @@ def _search(
     for sizes in likely_sizes(kernel):
         if not sizes.keys() <= fixed.keys():
             found = Chooser(program, kernel, bind(args, sizes, fixed), rng).one().expectations + found
+    for wider in wider_launches(program.module, kernel):
+        if not wider.keys() & fixed.keys():
+            found = found + Chooser(program, kernel, bind(args, wider, fixed), rng).one().expectations
     if set(searched.reached).difference(*(each.executed for each in found)):
         left_out.append(_UNREACHED)
     return _Search(found, left_out, searched.fault)

@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from ptoir.dialect import TILE_SELECT
 from ptoir.ir import Op
-from ptoir.query import definitions
 from reference.inputs.data import Choice, Data
 from reference.inputs.gauges import Gauge, aims, miss_of
 from reference.inputs.picks import picks
@@ -72,10 +71,10 @@ def _is_steered_by_tiles(trial: Trial) -> bool:
 class _Search:
     def __init__(self, program: Program, data: Data, trials: Trials, random: Random) -> None:
         self._trials, self._random = trials, random
-        self._makers = definitions(data.kernel)
+        self._makers = {result: op for op in data.ops for result in op.results}
         self._sources = Sources(data.kernel)
-        self._goals = [goal for op in data.kernel.body.walk() for goal in _paths_through(op, program)]
-        self._clamps = [op for op in data.kernel.body.walk() if op.name in CLAMPS]
+        self._goals = [goal for op in data.ops for goal in _paths_through(op, program)]
+        self._clamps = [op for op in data.ops if op.name in CLAMPS]
         numbers = (op.attrs["value"] for op in program.module.walk() if op.name == "arith.constant")
         self._constants = sorted({1, *(n for n in numbers if isinstance(n, int) and abs(n) < 1 << 20)})
 

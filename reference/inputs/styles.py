@@ -4,11 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ptoir.launch import RANK_STRIDE
 from ptoir.types import BF16, F16, F32, UI64, Scalar
 from reference.numerics import Fixpipe, Mode, dtype_of, edges, encode, integer_range, largest
 from reference.numerics.formats import Array
@@ -16,6 +18,8 @@ from reference.numerics.formats import Array
 Positions = NDArray[np.int64]
 
 _PLAIN_FLOATS = (F32, F16, BF16)
+_FIRST_RANK = 0x1200 << 32
+"""Only differences of bases count, and one above 32 bits shows a truncation."""
 
 
 class Style(ABC):
@@ -166,6 +170,20 @@ class PayloadWords(Style):
         wanted, which = np.unique(word, return_inverse=True)
         words = edges.payload_words(rng, self.mode, self.destination, wanted.size, tame=self.tame)
         return words[:, None].view(dtype_of(element))[which, part]
+
+
+@dataclass(frozen=True)
+class RankContext(Style):
+    """The 64-bit words from which each rank learns its number, and the base of every rank's memory."""
+
+    RANK_WORD: ClassVar[int] = 2
+    FIRST_BASE: ClassVar[int] = 4
+    """Rank r's base is r words after this one."""
+
+    def fill(self, rng: Generator, element: Scalar, positions: Positions) -> Array:
+        rank, word = np.divmod(positions, RANK_STRIDE // element.size)
+        bases = np.where(word >= self.FIRST_BASE, _FIRST_RANK + (word - self.FIRST_BASE) * RANK_STRIDE, 0)
+        return _converted(np.where(word == self.RANK_WORD, rank, bases), element)
 
 
 @dataclass(frozen=True)

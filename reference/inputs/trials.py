@@ -103,7 +103,7 @@ class Trials:
         self._program, self._data = program, data
         self._known: dict[frozenset[tuple[Knob, int]], Trial] = {}
         self._work = self._cost = 0
-        self._ops = frozenset(data.kernel.body.walk())
+        self._ops = frozenset(data.ops)
         self._most_work = max(_SEARCH_WORK, _SEARCH_WORK_PER_OP * len(self._ops))
         self.defined: list[Trial] = []
         self.furthest: Trial | None = None

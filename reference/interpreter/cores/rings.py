@@ -1,6 +1,7 @@
 """Reservations, the inits of rings, and the steps of an entry through one."""
 
 import math
+from collections.abc import Hashable
 
 from ptoir.ir import Op
 from ptoir.rings import (
@@ -83,7 +84,7 @@ def _keep_slots(side: Side, local: object, reservation: Op | None) -> None:
     member.reserved.append((local, end))
 
 
-def _side(machine: Machine, op: Op) -> tuple[RingEnd, Side]:
+def _find_side(machine: Machine, op: Op) -> tuple[RingEnd, Side]:
     member = machine.member
     end = member.ends.get(init_of(machine.program.facts_of(op).function)[op])
     if end is None:
@@ -91,9 +92,20 @@ def _side(machine: Machine, op: Op) -> tuple[RingEnd, Side]:
     side = end.sides.get(direction_of(op, member.core.kind))
     if side is None or side.is_producer != (STEP[op.name] in ("alloc", "push")):
         raise Undefined(f"{member.name} cannot do this on a ring of dir_mask {end.init.attrs['dir_mask']}")
+    return end, side
+
+
+def _side(machine: Machine, op: Op) -> tuple[RingEnd, Side]:
+    end, side = _find_side(machine, op)
     side.choose_lanes(op.attrs["split"])
     machine.spend(DATA_OP_WORK)
     return end, side
+
+
+def last_entry(machine: Machine, op: Op) -> Hashable:
+    """Return a key for the entry that a push or a pop has just handled, which is the same at both ends."""
+    _, side = _find_side(machine, op)
+    return id(side.channel), side.count - (len(side.held) if side.is_producer else 0)
 
 
 def _lane(machine: Machine, op: Op) -> int:
