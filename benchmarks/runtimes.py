@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from oracles.diagnostics import normalize
@@ -13,17 +13,30 @@ from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptofuzz.targets.target import Target
+from ptoir.ir import Module
+from ptoir.pairs import CROSS_SYNC
 from ptoir.printer import print_module
+from ptoir.rings import has_global_entries, rings
 from ptoir.types import ARCHS
 
 _BATCH = 50
 
 
-def programs(seed: int, count: int) -> Iterator[Case]:
-    for number in range(count):
-        arch = ARCHS[number // _BATCH % len(ARCHS)]
-        sample = generate(Choices.seeded(f"{seed}/{number}"), Profile(arch))
-        yield Case(sample.module, sample.suggestions, seed=number)
+def programs(seed: int, with_rings: bool) -> Iterator[Case]:
+    made = 0
+    for number in count():
+        arch = ARCHS[made // _BATCH % len(ARCHS)]
+        sample = generate(Choices.seeded(f"{seed}/{number}"), Profile(arch, spans_cores=with_rings))
+        if not with_rings or suits_simulator(sample.module):
+            made += 1
+            yield Case(sample.module, sample.suggestions, seed=number)
+
+
+def suits_simulator(module: Module) -> bool:
+    """Whether its cores meet at rings of tiles and nowhere else, which is all that the simulator has."""
+    inits = [end.init for ends in rings(module) for end in ends]
+    meets = any(op.name in CROSS_SYNC or op.name.startswith("pto.comm.") for op in module.walk())
+    return bool(inits) and not meets and not any(map(has_global_entries, inits))
 
 
 def outcome(on_shim: Trial, on_simulator: Trial) -> str:
@@ -43,21 +56,22 @@ def main() -> int:
     flags.add_argument("--cxx", default="g++-14")
     flags.add_argument("--programs", type=int, default=600)
     flags.add_argument("--seed", type=int, default=1)
+    flags.add_argument("--rings", action="store_true", help="only programs whose cores meet at rings")
     flags.add_argument("--keep", type=Path, help="a folder for the programs on which they disagree")
     options = flags.parse_args()
     shim = Harness(Target(cxx=options.cxx))
     simulator = Harness(Target(cxx=options.cxx, pto_isa=options.pto_isa))
 
     counts: Counter[str] = Counter()
-    cases = programs(options.seed, options.programs)
+    cases = islice(programs(options.seed, options.rings), options.programs)
     while batch := list(islice(cases, _BATCH)):
         for case, on_shim, on_simulator in zip(batch, shim.run(batch), simulator.run(batch), strict=True):
             counts[outcome(on_shim, on_simulator)] += 1
             if options.keep and (on_shim.finding or on_simulator.finding):
                 options.keep.mkdir(parents=True, exist_ok=True)
                 (options.keep / f"{case.seed}.pto").write_text(print_module(case.module))
-    for label, count in counts.most_common():
-        print(f"{count:5}  {label}")
+    for label, number in counts.most_common():
+        print(f"{number:5}  {label}")
     return int(any(label.startswith("the shim fails") for label in counts))
 
 

@@ -24,7 +24,7 @@ from compiler.runner.diagnostics import (
 from compiler.runner.entries import entries_of, starts_of
 from compiler.runner.faults import check_shim_faults
 from compiler.runner.last_use import with_last_uses
-from compiler.runner.simulator import Simulator, find_simulator, refusal, settle_refusal, shim_only_call
+from compiler.runner.simulator import Simulator, find_simulator, refusal, settle_refusal
 from compiler.runner.source import can_share_a_file, join_units
 from compiler.runner.toolchain import Toolchain, find_toolchain
 from compiler.runner.unit import Unit
@@ -76,9 +76,10 @@ class Runner:
         """One result for each unit, which does not depend on the others."""
         if self.pto_isa is None:
             return self._execute(units, find_toolchain(self.cxx))
-        executions = [Execution(unsupported=shim_only_call(unit)) for unit in units]
+        simulator = find_simulator(self.cxx, self.pto_isa)
+        executions = [Execution(unsupported=simulator.lacking(unit)) for unit in units]
         tried = [position for position, each in enumerate(executions) if not each.unsupported]
-        results = self._execute([units[each] for each in tried], find_simulator(self.cxx, self.pto_isa))
+        results = self._execute([units[each] for each in tried], simulator)
         for position, execution in zip(tried, results, strict=True):
             executions[position] = execution
         refused = [position for position in tried if refusal(executions[position])]

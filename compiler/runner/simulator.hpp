@@ -22,12 +22,35 @@ void parallel_for_1d(std::size_t begin, std::size_t end, std::size_t, Fn fn) {
 #define always_inline unused
 #define _pto_instr_trace_scope(...) *ptofuzz_no_tracer
 
+// Its rings make threads wait for each other. The host's cores share one thread, and take turns in place of that.
+#ifdef PTOFUZZ_RINGS
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+
+void ptofuzz_wait(const std::function<bool()>& is_over);
+
+namespace std {
+struct ptofuzz_condition {
+    void notify_all() {}
+    void wait(unique_lock<mutex>& lock, const function<bool()>& is_over) {
+        lock.unlock();
+        if (!is_over()) ptofuzz_wait(is_over);
+        lock.lock();
+    }
+};
+}  // namespace std
+#define condition_variable ptofuzz_condition
+#endif
+
 // One copy of the simulator serves both kinds of core. The runner defines a kernel's own guard macros.
 #define __DAV_VEC__
 #define __DAV_CUBE__
 #include "pto/pto-inst.hpp"
 #undef __DAV_VEC__
 #undef __DAV_CUBE__
+#undef condition_variable
 
 static_assert(!std::is_same_v<bfloat16_t, half>, "ptofuzz: bf16 is f16");
 
@@ -89,9 +112,41 @@ extern "C" void ptofuzz_assert_fail(const char* condition, const char* file, uns
     pto::shim::trap(phrase, "line %u", line);
 }
 
+#ifdef PTOFUZZ_RINGS
+namespace pto::shim {
+void wait_in_simulator(const std::function<bool()>& is_over);
+}
+
+// A thread would have tile memory of its own. So a core that waits takes its memory along, and leaves a blank
+// model, which fills itself on first use. The class cannot be moved in any other way.
+inline void ptofuzz_wait(const std::function<bool()>& is_over) {
+    void* model = &pto::NPUMemoryModel::Instance();
+    char own[sizeof(pto::NPUMemoryModel)];
+    memcpy(own, model, sizeof own);
+    memset(model, 0, sizeof own);
+    pto::shim::wait_in_simulator(is_over);
+    pto::NPUMemoryModel::Instance().~NPUMemoryModel();
+    memcpy(model, own, sizeof own);
+}
+
+inline void ptofuzz_set_up_rings(pto::NPUArch arch) {
+    // The simulator asks for the number of lanes only to learn how many of them pop an unsplit entry.
+    pto::cpu_sim::execution_context.subblock_dim = arch == pto::NPUArch::A5 ? 1 : 2;
+    pto::cpu_sim::injected_subblock_id_hook = [] { return uint32_t(get_subblockid()); };
+    pto::cpu_sim::injected_pipe_shared_state_hook = [](uint64_t ring, size_t size) {
+        static std::map<std::pair<int64_t, uint64_t>, void*> states;
+        void*& state = states[{get_block_idx(), ring}];
+        return state = state ? state : calloc(1, size);
+    };
+}
+#else
+inline void ptofuzz_set_up_rings(pto::NPUArch) {}
+#endif
+
 // Each batch calls this as it is loaded, so that its launches inherit the memory.
 inline bool ptofuzz_set_up(pto::NPUArch arch) {
     setenv("PTO_CPU_SIM_NUM_CORES", "1", 1);
     pto::NPU_MEMORY_INIT(arch);
+    ptofuzz_set_up_rings(arch);
     return true;
 }

@@ -25,7 +25,10 @@ _ARCHS: dict[Arch, str] = {"a3": "A2A3", "a5": "A5"}
 
 _ADVICE = "It needs C++23's std::bfloat16_t: name g++ 14 or later with --cxx."
 _BF16_IS_F16 = "ptofuzz: bf16 is f16"
-_SHIM_ONLY = re.compile(r"\b(CASTPTR|MTE_L0C_GM)[<(]")
+_MICRO_OP = re.compile(r"\b(CASTPTR|MTE_L0C_GM)[<(]")
+# It lacks some of these, passes SYNCALL without a wait, and in TWAIT spins for a thread that does not exist.
+_MEETING = re.compile(r"\b(SYNCALL|TWAIT|TTEST|__builtin_cce_\w+)[<(]")
+_RING_HOOK = b"injected_pipe_shared_state_hook"
 _ASSERTS = re.compile(r"the simulator asserts .*?(?= -- |$)")
 
 
@@ -35,6 +38,16 @@ class Simulator:
     """The C++ compiler, with the flags that the precompiled header was built with."""
     directory: Path
     """Its entry in the cache."""
+    has_rings: bool
+    """Whether it lets a host keep the state of its rings, without which they cannot run here."""
+
+    def lacking(self, unit: Unit) -> str:
+        """Return why the simulator need not be tried on this unit, if it need not."""
+        if call := _MICRO_OP.search(unit.cpp):
+            return f"the simulator has no micro-ops ({call[1]})"
+        if call := _MEETING.search(unit.cpp):
+            return f"on the simulator, cores meet only at rings ({call[1].removeprefix('__builtin_cce_')})"
+        return "" if self.has_rings or "TPipe<" not in unit.cpp else "this simulator's rings need threads"
 
     def build_library(self, source: str, arch: Arch, library: Path, seconds: int) -> str | None:
         """Compiles and links one file. Returns None if that works, or else the diagnostics."""
@@ -50,15 +63,11 @@ def find_simulator(cxx: str, checkout: Path) -> Simulator:
         if not (include / landmark).exists():
             raise ToolError(f"--pto-isa: {checkout} is no checkout of pto-isa: it has no include/{landmark}")
     found = identify(cxx)
-    command = (*found.command, *_FLAGS, *family_flags(found), "-I", str(include))
+    key, has_rings = _survey(found, include)
+    options = (*_FLAGS, *["-DPTOFUZZ_RINGS"] * has_rings, *family_flags(found))
+    command = (*found.command, *options, "-I", str(include))
     build = partial(_precompile, cxx, command)
-    return Simulator(command, cached("simulator", _key(found, include), _PRECOMPILED, build))
-
-
-def shim_only_call(unit: Unit) -> str:
-    """Why the simulator need not be tried on this unit, if it need not."""
-    call = _SHIM_ONLY.search(unit.cpp)
-    return f"the simulator has no micro-ops ({call[1]})" if call else ""
+    return Simulator(command, cached("simulator", key, _PRECOMPILED, build), has_rings)
 
 
 def refusal(execution: Execution) -> str:
@@ -81,14 +90,18 @@ def settle_refusal(on_simulator: Execution, on_shim: Execution) -> Execution:
 
 
 @cache
-def _key(cxx: Cxx, include: Path) -> str:
+def _survey(cxx: Cxx, include: Path) -> tuple[str, bool]:
+    """Return the key of the cache's entry, and whether the checkout has the hook for rings."""
+    has_rings = False
     digest = hashlib.sha256(ascii((cxx, _FLAGS, family_flags(cxx), include)).encode() + _PRELUDE.read_bytes())
     try:
         for path in sorted(filter(Path.is_file, include.rglob("*"))):
-            digest.update(bytes(path) + path.read_bytes())
+            text = path.read_bytes()
+            digest.update(bytes(path) + text)
+            has_rings = has_rings or _RING_HOOK in text
     except OSError as error:
         raise ToolError(f"--pto-isa: cannot read {error.filename}: {error.strerror}") from error
-    return digest.hexdigest()[:20]
+    return digest.hexdigest()[:20], has_rings
 
 
 def _precompile(cxx: str, command: tuple[str, ...], directory: Path) -> None:

@@ -218,7 +218,8 @@ def test_every_tile_op_is_exercised():
         for each in QUANTIZE_EXAMPLES.values()
         for op in each.module("a5").walk()
     }
-    tile_ops = [name for name, op in OPS.items() if op.family in DATA_FAMILIES and name.startswith("pto.t")]
+    families = set(DATA_FAMILIES) - {"ring"}  # Those need several cores, and test_shim_rings.py has them.
+    tile_ops = [name for name, op in OPS.items() if op.family in families and name.startswith("pto.t")]
     assert {name.removeprefix("pto.").replace(".", "_").upper() for name in tile_ops} <= called
 
 
