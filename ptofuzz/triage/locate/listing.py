@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from ptoir.cores import Kind
+
 _INERT = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", re.DOTALL)
 _HELPER = re.compile(r"\b(inline|template|constexpr|struct|class|enum|union)\b")
 _NO_STATEMENT = re.compile(r"}|;$|(else|case|default|using|typedef)\b|\w+:(?!:)")
@@ -28,6 +30,7 @@ _OPERATOR = re.compile(r" (?:[-+*/%?&|^]|<<|>>|[<>=!]=?|&&|\|\|) ")
 _NAMES = re.compile(r"// pto: (%.*)")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _NUMBERED = re.compile(r"\b(v|T|label)\d+\b")
+_GUARD = re.compile(r"#\s*if(?:def\s+|\s+defined\s*\(\s*)__DAV_(CUBE|VEC)__")
 _SHIM = "pto::shim::"
 """Without a leading `::`, which would keep the C++ from sharing a build."""
 
@@ -121,6 +124,21 @@ class Listing:
         above = (text for text in map(self.quote, (line - 1, line - 2)) if text != ";")
         found = _NAMES.match(next(above, ""))
         return [name.strip(" %") for name in found[1].split(",")] if found else []
+
+    @cached_property
+    def guards(self) -> dict[int, Kind]:
+        """The kind of core for which each guarded line is compiled."""
+        found: dict[int, Kind] = {}
+        open_guards: list[Kind | None] = []
+        for line, text in enumerate(map(str.strip, self.lines), 1):
+            if text.startswith("#if"):
+                guard = _GUARD.match(text)
+                open_guards.append(None if not guard else "cube" if guard[1] == "CUBE" else "vector")
+            elif text.startswith("#endif"):
+                del open_guards[-1:]
+            elif kind := next(filter(None, open_guards), None):
+                found[line] = kind
+        return found
 
     def setters(self, statement: Statement) -> Iterator[int]:
         """Yield the lines that give a value to a variable which this one names."""

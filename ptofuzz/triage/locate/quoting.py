@@ -8,16 +8,26 @@ from functools import cached_property
 from compiler.symbols import cpp_symbol
 from ptofuzz.triage.locate.listing import Listing
 from ptofuzz.triage.site import Spot
+from ptoir.cores import Kind, guarded_ops
 from ptoir.ir import Module, Op
+from ptoir.pairs import CROSS_SETS, CROSS_WAITS
 from ptoir.parser import parse
 
 _METHODS = {"TGETVAL": "GETVALUE", "TSETVAL": "SETVALUE", "BARRIER": "PIPEBARRIER", "PRINT": "PRINTF"}
 _STEM = 4
+_OF_A_RING = re.compile(r"^pto\.(comm\.)?|_(to|from)_ai[cv]$")
+_SOURCES = {
+    "ffts_cross_core_sync": CROSS_SETS,
+    "set_intra_block": CROSS_SETS,
+    "wait_flag_dev": CROSS_WAITS,
+    "wait_intra_block": CROSS_WAITS,
+}
+"""The ops behind calls that have none of their names."""
 
 
 def likeness(op: str, callee: str) -> float:
     """Return 1 if a C++ function has the name of an op, 0.5 if the two begin alike, and else 0."""
-    ours, theirs = (re.sub(r"[._]", "", name.removeprefix("pto.")).upper() for name in (op, callee))
+    ours, theirs = (re.sub(r"[._]", "", _OF_A_RING.sub("", name)).upper() for name in (op, callee))
     ours = _METHODS.get(ours, ours)
     return 1.0 if ours == theirs else 0.5 * (ours[:_STEM] == theirs[:_STEM])
 
@@ -44,9 +54,14 @@ class Quoter:
                 for each in self._listing.statements.values()
                 if each.call and each.call[0] == callee
             ]
+            guards = self._listing.guards
+            beside = [each for each in lines if guards.get(each) == guards.get(line)]
             for ops in self._namesakes(callee):
-                if len(ops) in (1, len(lines)):
-                    return ops[min(lines.index(line), len(ops) - 1)]
+                # A compiler may emit the code of the two kinds of core in another order than the IR has it.
+                own = [op for op in ops if line in guards and (op, guards[line]) in self._guarded]
+                for some, theirs in ((own, beside), (ops, lines)):
+                    if len(some) in (1, len(theirs)):
+                        return some[min(theirs.index(line), len(some) - 1)]
         names = self._listing.names_at(line)[:1]
         named = [op for op, written in self._written.items() if any(v.name in names for v in written.results)]
         if len(named) == 1:
@@ -58,9 +73,14 @@ class Quoter:
         """Yield lists of the ops that a call may come from, the likeliest first."""
         ops, parts = list(self._module.walk()), callee.split("_")
         yield [op for op in ops if op.name == "func.call" and cpp_symbol(op.attrs["callee"]) == callee]
+        yield [op for op in ops if op.name in _SOURCES.get(callee.removeprefix("__builtin_cce_"), ())]
         yield [op for op in ops if likeness(op.name, callee) == 1]
         yield [op for op in ops if any(likeness(op.name, part) == 1 for part in parts)]
         yield [op for op in ops if likeness(op.name, callee)]
+
+    @cached_property
+    def _guarded(self) -> set[tuple[Op, Kind | None]]:
+        return {each for function in self._module.functions for each in guarded_ops(self._module, function)}
 
     @cached_property
     def _written(self) -> dict[Op, Op]:
