@@ -101,6 +101,8 @@ class Journal:
         self._entries, self._payloads = np.frombuffer(run.journal[0], _ENTRY), run.journal[1]
         self.last_line, self.last_turn = (int(self._entries[key][-1]) for key in ("line", "turn"))
         self.calls: list[Call] = []
+        self.idle: list[Call] = []
+        """The executions of lines that named tiles and issued no op."""
         self.is_whole = not run.diagnostic.startswith(FULL)
         kinds = self._entries["kind"]
         call = Call(0, 0)
@@ -112,11 +114,14 @@ class Journal:
                     break
                 call = Call(line, turn, _core(core))
             if kind == Noted.TILE:
+                self.idle += [call] * (not call.tiles and not call.name)
                 call.tiles.append(TileArgument(*words.tolist()))
                 continue
             if not call.name:
                 call.name = words.tobytes().rstrip(b"\0").decode() if kind == Noted.OP else STORE
                 self.calls.append(call)
+                if call.tiles:
+                    self.idle.pop()
             if kind != Noted.OP:
                 memory, origin, size = words.tolist()
                 touch = self._touch(memory, origin, size, payload, is_poison=kind == Noted.POISON)

@@ -14,6 +14,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Trial
 from ptofuzz.targets.compiler import Job
 from ptofuzz.triage.locate import scalars
+from ptofuzz.triage.locate.cores import add_pops_in_place
 from ptofuzz.triage.locate.experiment import Experiment
 from ptofuzz.triage.locate.listing import Listing
 from ptofuzz.triage.locate.nesting import NESTED
@@ -55,11 +56,9 @@ class Inquiry:
         if run is None or not run.journal[0]:
             return
         recording = Recording(self._module, launch, external=self._harness.is_external)
-        pairing = Pairing(recording, _journal(recording, run))
+        pairing = Pairing(recording, _journal(recording, run, self._listing))
         if found.kind == "race":
-            self.site = site_of_race(
-                pairing, self._quoter, found.events, found.race.where if found.race else ""
-            )
+            self.site = site_of_race(pairing, self._quoter, found)
             return
         origins = Origins(pairing)
         is_stopped = found.kind == "fault" and run.status != "finished"
@@ -129,7 +128,7 @@ class Inquiry:
         if run is None or not run.journal[0]:
             return
         recording = pairing.recording
-        second = scalars.Watched(listing, _journal(recording, run))
+        second = scalars.Watched(listing, _journal(recording, run, listing))
         if wrong := scalars.first_wrong_number(probed, second, recording, experiment.until):
             if earlier := origins.of_number(wrong.probe.op, wrong.moment):
                 self.site = self._site(pairing, earlier)
@@ -144,5 +143,7 @@ class Inquiry:
             self.site = Site("scalar", (self._quoter.spot(op, line),), (NESTED,))
 
 
-def _journal(recording: Recording, run: Run) -> Journal:
-    return Journal(run, _CALLS_PER_STEP * len(recording.steps) + _SPARE_CALLS)
+def _journal(recording: Recording, run: Run, listing: Listing) -> Journal:
+    journal = Journal(run, _CALLS_PER_STEP * len(recording.steps) + _SPARE_CALLS)
+    add_pops_in_place(journal, listing)
+    return journal

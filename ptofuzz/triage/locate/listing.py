@@ -81,6 +81,10 @@ class Statement:
         return bool(_DECISION.match(self.code))
 
     @property
+    def is_pop(self) -> bool:
+        return self.call is not None and self.call[0] == "TPOP"
+
+    @property
     def nests(self) -> bool:
         """Whether it has several operators, or converts what one gives."""
         operators = sum(each != " = " for each in _OPERATOR.findall(self.code))
@@ -92,7 +96,10 @@ class Statement:
         if method := _METHOD.search(self.code):
             before += f" {_SHIM}note_tiles({{{method[1]}}});"
         elif self.call and self.call[0].isupper() and not _SIDE_EFFECT.search(self.call[1]):
-            before += f" {_SHIM}note_tiles({{{self.call[1]}}});"
+            tiles = f" {_SHIM}note_tiles({{{self.call[1]}}});"
+            if self.is_pop:  # Its tile has no address until afterwards.
+                return before, tiles
+            before += tiles
         if self.variable:
             after = f"{_SHIM}note_line({self.line}); " * self.decides + f"{_SHIM}note_value({self.variable});"
         elif self.element and not _SIDE_EFFECT.search(self.element):

@@ -21,7 +21,7 @@ class Origin(NamedTuple):
     step: Step | None
     """None for a call that stands for no step."""
     other: Call | Step | None = None
-    """What overwrote its operand, or ran out of turn."""
+    """What overwrote its operand or ran out of turn, or the push that fed a wrong pop."""
     facts: tuple[str, ...] = ()
 
 
@@ -92,14 +92,16 @@ class Origins:
             if calls == ():
                 return Origin("sequence", step, None, (MISSING,))
             strays = bool(calls and self._pairing.results.strays(step, calls))
-            sources = [] if strays and step.op.name == "pto.tload" else list(self._sources(step))
-            if not (wrong := [each.step for each in sources if self._is_wrong(each)]):
+            # A pop reads nothing itself. What it gets is what its pushes read on other cores.
+            readers = [] if strays and step.op.name == "pto.tload" else step.senders or [step]
+            sources = [(reader, each) for reader in readers for each in self._sources(reader)]
+            if not (wrong := [each.step for _, each in sources if self._is_wrong(each)]):
                 break
             step = min(wrong, key=lambda each: each.number)
         if strays:
             return Origin("addresses", step)
-        disturbances = (self._disturbance(step, each) for each in sources)
-        return next(filter(None, disturbances), Origin("computes", step))
+        disturbances = (self._disturbance(reader, each) for reader, each in sources)
+        return next(filter(None, disturbances), Origin("computes", step, next(iter(step.senders), None)))
 
     def _sources(self, step: Step) -> Iterator[Source]:
         for read in step.reads:

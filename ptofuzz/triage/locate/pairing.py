@@ -1,29 +1,19 @@
-"""Which calls of the kernel stand for which step of the reference.
-
-An op may have become several calls or none, and may have moved. So the first execution of each op takes
-the calls that best fit its name, its result and the ops that follow. Later executions take the same lines.
-"""
+"""Which calls of the kernel stand for which step of the reference, core by core."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Hashable
 
 from compiler.journal import Call, Journal
-from ptofuzz.triage.locate.quoting import likeness
-from ptofuzz.triage.locate.results import TRANSFERS, Outcome, Results
+from ptofuzz.triage.locate.cores import counterpart
+from ptofuzz.triage.locate.matching import Group, Matcher
+from ptofuzz.triage.locate.results import Outcome, Results
+from ptoir.dialect import OPS
 from ptoir.ir import Op
+from ptoir.rings import STEP
 from reference.recording import Recording, Step
 
-Group = tuple[Call, ...]
-
 _NO_CALL = ("pto.load_scalar", "pto.print", "pto.tget_scale_addr")
-_LARGEST_GROUP, _FARTHEST_MOVE, _LOOKAHEAD, _MOST_SKIPPED = 4, 24, 6, 48
-# What speaks for a group, and against it.
-_RIGHT_RESULT, _SAME_NAME, _SAME_SEQUEL, _NO_GROUP = 4.0, 3.0, 3.0, 1.0
-_FURTHER_CALL, _STRANGER, _MOVED, _PER_PLACE_MOVED = 0.6, 1.0, 0.8, 0.01
-
-_likeness = cache(likeness)
 
 
 class Pairing:
@@ -33,23 +23,18 @@ class Pairing:
         self.calls: dict[Step, Group] = {}
         """Of each step that a kernel has a call for, as far as the journal goes."""
         self.steps: dict[Call, Step] = {}
-        self._wanted = [step for step in recording.steps if step.op.name not in _NO_CALL]
-        self._lines: dict[tuple[Op, ...], list[tuple[int, ...]]] = defaultdict(list)
         self._owners: dict[int, Op] = {}
-        self._outcomes: dict[tuple[Step, Group], list[Outcome]] = {}
-        self._next = 0
-        self._skipped: list[int] = []
-        for number, step in enumerate(self._wanted):
-            if step.moment > until or (self._next == len(journal.calls) and not journal.is_whole):
-                break
-            self._take(step, self._as_before(step) or self._best(number))
+        wanted = [step for step in recording.steps if _has_a_call(step)]
+        matchers = self._matchers(wanted)
+        for step in (each for each in wanted if each.moment <= until):
+            matcher = matchers[step.core]
+            if journal.is_whole or not matcher.is_spent:
+                self.calls[step] = matcher.take(step)
+                self.steps |= dict.fromkeys(self.calls[step], step)
 
-    def outcomes(self, step: Step, group: Group | None = None) -> list[Outcome]:
+    def outcomes(self, step: Step) -> list[Outcome]:
         """Return how the kernel did on each write of a step."""
-        key = step, self.calls.get(step, ()) if group is None else group
-        if key not in self._outcomes:
-            self._outcomes[key] = self.results.outcomes(*key)
-        return self._outcomes[key]
+        return self.results.outcomes(step, self.calls.get(step, ()))
 
     def differs(self, step: Step) -> bool:
         if step not in self.calls:
@@ -71,115 +56,19 @@ class Pairing:
     def op_of(self, line: int) -> Op | None:
         return self._owners.get(line)
 
-    def _take(self, step: Step, span: range) -> None:
-        group = self._group(span)
-        self.calls[step] = group
-        for call in group:
-            self.steps[call], self._owners[call.line] = step, step.op
-        if group and (lines := tuple(call.line for call in group)) not in self._lines[_site(step)]:
-            self._lines[_site(step)].append(lines)
-        if span:
-            passed = (*self._skipped, *range(self._next, span.start))
-            self._skipped = [each for each in passed if each not in span][-_MOST_SKIPPED:]
-            self._next = max(self._next, span.stop)
-
-    def _group(self, span: range) -> Group:
-        return tuple(self.journal.calls[span.start : span.stop])
-
-    def _starts(self) -> Iterator[int]:
-        """Yield the calls that are free and near, the likeliest first."""
-        end = min(self._next + _FARTHEST_MOVE, len(self.journal.calls))
-        lines = set()
-        for start in (*range(self._next, end)[:1], *self._skipped, *range(self._next + 1, end)):
-            # No op moves into another trip of its loop.
-            if (line := self.journal.calls[start].line) not in lines:
-                lines.add(line)
-                yield start
-
-    def _as_before(self, step: Step) -> range | None:
-        known = self._lines[_site(step)]
-        for start in self._starts() if known else ():
-            for lines in known:
-                span = range(start, start + len(lines))
-                if tuple(call.line for call in self._group(span) if call not in self.steps) == lines:
-                    return span
-            # An op may have a line of its own for each case, in the arms of a branch that the compiler made.
-            call = self.journal.calls[start]
-            if start == self._next and call.line not in self._owners and _likeness(step.op.name, call.name):
-                return None
-        return None
-
-    def _best(self, number: int) -> range:
-        step = self._wanted[number]
-        lacks_calls = len(self.journal.calls) - len(self.steps) < len(self._wanted) - number
-        best, most = range(0), _NO_GROUP * lacks_calls + self._sequel(number, self._next)
-        for start in self._starts():
-            for stop in range(start + 1, min(start + _LARGEST_GROUP, len(self.journal.calls)) + 1):
-                last = self.journal.calls[stop - 1]
-                if last in self.steps or self._owners.get(last.line, step.op) is not step.op:
-                    break
-                name = max(_likeness(step.op.name, call.name) for call in self.journal.calls[start:stop])
-                if start != self._next and not name:
-                    break
-                score = _SAME_NAME * name - _FURTHER_CALL * (stop - start - 1)
-                score -= _STRANGER * self._strangers(number, self._group(range(start, stop)))
-                score += self._sequel(number, max(stop, self._next))
-                score -= (start != self._next) * (_MOVED + _PER_PLACE_MOVED * abs(start - self._next))
-                if score + _RIGHT_RESULT > most:
-                    score += _RIGHT_RESULT * self._evidence(number, range(start, stop), lacks_calls)
-                if score > most:
-                    best, most = range(start, stop), score
-        return best
-
-    def _evidence(self, number: int, span: range, lacks_calls: bool) -> int:
-        """Return 1 if the result of some calls speaks for this step, -1 if for a later one, and else 0."""
-        step, group = self._wanted[number], self._group(span)
-
-        def suits_a_later_step(reach: int) -> bool:
-            later = self._wanted[number + 1 : number + 1 + reach]
-            return any(each.op.name == step.op.name and self._is_right(each, group) for each in later)
-
-        if not self._is_right(step, group):
-            return -(lacks_calls and suits_a_later_step(1))
-        # A kernel may do the same thing twice, and the second time rightly.
-        is_overdue = span.start > self._next and _likeness(step.op.name, self.journal.calls[self._next].name)
-        return not (is_overdue and suits_a_later_step(_FARTHEST_MOVE))
-
-    def _strangers(self, number: int, group: Group) -> int:
-        """Count the signs that some calls of a group belong to other ops."""
-        if len(group) == 1:
-            return 0
-        op, later = self._wanted[number].op, self._wanted[number + 1 : number + _LOOKAHEAD]
-        named = sum(
-            not _likeness(op.name, call.name)
-            and any(_likeness(each.op.name, call.name) == 1 for each in later)
-            for call in group
-        )
-        return named + sum(not _feeds(call, group[place:]) for place, call in enumerate(group[:-1], 1))
-
-    def _is_right(self, step: Step, group: Group) -> bool:
-        """Whether a group gives the step's result, and needs its last call for that."""
-        if len(group) > 1 and self._is_right(step, group[:-1]):
-            return False
-        outcomes = self.outcomes(step, group)
-        is_shown = step.op.name in TRANSFERS or any(each.compared for each in outcomes)
-        is_shown &= not any(each.wrong.size for each in outcomes)
-        return is_shown and any(call.writes for call in group) and not self.results.strays(step, group)
-
-    def _sequel(self, number: int, start: int) -> float:
-        """Return how well the steps after this one fit the calls from `start` on. The nearest count most."""
-        steps: Sequence[Step] = self._wanted[number + 1 : number + 1 + _LOOKAHEAD]
-        calls = self.journal.calls[start : start + _LOOKAHEAD]
-        fits = [_likeness(step.op.name, call.name) > 0 for step, call in zip(steps, calls, strict=False)]
-        fits += [len(steps) == len(calls)] * (_LOOKAHEAD - len(fits))
-        return _SAME_SEQUEL * sum(fit / 2**place for place, fit in enumerate(fits, 1))
+    def _matchers(self, wanted: list[Step]) -> dict[Hashable, Matcher]:
+        """The two sides let their cores take turns in different orders, so each core is paired by itself."""
+        steps: defaultdict[Hashable, list[Step]] = defaultdict(list)
+        calls: defaultdict[Hashable, list[Call]] = defaultdict(list)
+        for step in wanted:
+            steps[step.core].append(step)
+        for call in self.journal.calls:
+            calls[counterpart(self.recording, call.core)].append(call)
+        return {core: Matcher(own, calls[core], self.results, self._owners) for core, own in steps.items()}
 
 
-def _feeds(call: Call, later: Group) -> bool:
-    touches = [touch for each in later for touch in (*each.reads, *each.writes)]
-    return any(write.is_near(touch) for write in call.writes for touch in touches)
-
-
-def _site(step: Step) -> tuple[Op, ...]:
-    """Return the op with the calls that lead to it, for each of which a compiler may inline a copy."""
-    return step.op, *(frame.holder for frame in step.frames if frame.holder.name == "func.call")
+def _has_a_call(step: Step) -> bool:
+    """Of the ops on a ring, only a push or a pop of a tile moves or binds one."""
+    if OPS[step.op.name].family == "ring":
+        return STEP.get(step.op.name) in ("push", "pop") and bool(step.tiles)
+    return step.op.name not in _NO_CALL

@@ -3,14 +3,16 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
-from compiler.journal import Call, TileArgument
+from compiler.journal import Call, TileArgument, space_of
 from ptoir.dialect import TILE_SELECT
+from ptoir.ir import Op
 from ptoir.op_table.columns import WRITTEN_ROLES
+from ptoir.rings import STEP
 from reference.recording import Recording, Step, TileOperand
 
 GLOBAL_MEMORY = "global memory"
 ACROSS_BLOCKS = "across blocks"
-THROUGH_A_SLOT = "through a slot"
+THROUGH_A_SLOT, THROUGH_A_RING = "through a slot", "through a popped tile"
 
 _CROSSINGS = {
     **dict.fromkeys(("scf.for", "scf.while"), "into or out of a loop"),
@@ -31,6 +33,8 @@ _SPACES = ("vec", "mat", "left", "right", "acc", "bias", "scaling")
 
 def of_path(recording: Recording, first: Step, second: Step) -> Iterator[str]:
     """Yield what control flow does between two steps."""
+    if first.core != second.core:
+        return
     first, second = sorted((first, second), key=lambda step: step.number)
     shared = 0
     for one, other in zip(first.frames, second.frames, strict=False):
@@ -49,9 +53,8 @@ def of_path(recording: Recording, first: Step, second: Step) -> Iterator[str]:
     ]
     if arms[0] != arms[1]:
         yield "across a branch"
-    if bisect_left(recording.skipped_loops, first.moment) < bisect_left(
-        recording.skipped_loops, second.moment
-    ):
+    start, end = (bisect_left(recording.skipped_loops, step.moment) for step in (first, second))
+    if any(recording.cores[moment] == first.core for moment in recording.skipped_loops[start:end]):
         yield "across a skipped loop"
 
 
@@ -59,6 +62,7 @@ def of_tiles(*sides: Sequence[TileOperand]) -> Iterator[str]:
     """Yield how ops reach the same bytes, given the operands through which each does."""
     for tile in (tile for side in sides for tile in side):
         yield from (_WAYS[name] for name in tile.lineage.through if name in _WAYS)
+        yield from [THROUGH_A_RING] * _is_popped(tile)
     allocations = [{tile.lineage.allocation for tile in side} for side in sides]
     if len(sides) == 2 and all(allocations) and allocations[0].isdisjoint(allocations[1]):
         yield "two allocations"
@@ -94,6 +98,11 @@ def as_facts(phrases: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(phrases)))
 
 
+def _is_popped(tile: TileOperand) -> bool:
+    maker = tile.lineage.allocation
+    return isinstance(maker, Op) and STEP.get(maker.name) == "pop"
+
+
 def _fits(tile: TileOperand, argument: TileArgument, is_strict: bool) -> bool:
-    is_same_space = tile.space in _SPACES and ~_SPACES.index(tile.space) == argument.memory
+    is_same_space = tile.space in _SPACES and _SPACES.index(tile.space) == space_of(argument.memory)
     return not is_strict or (is_same_space and tile.element_size == argument.element_size)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from compiler.flow import Flow
 from ptoir.blocks import BRANCHES
+from ptoir.cores import Core
 from ptoir.dialect import OPS
 from ptoir.ir import Block, Module, Op, Value, make_op
 from ptoir.rewrite import map_functions
@@ -101,10 +102,10 @@ class Probed:
         """The probes at a block's start or after an op, each with the position of its argument or result."""
         self.module = map_functions(module, lambda each: replace(each, body=self._block(each.body, None)))
 
-    def expected(self, recording: Recording) -> Iterator[Shown]:
-        """Yield what the probes should show, but for those of constants."""
+    def expected(self, recording: Recording, core: Core | None) -> Iterator[Shown]:
+        """Yield what the probes should show on one core, but for those of constants."""
         for moment, (place, numbers) in enumerate(recording.history):
-            for probe, position in self._at.get(place, ()):
+            for probe, position in self._at.get(place, ()) if recording.cores[moment] == core else ():
                 yield Shown(probe, None if position is None else numbers[position], moment)
 
     def _block(self, block: Block, holder: Op | None) -> Block:

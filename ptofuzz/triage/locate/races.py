@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from compiler.journal import Call, Touch
+from oracles.finding import CORES_STUCK, FOREIGN_PIPE, Finding
 from ptofuzz.triage.locate import paths
 from ptofuzz.triage.locate.pairing import Pairing
 from ptofuzz.triage.locate.quoting import Quoter
@@ -14,11 +15,15 @@ from ptofuzz.triage.site import Site
 from reference.recording import TileOperand
 
 
-def site_of_race(pairing: Pairing, quoter: Quoter, positions: tuple[int, ...], where: str) -> Site | None:
-    """`positions` are those of the two ops, or of the stuck flag, in the trace. `where` is as in `Race`."""
+def site_of_race(pairing: Pairing, quoter: Quoter, found: Finding) -> Site | None:
+    positions, where = found.events, found.race.where if found.race else ""
     events = [event for position in positions if (event := pairing.journal.event(position))]
     if not events or len(events) < len(positions):
         return None
+    if found.key.startswith(CORES_STUCK) or found.key.endswith(FOREIGN_PIPE):
+        # A run that stops midway leaves steps without calls, so the text is the surer guide.
+        line = events[0][0]
+        return Site("races", (quoter.spot(quoter.op_at(line) or pairing.op_of(line), line),))
     spots = tuple(quoter.spot(pairing.op_of(line), line) for line, _ in events)
     by_turn = {call.turn: call for call in pairing.journal.calls}
     calls = [by_turn[turn] for _, turn in events if turn in by_turn]
@@ -44,6 +49,8 @@ def _of_ops(pairing: Pairing, first: Call, second: Call, *, is_global: bool) -> 
     if is_global:
         yield paths.GLOBAL_MEMORY
         return
+    if first.core != second.core:
+        return  # Each core has its own names for its tiles.
     conflict = next((pair for pair in _conflicts(first, second) if pair[0].memory < 0), None)
     if conflict is None:
         return

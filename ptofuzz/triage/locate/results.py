@@ -44,6 +44,7 @@ class Written(NamedTuple):
 class Results:
     def __init__(self, recording: Recording, journal: Journal) -> None:
         self._buffers = recording.buffers
+        self._outcomes: dict[tuple[Step, tuple[Call, ...]], list[Outcome]] = {}
         self._writes: dict[int, list[tuple[Call, Touch]]] = defaultdict(list)
         for call in journal.calls:
             for touch in call.writes:
@@ -75,8 +76,11 @@ class Results:
                 if not (left := left[~is_hit]).size:
                     return
 
-    def outcomes(self, step: Step, calls: Sequence[Call]) -> list[Outcome]:
-        return [self._outcome(step, write, calls) for write in step.writes]
+    def outcomes(self, step: Step, calls: tuple[Call, ...]) -> list[Outcome]:
+        """Return how some calls did on each write of a step."""
+        if (step, calls) not in self._outcomes:
+            self._outcomes[step, calls] = [self._outcome(step, write, calls) for write in step.writes]
+        return self._outcomes[step, calls]
 
     def strays(self, step: Step, calls: Sequence[Call]) -> bool:
         """Whether a transfer touches other bytes of global memory than it should."""

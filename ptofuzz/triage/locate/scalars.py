@@ -2,9 +2,11 @@
 
 import re
 from difflib import SequenceMatcher
+from functools import cache, partial
 from typing import NamedTuple
 
 from compiler.journal import Journal, Number
+from ptofuzz.triage.locate.cores import counterpart
 from ptofuzz.triage.locate.listing import Listing, Statement
 from ptofuzz.triage.locate.probes import FORMAT, Probe, Probed, is_same
 from reference.recording import Recording
@@ -57,16 +59,16 @@ def marked_with_probes(listing: Listing) -> str:
 def first_wrong_number(probed: Probed, run: Watched, recording: Recording, until: int) -> WrongNumber | None:
     """Return the first probe that differs before a moment of the reference's history."""
     lines = probe_lines(run.listing)
-    expected = probed.expected(recording)
+    expected = cache(partial(probed.expected, recording))
     for shown in (each for each in run.journal.numbers if each.line in lines):
         probe = probed.probes[lines[shown.line][0]]
         if probe.op and probe.value and probe.op.name == "arith.constant":
             if not is_same(probe.op.attrs["value"], shown.value[1], probe.value.scalar):
                 return WrongNumber(probe, 0, shown)
             continue
-        due = next(expected, None)
+        due = next(expected(counterpart(recording, shown.core)), None)
         if due is None or due.moment > until:
-            return None
+            continue  # Another core may still have something to show.
         if probed.probes[due.probe] != probe or due.probe != lines[shown.line][0]:
             # The two ways part at the start of a block or at the end of an op, which has probes for both.
             return WrongNumber(Probe(probed.probes[due.probe].op, None), due.moment, shown)
@@ -79,9 +81,8 @@ def line_of_number(wrong: WrongNumber, run: Watched, original: Listing) -> int |
     """Return the line of the original C++ that gives the wrong number, or takes the wrong way."""
     assert wrong.shown is not None
     listing, probes = run.listing, probe_lines(run.listing)
-    earlier = [
-        each for each in run.journal.numbers if each.turn < wrong.shown.turn and each.line not in probes
-    ]
+    own = (each for each in run.journal.numbers if each.core == wrong.shown.core)
+    earlier = [each for each in own if each.turn < wrong.shown.turn and each.line not in probes]
     if wrong.probe.value is None:
         is_loop = wrong.probe.op is not None and wrong.probe.op.name == "scf.for"
         line = _header(listing, wrong.shown.line) if is_loop else None

@@ -35,6 +35,8 @@ def located_result(site: Site) -> Sentence:
             return Sentence(op, "runs where it should not", told=[EXTRA])
         case "sequence":
             return Sentence(f"{other or 'an op'} and {op}", "run in the wrong order", told=[OUT_OF_TURN])
+        case "computes" if other:
+            return Sentence(op, f"does not get what {other} sent")
     return Sentence(op, "gives a wrong result")
 
 
