@@ -6,14 +6,14 @@ from functools import cached_property
 from ptoir.blocks import BRANCHES, ENTRY, jumps, labelled
 from ptoir.cores import SECTIONS, Kind
 from ptoir.dialect import DATA_FAMILIES, OPS, TILE_SELECT
-from ptoir.ir import Function, Module, Op, Value
+from ptoir.ir import Block, Function, Module, Op, Value
 from ptoir.types import Extent
 
 DATA_OPS = frozenset(name for name, spec in OPS.items() if spec.family in DATA_FAMILIES)
 
 ALLOCATIONS = ("pto.alloc_tile", "pto.alloc_multi_tile")
 
-_ALIASES = frozenset(
+ALIASES = frozenset(
     f"pto.{name}"
     for name in ("make_tensor_view", "partition_view", "addptr", "subset", "subview", "treshape", "bitcast")
 ) | {"pto.multi_tile_get"}
@@ -97,6 +97,12 @@ class Flow:
         return found
 
     @cached_property
+    def blocks(self) -> dict[Op, Block]:
+        """The innermost block of each op."""
+        blocks = (self.function.body, *(region for op in self.ops for region in op.regions))
+        return {op: block for block in blocks for op in block.ops}
+
+    @cached_property
     def positions(self) -> dict[Op, int]:
         """The index of each op in `ops`."""
         return {op: position for position, op in enumerate(self.ops)}
@@ -112,7 +118,7 @@ class Flow:
         op = self.definitions.get(value)
         return (op["src"],) if op is not None and op.name in through else self.incoming.get(value, ())
 
-    def ancestors(self, value: Value, through: frozenset[str] = _ALIASES) -> list[Value]:
+    def ancestors(self, value: Value, through: frozenset[str] = ALIASES) -> list[Value]:
         """A value and all that it derives from, by merges and as the `src` of the named ops."""
         found = [value]
         seen = {value}
@@ -130,5 +136,5 @@ class Flow:
     def roots(self, value: Value) -> tuple[Value, ...]:
         """The allocations, pointer arguments and cast pointers whose memory a value may name."""
         if value not in self._roots:
-            self._roots[value] = self.origins(value, _ALIASES)
+            self._roots[value] = self.origins(value, ALIASES)
         return self._roots[value]

@@ -20,10 +20,12 @@ from compiler.passes.plan_memory import plan_memory
 from compiler.passes.singleton_axes import mark_singleton_axes
 from compiler.verify import (
     AFTER_INFERENCE,
+    BEFORE_LOWERING,
     RULES,
     Verifier,
     verify_addresses,
     verify_reservations,
+    verify_rule_by_rule,
     verify_signatures,
 )
 from compiler.verify.rule import Rule
@@ -54,7 +56,8 @@ class Pipeline:
 
     @cached_property
     def _verify_input(self) -> Verifier:
-        early = {name: rule for name, rule in self.rules.items() if name not in AFTER_INFERENCE}
+        apart = BEFORE_LOWERING | AFTER_INFERENCE
+        early = {name: rule for name, rule in self.rules.items() if name not in apart}
         return Verifier({name: rule for name, rule in early.items() if not rule.reads_as_written})
 
     @cached_property
@@ -68,6 +71,7 @@ class Pipeline:
     def run(self, module: Module, *, level: int, sync: bool, surface: Generation = "april") -> str:
         """The C++ of a module. Raises `Rejection`."""
         written = module
+        verify_rule_by_rule(module, (rule for name, rule in self.rules.items() if name in BEFORE_LOWERING))
         verify_reservations(module, level)
         for name in ("lower-rings", "place-reservations", "guard-lanes", "inline-calls"):
             module = self.passes[name](module)

@@ -1,14 +1,19 @@
 """The sizes and buffers of a ring, as one of its inits gives them in either form."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from compiler.flow import Flow
 from ptoir.cores import Kind
 from ptoir.ir import Op
-from ptoir.rings import DIRECTION, INITS, STEP, Direction, consumer_buffer, directions
+from ptoir.rings import DIRECTION, INITS, STEP, Direction, consumer_buffer, directions, has_global_entries
 from ptoir.types import Arch
 
+Route = Literal["staged", "direct", "global"]
+"""A tile goes through GM or straight into its consumer's memory. A global entry stays in GM."""
+
 FLAG_IDS = 16
+RESERVATION_UNIT = 256
 CONSUMER_LOCS: dict[Direction, str] = {"c2v": "vec", "v2c": "mat"}
 PRODUCER_LOCS: dict[Direction, str] = {"c2v": "acc", "v2c": "vec"}
 
@@ -31,10 +36,11 @@ def flag_count(init: Op) -> int:
     return 2 * len(directions(init))
 
 
-def passes_through_gm(init: Op, arch: Arch) -> bool:
-    if init.results:
-        return init.name == "pto.initialize_l2g2l_pipe"
-    return arch == "a3" or "gm_slot_tensor" in init.roles
+def route_of(init: Op, arch: Arch) -> Route:
+    if has_global_entries(init):
+        return "global"
+    is_staged = "gm" in init.roles if init.results else arch == "a3" or "gm_slot_tensor" in init.roles
+    return "staged" if is_staged else "direct"
 
 
 def payload_kind(init: Op) -> str | None:

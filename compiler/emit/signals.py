@@ -4,6 +4,7 @@ from compiler.emit.cpp import Quantity, camel, text
 from compiler.emit.tiles import declare, for_each_pitch
 from compiler.emit.views import global_tensor
 from compiler.emit.writer import Emitter, ViewRef, Writer
+from compiler.verify.signals import WORKSPACE_WORDS
 from compiler.windows import LAYOUT, padded
 from ptoir.ir import Op, Value
 from ptoir.pairs import CROSS_SETS, CROSS_WAITS
@@ -12,7 +13,6 @@ from ptoir.types import Pointer, View
 _BETWEEN_KINDS = 2
 """The mode of a flag between a cube and its lanes. Mode 0 joins all cores of one kind."""
 _CORE_TYPES = {"aiv_only": "AIVOnly", "aic_only": "AICOnly", "mix": "Mix"}
-_WORKSPACE_WORDS = 16
 
 
 def _set_ffts(writer: Writer, op: Op) -> None:
@@ -35,8 +35,8 @@ def _flag(writer: Writer, op: Op) -> None:
 
 def _workspace(writer: Writer, given: Value) -> str:
     if isinstance(given.type, Pointer):
-        pointer, given = writer[given], Value(View((_WORKSPACE_WORDS,), given.type.element))
-        writer.views[given] = ViewRef(pointer, padded((_WORKSPACE_WORDS,), 1), padded((1,), _WORKSPACE_WORDS))
+        pointer, given = writer[given], Value(View((WORKSPACE_WORDS,), given.type.element))
+        writer.views[given] = ViewRef(pointer, padded((WORKSPACE_WORDS,), 1), padded((1,), WORKSPACE_WORDS))
     return global_tensor(writer, given, "nd")[1]
 
 

@@ -15,8 +15,8 @@ from compiler.rings import (
     direction_of,
     flag_count,
     local_slot_count,
-    passes_through_gm,
     payload_kind,
+    route_of,
     slot_count,
 )
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
@@ -96,9 +96,9 @@ class _Lowering:
         self._cores = Flow(function, module).guards
         self._handles = {init: Value(RingHandle()) for init in self._cores if init.name in FRONT_END_INITS}
 
-    def block(self, block: Block, outer_payloads: Mapping[Op, Value]) -> Block:
+    def block(self, block: Block) -> Block:
         ops: list[Op] = []
-        payloads = dict(outer_payloads)
+        payloads: dict[Op, Value] = {}
         for op in block.ops:
             if op.name in QUANT_SETTERS:
                 payloads[self._inits[op]] = op.operands[0]
@@ -108,13 +108,13 @@ class _Lowering:
                 steps = self._step(op, payloads.get(self._inits[op]))
                 ops += (replace(each, position=op.position) for each in steps)
             elif op.regions:
-                ops.append(replace(op, regions=tuple(self.block(each, payloads) for each in op.regions)))
+                ops.append(replace(op, regions=tuple(map(self.block, op.regions))))
             else:
                 ops.append(op)
         return Block(tuple(ops), block.args)
 
     def _init(self, op: Op) -> Op:
-        through_gm = passes_through_gm(op, self._arch)
+        through_gm = route_of(op, self._arch) != "direct"
         counts = {"slot_num": slot_count(op), "local_slot_num": local_slot_count(op)}
         local, peer_local = (*(consumer_buffer(op, each) for each in directions(op)), None)[:2]
         return make_op(
@@ -152,4 +152,4 @@ def lower_rings(module: Module) -> Module:
     shared = {
         init: _shared_attributes(ring, base) for ring, base in flag_bases(module).items() for _, init in ring
     }
-    return map_functions(module, lambda f: replace(f, body=_Lowering(f, module, shared).block(f.body, {})))
+    return map_functions(module, lambda f: replace(f, body=_Lowering(f, module, shared).block(f.body)))

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from compiler.diagnostics import Rejection
 from compiler.passes.plan_memory import first_fit
-from compiler.storage import alignment, capacity
+from compiler.rings import RESERVATION_UNIT
+from compiler.storage import capacity
 from ptoir.cores import guarded_ops
 from ptoir.ir import Function, Module, Op
 from ptoir.rewrite import map_functions, rewrite
@@ -22,7 +23,7 @@ def _bases(module: Module, reservations: list[Op]) -> dict[Op, int]:
             for other, base in bases.items()
             if other.attrs["location"] == loc and any({op, other} <= reach for reach in reaches)
         )
-        bases[op] = first_fit(taken, size, alignment(loc))
+        bases[op] = first_fit(taken, size, RESERVATION_UNIT)
         if (end := bases[op] + size) > (limit := capacity(module.arch, loc)):
             raise Rejection(op, f"{loc} overflow: needs {end} bytes of {limit}")
     return bases

@@ -1,6 +1,7 @@
 """The builtin verifier: the hard, hard-rt and ruling rows of docs/reference/rules.md, under their names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import product
 
 from compiler.diagnostics import Rejection
 from compiler.flow import ALLOCATIONS, Flow
@@ -10,6 +11,8 @@ from compiler.verify import (
     calls,
     control,
     cube,
+    entries,
+    epilogues,
     indexed,
     matrix_pitch,
     move_modes,
@@ -17,8 +20,10 @@ from compiler.verify import (
     quantization,
     quantize,
     rearrange,
+    rings,
     scalars,
     scales,
+    signals,
     slots,
     steps,
     subtiles,
@@ -31,6 +36,7 @@ from compiler.verify import (
 from compiler.verify.rule import Rule
 from ptoir.blocks import BRANCHES
 from ptoir.ir import Module
+from ptoir.query import op_names
 from ptoir.types import EventArray, LocalArray, MultiTile, RingHandle, Vector
 
 RULES: Mapping[str, Rule] = {
@@ -41,10 +47,13 @@ RULES: Mapping[str, Rule] = {
         *(rearrange, vector, steps, cube, matrix_pitch, scalars, control, transfers),
         *(move_modes, quantize, scales),
         *(tables, indexed),
+        *(rings, entries, epilogues, signals),
     )
     for name, rule in part.RULES.items()
 }
 
+BEFORE_LOWERING = frozenset({*rings.RULES, *entries.RULES, *epilogues.RULES})
+"""The rules that the lowering of rings relies on."""
 AFTER_INFERENCE = frozenset(transfers.RULES)
 """The rules that need GM layouts and singleton axes to be marked."""
 
@@ -93,3 +102,14 @@ class Verifier:
                 for rule in self._by_op.get(op.name, ()):
                     if complaint := rule.check(flow, op):
                         raise Rejection(op, complaint)
+
+
+def verify_rule_by_rule(module: Module, rules: Iterable[Rule]) -> None:
+    """For rules that look at other functions, in which those before them must hold too."""
+    names = op_names(module)
+    relevant = [rule for rule in rules if not names.isdisjoint(rule.ops)]
+    flows = [Flow(function, module) for function in module.functions] if relevant else []
+    for rule, flow in product(relevant, flows):
+        for op in flow.ops:
+            if op.name in rule.ops and (complaint := rule.check(flow, op)):
+                raise Rejection(op, complaint)

@@ -84,7 +84,7 @@ EXAMPLES = {
         "a5"
         + _HANDOVER.format(
             "pto.set_intra_block <PIPE_FIX>, 3; pto.set_intra_block <PIPE_FIX>, 19",
-            "pto.wait_intra_block <PIPE_V>, 3",
+            "pto.wait_intra_block <PIPE_MTE2>, 3",
         ),
         "names",
     ),

@@ -6,7 +6,7 @@
     cube: ...  vector: ...                the two bodies, without which it is one unguarded kernel
     push %t 1 [id 1]                      with that split; also `free [%view] 1`
     %x = pop [(%r, %c)] 1 [id 1] vec, 8x16xf32      or `view 16x16`; also `%e = alloc 0 view 16x16`
-    %d = product ROW [16x8]               in acc: 16 rows of %src from ROW, times its first; with that valid shape
+    %d = product ROW [16x8]               in acc, with that valid shape: 16 rows of %src times its first 16
     load %t WINDOW, store %t WINDOW       from %src and to %dst
     repeat COUNT { ... }                  %row is 16 times the trip, and %mine the lane's half of those rows
 
@@ -53,7 +53,8 @@ class _Side:
         view = f"!pto.tensor_view<{rows}x{cols}xf32>"
         sizes = f"dir_mask = {_MASKS[way]}, slot_size = {int(rows) * int(cols) * 4}, slot_num = {slots}"
         return (
-            f"%slot = pto.make_tensor_view %gm, shape = [%c{rows}, %c{cols}], strides = [%c{cols}, %c1] : {view};"
+            f"%slot = pto.make_tensor_view %gm, shape = [%c{rows}, %c{cols}], "
+            f"strides = [%c{cols}, %c1] : {view};"
             f"pto.{self.own}_initialize_pipe {{{sizes}}} (gm_slot_tensor = %slot : {view})"
         )
 
@@ -122,7 +123,7 @@ class _Side:
 
 
 def text_of(source, way="entry"):
-    """Return the IR and the arch. The two bodies are joined by an `entry`, by their `names`, or as `sections`."""
+    """Return the IR and the arch. The bodies are joined by an `entry`, their `names` or `sections`."""
     arch = "a5" if source.lstrip().startswith("a5") else "a3"
     shared, *bodies = re.split(r"\b(?:cube|vector):", re.sub(r"^\s*a[35]", "", source))
     if not bodies:

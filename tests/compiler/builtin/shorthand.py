@@ -51,7 +51,9 @@ class _Expander:
         sizes = sizes.split("x")
         dense = [str(math.prod(map(int, sizes[i + 1 :]))) for i in range(len(sizes))] if not strides else ()
         starts = offsets.split("x") if offsets else ["0"] * len(sizes)
-        ends = [str(int(a) + int(b)) if (a + b).isdigit() else b for a, b in zip(starts, sizes, strict=True)]
+        # The view leaves room for a run-time offset of up to 128.
+        furthest = (int(start) if start.isdigit() else 128 for start in starts)
+        ends = [str(a + int(b)) if b.isdigit() else b for a, b in zip(furthest, sizes, strict=True)]
         element = self.types[pointer][len("!pto.ptr<") : -1]
         view = f"!pto.tensor_view<{'?x' * len(sizes)}{element}>"
         extents = "".join(f"{size if size.isdigit() else '?'}x" for size in sizes)
