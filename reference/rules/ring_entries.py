@@ -89,13 +89,12 @@ def ring_split(use: Use, facts: Facts) -> Iterator[str]:
         yield f"split {use.split} needs a ring of tiles through gm, with dir_mask 1"
     if is_odd and op.results and "valid_row" not in op.roles:
         yield f"a pop with split {use.split} needs its lane's valid shape"
-    if use.step != "push" or not use.split or not entry:
+    if (use.step, use.direction) != ("push", "c2v") or not use.split or not entry:
         return
     axis, extents = split_axis(use.split), tile.valid if tile else entry.view.shape
     if len(extents) == 2 and (size := extents[axis]) is not None and size % 2 != is_odd:
         yield f"split {use.split} needs an {'odd' if is_odd else 'even'} number of {AXES[axis]}, not {size}"
-    is_cut_in_boxes = (use.slots.route, use.direction, use.split) == ("direct", "c2v", 2)
-    if tile and is_cut_in_boxes and tile.shape[1] % SPLIT_COLUMNS:
+    if tile and (use.slots.route, use.split) == ("direct", 2) and tile.shape[1] % SPLIT_COLUMNS:
         yield f"a5 cannot halve {tile.shape[1]} columns, which are no multiple of {SPLIT_COLUMNS}"
 
 
@@ -159,6 +158,8 @@ def ring_slot(use: Use, facts: Facts) -> Iterator[str]:
 
 @use_rule("ring-freed", "ruling", "An entry is not used after its free", FREES)
 def ring_freed(use: Use, facts: Facts) -> Iterator[str]:
+    if use.slots.route == "staged":
+        return  # The free does nothing there, and a model kernel stores its tile afterwards.
     where = places(facts.function)
     block = where[use.op].blocks[-1]
     steps = [

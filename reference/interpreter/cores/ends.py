@@ -64,6 +64,8 @@ class Side:
     credits_taken: int = 0
     held: deque[Cells | None] = field(default_factory=deque)
     """The entries that it has popped and not freed, or allocated and not pushed, with a tile's bytes."""
+    loaded: deque[Cells] = field(default_factory=deque)
+    """The tiles of its last pops, whose slots no later pop has taken."""
     lanes: tuple[int, ...] = ()
     """Those whose signals its last op used."""
 

@@ -213,8 +213,9 @@ def _pop(machine: Machine, op: Op) -> None:
         return
     tile = _fresh_tile(machine, op, value.type)
     side.held.append(tile.cells)
-    if len(side.held) > slots.local and (oldest := side.held[-1 - slots.local]):
-        oldest.loss = "a later pop has taken its slot"
+    side.loaded.append(tile.cells)
+    if len(side.loaded) > slots.local:
+        _give_up(member, side.loaded.popleft(), "a later pop has taken its slot")
     # A direct push has put each half in its lane's own memory, whatever number the pop gives.
     lane = _lane(machine, op) if slots.route == "staged" else member.core.lane
     entries.receive(machine, end.init, slots, tile, Piece(op.attrs["split"], lane), pieces)
@@ -235,13 +236,18 @@ def _fresh_tile(machine: Machine, op: Op, made: Tile) -> TileRef:
     return tile
 
 
+def _give_up(member: Member, cells: Cells, reason: str) -> None:
+    cells.loss = cells.loss or reason
+    member.pipes.drop(cells)
+
+
 def _free(machine: Machine, op: Op) -> None:
     _, side = _side(machine, op)
     machine.require(bool(side.held), "it frees an entry that was not popped")
-    if cells := side.held.popleft():
-        cells.loss = "its entry has been freed"
-        machine.member.pipes.drop(cells)
+    cells = side.held.popleft()
     if side.channel.slots.route != "staged":
+        if cells:
+            _give_up(machine.member, cells, "its entry has been freed")
         # pto-isa counts from the latest pop, and not from the entry that is freed.
         side.channel.is_miscounted |= bool(side.held)
         is_cube_of_a5 = (machine.arch, machine.member.core.kind) == ("a5", "cube")
