@@ -41,9 +41,7 @@ def pushed(machine: Machine, op: Op, slots: Slots, lane: int, setter: Op | None)
     tile, split = machine.tile(op, "src"), op.attrs["split"]
     machine.require(tile.address % BLOCK == 0, "src starts at byte {} of its memory", tile.address)
     if slots.route == "direct":
-        is_alike = tile.owner.shape[1] == tile.type.shape[1] and (
-            tile.is_contiguous or tile.type.loc == "acc"
-        )
+        is_alike = tile.is_contiguous or (tile.type.loc, tile.owner.shape[1]) == ("acc", tile.type.shape[1])
         machine.require(is_alike, "it is open whether a sub-tile's shape or its parent's lays out the entry")
     if 0 in tile.valid:
         return Piece(split, lane, (0, 0), tile.type.shape)

@@ -19,6 +19,7 @@ from reference.geometry.rings import LANES, flag_ids, slots_of, split_axis
 from reference.geometry.tiles import BLOCK, CAPACITY, byte_size
 from reference.interpreter.addresses import address_of
 from reference.interpreter.buffers import Contents, GlobalBuffer
+from reference.interpreter.cells import Cells
 from reference.interpreter.cores import entries
 from reference.interpreter.cores.clocks import FIX, MTE1, MTE2, MTE3, S, V, joined
 from reference.interpreter.cores.ends import Channel, Message, Piece, RingEnd, Side
