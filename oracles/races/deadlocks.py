@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from compiler.results import Run
-from compiler.trace import ALL, Await, Core, Raise, S, is_cut, timeline
+from compiler.trace import ALL, FIX, MTE2, MTE3, Await, Core, Raise, S, is_cut, timeline
 from oracles.finding import CORES_STUCK, Finding
 from oracles.races.circumstances import of_launch
 from oracles.races.excerpts import Excerpts, signal_of
@@ -27,10 +27,10 @@ def stuck_cores(trace: Excerpts, positions: Sequence[int], expectation: Expectat
     debtors = {at: _debtors(trace, wait, positions) for at, wait in waits.items()}
     stuck = {trace.issuers[at] for at in positions}
     ended = sorted({core for each in debtors.values() for core in each} - stuck)
-    # A wait for a core that has ended holds up the rest. In a cycle, a wait for data says the most.
+    # A wait for a core that has ended holds up the rest. So does a producer that gets no credit.
     root = min(
         waits,
-        key=lambda at: (stuck.issuperset(debtors[at]), waits[at].purpose == "credit", trace.issuers[at]),
+        key=lambda at: (stuck.issuperset(debtors[at]), waits[at].purpose != "credit", trace.issuers[at]),
     )
     texts = {at: _wait(trace, wait, debtors[at]) for at, wait in waits.items()}
     lines = [
@@ -82,12 +82,23 @@ def _is_certain(waits: dict[Core, Await]) -> bool:
     """
     if any(wait.missing is None for wait in waits.values()):
         return True  # The replay found it, and that holds only pipes.
-    moving = {core for core, wait in waits.items() if wait.pipe not in (S, ALL)}
+    freed: set[Core] = set()
 
-    def may_be_answered(core: Core) -> bool:
-        debtors = waits[core].missing
-        return moving.issuperset(debtors) if debtors else bool(moving)
+    def may_be_answered(wait: Await) -> bool:
+        able = {core for core, own in waits.items() if core in freed or not _holds_up(core, own, wait)}
+        return able.issuperset(wait.missing) if wait.missing else bool(able)
 
-    while freed := {core for core in waits.keys() - moving if may_be_answered(core)}:
-        moving |= freed
-    return not all(map(may_be_answered, waits))
+    while more := {core for core, wait in waits.items() if core not in freed and may_be_answered(wait)}:
+        freed |= more
+    return len(freed) < len(waits)
+
+
+def _holds_up(core: Core, own: Await, other: Await) -> bool:
+    """Return whether a core's own wait holds the pipe on which it would answer another's."""
+    if own.pipe in (S, ALL):
+        return True
+    if other.purpose == "ready":
+        return own.pipe == (FIX if core.kind == "cube" else MTE3)
+    # A consumer gives credit on the pipe on which it pops, but for a global entry on the cube.
+    is_same_ring = (own.purpose, other.purpose) == ("ready", "credit") and other.counter == own.counter + 1
+    return is_same_ring and (core.kind, own.pipe) != ("cube", MTE2)

@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from compiler.trace import PIPES, Await, Barrier, Event, GetBuf, Operation, ReleaseBuf, SetFlag, V, WaitFlag
+from compiler.trace import (
+    PIPES,
+    Await,
+    Barrier,
+    Event,
+    Flag,
+    GetBuf,
+    Operation,
+    ReleaseBuf,
+    SetFlag,
+    V,
+    WaitFlag,
+)
 from oracles.finding import BETWEEN_CORES, FOREIGN_PIPE, RING_SLOT, Finding
 from oracles.races.circumstances import POP, PUSH, WITHIN_V, odd_route, of_conflict, of_launch
 from oracles.races.clocks import Hazard
@@ -82,6 +94,14 @@ def _of_flag(hazard: Hazard, trace: Excerpts) -> _Account:
     pipe = trace.pipe(at := hazard.positions[0])
     on = f" on {trace.name(trace.issuers[at])}" if trace.cores else ""
     match [trace.events[position] for position in hazard.positions]:
+        case [WaitFlag(_, flag)] if (setter := _set_elsewhere(trace, at, flag)) is not None:
+            return _Account(
+                "local flag between cores",
+                "a set on the same core for every wait",
+                f"deadlock: {pipe} stands at wait_flag({flag}) for ever, since its set runs on "
+                f"{trace.name(trace.issuers[setter])}, and each core has flags of its own",
+                links=[setter],
+            )
         case [WaitFlag(_, flag)]:
             missing, expected = f"set_flag({flag})", "a set for every wait"
             actual = f"deadlock: {pipe} stands at wait_flag({flag}) for ever, since no {missing} can run"
@@ -106,6 +126,18 @@ def _of_flag(hazard: Hazard, trace: Excerpts) -> _Account:
             missing, expected = str(GetBuf(release.pipe, release.token)), "a get_buf for every rls_buf"
             actual = f"{release}{on} releases an id that its pipe does not hold: {missing} is missing"
     return _Account(key, expected, actual, missing)
+
+
+def _set_elsewhere(trace: Excerpts, wait: int, flag: Flag) -> int | None:
+    """Return the position of a set of a flag that the other kind of core in the block never waits for."""
+    waiter = trace.issuers[wait]
+    for core, positions in trace.cores.positions.items() if trace.cores else ():
+        if core[:2] == waiter[:2] and core.kind != waiter.kind:
+            own = {at: trace.events[at] for at in positions}
+            sets = [at for at, each in own.items() if type(each) is SetFlag and each.flag == flag]
+            if len(sets) > sum(type(each) is WaitFlag and each.flag == flag for each in own.values()):
+                return sets[-1]
+    return None
 
 
 def _of_foreign_pipe(trace: Excerpts, position: int) -> _Account:

@@ -197,6 +197,12 @@ def test_a_flag_of_one_core_does_not_answer_another():
     assert "set again" in found(LANE1, USE, LANE0, up(V, S), up(V, S), down(V, S)).actual
 
 
+def test_a_flag_whose_set_and_wait_are_in_different_sections_is_named_so():
+    finding = found(CUBE, RESULT, up(FIX, MTE2), LANE0, down(FIX, MTE2), FETCH)
+    assert finding.key == "local flag between cores" and "its set runs on the cube" in finding.actual
+    assert title(finding) == "a local flag is set on one core and waited for on another"
+
+
 def test_a_cycle_through_a_local_flag_is_a_deadlock():
     lane = LANE0, down(V, MTE3), send(MTE3), CUBE, take(S, 0), send(FIX, 1), LANE0, take(S, 1), up(V, MTE3)
     finding = found(*lane)
@@ -236,6 +242,9 @@ def test_a_cycle_of_waits_that_hold_only_their_pipes_is_a_suspicion():
     assert not stuck(CUBE, RESULT, LANE0, pop(V, CUBE)).is_suspicion
     assert stuck(CUBE, pop(MTE1, LANE0), LANE0, pop(V, CUBE)).is_suspicion
     assert stuck(CUBE, pop(S, LANE0), LANE0, pop(V, CUBE)).is_suspicion
+    credit = Await(FIX, "TPUSH", "credit", 4, (), (LANE0,))
+    assert not stuck(CUBE, credit, LANE0, pop(V, CUBE)).is_suspicion
+    assert stuck(CUBE, credit._replace(counter=1), LANE0, pop(V, CUBE)).is_suspicion
 
 
 @pytest.mark.parametrize(

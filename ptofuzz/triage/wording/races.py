@@ -126,6 +126,8 @@ def _stuck_flag(actual: str) -> Sentence:
         return Sentence("", said.strip() or "the pipes are not kept in order")
     source, target = flag.groups()
     told = [f"{source} to {target}"]
+    if "its set runs on" in actual:
+        return Sentence("", "a local flag is set on one core and waited for on another", told=told)
     if actual.startswith("deadlock"):
         return Sentence("", f"{target} waits for ever for a flag from {source}", told=told)
     fate = "is set again before it is waited for" if "set again" in actual else "is set and never waited for"
