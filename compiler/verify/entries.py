@@ -105,9 +105,9 @@ def _split(flow: Flow, op: Op) -> str | None:
         return f"takes split {split} only on a ring of tiles that goes through gm to the lanes"
     if split in _ODD_SPLITS and op.name == "pto.tpop_from_aic" and "valid_row" not in op.roles:
         return f"expects a valid shape for split {split}"
-    if STEP[op.name] != "push" or op.name == "pto.tpush_to_aic":
+    if STEP[op.name] != "push" or flow.guards[op] != "cube":
         return None
-    if tile and (route, split, flow.guards[op]) == ("direct", 2, "cube") and tile.shape[1] % 32:
+    if tile and (route, split) == ("direct", 2) and tile.shape[1] % 32:
         return f"expects a multiple of 32 columns for split 2, but got {tile}"
     return _parity_complaint(op, tile.valid if tile else op["src"].view.shape)
 
@@ -198,6 +198,8 @@ def _uses_after(flow: Flow, free: Op, entry: Value) -> Iterator[Op]:
 
 @RULES.add("ring-freed", *FREES)
 def _freed(flow: Flow, op: Op) -> str | None:
+    if route_of(ring_of(flow, op), flow.arch) == "staged":
+        return None  # Its tile is a copy, which lives until a later pop takes the slot.
     pop = _pop_before(flow, op)
     entry = pop and entry_of(pop)
     user = next(_uses_after(flow, op, entry), None) if entry else None

@@ -64,6 +64,7 @@ COPY = """
     %t = tile vec, 8x16xf32; load %t 8x16; %from = window %gm 8x16; tstore %t -> %from
     %stage = tile vec, 4x16xf32; %to = window %dst 8x16
     pto.comm.tput(%to, %from, buf(%stage) : $to, $from, $stage) {atomicType = #pto<atomic_type atomic_none>}
+    store %t 8x16 at 8x0
 """
 
 EXAMPLES = {
