@@ -12,31 +12,47 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
+from ptofuzz.programs.generate.weights import EVERY_TOGGLE
 from ptofuzz.targets.target import Target
 from ptoir.ir import Module
 from ptoir.pairs import CROSS_SYNC
 from ptoir.printer import print_module
-from ptoir.rings import has_global_entries, rings
+from ptoir.rings import rings
 from ptoir.types import ARCHS
 
 _BATCH = 50
+_BESIDE_RINGS = {
+    *(
+        "several-blocks",
+        "lowered-rings",
+        "unsplit-rings",
+        "fixpipe-pushes",
+        "mixed-entries",
+        "few-local-slots",
+    ),
+    *("stray-ring-ids", "popped-in-place", "f32", "f16", "bf16", "int32", "elementwise", "in-place"),
+    *("scf.for", "scf.if", "offsets", "addresses"),
+}
+"""The toggles that stay on with `--rings`. The simulator's rings have no global entries, lane operands, odd
+splits or entries smaller than their tiles, and its faults in other ops would hide what its rings do."""
+_PLAIN = dict.fromkeys(EVERY_TOGGLE.keys() - _BESIDE_RINGS, 0)
 
 
 def programs(seed: int, with_rings: bool) -> Iterator[Case]:
     made = 0
     for number in count():
         arch = ARCHS[made // _BATCH % len(ARCHS)]
-        sample = generate(Choices.seeded(f"{seed}/{number}"), Profile(arch, spans_cores=with_rings))
+        profile = Profile(arch, weights=_PLAIN, spans_cores=True) if with_rings else Profile(arch)
+        sample = generate(Choices.seeded(f"{seed}/{number}"), profile)
         if not with_rings or suits_simulator(sample.module):
             made += 1
             yield Case(sample.module, sample.suggestions, seed=number)
 
 
 def suits_simulator(module: Module) -> bool:
-    """Whether its cores meet at rings of tiles and nowhere else, which is all that the simulator has."""
-    inits = [end.init for ends in rings(module) for end in ends]
+    """Whether its cores meet at rings and nowhere else, which is all that the simulator has."""
     meets = any(op.name in CROSS_SYNC or op.name.startswith("pto.comm.") for op in module.walk())
-    return bool(inits) and not meets and not any(map(has_global_entries, inits))
+    return bool(rings(module)) and not meets
 
 
 def outcome(on_shim: Trial, on_simulator: Trial) -> str:

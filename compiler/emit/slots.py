@@ -2,14 +2,12 @@
 
 from compiler.emit.control import Slots
 from compiler.emit.cpp import dot
+from compiler.emit.tiles import NOWHERE
 from compiler.emit.views import free_address, new_tile, valid_operands
 from compiler.emit.writer import Emitter, TileRef, Writer
-from compiler.storage import BLOCK, dense_pitch, slot_of, slot_stride
+from compiler.storage import dense_pitch, slot_of, slot_stride
 from ptoir.dialect import TILE_SELECT
 from ptoir.ir import Op
-
-_NOWHERE = -BLOCK
-"""The address of a tile that has none yet, so that a use of it traps."""
 
 
 def _alloc(writer: Writer, op: Op) -> None:
@@ -33,7 +31,7 @@ def _select(writer: Writer, op: Op) -> None:
 
 
 def _declare(writer: Writer, op: Op) -> None:
-    new_tile(writer, op, _NOWHERE, valid_operands(writer, op))
+    new_tile(writer, op, NOWHERE, valid_operands(writer, op))
 
 
 def _assign(writer: Writer, op: Op) -> None:

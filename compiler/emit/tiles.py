@@ -7,9 +7,12 @@ from compiler.emit.cpp import Quantity, camel, dot, element_type, text
 from compiler.emit.writer import Emitter, TileRef, Writer
 from compiler.flow import Flow
 from compiler.scales import side_of
-from compiler.storage import box, dense_pitch, is_one_line, pitch_axis
+from compiler.storage import BLOCK, box, dense_pitch, is_one_line, pitch_axis
 from ptoir.ir import Op, Value
 from ptoir.types import Tile
+
+NOWHERE = -BLOCK
+"""The address of a tile that has none yet, so that a use of it traps."""
 
 _COMPACT = ("Null", "Normal", "RowPlusOne")
 
@@ -66,7 +69,8 @@ def declare(writer: Writer, ref: TileRef) -> str:
     type = writer.alias(spelling(ref.type, ref.pitch))
     arguments = writer.surface.construction.format(type=type, arguments=given) if given else ""
     writer.line(f"{type} {name}{arguments};")
-    writer.call("TASSIGN", (name, writer.surface.address.format(text(ref.address))))
+    if ref.address != NOWHERE:  # pto-isa's simulator pops into whatever address a tile has.
+        writer.call("TASSIGN", (name, writer.surface.address.format(text(ref.address))))
     return name
 
 
