@@ -17,7 +17,7 @@ from ptofuzz.targets.target import Target
 from ptoir.ir import Module
 from ptoir.pairs import CROSS_SYNC
 from ptoir.printer import print_module
-from ptoir.rings import rings
+from ptoir.rings import STEP, entry_of, rings
 from ptoir.types import ARCHS
 
 _BATCH = 50
@@ -50,9 +50,10 @@ def programs(seed: int, with_rings: bool) -> Iterator[Case]:
 
 
 def suits_simulator(module: Module) -> bool:
-    """Whether its cores meet at rings and nowhere else, which is all that the simulator has."""
+    """Whether its cores meet at rings and nowhere else, and no free names a tile, as the simulator needs."""
     meets = any(op.name in CROSS_SYNC or op.name.startswith("pto.comm.") for op in module.walk())
-    return bool(rings(module)) and not meets
+    names_tile = any(STEP.get(op.name) == "free" and entry_of(op) for op in module.walk())
+    return bool(rings(module)) and not meets and not names_tile
 
 
 def outcome(on_shim: Trial, on_simulator: Trial) -> str:

@@ -117,6 +117,12 @@ def results():
     units = {("odd", split): odd(split) for split in (3, 4)}
     units["unconverted"] = to_cube("a5", 2, converts=False)
     units["wrong way"] = block_unit("a3", "push<1>(p, product(0));", "", ring("V2C"))
+    units["one row"] = block_unit(
+        "a3",
+        "product(0); push<3>(p, at<Tile<TileType::Acc, float, 16, 32, COLS, 1, 32, BY_ROW, 1024>>(0));",
+        "Vec<float, 8, 32, -1, -1> t(1 - lane, 32); pop<3>(p, t); out[lane] = t.data()[31];",
+        ring("C2V"),
+    )
     units["no payload"] = converted("a3", "")
     for arch in ARCHS:
         for split in SHARES:
@@ -167,6 +173,10 @@ def test_the_first_lane_gets_the_larger_part_of_an_odd_split(results):
     rows, cols = floats(results["odd", 3], 2, 16, 32), floats(results["odd", 4], 2, 16, 32)
     assert np.array_equal(np.vstack([rows[0, :8, :17], rows[1, :7, :17]]), ENTRIES[0, :15, :17])
     assert np.array_equal(np.hstack([cols[0, :15, :9], cols[1, :15, :8]]), ENTRIES[0, :15, :17])
+
+
+def test_an_empty_share_moves_nothing(results):
+    assert np.array_equal(floats(results["one row"], 2), [31, np.nan], equal_nan=True)
 
 
 @pytest.mark.parametrize("arch", ARCHS)

@@ -200,6 +200,13 @@ PTO_INLINE void TPOP(Pipe& pipe, T& tile, int32_t lane = get_subblockid()) {
 
 template <class Pipe, TileSplitAxis Split> PTO_INLINE void TFREE(Pipe& pipe) { shim::free_tile(pipe, Split); }
 
+// The ISA has no such overload, and g++ would spell out every type to say so.
+template <class Pipe, class T, TileSplitAxis Split>
+    requires shim::is_tile<T>
+void TFREE(Pipe&, T&) {
+    static_assert(sizeof(T) == 0, "TFREE: the entry is a tile, and only a window can be named");
+}
+
 #define PTO_WINDOW_ENTRY(NAME, ...)                                                                          \
     template <class Pipe, class G, TileSplitAxis Split>                                                      \
         requires(!shim::is_tile<G>)                                                                          \

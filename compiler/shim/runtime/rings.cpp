@@ -43,6 +43,12 @@ void* window_base(const Ring& ring, int64_t entry, const WindowForm& form, TileS
     return global_slot(ring, entry) + lane * share * size_of(form.dtype);
 }
 
+// A share without elements moves nothing, such as the second lane's of a single row.
+TileRef moved_part(TileRef tile) {
+    if (valid(tile).is_empty()) tile.valid_rows = tile.valid_cols = 0;
+    return tile;
+}
+
 void bind_slot(TileRef& tile, const Ring& ring, int64_t offset) {
     tile.address = (tile.form.loc == TileType::Vec ? ring.vec_slots : ring.mat_slots) + offset;
     tile.is_assigned = true;
@@ -76,7 +82,7 @@ void push_tile(Ring& ring, const TileRef& tile, Share share, const Delivery& del
     const Fixpipe fixpipe = with_last_payload(delivery.relu, delivery.payload);
     if (channel.is_global()) {
         const WindowRef window = slot_window(ring, entry, to_lanes, tile, delivery.dtype, share);
-        store_window("TPUSH", window, tile, AtomicType::AtomicNone, fixpipe);
+        store_window("TPUSH", window, moved_part(tile), AtomicType::AtomicNone, fixpipe);
     } else {
         TileRef slot = *delivery.slot;
         bind_slot(slot, ring, entry % ring.slots * ring.slot_size);
@@ -93,7 +99,7 @@ void pop_tile(Ring& ring, TileRef& tile, Share share) {
     if (!channel.is_global()) return bind_slot(tile, ring, entry % ring.slots * ring.slot_size);
     const int64_t spacing = machine.is_a5 ? tile.rows * tile.cols * size_of(tile.form.dtype) : ring.slot_size;
     bind_slot(tile, ring, entry % ring.local_slots * spacing);
-    load_window("TPOP", tile, slot_window(ring, entry, to_lanes, tile, tile.form.dtype, share));
+    load_window("TPOP", moved_part(tile), slot_window(ring, entry, to_lanes, tile, tile.form.dtype, share));
     channel.release_slot();
 }
 
