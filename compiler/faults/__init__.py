@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from compiler.faults import emitter, inference, passes, planner, reuse, sync, verifier
+from compiler.faults import cores, emitter, inference, passes, planner, reuse, rings, sync, verifier
 from compiler.faults.fault import Fault
 from compiler.pipeline import Pipeline
 
@@ -10,7 +10,7 @@ __all__ = ["FAULTS", "Fault", "plant"]
 
 FAULTS: dict[str, Fault] = {
     fault.name: fault
-    for stage in (verifier, inference, passes, planner, emitter, sync, reuse)
+    for stage in (verifier, inference, passes, planner, emitter, sync, reuse, rings, cores)
     for fault in stage.FAULTS
 }
 

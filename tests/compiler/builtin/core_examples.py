@@ -66,11 +66,34 @@ COPY = """
     pto.comm.tput(%to, %from, buf(%stage) : $to, $from, $stage) {atomicType = #pto<atomic_type atomic_none>}
     store %t 8x16 at 8x0
 """
+_CARRIED = f"""
+    ring c2v 4x1024 {{local_slot_num = 2}}
+    cube: %first = product 96; push %first 1; {SEND}
+    vector: %y = tile vec, 8x16xf32; %x = pop 1 vec, 8x16xf32; free 1
+    %last = scf.for %trip = %c0 to %n step %c1 iter_args(%old = %x) -> ($x) {{
+        let %old like %x; %row = arith.muli %trip, %c16 : index; %mine = arith.addi %row, %half : index
+        %new = pop 1 vec, 8x16xf32; tsub %new, %old -> %y; store %y 8x16 at %minex0; free 1
+        scf.yield %new : $x
+    }}
+"""
+_SLOTS = "dir_mask = 1, slot_size = 1024, slot_num = 2, flag_base = 4"
+_LOWERED = f"""
+    a5; %at = arith.constant 512 : i32; %p = pto.initialize_l2l_pipe {{{_SLOTS}}} (%at : i32) -> !pto.pipe
+    cube: repeat %n {{; %d = product %row; pto.tpush(%d, %p : $d, !pto.pipe) {{split = 1}}; }}
+    vector: let %x like !pto.tile_buf<vec, 8x16xf32>; %x = pto.declare_tile -> $x
+    %y = tile vec, 16x16xf32, valid=4x16
+    repeat %n {{
+        pto.tpop(%x, %p : $x, !pto.pipe) {{split = 1}}; %s = subview %x[%c4, %c0] 4x16; tabs %s -> %y
+        pto.tfree(%p : !pto.pipe) {{split = 1}}; store %y 4x16 at %minex0
+    }}
+"""
 
 EXAMPLES = {
     "to the lanes": (f"ring c2v 2x1024; cube: {SEND}; vector: {RECEIVE}", "entry"),
     "to the lanes on a5": (f"a5; ring c2v 2x1024; cube: {SEND}; vector: {RECEIVE}", "names"),
     "there and back": (_ROUND_TRIP, "names"),
+    "an entry kept for the next trip": (_CARRIED, "entry"),
+    "lowered, into one tile": (_LOWERED, "names"),
     "whole on a5": (f"a5; {WHOLE}", "entry"),
     "to the cube on a5": (_TO_CUBE, "entry"),
     "scaled by the fixpipe": (

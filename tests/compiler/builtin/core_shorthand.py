@@ -1,7 +1,7 @@
 """Kernels that span cores, in the shorthand of the builtin compiler's tests and a few statements more.
 
     a5                                    first, for that arch
-    ring c2v 2x1024 [id 1] [{clauses}]    in both functions: 2 slots of 1024 bytes; also `v2c` and `both`
+    ring c2v 2x1024 [in BYTES] [id 1] [{clauses}]    in both functions: 2 slots; also `v2c` and `both`
     global c2v 2 16x16                    the same with global entries, which are f32 views of that shape
     cube: ...  vector: ...                the two bodies, without which it is one unguarded kernel
     push %t 1 [id 1]                      with that split; also `free [%view] 1`
@@ -33,12 +33,12 @@ class _Side:
         self.kind, self.arch, self.numbers = kind, arch, count()
         self.own, self.peer = _SHORT[kind], _SHORT["cube" if kind == "vector" else "vector"]
 
-    def ring(self, way, slots, size, id, clauses):
-        id, lines = id or "0", []
+    def ring(self, way, slots, size, reserved, id, clauses):
+        id, reserved, lines = id or "0", reserved or int(slots) * int(size), []
         operands = [f"gm_slot_buffer = %gm{id} : $gm"] if self.arch == "a3" else []
         for each in _CONSUMERS if way == "both" else [way]:
             (consumer, loc), name = _CONSUMERS[each], f'name = "{each}{id}"'
-            room = f"size = {int(slots) * int(size)}, location = #pto.address_space<{loc}>, auto = true"
+            room = f"size = {reserved}, location = #pto.address_space<{loc}>, auto = true"
             op = f"reserve_buffer {{{name}, {room}}}"
             if consumer != self.kind:
                 op = f"import_reserved_buffer {{{name}, peer_func = @k_{self.peer}}}"
@@ -101,7 +101,7 @@ class _Side:
 
     def statement(self, line):
         for pattern, expand in (
-            (rf"ring (\w+) (\d+)x(\d+){_ID}(?: \{{(.*)\}})?", self.ring),
+            (rf"ring (\w+) (\d+)x(\d+)(?: in (\d+))?{_ID}(?: \{{(.*)\}})?", self.ring),
             (r"global (\w+) (\d+) (\d+)x(\d+)", self.global_ring),
             (rf"(push|free)(?: (%\w+))? (\d){_ID}", self.give),
             (rf"(%\w+) = (pop|alloc)(?: (\(.*\)))? (\d){_ID} (.*)", self.take),

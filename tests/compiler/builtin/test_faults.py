@@ -7,6 +7,7 @@ from compiler.faults import FAULTS
 from ptoir.parser import parse_file
 from tests.compiler.builtin.execution import execute, outputs, unit
 from tests.compiler.builtin.shorthand import compiled, kernel
+from tests.compiler.core_exhibits import CORE_EXHIBITS
 from tests.compiler.exhibits import EXHIBITS
 from tests.labelled import CASES
 
@@ -94,4 +95,6 @@ def test_a_dropped_tail_leaves_the_operand_to_the_next_matmul():
 
 
 def test_every_fault_is_shown():
-    assert {*dict(VERDICTS), *MISCOMPILED, "axes-canonicalized-for-store", *EXHIBITS} >= set(FAULTS)
+    assert {*dict(VERDICTS), *MISCOMPILED, "axes-canonicalized-for-store", *EXHIBITS, *CORE_EXHIBITS} >= set(
+        FAULTS
+    )

@@ -8,6 +8,8 @@ from compiler.faults.fault import without_rules
 from compiler.pipeline import Pipeline
 from compiler.verify import RULES
 from compiler.verify.operands import ELEMENTS, VECTOR_OPS
+from tests.compiler.builtin.core_breaches import CORE_BREACHES
+from tests.compiler.builtin.core_shorthand import spanning
 from tests.compiler.builtin.indexed_breaches import INDEXED_BREACHES
 from tests.compiler.builtin.quantize_breaches import QUANTIZE_BREACHES
 from tests.compiler.builtin.shorthand import compiled, kernel
@@ -239,9 +241,14 @@ def _module(body):
     return kernel(body.removeprefix("a5;"), ARGS, "a5" if body.startswith("a5;") else "a3")
 
 
-@pytest.mark.parametrize(("rule", "body", "message"), BREACHES, ids=[rule for rule, _, _ in BREACHES])
-def test_a_breach_is_rejected_by_its_rule(rule, body, message):
-    module = _module(body)
+ALL_BREACHES = [*((_module, *row) for row in BREACHES), *((spanning, *row) for row in CORE_BREACHES)]
+
+
+@pytest.mark.parametrize(
+    ("read", "rule", "body", "message"), ALL_BREACHES, ids=[row[1] for row in ALL_BREACHES]
+)
+def test_a_breach_is_rejected_by_its_rule(read, rule, body, message):
+    module = read(body)
     compilation = compiled(module)
     assert compilation.status == "rejected"
     assert message in compilation.diagnostic
@@ -251,7 +258,7 @@ def test_a_breach_is_rejected_by_its_rule(rule, body, message):
 
 
 def test_every_rule_has_a_breach():
-    assert {rule for rule, _, _ in BREACHES} == set(RULES)
+    assert {rule for _, rule, _, _ in ALL_BREACHES} == set(RULES)
 
 
 def test_the_rules_are_those_that_the_catalogue_says_a_verifier_must_enforce():
