@@ -91,7 +91,7 @@ class Flow:
     @cached_property
     def guards(self) -> dict[Op, Kind | None]:
         """The kind of core that the nearest section, or else the function, puts each op on."""
-        found = dict.fromkeys(self.ops, self.function.kernel_kind)
+        found: dict[Op, Kind | None] = dict.fromkeys(self.ops, self.function.kernel_kind)
         for section in (op for op in self.ops if op.name in SECTIONS):
             found |= dict.fromkeys(section.regions[0].walk(), SECTIONS[section.name])
         return found
