@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from ptoir.cores import kind_of
-from ptoir.ir import Op
+from ptoir.cores import guarded_ops, kind_of
+from ptoir.ir import Function, Op
 from ptoir.query import uses_addresses
 from ptoir.rings import (
     FRONT_END_INITS,
@@ -21,6 +21,7 @@ from ptoir.rings import (
 )
 from ptoir.types import I32, Pointer, View
 from reference.geometry.rings import FLAG_IDS, RESERVATION_ALIGNMENT, flag_ids, slots_of
+from reference.geometry.slots import slot_type
 from reference.geometry.tiles import BLOCK, USABLE
 from reference.rules.facts import Facts
 from reference.rules.ring_facts import places, reservation_of, uses_at
@@ -205,3 +206,16 @@ def ring_form(op: Op, facts: Facts) -> Iterator[str]:
             owner, reserve = found
             if reserve.attrs["location"] != space or places(owner)[reserve].guard == stranger:
                 yield f"its {way} slots are not reserved by their consumer, in {space}"
+            if slots.route == "direct" and reserve.attrs["auto"] and _has_neighbours(owner, space, facts):
+                yield f"a push may land in {space} while a caller of @{owner.name} has its own tiles there"
+
+
+def _has_neighbours(owner: Function, space: str, facts: Facts) -> bool:
+    """Return whether a kernel allocates tiles outside a function that it calls, and that plans alone."""
+    own = {op for op, _ in guarded_ops(facts.module, owner)}
+    for kernel in facts.module.kernels:
+        reached = {op for op, _ in guarded_ops(facts.module, kernel)}
+        allocations = (op for op in reached - own if op.name in pto("alloc_tile alloc_multi_tile"))
+        if own <= reached and any(slot_type(op.result).loc == space for op in allocations):
+            return True
+    return False

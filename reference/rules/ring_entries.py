@@ -214,6 +214,8 @@ def ring_entry_form(use: Use, facts: Facts) -> Iterator[str]:
         yield f"this ring is established for {wanted[1]} tiles in {wanted[0]}, and not for {tile}"
     if tile.element not in known:
         yield f"an entry of {tile.element} is not established"
-    is_joined = (route, use.direction, use.split, use.step) == ("direct", "v2c", 2, "push")
-    if is_joined and (tile.valid[1] or 0) * tile.element.size % BLOCK:
-        yield f"a5 joins only rows of whole {BLOCK}-byte blocks"
+    if (route, use.direction, use.step) == ("direct", "v2c", "push"):
+        if use.split == 2 and (tile.valid[1] or 0) * tile.element.size % BLOCK:
+            yield f"a5 joins only rows of whole {BLOCK}-byte blocks"
+        if (_whole(use, tile.shape)[0] or 0) * tile.element.size % BLOCK:
+            yield f"pto-isa builds only an entry whose columns are whole {BLOCK}-byte blocks"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ptoir.ir import Op
 from ptoir.rings import INITS, QUANT_SETTERS, End, init_of
 from ptoir.types import F32, UI64
-from reference.geometry.tiles import byte_size, layout
+from reference.geometry.tiles import BLOCK, byte_size, layout
 from reference.numerics import MODES, signless
 from reference.rules.dtypes import FLOATS, WORDS
 from reference.rules.facts import Facts
@@ -93,6 +93,9 @@ def epilogue_form(use: Use, facts: Facts) -> Iterator[str]:
         yield f"{attrs['layout']} is not established on a3"
     if (attrs["layout"], attrs["quant"]) == ("nz2nz", "no_convert"):
         yield "boxes of 4-byte elements are wider in acc than in vec"
+    line = use.tile.shape[attrs["layout"] != "nz2dn"] * MODES[attrs["quant"]].destinations[0].size
+    if use.slots.route == "direct" and line % BLOCK:
+        yield f"pto-isa builds no entry with lines of {line} bytes"
     setter = payload_setter(use.op, facts.function)
     if setter and "src" in setter.roles:
         table = setter["src"].tile

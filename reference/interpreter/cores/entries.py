@@ -36,6 +36,13 @@ def _sizes(part: tuple[slice, slice]) -> Pair:
     return part[0].stop - part[0].start, part[1].stop - part[1].start
 
 
+def _is_idle(machine: Machine, tile: TileRef) -> bool:
+    """Return whether a tile is 0 x 0, so that its op moves nothing. No other tile may be empty."""
+    is_idle = tile.valid == (0, 0)
+    machine.require(is_idle or 0 not in tile.valid, "its tile has the empty valid shape {}x{}", *tile.valid)
+    return is_idle
+
+
 def pushed(machine: Machine, op: Op, slots: Slots, lane: int, setter: Op | None) -> Piece:
     """Return what a push of a tile sends. `setter` is the op that gives its payload, if it takes one."""
     tile, split = machine.tile(op, "src"), op.attrs["split"]
@@ -43,7 +50,7 @@ def pushed(machine: Machine, op: Op, slots: Slots, lane: int, setter: Op | None)
     if slots.route == "direct":
         is_alike = tile.is_contiguous or (tile.type.loc, tile.owner.shape[1]) == ("acc", tile.type.shape[1])
         machine.require(is_alike, "it is open whether a sub-tile's shape or its parent's lays out the entry")
-    if 0 in tile.valid:
+    if _is_idle(machine, tile):
         return Piece(split, lane, (0, 0), tile.type.shape)
     if tile.type.loc == "acc":
         _check_halves(machine, tile, split, slots)
@@ -109,7 +116,7 @@ def receive(
         machine.require_range(needed, 0, slots.size, "an entry of {} bytes overflows its slot", needed)
         is_alike = signless(element) == signless(tile.element) or 0 in tile.valid
         machine.require(is_alike, "it takes {}, and the push gives {}", tile.element, element)
-    if not filled or 0 in tile.valid:
+    if (0 in tile.valid if is_direct else _is_idle(machine, tile)) or not filled:
         return
     if tile.type.loc == "vec":
         values = _share_of(machine, tile, own, filled[0], is_direct)

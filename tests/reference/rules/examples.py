@@ -2,7 +2,14 @@
 
 from ptoir.parser import parse
 from ptoir.types import E4M3, F16, F32, I8, I32, I64, INDEX, View
-from tests.reference.rules import call_examples, indexed_examples, mx_examples, slot_examples, vector_examples
+from tests.reference.rules import (
+    call_examples,
+    core_examples,
+    indexed_examples,
+    mx_examples,
+    slot_examples,
+    vector_examples,
+)
 from tests.reference.rules.programs import alloc, op, pointer, program, tile, view, window
 
 VEC, HALF, OPEN = tile(), tile("8x16", "f16"), tile(valid="?x?")
@@ -304,3 +311,5 @@ BROKEN |= mx_examples.BROKEN
 SOUND |= mx_examples.SOUND
 BROKEN |= call_examples.BROKEN
 SOUND |= call_examples.SOUND
+BROKEN |= core_examples.BROKEN
+SOUND |= core_examples.SOUND

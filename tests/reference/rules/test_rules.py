@@ -16,6 +16,7 @@ from reference.rules.facts import Facts
 from reference.rules.rule import family
 from reference.rules.vector import VECTOR_OPS
 from tests.labelled import CASES
+from tests.reference.rules.core_examples import DISAGREEING
 from tests.reference.rules.examples import (
     ACC,
     BROKEN,
@@ -95,6 +96,26 @@ def test_a_window_lies_within_what_is_known_of_its_view(source, offset, size, is
     result = View((None, 8), F32, is_partition=True)
     module = program(op("partition_view", result, src=source, offsets=[offset, 0], sizes=[size, 8]))
     assert invalidating(module) == ({"window-range"} if is_broken else set())
+
+
+@pytest.mark.parametrize("words", DISAGREEING)
+def test_the_ends_of_a_ring_take_its_entries_alike(words):
+    (violation,) = check(DISAGREEING[words])
+    assert violation.rule == "ring-agreement" and words in violation.message
+
+
+@pytest.mark.parametrize(("kind", "rules"), [("cube", {"section-core"}), ("vector", set())])
+def test_a_flag_joins_pipes_that_its_core_has(kind, rules):
+    flag = op("set_flag", None, {"src_pipe": "PIPE_MTE2", "dst_pipe": "PIPE_V", "event_id": "EVENT_ID0"})
+    assert broken(program(flag, kernel_kind=kind)) == rules
+
+
+def test_a_reservation_takes_room_from_the_planner():
+    reserved = op(
+        "reserve_buffer", SCALARS["i32"], {"name": "q", "size": 1 << 16, "location": "vec", "auto": True}
+    )
+    assert broken(program(reserved, *together(kib(64), kib(63)))) == set()
+    assert broken(program(reserved, *together(kib(64), kib(65)))) == {"capacity-planning"}
 
 
 def test_a_static_valid_size_of_zero_is_open():
