@@ -20,6 +20,7 @@ _MAX_STEPS = 5
 MAX_BYTES = _STEP_BYTES * _MAX_STEPS
 _NEAR_MISS_PERCENT = 40
 _FRESH_PERCENT = 35
+_SPANNING_PERCENT = 18
 
 
 class Progress(NamedTuple):
@@ -41,7 +42,8 @@ def sample_of(data: bytes, archs: tuple[Arch, ...]) -> Sample:
 def _valid_sample(data: bytes, archs: tuple[Arch, ...]) -> Sample:
     choices = _last_step(data)
     if len(data) <= _STEP_BYTES:
-        return generate(choices, Profile(choices.pick(archs)))
+        spans_cores = Choices.seeded(f"{data.hex()}/cores").chance(_SPANNING_PERCENT)
+        return generate(choices, Profile(choices.pick(archs), spans_cores=spans_cores))
     sample = _valid_sample(data[:-_STEP_BYTES], archs)
     if choices.chance(_NEAR_MISS_PERCENT):
         return sample  # A near miss counts only as the last step.

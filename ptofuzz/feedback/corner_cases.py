@@ -1,20 +1,26 @@
 """The corner cases of one op: the words that say how its operands depart from the plainest case."""
 
+import math
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from ptofuzz.programs.edit.flow import ACC_EXITS, TRANSFERS, transfer_roles
 from ptoir.ir import Op, Value
+from ptoir.rings import STEP, has_global_entries, init_of
 from ptoir.types import Tile
 from reference.geometry import tiles
 from reference.numerics import Mode, select_mode
 from reference.rules.facts import Facts
 
 _AXES = ("rows", "cols")
+_UNBOUNDED = frozenset({"value", "sizes", "callee", "name", "peer_func", "size", "base", "slot_size"})
+"""Attributes whose values would each be a new feature, and say nothing of the path through a compiler."""
 
 
 def corner_cases(op: Op, facts: Facts) -> set[str]:
-    words = {f"{key}={value}" for key, value in op.attrs.items() if key not in ("value", "sizes", "callee")}
+    words = {f"{key}={value}" for key, value in op.attrs.items() if key not in _UNBOUNDED}
+    if op.name in STEP and (init := init_of(facts.function).get(op)):
+        words.update(_of_ring(op, init, facts))
     words.update(_of_roles(op.roles))
     operand_tiles = [
         value
@@ -41,6 +47,8 @@ def pre_quant_mode(op: Op, facts: Facts) -> str | None:
     """The mode by which an op takes data out of an accumulator."""
     if op.name == "pto.mte_l0c_gm":
         return str(op.attrs.get("pre_quant", "no_convert"))
+    if STEP.get(op.name) == "push" and (init := init_of(facts.function).get(op)):
+        return init.attrs.get("quant")
     if op.name not in ACC_EXITS or op["src"].tile.loc != "acc":
         return None
     is_store = op.name == "pto.tstore"
@@ -52,6 +60,22 @@ def pre_quant_mode(op: Op, facts: Facts) -> str | None:
         "store" if is_store else "move",
     )
     return mode.name if isinstance(mode, Mode) else None
+
+
+def _of_ring(op: Op, init: Op, facts: Facts) -> Iterator[str]:
+    """These have no `=`, so that they are also counted in pairs."""
+    yield f"split-{op.attrs['split']}"
+    yield f"slots-{init.attrs.get('slot_num', 'default')}"
+    conditions = {
+        "two-way": init.attrs["dir_mask"] == 3,
+        "global-entries": has_global_entries(init),
+        "few-local-slots": init.attrs.get("local_slot_num", math.inf) < init.attrs.get("slot_num", 0),
+        "fixpipe": "quant" in init.attrs,
+        "among-rings": len(set(init_of(facts.function).values())) > 1,
+        "given-lane": "lane" in op.roles,
+        "called-end": facts.function.is_private,
+    }
+    yield from (word for word, holds in conditions.items() if holds)
 
 
 def _sort(number: int | None) -> str:

@@ -34,7 +34,7 @@ def rule_features(violations: Sequence[Violation]) -> Features:
 @lru_cache(maxsize=256)  # A batch asks twice: to choose a program, and after it has run.
 def _by_op(module: Module) -> list[tuple[Op, Features]]:
     found = []
-    for function in module.kernels:
+    for function in (each for each in module.functions if each.kernel_kind or each in module.kernels):
         facts = Facts(function, module)
         found += [(op, _of_op(op, within, facts)) for op, within in _in_context(function.body, ())]
     return found

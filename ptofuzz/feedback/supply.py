@@ -13,6 +13,7 @@ from ptofuzz.feedback.edges.steering import Steering
 from ptofuzz.feedback.edges.yields import GENERATED, MUTANT
 from ptofuzz.feedback.features import program_features
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.meetings import spans_cores
 from ptofuzz.programs.generate import Profile, Sample, generate, suited_weights
 from ptofuzz.programs.micro_ops import conversions
 from ptofuzz.programs.mutate import MUTATORS, Mutator, mutant_suggestions, mutate
@@ -29,6 +30,7 @@ _VARIANT_PERCENT = 50
 # Not always, or a second bug in the same ops would stay hidden for good.
 _STEER_PERCENT = 75
 _RIVAL_PERCENT, _IMITATION_PERCENT = 40, 50
+_SPANNING_PERCENT = 18
 _FIXED_COST_IN_OPS = 10
 
 
@@ -51,21 +53,35 @@ class SupplySpec:
     """None unless the edges of an instrumented compiler guide the campaign."""
     coming_options: Callable[[], frozenset[str]] = frozenset
     """Gives the options under which the next program will be compiled, so that it can suit them."""
+    spans_cores: bool = False
+    """Whether every program is to run on several cores."""
 
 
 def supply(spec: SupplySpec) -> Iterator[Case]:
     choices = Choices.seeded(spec.seed)
     made = _made(spec, choices)
+    if spec.syntax.has("rings") and not spec.aim.ops:
+        made = _with_spanning(spec, made)
     if spec.steering is None:
         return made
     selection = Selection(spec.steering, spec.seen or {}, choices, partial(mutant_of, spec, choices))
     return selection.of(made, spec.aim)
 
 
+def _with_spanning(spec: SupplySpec, others: Iterator[Case]) -> Iterator[Case]:
+    """Mix in programs that span cores. Their choices are their own, so the others stay as they are."""
+    choices = Choices.seeded(f"{spec.seed}/cores")
+    parents = tuple(each for each in spec.parents if spans_cores(each.module))
+    spanning = _made(replace(spec, parents=parents, spans_cores=True), choices)
+    while True:
+        yield next(spanning if choices.chance(_SPANNING_PERCENT) else others)
+
+
 def _made(spec: SupplySpec, choices: Choices) -> Iterator[Case]:
     near_misses = _NearMisses(spec, choices)
     variants = Variants(choices, spec.syntax, spec.seen or {}, spec.aim.ops)
     variant_percent = round(_VARIANT_PERCENT * spec.aim.near_miss_scale) * (spec.syntax != EVERY_FORM)
+    variant_percent *= not spec.spans_cores
     while True:
         is_mutant = spec.parents and choices.chance(_MUTANT_PERCENT)
         case = mutant_of(spec, choices, choices.pick(spec.parents)) if is_mutant else None
@@ -76,7 +92,12 @@ def _made(spec: SupplySpec, choices: Choices) -> Iterator[Case]:
             variants.note(case.module)
             if choices.chance(variant_percent) and (variant := variants.make()):
                 yield Case(variant[1], seed=choices.below(1 << 30), way=variant[0])
-        if spec.arch == "a5" and spec.syntax.only_verifies_micro_ops and choices.chance(_CONVERSION_PERCENT):
+        if (
+            spec.arch == "a5"
+            and spec.syntax.only_verifies_micro_ops
+            and not spec.spans_cores
+            and choices.chance(_CONVERSION_PERCENT)
+        ):
             kernel = choices.pick(conversions(most_misfits=1)).kernel()
             yield from [Case(kernel)] * spec.aim.admits(kernel)
 
@@ -140,7 +161,8 @@ def _draw(spec: SupplySpec, choices: Choices) -> Sample:
     weights = {**(spec.steering.weights if spec.steering else {}), **suited_weights(spec.coming_options())}
     imitates = spec.likenesses and choices.chance(_IMITATION_PERCENT)
     plain = choices.pick(spec.likenesses) if imitates else Profile(spec.arch, spec.syntax, weights=weights)
-    profile = spec.aim.applied_to(replace(plain, excluded=excluded), choices)
+    plain = replace(plain, excluded=excluded, spans_cores=plain.spans_cores or spec.spans_cores)
+    profile = spec.aim.applied_to(plain, choices)
     sample = generate(choices, profile)
     if profile.wanted and profile.wanted not in op_names(sample.module):  # It cannot do without a suspect.
         return generate(choices, replace(profile, excluded=frozenset()))

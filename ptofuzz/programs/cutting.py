@@ -10,7 +10,7 @@ from math import prod
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.dead_code import is_output, sliced, without_unused_arguments
-from ptofuzz.programs.edit.editor import Editor, with_operands
+from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import (
     LOOPS,
     TRANSFERS,
@@ -21,6 +21,7 @@ from ptofuzz.programs.edit.flow import (
     is_tile,
     results_in_memory,
 )
+from ptofuzz.programs.edit.meetings import cut_loose
 from ptofuzz.programs.edit.resize import OFFSET_ROLES, Resizing, resize
 from ptofuzz.programs.edit.storage import place_of
 from ptofuzz.programs.edit.tidy import with_constants_first
@@ -29,8 +30,7 @@ from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.op_table import USAGE
 from ptoir.pairs import pair_of
 from ptoir.rewrite import map_functions
-from ptoir.rings import DIRECTION, STEP, entry_of
-from ptoir.types import I64
+from ptoir.rings import STEP
 
 _DATA_OPS = (3, 12)
 _TRIPS, _TRIPS_WHEN_NESTED = (2, 2, 3), (1, 2, 2)
@@ -87,22 +87,7 @@ def with_few_entries(module: Module, choices: Choices) -> Module:
 
 def _without_rings(flow: Flow) -> Function:
     """Let one function of a pair stand alone: it loads what it popped, and stores what it pushed."""
-    editor = Editor(flow)
-    bases = {op.attrs["location"]: op.attrs.get("base") for op in flow.named("pto.reserve_buffer")}
-    for op in flow.named(*DIRECTION):
-        entry = entry_of(op)
-        if STEP[op.name] == "free":
-            editor.remove(op)
-        elif entry and is_tile(entry) and STEP[op.name] == "push":
-            editor.replace(
-                op, *transfers.store(editor, entry, flow.valid_shape(entry, op) or entry.tile.shape)[1]
-            )
-        elif entry and is_tile(entry):
-            valid = flow.valid_shape(entry, op) or entry.tile.shape
-            made = replace(transfers.allocation(editor, entry.tile, valid), results=(entry,))
-            if (base := bases.get(entry.tile.loc)) is not None:
-                made = with_operands(made, addr=editor.constant(base, I64))
-            editor.replace(op, made, *transfers.load(editor, entry, valid)[1])
+    cut_loose(editor := Editor(flow), flow.named(*STEP))
     return editor.finish()
 
 

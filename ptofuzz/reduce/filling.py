@@ -6,10 +6,11 @@ from itertools import product
 
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit import transfers
-from ptofuzz.programs.edit.editor import Editor, with_function
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.ends import ends_of, with_changed
 from ptofuzz.programs.edit.flow import Flow, Number, inputs, is_data, is_tile, results_in_memory
 from ptofuzz.programs.edit.storage import Place, place_of, with_addresses_completed
-from ptofuzz.programs.edit.tidy import with_constants_first, with_plain_names
+from ptofuzz.programs.edit.tidy import plainly_named
 from ptofuzz.programs.tile_types import along, side, unit_layout, whole, with_layout, with_valid
 from ptofuzz.reduce.inputs import case_for, renamed
 from ptofuzz.reduce.moves import Draft
@@ -18,7 +19,6 @@ from ptoir.ir import Function, Module, Op, Value, make_op
 from ptoir.op_table import USAGE
 from ptoir.parser import parse
 from ptoir.query import is_called, places_own_flags
-from ptoir.rewrite import map_functions
 from ptoir.types import F16, I8, Arch
 from reference.rules import check
 
@@ -45,12 +45,13 @@ def unset_reads(module: Module) -> list[tuple[Function, Value, Op]]:
                     found.append((function, tile, op))
                     seen.append(place)
             written = filter(is_tile, op.operands) if op.name == "func.call" else results_in_memory(op)
-            seen += [place_of(flow, each) for each in written]
+            popped = op.results if USAGE[op.name].effect == "receives" else ()
+            seen += [place_of(flow, each) for each in (*written, *popped)]
     return found
 
 
 def _named_plainly(problem: Problem, module: Module) -> Case:
-    plain = map_functions(module, lambda each: with_plain_names(with_constants_first(each)))
+    plain = plainly_named(module)
     case = case_for(problem.harness, problem.case, Draft(module))
     return renamed(case, parse(problem.harness.capabilities.spell(plain)))
 
@@ -67,7 +68,7 @@ def _is_as_lawful(problem: Problem, module: Module) -> bool:
 
 def _filled(module: Module, function: Function, tile: Value, reader: Op) -> Iterator[Module]:
     """Yield the program with the tile, or what it is a view of, filled where it is made or read."""
-    if is_called(function, module):
+    if is_called(function, module) and not ends_of(module, function):
         return  # A load takes an argument, which the callers would have to pass.
     flow = Flow(function)
     for fill, target in product((_load, _constant), filter(is_tile, reversed(flow.lineage(tile)))):
@@ -76,7 +77,8 @@ def _filled(module: Module, function: Function, tile: Value, reader: Op) -> Iter
             editor = Editor(flow)
             if ops := fill(editor, target, flow.valid_shape(target, before), module.arch):
                 editor.insert_before(before, *(_in_order(ops) if places_own_flags(module) else ops))
-                yield with_function(module, function, with_addresses_completed(editor.finish()))
+                if filled := with_changed(module, function, with_addresses_completed(editor.finish())):
+                    yield filled
 
 
 def _in_order(ops: list[Op]) -> Iterator[Op]:

@@ -8,8 +8,10 @@ from itertools import count
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.dead_code import has_effect, needed_by, sliced, without_unused_arguments
-from ptofuzz.programs.edit.editor import Editor, with_function
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.ends import ends_of, with_changed
 from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.meetings import BETWEEN_CORES
 from ptofuzz.programs.edit.storage import with_addresses_completed
 from ptofuzz.programs.edit.tidy import with_constants_first
 from ptofuzz.programs.edit.well_formed import calls_agree, is_well_formed
@@ -17,6 +19,7 @@ from ptofuzz.reduce.observe import Watch, observe_scalars
 from ptoir.ir import Function, Module, Op, Position, Value
 from ptoir.query import is_called
 from ptoir.rewrite import map_functions, rewrite
+from ptoir.rings import RESERVATIONS
 
 Feeds = Mapping[str, Watch]
 """For each new argument, the value of the old program that it should take over."""
@@ -77,7 +80,14 @@ class Reducible:
     def __init__(self, harness: Harness, case: Case, function: Function) -> None:
         self.module = case.module
         self.flow = Flow(function)
+        self.is_end = ends_of(case.module, function) is not None
+        """Whether it is one of two functions that share their arguments, and whose meetings must stay."""
         self._harness, self._case = harness, case
+
+    def within(self, module: Module) -> "Reducible":
+        """Return the function of this one's name in a changed program."""
+        function = module.function(self.flow.function.name)
+        return Reducible(self._harness, replace(self._case, module=module), function)
 
     @cached_property
     def scalars(self) -> Mapping[Value, int | float]:
@@ -112,17 +122,19 @@ class Reducible:
 
     def draft(self, function: Function, keep: Keep | None = None, feeds: Feeds | None = None) -> Draft | None:
         """The program with this function, cut down to what the ops to `keep` need."""
-        old, has_callers = self.flow.function, is_called(self.flow.function, self.module)
+        old, has_callers = self.flow.function, is_called(self.flow.function, self.module) and not self.is_end
         if not is_well_formed(function) or (has_callers and _signature(function) != _signature(old)):
             return None
         if not calls_agree(function, self.module):
             return None
         flow = Flow(function)
-        function = sliced(flow, filter(keep or self.is_kept, flow.ops))
+        meetings = flow.named(*BETWEEN_CORES.difference(RESERVATIONS)) if self.is_end else []
+        function = sliced(flow, (*filter(keep or self.is_kept, flow.ops), *meetings))
         function = with_constants_first(with_addresses_completed(function))
-        if not has_callers:
+        if not has_callers and not self.is_end:
             function = without_unused_arguments(function)
-        return Draft(with_function(self.module, old, function), feeds or {})
+        module = with_changed(self.module, old, function, trims=True)
+        return module and Draft(module, feeds or {})
 
     def is_kept(self, op: Op) -> bool:
         return has_effect(op) or op.position in self.idle

@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
-from ptofuzz.programs.edit.tidy import with_constants_first, with_plain_names
+from ptofuzz.programs.edit.tidy import plainly_named, with_plain_names
 from ptofuzz.reduce.inputs import case_for, plainer_inputs, renamed
 from ptofuzz.reduce.moves import Draft, Key, Move, numbered
 from ptofuzz.reduce.passes import propose
@@ -133,7 +133,7 @@ class _Search:
 
 def _polish(problem: Problem) -> None:
     """Plain names and plain inputs. Going through the text proves that the file, too, shows the bug."""
-    module = map_functions(problem.case.module, lambda each: with_plain_names(with_constants_first(each)))
+    module = plainly_named(problem.case.module)
     case = renamed(problem.case, parse(problem.harness.capabilities.spell(module)))
     plainer = [
         replace(case, suggestions=(), fixed=inputs) for inputs in plainer_inputs(case, problem.best.finding)

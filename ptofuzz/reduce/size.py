@@ -60,6 +60,7 @@ def _numbers(module: Module) -> Iterator[int]:
         constants = literals(function)
         for op in function.body.walk():
             yield from (_magnitude(constants[operand]) for operand in op.operands if operand in constants)
+            yield op.attrs.get("slot_num", 0)
             for result in op.results:
                 if isinstance(result.type, Tile):
                     yield from (abs(extent or 0) for extent in (*result.type.shape, *result.type.valid))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ptofuzz.feedback.edges.entry import Entry
 from ptofuzz.feedback.edges.yields import option_lever
-from ptofuzz.programs.generate.weights import TOGGLES
+from ptofuzz.programs.generate.weights import EVERY_TOGGLE
 from ptofuzz.targets.configuration import OPTIONS
 
 _MOST_TOGGLE_PERCENT, _MOST_OPTION_PERCENT = 85, 60
@@ -32,7 +32,9 @@ class Steering:
     @cached_property
     def weights(self) -> dict[str, int]:
         """The weights of the generator's profile."""
-        most = {name: 100 * _MOST_TOGGLE_PERCENT // max(row.programs, 1) for name, row in TOGGLES.items()}
+        most = {
+            name: 100 * _MOST_TOGGLE_PERCENT // max(row.programs, 1) for name, row in EVERY_TOGGLE.items()
+        }
         return {name: min(it, max(most.get(name, it), 100)) for name, it in self.percents.items()}
 
 

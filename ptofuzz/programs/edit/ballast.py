@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.storage import reserved_bytes
 from ptoir.dialect import OPS
 from ptoir.ir import Function, Op, Value, make_op
 from ptoir.types import F32, INDEX, Arch, Scalar, Tile, View
@@ -24,7 +25,8 @@ def ballast_type(function: Function, arch: Arch, choices: Choices) -> Tile | Non
     # A compiler needs room for each `tmp` that it adds. It may refuse only where the tiles overflow.
     if any(map(_lacks_tmp, function.body.walk())):
         rooms = [room for room in rooms if room < sum(each.size for each in used)]
-    rows = [count for room in rooms if (count := (USABLE[arch]["vec"] - room) // _ALIGNMENT) > 0]
+    free = USABLE[arch]["vec"] - reserved_bytes(function, "vec")
+    rows = [count for room in rooms if (count := (free - room) // _ALIGNMENT) > 0]
     return Tile("vec", F32, (choices.pick(rows), _COLUMNS), (1, _VALID)) if rows else None
 
 

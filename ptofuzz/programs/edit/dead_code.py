@@ -13,6 +13,7 @@ from ptoir.types import Pointer, Scalar, View
 
 _RENAMING = ("pto.set_validshape", "pto.tget_scale_addr")
 """The ops that change which elements a tile names."""
+_EFFECTS = ("synchronizes", "calls", "configures", "sends", "receives", "signals")
 
 
 def is_output(op: Op) -> bool:
@@ -21,7 +22,7 @@ def is_output(op: Op) -> bool:
 
 
 def has_effect(op: Op) -> bool:
-    return is_output(op) or USAGE[op.name].effect in ("synchronizes", "calls")
+    return is_output(op) or USAGE[op.name].effect in _EFFECTS
 
 
 def needed_by(flow: Flow, roots: Iterable[Op]) -> set[Op]:

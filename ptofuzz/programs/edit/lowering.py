@@ -7,6 +7,7 @@ from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.transfers import dense_strides
 from ptoir import rings
+from ptoir.cores import Kind
 from ptoir.ir import Function, Op, Value, make_op
 from ptoir.types import RingHandle, View
 
@@ -69,3 +70,46 @@ def _lowered_step(op: Op, handle: Value) -> list[Op]:
         sizes = {role: op[role] for role in ("valid_row", "valid_col")}
         ops.append(make_op("pto.set_validshape", src=op.result, **sizes))
     return [*ops, make_op(name, (), attrs, dst=op.result, ring=handle, lane=op.get("lane"))]
+
+
+def raised(function: Function) -> Function | None:
+    """Return the function with front-end ops for its lowered ones; None if it has none that can be."""
+    editor = Editor(flow := Flow(function))
+    inits, kind = flow.named(*rings.LOWERED_INITS), function.kernel_kind
+    if not inits or kind is None or flow.named(*rings.FRONT_END_INITS):
+        return None
+    ids = {init: init.attrs.get("frontend_id", number) for number, init in enumerate(inits)}
+    for init, number in ids.items():
+        editor.replace(init, _raised_init(init, kind, number))
+    for op, init in rings.init_of(function).items():
+        if op.name in rings.STEP and not _raise_step(editor, op, kind, ids[init]):
+            return None
+    return editor.finish()
+
+
+def _raised_init(init: Op, kind: Kind, number: int) -> Op:
+    attrs = {key: value for key, value in init.attrs.items() if key not in ("flag_base", "frontend_id")}
+    if attrs.get("local_slot_num") == attrs["slot_num"]:
+        del attrs["local_slot_num"]
+    operands = {f"{each}_consumer_buf": rings.consumer_buffer(init, each) for each in rings.directions(init)}
+    if area := rings.gm_area(init):
+        operands = {"gm_slot_tensor" if isinstance(area.type, View) else "gm_slot_buffer": area, **operands}
+    name = "pto.aic_initialize_pipe" if kind == "cube" else "pto.aiv_initialize_pipe"
+    return make_op(name, (), ({"id": number} if number else {}) | attrs, **operands)
+
+
+def _raise_step(editor: Editor, op: Op, kind: Kind, number: int) -> bool:
+    step, peer = rings.STEP[op.name], "aiv" if kind == "cube" else "aic"
+    name = f"pto.t{step}_{'to' if step in ('alloc', 'push') else 'from'}_{peer}"
+    attrs = ({"id": number} if number else {}) | op.attrs
+    if "dst" not in op.roles:
+        editor.replace(op, make_op(name, (), attrs, src=op.get("src"), lane=op.get("lane")))
+        return True
+    entry, flow = op["dst"], editor.flow
+    earlier = [user for user in flow.users[entry] if flow.order[user] < flow.order[op]]
+    if entry not in flow.definition or any(user.name != "pto.set_validshape" for user in earlier):
+        return False
+    sizes = {role: user[role] for user in earlier for role in ("valid_row", "valid_col")}
+    editor.remove(flow.definition[entry], *earlier)
+    editor.replace(op, make_op(name, [entry], attrs, **sizes, lane=op.get("lane")))
+    return True

@@ -1,15 +1,17 @@
 """Making a function read as if written by hand."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from string import ascii_lowercase
 
 from ptofuzz.programs.edit.dead_code import is_output
+from ptofuzz.programs.edit.ends import all_ends
 from ptofuzz.programs.edit.flow import Flow
-from ptoir.ir import Block, Function, Op, Value
-from ptoir.rewrite import substitute
+from ptoir.ir import Block, Function, Module, Op, Value
+from ptoir.rewrite import map_functions, substitute
+from ptoir.rings import INITS, gm_area
 from ptoir.types import INDEX, EventArray, MultiTile, Pointer, Scalar, Tile, Type, View
 
 _ROLE_NAMES = {
@@ -27,6 +29,13 @@ _ROLE_NAMES = {
     "event": "event",
     "upper": "n",
     "condition": "cond",
+    "lane": "lane",
+    "flag": "id",
+    "ring": "handle",
+    "c2v_consumer_buf": "c2v",
+    "v2c_consumer_buf": "v2c",
+    "local": "slots",
+    "peer_local": "slots",
 }
 
 
@@ -47,10 +56,32 @@ def _constant_order(op: Op) -> tuple[bool, str, int | float]:
     return op.result.type != INDEX, str(op.result.type), op.attrs["value"]
 
 
-def with_plain_names(function: Function) -> Function:
-    """Every value is named for what it does, and no two arguments alike. Arguments keep their order."""
+def plainly_named(module: Module) -> Module:
+    """Return the module with plain names and its constants first. Two ends name their arguments alike."""
+    stems: dict[Function, list[str]] = {}
+    for ends in all_ends(module):
+        flows = [Flow(each) for each in ends.functions]
+        common = [_common_stem(flows, at) for at in range(len(ends.cube.args))]
+        stems |= {each: [*common, "lane"] for each in ends if each}
+    return map_functions(
+        module, lambda each: with_plain_names(with_constants_first(each), stems.get(each, ()))
+    )
+
+
+def _common_stem(flows: Sequence[Flow], position: int) -> str:
+    args = [(flow, flow.function.args[position]) for flow in flows]
+    stems = [_argument_stem(flow, arg) for flow, arg in args if flow.users[arg]]
+    return "dst" if "dst" in stems else next(iter(stems), "x")
+
+
+def with_plain_names(function: Function, given: Sequence[str] = ()) -> Function:
+    """Every value is named for what it does, and no two arguments alike. Arguments keep their order.
+
+    The first arguments are named after those `given`.
+    """
     flow = Flow(function)
     stems = {arg: _argument_stem(flow, arg) for arg in function.args}
+    stems |= zip(function.args, given, strict=False)
     uses, numbers = Counter(stems.values()), {stem: count() for stem in stems.values()}
     names = {arg: f"{stem}{next(numbers[stem])}" if uses[stem] > 1 else stem for arg, stem in stems.items()}
     letters = _letters()
@@ -70,6 +101,8 @@ def _argument_stem(flow: Flow, arg: Value) -> str:
         return _scalar_name(flow, arg)
     if isinstance(arg.type, Tile):
         return "tile"
+    if any(flow.root(area) is arg for area in map(gm_area, flow.named(*INITS)) if area):
+        return "ring"
     return "dst" if any(is_output(op) and flow.root(op["dst"]) is arg for op in flow.ops) else "src"
 
 

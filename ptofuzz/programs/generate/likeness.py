@@ -1,16 +1,20 @@
 """The profile that generates programs like a given one."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ptofuzz.programs.edit.flow import SUB_TILES
+from ptofuzz.programs.edit.meetings import spans_cores
 from ptofuzz.programs.generate.operands import toggles_of
 from ptofuzz.programs.generate.profile import Profile
 from ptofuzz.programs.generate.weights import TOGGLES
 from ptofuzz.programs.traits import RUN_TIME, SCAFFOLDING, detail_traits
+from ptoir.dialect import OPS
 from ptoir.generations import EVERY_FORM, Syntax
 from ptoir.ir import Block, Module
 from ptoir.op_table import ops_that
+from ptoir.pairs import CROSS_SYNC
 from ptoir.query import op_names, places_own_flags
+from ptoir.rings import INITS
 from ptoir.types import Tile
 
 _SHARE_IF_SHOWN, _PERCENT_IF_NOT = 85, 35
@@ -46,6 +50,13 @@ _TOGGLE_OF_OP = {
     "pto.record_event": "op-events",
     "pto.set_flag_dyn": "runtime-events",
 }
+_OPS_OF_SPAN: dict[str, Collection[str]] = {
+    "rings": INITS,
+    "rings-and-handoffs": CROSS_SYNC,
+    "handoffs": CROSS_SYNC,
+    "several-ranks": [name for name in OPS if name.startswith("pto.comm.")],
+    "blocks-alone": (),
+}
 
 
 def profile_like(module: Module, syntax: Syntax = EVERY_FORM) -> Profile:
@@ -61,7 +72,12 @@ def profile_like(module: Module, syntax: Syntax = EVERY_FORM) -> Profile:
     }
     if shown["mixed"]:  # Its cores take turns at having the favoured ops.
         weights["cube"] = 100 * _SHARE_OF_EACH_CORE // TOGGLES["cube"].programs
-    return Profile(module.arch, syntax, weights=weights, favoured=op_names(module) - SCAFFOLDING)
+    names, is_spanning = op_names(module), spans_cores(module)
+    if is_spanning:
+        weights |= {span: 0 for span, ops in _OPS_OF_SPAN.items() if not names.intersection(ops)}
+    return Profile(
+        module.arch, syntax, weights=weights, favoured=names - SCAFFOLDING, spans_cores=is_spanning
+    )
 
 
 def _toggles_shown(module: Module) -> Iterator[tuple[str, bool]]:

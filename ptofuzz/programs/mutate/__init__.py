@@ -8,13 +8,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.edit.editor import Editor, with_function
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.ends import all_ends, with_changed
 from ptofuzz.programs.edit.packing import with_compact_tiles
 from ptofuzz.programs.edit.tidy import with_constants_first
 from ptofuzz.programs.edit.well_formed import calls_agree
 from ptofuzz.programs.mutate import (
     addresses,
     aliases,
+    cores,
     elements,
     layouts,
     offsets,
@@ -85,6 +87,7 @@ MUTATORS: dict[Mutator, int] = {
     ops.swap_operands: 1,
     ops.change_attribute: 3,
 }
+_BOTH_ENDS_PERCENT = 35
 
 
 def mutate(
@@ -102,9 +105,22 @@ def mutate(
 def mutate_once(
     module: Module, choices: Choices, mutators: Mapping[Mutator, int] = MUTATORS, syntax: Syntax = EVERY_FORM
 ) -> Module | None:
-    """Mutators are drawn by their weights until one applies. A called function keeps its signature."""
-    called = {op.attrs["callee"] for op in module.walk() if op.name == "func.call"}
-    functions = [each for each in module.functions if not each.is_declaration and each.name not in called]
+    """Mutators are drawn by their weights until one applies.
+
+    A called function keeps its signature, unless it is an end of a kernel, whose other end then follows.
+    """
+    ends = all_ends(module)
+    if (
+        ends
+        and mutators is MUTATORS
+        and choices.chance(_BOTH_ENDS_PERCENT)
+        and (mutant := cores.mutate_ends(module, choices, syntax))
+    ):
+        return mutant
+    fixed = {op.attrs["callee"] for op in module.walk() if op.name == "func.call"}
+    fixed -= {end.name for each in ends for end in each.functions}
+    fixed |= {each.entry.name for each in ends if each.entry}
+    functions = [each for each in module.functions if not each.is_declaration and each.name not in fixed]
     if not functions:
         return None
     old = choices.pick(functions)
@@ -120,7 +136,8 @@ def mutate_once(
             require(calls_agree(new, module))
         except InapplicableError:
             continue
-        return with_function(module, old, new)
+        if mutant := with_changed(module, old, new):
+            return mutant
     return None
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import ALLOCATIONS
-from ptofuzz.programs.edit.storage import ANYWHERE, Place, aligned, give_addresses
+from ptofuzz.programs.edit.storage import ANYWHERE, Place, aligned, give_addresses, reserved_bytes
 from ptofuzz.programs.mutate.context import MutationContext, require
 from ptoir.ir import Op, Value
 from ptoir.query import places_own_flags
@@ -23,7 +23,8 @@ def _allocations(context: MutationContext) -> dict[str, list[Op]]:
 
 def _is_movable(context: MutationContext, allocations: list[Op]) -> bool:
     """Return whether all these tiles have constant addresses, and nothing else points at them."""
-    return all(
+    spaces = {slot_type(op.result).loc for op in allocations}
+    return not any(reserved_bytes(context.flow.function, loc) for loc in spaces) and all(
         "addr" in op.roles and context.places[op.result].end != ANYWHERE and op.result not in context.exposed
         for op in allocations
     )
@@ -34,7 +35,10 @@ def _fit_side_by_side(
 ) -> bool:
     values = [editor.retyped(op.result) for op in allocations]
     sizes = (spanned_bytes(value) for value in (*values, *added) if slot_type(value).loc == loc)
-    return sum(aligned(size, loc) for size in sizes) <= USABLE[context.arch][loc]
+    return (
+        sum(aligned(size, loc) for size in sizes) + reserved_bytes(context.flow.function, loc)
+        <= USABLE[context.arch][loc]
+    )
 
 
 def is_roomy(context: MutationContext, editor: Editor, *added: Value) -> bool:

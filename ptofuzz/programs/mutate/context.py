@@ -12,6 +12,7 @@ from ptofuzz.programs.edit.tensors import Tensor, tensors
 from ptoir.generations import Syntax
 from ptoir.ir import Function, Module, Op, Value
 from ptoir.op_table import ops_that
+from ptoir.op_table.cores import NAMES as CORE_OPS
 from ptoir.types import Pointer, Scalar, View
 from reference.rules.facts import Facts
 from reference.rules.tables import TABLE_OPS
@@ -68,9 +69,9 @@ class MutationContext:
 
     @cached_property
     def exposed(self) -> set[Value]:
-        """What control ops or choosers pass on, and what raw pointers reach. They keep their form."""
+        """What control ops, choosers and cores pass on, and what raw pointers reach. It keeps its form."""
         passing = self.flow.named(*ops_that("loops", "branches", "calls", "ends", "jumps", "nests"), *_CASTS)
-        passing += self.flow.named(*CHOOSERS)
+        passing += self.flow.named(*CHOOSERS, *CORE_OPS)
         made = (op.result.type for op in self.flow.named("pto.castptr"))
         raw_spaces = {each.space for each in made if isinstance(each, Pointer)}
         return {

@@ -6,6 +6,7 @@ from itertools import takewhile
 from ptofuzz.programs.edit.copying import written_out
 from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import ALLOCATIONS, LOOPS, TERMINATORS, is_data, results_in_memory
+from ptofuzz.programs.edit.meetings import BETWEEN_CORES, MEETINGS, meets
 from ptofuzz.programs.mutate.arithmetic import run_time_condition, run_time_index
 from ptofuzz.programs.mutate.context import MutationContext, require
 from ptoir.ir import Block, Op, Value, make_op
@@ -19,8 +20,9 @@ _DEEPEST_LOOP = 3
 
 
 def _is_statement(op: Op) -> bool:
-    """Whether an op works on memory alone, so that it can stand wherever its operands are in scope."""
-    return not op.results and (is_data(op) or op.name in _STRUCTURED)
+    """Whether an op works on memory alone and meets no other core, so that only its operands bind it."""
+    is_own = op.name not in BETWEEN_CORES and not meets(op)
+    return not op.results and (is_data(op) or op.name in _STRUCTURED) and is_own
 
 
 def _is_pure(op: Op) -> bool:
@@ -85,10 +87,16 @@ def _sites(context: MutationContext, op: Op) -> list[Op]:
         blocks = (flow.block[each] for each in (site, *flow.enclosing(site)))
         return flow.owner.get(value) in inner or any(value in block.args for block in blocks)
 
+    def stretch(site: Op) -> int:
+        """Between two meetings, a popped tile stays valid and what is pushed stays whole."""
+        return sum(flow.order[each] < flow.order[site] for each in meetings)
+
+    meetings = flow.named(*MEETINGS)
     sites = [
         site
         for site in flow.ops
         if (_is_statement(site) or site.name in TERMINATORS) and site not in inner
+        if stretch(site) == stretch(op)
         if section == [each for each in flow.enclosing(site) if each.name not in _STRUCTURED]
         if all(sees(site, value) for each in inner for value in each.operands)
     ]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.edit.editor import with_function
+from ptofuzz.programs.edit.ends import with_changed
 from ptofuzz.programs.edit.well_formed import calls_agree
 from ptofuzz.programs.near_misses import (
     calls,
@@ -128,7 +128,8 @@ class Breaker:
             mutation.change(site)
             if number < 2 and self._choices.chance(_HIDING_PERCENT):
                 site.hide_a_size()
-            mutant = with_function(self._module, facts.function, site.function())
+            if (mutant := with_changed(self._module, facts.function, site.function())) is None:
+                continue
             # A change within a helper may have given it an argument that its callers do not pass.
             is_whole = all(calls_agree(function, mutant) for function in mutant.functions)
             is_aimed = not self._aimed_at or any(op.name in self._aimed_at for op in mutant.walk())

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.meetings import BETWEEN_CORES, MEETINGS
 from ptofuzz.programs.near_misses.site import Site
 from ptofuzz.programs.variants.changes import changes_of
 from ptofuzz.programs.variants.excerpts import excerpt, subject, trimmed, with_data
@@ -29,8 +30,8 @@ _VARIED = frozenset(
     name
     for name, spec in OPS.items()
     if name.startswith(("pto.", "arith.")) and spec.family != "control" and spec.operands
-) - {"pto.tassign", "pto.mte_l0c_gm", TILE_SELECT}
-"""The ops that mean something alone, without flags, addresses or another back end."""
+) - {"pto.tassign", "pto.mte_l0c_gm", TILE_SELECT, *BETWEEN_CORES, *MEETINGS}
+"""The ops that mean something alone, without flags, addresses, another core or another back end."""
 _ATTEMPTS = 8
 _OTHER_ARCH_PERCENT, _OUT_OF_TURN_PERCENT = 2, 15
 

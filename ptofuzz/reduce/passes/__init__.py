@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
+from ptofuzz.programs.edit.sides import sides_of
 from ptofuzz.reduce.moves import Move, Pass, Reducible
 from ptofuzz.reduce.passes import (
     arch,
     blocks,
+    cores,
     cuts,
     functions,
     operations,
@@ -15,6 +17,7 @@ from ptofuzz.reduce.passes import (
     scalars,
     shapes,
     slots,
+    twins,
     views,
 )
 
@@ -49,15 +52,40 @@ PASSES: tuple[Pass, ...] = (
     scalars.fold_each,
     views.simplify_each,
     operations.drop_extras,
+    cores.drop_ring_extras,
+    cores.share_operands,
     scalars.shrink_constants,
     shapes.shrink_sizes,
     views.tighten,
 )
 
+SIDE_PASSES: tuple[cores.SidePass, ...] = (
+    cores.keep_one_core,
+    cores.plain_forms,
+    cores.drop_rings,
+    twins.inline,
+    cores.drop_transfers,
+    cores.drop_signals,
+    cores.simplify_rings,
+    cores.fewer_trips,
+)
+"""For a kernel with a cube side and a vector side. They come first, since only they can lose a core."""
+
 
 def propose(harness: Harness, case: Case, passes: tuple[Pass, ...] = PASSES) -> Iterator[Move]:
     yield from functions.drop_functions(case.module)
-    reducibles = [Reducible(harness, case, each) for each in case.module.functions if not each.is_declaration]
+    every_sides = sides_of(case.module)
+    entries = {sides.ends.entry for sides in every_sides if sides.ends}
+    reducibles = {
+        each: Reducible(harness, case, each)
+        for each in case.module.functions
+        if not each.is_declaration and each not in entries
+    }
+    for sides in every_sides if passes is PASSES else ():
+        for side_pass in SIDE_PASSES:
+            yield from side_pass(sides)
     for reduction_pass in passes:
-        for reducible in reducibles:
+        for sides in every_sides:
+            yield from twins.at_both_ends(sides, reduction_pass, reducibles)
+        for reducible in reducibles.values():
             yield from reduction_pass(reducible)

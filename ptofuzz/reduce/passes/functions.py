@@ -9,13 +9,15 @@ from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.reduce.moves import Draft, Move, Reducible
 from ptoir.ir import Function, Module, Op
+from ptoir.pairs import pair_of
 
 
 def drop_functions(module: Module) -> Iterator[Move]:
     if len(module.functions) < 2:
         return
     for kernel in module.kernels:
-        yield Move(f"only @{kernel.name}", partial(_keeping, module, [kernel]))
+        wanted = [each for each in module.functions if each in (pair_of(module, kernel) or [kernel])]
+        yield Move(f"only @{kernel.name}", partial(_keeping, module, wanted))
     for function in module.functions:
         others = [each for each in module.functions if each is not function]
         yield Move(f"without @{function.name}", partial(_keeping, module, others))

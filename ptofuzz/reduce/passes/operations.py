@@ -26,13 +26,13 @@ _TIED_OPERANDS = {"pre_quant": {"payload": None}, "pre_relu": {"slope": None, "c
 
 def drop_details(reducible: Reducible) -> Iterator[Move]:
     flow, function = reducible.flow, reducible.flow.function
-    if function.kernel_kind:
+    if function.kernel_kind and not reducible.is_end:
         yield reducible.move("without kernel_kind", lambda: replace(function, kernel_kind=None))
     if function.is_entry:
         yield reducible.move("without pto.entry", lambda: replace(function, is_entry=False))
     if function.result_types:
         yield reducible.move("without returned values", partial(_without_results, function))
-    if any("addr" in op.roles for op in flow.ops):
+    if any("addr" in op.roles or "base" in op.attrs for op in flow.ops):
         yield reducible.edit("without addr", _drop_addresses)
     if sync := flow.named(*SYNC):
         yield reducible.drop("without flags and barriers", sync)
@@ -57,6 +57,8 @@ def _drop_addresses(editor: Editor) -> None:
     """Tiles of one type at one address were one tile, and become one."""
     flow = editor.flow
     first: dict[object, Op] = {}
+    for op in flow.named("pto.reserve_buffer"):
+        editor.replace(op, with_attrs(op, auto=True, base=None))
     for op in flow.named(*ALLOCATIONS):
         editor.update(op, addr=None)
         identity = (op.result.type, flow.numbers(op, "addr", "valid_row", "valid_col"))

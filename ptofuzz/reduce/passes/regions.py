@@ -1,6 +1,6 @@
 """Removing control flow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -22,20 +22,30 @@ def inline(reducible: Reducible) -> Iterator[Move]:
 
 
 def _ways_to_inline(reducible: Reducible, op: Op) -> Iterator[tuple[str, Edit]]:
+    ways = list(plain_ways_to_inline(op).items())
+    yield from ways[:1]
+    if op.name == "scf.for":
+        yield "its last trip", partial(_inline_last_trip, reducible, op)
+    yield from ways[1:]
+    if op.name == "scf.for":
+        yield "one trip, on arguments", partial(_trip_on_arguments, op)
+
+
+def plain_ways_to_inline(op: Op) -> dict[str, Callable[[Editor], None]]:
+    """Return the ways that need nothing from the failing run, by their words."""
     inits = op.all("init")
     if op.name == "scf.for":
-        yield "its first trip", partial(_inline, op, op.regions[0], (op["lower"], *inits))
-        yield "its last trip", partial(_inline_last_trip, reducible, op)
-        yield "no trip", partial(_inline, op, Block(()), ())
-        yield "one trip, on arguments", partial(_trip_on_arguments, op)
-    elif op.name == "scf.if":
-        yield "its first arm", partial(_inline, op, op.regions[0], ())
-        yield "its second arm", partial(_inline, op, op.regions[1], ())
-    elif op.name == "scf.while":
-        yield "its first test", partial(_inline, op, op.regions[0], inits)
-        yield "its first trip", partial(_inline_while_trip, op)
-    elif op.regions and op.name not in TERMINATORS and not has_blocks(op):
-        yield "its body", partial(_inline, op, op.regions[0], ())
+        first = partial(_inline, op, op.regions[0], (op["lower"], *inits))
+        return {"its first trip": first, "no trip": partial(_inline, op, Block(()), ())}
+    if op.name == "scf.if":
+        arms = zip(("its first arm", "its second arm"), op.regions, strict=True)
+        return {words: partial(_inline, op, arm, ()) for words, arm in arms}
+    if op.name == "scf.while":
+        test = partial(_inline, op, op.regions[0], inits)
+        return {"its first test": test, "its first trip": partial(_inline_while_trip, op)}
+    if op.regions and op.name not in TERMINATORS and not has_blocks(op):
+        return {"its body": partial(_inline, op, op.regions[0], ())}
+    return {}
 
 
 def _inline(op: Op, block: Block, args: Sequence[Value], editor: Editor) -> None:

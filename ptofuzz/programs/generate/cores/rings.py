@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ptofuzz.programs.edit.storage import RESERVATION_ALIGNMENT
 from ptofuzz.programs.generate import sizes, tiles
 from ptofuzz.programs.generate.builder import Live
 from ptofuzz.programs.generate.cores import entries, epilogues
@@ -148,7 +149,9 @@ def _buffers(b: SpanBuilder, ring: Ring, stem: str, slot_size: int) -> dict[Dire
     for direction in _DIRECTIONS[ring.dir_mask]:
         size = slot_size * ring.local_slots + _SPARE_BYTES * b.chance("spare-reserved-bytes")
         name, owner, space = f"{stem}_{direction}", CONSUMERS[direction], _SPACES[direction]
-        start = tiles.reserve(b, space, sizes.round_up(size, _SPARE_BYTES)).start
+        start = sizes.round_up(
+            tiles.reserve(b, space, size + RESERVATION_ALIGNMENT).start, RESERVATION_ALIGNMENT
+        )
         placed = {"auto": False, "base": start} if b.uses("addresses") else {"auto": True}
         found[direction] = {}
         for kind in KINDS:

@@ -1,0 +1,72 @@
+"""The ops by which cores meet, and cutting them out of a function."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ptofuzz.programs.edit import transfers
+from ptofuzz.programs.edit.editor import Editor, with_operands
+from ptofuzz.programs.edit.flow import Flow, is_tile
+from ptoir.ir import Block, Module, Op, Value, make_op
+from ptoir.op_table.cores import NAMES
+from ptoir.pairs import CROSS_SYNC
+from ptoir.rings import INITS, QUANT_SETTERS, RESERVATIONS, STEP, entry_of
+from ptoir.types import I64, Pointer
+
+MEETINGS = frozenset({*STEP, *CROSS_SYNC, "pto.comm.tnotify", "pto.comm.twait"})
+"""The ops that another core must match, time for time."""
+BETWEEN_CORES = frozenset({*STEP, *INITS, *RESERVATIONS, *QUANT_SETTERS, *CROSS_SYNC, "pto.set_ffts"})
+"""The ops that mean nothing to a core by itself."""
+
+
+def spans_cores(module: Module) -> bool:
+    """Return whether a program has ops between cores or between ranks."""
+    return any(op.name in NAMES for op in module.walk())
+
+
+def meets(op: Op) -> bool:
+    """Return whether an op, or one in its regions, meets another core."""
+    return any(each.name in MEETINGS for each in Block((op,)).walk())
+
+
+def depends_on_lane(flow: Flow, value: Value, lane: Value | None) -> bool:
+    """`lane` is the argument by which the function is given its lane, if it has one."""
+    maker = flow.definition.get(value)
+    if maker is None:
+        return value is lane
+    return maker.name == "pto.get_subblock_idx" or any(
+        depends_on_lane(flow, it, lane) for it in maker.operands
+    )
+
+
+def cut_loose(editor: Editor, ops: Iterable[Op], *, stores: bool = True) -> None:
+    """Remove ops between cores. What was popped is loaded, and with `stores` what was pushed is stored."""
+    for op in ops:
+        step, entry = STEP.get(op.name), entry_of(op)
+        editor.remove(op)
+        if entry and step in ("alloc", "pop"):
+            _receive_from_memory(editor, op, entry)
+        elif entry and step == "push" and stores and is_tile(entry) and transfers.can_store(entry.tile):
+            valid = editor.flow.valid_shape(entry, op) or entry.tile.shape
+            editor.replace(op, *transfers.store(editor, entry, valid)[1])
+
+
+def _receive_from_memory(editor: Editor, op: Op, entry: Value) -> None:
+    flow = editor.flow
+    maker = flow.definition.get(entry, op)
+    if not is_tile(entry):
+        shape = [size or 1 for size in entry.view.shape]
+        sizes = {"shape": editor.indices(shape), "strides": editor.indices(transfers.dense_strides(shape))}
+        pointer = editor.argument(Pointer(entry.view.element), "slot")
+        editor.replace(maker, make_op("pto.make_tensor_view", [entry], src=pointer, **sizes))
+        return
+    valid = flow.valid_shape(entry, op) or entry.tile.shape
+    # A declared tile gets its valid shape later, from operands that may not be there yet.
+    made = replace(
+        transfers.allocation(editor, entry.tile, valid if maker is op else entry.tile.shape), results=(entry,)
+    )
+    placed = (each for each in flow.named("pto.reserve_buffer") if each.attrs["location"] == entry.tile.loc)
+    if (base := next((each.attrs.get("base") for each in placed), None)) is not None:
+        made = with_operands(made, addr=editor.constant(base, I64))
+    loads = transfers.load(editor, entry, valid)[1]
+    editor.replace(maker, made)
+    editor.replace(op, *[made] * (maker is op), *loads)
