@@ -10,10 +10,11 @@ from ptoir import rings
 from ptoir.cores import Kind
 from ptoir.ir import Function, Op, Value, make_op
 from ptoir.types import RingHandle, View
+from reference.geometry.rings import slots_of
 
 
 def slot_count(init: Op) -> int:
-    return int(init.attrs.get("slot_num", 4 if init.attrs["dir_mask"] == 3 else 8))
+    return slots_of(init, "a3").number  # It is the same on each arch.
 
 
 def lowered(function: Function, flag_bases: Mapping[int, int], *, keeps_ids: bool) -> Function | None:

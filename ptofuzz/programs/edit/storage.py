@@ -9,11 +9,11 @@ from ptoir.ir import Function, Op, Value
 from ptoir.op_table import USAGE
 from ptoir.query import PLACING
 from ptoir.types import I64, EventArray, LocalArray, MultiTile, Pointer, Struct, Tile, Vector
+from reference.geometry.rings import RESERVATION_ALIGNMENT
 from reference.geometry.slots import slot_type, spanned_bytes
 from reference.geometry.tiles import PLANNING_ALIGNMENT
 
 ANYWHERE = 1 << 62
-RESERVATION_ALIGNMENT = 256
 
 
 class Place(NamedTuple):

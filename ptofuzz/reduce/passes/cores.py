@@ -24,10 +24,10 @@ from ptoir.op_table import ops_that
 from ptoir.op_table.cores import EPILOGUE
 from ptoir.pairs import CROSS_SETS, CROSS_SYNC, CROSS_WAITS
 from ptoir.rings import STEP
+from reference.geometry.rings import FLAG_IDS
 
 SidePass = Callable[[Sides], Iterator[Move]]
 
-_FLAG_IDS = 16
 _FEWER_TRIPS = (2, 3, 5)
 
 
@@ -154,8 +154,8 @@ def drop_signals(sides: Sides) -> Iterator[Move]:
     if signals := sides.named(*CROSS_SYNC, "pto.set_ffts"):
         yield on_both(sides, "without flags between cores", partial(_cut, signals))
     flags = [op for op in sides.named(*CROSS_SETS, *CROSS_WAITS) if "flag_id" in op.attrs]
-    for number in sorted({op.attrs["flag_id"] % _FLAG_IDS for op in flags}):
-        uses = [op for op in flags if op.attrs["flag_id"] % _FLAG_IDS == number]
+    for number in sorted({op.attrs["flag_id"] % FLAG_IDS for op in flags}):
+        uses = [op for op in flags if op.attrs["flag_id"] % FLAG_IDS == number]
         yield on_both(sides, f"without flag {number} between cores", partial(_cut, uses))
     joint = ([op for op in sides.ops[kind] if op.attrs.get("core_type") == "mix"] for kind in KINDS)
     for twins in zip(*joint, strict=False):

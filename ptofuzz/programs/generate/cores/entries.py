@@ -12,9 +12,8 @@ from ptofuzz.programs.tile_types import along, fitted, side
 from ptofuzz.programs.tile_types import whole as whole_tile
 from ptoir.rings import Direction
 from ptoir.types import BF16, F16, F32, I8, I32, Scalar, Tile
+from reference.geometry.rings import ODD_SPLITS, split_axis
 from reference.geometry.tiles import BLOCK, TileLayout
-
-ROWS_SPLITS, ODD_SPLITS = (1, 3), (3, 4)
 
 
 class Entry(NamedTuple):
@@ -29,7 +28,7 @@ class Entry(NamedTuple):
 
     @property
     def axis(self) -> int:
-        return 0 if self.split in ROWS_SPLITS else 1
+        return split_axis(self.split)
 
     @property
     def share_shape(self) -> Shape:
@@ -65,12 +64,12 @@ def plan(
 
 def _units(b: SpanBuilder, direction: Direction, source: Scalar, element: Scalar, split: int) -> Shape:
     """Return what the rows and the columns must be multiples of."""
-    by_columns = split and split not in ROWS_SPLITS
+    by_columns = split and split_axis(split) == 1
     if direction == "c2v":
         # Integers are products of i8, and a5 splits whole groups of 32 columns.
         return 16, 32 if not source.is_float or element.size == 1 or (by_columns and b.arch == "a5") else 16
     # Each lane has whole blocks, and on a5 whole boxes.
-    rows = 32 if b.arch == "a5" and split in ROWS_SPLITS else 16
+    rows = 32 if b.arch == "a5" and split and not by_columns else 16
     return rows, max(side(element), 2 * BLOCK // element.size if by_columns else 0)
 
 
@@ -78,7 +77,7 @@ def _ragged(b: SpanBuilder, direction: Direction, element: Scalar, shape: Shape,
     """Return a valid shape that ends in the last box, and that the split divides as it must."""
     found = []
     for axis, size in enumerate(shape):
-        is_split = bool(split) and axis == (split not in ROWS_SPLITS)
+        is_split = bool(split) and axis == split_axis(split)
         box = min(16, BLOCK // element.size) if (direction, axis) == ("v2c", 1) else 16
         # On a5 the lanes write whole boxes, and on no arch may two of them share a block.
         is_fixed = (b.arch == "a5" and direction == "v2c") or (
@@ -95,7 +94,7 @@ def _ragged(b: SpanBuilder, direction: Direction, element: Scalar, shape: Shape,
 def _share(b: SpanBuilder, valid: Valid, split: int) -> Valid:
     if not split:
         return valid
-    axis = int(split not in ROWS_SPLITS)
+    axis = split_axis(split)
     half = valid[axis].high // 2
     if split not in ODD_SPLITS:
         return along(valid, axis, Size.of(half))

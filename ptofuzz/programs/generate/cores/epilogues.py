@@ -1,21 +1,24 @@
 """Fixpipe pushes: how a ring converts what it takes from the accumulator, and the payloads of that."""
 
 import math
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ptofuzz.programs.generate import data, scalars
-from ptofuzz.programs.generate.builder import Builder, Live
+from ptofuzz.programs.generate.builder import Builder
 from ptofuzz.programs.generate.data import Data
 from ptofuzz.programs.generate.estimates import ANYTHING, Estimate
 from ptofuzz.programs.generate.recipes import matrices, routes
 from ptofuzz.programs.generate.recipes.routes import Route
+from ptoir.ir import Value
 from ptoir.op_table.cores import EPILOGUE
 from ptoir.types import F32, I8, SCALARS, UI8, UI64, Arch, Scalar
 from reference.geometry.tiles import TileLayout
 from reference.numerics import MODES
+from reference.numerics.payload import Words
 
 LAYOUT_WORDS: dict[TileLayout, str] = {"ND": "nz2nd", "DN": "nz2dn", "NZ": "nz2nz"}
 _SCALE_BITS = np.uint64(0x7FFF_FFFF)
@@ -63,13 +66,18 @@ def set_payload(b: Builder, epilogue: Epilogue, ring: dict[str, int], cols: int,
     route = epilogue.route
     words = routes.prepare(b, route, cols, sums.magnitude / math.sqrt(cols) / 2).pipe.words
     if route.payload == "vec":
-        b.emit("pto.set_quant_vector", (), ring, src=_table(b, words).value)
+        b.emit("pto.set_quant_vector", (), ring, src=_table(b, words))
         return
     scale = float((words & _SCALE_BITS).astype(np.uint32).view(np.float32).ravel()[0])
     b.emit("pto.set_quant_scalar", (), ring, value=scalars.among(b, F32, [scale] * data.RUNS, "scale"))
 
 
-def _table(b: Builder, words: np.ndarray) -> Live:
-    """On a5, ptoas wants the tile of words to have a float type."""
-    element, held = (F32, words.view(np.float32)) if b.arch == "a5" else (UI64, words)
-    return matrices.table(b, "scaling", (element, element), held.size, Data(ANYTHING, held))
+def _table(b: Builder, words: Words) -> Value:
+    """On a5, ptoas wants the tile of words to have a float type, which no move can give it."""
+    table = matrices.table(b, "scaling", (UI64, UI64), words.size, Data(ANYTHING, words)).value
+    if b.arch == "a3":
+        return table
+    shape = 1, 2 * words.size
+    return b.define(
+        "pto.treshape", replace(table.tile, element=F32, shape=shape, valid=shape), "alias", src=table
+    )

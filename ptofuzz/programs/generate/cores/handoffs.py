@@ -146,10 +146,9 @@ def _syncall(b: SpanBuilder, kinds: tuple[Kind, ...]) -> None:
         attrs["mode"] = "soft"
         zeros = [np.zeros(_WORKSPACE_WORDS, np.int32)] * RUNS
         given["workspace"] = b.argument(Pointer(I32), zeros, "workspace")
-        if b.chance("counted-cores"):
-            blocks = b.blocks if b.uses("several-blocks") else b.constant(1)
-            count = b.arith("muli", blocks, sum(2 if kind == "vector" else 1 for kind in kinds))
-            given["used_cores"] = b.define("arith.index_cast", I32, "cores", src=count)
+        blocks = b.blocks if b.uses("several-blocks") else b.constant(1)
+        count = b.arith("muli", blocks, sum(2 if kind == "vector" else 1 for kind in kinds))
+        given["used_cores"] = b.define("arith.index_cast", I32, "cores", src=count)
     for kind in kinds:
         with b.on(kind):
             b.emit("pto.syncall", (), attrs, **given)

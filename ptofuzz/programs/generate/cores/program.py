@@ -17,12 +17,12 @@ from ptoir.launch import BLOCKS
 from ptoir.op_table.cores import NAMES
 from ptoir.query import op_names
 from ptoir.types import Arch
+from reference.geometry.rings import FLAG_IDS
 
 OPS = NAMES
 """The ops that only these programs have."""
 
 _ATTEMPTS, _ATTEMPTS_FOR_AN_OP = 10, 150
-_ALL_FLAGS = 16
 _FORMS: dict[str, tuple[Form, ...]] = {
     "rings": ("rings", "lowered-rings", "fixpipe-pushes"),
     "rings-and-handoffs": ("rings",),
@@ -90,7 +90,7 @@ def _write(b: SpanBuilder, span: str) -> Module:
         b.launch |= {BLOCKS: b.choices.pick(weights.BLOCK_COUNTS)}
         b.launch |= {"get_block_idx": [0] * RUNS, "get_block_num": [1] * RUNS}
     has_handoffs = "handoffs" in span
-    planned = rings.plan(b, HIGHEST_FLAG - 1 if has_handoffs else _ALL_FLAGS) if "rings" in span else []
+    planned = rings.plan(b, HIGHEST_FLAG - 1 if has_handoffs else FLAG_IDS) if "rings" in span else []
     # On a5, ptoas keeps lane 1 out of a function whose rings are not split, unless that asks for its lane.
     is_unsplit = b.arch == "a5" and not any(ring.is_split for ring in planned)
     is_left_out = is_unsplit and b.chance("lane-left-to-the-compiler")

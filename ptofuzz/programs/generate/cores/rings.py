@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from ptofuzz.programs.edit.storage import RESERVATION_ALIGNMENT
 from ptofuzz.programs.generate import sizes, tiles
 from ptofuzz.programs.generate.builder import Live
 from ptofuzz.programs.generate.cores import entries, epilogues
@@ -18,6 +17,7 @@ from ptoir.cores import KINDS, Kind
 from ptoir.ir import Op, Value
 from ptoir.rings import Direction
 from ptoir.types import F32, I32, Tile, View
+from reference.geometry.rings import ODD_SPLITS, RESERVATION_ALIGNMENT
 from reference.geometry.tiles import byte_size
 
 CONSUMERS: dict[Direction, Kind] = {"c2v": "vector", "v2c": "cube"}
@@ -105,7 +105,7 @@ def _plan_one(b: SpanBuilder, ids: dict[Kind, int], like: Entry | None, *, is_gl
     for direction in _DIRECTIONS[dir_mask]:
         popped_types = {}
         for _ in range(2 if not (is_global or epilogue) and b.uses("mixed-entries") else 1):
-            split = b.choices.pick(entries.ODD_SPLITS if is_odd else weights.SPLITS) if is_split else 0
+            split = b.choices.pick(ODD_SPLITS if is_odd else weights.SPLITS) if is_split else 0
             element = epilogue.element if epilogue else entries.pick_element(b, direction)
             source = epilogue.route.source if epilogue else element
             like = entries.plan(b, direction, (source, element), split, like, is_whole=is_whole)

@@ -6,13 +6,13 @@ from ptofuzz.programs.generate import tiles, transfers, windows
 from ptofuzz.programs.generate.builder import Live, whole
 from ptofuzz.programs.generate.cores import epilogues, work
 from ptofuzz.programs.generate.cores.builder import SpanBuilder
-from ptofuzz.programs.generate.cores.entries import ODD_SPLITS
 from ptofuzz.programs.generate.cores.rings import CONSUMERS, Channel, entry_view
 from ptofuzz.programs.generate.estimates import Estimate, summed, whole_range
 from ptofuzz.programs.generate.recipes import control, cube, matrices
 from ptoir.cores import Kind
 from ptoir.ir import Value
 from ptoir.types import F32
+from reference.geometry.rings import ODD_SPLITS
 
 _TYPICAL_SUMS = summed(Estimate(-49, 49, is_integral=True), 32, F32)
 
@@ -153,7 +153,7 @@ def release(b: SpanBuilder, channel: Channel, onward: Sequence[Channel]) -> None
     """Use the oldest entry that is held, and free it. The cube may send its product on one of `onward`."""
     held, kind = channel.held.pop(0), CONSUMERS[channel.direction]
     name = "pto.tfree_from_aic" if kind == "vector" else "pto.tfree_from_aiv"
-    named = held if isinstance(held, Value) else held.value if b.chance("named-entry") else None
+    named = held if isinstance(held, Value) else None
     with b.on(kind):
         if kind == "vector":
             if isinstance(held, Value):

@@ -219,7 +219,6 @@ CHANCES: dict[str, int] = {
     "kept-ring-ids": 50,
     "lane-left-to-the-compiler": 70,
     "payload-kept": 60,
-    "named-entry": 20,
     # What cores hand over, and when.
     "relayed-product": 75,
     "sent-from-live-tile": 85,
@@ -232,7 +231,6 @@ CHANCES: dict[str, int] = {
     "acknowledged": 40,
     "flags-by-block-name": 35,
     "stated-flag-mode": 25,
-    "counted-cores": 40,
     "filled-to-the-brim": 40,
     "lane-as-argument": 50,
     "vector-end-first": 30,
