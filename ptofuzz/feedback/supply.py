@@ -19,6 +19,7 @@ from ptofuzz.programs.micro_ops import conversions
 from ptofuzz.programs.mutate import MUTATORS, Mutator, mutant_suggestions, mutate
 from ptofuzz.programs.near_misses import WAYS, Breaker
 from ptofuzz.programs.variants import Variants
+from ptofuzz.programs.variants.rings import ring_variant
 from ptoir.generations import EVERY_FORM, Syntax
 from ptoir.query import op_names
 from ptoir.types import Arch
@@ -81,14 +82,16 @@ def _made(spec: SupplySpec, choices: Choices) -> Iterator[Case]:
     near_misses = _NearMisses(spec, choices)
     variants = Variants(choices, spec.syntax, spec.seen or {}, spec.aim.ops)
     variant_percent = round(_VARIANT_PERCENT * spec.aim.near_miss_scale) * (spec.syntax != EVERY_FORM)
-    variant_percent *= not spec.spans_cores
     while True:
         is_mutant = spec.parents and choices.chance(_MUTANT_PERCENT)
         case = mutant_of(spec, choices, choices.pick(spec.parents)) if is_mutant else None
         case = case if case and spec.aim.admits(case.module) else _generated(spec, choices)
         yield case
         yield from near_misses.after(case)
-        if variant_percent:
+        if variant_percent and spans_cores(case.module):
+            if choices.chance(variant_percent // 2) and (variant := ring_variant(case.module, choices)):
+                yield replace(case, module=variant[1], way=variant[0])
+        elif variant_percent and not spec.spans_cores:
             variants.note(case.module)
             if choices.chance(variant_percent) and (variant := variants.make()):
                 yield Case(variant[1], seed=choices.below(1 << 30), way=variant[0])

@@ -4,17 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.edit.ends import with_changed
 from ptofuzz.programs.edit.well_formed import calls_agree
 from ptofuzz.programs.near_misses import (
     calls,
     control,
     cube,
     elements,
+    entries,
     indexed,
     moves,
     quantize,
     rearrange,
+    rings,
+    signals,
     slots,
     tiles,
     transfers,
@@ -44,6 +46,9 @@ _FAMILIES = (
     control,
     calls,
     slots,
+    rings,
+    entries,
+    signals,
 )
 _DECLARED = [each for family in _FAMILIES for each in vars(family).values() if isinstance(each, Mutation)]
 MUTATIONS = {one.rule: [each for each in _DECLARED if each.rule == one.rule] for one in _DECLARED}
@@ -128,7 +133,7 @@ class Breaker:
             mutation.change(site)
             if number < 2 and self._choices.chance(_HIDING_PERCENT):
                 site.hide_a_size()
-            if (mutant := with_changed(self._module, facts.function, site.function())) is None:
+            if (mutant := site.module()) is None:
                 continue
             # A change within a helper may have given it an argument that its callers do not pass.
             is_whole = all(calls_agree(function, mutant) for function in mutant.functions)

@@ -7,13 +7,14 @@ from typing import Any
 from ptofuzz.programs import tile_types
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.editor import with_attrs, with_operands
+from ptofuzz.programs.edit.ends import with_changed
 from ptofuzz.programs.edit.tensors import with_item
 from ptofuzz.programs.edit.transfers import dense_strides
 from ptofuzz.programs.tile_types import T, along, extents
 from ptoir.dialect import DATA_FAMILIES, OPS
-from ptoir.ir import Block, Function, Op, Value, make_op
+from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.query import uses_addresses
-from ptoir.rewrite import replace_ops
+from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import I64, INDEX, Extent, Pointer, Scalar, Tile, Type, View
 from reference.geometry.tiles import TileLayout, layout
 from reference.geometry.windows import GmLayout
@@ -24,17 +25,31 @@ from reference.rules.tiles import VALID_ROLES
 
 class Site:
     def __init__(self, op: Op, facts: Facts, choices: Choices) -> None:
-        self.op = self._original = op
+        self.op = self.original = op
         self.facts = facts
         self.arch = facts.arch
         self.choices = choices
         self.pick = choices.pick
         self._before: list[Op] = []
         self._arguments: list[Value] = []
+        self._others: dict[Op, Sequence[Op]] = {}
+
+    def module(self) -> Module | None:
+        """Return the program with every change; None if two ends cannot share their arguments any more."""
+        module, own = self.facts.module, self.facts.function
+        if self._others:
+            module = map_functions(
+                module, lambda each: each if each is own else replace_ops(each, self._others)
+            )
+        return with_changed(module, own, self.function())
+
+    def replace_other(self, op: Op, *new: Op) -> None:
+        """Replace an op besides the site's own, in any function."""
+        self._others[op] = new
 
     def function(self) -> Function:
         """The function with every change made so far."""
-        changed = replace_ops(self.facts.function, {self._original: [*self._before, self.op]})
+        changed = replace_ops(self.facts.function, {**self._others, self.original: [*self._before, self.op]})
         return replace(changed, body=Block(changed.body.ops, (*changed.args, *self._arguments)))
 
     def tile(self, role: str) -> Tile:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
+import numpy as np
+
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import scalars
 from ptofuzz.programs.generate.builder import Builder, Scope
@@ -12,8 +14,10 @@ from ptofuzz.programs.generate.weights.cores import DATA_OPS, ELABORATIONS
 from ptoir.cores import KINDS, Kind
 from ptoir.generations import Syntax
 from ptoir.ir import Op, Value
-from ptoir.types import I64, INDEX, Pointer, Scalar
+from ptoir.launch import RANK_STRIDE, RANKS, Buffer, Segment
+from ptoir.types import I64, INDEX, Pointer, Scalar, Type
 from reference.inputs import Edges, Integers, Style, Uniform
+from reference.inputs.bindings import Given
 from reference.numerics.formats import Array
 
 CORE_STRIDE = 1 << 20
@@ -82,6 +86,14 @@ class SpanBuilder(Builder):
     def is_first_lane(self) -> Value:
         return scalars.compare(self, "eq", self.lane, 0, "first")
 
+    def argument(self, of: Type, runs: Sequence[Given] | None, hint: str) -> Value:
+        """Each rank gets a copy of an array, since bounds and conditions may be read from it."""
+        if runs and RANKS in self.launch:
+            runs = [
+                _for_ranks(run, self.launch[RANKS][0]) if isinstance(run, np.ndarray) else run for run in runs
+            ]
+        return super().argument(of, runs, hint)
+
     def pointer(self, element: Scalar, runs: Sequence[Style | Array] | None, hint: str) -> Value:
         """Return this core's own part of a new buffer, so that no two cores race and each has other data."""
         whole = super().pointer(element, runs, hint)
@@ -118,3 +130,10 @@ class SpanBuilder(Builder):
         super()._add(op)
         if self._kind:
             self.owners[op] = self._kind
+
+
+def _for_ranks(array: Array, ranks: int) -> Buffer:
+    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    return Buffer(
+        (ranks - 1) * RANK_STRIDE + data.size, tuple(Segment(n * RANK_STRIDE, data) for n in range(ranks))
+    )

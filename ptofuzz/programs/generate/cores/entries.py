@@ -51,11 +51,13 @@ def plan(
     like: Entry | None,
     *,
     is_whole: bool,
+    layout: TileLayout = "ND",
 ) -> Entry:
     """Pick an entry's sizes. They are mostly those of an earlier one, so that what comes can be sent on."""
     is_alike = like is not None and b.chance("like-the-last-entry")
     wished = like.shape if like and is_alike else [16 * b.choices.pick(weights.ENTRY_BOXES) for _ in range(2)]
     rows, cols = map(sizes.round_up, wished, _units(b, direction, *elements, split))
+    rows = sizes.round_up(rows, BLOCK // elements[1].size if layout == "DN" else 1)
     valid = whole((rows, cols))
     if split in ODD_SPLITS or not (is_whole or is_alike):
         valid = _ragged(b, direction, elements[1], (rows, cols), split)

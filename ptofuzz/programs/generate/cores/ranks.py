@@ -1,7 +1,5 @@
 """Ranks in a circle: each copies a matrix to the next or from it, and they tell each other by signals."""
 
-import numpy as np
-
 from ptofuzz.programs.generate import data, operands, scalars, sizes, tiles, transfers, windows
 from ptofuzz.programs.generate.builder import ONE, ZERO, Live, Size, whole
 from ptofuzz.programs.generate.cores.builder import SpanBuilder
@@ -11,14 +9,13 @@ from ptofuzz.programs.generate.weights import cores as weights
 from ptofuzz.programs.generate.windows import Axis, Plan
 from ptofuzz.programs.tile_types import whole as whole_tile
 from ptoir.ir import Value
-from ptoir.launch import RANK_STRIDE, RANKS, Buffer, Segment
+from ptoir.launch import RANKS
 from ptoir.op_table.words import COMPARE_MODES
 from ptoir.types import BF16, F16, F32, I1, I8, I16, I32, I64, INDEX, Pointer, Scalar
 from reference.geometry.tiles import BLOCK
 from reference.inputs import Integers
+from reference.inputs.styles import RankContext
 
-_RANK_WORD, _FIRST_BASE = 2, 4
-"""Where a context has the own rank, and the bases of all ranks' windows."""
 _PASSING = {"ge": 1, "eq": 1, "gt": 0, "ne": 0}
 """The numbers against which a signal compares true once it has been raised, and not before."""
 _LINE_WORDS = 16
@@ -30,9 +27,11 @@ class Circle:
     def __init__(self, b: SpanBuilder) -> None:
         self._b, self._count = b, b.choices.pick(weights.RANK_COUNTS)
         b.launch[RANKS] = [self._count] * RUNS
-        self._context = b.argument(Pointer(I64), [_contexts(self._count)] * RUNS, "context")
+        self._context = b.argument(Pointer(I64), [RankContext()] * RUNS, "context")
         with b.at_the_start():
-            low_half = b.define("arith.trunci", I32, "rank", src=self._word(b.constant(_RANK_WORD)))
+            low_half = b.define(
+                "arith.trunci", I32, "rank", src=self._word(b.constant(RankContext.RANK_WORD))
+            )
             self._rank = b.define("arith.index_cast", INDEX, "rank", src=low_half)
 
     def _word(self, at: Value) -> Value:
@@ -44,7 +43,9 @@ class Circle:
         if not step:
             return pointer
         peer = b.arith("remsi", b.arith("addi", self._rank, step % self._count), self._count, "peer")
-        theirs, ours = (self._word(b.arith("addi", each, _FIRST_BASE)) for each in (peer, self._rank))
+        theirs, ours = (
+            self._word(b.arith("addi", each, RankContext.FIRST_BASE)) for each in (peer, self._rank)
+        )
         elements = b.arith("divsi", b.arith("subi", theirs, ours), pointer.pointer.element.size)
         return b.moved(pointer, b.define("arith.index_cast", INDEX, "remote", src=elements))
 
@@ -98,13 +99,6 @@ class Circle:
         if b.chance("signal-tested"):  # Nothing changes the signal any more, so any test has one answer.
             attrs, against = {"cmp": b.choices.pick(COMPARE_MODES)}, b.constant(b.choices.between(0, 2), I32)
             scalars.store(b, b.define("pto.comm.ttest", I1, "is_set", attrs, src=ours, value=against))
-
-
-def _contexts(count: int) -> Buffer:
-    bases = [rank * RANK_STRIDE for rank in range(count)]
-    words = (np.array([0, 0, count << 32 | rank, 0, *bases], np.int64) for rank in range(count))
-    segments = tuple(Segment(base, each.view(np.uint8)) for base, each in zip(bases, words, strict=True))
-    return Buffer(bases[-1] + segments[-1].data.size, segments)
 
 
 def _window(b: SpanBuilder, pointer: Value, shape: tiles.Shape, pitch: int = 0) -> Value:

@@ -108,7 +108,9 @@ def _plan_one(b: SpanBuilder, ids: dict[Kind, int], like: Entry | None, *, is_gl
             split = b.choices.pick(ODD_SPLITS if is_odd else weights.SPLITS) if is_split else 0
             element = epilogue.element if epilogue else entries.pick_element(b, direction)
             source = epilogue.route.source if epilogue else element
-            like = entries.plan(b, direction, (source, element), split, like, is_whole=is_whole)
+            like = entries.plan(
+                b, direction, (source, element), split, like, is_whole=is_whole, layout=layout
+            )
             popped_types[like] = entries.popped_type(b, like, direction, layout)
         ring.channels.append(Channel(ring, direction, popped_types, next(iter(popped_types))))
     return ring
