@@ -12,6 +12,8 @@ from ptoir.pairs import CROSS_SYNC
 from ptoir.rings import INITS, QUANT_SETTERS, RESERVATIONS, STEP, entry_of
 from ptoir.types import I64, Pointer
 
+CORE_STRIDE = 1 << 20
+"""The elements between the parts that two cores have of one buffer. No generated window reaches so far."""
 MEETINGS = frozenset({*STEP, *CROSS_SYNC, "pto.comm.tnotify", "pto.comm.twait"})
 """The ops that another core must match, time for time."""
 BETWEEN_CORES = frozenset({*STEP, *INITS, *RESERVATIONS, *QUANT_SETTERS, *CROSS_SYNC, "pto.set_ffts"})

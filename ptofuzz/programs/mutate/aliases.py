@@ -7,7 +7,7 @@ from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import SUB_TILES, is_data, is_tile, results_in_memory
 from ptofuzz.programs.edit.resize import AXES, OFFSET_ROLES
 from ptofuzz.programs.edit.storage import ANYWHERE
-from ptofuzz.programs.mutate.arithmetic import run_time_condition, run_time_index
+from ptofuzz.programs.mutate.arithmetic import part_of_own_core, run_time_condition, run_time_index
 from ptofuzz.programs.mutate.context import MutationContext, require
 from ptofuzz.programs.mutate.structure import statements
 from ptofuzz.programs.tile_types import granules
@@ -142,6 +142,8 @@ def add_overlapping_store(context: MutationContext, editor: Editor) -> None:
     )
     shape, pointer = editor.indices(sizes), editor.argument(Pointer(element), "seen")
     strides = editor.indices((sizes[1] + 1, 1))
+    new += (moves := part_of_own_core(context, editor, pointer))
+    pointer = moves[-1].result if moves else pointer
     new += [
         make_op("pto.make_tensor_view", [view], src=pointer, shape=shape, strides=strides),
         make_op("pto.partition_view", [window], src=view, offsets=editor.indices((0, 0)), sizes=shape),

@@ -7,6 +7,7 @@ from ptofuzz.programs.edit.flow import SUB_TILES, is_tile, transfer_roles
 from ptofuzz.programs.edit.resize import AXES, OFFSET_ROLES
 from ptofuzz.programs.mutate.context import MutationContext
 from ptofuzz.programs.mutate.ties import Ties
+from ptoir.dialect import OPS
 from ptoir.ir import Op, Value
 from ptoir.op_table import USAGE, ops_tied_by
 from ptoir.op_table.columns import Axes
@@ -23,6 +24,10 @@ class Axis(NamedTuple):
 
 def _both(*tiles: Value) -> list[Axis]:
     return [Axis(tile, axis) for tile in tiles for axis in AXES]
+
+
+def _has_tmp_for_a_tile(op: Op) -> bool:
+    return "tmp" in op.roles and OPS[op.name].family != "remote"
 
 
 def _tie_operands(ties: Ties[Axis], op: Op) -> None:
@@ -82,7 +87,7 @@ def shape_classes(context: MutationContext) -> list[list[Axis]]:
             _tie_operands(ties, op)
         if op.name == "pto.tinsert" and op["src"].tile.loc == "acc":
             ties.pin(*_both(op["src"]))
-        if "tmp" in op.roles:
+        if _has_tmp_for_a_tile(op):
             served = op.get("src") or op["dst"]
             for axis in AXES:
                 is_alike = served.tile.shape == op["tmp"].tile.shape
@@ -105,7 +110,7 @@ def valid_classes(context: MutationContext) -> list[list[Axis]]:
             ties.pin(*_both(op.get("dst") or op["src"]))
         elif isinstance(usage.shapes, Axes) or usage.shapes in ("shape", "valid"):
             _tie_operands(ties, op)
-        if "tmp" in op.roles and usage.tmp not in ("takes any", "needs any"):
+        if _has_tmp_for_a_tile(op) and usage.tmp not in ("takes any", "needs any"):
             served = op.get("src") or op["dst"]
             for axis in AXES:
                 if served.tile.valid[axis] == op["tmp"].tile.valid[axis]:

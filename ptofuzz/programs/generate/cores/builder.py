@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.meetings import CORE_STRIDE
 from ptofuzz.programs.generate import scalars
 from ptofuzz.programs.generate.builder import Builder, Scope
 from ptofuzz.programs.generate.profile import Profile
@@ -20,8 +21,6 @@ from reference.inputs import Edges, Integers, Style, Uniform
 from reference.inputs.bindings import Given
 from reference.numerics.formats import Array
 
-CORE_STRIDE = 1 << 20
-"""The elements between the parts that two cores have of one buffer. No window of a recipe reaches so far."""
 HIGHEST_FLAG = 10
 """A hard `syncall` takes the ids above."""
 

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from ptofuzz.programs.edit.meetings import CORE_STRIDE
 from ptofuzz.programs.generate import operands, sizes, tiles, transfers, windows
 from ptofuzz.programs.generate.builder import ONE, ZERO, Size, Valid
 from ptofuzz.programs.generate.cores import entries, work
-from ptofuzz.programs.generate.cores.builder import CORE_STRIDE, HIGHEST_FLAG, SpanBuilder
+from ptofuzz.programs.generate.cores.builder import HIGHEST_FLAG, SpanBuilder
 from ptofuzz.programs.generate.cores.entries import Entry
 from ptofuzz.programs.generate.data import RUNS
 from ptofuzz.programs.generate.recipes import cube
