@@ -60,6 +60,8 @@ class Inquiry:
         if found.kind == "race":
             self.site = site_of_race(pairing, self._quoter, found)
             return
+        if run.status == "deadlocked":
+            return  # Most steps never ran, which says nothing of where a result went wrong.
         origins = Origins(pairing)
         is_stopped = found.kind == "fault" and run.status != "finished"
         origin = self._of_stop(pairing, origins) if is_stopped else origins.of_output(self._wrong_bytes())

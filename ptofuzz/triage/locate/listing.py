@@ -24,6 +24,7 @@ _ELEMENT = re.compile(r"([(*].*?|\w+[\[.][^=]*?) = [^;]*;$")
 _CALL = re.compile(r"(?:\[\[.*?\]\]\s*)?([\w:]+)(?:<[^;()=]*>)?\(")
 _METHOD = re.compile(r"(\w+)\.(?:template )?([GS]etValue|SetValidShape)\(")
 _RESHAPERS = ("TASSIGN", "TRESHAPE")
+_RING_CALLS = ("TALLOC", "TPUSH", "TPOP", "TFREE")
 _SIDE_EFFECT = re.compile(r"\+\+|--|[^=!<>]=[^=]")
 _CONVERTED = re.compile(r"= \(\w+\) \(")
 _OPERATOR = re.compile(r" (?:[-+*/%?&|^]|<<|>>|[<>=!]=?|&&|\|\|) ")
@@ -96,7 +97,9 @@ class Statement:
         if method := _METHOD.search(self.code):
             before += f" {_SHIM}note_tiles({{{method[1]}}});"
         elif self.call and self.call[0].isupper() and not _SIDE_EFFECT.search(self.call[1]):
-            tiles = f" {_SHIM}note_tiles({{{self.call[1]}}});"
+            # A ring is left out, since the mark would copy it, and the end of a copy closes the ring.
+            arguments = self.call[1].partition(",")[2] if self.call[0] in _RING_CALLS else self.call[1]
+            tiles = f" {_SHIM}note_tiles({{{arguments}}});"
             if self.is_pop:  # Its tile has no address until afterwards.
                 return before, tiles
             before += tiles

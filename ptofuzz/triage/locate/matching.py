@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from compiler.journal import Call
+from oracles.races.circumstances import POP
 from ptofuzz.triage.locate.quoting import likeness
 from ptofuzz.triage.locate.results import TRANSFERS, Results
 from ptoir.ir import Op
@@ -136,7 +137,8 @@ class Matcher:
         outcomes = self._results.outcomes(step, group)
         is_shown = step.op.name in TRANSFERS or any(each.compared for each in outcomes)
         is_shown &= not any(each.wrong.size for each in outcomes)
-        return is_shown and any(call.writes for call in group) and not self._results.strays(step, group)
+        has_effect = any(call.writes or call.name == POP for call in group)
+        return is_shown and has_effect and not self._results.strays(step, group)
 
     def _sequel(self, number: int, start: int) -> float:
         """Return how well the steps after this one fit the calls from `start` on. The nearest count most."""

@@ -101,8 +101,8 @@ EDITS = {name: case[0] for name, case in CASES.items()} | ODD
 class Faulty:
     """A compiler that edits the C++ of another, by the name of the kernel."""
 
-    def __init__(self, compiler):
-        self._compiler = compiler
+    def __init__(self, compiler, edits):
+        self._compiler, self._edits = compiler, edits
 
     def __getattr__(self, name):
         return getattr(self._compiler, name)
@@ -110,7 +110,7 @@ class Faulty:
     def compile(self, job, **options):
         compiled = self._compiler.compile(job, **options)
         cpp = compiled.compilation.cpp
-        for pattern, replacement in EDITS[job.module.functions[0].name]:
+        for pattern, replacement in self._edits[job.module.functions[0].name.removesuffix("_aic")]:
             cpp = re.sub(pattern, replacement, cpp)
         return compiled._replace(compilation=replace(compiled.compilation, cpp=cpp))
 
@@ -118,7 +118,7 @@ class Faulty:
 @pytest.fixture(scope="module")
 def located():
     harness = Harness(Target())
-    harness.compiler = Faulty(harness.compiler)
+    harness.compiler = Faulty(harness.compiler, EDITS)
     cases = (read_case(KERNEL.replace("NAME", name), None, {"n": 3}) for name in EDITS)
     trials = harness.run(replace(case, is_alone=True) for case in cases)
     with pytest.MonkeyPatch.context() as patch:
