@@ -12,7 +12,7 @@ from ptofuzz.reduce.moves import Draft, Key, Move, numbered
 from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Budget, Problem
 from ptofuzz.reduce.size import size_of
-from ptofuzz.reduce.termination import seems_endless
+from ptofuzz.reduce.termination import is_out_of_step, seems_endless
 from ptoir.ir import Module
 from ptoir.parser import parse
 from ptoir.printer import print_module
@@ -88,17 +88,22 @@ class _Search:
     def _candidates(self, promising: Sequence[Key] = ()) -> Iterator[tuple[Key, Case]]:
         """A move that failed on an earlier program will mostly fail again, so it waits until last."""
         problem = self._problem
-        if (combined := self._combined(promising)) and not seems_endless(problem.harness, combined):
+        if (combined := self._combined(promising)) and self._ends(combined):
             yield ("all that worked alone", None), combined
         for move in self._moves():
             if not problem.has_time:
                 return
             draft = self._drafted(move)
             case = draft and self._is_new(draft.module) and case_for(problem.harness, problem.case, draft)
-            if case and not seems_endless(problem.harness, case):
+            if case and self._ends(case):
                 yield move.key, case
             else:
                 self._failed.add(move.key)
+
+    def _ends(self, case: Case) -> bool:
+        problem = self._problem
+        is_stuck = problem.best.judgement.verdict == "valid" and is_out_of_step(problem.harness, case)
+        return not is_stuck and not seems_endless(problem.harness, case)
 
     def _moves(self) -> Iterator[Move]:
         """Yield moves as they are proposed, since listing all those of a large kernel takes seconds."""

@@ -1,4 +1,4 @@
-"""Spotting a candidate whose loop no longer ends, which the reference takes seconds to give up on."""
+"""Spotting a candidate whose loop or wait no longer ends, which the reference takes seconds to give up on."""
 
 from dataclasses import replace
 
@@ -7,9 +7,11 @@ from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.blocks import has_blocks
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import Flow
+from ptofuzz.programs.edit.meetings import spans_cores
 from ptofuzz.reduce.observe import Watch, observe
 from ptoir.blocks import BRANCHES
 from ptoir.ir import Block, Function, Op, Value, make_op
+from ptoir.launch import parameters
 from ptoir.rewrite import map_functions, rewrite
 from ptoir.types import I1, INDEX, LocalArray
 
@@ -29,6 +31,20 @@ def seems_endless(harness: Harness, case: Case) -> bool:
         if _MOST_TRIPS in observe(harness, probe, watches).values():
             return True
     return False
+
+
+def is_out_of_step(harness: Harness, case: Case) -> bool:
+    """Return whether the cores of a program have no defined run on the scalars that last failed.
+
+    Those are fixed, or the reference would search at length for others, and find some that skip every loop.
+    """
+    if not case.suggestions or not spans_cores(case.module):
+        return False
+    module, run = case.module, case.suggestions[0]
+    tables = {op["src"].name for op in module.walk() if op.name == "pto.load_scalar"}
+    names = {arg.name for kernel in module.kernels for arg in parameters(module, kernel)} & run.keys()
+    given = {name: run[name] for name in sorted(names) if name in tables or isinstance(run[name], int)}
+    return harness.judge(replace(case, suggestions=[run], fixed={**given, **case.fixed})).verdict != "valid"
 
 
 def _branches_forever(harness: Harness, case: Case) -> bool:

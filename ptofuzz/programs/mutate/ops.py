@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from ptofuzz.programs.edit.editor import Editor, with_attrs
 from ptofuzz.programs.edit.flow import is_data
+from ptofuzz.programs.edit.meetings import BETWEEN_CORES, MEETINGS
 from ptofuzz.programs.edit.storage import Place
 from ptofuzz.programs.mutate.addresses import is_roomy
 from ptofuzz.programs.mutate.context import InapplicableError, MutationContext, require
@@ -18,7 +19,12 @@ from reference import numerics
 from reference.rules.dtypes import SUPPORT
 from reference.rules.vector import COMPARISONS, data_element
 
-_FENCES = (*ops_that("synchronizes", "fences", "calls", "ends", "rebinds"), "pto.mte_l0c_gm")
+_FENCES = (
+    *ops_that("synchronizes", "fences", "calls", "ends", "rebinds"),
+    "pto.mte_l0c_gm",
+    *BETWEEN_CORES,
+    *MEETINGS,
+)
 _DOMAINS = {name: row.recipe.forecast.domain for name, row in TABLE.items() if row.recipe.forecast}
 
 

@@ -53,8 +53,11 @@ def _of_ring(sides: Sides, ring: Ring, choices: Choices) -> Iterator[tuple[str, 
 
 
 def _of_signals(sides: Sides, choices: Choices) -> Iterator[tuple[str, Change]]:
-    for op in sides.named(*CROSS_SYNC):
+    signals = sides.named(*CROSS_SYNC)
+    for op in signals:
         for key, words in OPS[op.name].attrs.items():
-            if key != "flag_id" or key in op.attrs:
-                options: Sequence[object] = words or _NUMBERS[key]
-                yield f"{op.name} {key}", _setting([op], **{key: choices.pick(options)})
+            options: Sequence[object] = words or _NUMBERS[key]
+            # Any pipe serves at one end, but the other settings must agree, or the cores wait for ever.
+            alike = (each for each in signals if key in op.attrs and each.attrs.get(key) == op.attrs[key])
+            if changed := [op] if key == "pipe" else list(alike):
+                yield f"{op.name} {key}", _setting(changed, **{key: choices.pick(options)})

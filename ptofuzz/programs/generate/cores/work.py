@@ -122,6 +122,8 @@ def use_up(b: SpanBuilder, popped: Live) -> None:
     if is_ordinary and b.chance("popped-tile-worked-on"):
         any_recipe(b)  # It mostly takes an unread tile.
     for each in [each for each in b.scope.tiles if each.storage is popped.storage]:
-        if each.is_unread:
+        if each.is_unread and b.arch == "a5" and is_ordinary and not b.uses("popped-stored"):
+            transfers.move(b, each, tiles.new_vec(b, each.element, each.valid))
+        elif each.is_unread:
             transfers.store(b, each)
         b.scope.tiles.remove(each)

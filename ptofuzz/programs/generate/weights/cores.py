@@ -20,7 +20,8 @@ CORE_TOGGLES: dict[str, Toggle] = {
     "lane-operands": Toggle(25, 70),
     "popped-parts": Toggle(20, 60),
     "popped-in-place": Toggle(15, 60),
-    # ptoas 0.60 gives the alias of a popped tile the wrong address.
+    # ptoas 0.60 gives the alias of a popped tile the wrong address, and on a5 does not order its store.
+    "popped-stored": Toggle(12),
     "popped-aliases": Toggle(5, 60),
     "crowded-vec": Toggle(12),
     "syncall": Toggle(45, 70),
