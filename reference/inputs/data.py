@@ -148,7 +148,7 @@ class Data:
             for index, arg in enumerate(self.args)
             if isinstance(arg.type, Scalar) and (index in self._styles or arg.type.is_float)
         }
-        self._numbers |= settled_queries(module, kernel)
+        self._numbers |= settled_queries(module, kernel, bindings.numbers)
         self._numbers |= bindings.numbers
         self.settled = self._numbers.keys() | self._styles.keys() | bindings.buffers.keys()
         """The arguments that need no search and no palette."""

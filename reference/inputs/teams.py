@@ -1,6 +1,6 @@
 """The inputs of a kernel that spans cores: how many blocks and ranks run, and how a rank knows itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from ptoir.cores import guarded_ops, placement
@@ -10,6 +10,7 @@ from ptoir.query import literals
 from ptoir.types import I64, Pointer
 from reference.inputs.styles import RankContext, Style
 
+_BLOCK_QUERIES = ("get_block_idx", "get_block_num")
 _LANE_QUERIES = ("get_subblock_idx", "get_subblock_num")
 
 
@@ -26,15 +27,18 @@ def steered_ops(module: Module, kernel: Function) -> list[Op]:
     return [op for op in module.walk() if op in reached]
 
 
-def settled_queries(module: Module, kernel: Function) -> dict[int, int]:
-    """Return, by index among the parameters, the answers that no search should turn."""
-    asked = _asked(module)
-    has_both_lanes = not set(asked).isdisjoint(_LANE_QUERIES) and placement(module, kernel).has_both_lanes
-    return {
-        len(launch_args(kernel)) + index: DEFAULTS[name]
-        for index, name in enumerate(asked)
-        if name in MOST or (has_both_lanes and name in _LANE_QUERIES)
-    }
+def settled_queries(module: Module, kernel: Function, given: Mapping[int, int | float]) -> dict[int, int]:
+    """Return the answers that no search should turn: the counts, and what several cores answer themselves.
+
+    They go by index among the parameters, as do the numbers that are `given`.
+    """
+    indices = {name: len(launch_args(kernel)) + index for index, name in enumerate(_asked(module))}
+    settled = set(MOST)
+    if not indices.keys().isdisjoint(_LANE_QUERIES) and placement(module, kernel).has_both_lanes:
+        settled.update(_LANE_QUERIES)
+    if BLOCKS in indices and given.get(indices[BLOCKS], 1) > 1:
+        settled.update(_BLOCK_QUERIES)
+    return {index: DEFAULTS[name] for name, index in indices.items() if name in settled}
 
 
 def rank_contexts(module: Module, kernel: Function) -> dict[int, Style]:

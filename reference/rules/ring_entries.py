@@ -199,10 +199,10 @@ def ring_entry_form(use: Use, facts: Facts) -> Iterator[str]:
         if entry and None in entry.view.shape:
             yield f"the size of {entry.view} is not established"
         return
-    if route == "global" or use.step == "free":
-        yield "a tile is neither a global entry nor an operand of pto-isa's free"
+    if route == "global":
+        yield "a ring of global entries has no slots for a tile"
     form = tile.loc, layout(tile)
-    if "quant" in use.init.attrs:
+    if "quant" in use.init.attrs or use.step == "free":
         return
     if use.direction == "c2v":
         wanted, known = ("acc", "NZ") if use.step == "push" else ("vec", "ND"), _ACCUMULATORS

@@ -246,6 +246,8 @@ def _free(machine: Machine, op: Op) -> None:
     _, side = _side(machine, op)
     machine.require(bool(side.held), "it frees an entry that was not popped")
     cells = side.held.popleft()
+    if isinstance(named := machine.env[op["src"]] if "src" in op.roles else None, TileRef):
+        machine.require(named.cells is cells, "it names another tile than the oldest that is not yet freed")
     if side.channel.slots.route != "staged":
         if cells:
             _give_up(machine.member, cells, "its entry has been freed")

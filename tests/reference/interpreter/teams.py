@@ -77,7 +77,7 @@ class Lanes(Core):
 
     def after(self, pointer, **options):
         """The numbers in a buffer after the first run, with None for an undefined one."""
-        return self.output(pointer, **options).known()
+        return self.output(pointer, suggestions=[{}], **options).known()
 
     def store_scalar(self, value):
         """Several cores would race on the marker of `output`, which no test here needs."""
