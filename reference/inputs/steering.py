@@ -13,6 +13,7 @@ from itertools import permutations, product
 from random import Random
 from typing import NamedTuple
 
+from ptoir.cores import placement
 from ptoir.dialect import TILE_SELECT
 from ptoir.ir import Op
 from reference.inputs.data import Choice, Data
@@ -72,6 +73,8 @@ class _Search:
     def __init__(self, program: Program, data: Data, trials: Trials, random: Random) -> None:
         self._trials, self._random = trials, random
         self._makers = {result: op for op in data.ops for result in op.results}
+        self._takes_detours = not placement(program.module, data.kernel).is_one_core
+        """Where cores wait for each other, one op that cannot be repaired hides the work of them all."""
         self._sources = Sources(data.kernel)
         self._goals = [goal for op in data.ops for goal in _paths_through(op, program)]
         self._clamps = [op for op in data.ops if op.name in CLAMPS]
@@ -147,15 +150,22 @@ class _Search:
             if not trial.fault or not (op := trial.fault.op):
                 return
             tries = self._aim(trial, miss_of(op), [-overshoot * trial.fault.miss])
-            progress = trial.progress
-            better = next(
-                (t for t in tries if op in t.entered and (not t.fault or t.progress > progress)), None
-            )
+            better = self._better(trial, op, tries)
             if better is None:
                 return
             # A check that fails again on a later trip of a loop needs more room than it asks for.
             overshoot = 4 * overshoot + 1 if better.fault and better.fault.op is op else 0
             trial = better
+
+    def _better(self, trial: Trial, op: Op, tries: Iterator[Trial]) -> Trial | None:
+        """The first try that gets past an op. Failing that, one that goes round it into ops not yet run."""
+        detour = None
+        for each in tries:
+            if op in each.entered and (not each.fault or each.progress > trial.progress):
+                return each
+            if self._takes_detours and not detour and each.fault and op not in each.entered:
+                detour = each if each.entered - trial.entered - self._trials.covered else None
+        return detour
 
     def _pursue(self, op: Op, path: int, *, at_random: bool = False) -> None:
         starts = [trial for trial in self._trials.defined if op in trial.entered]
