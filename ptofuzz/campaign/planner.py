@@ -21,7 +21,8 @@ _LEAST_AHEAD, _MOST_AHEAD = 4, 128
 # g++ costs a third less for each program in a large batch, but a small one tells of a failure sooner and
 # overshoots the end by less.
 FIRST_BATCH, UNTIMED_BATCH, _LARGEST_BATCH = 12, 64, 280
-_SHORTEST_SECONDS, _LONGEST_SECONDS = 1.5, 9.0
+_SHORTEST_SECONDS, _LONG_SECONDS, _LONGEST_SECONDS = 1.5, 9.0, 24.0
+_LONG_RUN_SHARE = 1 / 12
 
 
 class Planner:
@@ -113,5 +114,6 @@ class Planner:
 
 def next_batch_size(tried: int, took: float, elapsed: float, remaining: float) -> int:
     """Size a batch from how many programs the last one tried, and how long it took."""
-    seconds = max(_SHORTEST_SECONDS, min(elapsed / 2, remaining / 3, _LONGEST_SECONDS))
+    by_now = max(min(elapsed / 2, _LONG_SECONDS), elapsed * _LONG_RUN_SHARE)
+    seconds = max(_SHORTEST_SECONDS, min(by_now, remaining / 3, _LONGEST_SECONDS))
     return max(1, min(int(tried * seconds / took), 4 * tried, _LARGEST_BATCH))

@@ -26,30 +26,41 @@ def try_siblings(
     A batch has few sets of options, and programs that have passed are seldom refused, so calls are full.
     """
     passed = [each for each in trials if each.passes and each.was_compared and not each.case.way]
-    cases = _siblings(harness, [each.case for each in passed if not each.case.text], spec)
-    compiled = harness.compile(
-        takewhile(lambda _: time.monotonic() < deadline, cases), judged, were_accepted=True
-    )
+    cases = [each.case for each in passed if not each.case.text]
     seen, fresh = set(map(_run_of, passed)), []
-    for trial in compiled:
-        if not (trial.passes and _run_of(trial) in seen):
-            fresh.append(trial)
-        seen.add(_run_of(trial))
-    return harness.execute(fresh)
+    asked = {_call_of(harness, case) for case in cases}
+    for options in _option_sets(varied_for(harness), spec):
+        siblings = (replace(case, options=options, repeats=0, is_sibling=True) for case in cases)
+        due = {call: each for each in siblings if (call := _call_of(harness, each)) not in asked}
+        asked.update(due)
+        in_time = takewhile(lambda _: time.monotonic() < deadline, due.values())
+        compiled = harness.compile(in_time, judged, were_accepted=True)
+        for trial in compiled:
+            if not (trial.passes and _run_of(trial) in seen):
+                fresh.append(trial)
+            seen.add(_run_of(trial))
+        # A program that has failed one shared call would mostly fail the next, for the same reason.
+        failed = {id(each.case.module) for each in compiled if each.finding}
+        cases = [case for case in cases if id(case.module) not in failed]
+    return _without_echoes(harness.execute(fresh))
+
+
+def _call_of(harness: Harness, case: Case) -> object:
+    return id(case.module), case.seed, tuple(harness.compiler.command_line(case.job))
+
+
+def _without_echoes(trials: Sequence[Trial]) -> list[Trial]:
+    """Return them with one of those that get the same wrong result, which no sync mode has a part in."""
+    first: dict[object, Trial] = {}
+    for trial in trials:
+        mismatch = trial.finding.actual if trial.finding and trial.finding.mismatch else None
+        first.setdefault((id(trial.judgement), mismatch) if mismatch else id(trial), trial)
+    return list(first.values())
 
 
 def _run_of(trial: Trial) -> object:
     """Return all on which a run's outcome rests. Two programs may have one C++, and differ in meaning."""
     return id(trial.judgement), trial.compilation, trial.orders_gm
-
-
-def _siblings(harness: Harness, cases: Sequence[Case], spec: SupplySpec) -> Iterator[Case]:
-    option_sets = [*_option_sets(varied_for(harness), spec)]
-    for case in cases if option_sets else ():
-        siblings = [replace(case, options=options, repeats=0, is_sibling=True) for options in option_sets]
-        by_words = {tuple(harness.compiler.command_line(each.job)): each for each in siblings}
-        by_words.pop(tuple(harness.compiler.command_line(case.job)), None)
-        yield from by_words.values()
 
 
 def _option_sets(varied: frozenset[str], spec: SupplySpec) -> Iterator[frozenset[str]]:

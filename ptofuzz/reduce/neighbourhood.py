@@ -70,9 +70,11 @@ def edited(harness: Harness, trial: Trial, words: str) -> Case | None:
     """Return a program with the change that these words name, made wherever it can be; None if nowhere."""
     case = first = replace(carried(trial), module=numbered(trial.case.module))
     made: set[Key] = set()
+    # Merely proposing to fold scalars takes a run of the reference.
+    passes = tuple(each for each in _PASSES if each is not scalars.fold_each or scalars.is_fold(words))
     for _ in range(_MOST_EDITS):
         moves = (
-            each for each in propose(harness, case, _PASSES) if each.words == words and each.key not in made
+            each for each in propose(harness, case, passes) if each.words == words and each.key not in made
         )
         if (move := next(moves, None)) is None:
             break

@@ -89,6 +89,8 @@ class Capabilities:
     """The options that a campaign can vary."""
     unknown_options: frozenset[str] = frozenset()
     inserts_sync: bool = True
+    enters_sole_function: bool = True
+    """Whether a module's only function is its entry without a mark, as to ptoas 0.27."""
     saturation: str | None = None
     """The `sat_mode` of a `tcvt` that states none; None if its C++ leaves that to pto-isa."""
     compiles: bool = True

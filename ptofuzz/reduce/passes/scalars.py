@@ -75,6 +75,11 @@ def fold_each(reducible: Reducible) -> Iterator[Move]:
                 yield reducible.edit(words, partial(_set_operand, op, index, number), op)
 
 
+def is_fold(words: str) -> bool:
+    """Whether `fold_each` may have a move with these words."""
+    return " -> constant " in words or words.endswith(" -> an argument")
+
+
 def _passed_in(value: Value, editor: FeedingEditor) -> None:
     editor.forward(value, editor.argument_for(value, editor.flow.users[value][0]))
 

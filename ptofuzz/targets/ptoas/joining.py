@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from compiler.symbols import cpp_symbol
 from ptofuzz.targets.lines import op_on, quoted
+from ptoir.cores import SECTIONS, Kind, placement
 from ptoir.ir import Function, Module, Op
 from ptoir.query import has_micro_ops
 from ptoir.rewrite import rename_functions
@@ -30,16 +31,27 @@ def _pairs_by_number(op: Op) -> bool:
     return op.name in INITS and (has_global_entries(op) or "flag_base" in op.attrs)
 
 
-def joined(modules: Sequence[Module]) -> Module:
-    marked = (_marked(module, f"_of_program{index}") for index, module in enumerate(modules))
+def sole_kind(module: Module) -> Kind | None:
+    """Return the one kind of core of a program without sections.
+
+    ptoas writes no guards for a module that is all of one kind, so only such programs alike share a call.
+    """
+    where = placement(module, module.kernels[0])
+    is_open = len(where.kinds) > 1 or any(op.name in SECTIONS for op in module.walk())
+    return None if is_open else where.kinds[0]
+
+
+def joined(modules: Sequence[Module], *, enters_sole_function: bool = True) -> Module:
+    """If a compiler takes a sole function for the entry, each is marked so, since it is sole no more."""
+    marked = (_marked(each, f"_of_program{at}", enters_sole_function) for at, each in enumerate(modules))
     return replace(modules[0], functions=tuple(each for functions in marked for each in functions))
 
 
-def _marked(module: Module, mark: str) -> tuple[Function, ...]:
+def _marked(module: Module, mark: str, enters_sole_function: bool) -> tuple[Function, ...]:
     if len(module.functions) > 1:
         return rename_functions(module, lambda name: name + mark).functions
-    # To ptoas 0.27 a sole function is the entry.
-    return tuple(replace(each, name=each.name + mark, is_entry=True) for each in module.functions)
+    (sole,) = module.functions
+    return (replace(sole, name=sole.name + mark, is_entry=sole.is_entry or enters_sole_function),)
 
 
 def separated(cpp: str, count: int) -> list[str] | None:

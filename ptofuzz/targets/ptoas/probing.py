@@ -25,6 +25,7 @@ from ptoir.ir import Module
 from ptoir.parser import parse
 from ptoir.printer import print_module
 from ptoir.query import uses_addresses
+from ptoir.rewrite import map_functions
 from ptoir.types import ARCHS
 
 if TYPE_CHECKING:
@@ -102,6 +103,7 @@ def probe(ptoas: Ptoas) -> Capabilities:
         Job(plain), conversion_text(has_address=has_address), is_patient=not ptoas.has_hung
     )
     saturation = _SATURATION.search(converted.cpp)
+    unmarked = tried(map_functions(plain, lambda each: replace(each, is_entry=False)))
     is_shown = not ptoas.has_hung and shows_passes(ptoas, Job(plain))
     return Capabilities(
         syntax,
@@ -109,6 +111,7 @@ def probe(ptoas: Ptoas) -> Capabilities:
         options=frozenset(varied - ptoas.unknown_options - (set() if is_shown else {REPRINTED})),
         unknown_options=frozenset(ptoas.unknown_options),
         inserts_sync=ptoas.inserts_sync(Job(plain)),
+        enters_sole_function="__global__" in unmarked.cpp,
         shows_passes=is_shown,
         passed_probes=frozenset(),
     )

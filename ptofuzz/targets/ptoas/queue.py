@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from compiler.results import Compilation
 from ptofuzz.targets.compiler import Compiled, Job
-from ptofuzz.targets.ptoas.joining import can_join, diagnosed, joined, separated
+from ptofuzz.targets.ptoas.joining import can_join, diagnosed, joined, separated, sole_kind
 
 if TYPE_CHECKING:
     from ptofuzz.targets.ptoas.compiler import Ptoas
@@ -32,7 +32,7 @@ class JoiningQueue:
         if job.text or not can_join(job.module) or self._ptoas.conflict(job.module):
             self._compiled[number] = self._ptoas.compile(job, is_patient=self._is_patient)
             return
-        key = job.module.arch, self._ptoas.configuration(job)
+        key = job.module.arch, self._ptoas.configuration(job), sole_kind(job.module)
         self._waiting[key][number] = job
         if len(self._waiting[key]) >= self._size():
             self._compile(self._waiting.pop(key))
@@ -60,7 +60,8 @@ class JoiningQueue:
     def _compile_joined(self, group: dict[int, Job]) -> list[list[int]]:
         """Try the jobs in one call, and return what is left to do, in parts."""
         numbers, first = list(group), next(iter(group.values()))
-        text = self._ptoas.capabilities.spell(joined([job.module for job in group.values()]))
+        capabilities, modules = self._ptoas.capabilities, [job.module for job in group.values()]
+        text = capabilities.spell(joined(modules, enters_sole_function=capabilities.enters_sole_function))
         whole = self._ptoas.call(first, text, is_patient=False)
         if whole.status == "accepted" and (files := separated(whole.cpp, len(numbers))):
             for number, cpp in zip(numbers, files, strict=True):
