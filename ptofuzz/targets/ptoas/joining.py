@@ -8,13 +8,14 @@ from compiler.symbols import cpp_symbol
 from ptofuzz.targets.lines import op_on, quoted
 from ptoir.cores import SECTIONS, Kind, placement
 from ptoir.ir import Function, Module, Op
-from ptoir.query import has_micro_ops
+from ptoir.query import has_micro_ops, op_names
 from ptoir.rewrite import rename_functions
 from ptoir.rings import INITS, has_global_entries
 
 _MARK = re.compile(r"_of_program(\d+)\b")
 _FUNCTION = re.compile(r"^ *func\.func .*?@\w+", re.MULTILINE)
 _DIAGNOSED_LINE = re.compile(r'\.pto"?:(\d+):\d+')
+_JUMPS = ("scf.while", "cf.br", "cf.cond_br")
 _NOT_CODE = re.compile(r"""//.*|/\*.*?\*/|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 
 
@@ -31,14 +32,14 @@ def _pairs_by_number(op: Op) -> bool:
     return op.name in INITS and (has_global_entries(op) or "flag_base" in op.attrs)
 
 
-def sole_kind(module: Module) -> Kind | None:
-    """Return the one kind of core of a program without sections.
+def company(module: Module) -> tuple[Kind | None, bool]:
+    """Return what programs must agree on, if each is to get the C++ in a shared call that it gets alone.
 
-    ptoas writes no guards for a module that is all of one kind, so only such programs alike share a call.
+    ptoas writes no guards in a module that is all of one kind of core and has no sections. Once any function
+    has several blocks, it declares the variables of all at the top.
     """
-    where = placement(module, module.kernels[0])
-    is_open = len(where.kinds) > 1 or any(op.name in SECTIONS for op in module.walk())
-    return None if is_open else where.kinds[0]
+    kinds, ops = placement(module, module.kernels[0]).kinds, op_names(module)
+    return kinds[0] if len(kinds) == 1 and ops.isdisjoint(SECTIONS) else None, not ops.isdisjoint(_JUMPS)
 
 
 def joined(modules: Sequence[Module], *, enters_sole_function: bool = True) -> Module:

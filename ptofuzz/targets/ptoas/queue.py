@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from compiler.results import Compilation
 from ptofuzz.targets.compiler import Compiled, Job
-from ptofuzz.targets.ptoas.joining import can_join, diagnosed, joined, separated, sole_kind
+from ptofuzz.targets.ptoas.joining import can_join, company, diagnosed, joined, separated
 
 if TYPE_CHECKING:
     from ptofuzz.targets.ptoas.compiler import Ptoas
@@ -32,7 +32,7 @@ class JoiningQueue:
         if job.text or not can_join(job.module) or self._ptoas.conflict(job.module):
             self._compiled[number] = self._ptoas.compile(job, is_patient=self._is_patient)
             return
-        key = job.module.arch, self._ptoas.configuration(job), sole_kind(job.module)
+        key = job.module.arch, self._ptoas.configuration(job), company(job.module)
         self._waiting[key][number] = job
         if len(self._waiting[key]) >= self._size():
             self._compile(self._waiting.pop(key))

@@ -30,6 +30,31 @@ def test_a_program_is_judged_once_and_meets_each_sync_mode(scripted, monkeypatch
     assert [each.case.options for each in result.failures] == [{"graph-sync"}]
 
 
+def failures_under_further_options(scripted, monkeypatch, spoil):
+    def meddle(text, compilation):
+        return compilation if "--enable-insert-sync" in harness.words else spoil(compilation, harness.words)
+
+    harness = scripted(meddle)
+    harness.compiler.capabilities = Capabilities(APRIL, frozenset({"graph-sync", "bufid-sync"}))
+    monkeypatch.setattr("ptofuzz.campaign.batch.explain", lambda harness, known, trials: trials)
+    batch = Batch(SupplySpec("1", "a5", APRIL), (Case(replace(simple_kernel(), arch="a5")),), 1, math.inf, ())
+    return [each.finding.kind for each in try_batch(harness, batch).failures]
+
+
+def test_one_wrong_result_under_two_sync_modes_is_one_failure(scripted, monkeypatch):
+    def spoil(compilation, words):
+        return replace(compilation, cpp=compilation.cpp.replace("TABS(", "TNEG(") + f"// {words}\n")
+
+    assert failures_under_further_options(scripted, monkeypatch, spoil) == ["divergence"]
+
+
+def test_a_program_that_crashes_the_compiler_gets_no_further_options(scripted, monkeypatch):
+    def spoil(compilation, words):
+        return replace(compilation, status="crashed", cpp="", diagnostic="SIGSEGV")
+
+    assert failures_under_further_options(scripted, monkeypatch, spoil) == ["crash"]
+
+
 def test_a_skip_under_further_options_is_told():
     case = Case(simple_kernel(), is_sibling=True)
     omissions = Omissions.of(Trial(case, Judgement("valid"), skipped="it hung"))

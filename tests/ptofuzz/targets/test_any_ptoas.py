@@ -24,7 +24,7 @@ from ptofuzz.programs.op_kernels import PROBED_OPS, op_kernels
 from ptofuzz.targets.compiler import Job
 from ptofuzz.targets.configuration import configure
 from ptofuzz.targets.ptoas.compiler import Ptoas
-from ptofuzz.targets.ptoas.joining import can_join, diagnosed, joined, separated
+from ptofuzz.targets.ptoas.joining import can_join, company, diagnosed, joined, separated
 from ptofuzz.targets.simple_kernel import simple_kernel
 from ptofuzz.targets.target import Target
 from ptoir.generations import APRIL, AUGUST, EVERY_FORM
@@ -51,6 +51,22 @@ def test_joined_programs_come_apart_as_they_compile_alone():
     whole = BuiltinCompiler().compile(parse(print_module(joined(modules))))
     for module, cpp in zip(modules, separated(whole.cpp, len(modules)), strict=True):
         assert canonical(cpp) == canonical(BuiltinCompiler().compile(module).cpp)
+
+
+def test_a_sole_function_is_marked_only_for_a_compiler_that_would_enter_it():
+    plain = parse(SIMPLE.replace("attributes {pto.entry}", ""))
+    marks = [joined([plain], enters_sole_function=each).functions[0].is_entry for each in (True, False)]
+    assert marks == [True, False]
+
+
+def test_programs_for_another_kind_of_core_or_with_jumps_keep_other_company():
+    on_cube = parse(SIMPLE.replace("pto.entry", "pto.entry, pto.kernel_kind = #pto.kernel_kind<cube>"))
+    in_section = parse(SIMPLE.replace("pto.tabs", "pto.section.vector {\n}\npto.tabs"))
+    jumping = parse(
+        SIMPLE.replace("pto.tabs", "scf.execute_region {\ncf.br ^on\n^on:\nscf.yield\n}\npto.tabs")
+    )
+    assert company(simple_kernel()) == company(simple_kernel("pto.tneg"))
+    assert company(simple_kernel()) not in map(company, (on_cube, in_section, jumping))
 
 
 def test_output_that_lacks_a_program_is_not_taken_apart():
