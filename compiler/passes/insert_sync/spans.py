@@ -20,7 +20,7 @@ from compiler.storage import (
 )
 from compiler.windows import view_of
 from ptoir.ir import Op, Value
-from ptoir.rings import Direction, consumer_buffer
+from ptoir.rings import Direction, consumer_buffer, has_global_entries
 from ptoir.types import Pointer, Scalar, Tile, View
 
 ANYWHERE = (-(1 << 64), 1 << 64)
@@ -62,10 +62,12 @@ class Spans:
 
     def of_slots(self, init: Op, direction: Direction) -> tuple[Span, ...]:
         """Where the popped entries of a ring lie. Which slot one has is known only at run time."""
-        if (buffer := consumer_buffer(init, direction)) is None:
+        if has_global_entries(init):
             area = init["gm"]
             return self.shared if isinstance(area.type, Scalar) else tuple(self._wholes(area))
-        start = self.flow.constant(buffer)
+        # A lowered op may go against its ring's direction, for which there is no buffer.
+        buffer = consumer_buffer(init, direction)
+        start = self.flow.constant(buffer) if buffer else None
         bounds = ANYWHERE if start is None else (start, start + local_bytes(init))
         return (Span(CONSUMER_LOCS[direction], *bounds),)
 

@@ -95,3 +95,8 @@ def test_a_lane_may_push_an_odd_share_and_use_a_staged_tile_after_its_free():
         vector: %x = pop 1 vec, 8x16xf32; free 1; %s = subview %x[%c0, %c0] 7x16; push %s 1
     """
     assert compiled(spanning(source)).status == "accepted"
+
+
+def test_a_lowered_push_against_its_rings_direction_is_no_crash():
+    source, way = EXAMPLES["lowered, into one tile"]
+    assert compiled(spanning(source.replace("dir_mask = 1", "dir_mask = 2"), way)).status == "accepted"
