@@ -38,7 +38,12 @@ def make_hostile_finding(crashes, name, text=HOSTILE, **more):
     texts = dict.fromkeys(("signature", "key", "summary", "expected", "actual", "compiler"), text)
     mismatch = dict.fromkeys(("argument", "dtype", "expected", "got"), text)
     mismatch |= {"index": 0, "wrong": 1, "max_diff": None, "is_stray": False, "others": [text]}
-    race = {"steps": [{"pipe": text, "text": text}], "marked": [0], "where": text, "missing": text}
+    race = {
+        "steps": [{"pipe": text, "text": text, "core": text}],
+        "marked": [0],
+        "where": text,
+        "missing": text,
+    }
     spot = {"op": text, "ir_line": 1, "ir": text, "line": 2, "cpp": text}
     texts |= dict.fromkeys(("pass", "commit", "cause", "ruling"), text) | {"frames": [text] * 3}
     texts["site"] = {"manner": "overwritten", "spots": [spot, spot], "facts": [text]}

@@ -11,6 +11,8 @@ HAZARDS = ("read after write", "write after read", "write after write")
 OF_GM, WITH_FP = " of GM", "with fp"
 WITHIN_V = "vector barrier"
 PUSH, POP = "TPUSH", "TPOP"
+RING_END = "~TPipe"
+"""The call in which a producer on a3 takes the credits that are left."""
 _FEWEST_IDS = 7
 """A compiler may keep one of the eight back."""
 _BODIES = {"scf.for": 0, "scf.while": 1}

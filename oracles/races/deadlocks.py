@@ -1,10 +1,11 @@
 """Cores that wait for each other for ever: what each stands at, and whether the hardware would too."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from compiler.results import Run
 from compiler.trace import ALL, FIX, MTE2, MTE3, Await, Core, Raise, S, is_cut, timeline
-from oracles.finding import CORES_STUCK, Finding
+from oracles.finding import CORES_STUCK, Finding, Step
 from oracles.races.circumstances import of_launch
 from oracles.races.excerpts import Excerpts, signal_of
 from reference.results import Expectation
@@ -43,6 +44,9 @@ def stuck_cores(trace: Excerpts, positions: Sequence[int], expectation: Expectat
     lasts = trace.cores.positions if trace.cores else {}
     links = [lasts[core][-1] for core in ended if core in lasts]
     wait = waits[root]
+    race = trace.race([root, *positions], "", f"a raise of {signal_of(wait).partition(' (')[0]}", links)
+    shown = {step.core for step in race.steps}
+    ends = [Step("ALL", "(has ended)", name) for name in map(trace.name, ended) if name in shown]
     return Finding(
         "race",
         f"{CORES_STUCK} at {wait.name}",
@@ -50,7 +54,7 @@ def stuck_cores(trace: Excerpts, positions: Sequence[int], expectation: Expectat
         "deadlock: " + "\n".join([f"{lines[0]}, for ever", *lines[1:]]),
         launch=expectation.launch,
         is_suspicion=not _is_certain({trace.issuers[at]: each for at, each in waits.items()}),
-        race=trace.race([root, *positions], "", f"a raise of {signal_of(wait).partition(' (')[0]}", links),
+        race=replace(race, steps=(*race.steps, *ends)),
         circumstances=frozenset(of_launch(expectation, trace.events)),
         events=(root,),
     )

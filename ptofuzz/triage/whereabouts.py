@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from oracles.finding import CORES_STUCK, FOREIGN_PIPE
+from oracles.races.circumstances import RING_END
 from ptofuzz.support.text import printable
 from ptofuzz.triage.record import Record
 from ptofuzz.triage.site import Manner, Spot
@@ -39,7 +40,7 @@ def quotations(record: Record) -> list[Quotation]:
 def _heading_of_one(key: str) -> str:
     """Return the heading for a race that has one spot."""
     if key.startswith(CORES_STUCK):
-        return "The wait that is never answered"
+        return "The push that gets no credit" if key.endswith(RING_END) else "The wait that is never answered"
     return f"The {key.partition(' ')[0] if key.endswith(FOREIGN_PIPE) else 'flag'} at fault"
 
 

@@ -26,6 +26,7 @@ from compiler.trace import (
     V,
     WaitFlag,
 )
+from oracles.finding import Step
 from oracles.races import check_timeline
 from oracles.races.clocks import Rules
 from oracles.races.cores import Cores, hazards_of_cores
@@ -234,6 +235,7 @@ def test_a_deadlock_shows_what_each_core_waits_for():
         "lane 1 has ended",
     ]
     assert [finding.race.steps[at].core for at in finding.race.marked] == ["lane 0", "the cube"]
+    assert finding.race.steps[-1] == Step("ALL", "(has ended)", "lane 1")
     assert title(finding) == "the cube waits for ever in tpush for credit from a core that has ended"
 
 

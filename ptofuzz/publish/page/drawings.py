@@ -1,11 +1,12 @@
 """The geometry of the page's drawings. The templates turn it into SVG."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from oracles.finding import Race
+from oracles.finding import Race, Step
 from ptofuzz.triage.heat_map import RIGHT, STRAY, UNDEFINED, UNTOUCHED, WRONG, HeatMap
 
 _LOOKS = {UNTOUCHED: "untouched", UNDEFINED: "undefined", RIGHT: "right", STRAY: "stray"}
@@ -84,7 +85,7 @@ class Lanes:
 
 def lanes_of(race: Race) -> Lanes:
     steps = [
-        Placed(step.text, step.core, None if pipe == "ALL" else pipe, at in race.marked)
+        Placed(_brief(step), step.core, None if pipe == "ALL" else pipe, at in race.marked)
         for at, step in enumerate(race.steps)
         for pipe in [step.pipe.removeprefix("PIPE_")]
     ]
@@ -93,6 +94,11 @@ def lanes_of(race: Race) -> Lanes:
         used = dict.fromkeys(step.pipe for step in steps if step.core == core and step.pipe)
         cores[core] = [pipe for pipe in dict.fromkeys((*_PIPE_ORDER, *used)) if pipe in used] or ["S"]
     return Lanes(cores, steps)
+
+
+def _brief(step: Step) -> str:
+    """The lanes of several cores are narrow."""
+    return re.sub(r"\b(PIPE|EVENT)_", "", step.text) if step.core else step.text
 
 
 def _place_of(core: str) -> tuple[list[str], bool, str]:

@@ -58,7 +58,7 @@ class Inquiry:
         recording = Recording(self._module, launch, external=self._harness.is_external)
         pairing = Pairing(recording, _journal(recording, run, self._listing))
         if found.kind == "race":
-            self.site = site_of_race(pairing, self._quoter, found)
+            self.site = site_of_race(pairing, self._quoter, self._listing, found)
             return
         if run.status == "deadlocked":
             return  # Most steps never ran, which says nothing of where a result went wrong.

@@ -7,7 +7,9 @@ import numpy as np
 
 from compiler.journal import Call, Touch
 from oracles.finding import CORES_STUCK, FOREIGN_PIPE, Finding
+from oracles.races.circumstances import PUSH, RING_END
 from ptofuzz.triage.locate import paths
+from ptofuzz.triage.locate.listing import Listing
 from ptofuzz.triage.locate.pairing import Pairing
 from ptofuzz.triage.locate.quoting import Quoter
 from ptofuzz.triage.locate.results import argument_at
@@ -15,15 +17,19 @@ from ptofuzz.triage.site import Site
 from reference.recording import TileOperand
 
 
-def site_of_race(pairing: Pairing, quoter: Quoter, found: Finding) -> Site | None:
+def site_of_race(pairing: Pairing, quoter: Quoter, listing: Listing, found: Finding) -> Site | None:
     positions, where = found.events, found.race.where if found.race else ""
     events = [event for position in positions if (event := pairing.journal.event(position))]
     if not events or len(events) < len(positions):
         return None
     if found.key.startswith(CORES_STUCK) or found.key.endswith(FOREIGN_PIPE):
         # A run that stops midway leaves steps without calls, so the text is the surer guide.
-        line = events[0][0]
-        return Site("races", (quoter.spot(quoter.op_at(line) or pairing.op_of(line), line),))
+        line = (
+            _line_of_wait(found, listing, events[0][0]) if found.key.startswith(CORES_STUCK) else events[0][0]
+        )
+        return (
+            Site("races", (quoter.spot(quoter.op_at(line) or pairing.op_of(line), line),)) if line else None
+        )
     spots = tuple(quoter.spot(pairing.op_of(line), line) for line, _ in events)
     by_turn = {call.turn: call for call in pairing.journal.calls}
     calls = [by_turn[turn] for _, turn in events if turn in by_turn]
@@ -35,6 +41,19 @@ def site_of_race(pairing: Pairing, quoter: Quoter, found: Finding) -> Site | Non
     facts = [*_of_flag(pairing, events[-1][1], is_wait)]
     facts += ["a computed event id"] * ("_flag" in spots[-1].cpp and "EVENT_ID" not in spots[-1].cpp)
     return Site("races", spots, paths.as_facts(facts))
+
+
+def _line_of_wait(found: Finding, listing: Listing, last: int) -> int | None:
+    """Return the line of a wait, given the last that its core began. A destructor has none of its own."""
+    call = found.key.rpartition(" ")[2]
+    if call != RING_END:
+        return last if call in listing.quote(last) else None
+    pushes = {
+        line: each.call[1].partition(",")[0]
+        for line, each in listing.statements.items()
+        if each.call and each.call[0] == PUSH and listing.guards.get(line) == listing.guards.get(last)
+    }
+    return max(pushes) if len({*pushes.values()}) == 1 else None
 
 
 def _of_ops(pairing: Pairing, first: Call, second: Call, *, is_global: bool) -> Iterator[str]:

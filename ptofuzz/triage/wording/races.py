@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from oracles.finding import Race
-from oracles.races.circumstances import WITHIN_V
+from oracles.races.circumstances import RING_END, WITHIN_V
 from ptofuzz.triage.site import Site
 from ptofuzz.triage.wording.messages import op_of_call
 from ptofuzz.triage.wording.sentence import Sentence
@@ -94,8 +94,13 @@ def _stuck_cores(actual: str) -> Sentence | None:
         return None
     core, _, call, signal = stands.groups()
     end = "a core that has ended" if " has ended" in actual else ""
-    said = f"{_kind(core)} waits for ever in {short(op_of_call(call))} for {signal.rstrip('0123456789 ')}"
-    return Sentence("", said.replace("for flag", "for a flag") + f" from {end}" * bool(end))
+    place = "at the end of its ring" if call == RING_END else f"in {short(op_of_call(call))}"
+    said = f"{_kind(core)} waits for ever {place} for {signal.rstrip('0123456789 ')}"
+    return Sentence(
+        "",
+        said.replace("for flag", "for a flag").replace("for ready", "for an entry")
+        + f" from {end}" * bool(end),
+    )
 
 
 def _foreign_pipe(actual: str, site: Site | None) -> Sentence | None:

@@ -71,6 +71,24 @@ def test_runs_follow_one_another_on_the_time_axis():
     assert timeline.charts[0].lines["builtin"][-2:] == [(WIDTH / 4, HEIGHT / 2), (WIDTH, 0)]
 
 
+def test_each_core_has_lanes_of_its_own(tmp_path):
+    steps = [("lane 0 of block 1", "MTE3"), ("lane 1 of block 0", "ALL"), ("the cube of block 1", "FIX")]
+    steps += [("lane 0 of block 1", "MTE2"), ("the cube of block 1", "MTE2")]
+    race = RACE | {"steps": [{"core": core, "pipe": pipe, "text": "x"} for core, pipe in steps]}
+    make_finding(tmp_path / "crashes", "race", kind="race", mismatch=None, race=race)
+    with State.open(tmp_path / "state") as state:
+        table = render_page(tmp_path / "crashes", state).html.partition('<table class="lanes cores">')[2]
+    cores, pipes, *rows = table.partition("</table>")[0].split("</tr>")[:-1]
+    assert re.findall(r'colspan="(\d)">(.*?)</th>', cores) == [
+        ("1", "lane 1 of block 0"),
+        ("2", "the cube of block 1"),
+        ("2", "lane 0 of block 1"),
+    ]
+    assert re.findall(r">(\w+)</th>", pipes) == ["S", "MTE2", "FIX", "MTE2", "MTE3"]
+    cells = [re.findall(r'<td(?! class="apart").*?</td>', row) for row in rows]
+    assert [next(at for at, cell in enumerate(row) if ">x<" in cell) for row in cells] == [4, 0, 2, 3, 1]
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_in_a_browser(tmp_path):
     from playwright.sync_api import sync_playwright

@@ -28,6 +28,10 @@ CASES = {
         (RING, r"TFREE.*", ""),
         ("deadlock between cores at TPUSH", "races", [("pto.tpush_to_aiv", "TPUSH")]),
     ),
+    "a consumer that stops early": (
+        (EXAMPLES["to the lanes"], r"(?s)(__DAV_VEC__.*? < v\d+);", r"\1 - 2;"),
+        ("deadlock between cores at ~TPipe", "races", [("pto.tpush_to_aiv", "TPUSH")]),
+    ),
     "a wrong load on the cube": (
         (RING, r"(T\d v\d+\{v1)\}", r"\1 + 16}"),
         ("", "addresses", [("pto.tload", "TLOAD")]),
@@ -52,7 +56,7 @@ EDITS = {f"k{number}": [edit] for number, ((_, *edit), _) in enumerate(CASES.val
 
 def case_of(name, source, way):
     text, arch = text_of(source, way)
-    return Case(parse(text.replace("@k", f"@{name}"), arch), fixed={"n": 5}, is_alone=True)
+    return Case(parse(text.replace("@k", f"@{name}"), arch), fixed={"n": 4}, is_alone=True)
 
 
 @pytest.fixture(scope="module")
