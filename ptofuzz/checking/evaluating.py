@@ -60,7 +60,8 @@ def _outputs(module: Module, kernel: Function, run: Expectation) -> Arrays:
             undefined = np.flatnonzero(known.knowledge == Knowledge.UNDEFINED)
             if undefined.size and name in arrays:
                 mask = arrays.setdefault(f"{name}@undefined", np.zeros(arrays[name].size, bool))
-                mask[start // expected.element.size + undefined] = True
+                places = start // expected.element.size + undefined
+                mask[places[places < mask.size]] = True
     return arrays
 
 

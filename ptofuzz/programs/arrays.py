@@ -61,8 +61,9 @@ def rank_key(name: str, rank: int) -> str:
 def _size_for_each(buffer: Buffer, ranks: int) -> int | None:
     """Return the bytes of each rank's array, or None if arrays of one length cannot stand for the buffer."""
     size = buffer.size - (ranks - 1) * RANK_STRIDE
-    ends = (start % RANK_STRIDE + data.size for start, data in buffer.segments)
-    return size if ranks == 1 or max(ends, default=0) <= size <= RANK_STRIDE else None
+    beyond = (data[max(size - start % RANK_STRIDE, 0) :] for start, data in buffer.segments)
+    fits = ranks == 1 or (0 <= size <= RANK_STRIDE and not any(data.any() for data in beyond))
+    return size if fits else None
 
 
 def from_arrays(module: Module, kernel: Function, arrays: Mapping[str, Any]) -> dict[str, Argument]:
