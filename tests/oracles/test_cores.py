@@ -34,6 +34,7 @@ from oracles.races.deadlocks import stuck_cores
 from oracles.races.describe import finding_of
 from oracles.races.excerpts import Excerpts
 from oracles.races.history import conflict
+from ptofuzz.triage.site import Site, Spot
 from ptofuzz.triage.wording.races import race_sentence
 from tests.oracles.test_races import LOAD, TILE, USE, covered, down, op, pair, up
 
@@ -202,6 +203,19 @@ def test_a_flag_whose_set_and_wait_are_in_different_sections_is_named_so():
     finding = found(CUBE, RESULT, up(FIX, MTE2), LANE0, down(FIX, MTE2), FETCH)
     assert finding.key == "local flag between cores" and "its set runs on the cube" in finding.actual
     assert title(finding) == "a local flag is set on one core and waited for on another"
+
+
+def test_a_flag_that_is_raised_across_a_copy_spoils_its_inner_order():
+    inner = [each._replace(inside="TGET") for each in (*pair(MTE2, MTE3), *pair(MTE3, MTE2))]
+    fetch, save = (each._replace(name="TGET") for each in (FETCH, SAVE))
+    piece = fetch, *inner[:2], save, *inner[2:]
+    assert check_timeline(trace(LANE0, *piece, *piece), "a3").hazard is None
+    finding = found(LANE0, up(MTE3, MTE2), *piece, *piece, down(MTE3, MTE2))
+    site = Site("races", (Spot("pto.comm.tget"),) * 2, ("within one op",))
+    assert race_sentence(finding.actual, finding.race, site, "")[:2] == (
+        "comm.tget",
+        "meets a raised flag of the id that it uses inside",
+    )
 
 
 def test_a_cycle_through_a_local_flag_is_a_deadlock():

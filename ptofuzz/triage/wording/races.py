@@ -52,6 +52,8 @@ def race_sentence(actual: str, race: Race | None, site: Site | None, route: str)
             unit = _UNITS.get(taken_for, f"an {taken_for}")
             subject = side.op if oddity.startswith("on ") else f"{side.op} {oddity}"
             return Sentence(subject, f"runs on {side.pipe} but is synchronized as {unit} op", told=told)
+    if site and _ONE_OP in site.facts and first.call == second.call and first.pipe != second.pipe:
+        return Sentence(first.op, "meets a raised flag of the id that it uses inside", told=told)
     if site and _ONE_OP in site.facts:
         lack = "a barrier" if first.pipe == second.pipe else "a flag"
         return Sentence(first.op, f"lacks {lack} between its {first.call} and its {second.call}", told=told)
