@@ -1,14 +1,17 @@
 """For each op, a generated program that runs it."""
 
 from functools import cache
+from itertools import product
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import Profile, generate, weights
+from ptofuzz.programs.generate import Profile, cores, generate, weights
 from ptoir.dialect import OPS
 from ptoir.generations import AUGUST, EVERY_FORM
+from ptoir.types import ARCHS
 from reference.judge import judge
 
-_MOST_PROGRAMS = 4000
+_MOST_PROGRAMS, _TRIES_FOR_AN_OP = 4000, 20
+_ON_ONE_CORE = OPS.keys() - cores.OPS
 _RARE_TOGGLES = ("helper-queries", "own-flags", "buffer-ids", "bias", "k-loops")
 """They alone give some ops, whatever the recipe."""
 
@@ -26,14 +29,30 @@ def favouring(seed, ops=()):
 @cache
 def examples():
     """Favouring the ops that are still missing keeps the programs small and the search short."""
-    found, unweighted = {}, OPS.keys() - weights.RECIPES.keys() - weights.TOGGLES.keys()
+    found, unweighted = {}, _ON_ONE_CORE - weights.RECIPES.keys() - weights.TOGGLES.keys()
     for seed in range(_MOST_PROGRAMS):
-        missing = OPS.keys() - found.keys()
+        missing = _ON_ONE_CORE - found.keys()
         # A recipe may pick a product first, and only then its `.acc` or `.bias` form.
         sample = favouring(seed, unweighted & {*missing, *(name.rpartition(".")[0] for name in missing)})
-        if any(op.name not in found for op in sample.module.walk()):
-            runs = judge(sample.module, suggestions=sample.suggestions).expectations
-            found = dict.fromkeys((op.name for run in runs for op in run.executed), sample) | found
-        if found.keys() == OPS.keys():
+        found = _with_ops_of(sample, found)
+        if found.keys() >= _ON_ONE_CORE:
             break
     return found
+
+
+@cache
+def spanning_examples():
+    """The same for the ops that span cores, each of which the generator can be asked for."""
+    found = {}
+    for name, seed in product(cores.OPS, range(_TRIES_FOR_AN_OP)):
+        if name not in found:
+            profile = Profile(ARCHS[seed % 2], AUGUST, wanted=name)
+            found = _with_ops_of(generate(Choices.seeded(seed), profile), found)
+    return {name: sample for name, sample in found.items() if name in cores.OPS}
+
+
+def _with_ops_of(sample, found):
+    if all(op.name in found for op in sample.module.walk()):
+        return found
+    runs = judge(sample.module, suggestions=sample.suggestions).expectations
+    return dict.fromkeys((op.name for run in runs for op in run.executed), sample) | found

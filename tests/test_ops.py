@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from compiler.emit import EMITTERS
+from compiler.passes.lower_rings import LOWERED_AWAY
 from compiler.verify import elementwise_table
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
@@ -16,7 +17,7 @@ from ptoir.op_table import RECIPE_OPS, TABLE
 from reference.elementwise_ops import ELEMENTWISE_OPS
 from reference.interpreter.run import HANDLERS
 from tests import op_table
-from tests.op_examples import examples
+from tests.op_examples import examples, spanning_examples
 
 _FUZZER = "ptoir/op_table/elementwise.py"
 _REFERENCE = "reference/elementwise_ops.py"
@@ -67,8 +68,14 @@ def test_an_op_of_a_plain_recipe_has_a_forecast():
     ("names", "part"),
     [
         (HANDLERS.keys, f"handler in reference/interpreter/ or row in {_REFERENCE}"),
-        (lambda: {*EMITTERS, "scf.yield", "scf.condition", *BRANCHES}, "emitter in compiler/emit/"),
-        (lambda: examples().keys(), "recipe in ptofuzz/programs/generate/recipes/ whose programs run it"),
+        (
+            lambda: {*EMITTERS, *LOWERED_AWAY, "scf.yield", "scf.condition", *BRANCHES},
+            "emitter in compiler/emit/",
+        ),
+        (
+            lambda: examples() | spanning_examples(),
+            "recipe in ptofuzz/programs/generate/recipes/ whose programs run it",
+        ),
     ],
     ids=["reference", "emitter", "generator"],
 )
@@ -79,7 +86,7 @@ def test_a_part_has_the_ops_of_the_dialect(names, part):
 
 
 def test_the_shim_runs_every_op_as_the_reference_does():
-    samples = {id(sample): sample for sample in examples().values()}.values()
+    samples = {id(sample): sample for sample in (examples() | spanning_examples()).values()}.values()
     trials = Harness(Target()).run(Case(sample.module, sample.suggestions) for sample in samples)
     assert [trial.finding.summary for trial in trials if trial.finding] == []
     runs = (run for trial in trials if trial.was_compared for run in trial.judgement.expectations)

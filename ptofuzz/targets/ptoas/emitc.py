@@ -119,7 +119,9 @@ class _Printer:
         value = _value(op, rest, operands)
         if result is None:
             return f"{value};"
-        declared = f"{'const ' * (op == 'constant')}{_result_type(rest)} {self._fresh(result)}"
+        kind = _result_type(rest)
+        is_const = op == "constant" and not kind.endswith("*")  # Or what it points to would be.
+        declared = f"{'const ' * is_const}{kind} {self._fresh(result)}"
         return f"{declared} = {value};" if value else f"{declared};"
 
     def _fresh(self, value: str) -> str:
