@@ -26,6 +26,7 @@ REASONS = {
     16: "inserted sync covers calls and `cf` branches too, since the compiler accepts them without a word",
     17: "a tile is dead after its `last_use` mark, since the NPU may drop it; unmarked, it passes",
     18: "an assertion of pto-isa beats ptoas's manual, which allows this, since the C++ fails it",
+    19: "a ring's ends agree, and an entry keeps to its slot until its free, since a ring carries only bytes",
 }
 """By the numbers of docs/reference/semantics.md."""
 RULING_OF_RULE = {
@@ -39,10 +40,11 @@ RULING_OF_RULE = {
         6: "transfer-axes",
         7: "quant-payload pre-quant-payload",
         9: "valid-range loop-step",
-        10: "addr-mixed",
+        10: "addr-mixed reservation-mixed",
         11: "capacity",
         14: "window-range",
         15: "matrix-pitch",
+        19: "ring-agreement ring-slot ring-room ring-freed",
     }.items()
     for rule in rules.split()
 }
