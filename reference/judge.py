@@ -13,11 +13,13 @@ from reference import rules
 from reference.inputs.bindings import (
     InputError,
     Suggestion,
+    bind,
     check_names,
     checked_buffer,
     checked_number,
 )
 from reference.inputs.launches import launches_of
+from reference.inputs.runs import Chooser
 from reference.interpreter.buffers import Contents
 from reference.interpreter.errors import Undefined
 from reference.interpreter.machine import Number
@@ -26,7 +28,7 @@ from reference.interpreter.run import HANDLERS, Run
 from reference.results import Expectation, Judgement, Knowledge, Violation
 from reference.tally import count
 
-__all__ = ["InputError", "Undefined", "expect", "judge"]
+__all__ = ["InputError", "Undefined", "expect", "judge", "suggested_runs"]
 
 _UNPLACED = "Nothing says which core runs the cube and vector ops of @{}, so they run as one core's."
 _NOTHING: Suggestion = MappingProxyType({})
@@ -62,6 +64,15 @@ def judge(
         *(sentence for each in launches for sentence in each.left_out),
     )
     return Judgement("valid", "", violations, expectations, tuple(dict.fromkeys(unchecked)))
+
+
+def suggested_runs(module: Module, suggestion: Suggestion, *, external: bool = False) -> list[Expectation]:
+    """Return the run of each kernel on a suggestion, where it has one. No other inputs are looked for."""
+    if _refusal(module, _violations(module, external)):
+        return []
+    program, rng = Program(module, external=external), np.random.default_rng(0)
+    bound = ((each, bind(parameters(module, each), suggestion, _NOTHING)) for each in module.kernels)
+    return [run for kernel, its in bound for run in Chooser(program, kernel, its, rng).one().expectations]
 
 
 def expect(module: Module, launch: Launch, *, external: bool = False) -> Expectation:

@@ -8,11 +8,12 @@ import numpy as np
 from oracles.finding import Finding
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
+from ptofuzz.programs.edit.meetings import spans_cores
 from ptofuzz.reduce.moves import Draft
 from ptofuzz.reduce.observe import observe
 from ptoir.ir import Module, Value
-from ptoir.launch import Argument, Buffer, Bytes, Launch, Segment, parameters
-from ptoir.types import Type
+from ptoir.launch import DEFAULTS, Argument, Buffer, Bytes, Launch, Segment, parameters
+from ptoir.types import Scalar, Type
 from reference.inputs import Style, Suggestion
 from reference.numerics import encode
 
@@ -53,6 +54,13 @@ def case_for(harness: Harness, old: Case, draft: Draft) -> Case:
     feeds = {name: watch for name, watch in draft.feeds.items() if name in after}
     seen = observe(harness, old, list(feeds.values()))
     kept[0] |= {name: seen[watch] for name, watch in feeds.items() if watch in seen}
+    if spans_cores(draft.module):  # A search for a missing number is slow on several cores.
+        numbers = {
+            name: kept[0].get(name, DEFAULTS.get(name, 1))
+            for name, of in after.items()
+            if isinstance(of, Scalar)
+        }
+        kept = [numbers | each for each in kept]
     return Case(draft.module, kept, seed=old.seed, options=old.options)
 
 

@@ -1,18 +1,22 @@
 """Learning what a value holds in the failing run, by asking the reference about a program that stores it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit import transfers
-from ptofuzz.programs.edit.editor import Editor, with_function
+from ptofuzz.programs.edit.editor import Editor
+from ptofuzz.programs.edit.ends import ends_of, with_changed
 from ptofuzz.programs.edit.flow import Flow, is_tile
-from ptoir.ir import Op, Value
+from ptofuzz.programs.edit.meetings import part_of_own_core, spans_cores
+from ptoir.ir import Module, Op, Value
 from ptoir.launch import Argument, Buffer, Segment
 from ptoir.query import is_called
+from reference.judge import suggested_runs
 from reference.numerics import decode, dtype_of
-from reference.results import ExpectedBuffer, Knowledge
+from reference.results import Expectation, ExpectedBuffer, Knowledge
 
 
 class Watch(NamedTuple):
@@ -25,20 +29,30 @@ class Watch(NamedTuple):
 
 def observe(harness: Harness, case: Case, watches: Sequence[Watch]) -> Mapping[Watch, Argument]:
     """The last contents of each, a tile's as a plain load takes them. What the run never sets is left out."""
-    if not watches or not case.suggestions or is_called(watches[0].flow.function, case.module):
+    if not watches or not case.suggestions:
         return {}
-    flow = watches[0].flow
+    flow, module = watches[0].flow, case.module
+    ends = ends_of(module, flow.function)
+    if is_called(flow.function, module) and not ends:
+        return {}
     editor = Editor(flow)
-    pointers = {watch: pointer for watch in watches if (pointer := _tap(editor, watch))}
-    probe = editor.finish()
-    tapped = with_function(case.module, flow.function, probe)
-    judgement = harness.judge(Case(tapped, case.suggestions[:1], seed=case.seed))
-    for run in judgement.expectations:
-        if run.launch.kernel == probe.name:
-            stored = {watch: run.buffers[probe.args.index(pointer)] for watch, pointer in pointers.items()}
+    pointers = {watch: pointer for watch in watches if (pointer := _tap(module, editor, watch))}
+    tapped = with_changed(module, flow.function, editor.finish())
+    kernel = (ends.entry or ends.cube if ends else flow.function).name
+    for run in _runs(harness, Case(tapped, case.suggestions[:1], seed=case.seed)) if tapped else ():
+        if tapped and run.launch.kernel == kernel:
+            names = [arg.name for arg in tapped.function(kernel).args]
+            stored = {watch: run.buffers[names.index(pointer.name)] for watch, pointer in pointers.items()}
             contents = {watch: _contents(watch.value, buffer) for watch, buffer in stored.items()}
             return {watch: found for watch, found in contents.items() if found is not None}
     return {}
+
+
+def _runs(harness: Harness, case: Case) -> Sequence[Expectation]:
+    """Two cores may store different contents, and no other inputs would mend that."""
+    if not spans_cores(case.module):
+        return harness.judge(case).expectations
+    return suggested_runs(case.module, case.suggestions[0], external=not harness.compiler.shares_our_choices)
 
 
 def observe_scalars(harness: Harness, case: Case, flow: Flow) -> Mapping[Value, int | float]:
@@ -50,14 +64,17 @@ def observe_scalars(harness: Harness, case: Case, flow: Flow) -> Mapping[Value, 
     return {value: number for value, number in found.items() if isinstance(number, int | float)}
 
 
-def _tap(editor: Editor, watch: Watch) -> Value | None:
+def _tap(module: Module, editor: Editor, watch: Watch) -> Value | None:
     if not is_tile(watch.value):
         pointer, ops = transfers.store_scalar(editor, watch.value)
     elif watch.value.tile.loc == "vec" and (valid := watch.flow.valid_shape(watch.value, watch.before)):
         pointer, ops = transfers.store(editor, watch.value, valid)
     else:
         return None
-    editor.insert_before(watch.before, *ops)
+    moves = part_of_own_core(module, editor, pointer)
+    moved = {pointer: moves[-1].result} if moves else {}
+    ops = [replace(op, operands=tuple(map(moved.get, op.operands, op.operands))) for op in ops]
+    editor.insert_before(watch.before, *moves, *ops)
     return pointer
 
 

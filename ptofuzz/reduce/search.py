@@ -17,6 +17,7 @@ from ptoir.ir import Module
 from ptoir.parser import parse
 from ptoir.printer import print_module
 from ptoir.rewrite import map_functions
+from reference.tally import writes_only_undefined
 
 _BATCH = 8
 """Candidates to a build. Starting g++ costs as much as five of them."""
@@ -102,7 +103,9 @@ class _Search:
 
     def _ends(self, case: Case) -> bool:
         problem = self._problem
-        is_stuck = problem.best.judgement.verdict == "valid" and is_out_of_step(problem.harness, case)
+        judgement = problem.best.judgement
+        has_run = judgement.verdict == "valid" and not writes_only_undefined(judgement.expectations)
+        is_stuck = has_run and is_out_of_step(problem.harness, case)
         return not is_stuck and not seems_endless(problem.harness, case)
 
     def _moves(self) -> Iterator[Move]:

@@ -11,9 +11,10 @@ from ptofuzz.programs.edit.meetings import spans_cores
 from ptofuzz.reduce.observe import Watch, observe
 from ptoir.blocks import BRANCHES
 from ptoir.ir import Block, Function, Op, Value, make_op
-from ptoir.launch import parameters
 from ptoir.rewrite import map_functions, rewrite
 from ptoir.types import I1, INDEX, LocalArray
+from reference.judge import suggested_runs
+from reference.tally import writes_only_undefined
 
 _MOST_TRIPS = 200
 _MOST_BLOCKS = 499
@@ -34,17 +35,14 @@ def seems_endless(harness: Harness, case: Case) -> bool:
 
 
 def is_out_of_step(harness: Harness, case: Case) -> bool:
-    """Return whether the cores of a program have no defined run on the scalars that last failed.
+    """Return whether the cores of a program have no run with a defined output on the inputs that last failed.
 
-    Those are fixed, or the reference would search at length for others, and find some that skip every loop.
+    The reference would search at length for other inputs, and find some that skip every loop.
     """
     if not case.suggestions or not spans_cores(case.module):
         return False
-    module, run = case.module, case.suggestions[0]
-    tables = {op["src"].name for op in module.walk() if op.name == "pto.load_scalar"}
-    names = {arg.name for kernel in module.kernels for arg in parameters(module, kernel)} & run.keys()
-    given = {name: run[name] for name in sorted(names) if name in tables or isinstance(run[name], int)}
-    return harness.judge(replace(case, suggestions=[run], fixed={**given, **case.fixed})).verdict != "valid"
+    runs = suggested_runs(case.module, case.suggestions[0], external=not harness.compiler.shares_our_choices)
+    return not runs or writes_only_undefined(runs)
 
 
 def _branches_forever(harness: Harness, case: Case) -> bool:

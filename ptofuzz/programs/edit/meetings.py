@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from ptofuzz.programs.edit import transfers
 from ptofuzz.programs.edit.editor import Editor, with_operands
+from ptofuzz.programs.edit.ends import ends_of
 from ptofuzz.programs.edit.flow import Flow, is_tile
 from ptoir.ir import Block, Module, Op, Value, make_op
 from ptoir.op_table.cores import NAMES
 from ptoir.pairs import CROSS_SYNC
 from ptoir.rings import INITS, QUANT_SETTERS, RESERVATIONS, STEP, entry_of
-from ptoir.types import I64, Pointer
+from ptoir.types import I64, INDEX, Pointer
 
 CORE_STRIDE = 1 << 20
 """The elements between the parts that two cores have of one buffer. No generated window reaches so far."""
@@ -72,3 +73,23 @@ def _receive_from_memory(editor: Editor, op: Op, entry: Value) -> None:
     loads = transfers.load(editor, entry, valid)[1]
     editor.replace(maker, made)
     editor.replace(op, *[made] * (maker is op), *loads)
+
+
+def part_of_own_core(module: Module, editor: Editor, pointer: Value) -> list[Op]:
+    """Return ops that move a new output on by lane and block, where the function tells those apart."""
+    ends = ends_of(module, editor.flow.function)
+    asked = {op.name for op in editor.flow.ops} if spans_cores(module) else set()
+    if ends and ends.lane in editor.flow.function.args:
+        asked.add("pto.get_subblock_idx")
+    ops: list[Op] = []
+    for query, stride in (("pto.get_subblock_idx", CORE_STRIDE), ("pto.get_block_idx", 2 * CORE_STRIDE)):
+        if query in asked:
+            word, number, offset, moved = Value(I64), Value(INDEX), Value(INDEX), Value(pointer.type, "part")
+            ops += [
+                make_op(query, [word]),
+                make_op("arith.index_cast", [number], src=word),
+                make_op("arith.muli", [offset], lhs=number, rhs=editor.constant(stride)),
+                make_op("pto.addptr", [moved], src=pointer, offset=offset),
+            ]
+            pointer = moved
+    return ops

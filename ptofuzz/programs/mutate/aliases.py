@@ -5,9 +5,10 @@ from dataclasses import replace
 from ptofuzz.programs.edit.ballast import ballast_ops, ballast_type
 from ptofuzz.programs.edit.editor import Editor, with_operands
 from ptofuzz.programs.edit.flow import SUB_TILES, is_data, is_tile, results_in_memory
+from ptofuzz.programs.edit.meetings import part_of_own_core
 from ptofuzz.programs.edit.resize import AXES, OFFSET_ROLES
 from ptofuzz.programs.edit.storage import ANYWHERE
-from ptofuzz.programs.mutate.arithmetic import part_of_own_core, run_time_condition, run_time_index
+from ptofuzz.programs.mutate.arithmetic import run_time_condition, run_time_index
 from ptofuzz.programs.mutate.context import MutationContext, require
 from ptofuzz.programs.mutate.structure import statements
 from ptofuzz.programs.tile_types import granules
@@ -142,7 +143,7 @@ def add_overlapping_store(context: MutationContext, editor: Editor) -> None:
     )
     shape, pointer = editor.indices(sizes), editor.argument(Pointer(element), "seen")
     strides = editor.indices((sizes[1] + 1, 1))
-    new += (moves := part_of_own_core(context, editor, pointer))
+    new += (moves := part_of_own_core(context.module, editor, pointer))
     pointer = moves[-1].result if moves else pointer
     new += [
         make_op("pto.make_tensor_view", [view], src=pointer, shape=shape, strides=strides),
