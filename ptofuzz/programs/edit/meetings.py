@@ -12,6 +12,7 @@ from ptoir.op_table.cores import NAMES
 from ptoir.pairs import CROSS_SYNC
 from ptoir.rings import INITS, QUANT_SETTERS, RESERVATIONS, STEP, entry_of
 from ptoir.types import I64, INDEX, Pointer
+from reference.geometry.tiles import is_boxed
 
 CORE_STRIDE = 1 << 20
 """The elements between the parts that two cores have of one buffer. No generated window reaches so far."""
@@ -48,9 +49,19 @@ def cut_loose(editor: Editor, ops: Iterable[Op], *, stores: bool = True) -> None
         editor.remove(op)
         if entry and step in ("alloc", "pop"):
             _receive_from_memory(editor, op, entry)
-        elif entry and step == "push" and stores and is_tile(entry) and transfers.can_store(entry.tile):
-            valid = editor.flow.valid_shape(entry, op) or entry.tile.shape
-            editor.replace(op, *transfers.store(editor, entry, valid)[1])
+        elif entry and step == "push" and stores and is_tile(entry):
+            _send_to_memory(editor, op, entry)
+
+
+def _send_to_memory(editor: Editor, op: Op, entry: Value) -> None:
+    """A lane's tile that was boxed for the push is stored as it was before."""
+    flow = editor.flow
+    moves = (each for each in flow.users[entry] if each.name == "pto.tmov" and each["dst"] is entry)
+    if entry.tile.loc == "vec" and is_boxed(entry.tile):
+        entry = next((each["src"] for each in moves if flow.always_precedes(each, op)), entry)
+    valid = flow.valid_shape(entry, op) or entry.tile.shape
+    if transfers.can_store(entry.tile) and 0 not in valid:
+        editor.replace(op, *transfers.store(editor, entry, valid)[1])
 
 
 def _receive_from_memory(editor: Editor, op: Op, entry: Value) -> None:

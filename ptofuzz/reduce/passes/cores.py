@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from ptofuzz.programs.edit.dead_code import has_effect, sliced, without_unused_arguments
-from ptofuzz.programs.edit.editor import with_attrs, with_operands
+from ptofuzz.programs.edit.editor import Editor, with_attrs, with_operands
 from ptofuzz.programs.edit.ends import Ends, as_pair
 from ptofuzz.programs.edit.flow import Flow
 from ptofuzz.programs.edit.lowering import raised, slot_count
@@ -20,6 +20,7 @@ from ptofuzz.reduce.moves import Draft, Move, Reducible, short
 from ptoir import rings
 from ptoir.cores import KINDS, SECTIONS, Kind
 from ptoir.ir import Function, Module, Op
+from ptoir.launch import FIRST_BLOCK
 from ptoir.op_table import ops_that
 from ptoir.op_table.cores import EPILOGUE
 from ptoir.pairs import CROSS_SETS, CROSS_SYNC, CROSS_WAITS
@@ -28,12 +29,16 @@ from reference.geometry.rings import FLAG_IDS
 
 SidePass = Callable[[Sides], Iterator[Move]]
 
+_CONTROL = ops_that("loops", "branches")
+_FIRST_BLOCK = {f"pto.{name}": FIRST_BLOCK[name] for name in ("get_block_idx", "get_block_num")}
 _FEWER_TRIPS = (2, 3, 5)
 
 
 def _tidied(function: Function) -> Function:
+    """A loop or a branch that is left empty may be the trigger, so it stays until another move drops it."""
     flow = Flow(function)
-    return with_constants_first(with_addresses_completed(sliced(flow, filter(has_effect, flow.ops))))
+    roots = (op for op in flow.ops if has_effect(op) or op.name in _CONTROL)
+    return with_constants_first(with_addresses_completed(sliced(flow, roots)))
 
 
 def on_both(sides: Sides, words: str, change: Callable[[Sides], object], at: Op | None = None) -> Move:
@@ -57,6 +62,7 @@ def _alone(sides: Sides, kind: Kind) -> Draft | None:
     editor = sides.afresh().editors[kind]
     flow, ends = editor.flow, sides.ends
     cut_loose(editor, (op for op in sides.ops[kind] if op.name in BETWEEN_CORES))
+    _in_first_block(editor)
     editor.remove(*(op for op in flow.ops if SECTIONS.get(op.name, kind) != kind))
     if not is_well_formed(function := editor.finish()):
         return None
@@ -66,7 +72,14 @@ def _alone(sides: Sides, kind: Kind) -> Draft | None:
     return Draft(replace(sides.module, functions=(*others, kernel)))
 
 
+def _in_first_block(editor: Editor) -> None:
+    for op in editor.flow.named(*_FIRST_BLOCK):
+        editor.forward(op.result, editor.constant(_FIRST_BLOCK[op.name], op.result.scalar))
+
+
 def plain_forms(sides: Sides) -> Iterator[Move]:
+    if sides.named(*_FIRST_BLOCK):
+        yield on_both(sides, "one block", lambda its: [*map(_in_first_block, its.editors.values())])
     if ends := sides.ends:
         if ends.entry:
             yield Move("a pair without an entry", partial(_without_entry, sides.module, ends, ends.entry))
@@ -172,9 +185,8 @@ def _harden(twins: Sequence[Op], sides: Sides) -> None:
 
 def twin_regions(sides: Sides) -> list[tuple[Op, Op]]:
     """Return the loops and branches in which the sides meet, each of the cube's with that of the lanes."""
-    control = ops_that("loops", "branches")
     cube, vector = (
-        [op for op in sides.ops[kind] if op.name in control and meets(op) and not _is_by_lane(sides, op)]
+        [op for op in sides.ops[kind] if op.name in _CONTROL and meets(op) and not _is_by_lane(sides, op)]
         for kind in KINDS
     )
     return [pair for pair in zip(cube, vector, strict=False) if pair[0].name == pair[1].name]
@@ -198,9 +210,7 @@ def simplify_rings(sides: Sides) -> Iterator[Move]:
     for ring in sides.rings:
         attrs = {**ring.vector.attrs, **ring.cube.attrs}
         plainer: dict[str, dict[str, object]] = {
-            f"without {key}": {key: None}
-            for key in ("local_slot_num", "nosplit", "flag_base")
-            if key in attrs
+            f"without {key}": {key: None} for key in ("nosplit", "flag_base") if key in attrs
         }
         if attrs.get("quant") == "no_convert":
             plainer["without its epilogue"] = dict.fromkeys(EPILOGUE)
@@ -210,6 +220,8 @@ def simplify_rings(sides: Sides) -> Iterator[Move]:
             yield on_both(sides, f"a ring {words}", partial(_set, ring, changed), ring.cube)
         for slots in (count for count in (1, 2) if count < slot_count(ring.cube)):
             yield on_both(sides, f"a ring of {slots} slots", partial(_set_slots, ring, slots), ring.cube)
+        if "local_slot_num" in attrs:
+            yield on_both(sides, "a ring without local_slot_num", partial(_keep_all_slots, ring), ring.cube)
         if "id" in attrs:
             named = [*ring, *sides.users(ring)]
             yield on_both(sides, "a ring with id 0", partial(_set, named, {"id": None}), ring.cube)
@@ -217,6 +229,12 @@ def simplify_rings(sides: Sides) -> Iterator[Move]:
 
 def _set(ops: Sequence[Op], attrs: dict[str, object], sides: Sides) -> None:
     sides.set(ops, **attrs)
+
+
+def _keep_all_slots(ring: Ring, sides: Sides) -> None:
+    slots = slot_count(ring.cube)
+    sides.resize(ring, slots=slots, local_slots=slots, slot_size=ring.cube.attrs["slot_size"])
+    sides.set(ring, local_slot_num=None)
 
 
 def _set_slots(ring: Ring, slots: int, sides: Sides) -> None:
