@@ -5,11 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.generate import Profile, generate
 from ptoir.ir import Block, Function, Module, make_op
 from ptoir.launch import RANK_STRIDE
-from ptoir.types import F32, I1, I32, I64, INDEX, Pointer
+from ptoir.types import ARCHS, F32, I1, I32, I64, INDEX, Pointer
 from reference.inputs import Integers
-from reference.judge import InputError, judge
+from reference.interpreter.cores.team import Team
+from reference.judge import InputError, expect, judge
+from reference.results import Knowledge
 from tests.reference.interpreter.teams import Lanes, Pair, numbers
 
 MATRIX = numbers(16, 32)
@@ -181,6 +185,20 @@ def test_ops_of_both_kinds_that_nothing_places_run_as_one_core_and_say_so():
     k.store(k.get(k.store(k.accumulator(MATRIX)), (16, 32)))
     judgement = judge(Module((replace(k.module.functions[0], kernel_kind=None),)), fixed=k.fixed)
     assert judgement.verdict == "valid" and "Nothing says which core" in judgement.unchecked[0]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_cores_may_take_their_turns_in_reverse(seed, monkeypatch):
+    def outputs(run):
+        ranges = (known for buffer in run.buffers.values() for known in buffer.ranges)
+        rows = ((known.knowledge, known.data.reshape(known.knowledge.size, -1)) for known in ranges)
+        return [(marks.tobytes(), data[marks == Knowledge.EXACT].tobytes()) for marks, data in rows]
+
+    sample = generate(Choices.seeded(seed), Profile(ARCHS[seed % 2], spans_cores=True))
+    run = judge(sample.module, suggestions=sample.suggestions[:1]).expectations[0]
+    choose = Team._next
+    monkeypatch.setattr(Team, "_next", lambda team, waiting: choose(team, waiting[::-1]))
+    assert outputs(expect(sample.module, run.launch)) == outputs(run)
 
 
 def notify(k, signal, value, how="atomic_add"):
