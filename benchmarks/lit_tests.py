@@ -99,7 +99,7 @@ def _place(setting: Setting, result: CheckResult) -> tuple[str, str]:
     """Return the heading and the cause under which a result is listed; empty if we agree with the test."""
     # That a compiler accepts an invalid test follows from the verdict, so the verdict is the cause.
     if result.findings and result.program != "invalid":
-        if result.findings[0].kind == "race" and _is_unsynced(setting, result):
+        if result.findings[0].signature.startswith("race: unordered") and _is_unsynced(setting, result):
             return _UNSYNCED, "the RUN line has no sync mode, and the test has no flags"
         return _DISAGREEMENTS, result.findings[0].signature
     if result.program == "valid":

@@ -99,7 +99,7 @@ def rings(module: Module) -> tuple[tuple[End, ...], ...]:
     """Return the ends of each ring, in the order of the text. A sound ring has two.
 
     Ends belong together if they name one reservation for one direction, or have global entries and one id.
-    Lowered ends with neither are a ring if exactly two, on different kinds of core, state one `flag_base`.
+    Lowered ends with neither are a ring if just two, one on each kind of core, agree and state a `flag_base`.
     """
     found = [End(each, op) for each in module.functions for op in each.body.walk() if op.name in INITS]
     order = {end: place for place, end in enumerate(found)}
@@ -132,14 +132,18 @@ def _keys(end: End) -> Iterator[Hashable]:
 
 
 def _keyed_by_flags(ends: list[End]) -> dict[End, set[Hashable]]:
-    """ptoas does not pair such ends, but the cores do. Its own IR has them once addresses are resolved."""
-    by_flags: dict[tuple[int, int], list[End]] = defaultdict(list)
-    for end in ends:
-        if "flag_base" in end.init.attrs:
-            by_flags[end.init.attrs["flag_base"], end.init.attrs["dir_mask"]].append(end)
+    """ptoas does not pair such ends, so no rule on a ring's ends binds them: those that differ stay apart.
+
+    Its own IR has them once addresses are resolved.
+    """
+    by_terms: dict[Hashable, list[End]] = defaultdict(list)
+    for end in (end for end in ends if "flag_base" in end.init.attrs):
+        users = (op for op, init in init_of(end.function).items() if init is end.init and op.name in STEP)
+        stated = {key: word for key, word in end.init.attrs.items() if key != "frontend_id"}
+        by_terms[end.init.name, *stated.items(), any(op.attrs["split"] for op in users)].append(end)
     return {
-        end: {("flags", *key)}
-        for key, alike in by_flags.items()
+        end: {terms}
+        for terms, alike in by_terms.items()
         if len(alike) == 2 and {each.function.kernel_kind for each in alike} == {"cube", "vector"}
         for end in alike
     }

@@ -93,10 +93,21 @@ def test_cores_come_by_rank_then_by_block():
         ("c v", FLAG, FLAG, True),
         ("c v", LOWERED.format(2), LOWERED.format(2), True),
         ("c v", LOWERED.format(2), LOWERED.format(4), False),
+        ("c v", LOWERED.format(2), LOWERED.format(2) + "pto.tfree(%p : !pto.pipe) {split = 1}", False),
         ("k_aic j_aiv", "", "", False),
         ("c v", FLAG, "", False),
     ],
-    ids=["ring", "two ids", "names", "flags", "flag base", "two flag bases", "two names", "one flag"],
+    ids=[
+        "ring",
+        "two ids",
+        "names",
+        "flags",
+        "flag base",
+        "two flag bases",
+        "two splits",
+        "two names",
+        "one flag",
+    ],
 )
 def test_what_makes_two_functions_one_kernel(names, on_cube, on_vector, are_one):
     cube, vector = names.split()
