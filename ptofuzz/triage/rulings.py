@@ -4,7 +4,8 @@ import re
 
 from oracles.finding import LAST_USE, Finding
 from ptofuzz.programs.edit.flow import TRANSFERS
-from ptoir.ir import Module
+from ptoir.cores import KINDS
+from ptoir.ir import Module, Op
 from reference.geometry.windows import fitting_layouts, right_aligned
 from reference.rules import RULES, check
 from reference.rules.facts import Facts
@@ -74,9 +75,19 @@ def _ruling_of_escape(rule: str, module: Module) -> int | None:
     return 18 if offenders.intersection(_ALLOWED_BY_MANUAL.get(rule, ())) else RULING_OF_RULE.get(rule)
 
 
+def _leaves_its_block(op: Op, module: Module) -> bool:
+    """Return whether an op branches or calls. The calls that start the two kinds of core do not count."""
+    if op.name != "func.call":
+        return op.name.startswith("cf.")
+    kinds = {each.kernel_kind for each in module.functions}
+    caller = next(each for each in module.functions if op in each.body.walk())
+    is_placed = caller.kernel_kind is None and module.function(op.attrs["callee"]).kernel_kind is not None
+    return not (is_placed and kinds >= {*KINDS})
+
+
 def _ruling_of_program(finding: Finding, module: Module) -> int | None:
     if finding.kind == "race":
-        return 16 if any(op.name.startswith(("cf.", "func.call")) for op in module.walk()) else None
+        return 16 if any(_leaves_its_block(op, module) for op in module.walk()) else None
     if LAST_USE in finding.circumstances:
         return 17
     is_about_layouts = finding.kind in ("false-rejection", "bad-cpp") and _ABOUT_LAYOUTS.search(finding.key)

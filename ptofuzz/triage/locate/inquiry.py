@@ -30,6 +30,7 @@ Search = Generator[Unit, Run | None, None]
 """It yields C++, so that many searches can share a build, and gets the run unless the build failed."""
 
 _CALLS_PER_STEP, _SPARE_CALLS = 4, 200
+_WRONG_GUARD = "guard:"
 
 
 class Inquiry:
@@ -114,6 +115,8 @@ class Inquiry:
                 spots.append(self._quoter.spot(each.op, next(iter(lines), None)))
         if origin.manner == "traps":
             line = pairing.journal.last_line
+            if self._found.actual.startswith(_WRONG_GUARD):  # It traps at the guard, before any line in it.
+                line = self._listing.first_guarded_op(line) or line
             spots = [self._quoter.spot(pairing.op_of(line), line)]
         return Site(origin.manner, tuple(spots), origin.facts)
 

@@ -150,6 +150,14 @@ class Listing:
                 found[line] = kind
         return found
 
+    def first_guarded_op(self, after: int) -> int | None:
+        """Return the next line that calls an op on tiles under another guard than that line's."""
+        calls = ((line, each.call[0]) for line, each in self.statements.items() if line > after and each.call)
+        ops = (line for line, name in calls if name.isupper() and name not in _RESHAPERS)
+        return next(
+            (line for line in ops if self.guards.get(line) not in (None, self.guards.get(after))), None
+        )
+
     def setters(self, statement: Statement) -> Iterator[int]:
         """Yield the lines that give a value to a variable which this one names."""
         for word in dict.fromkeys(_WORD.findall(statement.code)):

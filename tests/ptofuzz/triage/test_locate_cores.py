@@ -11,7 +11,8 @@ from ptofuzz.execute.own_races import own_races
 from ptofuzz.execute.trial import Case
 from ptofuzz.targets.target import Target
 from ptofuzz.triage.locate import locate
-from ptofuzz.triage.locate.listing import Statement
+from ptofuzz.triage.locate.listing import Listing, Statement
+from ptofuzz.triage.rulings import ruling_behind
 from ptoir.parser import parse
 from tests.compiler.builtin.core_examples import EXAMPLES
 from tests.compiler.builtin.core_shorthand import text_of
@@ -104,3 +105,23 @@ def test_a_mark_does_not_copy_a_ring():
     assert "tile" in push.marks()[0].partition("{")[2] and "ring" not in "".join(
         (*push.marks(), *free.marks())
     )
+
+
+def test_a_trap_at_a_guard_is_put_down_to_the_first_op_under_it():
+    lines = (
+        "void k() {",
+        "TASSIGN(a, 0);",
+        "#if defined(__DAV_VEC__)",
+        "TASSIGN(b, 0);",
+        "TABS(a, b);",
+        "#endif",
+        "}",
+    )
+    listing = Listing("\n".join(lines))
+    assert (listing.first_guarded_op(2), listing.first_guarded_op(4)) == (5, None)
+
+
+def test_the_calls_that_start_two_cores_rest_on_no_ruling(located):
+    trial, _ = located["a consumer that stops early"]
+    assert any(op.name == "func.call" for op in trial.case.module.walk())
+    assert ruling_behind(trial.failure, trial.case.module) == ""
