@@ -5,7 +5,7 @@ from itertools import count, islice
 import pytest
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import generate
+from ptofuzz.programs.generate import cores, generate
 from ptofuzz.programs.generate.profile import Profile
 from ptofuzz.programs.near_misses import MUTATIONS, WAYS, Breaker, near_miss
 from ptoir.generations import APRIL, AUGUST, EVERY_FORM, unreadable_part
@@ -14,6 +14,7 @@ from ptoir.printer import print_module
 from ptoir.types import ARCHS
 from reference.rules import INVALIDATING, RULES, check
 from tests.op_examples import favouring
+from tests.ptofuzz.programs.spanning import spanning
 
 
 @cache
@@ -46,7 +47,9 @@ def test_every_rule_that_invalidates_has_a_mutation():
 
 @pytest.mark.parametrize("rule", MUTATIONS)
 def test_each_rule_is_broken_alone_and_stays_so_as_text(rule):
-    mutants = (break_rule(of_each_recipe(seed), rule, Choices.seeded(seed)) for seed in range(1500))
+    is_for_cores = all(name in cores.OPS for each in MUTATIONS[rule] for name in each.ops)
+    programs = (spanning(seed).module if is_for_cores else of_each_recipe(seed) for seed in range(1500))
+    mutants = (break_rule(module, rule, Choices.seeded(seed)) for seed, module in enumerate(programs))
     mutant = next(filter(None, mutants))
     text = print_module(mutant, AUGUST if unreadable_part(mutant, APRIL) else APRIL)
     assert invalidating(parse(text, mutant.arch)) == {rule}

@@ -76,8 +76,8 @@ def test_the_table_has_the_names_that_are_asked_for_and_no_others():
         if method(node) in ("chance", "uses") and all(isinstance(each, ast.Constant) for each in node.args)
     ]
     assert {names[0] for kind, *names in asked if kind == "chance"} <= weights.CHANCES.keys() <= words
-    assert {names[0] for kind, *names in asked if kind == "uses"} <= weights.TOGGLES.keys()
+    assert {names[0] for kind, *names in asked if kind == "uses"} <= weights.EVERY_TOGGLE.keys()
     places = {
-        (name, place) for name, row in weights.TOGGLES.items() for place in row.places.keys() - {"usual"}
+        (name, place) for name, row in weights.EVERY_TOGGLE.items() for place in row.places.keys() - {"usual"}
     }
     assert places == {tuple(names) for _, *names in asked if len(names) == 2}

@@ -68,11 +68,8 @@ def can_write(op: str, arch: Arch, syntax: Syntax) -> bool:
 
 
 def _toggles(choices: Choices, profile: Profile, syntax: Syntax, span: str) -> frozenset[str]:
-    on = {
-        name
-        for name, row in weights.CORE_TOGGLES.items()
-        if choices.chance(profile.weight(name, row.programs) // 100)
-    }
+    shares = {name: profile.weight(name, row.programs) // 100 for name, row in weights.CORE_TOGGLES.items()}
+    on = {name for name, share in shares.items() if choices.chance(share)}
     on |= draw_toggles(choices, profile, Outline(syntax, core="vector")) - weights.SINGLE_CORE_TOGGLES
     if profile.wanted:
         needed = _TOGGLE_OF_OP.get(profile.wanted), _TOGGLE_OF_FORM.get(FORM_OF_OP[profile.wanted])

@@ -1,0 +1,30 @@
+"""Reducing programs that span cores, against a compiler whose bugs are predicates."""
+
+from ptofuzz.execute.trial import Case
+from ptofuzz.programs.edit.meetings import spans_cores
+from ptofuzz.reduce import Budget, reduce
+from ptoir.query import count_pto_ops, op_names
+from ptoir.rings import rings
+from tests.ptofuzz.programs.spanning import with_op
+from tests.ptofuzz.reduce.test_reduce import Crashing, has
+
+
+def reduced(sample, predicate):
+    harness = Crashing(predicate)
+    result = reduce(harness, harness.start(Case(sample.module, sample.suggestions)), Budget())
+    assert result.judgement.verdict == "valid"
+    return result.case.module
+
+
+def test_a_bug_of_one_core_loses_the_other():
+    module = reduced(with_op("tpush_to_aiv"), has("pto.tmatmul"))
+    assert len(module.functions) == 1 and not spans_cores(module)
+    assert count_pto_ops(module) <= 4
+
+
+def test_a_bug_of_a_ring_keeps_one_transfer_with_both_its_ends():
+    module = reduced(with_op("tpush_to_aic"), has("pto.tpush_to_aic"))
+    ((cube, vector),) = rings(module)
+    assert cube.init.attrs["slot_num"] == vector.init.attrs["slot_num"] == 1
+    assert len(module.functions) == 2 and op_names(module).isdisjoint({"scf.for", "scf.while"})
+    assert count_pto_ops(module) <= 8
