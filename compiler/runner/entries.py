@@ -1,6 +1,7 @@
 """The cores of a kernel's launch, and the function at which each of them starts."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from compiler.runner.unit import Unit
@@ -38,6 +39,7 @@ def function_named(module: Module, name: str) -> Function | None:
     return next((function for function in module.functions if function.name == name), None)
 
 
+@lru_cache(maxsize=256)  # A whole batch is asked about several times over.
 def block_of(module: Module, kernel: str) -> Block:
     function = function_named(module, kernel)
     if function is None or (placed := placement(module, function)).is_unplaced:
