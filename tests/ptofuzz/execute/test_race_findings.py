@@ -77,7 +77,9 @@ scf.for %trip = %from to %to step %by { pto.barrier <PIPE_M> }
 )
 def test_a_pass_says_when_a_kernels_own_flags_went_unchecked(added, words):
     result = ptofuzz.check(INTACT.replace("return", f"{added}return"))
-    assert result.status == "OK" and words in result.warning and bool(words) == bool(result.warning)
+    # The kernel has ops of both kinds on no core, which is said of every launch.
+    doubts = [each for each in result.unchecked if "which core runs" not in each]
+    assert result.status == "OK" and words in result.warning and bool(words) == bool(doubts)
 
 
 UNUSUAL_PIPES = {"fill-mat-then-move": "TEXPANDS on MTE2", "ci-scratch-then-store": "TCI on V"}
