@@ -13,6 +13,10 @@ DATA_OPS = frozenset(name for name, spec in OPS.items() if spec.family in DATA_F
 
 ALLOCATIONS = ("pto.alloc_tile", "pto.alloc_multi_tile")
 
+COPIES = ("pto.comm.tput", "pto.comm.tget")
+STAGES = ("tmp", "scratch")
+"""The roles of the tiles that a copy between ranks passes its data through."""
+
 ALIASES = frozenset(
     f"pto.{name}"
     for name in ("make_tensor_view", "partition_view", "addptr", "subset", "subview", "treshape", "bitcast")
@@ -87,6 +91,13 @@ class Flow:
             if op.name in ("pto.tpop", "pto.talloc"):
                 found.setdefault(op["dst"], []).append(op)
         return found
+
+    @cached_property
+    def resized(self) -> list[Value]:
+        """The tiles whose valid shape an op changes. A copy between ranks leaves that of its last piece."""
+        stages = (op[role] for op in self.ops if op.name in COPIES for role in STAGES if role in op.roles)
+        targets = (op["src"] for op in self.ops if op.name == "pto.set_validshape")
+        return [*targets, *(tile for tile in stages if None in tile.tile.valid)]
 
     @cached_property
     def guards(self) -> dict[Op, Kind | None]:

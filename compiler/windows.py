@@ -9,10 +9,8 @@ from ptoir.types import Extent
 
 RANK = 5
 
-COPIES = ("pto.comm.tput", "pto.comm.tget")
-
 LAYOUT = "gm_layout"
-"""The attribute of a tload, a tstore or one of the `COPIES` that names its GM layout."""
+"""The attribute of a tload, a tstore or a copy between ranks that names its GM layout."""
 AXIS_ORDER = "axis_order"
 """The attribute of a partition_view that lists its five axes in their new order."""
 

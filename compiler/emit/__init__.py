@@ -60,7 +60,7 @@ def _signature(function: Function, called: set[str], names: list[str], surface: 
 
 def _needs_identities(flow: Flow) -> bool:
     merges_tiles = any(isinstance(value.type, Tile) for value in flow.incoming)
-    return merges_tiles and any(op.name == "pto.set_validshape" for op in flow.ops)
+    return merges_tiles and bool(flow.resized)
 
 
 def _definition(flow: Flow, called: set[str], emitters: Mapping[str, Emitter], surface: Surface) -> str:

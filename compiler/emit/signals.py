@@ -1,9 +1,10 @@
 """Flags and barriers between cores, and the transfers and signals between ranks."""
 
 from compiler.emit.cpp import Quantity, camel, text
-from compiler.emit.tiles import declare, for_each_pitch
-from compiler.emit.views import global_tensor
+from compiler.emit.tiles import for_each_pitch, name_of
+from compiler.emit.views import global_tensor, resize
 from compiler.emit.writer import Emitter, ViewRef, Writer
+from compiler.flow import STAGES
 from compiler.verify.signals import WORKSPACE_WORDS
 from compiler.windows import LAYOUT, padded
 from ptoir.ir import Op, Value
@@ -51,10 +52,13 @@ def _syncall(writer: Writer, op: Op) -> None:
 
 def _copy(writer: Writer, op: Op) -> None:
     windows = [global_tensor(writer, op[role], op.attrs[LAYOUT])[1] for role in ("dst", "src")]
-    # The call leaves a tile with the valid shape of its last piece, so it gets a name of its own for each.
-    stages = [declare(writer, writer.tiles[tile]) for tile in (op["tmp"], *op.all("scratch"))]
+    stages = [(op[role], name_of(writer, op[role])) for role in STAGES if role in op.roles]
     template = ["pto::AtomicType::AtomicAdd"] if op.attrs.get("atomicType") == "atomic_add" else []
-    writer.call(f"pto::comm::{op.name.removeprefix('pto.comm.').upper()}", (*windows, *stages), template)
+    callee = f"pto::comm::{op.name.removeprefix('pto.comm.').upper()}"
+    writer.call(callee, (*windows, *(name for _, name in stages)), template)
+    for tile, name in stages:
+        if None in tile.tile.valid:
+            resize(writer, tile, tuple(writer.settle(f"{name}.GetValid{axis}()") for axis in ("Row", "Col")))
 
 
 def _notify(writer: Writer, op: Op) -> None:

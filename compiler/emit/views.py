@@ -145,14 +145,16 @@ def _reinterpret(writer: Writer, op: Op) -> None:
 
 
 def _resize(writer: Writer, ref: TileRef, valid: tuple[Quantity, ...]) -> None:
-    for variable, size in zip(ref.valid, valid, strict=True):
-        writer.line(f"{variable} = {text(size)};")
-    for name in ref.objects.values():
+    for variable, static, size in zip(ref.valid, ref.type.valid, valid, strict=True):
+        if static is None:
+            writer.line(f"{variable} = {text(size)};")
+    # The ISA resizes only a tile whose sizes are both dynamic.
+    for name in ref.objects.values() if ref.type.valid == (None, None) else ():
         writer.call(f"{name}.SetValidShape", valid)
 
 
-def _set_validshape(writer: Writer, op: Op) -> None:
-    target, valid = op["src"], writer.quantities((op["valid_row"], op["valid_col"]))
+def resize(writer: Writer, target: Value, valid: tuple[Quantity, ...]) -> None:
+    """Give a tile, and the copies that control flow has made of it, another valid shape."""
     _resize(writer, writer.tiles[target], valid)
     if not writer.identities:
         return
@@ -161,6 +163,10 @@ def _set_validshape(writer: Writer, op: Op) -> None:
         if value is not target and not origins.isdisjoint(writer.flow.origins(value)):
             with writer.scope(f"if ({ref.identity} == {writer.tiles[target].identity})"):
                 _resize(writer, ref, valid)
+
+
+def _set_validshape(writer: Writer, op: Op) -> None:
+    resize(writer, op["src"], writer.quantities((op["valid_row"], op["valid_col"])))
 
 
 EMITTERS: dict[str, Emitter] = {

@@ -51,9 +51,7 @@ class Writer:
         self.data_operands = {value for op in flow.ops if op.name in DATA_OPS for value in op.operands}
         self.identities: str | None = None
         """The counter behind `TileRef.identity`, in a function that needs one."""
-        self._resized = {
-            origin for op in flow.ops if op.name == "pto.set_validshape" for origin in flow.origins(op["src"])
-        }
+        self._resized = {origin for tile in flow.resized for origin in flow.origins(tile)}
         self._emitters = emitters
         self._numbers = count(1)
         self._indent = "  "
@@ -69,7 +67,7 @@ class Writer:
         return tuple(map(self.quantity, values))
 
     def is_resizable(self, tile: Value) -> bool:
-        """Whether a set_validshape may reach the tile."""
+        """Whether an op may change the tile's valid shape."""
         return bool(self._resized) and not self._resized.isdisjoint(self.flow.origins(tile))
 
     def fresh(self) -> str:

@@ -7,10 +7,10 @@ from functools import partial
 from compiler.emit.control import GUARDS
 from compiler.emit.writer import Emitter, Writer
 from compiler.faults.fault import Fault, around_emitter, with_pass
+from compiler.flow import COPIES
 from compiler.passes.inline_calls import inline_calls
 from compiler.passes.insert_sync import Synchronizer, insert_sync
 from compiler.passes.insert_sync.steps import Access
-from compiler.windows import COPIES
 from ptoir.cores import SECTIONS
 from ptoir.ir import Function, Module, Op
 from ptoir.rewrite import map_functions, replace_ops

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from compiler.flow import Flow
+from compiler.flow import COPIES, Flow
 from compiler.scales import scale_layout
 from compiler.storage import BLOCK, is_boxed, tile_format
-from compiler.windows import COPIES, LAYOUT, RANK, extents, padded, transfer_operands, view_of, view_strides
+from compiler.windows import LAYOUT, RANK, extents, padded, transfer_operands, view_of, view_strides
 from ptoir.ir import Function, Module, Op
 from ptoir.rewrite import map_functions, replace_ops
 from ptoir.types import Tile

@@ -1,9 +1,9 @@
 """Rules on flags and barriers between cores, and on the transfers and signals between ranks."""
 
-from compiler.flow import Flow
+from compiler.flow import COPIES, Flow
 from compiler.rings import FLAG_IDS
 from compiler.verify.rule import Rules, elements, mismatch, pto
-from compiler.windows import COPIES, exceeds, product
+from compiler.windows import exceeds, product
 from ptoir.ir import Op
 from ptoir.pairs import CROSS_SETS, CROSS_WAITS
 from ptoir.types import I32, Pointer, View, element_of

@@ -87,6 +87,11 @@ _LOWERED = f"""
         pto.tfree(%p : !pto.pipe) {{split = 1}}; store %y 4x16 at %minex0
     }}
 """
+_LAST_PIECE = """
+    %stage = tile valid_row = %c4 : vec, 4x16xf32, valid=?x16; %from = window %src 6x16; %to = window %gm 6x16
+    pto.comm.tget(%to, %from, buf(%stage) : $to, $from, $stage)
+    %rows = pto.tile_valid_rows %stage : $stage -> index; load %stage %rowsx16; store %stage %rowsx16
+"""
 
 EXAMPLES = {
     "to the lanes": (f"ring c2v 2x1024; cube: {SEND}; vector: {RECEIVE}", "entry"),
@@ -113,6 +118,7 @@ EXAMPLES = {
         "names",
     ),
     "a barrier for all": (_HANDOVER.format(_SYNCALL, _SYNCALL), "names"),
+    "the last piece of a copy": (_LAST_PIECE, "entry"),
     "a copy and a signal": (COPY + SIGNAL, "entry"),
 }
 """Each with the way in which its bodies are joined."""
