@@ -7,8 +7,8 @@
 namespace pto::shim {
 
 struct Staging {
-    const TileRef* first;
-    const TileRef* second;  // or null
+    TileRef* first;
+    TileRef* second;  // or null
     bool has_static_rows, has_static_cols;
 };
 

@@ -62,9 +62,12 @@ void copy_between_ranks(bool is_put, const WindowRef& dst, const WindowRef& src,
         for (int64_t row = 0; row < rows; row += most.rows) {
             for (int64_t col = 0; col < cols; col += most.cols) {
                 const Extent piece{std::min(most.rows, rows - row), std::min(most.cols, cols - col)};
+                TileRef& tile = is_second ? *staging.second : *staging.first;
                 relay.pass(piece_of(dst, to[matrix], row, col, piece),
-                           piece_of(src, from[matrix], row, col, piece),
-                           is_second ? *staging.second : *staging.first, piece, is_second);
+                           piece_of(src, from[matrix], row, col, piece), tile, piece, is_second);
+                // The ISA's code resizes the caller's own tile, and never restores it.
+                tile.valid_rows = piece.rows;
+                tile.valid_cols = piece.cols;
                 is_second = staging.second && !is_second;
             }
         }
