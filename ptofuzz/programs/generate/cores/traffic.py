@@ -153,7 +153,7 @@ def release(b: SpanBuilder, channel: Channel, onward: Sequence[Channel]) -> None
     """Use the oldest entry that is held, and free it. The cube may send its product on one of `onward`."""
     held, kind = channel.held.pop(0), CONSUMERS[channel.direction]
     name = "pto.tfree_from_aic" if kind == "vector" else "pto.tfree_from_aiv"
-    named = held if isinstance(held, Value) else None
+    named = held if isinstance(held, Value) else held.value if b.uses("freed-tiles-named") else None
     with b.on(kind):
         if kind == "vector":
             if isinstance(held, Value):

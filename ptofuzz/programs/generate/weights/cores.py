@@ -23,6 +23,8 @@ CORE_TOGGLES: dict[str, Toggle] = {
     # ptoas 0.60 gives the alias of a popped tile the wrong address, and on a5 does not order its store.
     "popped-stored": Toggle(12),
     "popped-aliases": Toggle(5, 60),
+    # Its C++ for a free that names a tile does not build.
+    "freed-tiles-named": Toggle(3),
     "crowded-vec": Toggle(12),
     "syncall": Toggle(45, 70),
     "soft-syncall": Toggle(25, 70),
