@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import TypeVar
 
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.ends import ends_of
 from ptofuzz.programs.edit.flow import ALLOCATIONS, CHOOSERS, Flow, inputs, is_data, is_tile
 from ptofuzz.programs.edit.storage import Place, place_of
 from ptofuzz.programs.edit.tensors import Tensor, tensors
@@ -60,6 +61,18 @@ class MutationContext:
     @cached_property
     def tensors(self) -> list[Tensor]:
         return tensors(self.flow)
+
+    @cached_property
+    def own_tensors(self) -> list[Tensor]:
+        """The views through which no data or signal passes to another core, so that they can change alone."""
+        flow, ends = self.flow, ends_of(self.module, self.flow.function)
+        shared = {flow.root(value) for op in flow.named(*CORE_OPS) for value in op.operands}
+        for other in (each for each in (ends.functions if ends else ()) if each is not flow.function):
+            used = {value for op in other.body.walk() for value in op.operands}
+            shared.update(
+                ours for ours, theirs in zip(flow.function.args, other.args, strict=False) if theirs in used
+            )
+        return [tensor for tensor in self.tensors if flow.root(tensor.op.result) not in shared]
 
     @cached_property
     def places(self) -> dict[Value, Place]:

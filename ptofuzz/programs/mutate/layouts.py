@@ -29,7 +29,7 @@ _TRANSPOSED: dict[tuple[str, TileLayout], TileLayout] = {
 
 def switch_layout_attribute(context: MutationContext, editor: Editor) -> None:
     """A view names the layout that was inferred, or leaves to inference the one that it named."""
-    tensor = context.pick(context.tensors)
+    tensor = context.pick(context.own_tensors)
     inferred = layouts_of(replace(tensor, layout=None))
     require(len(inferred) == 1 and tensor.layout in (None, *inferred))
     require(inferred == {"nd"} or known((*tensor.shape, *tensor.strides)))

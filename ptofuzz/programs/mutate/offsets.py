@@ -46,7 +46,7 @@ def move_sub_tile(context: MutationContext, editor: Editor) -> None:
 
 def switch_window_offset(context: MutationContext, editor: Editor) -> None:
     """A constant offset of a window is left to the run, or a run-time one becomes 0."""
-    tensor = context.pick(context.tensors)
+    tensor = context.pick(context.own_tensors)
     window, axis = context.pick(tensor.windows), context.choices.below(len(tensor.shape))
     old = window.offsets[axis]
     if isinstance(old, int):

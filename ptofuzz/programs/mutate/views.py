@@ -26,7 +26,7 @@ def layouts_of(tensor: Tensor) -> set[str]:
 def plain_tensors(context: MutationContext) -> list[Tensor]:
     """The ND and DN views whose every use is in sight, each with its layout filled in."""
     found = []
-    for tensor in context.tensors:
+    for tensor in context.own_tensors:
         values = (tensor.op.result, *(window.op.result for window in tensor.windows))
         layouts = layouts_of(tensor)
         is_in_order = all(_keeps_contiguous_axis(context, op) for op in tensor.transfers)

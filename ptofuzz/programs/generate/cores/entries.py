@@ -71,7 +71,7 @@ def _units(b: SpanBuilder, direction: Direction, source: Scalar, element: Scalar
         # Integers are products of i8, and a5 splits whole groups of 32 columns.
         return 16, 32 if not source.is_float or element.size == 1 or (by_columns and b.arch == "a5") else 16
     # Each lane has whole blocks, and on a5 whole boxes.
-    rows = 32 if b.arch == "a5" and split and not by_columns else 16
+    rows = 16 if b.arch == "a3" else 32 if split and not by_columns else side(element)
     return rows, max(side(element), 2 * BLOCK // element.size if by_columns else 0)
 
 

@@ -56,9 +56,11 @@ def pick(b: Builder) -> Epilogue:
     setters = {"scalar": "pto.set_quant_scalar", "vec": "pto.set_quant_vector"}
     allowed = [each for each in _routes(b.arch) if setters.get(each.payload) not in b.profile.excluded]
     wanted = [each for each in allowed if setters.get(each.payload) == b.profile.wanted]
-    is_turned = b.arch == "a5" and b.uses("fixpipe-layouts")
-    layout = b.choices.pick(list(LAYOUT_WORDS)[1:]) if is_turned else "ND"
-    return Epilogue(b.choices.pick(wanted or allowed), layout, b.uses("relu", "normal"))
+    route = b.choices.pick(wanted or allowed)
+    # Boxes of 4-byte elements are wider in acc than in vec, so no copy keeps them.
+    others: tuple[TileLayout, ...] = ("DN",) if route.mode.recipe == "copy" else ("DN", "NZ")
+    layout = b.choices.pick(others) if b.arch == "a5" and b.uses("fixpipe-layouts") else "ND"
+    return Epilogue(route, layout, b.uses("relu", "normal"))
 
 
 def set_payload(b: Builder, epilogue: Epilogue, ring: dict[str, int], cols: int, sums: Estimate) -> None:

@@ -92,7 +92,8 @@ def _write(b: SpanBuilder, span: str) -> Module:
     is_unsplit = b.arch == "a5" and not any(ring.is_split for ring in planned)
     is_left_out = is_unsplit and b.chance("lane-left-to-the-compiler")
     b.has_both_lanes = has_handoffs or (bool(planned) and not is_left_out)
-    if planned and b.chance("work-before-rings"):
+    # A tile that has died may lend its address to a reservation, which the other core writes at any time.
+    if planned and not b.uses("addresses") and b.chance("work-before-rings"):
         with b.on("vector"):
             work.any_recipe(b)
     for number, ring in enumerate(planned):
