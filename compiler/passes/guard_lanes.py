@@ -1,4 +1,4 @@
-"""On a5 only lane 0 may use a ring without a split. Keep lane 1 out of vector code that does not see to that."""
+"""On a5 only lane 0 may use a ring without a split. Keep lane 1 out of code that does not see to that."""
 
 from dataclasses import replace
 

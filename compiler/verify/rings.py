@@ -18,7 +18,6 @@ from compiler.storage import unreserved
 from compiler.verify.rule import Rules
 from ptoir.cores import kind_of
 from ptoir.ir import Op
-from ptoir.op_table.cores import EPILOGUE
 from ptoir.query import uses_addresses
 from ptoir.rings import (
     DIRECTION,
@@ -151,7 +150,7 @@ def _terms(init: Op, arch: Arch) -> dict[str, object]:
         "route": route_of(init, arch),
         "slot_num": slot_count(init),
         "local_slot_num": local_slot_count(init),
-        "acc_push_epilogue": [init.attrs.get(key) for key in EPILOGUE],
+        "acc_push_epilogue": [init.attrs.get(key) for key in ("layout", "quant", "relu")],
     }
 
 

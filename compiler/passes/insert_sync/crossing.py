@@ -1,7 +1,7 @@
 """How an op that meets another core is ordered within its own.
 
-A signal releases only what its pipe has done, and on a5 a wait holds only its pipe. So each counts as a write,
-on that pipe, of all that the other core may touch because of it.
+A signal releases only what its pipe has done, and on a5 a wait holds only its pipe. So each counts as a
+write, on that pipe, of all that the other core may touch because of it.
 """
 
 from collections.abc import Iterable, Iterator
