@@ -95,7 +95,7 @@ def _plan_one(b: SpanBuilder, ids: dict[Kind, int], like: Entry | None, *, is_gl
     is_odd = not (is_global or epilogue) and b.arch == "a3" and b.uses("odd-splits")
     dir_mask = 1 if epilogue or is_odd else b.choices.pick(weights.DIR_MASKS)
     if is_global:  # The sources disagree on the other ways through global memory.
-        dir_mask = 2 if dir_mask == 2 and b.arch == "a3" else 1
+        dir_mask = min(dir_mask, 2) if b.arch == "a3" else 1
     slots = b.choices.pick(weights.SLOT_NUMBERS)
     has_few = b.arch == "a3" and not is_global and b.uses("few-local-slots")
     ring = Ring(dir_mask, slots, b.choices.between(1, slots) if has_few else slots, ids, is_global, epilogue)
