@@ -68,7 +68,9 @@ def _alone(sides: Sides, kind: Kind) -> Draft | None:
         return None
     gone = (flow.function, *(ends or ()))
     others = tuple(each for each in sides.module.functions if each not in gone)
-    kernel = replace(without_unused_arguments(_tidied(function)), is_private=False)
+    stem = function.name.removesuffix("_aic").removesuffix("_aiv")
+    name = function.name if any(each.name == stem for each in others) else stem
+    kernel = replace(without_unused_arguments(_tidied(function)), name=name, is_private=False)
     return Draft(replace(sides.module, functions=(*others, kernel)))
 
 
