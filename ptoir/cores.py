@@ -23,7 +23,7 @@ _KIND_OF_OP: dict[str, Kind] = {
     "pto.aiv_initialize_pipe": "vector",
 }
 _KIND_OF_WORD: dict[str, Kind] = {
-    **dict.fromkeys(("PIPE_V", "TVEC", "TVECWAIT_EVENT", "TSTORE_VEC", "TMOV_M2V"), "vector"),
+    **dict.fromkeys(("PIPE_V", "TVEC", "TVECWAIT_EVENT", "TMOV_M2V"), "vector"),
     **dict.fromkeys(("PIPE_M", "PIPE_MTE1", "PIPE_FIX", "TMATMUL", "TSTORE_ACC"), "cube"),
     **dict.fromkeys(("TMOV_M2L", "TMOV_M2S", "TMOV_M2B", "TMOV_V2M"), "cube"),
 }

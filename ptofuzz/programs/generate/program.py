@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ptofuzz.programs.choices import Choices
-from ptofuzz.programs.generate import branches, contention, flags, recipes, runs, transfers, weights
+from ptofuzz.programs.generate import branches, contention, flags, lanes, recipes, runs, transfers, weights
 from ptofuzz.programs.generate.builder import Builder, DeadEndError, Scope
 from ptofuzz.programs.generate.profile import Due, Profile
 from ptofuzz.programs.generate.recipes import powers
@@ -161,6 +161,7 @@ def _spend(b: Builder, core: Core, budget: int) -> None:
 
 def _module(b: Builder, kind: Core | None) -> Module:
     ops = flags.synchronized(b, b.scope.ops) if b.uses("own-flags") else b.scope.ops
+    ops = lanes.on_one_lane_if_racy(b, ops)
     body = Block((*b.constants.values(), *ops, make_op("func.return")), tuple(b.arguments))
     if b.syntax.has("precision") and b.uses("high-precision"):
         body = powers.made_precise(b, body)

@@ -12,6 +12,8 @@ from ptoir.query import op_names, uses_addresses
 from reference.rules import INVALIDATING, check
 
 ONLY_ON_A3 = {"pto.taddrelu", "pto.tgemv", "pto.tgemv.acc", "pto.tgemv.bias"}
+ONLY_ON_A3 |= {"pto.talloc_to_aic", "pto.set_ffts", "pto.sync.set", "pto.sync.wait"}
+ONLY_ON_A3 |= {"pto.set_cross_block", "pto.wait_cross_block"}
 SEED = """
 module attributes {pto.target_arch = "a5"} {
   func.func @seed(%n: index) {
