@@ -1,10 +1,10 @@
 """The two ends of a kernel: a cube function and a vector function that are given the same arguments."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ptofuzz.programs.edit.editor import with_function
-from ptoir.cores import SECTIONS
 from ptoir.ir import Block, Function, Module, Value, make_op
 from ptoir.pairs import pairs
 from ptoir.rewrite import rename_functions, substitute
@@ -131,11 +131,12 @@ def as_entry(ends: Module, name: str) -> Module:
     return replace(ends, functions=(entry, *called))
 
 
-def as_sections(cube: Function, vector: Function, name: str) -> Function:
+def as_sections(ends: Sequence[Function], name: str) -> Function:
     """Return one function with a section for each end."""
-    vector = substitute(vector, dict(zip(vector.args, cube.args, strict=True)))
+    args = ends[0].args
+    bodies = (substitute(end, dict(zip(end.args, args, strict=True))).body for end in ends)
     sections = (
-        make_op(section, (), {}, [Block(end.body.ops[:-1])])
-        for section, end in zip(SECTIONS, (cube, vector), strict=True)
+        make_op(f"pto.section.{end.kernel_kind}", (), {}, [Block(body.ops[:-1])])
+        for end, body in zip(ends, bodies, strict=True)
     )
-    return Function(name, Block((*sections, make_op("func.return")), cube.args), is_entry=True)
+    return Function(name, Block((*sections, make_op("func.return")), args), is_entry=True)

@@ -26,7 +26,9 @@ def module_of(b: SpanBuilder, rings: list[Ring]) -> Module:
     args = tuple(arg for arg in b.arguments if arg in used)
     ends = [_function(b, kind, ops, args) for kind, ops in bodies.items() if ops]
     if len(ends) == 1:
-        return Module((replace(ends[0], name="kernel", is_entry=True),), b.arch)
+        is_section = b.choices.pick(weights.LONE_GUARDS) == "section"
+        kernel = as_sections(ends, "kernel") if is_section else replace(ends[0], name="kernel", is_entry=True)
+        return Module((kernel,), b.arch)
     if rings and b.uses("lowered-rings"):
         ends = _lowered(b, ends, rings)
     return _paired(b, ends, rings)
@@ -75,7 +77,7 @@ def _paired(b: SpanBuilder, ends: list[Function], rings: list[Ring]) -> Module:
         {way: its for way, its in weights.PAIRINGS.items() if way != "sections" or not rings}
     )
     if way == "sections":
-        return Module((as_sections(cube, vector, "kernel"),), b.arch)
+        return Module((as_sections(ends, "kernel"),), b.arch)
     # On a5, only the query tells ptoas that the kernel itself keeps lane 1 off a ring that is not split.
     may_pass_lane = b.arch == "a3" or all(ring.is_split for ring in rings)
     if way == "pair" and may_pass_lane and b.chance("lane-as-argument"):

@@ -1,9 +1,12 @@
 """Ranks in a circle: each copies a matrix to the next or from it, and they tell each other by signals."""
 
+import operator
+
 from ptofuzz.programs.generate import data, operands, scalars, sizes, tiles, transfers, windows
-from ptofuzz.programs.generate.builder import ONE, ZERO, Live, Size, whole
+from ptofuzz.programs.generate.builder import ONE, ZERO, Size, whole
 from ptofuzz.programs.generate.cores.builder import SpanBuilder
 from ptofuzz.programs.generate.data import RUNS
+from ptofuzz.programs.generate.estimates import propagate
 from ptofuzz.programs.generate.recipes import cube
 from ptofuzz.programs.generate.weights import cores as weights
 from ptofuzz.programs.generate.windows import Axis, Plan
@@ -19,6 +22,8 @@ from reference.inputs.styles import RankContext
 _PASSING = {"ge": 1, "eq": 1, "gt": 0, "ne": 0}
 """The numbers against which a signal compares true once it has been raised, and not before."""
 _LINE_WORDS = 16
+_SMALL_NUMBERS = [data.uniform(cube.SMALL).contents] * RUNS
+_SUM_OF_TWO = propagate(operator.add, cube.SMALL, cube.SMALL)
 
 
 class Circle:
@@ -50,35 +55,41 @@ class Circle:
         return b.moved(pointer, b.define("arith.index_cast", INDEX, "remote", src=elements))
 
     def exchange(self) -> None:
-        """Put a matrix to the next rank or get one from it, and load what has come."""
+        """Put or store a matrix to the next rank, or get one from it, and load what has come."""
         b = self._b
         with b.on("vector"):
-            step, is_fetched = int(not b.chance("own-rank")), b.chance("fetched")
+            step, way = int(not b.chance("own-rank")), b.choices.pick(weights.WAYS_TO_A_PEER)
             element = operands.pick_element(b, (F32, F16, BF16, I32, I16, I8))
             shape = sizes.edge(b, 9), BLOCK // element.size * b.choices.between(1, 4)
-            numbers = [data.uniform(cube.SMALL).contents] * RUNS
-            outbox, inbox = (b.pointer(element, numbers, hint) for hint in ("outbox", "inbox"))
-            if b.chance("stored-before-copy"):
-                tile = self._filled(element, shape)
-                b.emit("pto.tstore", src=tiles.read(b, tile), dst=_window(b, outbox, shape))
-            if is_fetched and step:
-                self._signal(-step)
-            source = _window(b, self._of_peer(outbox, step * is_fetched), shape)
-            target = _window(b, self._of_peer(inbox, step * (not is_fetched)), shape)
-            is_added = not is_fetched and b.chance("added-to-peer")
-            attrs = {"atomicType": "atomic_add"} if is_added else {}
-            name = "pto.comm.tget" if is_fetched else "pto.comm.tput"
-            b.emit(name, (), attrs, dst=target, src=source, **_staging(b, element, shape))
-            if not is_fetched and step:
+            inbox = b.pointer(element, _SMALL_NUMBERS, "inbox")
+            if way == "store":
+                self._store(self._of_peer(inbox, step), shape)
+            else:
+                self._copy(inbox, shape, step, is_fetched=way == "get")
+            if way != "get" and step:
                 self._signal(step)
-            arrived = tiles.write(
-                b, tiles.new_vec(b, element, whole(shape)), cube.SMALL._replace(low=-14, high=14)
-            )
+            arrived = tiles.write(b, tiles.new_vec(b, element, whole(shape)), _SUM_OF_TWO)
             b.emit("pto.tload", src=_window(b, inbox, shape), dst=arrived)
 
-    def _filled(self, element: Scalar, shape: tiles.Shape) -> Live:
-        tile = tiles.new_vec(self._b, element, whole(shape))
-        return transfers.load(self._b, tile, data.uniform(cube.SMALL))
+    def _copy(self, inbox: Value, shape: tiles.Shape, step: int, *, is_fetched: bool) -> None:
+        b, element = self._b, inbox.pointer.element
+        outbox = b.pointer(element, _SMALL_NUMBERS, "outbox")
+        if b.chance("stored-before-copy"):
+            self._store(outbox, shape)
+        if is_fetched and step:
+            self._signal(-step)
+        source = _window(b, self._of_peer(outbox, step * is_fetched), shape)
+        target = _window(b, self._of_peer(inbox, step * (not is_fetched)), shape)
+        attrs = {"atomicType": "atomic_add"} if not is_fetched and b.chance("added-to-peer") else {}
+        name = "pto.comm.tget" if is_fetched else "pto.comm.tput"
+        b.emit(name, (), attrs, dst=target, src=source, **_staging(b, element, shape))
+
+    def _store(self, pointer: Value, shape: tiles.Shape) -> None:
+        b = self._b
+        tile = transfers.load(
+            b, tiles.new_vec(b, pointer.pointer.element, whole(shape)), data.uniform(cube.SMALL)
+        )
+        b.emit("pto.tstore", src=tiles.read(b, tile), dst=_window(b, pointer, shape))
 
     def _signal(self, step: int) -> None:
         """Tell the rank so many further on that all stores so far are done, and wait to be told the same."""

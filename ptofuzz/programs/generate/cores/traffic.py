@@ -25,8 +25,12 @@ def can_send(b: SpanBuilder, channel: Channel) -> bool:
 
 
 def can_take(b: SpanBuilder, channel: Channel) -> bool:
-    room = channel.ring.local_slots if _pop_gives_credit(b, channel) else 1
-    return channel.queued > 0 and len(channel.held) < room
+    return channel.queued > 0 and can_hold_more(b, channel)
+
+
+def can_hold_more(b: SpanBuilder, channel: Channel) -> bool:
+    """Where the free gives the credit, it counts from the latest pop, so only one entry may be held."""
+    return len(channel.held) < (channel.ring.local_slots if _pop_gives_credit(b, channel) else 1)
 
 
 def _pop_gives_credit(b: SpanBuilder, channel: Channel) -> bool:

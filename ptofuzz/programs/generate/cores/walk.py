@@ -7,7 +7,7 @@ from ptofuzz.programs.generate import scalars, transfers
 from ptofuzz.programs.generate.cores import traffic, work
 from ptofuzz.programs.generate.cores.builder import SpanBuilder
 from ptofuzz.programs.generate.cores.rings import Channel
-from ptofuzz.programs.generate.recipes import control, hazards
+from ptofuzz.programs.generate.recipes import control, hazards, launch
 from ptofuzz.programs.generate.weights import cores as weights
 from ptoir.ir import Value
 
@@ -76,17 +76,26 @@ class Walk:
         b = self._b
         has_cube = any(kind == "cube" for kind in b.owners.values())
         with b.on("cube" if has_cube and not b.chance("vector-work") else "vector"):
+            if b.syntax.has("cache-ops") and b.chance("fence-between-steps"):
+                launch.cache(b)
             work.any_recipe(b)
 
     def _transfer(self, channel: Channel) -> None:
-        """Send an entry and receive one, which is an earlier one if any is under way."""
+        """Send an entry and receive one, an earlier one if any is under way. At times hold a second."""
         self._release_all(channel)
         is_early = traffic.can_send(self._b, channel)
         if is_early:
             traffic.send(self._b, channel)
-        self._receive(channel)
+        traffic.take(self._b, channel)
+        if not is_early and not traffic.can_send(self._b, channel):
+            self._release_all(channel)
         if not is_early:
             traffic.send(self._b, channel)
+        if traffic.can_hold_more(self._b, channel) and self._b.chance("two-held-at-once"):
+            if not channel.queued:
+                traffic.send(self._b, channel)
+            traffic.take(self._b, channel)
+        self._release_all(channel)
 
     def _receive(self, channel: Channel) -> None:
         traffic.take(self._b, channel)

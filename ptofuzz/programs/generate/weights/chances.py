@@ -226,6 +226,8 @@ CHANCES: dict[str, int] = {
     "popped-tile-worked-on": 80,
     "transfers-in-loop": 70,
     "sent-ahead": 30,
+    "two-held-at-once": 30,
+    "fence-between-steps": 15,
     "vector-work": 80,
     "both-lanes-read-all": 25,
     "acknowledged": 40,
@@ -236,7 +238,6 @@ CHANCES: dict[str, int] = {
     "vector-end-first": 30,
     # Ranks.
     "own-rank": 20,
-    "fetched": 35,
     "stored-before-copy": 65,
     "two-staging-tiles": 30,
     "added-to-peer": 25,

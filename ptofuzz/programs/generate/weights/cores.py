@@ -2,7 +2,7 @@
 
 from ptofuzz.programs.generate.profile import Toggle
 
-KINDS_OF_SPAN = {"rings": 62, "rings-and-handoffs": 8, "handoffs": 15, "several-ranks": 11, "blocks-alone": 4}
+KINDS_OF_SPAN = {"rings": 60, "rings-and-handoffs": 8, "handoffs": 15, "several-ranks": 14, "blocks-alone": 3}
 """What ties a program's cores together."""
 
 CORE_TOGGLES: dict[str, Toggle] = {
@@ -18,7 +18,7 @@ CORE_TOGGLES: dict[str, Toggle] = {
     "few-local-slots": Toggle(35, 80),
     "stray-ring-ids": Toggle(35),
     "lane-operands": Toggle(25, 70),
-    "popped-parts": Toggle(20, 60),
+    "popped-parts": Toggle(30, 70),
     "popped-in-place": Toggle(15, 60),
     # ptoas 0.60 gives the alias of a popped tile the wrong address, and on a5 does not order its store.
     "popped-stored": Toggle(12),
@@ -67,5 +67,7 @@ SLOT_NUMBERS = (2, 2, 2, 1, 1, 4, 4, 8)
 SPLITS = (1, 1, 2)
 ENTRY_BOXES = (1, 1, 2)
 STEPS_OUTSIDE, STEPS_INSIDE = (0, 0, 1, 1, 2, 3), (1, 1, 2, 2, 3, 4)
-FENCES = ("both", "both", "fence", "fence", "barrier")
+WAYS_TO_A_PEER = ("put", "put", "put", "get", "get", "store", "store")
+FENCES = ("both", "fence", "fence", "barrier")
+LONE_GUARDS = ("kernel_kind", "kernel_kind", "section")
 BLOCK_COUNTS, RANK_COUNTS = ((2, 1, 3), (3, 2, 1), (2, 2, 2)), (2, 2, 3)
