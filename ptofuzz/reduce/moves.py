@@ -134,7 +134,7 @@ class Reducible:
         if not has_callers and not self.is_end:
             function = without_unused_arguments(function)
         module = with_changed(self.module, old, function, trims=True)
-        return module and Draft(module, feeds or {})
+        return Draft(module, feeds or {}) if module else None
 
     def is_kept(self, op: Op) -> bool:
         return has_effect(op) or op.position in self.idle

@@ -54,10 +54,10 @@ def _lowered_init(init: Op, handle: Value, attrs: dict[str, Any]) -> Op:
     buffers = [rings.consumer_buffer(init, direction) for direction in rings.directions(init)]
     local = dict(zip(("local", "peer_local"), buffers, strict=False))
     if (area := rings.gm_area(init)) is None:
-        return make_op("pto.initialize_l2l_pipe", [handle], attrs, **local)
+        return make_op("pto.initialize_l2l_pipe", [handle], attrs, (), **local)
     if any(buffers):  # ptoas compares this with the other end's, where it has filled in the default.
         attrs = {"local_slot_num": attrs["slot_num"]} | attrs
-    return make_op("pto.initialize_l2g2l_pipe", [handle], attrs, gm=area, **local)
+    return make_op("pto.initialize_l2g2l_pipe", [handle], attrs, (), gm=area, **local)
 
 
 def _lowered_step(op: Op, handle: Value) -> list[Op]:
@@ -69,7 +69,7 @@ def _lowered_step(op: Op, handle: Value) -> list[Op]:
     ]
     if "valid_row" in op.roles:
         sizes = {role: op[role] for role in ("valid_row", "valid_col")}
-        ops.append(make_op("pto.set_validshape", src=op.result, **sizes))
+        ops.append(make_op("pto.set_validshape", (), {}, (), src=op.result, **sizes))
     return [*ops, make_op(name, (), attrs, dst=op.result, ring=handle, lane=op.get("lane"))]
 
 
@@ -96,13 +96,13 @@ def _raised_init(init: Op, kind: Kind, number: int) -> Op:
     if area := rings.gm_area(init):
         operands = {"gm_slot_tensor" if isinstance(area.type, View) else "gm_slot_buffer": area, **operands}
     name = "pto.aic_initialize_pipe" if kind == "cube" else "pto.aiv_initialize_pipe"
-    return make_op(name, (), ({"id": number} if number else {}) | attrs, **operands)
+    return make_op(name, (), ({"id": number} if number else {}) | attrs, (), **operands)
 
 
 def _raise_step(editor: Editor, op: Op, kind: Kind, number: int) -> bool:
     step, peer = rings.STEP[op.name], "aiv" if kind == "cube" else "aic"
     name = f"pto.t{step}_{'to' if step in ('alloc', 'push') else 'from'}_{peer}"
-    attrs = ({"id": number} if number else {}) | op.attrs
+    attrs = ({"id": number} if number else {}) | dict(op.attrs)
     if "dst" not in op.roles:
         editor.replace(op, make_op(name, (), attrs, src=op.get("src"), lane=op.get("lane")))
         return True
@@ -112,5 +112,5 @@ def _raise_step(editor: Editor, op: Op, kind: Kind, number: int) -> bool:
         return False
     sizes = {role: user[role] for user in earlier for role in ("valid_row", "valid_col")}
     editor.remove(flow.definition[entry], *earlier)
-    editor.replace(op, make_op(name, [entry], attrs, **sizes, lane=op.get("lane")))
+    editor.replace(op, make_op(name, [entry], attrs, (), **sizes, lane=op.get("lane")))
     return True

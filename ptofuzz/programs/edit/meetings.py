@@ -71,7 +71,7 @@ def _receive_from_memory(editor: Editor, op: Op, entry: Value) -> None:
         shape = [size or 1 for size in entry.view.shape]
         sizes = {"shape": editor.indices(shape), "strides": editor.indices(transfers.dense_strides(shape))}
         pointer = editor.argument(Pointer(entry.view.element), "slot")
-        editor.replace(maker, make_op("pto.make_tensor_view", [entry], src=pointer, **sizes))
+        editor.replace(maker, make_op("pto.make_tensor_view", [entry], {}, (), src=pointer, **sizes))
         return
     valid = flow.valid_shape(entry, op) or entry.tile.shape
     # A declared tile gets its valid shape later, from operands that may not be there yet.

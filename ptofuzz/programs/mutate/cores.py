@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import TypeVar
 
 from ptofuzz.programs.choices import Choices
+from ptofuzz.programs.edit.editor import with_function
 from ptofuzz.programs.edit.ends import as_entry, as_pair
 from ptofuzz.programs.edit.flow import TERMINATORS
 from ptofuzz.programs.edit.lowering import lowered, raised, slot_count
@@ -100,7 +101,7 @@ def switch_form(sides: Sides, choices: Choices) -> Module | None:
     old = choices.pick([editor.flow.function for editor in sides.editors.values()])
     is_front_end = any(op.name in rings.FRONT_END_INITS for op in old.body.walk())
     new = lowered(old, {}, keeps_ids=True) if is_front_end else raised(old)
-    return new and map_functions(sides.module, lambda each: new if each is old else each)
+    return with_function(sides.module, old, new) if new else None
 
 
 def switch_pairing(sides: Sides, choices: Choices) -> Module | None:

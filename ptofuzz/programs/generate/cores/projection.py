@@ -26,12 +26,19 @@ def module_of(b: SpanBuilder, rings: list[Ring]) -> Module:
     args = tuple(arg for arg in b.arguments if arg in used)
     ends = [_function(b, kind, ops, args) for kind, ops in bodies.items() if ops]
     if len(ends) == 1:
-        is_section = b.choices.pick(weights.LONE_GUARDS) == "section"
-        kernel = as_sections(ends, "kernel") if is_section else replace(ends[0], name="kernel", is_entry=True)
-        return Module((kernel,), b.arch)
+        return Module((_alone(b, ends[0]),), b.arch)
     if rings and b.uses("lowered-rings"):
         ends = _lowered(b, ends, rings)
     return _paired(b, ends, rings)
+
+
+def _alone(b: SpanBuilder, end: Function) -> Function:
+    """A kernel for one kind of core says so, unless nothing in it depends on the cores that run it."""
+    guard = b.choices.pick(weights.LONE_GUARDS)
+    if guard == "section":
+        return as_sections([end], "kernel")
+    is_open = guard == "none" and not b.has_both_lanes and not b.uses("own-flags")
+    return replace(end, name="kernel", is_entry=True, kernel_kind=None if is_open else end.kernel_kind)
 
 
 def _part(b: SpanBuilder, whole: Block, kind: Kind) -> list[Op]:

@@ -83,6 +83,8 @@ class Circle:
         attrs = {"atomicType": "atomic_add"} if not is_fetched and b.chance("added-to-peer") else {}
         name = "pto.comm.tget" if is_fetched else "pto.comm.tput"
         b.emit(name, (), attrs, dst=target, src=source, **_staging(b, element, shape))
+        if not (is_fetched and step) and b.chance("overwritten-after-copy"):
+            self._store(outbox, shape)
 
     def _store(self, pointer: Value, shape: tiles.Shape) -> None:
         b = self._b

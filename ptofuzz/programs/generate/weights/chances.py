@@ -238,7 +238,8 @@ CHANCES: dict[str, int] = {
     "vector-end-first": 30,
     # Ranks.
     "own-rank": 20,
-    "stored-before-copy": 65,
+    "stored-before-copy": 80,
+    "overwritten-after-copy": 40,
     "two-staging-tiles": 30,
     "added-to-peer": 25,
     "signal-set": 15,
