@@ -11,7 +11,7 @@ from ptofuzz.support.disk import replace_file
 from ptofuzz.targets.compiler import Capabilities
 from ptofuzz.targets.configuration import OPTIONS
 
-_FOLDER = "probes-13"
+_FOLDER = "probes-14"
 """A change to the probes, or to the fields of `Capabilities`, takes a new number."""
 
 
