@@ -68,7 +68,7 @@ def source(tmp_path):
         ("pto/bytes_a5", "ptoas --pto-arch=a5 %s", ADD_BYTES),
         ("pto/bytes_both", "ptoas --pto-arch=a5 %s\n// RUN: ptoas --pto-arch=a3 %s", ADD_BYTES),
         ("pto/refused", "not ptoas %s", ADD_BYTES),
-        ("tile_fusion/ranks", "ptoas %s", "func.func @k() {\n  pto.syncall()\n  return\n}"),
+        ("tile_fusion/ranks", "ptoas %s", "func.func @k() {\n  pto.comm.treduce()\n  return\n}"),
     ]:
         (tmp_path / "test/lit" / f"{name}.pto").write_text(f"// RUN: {run}\n{text}")
     return tmp_path
@@ -81,7 +81,7 @@ def test_the_report_gives_the_share_and_names_the_rest_by_cause(source, capsys):
         "3 of 4 must-pass tests are read (75.0%), and 1 are run",
         "2 valid, 0 unspecified, 1 invalid, 1 unsupported, 0 unparsable",
     ]
-    assert "pto.syncall" in unread and unread.split()[-1] == "ranks"
+    assert "pto.comm.treduce" in unread and unread.split()[-1] == "ranks"
     assert (unspecified, unordered) == ("Unspecified: 0", "Unordered: 0")
     assert "invalid: pto.tadd: on a3" in disagreements and disagreements.split()[-1] == "bytes_both"
 

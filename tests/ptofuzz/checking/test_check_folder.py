@@ -45,7 +45,7 @@ def folder(tmp_path):
     (made / "deep").mkdir(parents=True)
     shutil.copy(CLIPS, made / "a.pto")
     shutil.copy(CASES["subset-grows"].path, made / "b.pto")
-    (made / "deep/c <&>.pto").write_text("func.func @k() {\n  pto.comm.twait\n}")
+    (made / "deep/c <&>.pto").write_text("func.func @k() {\n  pto.comm.treduce\n}")
     return made
 
 
@@ -58,7 +58,7 @@ def test_a_folder_ends_with_counts_and_writes_its_tables(cli, folder, tmp_path):
     head, *rows = (line.split("\t") for line in (tmp_path / "out/r.tsv").read_text().splitlines())
     assert head[:4] == ["testcase", "status", "stage", "info"]
     assert [row[1] for row in rows] == ["OK", "FAIL", "SKIP"]
-    assert "verifier-escape" in rows[1][3] and "pto.comm.twait" in rows[2][3]
+    assert "verifier-escape" in rows[1][3] and "pto.comm.treduce" in rows[2][3]
     cases = ElementTree.parse(tmp_path / "out/r.xml").findall("testsuite/testcase")
     assert [[child.tag for child in case] for case in cases] == [[], ["failure"], ["skipped"]]
     assert cases[2].get("name") == "核 kernels/deep/c <&>.pto"

@@ -79,7 +79,7 @@ def test_each_way_of_saving_gives_the_clean_result_or_its_cause(cli, tmp_path):
 
 
 def test_a_path_that_is_not_utf8_is_printed(cli, tmp_path):
-    (tmp_path / os.fsdecode(b"\xba\xcb.pto")).write_text("func.func @k() { pto.comm.twait }")
+    (tmp_path / os.fsdecode(b"\xba\xcb.pto")).write_text("func.func @k() { pto.comm.treduce }")
     done = cli("check", ".", env=os.environ | {"PYTHONIOENCODING": "utf-8"}, errors="replace")
     assert (done.returncode, done.stdout[:4]) == (2, "SKIP")
 
