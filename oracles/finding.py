@@ -10,8 +10,9 @@ Blame = Literal["compiler", "simulator", "unknown"]
 
 NEVER_ENDS = "the kernel never ends"
 RING_SLOT, BETWEEN_CORES = "unordered ring slot", "unordered between cores"
+SLOT_REUSED = "unordered reuse of a ring slot"
 CORES_STUCK, FOREIGN_PIPE = "deadlock between cores", "on a pipe that its core lacks"
-"""The keys of races that need cores. A call follows the third, and a kind of event precedes the last."""
+"""The keys of races that need cores. A call follows the fourth, and a kind of event precedes the last."""
 NEGATIVE_BOUND = "negative loop bound"
 """A circumstance: a loop that runs too often or not at all can give any symptom."""
 PLANNED = "planned addresses"
@@ -101,7 +102,7 @@ class Finding:
     @property
     def may_be_by_hand(self) -> bool:
         """Whether it is a race that the kernel's author can cause without placing a single local flag."""
-        is_in_gm = self.key == RING_SLOT and self.race is not None and "%" in self.race.where
+        is_in_gm = self.key in (RING_SLOT, SLOT_REUSED) and self.race is not None and "%" in self.race.where
         return self.kind == "race" and (
             is_in_gm or self.key == BETWEEN_CORES or self.key.endswith(FOREIGN_PIPE)
         )

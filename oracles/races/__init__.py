@@ -14,6 +14,7 @@ from oracles.races.describe import finding_of
 from oracles.races.excerpts import Excerpts
 from oracles.races.foreign_pipes import on_a_foreign_pipe
 from oracles.races.readings import Verdict, judge
+from ptoir.cores import guarded_ops, kind_of
 from ptoir.ir import Module
 from ptoir.types import Arch
 from reference.results import Expectation
@@ -49,6 +50,11 @@ def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]], *, orde
     verdicts = [(each, *verdict_on(run.trace)) for each, run in runs]
     unchecked = tuple(verdict.doubts for _, verdict, _ in verdicts)
     failures = [(each, hazard, events, cores) for each, (events, hazard, _), cores in verdicts if hazard]
+    failures = [
+        each
+        for each in failures
+        if each[1].kind != "foreign pipe" or _names_a_core(module, each[0].launch.kernel)
+    ]
     if not failures:
         return Order(None, unchecked)
     # A skipped loop is suspected only if the hazard needs one.
@@ -57,6 +63,11 @@ def check_order(module: Module, runs: Sequence[tuple[Expectation, Run]], *, orde
     )
     names = [arg.name for arg in module.function(expectation.launch.kernel).args]
     return Order(finding_of(hazard, Excerpts(events, cores, names), expectation), unchecked)
+
+
+def _names_a_core(module: Module, kernel: str) -> bool:
+    """Return whether a guard or an op tells the compiler which pipes the kernel has."""
+    return any(guard or kind_of(op) for op, guard in guarded_ops(module, module.function(kernel)))
 
 
 def without_gm(whole: Timeline) -> Timeline:

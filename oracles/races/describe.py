@@ -16,7 +16,7 @@ from compiler.trace import (
     V,
     WaitFlag,
 )
-from oracles.finding import BETWEEN_CORES, FOREIGN_PIPE, RING_SLOT, Finding
+from oracles.finding import BETWEEN_CORES, FOREIGN_PIPE, RING_SLOT, SLOT_REUSED, Finding
 from oracles.races.circumstances import POP, PUSH, WITHIN_V, odd_route, of_conflict, of_launch
 from oracles.races.clocks import Hazard
 from oracles.races.conflicts import conflict_of
@@ -69,6 +69,8 @@ def _of_ops(trace: Excerpts, earlier: int, later: int) -> _Account:
     if trace.cores and cores and cores[0] != cores[1]:
         link = link_between(trace.events, trace.cores, earlier, later)
         key = RING_SLOT if _is_slot(first, a.memory) or _is_slot(second, b.memory) else BETWEEN_CORES
+        if second.name == PUSH != first.name and _is_slot(second, b.memory):
+            key = SLOT_REUSED  # An early credit is another bug than a use that does not wait for its entry.
         missing, links = lack_of(trace.events, link, earlier, later), link[:2] if link else ()
         expected = f"an order between {first.name} and {second.name}: {missing}"
     else:
@@ -95,8 +97,13 @@ def _of_flag(hazard: Hazard, trace: Excerpts) -> _Account:
     on = f" on {trace.name(trace.issuers[at])}" if trace.cores else ""
     match [trace.events[position] for position in hazard.positions]:
         case [WaitFlag(_, flag)] if (setter := _set_elsewhere(trace, at, flag)) is not None:
+            # A flag that is right but for one stray set is another bug than an order between two cores.
+            is_own = any(
+                type(each) is SetFlag and each.flag == flag and core == trace.issuers[at]
+                for each, core in zip(trace.events, trace.issuers, strict=True)
+            )
             return _Account(
-                "local flag between cores",
+                "local flag set on both kinds of core" if is_own else "local flag between cores",
                 "a set on the same core for every wait",
                 f"deadlock: {pipe} stands at wait_flag({flag}) for ever, since its set runs on "
                 f"{trace.name(trace.issuers[setter])}, and each core has flags of its own",

@@ -27,7 +27,7 @@ from compiler.trace import (
     WaitFlag,
 )
 from oracles.finding import Step
-from oracles.races import check_timeline
+from oracles.races import check_order, check_timeline
 from oracles.races.clocks import Rules
 from oracles.races.cores import Cores, hazards_of_cores
 from oracles.races.deadlocks import stuck_cores
@@ -36,6 +36,7 @@ from oracles.races.excerpts import Excerpts
 from oracles.races.history import conflict
 from ptofuzz.triage.site import Site, Spot
 from ptofuzz.triage.wording.races import race_sentence
+from ptoir.parser import parse
 from tests.oracles.test_races import LOAD, TILE, USE, covered, down, op, pair, up
 
 CUBE, LANE0, LANE1 = Core(0, 0, "cube"), Core(0, 0, "vector"), Core(0, 0, "vector", 1)
@@ -171,7 +172,8 @@ def test_what_is_ordered_or_apart_is_clean(name):
 def test_a_race_between_cores_says_what_would_mend_it(name):
     items, missing, words = RACES[name]
     finding = found(*items)
-    assert finding.key == ("unordered ring slot" if PUSH in items else "unordered between cores")
+    of_ring = "unordered reuse of a ring slot" if "TFREE" in missing else "unordered ring slot"
+    assert finding.key == (of_ring if PUSH in items else "unordered between cores")
     assert finding.may_be_by_hand == (PUSH not in items)
     assert finding.race.missing == missing and words in title(finding)
     first, second = (finding.race.steps[at] for at in finding.race.marked)
@@ -203,6 +205,8 @@ def test_a_flag_whose_set_and_wait_are_in_different_sections_is_named_so():
     finding = found(CUBE, RESULT, up(FIX, MTE2), LANE0, down(FIX, MTE2), FETCH)
     assert finding.key == "local flag between cores" and "its set runs on the cube" in finding.actual
     assert title(finding) == "a local flag is set on one core and waited for on another"
+    loop = down(MTE1, MTE2), up(MTE1, MTE2), down(MTE1, MTE2)
+    assert found(LANE0, up(MTE1, MTE2), CUBE, *loop).key == "local flag set on both kinds of core"
 
 
 def test_a_flag_that_is_raised_across_a_copy_spoils_its_inner_order():
@@ -275,6 +279,15 @@ def test_a_pipe_that_the_core_lacks_is_a_finding(items, what, words):
     finding = found(*items)
     assert finding.key == f"{what} on a pipe that its core lacks" and words in title(finding)
     assert check_timeline(trace(Core(), *items[-1:] * (what != "flag")), "a5").hazard is None
+
+
+@pytest.mark.parametrize(("body", "is_found"), [("pto.section.vector {\n}\n", True), ("", False)])
+def test_a_kernel_that_names_no_core_may_use_any_pipe(monkeypatch, body, is_found):
+    monkeypatch.setattr("oracles.races.timeline", lambda _: trace(LANE0, Barrier(FIX)))
+    monkeypatch.setattr("oracles.races.is_cut", lambda _: False)
+    module = parse(f"func.func @k() {{\n{body}return\n}}")
+    run = SimpleNamespace(launch=SimpleNamespace(kernel="k"), executed=()), SimpleNamespace(trace=b"-")
+    assert (check_order(module, [run]).finding is not None) == is_found
 
 
 def test_a_race_comes_before_a_pipe_that_the_core_lacks():

@@ -23,7 +23,11 @@ RING, FLAGS = (EXAMPLES[name] for name in ("to the lanes on a5", "flags between 
 CASES = {
     "a free that overtakes a store": (
         (RING, r"\w+_flag\(PIPE_MTE3, PIPE_V.*", ""),
-        ("unordered ring slot", "races", [("pto.tstore", "TSTORE"), ("pto.tpush_to_aiv", "TPUSH")]),
+        (
+            "unordered reuse of a ring slot",
+            "races",
+            [("pto.tstore", "TSTORE"), ("pto.tpush_to_aiv", "TPUSH")],
+        ),
     ),
     "no free": (
         (RING, r"TFREE.*", ""),
