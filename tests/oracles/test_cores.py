@@ -281,11 +281,12 @@ def test_a_pipe_that_the_core_lacks_is_a_finding(items, what, words):
     assert check_timeline(trace(Core(), *items[-1:] * (what != "flag")), "a5").hazard is None
 
 
-@pytest.mark.parametrize(("body", "is_found"), [("pto.section.vector {\n}\n", True), ("", False)])
+@pytest.mark.parametrize(("body", "is_found"), [("pto.section.vector {\n%s\n}", True), ("%s", False)])
 def test_a_kernel_that_names_no_core_may_use_any_pipe(monkeypatch, body, is_found):
     monkeypatch.setattr("oracles.races.timeline", lambda _: trace(LANE0, Barrier(FIX)))
     monkeypatch.setattr("oracles.races.is_cut", lambda _: False)
-    module = parse(f"func.func @k() {{\n{body}return\n}}")
+    fenced = body % "pto.fence.barrier_all #pto.fence_scope<gm>"
+    module = parse(f"func.func @k() {{\n{fenced}\nreturn\n}}")
     run = SimpleNamespace(launch=SimpleNamespace(kernel="k"), executed=()), SimpleNamespace(trace=b"-")
     assert (check_order(module, [run]).finding is not None) == is_found
 
