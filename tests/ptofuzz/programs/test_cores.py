@@ -135,8 +135,8 @@ def test_excluded_ops_are_left_out():
 
 def test_a_program_is_imitated_by_its_own_kind_of_span():
     profile = profile_like(with_op("comm.tput").module)
-    names = op_names(generate(Choices.seeded(1), profile).module)
-    assert names & {"pto.comm.tput", "pto.comm.tget"}
+    names = set().union(*(op_names(generate(Choices.seeded(seed), profile).module) for seed in range(4)))
+    assert "pto.comm.tput" in names and names.isdisjoint(INITS)
 
 
 def test_both_ends_have_features():
