@@ -136,7 +136,7 @@ def test_excluded_ops_are_left_out():
 def test_a_program_is_imitated_by_its_own_kind_of_span():
     profile = profile_like(with_op("comm.tput").module)
     names = set().union(*(op_names(generate(Choices.seeded(seed), profile).module) for seed in range(4)))
-    assert "pto.comm.tput" in names and names.isdisjoint(INITS)
+    assert "pto.comm.twait" in names and names.isdisjoint(INITS)
 
 
 def test_both_ends_have_features():
