@@ -29,6 +29,7 @@ GROUPS = {
     "layout": r"InferPTOLayout",
     "tmp": r"MaterializeImplicitTmp",
     "fusion": r"TileFusion/",
+    "rings": r"FrontendPipe|ValidatePipeInit|ReservedBuffers|FixpipeVectorQuant|VerifyTFree",
 }
 """Each takes whole `.cpp` files of upstream's `lib/PTO`, even those that no option of ours runs."""
 
