@@ -26,6 +26,8 @@ _ENTRY_MUTANTS = {EDGE_MUTANT: 0.1, REFUSED_MUTANT: 0.04}
 _MUTANTS_IN_A_ROW = 3
 """Those of one entry have its options, and so can share a call."""
 _MOST_SOURCE_SCALE = 2.5
+_BY_THE_WAY, _CHEAPNESS = "by the way", 3
+"""A near miss or a variant takes one short call, so the same yield is worth so much more of it."""
 
 
 class _Candidate(NamedTuple):
@@ -56,7 +58,7 @@ class Selection:
             if (case := entry.case()) and aim.admits(case.module):
                 yield replace(case, is_alone=True, origin=(REPLAY, entry.name))
         for case in supply:
-            source = f"by the way {case.way.split()[0]}" if case.way else (*case.origin, GENERATED)[0]
+            source = f"{_BY_THE_WAY} {case.way.split()[0]}" if case.way else (*case.origin, GENERATED)[0]
             yield from self._offer(replace(case, origin=(source,)) if case.way or not case.origin else case)
             for mutant in self._mutants(
                 REFUSED_MUTANT, self._steering.refused, _DRAWN_FOR_EACH * aim.near_miss_scale
@@ -67,6 +69,8 @@ class Selection:
 
     def _scale(self, source: str) -> float:
         """Generated programs are what finds wrong code, so their share has a floor."""
+        if source.startswith(_BY_THE_WAY):
+            return min(self._steering.scaled(source, _CHEAPNESS), _DRAWN_FOR_EACH)
         return min(max(self._steering.scaled(source, 1), source == GENERATED), _MOST_SOURCE_SCALE)
 
     def _mutants(self, source: str, entries: tuple[Entry, ...], scale: float) -> Iterator[Case]:

@@ -10,6 +10,7 @@ from compiler.cache import cache_folder
 from ptofuzz.support.disk import replace_file
 from ptofuzz.targets.compiler import Capabilities
 from ptofuzz.targets.configuration import OPTIONS
+from ptoir.generations import FORMS
 
 _FOLDER = "probes-14"
 """A change to the probes, or to the fields of `Capabilities`, takes a new number."""
@@ -28,4 +29,7 @@ def remember(identity: str, capabilities: Capabilities) -> None:
 
 def _path(identity: str) -> Path:
     table = [(option.word, option.percent > 0) for option in OPTIONS.values()]
-    return cache_folder(_FOLDER) / f"{hashlib.sha256(ascii((identity, table)).encode()).hexdigest()}.json"
+    return (
+        cache_folder(_FOLDER)
+        / f"{hashlib.sha256(ascii((identity, table, sorted(FORMS))).encode()).hexdigest()}.json"
+    )
