@@ -77,8 +77,8 @@ def windows(arch):
     )
 
 
-def converted(arch, setter):
-    mode = "FixpipeParams<LayoutMode_t::NZ2ND, QuantMode_t::REQ8, ReluPreMode::NormalRelu>"
+def converted(arch, setter="SET_QUANT_SCALAR<int8_t>(0.5f);", layout="NZ2ND", quant="REQ8"):
+    mode = f"FixpipeParams<LayoutMode_t::{layout}, QuantMode_t::{quant}, ReluPreMode::NormalRelu>"
     return block_unit(
         arch,
         f"auto acc = product<int32_t>(-100); {setter} TPUSH<decltype(p), decltype(acc), {mode}>(p, acc);",
@@ -99,6 +99,12 @@ def unsplit(arch, lanes):
         }}""",
         ring("C2V"),
     )
+
+
+def without_lane_1(no_split):
+    made = f"auto p = TPipe<0, Direction::DIR_C2V, 2048, 2, 2, {no_split}>(area, 0, 0);"
+    vector = f"if (lane == 0) {{ {made} Vec<float, 16, 32> t; pop<0>(p, t); release<0>(p); }}"
+    return block_unit("a5", f"{made} push<0>(p, product(0));", vector)
 
 
 def odd(split):
@@ -124,13 +130,16 @@ def results():
         ring("C2V"),
     )
     units["no payload"] = converted("a3", "")
+    units["float mode"] = converted("a3", quant="QF322B8_PRE")
+    units["columns"] = converted("a3", layout="NZ2DN")
+    units |= {("no split", word): without_lane_1(word) for word in ("true", "false")}
     for arch in ARCHS:
         for split in SHARES:
             units["c2v", arch, split] = to_lanes(arch, split)
             units["v2c", arch, split] = to_cube(arch, split)
         units["both", arch] = both_ways(arch)
         units["windows", arch] = windows(arch)
-        units["converted", arch] = converted(arch, "SET_QUANT_SCALAR<int8_t>(0.5f);")
+        units["converted", arch] = converted(arch)
         units["batches", arch] = to_lanes(arch, 1, slots=4, pushes=9, pops=9)
         units["unfed", arch] = to_lanes(arch, 1, pushes=1, pops=2)
         units["unread", arch] = to_lanes(arch, 1, pushes=2, pops=1)
@@ -276,3 +285,20 @@ def test_a_deadlock_ends_the_trace_with_the_waits_that_are_left(results, arch):
 def test_only_a3_waits_for_credits_at_the_end(results):
     assert "the cube waits in ~TPipe" in results["unread", "a3"].runs[0].diagnostic
     assert results["unread", "a5"].runs[0].status == "finished"
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("float mode", "TPUSH: the mode is for another accumulator -- i32"),
+        ("columns", "TPUSH: the entry is not stored by rows -- DN"),
+    ],
+)
+def test_a_conversion_that_cannot_give_the_entry_traps(results, name, said):
+    assert results[name].runs[0].diagnostic.startswith(said)
+
+
+def test_a5_waits_for_lane_1_unless_the_ring_is_declared_unsplit(results):
+    assert results["no split", "true"].runs[0].status == "finished"
+    diagnostic = results["no split", "false"].runs[0].diagnostic
+    assert diagnostic.endswith("the cube waits in ~TPipe for a credit on flag 1 from lane 1")

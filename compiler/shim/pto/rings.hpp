@@ -49,7 +49,9 @@ struct Ring {
     int64_t slot_size, slots, local_slots;
     void* global_slots;
     uint32_t vec_slots, mat_slots;
+    bool is_declared_unsplit;
     int64_t produced = 0, consumed = 0;
+    bool has_sent_unsplit = false;
 };
 
 // A lane's part of each entry.
@@ -66,8 +68,11 @@ struct Delivery {
     const TileRef* slot = nullptr;
     ReluPreMode relu = ReluPreMode::NoRelu;
     Payload payload = Payload::none;
+    bool mistakes_sums = false;  // its mode is for the other type of accumulator
+    LayoutMode_t layout = LayoutMode_t::NZ2ND;
 };
 
+void open_ring(const Ring& ring);
 void push_tile(Ring& ring, const TileRef& tile, Share share, const Delivery& delivery);
 void pop_tile(Ring& ring, TileRef& tile, Share share);
 void free_tile(Ring& ring, TileSplitAxis split);
@@ -94,6 +99,13 @@ template <QuantMode_t Mode, class Sum> auto quantized_element() {
     else if constexpr (Mode == QF322HIF8_PRE) return hifloat8_t();
     else if constexpr (Mode == QF322FP8_PRE) return float8_e4m3_t();
     else return bfloat16_t();
+}
+
+constexpr bool mode_takes(QuantMode_t mode, Dtype sums) {
+    using enum QuantMode_t;
+    const bool takes_integers = mode == REQ8 || mode == VREQ8 || mode == DEQF16 || mode == VDEQF16 ||
+                                mode == QS322BF16_PRE || mode == VQS322BF16_PRE;
+    return mode == NoQuant || sums == (takes_integers ? i32 : f32);
 }
 
 template <class T, TileSplitAxis Split> PTO_INLINE void push_to_lanes(Ring& ring, T& tile) {
@@ -132,7 +144,9 @@ struct TPipe : shim::Ring {
     static_assert(Flag + (Way == DIR_BOTH ? 3 : 1) < 16, "TPipe: a flag id is above 15");
 
     PTO_INLINE explicit TPipe(void* global_slots, uint32_t vec_slots, uint32_t mat_slots)
-        : Ring{Flag, Way, SlotSize, Slots, LocalSlots, global_slots, vec_slots, mat_slots} {}
+        : Ring{Flag, Way, SlotSize, Slots, LocalSlots, global_slots, vec_slots, mat_slots, NoSplit} {
+        shim::open_ring(*this);
+    }
     PTO_INLINE ~TPipe() { shim::close_ring(*this); }
 };
 
@@ -176,14 +190,16 @@ template <class Pipe, class T, class Params> PTO_INLINE void TPUSH(Pipe& pipe, T
     constexpr Payload payload = Params::mode >= QuantMode_t::VREQ8  ? Payload::table
                                 : Params::mode >= QuantMode_t::REQ8 ? Payload::word
                                                                     : Payload::none;
+    constexpr bool mistakes_sums = !mode_takes(Params::mode, T::dtype);
     if constexpr (Pipe::is_global) {
-        push_tile(pipe, tile, {}, {dtype_of<Out>, nullptr, Params::relu, payload});
+        push_tile(pipe, tile, {},
+                  {dtype_of<Out>, nullptr, Params::relu, payload, mistakes_sums, Params::layout});
     } else {
         Tile<TileType::Vec, Out, T::Rows, T::Cols,
              Params::layout == LayoutMode_t::NZ2ND ? BLayout::RowMajor : BLayout::ColMajor, T::Rows, T::Cols,
              Params::layout == LayoutMode_t::NZ2NZ ? SLayout::RowMajor : SLayout::NoneBox>
             slot;
-        push_tile(pipe, tile, {}, {dtype_of<Out>, &slot, Params::relu, payload});
+        push_tile(pipe, tile, {}, {dtype_of<Out>, &slot, Params::relu, payload, mistakes_sums});
     }
 }
 

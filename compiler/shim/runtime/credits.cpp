@@ -10,7 +10,12 @@ namespace {
 // By flag id: the credits for an earlier ring that a5 has not waited for. The next ring must not spend them.
 PerCore<std::array<int64_t, 16>> stale_credits;
 
+// By flag base: whether a core has made a TPipe.
+PerCore<std::array<bool, 16>> has_opened;
+
 }  // namespace
+
+void open_ring(const Ring& ring) { has_opened[machine.core][ring.flag] = true; }
 
 Channel::Channel(const char* op, Ring& ring, bool to_lanes, TileSplitAxis split)
     : op(op), ring(ring), to_lanes(to_lanes), lanes(split == TILE_NO_SPLIT ? Lanes::first : Lanes::both) {
@@ -48,9 +53,23 @@ int64_t Channel::take_slot() const {
     return ring.produced++;
 }
 
-void Channel::announce_entry() const { set(Purpose::ready, producing_pipe()); }
+void Channel::announce_entry() const {
+    ring.has_sent_unsplit |= lanes == Lanes::first;
+    set(Purpose::ready, producing_pipe());
+}
+
+// Unless its NoSplit argument says otherwise, a5's TPipe ends by waiting for credits from both lanes. However
+// many those are, none comes from a lane that never makes the TPipe.
+void Channel::await_second_lane() const {
+    const Core lane = machine.core.sibling(Part::second_lane);
+    wait_for(
+        {op, Purpose::credit, producing_pipe(), id_of(Purpose::credit)},
+        [&] { return has_opened[lane][ring.flag]; }, [&] { return std::vector{lane}; });
+}
 
 void Channel::drain() const {
+    const bool expects_idle_lane = ring.has_sent_unsplit && !ring.is_declared_unsplit;
+    if (machine.is_a5 && machine.core.part == Part::cube && expects_idle_lane) await_second_lane();
     int64_t left = ring.produced / batch();
     for (int64_t entry = 0; entry < ring.produced; entry++) left -= needs_credit(entry);
     if (machine.is_a5) stale_credits[machine.core][id_of(Purpose::credit)] += left;

@@ -28,6 +28,7 @@ class Channel {
   private:
     int64_t batch() const { return ring.slots <= 2 ? ring.slots : ring.slots / 2; }
     bool needs_credit(int64_t entry) const;
+    void await_second_lane() const;
     pipe_t producing_pipe() const { return to_lanes ? PIPE_FIX : PIPE_MTE3; }
     pipe_t consuming_pipe() const { return is_global() ? PIPE_MTE2 : to_lanes ? PIPE_V : PIPE_MTE1; }
     int id_of(Purpose purpose) const;

@@ -78,6 +78,13 @@ void write_into_cube(const TileRef& slot, const TileRef& tile, Share share) {
 void push_tile(Ring& ring, const TileRef& tile, Share share, const Delivery& delivery) {
     const bool to_lanes = tile.form.loc == TileType::Acc;
     const Channel channel("TPUSH", ring, to_lanes, share.split);
+    if (delivery.mistakes_sums) {
+        trap("the mode is for another accumulator", "%s", tile.form.dtype == i32 ? "i32" : "f32");
+    }
+    // The pop loads rows, whatever the push has stored.
+    if (!machine.is_a5 && delivery.layout != LayoutMode_t::NZ2ND) {
+        trap("the entry is not stored by rows", "%s", delivery.layout == LayoutMode_t::NZ2DN ? "DN" : "NZ");
+    }
     const int64_t entry = channel.take_slot();
     const Fixpipe fixpipe = with_last_payload(delivery.relu, delivery.payload);
     if (channel.is_global()) {
