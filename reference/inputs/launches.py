@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
+from ptoir.cores import placement
 from ptoir.ir import Function
 from ptoir.launch import Buffer, Launch, block_queries, parameters
 from reference.inputs.bindings import InputError, Suggestion, bind
@@ -74,15 +75,20 @@ def _search(
     args = parameters(program.module, kernel)
     found: list[Expectation] = []
     left_out: list[str] = []
+    fault = None
     for suggestion in suggestions:
         runs = Chooser(program, kernel, bind(args, suggestion, fixed), rng).one()
         found += runs.expectations
         if not runs.expectations:
+            fault = runs.fault
             left_out.append(_TOO_LONG if isinstance(runs.fault, Exhausted) else _UNDEFINED)
             if isinstance(runs.fault, Exhausted):
                 break
     if found and not writes_only_undefined(found):
         return _Search(found, left_out, None)
+    if suggestions and not placement(program.module, kernel).is_one_core:
+        # A search on several cores takes seconds, and what an edit has broken between them no input mends.
+        return _Search(found, left_out, fault)
     searched = Chooser(program, kernel, bind(args, {}, fixed), rng).several()
     found = searched.expectations or found
     for sizes in likely_sizes(kernel):
