@@ -32,10 +32,11 @@ DEFAULTS = {**FIRST_BLOCK, BLOCKS: 1, RANKS: 1}
 MOST = {BLOCKS: 8, RANKS: 4}
 RANK_STRIDE = 1 << 28
 """Rank r gets each pointer argument this many bytes times r further on, in the same buffer."""
+BETWEEN_RANKS = frozenset(name for name in OPS if name.startswith("pto.comm."))
 _QUERIES = {name: Value(I64, name) for name in DEFAULTS}
 _ASKED_BY = {name: {f"pto.{name}"} for name in FIRST_BLOCK} | {
     BLOCKS: {"pto.get_block_idx", *CROSS_SYNC},
-    RANKS: {name for name in OPS if name.startswith("pto.comm.")},
+    RANKS: {*BETWEEN_RANKS},
 }
 _OFFSET = itemgetter(0)
 

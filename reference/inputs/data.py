@@ -17,7 +17,7 @@ from reference.geometry.tables import goes_by_rows, table_roles
 from reference.geometry.tiles import BLOCK, byte_size
 from reference.inputs.bindings import Bindings
 from reference.inputs.styles import Edges, Indices, Integers, NonZero, PayloadWords, Pinned, Style, Uniform
-from reference.inputs.teams import rank_contexts, settled_queries, steered_ops
+from reference.inputs.teams import notified_signals, rank_contexts, settled_queries, steered_ops
 from reference.interpreter.buffers import Contents
 from reference.interpreter.fixpipe import tile_mode
 from reference.interpreter.machine import Number
@@ -141,7 +141,8 @@ class Data:
         self.kernel, self.args = kernel, parameters(module, kernel)
         self.ops = steered_ops(module, kernel)
         self._bindings, self._rng = bindings, rng
-        self._styles = _payload_styles(module, kernel) | rank_contexts(module, kernel) | bindings.styles
+        self._styles = _payload_styles(module, kernel) | rank_contexts(module, kernel)
+        self._styles |= notified_signals(module, kernel, bindings.numbers) | bindings.styles
         self._indices = _index_styles(module)
         self._numbers = {
             index: self._draw(self._styles.get(index, _FLOAT_ARGUMENT), arg.type)

@@ -11,10 +11,10 @@ from ptoir.launch import Buffer, Launch, block_queries, parameters
 from reference.inputs.bindings import InputError, Suggestion, bind
 from reference.inputs.runs import Chooser
 from reference.inputs.sizes import likely_sizes
-from reference.inputs.teams import wider_launches
+from reference.inputs.teams import Widening, steered_ops, widenings
 from reference.interpreter.buffers import Contents
 from reference.interpreter.cells import PresetCells
-from reference.interpreter.errors import Exhausted, OutOfBuffer, Undefined
+from reference.interpreter.errors import Deadlock, Exhausted, OutOfBuffer, Undefined
 from reference.interpreter.program import Program
 from reference.interpreter.run import Run
 from reference.results import Expectation
@@ -23,6 +23,7 @@ from reference.tally import defines_an_output, writes_only_undefined
 _UNDEFINED = "A launch that was asked for is not run, since its behaviour is undefined."
 _TOO_LONG = "A launch that was asked for is not run, since it passes a limit of the reference."
 _UNREACHED = "Some ops are not run, since each launch found to reach them is undefined or too long."
+_ALONE = "Only {}=1 is run, since each launch that was tried with more is undefined or never lets them meet."
 _GAVE_UP = "No output of @{} is compared, since the reference can bound none on the inputs that it tried."
 _MISREAD = "Some launches are not run, since {} would read a matrix tile with the wrong pitch in them."
 
@@ -94,12 +95,29 @@ def _search(
     for sizes in likely_sizes(kernel):
         if not sizes.keys() <= fixed.keys():
             found = Chooser(program, kernel, bind(args, sizes, fixed), rng).one().expectations + found
-    for wider in wider_launches(program.module, kernel):
-        if not wider.keys() & fixed.keys():
-            found = found + Chooser(program, kernel, bind(args, wider, fixed), rng).one().expectations
+    for widening in (each for each in widenings(program.module, kernel) if each.name not in fixed):
+        wider = _wider(program, kernel, widening, fixed, rng)
+        if widening.is_owed and found and not wider:
+            left_out.append(_ALONE.format(widening.name))
+        found = found + wider
     if set(searched.reached).difference(*(each.executed for each in found)):
         left_out.append(_UNREACHED)
     return _Search(found, left_out, searched.fault)
+
+
+def _wider(
+    program: Program, kernel: Function, widening: Widening, fixed: Suggestion, rng: Generator
+) -> list[Expectation]:
+    """Return the first of these launches in which the cores do meet, if the kernel has ops for that."""
+    args = parameters(program.module, kernel)
+    meetings = {op for op in steered_ops(program.module, kernel) if op.name in widening.meetings}
+    for count in widening.counts:
+        runs = Chooser(program, kernel, bind(args, {widening.name: count}, fixed), rng).one()
+        if any(not meetings or not meetings.isdisjoint(each.executed) for each in runs.expectations):
+            return runs.expectations
+        if not isinstance(runs.fault, Deadlock):
+            break  # More of them can only help one that waits for a peer.
+    return []
 
 
 def _is_own_doing(program: Program, kernel: Function, launch: Launch) -> bool:

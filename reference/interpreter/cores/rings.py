@@ -274,7 +274,8 @@ def close_rings(member: Member, kept: int = 0) -> None:
 def require_empty_rings(team: Team) -> None:
     for channel in team.channels.values():
         if left := max(map(len, channel.ready.values())):
-            raise Undefined(f"the launch ends with {left} entries in a ring that no pop took", miss=left)
+            entries_left = "an entry" if left == 1 else f"{left} entries"
+            raise Undefined(f"the launch ends with {entries_left} in a ring that no pop took", miss=left)
 
 
 def _declare_global(machine: Machine, op: Op) -> None:

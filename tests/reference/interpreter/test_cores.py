@@ -10,7 +10,6 @@ from ptofuzz.programs.generate import Profile, generate
 from ptoir.ir import Block, Function, Module, make_op
 from ptoir.launch import RANK_STRIDE
 from ptoir.types import ARCHS, F32, I1, I32, I64, INDEX, Pointer
-from reference.inputs import Integers
 from reference.interpreter.cores.team import Team
 from reference.judge import InputError, expect, judge
 from reference.results import Knowledge
@@ -302,8 +301,8 @@ def copy(k, name, source, target, stage, sizes=(4, 16), attrs=None):
     k.op(f"pto.comm.{name}", None, attrs, dst=k.window(target, sizes), src=k.window(source, sizes), tmp=stage)
 
 
-def test_ranks_find_each_other_through_their_contexts():
-    """Each rank puts its data into the other's buffer, signals, waits, and gets what it was sent."""
+def exchange(ranks=2, waits=True):
+    """Each rank puts its data into the next one's buffer, signals, waits, and gets what it was sent."""
     k = Lanes()
     context, signal = k.argument(Pointer(I64)), k.argument(Pointer(I32))
     source, inbox, out = (k.argument(Pointer(F32)) for _ in range(3))
@@ -312,14 +311,33 @@ def test_ranks_find_each_other_through_their_contexts():
         return k.op("arith.index_cast", INDEX, src=k.op("load_scalar", I64, src=context, offset=offset))
 
     rank = word(k.constant(2))
-    distance = k.op("arith.subi", INDEX, lhs=word(k.times(rank, -1, 5)), rhs=word(k.times(rank, 1, 4)))
+    peer = k.op("arith.remsi", INDEX, lhs=k.times(rank, 1, 1), rhs=k.constant(ranks))
+    distance = k.op("arith.subi", INDEX, lhs=word(k.times(peer, 1, 4)), rhs=word(k.times(rank, 1, 4)))
     offset = k.op("arith.divsi", INDEX, lhs=distance, rhs=k.constant(4))
     copy(k, "tput", source, k.op("addptr", inbox.type, src=inbox, offset=offset), k.tile((2, 8)))
     k.barrier()
     notify(k, k.op("addptr", signal.type, src=signal, offset=offset), 1)
-    wait(k, signal, 1)
+    if waits:
+        wait(k, signal, 1)
     copy(k, "tget", inbox, out, k.tile((4, 16)))
-    (run,) = k.judge(suggestions=[{"launch_ranks": 2, signal.name: Integers(0, 0)}]).expectations
+    return k
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_a_search_finds_how_many_ranks_meet_and_starts_their_signals_at_0(ranks):
+    judgement = exchange(ranks).judge()
+    assert {each.launch.ranks for each in judgement.expectations} == {1, ranks}
+    assert not judgement.unchecked
+
+
+def test_ranks_that_race_are_noted_though_one_alone_is_valid():
+    judgement = exchange(waits=False).judge()
+    assert judgement.verdict == "valid"
+    assert [note[:26] for note in judgement.unchecked] == ["Only launch_ranks=1 is run"]
+
+
+def test_ranks_find_each_other_through_their_contexts():
+    (run,) = exchange().judge(suggestions=[{"launch_ranks": 2}]).expectations
     sent = [run.launch.args[2].read(rank * RANK_STRIDE, 256).tobytes() for rank in (1, 0)]
     assert [known.data[:256].tobytes() for known in run.buffers[4].ranges] == sent and sent[0] != sent[1]
 

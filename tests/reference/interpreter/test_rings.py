@@ -163,7 +163,7 @@ def test_a_pop_that_no_push_feeds_names_every_core():
     ("options", "words"),
     [
         ({"arch": "a3", "pushes": 2, "pops": 1}, "the cube waits in pto.aic_initialize_pipe for credit 1"),
-        ({"arch": "a5", "pushes": 2, "pops": 1}, "1 entries in a ring that no pop took"),
+        ({"arch": "a5", "pushes": 2, "pops": 1}, "an entry in a ring that no pop took"),
         ({"pushes": 6, "slot_num": 5}, "credits come too late for 5 slots"),
     ],
 )
