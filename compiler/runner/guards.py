@@ -49,7 +49,9 @@ def with_checked_guards(cpp: str, kind: Kind, module: Module) -> str:
     other: Kind = "cube" if kind == "vector" else "vector"
     if MACROS[other] not in cpp or _names_kind(module, other):
         return cpp
-    return _edited(cpp, [edit for guard in _guards(cpp) if guard.kind == other for edit in _trapped(guard, cpp)])
+    return _edited(
+        cpp, [edit for guard in _guards(cpp) if guard.kind == other for edit in _trapped(guard, cpp)]
+    )
 
 
 def _names_kind(module: Module, kind: Kind) -> bool:
@@ -67,7 +69,11 @@ def _tracked(guard: _Guard) -> Iterator[tuple[int, int, str]]:
 def _trapped(guard: _Guard, cpp: str) -> Iterator[tuple[int, int, str]]:
     start, end = guard.opening.start(), guard.closing.end()
     if _TILE_OP.search(cpp, start, end):
-        yield start, end, f"pto::shim::meet_foreign_guard({guard.argument});" + "\n" * cpp.count("\n", start, end)
+        yield (
+            start,
+            end,
+            f"pto::shim::meet_foreign_guard({guard.argument});" + "\n" * cpp.count("\n", start, end),
+        )
 
 
 def _edited(cpp: str, edits: list[tuple[int, int, str]]) -> str:

@@ -77,7 +77,8 @@ def probe(ptoas: Ptoas) -> Capabilities:
 
     plain = next((each for each in simplest_kernels() if not ptoas.conflict(each)), simple_kernel())
     has_address = uses_addresses(plain)
-    if tried(plain).status != "accepted":
+    unmarked = tried(map_functions(plain, lambda each: replace(each, is_entry=False)))
+    if unmarked.status != "accepted" and tried(plain).status != "accepted":
         return Capabilities(APRIL, compiles=False, passed_probes=frozenset())
     # An option that is refused is noted by the call itself.
     tried(replace(plain, arch="a5"))
@@ -103,7 +104,6 @@ def probe(ptoas: Ptoas) -> Capabilities:
         Job(plain), conversion_text(has_address=has_address), is_patient=not ptoas.has_hung
     )
     saturation = _SATURATION.search(converted.cpp)
-    unmarked = tried(map_functions(plain, lambda each: replace(each, is_entry=False)))
     is_shown = not ptoas.has_hung and shows_passes(ptoas, Job(plain))
     return Capabilities(
         syntax,
