@@ -9,6 +9,7 @@ import numpy as np
 from compiler.emit.cpp import element_type
 from compiler.results import Run, ToolError
 from compiler.runner import Runner, Unit
+from ptoir.cores import Kind
 from ptoir.ir import Block, Function, Module, Value, make_op
 from ptoir.launch import Buffer, Launch
 from ptoir.types import F32, I32, UI64, Arch, Pointer, Scalar
@@ -59,7 +60,8 @@ def _unit(arch: Arch, jobs: dict[str, Job]) -> Unit:
         parameters = ", ".join(f"{element_type(element)}* {role}" for role, element in elements.items())
         cpp.append(f"void {name}({parameters}) {{ {_call(job)}; }}\n")
         args = tuple(Value(Pointer(element), role) for role, element in elements.items())
-        functions.append(Function(name, Block((make_op("func.return"),), args)))
+        kind: Kind = "vector" if isinstance(job.conversion, Cast) else "cube"
+        functions.append(Function(name, Block((make_op("func.return"),), args), kernel_kind=kind))
     launches = [Launch(name, _buffers(job)) for name, job in jobs.items()]
     return Unit("".join(cpp), Module(tuple(functions), arch), launches)
 

@@ -9,7 +9,6 @@ from ptofuzz.campaign.policy import Plan, Settings
 from ptofuzz.execute.cuts import cuts_of, is_light
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
-from ptofuzz.feedback import aim
 from ptofuzz.feedback.aim import Aim
 from ptofuzz.programs.choices import Choices
 from ptofuzz.support.errors import UsageError
@@ -76,7 +75,7 @@ def test_an_aimed_run_runs_the_op_and_still_reports_a_failure_of_another_kind(ni
 
 
 def test_an_op_that_only_the_other_arch_has_is_an_error(monkeypatch):
-    monkeypatch.setattr(aim, "THOROUGH", 4)
+    monkeypatch.setattr("ptofuzz.programs.generate.steering.THOROUGH", 4)
     with pytest.raises(UsageError, match="only for a3, and this campaign is for a5"):
         aiming.require_reachable(settings_with(aim=Aim(("pto.tadd", "pto.tgemv"))), PLAN, Harness(Target()))
 

@@ -180,7 +180,7 @@ def test_what_has_earned_lately_gets_more_weight_until_it_stops_earning():
 
 def test_steering_favours_toggles_that_earn_and_faults_that_are_untried():
     def drawn(**steering):
-        return [*islice(supply(SupplySpec("1", "a3", APRIL, steering=replace(NOTHING, **steering))), 24)]
+        return [*islice(supply(SupplySpec("1", "a3", APRIL, steering=replace(NOTHING, **steering))), 48)]
 
     def faults(cases):
         return {name for case in cases for name in fault_names(case, check(case.module, external=True))[:1]}
