@@ -60,7 +60,7 @@ def _unit(arch: Arch, jobs: dict[str, Job]) -> Unit:
         parameters = ", ".join(f"{element_type(element)}* {role}" for role, element in elements.items())
         cpp.append(f"void {name}({parameters}) {{ {_call(job)}; }}\n")
         args = tuple(Value(Pointer(element), role) for role, element in elements.items())
-        kind: Kind = "vector" if isinstance(job.conversion, Cast) else "cube"
+        kind: Kind | None = None if isinstance(job.conversion, Cast) else "cube"
         functions.append(Function(name, Block((make_op("func.return"),), args), kernel_kind=kind))
     launches = [Launch(name, _buffers(job)) for name, job in jobs.items()]
     return Unit("".join(cpp), Module(tuple(functions), arch), launches)
