@@ -66,6 +66,12 @@ def judge(
     return Judgement("valid", "", violations, expectations, tuple(dict.fromkeys(unchecked)))
 
 
+def judge_by_rules(module: Module, *, external: bool = False) -> Judgement:
+    """Return what the text alone shows. A program that is valid here may still have no defined run."""
+    violations = _violations(module, external)
+    return _refusal(module, violations) or Judgement("valid", "", violations)
+
+
 def suggested_runs(module: Module, suggestion: Suggestion, *, external: bool = False) -> list[Expectation]:
     """Return the run of each kernel on a suggestion, where it has one. No other inputs are looked for."""
     if _refusal(module, _violations(module, external)):

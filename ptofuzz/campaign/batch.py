@@ -159,6 +159,8 @@ def _record(harness: Harness, trial: Trial, batch: Batch, result: BatchResult) -
 
     counted = judgement.expectations if batch.describe else finished
     executed = {op for expectation in counted for op in expectation.executed}
+    if judgement.verdict == "valid" and not judgement.expectations:
+        executed = set(module.walk())  # NEW and OLD agree on it, so the reference has not run it.
     features = program_features(module, executed) if executed else rule_features(judgement.violations)
     is_passing = executed and (batch.describe or not trial.finding)
     if is_passing and seen is not None and not result.features.keys() >= features.difference(seen):

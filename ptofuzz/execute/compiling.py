@@ -14,7 +14,7 @@ from ptofuzz.support.stopwatch import Stopwatch
 from ptofuzz.targets.compiler import Compiled, Compiler
 from ptoir.ir import Block, Module
 from ptoir.query import fingerprint, has_micro_ops, is_on_tiles
-from reference.judge import InputError, judge
+from reference.judge import InputError, judge, judge_by_rules
 from reference.results import Judgement, Violation
 from reference.rules import RULES, check
 from reference.rules.rule import FunctionRule
@@ -39,9 +39,13 @@ class Compiling:
     is_external: bool
     """Whether only what the hardware's sources establish may be expected."""
     is_patient: bool = True
+    runs_reference: bool = True
+    """Without that, a valid program has no launches."""
 
     def judge(self, case: Case) -> Judgement:
         def of(module: Module) -> Judgement:
+            if not self.runs_reference:
+                return judge_by_rules(module, external=self.is_external)
             return judge(
                 module,
                 seed=case.seed,
@@ -63,7 +67,7 @@ class Compiling:
         trials: list[Trial] = []
         queue = self.compiler.queue(is_patient=self.is_patient)
         for index, case in enumerate(map(self._for_its_back_end, cases)):
-            judgement = self._judged_once(case, judged)
+            judgement = self.judged_once(case, judged)
             # One refusal fails a shared call, so only programs that should be accepted wait for one.
             may_be_refused = judgement.verdict != "valid" or (judgement.violations and not were_accepted)
             if case.is_alone or case.repeats or may_be_refused:
@@ -78,7 +82,7 @@ class Compiling:
             trials[index] = self._trial(trials[index].case, trials[index].judgement, each)
         return trials
 
-    def _judged_once(self, case: Case, judged: Judged) -> Judgement:
+    def judged_once(self, case: Case, judged: Judged) -> Judgement:
         default = self.compiler.capabilities.saturation if relies_on_default(case.module) else None
         key = id(case.module), id(case.suggestions), id(case.fixed), case.seed, self.is_external, default
         if key not in judged:

@@ -30,7 +30,7 @@ class Harness:
             target.cxx, target.shim_faults, timed=self.stopwatch.stage, pto_isa=target.pto_isa
         )
         self.compiler = target.compiler()
-        self._is_patient = True
+        self._is_patient = self._runs_reference = True
 
     @property
     def capabilities(self) -> Capabilities:
@@ -55,8 +55,14 @@ class Harness:
         other.runner.time_limit /= _IMPATIENCE
         return other
 
-    def judge(self, case: Case) -> Judgement:
-        return self._compiling.judge(case)
+    def by_rules(self) -> "Harness":
+        """Return the same harness for compiling alone: its reference checks the rules and runs nothing."""
+        other = copy(self)
+        other._runs_reference = False
+        return other
+
+    def judge(self, case: Case, judged: Judged | None = None) -> Judgement:
+        return self._compiling.judge(case) if judged is None else self._compiling.judged_once(case, judged)
 
     @property
     def is_external(self) -> bool:
@@ -65,7 +71,9 @@ class Harness:
 
     @property
     def _compiling(self) -> Compiling:
-        return Compiling(self.compiler, self.stopwatch, self.is_external, self._is_patient)
+        return Compiling(
+            self.compiler, self.stopwatch, self.is_external, self._is_patient, self._runs_reference
+        )
 
     def run(self, cases: Iterable[Case], *, build: bool = True) -> list[Trial]:
         """Try cases in shared calls of the compiler and of g++. Without `build`, only compile them.

@@ -27,15 +27,21 @@ def try_thoroughly(harness: Harness, cases: Sequence[Case], most_alike: float = 
     `most_alike` are run, and that once.
     """
     new, old, judged = harness.without_old(), harness.old, Judged()
-    ours = _compile_every(new, cases, judged)
     if old is None:
-        return without_own_races(new, new.execute(ours))
-    theirs = _compile_every(old, cases, judged)
-    differing = [index for index in range(len(cases)) if _answer(ours[index]) != _answer(theirs[index])]
+        return without_own_races(new, new.execute(_compile_every(new, cases, judged)))
+    if math.isfinite(most_alike):
+        ours, theirs = _screened(new, old, cases, int(most_alike))
+    else:
+        ours, theirs = (_compile_every(each, cases, judged) for each in (new, old))
+    differing = _differing(ours, theirs)
     differences = _differences(new, old, {index: (ours[index], theirs[index]) for index in differing}, judged)
 
     alike = [index for index, each in enumerate(ours) if _can_run(each) and index not in differing]
-    spared = {index for place, index in enumerate(alike) if place >= most_alike}
+    spared = {
+        index
+        for place, index in enumerate(alike)
+        if place >= most_alike or not ours[index].judgement.expectations
+    }
     ran = _executed(new, ours, [index for index in range(len(cases)) if index not in spared])
     ran |= {index: replace(ours[index], skipped=SAME_CPP) for index in spared}
     before = ran | _executed(old, theirs, differing)
@@ -48,6 +54,27 @@ def try_thoroughly(harness: Harness, cases: Sequence[Case], most_alike: float = 
         )
         for index in range(len(cases))
     ]
+
+
+def _screened(new: Harness, old: Harness, cases: Sequence[Case], samples: int) -> tuple[list[Trial], ...]:
+    """Compile on both. The reference runs only programs that differ or fail, and some samples of the rest."""
+    judged = Judged()
+    sides = tuple(_compile_every(each.by_rules(), cases, judged) for each in (new, old))
+    due = {*_differing(*sides), *(index for index, trial in enumerate(sides[0]) if trial.finding)}
+    alike = [index for index, trial in enumerate(sides[0]) if _can_run(trial) and index not in due]
+    judged.clear()
+    for index in sorted({*due, *alike[:samples]}):
+        for harness, trials in zip((new, old), sides, strict=True):
+            judgement = harness.judge((trial := trials[index]).case, judged)
+            if trial.restrictions or judgement.verdict != trial.judgement.verdict:
+                (trials[index],) = harness.compile([cases[index]], judged)
+            else:
+                trials[index] = replace(trial, judgement=judgement)
+    return sides
+
+
+def _differing(ours: Sequence[Trial], theirs: Sequence[Trial]) -> list[int]:
+    return [index for index in range(len(ours)) if _answer(ours[index]) != _answer(theirs[index])]
 
 
 def _compile_every(harness: Harness, cases: Sequence[Case], judged: Judged) -> list[Trial]:

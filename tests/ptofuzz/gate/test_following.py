@@ -53,6 +53,7 @@ def test_only_what_differs_is_built_on_both_sides(monkeypatch):
     assert sample.was_run and sample.old.was_run and not sample.difference
     assert differing.passes and differing.old.passes and differing.difference == {"+pipe_barrier"}
     assert spared.skipped == spared.old.skipped == SAME_CPP
+    assert differing.judgement.expectations and not spared.judgement.expectations
 
 
 def test_output_that_varies_by_itself_is_run_and_is_no_difference():
