@@ -17,7 +17,7 @@ _FLIPPED = {"row_major": "col_major", "col_major": "row_major", "none_box": "non
 _FLIPPED_GM = {"nd": "dn", "dn": "nd"}
 _FLIPPED_ROLES = {"row": "col", "col": "row", "valid_row": "valid_col", "valid_col": "valid_row"}
 
-_OWN_SCALARS = ("pto.ttri", "pto.print")
+_OWN_SCALARS = ("pto.ttri", "pto.print", "pto.set_quant_scalar")
 """The ops whose scalar is no element of a tile."""
 
 
@@ -57,7 +57,7 @@ def with_element(flow: Flow, old: Scalar, new: Scalar) -> Function:
 
 def _served(op: Op) -> Value:
     """What a scalar operand has the type of. A comparison's `dst` holds only bits."""
-    return op["src"] if op.name == "pto.tcmps" else op["dst"]
+    return op["src"] if op.name == "pto.tcmps" or "dst" not in op.roles else op["dst"]
 
 
 def _converted(editor: Editor, value: Value, new: Scalar) -> Value:
