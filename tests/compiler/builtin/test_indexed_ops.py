@@ -55,5 +55,7 @@ def test_what_ptoas_emits_for_them_runs_on_the_shim(units, ptoas_060):
     for (name, _), execution in execute(theirs).items():
         if name in errors:
             assert re.search(errors[name], execution.build_error)
+        elif name == "tprint through global memory":  # It prints a mat tile under the vector core's guard.
+            assert "a vector core has no such tile space" in execution.runs[0].diagnostic
         else:
             _assert_right(name, execution)
