@@ -28,7 +28,7 @@ from reference.interpreter.run import HANDLERS, Run
 from reference.results import Expectation, Judgement, Knowledge, Violation
 from reference.tally import count
 
-__all__ = ["InputError", "Undefined", "expect", "judge", "suggested_runs"]
+__all__ = ["InputError", "Undefined", "expect", "judge", "judge_by_rules", "suggested_runs"]
 
 _UNPLACED = "Nothing says which core runs the cube and vector ops of @{}, so they run as one core's."
 _NOTHING: Suggestion = MappingProxyType({})
