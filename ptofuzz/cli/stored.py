@@ -106,7 +106,10 @@ def _deliver(
             kept, record = store.store(crashes, triaged)[0], triaged.record
     finally:
         _say(record.title)
-        _say(f"{record.signature}: {ops} ops reduced to {record.ops}")
+        # A simpler program may be longer, as when a load takes the place of a rare op.
+        _say(
+            f"{record.signature}: {ops} ops {'simplified' if record.ops > ops else 'reduced'} to {record.ops}"
+        )
         if not record.reduced:
             _say(f"not fully reduced: {ending}")
         if kept:

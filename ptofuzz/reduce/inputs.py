@@ -12,7 +12,7 @@ from ptofuzz.programs.edit.meetings import spans_cores
 from ptofuzz.reduce.moves import Draft
 from ptofuzz.reduce.observe import observe
 from ptoir.ir import Module, Value
-from ptoir.launch import DEFAULTS, Argument, Buffer, Bytes, Launch, Segment, parameters
+from ptoir.launch import DEFAULTS, RANK_STRIDE, RANKS, Argument, Buffer, Bytes, Launch, Segment, parameters
 from ptoir.types import Scalar, Type
 from reference.inputs import Style, Suggestion
 from reference.numerics import encode
@@ -76,6 +76,21 @@ def renamed(case: Case, module: Module) -> Case:
         for each in (case.fixed, *case.suggestions)
     )
     return replace(case, module=module, suggestions=suggestions, fixed=fixed)
+
+
+def with_fewer(case: Case, count: str) -> Iterator[Case]:
+    """The failing run on fewer blocks or ranks, the fewest first."""
+    failing = case.suggestions[0] if case.suggestions else {}
+    present = given if isinstance(given := failing.get(count), int) else 1
+    for fewer in range(1, present):
+        spare = (present - fewer) * RANK_STRIDE * (count == RANKS)
+        cut = {name: _without_last(it, spare) for name, it in failing.items() if isinstance(it, Buffer)}
+        yield replace(case, suggestions=[{**failing, **cut, count: fewer}])
+
+
+def _without_last(buffer: Buffer, spare: int) -> Buffer:
+    size = max(buffer.size - spare, 0)
+    return Buffer(size, tuple(Segment(at, data[: size - at]) for at, data in buffer.segments if at < size))
 
 
 def plainer_inputs(case: Case, finding: Finding | None) -> Iterator[Suggestion]:

@@ -7,13 +7,14 @@ from itertools import dropwhile, takewhile
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.edit.tidy import plainly_named, with_plain_names
-from ptofuzz.reduce.inputs import case_for, plainer_inputs, renamed
+from ptofuzz.reduce.inputs import case_for, plainer_inputs, renamed, with_fewer
 from ptofuzz.reduce.moves import Draft, Key, Move, numbered
 from ptofuzz.reduce.passes import propose
 from ptofuzz.reduce.problem import Budget, Problem
 from ptofuzz.reduce.size import size_of
 from ptofuzz.reduce.termination import is_out_of_step, seems_endless
 from ptoir.ir import Module
+from ptoir.launch import BLOCKS, RANKS
 from ptoir.parser import parse
 from ptoir.printer import print_module
 from ptoir.rewrite import map_functions
@@ -39,6 +40,9 @@ def reduce(
     problem = Problem(harness, trial, budget, keep, admits)
     _drop_options(problem)
     _Search(problem).run()
+    for count in BLOCKS, RANKS:
+        if problem.has_time and (fewer := list(with_fewer(problem.case, count))):
+            problem.adopt_first(problem.run_all(fewer, is_thorough=False))
     # Only now: if the op itself is at fault, nothing is left that another bug could race in.
     if problem.allow_any_route() | _drop_options(problem):
         _Search(problem).run()

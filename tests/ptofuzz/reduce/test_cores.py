@@ -3,6 +3,7 @@
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.edit.meetings import spans_cores
 from ptofuzz.reduce import Budget, reduce
+from ptoir.launch import RANKS
 from ptoir.query import count_pto_ops, op_names
 from ptoir.rings import rings
 from tests.ptofuzz.programs.spanning import with_op
@@ -28,3 +29,11 @@ def test_a_bug_of_a_ring_keeps_one_transfer_with_both_its_ends():
     assert cube.init.attrs["slot_num"] == vector.init.attrs["slot_num"] == 1
     assert len(module.functions) == 2 and op_names(module).isdisjoint({"scf.for", "scf.while"})
     assert count_pto_ops(module) <= 8
+
+
+def test_a_reproducer_keeps_no_more_ranks_than_it_needs():
+    samples = (with_op("comm.tput", seed) for seed in range(20))
+    sample = next(each for each in samples if each.suggestions[0].get(RANKS, 1) > 2)
+    harness = Crashing(has("pto.comm.tput"))
+    result = reduce(harness, harness.start(Case(sample.module, sample.suggestions)), Budget())
+    assert {each.launch.ranks for each in result.judgement.expectations} <= {1, 2}
