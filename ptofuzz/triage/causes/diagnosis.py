@@ -13,7 +13,7 @@ from ptofuzz.execute.marks import with_marks_tried
 from ptofuzz.execute.placement import with_placement_tried
 from ptofuzz.execute.trial import Trial
 from ptofuzz.programs.traits import PLUMBING, detail_traits, op_traits
-from ptofuzz.targets.configuration import OPTIONS, PLANNER, SYNC
+from ptofuzz.targets.configuration import OPTIONS, PLANNER, SYNC, named_in, varied_options
 from ptofuzz.targets.ptoas.probing import is_own_refusal
 from ptofuzz.triage.blame import with_blame
 from ptofuzz.triage.causes.operands import rare_operands
@@ -54,6 +54,8 @@ class Diagnosis:
     frames: tuple[str, ...] = ()
     operands: frozenset[str] = frozenset()
     """What is rare about those of a load or a store. Without a reduction, nothing else parts its bugs."""
+    pinned: frozenset[str] = frozenset()
+    """The options that the user's own flags choose, and so no case has."""
 
     @property
     def finding(self) -> Finding:
@@ -80,7 +82,7 @@ class Diagnosis:
     def mode(self) -> frozenset[str]:
         """The options that choose among rival passes for what went wrong. Those share no code."""
         axis = SYNC if self.finding.kind == "race" else PLANNER if PLANNED in self.place else None
-        return frozenset(name for name in self.trial.case.options if OPTIONS[name].axis == axis)
+        return frozenset(name for name in self.trial.case.options | self.pinned if OPTIONS[name].axis == axis)
 
     @property
     def id(self) -> str:
@@ -101,12 +103,18 @@ def diagnose(harness: Harness, trials: Sequence[Trial]) -> list[Diagnosis]:
         in_memory = [index for index, site in enumerate(sites) if not site or site.manner != "scalar"]
         tried = with_placement_tried(harness, [with_marks_tried(harness, trials[each]) for each in in_memory])
         latest = dict(enumerate(trials)) | dict(zip(in_memory, tried, strict=True))
-        return [
+        diagnoses = [
             _with_operands(harness, _of_run(trial, site))
             if trial.failure.kind in RUN_TIME_KINDS
             else _of_compilation(trial, stopped_at(harness, trial))
             for trial, site in zip(latest.values(), sites, strict=True)
         ]
+        return [replace(each, pinned=_pinned(harness, each.trial)) for each in diagnoses]
+
+
+def _pinned(harness: Harness, trial: Trial) -> frozenset[str]:
+    passed = named_in(harness.compiler.command_line(trial.case.job))
+    return passed.intersection(varied_options()) - trial.case.options
 
 
 def at_first_sight(trial: Trial) -> Diagnosis:

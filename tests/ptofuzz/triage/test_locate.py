@@ -1,6 +1,7 @@
 """Each case edits the builtin compiler's C++ as a faulty compiler would. All of them share their builds."""
 
 import re
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.sources import read_case
 from ptofuzz.store.reading import stored_findings
 from ptofuzz.targets.target import Target
+from ptofuzz.triage.causes.diagnosis import diagnose
 from ptofuzz.triage.locate import locate
 
 KERNEL = """!t = !pto.tile_buf<vec, 1x8xf32>
@@ -164,3 +166,12 @@ def test_the_sites_of_findings_in_ptoas(ptoas_060):
     ]
     harness = Harness(Target((str(ptoas_060),)))
     assert [(site.manner, site.facts) for site in locate(harness, harness.run(cases))] == list(LIVE.values())
+
+
+def test_a_sync_mode_gives_one_cause_whether_a_file_or_the_user_names_it(ptoas_060):
+    (repro,) = Path(__file__).parents[3].glob("crashes/*-128415eb/repro.pto")
+    named, command = read_case(repro, None, {}), tuple(shlex.split(ptoas_060))
+    pinning = Harness(Target(command, ("--enable-graph-sync-solver",)))
+    runs = (Harness(Target(command)), named), (pinning, replace(named, options=frozenset()))
+    by_file, by_user = (diagnose(harness, harness.run([case]))[0] for harness, case in runs)
+    assert by_file.mode == {"graph-sync"} and by_file.id == by_user.id
