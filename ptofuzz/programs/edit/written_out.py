@@ -8,6 +8,7 @@ from ptofuzz.programs.edit.editor import Editor
 from ptofuzz.programs.edit.flow import Flow, is_data, is_tile
 from ptofuzz.programs.edit.storage import with_addresses
 from ptofuzz.programs.generate.scratch import scratch_type
+from ptoir.cores import SECTIONS, Kind, kind_of
 from ptoir.ir import Block, Function, Module, Op, Value, make_op
 from ptoir.op_table import NEEDS_TMP, USAGE
 from ptoir.query import fingerprint, uses_addresses
@@ -17,7 +18,6 @@ _SERVED = {"pto.tgather": "indices"} | {
     f"pto.t{name}": "dst" for name in ("mrgsort", "xor", "xors", "pow", "pows")
 }
 """The operand that a tmp must suit, where that is not the first source."""
-_CORE_OF_PIPE = {"PIPE_V": "vector", "PIPE_M": "cube", "PIPE_MTE1": "cube", "PIPE_FIX": "cube"}
 
 
 def with_tmps(module: Module, also: Collection[str] = (), *, states_sizes: bool = False) -> Module | None:
@@ -111,9 +111,5 @@ def _in_sections(block: Block) -> Block:
     return Block(tuple(ops), block.args)
 
 
-def _core_of(op: Op) -> str | None:
-    if USAGE[op.name].effect == "encloses":
-        return op.name.removeprefix("pto.section.")
-    if is_data(op) and (first := next(filter(is_tile, op.operands), None)):
-        return "vector" if first.tile.loc == "vec" else "cube"
-    return next((_CORE_OF_PIPE[each] for each in map(str, op.attrs.values()) if each in _CORE_OF_PIPE), None)
+def _core_of(op: Op) -> Kind | None:
+    return SECTIONS.get(op.name) or kind_of(op)
