@@ -85,6 +85,8 @@ def check_sources(
             result = _compared(name, new, trial, Baseline(old, next(earlier)), outputs, ignores)
         else:
             result = _result(name, trial, sift(new, failures_of(new, trial), ignores, None))
+        if new.target.cpp:
+            return result
         return _with_dropped(result, dropped_words(case.text or "", new.compiler.command_line(case.job)))
 
     return [settled(*each) if isinstance(each, _Pending) else each for each in entries]

@@ -32,6 +32,7 @@ ArchOption = Annotated[
 ]
 Ptoas = Annotated[str | None, _of_target("The compiler to test. Default: the builtin one.", "COMMAND")]
 PtoasFlags = Annotated[str | None, _of_target("More flags for that compiler.", "FLAGS")]
+Cpp = Annotated[Path | None, _of_target("C++ to judge in place of a compiler's.", "FILE")]
 PtoIsa = Annotated[Path | None, _of_target("Run kernels on the CPU simulator of this checkout.", "DIR")]
 Cxx = Annotated[str, _of_target("The C++ compiler that builds the kernels.", "COMMAND")]
 Inject = Annotated[list[str] | None, _of_target("Plant a fault; `ptofuzz faults` lists them.", "FAULT")]
@@ -49,7 +50,8 @@ Inputs = Annotated[Path | None, Option(metavar="FILE.npz", help="Arrays named af
 def _target_of(
     ptoas: Ptoas = None,
     ptoas_flags: PtoasFlags = None,
-    pto_isa: PtoIsa = None,
+    pto_isa: Cpp = Annotated[Path | None, _of_target("C++ to judge in place of a compiler's.", "FILE")]
+PtoIsa = None,
     cxx: Cxx = Target.cxx,
     inject: Inject = None,
     compile_timeout: CompileTimeout = Target.compile_seconds,

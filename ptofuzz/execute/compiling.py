@@ -165,6 +165,8 @@ class Compiling:
         )
         if compiled.excuse:
             return trial
+        if not compiled.is_verdict and judgement.verdict != "valid":
+            return replace(trial, skipped=f"{judgement.reason}; so it has no result to hold the C++ to")
         if compiled.declining and judgement.verdict == "valid":
             reason = "The pass of an option says that this is beyond its limits."
             restriction = Restriction.of(compilation, reason)

@@ -15,6 +15,7 @@ from ptofuzz.execute.shim_gaps import shim_gap
 from ptofuzz.execute.trial import CONFIRMING_REPEATS, OLD_FAILS, Case, Trial
 from ptofuzz.support.stopwatch import Stopwatch
 from ptofuzz.targets.compiler import Capabilities
+from ptofuzz.targets.given import require_built
 from ptofuzz.targets.target import Target
 from reference.results import Judgement
 
@@ -142,6 +143,9 @@ class Harness:
         """Run those of the trials that can run, and return them."""
         units = {index: unit for index, trial in trials.items() if (unit := _unit(trial))}
         executions = self.runner.execute(list(units.values())) if units else []
+        for each in executions:
+            if self.target.cpp and not shim_gap(each.build_error):
+                require_built(self.target.cpp, each)
         with self.stopwatch.stage("oracles"):
             return {index: _ran(trials[index], each) for index, each in zip(units, executions, strict=True)}
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from compiler.builtin import BuiltinCompiler
 from compiler.results import Compilation
 from ptofuzz.targets.builtin_stages import WatchedCompiler, staged
-from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Dumps, Halt, Job
+from ptofuzz.targets.compiler import BUILTIN, Capabilities, Compiled, Compiler, Dumps, Halt, Job
 from ptofuzz.targets.configuration import VPTO, configure
 from ptofuzz.targets.edges import Counts, FileLines, NoLines, Numbers, Recording, numbers
 from ptofuzz.targets.frames import printed_frames
@@ -37,8 +37,8 @@ class Builtin:
     def compile(self, job: Job, *, is_patient: bool = True) -> Compiled:
         return Compiled(self._compiler.compile(job.module))
 
-    def queue(self, *, is_patient: bool = True) -> "_Queue":
-        return _Queue(self)
+    def queue(self, *, is_patient: bool = True) -> "OneByOne":
+        return OneByOne(self)
 
     def kept_warm(self, cxx: str) -> nullcontext[None]:
         return nullcontext()
@@ -58,10 +58,10 @@ class Builtin:
         """It has every op, and is not probed."""
 
 
-class _Queue:
+class OneByOne:
     """Jobs wait until the end, since one stage at a time keeps its code in the CPU's caches."""
 
-    def __init__(self, compiler: Builtin) -> None:
+    def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
         self._jobs: dict[int, Job] = {}
 

@@ -50,6 +50,8 @@ class Compiled(NamedTuple):
     is_cpp: bool = True
     orders_gm: bool = True
     """Whether its sync pass answers for global memory. That by buffer ids is designed not to."""
+    is_verdict: bool = True
+    """Whether a compiler has judged the program. Given C++ does not show that one accepts an invalid one."""
 
 
 class Halt(NamedTuple):

@@ -16,6 +16,7 @@ from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.builtin import Builtin
 from ptofuzz.targets.compiler import BUILTIN, Compiler
 from ptofuzz.targets.configuration import OPTIONS, unsuited, value_of
+from ptofuzz.targets.given import Given
 from ptofuzz.targets.ptoas.command import words_within
 from ptofuzz.targets.ptoas.compiler import Ptoas
 from ptoir.generations import Syntax
@@ -34,6 +35,8 @@ class Target:
     compile_seconds: float = 10.0
     pto_isa: Path | None = None
     """A checkout whose CPU simulator runs the kernels; None for the shim."""
+    cpp: Path | None = None
+    """A file that stands for a compiler's output."""
 
     def __post_init__(self) -> None:
         for name in self.faults:
@@ -44,8 +47,11 @@ class Target:
             check_shim_faults(self.shim_faults)
         except ValueError as error:
             raise UsageError(str(error)) from None
-        if self.ptoas and self.compiler_faults:
-            raise UsageError(f"{self.compiler_faults[0]} is a fault of the builtin compiler: drop --ptoas")
+        if self.cpp and (self.ptoas or self.ptoas_flags):
+            raise UsageError("--cpp takes the place of a compiler: drop it, or --ptoas and --ptoas-flags")
+        if (self.ptoas or self.cpp) and self.compiler_faults:
+            other = "--cpp" if self.cpp else "--ptoas"
+            raise UsageError(f"{self.compiler_faults[0]} is a fault of the builtin compiler: drop {other}")
         if self.pto_isa and self.shim_faults:
             raise UsageError(f"{self.shim_faults[0]} is a fault of the shim: drop --pto-isa")
         if self.ptoas_flags and not self.ptoas:
@@ -66,6 +72,8 @@ class Target:
         return "simulator" if self.pto_isa else "shim"
 
     def compiler(self) -> Compiler:
+        if self.cpp:
+            return Given(self.cpp)
         if self.ptoas:
             return Ptoas(self.ptoas, self.ptoas_flags, self.compile_seconds)
         return Builtin(self.compiler_faults)
@@ -74,12 +82,14 @@ class Target:
         """Return OLD, which differs from this target only in the command of its compiler."""
         if command is None:
             return None
+        if self.cpp:
+            raise UsageError("--baseline-ptoas compares two compilers, and --cpp has none: drop one of them")
         if not ((ptoas := split_command("--baseline-ptoas", command)) and self.ptoas):
             raise UsageError("--baseline-ptoas OLD and --ptoas NEW each need the command of a compiler")
         return replace(self, ptoas=ptoas)
 
     def with_clean_compiler(self) -> "Target":
-        return replace(self, ptoas=(), ptoas_flags=(), faults=self.shim_faults)
+        return replace(self, ptoas=(), ptoas_flags=(), faults=self.shim_faults, cpp=None)
 
     def with_clean_runtime(self) -> "Target":
         return replace(self, pto_isa=None, faults=self.compiler_faults)
@@ -140,6 +150,7 @@ class Target:
         options = [word for name in self.faults for word in ("--inject", name)]
         options += ["--ptoas", shlex.join(target.ptoas)] if self.ptoas else []
         options += [f"--ptoas-flags={shlex.join(self.ptoas_flags)}"] if self.ptoas_flags else []
+        options += ["--cpp", str(self.cpp.absolute())] if self.cpp else []
         options += ["--pto-isa", str(target.pto_isa)] if self.pto_isa else []
         return options + (["--cxx", self.cxx] if self.cxx != Target.cxx else [])
 
