@@ -29,7 +29,7 @@ One block is the one that `get_block_idx` and `get_block_num` name. Several are 
 memory, and answer those two ops themselves. Likewise for lanes, wherever both run.
 """
 DEFAULTS = {**FIRST_BLOCK, BLOCKS: 1, RANKS: 1}
-MOST = {BLOCKS: 8, RANKS: 4}
+MOST = {BLOCKS: 256, RANKS: 4}
 RANK_STRIDE = 1 << 28
 """Rank r gets each pointer argument this many bytes times r further on, in the same buffer."""
 BETWEEN_RANKS = frozenset(name for name in OPS if name.startswith("pto.comm."))

@@ -11,7 +11,20 @@ import typer
 from typer.core import TyperGroup
 
 from compiler.results import ToolError
-from ptofuzz.cli import bisect, export, files, filing, gate, page, run, signals, standings, stored, tools
+from ptofuzz.cli import (
+    bisect,
+    evaluate,
+    export,
+    files,
+    filing,
+    gate,
+    page,
+    run,
+    signals,
+    standings,
+    stored,
+    tools,
+)
 from ptofuzz.cli.config import with_config
 from ptofuzz.cli.options import ERROR
 from ptofuzz.support.errors import UsageError
@@ -47,7 +60,7 @@ def about(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "check": files.check,
-    "eval": files.evaluate,
+    "eval": evaluate.evaluate,
     "reduce": stored.reduce,
     "replay": stored.replay,
     "findings": standings.findings,

@@ -1,4 +1,4 @@
-"""`ptofuzz check` and `ptofuzz eval`."""
+"""`ptofuzz check`."""
 
 import json
 import sys
@@ -8,7 +8,6 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ptofuzz import api
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.folders import check_files
 from ptofuzz.checking.results import CheckResult
@@ -20,9 +19,8 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.preflight import old_harness
 from ptofuzz.execute.sources import pto_files
 from ptofuzz.pool.local import available_cores
-from ptofuzz.programs.arrays import save_arrays
 from ptofuzz.publish.tables import write_junit, write_tsv
-from ptofuzz.support.errors import NothingJudged, UsageError
+from ptofuzz.support.errors import NothingJudged
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
@@ -47,7 +45,7 @@ def check(
     old = target.baseline(baseline_ptoas)
     chosen_arch = options.common_arch(arch, target, old)
     for table in filter(None, (tsv, junit)):
-        _refuse_overwriting(table, [*files, inputs])
+        options.refuse_overwriting(table, [*files, inputs])
         # A bad path shows before the work, and no old table outlives a check that is stopped.
         table.parent.mkdir(parents=True, exist_ok=True)
         table.write_bytes(b"")
@@ -74,12 +72,6 @@ def check(
     raise Exit(options.FINDINGS if any(result.findings for result in results) else options.CLEAN)
 
 
-def _refuse_overwriting(output: Path, sources: Sequence[Path | None]) -> None:
-    """In `--tsv *.pto` the shell makes a kernel the output."""
-    if output.is_file() and (output.suffix == ".pto" or any(map(output.samefile, filter(None, sources)))):
-        raise UsageError(f"{output} is a kernel or an input, and is not overwritten; name another output")
-
-
 def _print(result: CheckResult, as_json: bool) -> None:
     if is_error(result):
         print(printable(result.reason), file=sys.stderr)
@@ -92,23 +84,3 @@ def _write_tables(results: Sequence[CheckResult], tsv: Path | None, junit: Path 
         write_tsv(tsv, rows)
     if junit:
         write_junit(junit, "ptofuzz check", rows)
-
-
-def evaluate(
-    file: Annotated[Path, Argument(help="A .pto file.")],
-    output: Annotated[
-        Path, Option("-o", "--output", metavar="FILE.npz", help="Every argument, after the run.")
-    ],
-    inputs: options.Inputs = None,
-    arg: options.Args = None,
-    function: Annotated[str | None, Option(help="Which kernel, if the file has several.")] = None,
-    arch: options.ArchOption = None,
-) -> None:
-    """Run a kernel on the reference alone. Inputs that are not given are chosen."""
-    _refuse_overwriting(output, [file])
-    arrays = api.evaluate(file, options.inputs_of(inputs, arg), arch=options.arch_of(arch), function=function)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    save_arrays(output, arrays)
-    for name in arrays:
-        if name.endswith("@undefined"):
-            print(f"note: {arrays[name].sum()} elements are undefined; {name} marks them", file=sys.stderr)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -90,6 +90,12 @@ def inputs_of(path: Path | None, assignments: list[str] | None) -> dict[str, Any
         name, _, text = assignment.partition("=")
         inputs[name.strip().removeprefix("%")] = _number(text.strip().lower(), assignment)
     return inputs
+
+
+def refuse_overwriting(output: Path, sources: Sequence[Path | None]) -> None:
+    """In `--tsv *.pto` the shell makes a kernel the output."""
+    if output.is_file() and (output.suffix == ".pto" or any(map(output.samefile, filter(None, sources)))):
+        raise UsageError(f"{output} is a kernel or an input, and is not overwritten; name another output")
 
 
 def _number(text: str, assignment: str) -> int | float:
