@@ -38,20 +38,21 @@ _HOW_TO_SAVE = "Save arrays of numbers with numpy.savez(FILE, NAME=array, ...)"
 def to_arrays(module: Module, launch: Launch) -> Arrays:
     arrays: Arrays = {}
     for arg, given in zip(parameters(module, module.function(launch.kernel)), launch.inputs, strict=True):
-        if not isinstance(given, Buffer):
-            arrays[arg.name] = np.array(given)
-            continue
-        dtype = dtype_of(arg.pointer.element)
-        size, filled = _size_for_each(given, launch.ranks), sum(data.size for _, data in given.segments)
-        if size is not None and size * launch.ranks - filled <= _MAX_GAP_BYTES:
-            for rank in range(launch.ranks):
-                arrays[rank_key(arg.name, rank)] = given.read(rank * RANK_STRIDE, size).view(dtype)
+        if isinstance(given, Buffer):
+            arrays |= buffer_arrays(arg.name, given, arg.pointer.element, launch.ranks)
         else:
-            arrays[f"{arg.name}@size"] = np.array(given.size // dtype.itemsize)
-            arrays |= {
-                f"{arg.name}@{start // dtype.itemsize}": data.view(dtype) for start, data in given.segments
-            }
+            arrays[arg.name] = np.array(given)
     return arrays
+
+
+def buffer_arrays(name: str, buffer: Buffer, element: Scalar, ranks: int = 1) -> Arrays:
+    dtype = dtype_of(element)
+    size, filled = _size_for_each(buffer, ranks), sum(data.size for _, data in buffer.segments)
+    if size is not None and size * ranks - filled <= _MAX_GAP_BYTES:
+        parts = (buffer.read(rank * RANK_STRIDE, size) for rank in range(ranks))
+        return {rank_key(name, rank): data.view(dtype) for rank, data in enumerate(parts)}
+    stretches = {f"{name}@{start // dtype.itemsize}": data.view(dtype) for start, data in buffer.segments}
+    return {f"{name}@size": np.array(buffer.size // dtype.itemsize), **stretches}
 
 
 def rank_key(name: str, rank: int) -> str:
@@ -159,7 +160,13 @@ def _bytes(name: str, array: NDArray[Any], element: Scalar) -> Bytes:
     # NumPy saves bf16 and the like as raw bytes, and a signless integer may come with either sign.
     may_be_bits = wanted.kind not in "iuf" or element.kind == "signless" or element.bits == 8
     if given != wanted and not (may_be_bits and given.kind in "iuV" and given.itemsize == wanted.itemsize):
-        raise UsageError(f"{name} points to {element}, but its array holds {array.dtype}")
+        raise UsageError(
+            f"{name} points to {element}, but its array holds {array.dtype}: its {array.size} elements take "
+            f"{array.nbytes} bytes, and not {array.size * element.size}"
+            if given.itemsize != element.size
+            else f"{name} points to {element}, but its array holds {array.dtype}, though both take "
+            f"{array.nbytes} bytes"
+        )
     return np.ascontiguousarray(array, given).reshape(-1).view(np.uint8)
 
 

@@ -1,0 +1,52 @@
+"""How long a kernel's text says that a buffer is, and whether a longer file holds a wider type."""
+
+import numpy as np
+
+from ptoir.ir import Function, Module, Value
+from ptoir.launch import Bytes
+from ptoir.query import literals
+from ptoir.types import Scalar
+from reference.numerics.formats import decode, dtype_of, integer_range
+
+_SAMPLE_BYTES = 1 << 16
+_ORDINARY = 1e12
+
+
+def view_spans(module: Module, kernel: Function) -> dict[str, int]:
+    """Return the bytes that an argument's views span, for those that only views of a fixed shape reach."""
+    known = literals(kernel)
+    spans: dict[Value, list[int | None]] = {arg: [] for arg in kernel.args}
+    for op in kernel.body.walk():
+        for arg in spans.keys() & op.operands:
+            shape, strides = op.all("shape"), op.all("strides")
+            is_fixed = op.name == "pto.make_tensor_view" and known.keys() >= {*shape, *strides}
+            steps = ((known[size] - 1) * known[stride] for size, stride in zip(shape, strides, strict=False))
+            spans[arg].append((1 + sum(steps)) * arg.pointer.element.size if is_fixed else None)
+    return {
+        arg.name: max(filter(None, each))
+        for arg, each in spans.items()
+        if each and all(span is not None and span > 0 for span in each)
+    }
+
+
+@np.errstate(invalid="ignore")
+def wider_type(data: Bytes, element: Scalar, span: int) -> str | None:
+    """Return the type of a file that has as many elements as its view, but wider ones, such as NumPy's own.
+
+    The length alone does not tell, since the flow makes some files twice as long as they need be.
+    """
+    width, rest = divmod(data.size * element.size, span)
+    if rest or width <= element.size or width not in (4, 8) or not (sample := data[:_SAMPLE_BYTES]).any():
+        return None
+    if not element.is_float:
+        least, greatest = integer_range(element) if element.kind != "coded" else (0, 255)
+        wide = sample.view(f"i{width}")
+        return f"int{width * 8}" if least <= wide.min() and wide.max() <= greatest else None
+    own = decode(sample.view(dtype_of(element)), element)
+    is_noise = not _is_ordinary(own) or not own[:: width // element.size].any()
+    return f"float{width * 8}" if is_noise and _is_ordinary(sample.view(f"f{width}")) else None
+
+
+def _is_ordinary(numbers: np.ndarray) -> bool:
+    sizes = np.abs(numbers[numbers != 0])
+    return bool(((sizes > 1 / _ORDINARY) & (sizes < _ORDINARY)).all())
