@@ -6,7 +6,7 @@ from types import MappingProxyType
 import numpy as np
 
 from ptoir.cores import placement
-from ptoir.ir import Module
+from ptoir.ir import Function, Module
 from ptoir.launch import DEFAULTS, Launch, block_queries, launch_args, parameters
 from ptoir.types import Pointer, Scalar
 from reference import rules
@@ -21,7 +21,7 @@ from reference.inputs.bindings import (
 from reference.inputs.launches import launches_of
 from reference.inputs.runs import Chooser
 from reference.interpreter.buffers import Contents
-from reference.interpreter.errors import Undefined
+from reference.interpreter.errors import FUZZING, Limits, Undefined
 from reference.interpreter.machine import Number
 from reference.interpreter.program import Program
 from reference.interpreter.run import HANDLERS, Run
@@ -41,6 +41,7 @@ def judge(
     external: bool = False,
     suggestions: Sequence[Suggestion] = (),
     fixed: Suggestion = _NOTHING,
+    limits: Limits = FUZZING,
 ) -> Judgement:
     """Each suggestion gives one run of each kernel; without a usable one, the reference finds its own.
 
@@ -51,7 +52,7 @@ def judge(
     violations = _violations(module, external)
     if refusal := _refusal(module, violations):
         return refusal
-    program, rng = Program(module, external=external), np.random.default_rng(seed % (1 << 64))
+    program, rng = Program(module, external=external, limits=limits), np.random.default_rng(seed % (1 << 64))
     launches = [launches_of(program, kernel, suggestions, fixed, rng) for kernel in module.kernels]
     expectations = tuple(run for each in launches for run in each.expectations)
     refusals = [each.refusal for each in launches if each.refusal]
@@ -59,11 +60,16 @@ def judge(
     if refusals and not count(expectations, Knowledge.EXACT, Knowledge.BOUNDED, Knowledge.UNDEFINED):
         return Judgement("unspecified", refusals[0], violations)
     unchecked = (
-        *(_UNPLACED.format(each.name) for each in module.kernels if placement(module, each).is_unplaced),
+        *placement_doubts(module, module.kernels),
         *(sentence for run in expectations for sentence in run.unchecked),
         *(sentence for each in launches for sentence in each.left_out),
     )
     return Judgement("valid", "", violations, expectations, tuple(dict.fromkeys(unchecked)))
+
+
+def placement_doubts(module: Module, kernels: Sequence[Function]) -> list[str]:
+    """Return a sentence for each of some kernels that runs as one core for want of guards."""
+    return [_UNPLACED.format(each.name) for each in kernels if placement(module, each).is_unplaced]
 
 
 def judge_by_rules(module: Module, *, external: bool = False) -> Judgement:
@@ -81,7 +87,9 @@ def suggested_runs(module: Module, suggestion: Suggestion, *, external: bool = F
     return [run for kernel, its in bound for run in Chooser(program, kernel, its, rng).one().expectations]
 
 
-def expect(module: Module, launch: Launch, *, external: bool = False) -> Expectation:
+def expect(
+    module: Module, launch: Launch, *, external: bool = False, limits: Limits = FUZZING
+) -> Expectation:
     """The result of one launch. Raises Undefined if it has none, and InputError if it suits no kernel."""
     violations = _violations(module, external)
     if refusal := _refusal(module, violations):
@@ -89,9 +97,8 @@ def expect(module: Module, launch: Launch, *, external: bool = False) -> Expecta
     kernel = next((each for each in module.kernels if each.name == launch.kernel), None)
     if kernel is None or len(launch_args(kernel)) != len(launch.args):
         raise InputError(f"there is no kernel @{launch.kernel} with {len(launch.args)} arguments")
-    return Run(
-        Program(module, external=external, is_tolerant=True), kernel, arguments(module, launch)
-    ).expectation()
+    program = Program(module, external=external, is_tolerant=True, limits=limits)
+    return Run(program, kernel, arguments(module, launch), blocks=launch.blocks).expectation()
 
 
 def arguments(module: Module, launch: Launch) -> list[Contents | Number]:

@@ -22,6 +22,7 @@ from reference.interpreter.buffers import GlobalBuffer, expected_range
 from reference.interpreter.cells import Cells, Index
 from reference.interpreter.cores.rings import last_entry
 from reference.interpreter.cores.team import Member
+from reference.interpreter.errors import REAL_LAUNCH
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.program import Program
@@ -140,9 +141,13 @@ class Recording:
         self._by_handle: dict[int, tuple[object, Lineage]] = {}
         self._kept_bytes = 0
         machine_type, buffer_type, cells_type = _watched_types(self)
-        program = Program(module, external=external, is_tolerant=True, tile_cells=cells_type)
+        program = Program(
+            module, external=external, is_tolerant=True, tile_cells=cells_type, limits=REAL_LAUNCH
+        )
         kernel, args = module.function(launch.kernel), arguments(module, launch)
-        run = Run(program, kernel, args, machine_type=machine_type, buffer_type=buffer_type)
+        run = Run(
+            program, kernel, args, blocks=launch.blocks, machine_type=machine_type, buffer_type=buffer_type
+        )
         self.buffers: dict[object, int] = {buffer: index for index, buffer in run.buffers.items()}
         """The number of each buffer's argument."""
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ptoir.ir import Op
 from ptoir.types import Pointer
 from reference.interpreter.buffers import GlobalBuffer
-from reference.interpreter.errors import Undefined
+from reference.interpreter.errors import Unsettled
 from reference.interpreter.handles import GlobalPointer, LocalPointer
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.recast import RecastBuffer
@@ -51,9 +51,11 @@ def _as_integer(source: Any) -> Address | int | None:
 
 def _global_pointer(machine: Machine, address: Address | int | None, made: Pointer) -> GlobalPointer:
     if not isinstance(address, Address):
-        raise Undefined("its operand is not the address of any buffer")
+        raise Unsettled("its operand is not the address of any buffer")
     (buffer, offset), element = address, made.element
-    machine.require(min(element.bits, buffer.element.bits) >= 8, "an element below a byte has no address")
+    machine.require_settled(
+        min(element.bits, buffer.element.bits) >= 8, "an element below a byte has no address"
+    )
     position, misalignment = divmod(offset, element.size)
     machine.require(misalignment == 0, "byte {} is misaligned for {}", offset, element, miss=misalignment)
     return GlobalPointer(buffer if element is buffer.element else RecastBuffer(buffer, element), position)
@@ -115,7 +117,7 @@ def _guarded(handler: Handler) -> Handler:
                 continue
             if isinstance(held, Unplaced):
                 if op.name != "pto.addptr":
-                    raise Undefined(f"%{value.name} points to a place that the program does not give")
+                    raise Unsettled(f"%{value.name} points to a place that the program does not give")
                 env[op.result] = held
                 return
             if isinstance(held, Address):

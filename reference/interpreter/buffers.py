@@ -12,7 +12,7 @@ from ptoir.types import Scalar
 from reference.arithmetic.bounds import exact
 from reference.arithmetic.values import Values
 from reference.interpreter.cells import Cells, Index, grown
-from reference.interpreter.errors import BUFFER_LIMIT, Exhausted, Footprint, OutOfBuffer, Undefined
+from reference.interpreter.errors import BUFFER_LIMIT, Exhausted, Footprint, OutOfBounds, OutOfBuffer
 from reference.interpreter.pages import PageTable
 from reference.numerics import dtype_of
 from reference.numerics.formats import Array
@@ -84,13 +84,14 @@ class GlobalBuffer:
     def claim(self, first: int, last: int) -> None:
         """The elements from `first` to `last` must exist."""
         if first < 0:
-            raise Undefined(f"it reaches {-first} elements before the start of %{self.name}", miss=-first)
+            reason = f"it reaches {-first} elements before the start of %{self.name}"
+            raise OutOfBounds(reason, self.name, miss=-first)
         self.declare(last + 1)
         if last < self._count:
             return
         if self._fill:
             raise Exhausted(f"%{self.name} would span more than {BUFFER_LIMIT >> 30} GiB")
-        raise OutOfBuffer(f"it needs {last + 1} elements of %{self.name}, which has {self._count}")
+        raise OutOfBuffer(f"it needs {last + 1} elements of %{self.name}, which has {self._count}", self.name)
 
     def read(self, index: Index) -> Values:
         places = self.places(index)

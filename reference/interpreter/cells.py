@@ -18,7 +18,7 @@ _BOUNDED = {name: 2 + number for number, name in enumerate(SCALARS)}
 _LOW_BITS = 64
 """Plus a count: so many of the byte's low bits are exact. To all but a selection the byte is undefined."""
 _WIDEST = 8
-_ORDINARY_BYTE = 0x3C
+ORDINARY_BYTE = 0x3C
 """Repeated, it is a positive number of moderate size in every float format."""
 
 
@@ -143,10 +143,10 @@ class PresetCells(Cells):
     def reserve(self, size: int) -> None:
         known = self._data.size
         super().reserve(size)
-        self._data[known:], self._state[known:] = _ORDINARY_BYTE, _EXACT
+        self._data[known:], self._state[known:] = ORDINARY_BYTE, _EXACT
 
     def forget(self, index: Index | slice, element: Scalar) -> None:
-        self.write(index, Values(element, np.full(element.size, _ORDINARY_BYTE, np.uint8)))
+        self.write(index, Values(element, np.full(element.size, ORDINARY_BYTE, np.uint8)))
 
     def keep_low_bits(self, index: Index, count: int) -> None:
         """The other bits keep their values too."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ptoir.ir import Op
-from reference.interpreter.errors import CALL_DEPTH_LIMIT, OP_LIMIT, OP_WORK, Exhausted, OutOfOps
+from reference.interpreter.errors import CALL_DEPTH_LIMIT, OP_WORK, Exhausted, OutOfOps
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.scalar import signed
 from reference.rules.rule import pto
@@ -31,7 +31,7 @@ def _for(machine: Machine, op: Op) -> None:
     end = lower + trips * step
     machine.require(signed(end, scalar) == end, "its counter overflows {}", scalar)
     if trips * OP_WORK > machine.work_limit - machine.work:
-        raise OutOfOps(f"its {trips} trips pass the limit of {OP_LIMIT:,} executed ops")
+        raise OutOfOps(f"its {trips} trips pass the limit of {machine.limits.ops:,} executed ops")
     machine.has_negative_bound |= min(lower, upper) < 0
     carried = _operands(machine, op, "init")
     for counter in range(lower, upper, step):

@@ -25,7 +25,9 @@ def _check(machine: Machine, op: Op) -> None:
             )
     if "acc" in op.roles:
         is_same = coincide(machine.tile(op, "acc").whole(), machine.tile(op, "dst").whole())
-        machine.require(is_same, "acc is not dst, and the NPU and the simulator add to different ones")
+        machine.require_settled(
+            is_same, "acc is not dst, and the NPU and the simulator add to different ones"
+        )
     if "lhs_scale" in op.roles:
         check_scales(machine, op)
     track_boxes(machine, op)

@@ -73,7 +73,9 @@ def check_micro_op(machine: Machine, op: Op) -> None:
         if isinstance(table := _operand(machine, op, role), LocalPointer) and _takes(op, role):
             _require_inside(machine, table, cols * element.size)
     if op.attrs.get("pre_relu") == "vector_relu":
-        machine.require(op["slope"].pointer.element == F32, "no source says how narrow slopes are stored")
+        machine.require_settled(
+            op["slope"].pointer.element == F32, "no source says how narrow slopes are stored"
+        )
     destination: GlobalPointer = machine.env[op["dst"]]
     last = ((rows - 1) * stride + cols - 1) // _per_byte(op)
     destination.buffer.claim(destination.offset, destination.offset + last)

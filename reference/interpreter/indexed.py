@@ -48,7 +48,7 @@ def _counts(machine: Machine, op: Op, role: str, room: Index | int) -> Index:
     """Return the columns that each row takes. An index holds them times its own size in bytes."""
     rows = machine.tile(op, "dst").valid[0]
     indices = machine.tile(op, role).with_valid((rows, 1)).read()
-    machine.require(indices.inexact is None or not indices.inexact.any(), "a count is undefined")
+    machine.require_defined(indices.inexact is None or not indices.inexact.any(), "a count")
     machine.require(indices.data.min() >= 0, "a count is negative")
     return np.minimum(indices.data.astype(np.int64) // indices.element.size, room)
 
@@ -63,7 +63,9 @@ def _concatenate(machine: Machine, op: Op) -> None:
         # The vector unit copies the first part, and the second where that starts a block.
         copied = np.concatenate([first, second[first * size % BLOCK == 0][:, None]])
         is_one_repeat = copied.min() > 0 and copied.max() * size <= REPEAT
-        machine.require(is_one_repeat, "a3 copies a part of no columns, or of several repeats, wrongly")
+        machine.require_settled(
+            is_one_repeat, "a3 copies a part of no columns, or of several repeats, wrongly"
+        )
         last = np.where(second > 0, second * (first * size % BLOCK == 0), first)
         ends = destination.index[:rows, :1] + first + second
         destination.cells.forget(ends[last * size % 2 == 1], destination.element)

@@ -10,14 +10,13 @@ from ptoir.ir import Block, Op, Value
 from reference.arithmetic.values import Values
 from reference.interpreter.cells import Cells
 from reference.interpreter.errors import (
-    ELEMENT_LIMIT,
     ELEMENTS_PER_WORK,
-    OP_LIMIT,
-    WORK_LIMIT,
     Exhausted,
     Footprint,
     OutOfOps,
     Undefined,
+    UndefinedOperand,
+    Unsettled,
 )
 from reference.interpreter.handles import BoxName, TileRef
 from reference.interpreter.program import Program
@@ -46,14 +45,20 @@ class Machine:
     """Its place among the cores of a launch that has a team."""
 
     def __init__(
-        self, program: Program, handlers: Mapping[str, Handler], *, is_dry: bool, work_limit: int = WORK_LIMIT
+        self,
+        program: Program,
+        handlers: Mapping[str, Handler],
+        *,
+        is_dry: bool,
+        work_limit: int | None = None,
     ) -> None:
         self.program = program
         self.arch = program.module.arch
         self.external = program.external
         self.is_dry = is_dry
         """A dry run computes scalars and checks tile ops, but moves no tile data."""
-        self.work_limit = work_limit
+        self.limits = program.limits
+        self.work_limit = self.limits.work if work_limit is None else work_limit
         self._handlers = handlers
 
         self.env: dict[Value, Any] = {}
@@ -77,7 +82,7 @@ class Machine:
 
         self.op: Op | None = None
         self.work = self.elements = 0
-        self.footprint = Footprint()
+        self.footprint = Footprint(self.limits)
         self.checks_passed = 0
         """Tells a search which of two undefined runs got further."""
         self.visits: defaultdict[Block, int] = defaultdict(int)
@@ -136,14 +141,28 @@ class Machine:
         self.work += work
         self.elements += elements
         if self.work > self.work_limit:
-            raise OutOfOps(f"the run passes the limit of {OP_LIMIT:,} executed ops, and may never end")
-        if self.elements > ELEMENT_LIMIT:
-            raise Exhausted(f"the run passes the limit of {ELEMENT_LIMIT:,} elements in executed tile ops")
+            raise OutOfOps(f"the run passes the limit of {self.limits.ops:,} executed ops, and may never end")
+        if self.elements > self.limits.elements:
+            raise Exhausted(
+                f"the run passes the limit of {self.limits.elements:,} elements in executed tile ops"
+            )
 
     def require(self, holds: bool, reason: str, *details: object, miss: int = 1) -> None:
         """`reason` is a format string, filled in only if the run turns out undefined."""
         if not holds:
             raise Undefined(reason.format(*details), miss=miss)
+        self.checks_passed += 1
+
+    def require_settled(self, holds: bool, reason: str, *details: object, miss: int = 1) -> None:
+        """Like `require`, where a breach is beyond the sources or the model, and not known to be wrong."""
+        if not holds:
+            raise Unsettled(reason.format(*details), miss=miss)
+        self.checks_passed += 1
+
+    def require_defined(self, holds: bool, what: str) -> None:
+        """Like `require`, for elements that steer an op."""
+        if not holds:
+            raise UndefinedOperand(f"{what} is undefined")
         self.checks_passed += 1
 
     def require_range(self, number: int, low: int, high: int, reason: str, *details: object) -> None:
@@ -159,7 +178,7 @@ class Machine:
         assert self.op is not None
         if not self.program.is_tolerant and self.op not in self.program.open_ops:
             self.program.doubted.add(self.op)
-            raise Undefined(reason, miss=miss)
+            raise Unsettled(reason, miss=miss)
         if not self.is_result_open:
             self.unchecked[f"A result of {self.op.name} is not compared, since {cause}."] = None
         self.is_result_open = True
@@ -180,7 +199,7 @@ class Machine:
         """A scalar that steers control or an address, and so has to be defined."""
         number: int | None = self.env[value]
         if number is None:
-            raise Undefined(f"%{value.name} is undefined")
+            raise UndefinedOperand(f"%{value.name} is undefined")
         return number
 
     def integers(self, op: Op, role: str) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from reference.arithmetic.values import Values, unknown
 from reference.elementwise_ops import ELEMENTWISE_OPS
 from reference.geometry.tiles import BLOCK
 from reference.geometry.windows import Axes, fold
-from reference.interpreter.errors import DATA_OP_WORK, Undefined
+from reference.interpreter.errors import DATA_OP_WORK, Undefined, Unsettled
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import DataOp, Handler, Machine
 from reference.interpreter.program import Sight
@@ -60,7 +60,7 @@ def _check_operands(machine: Machine, op: Op) -> None:
             is_harmless = op.name in _MAY_BE_EMPTY and not (
                 machine.arch == "a3" and op.name in _NOT_EMPTY_ON_A3
             )
-            machine.require(is_harmless, "{} has the empty valid shape {}x{}", role, *tile.valid)
+            machine.require_settled(is_harmless, "{} has the empty valid shape {}x{}", role, *tile.valid)
     machine.spend(DATA_OP_WORK, largest)
     if op in machine.program.unsettled:
         _check_rules(machine, op)
@@ -79,7 +79,8 @@ def _check_rules(machine: Machine, op: Op) -> None:
         cause = f"it breaks the open rule {breach.rule}"
         machine.leave_open(cause, breach.message, miss=_misfit(machine, op, window))
     else:
-        raise Undefined(breach.message, miss=_misfit(machine, op, window))
+        fault = Unsettled if breach.is_open else Undefined
+        raise fault(breach.message, miss=_misfit(machine, op, window), rule=breach.rule)
 
 
 def _misfit(machine: Machine, op: Op, window: Axes | None) -> int:
@@ -122,7 +123,7 @@ def is_read_first(source: TileRef, destination: TileRef) -> bool:
 
 
 def require_packed(machine: Machine, tile: TileRef) -> None:
-    machine.require(tile.is_contiguous, "it counts through a sub-tile whose lines lie apart")
+    machine.require_settled(tile.is_contiguous, "it counts through a sub-tile whose lines lie apart")
 
 
 def require_no_overlap(machine: Machine, holds: bool, reason: str) -> None:

@@ -37,11 +37,13 @@ def pad_after_load(tile: TileRef) -> None:
 
 def _check(machine: Machine, op: Op) -> None:
     source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
-    machine.require(destination.is_contiguous, "it pads a sub-tile whose lines lie apart")
+    machine.require_settled(destination.is_contiguous, "it pads a sub-tile whose lines lie apart")
     machine.require(source.valid[0] <= destination.valid[0], "src has more valid rows than dst")
     require_apart_or_in_place(machine, source, destination.part((0, 0), source.type.shape, source.valid))
     if source.cells is not destination.cells or source.address != destination.address:
-        machine.require(op.name != "pto.tfillpad_inplace", "src is not dst, and the NPU does not copy it")
+        machine.require_settled(
+            op.name != "pto.tfillpad_inplace", "src is not dst, and the NPU does not copy it"
+        )
         require_apart_or_in_place(machine, source, destination.whole())
 
 

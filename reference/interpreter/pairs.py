@@ -27,7 +27,7 @@ def packed(codes: fp4.Codes, is_undefined: Mask, pairs: Scalar) -> Values:
 def check_pairs(machine: Machine, op: Op) -> None:
     source, destination = machine.tile(op, "src"), machine.tile(op, "dst")
     if destination.element in FP4_PAIRS:
-        machine.require(destination.is_contiguous, "it clears whole rows of its destination's parent")
+        machine.require_settled(destination.is_contiguous, "it clears whole rows of its destination's parent")
         destination = destination.whole()
     require_apart(machine, source, destination)
 

@@ -53,7 +53,7 @@ def track_boxes(machine: Machine, op: Op) -> None:
             if not is_right:
                 machine.program.misreads.add(op.name)
             # A pitch moves in steps of a box, so a search is told how far the valid size is from the shape.
-            machine.require(
+            machine.require_settled(
                 is_right,
                 "it steps through {} by a pitch of {}, which is not how that was laid out",
                 access.role,

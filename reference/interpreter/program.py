@@ -9,7 +9,7 @@ from ptoir.ir import Block, Module, Op, Value
 from ptoir.types import Extent, Scalar, Tile
 from reference.geometry.windows import Axes
 from reference.interpreter.cells import Cells
-from reference.interpreter.errors import OP_WORK
+from reference.interpreter.errors import FUZZING, OP_WORK, Limits
 from reference.rules import RULES, check
 from reference.rules.confined import is_confined
 from reference.rules.facts import Facts, Transfer
@@ -36,6 +36,7 @@ class Breach(NamedTuple):
 
     rule: str
     message: str
+    is_open: bool
     is_confined: bool
     """Whether only the op's result is in doubt."""
 
@@ -104,12 +105,14 @@ class Program:
         external: bool = False,
         is_tolerant: bool = False,
         tile_cells: type[Cells] = Cells,
+        limits: Limits = FUZZING,
     ) -> None:
         self.module = module
         self.external = external
         self.is_tolerant = is_tolerant
         """Whether a run goes on past an open result that other inputs might have avoided."""
         self.tile_cells = tile_cells
+        self.limits = limits
         self.open_ops = {each.op for each in check(module, external=external) if each.is_confined}
         """The ops whose result is open whatever the inputs."""
         self.doubted: set[Op] = set()
@@ -145,7 +148,7 @@ class Program:
             found = None
             for rule in _rules_for(op.name):
                 if message := rule.test(seen, facts):
-                    found = Breach(rule.name, message, is_confined(rule, seen, facts))
+                    found = Breach(rule.name, message, rule.grade == "open", is_confined(rule, seen, facts))
                     if not found.is_confined:
                         break
             self._breaches[op, sight] = found

@@ -33,7 +33,7 @@ def _require_own_bytes(machine: Machine, op: Op) -> None:
     """Require whole tiles that lie apart, for an op that counts through several and writes several."""
     tiles = _tiles(machine, op)
     for role, tile in tiles.items():
-        machine.require(not tile.is_part, "it counts through {}, which is a sub-tile", role)
+        machine.require_settled(not tile.is_part, "it counts through {}, which is a sub-tile", role)
     for (role, tile), (other_role, other) in combinations(tiles.items(), 2):
         is_read_only = role in _PARAMETERS and other_role in _PARAMETERS
         is_apart = is_read_only or not overlap(tile.whole(), other.whole())

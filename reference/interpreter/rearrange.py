@@ -42,7 +42,7 @@ def _concatenate(machine: Machine, op: Op) -> None:
 def _positions(machine: Machine, indices: TileRef, last: int) -> tuple[Index, Mask | None]:
     """The indices, and which of them are only bounded. A stray one may fault, so it spoils the run."""
     values = indices.read()
-    machine.require(values.undefined is None, "an index is undefined")
+    machine.require_defined(values.undefined is None, "an index")
     low, high = values.interval()
     for index in (int(low.min()), int(high.max())):
         machine.require_range(index, 0, last, "the index {} is outside 0..{}", index, last)

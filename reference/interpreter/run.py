@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptoir.ir import Function
-from ptoir.launch import Launch, block_queries, launch_args
+from ptoir.launch import BLOCKS, Launch, block_queries, launch_args
 from reference.interpreter import (
     addresses,
     blocks,
@@ -37,7 +37,7 @@ from reference.interpreter import (
 from reference.interpreter.buffers import Contents, GlobalBuffer
 from reference.interpreter.cores import launch
 from reference.interpreter.cores.guards import on_cores
-from reference.interpreter.errors import WORK_LIMIT, Undefined
+from reference.interpreter.errors import Undefined
 from reference.interpreter.machine import Machine, Number
 from reference.interpreter.parameters import handles, return_tiles
 from reference.interpreter.program import Program
@@ -62,7 +62,8 @@ _ON_CORES, _ON_CORES_WITH_ADDRESSES = on_cores(HANDLERS), on_cores(_WITH_ADDRESS
 class Run:
     """It runs when it is made. `fault` then says whether its behaviour was defined.
 
-    `args` has one item for each of the kernel's `parameters`.
+    `args` has one item for each of the kernel's `parameters`. `blocks` is for a kernel that never asks
+    how many run.
     """
 
     def __init__(
@@ -72,7 +73,8 @@ class Run:
         args: Sequence[Contents | Number],
         *,
         is_dry: bool = False,
-        work_limit: int = WORK_LIMIT,
+        work_limit: int | None = None,
+        blocks: int = 1,
         machine_type: type[Machine] = Machine,
         buffer_type: type[GlobalBuffer] = GlobalBuffer,
     ) -> None:
@@ -85,6 +87,8 @@ class Run:
         for query, answer in zip(block_queries(program.module), answers, strict=True):
             assert isinstance(answer, int)
             self.machine.block[query.name] = answer
+        if blocks > 1:
+            self.machine.block[BLOCKS] = blocks
         self.args = [
             buffer_type(value.name, value.pointer.element, arg, self.machine.footprint)
             if isinstance(arg, Contents)

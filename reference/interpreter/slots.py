@@ -6,7 +6,7 @@ from ptoir.dialect import TILE_SELECT
 from ptoir.ir import Op
 from reference.geometry.slots import slot_pitch
 from reference.interpreter.cells import Cells
-from reference.interpreter.errors import Undefined
+from reference.interpreter.errors import Undefined, Unsettled
 from reference.interpreter.handles import TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.views import claim_bytes, stated_valid
@@ -26,11 +26,9 @@ class _NoBytes(Cells):
         """A later name of the same handle."""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise Undefined(
-            "it uses an old name of a tile that tassign has since moved"
-            if self.successor
-            else "it uses a declared tile that has no address"
-        )
+        if self.successor:
+            raise Unsettled("it uses an old name of a tile that tassign has since moved")
+        raise Undefined("it uses a declared tile that has no address")
 
     read = write = forget = keep_low_bits = read_bits = _refuse
 
@@ -63,7 +61,7 @@ def _declare_tile(machine: Machine, op: Op) -> None:
 
 def _tassign(machine: Machine, op: Op) -> None:
     named = latest = machine.tile(op, "src")
-    machine.require(not named.is_part, "it is open which strides a moved sub-tile has")
+    machine.require_settled(not named.is_part, "it is open which strides a moved sub-tile has")
     cells, address = claim_bytes(machine, op)
     moved = TileRef(named.type, cells, index_map(named.type, address // named.element.size), named.valid)
     while isinstance(latest.cells, _NoBytes) and latest.cells.successor:

@@ -36,7 +36,7 @@ def claimed_axes(machine: Machine, op: Op, role: str, *, is_read: bool) -> Axes:
 
 
 def require_no(machine: Machine, doubt: str | None) -> None:
-    machine.require(doubt is None, "{}", doubt)
+    machine.require_settled(doubt is None, "{}", doubt)
 
 
 def forget_scratch(machine: Machine, op: Op, tile: Tile) -> None:
@@ -54,7 +54,7 @@ def _check(machine: Machine, op: Op) -> None:
     table_role, data_role = table_roles(op)
     data, is_read = machine.tile(op, data_role), op.name == "pto.mgather" or "scatterAtomicOp" in op.attrs
     table = claimed_axes(machine, op, table_role, is_read=is_read)
-    machine.require(machine.env[op[table_role]].layout in (None, "nd"), "its table is not ND")
+    machine.require_settled(machine.env[op[table_role]].layout in (None, "nd"), "its table is not ND")
     require_no(machine, tables.table_doubt(op, machine.arch, table, data.valid[1]))
     if data.type.loc == "mat":
         require_packed(machine, data)
@@ -96,7 +96,7 @@ def _places(machine: Machine, op: Op, mode: str | None) -> tuple[Index, Mask, Ma
     count = int(np.prod(table.shape[:-1] if goes_by_rows(op) else table.shape))
     numbers = indices.data.astype(np.int64) & _LAST_INDEX
     if mode is None:
-        machine.require(indices.undefined is None, "an index is undefined")
+        machine.require_defined(indices.undefined is None, "an index")
         low, high = indices.interval()
         for index in (int(low.min()), int(high.max())):
             machine.require_range(index, 0, count - 1, "the index {} is outside 0..{}", index, count - 1)

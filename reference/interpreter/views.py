@@ -55,7 +55,9 @@ def _partition_view(machine: Machine, op: Op) -> None:
 def _addptr(machine: Machine, op: Op) -> None:
     pointer, offset = machine.env[op["src"]], machine.integer(op["offset"])
     element = op.result.pointer.element
-    machine.require(element.bits != 4 or offset == 0, "it is open whether it counts bytes or 4-bit elements")
+    machine.require_settled(
+        element.bits != 4 or offset == 0, "it is open whether it counts bytes or 4-bit elements"
+    )
     if isinstance(pointer, LocalPointer):
         machine.env[op.result] = LocalPointer(pointer.space, pointer.address + offset * element.size)
     else:
@@ -150,7 +152,7 @@ def _subset(machine: Machine, op: Op) -> None:
             stays_inside = subset_valid(parent.type.valid[axis], None, sizes[axis]) in (None, valid[axis])
             machine.require(stays_inside, "offset {} leaves the {} valid elements", offset, available)
         if machine.external:
-            machine.require(
+            machine.require_settled(
                 offset < available, "ptoas wraps offset {} past {} valid elements", offset, available
             )
     _bind_part(machine, op, corner, (valid[0], valid[1]))
@@ -165,7 +167,7 @@ def _alias(machine: Machine, op: Op) -> None:
     if op.name == "pto.bitcast" and tile.element.size == source.element.size:
         index, parent = source.index, source
     else:
-        machine.require(source.is_contiguous, "it renames a sub-tile whose lines lie apart")
+        machine.require_settled(source.is_contiguous, "it renames a sub-tile whose lines lie apart")
         start, misalignment = divmod(source.address, tile.element.size)
         machine.require(misalignment == 0, "the address {} is misaligned", source.address)
         index, parent = index_map(tile, start), None

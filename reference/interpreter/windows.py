@@ -38,7 +38,7 @@ def check_window(machine: Machine, op: Op) -> None:
         machine.require(followed == transfer.layout, "its tile does not go with a view that is {}", named)
     if machine.arch == "a3" and transfer.is_load and transfer.pair in windows.REBOXING_LOADS["a3"]:
         pitch = axes.strides[4 if transfer.layout == "DN" else 3]
-        machine.require(pitch != 0, "a3 cannot box lines whose stride is 0")
+        machine.require_settled(pitch != 0, "a3 cannot box lines whose stride is 0")
     window.origin.buffer.claim(window.origin.offset, window.last)
     if transfer.is_load:
         window.origin.buffer.is_read = True
@@ -46,7 +46,9 @@ def check_window(machine: Machine, op: Op) -> None:
         excess = crowding(axes, transfer.layout)
         machine.require(excess == 0, "its window overlaps itself", miss=excess)
     if transfer.tile.loc == "acc" and transfer.layout == "NZ":
-        machine.require(_is_packed(axes), "the NPU ignores the strides of an NZ window that is not packed")
+        machine.require_settled(
+            _is_packed(axes), "the NPU ignores the strides of an NZ window that is not packed"
+        )
 
 
 def window_index(machine: Machine, op: Op) -> Index:

@@ -28,7 +28,9 @@ def _check_windows(machine: Machine, op: Op, is_adding: bool) -> None:
     machine.spend(DATA_OP_WORK, math.prod(source.shape))
     machine.require(not crowding(axes, "ND"), "dst overlaps itself")
     if address_of(source.origin).buffer is address_of(target.origin).buffer:
-        machine.require(source.origin.buffer is target.origin.buffer, "src and dst are casts of one buffer")
+        machine.require_settled(
+            source.origin.buffer is target.origin.buffer, "src and dst are casts of one buffer"
+        )
         if source.origin.offset <= target.last and target.origin.offset <= source.last:
             these, those = every_position(source), every_position(target)
             machine.require(
@@ -40,16 +42,20 @@ def _cut(machine: Machine, window: Tensor, stages: list[TileRef]) -> None:
     """Check that the tiles can carry a window, and leave each with the valid shape of its last piece."""
     *outer, rows, cols = (1, *window.shape)
     stage, whole = stages[0], (math.prod(outer) * rows, cols)
-    machine.require(0 not in stage.valid, "its tile has the empty valid shape {}x{}", *stage.valid)
+    machine.require_settled(0 not in stage.valid, "its tile has the empty valid shape {}x{}", *stage.valid)
     machine.require(stage.valid == stages[-1].valid, "its two tiles differ in valid shape")
     if whole[0] <= stage.valid[0] and whole[1] <= stage.valid[1]:
         miss = sum(stage.valid) - sum(whole)
-        machine.require(not miss, "its one piece of {}x{} is smaller than its tile", *whole, miss=miss)
+        machine.require_settled(
+            not miss, "its one piece of {}x{} is smaller than its tile", *whole, miss=miss
+        )
         return
     sizes = []
     for size, step, declared in zip((rows, cols), stage.valid, stage.type.valid, strict=True):
         is_cut = declared is None or size % step == 0
-        machine.require(is_cut, "{} is no multiple of its tile's fixed {}", size, step, miss=size % step)
+        machine.require_settled(
+            is_cut, "{} is no multiple of its tile's fixed {}", size, step, miss=size % step
+        )
         sizes.append([min(step, size - start) for start in range(0, size, step)])
     count = math.prod(outer) * len(sizes[0]) * len(sizes[1])
     machine.spend(count)

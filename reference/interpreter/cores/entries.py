@@ -39,7 +39,9 @@ def _sizes(part: tuple[slice, slice]) -> Pair:
 def _is_idle(machine: Machine, tile: TileRef) -> bool:
     """Return whether a tile is 0 x 0, so that its op moves nothing. No other tile may be empty."""
     is_idle = tile.valid == (0, 0)
-    machine.require(is_idle or 0 not in tile.valid, "its tile has the empty valid shape {}x{}", *tile.valid)
+    machine.require_settled(
+        is_idle or 0 not in tile.valid, "its tile has the empty valid shape {}x{}", *tile.valid
+    )
     return is_idle
 
 
@@ -49,7 +51,9 @@ def pushed(machine: Machine, op: Op, slots: Slots, lane: int, setter: Op | None)
     machine.require(tile.address % BLOCK == 0, "src starts at byte {} of its memory", tile.address)
     if slots.route == "direct":
         is_alike = tile.is_contiguous or (tile.type.loc, tile.owner.shape[1]) == ("acc", tile.type.shape[1])
-        machine.require(is_alike, "it is open whether a sub-tile's shape or its parent's lays out the entry")
+        machine.require_settled(
+            is_alike, "it is open whether a sub-tile's shape or its parent's lays out the entry"
+        )
     if _is_idle(machine, tile):
         return Piece(split, lane, (0, 0), tile.type.shape)
     if tile.type.loc == "acc":
@@ -60,7 +64,7 @@ def pushed(machine: Machine, op: Op, slots: Slots, lane: int, setter: Op | None)
         axis = split_axis(split)
         size, excess = tile.valid[axis], tile.valid[axis] % box(tile.type)[axis]
         is_aligned = not excess or size == tile.type.shape[axis]
-        machine.require(is_aligned, "lane 1 would start {} into a box", excess, miss=excess)
+        machine.require_settled(is_aligned, "lane 1 would start {} into a box", excess, miss=excess)
     values = unknown(tile.element, (0, 0)) if machine.is_dry else tile.read()
     words = _words(machine, setter, tile.valid[1]) if setter else None
     return Piece(split, lane, tile.valid, tile.type.shape, values, words)
@@ -115,7 +119,7 @@ def receive(
         needed = rows * cols * element.size
         machine.require_range(needed, 0, slots.size, "an entry of {} bytes overflows its slot", needed)
         is_alike = signless(element) == signless(tile.element) or 0 in tile.valid
-        machine.require(is_alike, "it takes {}, and the push gives {}", tile.element, element)
+        machine.require_settled(is_alike, "it takes {}, and the push gives {}", tile.element, element)
     if (0 in tile.valid if is_direct else _is_idle(machine, tile)) or not filled:
         return
     if tile.type.loc == "vec":

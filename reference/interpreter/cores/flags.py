@@ -46,7 +46,9 @@ def _rank_of(member: Member) -> list[Member]:
 
 def _member(machine: Machine) -> Member:
     member = machine.member
-    machine.require(not member.team.placement.is_unplaced, "nothing says which core runs the kernel's ops")
+    machine.require_settled(
+        not member.team.placement.is_unplaced, "nothing says which core runs the kernel's ops"
+    )
     machine.spend(DATA_OP_WORK)
     return member
 

@@ -9,7 +9,7 @@ from ptoir.ir import Block, Op, Value
 from ptoir.rings import STEP
 from reference.interpreter.cores.clocks import pipe_of
 from reference.interpreter.cores.rings import close_rings
-from reference.interpreter.errors import DATA_OP_WORK, Undefined
+from reference.interpreter.errors import DATA_OP_WORK, Undefined, Unsettled
 from reference.interpreter.handles import TileRef
 from reference.interpreter.machine import Handler, Machine
 from reference.rules.events import PIPE_OF_OP_TYPE
@@ -90,7 +90,7 @@ def _own_tiles(machine: Machine, op: Op) -> list[TileRef]:
         if tile.cells.loss and (role, STEP.get(op.name)) != ("dst", "pop"):
             raise Undefined(f"it uses %{op[role].name}, but {tile.cells.loss}")
         if member.team.placement.has_both_lanes and (space == "vec") != (member.core.kind == "vector"):
-            raise Undefined(f"{member.name} reaches into {space}, which is modelled only for rings")
+            raise Unsettled(f"{member.name} reaches into {space}, which is modelled only for rings")
         if space in ("vec", "mat") and tile.cells is machine.arenas.get(space):
             member.place(tile.address, tile.end)
     return [tile for _, tile in tiles]

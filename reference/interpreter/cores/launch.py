@@ -84,7 +84,7 @@ def _run_core(kernel: Function, supplied: Supplied, member: Member) -> None:
     machine, team, function = member.machine, member.team, kernel
     is_alone = len(team.members) == 1
     for arg in kernel.args:
-        machine.require(
+        machine.require_settled(
             is_alone or not isinstance(arg.type, Tile), "several cores cannot share %{}", arg.name
         )
     args = handles(machine, kernel, supplied, member.core.rank * RANK_STRIDE)
@@ -104,6 +104,8 @@ def _vector_args(member: Member, cube_args: Sequence[Any]) -> list[Any]:
     for arg, source in zip(pair.vector.args, pair.vector_args, strict=True):
         if source is None and not isinstance(arg.type, Scalar):
             is_unused = all(arg not in op.operands for op in pair.vector.body.walk())
-            member.machine.require(is_unused, "the launch of @{} has no %{}", pair.cube.name, arg.name)
+            member.machine.require_settled(
+                is_unused, "the launch of @{} has no %{}", pair.cube.name, arg.name
+            )
         args.append(member.core.lane if source == "lane" else None if source is None else cube_args[source])
     return args

@@ -25,7 +25,7 @@ from reference.interpreter.cores.clocks import FIX, MTE1, MTE2, MTE3, S, V, join
 from reference.interpreter.cores.ends import Channel, Message, Piece, RingEnd, Side
 from reference.interpreter.cores.sharing import claim_area
 from reference.interpreter.cores.team import Member, Team
-from reference.interpreter.errors import DATA_OP_WORK, Undefined
+from reference.interpreter.errors import DATA_OP_WORK, Undefined, Unsettled
 from reference.interpreter.handles import GlobalPointer, Tensor, TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.views import stated_valid
@@ -129,10 +129,12 @@ def _begin_entry(machine: Machine, side: Side) -> None:
     """Wait until the producer's next slot is free."""
     slots = side.channel.slots
     if side.count >= slots.number:
-        machine.require(slots.number % slots.batch == 0, "credits come too late for {} slots", slots.number)
+        machine.require_settled(
+            slots.number % slots.batch == 0, "credits come too late for {} slots", slots.number
+        )
         if side.count % slots.batch == 0:
             _acquire(machine, _sending_pipe(side.member), side.take_credit())
-        machine.require(not side.channel.is_miscounted, "the consumer held several entries at a free")
+        machine.require_settled(not side.channel.is_miscounted, "the consumer held several entries at a free")
     side.count += 1
 
 
@@ -146,7 +148,7 @@ def _slot_view(machine: Machine, op: Op, end: RingEnd, side: Side) -> None:
     maker = facts.made_by(end.init["gm_slot_tensor"], "pto.make_tensor_view") if op.results else None
     if maker and None not in facts.constants(maker, "strides"):
         strides = area.strides
-    machine.require(strides[-1] == 1, "it is open how an entry with an inner stride is laid out")
+    machine.require_settled(strides[-1] == 1, "it is open how an entry with an inner stride is laid out")
     start, misalignment = divmod((side.count - 1) % slots.number * slots.size, value.view.element.size)
     machine.require(not misalignment, "its slot starts inside an element")
     offset = 0
@@ -275,7 +277,7 @@ def require_empty_rings(team: Team) -> None:
     for channel in team.channels.values():
         if left := max(map(len, channel.ready.values())):
             entries_left = "an entry" if left == 1 else f"{left} entries"
-            raise Undefined(f"the launch ends with {entries_left} in a ring that no pop took", miss=left)
+            raise Unsettled(f"the launch ends with {entries_left} in a ring that no pop took", miss=left)
 
 
 def _declare_global(machine: Machine, op: Op) -> None:

@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Function, Module, Value
@@ -16,7 +15,7 @@ from reference.interpreter.buffers import GlobalBuffer
 from reference.interpreter.cells import Index, grown
 from reference.interpreter.cores.clocks import COUNTED, Clock
 from reference.interpreter.cores.team import Member, Team
-from reference.interpreter.errors import Footprint, Undefined
+from reference.interpreter.errors import Footprint, Race, Undefined
 from reference.interpreter.handles import GlobalPointer
 from reference.numerics import largest
 from reference.numerics.formats import Mask, Reals
@@ -70,6 +69,31 @@ def differing(first: Values, second: Values) -> Mask:
     return np.asarray(np.where(lost | other_lost, lost != other_lost, differs))
 
 
+class _Times:
+    """When one pipe last reached each place. Only the stretch that it reached is kept, as blocks are many."""
+
+    def __init__(self, start: int) -> None:
+        self._start, self._times = start, np.zeros(0, np.int32)
+        self.latest = 0
+
+    def record(self, places: Index, time: int, footprint: Footprint) -> None:
+        size = self._times.size
+        before, after = self._start - int(places.min()), int(places.max()) + 1 - self._start - size
+        if before > 0 or after > 0:
+            before, after = (max(lack, size) if lack > 0 else 0 for lack in (before, after))
+            before = min(before, self._start)
+            footprint.touch(before + after)
+            self._start, self._times = self._start - before, np.pad(self._times, (before, after))
+        self._times[places - self._start] = self.latest = time
+
+    def meets(self, low: int, high: int) -> bool:
+        return low < self._start + self._times.size and self._start <= high
+
+    def later_than(self, time: int, places: Index) -> Mask:
+        own = places - self._start
+        return (self._times.take(own, mode="clip") > time) & (own >= 0) & (own < self._times.size)
+
+
 class Shadow:
     """For each element of a buffer, when each pipe of each core last reached it in each way."""
 
@@ -77,8 +101,7 @@ class Shadow:
         self._team, self._buffer, self._footprint = team, buffer, footprint
         self.addend: Values | None = None
         """What is being added atomically, if that is why the buffer is read and written."""
-        self._times: dict[tuple[Kind, int], NDArray[np.int32]] = {}
-        self._latest: dict[tuple[Kind, int], int] = {}
+        self._times: dict[tuple[Kind, int], _Times] = {}
         self._weights = np.zeros(0)
         """Where the last write was an addition: the sum of the magnitudes of its terms, and else 0."""
         self._private: list[tuple[int, int]] = []
@@ -122,32 +145,34 @@ class Shadow:
         for other in _CLASHES[kind]:
             for entry, mask in self._unordered(other, places, clock):
                 raise self._race(kind, index[mask], entry, other)
-        times = self._times.get(key, np.zeros(0, np.int32))
-        if (size := int(places.max()) + 1) > times.size:
-            size = max(size, 2 * times.size)
-            self._footprint.touch(size - times.size)
-            times = self._times[key] = grown(times, size)
-        times[places] = self._latest[key] = int(clock[key[1]])
+        if key not in self._times:
+            self._times[key] = _Times(int(places.min()))
+        self._times[key].record(places, int(clock[key[1]]), self._footprint)
         return clock
 
     def keep_private(self, start: int, end: int) -> None:
         """Keep every op out of some elements."""
         if start <= self._span[1] and self._span[0] < end:
             places = self._buffer.places(np.arange(start, end))
-            if any(times[places[places < times.size]].any() for times in self._times.values()):
+            if any(times.later_than(0, places).any() for times in self._times.values()):
                 raise Undefined(f"other ops reach the elements of %{self._buffer.name} that it uses")
         self._private.append((start, end))
 
     def _unordered(self, kind: Kind, places: Index, clock: Clock) -> list[tuple[int, Mask]]:
         """Return each pipe of another core that did this to some of the places, with nothing to order it."""
-        own, found = self._team.current.pipes.entry(COUNTED[0]), []
-        for (its_kind, entry), latest in self._latest.items():
-            if its_kind == kind and latest > clock[entry] and not 0 <= entry - own < len(COUNTED):
-                times = self._times[kind, entry]
-                mask = (times.take(places, mode="clip") > clock[entry]) & (places < times.size)
-                if mask.any():
-                    found.append((entry, mask))
-        return found
+        own = self._team.current.pipes.entry(COUNTED[0])
+        rivals = [
+            (entry, times)
+            for (its_kind, entry), times in self._times.items()
+            if its_kind == kind and times.latest > clock[entry] and not 0 <= entry - own < len(COUNTED)
+        ]
+        if not rivals or not places.size:
+            return []
+        span = int(places.min()), int(places.max())
+        masks = (
+            (entry, each.later_than(clock[entry], places)) for entry, each in rivals if each.meets(*span)
+        )
+        return [(entry, mask) for entry, mask in masks if mask.any()]
 
     def _weigh(self, places: Index, held: Values, addend: Values) -> Reals:
         if (size := int(places.max()) + 1) > self._weights.size:
@@ -157,10 +182,10 @@ class Shadow:
         self._weights[places] = total
         return total
 
-    def _race(self, kind: Kind, positions: Index, entry: int, other: str) -> Undefined:
+    def _race(self, kind: Kind, positions: Index, entry: int, other: str) -> Race:
         ours, theirs = self._team.current.name, self._team.members[entry // len(COUNTED)].name
         element = f"element {positions.flat[0]} of %{self._buffer.name}"
-        return Undefined(f"{ours} {kind} {element}, which {theirs} {other}, and nothing orders the two")
+        return Race(f"{ours} {kind} {element}, which {theirs} {other}, and nothing orders the two")
 
 
 def _magnitudes(values: Values) -> Reals:

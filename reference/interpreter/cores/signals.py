@@ -20,7 +20,7 @@ from reference.interpreter.conversions import scalar_values
 from reference.interpreter.cores.clocks import Clock, S
 from reference.interpreter.cores.sharing import Kind
 from reference.interpreter.cores.team import Member
-from reference.interpreter.errors import DATA_OP_WORK, Undefined
+from reference.interpreter.errors import DATA_OP_WORK, UndefinedOperand
 from reference.interpreter.handles import GlobalPointer
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.memory import scalar_at
@@ -78,7 +78,9 @@ class Signal:
 def _cells(machine: Machine, op: Op, role: str) -> list[GlobalPointer]:
     claimed_axes(machine, op, role, is_read=True)
     window = machine.env[op[role]]
-    machine.require(address_of(window.origin).buffer is window.origin.buffer, "its signal is no i32 buffer")
+    machine.require_settled(
+        address_of(window.origin).buffer is window.origin.buffer, "its signal is no i32 buffer"
+    )
     positions = every_position(window).ravel().tolist()
     machine.spend(DATA_OP_WORK * len(positions))
     return [GlobalPointer(window.origin.buffer, position) for position in positions]
@@ -87,7 +89,7 @@ def _cells(machine: Machine, op: Op, role: str) -> list[GlobalPointer]:
 def _number(cell: GlobalPointer) -> int:
     number = scalar_at(cell)
     if number is None:
-        raise Undefined(f"element {cell.offset} of %{cell.buffer.name} is undefined")
+        raise UndefinedOperand(f"element {cell.offset} of %{cell.buffer.name} is undefined")
     return int(number)
 
 
@@ -107,13 +109,17 @@ def _notify(machine: Machine, op: Op) -> None:
     signal = member.team.signals.setdefault(cell, Signal())
     machine.spend(len(signal.notifies) + sum(len(each.rivals) for each in signal.passages))
     is_racing = any((is_set or each.is_set) and not each.precedes(clock) for each in signal.notifies)
-    machine.require(not is_racing, "it races with another core's notify, and one of them sets the signal")
+    machine.require_settled(
+        not is_racing, "it races with another core's notify, and one of them sets the signal"
+    )
     event = Event(member.pipes.entry(S), clock, new - old, is_set)
     signal.notifies.append(event)
     for passage in signal.passages:
         if passage.end and not passage.end.precedes(clock):
             passage.rivals.append(event)
-            machine.require(passage.is_settled, "what a twait of another core sees depends on the schedule")
+            machine.require_settled(
+                passage.is_settled, "what a twait of another core sees depends on the schedule"
+            )
     cell.buffer.write(np.full((1, 1), cell.offset), scalar_values(new, I32))
     member.pipes.drain()
 
@@ -129,7 +135,9 @@ def _wait(machine: Machine, op: Op) -> None:
         # Nothing can change the signal, and the distance tells a search how to preset it.
         for number in map(_number, cells):
             miss = abs(number - value) + (op.attrs["cmp"] in ("gt", "lt", "ne"))
-            machine.require(holds(number), "it waits for ever, since its signal is {}", number, miss=miss)
+            machine.require_settled(
+                holds(number), "it waits for ever, since its signal is {}", number, miss=miss
+            )
 
     def missing() -> str | None:
         late = (cell for cell in cells if (number := scalar_at(cell)) is not None and not holds(int(number)))
@@ -151,7 +159,7 @@ def _passage(member: Member, cell: GlobalPointer, holds: Callable[[int], bool], 
     member.machine.spend(len(signal.notifies))
     rivals = [each for each in signal.notifies if not each.precedes(clock)]
     passage = Passage(holds, _number(cell) - sum(each.change for each in rivals), rivals)
-    member.machine.require(passage.is_settled, "its signal goes both up and down while it waits")
+    member.machine.require_settled(passage.is_settled, "its signal goes both up and down while it waits")
     for entry in sorted({each.entry for each in rivals}):
         own = [each for each in rivals if each.entry == entry]
         if needed := bisect_left(own, True, key=lambda each: not passage.needs(each)):

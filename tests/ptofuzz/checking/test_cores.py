@@ -92,7 +92,7 @@ def test_each_rank_has_its_own_arrays():
     ("source", "args", "message"),
     [
         (NUMBERING, {"launch_blocks": 0}, "launch_blocks"),
-        (NUMBERING, {"launch_blocks": 9}, "launch_blocks"),
+        (NUMBERING, {"launch_blocks": 257}, "launch_blocks"),
         (
             NUMBERING,
             {"launch_ranks": 2},

@@ -164,8 +164,8 @@ def test_a_search_adds_a_launch_of_two_blocks_only_where_cores_meet():
     assert {run.launch.blocks for run in k.judge().expectations} == {1}
     k.op("syncall", None, HARD)
     assert {run.launch.blocks for run in k.judge().expectations} == {1, 2}
-    with pytest.raises(InputError, match="launch_blocks must be from 1 to 8"):
-        k.judge(fixed={"launch_blocks": 9})
+    with pytest.raises(InputError, match="launch_blocks must be from 1 to 256"):
+        k.judge(fixed={"launch_blocks": 257})
 
 
 def test_code_outside_the_sections_runs_on_all_three_cores():
