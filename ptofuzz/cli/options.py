@@ -50,8 +50,7 @@ Inputs = Annotated[Path | None, Option(metavar="FILE.npz", help="Arrays named af
 def _target_of(
     ptoas: Ptoas = None,
     ptoas_flags: PtoasFlags = None,
-    pto_isa: Cpp = Annotated[Path | None, _of_target("C++ to judge in place of a compiler's.", "FILE")]
-PtoIsa = None,
+    pto_isa: PtoIsa = None,
     cxx: Cxx = Target.cxx,
     inject: Inject = None,
     compile_timeout: CompileTimeout = Target.compile_seconds,

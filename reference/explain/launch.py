@@ -6,7 +6,7 @@ from functools import cached_property
 from types import MappingProxyType
 
 from ptoir.ir import Function, Module, Value
-from ptoir.launch import BLOCKS, MOST, Argument, Buffer, block_queries, launch_args, parameters
+from ptoir.launch import BLOCKS, MOST, Argument, block_queries, launch_args, parameters
 from ptoir.types import I64, Pointer, Scalar
 from reference.explain import problems
 from reference.explain.arguments import GivenBuffer, Setup
@@ -121,10 +121,7 @@ def _problem(setup: Setup, run: Run) -> Problem:
     name, longer = fault.argument, replace(setup, growing=fault.argument).run()
     buffer = next(each for each in longer.buffers.values() if each.name == name)
     assert isinstance(buffer, GivenBuffer)
-    given = setup.given.get(name)
-    held, needed = (
-        given.size if isinstance(given, Buffer) else setup.sizes[name],
-        buffer.reach * buffer.element.size,
-    )
+    held = next(each.before().size for each in run.buffers.values() if each.name == name)
+    needed = buffer.reach * buffer.element.size
     message = f"it passes the end of %{name}, which has {held} bytes, where the launch needs {needed}"
     return replace(problem, message=message, needed_bytes=needed, given_bytes=held)

@@ -23,13 +23,15 @@ from reference.arithmetic.values import Values
 from reference.explain.arguments import GivenBuffer, Setup
 from reference.explain.causes import Cause
 from reference.interpreter.cells import ORDINARY_BYTE, Cells, Index, grown
+from reference.interpreter.conversions import scalar_of
 from reference.interpreter.errors import Exhausted
-from reference.interpreter.machine import Handler, Machine
+from reference.interpreter.machine import Handler, Machine, Number
 from reference.interpreter.program import Program
 from reference.numerics.formats import Mask
 
 _UNWRITTEN, _WRITTEN = 0, np.iinfo(np.uint16).max
 """The marks of a tile's byte. Any other is the number of the op that clobbered it."""
+_SCALAR_READS = ("pto.tgetval", "pto.load_scalar", "pto.local_array_get")
 _ALLOCATIONS = ("pto.alloc_tile", "pto.alloc_multi_tile")
 
 
@@ -130,21 +132,30 @@ def _mended(values: Values, where: Mask) -> Values:
     return Values(element, data, undefined, bounded, values.low, values.high)
 
 
+def _scalar_loss(machine: Machine, op: Op) -> tuple[Cause, Number | None] | None:
+    """Return why a read gave an undefined scalar and a number in its place, unless it inherited that."""
+    if op.name == "pto.local_array_get":
+        is_set = machine.integers(op, "indices") in machine.env[op["src"]]
+        return None if is_set else (Cause("unwritten", op), 1)
+    element = machine.intervals[op.result]
+    cause = Cause("open", op, detail="it reads a number that is known only within bounds")
+    return (cause, scalar_of(Values(element.element, element.data))) if element.undefined is None else None
+
+
 def _mending_types(run: MendedRun) -> tuple[type[Machine], type[GivenBuffer], type[Cells]]:
     """Return the parts of a run that report to this one, so that other runs pay nothing for it."""
 
-    def array_get(handler: Handler) -> Handler:
+    def reading_a_scalar(handler: Handler) -> Handler:
         def handle(machine: Machine, op: Op) -> None:
             handler(machine, op)
-            is_unset = machine.integers(op, "indices") not in machine.env[op["src"]]
-            if is_unset and run.mends(Cause("unwritten", op)):
-                machine.env[op.result] = 1
+            if machine.env[op.result] is None and (loss := _scalar_loss(machine, op)) and run.mends(loss[0]):
+                machine.env[op.result] = loss[1]
 
         return handle
 
     class MendingMachine(Machine):
         def __init__(self, program: Program, handlers: Mapping[str, Handler], **options: Any) -> None:
-            watched = {"pto.local_array_get": array_get(handlers["pto.local_array_get"])}
+            watched = {name: reading_a_scalar(handlers[name]) for name in _SCALAR_READS}
             super().__init__(program, {**handlers, **watched}, **options)
             run.machine = self
 
