@@ -18,6 +18,8 @@ class Manifest(msgspec.Struct):
     blocks: int | None = None
     sizes: dict[str, int] = {}
     """Of each pointer's file, in bytes."""
+    element_sizes: dict[str, int] = {}
+    outputs: list[str] = []
     scalars: dict[str, int | str] = {}
     """A float is text, since JSON has no NaN or infinity. A `?` in an argument's type goes by its name."""
 

@@ -39,7 +39,9 @@ def read_outputs(module: Module, kernel: Function, source: Source, inputs: Input
         return _from_arrays(inputs, source, split_goldens(kernel, source)[0])
     folder = Folder(source)
     said, files = _statements(inputs, folder), pointer_files(kernel, folder)
-    unlisted = [arg for _, arg in inputs.numbered if said.outputs and arg.name not in said.outputs]
+    unlisted = [
+        arg for _, arg in inputs.numbered if said.outputs is not None and arg.name not in said.outputs
+    ]
     # One that differs from its input was written back by someone, whatever the list says.
     not_copied = frozenset(arg.name for arg in unlisted if not _differs(inputs, arg, files.get(arg)))
     outputs = _from_files(inputs, folder, said, {a: f for a, f in files.items() if a.name not in not_copied})

@@ -64,6 +64,7 @@ def _add_manifest(said: Statements, kernel: Function, folder: Folder) -> None:
     names |= {number: arg.name for number, arg in numbered_args(kernel).items()}
     said.is_exported = bool(manifest.finding)
     try:
+        said.outputs = frozenset(names[key] for key in manifest.outputs) if said.is_exported else None
         said.sizes = {names[key]: Stated(size, file) for key, size in manifest.sizes.items()}
         for key, value in manifest.scalars.items():
             said.numbers[names[key]] = Stated(float(value) if isinstance(value, str) else value, file)

@@ -8,26 +8,36 @@ from typer import Argument, Exit, Option
 
 from oracles.kinds import KINDS
 from ptofuzz.cli import options
+from ptofuzz.publish.export.board_case import board_case, require_empty, write_case
 from ptofuzz.publish.export.judging import judge_test
 from ptofuzz.publish.export.lit_test import lit_test
 from ptofuzz.store.folders import OWN_FILES, RECORD
 from ptofuzz.store.naming import NAME_HELP, find_finding
+from ptofuzz.store.reading import Stored
 from ptofuzz.support.disk import replace_file
 from ptofuzz.support.errors import NothingJudged, UsageError
 from ptofuzz.support.text import printable
+from ptofuzz.targets.compiler import Compiler
 from ptofuzz.targets.target import Target, split_command
 from ptoir.errors import SourceError
 
 
 def export(
     finding: Annotated[str, Argument(help=NAME_HELP)],
-    output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", help="The lit test. Default: standard output, or none with --board."),
+    ] = None,
+    board: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write a case for ptoas's npu_validation flow into a new folder."),
+    ] = None,
     crashes: Annotated[Path, Option(help="Where the findings are.")] = Path("crashes"),
     ptoas: Annotated[
         str | None, Option(metavar="COMMAND", help="Spell it for this build. Default: as it was found.")
     ] = None,
 ) -> None:
-    """Write a finding as a lit test that fails while its bug is there, and passes once it is fixed."""
+    """Write a finding as a lit test that fails while its bug is there, or as a case for a board."""
     stored = find_finding(finding, crashes)
     path = output and output.resolve()
     if path and path.name in OWN_FILES and (path.parent / RECORD).exists():
@@ -35,13 +45,27 @@ def export(
     if path and path.is_dir():
         raise UsageError(f"{output} is a folder: name the test's file")
     command = split_command("--ptoas", ptoas)
-    text = lit_test(stored, Target(command).compiler() if command else None)
+    compiler = Target(command).compiler() if command else None
+    text = lit_test(stored, compiler) if output or not board else ""
+    if board:
+        _export_case(stored, compiler, board, path)
     if output is None or path is None:
         sys.stdout.write(text)
     elif output.exists() and not output.is_file():
         output.write_text(text, encoding="utf-8")  # A device or a pipe is not to be replaced.
     else:
         replace_file(path, text.encode())
+
+
+def _export_case(stored: Stored, compiler: Compiler | None, folder: Path, test: Path | None) -> None:
+    require_empty(folder)
+    case = board_case(stored, compiler)
+    if test and test in (folder.resolve(), *(folder.resolve() / name for name in case.files)):
+        raise UsageError(f"{test} is part of the board's case: give the test another name")
+    write_case(folder, case)
+    for note in case.notes:
+        print(printable(f"note: {note}"), file=sys.stderr)
+    print(printable(f"{folder / 'README.md'} says how to run it"), file=sys.stderr)
 
 
 def judge(

@@ -70,18 +70,18 @@ def _running_test(stored: Stored, case: Case, flags: list[str]) -> tuple[str, li
     if "--cxx" in record.options:
         passing += " It was found with another C++ compiler than g++, and may need --cxx below."
     inputs = held_inputs.as_comments(load_arrays(path) if path.exists() else {})
-    program = _spelled(case.module, _stored_syntax(record, case))
+    program = spelled(case.module, stored_syntax(record, case))
     return passing, [run_lines.judging_command(record.kind, flags, runtime)], program + inputs
 
 
 def _compiling_test(
     record: Record, case: Case, flags: list[str], compiler: Compiler | None
 ) -> tuple[str, list[str], str]:
-    syntax = compiler.capabilities.syntax.suited_to(case.module) if compiler else _stored_syntax(record, case)
+    syntax = compiler.capabilities.syntax.suited_to(case.module) if compiler else stored_syntax(record, case)
     module = with_sub_tiles_of(case.module, syntax) if compiler else case.module
     if compiler and (part := unreadable_part(module, syntax)):
         raise UsageError(f"the finding cannot be spelled for this ptoas, which has no {part}")
-    program = _spelled(module, syntax)
+    program = spelled(module, syntax)
     judgement = judge(module, external=maker_of(record.compiler) != "builtin")
     if record.kind == "verifier-escape":
         if not any(each.rule == record.key for each in judgement.violations):
@@ -96,7 +96,7 @@ def _compiling_test(
         call = run_lines.TIME_LIMITED * (record.kind == "hang") + run_lines.ptoas_call(flags)
         commands = [f"{call} -o %t.cpp", "FileCheck %s < %t.cpp"]
         return "It passes once ptoas compiles the program.", commands, _check_for_output(module) + program
-    control = _spelled(_control(module, syntax, flags, compiler), syntax)
+    control = spelled(_control(module, syntax, flags, compiler), syntax)
     extraction = f"sed -n 's|^{_CONTROL}||p' %s > %t.control.pto"
     commands += [extraction, f"{run_lines.ptoas_call(flags, '%t.control.pto')} -o %t.control.cpp"]
     return (
@@ -122,12 +122,12 @@ def _control(module: Module, syntax: Syntax, flags: list[str], compiler: Compile
     raise UsageError("the compiler accepts no program like this one, so the test would have no control")
 
 
-def _spelled(module: Module, syntax: Syntax) -> str:
+def spelled(module: Module, syntax: Syntax) -> str:
     """Printed anew, so that no comment of the finding's reaches lit."""
     return run_lines.without_directives(print_readably(module, syntax))
 
 
-def _stored_syntax(record: Record, case: Case) -> Syntax:
+def stored_syntax(record: Record, case: Case) -> Syntax:
     """Return the syntax that gives the reproducer's own lines, by preference that of its release."""
     candidates = [EVERY_FORM.suited_to(case.module), *RELEASED]
     with suppress(ValueError):
