@@ -1,6 +1,7 @@
 """A launch's inputs, from a folder, an `.npz` file or arrays."""
 
 import filecmp
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,7 @@ from ptofuzz.board.spans import view_spans, wider_type
 from ptofuzz.board.statements import Statements, read_statements
 from ptofuzz.programs.arrays import Arrays, buffer_arrays, load_arrays
 from ptofuzz.support.errors import UsageError
+from ptofuzz.support.text import printable
 from ptoir.ir import Function, Module, Value
 from ptoir.launch import BLOCKS, FIRST_BLOCK, Buffer, launch_args, parameters
 from ptoir.types import Pointer
@@ -32,13 +34,25 @@ Source = Path | Mapping[str, Any]
 """A folder, an `.npz` file, or arrays. A key is an argument's name, or `vN`."""
 
 COMMAND_LINE = "--arg"
+_log = logging.getLogger(__name__)
 
 
 class Given(NamedTuple):
-    """Inputs that cannot be read until the kernel is known."""
+    """A folder of inputs, which cannot be read until the kernel is known, and the numbers of `--arg`."""
 
-    source: Source
+    source: Path
     numbers: Mapping[str, Any]
+
+    def arrays_for(self, module: Module) -> dict[str, Any]:
+        if len(module.kernels) != 1:
+            raise UsageError(
+                f"{self.source} holds the inputs of one kernel, but the program has {len(module.kernels)}: "
+                "name the arrays in an .npz file"
+            )
+        inputs = read_inputs(module, module.kernels[0], self.source, self.numbers)
+        for note in inputs.notes:
+            _log.warning("%s", printable(note))
+        return inputs.arrays
 
 
 @dataclass

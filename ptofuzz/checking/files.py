@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ptofuzz.board.reading import Given
 from ptofuzz.checking.baseline import Baseline
 from ptofuzz.checking.changes import with_change
 from ptofuzz.checking.failures import failures_of
@@ -44,7 +45,7 @@ def check_sources(
     harness: Harness,
     sources: Iterable[Path | str],
     arch: Arch | None,
-    inputs: Mapping[str, Any],
+    inputs: Mapping[str, Any] | Given,
     *,
     strict: bool = True,
     ignores: Ignores = (),

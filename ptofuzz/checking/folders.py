@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from compiler.results import ToolError
+from ptofuzz.board.reading import Given
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.results import CheckResult
 from ptofuzz.execute.harness import Harness
@@ -33,7 +34,7 @@ def check_files(
     harness: Harness,
     files: Sequence[Path],
     arch: Arch | None,
-    inputs: Mapping[str, Any],
+    inputs: Mapping[str, Any] | Given,
     jobs: int,
     on_progress: Callable[[int], None] = lambda done: None,
     ignores: Ignores = (),
@@ -71,7 +72,11 @@ def check_files(
 
 
 def _check_some(
-    harness: Harness, files: Sequence[Path], arch: Arch | None, inputs: Mapping[str, Any], ignores: Ignores
+    harness: Harness,
+    files: Sequence[Path],
+    arch: Arch | None,
+    inputs: Mapping[str, Any] | Given,
+    ignores: Ignores,
 ) -> list[CheckResult]:
     """The results of the first few."""
     deadline = cpu_seconds() + _SECONDS_PER_BUILD
@@ -91,9 +96,10 @@ def _failure(file: Path, error: BaseException) -> CheckResult:
     return CheckResult(str(file), "unsupported", reason=f"{file}: {cause}", is_error=True)
 
 
-def _require_names(files: Sequence[Path], inputs: Mapping[str, Any]) -> None:
+def _require_names(files: Sequence[Path], inputs: Mapping[str, Any] | Given) -> None:
     """An input that no file mentions is a slip."""
-    missing = {key.removeprefix("%").partition("@")[0] for key in inputs}
+    keys = () if isinstance(inputs, Given) else inputs
+    missing = {key.removeprefix("%").partition("@")[0] for key in keys}
     for file in files:
         if missing:
             with suppress(OSError, SourceError):

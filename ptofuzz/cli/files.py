@@ -41,7 +41,7 @@ def check(
     arch: options.ArchOption = None,
 ) -> None:
     """Judge files, and a compiler on them. Stores no findings."""
-    files, given = pto_files(paths), options.inputs_of(inputs, arg)
+    files, given = pto_files(paths), options.given_of(inputs, arg)
     old = target.baseline(baseline_ptoas)
     chosen_arch = options.common_arch(arch, target, old)
     for table in filter(None, (tsv, junit)):

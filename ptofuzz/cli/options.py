@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ptofuzz.board.reading import Given
 from ptofuzz.programs.arrays import load_arrays
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.target import Target, split_command
@@ -44,7 +45,10 @@ BaselinePtoas = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: all cores.")]
 Args = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Fix a scalar argument.")]
-Inputs = Annotated[Path | None, Option(metavar="FILE.npz", help="Arrays named after the arguments.")]
+Inputs = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="An .npz file of the arguments, or a folder of v1.bin, v2.bin..."),
+]
 
 
 def _target_of(
@@ -89,6 +93,13 @@ def inputs_of(path: Path | None, assignments: list[str] | None) -> dict[str, Any
         name, _, text = assignment.partition("=")
         inputs[name.strip().removeprefix("%")] = _number(text.strip().lower(), assignment)
     return inputs
+
+
+def given_of(path: Path | None, assignments: list[str] | None) -> dict[str, Any] | Given:
+    """As `inputs_of`, but the path may also be a board's folder."""
+    return (
+        Given(path, inputs_of(None, assignments)) if path and path.is_dir() else inputs_of(path, assignments)
+    )
 
 
 def refuse_overwriting(output: Path, sources: Sequence[Path | None]) -> None:

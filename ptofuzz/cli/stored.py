@@ -61,7 +61,7 @@ def reduce(
     limit = max(seconds, _LEAST_SIMULATOR_SECONDS if target.pto_isa else _LEAST_SECONDS)
     try:
         with signals.breaking_off(limit):
-            case = read_case(file, target.choose_arch(options.arch_of(arch)), options.inputs_of(inputs, arg))
+            case = read_case(file, target.choose_arch(options.arch_of(arch)), options.given_of(inputs, arg))
             (trial,) = harness.run([with_repeats(case, harness.compiler)])
             if not trial.was_judged:
                 raise NothingJudged(

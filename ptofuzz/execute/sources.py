@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ptofuzz.board.names import by_argument
+from ptofuzz.board.reading import Given
 from ptofuzz.execute.run_lines import run_line_words
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.arrays import from_arrays
@@ -43,12 +45,16 @@ def arch_of_file(text: str) -> Arch:
 
 
 def read_case(
-    source: Path | str, arch: Arch | None, inputs: Mapping[str, Any], *, strict: bool = True
+    source: Path | str, arch: Arch | None, inputs: Mapping[str, Any] | Given, *, strict: bool = True
 ) -> Case:
     """Read a file or a text. Unless `strict`, inputs that the program has no argument for are left out."""
     text = read_text(source) if isinstance(source, Path) else source
     module = parse(text, arch or arch_of_file(text))
     fixed: dict[str, Argument] = {}
+    if isinstance(inputs, Given):
+        inputs = inputs.arrays_for(module)
+    elif strict and len(module.kernels) == 1:
+        inputs = by_argument(module, module.kernels[0], inputs)
     unused = inputs = {key.removeprefix("%"): given for key, given in inputs.items()}
     for kernel in module.kernels:
         names = {arg.name for arg in parameters(module, kernel)}
