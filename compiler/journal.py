@@ -129,8 +129,12 @@ class Journal:
 
     def event(self, position: int) -> tuple[int, int] | None:
         """Return the line and the turn of an event of the trace."""
+        return self.events[position] if position < len(self.events) else None
+
+    @cached_property
+    def events(self) -> list[tuple[int, int]]:
         events = self._entries[np.isin(self._entries["kind"], (Noted.OP, Noted.SYNC))]
-        return events[position].item()[2:4] if position < len(events) else None
+        return [*zip(events["line"].tolist(), events["turn"].tolist(), strict=True)]
 
     @cached_property
     def numbers(self) -> list[Number]:

@@ -17,16 +17,17 @@ from reference.results import Expectation, ExpectedRange, Knowledge
 
 def first_mismatch(names: Sequence[str], expectation: Expectation, run: Run) -> Mismatch | None:
     """Return how the first wrong buffer differs, over all of its elements, and name the other wrong ones."""
-    wrong = [each for index in expectation.buffers if (each := _mismatch(names, expectation, run, index))]
+    found = (mismatch_of(names[index], expectation, run, index) for index in expectation.buffers)
+    wrong = [*filter(None, found)]
     return replace(wrong[0], others=tuple(each.argument for each in wrong[1:])) if wrong else None
 
 
-def _mismatch(names: Sequence[str], expectation: Expectation, run: Run, index: int) -> Mismatch | None:
+def mismatch_of(name: str, expectation: Expectation, run: Run, index: int) -> Mismatch | None:
     expected = expectation.buffers[index]
     if not expected.ranges and run.buffers[index] is expectation.launch.args[index]:
         return None  # Neither side wrote to it.
     compared = (
-        _compare(names[index], expected.element, *each) for each in stretches(expectation, run, index)
+        _compare(name, expected.element, *each) for each in stretches(expectation, run, index)
     )
     if not (parts := [*filter(None, compared)]):
         return None
@@ -54,6 +55,16 @@ def _strays(
         kept = in_ranges.copy_into(before.read(offset, data.size), offset)
         if kept.tobytes() != data.tobytes():
             yield ExpectedRange(offset, kept, np.zeros(data.size // element.size, np.uint8)), segment
+
+
+def wrong_positions(expectation: Expectation, run: Run, index: int) -> NDArray[np.int64]:
+    """Return the ascending positions of the wrong elements of one buffer."""
+    element = expectation.buffers[index].element
+    parts = [
+        known.offset // element.size + np.flatnonzero(wrong_elements(element, known, got))
+        for known, got in stretches(expectation, run, index)
+    ]
+    return np.sort(np.concatenate([np.zeros(0, np.int64), *parts]))
 
 
 def wrong_elements(element: Scalar, known: ExpectedRange, got: Bytes) -> NDArray[np.bool_]:
@@ -84,7 +95,7 @@ def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mi
     if not wrong.any():
         return None
     first = int(wrong.argmax())
-    expected = _shown(known.data, element, first)
+    expected = shown(known.data, element, first)
     if known.knowledge[first] == Knowledge.BOUNDED and known.low is not None and known.high is not None:
         expected += f" (from {known.low[first]:.9g} to {known.high[first]:.9g})"
     max_diff = float(differences(element, known, got)[wrong].max())
@@ -95,7 +106,7 @@ def _compare(name: str, element: Scalar, known: ExpectedRange, got: Bytes) -> Mi
         max_diff=max_diff if np.isfinite(max_diff) else None,
         index=known.offset // element.size + first,
         expected=expected,
-        got=_shown(got, element, first),
+        got=shown(got, element, first),
         is_stray=bool(known.knowledge[first] == Knowledge.UNTOUCHED),
     )
 
@@ -105,7 +116,7 @@ def _numbers(data: Bytes, element: Scalar) -> NDArray[np.float64]:
     return formats.decode(data.view(formats.dtype_of(element)), element)
 
 
-def _shown(data: Bytes, element: Scalar, index: int) -> str:
+def shown(data: Bytes, element: Scalar, index: int) -> str:
     one = data[index * element.size : (index + 1) * element.size]
     number = _numbers(one, element)[0]
     return f"{number:.9g} [0x{one[::-1].tobytes().hex()}]" if element.is_float else f"{number:.0f}"

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ptofuzz import strategies
-    from ptofuzz.api import check, evaluate
+    from ptofuzz.api import check, compare, evaluate
     from ptofuzz.checking.pre_quant import pre_quant
 
-__all__ = ["check", "evaluate", "pre_quant", "strategies"]
+__all__ = ["check", "compare", "evaluate", "pre_quant", "strategies"]
 
-_HOMES = {"check": "ptofuzz.api", "evaluate": "ptofuzz.api", "pre_quant": "ptofuzz.checking.pre_quant"}
+_HOMES = dict.fromkeys(("check", "compare", "evaluate"), "ptofuzz.api") | {
+    "pre_quant": "ptofuzz.checking.pre_quant"
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,8 @@ from typing import Any
 from ptofuzz.checking.evaluating import evaluate_module
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.results import CheckResult
+from ptofuzz.comparing.results import Comparison
+from ptofuzz.comparing.verdict import Request, compare_launch
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.preflight import old_harness
 from ptofuzz.execute.sources import read_case
@@ -40,11 +42,48 @@ def check(
     baseline_ptoas: str | None = None,
 ) -> CheckResult:
     """Judge one program, and a compiler on it, as `ptofuzz check` does. `args` holds numbers and arrays."""
-    faults = (inject,) if isinstance(inject, str) else tuple(inject)
+    faults = _several(inject)
     target = Target(split_command("--ptoas", ptoas), split_command("--ptoas-flags", ptoas_flags), cxx, faults)
     given, old = _source(source, arch), target.baseline(baseline_ptoas)
     harness = Harness(target, old_harness(old) if old else None)
     return check_sources(harness, [given], (old or target).choose_arch(arch), args or {})[0]
+
+
+def compare(
+    source: Source,
+    inputs: Source | Mapping[str, Any] | None,
+    outputs: Source | Mapping[str, Any],
+    *,
+    args: Mapping[str, Any] | None = None,
+    skip: str | Sequence[str] = (),
+    function: str | None = None,
+    arch: Arch | None = None,
+    ptoas: str | None = None,
+    ptoas_flags: str | None = None,
+    cpp: str | os.PathLike[str] | None = None,
+    cxx: str = Target.cxx,
+    inject: str | Sequence[str] = (),
+) -> Comparison:
+    """Hold a device's outputs to the reference, as `ptofuzz compare` does.
+
+    `inputs` and `outputs` are each an `.npz` file, a folder of raw files, or arrays by name.
+    Raises ValueError if they do not suit the kernel, or lack something that matters.
+    """
+    commands = split_command("--ptoas", ptoas), split_command("--ptoas-flags", ptoas_flags)
+    target = Target(*commands, cxx, _several(inject), cpp=None if cpp is None else Path(cpp))
+    given = None if inputs is None else _data(inputs)
+    request = Request(
+        _source(source, arch), given, _data(outputs), args or {}, _several(skip), function, arch
+    )
+    return compare_launch(request, target)
+
+
+def _several(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _data(given: Source | Mapping[str, Any]) -> Path | Mapping[str, Any]:
+    return given if isinstance(given, Mapping) else Path(given)
 
 
 def evaluate(

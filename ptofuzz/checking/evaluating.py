@@ -17,7 +17,7 @@ from reference.tally import writes_only_undefined
 
 
 def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | None = None) -> Arrays:
-    kernel = _chosen_kernel(module, function)
+    kernel = chosen_kernel(module, function)
     launched = pair_of(module, kernel) or (kernel,)
     functions = (each if each in launched else replace(each, is_private=True) for each in module.functions)
     judgement = judge(replace(module, functions=tuple(functions)), fixed=from_arrays(module, kernel, inputs))
@@ -34,7 +34,7 @@ def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | N
     return outputs
 
 
-def _chosen_kernel(module: Module, name: str | None) -> Function:
+def chosen_kernel(module: Module, name: str | None) -> Function:
     """A pair is chosen by the name of either function."""
     chosen = [
         kernel

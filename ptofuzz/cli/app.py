@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 from compiler.results import ToolError
 from ptofuzz.cli import (
     bisect,
+    compare,
     evaluate,
     export,
     files,
@@ -60,6 +61,7 @@ def about(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "check": files.check,
+    "compare": compare.compare,
     "eval": evaluate.evaluate,
     "reduce": stored.reduce,
     "replay": stored.replay,

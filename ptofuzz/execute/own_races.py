@@ -35,6 +35,11 @@ def own_races(harness: Harness, trials: Sequence[Trial]) -> list[bool]:
     return [index in own for index in range(len(trials))]
 
 
+def is_own_race(trial: Trial, clean: Harness, control: Trial) -> bool:
+    """The same of one race, given the run of its launch on the builtin compiler's C++."""
+    return _may_be_own(trial) and not _spoils(clean, trial, control)
+
+
 def without_own_races(harness: Harness, trials: Sequence[Trial]) -> list[Trial]:
     """The trials with such races dropped. One may hide a compiler's, so its launches count as unchecked."""
     return [

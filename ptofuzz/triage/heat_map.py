@@ -9,10 +9,11 @@ from compiler.results import Run
 from oracles.compare import differences, stretches, wrong_elements
 from ptofuzz.execute.trial import Trial
 from ptoir.ir import Module
-from ptoir.launch import Buffer, Launch
+from ptoir.launch import Launch
 from reference.interpreter import run as interpreter
-from reference.interpreter.buffers import Contents
+from reference.interpreter.errors import REAL_LAUNCH
 from reference.interpreter.program import Program
+from reference.judge import arguments
 from reference.results import Expectation, Knowledge
 
 UNTOUCHED, UNDEFINED, RIGHT, WRONG, STRAY = ".", "?", "o", "1234", "x"
@@ -51,8 +52,15 @@ def heat_map(trial: Trial) -> HeatMap | None:
     index = [arg.name for arg in module.function(launch.kernel).args].index(found.mismatch.argument)
     runs = zip(trial.judgement.expectations, trial.execution.runs, strict=False)
     expectation, run = next(each for each in runs if each[0].launch is launch)
+    return heat_map_of(module, expectation, run, index, found.mismatch.index)
+
+
+def heat_map_of(
+    module: Module, expectation: Expectation, run: Run, index: int, first_wrong: int, pitch: int | None = None
+) -> HeatMap:
+    """Return the map of one buffer. Without a pitch, its rows are those of the kernel's stores."""
     positions, codes = _coded(expectation, run, index)
-    origin, pitch = _layout(module, launch, index, found.mismatch.index)
+    origin, pitch = (0, pitch) if pitch else _layout(module, expectation.launch, index, first_wrong)
     rows, columns = np.divmod(positions - origin, pitch)
     last_row = (run.buffers[index].size // expectation.buffers[index].element.size - 1 - origin) // pitch
     row_starts, height = _axis(rows, last_row, MAX_ROWS)
@@ -64,7 +72,8 @@ def heat_map(trial: Trial) -> HeatMap | None:
     np.maximum.at(grid, places, codes)
     cells = ["".join(_CODES[code] for code in line) for line in grid]
     starts = row_starts.tolist(), column_starts.tolist()
-    return HeatMap(found.mismatch.argument, origin, pitch, *starts, [height, width], cells)
+    name = module.function(expectation.launch.kernel).args[index].name
+    return HeatMap(name, origin, pitch, *starts, [height, width], cells)
 
 
 def _coded(expectation: Expectation, run: Run, index: int) -> tuple[Numbers, Numbers]:
@@ -90,8 +99,8 @@ def _coded(expectation: Expectation, run: Run, index: int) -> tuple[Numbers, Num
 def _layout(module: Module, launch: Launch, index: int, first_wrong: int) -> tuple[int, int]:
     """The origin and the pitch that make a rectangle of the store nearest to the first wrong element."""
     kernel = module.function(launch.kernel)
-    args = [Contents(arg) if isinstance(arg, Buffer) else arg for arg in launch.inputs]
-    run = interpreter.Run(Program(module), kernel, args, is_dry=True)
+    program = Program(module, is_tolerant=True, limits=REAL_LAUNCH)
+    run = interpreter.Run(program, kernel, arguments(module, launch), blocks=launch.blocks, is_dry=True)
     values, stores = run.machine.env, []
     for op in filter(run.machine.executed.__contains__, module.walk()):
         if op.name == "pto.tstore" and op["dst"] in values:

@@ -6,7 +6,7 @@ from oracles.finding import CORES_STUCK, FOREIGN_PIPE
 from oracles.races.circumstances import RING_END
 from ptofuzz.support.text import printable
 from ptofuzz.triage.record import Record
-from ptofuzz.triage.site import Manner, Spot
+from ptofuzz.triage.site import Manner, Site, Spot
 
 _HEADINGS: dict[Manner, tuple[str, str]] = {
     "overwritten": ("The first op that differs", "The op that spoils its operand"),
@@ -29,12 +29,17 @@ def quotations(record: Record) -> list[Quotation]:
     """Return each located op with its line of IR and of C++, then a crash's frames. A line is printable."""
     found = []
     if site := record.site:
-        first, other = _HEADINGS.get(site.manner, _FIRST_DIFFERENCE)
-        if site.manner == "races" and len(site.spots) == 1:
-            first = _heading_of_one(record.key)
-        found = [Quotation(other if index else first, _quoted(spot)) for index, spot in enumerate(site.spots)]
+        found = [*map(Quotation, headings_of(site, record.key), map(quoted, site.spots))]
     frames = [f"#{depth} {_one_line(frame)}" for depth, frame in enumerate(record.frames)]
     return [each for each in (*found, Quotation("The top of the stack", frames)) if each.lines]
+
+
+def headings_of(site: Site, key: str) -> list[str]:
+    """Return a heading for each spot of a site, whose finding has this key."""
+    first, other = _HEADINGS.get(site.manner, _FIRST_DIFFERENCE)
+    if site.manner == "races" and len(site.spots) == 1:
+        first = _heading_of_one(key)
+    return [other if index else first for index in range(len(site.spots))]
 
 
 def _heading_of_one(key: str) -> str:
@@ -48,12 +53,12 @@ def where_lines(record: Record) -> list[str]:
     """Return plain lines on the pass, the commit, the located ops and the frames, where they are known."""
     facts = {"Pass": record.pass_name, "Commit": record.commit}
     lines = [f"{label}: {_one_line(value)}" for label, value in facts.items() if value]
-    for heading, quoted in quotations(record):
-        lines += [f"{heading}:", *(f"  {line}" for line in quoted)]
+    for heading, its_lines in quotations(record):
+        lines += [f"{heading}:", *(f"  {line}" for line in its_lines)]
     return lines
 
 
-def _quoted(spot: Spot) -> list[str]:
+def quoted(spot: Spot) -> list[str]:
     sources = (("IR", spot.ir_line, spot.ir or spot.op), ("C++", spot.line, spot.cpp))
     return [
         f"{f'{name} line {number}:' if number else f'{name}:':13} {_one_line(text)}".rstrip(": ")

@@ -1,8 +1,9 @@
 """Where a failed run or build begins, by measurement. docs/internals/locating.md has the method."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from compiler.journal import Positions
 from compiler.results import Run, ToolError
 from compiler.runner import Runner, Unit
 from oracles.kinds import RUN_TIME_KINDS
@@ -14,10 +15,15 @@ from ptofuzz.triage.site import Site
 __all__ = ["locate"]
 
 
-def locate(harness: Harness, trials: Sequence[Trial]) -> list[Site | None]:
-    """Return the site of each trial's finding, or None where it has none or nothing could be measured."""
+def locate(
+    harness: Harness, trials: Sequence[Trial], among: Mapping[int, Positions] | None = None
+) -> list[Site | None]:
+    """Return the site of each trial's finding, or None where it has none or nothing could be measured.
+
+    `among` has the first bytes of the wrong elements that are to be explained, if not all of them are.
+    """
     inquiries = {
-        index: Inquiry(harness, trial)
+        index: Inquiry(harness, trial, among)
         for index, trial in enumerate(trials)
         if trial.finding and trial.finding.kind in RUN_TIME_KINDS and trial.compilation
     }

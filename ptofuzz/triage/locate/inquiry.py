@@ -1,13 +1,11 @@
 """The search for the site of one failure at run time."""
 
-from collections.abc import Generator
-
-import numpy as np
+from collections.abc import Generator, Mapping
 
 from compiler.journal import Call, Journal, Positions
 from compiler.results import Run
 from compiler.runner import Unit
-from oracles.compare import stretches, wrong_elements
+from oracles.compare import wrong_positions
 from oracles.precision import ASKS, PRECISION
 from ptofuzz.execute.defaults import with_saturation
 from ptofuzz.execute.harness import Harness
@@ -34,9 +32,10 @@ _WRONG_GUARD = "guard:"
 
 
 class Inquiry:
-    def __init__(self, harness: Harness, trial: Trial) -> None:
+    def __init__(self, harness: Harness, trial: Trial, among: Mapping[int, Positions] | None) -> None:
         assert trial.compilation is not None
         self._harness, self._trial, self._found = harness, trial, trial.failure
+        self._among = among
         self._listing = Listing(trial.compilation.cpp)
         self._module = with_saturation(trial.case.module, lambda: harness.capabilities.saturation)
         text = trial.case.text or harness.capabilities.spell(trial.case.module)
@@ -79,20 +78,17 @@ class Inquiry:
                 return Site("computes", (self._quoter.spot(op, line),), ("with less precision",))
         return None
 
-    def _wrong_bytes(self) -> dict[int, Positions]:
+    def _wrong_bytes(self) -> Mapping[int, Positions]:
         """Return the first byte of each wrong element of each buffer."""
+        if self._among:
+            return self._among
         assert self._trial.execution is not None
         runs = zip(self._trial.judgement.expectations, self._trial.execution.runs, strict=False)
         expectation, run = next(each for each in runs if each[0].launch is self._found.launch)
-        wrong = {}
-        for index, buffer in expectation.buffers.items() if run.status == "finished" else ():
-            parts = [
-                known.offset
-                + np.flatnonzero(wrong_elements(buffer.element, known, got)) * buffer.element.size
-                for known, got in stretches(expectation, run, index)
-            ]
-            wrong[index] = np.sort(np.concatenate([np.zeros(0, np.int64), *parts]))
-        return wrong
+        return {
+            index: wrong_positions(expectation, run, index) * buffer.element.size
+            for index, buffer in (expectation.buffers.items() if run.status == "finished" else ())
+        }
 
     def _of_stop(self, pairing: Pairing, origins: Origins) -> Origin:
         """Return the step at which the kernel trapped, unless its indices were already wrong."""

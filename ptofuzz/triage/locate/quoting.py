@@ -69,6 +69,11 @@ class Quoter:
         users = self._listing.users(statement) if statement and statement.variable else []
         return self.op_at(users[0]) if len(users) == 1 and users[0] > line else None
 
+    def line_of(self, op: Op) -> int | None:
+        """Return the first call that the text alone puts down to an op."""
+        calls = (each for each in self._listing.statements.values() if each.call and likeness(op.name, each.call[0]))
+        return next((each.line for each in calls if self.op_at(each.line) is op), None)
+
     def _namesakes(self, callee: str) -> Iterator[list[Op]]:
         """Yield lists of the ops that a call may come from, the likeliest first."""
         ops, parts = list(self._module.walk()), callee.split("_")

@@ -1,0 +1,79 @@
+"""The launch that a user's files describe, run on the reference. No input that matters is made up."""
+
+from collections.abc import Mapping, Set
+from typing import NamedTuple
+
+from ptofuzz.board.inputs import is_same
+from ptofuzz.board.reading import Inputs, Outputs
+from ptofuzz.board.spans import view_spans
+from ptofuzz.programs.arrays import from_arrays
+from ptofuzz.support.errors import UsageError
+from ptoir.ir import Function, Module
+from ptoir.launch import BLOCKS, Argument, Buffer, launch_args
+from ptoir.query import op_names
+from reference.explain import Outcome, Problem, run_launch
+
+_OF_THE_BLOCK = ("get_block_idx", "get_block_num")
+
+
+class Launched(NamedTuple):
+    outcome: Outcome
+    given: Mapping[str, Argument]
+    lost: Set[str]
+    """The buffers that the kernel writes, and whose files may no longer hold what went in."""
+
+
+def launched(inputs: Inputs, outputs: Outputs) -> Launched:
+    """Raises UsageError if the result depends on something that the inputs lack."""
+    module, kernel = inputs.module, inputs.kernel
+    given = from_arrays(module, kernel, inputs.arrays)
+    _require_blocks(module, kernel, given)
+    sizes = {name: each.size for name, each in (given | outputs.buffers).items() if isinstance(each, Buffer)}
+    outcome, lost = run_launch(module, kernel, given, sizes=sizes), set[str]()
+    if outcome.expectation:
+        written = (kernel.args[index].name for index, each in outcome.expectation.buffers.items() if each.ranges)
+        lost = _exposed(inputs, outputs).intersection(written)
+    if lost:
+        given = {name: each for name, each in given.items() if name not in lost}
+        outcome = run_launch(module, kernel, given, sizes=sizes)
+    for name in outcome.needed:
+        raise _overwritten(name, inputs) if name in lost else inputs.missing(name)
+    if outcome.problem:
+        _require_length(outcome.problem, inputs, outputs)
+    return Launched(outcome, given, lost)
+
+
+def _exposed(inputs: Inputs, outputs: Outputs) -> set[str]:
+    """Return the buffers whose inputs the device's results may have replaced."""
+    is_one_file = is_same(inputs.source, outputs.source) and str(inputs.source) in inputs.origins.values()
+    return {*(outputs.buffers if is_one_file else inputs.overwritten)}
+
+
+def _require_blocks(module: Module, kernel: Function, given: Mapping[str, Argument]) -> None:
+    """One block in place of several would leave the others' outputs unjudged, or call them strays."""
+    asked = [name for name in _OF_THE_BLOCK if f"pto.{name}" in op_names(module)]
+    if asked and given.keys().isdisjoint([BLOCKS, *asked]):
+        raise UsageError(
+            f"@{kernel.name} asks for its block, and nothing says how many blocks ran: give --arg {BLOCKS}=N"
+        )
+
+
+def _require_length(problem: Problem, inputs: Inputs, outputs: Outputs) -> None:
+    """Passing the end of a buffer is the kernel's fault only if the buffer is known to be whole."""
+    name, held, needed = problem.argument, problem.given_bytes, problem.needed_bytes
+    if name is None or held is None or needed is None:
+        return
+    span = view_spans(inputs.module, inputs.kernel).get(name)
+    if span and held >= span:
+        return
+    element = next(arg for arg in launch_args(inputs.kernel) if arg.name == name).pointer.element
+    if name in inputs.origins:
+        raise inputs.too_short(name, needed // element.size)
+    raise UsageError(f"{outputs.origins[name]} has {held} bytes for %{name}, but the kernel needs {needed}")
+
+
+def _overwritten(name: str, inputs: Inputs) -> UsageError:
+    return UsageError(
+        f"the result depends on what %{name} held before the launch, but {inputs.origins[name]} may hold the "
+        "device's output by now. Give --inputs a copy that was made before the board ran"
+    )
