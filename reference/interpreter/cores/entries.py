@@ -143,12 +143,21 @@ def _require_equal(machine: Machine, ours: Pair, theirs: Pair, axes: Sequence[in
     )
 
 
+def _require_share(machine: Machine, tile: TileRef, valid: Pair, shape: Pair) -> None:
+    """A direct pop only names its slot. The sources show it taking what was pushed, or the whole entry."""
+    is_whole = tile.valid == tile.type.shape == shape
+    miss = 0 if is_whole else sum(abs(ours - theirs) for ours, theirs in zip(tile.valid, valid, strict=True))
+    reason = "no source shows a pop of {}x{} elements from a share of {}x{}"
+    machine.require_settled(not miss, reason, *tile.valid, *valid, miss=miss)
+
+
 def _share_of(machine: Machine, tile: TileRef, own: Piece, piece: Piece, is_direct: bool) -> Values | None:
     """Return a lane's part of what the cube pushed."""
     part = share(piece.valid, own.split, own.lane)
     if is_direct:
         room = _sizes(share(piece.shape, own.split, 0))
         _require_equal(machine, tile.type.shape, room, [int(layout(tile.type) == "ND")])
+        _require_share(machine, tile, _sizes(part), room)
     else:
         _require_equal(machine, tile.valid, _sizes(part), [0, 1] if own.split else [1])
     return None if machine.is_dry or not piece.values else piece.values.rearranged(lambda plane: plane[part])
@@ -171,6 +180,7 @@ def _joined(machine: Machine, tile: TileRef, pieces: Sequence[Piece], is_direct:
     whole = _doubled(first.valid, split)
     if is_direct:
         _require_equal(machine, tile.type.shape, _doubled(first.shape, split), [0])
+        _require_share(machine, tile, whole, _doubled(first.shape, split))
     else:
         _require_equal(machine, tile.valid, whole, [1])
     if machine.is_dry:

@@ -48,6 +48,33 @@ def test_each_lane_pops_its_share(arch, split):
     assert k.after(out) == flat(*SHARES[split])
 
 
+@pytest.mark.parametrize(
+    ("pushed", "shape", "valid", "is_defined"),
+    [
+        (16, 8, 8, True),
+        (4, 8, 2, True),
+        (4, 2, 2, True),
+        (4, 8, 8, True),
+        (16, 1, 1, False),
+        (16, 8, 1, False),
+        (4, 8, 3, False),
+        (16, 16, 16, False),
+    ],
+)
+def test_a_direct_pop_takes_its_share_of_the_valid_rows_or_of_all_rows(pushed, shape, valid, is_defined):
+    k = Pair("a5")
+    k.ring()
+    acc = k.cube.accumulator(MATRIX)
+    k.push(k.cube.op("treshape", tile_type((16, 32), F32, "acc", "NZ", (pushed, 32)), src=acc), 1)
+    tile = k.pop(tile_type((shape, 32), valid=(valid, 32)), 1)
+    k.put(tile, out := k.argument(Pointer(F32)), k.index("get_subblock_idx"))
+    k.free(1)
+    if is_defined:
+        assert [each for each in k.after(out) if each is not None] == flat(MATRIX[:pushed])
+    else:
+        assert f"a pop of {valid}x32 elements from a share of {pushed // 2}x32" in k.why_undefined()
+
+
 def test_an_odd_split_gives_lane_0_the_larger_half_and_a_given_lane_counts():
     k = Pair()
     k.ring()
