@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,12 @@ def check(
     cxx: str = Target.cxx,
     inject: str | Sequence[str] = (),
     baseline_ptoas: str | None = None,
+    cpp: str | os.PathLike[str] | None = None,
 ) -> CheckResult:
     """Judge one program, and a compiler on it, as `ptofuzz check` does. `args` holds numbers and arrays."""
     faults = _several(inject)
     target = Target(split_command("--ptoas", ptoas), split_command("--ptoas-flags", ptoas_flags), cxx, faults)
+    target = replace(target, cpp=None if cpp is None else Path(cpp))
     given, old = _source(source, arch), target.baseline(baseline_ptoas)
     harness = Harness(target, old_harness(old) if old else None)
     return check_sources(harness, [given], (old or target).choose_arch(arch), args or {})[0]

@@ -21,6 +21,8 @@ _IGNORES = "ignores"
 _IGNORE_HEADERS = r"\[ignore\]", r"\[\[ignore\]\]"
 _NOT_FROM_THE_TOP = {("gate", "time"), ("gate", "corpus")}
 """What is meant for a night would hold up each pull request."""
+_OF_A_COMPILER = ("ptoas", "ptoas_flags", "baseline_ptoas")
+"""Given C++ needs no compiler, so it clashes with these only on the command line."""
 _TOML_TYPES: dict[type, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
     int: ((int,), "a whole number"),
@@ -40,6 +42,8 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_option(config: Path | None, context: Context, **values: Any) -> None:
+        if values.get("cpp"):
+            values |= dict.fromkeys(name for name in _OF_A_COMPILER if _is_from_file(context, name))
         command(**values, **{_IGNORES: context.meta.get(_IGNORES, ())} if takes_ignores else {})
 
     option = Option(
@@ -52,6 +56,11 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
     with_option.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_option.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_option
+
+
+def _is_from_file(context: Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "DEFAULT_MAP"
 
 
 def _apply(context: Context, given: Path | None) -> None:

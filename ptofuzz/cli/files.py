@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,7 @@ from ptofuzz.execute.preflight import old_harness
 from ptofuzz.execute.sources import pto_files
 from ptofuzz.pool.local import available_cores
 from ptofuzz.publish.tables import write_junit, write_tsv
-from ptofuzz.support.errors import NothingJudged
+from ptofuzz.support.errors import NothingJudged, UsageError
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
@@ -31,6 +32,7 @@ def check(
     target: Target,
     ignores: Ignores,
     paths: Annotated[list[Path], Argument(help=".pto files, or folders of them.", metavar="PATH...")],
+    cpp: options.Cpp = None,
     arg: options.Args = None,
     inputs: options.Inputs = None,
     baseline_ptoas: options.BaselinePtoas = None,
@@ -42,10 +44,13 @@ def check(
 ) -> None:
     """Judge files, and a compiler on them. Stores no findings."""
     files, given = pto_files(paths), options.given_of(inputs, arg)
+    if cpp and (len(paths) > 1 or paths != files):
+        raise UsageError("--cpp is the C++ of one kernel: name one .pto file, and no folder")
+    target = replace(target, cpp=cpp)
     old = target.baseline(baseline_ptoas)
     chosen_arch = options.common_arch(arch, target, old)
     for table in filter(None, (tsv, junit)):
-        options.refuse_overwriting(table, [*files, inputs])
+        options.refuse_overwriting(table, [*files, inputs, cpp])
         # A bad path shows before the work, and no old table outlives a check that is stopped.
         table.parent.mkdir(parents=True, exist_ok=True)
         table.write_bytes(b"")

@@ -18,7 +18,7 @@ from ptoir.parser import read_text
 GIVEN = "given C++"
 """Its version."""
 _OTHER_PROGRAM = "the given C++ is that of the file as written, and of no other program"
-_RULE_OF_THE_ISA = re.compile(r"[A-Z]\w+: ")
+_RULE_OF_THE_ISA = re.compile(r"([A-Z][\w, ]+|move from acc): ")
 """How the static assertions of the shim begin."""
 
 
