@@ -92,7 +92,7 @@ def space_of(memory: int) -> int:
 
 @cache
 def _core(code: int) -> Core:
-    return core_of_block(code >> 8, code >> 2 & 63, code & 3)
+    return core_of_block(code >> 10, code >> 2 & 255, code & 3)
 
 
 class Journal:

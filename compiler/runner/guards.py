@@ -45,11 +45,11 @@ def with_checked_guards(cpp: str, kind: Kind, module: Module) -> str:
     a kind of core which the program never names, since no core would run them.
     """
     if kind == "both":
-        return _edited(cpp, [edit for guard in _guards(cpp) for edit in _tracked(guard)])
+        return edited(cpp, [edit for guard in _guards(cpp) for edit in _tracked(guard)])
     other: Kind = "cube" if kind == "vector" else "vector"
     if MACROS[other] not in cpp or _names_kind(module, other):
         return cpp
-    return _edited(
+    return edited(
         cpp, [edit for guard in _guards(cpp) if guard.kind == other for edit in _trapped(guard, cpp)]
     )
 
@@ -76,7 +76,7 @@ def _trapped(guard: _Guard, cpp: str) -> Iterator[tuple[int, int, str]]:
         )
 
 
-def _edited(cpp: str, edits: list[tuple[int, int, str]]) -> str:
+def edited(cpp: str, edits: list[tuple[int, int, str]]) -> str:
     """Replace each span by its text. An edit inside an earlier one is dropped."""
     parts, done = [], 0
     for start, end, text in sorted(edits):

@@ -26,6 +26,10 @@ def with_local_addresses(cpp: str, module: Module) -> str:
     """
     if "reinterpret_cast" not in cpp or not _casts_local_pointers(module):
         return cpp
+    return with_local_casts(cpp)
+
+
+def with_local_casts(cpp: str) -> str:
     cpp = _TO_POINTER.sub(
         lambda cast: f"pto::shim::local_pointer<pto::TileType::{_SPACES[cast[1]]}, {cast[2]}>(", cpp
     )

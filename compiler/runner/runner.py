@@ -9,10 +9,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import IO
 
-from compiler.results import Execution, ToolError
+from compiler.results import Execution, Run, ToolError
 from compiler.runner.cxx import run_and_listen
 from compiler.runner.diagnostics import (
     errors_by_unit,
@@ -28,7 +28,7 @@ from compiler.runner.simulator import Simulator, find_simulator, refusal, settle
 from compiler.runner.source import can_share_a_file, join_units
 from compiler.runner.toolchain import Toolchain, find_toolchain
 from compiler.runner.unit import Unit
-from compiler.runner.wire import read_run, write_launch
+from compiler.runner.wire import Request, read_run, write_launch
 from ptoir.launch import Buffer, Launch
 from ptoir.types import ARCHS
 
@@ -38,7 +38,7 @@ _BUILD_SECONDS, _BUILD_SECONDS_PER_UNIT = 60, 1
 _SECONDS_PER_BYTE, _SECONDS_PER_COST, _LONGEST_ALLOWANCE = 1 / 2**20, 1e-5, 120
 # The host gave up, or something outside stopped it. Any other failure comes from loading the kernels.
 _HOST_TROUBLE = (72, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
-_FOLDER_PREFIX, _STALE_SECONDS = "ptofuzz-batch-", 24 * 3600
+FOLDER_PREFIX, _STALE_SECONDS = "ptofuzz-batch-", 24 * 3600
 
 _Runtime = Toolchain | Simulator
 
@@ -92,7 +92,7 @@ class Runner:
         executions: dict[int, Execution] = {}
         try:
             _remove_stale_folders()
-            with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder:
+            with tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX) as folder:
                 for positions, in_namespaces in _batches(units):
                     batch = [units[position] for position in positions]
                     results = self._execute_batch(batch, runtime, in_namespaces, Path(folder).absolute())
@@ -137,13 +137,26 @@ class Runner:
                 diagnostics = runtime.build_library(source, units[0].module.arch, library, seconds)
             if diagnostics is not None:
                 return diagnostics
-        host = [*self.emulator, str(find_toolchain(self.cxx).host)]
         with self.timed("running"):
-            return self._run(units, [*host, *map(str, libraries), "--", *self.faults], folder)
+            runs = self.run_libraries(libraries, list(self._requests(units)))
+        if isinstance(runs, str):
+            return runs
+        remaining = iter(runs)
+        return [Execution(runs=tuple(islice(remaining, len(unit.launches)))) for unit in units]
 
-    def _run(self, units: Sequence[Unit], command: Sequence[str], folder: Path) -> list[Execution] | str:
+    def run_libraries(self, libraries: Sequence[Path], requests: Sequence[Request]) -> list[Run] | str:
+        """Return a run for each request, or the loader's complaint. Files are made beside the libraries."""
+        command = [
+            *self.emulator,
+            str(find_toolchain(self.cxx).host),
+            *map(str, libraries),
+            "--",
+            *self.faults,
+        ]
+        folder = libraries[0].parent
         with tempfile.TemporaryFile(dir=folder) as launches, tempfile.TemporaryFile(dir=folder) as results:
-            self._write_launches(launches, units)
+            for request in requests:
+                write_launch(launches, request)
             launches.seek(0)
             # Symbols are bound at once, or every launch would bind them again.
             environment = {**os.environ, "LD_BIND_NOW": "1"}
@@ -155,15 +168,18 @@ class Runner:
             if status:
                 return complaint
             results.seek(0)
-            return [Execution(runs=tuple(read_run(results, launch) for launch in u.launches)) for u in units]
+            return [read_run(results, request.launch) for request in requests]
 
-    def _write_launches(self, file: IO[bytes], units: Sequence[Unit]) -> None:
+    def seconds_for(self, launch: Launch) -> float:
+        """Return the CPU time that a launch may take."""
+        return self.time_limit + _allowance(launch)
+
+    def _requests(self, units: Sequence[Unit]) -> Iterator[Request]:
         numbers = {entry: number for number, entry in enumerate(entries_of(units))}
         for index, unit in enumerate(units):
             for launch in unit.launches:
                 starts, is_a5 = starts_of(launch, index, unit, numbers), unit.module.arch == "a5"
-                seconds = self.time_limit + _allowance(launch)
-                write_launch(file, launch, unit=index, starts=starts, is_a5=is_a5, seconds=seconds)
+                yield Request(launch, index, starts, is_a5, self.seconds_for(launch))
 
 
 def _batches(units: Sequence[Unit]) -> Iterator[tuple[list[int], bool]]:
@@ -197,7 +213,7 @@ def _allowance(launch: Launch) -> float:
 @cache
 def _remove_stale_folders() -> None:
     """Once in a process: clears what one that was killed left behind."""
-    for path in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
+    for path in Path(tempfile.gettempdir()).glob(f"{FOLDER_PREFIX}*"):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > _STALE_SECONDS:
                 shutil.rmtree(path)

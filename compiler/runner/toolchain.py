@@ -29,7 +29,7 @@ class Toolchain:
     def build_library(self, source: str, arch: Arch, library: Path, seconds: int) -> str | None:
         """Compiles and links one file. Returns None if that works, or else the diagnostics."""
         header = ("-include", str(self.directory / f"{arch}.hpp"))
-        arguments = (*_flags(self.cxx, arch), *header, "-x", "c++", "-", "-o", str(library), *LINK_FLAGS)
+        arguments = (*shim_flags(self.cxx, arch), *header, "-x", "c++", "-", "-o", str(library), *LINK_FLAGS)
         return run_compiler((*self.cxx.command, *arguments), source, library.parent, seconds)
 
 
@@ -38,14 +38,14 @@ def find_toolchain(cxx: str) -> Toolchain:
     return Toolchain(found, cached("shim", _key(found), "host", partial(_build_entry, found)))
 
 
-def _flags(cxx: Cxx, arch: Arch) -> tuple[str, ...]:
-    return (*kernel_flags(cxx), _ARCH_MACROS[arch], "-I", str(SHIM))
+def shim_flags(cxx: Cxx, arch: Arch) -> tuple[str, ...]:
+    return (*kernel_flags(cxx), _ARCH_MACROS[arch], "-I", str(SHIM), "-I", str(SHIM / "include"))
 
 
 @cache
 def _key(cxx: Cxx) -> str:
     digest = hashlib.sha256(ascii((cxx, HOST_FLAGS, kernel_flags(cxx), header_flags(cxx))).encode())
-    for path in sorted(SHIM.glob("*/*pp")):
+    for path in sorted([*SHIM.glob("pto/*pp"), *SHIM.glob("runtime/*pp")]):
         digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()[:20]
 
@@ -68,5 +68,13 @@ def _build_entry(cxx: Cxx, directory: Path) -> None:
         header = directory / f"{arch}.hpp"
         header.write_text('#include "pto/pto-inst.hpp"\n')
         build(
-            (*_flags(cxx, arch), *header_flags(cxx), "-x", "c++-header", str(header), "-o", f"{header}.gch")
+            (
+                *shim_flags(cxx, arch),
+                *header_flags(cxx),
+                "-x",
+                "c++-header",
+                str(header),
+                "-o",
+                f"{header}.gch",
+            )
         )

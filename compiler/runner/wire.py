@@ -3,39 +3,67 @@
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from typing import IO, get_args
+from typing import IO, NamedTuple, get_args
 
 import numpy as np
 
-from compiler.results import Run, Status
+from compiler.results import Cause, GarbageRead, Run, RunSites, Status
 from ptoir.launch import FIRST_BLOCK, RANK_STRIDE, Argument, Buffer, Launch, Segment
 
-# Body size, unit, is a5, microseconds, argument count; blocks, ranks, rank stride; the block; the starts.
-_LAUNCH = struct.Struct("=16q")
+# Body size, unit, is a5, microseconds, argument count; blocks, ranks, rank stride; the block; the starts;
+# the manner.
+_LAUNCH = struct.Struct("=24q")
 _ARGUMENT = struct.Struct("=2qQd")  # buffer size or -1, segment count, integer, real
 _SEGMENT = struct.Struct("=2q")  # offset, size
 _RECORD = struct.Struct("=3q")  # argument, offset, size
 # In the place of an argument. The last record has the status and the diagnostic.
 _LAST, _TRACE, _ENTRIES, _PAYLOADS = -1, -2, -3, -4
+_EVENTS, _SUMMARY, _VISITS, _READERS, _RINGS = -5, -6, -7, -8, -9
 _STATUSES: tuple[Status, ...] = get_args(Status)
+_CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 
-def write_launch(
-    file: IO[bytes], launch: Launch, *, unit: int, starts: Sequence[int], is_a5: bool, seconds: float
-) -> None:
+class Manner(NamedTuple):
+    """How to run C++ that has no IR. runtime/sites.hpp explains each field."""
+
+    has_sites: bool = False
+    places_tiles: bool = False
+    has_stale_mask: bool = False
+    lane_sources: int = 0
+    fill: int = 0
+    dirty_readers: int = 0
+    watched_argument: int = -1
+    watched_offset: int = 0
+
+
+class Request(NamedTuple):
+    launch: Launch
+    unit: int
+    """After a launch hangs, the others of its unit get less time."""
+    starts: Sequence[int]
+    """The entry of each of a block's `PARTS`, or -1 where it lacks that core."""
+    is_a5: bool
+    seconds: float
+    manner: Manner = Manner()
+
+
+def write_launch(file: IO[bytes], request: Request) -> None:
+    launch, unit, starts, is_a5, seconds, manner = request
     body = [part for argument in launch.args for part in _argument_parts(argument)]
     microseconds = max(1, round(seconds * 1e6))
     block = [launch.block.get(name, first) for name, first in FIRST_BLOCK.items()]
     sizes = sum(map(len, body)), unit, is_a5, microseconds, len(launch.args)
     file.write(
-        _LAUNCH.pack(*sizes, max(launch.blocks, 1), max(launch.ranks, 1), RANK_STRIDE, *block, *starts)
+        _LAUNCH.pack(
+            *sizes, max(launch.blocks, 1), max(launch.ranks, 1), RANK_STRIDE, *block, *starts, *manner
+        )
     )
     file.writelines(body)
 
 
 def read_run(file: IO[bytes], launch: Launch) -> Run:
     written: dict[int, list[Segment]] = {}
-    logs = dict.fromkeys((_TRACE, _ENTRIES, _PAYLOADS), b"")
+    logs = dict.fromkeys(range(_RINGS, _LAST), b"")
     while True:
         index, offset, size = _RECORD.unpack(file.read(_RECORD.size))
         data = file.read(size)
@@ -46,14 +74,31 @@ def read_run(file: IO[bytes], launch: Launch) -> Run:
         else:
             written.setdefault(index, []).append(Segment(offset, np.frombuffer(data, np.uint8)))
     status, journal = _STATUSES[offset], (logs[_ENTRIES], logs[_PAYLOADS])
+    sites = _sites(logs) if logs[_SUMMARY] else None
     if status != "finished":
-        return Run(status, diagnostic=data.decode(errors="replace"), trace=logs[_TRACE], journal=journal)
+        return Run(status, {}, data.decode(errors="replace"), logs[_TRACE], journal, sites)
     buffers = {
         index: _overlaid(argument, written[index]) if index in written else argument
         for index, argument in enumerate(launch.args)
         if isinstance(argument, Buffer)
     }
-    return Run(status, buffers, trace=logs[_TRACE], journal=journal)
+    return Run(status, buffers, trace=logs[_TRACE], journal=journal, sites=sites)
+
+
+def _sites(logs: dict[int, bytes]) -> RunSites:
+    last, blocks, lends_pointers, watched_store = struct.unpack("=4q", logs[_SUMMARY])
+    visits = np.frombuffer(logs[_VISITS], np.int64).tolist()
+    readers = struct.iter_unpack("=3q", logs[_READERS])
+    return RunSites(
+        {site: count for site, count in enumerate(visits) if count},
+        tuple(np.frombuffer(logs[_EVENTS], np.int32).tolist()),
+        last,
+        blocks,
+        tuple(GarbageRead(site, _CAUSES[cause], source) for site, cause, source in readers),
+        bool(lends_pointers),
+        watched_store,
+        tuple(struct.iter_unpack("=3q", logs[_RINGS])),
+    )
 
 
 def _argument_parts(argument: Argument) -> Iterator[bytes | memoryview]:

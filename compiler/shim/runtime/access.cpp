@@ -3,9 +3,11 @@
 #include <cstring>
 #include <utility>
 
+#include "garbage.hpp"
 #include "journal.hpp"
 #include "lent_tiles.hpp"
 #include "overlap.hpp"
+#include "tiles.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -102,6 +104,15 @@ Matrix Grid::read(Use use) const {
         memcpy(&word, address, sizeof word);
         *next++ = word;
     });
+    if (manner.fill && memory.number < 0) {
+        next = matrix.elements.data();
+        for_each_element([&](const char* address, auto word) {
+            bool is_garbage;
+            *next = note_element_read(address, sizeof word, *next, is_garbage);
+            matrix.is_garbage.push_back(is_garbage);
+            next++;
+        });
+    }
     return matrix;
 }
 
@@ -112,21 +123,26 @@ void Grid::write(const Matrix& matrix, Use use) const {
         word = *next++;
         memcpy(address, &word, sizeof word);
     });
+    if (manner.fill) {
+        next = matrix.elements.data();
+        for_each_element([&](char* address, auto word) { note_element_written(memory, address, sizeof word, *next++); });
+    }
     journal_access(Use::write, memory, origin, element_size, rows, cols);
     note_write(*this);
 }
 
-void Grid::fill(Bits bits, Extent corner) const {
+void Grid::spoil(Extent corner) const {
     Grid part = *this;
     part.rows.resize(corner.rows);
     part.cols.resize(corner.cols);
-    part.fill(bits);
+    part.spoil();
 }
 
-void Grid::fill(Bits bits) const {
+void Grid::spoil() const {
     for_each_element([&](char* address, auto word) {
-        word = bits;
+        word = decltype(word)(poison);
         memcpy(address, &word, sizeof word);
+        for (size_t i = 0; manner.fill && i < sizeof word; i++) shim::spoil(address + i, Cause::overlap);
     });
     journal_access(Use::write, memory, origin, element_size, rows, cols);
 }

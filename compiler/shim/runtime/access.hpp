@@ -36,6 +36,7 @@ struct Extent {
 struct Matrix {
     Extent extent;
     std::vector<Bits> elements;
+    std::vector<bool> is_garbage;  // of each element that was read from a tile, in a launch with a fill
 
     explicit Matrix(Extent extent, Bits fill = 0)
         : extent(extent), elements(extent.rows * extent.cols, fill) {}
@@ -70,10 +71,10 @@ class Grid {
     void write(const Matrix& matrix, Use use = Use::write) const;
     // The same elements, for accesses that the race checker must not see.
     Grid untraced() const;
-    // Sets every element, unseen by the race checker and by the judging of overlaps.
-    void fill(Bits bits) const;
+    // Makes garbage of every element, unseen by the race checker and by the judging of overlaps.
+    void spoil() const;
     // The same for its first rows and columns only.
-    void fill(Bits bits, Extent corner) const;
+    void spoil(Extent corner) const;
 
     // In bytes: where an element starts, how wide it is, and the bounds of them all.
     int64_t address(int64_t row, int64_t col) const { return origin + (rows[row] + cols[col]) * element_size; }

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -139,6 +140,10 @@ std::vector<Written> written_ranges() {
 }
 
 bool has_buffers() { return !buffers.empty(); }
+
+char* buffer_bytes(int64_t argument) {
+    return std::ranges::find(buffers, argument, &Buffer::argument)->memory.bytes;
+}
 
 Memory memory_of(const void* pointer) { return nearest_buffer(pointer).memory; }
 

@@ -24,6 +24,8 @@ Memory map_buffer(int64_t argument, int64_t size);
 void watch_buffers(int64_t memory_limit);
 std::vector<Written> written_ranges();
 
+char* buffer_bytes(int64_t argument);
+
 // The buffer that a pointer came from.
 Memory memory_of(const void* pointer);
 

@@ -21,9 +21,11 @@
 #include "../pto/launch.hpp"
 #include "buffers.hpp"
 #include "cores.hpp"
+#include "garbage.hpp"
 #include "journal.hpp"
 #include "lent_tiles.hpp"
 #include "seams.hpp"
+#include "sites.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
 
@@ -32,6 +34,8 @@ namespace {
 
 constexpr int exit_unloadable = 3;
 constexpr int64_t memory_limit = int64_t(1) << 30, loading_microseconds = 2'000'000;
+// Its tile spaces and stacks, which the limit counts too.
+constexpr int64_t memory_of_block = 4 << 20;
 // After a launch hangs, the others of its unit get this fraction of their time.
 constexpr int64_t impatience = 20;
 // A kernel that sleeps uses no CPU time. It is stopped after this many times its limit, by the clock.
@@ -39,6 +43,7 @@ constexpr int64_t sleep_allowance = 100;
 
 // In the place of an argument's number.
 constexpr int64_t last_record = -1, trace_record = -2, entries_record = -3, payloads_record = -4;
+constexpr int64_t events_record = -5, summary_record = -6, visits_record = -7, readers_record = -8, rings_record = -9;
 
 enum Status : int64_t { finished, trapped, hung, deadlocked };
 
@@ -46,6 +51,7 @@ struct LaunchHeader {
     int64_t body_size, unit, is_a5, microseconds, argument_count, blocks, ranks, rank_stride;
     int64_t block[4];
     int64_t entries[4];  // where each Part of a block starts, or negative if the block lacks it
+    Manner manner;
 };
 struct ArgumentHeader {
     int64_t buffer_size;  // negative for a scalar
@@ -112,17 +118,31 @@ void start_core(const LaunchHeader& header, std::vector<Argument> arguments) {
     for (Argument& argument : arguments) {
         if (argument.pointer) argument = {static_cast<char*>(argument.pointer) + shift, argument.integer + shift, 0};
     }
+    arguments = enter_core(std::move(arguments));
     for (const auto launch : launchers) launch(header.entries[int(machine.core.part)], arguments.data());
 }
 
 [[noreturn]] void leave_with_trace(int code) {
     const std::string_view trace = finished_trace();
     write_record(trace_record, 0, trace.size(), trace.data());
+    if (manner.has_sites) write_record(events_record, 0, event_sites().size(), event_sites().data());
     _exit(code);
+}
+
+void write_site_report() {
+    const SiteReport& report = *site_report;
+    const auto write = [](int64_t record, const void* words, int64_t count) {
+        write_record(record, 0, count * sizeof(int64_t), static_cast<const char*>(words));
+    };
+    write(summary_record, &report.last, 4);
+    write(visits_record, report.visits, report.site_count);
+    write(readers_record, report.readers, 3 * report.reader_count);
+    write(rings_record, report.rings, 3 * report.ring_count);
 }
 
 [[noreturn]] void run_launch(const LaunchHeader& header) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    manner = header.manner;
     machine.is_a5 = header.is_a5;
     machine.block = header.block;
     machine.blocks = header.blocks;
@@ -130,10 +150,13 @@ void start_core(const LaunchHeader& header, std::vector<Argument> arguments) {
     for (size_t part = 0; part < std::size(header.entries); part++) machine.parts |= (header.entries[part] >= 0) << part;
     std::vector<Argument> arguments;
     for (int64_t i = 0; i < header.argument_count; i++) arguments.push_back(read_argument(i));
-    watch_buffers(memory_limit);
+    if (manner.has_sites) start_sites();
+    if (manner.fill) cut_trace();
+    watch_buffers(memory_limit + header.blocks * header.ranks * memory_of_block);
     limit_time(header.microseconds);
     run_cores([&] { start_core(header, arguments); });
     limit_time(0);
+    check_watched_byte();
     return_lent_tiles();
     for (const Written& range : written_ranges()) {
         write_record(range.argument, range.offset, range.size, range.bytes);
@@ -148,7 +171,7 @@ Status status_of(int ending) {
     if (code == exit_unusable) _exit(exit_unusable);
     if (code == exit_finished) return finished;
     if (code == exit_deadlocked) return deadlocked;
-    if (signal == SIGPROF || signal == SIGALRM) return hung;
+    if (code == exit_hung || signal == SIGPROF || signal == SIGALRM) return hung;
     if (signal) {
         const char* name = signal == SIGFPE ? "SIGFPE" : signal == SIGABRT ? "SIGABRT" : "signal";
         snprintf(machine.diagnostic, diagnostic_size, "%s: the kernel died -- %s", name, strsignal(signal));
@@ -172,6 +195,7 @@ Status supervise_launch(const LaunchHeader& header) {
         write_record(entries_record, 0, entries.size(), entries.data());
         write_record(payloads_record, 0, payloads.size(), payloads.data());
     }
+    if (header.manner.has_sites) write_site_report();
     write_record(last_record, status, strlen(machine.diagnostic), machine.diagnostic);
     return status;
 }
@@ -193,6 +217,7 @@ void prepare_process() {
     machine.diagnostic = static_cast<char*>(shared);
     prepare_tile_memory();
     prepare_journal();
+    prepare_sites();
 }
 
 bool load_kernels(const char* path) {
@@ -206,6 +231,12 @@ bool load_kernels(const char* path) {
 }
 
 }  // namespace
+
+void leave_hung() {
+    limit_time(0);
+    cut_trace();
+    leave_with_trace(exit_hung);
+}
 
 void leave_deadlocked() {
     limit_time(0);

@@ -17,7 +17,7 @@ enum class Noted : int16_t { read, write, poison, op, sync, tile, integer, real,
 
 struct JournalEntry {
     Noted kind;
-    int16_t core;  // its part, above that six bits for its block, and then its rank
+    int16_t core;  // its part, above that eight bits for its block, and then its rank
     int32_t line;
     int64_t turn;  // counts the lines that have run
     int64_t a, b, c;
@@ -50,7 +50,7 @@ void require_room(bool has_room) {
 
 void add_entry(Noted kind, int64_t a, int64_t b, int64_t c, int64_t payload = 0) {
     require_room(journal->entry_count < most_entries);
-    const int16_t core = int(machine.core.part) | machine.core.block << 2 | machine.core.rank << 8;
+    const int16_t core = int(machine.core.part) | machine.core.block << 2 | machine.core.rank << 10;
     journal->entries[journal->entry_count] = {kind, core, int32_t(journal->line), journal->turn, a, b, c, payload};
     journal->entry_count++;
 }

@@ -3,8 +3,10 @@
 #include "last_use.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "../pto/last_use.hpp"
+#include "garbage.hpp"
 #include "journal.hpp"
 #include "tiles.hpp"
 
@@ -70,8 +72,10 @@ void note_for_last_use(Use use, const Memory& memory, int64_t origin, int elemen
 void poison_last_uses() {
     std::vector<char> results;
     for (char* byte : result_bytes) results.push_back(*byte);
-    for (char* byte : dead_bytes) *byte = char(poison >> uintptr_t(byte) % sizeof poison * 8);
-    for (size_t i = 0; i < results.size(); i++) *result_bytes[i] = results[i];
+    for (char* byte : dead_bytes) spoil(byte, Cause::last_use);
+    for (size_t i = 0; i < results.size(); i++) {
+        if (std::exchange(*result_bytes[i], results[i]) != results[i]) mark_written(result_bytes[i]);
+    }
     if (is_journal_on) journal_dead_bytes();
     dying_tiles.clear();
     dead_bytes.clear();

@@ -7,7 +7,7 @@
 namespace pto::shim {
 
 // Exit codes of the process that runs a launch. A kernel is unlikely to choose them by itself.
-constexpr int exit_finished = 70, exit_trapped = 71, exit_unusable = 72, exit_deadlocked = 73;
+constexpr int exit_finished = 70, exit_trapped = 71, exit_unusable = 72, exit_deadlocked = 73, exit_hung = 74;
 constexpr size_t diagnostic_size = 2048;
 
 // A core's place in its block. One of both kinds runs code that is placed on no core.

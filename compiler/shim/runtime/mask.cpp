@@ -1,6 +1,7 @@
 // Comparisons and selections. Of a mask, only the bytes that hold a valid element's bit are touched.
 #include "../pto/mask.hpp"
 #include "arithmetic.hpp"
+#include "garbage.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
 
@@ -12,7 +13,8 @@ Grid mask_bytes(const TileRef& mask, Extent extent) {
 }
 
 // a3 tests 32-bit integers only for equality, and reads 16-bit ones as f16.
-void compare_into(const TileRef& dst, Dtype dtype, const Matrix& lhs, const Matrix& rhs, CmpMode mode) {
+void compare_into(const TileRef& dst, Dtype dtype, Matrix lhs, Matrix rhs, CmpMode mode) {
+    let_garbage_match(lhs, rhs);
     if (!machine.is_a5 && dtype == i32 && mode != CmpMode::NE) mode = CmpMode::EQ;
     if (!machine.is_a5 && dtype & int16s) dtype = f16;
     const Grid target = mask_bytes(dst, lhs.extent);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "garbage.hpp"
 #include "journal.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
@@ -125,7 +126,7 @@ Harm harm_by_tmp(const Grid& operand, bool is_target) {
 void poison_tmp() {
     const Memory memory = tile_memory(TileType::Vec);
     const Offsets bytes = walk({{0, 1}}, std::min<int64_t>(32, running.tmp->extent().cols), running.tmp->low());
-    for (int64_t at : bytes) memory.bytes[at] = char(poison >> at % sizeof poison * 8);
+    for (int64_t at : bytes) spoil(memory.bytes + at, Cause::scratch);
     if (is_journal_on) journal_poison(memory, bytes);
 }
 
@@ -136,7 +137,7 @@ void settle_overlaps() {
     const auto suffer = [&](Harm more, std::optional<Extent> corner) {
         harm = std::max(harm, more);
         if (more != Harm::fatal) return;
-        if (corner) target.fill(poison, *corner);
+        if (corner) target.spoil(*corner);
         running.is_spoiled |= !corner;
     };
     for (const Source& source : running.sources) {
@@ -149,7 +150,7 @@ void settle_overlaps() {
     }
     if (harm != Harm::none) trace_overlap(harm);
     while (running.is_spoiled && running.poisoned_targets < running.targets.size()) {
-        running.targets[running.poisoned_targets++].fill(poison);
+        running.targets[running.poisoned_targets++].spoil();
     }
 }
 

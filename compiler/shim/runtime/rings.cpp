@@ -1,6 +1,7 @@
 // Where the entries of a ring lie. A ring carries bytes: each end places them by its own shape and type.
 #include "credits.hpp"
 #include "fixpipe.hpp"
+#include "garbage.hpp"
 #include "tiles.hpp"
 #include "transfer.hpp"
 
@@ -14,6 +15,7 @@ bool goes_to_lanes(const Ring& ring, bool produces) {
 }
 
 char* global_slot(const Ring& ring, int64_t entry) {
+    note_ring_slots(ring.global_slots, ring.slots * ring.slot_size * (ring.direction == DIR_BOTH ? 2 : 1));
     return static_cast<char*>(ring.global_slots) + entry % ring.slots * ring.slot_size;
 }
 

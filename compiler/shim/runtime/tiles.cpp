@@ -7,7 +7,9 @@
 #include <cstdio>
 
 #include "../pto/arguments.hpp"
+#include "garbage.hpp"
 #include "lent_tiles.hpp"
+#include "placed_tiles.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -30,15 +32,15 @@ constexpr uint64_t first_host_address = uint64_t(1) << 32;
 std::vector<char*> space_bytes;
 int lane_for_cube = 0;
 
-char* map_space(TileType loc) {
+void map_space(TileType loc, char*& place) {
     const size_t size = spaces[int(loc)].kib_on_a5 * 1024;
     void* bytes = mmap(nullptr, annex_end, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (bytes == MAP_FAILED || mprotect(bytes, size, PROT_READ | PROT_WRITE) != 0) {
         perror("cannot map a tile space");
         _exit(exit_unusable);
     }
-    std::fill_n(static_cast<Bits*>(bytes), size / sizeof poison, poison);
-    return static_cast<char*>(bytes);
+    place = static_cast<char*>(bytes);
+    fill_with_garbage(place, size);
 }
 
 void require_assigned(const TileRef& tile) {
@@ -54,7 +56,11 @@ Grid element(const TileRef& tile, uint32_t index) {
 }  // namespace
 
 void prepare_tile_memory() {
-    for (size_t i = 0; i < std::size(spaces); i++) space_bytes.push_back(map_space(TileType(i)));
+    for (size_t i = 0; i < std::size(spaces); i++) map_space(TileType(i), space_bytes.emplace_back());
+}
+
+void refill_tile_memory() {
+    for (size_t i = 0; i < std::size(spaces); i++) fill_with_garbage(space_bytes[i], spaces[i].kib_on_a5 * 1024);
 }
 
 void aim_cube_at_lane(int lane) { lane_for_cube = lane; }
@@ -66,8 +72,8 @@ Memory tile_memory(TileType loc) {
     const int lane = loc != TileType::Vec ? 0 : core.is_lane() ? core.lane() : lane_for_cube;
     const int32_t number = space_number(loc, core.block_in_launch(), lane);
     if (size_t(~number) >= space_bytes.size()) space_bytes.resize(~number + 1);
-    if (!space_bytes[~number]) space_bytes[~number] = map_space(loc);
-    return {space.name, space_bytes[~number], 1024 * kib, number};
+    if (!space_bytes[~number]) map_space(loc, space_bytes[~number]);
+    return {space.name, space_bytes[~number], std::max(1024 * kib, manner.places_tiles ? placed_bytes(number) : 0), number};
 }
 
 int64_t tile_address(TileType loc, const void* pointer) {
@@ -186,6 +192,7 @@ Grid run_of(TileType loc, int64_t address, Dtype dtype, int64_t count) {
 
 void describe_tile(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows, int valid_cols) {
     tile = {TileForm::unpacked(form), rows, cols, valid_rows, valid_cols, 0, false, valid_rows > 0};
+    if (manner.places_tiles) place_tile(tile);
 }
 
 void describe_with_given_rows(TileRef& tile, uint64_t form, int rows, int cols, int valid_rows,
@@ -209,6 +216,7 @@ int64_t address_of(const void* pointer) {
 }
 
 void* tile_pointer(TileType loc, int64_t address) {
+    if (manner.fill) site_report->lends_pointers = true;
     if (address >= int64_t(first_host_address)) return reinterpret_cast<void*>(address);
     return reinterpret_cast<void*>(uintptr_t(tile_memory(loc).bytes) + address);
 }
@@ -239,6 +247,7 @@ void set_value(const TileRef& tile, uint32_t index, const void* value) {
 
 // An address that is wrong does no harm until an op uses it, so nothing is checked here.
 void pto::TASSIGN(shim::TileRef& tile, uint64_t address) {
+    if (shim::manner.places_tiles) return;
     const bool is_offset = address < shim::first_host_address || int64_t(address) < 0;
     tile.address = is_offset ? address : shim::tile_address(tile.form.loc, reinterpret_cast<void*>(address));
     tile.is_assigned = true;

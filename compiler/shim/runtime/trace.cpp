@@ -5,6 +5,7 @@
 
 #include "journal.hpp"
 #include "last_use.hpp"
+#include "sites.hpp"
 #include "vector_mask.hpp"
 
 namespace pto::shim {
@@ -56,6 +57,7 @@ void append(const Record& record) {
     if (is_event(record.entry)) journal_event(record.entry == operation ? record.name : nullptr);
     if (is_cut) return;
     is_cut = records.size() == most_records;
+    if (!is_cut && is_event(record.entry)) note_event_site();
     if (!is_cut) return records.push_back(record);
     // An op with only some of its bytes would be judged wrongly.
     if (record.entry <= operand) records.resize(last_op);
@@ -203,6 +205,8 @@ void trace_overlap(Harm harm) {
     const auto is_same = [&](const Record& other) { return !memcmp(&other, &record, sizeof record); };
     if (std::none_of(overlaps.begin(), overlaps.end(), is_same)) overlaps.push_back(record);
 }
+
+void cut_trace() { is_cut = true; }
 
 std::string_view finished_trace() {
     records.insert(records.end(), overlaps.begin(), overlaps.end());

@@ -53,6 +53,9 @@ void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size
 // Notes that the current op's operands overlap, once for each op and harm.
 void trace_overlap(Harm harm);
 
+// Nothing more is traced.
+void cut_trace();
+
 // Its last record says whether it is whole, or was cut at the limit.
 std::string_view finished_trace();
 
