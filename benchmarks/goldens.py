@@ -37,6 +37,7 @@ _SOCS = {"a3": "Ascend910", "a5": "Ascend950"}
 """For a 910B the generator would leave some golden scripts out."""
 _OF_A5 = re.compile(r"A5/|mx|movfp_fixpipe_reuse$")
 """The samples that upstream runs on a5, though their text may not say so."""
+_COUNT = re.compile(r"(elemCount_\w+ = )(\d+)")
 _TWO_BLOCKS = "test_intercore_sync_"
 """The generator launches two blocks only for a case whose name starts so."""
 
@@ -85,8 +86,12 @@ def make_case(sample: Sample, source: Path, ptoas: tuple[str, ...], work: Path, 
         generator = work / "npu_validation/scripts/generate_testcase.py"
         options = ("--input", copy / f"{case_name}-pto.cpp", "--soc-version", _SOCS[sample.arch])
         _run(sample, copy, sys.executable, generator, *options, "--output-root", work / "cases")
-        counts = re.findall(r"elemCount_\w+ = (\d+)", (case / "main.cpp").read_text("utf-8"))
-        if sum(map(int, counts)) > largest:
+        # It sizes a buffer by one block's window, where upstream would add a row to its table of sizes.
+        main = _COUNT.sub(
+            lambda found: f"{found[1]}{int(found[2]) * sample.blocks}", (case / "main.cpp").read_text("utf-8")
+        )
+        (case / "main.cpp").write_text(main, "utf-8")
+        if sum(int(count) for _, count in _COUNT.findall(main)) > largest:
             raise NoCase("it has more elements than --largest")
         _run(sample, case, sys.executable, "golden.py")
     if not any(case.glob("golden_*.bin")):

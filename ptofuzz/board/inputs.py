@@ -81,12 +81,9 @@ class Inputs:
         """Return the error for a buffer with fewer than the `needed` elements that the kernel reaches."""
         arg = next(each for each in launch_args(self.kernel) if each.name == name)
         wanted = needed * arg.pointer.element.size
-        error = unlike(self.origins[name], arg, self.size(arg) or 0, "the kernel needs", wanted)
-        if stated := self.said.sizes.get(name):
-            return UsageError(
-                f"{error}; {stated.file.name} allots no more, so the launch runs out of its buffer"
-            )
-        return error
+        stated = self.said.sizes.get(name)
+        cause = f"{stated.file.name} allots no more, so the launch overruns its buffer" if stated else ""
+        return unlike(self.origins[name], arg, self.size(arg) or 0, "the kernel needs", wanted, cause)
 
     def lacked_by(self, source: Source | None, arg: Value, size: int | None = None) -> UsageError:
         """Return the error for a source that has nothing for a pointer."""

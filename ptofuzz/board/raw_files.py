@@ -24,15 +24,13 @@ def in_words(size: int, element: Scalar) -> str:
     return f"{size} bytes" + (f" ({size // element.size} {element})" if size % element.size == 0 else "")
 
 
-def unlike(source: object, arg: Value, size: int, other: str, wanted: int) -> UsageError:
+def unlike(source: object, arg: Value, size: int, other: str, wanted: int, cause: str = "") -> UsageError:
     """Return the error for an argument of the wrong size. `other` says who wants another."""
     element = arg.pointer.element
-    message = (
-        f"{source}, for %{arg.name}, has {in_words(size, element)}, but {other} {in_words(wanted, element)}"
-    )
-    if wanted and size * element.size / wanted in (1, 2, 4, 8):
-        message += f". Was it saved with {size * element.size * 8 // wanted}-bit elements?"
-    return UsageError(message)
+    if not cause and wanted and size * element.size / wanted in (1, 2, 4, 8):
+        cause = f"Was it saved with {size * element.size * 8 // wanted}-bit elements?"
+    sizes = f"has {in_words(size, element)}, but {other} {in_words(wanted, element)}"
+    return UsageError(f"{source}, for %{arg.name}, {sizes}" + f". {cause}" * bool(cause))
 
 
 def read_buffers(files: Mapping[Value, Path], said: Statements) -> dict[str, Buffer]:
