@@ -3,9 +3,12 @@
 import math
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*"?)', re.DOTALL)
 _ASSIGNMENT = re.compile(r"\b(?:(\w++)\s++)?(\w++)\s*+([-+*/%|&^]?)=(?!=)([^;]{0,200})")
+_CHANGE = re.compile(r"\b(\w++)\s*+(?:\+\+|--)|(?:\+\+|--|[(,]\s*&|cin\s*>>)\s*+(\w++)")
+"""The other ways in which a variable gets a value."""
 _CALL = re.compile(r"[;{})]\s*+Launch\w*+\s*+\(([^;{}]{0,9999})\)\s*;")
 _CAST = re.compile(r"\([\w\s]+\*?\s*\)(?=\s*[\w(.-])|(?:static|reinterpret)_cast<[^<>]*>")
 _INTEGER = re.compile(r"([-+]?)(0x[\da-f]{1,16}|0[0-7]{0,22}|[1-9]\d{0,19})[ul]{0,3}")
@@ -62,6 +65,8 @@ def read_host_code(text: str) -> HostCode:
     seen: dict[str, list[tuple[str, str]]] = {}
     for type_name, name, operator, value in _ASSIGNMENT.findall(code):
         seen.setdefault(name, []).append((type_name, "" if operator else value.strip()))
+    for name in filter(None, chain.from_iterable(_CHANGE.findall(code))):
+        seen.setdefault(name, []).append(("", ""))
     return HostCode(code, {name: each[0] for name, each in seen.items() if len(each) == 1})
 
 

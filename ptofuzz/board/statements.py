@@ -120,7 +120,7 @@ def _add_main(said: Statements, kernel: Function, main: HostCode, file: Path, wo
 
 def _add_pointer(said: Statements, arg: Value, main: HostCode, file: Path, stem: str) -> None:
     element, count, host_type = arg.pointer.element, main.element_count(stem), main.element_type(stem)
-    if f"{stem}FftsAddr" in main.variables:
+    if f"{stem}FftsAddr" in main.code:
         said.of_runtime.add(arg.name)
     if count is None or (size := (FLOAT_SIZES | BITS_SIZES).get(host_type or "")) is None:
         return
