@@ -9,7 +9,7 @@ _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*"
 _ASSIGNMENT = re.compile(r"\b(?:(\w++)\s++)?(\w++)\s*+([-+*/%|&^]?)=(?!=)([^;]{0,200})")
 _CHANGE = re.compile(r"\b(\w++)\s*+(?:\+\+|--)|(?:\+\+|--|[(,]\s*&|cin\s*>>)\s*+(\w++)")
 """The other ways in which a variable gets a value."""
-_CALL = re.compile(r"[;{})]\s*+Launch\w*+\s*+\(([^;{}]{0,9999})\)\s*;")
+_CALL = re.compile(r"(\bvoid\s++)?\bLaunch\w*+\s*+\(([^;{}]{0,9999})\)\s*;")
 _CAST = re.compile(r"\([\w\s]+\*?\s*\)(?=\s*[\w(.-])|(?:static|reinterpret)_cast<[^<>]*>")
 _INTEGER = re.compile(r"([-+]?)(0x[\da-f]{1,16}|0[0-7]{0,22}|[1-9]\d{0,19})[ul]{0,3}")
 _REAL = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)[fl]?")
@@ -47,8 +47,8 @@ class HostCode:
 
     @property
     def launches(self) -> list[list[str]]:
-        """The arguments of each different call of a launcher, without casts and without the stream."""
-        calls = dict.fromkeys(_CAST.sub("", each) for each in _CALL.findall(self.code))
+        """The arguments of each call of a launcher, without casts and without the stream."""
+        calls = (_CAST.sub("", each) for void, each in _CALL.findall(self.code) if not void)
         return [[word.strip("() \t\n") for word in call.split(",")][:-1] for call in calls]
 
     @property

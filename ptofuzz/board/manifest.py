@@ -7,6 +7,10 @@ from ptofuzz.support.errors import NewerFormat, UsageError
 
 MANIFEST = "ptofuzz.json"
 FORMAT_VERSION = 1
+OUR_READING = (
+    "The hardware's sources leave this kernel's result open, so the expected outputs are ptofuzz's own "
+    "reading. A device that differs tells against that reading as much as against the compiler."
+)
 
 
 class Manifest(msgspec.Struct):
@@ -15,6 +19,8 @@ class Manifest(msgspec.Struct):
     format: int = FORMAT_VERSION
     finding: str = ""
     kernel: str = ""
+    is_our_reading: bool = False
+    """Whether the expected outputs follow ptofuzz's own choices, where the hardware's sources give none."""
     blocks: int | None = None
     sizes: dict[str, int] = {}
     """Of each pointer's file, in bytes."""

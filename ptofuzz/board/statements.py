@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ptofuzz.board.folder import Folder
 from ptofuzz.board.host_code import BITS_SIZES, FLOAT_SIZES, HostCode, read_host_code
-from ptofuzz.board.manifest import MANIFEST, read_manifest
+from ptofuzz.board.manifest import MANIFEST, OUR_READING, read_manifest
 from ptofuzz.board.names import (
     LAUNCHER,
     MAIN,
@@ -41,6 +41,7 @@ class Statements:
     of_runtime: set[str] = field(default_factory=set)
     """The pointers that the host gets from the device's runtime."""
     is_exported: bool = False
+    is_our_reading: bool = False
     notes: list[str] = field(default_factory=list)
 
 
@@ -62,7 +63,8 @@ def _add_manifest(said: Statements, kernel: Function, folder: Folder) -> None:
     manifest, file = read_manifest(folder), folder.path / MANIFEST
     names = {arg.name: arg.name for arg in launch_args(kernel)}
     names |= {number: arg.name for number, arg in numbered_args(kernel).items()}
-    said.is_exported = bool(manifest.finding)
+    said.is_exported, said.is_our_reading = bool(manifest.finding), manifest.is_our_reading
+    said.notes += [OUR_READING] * manifest.is_our_reading
     try:
         said.outputs = frozenset(names[key] for key in manifest.outputs) if said.is_exported else None
         said.sizes = {names[key]: Stated(size, file) for key, size in manifest.sizes.items()}

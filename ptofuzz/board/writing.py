@@ -23,11 +23,16 @@ Files = dict[str, Buffer]
 """By name. A buffer's gaps become holes in its file."""
 
 
-def case_files(module: Module, run: Expectation, outputs: Collection[str], case: str, finding: str) -> Files:
-    """Return the data of a run whose `outputs` are read back, and the two scripts for a case of this name."""
+def case_files(
+    module: Module, run: Expectation, outputs: Collection[str], case: str, manifest: Manifest
+) -> Files:
+    """Return the data of a run whose `outputs` are read back, and the two scripts for a case of this name.
+
+    The launch is added to the manifest.
+    """
     kernel = module.function(run.launch.kernel)
     numbers = {arg: number for number, arg in numbered_args(kernel).items()}
-    manifest = Manifest(finding=finding, kernel=kernel.name, blocks=run.launch.blocks)
+    manifest.kernel, manifest.blocks = kernel.name, run.launch.blocks
     files: Files = {}
     for index, (arg, given) in enumerate(zip(launch_args(kernel), run.launch.args, strict=True)):
         name = numbers.get(arg, arg.name)

@@ -29,13 +29,18 @@ def launched(inputs: Inputs, outputs: Outputs) -> Launched:
     given = from_arrays(module, kernel, inputs.arrays)
     _require_blocks(module, kernel, given)
     sizes = {name: each.size for name, each in (given | outputs.buffers).items() if isinstance(each, Buffer)}
-    outcome, lost = run_launch(module, kernel, given, sizes=sizes), set[str]()
+    outcome, lost = (
+        run_launch(module, kernel, given, sizes=sizes, external=not inputs.said.is_our_reading),
+        set[str](),
+    )
     if outcome.expectation:
-        written = (kernel.args[index].name for index, each in outcome.expectation.buffers.items() if each.ranges)
+        written = (
+            kernel.args[index].name for index, each in outcome.expectation.buffers.items() if each.ranges
+        )
         lost = _exposed(inputs, outputs).intersection(written)
     if lost:
         given = {name: each for name, each in given.items() if name not in lost}
-        outcome = run_launch(module, kernel, given, sizes=sizes)
+        outcome = run_launch(module, kernel, given, sizes=sizes, external=not inputs.said.is_our_reading)
     for name in outcome.needed:
         raise _overwritten(name, inputs) if name in lost else inputs.missing(name)
     if outcome.problem:

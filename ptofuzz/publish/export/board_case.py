@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oracles.kinds import RUN_TIME_KINDS
+from ptofuzz.board.manifest import OUR_READING, Manifest
 from ptofuzz.board.names import numbered_args
 from ptofuzz.board.writing import Files, case_files, text_file, write_file
 from ptofuzz.execute import run_lines
@@ -25,12 +26,14 @@ from ptofuzz.targets.configuration import configure
 from ptofuzz.triage.record import Record
 from ptoir.generations import unreadable_part
 from ptoir.ir import Function, Module
-from ptoir.launch import launch_args
+from ptoir.launch import Launch, launch_args
 from ptoir.pairs import pair_of
 from reference.judge import Undefined, expect
 from reference.results import Expectation, Knowledge
+from reference.tally import count
 
 CASE = "repro"
+_DEFINED = (Knowledge.EXACT, Knowledge.BOUNDED)
 
 
 class BoardCase(NamedTuple):
@@ -54,15 +57,17 @@ def board_case(stored: Stored, compiler: Compiler | None = None) -> BoardCase:
         raise UsageError(f"the finding cannot be spelled for this ptoas, which has no {part}")
     module, launch, notes = board_launch(module, case.fixed)
     module = _with_entry(module, module.function(launch.kernel))
-    try:
-        run = expect(module, launch, external=True)
-    except Undefined as error:
-        raise UsageError(f"{stored.folder} has no result that a device must give: {error}") from None
+    run, is_our_reading = _expected(stored, module, launch)
     kernel, flags = module.function(launch.kernel), record.flags or configure(module).words
     outputs = _outputs(record, kernel, run)
-    notes += [*_obstacles(module, kernel), *_caveats(record, outputs), *run.unchecked]
+    notes += [
+        *_obstacles(module, kernel),
+        *_caveats(record, outputs),
+        *run.unchecked,
+        *[OUR_READING] * is_our_reading,
+    ]
     program = run_lines.as_run_lines([run_lines.ptoas_call(flags)]) + spelled(module, syntax)
-    files = case_files(module, run, outputs, CASE, record.id)
+    files = case_files(module, run, outputs, CASE, Manifest(finding=record.id, is_our_reading=is_our_reading))
     files[f"{CASE}.pto"] = text_file(program)
     files["README.md"] = text_file(_readme(record, module, kernel, flags, notes))
     return BoardCase(files, notes)
@@ -82,6 +87,20 @@ def write_case(folder: Path, case: BoardCase) -> None:
             (draft / name).rename(folder / name)
 
 
+def _expected(stored: Stored, module: Module, launch: Launch) -> tuple[Expectation, bool]:
+    """Return the run, and whether it needs our own choices, as a finding against the builtin compiler may."""
+    runs = {}
+    for is_ours in (False, True):
+        try:
+            runs[is_ours] = expect(module, launch, external=not is_ours)
+        except Undefined as error:
+            if is_ours and not runs:
+                raise UsageError(f"{stored.folder} has no defined result on its inputs: {error}") from None
+        if is_ours in runs and count([runs[is_ours]], *_DEFINED):
+            return runs[is_ours], is_ours
+    return runs[min(runs)], min(runs)
+
+
 def _with_entry(module: Module, kernel: Function) -> Module:
     """Among several functions, the flow launches the first that is marked as an entry."""
     if len(module.functions) == 1 or pair_of(module, kernel):
@@ -94,12 +113,11 @@ def _with_entry(module: Module, kernel: Function) -> Module:
 def _outputs(record: Record, kernel: Function, run: Expectation) -> list[str]:
     """Return the buffers with a defined result, and those that the bug writes though the kernel does not."""
     wrong = (record.mismatch.argument, *record.mismatch.others) if record.mismatch else ()
-    defined = (Knowledge.EXACT, Knowledge.BOUNDED)
     return [
         name
         for index, expected in run.buffers.items()
         if (name := kernel.args[index].name) in wrong
-        or any(np.isin(each.knowledge, defined).any() for each in expected.ranges)
+        or any(np.isin(each.knowledge, _DEFINED).any() for each in expected.ranges)
     ]
 
 
