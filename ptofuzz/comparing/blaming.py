@@ -15,6 +15,7 @@ from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.own_races import is_own_race
 from ptofuzz.execute.trial import Case
 from ptofuzz.triage.locate.listing import Listing
+from ptofuzz.triage.locate.origins import OUT_OF_TURN
 from ptofuzz.triage.locate.quoting import Quoter
 from ptofuzz.triage.site import Site
 from ptofuzz.triage.whereabouts import headings_of
@@ -124,6 +125,9 @@ class Blaming:
                 f"The shim gets {rest:,} of the wrong elements right, so they may have another cause."
             )
         ops = _ops_of(site, found)
+        # The reader is only the first to show what the other op did.
+        if site and (site.manner == "overwritten" or OUT_OF_TURN in site.facts):
+            ops[:2] = ops[1::-1]
         ops += [] if any(each.name for each in ops) else self._writer()
         return Explanation("compiler", reason, ops, reproduced, notes)
 

@@ -102,7 +102,8 @@ class ShimRun:
         feeding = Feeding(journal, self.listing, first_bytes(self.expectation, elements))
         if self.flaw.key == PRECISION:
             site = self.site_of(self.flaw)
-            return Reach(self.flaw if site and site.spots[0].line in feeding.lines else None)
+            lines = map(self.listing.in_file, feeding.lines)
+            return Reach(self.flaw if site and site.spots[0].line in lines else None)
         by_turn = {call.turn: call for call in journal.calls}
         calls = [by_turn.get(turn) for _, turn in journal.events]
         unsure = Reach(None, is_sure=not is_cut(self.run.trace))
@@ -126,9 +127,8 @@ class ShimRun:
                     and (feeding.is_spoilt(first, second) or feeding.is_spoilt(second, first))
                 ):
                     yield Reach(self._finding_of(hazard))
-            elif hazard.kind == "deadlock":
-                if held_up := self._held_up(hazard.positions[0], feeding, calls):
-                    yield Reach(self._finding_of(hazard), self.quoter.spot(None, held_up.line))
+            elif hazard.kind == "deadlock" and (call := self._held_up(hazard.positions[0], feeding, calls)):
+                yield Reach(self._finding_of(hazard), self.quoter.spot(None, call.line))
 
     def _held_up(self, wait: int, feeding: Feeding, calls: list[Call | None]) -> Call | None:
         """Return the first call after a wait that feeds the elements, on the wait's own pipe if any is."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from oracles.finding import CORES_STUCK, FOREIGN_PIPE
 from oracles.races.circumstances import RING_END
 from ptofuzz.support.text import printable
+from ptofuzz.triage.locate.origins import EXTRA
 from ptofuzz.triage.record import Record
 from ptofuzz.triage.site import Manner, Site, Spot
 
@@ -37,9 +38,12 @@ def quotations(record: Record) -> list[Quotation]:
 def headings_of(site: Site, key: str) -> list[str]:
     """Return a heading for each spot of a site, whose finding has this key."""
     first, other = _HEADINGS.get(site.manner, _FIRST_DIFFERENCE)
+    if EXTRA in site.facts:
+        other = "The op whose result it spoils"
     if site.manner == "races" and len(site.spots) == 1:
         first = _heading_of_one(key)
-    return [other if index else first for index in range(len(site.spots))]
+    further = ("With" if spot.op == "arith.constant" else other for spot in site.spots[1:])
+    return [first, *further][: len(site.spots)]
 
 
 def _heading_of_one(key: str) -> str:

@@ -1,6 +1,7 @@
 """The search for the site of one failure at run time."""
 
 from collections.abc import Generator, Mapping
+from dataclasses import replace
 
 from compiler.journal import Call, Journal, Positions
 from compiler.results import Run
@@ -16,10 +17,11 @@ from ptofuzz.triage.locate.cores import add_pops_in_place
 from ptofuzz.triage.locate.experiment import Experiment
 from ptofuzz.triage.locate.listing import Listing
 from ptofuzz.triage.locate.nesting import NESTED
-from ptofuzz.triage.locate.origins import Origin, Origins
+from ptofuzz.triage.locate.origins import EXTRA, Origin, Origins
 from ptofuzz.triage.locate.pairing import Pairing
 from ptofuzz.triage.locate.quoting import Quoter
 from ptofuzz.triage.locate.races import site_of_race
+from ptofuzz.triage.locate.variables import first_wrong_variable, writes_anothers_tile
 from ptofuzz.triage.site import Site
 from ptoir.launch import Launch
 from reference.recording import Recording
@@ -47,7 +49,8 @@ class Inquiry:
         found, launch = self._found, self._found.launch
         if found.kind == "bad-cpp":
             line = self._trial.execution and self._trial.execution.error_line
-            self.site = Site("builds", (self._quoter.spot(None, line),)) if line else None
+            spots = (self._quoter.spot(None, self._listing.from_file(line)),) if line else None
+            self.site = spots and Site("builds", spots)
         elif found.key == PRECISION:
             self.site = self._of_precision()
         if launch is None:
@@ -67,8 +70,14 @@ class Inquiry:
         origin = self._of_stop(pairing, origins) if is_stopped else origins.of_output(self._wrong_bytes())
         if origin is None:
             return
+        if origin.step and origin.writer and writes_anothers_tile(pairing, self._listing, origin.writer):
+            self.site = self._site(pairing, Origin("addresses", origin.writer, origin.step, origin.facts))
+            return
         self.site = self._site(pairing, origin)
-        yield from self._seek_scalar(pairing, origins, origin, launch)
+        if self._harness.target.cpp:
+            self.site = self._with_wrong_variable(pairing, origins, origin, self.site)
+        else:
+            yield from self._seek_scalar(pairing, origins, origin, launch)
 
     def _of_precision(self) -> Site | None:
         """Return the first call that asks for less precision than its op, which no run can show."""
@@ -109,12 +118,30 @@ class Inquiry:
             else:
                 lines = [call.line for call in pairing.calls.get(each, ())] or pairing.lines_of(each.op)
                 spots.append(self._quoter.spot(each.op, next(iter(lines), None)))
+        if EXTRA in origin.facts and origin.writer:
+            spots.append(self._quoter.spot(origin.writer.op, pairing.calls[origin.writer][0].line))
         if origin.manner == "traps":
             line = pairing.journal.last_line
             if self._found.actual.startswith(_WRONG_GUARD):  # It traps at the guard, before any line in it.
                 line = self._listing.first_guarded_op(line) or line
             spots = [self._quoter.spot(pairing.op_of(line), line)]
         return Site(origin.manner, tuple(spots), origin.facts)
+
+    def _with_wrong_variable(self, pairing: Pairing, origins: Origins, origin: Origin, site: Site) -> Site:
+        """Return a site with the line that feeds it a wrong number, if one is seen to."""
+        calls = [*pairing.calls.get(origin.step, ())] if origin.step else []
+        lines = [call.line for call in calls] + [pairing.journal.last_line] * (origin.manner == "traps")
+        if origin.manner == "sequence":
+            lines += [line for line, each in self._listing.statements.items() if each.decides]
+        wrong = first_wrong_variable(self._module, pairing, self._listing, self._quoter, lines)
+        if wrong is None or (origin.manner == "traps" and wrong.op.name == "scf.for"):
+            return site
+        if earlier := origins.of_reader(wrong.op):
+            return self._site(pairing, earlier)
+        spot = self._quoter.spot(wrong.op, wrong.line)
+        if wrong.op.name == "arith.constant":  # It is a part of the op that takes it.
+            return replace(site, spots=(*site.spots, spot))
+        return Site("scalar", (spot, *site.spots[:1]), ("loop counter",) * (wrong.op.name == "scf.for"))
 
     def _seek_scalar(self, pairing: Pairing, origins: Origins, origin: Origin, launch: Launch) -> Search:
         experiment = Experiment(self._module, pairing, origin, has_unpaired=bool(origins.first_unpaired()))

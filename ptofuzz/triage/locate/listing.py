@@ -1,17 +1,20 @@
 """Emitted C++ as lines, and the same C++ with marks that make the shim keep a journal of them.
 
-It reads only what holds for code with a statement to a line. A line of another form gets no mark.
+Its lines are those of `laid_out`, which for a compiler's C++ are nearly always the file's own.
 """
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from compiler.runner.guards import INERT
+from ptofuzz.triage.locate.layout import SCOPE, laid_out
 from ptoir.cores import Kind
 
-_INERT = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", re.DOTALL)
+_INERT = re.compile(INERT, re.DOTALL)
 _HELPER = re.compile(r"\b(inline|template|constexpr|struct|class|enum|union)\b")
 _NO_STATEMENT = re.compile(r"}|;$|(else|case|default|using|typedef)\b|\w+:(?!:)")
 _JUMP = re.compile(r"(return|goto|break|continue|if|while|for|do|switch)\b|{")
@@ -115,8 +118,21 @@ class Statement:
 
 class Listing:
     def __init__(self, cpp: str) -> None:
-        self.lines = cpp.split("\n")
-        self.statements = {each.line: each for each in _statements(cpp)}
+        lines = laid_out(cpp)
+        self.lines, self._origins = [each.text for each in lines], [each.origin for each in lines]
+        self.statements = {each.line: each for each in _statements("\n".join(self.lines))}
+
+    def in_file(self, line: int) -> int:
+        """Return the number that a line has in the user's file."""
+        return self._origins[line - 1] if 0 < line <= len(self.lines) else line
+
+    def from_file(self, line: int) -> int:
+        """Return the first line that has code of this one of the user's file."""
+        return (
+            line
+            if line > self._origins[-1]
+            else bisect_right(self._origins, line - 1) + (line in self._origins)
+        )
 
     def marked(self, replaced: dict[int, str] | None = None) -> str:
         """Return the C++ with its marks, and with other code for some statements."""
@@ -163,14 +179,14 @@ class Listing:
         for word in dict.fromkeys(_WORD.findall(statement.code)):
             yield from self._setters.get((statement.function, word), ())
 
-    def users(self, statement: Statement) -> list[int]:
-        """Return the other lines of its function that name the variable which this one sets."""
+    def users(self, statement: Statement, variable: str | None = None) -> list[int]:
+        """Return the other lines of its function that name a variable: by default, the one that it sets."""
         others = (
             each
             for each in self.statements.values()
             if each.function == statement.function and each is not statement
         )
-        return [each.line for each in others if statement.variable in _WORD.findall(each.code)]
+        return [each.line for each in others if (variable or statement.variable) in _WORD.findall(each.code)]
 
     def feeding(self, lines: Iterable[int]) -> set[int]:
         """Return these lines, and all from which a number may flow into them."""
@@ -198,6 +214,9 @@ def _statements(cpp: str) -> Iterator[Statement]:
     for line, text in enumerate(bare.split("\n"), 1):
         code = text.strip()
         if not code or code.startswith("#"):
+            continue
+        if depth <= 0 and (code == "}" or SCOPE.fullmatch(code)):
+            is_between = True
             continue
         if depth <= 0:
             head = code if is_between else f"{head} {code}"

@@ -1,11 +1,12 @@
 """From a wrong output back to the first step that differs, and how it does."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from compiler.journal import Call, Positions
+from compiler.journal import Call, Positions, Touch
 from ptofuzz.triage.locate import paths
 from ptofuzz.triage.locate.pairing import Pairing
 from ptofuzz.triage.site import Manner
@@ -14,6 +15,7 @@ from reference.recording import Access, Step, TileOperand
 
 IN_A_TILE = "of a tile"
 MISSING, EXTRA, OUT_OF_TURN = "missing", "extra", "out of turn"
+_MOST_READS = 64
 
 
 class Origin(NamedTuple):
@@ -23,6 +25,8 @@ class Origin(NamedTuple):
     other: Call | Step | None = None
     """What overwrote its operand or ran out of turn, or the push that fed a wrong pop."""
     facts: tuple[str, ...] = ()
+    writer: Step | None = None
+    """The step whose right result was spoilt or missed."""
 
 
 class Source(NamedTuple):
@@ -47,9 +51,9 @@ class Origins:
         pairing = self._pairing
 
         def reaches_output(step: Step) -> bool:
-            ours = [(self._recording.buffers.get(each.memory, -1), each.span) for each in step.writes]
-            theirs = [(each.memory, each.span) for call in pairing.calls[step] for each in call.writes]
-            return any(_hits(wrong[memory], *span) for memory, span in (*ours, *theirs) if memory in wrong)
+            ours = [(self._recording.buffers.get(each.memory, -1), each) for each in step.writes]
+            theirs = [(each.memory, each) for call in pairing.calls[step] for each in call.writes]
+            return any(_covers(write, wrong[memory]) for memory, write in (*ours, *theirs) if memory in wrong)
 
         if step := next(
             (each for each in pairing.calls if reaches_output(each) and pairing.differs(each)), None
@@ -57,7 +61,7 @@ class Origins:
             return self.behind(step)
         for call in pairing.journal.calls:
             if call not in pairing.steps and any(
-                _hits(wrong[w.memory], *w.span) for w in call.writes if w.memory in wrong
+                _covers(w, wrong[w.memory]) for w in call.writes if w.memory in wrong
             ):
                 return Origin("sequence", None, call, (EXTRA,))
         step = next(filter(pairing.differs, pairing.calls), None)
@@ -70,6 +74,13 @@ class Origins:
         )
         origin = self.behind(reader) if reader else None
         return origin if origin and (origin.step is not reader or origin.other) else None
+
+    def of_reader(self, op: Op) -> Origin | None:
+        """The same, where it is not known which execution of the op read that number."""
+        steps = (step for step in self._recording.steps if step.op is op)
+        return next(
+            filter(None, (self.of_number(op, step.moment) for step in islice(steps, _MOST_READS))), None
+        )
 
     def first_unpaired(self) -> Origin | None:
         """Return the first step without a call, or call without a step, that has an effect."""
@@ -144,7 +155,9 @@ class Origins:
                 place.memory < 0 and bool(reads) and not self._has_all_its_tiles(step, source, place.shift)
             )
             return (
-                Origin("addresses", step, None, self._facts(step, source, IN_A_TILE)) if is_of_tile else None
+                Origin("addresses", step, None, self._facts(step, source, IN_A_TILE), source.step)
+                if is_of_tile
+                else None
             )
         for written in pairing.results.last_writes(place.memory, positions, turn):
             if written.call.turn <= writers[-1].turn and not written.touch.is_poison:
@@ -155,7 +168,7 @@ class Origins:
                     "overwritten", step, written.call, self._facts(step, source, "by a last_use mark")
                 )
             if culprit is None:
-                return Origin("sequence", None, written.call, (EXTRA,))
+                return Origin("sequence", None, written.call, (EXTRA,), source.step)
             if pairing.results.strays(culprit, pairing.calls[culprit]):
                 return Origin("addresses", culprit)
             is_due = any(
@@ -189,6 +202,12 @@ def _tiles(step: Step, source: Source, *, is_written: bool) -> list[TileOperand]
         if each.cells is source.read.memory and _hits(source.positions, each.address, each.end)
     ]
     return [each for each in tiles if paths.is_written(each) == is_written] or tiles
+
+
+def _covers(write: Access | Touch, ascending: Positions) -> bool:
+    """Windows that lie side by side have spans that overlap, so the span alone does not tell."""
+    near = ascending[slice(*ascending.searchsorted(write.span))]
+    return bool(near.size and np.isin(near, write.positions()).any())
 
 
 def _hits(ascending: Positions, low: int, high: int) -> bool:

@@ -1,6 +1,7 @@
 """Ops and lines as spots, quoted from the text that a reader has."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -42,7 +43,8 @@ class Quoter:
         written = self._written.get(op) if op else None
         ir_line = written.position.line if written and written.position else None
         ir = self._text.split("\n")[ir_line - 1].strip() if ir_line else ""
-        return Spot(op.name if op else "", ir_line, ir, line, self._listing.quote(line) if line else "")
+        in_cpp = (self._listing.in_file(line), self._listing.quote(line)) if line else ()
+        return Spot(op.name if op else "", ir_line, ir, *in_cpp)
 
     def op_at(self, line: int) -> Op | None:
         """Return the op that a comment names, or that has the same rank among its namesakes as the call."""
@@ -62,16 +64,23 @@ class Quoter:
                 for some, theirs in ((own, beside), (ops, lines)):
                     if len(some) in (1, len(theirs)):
                         return some[min(theirs.index(line), len(some) - 1)]
-        names = self._listing.names_at(line)[:1]
-        named = [op for op, written in self._written.items() if any(v.name in names for v in written.results)]
-        if len(named) == 1:
-            return named[0]
+        if named := next(map(self.maker_of, self._listing.names_at(line)), None):
+            return named
         users = self._listing.users(statement) if statement and statement.variable else []
         return self.op_at(users[0]) if len(users) == 1 and users[0] > line else None
 
+    def maker_of(self, name: str) -> Op | None:
+        """Return the op that gives the value of this name in the text, if only one does."""
+        makers = self._makers.get(name, [])
+        return makers[0] if len(makers) == 1 else None
+
     def line_of(self, op: Op) -> int | None:
         """Return the first call that the text alone puts down to an op."""
-        calls = (each for each in self._listing.statements.values() if each.call and likeness(op.name, each.call[0]))
+        calls = (
+            each
+            for each in self._listing.statements.values()
+            if each.call and likeness(op.name, each.call[0])
+        )
         return next((each.line for each in calls if self.op_at(each.line) is op), None)
 
     def _namesakes(self, callee: str) -> Iterator[list[Op]]:
@@ -82,6 +91,14 @@ class Quoter:
         yield [op for op in ops if likeness(op.name, callee) == 1]
         yield [op for op in ops if any(likeness(op.name, part) == 1 for part in parts)]
         yield [op for op in ops if likeness(op.name, callee)]
+
+    @cached_property
+    def _makers(self) -> dict[str, list[Op]]:
+        found = defaultdict(list)
+        for op, written in self._written.items():
+            for value in written.results:
+                found[value.name].append(op)
+        return found
 
     @cached_property
     def _guarded(self) -> set[tuple[Op, Kind | None]]:

@@ -96,8 +96,11 @@ CASES = {
     "stuck": ([(r"set_flag\(PIPE_V, PIPE_MTE3.*", "")], "races", (), [("", "wait_flag(PIPE_V, PIPE_MTE3")]),
     "unbuilt": ([(r"TNEG\(", "TNEG(1, ")], "builds", (), [("pto.tneg", "TNEG(1, ")]),
 }
-ODD = {"sound": [], "one_line": [SWAP, (r"(?<=[;{}])\n(?!#)", " ")]}
-EDITS = {name: case[0] for name, case in CASES.items()} | ODD
+BY_HAND = {
+    "one_line": [SWAP, (r"(?<=[;{}])\n(?!#)", " ")],
+    "wrapped": [(SWAP[0], r"if (true) // always\n TSUB(\1, // out\n \3,\n \2)"), (r"\) \{\n", ")\n{\n")],
+}
+EDITS = {name: case[0] for name, case in CASES.items()} | BY_HAND | {"sound": []}
 
 
 class Faulty:
@@ -140,11 +143,18 @@ def test_the_site_is_the_edited_op(located, name):
         assert not cpp or trial.compilation.cpp.split("\n")[spot.line - 1].strip() == spot.cpp
 
 
-def test_a_pass_and_code_without_lines_have_no_site(located):
-    assert [(bool(located[name][0].finding), located[name][1]) for name in ODD] == [
-        (False, None),
-        (True, None),
-    ]
+@pytest.mark.parametrize("name", BY_HAND)
+def test_the_layout_of_the_code_does_not_matter(located, name):
+    trial, site = located[name]
+    (spot,) = site.spots
+    assert (site.manner, spot.op) == ("computes", "pto.tsub")
+    assert re.fullmatch(r"TSUB\(\w+, \w+, \w+\);", spot.cpp)
+    assert "TSUB" in trial.compilation.cpp.split("\n")[spot.line - 1]
+
+
+def test_a_pass_has_no_site(located):
+    trial, site = located["sound"]
+    assert (trial.finding, site) == (None, None)
 
 
 LIVE = {
