@@ -21,7 +21,7 @@ def view_spans(module: Module, kernel: Function) -> dict[str, int]:
             shape, strides = op.all("shape"), op.all("strides")
             is_fixed = op.name == "pto.make_tensor_view" and known.keys() >= {*shape, *strides}
             steps = ((known[size] - 1) * known[stride] for size, stride in zip(shape, strides, strict=False))
-            spans[arg].append((1 + sum(steps)) * arg.pointer.element.size if is_fixed else None)
+            spans[arg].append(int(1 + sum(steps)) * arg.pointer.element.size if is_fixed else None)
     return {
         arg.name: max(filter(None, each))
         for arg, each in spans.items()

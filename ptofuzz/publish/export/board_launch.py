@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ptofuzz.support.errors import UsageError
 from ptoir.cores import placement
 from ptoir.ir import Module, Op, Value, make_op
-from ptoir.launch import BLOCKS, DEFAULTS, FIRST_BLOCK, RANKS, Argument, Launch, block_queries, launch_args
+from ptoir.launch import BLOCKS, DEFAULTS, FIRST_BLOCK, RANKS, Launch, block_queries, launch_args
 from ptoir.rewrite import rewrite
 
 
-def board_launch(module: Module, given: Mapping[str, Argument]) -> tuple[Module, Launch, list[str]]:
+def board_launch(module: Module, given: Mapping[str, Any]) -> tuple[Module, Launch, list[str]]:
     """Return the program, its launch, and a sentence for each change to the program.
 
     A finding may run block 5 of 8 alone, but a device starts at block 0. So the difference is added to what
@@ -24,7 +25,7 @@ def board_launch(module: Module, given: Mapping[str, Argument]) -> tuple[Module,
             "the finding has no run, since its inputs.npz lacks its kernel's arguments, so a board has "
             "nothing to confirm: export it as a lit test, without --board"
         )
-    block = {each.name: _count(given, each.name) for each in block_queries(module)}
+    block = {each.name: int(given.get(each.name, DEFAULTS[each.name])) for each in block_queries(module)}
     if block.get(RANKS, 1) > 1:
         raise UsageError(f"the finding runs on {block[RANKS]} ranks, and the flow launches on one device")
     is_answered = {"block": block.get(BLOCKS, 1) > 1, "subblock": placement(module, kernel).has_both_lanes}
@@ -43,12 +44,6 @@ def board_launch(module: Module, given: Mapping[str, Argument]) -> tuple[Module,
         module = replace(module, functions=tuple(functions))
     block |= {name: first for name, first in FIRST_BLOCK.items() if name in block}
     return module, Launch(kernel.name, tuple(given[arg.name] for arg in launch_args(kernel)), block), notes
-
-
-def _count(given: Mapping[str, Argument], name: str) -> int:
-    count = given.get(name, DEFAULTS[name])
-    assert isinstance(count, int | float)
-    return int(count)
 
 
 def _shifted(op: Op, shifts: Mapping[str, int]) -> list[Op]:
