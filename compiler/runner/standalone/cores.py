@@ -8,7 +8,7 @@ from compiler.runner.entries import Kind
 from compiler.runner.standalone.marking import BETWEEN_CORES, TILE_OP
 from compiler.runner.standalone.tokens import Site
 
-_RING_OPS = ("TPUSH", "TPOP", "TALLOC", "TFREE")
+_RING_OPS = ("TPUSH", "TPOP", "TALLOC", "TFREE", "record", "allocate")
 
 
 @dataclass(frozen=True, slots=True)

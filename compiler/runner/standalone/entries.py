@@ -91,6 +91,7 @@ def dispatch(starts: list[Start], numbers: Mapping[str, int], copy: int, copies:
     return "\n".join(
         [
             '\n#line 1 "ptofuzz_launch"',
+            'extern "C" { void* __dso_handle; }',  # <iostream> needs it, and no start files are linked.
             "void ptofuzz_launch(int64_t pto_entry, const pto::shim::Argument* pto_given) {",
             "const pto::shim::Argument pto_none{};",
             "const auto* pto_args = pto_entry % 2 ? nullptr : pto_given ?: &pto_none;",

@@ -10,7 +10,7 @@ from compiler.runner.standalone.tokens import FILE_MARK, Site, Tokens
 LACKS_HEADER = "ptofuzz lacks the header"
 
 _MISSING = re.compile(
-    r"'(?P<name>\w+)' is not a member of '(?:[\w:]*::)?(?P<scope>\w+)"
+    r"'(?P<name>\w+)' is not a member of '(?:struct )?(?:[\w:]*::)?(?P<scope>\w+)"
     r"|has no member named '(?P<member>\w+)'"
     r"|no (?:type|class template) named '(?P<inner>\w+)' in"
     r"|no arguments to '(?P<call>\w+)' that depend"
@@ -40,6 +40,7 @@ def unbuildable(diagnostics: str, tokens: Tokens, files: list[Path], known: Coll
     # What has a type that is lacking is itself reported as unknown, wherever it is used.
     declared = set(_declared(tokens))
     names = [name for line in errors if (name := _missing(first_error(line))) and name not in declared]
+    names = [name for name in names if name not in known or f"no member named '{name}'" in diagnostics]
     # A call in a template is looked up only where that is instantiated, which an earlier error may prevent.
     names += [name for name in _called(tokens) if name not in known and name not in declared]
     place = _PLACE.search(errors[0] if errors else "") or _PLACE.search(diagnostics)

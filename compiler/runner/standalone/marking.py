@@ -18,11 +18,11 @@ TILE_OP = re.compile(
 )
 FLAG = re.compile(r"(set|wait)_flag|PtoSetWaitFlag|(get|rls)_buf")
 BETWEEN_CORES = re.compile(
-    r"(__builtin_cce_)?(ffts_cross_core_sync|wait_flag_dev|(set|wait)_intra_block)|SYNCALL"
+    r"(__builtin_cce_)?(ffts_cross_core_sync|wait_flag_dev|(set|wait)_intra_block)|SYNCALL|TSYNC_CVID"
 )
 _SYNC = re.compile(rf"{FLAG.pattern}|{BETWEEN_CORES.pattern}|pipe_barrier|PipeBarrier|TSYNC|WaitAllEvents")
 _TILE_METHODS = ("GetValue", "SetValue", "SetValidShape")
-_EVENT_METHODS = ("Wait", "Init", "Record")
+_METHODS_OF = {"Event": ("Wait", "Init", "Record"), "TSync_Custom": ("wait", "record", "allocate", "free")}
 _WITHOUT_EVENTS = ("TTEST",)
 _TAIL = "ptoas_auto_sync_tail"
 # pto-isa's template parameters for these are all deduced, after any precision. The shim has other ones.
@@ -50,6 +50,9 @@ class Marked:
     def __init__(self, outline: Outline, starts: list[Start], sites: Sites, known: Collection[str]) -> None:
         self._outline, self._tokens, self._sites, self._known = outline, outline.tokens, sites, known
         self._has_events = not {"Event", "RecordEvent"}.isdisjoint(self._tokens.words)
+        self._methods = {*_TILE_METHODS}.union(
+            *(_METHODS_OF[name] for name in _METHODS_OF.keys() & self._tokens.words)
+        )
         self._seen: Counter[Site] = Counter()
         self.sites_in: dict[Definition, list[int]] = {}
         used = outline.reach(start.definition for start in starts)
@@ -129,7 +132,7 @@ class Marked:
         """Return the position of the parenthesis, if a call that counts as a site has its name here."""
         tokens, word = self._tokens, self._tokens[at]
         if tokens[at - 1 - (tokens[at - 1] == "template")] in (".", "->"):
-            counts = word in _TILE_METHODS or (self._has_events and word in _EVENT_METHODS)
+            counts = word in self._methods
         else:
             counts = word in self._wrappers or (
                 word in self._known and bool(TILE_OP.fullmatch(word) or _SYNC.fullmatch(word))

@@ -24,10 +24,12 @@ _MACROS: dict[Arch, tuple[str, ...]] = {
 _CHIPS: dict[Arch, str] = {"a3": "C220", "a5": "C310"}
 # Each is defined as itself. So it counts as defined, and is still there to be read.
 _QUALIFIERS = ("AICORE", "PTO_INLINE", "PTO_INTERNAL", "__global__", "__aicore__", "__gm__", "__ubuf__")
-_STOOD_IN_FOR = re.compile(r"(pto|acl|runtime|ccelib)/.*|kernel_operator\.h")
+_STOOD_IN_FOR = re.compile(r"(pto|acl|runtime|ccelib)/.*|kernel_operator\.h|lib/matmul_intf\.h")
 _NO_HEADER = re.compile(r"No such file|file not found|no include path")
 _MARKER = re.compile(r'^# (\d+) "(.*)"[ \d]*$', re.MULTILINE)
 _WANTED = re.compile(r"^#pragma ptofuzz_header (\S+)$", re.MULTILINE)
+_WITHOUT_WAITS = re.compile(r"\b(T[A-Z_0-9]+)_IMPL\b")
+"""pto-isa's name for an op without its waits for events, which some kernels call."""
 _PLACE = re.compile(r"^(/.*?):(\d+):(?:\d+:)? (?:fatal )?error", re.MULTILINE)
 _HINTS: dict[Arch, re.Pattern[str]] = {
     "a3": re.compile(r"__DAV_C220|__CCE_AICORE__ == 220|pto/npu/a2a3/|\bwait_flag_dev\b|cce_wait_flag_dev"),
@@ -84,6 +86,7 @@ class Preprocessor:
                 first_error(diagnostics), Site(self._file(place[1]), int(place[2])) if place else None
             )
         text = _MARKER.sub(self._directive, output.read_text(encoding="utf-8", errors="replace"))
+        text = _WITHOUT_WAITS.sub(r"\1", text)
         wanted = "".join(
             f"#if __has_include(<{name}>)\n#include <{name}>\n#else\n#error {LACKS_HEADER} {name}\n#endif\n"
             for name in dict.fromkeys(_WANTED.findall(text))

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -12,16 +13,21 @@
 #define GlobalTensor PlainWindow
 #define Shape PlainShape
 #define Stride PlainStride
+#define TileShape2D PlainTileShape2D
+#define BaseShape2D PlainBaseShape2D
 #include "../pto/pto-inst.hpp"
 #undef Tile
 #undef GlobalTensor
 #undef Shape
 #undef Stride
+#undef TileShape2D
+#undef BaseShape2D
 #undef TLOAD
 #undef TSTORE
 
 #include "calls.hpp"
 #include "constants.hpp"
+#include "cross_core.hpp"
 #include "entries.hpp"
 #include "events.hpp"
 #include "tiles.hpp"

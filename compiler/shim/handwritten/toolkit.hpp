@@ -14,6 +14,10 @@
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(...)
 
+#define PTO_SYNCALL_AIC_KERNEL_META(...)
+#define PTO_SYNCALL_AIV_KERNEL_META(...)
+#define PTO_SYNCALL_MIX_AIC_KERNEL_META(...)
+
 #define PTO_INTERNAL inline
 #define PTO_INST inline
 #define PTO_STATIC_ASSERT(...) static_assert(__VA_ARGS__)

@@ -12,7 +12,8 @@ namespace pto {
         using Plain = Plain##NAME<A, B, C, D, E>;                                                            \
         using Plain::Plain;                                                                                  \
         static constexpr int64_t static##NAME[5] = {A, B, C, D, E};                                          \
-    };
+    };                                                                                                       \
+    template <class... Values> NAME(Values...) -> NAME<>;
 PTO_AXES(Shape)
 PTO_AXES(Stride)
 #undef PTO_AXES
