@@ -125,9 +125,10 @@ class Blaming:
                 f"The shim gets {rest:,} of the wrong elements right, so they may have another cause."
             )
         ops = _ops_of(site, found)
-        # The reader is only the first to show what the other op did.
-        if site and (site.manner == "overwritten" or OUT_OF_TURN in site.facts):
+        if site and site.manner == "overwritten":  # The reader only shows what the other op did.
             ops[:2] = ops[1::-1]
+        elif site and OUT_OF_TURN in site.facts:
+            ops[:2] = sorted(ops[:2], key=lambda each: each.line or 0)
         ops += [] if any(each.name for each in ops) else self._writer()
         return Explanation("compiler", reason, ops, reproduced, notes)
 

@@ -1,0 +1,108 @@
+"""Whose fault it is, on the builtin compiler's C++ as a faulty compiler or a hand would leave it."""
+
+import re
+
+import pytest
+
+import ptofuzz
+from compiler.builtin import BuiltinCompiler
+from ptofuzz.comparing.wording import in_words
+from ptoir.parser import parse
+from tests.two_outputs import INPUTS, KERNEL, RIGHT, A, B, line_of, spoilt, stored
+
+SWAP = r"TSUB\((\w+), (\w+), (\w+)\)", r"TSUB(\1, \3, \2)"
+SWAPPED = RIGHT | {"diff": stored(B - A)}
+BARRIER = "pto.barrier #pto.pipe<PIPE_ALL>"
+FLAG = "[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]"
+ORDERED = re.sub(
+    r"(pto\.t(?:sub|exp) .*)", rf"pto.set_flag{FLAG}\npto.wait_flag{FLAG}\n\1\n{BARRIER}", KERNEL
+)
+ORDERED = re.sub(r"(pto\.tstore .*)", rf"\1\n{BARRIER}", ORDERED)
+"""With flags of its own, which suffice."""
+RACY = ORDERED.replace(f"pto.set_flag{FLAG}\npto.wait_flag{FLAG}\npto.texp", "pto.texp")
+NO_WAIT = r"(?:\s*\w+_flag\(PIPE_MTE2, PIPE_V.*)+(?=\s*TSUB)", ""
+
+
+@pytest.fixture
+def compared(tmp_path, monkeypatch):
+    monkeypatch.setenv("PTOFUZZ_DEBUG", "1")
+
+    def compare(outputs, *edits, kernel=KERNEL):
+        cpp = BuiltinCompiler().compile(parse(kernel), insert_sync=kernel == KERNEL).cpp
+        for pattern, replacement in edits:
+            cpp, count = re.subn(pattern, replacement, cpp)
+            assert count
+        (tmp_path / "k.cpp").write_text(cpp)
+        found = ptofuzz.compare(kernel, INPUTS, outputs, cpp=tmp_path / "k.cpp")
+        assert all(op.cpp in cpp.split("\n")[op.cpp_line - 1] for op in found.ops if op.cpp_line)
+        return found
+
+    return compare
+
+
+def test_cpp_that_gives_the_devices_bytes_is_at_fault(compared):
+    found = compared(SWAPPED, SWAP)
+    assert (found.blame, found.reproduced, found.op.line) == ("compiler", True, line_of("pto.tsub"))
+    assert found.op.cpp.startswith("TSUB") and "very bytes" in in_words(found)
+
+
+def test_of_two_bugs_the_one_behind_the_wrong_elements_is_named(compared):
+    found = compared(spoilt("exp", 9), SWAP, ("TEXP", "TABS"))
+    assert (found.blame, found.reproduced, found.op.name) == ("compiler", False, "pto.texp")
+
+
+def test_a_bug_that_spares_the_wrong_elements_is_only_mentioned(compared):
+    found = compared(spoilt("exp", 9), SWAP)
+    assert (found.blame, found.op.line) == ("neither", line_of("pto.tstore ins(%e"))
+    assert found.op.cpp.startswith("TSTORE") and "%diff: 24 wrong" in found.notes[0]
+
+
+def test_a_trap_is_the_compilers(compared):
+    found = compared(spoilt("exp", 9), (r"(= v4 \+ .*);", r"\1 + 4096;"))
+    assert (found.blame, found.reproduced, found.op.line) == ("compiler", None, line_of("pto.tstore ins(%e"))
+
+
+def test_a_call_that_writes_another_ops_tile_is_named_and_not_its_reader(compared):
+    found = compared(spoilt("diff", 9), (r"TSUB\(\w+, (\w+)", r"TSUB(\1, \1"))
+    assert [op.name for op in found.ops] == ["pto.tsub", "pto.tstore"]
+
+
+def test_a_loop_that_ends_early_is_named(compared):
+    found = compared(spoilt("diff", 20, 7), (r"(for .* < \w+)", r"\1 - 1"))
+    assert (found.blame, found.reproduced, found.op.name) == ("compiler", True, "scf.for")
+
+
+@pytest.mark.parametrize(("index", "blame"), [(9, "compiler"), (1, "neither")])
+def test_a_race_takes_the_blame_only_for_the_trip_that_has_it(compared, index, blame):
+    edit = r"(set_flag.*)\s*(wait_flag.*)(?=\s*TSUB)", r"static int trip; if (trip++ % 3 != 1) { \1 \2 }"
+    found = compared(spoilt("diff", index), edit, kernel=ORDERED)
+    assert found.blame == blame
+    if blame == "compiler":
+        assert [op.name for op in found.ops] == ["pto.tsub", "pto.tload"]
+    else:
+        assert "does not reach the wrong elements" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "blame", "op"), [("exp", "kernel", "pto.texp"), ("diff", "compiler", "pto.tsub")]
+)
+def test_the_kernels_race_and_the_compilers_are_told_apart(compared, name, blame, op):
+    found = compared(spoilt(name, 9), NO_WAIT, kernel=RACY)
+    assert (found.blame, found.op.name) == (blame, op)
+
+
+def test_the_kernels_own_race_needs_no_compiler():
+    found = ptofuzz.compare(RACY, INPUTS, spoilt("exp", 9))
+    assert (found.blame, found.op.line, found.op.cpp_line) == ("kernel", line_of("pto.texp", RACY), None)
+    lucky = ptofuzz.compare(RACY, INPUTS, RIGHT)
+    assert (lucky.legal, lucky.blame) == (True, None) and lucky.notes[0].startswith("The kernel has a flaw")
+
+
+def test_cpp_that_cannot_run_clears_nobody(compared):
+    found = compared(spoilt("exp", 9), (r"TEXP\((\w+), \w+", r"TIMG2COL(\1, \1"))
+    assert (found.legal, found.blame) == (False, None) and "could not be run" in found.unchecked[0]
+
+
+def test_a_real_ptoas_is_cleared_of_an_output_changed_by_hand(ptoas_060):
+    found = ptofuzz.compare(KERNEL, INPUTS, spoilt("diff", 9), ptoas=ptoas_060)
+    assert (found.blame, found.op.name, found.notes) == ("neither", "pto.tstore", [])
