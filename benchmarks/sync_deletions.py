@@ -66,7 +66,7 @@ def measure(harness: Harness, case: Case, seeds: int) -> list[Outcome]:
     statements = list(_STATEMENT.finditer(cpp))
     numbers = count(_FIRST_MARK)
     marked = _STATEMENT.sub(lambda found: f"pipe_barrier(pipe_t({next(numbers)})), {found[0]}", cpp)
-    dead = {number for number, each in enumerate(statements) if _is_dead(cpp, each.start())}
+    dead = {number for number, each in enumerate(statements) if is_dead(cpp, each.start())}
 
     traces: list[Trace] = []
     for seed in range(seeds):
@@ -90,7 +90,7 @@ def measure(harness: Harness, case: Case, seeds: int) -> list[Outcome]:
     return outcomes
 
 
-def _is_dead(cpp: str, offset: int) -> bool:
+def is_dead(cpp: str, offset: int) -> bool:
     """Return whether a statement is in a case of ptoas's tail helper, for a mode that nothing else names."""
     return any(offset in range(*case.span()) and cpp.count(case[1]) == 1 for case in _TAIL_CASE.finditer(cpp))
 

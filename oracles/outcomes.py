@@ -55,13 +55,13 @@ def check_execution(
         return Checked(wrong)  # A trace that ends midway has flags without their partners.
     order = check_order(module, runs, orders_gm=orders_gm)
     unchecked = tuple(
-        (*doubts, *map(_doubt_of, overlaps(run.trace)))
+        (*doubts, *map(doubt_of, overlaps(run.trace)))
         for doubts, (_, run) in zip(order.unchecked, runs, strict=True)
     )
     return Checked(order.finding or wrong, unchecked)
 
 
-def _doubt_of(overlap: Overlap) -> str:
+def doubt_of(overlap: Overlap) -> str:
     if overlap.is_fatal:
         return f"{_spoiling(overlap)}, but no output that is compared shows it."
     return f"Operands of {overlap.op} share bytes, and the sources leave open whether the NPU survives that."

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ptofuzz.checking.bare.options import CppOptions, refuse_clashes
 from ptofuzz.checking.evaluating import evaluate_module
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.results import CheckResult
@@ -42,14 +43,22 @@ def check(
     inject: str | Sequence[str] = (),
     baseline_ptoas: str | None = None,
     cpp: str | os.PathLike[str] | None = None,
+    function: str | None = None,
+    defines: str | Sequence[str] = (),
+    include_dirs: Sequence[str | os.PathLike[str]] = (),
 ) -> CheckResult:
-    """Judge one program, and a compiler on it, as `ptofuzz check` does. `args` holds numbers and arrays."""
+    """Judge one program, and a compiler on it, as `ptofuzz check` does. `args` holds numbers and arrays.
+
+    `source` may also be the path of a C++ file, to which the last three options apply.
+    """
     faults = _several(inject)
     target = Target(split_command("--ptoas", ptoas), split_command("--ptoas-flags", ptoas_flags), cxx, faults)
     target = replace(target, cpp=None if cpp is None else Path(cpp))
     given, old = _source(source, arch), target.baseline(baseline_ptoas)
+    of_cpp = CppOptions(function, _several(defines), tuple(map(Path, include_dirs)))
+    refuse_clashes([given], target, of_cpp, has_old=old is not None)
     harness = Harness(target, old_harness(old) if old else None)
-    return check_sources(harness, [given], (old or target).choose_arch(arch), args or {})[0]
+    return check_sources(harness, [given], (old or target).choose_arch(arch), args or {}, of_cpp=of_cpp)[0]
 
 
 def compare(

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ptofuzz.board.reading import Given
+from ptofuzz.checking.bare.files import CppCheck
+from ptofuzz.checking.bare.options import CppOptions
 from ptofuzz.checking.baseline import Baseline
 from ptofuzz.checking.changes import with_change
 from ptofuzz.checking.failures import failures_of
 from ptofuzz.checking.outputs import Outputs, unread_case
-from ptofuzz.checking.results import NOTHING_RUN, CheckResult
+from ptofuzz.checking.results import LOW_SHARE, MEANS_LITTLE, NOTHING_RUN, CheckResult
 from ptofuzz.checking.sifting import MAY_HIDE, Sifted, sift
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.restrictions import listed
 from ptofuzz.execute.run_lines import dropped_words
-from ptofuzz.execute.sources import read_case, with_repeats
+from ptofuzz.execute.sources import is_cpp, read_case, with_repeats
 from ptofuzz.execute.trial import NOT_RUNNABLE, Case, Trial
 from ptofuzz.support.ignoring import Ignores
 from ptoir.errors import SourceError, Unsupported
@@ -25,9 +27,6 @@ from ptoir.types import Arch
 from reference.results import Judgement
 from reference.tally import executed_share, tally
 
-LOW_SHARE = 0.5
-"""Below this, a wrong compiler is likelier to pass than not."""
-MEANS_LITTLE = "this pass means little"
 RESPELLED = "the compiler refuses the file's own spelling, and was given the program in its syntax"
 _NOT_FULLY = "it was not fully checked"
 _SAME = "OLD gives the same C++, so it was not checked against the reference"
@@ -49,6 +48,7 @@ def check_sources(
     *,
     strict: bool = True,
     ignores: Ignores = (),
+    of_cpp: CppOptions = CppOptions(),
 ) -> list[CheckResult]:
     """Each source is judged before the next is drawn, so an iterator may stop at a deadline.
 
@@ -59,6 +59,9 @@ def check_sources(
 
     def cases() -> Iterator[Case]:
         for source in sources:
+            if isinstance(source, Path) and is_cpp(source):
+                entries.append(CppCheck(new.runner, source, inputs, of_cpp, ignores, strict).result(arch))
+                continue
             name = str(source) if isinstance(source, Path) else "<text>"
             try:
                 case = read_case(source, arch, inputs, strict=strict)

@@ -10,14 +10,17 @@ from typing import Any
 
 from compiler.results import ToolError
 from ptofuzz.board.reading import Given
+from ptofuzz.checking.bare.options import CppOptions
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.results import CheckResult
 from ptofuzz.execute.harness import Harness
+from ptofuzz.execute.sources import is_cpp
 from ptofuzz.pool.local import WorkerLost, Workers
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.stopwatch import cpu_seconds
 from ptoir.errors import SourceError
+from ptoir.launch import DEFAULTS
 from ptoir.parser import read_text
 from ptoir.types import Arch
 from reference.inputs import InputError
@@ -38,6 +41,7 @@ def check_files(
     jobs: int,
     on_progress: Callable[[int], None] = lambda done: None,
     ignores: Ignores = (),
+    of_cpp: CppOptions = CppOptions(),
 ) -> Iterator[CheckResult]:
     """In the order of the files. Each takes those of the inputs that it has arguments for."""
     _require_names(files, inputs)
@@ -53,7 +57,7 @@ def check_files(
                 size = min(_FILES_PER_BUILD, -(-len(waiting) // workers.slots))
                 group = [suspects.popleft()] if suspects else [waiting.popleft() for _ in range(size)]
                 some = [files[each] for each in group]
-                running[workers.submit(_check_some, some, arch, inputs, ignores)] = group
+                running[workers.submit(_check_some, some, arch, inputs, ignores, of_cpp)] = group
             for future in wait(running, 1, FIRST_COMPLETED).done:
                 group = running.pop(future)
                 if (error := future.exception()) is None:
@@ -77,11 +81,12 @@ def _check_some(
     arch: Arch | None,
     inputs: Mapping[str, Any] | Given,
     ignores: Ignores,
+    of_cpp: CppOptions,
 ) -> list[CheckResult]:
     """The results of the first few."""
     deadline = cpu_seconds() + _SECONDS_PER_BUILD
     some = (file for number, file in enumerate(files) if not number or cpu_seconds() < deadline)
-    return check_sources(harness, some, arch, inputs, strict=False, ignores=ignores)
+    return check_sources(harness, some, arch, inputs, strict=False, ignores=ignores, of_cpp=of_cpp)
 
 
 def _failure(file: Path, error: BaseException) -> CheckResult:
@@ -103,6 +108,8 @@ def _require_names(files: Sequence[Path], inputs: Mapping[str, Any] | Given) -> 
     for file in files:
         if missing:
             with suppress(OSError, SourceError):
-                missing.difference_update(*_INPUT.findall(read_text(file)))
+                text = read_text(file)
+                named = [re.findall(r"\w+", text), DEFAULTS] if is_cpp(file) else _INPUT.findall(text)
+                missing.difference_update(*named)
     if missing:
         raise UsageError(f"there is no argument '{min(missing)}' in any of these files")

@@ -12,6 +12,9 @@ from ptofuzz.triage.whereabouts import where_lines
 from reference.results import Verdict
 
 NOTHING_RUN = "Nothing was run"
+LOW_SHARE = 0.5
+"""Below this, a wrong compiler is likelier to pass than not."""
+MEANS_LITTLE = "this pass means little"
 
 Change = Literal["broken", "fixed", "fails-too", "passes", "same-cpp", "not-compared"]
 """What has become of a file between OLD and NEW."""
@@ -53,8 +56,8 @@ setattr(ReportedFinding, "pass", property(lambda found: found.pass_name))
 @dataclass(frozen=True)
 class CheckResult:
     file: str
-    program: Verdict | Literal["unchecked"]
-    """`unchecked` if the reference was not asked, since OLD gives the same C++."""
+    program: Verdict | Literal["unchecked", "cpp"]
+    """The reference is not asked if OLD gives the same C++, which is `unchecked`, or of `cpp` without IR."""
     findings: list[ReportedFinding] = field(default_factory=list)
     """Those that fail the file."""
     reason: str = ""
@@ -65,7 +68,7 @@ class CheckResult:
     compared_share: float | None = None
     """Of the elements that the runs write; None if they write none."""
     executed_share: float | None = None
-    """Of the program's ops, those that some run reached; None without a run."""
+    """Of the program's ops or calls, those that some run reached; None without a run."""
     warning: str = ""
     """Why a pass means little."""
     is_error: bool = False

@@ -4,10 +4,11 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
-from ptofuzz.checking.files import MEANS_LITTLE
-from ptofuzz.checking.results import Change, CheckResult, ReportedFinding
+from ptofuzz.checking.results import MEANS_LITTLE, Change, CheckResult, ReportedFinding
 from ptofuzz.checking.wording import one_line, percent
+from ptofuzz.execute.sources import is_cpp
 from ptofuzz.support.rows import STATUSES
 from ptofuzz.triage.severities import FOLDED, HEADINGS
 
@@ -37,7 +38,10 @@ def totals(results: Sequence[CheckResult]) -> Iterator[str]:
             f"median: {percent(statistics.median(compared))} of outputs compared, "
             f"{percent(statistics.median(executed))} of ops executed"
         )
-    if unchecked := sum(each.status == "OK" and bool(each.unchecked) for each in results):
+    passes = [each for each in results if each.status == "OK"]
+    if alone := sum(each.program == "cpp" for each in passes):
+        yield f"warning: {alone} of the passes are of C++ alone, whose values were not compared"
+    if unchecked := sum(each.program != "cpp" and bool(each.unchecked) for each in passes):
         yield f"warning: {unchecked} of the passes had launches that were not fully checked"
     if weak := sum(each.warning.startswith(MEANS_LITTLE) for each in results):
         yield f"warning: too little was compared or executed in {weak} of the passes; try --inputs or --arg"
@@ -72,6 +76,7 @@ def _lines(group: list[_Failure]) -> Iterator[str]:
     yield files if is_folded else f"{title} ({files}, cause {first.cause})"
     yield from [f"  {first.excuse}"] * bool(first.excuse)
     for file, found in group[:_LISTED]:
-        line = found.site.spots[0].ir_line if found.site and found.site.spots else None
+        spot = found.site.spots[0] if found.site and found.site.spots else None
+        line = spot and (spot.line if is_cpp(Path(file)) else spot.ir_line)
         yield f"  {file}" + f":{line}" * bool(line) + f": {found.title}" * is_folded
     yield from [f"  and {len(group) - _LISTED} more"] * (len(group) > _LISTED)

@@ -2,8 +2,8 @@
 
 import math
 
-from ptofuzz.checking.files import MEANS_LITTLE, RESPELLED
-from ptofuzz.checking.results import CheckResult, ReportedFinding
+from ptofuzz.checking.files import RESPELLED
+from ptofuzz.checking.results import MEANS_LITTLE, CheckResult, ReportedFinding
 from ptofuzz.execute import restrictions
 from ptofuzz.support.rows import Row
 from ptofuzz.support.text import printable
@@ -14,12 +14,17 @@ def is_error(result: CheckResult) -> bool:
 
 
 def in_words(result: CheckResult) -> str:
-    parts: list[str] = [result.program, *["refused as written"] * bool(result.restrictions)]
+    is_cpp = result.program == "cpp"
+    parts: list[str] = [
+        "C++ alone" if is_cpp else result.program,
+        *["refused as written"] * bool(result.restrictions),
+    ]
     if result.executed_share is not None:
         parts.append(f"{result.runs} run{'s' * (result.runs != 1)}")
         if result.compared_share is not None:
             parts.append(f"{percent(result.compared_share)} of outputs compared")
-        parts.append(f"{percent(result.executed_share)} of ops executed")
+        parts.append(f"{percent(result.executed_share)} of {'calls' if is_cpp else 'ops'} executed")
+        parts += ["values not compared"] * is_cpp
     line = one_line(f"{result.status:4} {result.file}: {', '.join(parts)}")
     if result.program == "unchecked":
         return printable(f"{line}, since OLD gives the same C++")
@@ -37,7 +42,7 @@ def row_of(result: CheckResult) -> Row:
 def _details(result: CheckResult) -> list[str]:
     findings = [line for found in (*result.findings, *result.excused) for line in _finding(found)]
     warning = f"warning: {result.warning}" * result.warning.startswith((MEANS_LITTLE, RESPELLED))
-    says_more = result.status != "SKIP" or bool(result.excused)
+    says_more = result.status != "SKIP" or bool(result.excused or result.runs)
     unchecked = [f"unchecked: {sentence}" for sentence in result.unchecked if says_more]
     restricted = [f"restriction: {words}" for words in restrictions.in_words(result.restrictions)]
     lines = (*findings, result.reason, *result.notes, *restricted, warning, *unchecked)

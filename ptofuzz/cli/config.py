@@ -14,6 +14,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 from typer import Context, Option
 
 from ptofuzz.cli.ignore_tables import take_ignores
+from ptofuzz.execute.sources import is_cpp
 from ptofuzz.support.errors import UsageError
 
 _DEFAULT_FILE = Path("ptofuzz.toml")
@@ -42,7 +43,7 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_option(config: Path | None, context: Context, **values: Any) -> None:
-        if values.get("cpp"):
+        if values.get("cpp") or (values.get("paths") and all(map(is_cpp, values["paths"]))):
             values |= dict.fromkeys(name for name in _OF_A_COMPILER if _is_from_file(context, name))
         command(**values, **{_IGNORES: context.meta.get(_IGNORES, ())} if takes_ignores else {})
 

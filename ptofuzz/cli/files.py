@@ -5,10 +5,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from ptofuzz.checking.bare.options import CppOptions, refuse_clashes
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.folders import check_files
 from ptofuzz.checking.results import CheckResult
@@ -27,12 +28,23 @@ from ptofuzz.support.text import printable
 from ptofuzz.targets.target import Target
 
 
+def _of_cpp(text: str, metavar: str, *names: str) -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel="C++ alone")
+
+
 @options.with_target
 def check(
     target: Target,
     ignores: Ignores,
-    paths: Annotated[list[Path], Argument(help=".pto files, or folders of them.", metavar="PATH...")],
+    paths: Annotated[
+        list[Path], Argument(help=".pto files, folders of them, or C++ files.", metavar="PATH...")
+    ],
     cpp: options.Cpp = None,
+    function: Annotated[str | None, _of_cpp("Which entry. Default: all.", "NAME")] = None,
+    define: Annotated[list[str] | None, _of_cpp("Define a macro.", "NAME=VALUE", "--define", "-D")] = None,
+    include_dir: Annotated[
+        list[Path] | None, _of_cpp("Look for headers there.", "DIR", "--include-dir", "-I")
+    ] = None,
     arg: options.Args = None,
     inputs: options.Inputs = None,
     baseline_ptoas: options.BaselinePtoas = None,
@@ -47,6 +59,8 @@ def check(
     if cpp and (len(paths) > 1 or paths != files):
         raise UsageError("--cpp is the C++ of one kernel: name one .pto file, and no folder")
     target = replace(target, cpp=cpp)
+    of_cpp = CppOptions(function, tuple(define or ()), tuple(include_dir or ()))
+    refuse_clashes(files, target, of_cpp, has_old=baseline_ptoas is not None)
     old = target.baseline(baseline_ptoas)
     chosen_arch = options.common_arch(arch, target, old)
     for table in filter(None, (tsv, junit)):
@@ -56,13 +70,13 @@ def check(
         table.write_bytes(b"")
     harness = Harness(target, old_harness(old) if old else None)
     if len(paths) == 1 and paths == files:
-        results = check_sources(harness, files, chosen_arch, given, ignores=ignores)
+        results = check_sources(harness, files, chosen_arch, given, ignores=ignores, of_cpp=of_cpp)
         _print(results[0], as_json)
     else:
         results = []
         with file_bar(len(files)) as bar:
             for result in check_files(
-                harness, files, chosen_arch, given, jobs or available_cores(), bar.show, ignores
+                harness, files, chosen_arch, given, jobs or available_cores(), bar.show, ignores, of_cpp
             ):
                 results.append(result)
                 with bar.hidden():

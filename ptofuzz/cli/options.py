@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from ptofuzz.board.reading import Given
+from ptofuzz.execute.sources import is_cpp
 from ptofuzz.programs.arrays import load_arrays
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.target import Target, split_command
@@ -104,7 +105,9 @@ def given_of(path: Path | None, assignments: list[str] | None) -> dict[str, Any]
 
 def refuse_overwriting(output: Path, sources: Sequence[Path | None]) -> None:
     """In `--tsv *.pto` the shell makes a kernel the output."""
-    if output.is_file() and (output.suffix == ".pto" or any(map(output.samefile, filter(None, sources)))):
+    if output.is_file() and (
+        output.suffix == ".pto" or is_cpp(output) or any(map(output.samefile, filter(None, sources)))
+    ):
         raise UsageError(f"{output} is a kernel or an input, and is not overwritten; name another output")
 
 

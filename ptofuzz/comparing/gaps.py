@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ptofuzz.board.reading import Inputs, Outputs
-from ptofuzz.checking.files import LOW_SHARE
+from ptofuzz.checking.results import LOW_SHARE
 from ptofuzz.checking.wording import percent
 from ptofuzz.comparing.launches import Launched
 from ptofuzz.comparing.outputs import Observed
@@ -20,14 +20,20 @@ _SUSPICION = "Some expected values rest on the ISA's documents alone, so a diffe
 
 def of_inputs(inputs: Inputs, launch: Launched) -> list[str]:
     assumed = launch.outcome.assumed
-    return [*inputs.notes, *(f"{name} was not given, and is taken to be {assumed[name]}." for name in assumed)]
+    return [
+        *inputs.notes,
+        *(f"{name} was not given, and is taken to be {assumed[name]}." for name in assumed),
+    ]
 
 
 def absent_outputs(device: Observed, outputs: Outputs, skipped: Set[str]) -> list[str]:
     """Name the outputs that are not judged. Raises UsageError if that could make a wrong launch pass."""
     sentences = []
     for index, buffer in device.expectation.buffers.items():
-        name, alone = outputs.inputs.kernel.args[index].name, replace(device.expectation, buffers={index: buffer})
+        name, alone = (
+            outputs.inputs.kernel.args[index].name,
+            replace(device.expectation, buffers={index: buffer}),
+        )
         if index in device.buffers or not defines_an_output([alone]):
             continue
         if name in skipped:
@@ -55,7 +61,11 @@ def of_outputs(
             cause = "may have been overwritten" if name in launch.lost else "was not given"
             yield f"{kept:,} elements of %{name} should keep their values, but its input {cause}."
         # A folder that lists its outputs has a note of its own on this.
-        if index not in device.unknown and not inputs.said.outputs and _is_unchanged(launch.given[name], after):
+        if (
+            index not in device.unknown
+            and not inputs.said.outputs
+            and _is_unchanged(launch.given[name], after)
+        ):
             yield f"%{name} is the same as its input: the device left it alone, or the inputs were saved later."
         if each.undefined:
             yield f"{each.undefined:,} elements of %{name} are undefined, so any value passes there."

@@ -19,6 +19,11 @@ from ptoir.parser.modules import arch_named_in
 from ptoir.types import Arch
 
 _REPEATS_OF_A_FILE = 2
+_CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".cce", ".asc", ".hpp", ".h")
+
+
+def is_cpp(path: Path) -> bool:
+    return path.suffix.lower() in _CPP_SUFFIXES
 
 
 def pto_files(paths: Iterable[Path]) -> list[Path]:

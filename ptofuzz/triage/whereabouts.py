@@ -41,12 +41,12 @@ def headings_of(site: Site, key: str) -> list[str]:
     if EXTRA in site.facts:
         other = "The op whose result it spoils"
     if site.manner == "races" and len(site.spots) == 1:
-        first = _heading_of_one(key)
+        first = heading_of_one(key)
     further = ("With" if spot.op == "arith.constant" else other for spot in site.spots[1:])
     return [first, *further][: len(site.spots)]
 
 
-def _heading_of_one(key: str) -> str:
+def heading_of_one(key: str) -> str:
     """Return the heading for a race that has one spot."""
     if key.startswith(CORES_STUCK):
         return "The push that gets no credit" if key.endswith(RING_END) else "The wait that is never answered"

@@ -1,0 +1,182 @@
+"""The arguments and data that are made up for a kernel, and the values that are tried for them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from random import Random
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ptofuzz.checking.bare.kernels import Kernel
+from ptoir.launch import BLOCKS, DEFAULTS, RANKS, Argument, Buffer, Launch, Segment
+from ptoir.types import I32, Pointer, Scalar
+from reference.numerics.formats import dtype_of, integer_range
+
+Choice = tuple[int, ...]
+"""A value for each knob."""
+
+BUFFER_BYTES = 1 << 34
+"""Of a made-up buffer. Only its start has data, and the zeros after that cost nothing."""
+_DATA_BYTES = 1 << 17
+_LADDER = (0, 1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024, 4096)
+_UNIFORM = (1, 2, 4, 16, 3, 128)
+_STEPS = (0, 1, 16, 256)
+_MOST_BLOCKS, _LARGEST_LITERAL = 4, 1 << 20
+_LITERAL = re.compile(r"(?<![\w.])(0[xX][\da-fA-F]{1,8}|[1-9]\d{0,8})[uUlL]*(?![\w.])")
+_ASKS_FOR_BLOCK = re.compile(r"\b(get_block_(idx|num)|block_(idx|num)|GetBlock(Idx|Num))\b")
+_ASKS_FOR_LANE = re.compile(r"\b(get_subblock(id|dim)|GetSubBlock(Idx|Num))\b")
+_COUNTS = {"get_block_idx": "get_block_num", "get_subblock_idx": "get_subblock_num"}
+
+
+class Knob(NamedTuple):
+    """One number that is made up. A buffer of integers holds `start`, `start + step` and so on."""
+
+    name: str
+    role: Literal["scalar", "start", "step", "query", "floats"]
+    most: int
+
+
+class Choices:
+    def __init__(self, kernel: Kernel, fixed: Mapping[str, Argument], code: str) -> None:
+        self._kernel, self._fixed = kernel, fixed
+        self.free = [arg for arg in kernel.function.args if arg.name not in fixed]
+        self._asks_for_block = _ASKS_FOR_BLOCK.search(code) is not None
+        self.knobs = [*self._knobs_of_arguments(), *self._knobs_of_cores(code)]
+        literals = {int(each, 0) for each in _LITERAL.findall(code)}
+        self._literals = sorted(each for each in literals - {*_LADDER} if each <= _LARGEST_LITERAL)
+
+    @property
+    def steers(self) -> bool:
+        """Whether an integer is made up, which may be a size, an index or a count."""
+        return any(knob.role != "floats" for knob in self.knobs)
+
+    def made_up(self, launch: Launch) -> set[str]:
+        """Return the names of the inputs that neither the user nor a `<<<>>>` has given."""
+        is_stated = self._kernel.entry.is_launcher and launch.blocks > 1
+        counts = {RANKS, BLOCKS} if self._asks_for_block and not is_stated else {RANKS}
+        return {arg.name for arg in self.free} | (counts - self._fixed.keys())
+
+    def first(self) -> Iterator[Choice]:
+        """Yield choices in which all numbers are alike. A last scalar is often a step, and so is never 0."""
+        last = next((knob for knob in reversed(self.knobs) if knob.role == "scalar"), None)
+        for turn, value in enumerate(_UNIFORM if self.steers else _UNIFORM[:1]):
+            yield self._choice({knob: _uniform(knob, value, turn) for knob in self.knobs})
+            if turn == 0 and self.steers:
+                yield self._choice({knob: int(knob is last) for knob in self.knobs})
+
+    def near(self, choice: Choice, random: Random) -> Choice:
+        """Return a choice with other values for a few knobs, or for all."""
+        values = dict(zip(self.knobs, choice, strict=True))
+        count = random.choice((1, 1, 2, 3, len(values)))
+        for knob in random.sample(self.knobs, min(count, len(values))):
+            literal = random.choice(self._literals or _LADDER) + random.choice((0, 0, 1, -1))
+            options = random.choice((0, 1)), random.choice(_LADDER), literal
+            values[knob] = random.choice(_STEPS if knob.role == "step" else options)
+        return self._choice(values)
+
+    def around(self, choice: Choice) -> Iterator[Choice]:
+        """Yield the choices that differ from one in a knob, or in all scalars alike, the nearest first."""
+        values = dict(zip(self.knobs, choice, strict=True))
+        scalars = [knob for knob in self.knobs if knob.role in ("scalar", "start")]
+        for knob, value in values.items():
+            yield from (self._choice(values | {knob: each}) for each in (value + 1, 2 * value))
+        for value in (*_LADDER, *self._literals):
+            yield from (self._choice(values | {knob: value}) for knob in self.knobs)
+            yield self._choice(values | dict.fromkeys(scalars, value))
+
+    def launch(self, choice: Choice) -> Launch:
+        values = {knob[:2]: value for knob, value in zip(self.knobs, choice, strict=True)}
+        real = (values.get(("", "floats"), 0) % 7 + 1) / 2
+        args: list[Argument] = []
+        for arg in self._kernel.function.args:
+            if arg.name in self._fixed:
+                args.append(self._fixed[arg.name])
+            elif not isinstance(arg.type, Pointer):
+                args.append(values.get((arg.name, "scalar"), real))
+            elif _holds_integers(element := arg.type.element):
+                args.append(_integers(_word(element), values[arg.name, "start"], values[arg.name, "step"]))
+            else:
+                args.append(_reals(element, real))
+        block = {name: value for (name, role), value in values.items() if role == "query"}
+        block |= {name: value for name in DEFAULTS if isinstance(value := self._fixed.get(name), int)}
+        for index, count in _COUNTS.items():
+            if index in block and count not in self._fixed:
+                block[count] = max(block.get(count, 1), block[index] + 1)
+        return Launch(self._kernel.entry.name, tuple(args), block)
+
+    def in_words(self, choice: Choice) -> str:
+        """Return the integers of a choice, such as `n=4, table=[0, 16, 32, ...]`."""
+        values = {knob[:2]: value for knob, value in zip(self.knobs, choice, strict=True)}
+        block, words = self.launch(choice).block, []
+        for (name, role), value in values.items():
+            if role == "start":
+                step = values[name, "step"]
+                words.append(f"{name}=[{value}, {value + step}, {value + 2 * step}, ...]")
+            elif role == "scalar":
+                words.append(f"{name}={value}")
+            elif role == "query" and (name == BLOCKS) == (block.get(BLOCKS, 1) > 1):
+                words += [f"{name}={block[name]}"]
+        return ", ".join(words)
+
+    def _choice(self, values: Mapping[Knob, int]) -> Choice:
+        """Return the values within their limits. A count of blocks or lanes is never 0."""
+        least = {knob: int(knob.role == "query" and knob.name not in _COUNTS) for knob in self.knobs}
+        return tuple(min(max(values[knob], least[knob]), knob.most) for knob in self.knobs)
+
+    def _knobs_of_arguments(self) -> Iterator[Knob]:
+        has_floats = False
+        for arg in self.free:
+            scalar = arg.type.element if isinstance(arg.type, Pointer) else arg.scalar
+            if not _holds_integers(scalar):
+                has_floats = True
+            elif isinstance(arg.type, Pointer):
+                yield Knob(arg.name, "start", integer_range(_word(scalar))[1])
+                yield Knob(arg.name, "step", _STEPS[-1])
+            else:
+                yield Knob(arg.name, "scalar", 1 if scalar.bits == 1 else integer_range(scalar)[1])
+        yield from [Knob("", "floats", _LARGEST_LITERAL)] * has_floats
+
+    def _knobs_of_cores(self, code: str) -> Iterator[Knob]:
+        """A launch in the file says how many blocks run, and a block with both lanes numbers them itself."""
+        kernel, knobs = self._kernel, {}
+        if self._asks_for_block and not kernel.entry.is_launcher and BLOCKS not in self._fixed:
+            knobs |= {"get_block_idx": _LADDER[-3] - 1, "get_block_num": _LADDER[-3]}
+            if self._fixed.keys().isdisjoint(knobs):
+                knobs[BLOCKS] = _MOST_BLOCKS
+            if isinstance(count := self._fixed.get("get_block_num"), int):
+                knobs["get_block_idx"] = max(count - 1, 0)
+        if _ASKS_FOR_LANE.search(code) and not kernel.cores.has_both_lanes:
+            knobs |= {"get_subblock_idx": 1, "get_subblock_num": 2}
+        yield from (Knob(name, "query", most) for name, most in knobs.items() if name not in self._fixed)
+
+
+def _uniform(knob: Knob, value: int, turn: int) -> int:
+    if knob.role == "step":
+        return turn % 2
+    if knob.name == BLOCKS:
+        return 2 if value == 2 else 1
+    return value - 1 if knob.role == "query" and knob.name in _COUNTS else value
+
+
+def _holds_integers(scalar: Scalar) -> bool:
+    return not scalar.is_float and scalar.kind != "coded"
+
+
+def _word(element: Scalar) -> Scalar:
+    """Behind a pointer to bytes there is often a table of sizes."""
+    return I32 if element.name == "ui8" else element
+
+
+@lru_cache(maxsize=64)
+def _integers(element: Scalar, start: int, step: int) -> Buffer:
+    data = (start + step * np.arange(_DATA_BYTES // element.size)).astype(dtype_of(element))
+    return Buffer(BUFFER_BYTES, (Segment(0, data.view(np.uint8)),))
+
+
+@lru_cache(maxsize=64)
+def _reals(element: Scalar, real: float) -> Buffer:
+    data = np.resize(
+        np.array([real, real + 1, 2 * real]).astype(dtype_of(element)), _DATA_BYTES // element.size
+    )
+    return Buffer(BUFFER_BYTES, (Segment(0, data.view(np.uint8)),))

@@ -1,0 +1,145 @@
+"""What goes wrong in one launch. Whether that is the kernel's fault is for `weighing`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+from compiler.runner.standalone import Leak, Site
+
+from compiler.results import Run, RunSites
+from compiler.trace import Await, Operation, Timeline, is_cut, overlaps, timeline
+from oracles.diagnostics import normalize
+from oracles.finding import Finding
+from oracles.outcomes import doubt_of
+from oracles.races import check_timeline
+from oracles.races.conflicts import conflict_of
+from oracles.races.further import races_in
+from ptofuzz.checking.bare.kernels import Kernel
+from ptofuzz.checking.failures import MOST_RACES
+from ptoir.launch import BLOCKS, RANKS, Launch
+from reference.results import Expectation
+
+LEAK = "undefined tile bytes reach an output"
+"""The key of such a finding."""
+_BUFFER = re.compile(r"\bargument (\d+)")
+_SIGNAL = re.compile(r"SIG[A-Z]+\b|signal\b|exit\b")
+_OF_RINGS = ("ready", "credit")
+_CAUSES = {
+    "unwritten": "that nothing has written",
+    "padding": "that an op has left undefined",
+    "scratch": "that an op has used as scratch",
+    "overlap": "that an op has spoiled, since its operands overlap",
+    "last use": "that a last_use mark has given up",
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    finding: Finding
+    sites: tuple[int, ...]
+    """The calls concerned, as far as they are known."""
+    measures: tuple[object, ...] = (None,)
+    """Figures such as the distance between two racing accesses. One of them must not move with the inputs."""
+    needs: frozenset[str] = frozenset()
+    """The inputs that the user must have given for it to count."""
+    is_bare_signal: bool = False
+    """Whether it has no figures, as with a division by zero or the kernel's own assertion."""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.finding.symptom, self.sites
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the trace of a launch shows."""
+
+    failures: tuple[Failure, ...] = ()
+    """Those that are ignored, and then at most one other."""
+    doubts: tuple[str, ...] = ()
+    work: Mapping[int, int] = field(default_factory=dict)
+    """The events of each site, without the ops that touched no byte."""
+    stored: Mapping[int, int] = field(default_factory=dict)
+    """The bytes that each site wrote to global memory."""
+    has_ops: bool = False
+
+
+def sites_of(run: Run) -> RunSites:
+    assert run.sites is not None
+    return run.sites
+
+
+def order_of(
+    kernel: Kernel, launch: Launch, run: Run, is_ignored: Callable[[Failure], bool], *, judges_races: bool
+) -> Order:
+    whole, places = timeline(run.trace), sites_of(run).of_events
+    work, stored, has_ops = Counter[int](), Counter[int](), False
+    for event, site in zip(whole.events, places, strict=True):
+        if type(event) is Operation:
+            has_ops |= bool(event.accesses)
+            written = (a for a in event.accesses if isinstance(a.memory, int) and a.use != "reads")
+            stored[site] += sum(access.length * access.rows for access in written)
+        work[site] += type(event) is not Operation or bool(event.accesses)
+    doubts, failures = [*map(doubt_of, overlaps(run.trace))], []
+    verdict = None
+    if judges_races and run.status != "deadlocked":
+        verdict = check_timeline(whole, kernel.module.arch, cut=is_cut(run.trace))
+        doubts += verdict.doubts
+    if run.status == "deadlocked" or (verdict and verdict.hazard):
+        for failure in _races(kernel, launch, run, whole):
+            failures.append(failure)
+            if not is_ignored(failure):
+                break
+    if run.status == "deadlocked" and not failures:
+        failures.append(trap_of(kernel, run))
+    return Order(tuple(failures), tuple(doubts), +work, stored, has_ops)
+
+
+def _races(kernel: Kernel, launch: Launch, run: Run, whole: Timeline) -> Iterator[Failure]:
+    """Those on tiles and flags come first: one in GM, which made-up indices may cause, must not hide them."""
+    expectation = Expectation(launch, {}, frozenset())
+    searches = (races_in(kernel.module, expectation, run, orders_gm=each) for each in (False, True))
+    for found in chain.from_iterable(islice(search, MOST_RACES) for search in searches):
+        events, cores = ([column[at] for at in found.events] for column in whole)
+        measure, needs = None, set()
+        if len(events) == 2 and type(events[0]) is Operation and type(events[1]) is Operation:
+            first, second, _ = conflict_of(events[0], events[1], (cores[0], cores[1]))
+            measure = second.start - first.start
+            needs |= {BLOCKS} if cores[0].block != cores[1].block else set()
+        elif type(wait := events[0]) is Await:
+            # The answer may be due from a block or a rank that was not launched.
+            needs |= {RANKS} if wait.purpose == "notify" else set() if wait.purpose in _OF_RINGS else {BLOCKS}
+        yield Failure(
+            found, tuple(sites_of(run).of_events[at] for at in found.events), (measure,), frozenset(needs)
+        )
+
+
+def trap_of(kernel: Kernel, run: Run) -> Failure:
+    """An access past a buffer counts if the user gave that buffer, by however much it is past."""
+    names = [arg.name for arg in kernel.function.args]
+    buffers = frozenset(
+        names[int(each)] for each in _BUFFER.findall(run.diagnostic) if int(each) < len(names)
+    )
+    actual = _BUFFER.sub(lambda each: "".join(names[int(each[1]) :][:1]) or each[0], run.diagnostic)
+    found = Finding("fault", normalize(run.diagnostic), "a run to the end", actual)
+    is_bare_signal = not buffers and _SIGNAL.match(actual) is not None
+    return Failure(found, (sites_of(run).last,), (buffers or actual,), buffers, is_bare_signal)
+
+
+def leak_of(kernel: Kernel, leak: Leak, sites: Sequence[Site], order: Order) -> Failure:
+    numbers = {site: number for number, site in enumerate(sites)}
+    reader = leak.reader.call if leak.reader else "the kernel"
+    said = f"{reader} reads tile bytes {_CAUSES[leak.cause]}"
+    if leak.trap:
+        actual = f"{said}, and they steer the kernel, which may then stop with: {leak.trap}"
+    else:
+        name = kernel.function.args[leak.argument].name
+        actual = f"{said}, and {leak.count} bytes of {name} depend on them, from byte {leak.offset} on"
+    stored = order.stored.get(numbers[leak.store], 0) if leak.store else 0
+    return Failure(
+        Finding("divergence", LEAK, "outputs that depend on the inputs alone", actual),
+        tuple(numbers[each] if each else -1 for each in (leak.reader, leak.store, leak.source)),
+        (leak.count, round(leak.count / stored, 2) if stored else leak.count),
+    )

@@ -1,0 +1,185 @@
+"""One file has every kernel, so that they share a build."""
+
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from compiler.runner.standalone import Standalone
+
+import ptofuzz
+from compiler.runner import Runner
+from ptofuzz.checking.bare.files import CppCheck
+from ptofuzz.checking.bare.options import CppOptions
+from ptofuzz.support.errors import UsageError
+from ptofuzz.support.ignoring import Ignore
+
+HEAD = """#include <pto/pto-inst.hpp>
+using namespace pto;
+using Row = Tile<TileType::Vec, float, 1, 64, BLayout::RowMajor, 1, 64>;
+using Window = GlobalTensor<float, Shape<1, 1, 1, 1, 64>, Stride<64, 64, 64, 64, 1>>;
+#define KERNEL(NAME, ...) extern "C" __global__ AICORE void NAME(__gm__ float* out, __gm__ float* in, ##__VA_ARGS__)
+#define ROW(NAME, AT) Row NAME; TASSIGN(NAME, AT)
+#define LOAD(TILE, AT) { Window from(in + (AT)); TLOAD(TILE, from); }
+#define STORE(TILE, AT) { Window to(out + (AT)); TSTORE(to, TILE); }
+#define ORDER(A, B) set_flag(PIPE_##A, PIPE_##B, EVENT_ID0); wait_flag(PIPE_##A, PIPE_##B, EVENT_ID0)
+#define COPY(TO, FROM) { ROW(t, 0); LOAD(t, FROM); ORDER(MTE2, MTE3); STORE(t, TO); ORDER(MTE3, MTE2); }
+"""
+UNORDERED = """KERNEL(unordered) {
+  ROW(t, 0);
+  LOAD(t, 0);  // earlier
+  STORE(t, 0);  // later
+}
+"""
+KERNELS = (
+    HEAD
+    + UNORDERED
+    + """
+KERNEL(right, int n) { for (int i = 0; i < n; i++) COPY(i * 64, i * 64); }
+KERNEL(back_edge, int n) {
+  ROW(t, 0);
+  for (int i = 0; i < n; i++) { LOAD(t, i * 64); ORDER(MTE2, MTE3); STORE(t, i * 64); }
+}
+KERNEL(rare_branch, int mode) {
+  COPY(0, 0);
+  if (mode == 77) wait_flag(PIPE_V, PIPE_MTE2, EVENT_ID1);  // never set
+}
+KERNEL(wants_even, int n) {
+  COPY(0, 0);
+  for (int i = 0; i < n; i++)
+    if (i % 2) wait_flag(PIPE_V, PIPE_MTE2, EVENT_ID1); else set_flag(PIPE_V, PIPE_MTE2, EVENT_ID1);
+}
+KERNEL(divides, int n, __gm__ int* table) { COPY(64 / n, 64 / table[0]); }
+KERNEL(divides_by_a_huge_number, int64_t n) { COPY(64 / (n / 1000000 / 1000000), 0); }
+KERNEL(indexed, __gm__ int* rows) {
+  ROW(t, 0); LOAD(t, 0); ORDER(MTE2, MTE3);
+  STORE(t, rows[0] * 64); STORE(t, rows[1] * 64);
+}
+KERNEL(strided, int stride) { COPY(get_block_idx() * stride, 0); }
+KERNEL(same_place) { COPY(0, get_block_idx() * 64); }
+KERNEL(past_the_tiles, int n) { ROW(t, 1 << 20); LOAD(t, n); }
+KERNEL(unwritten) {
+  ROW(t, 0);
+  STORE(t, 0);  // reads garbage
+}
+KERNEL(accumulates, int n) {
+  ROW(t, 0);
+  for (int i = 0; i < n; i++) { LOAD(t, 0); ORDER(MTE2, MTE3); pipe_barrier(PIPE_MTE2); }
+  STORE(t, 0);
+}
+KERNEL(idle, int64_t n) { if (n / 1000000 > 1000000) COPY(0, 0); }
+KERNEL(two_races) {
+  ROW(t, 0); ROW(u, 256);
+  LOAD(t, 0); STORE(t, 0);
+  LOAD(u, 0); TABS(u, u);
+}
+"""
+)
+
+
+@pytest.fixture(scope="module")
+def check(tmp_path_factory, cxx):
+    (path := tmp_path_factory.mktemp("cpp") / "kernels.cpp").write_text(KERNELS)
+    with Standalone(runner := Runner(cxx), path, "a3") as cpp:
+        yield lambda name, ignores=(), **inputs: CppCheck(
+            runner, path, inputs, CppOptions(name), ignores
+        ).of_built(cpp, "a3")
+
+
+def line_with(words, text=KERNELS):
+    return next(number for number, line in enumerate(text.split("\n"), 1) if words in line)
+
+
+def test_a_pass_says_what_it_leaves_open(check):
+    result = check("right")
+    assert (result.status, result.executed_share, result.compared_share) == ("OK", 1, None)
+    assert "Values were not compared" in result.unchecked[0]
+    assert "Only some made-up values were tried for n." in result.unchecked
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "words", "place"),
+    [
+        ("back_edge", "race", "TSTORE on MTE3 reads", "ORDER(MTE2, MTE3); STORE(t, i * 64)"),
+        ("rare_branch", "race", "mode=77", "// never set"),
+        ("past_the_tiles", "fault", "vec", "1 << 20"),
+        ("unwritten", "divergence", "nothing has written", "// reads garbage"),
+    ],
+)
+def test_a_fault_is_found_with_its_line(check, name, kind, words, place):
+    (found,) = check(name).findings
+    assert (found.kind, found.line) == (kind, line_with(place))
+    assert words in found.summary and place in found.site.spots[0].cpp
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        ("wants_even", {"n": 3}),
+        ("divides", {"n": 0, "table": np.int32([1])}),
+        ("indexed", {"rows": np.int32([5, 5])}),
+        ("strided", {"stride": 8, "launch_blocks": 2}),
+        ("same_place", {"launch_blocks": 2}),
+        ("accumulates", {"n": 0}),
+        ("right", {"n": 2, "out": np.zeros(64, np.float32)}),
+    ],
+)
+def test_a_failure_counts_on_the_users_values_and_not_on_made_up_ones(check, name, inputs):
+    assert check(name).status == "OK"
+    assert check(name, **inputs).status == "FAIL"
+
+
+def test_one_made_up_number_is_enough_to_excuse(check):
+    assert check("strided", launch_blocks=2).status == "OK"
+    assert check("right", out=np.zeros(64, np.float32)).status == "OK"
+    (found,) = check("right", out=np.zeros(8, np.float32)).findings
+    assert found.summary.startswith("TSTORE: access out of bounds") and " in out" in found.summary
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("divides_by_a_huge_number", "may be due only"), ("idle", "no launch touched")]
+)
+def test_what_no_value_settles_neither_passes_nor_fails(check, name, words):
+    result = check(name)
+    assert result.status == "SKIP" and words in result.reason
+
+
+def test_an_ignored_race_hides_no_other(check):
+    (first,) = check("two_races").findings
+    behind = check("two_races", (Ignore(first.cause, "known"),))
+    assert [each.cause for each in behind.excused] == [first.cause]
+    assert "TABS" in behind.findings[0].signature
+    assert check("unordered", (Ignore("race: *", "known"),)).is_ignored
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "message"),
+    [("nothing", {}, "no entry 'nothing'.*right"), ("right", {"m": 1}, "no argument 'm'.*out, in, n")],
+)
+def test_a_slip_is_an_error(check, name, inputs, message):
+    with pytest.raises(UsageError, match=message):
+        check(name, **inputs)
+
+
+def test_the_command_quotes_both_lines_and_writes_its_tables(cli, tmp_path):
+    (tmp_path / "k.cpp").write_text(text := HEAD + UNORDERED, encoding="utf-8-sig", newline="\r\n")
+    done = cli("check", "k.cpp", "--arch", "a3", "--json", "--tsv", "r.tsv", "--junit", "r.xml")
+    (found,) = json.loads(done.stdout)["findings"]
+    assert done.returncode == 1
+    assert [spot["line"] for spot in found["site"]["spots"]] == [
+        line_with(w, text) for w in ("earlier", "later")
+    ]
+    assert "k.cpp\tFAIL" in (tmp_path / "r.tsv").read_text()
+    assert "// later" in ElementTree.parse(tmp_path / "r.xml").find(".//failure").text
+
+
+def test_all_that_the_shim_lacks_is_named(tmp_path):
+    (path := tmp_path / "k.cpp").write_text(HEAD + "KERNEL(k) { ROW(t, 0); TFROB(t); TWIDDLE(t); }")
+    result = ptofuzz.check(path, arch="a3")
+    assert (result.status, result.program) == ("SKIP", "unsupported")
+    assert "TFROB, TWIDDLE" in result.reason
+
+
+def test_a_compiler_is_no_option_for_it(tmp_path):
+    with pytest.raises(UsageError, match="drop --ptoas"):
+        ptofuzz.check(tmp_path / "k.cpp", ptoas="ptoas")
