@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ptofuzz.board.reading import Given
 from ptofuzz.checking.bare.files import CppCheck
-from ptofuzz.checking.bare.options import CppOptions
+from ptofuzz.checking.bare.options import NO_OPTIONS, CppOptions
 from ptofuzz.checking.baseline import Baseline
 from ptofuzz.checking.changes import with_change
 from ptofuzz.checking.failures import failures_of
@@ -48,7 +48,7 @@ def check_sources(
     *,
     strict: bool = True,
     ignores: Ignores = (),
-    of_cpp: CppOptions = CppOptions(),
+    of_cpp: CppOptions = NO_OPTIONS,
 ) -> list[CheckResult]:
     """Each source is judged before the next is drawn, so an iterator may stop at a deadline.
 

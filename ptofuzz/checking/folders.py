@@ -10,7 +10,7 @@ from typing import Any
 
 from compiler.results import ToolError
 from ptofuzz.board.reading import Given
-from ptofuzz.checking.bare.options import CppOptions
+from ptofuzz.checking.bare.options import NO_OPTIONS, CppOptions
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.results import CheckResult
 from ptofuzz.execute.harness import Harness
@@ -41,7 +41,7 @@ def check_files(
     jobs: int,
     on_progress: Callable[[int], None] = lambda done: None,
     ignores: Ignores = (),
-    of_cpp: CppOptions = CppOptions(),
+    of_cpp: CppOptions = NO_OPTIONS,
 ) -> Iterator[CheckResult]:
     """In the order of the files. Each takes those of the inputs that it has arguments for."""
     _require_names(files, inputs)

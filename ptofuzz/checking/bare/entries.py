@@ -38,7 +38,8 @@ def check_entry(search: Search, reporter: Reporter) -> Checked:
             checked.findings.append(reporter.finding(each.failure, each.failure.finding.summary + made_up))
             checked.covered |= each.attempt.reached.keys()
         elif each.weight == "open" and not (checked.doubt or search.is_ignored(each.failure)):
-            checked.doubt = f"{_account(search, reporter, each)}. That may be due only to what was made up: {_cure(search, each)}"
+            account, cure = _account(search, reporter, each), _cure(search, each)
+            checked.doubt = f"{account}. That may be due only to what was made up: {cure}"
     doubts = (doubt for attempt in attempts if attempt.order for doubt in attempt.order.doubts)
     checked.unchecked = [*_made_up(search), *_avoided(search, reporter, weighed), *search.notes, *doubts]
     return checked
@@ -52,7 +53,8 @@ def _lack(search: Search, reporter: Reporter) -> str:
             return "no launch ran to its end"
         part = ", and no race showed in its first part" * any(each.order for each in hung)
         cure = f"; {_GIVE}" * search.choices.steers
-        return f"it did not end in {search.seconds:g} s, and was at {reporter.places([hung[0].last])}{part}{cure}"
+        place = reporter.places([hung[0].last])
+        return f"it did not end in {search.seconds:g} s, and was at or after {place}{part}{cure}"
     has_stores = any(sites[site].call == "store_scalar" for site in search.covered)
     if has_stores or any(each.is_whole and each.order and each.order.has_ops for each in attempts):
         return ""

@@ -80,7 +80,7 @@ class CppCheck:
     def of_built(self, cpp: Standalone, arch: Arch) -> CheckResult:
         kernels = kernels_of(cpp, arch, self.options.function)
         if not kernels:
-            reason = "it has no entry: no __global__ or AICORE function, or only templates that nothing instantiates"
+            reason = "it has no __global__ or AICORE function to launch, or only templates without an instance"
             return CheckResult(str(self.path), "cpp", reason=reason)
         reporter, checked = Reporter(self.path, cpp.sites, self.ignores), []
         for kernel, (fixed, notes) in zip(

@@ -15,13 +15,16 @@ class CppOptions(NamedTuple):
     includes: tuple[Path, ...] = ()
 
 
+NO_OPTIONS = CppOptions()
+
+
 def refuse_clashes(
     sources: Sequence[Path | str], target: Target, options: CppOptions, *, has_old: bool
 ) -> None:
     """An option that would have no effect must not look as if it had."""
     alone = [each for each in sources if isinstance(each, Path) and is_cpp(each)]
     if not alone:
-        if options != CppOptions():
+        if options != NO_OPTIONS:
             raise UsageError("--function, --define and --include-dir are for C++ that is checked alone")
         return
     clashes = {

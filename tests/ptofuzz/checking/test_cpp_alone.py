@@ -18,7 +18,7 @@ HEAD = """#include <pto/pto-inst.hpp>
 using namespace pto;
 using Row = Tile<TileType::Vec, float, 1, 64, BLayout::RowMajor, 1, 64>;
 using Window = GlobalTensor<float, Shape<1, 1, 1, 1, 64>, Stride<64, 64, 64, 64, 1>>;
-#define KERNEL(NAME, ...) extern "C" __global__ AICORE void NAME(__gm__ float* out, __gm__ float* in, ##__VA_ARGS__)
+#define KERNEL(NAME, ...) __global__ AICORE void NAME(__gm__ float* out, __gm__ float* in, ##__VA_ARGS__)
 #define ROW(NAME, AT) Row NAME; TASSIGN(NAME, AT)
 #define LOAD(TILE, AT) { Window from(in + (AT)); TLOAD(TILE, from); }
 #define STORE(TILE, AT) { Window to(out + (AT)); TSTORE(to, TILE); }
