@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from compiler.runner.standalone import Leak, Site
-
 from compiler.results import Run, RunSites
+from compiler.runner.standalone import Leak, Site
 from compiler.trace import Await, Operation, Timeline, is_cut, overlaps, timeline
 from oracles.diagnostics import normalize
 from oracles.finding import Finding
@@ -128,8 +127,8 @@ def trap_of(kernel: Kernel, run: Run) -> Failure:
     return Failure(found, (sites_of(run).last,), (buffers or actual,), buffers, is_bare_signal)
 
 
-def leak_of(kernel: Kernel, leak: Leak, sites: Sequence[Site], order: Order) -> Failure:
-    numbers = {site: number for number, site in enumerate(sites)}
+def leak_of(kernel: Kernel, leak: Leak, numbers: Mapping[Site, int], order: Order) -> Failure:
+    """`numbers` has those of the sites that ran."""
     reader = leak.reader.call if leak.reader else "the kernel"
     said = f"{reader} reads tile bytes {_CAUSES[leak.cause]}"
     if leak.trap:
@@ -137,9 +136,9 @@ def leak_of(kernel: Kernel, leak: Leak, sites: Sequence[Site], order: Order) -> 
     else:
         name = kernel.function.args[leak.argument].name
         actual = f"{said}, and {leak.count} bytes of {name} depend on them, from byte {leak.offset} on"
-    stored = order.stored.get(numbers[leak.store], 0) if leak.store else 0
+    stored = order.stored.get(numbers.get(leak.store, -1), 0) if leak.store else 0
     return Failure(
         Finding("divergence", LEAK, "outputs that depend on the inputs alone", actual),
-        tuple(numbers[each] if each else -1 for each in (leak.reader, leak.store, leak.source)),
+        tuple(numbers.get(each, -1) if each else -1 for each in (leak.reader, leak.store, leak.source)),
         (leak.count, round(leak.count / stored, 2) if stored else leak.count),
     )

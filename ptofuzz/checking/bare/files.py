@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from compiler.runner.standalone import Standalone, Unbuildable, guess_arch
-
 from compiler.runner import Runner
+from compiler.runner.standalone import Standalone, Unbuildable, guess_arch
 from ptofuzz.board.reading import Given
 from ptofuzz.checking.bare.choices import Choices
 from ptofuzz.checking.bare.entries import Checked, check_entry
@@ -80,9 +79,11 @@ class CppCheck:
     def of_built(self, cpp: Standalone, arch: Arch) -> CheckResult:
         kernels = kernels_of(cpp, arch, self.options.function)
         if not kernels:
-            reason = "it has no __global__ or AICORE function to launch, or only templates without an instance"
+            reason = (
+                "it has no __global__ or AICORE function to launch, or only templates without an instance"
+            )
             return CheckResult(str(self.path), "cpp", reason=reason)
-        reporter, checked = Reporter(self.path, cpp.sites, self.ignores), []
+        reporter, checked = Reporter(self.path, cpp, self.ignores), []
         for kernel, (fixed, notes) in zip(
             kernels, given_to(kernels, self.inputs, strict=self.strict), strict=True
         ):

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from compiler.runner.standalone import Site as Call
-
+from compiler.runner.standalone import Standalone
 from oracles.kinds import KINDS
 from ptofuzz.checking.bare.failures import LEAK, Failure
 from ptofuzz.checking.results import ReportedFinding
@@ -27,8 +27,8 @@ _LONGEST_QUOTATION = 200
 
 
 class Reporter:
-    def __init__(self, path: Path, calls: Sequence[Call], ignores: Ignores) -> None:
-        self._path, self._calls, self._ignores = path, calls, ignores
+    def __init__(self, path: Path, cpp: Standalone, ignores: Ignores) -> None:
+        self._path, self._cpp, self._ignores = path, cpp, ignores
         self._lines = cache(_lines_of)
 
     def is_ignored(self, failure: Failure) -> bool:
@@ -69,7 +69,7 @@ class Reporter:
     def places(self, sites: Sequence[int], most: int = 8) -> str:
         """Return words such as `lines 3, 9 and 12 more`."""
         calls = sorted(
-            (self._calls[site] for site in sites if site >= 0), key=lambda call: (call.file, call.line)
+            (self._cpp.sites[site] for site in sites if site >= 0), key=lambda call: (call.file, call.line)
         )
         names = [*dict.fromkeys(self.place(call).removeprefix("C++ line ") for call in calls)]
         more = f" and {len(names) - most} more" * (len(names) > most)
@@ -85,7 +85,7 @@ class Reporter:
         elif found.kind == "race":
             headings = _OF_A_RACE if len(failure.sites) > 1 else [heading_of_one(found.key)]
         pairs = zip(headings, failure.sites, strict=False)
-        yield from ((heading, self._calls[site]) for heading, site in pairs if site >= 0)
+        yield from ((heading, self._cpp.sites[site]) for heading, site in pairs if site >= 0)
 
     def _text(self, call: Call) -> str:
         line = "".join(self._lines(Path(call.file))[call.line - 1 : call.line])

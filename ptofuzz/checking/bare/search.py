@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from compiler.runner.standalone import Standalone
-
 from ptofuzz.checking.bare.choices import Choice, Choices
 from ptofuzz.checking.bare.failures import Failure, Order, leak_of, order_of, sites_of, trap_of
 from ptofuzz.checking.bare.kernels import Kernel
@@ -107,7 +106,10 @@ class Search:
     def seek_leak(self, attempt: Attempt) -> None:
         if attempt.order and attempt.is_whole and not attempt.is_leak_known:
             leak = self.cpp.leak(attempt.launch, self.kernel.cores)
-            attempt.leak = leak and leak_of(self.kernel, leak, self.cpp.sites, attempt.order)
+            numbers = {
+                site: number for number, site in enumerate(self.cpp.sites) if number in attempt.reached
+            }
+            attempt.leak = leak and leak_of(self.kernel, leak, numbers, attempt.order)
             attempt.is_leak_known = True
 
     def _is_promising(self, attempt: Attempt, trace_bytes: int) -> bool:

@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from compiler.runner.standalone import Standalone
 
 import ptofuzz
 from compiler.runner import Runner
+from compiler.runner.standalone import Standalone
 from ptofuzz.checking.bare.files import CppCheck
 from ptofuzz.checking.bare.options import CppOptions
 from ptofuzz.support.errors import UsageError
@@ -78,9 +78,9 @@ KERNEL(two_races) {
 
 
 @pytest.fixture(scope="module")
-def check(tmp_path_factory, cxx):
+def check(tmp_path_factory):
     (path := tmp_path_factory.mktemp("cpp") / "kernels.cpp").write_text(KERNELS)
-    with Standalone(runner := Runner(cxx), path, "a3") as cpp:
+    with Standalone(runner := Runner(), path, "a3") as cpp:
         yield lambda name, ignores=(), **inputs: CppCheck(
             runner, path, inputs, CppOptions(name), ignores
         ).of_built(cpp, "a3")
