@@ -24,7 +24,7 @@ _NAME = struct.Struct("=4q")
 _USES: tuple[Use, ...] = ("reads", "writes", "adds to")
 _INNERS: tuple[Inner, ...] = ("", "barrier", "last barrier", "flags")
 _OPERAND, _OP, _SET, _WAIT, _BARRIER, _GET, _RELEASE, _WHOLE, _CUT, _OVERLAP = range(3, 13)
-_CORE, _RAISE, _AWAIT, _TAKEN, _MISSING = range(13, 18)
+_CORE, _RAISE, _AWAIT, _TAKEN, _MISSING, _VALUES = range(13, 19)
 _PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 _FATAL = 2
 _SPACES = ("vec", "mat", "left", "right", "acc", "bias", "scaling", "left scales", "right scales")
@@ -59,6 +59,8 @@ class Access(NamedTuple):
     rows: int = 1
     owner: Core | None = None
     """Whose tile space it is, if not that of the core that issued the op."""
+    values: int | None = None
+    """A digest of what it stores to GM. Only C++ without IR has one, and only on several cores."""
 
     @property
     def starts(self) -> range:
@@ -197,7 +199,13 @@ def timeline(trace: bytes) -> Timeline:
             events[-1] = wait._replace(raises=(*wait.raises, *(a, b, c, d)[:subject]))
         elif entry == _MISSING and type(wait := events[-1]) is Await:
             events[-1] = wait._replace(missing=(*(wait.missing or ()), core_of_block(a, b, subject)))
+        elif entry == _VALUES:
+            accesses[:] = [each._replace(values=a) if _is_bare_store(each) else each for each in accesses]
     return Timeline(events, cores + [core] * (len(events) - len(cores)))
+
+
+def _is_bare_store(access: Access) -> bool:
+    return access.use == "writes" and isinstance(access.memory, int) and access.values is None
 
 
 def is_cut(trace: bytes) -> bool:

@@ -146,7 +146,8 @@ class _Member(Pipes):
             return super()._is_harmless(earlier, op, access)
         if core.kind != self._core.kind or isinstance(access.memory, str):
             return False
-        # Cores of one kind run one code. The trace has no values, so equal stores are left to the reference.
+        # Cores of one kind run one code.
+        # Unless the trace has their values, equal stores are left to the reference.
         stores = [
             each
             for each in cast(Operation, self._events[earlier]).accesses

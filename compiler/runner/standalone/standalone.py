@@ -108,6 +108,16 @@ class Standalone:
         functions = [*cube.functions(entry.name), *lanes.functions(entry.name)]
         return cores_for(self.sites, cube.calls(entry.name), lanes.calls(entry.name), functions)
 
+    def words(self, entry: str) -> set[str]:
+        """Return the words of all definitions that an entry reaches, on any kind of core."""
+        copies = [each for each in self._by_kind.values() if entry in each.starts]
+        spans = (
+            (each, part.span)
+            for each in copies
+            for part in each.outline.reach([each.starts[entry].definition])
+        )
+        return {copy.outline.tokens[at] for copy, span in spans for at in span}
+
     def run(self, launches: Sequence[Launch], cores: Cores, seconds: float | None = None) -> list[Run]:
         """A launch whose `seconds` are up is `hung`, and as a rule has the trace so far."""
         return self._run([self._request(each, cores, Manner(), seconds) for each in launches])

@@ -118,6 +118,9 @@ Matrix Grid::read(Use use) const {
 
 void Grid::write(const Matrix& matrix, Use use) const {
     if (is_traced) trace_bytes(use, memory, origin, element_size, rows, cols);
+    if (is_traced && manner.has_sites && machine.has_several_cores && memory.number >= 0 && use == Use::write) {
+        trace_stored_values(matrix.elements);
+    }
     const Bits* next = matrix.elements.data();
     for_each_element([&](char* address, auto word) {
         word = *next++;

@@ -20,7 +20,7 @@ constexpr int64_t longest_unchained = 15 * 256;
 // After the values of Use.
 enum Entry : int32_t {
     operand = 3, operation, flag_set, flag_wait, barrier, token_get, token_release, whole, cut, overlap,
-    core_switch, count_raise, count_await, counts_taken, count_missing,
+    core_switch, count_raise, count_await, counts_taken, count_missing, stored_values,
 };
 
 struct Rows {
@@ -198,6 +198,12 @@ void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size
                          int64_t(next - first)};
         append({int32_t(use), number, {alike}});
     }
+}
+
+void trace_stored_values(const std::vector<Bits>& elements) {
+    uint64_t digest = 0;
+    for (Bits bits : elements) digest = (digest ^ digest >> 29 ^ bits) * 0x9e3779b97f4a7c15 + 1;
+    append({stored_values, 0, {{int64_t(digest), 0, 0, 0}}});
 }
 
 void trace_overlap(Harm harm) {

@@ -50,6 +50,9 @@ void trace_operand(const TileRef& tile);
 void trace_bytes(Use use, const Memory& memory, int64_t origin, int element_size, const Offsets& rows,
                  const Offsets& cols);
 
+// Without a reference, only this tells whether two cores that store to one place store the same.
+void trace_stored_values(const std::vector<Bits>& elements);
+
 // Notes that the current op's operands overlap, once for each op and harm.
 void trace_overlap(Harm harm);
 

@@ -23,9 +23,9 @@ _LADDER = (0, 1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024, 4096)
 _UNIFORM = (1, 2, 4, 16, 3, 128)
 _STEPS = (0, 1, 16, 256)
 _MOST_BLOCKS, _LARGEST_LITERAL = 4, 1 << 20
-_LITERAL = re.compile(r"(?<![\w.])(0[xX][\da-fA-F]{1,8}|[1-9]\d{0,8})[uUlL]*(?![\w.])")
-_ASKS_FOR_BLOCK = re.compile(r"\b(get_block_(idx|num)|block_(idx|num)|GetBlock(Idx|Num))\b")
-_ASKS_FOR_LANE = re.compile(r"\b(get_subblock(id|dim)|GetSubBlock(Idx|Num))\b")
+_LITERAL = re.compile(r"(0[xX][\da-fA-F]{1,8}|[1-9]\d{0,8})[uUlL]*")
+_OF_BLOCKS = {"get_block_idx", "get_block_num", "block_idx", "block_num", "GetBlockIdx", "GetBlockNum"}
+_OF_LANES = {"get_subblockid", "get_subblockdim", "GetSubBlockIdx", "GetSubBlockNum"}
 _COUNTS = {"get_block_idx": "get_block_num", "get_subblock_idx": "get_subblock_num"}
 
 
@@ -38,12 +38,12 @@ class Knob(NamedTuple):
 
 
 class Choices:
-    def __init__(self, kernel: Kernel, fixed: Mapping[str, Argument], code: str) -> None:
+    def __init__(self, kernel: Kernel, fixed: Mapping[str, Argument]) -> None:
         self._kernel, self._fixed = kernel, fixed
         self.free = [arg for arg in kernel.function.args if arg.name not in fixed]
-        self._asks_for_block = _ASKS_FOR_BLOCK.search(code) is not None
-        self.knobs = [*self._knobs_of_arguments(), *self._knobs_of_cores(code)]
-        literals = {int(each, 0) for each in _LITERAL.findall(code)}
+        self._asks_for_block = not kernel.words.isdisjoint(_OF_BLOCKS)
+        self.knobs = [*self._knobs_of_arguments(), *self._knobs_of_cores()]
+        literals = {int(found[1], 0) for word in kernel.words if (found := _LITERAL.fullmatch(word))}
         self._literals = sorted(each for each in literals - {*_LADDER} if each <= _LARGEST_LITERAL)
 
     @property
@@ -81,8 +81,10 @@ class Choices:
         scalars = [knob for knob in self.knobs if knob.role in ("scalar", "start")]
         for knob, value in values.items():
             yield from (self._choice(values | {knob: each}) for each in (value + 1, 2 * value))
-        for value in (*_LADDER, *self._literals):
-            yield from (self._choice(values | {knob: value}) for knob in self.knobs)
+        knobs = [knob for knob in self.knobs if knob.role != "floats"]
+        for value in sorted((*_LADDER, *self._literals)):
+            suited = (knob for knob in knobs if knob.role != "step" or value in _STEPS)
+            yield from (self._choice(values | {knob: value}) for knob in suited)
             yield self._choice(values | dict.fromkeys(scalars, value))
 
     def launch(self, choice: Choice) -> Launch:
@@ -137,7 +139,7 @@ class Choices:
                 yield Knob(arg.name, "scalar", 1 if scalar.bits == 1 else integer_range(scalar)[1])
         yield from [Knob("", "floats", _LARGEST_LITERAL)] * has_floats
 
-    def _knobs_of_cores(self, code: str) -> Iterator[Knob]:
+    def _knobs_of_cores(self) -> Iterator[Knob]:
         """A launch in the file says how many blocks run, and a block with both lanes numbers them itself."""
         kernel, knobs = self._kernel, {}
         if self._asks_for_block and not kernel.entry.is_launcher and BLOCKS not in self._fixed:
@@ -146,7 +148,7 @@ class Choices:
                 knobs[BLOCKS] = _MOST_BLOCKS
             if isinstance(count := self._fixed.get("get_block_num"), int):
                 knobs["get_block_idx"] = max(count - 1, 0)
-        if _ASKS_FOR_LANE.search(code) and not kernel.cores.has_both_lanes:
+        if kernel.words & _OF_LANES and not kernel.cores.has_both_lanes:
             knobs |= {"get_subblock_idx": 1, "get_subblock_num": 2}
         yield from (Knob(name, "query", most) for name, most in knobs.items() if name not in self._fixed)
 
@@ -176,7 +178,6 @@ def _integers(element: Scalar, start: int, step: int) -> Buffer:
 
 @lru_cache(maxsize=64)
 def _reals(element: Scalar, real: float) -> Buffer:
-    data = np.resize(
-        np.array([real, real + 1, 2 * real]).astype(dtype_of(element)), _DATA_BYTES // element.size
-    )
-    return Buffer(BUFFER_BYTES, (Segment(0, data.view(np.uint8)),))
+    """Return positive numbers near `real`, which few ops find fault with."""
+    data = real * np.random.default_rng(0).uniform(1, 2, _DATA_BYTES // element.size)
+    return Buffer(BUFFER_BYTES, (Segment(0, data.astype(dtype_of(element)).view(np.uint8)),))

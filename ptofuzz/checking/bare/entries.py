@@ -96,7 +96,7 @@ def _avoided(search: Search, reporter: Reporter, weighed: Sequence[Weighed]) -> 
             f"Not counted, since other values pass: {count} of the launches stopped, "
             f"as {_account(search, reporter, traps[0])}."
         )
-    hung = [each for each in search.attempts.values() if each.status == "hung"]
+    hung = [each for each in search.attempts.values() if each.status == "hung" and not each.is_challenge]
     if hung and search.covered:
         values = search.choices.in_words(hung[0].choice)
         yield (

@@ -90,7 +90,7 @@ class CppCheck:
             if kernel.lack:
                 checked.append(Checked(lack=kernel.lack))
                 continue
-            search = Search(cpp, kernel, Choices(kernel, fixed, cpp.text), reporter.is_ignored)
+            search = Search(cpp, kernel, Choices(kernel, fixed), reporter.is_ignored)
             checked.append(check_entry(search, reporter))
             checked[-1].unchecked += [*notes, *[_AUTO] * cpp.is_auto]
         return _summed(self.path, kernels, checked, reporter, is_auto=cpp.is_auto)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from compiler.runner.standalone import Cores, Entry, Standalone
 
+from compiler.runner.standalone import Cores, Entry, Standalone
 from ptofuzz.board.reading import Given, read_inputs
 from ptofuzz.programs.arrays import from_arrays
 from ptofuzz.support.errors import UsageError
@@ -29,6 +29,8 @@ class Kernel:
     cores: Cores
     calls: frozenset[int]
     """The sites that it can reach."""
+    words: frozenset[str]
+    """The names and literals of the code that it can reach."""
     module: Module
     """A stand-in that has the entry's signature, for the readers of arrays and for the race checker."""
     lack: str = ""
@@ -57,7 +59,8 @@ def _kernel(cpp: Standalone, entry: Entry, arch: Arch) -> Kernel:
     module = Module((Function(entry.name, Block((*_QUERIES, Op("func.return")), args)),), arch)
     odd = ", ".join(each.name for each in entry.parameters if each.type is None)
     lack = f"only pointers and numbers can be made up, and {odd} is neither; add an entry that passes it"
-    return Kernel(entry.name, entry, cpp.cores(entry), entry.calls, module, lack * bool(odd))
+    words = frozenset(cpp.words(entry.name))
+    return Kernel(entry.name, entry, cpp.cores(entry), entry.calls, words, module, lack * bool(odd))
 
 
 def _pairs(cpp: Standalone, kernels: Sequence[Kernel]) -> list[tuple[Kernel, Kernel]]:
@@ -95,8 +98,12 @@ def _joined(cube: Kernel, vector: Kernel) -> Kernel:
     )
     unlike = "its two functions take unlike arguments; add a __global__ function that calls both"
     lack = cube.lack or vector.lack or unlike * (not is_alike)
-    name = f"{cube.name} and {vector.name}"
-    return replace(cube, name=name, cores=cores, calls=cube.calls | vector.calls, lack=lack)
+    name, calls, words = (
+        f"{cube.name} and {vector.name}",
+        cube.calls | vector.calls,
+        cube.words | vector.words,
+    )
+    return Kernel(name, cube.entry, cores, calls, words, cube.module, lack)
 
 
 def _names(kernel: Kernel) -> Iterator[str]:

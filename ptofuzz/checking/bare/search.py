@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from random import Random
 
+from compiler.results import Run
 from compiler.runner.standalone import Standalone
 from ptofuzz.checking.bare.choices import Choice, Choices
 from ptofuzz.checking.bare.failures import Failure, Order, leak_of, order_of, sites_of, trap_of
@@ -16,8 +17,9 @@ SEARCH_SECONDS = 3.0
 _MADE_UP_SECONDS, _GIVEN_SECONDS = 2.0, 20.0
 """The limits of one launch. A made-up step or count easily gives a loop without end."""
 _MOST_LAUNCHES, _LEAST_LAUNCHES = 150, 3
-_SHORT_TRACE = 1 << 19
-"""In bytes. A longer one takes the race checker a good part of a second, and must promise something."""
+_FEW_CALLS = 2000
+"""A launch with more takes the race checker a good part of a second, and must promise something."""
+_GROWTH, _SPARE_SECONDS = 8, 0.1
 _FULL_TRACES, _LEAK_LAUNCHES = 2, 3
 
 
@@ -31,6 +33,9 @@ class Attempt:
     reached: Mapping[int, int]
     """How often each site began."""
     last: int
+    seconds: float
+    is_challenge: bool
+    """Whether it was made only to see if a failure goes away."""
     trap: Failure | None = None
     order: Order | None = None
     """None if its trace was not judged."""
@@ -79,29 +84,46 @@ class Search:
         for attempt in [each for each in self._best() if each.is_whole][:_LEAK_LAUNCHES]:
             self.seek_leak(attempt)
 
-    def attempt(self, choice: Choice, *, is_needed: bool = False) -> Attempt:
-        """Launch the kernel, once for each choice. If `is_needed`, even a long trace is judged."""
+    def attempt(self, choice: Choice, like: Attempt | None = None) -> Attempt:
+        """Launch the kernel, once for each choice.
+
+        One that is to be `like` a failing attempt is judged if it is not far larger, and gets no more time.
+        """
         known = self.attempts.get(choice)
-        if known and (known.order or known.status != "finished" or not is_needed):
+        if known and (known.order or known.status != "finished" or not (like and _is_near(known, like))):
             return known
-        launch = self.choices.launch(choice)
-        (run,) = self.cpp.run([launch], self.kernel.cores, seconds=self.seconds)
-        if sites_of(run).blocks > 1 and BLOCKS not in launch.block and "get_block_idx" not in launch.block:
-            if sites_of(run).blocks > MOST[BLOCKS] or run.status == "hung":
-                self.notes.append("Only the first of its blocks was run, since all would take too long.")
-            else:
-                launch = replace(launch, block={**launch.block, BLOCKS: sites_of(run).blocks})
-                (run,) = self.cpp.run([launch], self.kernel.cores, seconds=self.seconds * 2)
-        attempt = Attempt(choice, launch, run.status, sites_of(run).reached, sites_of(run).last)
-        key = hash((run.trace, sites_of(run).of_events))
+        start = cpu_seconds()
+        seconds = min(self.seconds, _SPARE_SECONDS + _GROWTH * like.seconds) if like else self.seconds
+        launch, run = self._run(self.choices.launch(choice), seconds)
+        sites = sites_of(run)
+        attempt = Attempt(
+            choice, launch, run.status, sites.reached, sites.last, cpu_seconds() - start, bool(like)
+        )
+        key = hash((run.trace, sites.of_events))
         if run.status == "trapped":
             attempt.trap = trap_of(self.kernel, run)
-        elif run.trace and (key in self._orders or is_needed or self._is_promising(attempt, len(run.trace))):
-            attempt.order = self._orders[key] = self._orders.get(key) or order_of(
+        elif key in self._orders:
+            attempt.order = self._orders[key]
+        elif run.trace and (_is_near(attempt, like) if like else self._is_promising(attempt)):
+            attempt.order = self._orders[key] = order_of(
                 self.kernel, launch, run, self.is_ignored, judges_races=not self.cpp.is_auto
             )
         self.attempts[choice] = attempt
         return attempt
+
+    def _run(self, launch: Launch, seconds: float) -> tuple[Launch, Run]:
+        """A first run tells how many blocks a `<<<>>>` asks for."""
+        (run,) = self.cpp.run([launch], self.kernel.cores, seconds)
+        blocks = sites_of(run).blocks
+        if blocks <= 1 or launch.block.keys() & {BLOCKS, "get_block_idx"} or run.status == "trapped":
+            return launch, run
+        if blocks <= MOST[BLOCKS] and run.status != "hung":
+            whole = replace(launch, block={**launch.block, BLOCKS: blocks})
+            (of_all,) = self.cpp.run([whole], self.kernel.cores, seconds)
+            if of_all.status != "hung" or run.status != "finished":
+                return whole, of_all
+        self.notes.append(f"Only the first of its {blocks} blocks was run, since all would take too long.")
+        return launch, run
 
     def seek_leak(self, attempt: Attempt) -> None:
         if attempt.order and attempt.is_whole and not attempt.is_leak_known:
@@ -112,12 +134,12 @@ class Search:
             attempt.leak = leak and leak_of(self.kernel, leak, numbers, attempt.order)
             attempt.is_leak_known = True
 
-    def _is_promising(self, attempt: Attempt, trace_bytes: int) -> bool:
+    def _is_promising(self, attempt: Attempt) -> bool:
         """A race across the back edge of a loop needs more trips than a first launch may have had."""
         if attempt.status == "hung":
             return not self.choices.steers or not self.attempts
         is_new = not self.covered.issuperset(attempt.reached) or attempt.status == "deadlocked"
-        return is_new or trace_bytes < _SHORT_TRACE or len(self._orders) < _FULL_TRACES
+        return is_new or attempt.size < _FEW_CALLS or len(self._orders) < _FULL_TRACES
 
     def _best(self) -> list[Attempt]:
         """Return a few attempts that have all the calls between them, those that finished first."""
@@ -132,3 +154,7 @@ class Search:
                 best.append(attempt)
                 seen.update(attempt.reached)
         return best
+
+
+def _is_near(attempt: Attempt, other: Attempt) -> bool:
+    return attempt.status != "hung" and attempt.size <= max(_GROWTH * other.size, _FEW_CALLS // 4)

@@ -80,7 +80,7 @@ class _Trial:
                     return False
                 if choice not in search.attempts or search.attempts[choice].order is None:
                     tries -= choice not in search.attempts
-                    attempt = search.attempt(choice, is_needed=self._is_race or self._is_leak)
+                    attempt = search.attempt(choice, like=start)
                     if self._is_leak:
                         search.seek_leak(attempt)
                 if not tries or all(start is not each for _, each in self._unexcused()):
@@ -115,9 +115,12 @@ class _Trial:
         ]
 
     def _is_clean(self, attempt: Attempt) -> bool:
-        return attempt.is_whole and all(
-            map(self._search.is_ignored, attempt.order.failures if attempt.order else ())
+        """Whether it has no race but others that are ignored, behind which this one would have shown."""
+        races = attempt.order.failures if attempt.order else ()
+        is_excused = (
+            self._search.is_ignored(each) and each.identity != self._failure.identity for each in races
         )
+        return attempt.is_whole and all(is_excused)
 
     def _gets_by(self, attempt: Attempt) -> bool:
         """Whether an attempt does the work of a trap's or a leak's calls, and lacks the failure."""
