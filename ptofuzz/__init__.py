@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ptofuzz import strategies
     from ptofuzz.api import check, compare, evaluate
+    from ptofuzz.checking.evaluation.made_up import MadeUpInputsWarning
     from ptofuzz.checking.pre_quant import pre_quant
 
-__all__ = ["check", "compare", "evaluate", "pre_quant", "strategies"]
+__all__ = ["MadeUpInputsWarning", "check", "compare", "evaluate", "pre_quant", "strategies"]
 
 _HOMES = dict.fromkeys(("check", "compare", "evaluate"), "ptofuzz.api") | {
-    "pre_quant": "ptofuzz.checking.pre_quant"
+    "pre_quant": "ptofuzz.checking.pre_quant",
+    "MadeUpInputsWarning": "ptofuzz.checking.evaluation.made_up",
 }
 
 

@@ -1,6 +1,7 @@
 """The functions behind `import ptofuzz`."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from ptofuzz.checking.bare.options import CppOptions, refuse_clashes
 from ptofuzz.checking.evaluating import evaluate_module
+from ptofuzz.checking.evaluation.made_up import MadeUpInputsWarning
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.results import CheckResult
 from ptofuzz.comparing.results import Comparison
@@ -19,6 +21,7 @@ from ptofuzz.programs.arrays import Arrays
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.target import Target, split_command
 from ptoir.errors import SourceError
+from ptoir.ir import Module
 from ptoir.types import ARCHS, Arch
 
 Source = str | os.PathLike[str]
@@ -98,20 +101,33 @@ def _data(given: Source | Mapping[str, Any]) -> Path | Mapping[str, Any]:
     return given if isinstance(given, Mapping) else Path(given)
 
 
+def read_module(source: Source, arch: Arch | None) -> Module:
+    given = _source(source, arch)
+    try:
+        return read_case(given, arch, {}).module
+    except SourceError as error:
+        raise UsageError(error.located(str(given) if isinstance(given, Path) else "<text>")) from None
+
+
 def evaluate(
     source: Source,
-    inputs: Mapping[str, Any] | None = None,
+    inputs: Source | Mapping[str, Any] | None = None,
     *,
     arch: Arch | None = None,
     function: str | None = None,
+    args: Mapping[str, Any] | None = None,
+    bounds: bool = False,
+    tiles: str | Sequence[str] = (),
 ) -> Arrays:
-    """Every argument after one run on the reference, by name. Inputs that are left out are chosen.
+    """Every argument after one run on the reference, by name, as `ptofuzz eval` writes them.
 
-    Raises ValueError unless the program is valid on those inputs.
+    `inputs` are arrays by name, an `.npz` file or a folder of raw files. Those that are left out are made
+    up, with a MadeUpInputsWarning. Raises ValueError unless the program is valid on those inputs.
     """
-    given = _source(source, arch)
-    try:
-        module = read_case(given, arch, {}).module
-    except SourceError as error:
-        raise UsageError(error.located(str(given) if isinstance(given, Path) else "<text>")) from None
-    return evaluate_module(module, inputs or {}, function)
+    module, given = read_module(source, arch), None if inputs is None else _data(inputs)
+    found = evaluate_module(module, given, function, numbers=args, bounds=bounds, tiles=_several(tiles))
+    for doubt in found.doubts:
+        warnings.warn(doubt, stacklevel=2)
+    if names := found.made_up.names:
+        warnings.warn(MadeUpInputsWarning("; ".join(found.made_up.sentences()), names), stacklevel=2)
+    return found.arrays

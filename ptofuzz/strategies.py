@@ -1,8 +1,8 @@
 """Hypothesis strategies for PTO programs, over the generator that campaigns use.
 
-@given(programs(arch="a5"))
+@given(programs(syntax="0.60"))
 def test_every_valid_program_compiles(program):
-    assert my_compiler(program.text).succeeded
+    subprocess.run(["ptoas", *program.flags, "-"], input=program, text=True, check=True)
 """
 
 from collections import deque
@@ -15,20 +15,30 @@ from hypothesis.errors import InvalidArgument
 from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.edit.dead_code import has_effect, is_output, needed_by, sliced, without_unused_arguments
 from ptofuzz.programs.edit.flow import SYNC, Flow
+from ptofuzz.programs.edit.written_out import with_tmps
 from ptofuzz.programs.generate import Profile, Sample, generate
 from ptofuzz.programs.mutate import mutate
 from ptofuzz.programs.near_misses import near_miss
-from ptoir.generations import EVERY_FORM, syntax_named
+from ptofuzz.targets.configuration import configure
+from ptoir.cores import placement
+from ptoir.generations import EVERY_FORM, Syntax, syntax_named
 from ptoir.ir import Function, Module
 from ptoir.printer import print_module
+from ptoir.query import uses_addresses
 from ptoir.rewrite import map_functions
 from ptoir.types import ARCHS, Arch
+from reference import rules
 from reference.inputs import Suggestion
 
 __all__ = ["Program", "mutants", "near_misses", "programs"]
 
 _PTO_OPS = (10, 127)
 _STARTS = 16
+_FIRST_SEED = 3
+"""Hypothesis begins with the least draw and returns to it often, so that one gives a small program."""
+_MICRO_OPS = frozenset({"pto.mte_l0c_gm"})
+"""ptoas takes these only in a back end of their own, and never beside tiles."""
+_INVITES_REFUSAL = frozenset({"tmp-left-to-be-refused"})
 
 
 class Program(str):
@@ -48,12 +58,17 @@ class Program(str):
     def arch(self) -> Arch:
         return self.module.arch
 
+    @property
+    def flags(self) -> list[str]:
+        """What ptoas needs for it: its arch, level3 if it has addresses, and sync unless it has its own."""
+        return configure(self.module).words
+
     def __repr__(self) -> str:
         return f'"""\\\n{self}"""'
 
 
 def programs(arch: Arch | None = None, syntax: str | None = None) -> st.SearchStrategy[Program]:
-    """Valid programs. Without `arch` or `syntax`, each program draws its own.
+    """Programs that a compiler must accept. Without `arch` or `syntax`, each program draws its own.
 
     `syntax` is `"april"`, `"august"` or a release of ptoas, such as `"0.60"`.
     """
@@ -69,9 +84,13 @@ def near_misses(draw: st.DrawFn, arch: Arch | None = None, syntax: str | None = 
 
 @st.composite
 def mutants(draw: st.DrawFn, arch: Arch | None = None, syntax: str | None = None) -> Program:
-    """Valid programs after one to three mutations. Nearly all are still valid."""
+    """Valid programs after one to three mutations. They break no rule, but may have no defined run."""
     sample = draw(_samples(arch, syntax))
-    return _program(sample, syntax, mutate(sample.module, _choices(draw), sample.syntax) or reject())
+    mutant = mutate(sample.module, _choices(draw), sample.syntax) or reject()
+    if uses_addresses(mutant):  # ptoas plans no memory then, and so has no place for a tmp of its own.
+        mutant = with_tmps(mutant) or mutant
+    assume(_must_be_accepted(mutant, sample.syntax))
+    return _program(sample, syntax, mutant)
 
 
 @st.composite
@@ -85,14 +104,26 @@ def _samples(draw: st.DrawFn, arch: Arch | None, syntax: str | None) -> Sample:
     # Hypothesis shrinks earlier draws first, so with the limit here a simpler seed cannot undo a gain.
     limit = draw(st.integers(*_PTO_OPS))
     choices = _choices(draw)
-    sample = generate(choices, Profile(arch or choices.pick(ARCHS), forms))
+    sample = generate(
+        choices, Profile(arch or choices.pick(ARCHS), forms, _MICRO_OPS, shunned=_INVITES_REFUSAL)
+    )
     first = draw(st.integers(0, _STARTS - 1))
-    return replace(sample, module=map_functions(sample.module, lambda kernel: _cut(kernel, first, limit)))
+    module = map_functions(sample.module, lambda kernel: _cut(kernel, first, limit))
+    assume(_must_be_accepted(module, sample.syntax))
+    return replace(sample, module=module)
+
+
+def _must_be_accepted(module: Module, syntax: Syntax) -> bool:
+    """Return whether no rule, and no restriction that ptoas intends, lets a compiler refuse a program."""
+    if rules.check(module, external=True):
+        return False
+    # Since August, ptoas wants to be told the core of each op where a kernel has ops of both.
+    return syntax.generation == "april" or not any(placement(module, it).is_unplaced for it in module.kernels)
 
 
 def _choices(draw: st.DrawFn) -> Choices:
     """One draw seeds all decisions. With a draw for each of the hundreds, shrinking takes minutes."""
-    return Choices.seeded(draw(st.integers(0, (1 << 32) - 1)))
+    return Choices.seeded(_FIRST_SEED + draw(st.integers(0, (1 << 32) - 1)))
 
 
 def _cut(kernel: Function, first: int, limit: int) -> Function:

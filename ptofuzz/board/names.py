@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ptofuzz.programs.arrays import of_arguments
 from ptofuzz.support.errors import UsageError
 from ptoir.ir import Function, Module, Value
 from ptoir.launch import launch_args, parameters
@@ -36,7 +37,7 @@ def by_argument(module: Module, kernel: Function, given: Mapping[str, Any]) -> d
 
     If the kernel has an argument with the name of each such key, they are taken as names.
     """
-    given = {key.removeprefix("%"): value for key, value in given.items()}
+    given = of_arguments(given)
     numbers = {name for key in given if NUMBERED.fullmatch(name := key.partition("@")[0])}
     if numbers <= {arg.name for arg in parameters(module, kernel)}:
         return given

@@ -1,37 +1,72 @@
 """Running a kernel on the reference alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ptofuzz.programs.arrays import Arrays, from_arrays, rank_key, to_arrays
+from ptofuzz.board.reading import Inputs, Source, read_inputs
+from ptofuzz.checking.evaluation.made_up import MadeUp, made_up
+from ptofuzz.checking.evaluation.outputs import arrays_after
+from ptofuzz.checking.evaluation.tiles import describe, tile_arrays, watches_for
+from ptofuzz.programs.arrays import Arrays, from_arrays, without_mark
 from ptofuzz.support.errors import UsageError
 from ptoir.ir import Function, Module
-from ptoir.launch import RANK_STRIDE, Buffer, Segment
+from ptoir.launch import Argument, Buffer, launch_args, parameters
 from ptoir.pairs import pair_of
-from reference.judge import judge
-from reference.results import Expectation, ExpectedBuffer, Knowledge
+from ptoir.types import Pointer
+from reference.explain import Outcome, run_launch
+from reference.explain.tiles import TileWatch
+from reference.inputs.teams import open_queries
+from reference.judge import judge, judge_by_rules
+from reference.results import Expectation, Judgement
 from reference.tally import writes_only_undefined
 
 
-def evaluate_module(module: Module, inputs: Mapping[str, Any], function: str | None = None) -> Arrays:
+class Evaluation(NamedTuple):
+    arrays: Arrays
+    made_up: MadeUp
+    doubts: tuple[str, ...]
+    """Sentences on inputs that may not be what the user takes them for."""
+    tiles: tuple[str, ...]
+    """A sentence on the write that each tile was taken from."""
+
+
+def evaluate_module(
+    module: Module,
+    source: Source | None,
+    function: str | None = None,
+    *,
+    numbers: Mapping[str, Any] | None = None,
+    bounds: bool = False,
+    tiles: Iterable[str] = (),
+) -> Evaluation:
     kernel = chosen_kernel(module, function)
     launched = pair_of(module, kernel) or (kernel,)
     functions = (each if each in launched else replace(each, is_private=True) for each in module.functions)
-    judgement = judge(replace(module, functions=tuple(functions)), fixed=from_arrays(module, kernel, inputs))
-    if judgement.verdict != "valid":
-        raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}")
-    if writes_only_undefined(judgement.expectations):
-        raise UsageError(
-            " ".join((f"@{kernel.name} leaves none of its outputs defined.", *judgement.unchecked))
-        )
-    outputs = _outputs(module, kernel, max(judgement.expectations, key=lambda run: len(run.executed)))
-    for name, given in inputs.items():
-        for key in {name, f"{name}@undefined"} & outputs.keys():
-            outputs[key] = outputs[key].reshape(np.shape(given))
-    return outputs
+    module = replace(module, functions=tuple(functions))
+    _require_valid(judge_by_rules(module))
+    watches, inputs = watches_for(module, tiles), read_inputs(module, kernel, source, numbers)
+    given = from_arrays(module, kernel, inputs.arrays)
+    outcome = _outcome(module, kernel, given, list(watches.values()))
+    run = _expectation(outcome, inputs)
+    if writes_only_undefined([run]) and not watches:
+        raise UsageError(" ".join((f"@{kernel.name} leaves none of its outputs defined.", *run.unchecked)))
+    arrays = _outputs(module, run, inputs.arrays, with_bounds=bounds)
+    for key, watch in watches.items():
+        arrays |= tile_arrays(key, watch, with_bounds=bounds)
+    absent = {arg.name for arg in launch_args(kernel) if arg.name not in given}
+    stale = (
+        f"{inputs.origins[name]} may hold a device's result and no longer the input, and the kernel reads it"
+        for name in sorted(inputs.overwritten & outcome.consulted)
+    )
+    return Evaluation(
+        arrays,
+        made_up(module, outcome, absent.union(open_queries(module, kernel, given, run.launch.blocks))),
+        (*inputs.notes, *stale),
+        tuple(describe(*each) for each in watches.items()),
+    )
 
 
 def chosen_kernel(module: Module, name: str | None) -> Function:
@@ -47,25 +82,52 @@ def chosen_kernel(module: Module, name: str | None) -> Function:
     return chosen[0]
 
 
-def _outputs(module: Module, kernel: Function, run: Expectation) -> Arrays:
-    args = tuple(
-        _afterwards(given, run.buffers[index]) if isinstance(given, Buffer) else given
-        for index, given in enumerate(run.launch.args)
-    )
-    arrays = to_arrays(module, replace(run.launch, args=args))
-    for index, expected in run.buffers.items():
-        for known in expected.ranges:
-            rank, start = divmod(known.offset, RANK_STRIDE) if run.launch.ranks > 1 else (0, known.offset)
-            name = rank_key(kernel.args[index].name, rank)
-            undefined = np.flatnonzero(known.knowledge == Knowledge.UNDEFINED)
-            if undefined.size and name in arrays:
-                mask = arrays.setdefault(f"{name}@undefined", np.zeros(arrays[name].size, bool))
-                places = start // expected.element.size + undefined
-                mask[places[places < mask.size]] = True
+def _require_valid(judgement: Judgement) -> None:
+    if judgement.verdict != "valid":
+        raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}")
+
+
+def _outcome(
+    module: Module, kernel: Function, given: Mapping[str, Argument], watches: Sequence[TileWatch]
+) -> Outcome:
+    """Run the launch as it was given, or if that lacks an input, one that a search has completed."""
+    scalars = {arg.name for arg in launch_args(kernel) if not isinstance(arg.type, Pointer)}
+    if scalars <= given.keys() and not open_queries(module, kernel, given):
+        outcome = run_launch(module, kernel, given, external=False, watches=watches)
+        if outcome.consulted.isdisjoint(outcome.missing):
+            return outcome
+    names = {arg.name for arg in parameters(module, kernel)}
+    judgement = judge(module, fixed={name: each for name, each in given.items() if name in names})
+    _require_valid(judgement)
+    chosen = max(judgement.expectations, key=lambda run: len(run.executed)).launch.by_name(module)
+    return run_launch(module, kernel, {**chosen, **given}, external=False, watches=watches)
+
+
+def _expectation(outcome: Outcome, inputs: Inputs) -> Expectation:
+    if outcome.expectation:
+        return outcome.expectation
+    problem, kernel = outcome.problem, inputs.kernel
+    assert problem
+    if problem.needed_bytes and problem.argument in inputs.origins:
+        size = next(arg.pointer.element.size for arg in launch_args(kernel) if arg.name == problem.argument)
+        raise UsageError(
+            f"an array is too small: {inputs.too_short(problem.argument, problem.needed_bytes // size)}"
+        )
+    raise UsageError(f"the program is unspecified: this run of @{kernel.name} is undefined: {problem}")
+
+
+def _outputs(module: Module, run: Expectation, inputs: Mapping[str, Any], *, with_bounds: bool) -> Arrays:
+    """Return every argument. An array has the shape that it was given in, and so have its mask and bounds."""
+    launch, arrays = run.launch, Arrays()
+    for index, (arg, given) in enumerate(
+        zip(launch_args(module.function(launch.kernel)), launch.args, strict=True)
+    ):
+        if isinstance(given, Buffer):
+            arrays |= arrays_after(arg.name, given, run.buffers[index], launch.ranks, with_bounds=with_bounds)
+        else:
+            arrays[arg.name] = np.array(given)
+    arrays |= {name: np.array(number) for name, number in launch.block.items()}
+    for key, array in arrays.items():
+        if (model := inputs.get(without_mark(key))) is not None and np.size(model) == array.size:
+            arrays[key] = array.reshape(np.shape(model))
     return arrays
-
-
-def _afterwards(before: Buffer, expected: ExpectedBuffer) -> Buffer:
-    return before.overwritten(
-        Buffer(before.size, tuple(Segment(each.offset, each.data) for each in expected.ranges))
-    )

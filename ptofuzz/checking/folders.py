@@ -16,6 +16,7 @@ from ptofuzz.checking.results import CheckResult
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.sources import is_cpp
 from ptofuzz.pool.local import WorkerLost, Workers
+from ptofuzz.programs.arrays import of_arguments
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.support.stopwatch import cpu_seconds
@@ -103,8 +104,8 @@ def _failure(file: Path, error: BaseException) -> CheckResult:
 
 def _require_names(files: Sequence[Path], inputs: Mapping[str, Any] | Given) -> None:
     """An input that no file mentions is a slip."""
-    keys = () if isinstance(inputs, Given) else inputs
-    missing = {key.removeprefix("%").partition("@")[0] for key in keys}
+    keys = () if isinstance(inputs, Given) else of_arguments(inputs)
+    missing = {key.partition("@")[0] for key in keys}
     for file in files:
         if missing:
             with suppress(OSError, SourceError):

@@ -7,8 +7,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ptofuzz import api
+from ptofuzz.checking.evaluating import evaluate_module
 from ptofuzz.cli import options
 from ptofuzz.programs.arrays import save_arrays
+from ptofuzz.support.text import printable
+
+_TILE_HELP = (
+    "Also write this tile, after its last write. To choose another, add such as :write=2, :write=all, "
+    ":line=40 or :block=3,lane=1."
+)
 
 
 def evaluate(
@@ -18,14 +25,23 @@ def evaluate(
     ],
     inputs: options.Inputs = None,
     arg: options.Args = None,
+    bounds: Annotated[
+        bool, Option("--bounds", help="Also write each output's legal range, as NAME@low and NAME@high.")
+    ] = False,
+    tile: Annotated[list[str] | None, Option(metavar="NAME", help=_TILE_HELP)] = None,
     function: Annotated[str | None, Option(help="Which kernel, if the file has several.")] = None,
     arch: options.ArchOption = None,
 ) -> None:
-    """Run a kernel on the reference alone. Inputs that are not given are chosen."""
-    options.refuse_overwriting(output, [file])
-    arrays = api.evaluate(file, options.inputs_of(inputs, arg), arch=options.arch_of(arch), function=function)
+    """Run a kernel on the reference alone. Inputs that are not given are made up, and named."""
+    options.refuse_overwriting(output, [file, *(inputs.iterdir() if inputs and inputs.is_dir() else ())])
+    module, numbers = api.read_module(file, options.arch_of(arch)), options.inputs_of(None, arg)
+    found = evaluate_module(module, inputs, function, numbers=numbers, bounds=bounds, tiles=tile or ())
     output.parent.mkdir(parents=True, exist_ok=True)
-    save_arrays(output, arrays)
-    for name in arrays:
-        if name.endswith("@undefined"):
-            print(f"note: {arrays[name].sum()} elements are undefined; {name} marks them", file=sys.stderr)
+    save_arrays(output, found.arrays)
+    masks = (
+        f"{mask.sum()} elements are undefined; {name} marks them"
+        for name, mask in found.arrays.items()
+        if name.endswith("@undefined")
+    )
+    for sentence in (*found.doubts, *found.made_up.sentences(), *found.tiles, *masks):
+        print(printable(f"note: {sentence}"), file=sys.stderr)

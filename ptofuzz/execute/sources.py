@@ -9,7 +9,7 @@ from ptofuzz.board.names import by_argument
 from ptofuzz.board.reading import Given
 from ptofuzz.execute.run_lines import run_line_words
 from ptofuzz.execute.trial import Case
-from ptofuzz.programs.arrays import from_arrays
+from ptofuzz.programs.arrays import from_arrays, of_arguments
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.compiler import Compiler
 from ptofuzz.targets.configuration import named_in, varied_options
@@ -60,7 +60,7 @@ def read_case(
         inputs = inputs.arrays_for(module)
     elif strict and len(module.kernels) == 1:
         inputs = by_argument(module, module.kernels[0], inputs)
-    unused = inputs = {key.removeprefix("%"): given for key, given in inputs.items()}
+    unused = inputs = of_arguments(inputs)
     for kernel in module.kernels:
         names = {arg.name for arg in parameters(module, kernel)}
         its_own = {key: array for key, array in inputs.items() if key.partition("@")[0] in names}

@@ -17,7 +17,19 @@ from numpy.typing import NDArray
 
 from ptofuzz.support.errors import UsageError
 from ptoir.ir import Function, Module
-from ptoir.launch import MOST, RANK_STRIDE, RANKS, Argument, Buffer, Bytes, Launch, Segment, parameters
+from ptoir.launch import (
+    BLOCKS,
+    MOST,
+    RANK_STRIDE,
+    RANKS,
+    Argument,
+    Buffer,
+    Bytes,
+    Launch,
+    Segment,
+    launch_args,
+    parameters,
+)
 from ptoir.types import I64, Pointer, Scalar
 from reference.interpreter.errors import BUFFER_LIMIT
 from reference.numerics.formats import dtype_of
@@ -27,7 +39,10 @@ Arrays = dict[str, NDArray[Any]]
 MAX_ARRAY_BYTES = 1 << 30
 """Of one file, unpacked."""
 _MAX_GAP_BYTES = 64 << 20
-_RANK = re.compile(r"rank([1-9]\d{0,8})(@undefined)?")
+TILE = "tile:"
+"""Begins the key of an intermediate tile."""
+_RANK = re.compile(r"rank([1-9]\d{0,8})")
+_MARK = re.compile(r"@(undefined|low|high)$")
 _OTHER_FORMATS = {
     MAGIC_PREFIX: "it is one unnamed array, as numpy.save writes",
     b"\x80": "it is a pickle, which is never loaded",
@@ -37,12 +52,12 @@ _HOW_TO_SAVE = "Save arrays of numbers with numpy.savez(FILE, NAME=array, ...)"
 
 def to_arrays(module: Module, launch: Launch) -> Arrays:
     arrays: Arrays = {}
-    for arg, given in zip(parameters(module, module.function(launch.kernel)), launch.inputs, strict=True):
+    for arg, given in zip(launch_args(module.function(launch.kernel)), launch.args, strict=True):
         if isinstance(given, Buffer):
             arrays |= buffer_arrays(arg.name, given, arg.pointer.element, launch.ranks)
         else:
             arrays[arg.name] = np.array(given)
-    return arrays
+    return arrays | {name: np.array(number) for name, number in launch.block.items()}
 
 
 def buffer_arrays(name: str, buffer: Buffer, element: Scalar, ranks: int = 1) -> Arrays:
@@ -67,17 +82,29 @@ def _size_for_each(buffer: Buffer, ranks: int) -> int | None:
     return size if fits else None
 
 
+def of_arguments(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Return arrays under names without `%`, leaving out any tiles that `eval` has written among them."""
+    return {key.removeprefix("%"): given for key, given in arrays.items() if not key.startswith(TILE)}
+
+
+def without_mark(key: str) -> str:
+    """Return the key of the array that a mask or a bound belongs to, and any other key as it is."""
+    return _MARK.sub("", key)
+
+
 def from_arrays(module: Module, kernel: Function, arrays: Mapping[str, Any]) -> dict[str, Argument]:
     """The arguments that the arrays give; those left out are absent."""
     types = {arg.name: arg.type for arg in parameters(module, kernel)}
     found: dict[str, Argument] = {}
-    arrays = {key.removeprefix("%"): given for key, given in arrays.items()}
+    names = ", ".join(types)
+    types.setdefault(BLOCKS, I64)  # A launch has blocks even if its kernel never asks.
+    arrays = of_arguments(arrays)
     ranks = _ranks(arrays) if RANKS in types else 1
     for key, given in arrays.items():
         name, _, part = key.partition("@")
         declared = types.get(name)
         if not isinstance(declared, Scalar | Pointer):
-            raise UsageError(f"@{kernel.name} has no argument '{name}'; it has {', '.join(types) or 'none'}")
+            raise UsageError(f"@{kernel.name} has no argument '{name}'; it has {names or 'none'}")
         if part:
             _check_part(name, part, declared, arrays, ranks)
         if isinstance(declared, Scalar):
@@ -113,9 +140,10 @@ def _by_rank(name: str, arrays: Mapping[str, Any], element: Scalar, ranks: int) 
 def _check_part(
     name: str, part: str, declared: Scalar | Pointer, arrays: Mapping[str, Any], ranks: int
 ) -> None:
-    """Data that would be dropped without a word is a slip. `eval` writes the `undefined` part."""
-    of_rank = _RANK.fullmatch(part)
-    if isinstance(declared, Scalar) or not (part in ("size", "undefined") or part.isdecimal() or of_rank):
+    """Data that would be dropped without a word is a slip. `eval` writes masks and bounds."""
+    marked = without_mark(f"@{part}")[1:]
+    of_rank = _RANK.fullmatch(marked)
+    if isinstance(declared, Scalar) or not (part == "size" or not marked or marked.isdecimal() or of_rank):
         raise UsageError(f"'{name}@{part}' is no part of %{name}")
     if of_rank and (int(of_rank[1]) >= ranks or name not in arrays):
         raise UsageError(f"{name}@{part} needs {name} for rank 0, and {RANKS} above {of_rank[1]}")

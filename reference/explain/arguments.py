@@ -26,6 +26,8 @@ class GivenBuffer(GlobalBuffer):
 
     missing: frozenset[str] = frozenset()
     """The arguments that were left out."""
+    is_consulted = False
+    """Whether an op has read an element that the run had not written."""
     reach = 0
     """How many elements it must have for the accesses so far."""
 
@@ -35,10 +37,13 @@ class GivenBuffer(GlobalBuffer):
 
     def read(self, index: Index) -> Values:
         values = super().read(index)
-        if self.name not in self.missing:
+        is_missing = self.name in self.missing
+        if self.is_consulted and not is_missing:
             return values
         places = self.places(index)
-        return self.unknown_input(values, ~self._is_written[places])
+        is_input = ~self._is_written[places]
+        self.is_consulted |= bool(is_input.any())
+        return self.unknown_input(values, is_input) if is_missing else values
 
     def unknown_input(self, values: Values, where: Mask) -> Values:
         return values.masked(where)

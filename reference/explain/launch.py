@@ -1,21 +1,23 @@
 """Running one launch exactly as it was given."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 
 from ptoir.ir import Function, Module, Value
-from ptoir.launch import BLOCKS, MOST, Argument, block_queries, launch_args, parameters
+from ptoir.launch import BLOCKS, Argument, launch_args, parameters
 from ptoir.types import I64, Pointer, Scalar
 from reference.explain import problems
 from reference.explain.arguments import GivenBuffer, Setup
 from reference.explain.causes import Origin
 from reference.explain.origins import origins_of, steering_cause, undefined_elements
 from reference.explain.problems import Problem
+from reference.explain.tiles import TileWatch, watching
 from reference.inputs.bindings import check_names
-from reference.inputs.teams import settled_queries
+from reference.inputs.teams import open_queries
 from reference.interpreter.errors import REAL_LAUNCH, OutOfBuffer, UndefinedOperand
+from reference.interpreter.machine import Machine
 from reference.interpreter.program import Program
 from reference.interpreter.run import Run
 from reference.judge import judge_by_rules, placement_doubts
@@ -33,6 +35,8 @@ class Outcome:
     """The arguments that were left out. What the launch does not write of such a buffer is not known."""
     assumed: dict[str, int]
     """What the kernel asks about its launch and was not told, with the answers that it got."""
+    consulted: frozenset[str] = frozenset()
+    """The buffers of whose first contents the run read anything."""
     _setup: Setup | None = field(default=None, repr=False)
 
     @cached_property
@@ -60,11 +64,12 @@ def run_launch(
     *,
     external: bool = True,
     sizes: Mapping[str, int] = MappingProxyType({}),
+    watches: Sequence[TileWatch] = (),
 ) -> Outcome:
     """Run a kernel on arguments given by name. Raises InputError if one of them does not suit it.
 
     One that is left out is undefined, and so is all that depends on it. `sizes` has the bytes of such
-    buffers, where they are known. Any kernel takes `launch_blocks`.
+    buffers, where they are known. Any kernel takes `launch_blocks`. The run fills in the `watches`.
     """
     check_names(given, [*parameters(module, kernel), Value(I64, BLOCKS)])
     missing = tuple(arg.name for arg in launch_args(kernel) if arg.name not in given)
@@ -76,14 +81,17 @@ def run_launch(
     setup = Setup(
         Program(module, external=external, is_tolerant=True, limits=REAL_LAUNCH), kernel, given, sizes
     )
-    run = setup.run()
-    assumed = _assumed(module, kernel, given, run)
+    run = setup.run(watching(watches) if watches else Machine)
+    assumed = {name: run.machine.block[name] for name in open_queries(module, kernel, given)}
+    consulted = frozenset(each.name for each in _buffers(run) if each.is_consulted)
     if run.fault:
-        return Outcome(None, _problem(setup, run), missing, assumed)
+        return Outcome(None, _problem(setup, run), missing, assumed, consulted)
     found = run.expectation()
     launch = replace(found.launch, args=tuple(0 if arg is None else arg for arg in found.launch.args))
     unchecked = (*placement_doubts(module, [kernel]), *found.unchecked)
-    return Outcome(replace(found, launch=launch, unchecked=unchecked), None, missing, assumed, setup)
+    return Outcome(
+        replace(found, launch=launch, unchecked=unchecked), None, missing, assumed, consulted, setup
+    )
 
 
 def _shaping(kernel: Function) -> list[str]:
@@ -93,20 +101,8 @@ def _shaping(kernel: Function) -> list[str]:
     return [arg.name for arg in (*local, *args[len(kernel.args) :]) if isinstance(arg.type, Scalar)]
 
 
-def _assumed(module: Module, kernel: Function, given: Mapping[str, Argument], run: Run) -> dict[str, int]:
-    """Several cores answer some queries themselves, and a count of 1 settles which block runs."""
-    indices = {
-        query.name: index for index, query in enumerate(block_queries(module), len(launch_args(kernel)))
-    }
-    several = {indices[BLOCKS]: 2} if BLOCKS in given and BLOCKS in indices else {}
-    settled = settled_queries(module, kernel, several)
-    return {
-        name: run.machine.block[name]
-        for name, index in indices.items()
-        if name not in given
-        and not (name == "get_block_num" and BLOCKS in given)
-        and (name in MOST or index not in settled)
-    }
+def _buffers(run: Run) -> list[GivenBuffer]:
+    return [each for each in run.buffers.values() if isinstance(each, GivenBuffer)]
 
 
 def _problem(setup: Setup, run: Run) -> Problem:
@@ -119,8 +115,7 @@ def _problem(setup: Setup, run: Run) -> Problem:
         return problem
     # The first access past the end says little of the length that would do, so the launch runs on.
     name, longer = fault.argument, replace(setup, growing=fault.argument).run()
-    buffer = next(each for each in longer.buffers.values() if each.name == name)
-    assert isinstance(buffer, GivenBuffer)
+    buffer = next(each for each in _buffers(longer) if each.name == name)
     held = next(each.before().size for each in run.buffers.values() if each.name == name)
     needed = buffer.reach * buffer.element.size
     message = f"it passes the end of %{name}, which has {held} bytes, where the launch needs {needed}"

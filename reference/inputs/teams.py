@@ -42,6 +42,18 @@ def settled_queries(module: Module, kernel: Function, given: Mapping[int, int | 
     return {index: DEFAULTS[name] for name, index in indices.items() if name in settled}
 
 
+def open_queries(module: Module, kernel: Function, given: Collection[str], blocks: int = 1) -> list[str]:
+    """Return what a kernel asks about its launch, where neither the `given` names nor its cores answer."""
+    answered = set(given)
+    if BLOCKS in given or blocks > 1:
+        answered.update(_BLOCK_QUERIES)
+    elif "get_block_idx" in given:
+        answered.add(BLOCKS)
+    if placement(module, kernel).has_both_lanes:
+        answered.update(_LANE_QUERIES)
+    return [name for name in _asked(module) if name not in answered]
+
+
 def rank_contexts(module: Module, kernel: Function) -> dict[int, Style]:
     """Return a style for each argument from which a kernel with ops between ranks loads its own rank."""
     if RANKS not in _asked(module):

@@ -1,8 +1,14 @@
 """Properties of the parser, the reference and the builtin compiler, through the public strategies."""
 
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, assume, example, find, given, settings
+from hypothesis import HealthCheck, Phase, example, find, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 from hypothesis.vendor.pretty import pretty
@@ -46,7 +52,7 @@ def test_printing_and_parsing_round_trip(program):
 @quick
 @given(programs() | mutants())
 def test_the_compiler_accepts_what_breaks_no_rule(program):
-    assume(not rules.check(program.module))
+    assert not rules.check(program.module, external=True)
     compilation = BuiltinCompiler().compile(program.module)
     assert compilation.status == "accepted", compilation.diagnostic
 
@@ -121,11 +127,34 @@ def test_options_hold(strategy, data):
     assert unreadable_part(program.module, APRIL) is None
 
 
+@quick
+@given(programs(syntax="0.60"))
+def test_flags_say_the_arch_the_level_and_who_places_sync(program):
+    assert program.flags == [
+        f"--pto-arch={program.arch}",
+        *["--pto-level=level3"] * ("addr = " in program),
+        *["--enable-insert-sync"] * (not places_own_flags(program.module)),
+    ]
+
+
+def test_the_properties_in_the_manual_hold_of_a_real_ptoas(ptoas_060, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/reference/cli.md").read_text()
+    (example,) = (block for block in manual.split("```") if "@given(" in block)
+    (tmp_path / "test_manual.py").write_text(example.removeprefix("python"))
+    (tmp_path / "ptoas").write_text(f'#!/bin/sh\nexec {shlex.join(shlex.split(ptoas_060))} "$@"\n')
+    (tmp_path / "ptoas").chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    command = [sys.executable, "-m", "pytest", "-q", tmp_path / "test_manual.py"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert "2 passed" in done.stdout, done.stdout
+
+
 def test_a_wrong_option_is_named():
     with pytest.raises(InvalidArgument, match="a7"):
         find(programs(arch="a7"), bool)
 
 
+@pytest.mark.filterwarnings("ignore::ptofuzz.MadeUpInputsWarning")
 @settings(quick, max_examples=3, phases=[Phase.explicit, Phase.generate])
 @given(programs())
 def test_the_public_functions_take_a_program(program):

@@ -172,7 +172,7 @@ class Builder:
         return percent == 100 or self.choices.chance(percent)
 
     def chance(self, name: str) -> bool:
-        return self.choices.chance(CHANCES[name])
+        return name not in self.profile.shunned and self.choices.chance(CHANCES[name])
 
     def pick_tile(self, tiles: Sequence[Live]) -> Live:
         """Pick a tile, mostly an unread result, so that ops form chains."""

@@ -56,6 +56,8 @@ class Profile:
     """Ops of which most programs have a few."""
     spans_cores: bool = False
     """Whether the program runs on several cores, as far as the syntax and the excluded ops allow."""
+    shunned: frozenset[str] = frozenset()
+    """The names of chances that are never taken."""
 
     def weight(self, name: str, usual: int = 1) -> int:
         """Return a scaled weight, in hundredths so that small weights can be damped too."""

@@ -1,0 +1,1 @@
+"""The parts of `eval`: its arrays, the tiles that it is asked for, and what it had to make up."""
