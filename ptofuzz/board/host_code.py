@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*"?)', re.DOTALL)
-_ASSIGNMENT = re.compile(r"\b(?:(\w++)\s++)?(\w++)\s*+([-+*/%|&^]?)=(?!=)([^;]{0,200})")
+_ASSIGNMENT = re.compile(r"\b(?:(\w++)\s++)?(\w++)\s*+([-+*/%|&^]?)=(?!=)(?=([^;]{0,200}))")
 _CHANGE = re.compile(r"\b(\w++)\s*+(?:\+\+|--)|(?:\+\+|--|[(,]\s*&|cin\s*>>)\s*+(\w++)")
 """The other ways in which a variable gets a value."""
 _CALL = re.compile(r"(\bvoid\s++)?\bLaunch\w*+\s*+\(([^;{}]{0,9999})\)\s*;")

@@ -118,6 +118,8 @@ def _add_main(said: Statements, kernel: Function, main: HostCode, file: Path, wo
             _add_pointer(said, arg, main, file, stem)
         elif value is not None:
             said.numbers[arg.name] = Stated(value, file)
+        elif main.launches:
+            said.numbers.pop(arg.name, None)
 
 
 def _add_pointer(said: Statements, arg: Value, main: HostCode, file: Path, stem: str) -> None:
@@ -139,6 +141,7 @@ def _add_blocks(said: Statements, launcher: HostCode, file: Path) -> None:
         case [int(count)]:
             said.numbers[BLOCKS] = Stated(count, file)
         case [_, *_]:
+            said.numbers.pop(BLOCKS, None)
             said.notes.append(f"{file} does not give the number of blocks as one plain number.")
 
 

@@ -12,19 +12,18 @@ from ptoir.rewrite import rewrite
 
 
 def board_launch(module: Module, given: Mapping[str, Any]) -> tuple[Module, Launch, list[str]]:
-    """Return the program, its launch, and a sentence for each change to the program.
+    """Return the program, its launch, and a sentence for each change or choice that was made.
 
     A finding may run block 5 of 8 alone, but a device starts at block 0. So the difference is added to what
     the op gives, which keeps the op and keeps its value unknown to the compiler.
     """
-    kernel = next(
-        (each for each in module.kernels if all(arg.name in given for arg in launch_args(each))), None
-    )
-    if kernel is None:
+    fitting = [each for each in module.kernels if all(arg.name in given for arg in launch_args(each))]
+    if not fitting:
         raise UsageError(
             "the finding has no run, since its inputs.npz lacks its kernel's arguments, so a board has "
             "nothing to confirm: export it as a lit test, without --board"
         )
+    kernel = max(fitting, key=lambda each: len(each.args))
     block = {each.name: int(given.get(each.name, DEFAULTS[each.name])) for each in block_queries(module)}
     if block.get(RANKS, 1) > 1:
         raise UsageError(f"the finding runs on {block[RANKS]} ranks, and the flow launches on one device")
@@ -39,6 +38,8 @@ def board_launch(module: Module, given: Mapping[str, Any]) -> tuple[Module, Laun
         f"so the kernel adds {shift} to it."
         for name, shift in shifts.items()
     ]
+    if sum(len(each.args) == len(kernel.args) for each in fitting) > 1:
+        notes.append(f"The finding's inputs suit several of its kernels, of which this runs @{kernel.name}.")
     if shifts:
         functions = (rewrite(each, lambda op: _shifted(op, shifts)) for each in module.functions)
         module = replace(module, functions=tuple(functions))

@@ -186,6 +186,7 @@ def test_files_that_are_numbered_otherwise_are_refused(bare, name):
         ("bool v = true;", 1),
         ("int v = 1; v = atoi(argv[1]);", None),
         ("int v = 1; v *= 2;", None),
+        ('int v = 1; if (char *text = getenv("N")) v = atoi(text);', None),
         ("int v = 1; v++;", None),
         ('int v = 1; scanf("%d", &v);', None),
         ("int v = 2 * 8;", None),
