@@ -39,6 +39,7 @@ CASES = {
     ("a5", SQUARE.replace("TMP", "16384")): "fatal",
     ("a3", "TFMOD(d, a, b);"): "fatal",
     ("a5", "TFMOD(d, a, b);"): "safe",
+    ("a3", "TLRELU(d, a, 0.5f);"): "safe",
     ("a3", "TRECIP(d, a);"): "fatal",
     PARTIAL: "fatal",
     CONCAT: "fatal",

@@ -1,4 +1,7 @@
 // Elementwise ops.
+#include <algorithm>
+#include <string_view>
+
 #include "arithmetic.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
@@ -12,9 +15,10 @@ bool is_shift(Arithmetic how) { return how == Arithmetic::shl || how == Arithmet
 Inner within_division(const TileRef& dst) { return is_float(dst.form.dtype) ? on_a3_only(Inner::barrier) : Inner::flags; }
 
 // a3 makes these of several instructions, of which an early one writes the destination.
-bool is_built_in_dst(Arithmetic how) {
-    using enum Arithmetic;
-    return !machine.is_a5 && (how == fmod || how == rem || how == prelu || how == bit_xor);
+// They go by name, since TLRELU has the arithmetic of TPRELU and is one instruction.
+bool is_built_in_dst(std::string_view op) {
+    constexpr std::string_view names[] = {"TFMOD", "TFMODS", "TREM", "TREMS", "TPRELU", "TXOR"};
+    return !machine.is_a5 && std::ranges::count(names, op);
 }
 
 Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
@@ -27,7 +31,7 @@ Matrix read_beside_scalar(const TileRef& src, const TileRef& dst, Match match) {
 
 void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& lhs, const TileRef& rhs) {
     issue_vector(op, is_shift(how) ? on_a3_only(Inner::flags) : Inner::none);
-    if (is_built_in_dst(how)) set_reading(Reading::again);
+    if (is_built_in_dst(op)) set_reading(Reading::again);
     const Matrix values = apply(how, dst.form.dtype, read_alike(lhs, dst), read_alike(rhs, dst));
     region(dst, valid(dst)).write(values);
 }
@@ -35,7 +39,7 @@ void binary(const char* op, Arithmetic how, const TileRef& dst, const TileRef& l
 void with_scalar(const char* op, Arithmetic how, Match match, const TileRef& dst, const TileRef& src,
                  const void* scalar) {
     issue_vector(op, how == Arithmetic::div ? within_division(dst) : Inner::none);
-    if (is_built_in_dst(how)) set_reading(Reading::again);
+    if (is_built_in_dst(op)) set_reading(Reading::again);
     const Matrix others(valid(dst), bits_at(dst.form.dtype, scalar));
     const Matrix values = apply(how, dst.form.dtype, read_beside_scalar(src, dst, match), others);
     region(dst, valid(dst)).write(values);
