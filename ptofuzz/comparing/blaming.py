@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from compiler.results import ToolError
-from oracles.finding import Finding
+from oracles.finding import CORES_STUCK, Finding
 from oracles.precision import PRECISION
 from ptofuzz.comparing.outputs import Elements, Observed, in_common, size_of
 from ptofuzz.comparing.results import ConcernedOp, Culprit, Explanation
@@ -36,6 +36,8 @@ _OUR_MODEL = (
 )
 _UNFOLLOWED = "Not every race could be looked for and followed to the outputs, so one may yet be the cause."
 _VALUES_RIGHT = "On the shim the C++ gets these elements right, which leaves a race or the device."
+_AS_WRITTEN = " That holds unless a compiler is asked to insert sync beside the kernel's flags."
+_NO_SYNC = " It has no flags at all, as if it was compiled without --enable-insert-sync."
 
 
 class Blaming:
@@ -120,6 +122,11 @@ class Blaming:
             how = f": {located_result(site).with_phrases(())}" if site else ""
             reason = f"The C++ is wrong on the shim in those elements too{how}."
         notes = self._asides(of_result=False, is_spared=False)
+        if spared := size_of(given.observed.wrong) - size_of(shared):
+            notes.append(
+                f"The shim is also wrong in {spared:,} elements where no fault of the device's was seen: "
+                f"{found.summary}. Is this the C++ that the device ran?"
+            )
         if not has_stopped and (rest := size_of(wrong) - size_of(shared)):
             notes.append(
                 f"The shim gets {rest:,} of the wrong elements right, so they may have another cause."
@@ -150,10 +157,12 @@ class Blaming:
         blame: Culprit = "kernel" if self._is_own(judged, found, self._device.wrong) else "compiler"
         if blame == "kernel":
             reason = f"The kernel's own synchronization fails on the way to those elements: {found.summary}."
+            reason += _AS_WRITTEN * (judged is not self._given and places_own_flags(self._case.module))
         elif found.key == PRECISION:
             reason = f"The C++ loses precision on the way to those elements: {found.summary}."
         else:
             reason = f"The C++'s synchronization fails on the way to those elements: {found.summary}."
+            reason += _NO_SYNC * (not _has_flags(judged.listing) and not self._orders_itself)
         return Explanation(blame, reason, ops)
 
     def _is_by_hand(self, found: Finding) -> bool:
@@ -165,6 +174,8 @@ class Blaming:
             return True
         if found.race and "%" in found.race.where and not given.trial.orders_gm:
             return True
+        if found.kind == "race" and not self._harness.capabilities.inserts_sync:
+            return not found.key.startswith(CORES_STUCK)
         if not self._is_by_hand(found) or (plain := self._plain) is None:
             return False
         # A race of the kernel's own must not excuse a compiler's that lies elsewhere.
@@ -199,6 +210,10 @@ class Blaming:
             and np.isin(position - write.rows, write.cols).any()
         )
         return self.concerned(next(writers, None), "The op that writes the first wrong element")
+
+
+def _has_flags(listing: Listing) -> bool:
+    return any(each.call and each.call[0] in ("wait_flag", "get_buf") for each in listing.statements.values())
 
 
 def _ops_of(site: Site | None, found: Finding) -> list[ConcernedOp]:

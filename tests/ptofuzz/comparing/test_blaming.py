@@ -49,6 +49,7 @@ def test_cpp_that_gives_the_devices_bytes_is_at_fault(compared):
 def test_of_two_bugs_the_one_behind_the_wrong_elements_is_named(compared):
     found = compared(spoilt("exp", 9), SWAP, ("TEXP", "TABS"))
     assert (found.blame, found.reproduced, found.op.name) == ("compiler", False, "pto.texp")
+    assert "Is this the C++ that the device ran?" in found.notes[0]
 
 
 def test_a_bug_that_spares_the_wrong_elements_is_only_mentioned(compared):
