@@ -5,7 +5,8 @@ from random import Random
 
 import pytest
 
-from benchmarks.blame.cases import WAYS, BoardCase, answers, controls
+from benchmarks.blame.asking import ask, write_files
+from benchmarks.blame.cases import WAYS, BoardCase, answers, controls, sabotaged
 from benchmarks.blame.kernels import passing
 from benchmarks.blame.listing import Listing
 from ptofuzz.execute.harness import Harness
@@ -66,3 +67,9 @@ def test_a_change_by_hand_is_illegal_and_leaves_the_cpp_alone(harness, kernel):
     assert [case.kind for case in cases] == ["flipped-bit", "zeroed-row", "shifted-block"]
     assert all(kernel.is_illegal(case.outputs) and not case.changes for case in cases)
     assert not kernel.is_illegal(kernel.sound)
+
+
+@pytest.mark.parametrize("draw", [sabotaged, controls])
+def test_compare_answers_a_case_from_its_files(harness, kernel, tmp_path, draw):
+    case = draw(harness.runner, [kernel], 1, Random(0))[0]
+    assert case.is_right(ask(write_files(case, tmp_path / "case", prefers_raw=False)))
