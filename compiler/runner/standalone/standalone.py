@@ -89,7 +89,9 @@ class Standalone:
         calls = [self.sites[number].call for each in copies for number in each.built_sites]
         is_manual = any(each.places_tiles for each in copies) or any(map(FLAG.fullmatch, calls))
         is_stated = any(define.partition("=")[0] == "__PTO_AUTO__" for define in defines)
-        self.is_auto = is_stated or (not is_manual and any(map(TILE_OP.fullmatch, calls)))
+        self.is_auto = is_stated or (
+            not is_manual and "Tile" in self.text and any(map(TILE_OP.fullmatch, calls))
+        )
         """Whether it leaves addresses and flags to its compiler. The shim then places its tiles."""
 
     def __enter__(self) -> Self:
@@ -122,12 +124,19 @@ class Standalone:
         """A launch whose `seconds` are up is `hung`, and as a rule has the trace so far."""
         return self._run([self._request(each, cores, Manner(), seconds) for each in launches])
 
-    def leak(self, launch: Launch, cores: Cores, seconds: float | None = None) -> Leak | None:
+    def leak(
+        self, launch: Launch, cores: Cores, seconds: float | None = None, *, spares_padding: bool = False
+    ) -> Leak | None:
         """Return how garbage in tiles changes what the launch leaves in global memory, if it does."""
         seconds = _SLOWNESS_OF_FILLS * (seconds or self._runner.seconds_for(launch))
         self._request(launch, cores, Manner(), seconds)  # A copy that is built only now may add sites.
         return find_leak(
-            lambda manners: self._run([self._request(launch, cores, each, seconds) for each in manners]),
+            lambda manners: self._run(
+                [
+                    self._request(launch, cores, each._replace(spares_padding=spares_padding), seconds)
+                    for each in manners
+                ]
+            ),
             self.sites,
         )
 

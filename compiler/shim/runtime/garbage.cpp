@@ -118,7 +118,8 @@ Bits note_element_read(const char* element, int size, Bits found, bool& is_garba
         const Shadow shadow = shadow_of(element + i);
         // A store through a pointer leaves the shadow as it was.
         if (Cause(shadow.cause) == Cause::none || element[i] != fill_at(element + i)) continue;
-        if (note_reader(shadow) < manner.dirty_readers) dirty_bytes++;
+        const bool is_spared = manner.spares_padding && Cause(shadow.cause) == Cause::padding;
+        if (!is_spared && note_reader(shadow) < manner.dirty_readers) dirty_bytes++;
         else found &= ~(Bits(0xFF) << 8 * i);
     }
     is_garbage = dirty_bytes == size;

@@ -16,6 +16,7 @@ struct Manner {
     int64_t has_stale_mask;  // on the lanes
     int64_t lane_sources;    // how many of the last arguments say where those of the lanes come from
     int64_t fill, dirty_readers, watched_argument, watched_offset;  // see garbage.hpp
+    int64_t spares_padding;  // what an op leaves undefined reads as zero
 };
 inline Manner manner;
 

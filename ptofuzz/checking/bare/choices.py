@@ -35,6 +35,7 @@ class Knob(NamedTuple):
     name: str
     role: Literal["scalar", "start", "step", "query", "floats"]
     most: int
+    least: int = 0
 
 
 class Choices:
@@ -71,7 +72,7 @@ class Choices:
         count = random.choice((1, 1, 2, 3, len(values)))
         for knob in random.sample(self.knobs, min(count, len(values))):
             literal = random.choice(self._literals or _LADDER) + random.choice((0, 0, 1, -1))
-            options = random.choice((0, 1)), random.choice(_LADDER), literal
+            options = random.choice((0, 1, -1)), random.choice(_LADDER), literal
             values[knob] = random.choice(_STEPS if knob.role == "step" else options)
         return self._choice(values)
 
@@ -122,9 +123,8 @@ class Choices:
         return ", ".join(words)
 
     def _choice(self, values: Mapping[Knob, int]) -> Choice:
-        """Return the values within their limits. A count of blocks or lanes is never 0."""
-        least = {knob: int(knob.role == "query" and knob.name not in _COUNTS) for knob in self.knobs}
-        return tuple(min(max(values[knob], least[knob]), knob.most) for knob in self.knobs)
+        """Return the values within their limits."""
+        return tuple(min(max(values[knob], knob.least), knob.most) for knob in self.knobs)
 
     def _knobs_of_arguments(self) -> Iterator[Knob]:
         has_floats = False
@@ -133,7 +133,8 @@ class Choices:
             if not _holds_integers(scalar):
                 has_floats = True
             elif isinstance(arg.type, Pointer):
-                yield Knob(arg.name, "start", integer_range(_word(scalar))[1])
+                least, most = integer_range(_word(scalar))
+                yield Knob(arg.name, "start", most, max(least, -1))  # -1 often marks an unused entry.
                 yield Knob(arg.name, "step", _STEPS[-1])
             else:
                 yield Knob(arg.name, "scalar", 1 if scalar.bits == 1 else integer_range(scalar)[1])
@@ -150,7 +151,8 @@ class Choices:
                 knobs["get_block_idx"] = max(count - 1, 0)
         if kernel.words & _OF_LANES and not kernel.cores.has_both_lanes:
             knobs |= {"get_subblock_idx": 1, "get_subblock_num": 2}
-        yield from (Knob(name, "query", most) for name, most in knobs.items() if name not in self._fixed)
+        for name in sorted(knobs.keys() - self._fixed.keys()):
+            yield Knob(name, "query", knobs[name], least=int(name not in _COUNTS))
 
 
 def _uniform(knob: Knob, value: int, turn: int) -> int:

@@ -42,6 +42,9 @@ def check_entry(search: Search, reporter: Reporter) -> Checked:
             checked.doubt = f"{account}. That may be due only to what was made up: {cure}"
     doubts = (doubt for attempt in attempts if attempt.order for doubt in attempt.order.doubts)
     checked.unchecked = [*_made_up(search), *_avoided(search, reporter, weighed), *search.notes, *doubts]
+    if not checked.findings and (padding := search.stored_padding()):
+        said = f"at {reporter.places(padding.sites)}: {padding.finding.summary}"
+        checked.unchecked.append(f"Not counted, since kernels often store padding on purpose: {said}.")
     return checked
 
 

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from compiler.results import Run, RunSites
 from compiler.runner.standalone import Leak, Site
-from compiler.trace import Await, Operation, Timeline, is_cut, overlaps, timeline
+from compiler.trace import Await, Operation, Raise, Timeline, is_cut, overlaps, timeline
 from oracles.diagnostics import normalize
 from oracles.finding import Finding
 from oracles.outcomes import doubt_of
@@ -63,6 +63,7 @@ class Order:
     stored: Mapping[int, int] = field(default_factory=dict)
     """The bytes that each site wrote to global memory."""
     has_ops: bool = False
+    """Whether anything but a flag or a barrier took effect."""
 
 
 def sites_of(run: Run) -> RunSites:
@@ -80,6 +81,7 @@ def order_of(
             has_ops |= bool(event.accesses)
             written = (a for a in event.accesses if isinstance(a.memory, int) and a.use != "reads")
             stored[site] += sum(access.length * access.rows for access in written)
+        has_ops |= type(event) in (Await, Raise)
         work[site] += type(event) is not Operation or bool(event.accesses)
     doubts, failures = [*map(doubt_of, overlaps(run.trace))], []
     verdict = None

@@ -126,13 +126,19 @@ class Search:
         return launch, run
 
     def seek_leak(self, attempt: Attempt) -> None:
-        if attempt.order and attempt.is_whole and not attempt.is_leak_known:
-            leak = self.cpp.leak(attempt.launch, self.kernel.cores)
-            numbers = {
-                site: number for number, site in enumerate(self.cpp.sites) if number in attempt.reached
-            }
-            attempt.leak = leak and leak_of(self.kernel, leak, numbers, attempt.order)
-            attempt.is_leak_known = True
+        if attempt.is_whole and not attempt.is_leak_known:
+            attempt.leak, attempt.is_leak_known = self._leak(attempt, spares_padding=True), True
+
+    def stored_padding(self) -> Failure | None:
+        """Return how the padding that an op leaves, as round a small matmul, reaches an output."""
+        best = next((each for each in self._best() if each.is_leak_known and not each.leak), None)
+        return best and self._leak(best, spares_padding=False)
+
+    def _leak(self, attempt: Attempt, *, spares_padding: bool) -> Failure | None:
+        assert attempt.order is not None
+        leak = self.cpp.leak(attempt.launch, self.kernel.cores, self.seconds, spares_padding=spares_padding)
+        numbers = {site: number for number, site in enumerate(self.cpp.sites) if number in attempt.reached}
+        return leak and leak_of(self.kernel, leak, numbers, attempt.order)
 
     def _is_promising(self, attempt: Attempt) -> bool:
         """A race across the back edge of a loop needs more trips than a first launch may have had."""
