@@ -138,7 +138,9 @@ class Breaker:
             # A change within a helper may have given it an argument that its callers do not pass.
             is_whole = all(calls_agree(function, mutant) for function in mutant.functions)
             is_aimed = not self._aimed_at or any(op.name in self._aimed_at for op in mutant.walk())
-            if is_whole and is_aimed and self._breaks_only(mutant, mutation.rule):
+            # The printer leaves out an attribute that an op does not have, and with it the breach.
+            is_printed = all(op.attrs.keys() <= OPS[op.name].attrs.keys() for op in mutant.walk())
+            if is_whole and is_aimed and is_printed and self._breaks_only(mutant, mutation.rule):
                 return mutant
         return None
 

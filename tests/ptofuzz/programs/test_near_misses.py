@@ -85,6 +85,27 @@ def test_a_near_miss_within_a_helper_keeps_its_calls_whole():
         assert invalidating(parse(print_module(near_miss(module, Choices.seeded(seed), AUGUST), AUGUST)))
 
 
+def test_a_ring_with_one_lowered_end_stays_broken_as_text():
+    module = parse("""
+    module attributes {pto.target_arch = "a5"} {
+      func.func @aic() attributes {pto.kernel_kind = #pto.kernel_kind<cube>} {
+        %at = pto.import_reserved_buffer {name = "c2v", peer_func = @aiv} -> i32
+        %ring = pto.initialize_l2l_pipe {dir_mask = 1, slot_size = 64, slot_num = 1} (%at : i32) -> !pto.pipe
+        return
+      }
+      func.func @aiv() attributes {pto.kernel_kind = #pto.kernel_kind<vector>} {
+        %at = pto.reserve_buffer
+          {name = "c2v", size = 64, location = #pto.address_space<vec>, auto = true} -> i32
+        pto.aiv_initialize_pipe {dir_mask = 1, slot_size = 64, slot_num = 1} (c2v_consumer_buf = %at : i32)
+        return
+      }
+    }""")
+    mutants = filter(None, map(Breaker(module, Choices.seeded(0), AUGUST).attempt, MUTATIONS["ring-ends"]))
+    assert {frozenset(invalidating(parse(print_module(each, AUGUST)))) for each in mutants} == {
+        frozenset({"ring-ends"})
+    }
+
+
 def test_the_simplest_choices_give_a_near_miss():
     assert len(invalidating(near_miss(generated(0), Choices(lambda bound: 0)))) == 1
 
