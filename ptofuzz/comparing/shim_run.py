@@ -50,6 +50,8 @@ class ShimRun:
     def __init__(self, harness: Harness, case: Case, expectation: Expectation) -> None:
         self.harness, self.expectation = harness, expectation
         compiled = harness.by_rules().compile([replace(case, is_alone=True)])[0]
+        if compiled.judgement.verdict != "valid":
+            raise CannotRun(f"the program is {compiled.judgement.verdict}: {compiled.judgement.reason}")
         if compiled.finding or compiled.skipped or not compiled.is_runnable:
             raise CannotRun(
                 compiled.finding.summary if compiled.finding else compiled.skipped or NOT_RUNNABLE

@@ -23,7 +23,7 @@ _LEGEND = {
 }
 _REPRODUCED = {
     True: "The shim reproduces the device's very bytes in the wrong elements.",
-    False: "The shim does not reproduce the device's bytes.",
+    False: "The shim, where no race changes a result, does not reproduce the device's bytes.",
 }
 
 
@@ -41,8 +41,10 @@ def _lines(found: Comparison) -> Iterator[str]:
         yield f"Golden: {_VERDICTS[golden.legal].lower()}"
         for output in golden.outputs if golden.differing or not found.outputs else ():
             yield from _of_output(output, "golden") if output.wrong else ()
-    if found.blame or found.reason:
-        yield f"Blame: {found.blame}. " * bool(found.blame) + found.reason
+    if found.blame or found.legal is False:
+        yield f"Blame: {found.blame or 'not settled'}. {found.reason}".rstrip()
+    elif found.reason:
+        yield found.reason
     if found.reproduced is not None:
         yield f"  {_REPRODUCED[found.reproduced]}"
     for op in found.ops:

@@ -179,6 +179,11 @@ class Listing:
         for word in dict.fromkeys(_WORD.findall(statement.code)):
             yield from self._setters.get((statement.function, word), ())
 
+    def sets_alone(self, line: int) -> bool:
+        """Whether a line gives a variable a value, and no other line does."""
+        statement = self.statements[line]
+        return self._setters.get((statement.function, statement.variable or "")) == [line]
+
     def users(self, statement: Statement, variable: str | None = None) -> list[int]:
         """Return the other lines of its function that name a variable: by default, the one that it sets."""
         others = (

@@ -20,7 +20,7 @@ Group = tuple[Call, ...]
 _LARGEST_GROUP, _FARTHEST_MOVE, _LOOKAHEAD, _MOST_SKIPPED = 4, 24, 6, 48
 # What speaks for a group, and against it.
 _RIGHT_RESULT, _SAME_NAME, _SAME_SEQUEL, _NO_GROUP = 4.0, 3.0, 3.0, 1.0
-_FURTHER_CALL, _STRANGER, _MOVED, _PER_PLACE_MOVED = 0.6, 1.0, 0.8, 0.01
+_FURTHER_CALL, _STRANGER, _MOVED, _PER_PLACE_MOVED, _REPEAT = 0.6, 1.0, 0.8, 0.01, 1.0
 
 _likeness = cache(likeness)
 
@@ -94,8 +94,11 @@ class Matcher:
                 name = max(_likeness(step.op.name, call.name) for call in self._calls[start:stop])
                 if start != self._next and not name:
                     break
+                if stop - start > 1 and self._has_intruder(number, range(start, stop)):
+                    continue
                 score = _SAME_NAME * name - _FURTHER_CALL * (stop - start - 1)
                 score -= _STRANGER * self._strangers(number, self._group(range(start, stop)))
+                score -= _REPEAT * self._repeats(number, start)
                 score += self._sequel(number, max(stop, self._next))
                 score -= (start != self._next) * (_MOVED + _PER_PLACE_MOVED * abs(start - self._next))
                 if score + _RIGHT_RESULT > most:
@@ -103,6 +106,26 @@ class Matcher:
                 if score > most:
                     best, most = range(start, stop), score
         return best
+
+    def _repeats(self, number: int, start: int) -> bool:
+        """Whether a call does again what the one before it did, where the step does something new."""
+        if not (number and start) or self._wanted[number].op.operands == self._wanted[number - 1].op.operands:
+            return False
+        before, call = self._calls[start - 1 : start + 1]
+        return bool(call.tiles) and (call.name, call.tiles) == (before.name, before.tiles)
+
+    def _has_intruder(self, number: int, span: range) -> bool:
+        """Whether several calls must not be one op's, since the last has the very name of an op."""
+        step, group = self._wanted[number], self._group(span)
+        if _likeness(step.op.name, group[-1].name) == 1:
+            return not self._is_right(step, group)  # An earlier one may be what spoils it.
+        # Two wrong ops can give what one should, as 1 / (b / a) does.
+        followers = (each.op.name for each in self._wanted[number + 1 : number + 2])
+        rest = self._calls[span.stop : span.stop + _LARGEST_GROUP]
+        return any(
+            _likeness(name, group[-1].name) == 1 and all(each.name != group[-1].name for each in rest)
+            for name in followers
+        )
 
     def _evidence(self, number: int, span: range, lacks_calls: bool) -> int:
         """Return 1 if the result of some calls speaks for this step, -1 if for a later one, and else 0."""

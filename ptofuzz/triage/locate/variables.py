@@ -95,5 +95,5 @@ def _bound(
             continue
         op = max(makers, key=ranks.__getitem__)  # The others are nested in it.
         is_scalar = len(op.results) == 1 and not op.regions and isinstance(op.result.type, Scalar)
-        if is_scalar and last[makers[op]] == line:
+        if is_scalar and last[makers[op]] == line and listing.sets_alone(line):
             yield line, op, op.result

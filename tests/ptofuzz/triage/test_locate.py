@@ -58,6 +58,19 @@ CASES = {
     "beside_the_point": ([("TMUL", "TMAX"), SWAP], "computes", (), [("pto.tsub", "TSUB")]),
     "renamed": ([("TNEG", "TABS")], "computes", (), [("pto.tneg", "TABS")]),
     "dropped": ([(r"TNEG\(.*", "")], "sequence", ("missing",), [("pto.tneg", "")]),
+    "intruded": (
+        [(r"TNEG\(\w+, (\w+)", r"TADD(\1, \1, \1);\n\g<0>")],
+        "sequence",
+        ("extra",),
+        [("", "TADD"), ("pto.tsub", "TSUB")],
+    ),
+    "undone": (
+        # The wrong op and the next together give what the first should.
+        [SWAP, (r"TNEG\((\w+), (\w+)\)", r"TASSIGN(\1, \2.address);\n\g<0>")],
+        "computes",
+        (),
+        [("pto.tsub", "TSUB")],
+    ),
     "reordered": (
         [(r"(TSUB\(.*)((?s:.*))(TNEG\(.*)", r"\3\2\1")],
         "sequence",
