@@ -27,7 +27,7 @@ class _Sum(NamedTuple):
     radius: Reals | float
     magnitude: Reals
     """The sum of the terms' magnitudes, which no partial sum passes."""
-    roundings: int
+    roundings: int | Reals
     """The most that one term can go through."""
 
 
@@ -105,6 +105,12 @@ def matrix_product(lhs: Values, rhs: Values, start: Values | None, element: Scal
         return _integers(total, element, wraps).masked(undefined)
     is_exact = _is_product_exact(left.middle, right.middle, first.middle, total, element)
     return _floats(total, is_exact, element).masked(undefined)
+
+
+def in_any_order(low: Reals, high: Reals, magnitude: Reals, additions: Reals, element: Scalar) -> Values:
+    """Return sums of floats, given the totals of their terms' ends and magnitudes."""
+    total = _Sum((low + high) / 2, (high - low) / 2, magnitude, additions)
+    return _floats(total, np.zeros(low.shape, np.bool_), element)
 
 
 def _ball(low: Reals, high: Reals) -> _Ball:

@@ -8,17 +8,16 @@ import numpy as np
 
 from ptoir.dialect import DATA_FAMILIES, OPS
 from ptoir.ir import Function, Module, Value
-from ptoir.types import Scalar
 from reference.arithmetic.values import Values, union
 from reference.interpreter.addresses import address_of
 from reference.interpreter.buffers import GlobalBuffer
-from reference.interpreter.cells import Index, grown
+from reference.interpreter.cells import Index
+from reference.interpreter.cores.additions import Additions
 from reference.interpreter.cores.clocks import COUNTED, Clock
 from reference.interpreter.cores.team import Member, Team
 from reference.interpreter.errors import Footprint, Race, Undefined
 from reference.interpreter.handles import GlobalPointer
-from reference.numerics import largest
-from reference.numerics.formats import Mask, Reals
+from reference.numerics.formats import Mask
 from reference.rules.rule import pto
 
 Kind = Literal["reads", "writes", "adds to", "notifies", "waits on"]
@@ -32,8 +31,6 @@ _CLASHES: dict[Kind, tuple[Kind, ...]] = {
 }
 """Two writes clash only if their values differ, and additions commute."""
 _DERIVING = pto("addptr make_tensor_view partition_view")
-_WHOLE_NUMBERS = {"f32": 1 << 24, "f16": 1 << 11, "bf16": 1 << 8}
-"""Up to these, a format holds every integer."""
 
 
 @lru_cache(maxsize=256)
@@ -102,8 +99,7 @@ class Shadow:
         self.addend: Values | None = None
         """What is being added atomically, if that is why the buffer is read and written."""
         self._times: dict[tuple[Kind, int], _Times] = {}
-        self._weights = np.zeros(0)
-        """Where the last write was an addition: the sum of the magnitudes of its terms, and else 0."""
+        self._additions = Additions()
         self._private: list[tuple[int, int]] = []
         self._span = (np.iinfo(np.int64).max, -1)
         """The first and the last position that any op has reached."""
@@ -120,15 +116,13 @@ class Shadow:
         kind: Kind = "adds to" if self.addend else "writes"
         rivals = self._unordered(kind, places, self.note(kind, index, places, member.pipe))
         if self.addend:
-            is_rounded = self._weigh(places, held, self.addend) > _exact_limit(values.element)
             wraps = not values.element.is_float and not member.machine.external
             contested = union(*(mask for _, mask in rivals))
-            return values if wraps or contested is None else values.masked(contested & is_rounded)
+            return values if wraps else self._additions.add(places, held, self.addend, values, contested)
         for entry, mask in rivals:
             if (clashes := mask & differing(held, values)).any():
                 raise self._race("writes", index[clashes], entry, "gives another value")
-        if self._weights.size:
-            self._weights[places[places < self._weights.size]] = 0
+        self._additions.restart(places)
         return values
 
     def note(self, kind: Kind, index: Index, places: Index, pipe: str) -> Clock:
@@ -174,29 +168,10 @@ class Shadow:
         )
         return [(entry, mask) for entry, mask in masks if mask.any()]
 
-    def _weigh(self, places: Index, held: Values, addend: Values) -> Reals:
-        if (size := int(places.max()) + 1) > self._weights.size:
-            self._weights = grown(self._weights, max(size, 2 * self._weights.size))
-        weights = self._weights[places]
-        total: Reals = np.where(weights > 0, weights, _magnitudes(held)) + _magnitudes(addend)
-        self._weights[places] = total
-        return total
-
     def _race(self, kind: Kind, positions: Index, entry: int, other: str) -> Race:
         ours, theirs = self._team.current.name, self._team.members[entry // len(COUNTED)].name
         element = f"element {positions.flat[0]} of %{self._buffer.name}"
         return Race(f"{ours} {kind} {element}, which {theirs} {other}, and nothing orders the two")
-
-
-def _magnitudes(values: Values) -> Reals:
-    """Infinite where a term is not an exact integer, since a sum may then round."""
-    numbers = values.interval()[0]
-    is_whole = numbers == np.rint(numbers)
-    return np.where(is_whole if values.inexact is None else is_whole & ~values.inexact, abs(numbers), np.inf)
-
-
-def _exact_limit(element: Scalar) -> float:
-    return _WHOLE_NUMBERS.get(element.name, 0) if element.is_float else largest(element)
 
 
 def claim_area(member: Member, start: GlobalPointer, size: int, owner: Hashable, *, is_private: bool) -> None:

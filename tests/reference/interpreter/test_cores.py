@@ -1,6 +1,7 @@
 """Which cores run, what orders them, and that no result rests on the order in which they take turns."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from ptofuzz.programs.choices import Choices
 from ptofuzz.programs.generate import Profile, generate
 from ptoir.ir import Block, Function, Module, make_op
 from ptoir.launch import RANK_STRIDE
-from ptoir.types import ARCHS, F32, I1, I32, I64, INDEX, Pointer
+from ptoir.types import ARCHS, F16, F32, I1, I32, I64, INDEX, Pointer
 from reference.interpreter.cores.team import Team
 from reference.judge import InputError, expect, judge
 from reference.results import Knowledge
@@ -130,9 +131,9 @@ def test_blocks_may_store_to_one_place_only_what_is_equal(given, words):
 
 
 @pytest.mark.parametrize(
-    ("given", "total"), [(rows(1, 2, 4), 15), (rows(1, 0.1, 4), None), (rows(1, 2**24, 1), None)]
+    ("given", "total"), [(rows(1, 2, 4), 15), (rows(1, 0.1, 4), "~"), (rows(1, 2**24, 1), "~")]
 )
-def test_unordered_additions_are_compared_where_no_order_rounds(given, total):
+def test_unordered_additions_are_exact_where_no_order_rounds(given, total):
     k, block = blocks()
     out = k.argument(Pointer(F32), rows(8))
     k.put(k.get(k.argument(Pointer(F32), given), (1, 8), block), out, attrs=ADD)
@@ -364,3 +365,19 @@ def test_a_copy_goes_in_pieces_through_its_tile(valid, words):
         assert words in k.why_undefined()
     else:
         assert k.after(out) == list(range(1, 65)) and set(k.after(left)[: valid[1]]) == {None}
+
+
+@pytest.mark.parametrize("element", [F16, F32])
+def test_unordered_additions_that_round_are_bounded_for_every_order(element):
+    terms = np.random.default_rng(1).uniform(-2, 2, (5, 32)).astype(f"f{element.size}")
+    terms[1:3, 0] = np.finfo(terms.dtype).max * np.array([0.75, -0.75])
+    k = Lanes()
+    k.fixed["launch_blocks"] = 4
+    out = k.argument(Pointer(element), terms[0])
+    k.put(k.get(k.argument(Pointer(element), terms[1:]), (1, 32), k.index("get_block_idx")), out, attrs=ADD)
+    found = k.output(out, suggestions=[{}])
+    assert found.known() == [None, *31 * ["~"]]
+    sums = np.array([sum(order, terms[0]) for order in permutations(terms[1:])])[:, 1:]
+    assert (sums.min(axis=0) < sums.max(axis=0)).any()
+    assert ((found.low[1:] <= sums) & (sums <= found.high[1:])).all()
+    assert (found.high - found.low)[1:].max() < 64 * np.finfo(terms.dtype).eps
