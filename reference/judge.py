@@ -21,7 +21,7 @@ from reference.inputs.bindings import (
 from reference.inputs.launches import launches_of
 from reference.inputs.runs import Chooser
 from reference.interpreter.buffers import Contents
-from reference.interpreter.errors import FUZZING, Limits, Undefined
+from reference.interpreter.errors import Undefined
 from reference.interpreter.machine import Number
 from reference.interpreter.program import Program
 from reference.interpreter.run import HANDLERS, Run
@@ -41,7 +41,6 @@ def judge(
     external: bool = False,
     suggestions: Sequence[Suggestion] = (),
     fixed: Suggestion = _NOTHING,
-    limits: Limits = FUZZING,
 ) -> Judgement:
     """Each suggestion gives one run of each kernel; without a usable one, the reference finds its own.
 
@@ -52,7 +51,7 @@ def judge(
     violations = _violations(module, external)
     if refusal := _refusal(module, violations):
         return refusal
-    program, rng = Program(module, external=external, limits=limits), np.random.default_rng(seed % (1 << 64))
+    program, rng = Program(module, external=external), np.random.default_rng(seed % (1 << 64))
     launches = [launches_of(program, kernel, suggestions, fixed, rng) for kernel in module.kernels]
     expectations = tuple(run for each in launches for run in each.expectations)
     refusals = [each.refusal for each in launches if each.refusal]
@@ -87,9 +86,7 @@ def suggested_runs(module: Module, suggestion: Suggestion, *, external: bool = F
     return [run for kernel, its in bound for run in Chooser(program, kernel, its, rng).one().expectations]
 
 
-def expect(
-    module: Module, launch: Launch, *, external: bool = False, limits: Limits = FUZZING
-) -> Expectation:
+def expect(module: Module, launch: Launch, *, external: bool = False) -> Expectation:
     """The result of one launch. Raises Undefined if it has none, and InputError if it suits no kernel."""
     violations = _violations(module, external)
     if refusal := _refusal(module, violations):
@@ -97,7 +94,7 @@ def expect(
     kernel = next((each for each in module.kernels if each.name == launch.kernel), None)
     if kernel is None or len(launch_args(kernel)) != len(launch.args):
         raise InputError(f"there is no kernel @{launch.kernel} with {len(launch.args)} arguments")
-    program = Program(module, external=external, is_tolerant=True, limits=limits)
+    program = Program(module, external=external, is_tolerant=True)
     return Run(program, kernel, arguments(module, launch), blocks=launch.blocks).expectation()
 
 

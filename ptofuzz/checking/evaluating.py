@@ -20,7 +20,7 @@ from reference.explain import Outcome, run_launch
 from reference.explain.tiles import TileWatch
 from reference.inputs.teams import open_queries
 from reference.judge import judge, judge_by_rules
-from reference.results import Expectation, Judgement
+from reference.results import Expectation
 from reference.tally import writes_only_undefined
 
 
@@ -46,7 +46,8 @@ def evaluate_module(
     launched = pair_of(module, kernel) or (kernel,)
     functions = (each if each in launched else replace(each, is_private=True) for each in module.functions)
     module = replace(module, functions=tuple(functions))
-    _require_valid(judge_by_rules(module))
+    if (by_rules := judge_by_rules(module)).verdict != "valid":
+        raise UsageError(f"the program is {by_rules.verdict}: {by_rules.reason}")
     watches, inputs = watches_for(module, tiles), read_inputs(module, kernel, source, numbers)
     given = from_arrays(module, kernel, inputs.arrays)
     outcome = _outcome(module, kernel, given, list(watches.values()))
@@ -82,11 +83,6 @@ def chosen_kernel(module: Module, name: str | None) -> Function:
     return chosen[0]
 
 
-def _require_valid(judgement: Judgement) -> None:
-    if judgement.verdict != "valid":
-        raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}")
-
-
 def _outcome(
     module: Module, kernel: Function, given: Mapping[str, Argument], watches: Sequence[TileWatch]
 ) -> Outcome:
@@ -98,7 +94,10 @@ def _outcome(
             return outcome
     names = {arg.name for arg in parameters(module, kernel)}
     judgement = judge(module, fixed={name: each for name, each in given.items() if name in names})
-    _require_valid(judgement)
+    if judgement.verdict != "valid":
+        absent = ", ".join(f"%{arg.name}" for arg in launch_args(kernel) if arg.name not in given)
+        tried = f" (with made-up values for {absent})" if absent else ""
+        raise UsageError(f"the program is {judgement.verdict}: {judgement.reason}{tried}")
     chosen = max(judgement.expectations, key=lambda run: len(run.executed)).launch.by_name(module)
     return run_launch(module, kernel, {**chosen, **given}, external=False, watches=watches)
 

@@ -53,7 +53,9 @@ class Outcome:
             return (
                 (self.problem.argument,) if self.problem.kind == "missing" and self.problem.argument else ()
             )
-        wanted = {origin.argument for origin in self.origins} if self.missing else set()
+        args = launch_args(self._setup.kernel) if self._setup else ()
+        used = self.consulted.union(arg.name for arg in args if isinstance(arg.type, Scalar))
+        wanted = set() if used.isdisjoint(self.missing) else {origin.argument for origin in self.origins}
         return tuple(name for name in self.missing if name in wanted)
 
 

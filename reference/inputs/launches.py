@@ -53,7 +53,7 @@ def launches_of(
     program.misreads.clear()
     found, left_out, fault = _search(program, kernel, suggestions, fixed, rng)
     if program.doubted and (left_out or not found):
-        tolerant = Program(program.module, external=program.external, is_tolerant=True, limits=program.limits)
+        tolerant = Program(program.module, external=program.external, is_tolerant=True)
         again = _search(tolerant, kernel, suggestions, fixed, rng)
         if defines_an_output(again.expectations) or not found:
             # Suggestions give the same launches again, while a search may now miss the sound ones.
