@@ -43,14 +43,18 @@ def _half_of_each_row(flow: Flow, op: Op) -> Scratch:
 
 
 def _three_rows(flow: Flow, op: Op) -> Scratch:
+    """The header goes through the columns a repeat at a time, and keeps three rows of that width."""
     source = op["src"].tile
-    return Scratch(_tile(source.element, 1, 3 * round_up(source.shape[1], _REPEAT // source.element.size)))
+    width = min(round_up(source.shape[1] * source.element.size, BLOCK), _REPEAT)
+    return Scratch(_tile(source.element, 1, 3 * width // source.element.size))
 
 
 def _transposed(flow: Flow, op: Op) -> Scratch:
-    element, (rows, cols) = op["src"].tile.element, op["src"].tile.shape
-    block = BLOCK // element.size
-    return Scratch(_tile(element, round_up(cols, block), round_up(rows, max(16, block))))
+    """The header turns only the valid region, in squares."""
+    source = op["src"].tile
+    rows, cols = (valid or whole for valid, whole in zip(source.valid, source.shape, strict=True))
+    block = BLOCK // source.element.size
+    return Scratch(_tile(source.element, round_up(cols, block), round_up(rows, max(16, block))))
 
 
 def _mask_and_a_row(flow: Flow, op: Op) -> Scratch:

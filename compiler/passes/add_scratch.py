@@ -6,6 +6,8 @@ from functools import cache
 
 from compiler.diagnostics import Rejection
 from compiler.flow import ALLOCATIONS, Flow
+from compiler.passes.liveness import lifetimes
+from compiler.passes.open_arguments import IS_ARGUMENT
 from compiler.passes.plan_memory import first_fit, with_addresses
 from compiler.rings import held_ranges
 from compiler.scratch import SCRATCH_MODEL, Scratch, lacking_scratch, may_lack_scratch
@@ -17,8 +19,11 @@ from ptoir.rewrite import map_functions, replace_ops
 def _vec_ranges(flows: Iterable[Flow]) -> Iterator[tuple[int, int]]:
     for flow in flows:
         yield from ((start, size) for loc, start, size in held_ranges(flow) if loc == "vec")
+        used = lifetimes(flow)
         for op in flow.ops:
-            if op.name in (*ALLOCATIONS, "pto.tassign") and slot_of(op.result).loc == "vec":
+            # The planner gives a tile that nothing uses no room, and so it may lie anywhere.
+            is_held = op.name in ALLOCATIONS and (op.result in used or IS_ARGUMENT in op.attrs)
+            if (is_held or op.name == "pto.tassign") and slot_of(op.result).loc == "vec":
                 for address in flow.constants(op.all("addr")):
                     yield address or 0, footprint(op.result)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ptoir.ir import Op
 from reference.interpreter.errors import CALL_DEPTH_LIMIT, OP_WORK, Exhausted, OutOfOps
+from reference.interpreter.generations import hand_over
 from reference.interpreter.machine import Handler, Machine
 from reference.interpreter.scalar import signed
 from reference.rules.rule import pto
@@ -65,6 +66,7 @@ def _call(machine: Machine, op: Op) -> None:
     args, caller, intervals = _operands(machine, op, "values"), machine.env, machine.intervals
     machine.env, machine.intervals, machine.call_depth = {}, {}, machine.call_depth + 1
     results = machine.run(callee.body, args)
+    hand_over(machine, callee, results)
     if machine.returned is not None:
         machine.returned |= machine.env
     machine.env, machine.intervals, machine.call_depth = caller, intervals, machine.call_depth - 1

@@ -13,6 +13,7 @@ from reference.interpreter.errors import FUZZING, OP_WORK, Limits
 from reference.rules import RULES, check
 from reference.rules.confined import is_confined
 from reference.rules.facts import Facts, Transfer
+from reference.rules.liveness import allocations
 from reference.rules.rule import DATA_OPS, OpRule
 from reference.rules.scales import early_binding
 
@@ -140,6 +141,12 @@ class Program:
     def _facts(self) -> dict[Op, Facts]:
         surveys = (Facts(each, self.module, external=self.external) for each in self.module.functions)
         return {op: facts for facts in surveys for op in facts.ops}
+
+    @cached_property
+    def carried_allocations(self) -> frozenset[Op]:
+        """The allocations whose tile a loop may still name when they run again."""
+        every = (each for function in self.module.functions for each in allocations(function))
+        return frozenset(each.op for each in every if each.older_generations)
 
     def breach(self, op: Op, sight: Sight) -> Breach | None:
         """Return the gravest rule that an unsettled op breaks, given what is now seen."""

@@ -13,6 +13,7 @@ from reference.geometry.tiles import (
 )
 from reference.interpreter.cells import Cells
 from reference.interpreter.errors import Undefined
+from reference.interpreter.generations import own_cells
 from reference.interpreter.handles import GlobalPointer, LocalPointer, Pair, Tensor, TileRef, index_map
 from reference.interpreter.machine import Handler, Machine
 
@@ -95,14 +96,8 @@ def claim_bytes(machine: Machine, op: Op) -> tuple[Cells, int]:
             machine.unchecked[_RESERVED] = None
         machine.require_range(address, 0, highest, "{} bytes at {} do not fit in {}", size, address, tile.loc)
         cells = machine.arena(tile.loc, address + size)
-    elif op in machine.storage:
-        # A planner gives the op one place, so a tile kept from an earlier trip of a loop is lost too.
-        cells = machine.storage[op]
-        machine.spend(0, size // 32)
-        cells.forget(slice(None), tile.element)
     else:
-        machine.footprint.touch(size)
-        cells = machine.storage[op] = machine.program.tile_cells(size)
+        cells = own_cells(machine, op)
     return cells, address
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ptoir.dialect import OPS, TILE_SELECT
 from ptoir.ir import Block, Function, Op, Value
+from ptoir.types import Tile
 from reference.geometry.slots import slot_type, spanned_bytes
 from reference.geometry.tiles import is_scale_tile
 from reference.rules.rule import DATA_OPS, pto
@@ -44,6 +45,8 @@ class Use(NamedTuple):
 class Allocation:
     op: Op
     loops: tuple[Span, ...]
+    carried: int
+    """How many tiles are arguments of the blocks around it, through which a loop hands them on."""
     uses: list[Use] = field(default_factory=list)
     escapes: Span | None = None
     """The whole function, if a control op or a select takes the tile out of sight."""
@@ -51,6 +54,11 @@ class Allocation:
     @property
     def size(self) -> int:
         return spanned_bytes(self.op.result)
+
+    @property
+    def older_generations(self) -> int:
+        """How many of its earlier trips' tiles may still have a name when it runs."""
+        return self.carried if self.escapes else 0
 
     @property
     def live(self) -> Span:
@@ -74,25 +82,26 @@ class _Survey:
         self._owners: dict[Value, Allocation] = {}
         self._count = 0
         self._whole = Span(0, 0)
-        self._visit(function.body, ())
+        self._visit(function.body, (), 0)
         self._whole.last = self._count
 
-    def _visit(self, block: Block, loops: tuple[Span, ...]) -> None:
+    def _visit(self, block: Block, loops: tuple[Span, ...], carried: int) -> None:
         extent = Span(self._count, self._count)
         for op in block.ops:
             here = Span(self._count, self._count)
             self._count += 1
+            if op.name in ("pto.alloc_tile", "pto.alloc_multi_tile"):
+                self.allocations.append(Allocation(op, loops, carried))
+                self._owners[op.result] = self.allocations[-1]
             self._record(op, here.first, extent, loops)
             for region in op.regions:
-                self._visit(region, (*loops, here) if op.name in _LOOPS else loops)
+                handed_in = sum(isinstance(arg.type, Tile) for arg in region.args)
+                self._visit(region, (*loops, here) if op.name in _LOOPS else loops, carried + handed_in)
             here.last = self._count - 1
         extent.last = self._count - 1
 
     def _record(self, op: Op, number: int, block: Span, loops: tuple[Span, ...]) -> None:
-        if op.name in ("pto.alloc_tile", "pto.alloc_multi_tile"):
-            self.allocations.append(Allocation(op, loops))
-            self._owners[op.result] = self.allocations[-1]
-        elif op.name in _RENAMING_OPS and op["src"] in self._owners:
+        if op.name in _RENAMING_OPS and op["src"] in self._owners:
             self._owners[op.result] = self._owners[op["src"]]
         owners = [self._owners.get(value) for value in op.operands]
         for owner in {id(owner): owner for owner in owners if owner}.values():
@@ -107,9 +116,13 @@ class _Survey:
                 owner.escapes = self._whole
 
 
+def allocations(function: Function) -> list[Allocation]:
+    return _Survey(function).allocations
+
+
 def used_allocations(function: Function, loc: str) -> list[Allocation]:
     """Return the allocations that take room in a space. Scales lie beside their factors, and take none."""
-    everything = _Survey(function).allocations
+    everything = allocations(function)
     if loc == "scaling":
         everything = [each for each in everything if not is_scale_tile(each.op.result.tile)]
     return [

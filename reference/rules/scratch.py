@@ -110,16 +110,22 @@ def tmp_policy(op: Op, facts: Facts) -> str | None:
     return None
 
 
+def _box_height(tile: Tile) -> int:
+    return 32 if tile.element.size == 1 else 16
+
+
+def boxed_bytes(src: Tile) -> int:
+    """The bytes of the boxes in which a3 transposes a valid region."""
+    rows, cols = src.valid
+    return rounded_up(rows or 0, _box_height(src)) * rounded_up((cols or 0) * src.element.size, BLOCK)
+
+
 def _transposing_bytes(src: Tile, dst: Tile) -> int:
     """a3 goes through tmp in boxes, unless the rows of dst are too short for them."""
-    size = src.element.size
-    height, (rows, cols) = 32 if size == 1 else 16, src.valid
-    return (
-        0 if dst.shape[1] % height else rounded_up(rows or 0, height) * rounded_up((cols or 0) * size, BLOCK)
-    )
+    return 0 if dst.shape[1] % _box_height(src) else boxed_bytes(src)
 
 
-def _wrapping_bytes(src: Tile, dst: Tile) -> int:
+def wrapping_bytes(src: Tile, dst: Tile) -> int:
     """a3 narrows a float without saturation by way of 32-bit integers in tmp."""
     (rows, cols), pair = (dst.valid[0] or 0, dst.valid[1] or 0), (src.element.name, dst.element.bits)
     if dst.element.is_float or pair not in (("f32", 16), ("f16", 16), ("f16", 8)) or not cols:
@@ -141,7 +147,7 @@ def _is_short_on_a3(op: Op, tmp: Tile) -> bool:
             rounded_up((op["src"].tile.valid[1] or 0) * tmp.element.size, BLOCK), REPEAT
         )
     if op.name == "pto.tcvt":
-        return op.attrs.get("sat_mode") != "ON" and size < _wrapping_bytes(op["src"].tile, dst)
+        return op.attrs.get("sat_mode") != "ON" and size < wrapping_bytes(op["src"].tile, dst)
     if op.name == "pto.tci":
         return size < (768 if dst.element.size == 4 else 1792)
     if op.name == "pto.ttrans":

@@ -10,6 +10,7 @@ from reference.geometry.rings import RESERVATION_ALIGNMENT
 from reference.geometry.slots import slot_type, spanned_bytes
 from reference.geometry.tiles import BLOCK, CAPACITY, PLANNING_ALIGNMENT, USABLE
 from reference.rules.facts import Facts
+from reference.rules.implicit_scratch import implicit_bytes
 from reference.rules.liveness import Allocation, first_fit_height, peak, used_allocations
 from reference.rules.rule import Breach, function_rule, is_below, is_off_grid, op_rule, pto, rounded_up
 
@@ -69,13 +70,51 @@ def addr_reserved(op: Op, facts: Facts) -> str | None:
 
 
 def _carried_tiles(op: Op) -> int:
-    return sum(isinstance(value.type, Tile) for value in op.all("init")) if op.regions else 0
+    return sum(isinstance(arg.type, Tile) for region in op.regions for arg in region.args)
 
 
-def _older_generations(allocation: Allocation, facts: Facts) -> int:
-    """The bytes of earlier trips' tiles that the loops around an allocation may still carry."""
-    carried = sum(_carried_tiles(facts.ops[loop.first]) for loop in allocation.loops)
-    return allocation.size * carried if allocation.escapes else 0
+def _callees(facts: Facts) -> list[Facts]:
+    """The functions that this one calls, directly or through others."""
+    functions = {each.name: each for each in facts.module.functions if not each.is_declaration}
+    found = [facts]
+    functions.pop(facts.function.name, None)
+    for caller in found:
+        for op in caller.ops:
+            if op.name == "func.call" and (callee := functions.pop(op.attrs["callee"], None)):
+                found.append(Facts(callee, facts.module))
+    return found[1:]
+
+
+def _largest_tmp(facts: Facts) -> int:
+    return max((implicit_bytes(op, its) for its in (facts, *_callees(facts)) for op in its.ops), default=0)
+
+
+def _added(facts: Facts) -> Counter[str]:
+    """The bytes of each space that a planner needs beside the function's own tiles."""
+    sizes: Counter[str] = Counter()
+    for its in _callees(facts):
+        for op in _unplaced(its):
+            loc = slot_type(op.result).loc
+            sizes[loc] += rounded_up(spanned_bytes(op.result), PLANNING_ALIGNMENT[loc])
+    if (tmp := _largest_tmp(facts)) and not uses_addresses(facts.module):
+        sizes["vec"] += tmp
+    return sizes
+
+
+def _widest_gap(facts: Facts) -> int:
+    """The most bytes of vec in a row that no placed tile or reservation of the module names."""
+    taken = [(USABLE[facts.arch]["vec"], 0)]
+    for function in facts.module.functions:
+        its = Facts(function, facts.module)
+        for op in its.ops:
+            if op.name in _ALLOC and "addr" in op.roles and slot_type(op.result).loc == "vec":
+                taken.append((its.constant(op["addr"]) or 0, _end(op, its)))
+            elif op.attrs.get("location") == "vec" and "base" in op.attrs:
+                taken.append((op.attrs["base"], op.attrs["base"] + op.attrs["size"]))
+    widest = reached = 0
+    for start, end in sorted(taken):
+        widest, reached = max(widest, min(start, USABLE[facts.arch]["vec"]) - reached), max(reached, end)
+    return widest
 
 
 def _reserved(facts: Facts) -> Counter[str]:
@@ -90,7 +129,7 @@ def _reserved(facts: Facts) -> Counter[str]:
 def _crowded_spaces(facts: Facts) -> Iterator[tuple[str, list[Allocation]]]:
     """The spaces whose tiles might not all lie side by side. Most programs have none, and pay nothing."""
     copies = 1 + sum(map(_carried_tiles, facts.ops))
-    totals = _reserved(facts)
+    totals = _reserved(facts) + _added(facts)
     for op in _unplaced(facts):
         loc = slot_type(op.result).loc
         totals[loc] += spanned_bytes(op.result) + PLANNING_ALIGNMENT[loc]
@@ -115,10 +154,13 @@ def capacity(facts: Facts) -> Breach | None:
 
 @function_rule("capacity-planning", "optional", "A simple planner finds room for every tile")
 def capacity_planning(facts: Facts) -> Breach | None:
+    tmp = _largest_tmp(facts)
+    if tmp and uses_addresses(facts.module) and tmp > _widest_gap(facts):
+        return f"the placed tiles leave no {tmp} bytes of vec for a tmp that an op lacks", None
     for loc, allocations in _crowded_spaces(facts):
         usable = USABLE[facts.arch][loc] - _reserved(facts)[loc]
         height = first_fit_height(allocations, PLANNING_ALIGNMENT[loc])
-        height += sum(_older_generations(each, facts) for each in allocations)
+        height += sum(each.size * each.older_generations for each in allocations) + _added(facts)[loc]
         if height > usable:
             return f"first fit takes {height} bytes of {loc}, of which {usable} are usable", None
         if facts.external and sum(each.size for each in allocations) > usable:

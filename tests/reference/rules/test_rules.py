@@ -236,13 +236,6 @@ def test_a_loop_keeps_outer_tiles_live():
     assert broken(program(first, second, loop)) == {"capacity-planning"}
 
 
-def test_a_loop_may_carry_an_older_generation():
-    first, fresh = kib(72), kib(72)
-    body = [fill(fresh), op("scf.yield", values=[fresh])]
-    loop = op("scf.for", lower=0, upper=2, step=1, init=[first], body=body)
-    assert broken(program(fill(first), loop)) == {"capacity-planning"}
-
-
 def test_an_accumulator_is_stored_to_dense_boxes():
     acc = tile("32x32", loc="acc", layout="NZ")
     assert broken(program(store(acc, window("1x2x2x16x16", "f16")))) == set()
