@@ -51,6 +51,8 @@ class RunSites:
     """The last that began, so the one at or after which a launch trapped or hung."""
     blocks: int
     """How many blocks a `<<<>>>` asked for, or 0."""
+    excused: Mapping[int, str]
+    """For each site that broke an assertion which pto-isa makes only under `_DEBUG`, what was wrong."""
     # The rest is noted only in a launch with a fill: see compiler/shim/runtime/garbage.hpp.
     garbage_reads: tuple[GarbageRead, ...] = ()
     lends_pointers: bool = False

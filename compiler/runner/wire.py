@@ -18,7 +18,7 @@ _SEGMENT = struct.Struct("=2q")  # offset, size
 _RECORD = struct.Struct("=3q")  # argument, offset, size
 # In the place of an argument. The last record has the status and the diagnostic.
 _LAST, _TRACE, _ENTRIES, _PAYLOADS = -1, -2, -3, -4
-_EVENTS, _SUMMARY, _VISITS, _READERS, _RINGS = -5, -6, -7, -8, -9
+_EVENTS, _SUMMARY, _VISITS, _READERS, _RINGS, _EXCUSES = -5, -6, -7, -8, -9, -10
 _STATUSES: tuple[Status, ...] = get_args(Status)
 _CAUSES: tuple[Cause, ...] = get_args(Cause)
 
@@ -29,6 +29,7 @@ class Manner(NamedTuple):
     has_sites: bool = False
     places_tiles: bool = False
     has_stale_mask: bool = False
+    is_lenient: bool = False
     lane_sources: int = 0
     fill: int = 0
     dirty_readers: int = 0
@@ -64,7 +65,7 @@ def write_launch(file: IO[bytes], request: Request) -> None:
 
 def read_run(file: IO[bytes], launch: Launch) -> Run:
     written: dict[int, list[Segment]] = {}
-    logs = dict.fromkeys(range(_RINGS, _LAST), b"")
+    logs = dict.fromkeys(range(_EXCUSES, _LAST), b"")
     while True:
         index, offset, size = _RECORD.unpack(file.read(_RECORD.size))
         data = file.read(size)
@@ -95,6 +96,7 @@ def _sites(logs: dict[int, bytes]) -> RunSites:
         tuple(np.frombuffer(logs[_EVENTS], np.int32).tolist()),
         last,
         blocks,
+        {site: text.rstrip(b"\0").decode() for site, text in struct.iter_unpack("=q120s", logs[_EXCUSES])},
         tuple(GarbageRead(site, _CAUSES[cause], source) for site, cause, source in readers),
         bool(lends_pointers),
         watched_store,

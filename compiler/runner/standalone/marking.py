@@ -24,7 +24,8 @@ _SYNC = re.compile(rf"{FLAG.pattern}|{BETWEEN_CORES.pattern}|pipe_barrier|PipeBa
 _TILE_METHODS = ("GetValue", "SetValue", "SetValidShape")
 _METHODS_OF = {"Event": ("Wait", "Init", "Record"), "TSync_Custom": ("wait", "record", "allocate", "free")}
 _WITHOUT_EVENTS = ("TTEST",)
-_TAIL = "ptoas_auto_sync_tail"
+SYNC_TAIL = "ptoas_auto_sync_tail"
+"""A helper that ptoas puts into every file."""
 # pto-isa's template parameters for these are all deduced, after any precision. The shim has other ones.
 _KEEPS_ARGUMENTS = re.compile(
     r"T(STORE|MOV|EXTRACT|INSERT|MATMUL|GEMV|FILLPAD)\w*|T(PUSH|POP|FREE|ALLOC|CI|TRI|GATHER|SCATTER|MRGSORT)"
@@ -77,7 +78,7 @@ class Marked:
         )
         is_alone = sum(bool(each.body) for each in self._outline.by_name[function.name]) == 1
         is_free = len(function.callee) == 1
-        return function.name == _TAIL or (is_thin and is_alone and is_free)
+        return function.name == SYNC_TAIL or (is_thin and is_alone and is_free)
 
     def _edits(self, definition: Definition, is_used: bool) -> Iterator[Edit]:
         tokens = self._tokens

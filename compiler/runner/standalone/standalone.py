@@ -15,7 +15,7 @@ from compiler.runner.standalone.cores import Cores, cores_for
 from compiler.runner.standalone.entries import Entry, Start, dispatch, starts_in
 from compiler.runner.standalone.errors import Unbuildable, unbuildable
 from compiler.runner.standalone.leaks import Leak, find_leak
-from compiler.runner.standalone.marking import FLAG, SITE_MARK, TILE_OP, Marked, Sites
+from compiler.runner.standalone.marking import FLAG, SITE_MARK, SYNC_TAIL, TILE_OP, Marked, Sites
 from compiler.runner.standalone.outline import Outline
 from compiler.runner.standalone.prelude import find_prelude
 from compiler.runner.standalone.preprocess import Preprocessor
@@ -88,8 +88,10 @@ class Standalone:
         """The user's code after preprocessing."""
         calls = [self.sites[number].call for each in copies for number in each.built_sites]
         is_manual = any(each.places_tiles for each in copies) or any(map(FLAG.fullmatch, calls))
-        is_stated = any(define.partition("=")[0] == "__PTO_AUTO__" for define in defines)
-        self.is_auto = is_stated or (
+        macros = {define.partition("=")[0] for define in defines}
+        # No compiler's output has cause to break an assertion.
+        self._is_lenient = "_DEBUG" not in macros and SYNC_TAIL not in self.text
+        self.is_auto = "__PTO_AUTO__" in macros or (
             not is_manual and "Tile" in self.text and any(map(TILE_OP.fullmatch, calls))
         )
         """Whether it leaves addresses and flags to its compiler. The shim then places its tiles."""
@@ -151,6 +153,7 @@ class Standalone:
             has_sites=True,
             places_tiles=self.is_auto,
             has_stale_mask=cores.has_stale_mask,
+            is_lenient=self._is_lenient,
             lane_sources=len(sources),
         )
         seconds = seconds or self._runner.seconds_for(launch)

@@ -28,6 +28,10 @@ struct Tile : PlainTile<Space, T, R, C, Outer, VR, VC, Inner, Fractal, Pad, Pack
     template <int Size = VR, std::enable_if_t<Size == DYNAMIC, bool> = 0> unsigned GetValidRow() const { return this->valid_rows; }
     template <int Size = VC, std::enable_if_t<Size == DYNAMIC, bool> = 0> unsigned GetValidCol() const { return this->valid_cols; }
 
+    // They only change how a product rounds, and no value of such a kernel is compared.
+    void SetMadTF32Mode(RoundMode = RoundMode::CAST_ROUND) {}
+    void ResetMadMode() {}
+
     void SetValidRow(unsigned rows) {
         static_assert(VR == DYNAMIC, "SetValidRow: the axis is static");
         this->valid_rows = int(rows);

@@ -11,6 +11,7 @@
 #define __out__
 #define __inout__
 #define __mix__(...)
+#define __fp16 half
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(...)
 
@@ -43,6 +44,11 @@ inline void wait_intra_block(pipe_t pipe, int64_t id) { __builtin_cce_wait_intra
 inline int64_t get_sys_cnt() { return 0; }
 // Each store says for itself whether it adds.
 inline void set_atomic_none() {}
+
+namespace pto {
+// The host warms the L2 cache with it.
+template <bool BySdma = true, int Lanes = -1> void PTO_PREFETCH(void*, uint64_t, aclrtStream) {}
+}
 
 namespace AscendC {
 

@@ -28,7 +28,7 @@ enum class TLoadL2Hint { NotAllocKeep };
 
 // Phases only order the cube against its output pipe, and every algorithm here rounds once.
 enum class STPhase { Unspecified, Partial, Final };
-enum class AccPhase { Unspecified, Partial, Final };
+enum class AccPhase { Unspecified, Unknown = Unspecified, Partial, Final };
 enum class DivAlgorithm { DEFAULT, HIGH_PRECISION };
 enum class ExpAlgorithm { DEFAULT, HIGH_PRECISION };
 enum class FmodAlgorithm { DEFAULT, HIGH_PRECISION };

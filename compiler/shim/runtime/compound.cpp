@@ -2,6 +2,7 @@
 #include "../pto/compound.hpp"
 #include "../pto/bitwise.hpp"
 #include "arithmetic.hpp"
+#include "sites.hpp"
 #include "tiles.hpp"
 #include "trace.hpp"
 
@@ -15,7 +16,9 @@ void require_apart(const TileRef& written, const TileRef& other) {
 
 void use_scratch(const TileRef& tmp, Extent least) {
     if (machine.is_a5) return;
-    if (valid(tmp).rows < least.rows || valid(tmp).cols < least.cols) {
+    const bool is_short = valid(tmp).rows < least.rows || valid(tmp).cols < least.cols;
+    const bool has_room = tmp.rows >= least.rows && tmp.cols >= least.cols;
+    if (is_short && !(has_room && is_excused("tmp is too small"))) {
         trap("tmp is too small", "%ldx%ld against %ldx%ld", tmp.valid_rows, tmp.valid_cols, least.rows,
              least.cols);
     }

@@ -44,6 +44,7 @@ constexpr int64_t sleep_allowance = 100;
 // In the place of an argument's number.
 constexpr int64_t last_record = -1, trace_record = -2, entries_record = -3, payloads_record = -4;
 constexpr int64_t events_record = -5, summary_record = -6, visits_record = -7, readers_record = -8, rings_record = -9;
+constexpr int64_t excuses_record = -10;
 
 enum Status : int64_t { finished, trapped, hung, deadlocked };
 
@@ -138,13 +139,14 @@ void write_site_report() {
     write(visits_record, report.visits, report.site_count);
     write(readers_record, report.readers, 3 * report.reader_count);
     write(rings_record, report.rings, 3 * report.ring_count);
+    write(excuses_record, report.excuses, report.excuse_count * sizeof *report.excuses / sizeof(int64_t));
 }
 
 [[noreturn]] void run_launch(const LaunchHeader& header) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     manner = header.manner;
     machine.is_a5 = header.is_a5;
-    machine.block = header.block;
+    std::ranges::copy(header.block, machine.block);
     machine.blocks = header.blocks;
     machine.ranks = header.ranks;
     for (size_t part = 0; part < std::size(header.entries); part++) machine.parts |= (header.entries[part] >= 0) << part;

@@ -29,7 +29,7 @@ struct Machine {
     bool is_a5 = false, has_several_cores = false;
     int64_t ranks = 1, blocks = 1;
     int64_t parts = 0;               // one bit for each Part that a block has
-    const int64_t* block = nullptr;  // for a lone block: its index, the count, and the same two for lanes
+    int64_t block[4] = {};           // for a lone block: its index, the count, and the same two for lanes
     Core core;                       // the one that is running
     const char* op = "kernel";       // the ISA op that is running
     pipe_t pipe = PIPE_S;            // that of the last op

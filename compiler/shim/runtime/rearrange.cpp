@@ -127,7 +127,7 @@ void gather_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern,
     if (picks_rows) set_reading(Reading::flat);
     const Matrix values = stored(src, picked(src, picks, picks_rows, extent)).read();
     if (picks_rows) return region(dst, extent).write(values);
-    if (!machine.is_a5) require_equal(valid(dst), {dst.valid_rows, dst.cols}, "the valid rows are not whole");
+    if (!machine.is_a5) expect_equal(valid(dst), {dst.valid_rows, dst.cols}, "the valid rows are not whole");
     stored(dst, first_elements(values.elements.size())).write(values);
 }
 
@@ -187,7 +187,7 @@ void scatter_pattern(const TileRef& dst, const TileRef& src, MaskPattern pattern
     const Picks picks = picks_of(pattern);
     Extent spread = valid(src);
     (picks_rows ? spread.rows : spread.cols) *= picks.period;
-    require_equal(valid(dst), spread, "the destination is not the source spread out");
+    expect_equal(valid(dst), spread, "the destination is not the source spread out");
     if (pattern != MaskPattern::P1111) set_reading(Reading::again);
     const Matrix values = region(src, valid(src)).read();
     if (pattern == MaskPattern::P1111) return region(dst, spread).write(values);

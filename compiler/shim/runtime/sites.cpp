@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 
+#include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -51,6 +53,7 @@ void start_sites() {
     memset(report.visits, 0, report.site_count * sizeof *report.visits);
     report.last = report.watched_store = -1;
     report.asked_blocks = report.lends_pointers = report.site_count = report.reader_count = report.ring_count = 0;
+    report.excuse_count = 0;
     signal(SIGPROF, on_time_up);
     if (manner.fill) start_garbage();
 }
@@ -72,6 +75,18 @@ void at(int site, const char*) {
     if (size_t(site) >= std::size(site_report->visits)) return;
     site_report->visits[site]++;
     if (site >= site_report->site_count) site_report->site_count = site + 1;
+}
+
+bool is_excused(const char* phrase) {
+    if (!manner.is_lenient) return false;
+    SiteReport& report = *site_report;
+    const auto next = report.excuses + report.excuse_count;
+    const bool is_known = std::any_of(report.excuses, next, [](const auto& each) { return each.site == progress->site; });
+    if (is_known || next == std::end(report.excuses)) return true;
+    *next = {progress->site};
+    snprintf(next->text, sizeof next->text, "%s: %s", machine.op, phrase);
+    report.excuse_count++;
+    return true;
 }
 
 void note_event_site() {
@@ -96,6 +111,8 @@ std::vector<Argument> enter_core(std::vector<Argument> arguments) {
 bool is_first_launch(int64_t blocks) {
     if (progress->has_launched) return false;
     site_report->asked_blocks = blocks;
+    // A block that runs alone is the first of as many, unless the launch says otherwise.
+    if (machine.blocks == 1 && machine.block[1] == 1 && blocks > 1) block_num = machine.block[1] = blocks;
     return progress->has_launched = true;
 }
 

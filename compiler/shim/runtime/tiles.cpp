@@ -94,6 +94,10 @@ void require_equal(Extent found, Extent wanted, const char* phrase) {
     trap(phrase, "%ldx%ld against %ldx%ld", found.rows, found.cols, wanted.rows, wanted.cols);
 }
 
+void expect_equal(Extent found, Extent wanted, const char* phrase) {
+    if (found != wanted && !is_excused(phrase)) require_equal(found, wanted, phrase);
+}
+
 void require_not_empty(Extent extent) {
     if (extent.is_empty() && !is_idle(extent)) trap("the valid region is empty", "%ldx%ld", extent.rows, extent.cols);
 }

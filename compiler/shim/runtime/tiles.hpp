@@ -28,6 +28,8 @@ inline int64_t pitch_of(const TileRef& tile) {
 inline int64_t round_up(int64_t number, int64_t unit) { return (number + unit - 1) / unit * unit; }
 Extent valid(const TileRef& tile);
 void require_equal(Extent found, Extent wanted, const char* phrase);
+// The same where the NPU does no harm, so that a lenient launch may go on.
+void expect_equal(Extent found, Extent wanted, const char* phrase);
 // Where both lanes run, the one without work goes through the other's ops with valid shapes of 0x0.
 inline bool is_idle(Extent extent) { return extent == Extent{0, 0} && machine.has(Part::second_lane); }
 // An idle extent passes.

@@ -9,6 +9,7 @@
 #include "nibbles.hpp"
 #include "pitches.hpp"
 #include "scales.hpp"
+#include "sites.hpp"
 #include "trace.hpp"
 
 namespace pto::shim {
@@ -46,6 +47,26 @@ Grid window_grid(const WindowRef& window, Format format, Extent extent) {
 
 void require_window_is_valid_shape(const WindowRef& window, Format format, const TileRef& tile) {
     require_equal(folded(window, format), valid(tile), "the window differs from the valid shape");
+}
+
+// Without its assertions, a transfer of vec takes the number of lines from the window and their length from the tile.
+// a3 then skips what the window leaves between lines. A lenient launch makes both agree on that, if the tile holds it.
+// Returns false if nothing moves.
+bool reconcile(WindowRef& window, TileRef& tile) {
+    const bool by_rows = tile.form.format == ND;
+    if (!manner.is_lenient || tile.form.loc != TileType::Vec || !(tile.form.format & window.format & (ND | DN))) return true;
+    const int across = by_rows ? 3 : 4, along = 7 - across;
+    const int64_t lines = window.shape[0] * window.shape[1] * window.shape[2] * window.shape[across];
+    const int64_t length = by_rows ? valid(tile).cols : valid(tile).rows;
+    int64_t& valid_lines = by_rows ? tile.valid_rows : tile.valid_cols;
+    if (lines < 0 || lines > (by_rows ? tile.rows : tile.cols)) return true;
+    if (lines == 0 || length == 0) return !is_excused("an axis is empty");
+    if (lines == valid_lines && length == window.shape[along]) return true;
+    is_excused("the window differs from the valid shape");
+    if (!machine.is_a5) window.stride[across] += length - window.shape[along];
+    window.shape[along] = length;
+    valid_lines = lines;
+    return true;
 }
 
 // a3 moves a tile of the window's own layout in bursts, one for each line or column of boxes.
@@ -139,7 +160,8 @@ void load_window(const char* op, const TileRef& tile, const WindowRef& window) {
     issue(op, PIPE_MTE2);
     if (is_idle({tile.valid_rows, tile.valid_cols})) return;
     if (src.format & (ZZ | NN)) return load_scales(tile, src);
-    const TileRef dst = as_bytes(tile);
+    TileRef dst = as_bytes(tile);
+    if (!machine.is_a5 && !reconcile(src, dst)) return;
     if (!machine.is_a5) require_a3_load(dst, src);
     const Extent extent = machine.is_a5 ? a5_load_extent(dst, src) : valid(dst);
     const Grid target = region(dst, extent);
@@ -150,11 +172,11 @@ void load_window(const char* op, const TileRef& tile, const WindowRef& window) {
 
 void store_window(const char* op, const WindowRef& window, const TileRef& tile, AtomicType atomic,
                   const Fixpipe& fixpipe) {
-    const WindowRef dst = window_for(tile, window);
-    const TileRef src = as_bytes(tile);
+    WindowRef dst = window_for(tile, window);
+    TileRef src = as_bytes(tile);
     const bool is_acc = src.form.loc == TileType::Acc;
     issue(op, is_acc ? PIPE_FIX : PIPE_MTE3);
-    if (is_idle(valid(src))) return;
+    if (is_idle(valid(src)) || !reconcile(dst, src)) return;
     Matrix values = pitched_region(src, is_acc ? stored_pitch(src) : pitch_of(src), valid(src)).read();
     const Grid target = is_acc ? accumulator_target(dst, src) : tile_target(dst, src);
     if (is_acc) values = leave_accumulator(std::move(values), src.form.dtype, dst.dtype, fixpipe);

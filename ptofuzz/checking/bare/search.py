@@ -36,6 +36,8 @@ class Attempt:
     seconds: float
     is_challenge: bool
     """Whether it was made only to see if a failure goes away."""
+    excused: Mapping[int, str]
+    """The sites that broke an assertion which only a debug build makes."""
     trap: Failure | None = None
     order: Order | None = None
     """None if its trace was not judged."""
@@ -83,6 +85,12 @@ class Search:
             self.attempt(self.choices.near(random.choice(best).choice, random))
         for attempt in [each for each in self._best() if each.is_whole][:_LEAK_LAUNCHES]:
             self.seek_leak(attempt)
+        excused = {site: text for each in self._best()[:1] for site, text in each.excused.items()}
+        self.notes += (
+            f"Line {self.cpp.sites[site].line} breaks an assertion of pto-isa's debug build ({text}). "
+            "It ran as in any other build; -D _DEBUG makes it a finding."
+            for site, text in excused.items()
+        )
 
     def attempt(self, choice: Choice, like: Attempt | None = None) -> Attempt:
         """Launch the kernel, once for each choice.
@@ -97,7 +105,14 @@ class Search:
         launch, run = self._run(self.choices.launch(choice), seconds)
         sites = sites_of(run)
         attempt = Attempt(
-            choice, launch, run.status, sites.reached, sites.last, cpu_seconds() - start, bool(like)
+            choice,
+            launch,
+            run.status,
+            sites.reached,
+            sites.last,
+            cpu_seconds() - start,
+            bool(like),
+            sites.excused,
         )
         key = hash((run.trace, sites.of_events))
         if run.status == "trapped":
