@@ -15,6 +15,10 @@ _SPACES = {
     "fbuf": "Scaling",
 }
 _TO_POINTER = re.compile(rf"reinterpret_cast<__({'|'.join(_SPACES)})__ (\w+) ?\*>\(")
+_OLD_STYLE = re.compile(
+    rf"\( ?__({'|'.join(_SPACES)})__ [\w :]+\* ?\)(\s*)(\w+|\((?:[^()]|\([^()]*\))*\))(?=\s*[-+;,)])(?!->)"
+)
+"""Such a cast in C's style, as people write it, of a name, a number or an expression in parentheses."""
 _TO_INTEGER = re.compile(r"reinterpret_cast(<u?int64_t>\()")
 _CASTS = ("pto.castptr", "pto.ptrtoint")
 
@@ -30,6 +34,14 @@ def with_local_addresses(cpp: str, module: Module) -> str:
 
 
 def with_local_casts(cpp: str) -> str:
+    """Return the same for C++ of which there is no IR to say whether it needs that."""
+    cpp = _OLD_STYLE.sub(
+        lambda cast: (
+            cast[0].removesuffix(cast[3])
+            + f"pto::shim::local_pointer<pto::TileType::{_SPACES[cast[1]]}, void>({cast[3]})"
+        ),
+        cpp,
+    )
     cpp = _TO_POINTER.sub(
         lambda cast: f"pto::shim::local_pointer<pto::TileType::{_SPACES[cast[1]]}, {cast[2]}>(", cpp
     )

@@ -133,9 +133,12 @@ template <class T, TileSplitAxis Split> PTO_INLINE void push_to_cube(Ring& ring,
 namespace pto {
 
 template <uint8_t Flag, uint8_t Way, uint32_t SlotSize, uint32_t Slots, uint32_t LocalSlots = 2,
-          bool NoSplit = false>
+          bool NoSplit = false, bool HasPhase = false>
 struct TPipe : shim::Ring {
-    static constexpr bool is_global = shim::on_a3 || Way > DIR_BOTH;
+    static constexpr bool is_global = shim::on_a3 || Way > DIR_BOTH, has_phase = HasPhase;
+    struct RingFiFo {
+        static constexpr uint32_t SLOT_SIZE = SlotSize, SLOT_NUM = Slots, LOCAL_SLOT_NUM = LocalSlots;
+    };
 
     static_assert(Way == DIR_C2V || Way == DIR_V2C || Way == DIR_BOTH ||
                       (shim::on_a5 && (Way == DIR_C2V_GM || Way == DIR_V2C_GM)),
@@ -174,6 +177,7 @@ PTO_INLINE void TPUSH(Pipe& pipe, T& tile, int32_t lane = get_subblockid()) {
     static_assert(T::is_acc || T::is_vec, "TPUSH: the tile is not in acc or vec");
     if constexpr (Pipe::is_global) {
         static_assert(store_rules<T, SlotWindow<typename T::DType>, AtomicType::AtomicNone, false, false>());
+        if constexpr (Pipe::has_phase && T::is_acc) trace_phase();
         push_tile(pipe, tile, {Split, lane}, {T::dtype});
     } else {
         static_assert(Split <= TILE_LEFT_RIGHT, "TPUSH: an odd split needs a ring in global memory");

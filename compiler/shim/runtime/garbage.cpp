@@ -79,8 +79,7 @@ const char* watched_byte() {
 
 }  // namespace
 
-void start_garbage() {
-    refill_tile_memory();
+void start_watching() {
     if (watched_byte()) watched_value = *watched_byte();
 }
 

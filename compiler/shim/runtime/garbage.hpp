@@ -13,8 +13,6 @@ namespace pto::shim {
 // compiler/results.py has the same numbers.
 enum class Cause { unwritten, padding, scratch, overlap, last_use, none };
 
-void start_garbage();
-
 // Lays the launch's fill, or else poison, over bytes that nothing has written.
 void fill_with_garbage(char* bytes, int64_t size);
 
@@ -30,6 +28,7 @@ Bits note_element_read(const char* element, int size, Bits found, bool& is_garba
 // No fill is likely to equal a kernel's data. So with one of them, garbage that is compared equals the other side.
 void let_garbage_match(Matrix& lhs, Matrix& rhs);
 
+void start_watching();
 // A scalar store is not seen as it happens, so the watched byte is looked at between sites.
 void check_watched_byte();
 

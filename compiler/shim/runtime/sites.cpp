@@ -12,6 +12,7 @@
 #include "../pto/sites.hpp"
 #include "cores.hpp"
 #include "garbage.hpp"
+#include "tiles.hpp"
 
 int64_t block_idx, block_num;
 
@@ -55,7 +56,8 @@ void start_sites() {
     report.asked_blocks = report.lends_pointers = report.site_count = report.reader_count = report.ring_count = 0;
     report.excuse_count = 0;
     signal(SIGPROF, on_time_up);
-    if (manner.fill) start_garbage();
+    forget_tile_memory();
+    start_watching();
 }
 
 int current_site() { return progress->site; }

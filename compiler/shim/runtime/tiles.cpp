@@ -32,9 +32,22 @@ constexpr uint64_t first_host_address = uint64_t(1) << 32;
 std::vector<char*> space_bytes;
 int lane_for_cube = 0;
 
+// On the NPU a pointer into a space is an offset, and hand-written kernels keep one in 32 bits. That gives the offset
+// here too if the space starts at a multiple of 4 GiB. Other launches are spared the cost.
+void* reserve_space() {
+    const auto reserve = [](size_t size) { return mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0); };
+    void* wide = manner.has_sites ? reserve(first_host_address + annex_end) : MAP_FAILED;
+    if (wide == MAP_FAILED) return reserve(annex_end);
+    const size_t lead = -uintptr_t(wide) % first_host_address;
+    char* start = static_cast<char*>(wide) + lead;
+    if (lead) munmap(wide, lead);
+    munmap(start + annex_end, first_host_address - lead);
+    return start;
+}
+
 void map_space(TileType loc, char*& place) {
     const size_t size = spaces[int(loc)].kib_on_a5 * 1024;
-    void* bytes = mmap(nullptr, annex_end, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* bytes = reserve_space();
     if (bytes == MAP_FAILED || mprotect(bytes, size, PROT_READ | PROT_WRITE) != 0) {
         perror("cannot map a tile space");
         _exit(exit_unusable);
@@ -59,9 +72,7 @@ void prepare_tile_memory() {
     for (size_t i = 0; i < std::size(spaces); i++) map_space(TileType(i), space_bytes.emplace_back());
 }
 
-void refill_tile_memory() {
-    for (size_t i = 0; i < std::size(spaces); i++) fill_with_garbage(space_bytes[i], spaces[i].kib_on_a5 * 1024);
-}
+void forget_tile_memory() { space_bytes.clear(); }
 
 void aim_cube_at_lane(int lane) { lane_for_cube = lane; }
 

@@ -12,8 +12,8 @@ constexpr int64_t repeat_bytes = 256;
 
 // Maps the first block's spaces and poisons them. Each launch is a fork, so each starts from that state.
 void prepare_tile_memory();
-// For a launch that has a fill in the place of poison.
-void refill_tile_memory();
+// For a launch of C++ without IR, which maps and fills each space in its own way when it first uses it.
+void forget_tile_memory();
 // A space of the running core's block. The cube reaches the first lane's vec, unless it is told otherwise.
 Memory tile_memory(TileType loc);
 void aim_cube_at_lane(int lane);
