@@ -12,7 +12,7 @@ from ptoir.launch import FIRST_BLOCK, RANK_STRIDE, Argument, Buffer, Launch, Seg
 
 # Body size, unit, is a5, microseconds, argument count; blocks, ranks, rank stride; the block; the starts;
 # the manner.
-_LAUNCH = struct.Struct("=25q")
+_LAUNCH = struct.Struct("=26q")
 _ARGUMENT = struct.Struct("=2qQd")  # buffer size or -1, segment count, integer, real
 _SEGMENT = struct.Struct("=2q")  # offset, size
 _RECORD = struct.Struct("=3q")  # argument, offset, size
