@@ -12,7 +12,9 @@ from ptofuzz.execute.trial import Case, Trial
 from ptofuzz.programs.micro_ops import without_tiles
 from ptofuzz.support.stopwatch import Stopwatch
 from ptofuzz.targets.compiler import Compiled, Compiler
+from ptoir.errors import SourceError
 from ptoir.ir import Block, Module
+from ptoir.parser import parse
 from ptoir.query import fingerprint, has_micro_ops, is_on_tiles
 from reference.judge import InputError, judge, judge_by_rules
 from reference.results import Judgement, Violation
@@ -174,6 +176,8 @@ class Compiling:
                 trial, skipped=f"the compiler refused it: {restriction.message}", restrictions=(restriction,)
             )
         if found := check_compilation(judgement, compilation):
+            if found.kind == "verifier-escape" and self._is_mended_by_printing(case):
+                return replace(trial, skipped="what breaks its rule is lost when ptofuzz prints it")
             return replace(trial, finding=replace(found, options=case.options))
         if compilation.status != "rejected":
             return trial
@@ -189,6 +193,14 @@ class Compiling:
         due = [each.rule for each in judgement.violations if _concerns(each, compiled.refused_op)]
         reason = f"The ISA allows it, and the rule {''.join(due[:1])} lets a compiler refuse it."
         return replace(trial, restrictions=(Restriction.of(compilation, reason),)) if due else trial
+
+    def _is_mended_by_printing(self, case: Case) -> bool:
+        """A compiler answers only for the text that it gets."""
+        try:
+            printed = parse(self.compiler.capabilities.text_of(case.job), case.module.arch)
+        except SourceError:
+            return False
+        return judge_by_rules(printed, external=self.is_external).verdict != "invalid"
 
 
 def _rules(violations: Iterable[Violation]) -> set[str]:
