@@ -66,7 +66,7 @@ def check(
 
 def compare(
     source: Source,
-    inputs: Source | Mapping[str, Any] | None,
+    inputs: Source | Mapping[str, Any],
     outputs: Source | Mapping[str, Any],
     *,
     args: Mapping[str, Any] | None = None,
@@ -86,7 +86,7 @@ def compare(
     """
     commands = split_command("--ptoas", ptoas), split_command("--ptoas-flags", ptoas_flags)
     target = Target(*commands, cxx, _several(inject), cpp=None if cpp is None else Path(cpp))
-    given = None if inputs is None else _data(inputs)
+    given = _data(inputs)
     request = Request(
         _source(source, arch), given, _data(outputs), args or {}, _several(skip), function, arch
     )

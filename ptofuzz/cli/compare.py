@@ -21,10 +21,10 @@ _EXITS = {True: options.CLEAN, False: options.FINDINGS, None: options.ERROR}
 def compare(
     target: Target,
     kernel: Annotated[Path, Argument(help="A .pto file.")],
-    outputs: Annotated[
-        Path, Option(metavar="PATH", help="What the device wrote: an .npz, or a folder of vN.bin files.")
+    inputs: Annotated[
+        Path, Option(metavar="PATH", help="What the device got: an .npz, or a folder of vN.bin files.")
     ],
-    inputs: Annotated[Path | None, Option(metavar="PATH", help="What it was given, in either form.")] = None,
+    outputs: Annotated[Path, Option(metavar="PATH", help="What it left, in either form.")],
     arg: options.Args = None,
     skip: Annotated[
         list[str] | None, Option(metavar="NAME", help="Leave an argument unjudged, such as a workspace.")
@@ -35,7 +35,9 @@ def compare(
     cpp: options.Cpp = None,
 ) -> None:
     """Hold a device's outputs to the reference. With --ptoas or --cpp, say whose fault a wrong one is."""
-    request = Request(kernel, inputs, outputs, options.inputs_of(None, arg), skip or (), function, options.arch_of(arch))
+    request = Request(
+        kernel, inputs, outputs, options.inputs_of(None, arg), skip or (), function, options.arch_of(arch)
+    )
     found = compare_launch(request, replace(target, cpp=cpp))
     print(json.dumps(found.as_json()) if as_json else in_words(found))
     if found.legal is None:

@@ -66,7 +66,9 @@ def of_outputs(
             and not inputs.said.outputs
             and _is_unchanged(launch.given[name], after)
         ):
-            yield f"%{name} is the same as its input: the device left it alone, or the inputs were saved later."
+            yield f"%{name} equals its input: the device left it alone, or the inputs were saved later."
+        if name in launch.lost and each.wrong and not any(data.any() for _, data in after.segments):
+            yield f"%{name} is all zeros, as it may have been before the launch: has the board run there?"
         if each.undefined:
             yield f"{each.undefined:,} elements of %{name} are undefined, so any value passes there."
         if each.loose:

@@ -57,7 +57,7 @@ def _exposed(inputs: Inputs, outputs: Outputs) -> set[str]:
 def _require_blocks(module: Module, kernel: Function, given: Mapping[str, Argument]) -> None:
     """One block in place of several would leave the others' outputs unjudged, or call them strays."""
     asked = [name for name in _OF_THE_BLOCK if f"pto.{name}" in op_names(module)]
-    if asked and given.keys().isdisjoint([BLOCKS, *asked]):
+    if BLOCKS not in given and not given.keys() >= {*asked}:
         raise UsageError(
             f"@{kernel.name} asks for its block, and nothing says how many blocks ran: give --arg {BLOCKS}=N"
         )

@@ -36,7 +36,7 @@ _MOST_ORIGINS = 4
 class Request(NamedTuple):
     source: Path | str
     """The kernel's file, or its text."""
-    inputs: Source | None
+    inputs: Source
     outputs: Source
     numbers: Mapping[str, Any]
     skipped: Sequence[str]

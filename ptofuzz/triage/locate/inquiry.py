@@ -131,7 +131,7 @@ class Inquiry:
         """Return a site with the line that feeds it a wrong number, if one is seen to."""
         calls = [*pairing.calls.get(origin.step, ())] if origin.step else []
         lines = [call.line for call in calls] + [pairing.journal.last_line] * (origin.manner == "traps")
-        if origin.manner == "sequence":
+        if origin.manner == "sequence" and (origin.step is None or origin.step.frames):
             lines += [line for line, each in self._listing.statements.items() if each.decides]
         wrong = first_wrong_variable(self._module, pairing, self._listing, self._quoter, lines)
         if wrong is None or (origin.manner == "traps" and wrong.op.name == "scf.for"):

@@ -180,9 +180,11 @@ class Listing:
             yield from self._setters.get((statement.function, word), ())
 
     def sets_alone(self, line: int) -> bool:
-        """Whether a line gives a variable a value, and no other line does."""
+        """Whether all that a line does is to give a variable a value, and no other line does so."""
         statement = self.statements[line]
-        return self._setters.get((statement.function, statement.variable or "")) == [line]
+        return not statement.decides and self._setters.get(
+            (statement.function, statement.variable or "")
+        ) == [line]
 
     def users(self, statement: Statement, variable: str | None = None) -> list[int]:
         """Return the other lines of its function that name a variable: by default, the one that it sets."""

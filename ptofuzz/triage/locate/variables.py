@@ -95,5 +95,7 @@ def _bound(
             continue
         op = max(makers, key=ranks.__getitem__)  # The others are nested in it.
         is_scalar = len(op.results) == 1 and not op.regions and isinstance(op.result.type, Scalar)
-        if is_scalar and last[makers[op]] == line and listing.sets_alone(line):
+        # Arithmetic that wraps is done on unsigned copies of the operands.
+        is_copy = listing.statements[line].code.startswith("uint")
+        if is_scalar and not is_copy and last[makers[op]] == line and listing.sets_alone(line):
             yield line, op, op.result

@@ -1,6 +1,8 @@
 """Whose fault it is, on the builtin compiler's C++ as a faulty compiler or a hand would leave it."""
 
 import re
+import shlex
+import subprocess
 
 import pytest
 
@@ -28,7 +30,7 @@ def compared(tmp_path, monkeypatch):
     monkeypatch.setenv("PTOFUZZ_DEBUG", "1")
 
     def compare(outputs, *edits, kernel=KERNEL):
-        cpp = BuiltinCompiler().compile(parse(kernel), insert_sync=kernel == KERNEL).cpp
+        cpp = BuiltinCompiler().compile(parse(kernel), insert_sync=FLAG not in kernel).cpp
         for pattern, replacement in edits:
             cpp, count = re.subn(pattern, replacement, cpp)
             assert count
@@ -92,6 +94,24 @@ def test_the_kernels_race_and_the_compilers_are_told_apart(compared, name, blame
     assert (found.blame, found.op.name) == (blame, op)
 
 
+def test_a_later_reader_that_leads_nowhere_does_not_hide_a_race(compared):
+    kernel = KERNEL.replace(
+        "pto.tstore ins(%d", "pto.tadd ins(%x, %y : !t, !t) outs(%e : !t)\npto.tstore ins(%d"
+    )
+    found = compared(spoilt("diff", 1), (r"\w+_flag\(PIPE_V, PIPE_MTE2.*", ""), kernel=kernel)
+    assert (found.blame, [op.name for op in found.ops]) == ("compiler", ["pto.tload", "pto.tsub"])
+
+
+def test_a_number_read_from_a_tile_carries_a_race(compared):
+    kernel = KERNEL.replace(
+        "pto.texp ins(%z : !t)",
+        "%s = pto.tgetval ins(%z, %c0 : !t, index) outs : f32\npto.tadds ins(%x, %s : !t, f32)",
+    )
+    outputs = RIGHT | {"exp": stored(A)}
+    found = compared(outputs, (r"\w+_flag\(PIPE_MTE2, PIPE_S.*", ""), kernel=kernel)
+    assert (found.blame, found.op.name) == ("compiler", "pto.tgetval")
+
+
 def test_the_kernels_own_race_needs_no_compiler():
     found = ptofuzz.compare(RACY, INPUTS, spoilt("exp", 9))
     assert (found.blame, found.op.line, found.op.cpp_line) == ("kernel", line_of("pto.texp", RACY), None)
@@ -102,6 +122,19 @@ def test_the_kernels_own_race_needs_no_compiler():
 def test_cpp_that_cannot_run_clears_nobody(compared):
     found = compared(spoilt("exp", 9), (r"TEXP\((\w+), \w+", r"TIMG2COL(\1, \1"))
     assert (found.legal, found.blame) == (False, None) and "could not be run" in found.unchecked[0]
+
+
+def test_a_wrong_number_is_found_by_the_names_that_ptoas_leaves(ptoas_060, tmp_path):
+    kernel = KERNEL.replace("%ai = ", "%next = arith.addi %i, %c1 : index\n%ai = ").replace(
+        "s, offsets = [%i", "s, offsets = [%next"
+    )
+    (tmp_path / "k.pto").write_text(kernel)
+    cpp = subprocess.check_output(
+        [*shlex.split(ptoas_060), "--pto-arch=a5", "--enable-insert-sync", tmp_path / "k.pto"], text=True
+    )
+    (tmp_path / "k.cpp").write_text(re.sub(r"(// pto: %next\s*;\s*.*) \+ ", r"\1 * ", cpp))
+    found = ptofuzz.compare(kernel, INPUTS, RIGHT, skip="exp", cpp=tmp_path / "k.cpp")
+    assert (found.blame, found.reproduced, found.op.name) == ("compiler", True, "arith.addi")
 
 
 def test_a_real_ptoas_is_cleared_of_an_output_changed_by_hand(ptoas_060):

@@ -72,8 +72,9 @@ def test_what_the_kernel_never_writes_must_be_kept(name, index):
         (KERNEL, INPUTS | {"a": A[:8]}, RIGHT, "%a, has 32 bytes.* needs 96"),
         (IN_PLACE, without(INPUTS, "diff"), RIGHT, "no array 'diff'"),
         (BY_BLOCK, INPUTS, RIGHT, "launch_blocks=N"),
+        (BY_BLOCK, INPUTS | {"get_block_idx": 0}, RIGHT, "launch_blocks=N"),
     ],
-    ids=["input", "scalar", "output", "short", "in place", "blocks"],
+    ids=["input", "scalar", "output", "short", "in place", "blocks", "count of blocks"],
 )
 def test_nothing_that_matters_is_made_up(kernel, inputs, outputs, message):
     with pytest.raises(ValueError, match=message):
