@@ -19,7 +19,7 @@ def in_words(result: CheckResult) -> str:
         "C++ alone" if is_cpp else result.program,
         *["refused as written"] * bool(result.restrictions),
     ]
-    if result.executed_share is not None:
+    if result.executed_share is not None and result.runs:
         parts.append(f"{result.runs} run{'s' * (result.runs != 1)}")
         if result.compared_share is not None:
             parts.append(f"{percent(result.compared_share)} of outputs compared")

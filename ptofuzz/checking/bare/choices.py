@@ -1,14 +1,17 @@
 """The arguments and data that are made up for a kernel, and the values that are tried for them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from random import Random
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ptofuzz.checking.bare.kernels import Kernel
+from compiler.trace import Access
+from ptofuzz.checking.bare.kernels import PARTNER, Kernel
 from ptoir.launch import BLOCKS, DEFAULTS, RANKS, Argument, Buffer, Launch, Segment
 from ptoir.types import I32, Pointer, Scalar
 from reference.numerics.formats import dtype_of, integer_range
@@ -18,7 +21,7 @@ Choice = tuple[int, ...]
 
 BUFFER_BYTES = 1 << 34
 """Of a made-up buffer. Only its start has data, and the zeros after that cost nothing."""
-_DATA_BYTES = 1 << 17
+_DATA_BYTES, _MOST_CHUNKS = 1 << 17, 16
 _LADDER = (0, 1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024, 4096)
 _UNIFORM = (1, 2, 4, 16, 3, 128)
 _STEPS = (0, 1, 16, 256)
@@ -26,6 +29,7 @@ _MOST_BLOCKS, _LARGEST_LITERAL = 4, 1 << 20
 _LITERAL = re.compile(r"(0[xX][\da-fA-F]{1,8}|[1-9]\d{0,8})[uUlL]*")
 _OF_BLOCKS = {"get_block_idx", "get_block_num", "block_idx", "block_num", "GetBlockIdx", "GetBlockNum"}
 _OF_LANES = {"get_subblockid", "get_subblockdim", "GetSubBlockIdx", "GetSubBlockNum"}
+_WEIGHTS = {"scalar": 6, "query": 4, "start": 3, "step": 1, "floats": 0.5}
 _COUNTS = {"get_block_idx": "get_block_num", "get_subblock_idx": "get_subblock_num"}
 
 
@@ -56,7 +60,7 @@ class Choices:
         """Return the names of the inputs that neither the user nor a `<<<>>>` has given."""
         is_stated = self._kernel.entry.is_launcher and launch.blocks > 1
         counts = {RANKS, BLOCKS} if self._asks_for_block and not is_stated else {RANKS}
-        return {arg.name for arg in self.free} | (counts - self._fixed.keys())
+        return {PARTNER, *(arg.name for arg in self.free)} | (counts - self._fixed.keys())
 
     def first(self) -> Iterator[Choice]:
         """Yield choices in which all numbers are alike. A last scalar is often a step, and so is never 0."""
@@ -67,12 +71,15 @@ class Choices:
                 yield self._choice({knob: int(knob is last) for knob in self.knobs})
 
     def near(self, choice: Choice, random: Random) -> Choice:
-        """Return a choice with other values for a few knobs, or for all."""
+        """Return a choice with other values for a few knobs, or for most."""
         values = dict(zip(self.knobs, choice, strict=True))
-        count = random.choice((1, 1, 2, 3, len(values)))
-        for knob in random.sample(self.knobs, min(count, len(values))):
-            literal = random.choice(self._literals or _LADDER) + random.choice((0, 0, 1, -1))
-            options = random.choice((0, 1, -1)), random.choice(_LADDER), literal
+        weights = [_WEIGHTS[knob.role] for knob in self.knobs]
+        for knob in random.choices(self.knobs, weights, k=random.choice((1, 1, 2, 3, 2 * len(values)))):
+            literal = random.choice(self._literals or _LADDER)
+            # A length is often a constant of the file times a count.
+            product = random.choice([literal, *self._literals]) * random.choice(choice)
+            small = random.choice((0, 1, -1))
+            options = small, random.choice(_LADDER), literal, literal + small, product, 2 * values[knob]
             values[knob] = random.choice(_STEPS if knob.role == "step" else options)
         return self._choice(values)
 
@@ -85,7 +92,10 @@ class Choices:
         knobs = [knob for knob in self.knobs if knob.role != "floats"]
         for value in sorted((*_LADDER, *self._literals)):
             suited = (knob for knob in knobs if knob.role != "step" or value in _STEPS)
-            yield from (self._choice(values | {knob: value}) for knob in suited)
+            for knob in suited:
+                yield self._choice(values | {knob: value})
+                if knob.role == "scalar" and value in self._literals:  # It may have to be a multiple.
+                    yield self._choice(values | {knob: -(-values[knob] // value) * value})
             yield self._choice(values | dict.fromkeys(scalars, value))
 
     def launch(self, choice: Choice) -> Launch:
@@ -107,6 +117,20 @@ class Choices:
             if index in block and count not in self._fixed:
                 block[count] = max(block.get(count, 1), block[index] + 1)
         return Launch(self._kernel.entry.name, tuple(args), block)
+
+    def filled(self, launch: Launch, loads: Iterable[Access]) -> Launch:
+        """Return a launch with floats wherever it reads, since among zeros a wrong index changes nothing."""
+        chunks = defaultdict[object, set[int]](set)
+        for access in loads:
+            if len(own := chunks[access.memory]) < _MOST_CHUNKS:
+                own.update(start // _DATA_BYTES for start in access.starts)
+        args = list(launch.args)
+        for index, (arg, given) in enumerate(zip(self._kernel.function.args, launch.args, strict=True)):
+            if arg in self.free and isinstance(given, Buffer) and not _holds_integers(arg.pointer.element):
+                starts = sorted({0, *chunks[index]})[:_MOST_CHUNKS]
+                segments = (Segment(each * _DATA_BYTES, given.segments[0].data) for each in starts)
+                args[index] = Buffer(given.size, tuple(segments))
+        return replace(launch, args=tuple(args))
 
     def in_words(self, choice: Choice) -> str:
         """Return the integers of a choice, such as `n=4, table=[0, 16, 32, ...]`."""
@@ -142,7 +166,7 @@ class Choices:
 
     def _knobs_of_cores(self) -> Iterator[Knob]:
         """A launch in the file says how many blocks run, and a block with both lanes numbers them itself."""
-        kernel, knobs = self._kernel, {}
+        kernel, knobs = self._kernel, dict[str, int]()
         if self._asks_for_block and not kernel.entry.is_launcher and BLOCKS not in self._fixed:
             knobs |= {"get_block_idx": _LADDER[-3] - 1, "get_block_num": _LADDER[-3]}
             if self._fixed.keys().isdisjoint(knobs):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from ptofuzz.checking.bare.kernels import PARTNER
 from ptofuzz.checking.bare.reports import Reporter
 from ptofuzz.checking.bare.search import Search
 from ptofuzz.checking.bare.weighing import Weighed, weigh
@@ -28,9 +29,11 @@ class Checked:
 
 def check_entry(search: Search, reporter: Reporter) -> Checked:
     search.explore()
-    weighed = [*weigh(search)]
+    weighed = weigh(search)
     attempts = search.attempts.values()
     checked = Checked(covered=search.covered, runs=len(attempts), lack=_lack(search, reporter))
+    if checked.lack:
+        checked.covered.update(*(each.done for each in attempts))
     for each in weighed:
         if each.weight == "fault":
             values = search.choices.in_words(each.attempt.choice)
@@ -59,7 +62,7 @@ def _lack(search: Search, reporter: Reporter) -> str:
         place = reporter.places([hung[0].last])
         return f"it did not end in {search.seconds:g} s, and was at or after {place}{part}{cure}"
     has_stores = any(sites[site].call == "store_scalar" for site in search.covered)
-    if has_stores or any(each.is_whole and each.order and each.order.has_ops for each in attempts):
+    if has_stores or any(each.is_whole and each.order and each.order.work.has_effect for each in attempts):
         return ""
     return (
         "no launch touched a tile or stored anything" + f" on made-up values; {_GIVE}" * search.choices.steers
@@ -74,6 +77,8 @@ def _account(search: Search, reporter: Reporter, weighed: Weighed) -> str:
 
 def _cure(search: Search, weighed: Weighed) -> str:
     needs = weighed.failure.needs & search.choices.made_up(weighed.attempt.launch)
+    if PARTNER in needs:
+        return f"include {PARTNER}"
     return f"give {' and '.join(sorted(needs))} with --arg or --inputs" if needs else _GIVE
 
 
@@ -96,14 +101,14 @@ def _avoided(search: Search, reporter: Reporter, weighed: Sequence[Weighed]) -> 
     if traps:
         count = sum(each.status == "trapped" for each in search.attempts.values())
         yield (
-            f"Not counted, since other values pass: {count} of the launches stopped, "
+            f"Not counted, since other values get further: {count} of the launches stopped, "
             f"as {_account(search, reporter, traps[0])}."
         )
     hung = [each for each in search.attempts.values() if each.status == "hung" and not each.is_challenge]
     if hung and search.covered:
         values = search.choices.in_words(hung[0].choice)
         yield (
-            f"{len(hung)} of the launches did not end in {search.seconds:g} s"
+            f"{len(hung)} of the launches did not end in the time that they were given"
             + f", as with {values}" * bool(values)
             + "."
         )

@@ -1,21 +1,21 @@
 """What goes wrong in one launch. Whether that is the kernel's fault is for `weighing`."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from compiler.results import Run, RunSites
 from compiler.runner.standalone import Leak, Site
-from compiler.trace import Await, Operation, Raise, Timeline, is_cut, overlaps, timeline
+from compiler.trace import Await, Operation, Timeline, is_cut, overlaps, timeline
 from oracles.diagnostics import normalize
 from oracles.finding import Finding
 from oracles.outcomes import doubt_of
 from oracles.races import check_timeline
 from oracles.races.conflicts import conflict_of
 from oracles.races.further import races_in
-from ptofuzz.checking.bare.kernels import Kernel
+from ptofuzz.checking.bare.kernels import PARTNER, Kernel
+from ptofuzz.checking.bare.work import Work
 from ptofuzz.checking.failures import MOST_RACES
 from ptoir.launch import BLOCKS, RANKS, Launch
 from reference.results import Expectation
@@ -55,15 +55,10 @@ class Failure:
 class Order:
     """What the trace of a launch shows."""
 
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[Failure, ...]
     """Those that are ignored, and then at most one other."""
-    doubts: tuple[str, ...] = ()
-    work: Mapping[int, int] = field(default_factory=dict)
-    """The events of each site, without the ops that touched no byte."""
-    stored: Mapping[int, int] = field(default_factory=dict)
-    """The bytes that each site wrote to global memory."""
-    has_ops: bool = False
-    """Whether anything but a flag or a barrier took effect."""
+    doubts: tuple[str, ...]
+    work: Work
 
 
 def sites_of(run: Run) -> RunSites:
@@ -74,16 +69,7 @@ def sites_of(run: Run) -> RunSites:
 def order_of(
     kernel: Kernel, launch: Launch, run: Run, is_ignored: Callable[[Failure], bool], *, judges_races: bool
 ) -> Order:
-    whole, places = timeline(run.trace), sites_of(run).of_events
-    work, stored, has_ops = Counter[int](), Counter[int](), False
-    for event, site in zip(whole.events, places, strict=True):
-        if type(event) is Operation:
-            has_ops |= bool(event.accesses)
-            written = (a for a in event.accesses if isinstance(a.memory, int) and a.use != "reads")
-            stored[site] += sum(access.length * access.rows for access in written)
-        has_ops |= type(event) in (Await, Raise)
-        work[site] += type(event) is not Operation or bool(event.accesses)
-    doubts, failures = [*map(doubt_of, overlaps(run.trace))], []
+    whole, doubts, failures = timeline(run.trace), [*map(doubt_of, overlaps(run.trace))], []
     verdict = None
     if judges_races and run.status != "deadlocked":
         verdict = check_timeline(whole, kernel.module.arch, cut=is_cut(run.trace))
@@ -94,8 +80,8 @@ def order_of(
             if not is_ignored(failure):
                 break
     if run.status == "deadlocked" and not failures:
-        failures.append(trap_of(kernel, run))
-    return Order(tuple(failures), tuple(doubts), +work, stored, has_ops)
+        failures.append(replace(trap_of(kernel, run), is_bare_signal=True))
+    return Order(tuple(failures), tuple(doubts), Work.of(whole.events, sites_of(run).of_events))
 
 
 def _races(kernel: Kernel, launch: Launch, run: Run, whole: Timeline) -> Iterator[Failure]:
@@ -103,7 +89,7 @@ def _races(kernel: Kernel, launch: Launch, run: Run, whole: Timeline) -> Iterato
     expectation = Expectation(launch, {}, frozenset())
     searches = (races_in(kernel.module, expectation, run, orders_gm=each) for each in (False, True))
     for found in chain.from_iterable(islice(search, MOST_RACES) for search in searches):
-        events, cores = ([column[at] for at in found.events] for column in whole)
+        events, cores = [whole.events[at] for at in found.events], [whole.cores[at] for at in found.events]
         measure, needs = None, set()
         if len(events) == 2 and type(events[0]) is Operation and type(events[1]) is Operation:
             first, second, _ = conflict_of(events[0], events[1], (cores[0], cores[1]))
@@ -112,6 +98,8 @@ def _races(kernel: Kernel, launch: Launch, run: Run, whole: Timeline) -> Iterato
         elif type(wait := events[0]) is Await:
             # The answer may be due from a block or a rank that was not launched.
             needs |= {RANKS} if wait.purpose == "notify" else set() if wait.purpose in _OF_RINGS else {BLOCKS}
+            is_absent = any(core.kind not in kernel.cores.kinds for core in wait.missing or ())
+            needs |= {PARTNER} if is_absent else set()
         yield Failure(
             found, tuple(sites_of(run).of_events[at] for at in found.events), (measure,), frozenset(needs)
         )
@@ -138,9 +126,9 @@ def leak_of(kernel: Kernel, leak: Leak, numbers: Mapping[Site, int], order: Orde
     else:
         name = kernel.function.args[leak.argument].name
         actual = f"{said}, and {leak.count} bytes of {name} depend on them, from byte {leak.offset} on"
-    stored = order.stored.get(numbers.get(leak.store, -1), 0) if leak.store else 0
+    stored = order.work.stored.get(numbers.get(leak.store, -1), 0) if leak.store else 0
     return Failure(
         Finding("divergence", LEAK, "outputs that depend on the inputs alone", actual),
         tuple(numbers.get(each, -1) if each else -1 for each in (leak.reader, leak.store, leak.source)),
-        (leak.count, round(leak.count / stored, 2) if stored else leak.count),
+        (leak.count, round(leak.count / stored, 2) if stored else leak.count, order.work.geometry),
     )

@@ -15,7 +15,7 @@ from ptofuzz.checking.bare.kernels import Kernel, given_to, kernels_of
 from ptofuzz.checking.bare.options import CppOptions
 from ptofuzz.checking.bare.reports import Reporter
 from ptofuzz.checking.bare.search import Search
-from ptofuzz.checking.results import LOW_SHARE, MEANS_LITTLE, CheckResult
+from ptofuzz.checking.results import LOW_SHARE, MEANS_LITTLE, CheckResult, ReportedFinding
 from ptofuzz.checking.sifting import MAY_HIDE
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.ignoring import Ignores
@@ -55,12 +55,16 @@ class CppCheck:
         arch, other = ARCHS[::-1] if is_like_a5 else ARCHS
         result, why = self._on(arch), ", since ptoas gave it no vector barrier" * is_like_a5
         is_built = result.program == "cpp"
-        if not is_built or (result.findings and not has_barriers):
+        may_be_of_arch = any(
+            each.kind == "fault" or _VECTOR_BARRIER.search(each.summary) for each in result.findings
+        )
+        if not is_built or (may_be_of_arch and not has_barriers):
             second = self._on(other)
             if second.program == "cpp" and not is_built:
                 return _with(second, _taken(other, f", since it does not build for {arch}"))
-            if second.status == "OK":
-                why += f". It passes on {other}"
+            if second.status == "OK" and is_like_a5:
+                return _with(second, _taken(other, f", since it traps on {arch}"))
+            why += f", though it passes on {other}" * (second.status == "OK")
         return _with(result, _taken(arch, why))
 
     def _on(self, arch: Arch) -> CheckResult:
@@ -103,7 +107,7 @@ def _summed(
         named = zip(kernels, texts, strict=True)
         return [f"{kernel.name}: " * (len(kernels) > 1) + text for kernel, text in named if text]
 
-    found = {}
+    found: dict[object, ReportedFinding] = {}
     for kernel, entry in zip(kernels, checked, strict=True):
         prefix = f"in {kernel.name}: " * (len(kernels) > 1)
         for each in entry.findings:

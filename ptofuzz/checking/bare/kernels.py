@@ -16,6 +16,7 @@ from ptoir.launch import FIRST_BLOCK, Argument, Buffer, parameters
 from ptoir.types import Arch, Pointer, Scalar
 from reference.inputs.bindings import checked_number
 
+PARTNER = "the code of its other kind of core"
 _QUERIES = tuple(Op(name) for name in (*(f"pto.{each}" for each in FIRST_BLOCK), "pto.comm.twait"))
 """With these a stand-in takes every input that says which blocks and ranks run."""
 _MEETING = re.compile(r"TPUSH|TPOP|TALLOC|\w*(intra_block|cross_core\w*|flag_dev)")
@@ -47,6 +48,7 @@ def kernels_of(cpp: Standalone, arch: Arch, function: str | None) -> list[Kernel
     for cube, vector in _pairs(cpp, kernels):
         kernels[kernels.index(cube)] = _joined(cube, vector)
         kernels.remove(vector)
+    kernels = [_with_partner_missed(cpp, each) for each in kernels]
     chosen = [each for each in kernels if function is None or _squeezed(function) in _names(each)]
     if function is not None and not chosen:
         known = "; ".join(each.name for each in kernels) or "none"
@@ -61,6 +63,13 @@ def _kernel(cpp: Standalone, entry: Entry, arch: Arch) -> Kernel:
     lack = f"only pointers and numbers can be made up, and {odd} is neither; add an entry that passes it"
     words = frozenset(cpp.words(entry.name))
     return Kernel(entry.name, entry, cpp.cores(entry), entry.calls, words, module, lack * bool(odd))
+
+
+def _with_partner_missed(cpp: Standalone, kernel: Kernel) -> Kernel:
+    rings = sorted({cpp.sites[site].call for site in kernel.calls} & {"TPUSH", "TPOP"})
+    if rings and kernel.cores.kinds in (("cube",), ("vector",)):
+        return replace(kernel, lack=f"it calls {rings[0]}, and {PARTNER} is not in the file: include that")
+    return kernel
 
 
 def _pairs(cpp: Standalone, kernels: Sequence[Kernel]) -> list[tuple[Kernel, Kernel]]:

@@ -1,5 +1,7 @@
 """Launching a kernel on one choice after another, until its calls have run."""
 
+import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from random import Random
@@ -20,7 +22,10 @@ _MOST_LAUNCHES, _LEAST_LAUNCHES = 150, 3
 _FEW_CALLS = 2000
 """A launch with more takes the race checker a good part of a second, and must promise something."""
 _GROWTH, _SPARE_SECONDS = 8, 0.1
-_FULL_TRACES, _LEAK_LAUNCHES = 2, 3
+_MOST_CALLS = 50_000
+"""Of a launch whose time was up, and whose first part is judged for want of a whole one."""
+_SHAPES = re.compile(r"(-?\d+)x(-?\d+) (?:against|in) (-?\d+)x(-?\d+)$")
+_FULL_TRACES = 2
 
 
 @dataclass(eq=False)
@@ -53,6 +58,18 @@ class Attempt:
         return sum(self.reached.values())
 
     @property
+    def done(self) -> set[int]:
+        """The calls that were judged, and had an effect."""
+        return self.reached.keys() - self.order.work.idle if self.order else set()
+
+    @property
+    def miss(self) -> float:
+        """How far apart the two shapes are that its trap names, in powers of two."""
+        shapes = _SHAPES.search(self.trap.finding.actual) if self.trap else None
+        sides = [math.log2(abs(int(each)) + 1) for each in shapes.groups()] if shapes else [0.0] * 4
+        return abs(sides[0] - sides[2]) + abs(sides[1] - sides[3])
+
+    @property
     def is_whole(self) -> bool:
         """Whether it ran to the end, and its order was judged."""
         return self.status == "finished" and self.order is not None
@@ -71,7 +88,7 @@ class Search:
     @property
     def covered(self) -> set[int]:
         """The calls that ran in a launch which was judged to its end."""
-        return {site for each in self.attempts.values() if each.is_whole for site in each.reached}
+        return {site for each in self.attempts.values() if each.is_whole for site in each.done}
 
     def explore(self) -> None:
         deadline, random = cpu_seconds() + SEARCH_SECONDS, Random(0)
@@ -83,26 +100,41 @@ class Search:
                 break
             best = self._best()
             self.attempt(self.choices.near(random.choice(best).choice, random))
-        for attempt in [each for each in self._best() if each.is_whole][:_LEAK_LAUNCHES]:
-            self.seek_leak(attempt)
         excused = {site: text for each in self._best()[:1] for site, text in each.excused.items()}
         self.notes += (
             f"Line {self.cpp.sites[site].line} breaks an assertion of pto-isa's debug build ({text}). "
             "It ran as in any other build; -D _DEBUG makes it a finding."
             for site, text in excused.items()
         )
+        self.seek_leaks()
+        # Garbage may be read only on a later trip of a loop.
+        small = [each for each in self.attempts.values() if each.is_whole and each.size < _FEW_CALLS]
+        if small:
+            self.seek_leak(max(small, key=lambda each: (len(each.done), each.size)))
+
+    def seek_leaks(self) -> None:
+        """Look for garbage in the outputs of some launches that have all the calls between them."""
+        seen = {site for each in self.attempts.values() if each.is_leak_known for site in each.done}
+        for attempt in self._best():
+            if not seen.issuperset(attempt.done):
+                self.seek_leak(attempt)
 
     def attempt(self, choice: Choice, like: Attempt | None = None) -> Attempt:
         """Launch the kernel, once for each choice.
 
-        One that is to be `like` a failing attempt is judged if it is not far larger, and gets no more time.
+        One that is to be `like` a failing attempt is judged if it is not far larger. No launch gets far more
+        time than those before it took, unless it comes to new calls.
         """
         known = self.attempts.get(choice)
         if known and (known.order or known.status != "finished" or not (like and _is_near(known, like))):
             return known
-        start = cpu_seconds()
-        seconds = min(self.seconds, _SPARE_SECONDS + _GROWTH * like.seconds) if like else self.seconds
+        models = [like] if like else [each for each in self.attempts.values() if each.is_whole]
+        usual = max((each.seconds for each in models), default=self.seconds)
+        start, seconds = cpu_seconds(), min(self.seconds, _SPARE_SECONDS + _GROWTH * usual)
         launch, run = self._run(self.choices.launch(choice), seconds)
+        is_new = not like and not self.covered.issuperset(sites_of(run).reached)
+        if run.status == "hung" and seconds < self.seconds and is_new:
+            launch, run = self._run(self.choices.launch(choice), self.seconds)
         sites = sites_of(run)
         attempt = Attempt(
             choice,
@@ -147,35 +179,40 @@ class Search:
     def stored_padding(self) -> Failure | None:
         """Return how the padding that an op leaves, as round a small matmul, reaches an output."""
         best = next((each for each in self._best() if each.is_leak_known and not each.leak), None)
-        return best and self._leak(best, spares_padding=False)
+        return self._leak(best, spares_padding=False) if best else None
 
     def _leak(self, attempt: Attempt, *, spares_padding: bool) -> Failure | None:
         assert attempt.order is not None
-        leak = self.cpp.leak(attempt.launch, self.kernel.cores, self.seconds, spares_padding=spares_padding)
+        launch = self.choices.filled(attempt.launch, attempt.order.work.loads)
+        leak = self.cpp.leak(launch, self.kernel.cores, self.seconds, spares_padding=spares_padding)
         numbers = {site: number for number, site in enumerate(self.cpp.sites) if number in attempt.reached}
         return leak and leak_of(self.kernel, leak, numbers, attempt.order)
 
     def _is_promising(self, attempt: Attempt) -> bool:
         """A race across the back edge of a loop needs more trips than a first launch may have had."""
         if attempt.status == "hung":
-            return not self.choices.steers or not self.attempts
+            return not self.choices.steers or (not self.covered and attempt.size < _MOST_CALLS)
         is_new = not self.covered.issuperset(attempt.reached) or attempt.status == "deadlocked"
         return is_new or attempt.size < _FEW_CALLS or len(self._orders) < _FULL_TRACES
 
     def _best(self) -> list[Attempt]:
         """Return a few attempts that have all the calls between them, those that finished first."""
-        ranked = sorted(
-            self.attempts.values(),
-            key=lambda each: (not each.is_whole, -len(each.order.work if each.order else ()), each.size),
+        attempts = [*reversed(self.attempts.values())]  # Among equals the latest, so that the search drifts.
+        stopped = sorted(
+            (each for each in attempts if each.trap), key=lambda each: (-len(each.reached), each.miss)
+        )
+        judged = sorted(
+            (each for each in attempts if each.is_whole), key=lambda each: (-len(each.done), each.size)
         )
         seen: set[int] = set()
         best = []
-        for attempt in ranked:
-            if not best or not seen.issuperset(attempt.reached):
+        for attempt in (*judged, *stopped):
+            if not seen.issuperset(calls := attempt.done or attempt.reached.keys()):
                 best.append(attempt)
-                seen.update(attempt.reached)
-        return best
+                seen.update(calls)
+        return best or attempts[-1:]
 
 
 def _is_near(attempt: Attempt, other: Attempt) -> bool:
-    return attempt.status != "hung" and attempt.size <= max(_GROWTH * other.size, _FEW_CALLS // 4)
+    may_be_cut = other.status == "hung" or attempt.status != "hung"
+    return may_be_cut and attempt.size <= max(_GROWTH * other.size, _FEW_CALLS // 4)

@@ -4,8 +4,8 @@ Other values are tried. A failure counts only if none of them does the same work
 not move with them.
 """
 
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ptofuzz.checking.bare.failures import LEAK, Failure
@@ -17,6 +17,8 @@ Weight = Literal["fault", "avoidable", "open"]
 """It is the kernel's; other values do the same work without it; or nothing that was tried tells."""
 
 _MOST_CHALLENGES = 200
+_LONG_FOR_RACES, _LONG_FOR_LEAKS = 4, 2
+"""In trips. With three buffers in turn, a race shows on the fourth."""
 _LEAST_WITNESSES = 3
 """The launches that must show a failure, if time ends the search for one that does not."""
 
@@ -28,14 +30,18 @@ class Weighed(NamedTuple):
     weight: Weight
 
 
-def weigh(search: Search) -> Iterator[Weighed]:
-    """Yield each failure of a search once, up to the first fault that is not ignored."""
-    seen, deadline = set(), cpu_seconds() + 2 * SEARCH_SECONDS
-    while failure := next((each for each in _failures(search) if each.identity not in seen), None):
-        seen.add(failure.identity)
-        yield (weighed := _Trial(search, failure).weighed(deadline))
-        if weighed.weight == "fault" and not search.is_ignored(failure):
-            return
+def weigh(search: Search) -> list[Weighed]:
+    """Return each failure of a search once, up to the first fault that is not ignored."""
+    trials: dict[object, _Trial] = {}
+    deadline = cpu_seconds() + 2 * SEARCH_SECONDS
+    while failure := next((each for each in _failures(search) if each.identity not in trials), None):
+        trial = trials[failure.identity] = _Trial(search, failure)
+        trial.challenge(deadline)
+        if trial.weighed().weight == "fault" and not search.is_ignored(failure):
+            break
+        search.seek_leaks()
+    # The values that were tried against one failure may have excused an earlier one.
+    return [trial.weighed() for trial in trials.values()]
 
 
 def _failures(search: Search) -> list[Failure]:
@@ -49,26 +55,27 @@ class _Trial:
         self._search, self._failure = search, failure
         self._sites = {site for site in failure.sites if site >= 0}
         self._is_race, self._is_leak = failure.finding.kind == "race", failure.finding.key == LEAK
+        self._is_cut_short = False
 
-    def weighed(self, deadline: float) -> Weighed:
-        search, first = self._search, self._showing()
-        lacks = self._failure.needs & search.choices.made_up(first[0][1].launch)
-        if BLOCKS in lacks and any(map(self._is_clean, search.attempts.values())):
-            return Weighed(*first[0], "avoidable")
-        is_thorough = self._challenge(deadline)
+    def weighed(self) -> Weighed:
+        search = self._search
         if not (left := self._unexcused()):
-            return Weighed(*first[0], "avoidable")
+            return Weighed(*self._showing()[0], "avoidable")
         figures = zip(*(failure.measures for failure, _ in left), strict=True)
         is_steady = any(len({*column}) == 1 for column in figures)
-        is_shown = is_thorough or len(self._showing()) >= _LEAST_WITNESSES
-        is_unfounded = lacks or (self._failure.is_bare_signal and search.choices.steers)
+        is_shown = not self._is_cut_short or len(self._showing()) >= _LEAST_WITNESSES
+        is_unfounded = self._lacks() or (self._failure.is_bare_signal and search.choices.steers)
         return Weighed(*left[0], "fault" if is_steady and is_shown and not is_unfounded else "open")
 
-    def _challenge(self, deadline: float) -> bool:
-        """Try other values until the failure is excused. Return whether that was not cut short."""
+    def _lacks(self) -> frozenset[str]:
+        """Return what was made up, and would have to be the user's for the failure to count."""
+        return self._failure.needs & self._search.choices.made_up(self._showing()[0][1].launch)
+
+    def challenge(self, deadline: float) -> None:
+        """Try other values until the failure is excused."""
         search, done = self._search, set()
         if not search.choices.steers:  # Then only floats are made up, and one other value does.
-            deadline = float("inf")
+            deadline = math.inf
         for attempt in [*search.attempts.values()] if self._is_leak else ():
             if self._unexcused() and self._sites <= attempt.reached.keys() and cpu_seconds() < deadline:
                 search.seek_leak(attempt)
@@ -77,7 +84,8 @@ class _Trial:
             done.add(start)
             for choice in search.choices.around(start.choice):
                 if cpu_seconds() > deadline:
-                    return False
+                    self._is_cut_short = True
+                    return
                 if choice not in search.attempts or search.attempts[choice].order is None:
                     tries -= choice not in search.attempts
                     attempt = search.attempt(choice, like=start)
@@ -85,7 +93,6 @@ class _Trial:
                         search.seek_leak(attempt)
                 if not tries or all(start is not each for _, each in self._unexcused()):
                     break
-        return True
 
     def _showing(self) -> list[tuple[Failure, Attempt]]:
         """Return the failure as each attempt has it, from the smallest on."""
@@ -99,23 +106,34 @@ class _Trial:
 
     def _unexcused(self) -> list[tuple[Failure, Attempt]]:
         showing, attempts = self._showing(), self._search.attempts.values()
-        if not self._is_race:
+        if not (self._is_race or self._is_leak):
             return [] if any(map(self._gets_by, attempts)) else showing
-        most = Counter[int]()
-        reached: set[int] = set()
-        for attempt in filter(self._is_clean, attempts):
-            most |= Counter(attempt.order.work if attempt.order else ())
-            reached.update(attempt.reached)
-        # A race may need several trips of a loop, so a launch with fewer excuses nothing.
+        clean = [*filter(self._is_clean, attempts)]
+        if clean and BLOCKS in self._lacks():
+            return []
+        reached = {site for attempt in clean for site in attempt.reached}
+        most = {site: self._most_trips(site, clean) for site in self._sites}
+        # It may need a branch, or several trips of a loop. A launch without those excuses nothing.
         return [
             (failure, each)
             for failure, each in showing
             if not reached.issuperset(each.reached)
-            or any(each.order and most[site] < each.order.work.get(site, 0) for site in self._sites)
+            or any(trips < each.reached.get(site, 0) for site, trips in most.items())
         ]
 
+    def _most_trips(self, site: int, clean: Sequence[Attempt]) -> float:
+        """Return how often a call is known to run without the failure.
+
+        What fails only in a long loop may well have passed a limit that the kernel's author knows of.
+        """
+        trips = [each.reached[site] for each in clean if site in each.done]
+        is_long = trips and max(trips) >= min(trips) * (_LONG_FOR_LEAKS if self._is_leak else _LONG_FOR_RACES)
+        return math.inf if is_long else max(trips, default=0)
+
     def _is_clean(self, attempt: Attempt) -> bool:
-        """Whether it has no race but others that are ignored, behind which this one would have shown."""
+        """Whether it has no failure of this sort. Behind an ignored race, this one would have shown."""
+        if self._is_leak:
+            return attempt.is_leak_known and attempt.leak is None
         races = attempt.order.failures if attempt.order else ()
         is_excused = (
             self._search.is_ignored(each) and each.identity != self._failure.identity for each in races
@@ -123,18 +141,8 @@ class _Trial:
         return attempt.is_whole and all(is_excused)
 
     def _gets_by(self, attempt: Attempt) -> bool:
-        """Whether an attempt does the work of a trap's or a leak's calls, and lacks the failure."""
-        if self._is_leak:
-            has_stored = attempt.order is not None and all(
-                site in attempt.order.work or (site in attempt.reached and site not in self._eventful())
-                for site in self._sites
-            )
-            return attempt.is_leak_known and attempt.leak is None and has_stored
+        """Whether an attempt gets past the call at which others trap."""
         if attempt.status == "trapped" and attempt.last in self._failure.sites:
             return False
         # A trap between two calls is put down to the earlier one, which other launches then pass.
         return self._sites <= attempt.reached.keys() and (bool(self._sites) or attempt.status == "finished")
-
-    def _eventful(self) -> set[int]:
-        """Return the sites that are seen in traces. A scalar's store is not."""
-        return {site for _, each in self._showing() if each.order for site in each.order.work}

@@ -50,7 +50,7 @@ KERNEL(wants_even, int n) {
     if (i % 2) wait_flag(PIPE_V, PIPE_MTE2, EVENT_ID1); else set_flag(PIPE_V, PIPE_MTE2, EVENT_ID1);
 }
 KERNEL(divides, int n, __gm__ int* table) { COPY(64 / n, 64 / table[0]); }
-KERNEL(divides_by_a_huge_number, int64_t n) { COPY(64 / (n / 1000000 / 1000000), 0); }
+KERNEL(always_divides_by_zero, int64_t n) { COPY(64 / (n == -5), 0); }
 KERNEL(indexed, __gm__ int* rows) {
   ROW(t, 0); LOAD(t, 0); ORDER(MTE2, MTE3);
   STORE(t, rows[0] * 64); STORE(t, rows[1] * 64);
@@ -67,7 +67,16 @@ KERNEL(accumulates, int n) {
   for (int i = 0; i < n; i++) { LOAD(t, 0); ORDER(MTE2, MTE3); pipe_barrier(PIPE_MTE2); }
   STORE(t, 0);
 }
-KERNEL(idle, int64_t n) { if (n / 1000000 > 1000000) COPY(0, 0); }
+KERNEL(second_trip, int n) {
+  ROW(t, 0); LOAD(t, 0); ORDER(MTE2, MTE3);
+  for (int i = 0; i < n; i++) { ROW(u, i % 2 * 256); STORE(u, i * 64); }  // forgot the other half
+}
+KERNEL(holds_four, int n) {
+  for (int i = 0; i < 4; i++) { ROW(t, i * 256); LOAD(t, 0); }
+  ORDER(MTE2, MTE3);
+  for (int i = 0; i < n; i++) { ROW(t, i * 256); STORE(t, i * 64); }
+}
+KERNEL(idle, int64_t n) { if (n < 0) COPY(0, 0); }
 KERNEL(two_races) {
   ROW(t, 0); ROW(u, 256);
   LOAD(t, 0); STORE(t, 0);
@@ -103,6 +112,7 @@ def test_a_pass_says_what_it_leaves_open(check):
         ("back_edge", "race", "TSTORE on MTE3 reads", "ORDER(MTE2, MTE3); STORE(t, i * 64)"),
         ("rare_branch", "race", "mode=77", "// never set"),
         ("past_the_tiles", "fault", "vec", "1 << 20"),
+        ("second_trip", "divergence", "n=2", "// forgot the other half"),
         ("unwritten", "divergence", "nothing has written", "// reads garbage"),
     ],
 )
@@ -120,6 +130,7 @@ def test_a_fault_is_found_with_its_line(check, name, kind, words, place):
         ("indexed", {"rows": np.int32([5, 5])}),
         ("strided", {"stride": 8, "launch_blocks": 2}),
         ("same_place", {"launch_blocks": 2}),
+        ("holds_four", {"n": 5}),
         ("accumulates", {"n": 0}),
         ("right", {"n": 2, "out": np.zeros(64, np.float32)}),
     ],
@@ -137,7 +148,7 @@ def test_one_made_up_number_is_enough_to_excuse(check):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("divides_by_a_huge_number", "may be due only"), ("idle", "no launch touched")]
+    ("name", "words"), [("always_divides_by_zero", "may be due only"), ("idle", "no launch touched")]
 )
 def test_what_no_value_settles_neither_passes_nor_fails(check, name, words):
     result = check(name)
