@@ -80,7 +80,7 @@ class Feeding:
             wanted = self._wanted[write.memory]
             if wanted[slice(*write.span)].any():
                 positions = write.positions()
-                chosen = wanted[positions].reshape(-1, write.size).any(axis=1)
+                chosen = np.asarray(wanted[positions].reshape(-1, write.size).any(axis=1))
                 wanted[positions] = False
                 yield from [_Part(write, chosen)] * bool(chosen.any())
 

@@ -20,8 +20,13 @@ _SUSPICION = "Some expected values rest on the ISA's documents alone, so a diffe
 
 def of_inputs(inputs: Inputs, launch: Launched) -> list[str]:
     assumed = launch.outcome.assumed
+    doubted = sorted(inputs.overwritten & launch.outcome.consulted) if launch.outcome.problem else []
     return [
         *inputs.notes,
+        *(
+            f"{inputs.origins[name]} was read as an input, but may hold the device's output."
+            for name in doubted
+        ),
         *(f"{name} was not given, and is taken to be {assumed[name]}." for name in assumed),
     ]
 

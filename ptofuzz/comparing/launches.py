@@ -1,6 +1,7 @@
 """The launch that a user's files describe, run on the reference. No input that matters is made up."""
 
 from collections.abc import Mapping, Set
+from functools import partial
 from typing import NamedTuple
 
 from ptofuzz.board.inputs import is_same
@@ -29,10 +30,11 @@ def launched(inputs: Inputs, outputs: Outputs) -> Launched:
     given = from_arrays(module, kernel, inputs.arrays)
     _require_blocks(module, kernel, given)
     sizes = {name: each.size for name, each in (given | outputs.buffers).items() if isinstance(each, Buffer)}
-    outcome, lost = (
-        run_launch(module, kernel, given, sizes=sizes, external=not inputs.said.is_our_reading),
-        set[str](),
-    )
+    run = partial(run_launch, module, kernel, sizes=sizes, external=not inputs.said.is_our_reading)
+    outcome, lost = run(given), set[str]()
+    # To learn whether such a buffer reaches an output would take many runs, and it nearly always does.
+    if absent := [name for name in outcome.missing if name in outcome.consulted and name not in sizes]:
+        raise inputs.missing(absent[0])
     if outcome.expectation:
         written = (
             kernel.args[index].name for index, each in outcome.expectation.buffers.items() if each.ranges
@@ -40,7 +42,7 @@ def launched(inputs: Inputs, outputs: Outputs) -> Launched:
         lost = _exposed(inputs, outputs).intersection(written)
     if lost:
         given = {name: each for name, each in given.items() if name not in lost}
-        outcome = run_launch(module, kernel, given, sizes=sizes, external=not inputs.said.is_our_reading)
+        outcome = run(given)
     for name in outcome.needed:
         raise _overwritten(name, inputs) if name in lost else inputs.missing(name)
     if outcome.problem:

@@ -121,9 +121,11 @@ class Observed:
             bounds = None
             if known.knowledge[at] == Knowledge.BOUNDED and known.low is not None and known.high is not None:
                 bounds = f"{known.low[at]:.9g}", f"{known.high[at]:.9g}"
+            row, column = divmod(position - heat.origin, heat.pitch)
             yield WrongElement(
-                position,
-                *divmod(position - heat.origin, heat.pitch),
+                index=position,
+                row=row,
+                column=column,
                 rank=rank,
                 expected=shown(known.data, element, at),
                 bounds=bounds,

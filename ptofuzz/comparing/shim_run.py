@@ -104,7 +104,7 @@ class ShimRun:
         feeding = Feeding(journal, self.listing, first_bytes(self.expectation, elements))
         if self.flaw.key == PRECISION:
             site = self.site_of(self.flaw)
-            lines = map(self.listing.in_file, feeding.lines)
+            lines = {*map(self.listing.in_file, feeding.lines)}
             return Reach(self.flaw if site and site.spots[0].line in lines else None)
         by_turn = {call.turn: call for call in journal.calls}
         calls = [by_turn.get(turn) for _, turn in journal.events]

@@ -53,7 +53,8 @@ class Origins:
         def reaches_output(step: Step) -> bool:
             ours = [(self._recording.buffers.get(each.memory, -1), each) for each in step.writes]
             theirs = [(each.memory, each) for call in pairing.calls[step] for each in call.writes]
-            return any(_covers(write, wrong[memory]) for memory, write in (*ours, *theirs) if memory in wrong)
+            writes: list[tuple[int, Access | Touch]] = [*ours, *theirs]
+            return any(_covers(write, wrong[memory]) for memory, write in writes if memory in wrong)
 
         if step := next(
             (each for each in pairing.calls if reaches_output(each) and pairing.differs(each)), None

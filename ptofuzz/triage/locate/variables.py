@@ -26,7 +26,7 @@ def writes_anothers_tile(pairing: Pairing, listing: Listing, step: Step) -> bool
     statement = listing.statements.get(pairing.calls[step][-1].line)
     if not (own and statement and statement.call):
         return False
-    allocations = defaultdict(set)
+    allocations: dict[int, set[Op | Value]] = defaultdict(set)
     for call, its in pairing.steps.items():
         allocations[call.line] |= {tile.lineage.allocation for tile in its.tiles}
     users = listing.users(statement, statement.call[1].partition(",")[0].strip())
@@ -61,7 +61,7 @@ def first_wrong_variable(
 
 def _numbers(pairing: Pairing) -> dict[Value, list[object]]:
     """Return the numbers that each scalar has in the reference."""
-    found = defaultdict(list)
+    found: dict[Value, list[object]] = defaultdict(list)
     for place, numbers in pairing.recording.history:
         for value, number in zip(
             place.results if isinstance(place, Op) else place.args, numbers, strict=False

@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -117,6 +118,27 @@ def test_the_kernels_own_race_needs_no_compiler():
     assert (found.blame, found.op.line, found.op.cpp_line) == ("kernel", line_of("pto.texp", RACY), None)
     lucky = ptofuzz.compare(RACY, INPUTS, RIGHT)
     assert (lucky.legal, lucky.blame) == (True, None) and lucky.notes[0].startswith("The kernel has a flaw")
+
+
+def test_the_kernels_own_deadlock_needs_no_compiler():
+    stuck = ORDERED.replace(
+        f"pto.set_flag{FLAG}\npto.wait_flag{FLAG}\npto.texp", f"pto.wait_flag{FLAG}\npto.texp"
+    )
+    found = ptofuzz.compare(stuck, INPUTS, spoilt("exp", 9))
+    assert found.blame == "kernel" and "deadlock" in found.reason and found.op.name == "pto.wait_flag"
+
+
+def test_a_fault_of_the_shim_is_not_put_down_to_the_compiler(monkeypatch, compared):
+    """Both compilers' C++ goes wrong alike if it is the model that errs."""
+    right = BuiltinCompiler.compile
+
+    def swapped(*args, **options):
+        compilation = right(*args, **options)
+        return replace(compilation, cpp=re.sub(*SWAP, compilation.cpp))
+
+    monkeypatch.setattr(BuiltinCompiler, "compile", swapped)
+    found = compared(SWAPPED)
+    assert (found.blame, found.reproduced) == ("neither", True) and "our model is in doubt" in found.reason
 
 
 def test_cpp_that_cannot_run_clears_nobody(compared):
