@@ -30,7 +30,10 @@ class Entry(NamedTuple):
     parameters: tuple[Parameter, ...]
     line: int
     is_launcher: bool
-    """Whether it is a function of the host's, which starts a kernel by `<<<>>>`."""
+    """Whether it is a function of the host's, whose `<<<>>>` says how many blocks run.
+
+    One that takes that number as a parameter is given the launch's, and so says nothing.
+    """
     calls: frozenset[int]
     """The sites that were built in the functions that it names. Instances of one template share them."""
 
@@ -142,7 +145,9 @@ def _start(outline: Outline, function: Definition, is_launcher: bool) -> Start:
     if function.is_instantiation and not function.scope:  # It may leave template arguments to be deduced.
         types = ", ".join(tokens.spelled(piece.start, piece.stop) for piece in pieces)
         pointer = f"static_cast<void (*)({types})>({pointer})" if "void" in function.specifiers else pointer
-    return Start(name, function, is_launcher, tuple(names), pointer, tuple(sources))
+    return Start(
+        name, function, is_launcher and _BLOCKS not in sources, tuple(names), pointer, tuple(sources)
+    )
 
 
 def _parameters(tokens: Tokens, function: Definition) -> list[range]:

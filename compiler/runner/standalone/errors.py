@@ -15,7 +15,6 @@ _MISSING = re.compile(
     r"|no (?:type|class template) named '(?P<inner>\w+)' in"
     r"|no arguments to '(?P<call>\w+)' that depend"
     r"|'(?:[\w:]*::)?(?P<plain>\w+)' (?:was not declared|has not been declared|does not name|in namespace)"
-    rf"|{LACKS_HEADER} (?P<header>\S+)"
 )
 _PLACE = re.compile(rf"^{FILE_MARK}(\d+):(\d+):.*(?:error|required from|requested here|in .constexpr)", re.M)
 _NO_FORM = re.compile(r"no matching function for call to '(?:[\w:]*::)?([A-Z_0-9]+)[<('].*")
@@ -30,12 +29,14 @@ class Unbuildable(Exception):
         """The first error, on one line."""
         self.site = site
         self.lacking = tuple(lacking)
-        """The names and headers that neither the shim nor the user's files have."""
+        """The names that neither the shim nor the user's files have."""
 
 
 def unbuildable(diagnostics: str, tokens: Tokens, files: list[Path], known: Collection[str]) -> Unbuildable:
     """Read a failed build. `known` has every word of the shim."""
     raise_if_machine_trouble(diagnostics)
+    if headers := re.findall(rf"error: .*{LACKS_HEADER} (\S+)", diagnostics):
+        return without_headers(headers)
     errors = [line for line in diagnostics.splitlines() if "error: " in line]
     # What has a type that is lacking is itself reported as unknown, wherever it is used.
     declared = set(_declared(tokens))
@@ -47,6 +48,11 @@ def unbuildable(diagnostics: str, tokens: Tokens, files: list[Path], known: Coll
     error = _NO_FORM.sub(r"no form of \1 on the shim takes these arguments", first_error(diagnostics))
     site = Site(files[int(place[1])], int(place[2])) if place else None
     return Unbuildable(error.replace("pto::Plain", "pto::"), site, dict.fromkeys(names))
+
+
+def without_headers(names: Collection[str]) -> Unbuildable:
+    """Any other error may only follow from these."""
+    return Unbuildable(f"it includes what was not found: {', '.join(names)}. Name the folders with -I")
 
 
 def _missing(error: str) -> str:

@@ -167,9 +167,13 @@ class Marked:
         while tokens[end] not in ("", ";") and tokens.words[end : end + 4] != [">", ">", ">", "("]:
             end = tokens.after(end)
         if tokens[end] == ">" and end + 3 in tokens.partners and (settings := tokens.pieces(at + 1, end)):
-            start = tokens.starts[tokens.start_of_callee(tokens.before_angles(at - 1))]
+            name = tokens.before_angles(at - 1)
+            start = tokens.starts[tokens.start_of_callee(name)]
             blocks, closing = tokens.spelled(settings[0].start, settings[0].stop), tokens.partners[end + 3]
-            yield start, start, f"(pto::shim::is_first_launch({blocks}) ? "
+            # An empty kernel that warms the cores up must not take the place of the real one.
+            bodies = [len(each.body) for each in self._outline.by_name.get(tokens[name], ()) if each.body]
+            condition = "false" if bodies == [len("{}")] else f"pto::shim::is_first_launch({blocks})"
+            yield start, start, f"({condition} ? "
             yield self._blank(at, end + 3)
             yield tokens.starts[closing], tokens.end(closing), ") : void())"
 

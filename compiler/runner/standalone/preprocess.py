@@ -12,7 +12,7 @@ from compiler.runner.entries import Kind
 from compiler.runner.guards import macros_for
 from compiler.runner.last_use import with_last_uses
 from compiler.runner.local_pointers import with_local_casts
-from compiler.runner.standalone.errors import LACKS_HEADER, Unbuildable
+from compiler.runner.standalone.errors import LACKS_HEADER, Unbuildable, without_headers
 from compiler.runner.standalone.tokens import FILE_MARK, Site
 from ptoir.types import Arch
 
@@ -100,7 +100,7 @@ class Preprocessor:
         """Write a header for each that was not found, which those with a full path were."""
         missing = [name for name in dependencies if not Path(name).is_absolute()]
         if strays := [name for name in missing if ".." in name or not re.fullmatch(r"[\w./+-]+", name)]:
-            raise Unbuildable(f"the header {strays[0]} was not found", lacking=strays)
+            raise without_headers(strays)
         for name in missing:
             stub = self._stubs / name
             stub.parent.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,9 @@
 
 #include "constants.hpp"
 
+#define RowMaskInternal valid_rows
+#define ColMaskInternal valid_cols
+
 namespace pto {
 
 template <TileType Space, class T, int R, int C, BLayout Outer = BLayout::RowMajor, int VR = R, int VC = C,

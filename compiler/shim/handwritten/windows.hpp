@@ -109,4 +109,8 @@ PTO_MATRIX_AXES(TileShape2D, Shape, matrix_shape)
 PTO_MATRIX_AXES(BaseShape2D, Stride, matrix_stride)
 #undef PTO_MATRIX_AXES
 
+namespace comm {
+using Signal = GlobalTensor<int32_t, Shape<1, 1, 1, 1, 1>, Stride<1, 1, 1, 1, 1>>;
+}
+
 }  // namespace pto

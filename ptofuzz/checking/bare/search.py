@@ -96,7 +96,9 @@ class Search:
             if cpu_seconds() < deadline or len(self.attempts) < _LEAST_LAUNCHES:
                 self.attempt(choice)
         for _ in range(_MOST_LAUNCHES if self.choices.steers else 0):
-            if self.kernel.calls <= self.covered or cpu_seconds() > deadline:
+            # Made-up sizes that break an assertion may leave the calls nothing to do.
+            is_sound = any(each.is_whole and not each.excused for each in self.attempts.values())
+            if (is_sound and self.kernel.calls <= self.covered) or cpu_seconds() > deadline:
                 break
             best = self._best()
             self.attempt(self.choices.near(random.choice(best).choice, random))
