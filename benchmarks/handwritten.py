@@ -1,7 +1,7 @@
 """`ptofuzz check FILE.cpp` on the hand-written kernels of pto-isa: what runs, and is a deleted wait caught?
 
-Of a file with many entries, the one with most calls is checked. The attention kernels include a header that their build
-generates, so one with a single case is written for them.
+Of a file with many entries, the one with most calls is checked. The attention kernels include a header that
+their build generates, so one with a single case is written for them.
 """
 
 import argparse

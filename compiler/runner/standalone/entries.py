@@ -15,7 +15,9 @@ _DTYPES = "- e4m3 hif8 f16 bf16 f32 f64 i8 i8 ui8 i16 ui16 i32 ui32 i64 ui64 e5m
 _SCALARS = {_BOOL: I1} | {1 << bit: SCALARS[name] for bit, name in enumerate(_DTYPES.split()) if bit}
 
 _ON_CHIP = re.compile(r"__(ubuf|cbuf|ca|cb|cc|fbuf|biasbuf)__")
-_RUNTIME_CALL = re.compile(r"(aclrt|rt)(?!SynchronizeStream$|Stream$|Stream_t$)[A-Z]\w+|aclInit|Hccl\w+")
+_RUNTIME_CALL = re.compile(
+    r"(aclrt|rt)(?!SynchronizeStream$|Stream$|Stream_t$|GetC2cCtrlAddr$)[A-Z]\w+|aclInit|Hccl\w+"
+)
 
 
 class Parameter(NamedTuple):

@@ -6,12 +6,17 @@
 #define RowMaskInternal valid_rows
 #define ColMaskInternal valid_cols
 
+namespace pto::shim::ops {
+// With this base, a call finds its op by a tile among the arguments, as it does in pto-isa without `using namespace`.
+struct Associated {};
+}  // namespace pto::shim::ops
+
 namespace pto {
 
 template <TileType Space, class T, int R, int C, BLayout Outer = BLayout::RowMajor, int VR = R, int VC = C,
           SLayout Inner = SLayout::NoneBox, int Fractal = 512, PadValue Pad = PadValue::Null,
           CompactMode Packing = CompactMode::Null>
-struct Tile : PlainTile<Space, T, R, C, Outer, VR, VC, Inner, Fractal, Pad, Packing> {
+struct Tile : PlainTile<Space, T, R, C, Outer, VR, VC, Inner, Fractal, Pad, Packing>, shim::ops::Associated {
     using Tile::PlainTile::PlainTile;
     using TileDType = T*;
 

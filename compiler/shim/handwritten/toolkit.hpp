@@ -34,6 +34,8 @@ using aclrtStream = void*;
 using aclError = int;
 constexpr aclError ACL_SUCCESS = 0;
 inline aclError aclrtSynchronizeStream(aclrtStream) { return ACL_SUCCESS; }
+// The counters of flags between cores are the runtime's own.
+inline int rtGetC2cCtrlAddr(uint64_t*, uint32_t*) { return 0; }
 
 inline void ffts_cross_core_sync(pipe_t pipe, uint64_t message) { __builtin_cce_ffts_cross_core_sync(pipe, message); }
 inline void wait_flag_dev(int64_t id) { __builtin_cce_wait_flag_dev(id); }
@@ -46,6 +48,8 @@ inline int64_t get_sys_cnt() { return 0; }
 inline void set_atomic_none() {}
 
 namespace pto {
+template <class T> void SetFullVecMaskByDType() { set_vector_mask(-1, -1); }
+
 // The host warms the L2 cache with it.
 template <bool BySdma = true, int Lanes = -1> void PTO_PREFETCH(void*, uint64_t, aclrtStream) {}
 }

@@ -88,6 +88,8 @@ Memory tile_memory(TileType loc) {
 }
 
 int64_t tile_address(TileType loc, const void* pointer) {
+    // People write an address as a pointer into any space, and the NPU takes the number.
+    if (manner.has_sites) return address_of(pointer);
     return uintptr_t(pointer) - uintptr_t(tile_memory(loc).bytes);
 }
 
