@@ -34,6 +34,18 @@ def without_a_wait(cpp: str, random: Random) -> tuple[str, int] | None:
     return cpp[:start] + cpp[end:], cpp.count("\n", 0, start) + 1
 
 
+def _cpp_of(harness: Harness, file: Path) -> str:
+    """Where the compiler refuses a kernel as written, what it asks for is written out, as `check` does."""
+    try:
+        case = read_case(file, None, {})
+    except SourceError:
+        return ""
+    if cpp := harness.compiler.compile(case.job).compilation.cpp:
+        return cpp
+    (trial,) = harness.by_rules().compile([case])
+    return trial.compilation.cpp if trial.compilation else ""
+
+
 def _checked(harness: Harness, cpp: str) -> CheckResult:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "kernel.cpp")).write_text(cpp)
@@ -59,10 +71,7 @@ def main() -> int:
 
     start, statuses, deletions, shares = cpu_seconds(), Counter[str](), Counter[str](), []
     for file in files:
-        try:
-            cpp = harness.compiler.compile(read_case(file, None, {}).job).compilation.cpp
-        except SourceError:
-            cpp = ""
+        cpp = _cpp_of(harness, file)
         result = _checked(harness, cpp) if cpp else None
         statuses[result.status if result else "not compiled"] += 1
         print(f"{result.status} {file} {_why(result)}" if result else f"not compiled: {file}", flush=True)

@@ -21,6 +21,8 @@ class Toolchain:
     cxx: Cxx
     directory: Path
     """Its entry in the cache."""
+    options: tuple[str, ...] = ()
+    """Further ones for the kernels."""
 
     @property
     def host(self) -> Path:
@@ -30,7 +32,7 @@ class Toolchain:
         """Compiles and links one file. Returns None if that works, or else the diagnostics."""
         header = ("-include", str(self.directory / f"{arch}.hpp"))
         arguments = (*shim_flags(self.cxx, arch), *header, "-x", "c++", "-", "-o", str(library), *LINK_FLAGS)
-        return run_compiler((*self.cxx.command, *arguments), source, library.parent, seconds)
+        return run_compiler((*self.cxx.command, *self.options, *arguments), source, library.parent, seconds)
 
 
 def find_toolchain(cxx: str) -> Toolchain:

@@ -12,6 +12,8 @@ from compiler.runner.toolchain import SHIM, Toolchain, shim_flags
 from ptoir.types import Arch
 
 _WORDS = "words"
+_BOUNDS_CHECK = ("-fsanitize=bounds", "-fsanitize-undefined-trap-on-error")
+"""A made-up index into a local array would otherwise overwrite the host's own stack."""
 
 
 @cache
@@ -21,7 +23,7 @@ def find_prelude(cxx: Cxx, arch: Arch, shim: Path) -> tuple[Toolchain, frozenset
     for path in sorted(SHIM.glob("handwritten/*.hpp")):
         digest.update(path.name.encode() + path.read_bytes())
     entry = cached("handwritten", digest.hexdigest()[:20], _WORDS, partial(_precompile, cxx, arch))
-    return Toolchain(cxx, entry), frozenset((entry / _WORDS).read_text().split())
+    return Toolchain(cxx, entry, _BOUNDS_CHECK), frozenset((entry / _WORDS).read_text().split())
 
 
 def _precompile(cxx: Cxx, arch: Arch, directory: Path) -> None:

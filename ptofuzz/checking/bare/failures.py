@@ -24,6 +24,7 @@ LEAK = "undefined tile bytes reach an output"
 """The key of such a finding."""
 _BUFFER = re.compile(r"\bargument (\d+)")
 _SIGNAL = re.compile(r"SIG[A-Z]+\b|signal\b|exit\b")
+_TRAP_INSTRUCTION = re.compile(r"^signal: .*(Illegal instruction|Trace/breakpoint)")
 _OF_RINGS = ("ready", "credit")
 _CAUSES = {
     "unwritten": "that nothing has written",
@@ -112,6 +113,8 @@ def trap_of(kernel: Kernel, run: Run) -> Failure:
         names[int(each)] for each in _BUFFER.findall(run.diagnostic) if int(each) < len(names)
     )
     actual = _BUFFER.sub(lambda each: "".join(names[int(each[1]) :][:1]) or each[0], run.diagnostic)
+    if _TRAP_INSTRUCTION.search(actual):
+        actual = "signal: an index leaves a local array, or the kernel stops itself"
     found = Finding("fault", normalize(run.diagnostic), "a run to the end", actual)
     is_bare_signal = not buffers and _SIGNAL.match(actual) is not None
     return Failure(found, (sites_of(run).last,), (buffers or actual,), buffers, is_bare_signal)

@@ -23,6 +23,7 @@ from ptofuzz.triage.wording.sentence import Sentence
 _OF_A_LEAK = ("The call that reads them", "The call that stores the result", "The call that left them so")
 _OF_A_RACE = ("The earlier call", "The later call")
 _MANNERS: dict[str, Manner] = {"race": "races", "fault": "traps", "divergence": "computes"}
+_SIGNALS = ("SIG", "signal", "exit")
 _LONGEST_QUOTATION = 200
 
 
@@ -80,7 +81,7 @@ class Reporter:
         headings: Sequence[str] = _OF_A_LEAK
         if found.kind == "fault":
             headings = [
-                "The last call before it" if found.actual.startswith("SIG") else "The call that traps"
+                "The last call before it" if found.actual.startswith(_SIGNALS) else "The call that traps"
             ]
         elif found.kind == "race":
             headings = _OF_A_RACE if len(failure.sites) > 1 else [heading_of_one(found.key)]
@@ -102,5 +103,5 @@ def _sentence(failure: Failure, calls: Sequence[str]) -> Sentence:
         return race_sentence(found.actual, found.race, None, "")
     if found.key == LEAK:
         return Sentence("", found.actual.partition(",")[0] + ", which reach an output")
-    is_own = calls and not found.actual.startswith("SIG")
+    is_own = calls and not found.actual.startswith(_SIGNALS)
     return Sentence(calls[0] if is_own else "the kernel", "traps", gist(found.actual).text)

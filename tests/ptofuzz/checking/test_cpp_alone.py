@@ -76,6 +76,7 @@ KERNEL(holds_four, int n) {
   ORDER(MTE2, MTE3);
   for (int i = 0; i < n; i++) { ROW(t, i * 256); STORE(t, i * 64); }
 }
+KERNEL(counts, int n) { int seen[4] = {}; COPY(0, 0); seen[n] = 1; }
 KERNEL(idle, int64_t n) { if (n < 0) COPY(0, 0); }
 KERNEL(two_races) {
   ROW(t, 0); ROW(u, 256);
@@ -131,6 +132,7 @@ def test_a_fault_is_found_with_its_line(check, name, kind, words, place):
         ("strided", {"stride": 8, "launch_blocks": 2}),
         ("same_place", {"launch_blocks": 2}),
         ("holds_four", {"n": 5}),
+        ("counts", {"n": 4}),
         ("accumulates", {"n": 0}),
         ("right", {"n": 2, "out": np.zeros(64, np.float32)}),
     ],
