@@ -20,7 +20,7 @@ from ptoir.types import Arch
 
 _FOLDERS = ("demos", "kernels", "tests/npu/a2a3/src/st", "tests/npu/a5/src/st")
 _SHARED_HEADERS = ("kernels/manual/common/flash_atten",)
-_CASES = "#define TFA_FOR_EACH_CASE(CASE) CASE(128, 128, 1024, 128, 128, 256, 4, false)\n"
+_CASES = "#define TFA_FOR_EACH_CASE(CASE) CASE(128, 128, 1024, 128, 128, 128, 4, false)\n"
 _WAIT = re.compile(r"\bwait_flag\([^;\n]*\)|\bWaitFlag<[^;\n]*\)|, \w*[eE]vent\w*(?=\);)")
 """A flag's wait, or an event among an op's arguments."""
 
