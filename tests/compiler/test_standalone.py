@@ -62,7 +62,14 @@ void launch_five(void* stream, uint8_t* out) {
 extern "C" void launch_some(uint32_t count, aclrtStream stream, uint8_t* out, int step) {
     numbered<<<count, nullptr, stream>>>(out, step, true, 1);
 }
-int main() { aclrtSetDevice(0); launch_five(nullptr, nullptr); }
+template <class T, int N> __global__ AICORE void of_main(__gm__ T* out) { out[0] = N; }
+int main() {
+    constexpr int local = 2;
+    aclrtSetDevice(0);
+    launch_five(nullptr, nullptr);
+    of_main<int16_t, 7><<<1, nullptr, nullptr>>>(nullptr);
+    of_main<int16_t, local><<<1, nullptr, nullptr>>>(nullptr);
+}
 
 __global__ AICORE void with_helpers(__gm__ float* out) {
     Vec<float, 16, DYNAMIC> tile(COLUMNS);
@@ -129,11 +136,12 @@ def test_entries_are_the_launchers_and_the_kernels_that_none_launches(cpp):
         entry.name: [f"{each.name}: {each.type}" for each in entry.parameters] for entry in cpp.entries
     }
     assert signatures.keys() == {
-        *("Launch<float, false>", "launch_five", "launch_some"),
+        *("Launch<float, false>", "launch_five", "launch_some", "of_main<int16_t, 7>"),
         *("with_helpers", "odd", "endless", "mixed", "on_lanes", "on_cube"),
     }
     assert signatures["Launch<float, false>"] == ["out: !pto.ptr<f32>", "in: !pto.ptr<f32>"]
     assert signatures["launch_some"] == ["out: !pto.ptr<ui8>", "step: i32"]
+    assert output(run_of(cpp, "of_main<int16_t, 7>"), np.int16)[0] == 7
     assert signatures["odd"] == ["tiling: None", "arg1: None", "table: !pto.ptr<ui8>"]
 
 
@@ -176,7 +184,12 @@ def test_a_helper_keeps_its_own_lines_unless_it_only_wraps_flags(cpp):
     handover = ("a kernel.cpp", line_with(TEXT, "Handover<"), "Handover")
     negation = ("helpers.h", line_with(HEADER, "TMULS"), "TMULS")
     barrier = ("helpers.h", line_with(HEADER, "pipe_barrier"), "pipe_barrier")
-    assert [(site.file.name, site.line, site.call) for site in sites] == [handover, handover, negation, barrier]
+    assert [(site.file.name, site.line, site.call) for site in sites] == [
+        handover,
+        handover,
+        negation,
+        barrier,
+    ]
 
 
 def test_a_debug_assertion_is_noted_and_the_bytes_move_as_on_the_npu(cpp):

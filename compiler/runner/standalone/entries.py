@@ -80,7 +80,9 @@ def starts_in(outline: Outline) -> list[Start]:
         ]
         kernels = [each for each in public if each.name not in named]
     alone = [one for each in kernels if each not in launched for one in _instances(outline, each)]
-    return [_start(outline, each, each in launchers) for each in dict.fromkeys([*launchers, *alone])]
+    starts = [_start(outline, each, each in launchers) for each in dict.fromkeys([*launchers, *alone])]
+    others = [each for each in functions if not each.is_template and each not in launched]
+    return starts + [start for each in others for start in _launched_instances(outline, each)]
 
 
 def dispatch(starts: list[Start], numbers: Mapping[str, int], copy: int, copies: int) -> str:
@@ -115,6 +117,18 @@ def _launches_only(outline: Outline, function: Definition) -> bool:
         word for each in outline.reach([function]) if not each.is_on_device for word in outline.words(each)
     }
     return "<<<" in words and not any(map(_RUNTIME_CALL.fullmatch, words))
+
+
+def _launched_instances(outline: Outline, function: Definition) -> Iterator[Start]:
+    """Yield the instances that a function such as `main` launches, unless they need its local names."""
+    tokens = outline.tokens
+    local = {tokens[at - 1] for at in function.span if tokens[at] == "="}
+    for at in (at for at in function.body if tokens[at] == "<<<"):
+        name = tokens.before_angles(at - 1)
+        kernels = [each for each in outline.by_name.get(tokens[name], ()) if each.body and each.is_template]
+        if len(kernels) == 1 and name < at - 1 and local.isdisjoint(tokens.words[name:at]):
+            instance = kernels[0].scope + tokens.spelled(name, at)
+            yield _start(outline, kernels[0], False)._replace(name=instance, pointer=f"&{instance}")
 
 
 def _instances(outline: Outline, function: Definition) -> list[Definition]:

@@ -66,19 +66,14 @@ class Marked:
 
     def _only_synchronizes(self, function: Definition) -> bool:
         """Whether it wraps a flag or two, so that the line of its call says more than its own."""
-        calls = [
-            word
-            for at in function.body
-            if _SYNC.fullmatch(word := self._tokens[at]) or TILE_OP.fullmatch(word)
-        ]
-        is_thin = (
-            0 < len(calls) <= 2
-            and all(map(_SYNC.fullmatch, calls))
-            and "__global__" not in function.specifiers
-        )
-        is_alone = sum(bool(each.body) for each in self._outline.by_name[function.name]) == 1
-        is_free = len(function.callee) == 1
-        return function.name == SYNC_TAIL or (is_thin and is_alone and is_free)
+        if "__global__" in function.specifiers or len(function.callee) > 1:
+            return False
+        words = (self._tokens[at] for each in self._outline.reach([function]) for at in each.span)
+        calls = [word for word in words if self._is_isa_call(word)]
+        return function.name == SYNC_TAIL or (0 < len(calls) <= 2 and all(map(_SYNC.fullmatch, calls)))
+
+    def _is_isa_call(self, word: str) -> bool:
+        return word in self._known and bool(TILE_OP.fullmatch(word) or _SYNC.fullmatch(word))
 
     def _edits(self, definition: Definition, is_used: bool) -> Iterator[Edit]:
         tokens = self._tokens
@@ -135,9 +130,7 @@ class Marked:
         if tokens[at - 1 - (tokens[at - 1] == "template")] in (".", "->"):
             counts = word in self._methods
         else:
-            counts = word in self._wrappers or (
-                word in self._known and bool(TILE_OP.fullmatch(word) or _SYNC.fullmatch(word))
-            )
+            counts = word in self._wrappers or self._is_isa_call(word)
         if not counts or tokens.is_name(tokens.start_of_callee(at) - 1):
             return None
         opening = tokens.after_angles(at + 1)
@@ -154,7 +147,8 @@ class Marked:
             )
             yield self._blank(*((first[0].stop, opening - 1) if is_precision else (name + 1, opening)))
         has_braces = any(tokens[piece.start] == "{" for piece in tokens.pieces(opening + 1, closing))
-        if self._has_events and is_op and word not in _WITHOUT_EVENTS and not has_braces:
+        is_value_used = tokens[tokens.start_of_callee(name) - 1] in ("=", "return")
+        if (self._has_events or is_value_used) and is_op and word not in _WITHOUT_EVENTS and not has_braces:
             yield start, start, f"pto::shim::after_events({_mark(number)}, [&](auto&... pto_operands) {{ "
             yield tokens.starts[opening], tokens.end(opening), "(pto_operands...); }, "
         else:

@@ -3,7 +3,8 @@
 
 namespace pto::shim::ops {
 
-template <AccPhase Phase = AccPhase::Unspecified, class D, class L, class R> void TMATMUL_ACC(D& dst, L& lhs, R& rhs) {
+template <AccPhase Phase = AccPhase::Unspecified, class D, class L, class R>
+void TMATMUL_ACC(D& dst, L& lhs, R& rhs) {
     TMATMUL_ACC<Phase>(dst, dst, lhs, rhs);
 }
 

@@ -9,10 +9,12 @@
 
 namespace pto {
 
-constexpr int BLOCK_BYTE_SIZE = 32, BLOCK_LEN = 16, REPEAT_BYTE = 256, REPEAT_MAX = 255, REPEAT_STRIDE_MAX = 255;
+constexpr int BLOCK_BYTE_SIZE = 32, BLOCK_LEN = 16, REPEAT_BYTE = 256, REPEAT_MAX = 255,
+              REPEAT_STRIDE_MAX = 255;
 constexpr uint64_t BLOCK_MAX_PER_REPEAT = 8, MASK_LEN = 64;
 constexpr uint32_t TMP_UB_OFFSET = 184 << 10, TMP_UB_SIZE = 8 << 10;
-constexpr int CUBE_BLOCK_SIZE = 512, C0_SIZE_BYTE = 32, ACC_C0_SIZE = 16, FRACTAL_NZ_ROW = 16, FRACTAL_ZZ_ROW = 16;
+constexpr int CUBE_BLOCK_SIZE = 512, C0_SIZE_BYTE = 32, ACC_C0_SIZE = 16, FRACTAL_NZ_ROW = 16,
+              FRACTAL_ZZ_ROW = 16;
 constexpr int MX_ROW_LEN = 16, MX_COL_LEN = 2, MX_BLOCK_SIZE = 32;
 constexpr int32_t SYNCALL_SOFT_WORKSPACE_INT32 = 16;
 
@@ -25,7 +27,9 @@ namespace GlobalTensorDim {
 constexpr int DIM_0 = 0, DIM_1 = 1, DIM_2 = 2, DIM_3 = 3, DIM_4 = 4, TOTAL_DIM = 5;
 }
 
-constexpr int32_t CeilDivision(int32_t number, int32_t unit) { return unit ? PTO_DIV_ROUNDUP(number, unit) : 0; }
+constexpr int32_t CeilDivision(int32_t number, int32_t unit) {
+    return unit ? PTO_DIV_ROUNDUP(number, unit) : 0;
+}
 constexpr uint32_t CeilAlignment(uint32_t number, uint32_t unit) { return unit ? PTO_CEIL(number, unit) : 0; }
 
 }  // namespace pto

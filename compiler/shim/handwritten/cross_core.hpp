@@ -5,7 +5,12 @@
 
 namespace pto {
 
-enum CVSyncMode : uint16_t { C_ALL_CORE_SYNC = 0, V_ALL_CORE_SYNC = 0, V_SUBCORES_SYNC = 1, CV_CORE_SYNC = 2 };
+enum CVSyncMode : uint16_t {
+    C_ALL_CORE_SYNC = 0,
+    V_ALL_CORE_SYNC = 0,
+    V_SUBCORES_SYNC = 1,
+    CV_CORE_SYNC = 2
+};
 enum class SyncOpType { TSTORE_C2GM, TSTORE_V2GM, TMOV_C2UB, TINSERT_V2L1, TLOAD };
 constexpr uint16_t CV_COMM_CTRL = 12;
 constexpr int kCvCommSlotBytes = 512, kCvMaxCores = 25;
@@ -27,7 +32,8 @@ template <SyncOpType Producer, SyncOpType Consumer> struct TSync_Custom {
                                        : Producer == SyncOpType::TINSERT_V2L1 ? PIPE_MTE1
                                                                               : PIPE_MTE2;
     static_assert(Consumer == SyncOpType::TLOAD && Producer != Consumer, "TSync_Custom: the ops are no pair");
-    static_assert(shim::on_a5 || consumer == PIPE_MTE2, "TSync_Custom: a3 passes data through global memory only");
+    static_assert(shim::on_a5 || consumer == PIPE_MTE2,
+                  "TSync_Custom: a3 passes data through global memory only");
 
     uint16_t flag_id;
 

@@ -1,4 +1,5 @@
-// Events, which are flags and barriers under another name. The trace has what the NPU's headers issue for them.
+// Events, which are flags and barriers under another name. The trace has what the NPU's headers issue for
+// them.
 #pragma once
 
 #include "toolkit.hpp"
@@ -57,7 +58,8 @@ template <Op From, Op To, bool TakesNextId = true, event_t Id = EVENT_ID0> struc
     template <uint8_t Counter = shim::no_counter> Event& Record() { return Init<Counter>(); }
 
     template <uint8_t Counter = shim::no_counter> Event& Init() {
-        static_assert(!IsCrossCore || Counter != shim::no_counter, "Event: one between cores needs a counter");
+        static_assert(!IsCrossCore || Counter != shim::no_counter,
+                      "Event: one between cores needs a counter");
         if constexpr (IsCrossCore && shim::on_a5) {
             for (int lane : {0, 16}) set_intra_block(srcPipe, Counter + lane);
         } else if constexpr (IsCrossCore) {
@@ -70,7 +72,8 @@ template <Op From, Op To, bool TakesNextId = true, event_t Id = EVENT_ID0> struc
 
     // On a5 the wait for another core holds the pipe of the source op, not that of the target.
     template <uint8_t Counter = shim::no_counter> Event& Wait() {
-        static_assert(!IsCrossCore || Counter != shim::no_counter, "Event: one between cores needs a counter");
+        static_assert(!IsCrossCore || Counter != shim::no_counter,
+                      "Event: one between cores needs a counter");
         if constexpr (IsCrossCore && shim::on_a5) wait_intra_block(srcPipe, Counter);
         else if constexpr (IsCrossCore) wait_flag_dev(Counter);
         else if constexpr (srcPipe != dstPipe) wait_flag(srcPipe, dstPipe, token);
@@ -89,7 +92,8 @@ void TSYNC(Events&... events) {
 
 template <Op Of> void TSYNC() {
     constexpr pipe_t pipe = shim::pipe_of(Of);
-    static_assert(shim::on_a3 || pipe == PIPE_MTE2 || pipe == PIPE_MTE3, "TSYNC: a5 has no barrier for this pipe");
+    static_assert(shim::on_a3 || pipe == PIPE_MTE2 || pipe == PIPE_MTE3,
+                  "TSYNC: a5 has no barrier for this pipe");
     pipe_barrier(pipe);
 }
 

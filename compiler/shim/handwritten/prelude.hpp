@@ -1,5 +1,5 @@
-// The shim for C++ that has no IR: all that emitted code has, and what people use when they write a kernel by hand.
-// Emitted code is built without it, since its richer types take g++ longer.
+// The shim for C++ that has no IR: all that emitted code has, and what people use when they write a kernel by
+// hand. Emitted code is built without it, since its richer types take g++ longer.
 #pragma once
 
 #include <cstddef>

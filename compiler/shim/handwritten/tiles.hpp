@@ -7,7 +7,8 @@
 #define ColMaskInternal valid_cols
 
 namespace pto::shim::ops {
-// With this base, a call finds its op by a tile among the arguments, as it does in pto-isa without `using namespace`.
+// With this base, a call finds its op by a tile among the arguments, as it does in pto-isa without `using
+// namespace`.
 struct Associated {};
 }  // namespace pto::shim::ops
 
@@ -26,15 +27,28 @@ struct Tile : PlainTile<Space, T, R, C, Outer, VR, VC, Inner, Fractal, Pad, Pack
     static constexpr PadValue PadVal = Pad;
     static constexpr CompactMode Compact = Packing;
     static constexpr bool isRowMajor = Outer == BLayout::RowMajor, isBoxedLayout = Inner != SLayout::NoneBox;
-    static constexpr bool isInnerRowMajor = Inner == SLayout::RowMajor, isInnerColMajor = Inner == SLayout::ColMajor;
-    static constexpr int Rows = R, Cols = C, ValidRow = VR, ValidCol = VC, Numel = R * C, SFractalSize = Fractal;
+    static constexpr bool isInnerRowMajor = Inner == SLayout::RowMajor,
+                          isInnerColMajor = Inner == SLayout::ColMajor;
+    static constexpr int Rows = R, Cols = C, ValidRow = VR, ValidCol = VC, Numel = R * C,
+                         SFractalSize = Fractal;
     static constexpr int RowStride = isRowMajor ? C : 1, ColStride = isRowMajor ? 1 : R;
-    static constexpr int InnerRows = Tile::box_rows, InnerCols = Tile::box_cols, InnerNumel = InnerRows * InnerCols;
+    static constexpr int InnerRows = Tile::box_rows, InnerCols = Tile::box_cols,
+                         InnerNumel = InnerRows * InnerCols;
 
-    template <int Size = VR, std::enable_if_t<Size != DYNAMIC, int> = 0> static constexpr unsigned GetValidRow() { return VR; }
-    template <int Size = VC, std::enable_if_t<Size != DYNAMIC, int> = 0> static constexpr unsigned GetValidCol() { return VC; }
-    template <int Size = VR, std::enable_if_t<Size == DYNAMIC, bool> = 0> unsigned GetValidRow() const { return this->valid_rows; }
-    template <int Size = VC, std::enable_if_t<Size == DYNAMIC, bool> = 0> unsigned GetValidCol() const { return this->valid_cols; }
+    template <int Size = VR, std::enable_if_t<Size != DYNAMIC, int> = 0>
+    static constexpr unsigned GetValidRow() {
+        return VR;
+    }
+    template <int Size = VC, std::enable_if_t<Size != DYNAMIC, int> = 0>
+    static constexpr unsigned GetValidCol() {
+        return VC;
+    }
+    template <int Size = VR, std::enable_if_t<Size == DYNAMIC, bool> = 0> unsigned GetValidRow() const {
+        return this->valid_rows;
+    }
+    template <int Size = VC, std::enable_if_t<Size == DYNAMIC, bool> = 0> unsigned GetValidCol() const {
+        return this->valid_cols;
+    }
 
     // They only change how a product rounds, and no value of such a kernel is compared.
     void SetMadTF32Mode(RoundMode = RoundMode::CAST_ROUND) {}
@@ -54,8 +68,8 @@ struct Tile : PlainTile<Space, T, R, C, Outer, VR, VC, Inner, Fractal, Pad, Pack
     template <class T, int R, int C, int VR = R, int VC = C>                                                 \
     using NAME = Tile<TileType::SPACE, T, R, C, OUTER, VR, VC, SLayout::INNER, FRACTAL>;                     \
     template <class T, int R, int C, int VR = R, int VC = C>                                                 \
-    using NAME##Compact =                                                                                    \
-        Tile<TileType::SPACE, T, R, C, OUTER, VR, VC, SLayout::INNER, FRACTAL, PadValue::Null, CompactMode::Normal>;
+    using NAME##Compact = Tile<TileType::SPACE, T, R, C, OUTER, VR, VC, SLayout::INNER, FRACTAL,             \
+                               PadValue::Null, CompactMode::Normal>;
 PTO_TILE_ALIASES(TileLeft, Left, shim::on_a5 ? BLayout::ColMajor : BLayout::RowMajor, RowMajor, 512)
 PTO_TILE_ALIASES(TileRight, Right, BLayout::RowMajor, ColMajor, 512)
 PTO_TILE_ALIASES(TileAcc, Acc, BLayout::ColMajor, RowMajor, 1024)
@@ -66,11 +80,13 @@ PTO_TILE_ALIASES(TileRightScale, ScaleRight, BLayout::ColMajor, ColMajor, 32)
 template <class T> constexpr bool is_tile_data_v = shim::is_tile<T>;
 
 namespace shim {
-constexpr size_t kib_on_a3[] = {192, 512, 64, 64, 128, 1, 2, 0, 0}, kib_on_a5[] = {256, 512, 64, 64, 256, 4, 4, 4, 4};
+constexpr size_t kib_on_a3[] = {192, 512, 64, 64, 128, 1, 2, 0, 0},
+                 kib_on_a5[] = {256, 512, 64, 64, 256, 4, 4, 4, 4};
 }
 
 template <size_t Address, class T> void TASSIGN(T& tile) {
-    static_assert(Address + T::Numel * T::size <= 1024 * (shim::on_a5 ? shim::kib_on_a5 : shim::kib_on_a3)[int(T::Loc)],
+    static_assert(Address + T::Numel * T::size <=
+                      1024 * (shim::on_a5 ? shim::kib_on_a5 : shim::kib_on_a3)[int(T::Loc)],
                   "TASSIGN: the tile leaves its space");
     static_assert(Address % 32 == 0, "TASSIGN: the address is not a multiple of 32");
     TASSIGN(tile, Address);

@@ -37,7 +37,9 @@ inline aclError aclrtSynchronizeStream(aclrtStream) { return ACL_SUCCESS; }
 // The counters of flags between cores are the runtime's own.
 inline int rtGetC2cCtrlAddr(uint64_t*, uint32_t*) { return 0; }
 
-inline void ffts_cross_core_sync(pipe_t pipe, uint64_t message) { __builtin_cce_ffts_cross_core_sync(pipe, message); }
+inline void ffts_cross_core_sync(pipe_t pipe, uint64_t message) {
+    __builtin_cce_ffts_cross_core_sync(pipe, message);
+}
 inline void wait_flag_dev(int64_t id) { __builtin_cce_wait_flag_dev(id); }
 inline void set_intra_block(pipe_t pipe, int64_t id) { __builtin_cce_set_intra_block(pipe, id); }
 inline void wait_intra_block(pipe_t pipe, int64_t id) { __builtin_cce_wait_intra_block(pipe, id); }
@@ -52,7 +54,7 @@ template <class T> void SetFullVecMaskByDType() { set_vector_mask(-1, -1); }
 
 // The host warms the L2 cache with it.
 template <bool BySdma = true, int Lanes = -1> void PTO_PREFETCH(void*, uint64_t, aclrtStream) {}
-}
+}  // namespace pto
 
 namespace AscendC {
 

@@ -1,4 +1,5 @@
-// GlobalTensor, Shape and Stride with the members that pto-isa's have, and the shapes and strides of a matrix.
+// GlobalTensor, Shape and Stride with the members that pto-isa's have, and the shapes and strides of a
+// matrix.
 #pragma once
 
 #include "constants.hpp"
@@ -22,7 +23,8 @@ namespace shim {
 
 inline void set_axis(const int64_t* fixed, GivenAxes& given, int axis, int64_t value) {
     GivenAxes all{5};
-    for (int each = 0; each < 5; each++) all.values[each] = each == axis ? value : axis_value(fixed, given, each);
+    for (int each = 0; each < 5; each++)
+        all.values[each] = each == axis ? value : axis_value(fixed, given, each);
     given = all;
 }
 
@@ -97,7 +99,8 @@ constexpr FiveAxes matrix_stride(Layout layout, int64_t line, int64_t rows, int6
               shim::FiveAxes Fixed = shim::AXES(L, 32 / sizeof(T), R, C)>                                    \
     struct NAME : BASE<Fixed.a, Fixed.b, Fixed.c, Fixed.d, Fixed.e> {                                        \
         using Parent = BASE<Fixed.a, Fixed.b, Fixed.c, Fixed.d, Fixed.e>;                                    \
-        static_assert(L != Layout::NZ || ((R == DYNAMIC || R % 16 == 0) && (C == DYNAMIC || C * sizeof(T) % 32 == 0)), \
+        static_assert(L != Layout::NZ ||                                                                     \
+                          ((R == DYNAMIC || R % 16 == 0) && (C == DYNAMIC || C * sizeof(T) % 32 == 0)),      \
                       #NAME ": an NZ matrix is not whole boxes");                                            \
         using Parent::Parent;                                                                                \
         NAME() = default;                                                                                    \

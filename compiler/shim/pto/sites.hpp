@@ -8,7 +8,8 @@ extern int64_t block_idx, block_num;
 
 namespace pto::shim {
 
-// What follows is the work of this call. The runner looks for `mark` in the library, to learn if the call was built.
+// What follows is the work of this call. The runner looks for `mark` in the library, to learn if the call was
+// built.
 void at(int site, const char* mark);
 
 // For `<<<blocks>>>`. Each core runs the host's function for itself, and takes part in its first launch only.

@@ -118,7 +118,8 @@ Matrix Grid::read(Use use) const {
 
 void Grid::write(const Matrix& matrix, Use use) const {
     if (is_traced) trace_bytes(use, memory, origin, element_size, rows, cols);
-    if (is_traced && manner.has_sites && machine.has_several_cores && memory.number >= 0 && use == Use::write) {
+    if (is_traced && manner.has_sites && machine.has_several_cores && memory.number >= 0 &&
+        use == Use::write) {
         trace_stored_values(matrix.elements);
     }
     const Bits* next = matrix.elements.data();
@@ -128,7 +129,8 @@ void Grid::write(const Matrix& matrix, Use use) const {
     });
     if (manner.fill) {
         next = matrix.elements.data();
-        for_each_element([&](char* address, auto word) { note_element_written(memory, address, sizeof word, *next++); });
+        for_each_element(
+            [&](char* address, auto word) { note_element_written(memory, address, sizeof word, *next++); });
     }
     journal_access(Use::write, memory, origin, element_size, rows, cols);
     note_write(*this);

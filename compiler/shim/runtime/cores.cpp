@@ -14,7 +14,8 @@
 namespace pto::shim {
 namespace {
 
-constexpr int64_t least_stack = 256 << 10, largest_stack = 8 << 20, all_stacks = 192 << 20, stack_guard = 1 << 20;
+constexpr int64_t least_stack = 256 << 10, largest_stack = 8 << 20, all_stacks = 192 << 20,
+                  stack_guard = 1 << 20;
 
 constexpr const char* pipe_names[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"};
 constexpr const char* purpose_names[] = {"an entry on flag", "a credit on flag", "flag", "the other cores",
@@ -63,7 +64,8 @@ void enter_coroutine() {
 }
 
 void prepare_coroutine(Coroutine& each) {
-    const int64_t size = std::clamp<int64_t>(all_stacks / coroutines.size() & -least_stack, least_stack, largest_stack);
+    const int64_t size =
+        std::clamp<int64_t>(all_stacks / coroutines.size() & -least_stack, least_stack, largest_stack);
     void* start =
         mmap(nullptr, stack_guard + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     char* stack = static_cast<char*>(start) + stack_guard;

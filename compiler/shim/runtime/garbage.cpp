@@ -46,8 +46,9 @@ Shadow& shadow_of(const char* byte) {
     if (const char* start = byte - offset_in_space(byte); start != space) {
         space = start;
         // A shared mapping does not count against the launch's memory limit.
-        void* mapped = by_space[space] ?: mmap(nullptr, annex_end * sizeof(Shadow), PROT_READ | PROT_WRITE,
-                                               MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        void* mapped = by_space[space]
+                           ?: mmap(nullptr, annex_end * sizeof(Shadow), PROT_READ | PROT_WRITE,
+                                   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (mapped == MAP_FAILED) abort();
         shadows = by_space[space] = static_cast<Shadow*>(mapped);
     }
@@ -60,7 +61,8 @@ int64_t note_reader(Shadow shadow) {
     static int64_t last = 0;
     const int64_t site = current_site();
     const auto is_this = [&](int64_t place) {
-        return place < report.reader_count && report.readers[place][0] == site && report.readers[place][1] == shadow.cause;
+        return place < report.reader_count && report.readers[place][0] == site &&
+               report.readers[place][1] == shadow.cause;
     };
     if (is_this(last)) return last;
     for (last = 0; last < report.reader_count && !is_this(last);) last++;
@@ -72,8 +74,9 @@ int64_t note_reader(Shadow shadow) {
 }
 
 const char* watched_byte() {
-    static const char* const byte =
-        manner.fill && manner.watched_argument >= 0 ? buffer_bytes(manner.watched_argument) + manner.watched_offset : nullptr;
+    static const char* const byte = manner.fill && manner.watched_argument >= 0
+                                        ? buffer_bytes(manner.watched_argument) + manner.watched_offset
+                                        : nullptr;
     return byte;
 }
 
@@ -86,7 +89,8 @@ void start_watching() {
 void fill_with_garbage(char* bytes, int64_t size) {
     if (!manner.fill) std::fill_n(reinterpret_cast<Bits*>(bytes), size / sizeof poison, poison);
     else if (manner.fill & repeated_fill) std::fill_n(bytes, size, char(manner.fill));
-    else for (char* byte = bytes; byte < bytes + size; byte++) *byte = fill_at(byte);
+    else
+        for (char* byte = bytes; byte < bytes + size; byte++) *byte = fill_at(byte);
 }
 
 void spoil(char* byte, Cause cause) {
@@ -148,7 +152,8 @@ void note_ring_slots(const void* slots, int64_t size) {
     const int64_t ring[] = {memory.number, static_cast<const char*>(slots) - memory.bytes, size};
     const auto is_known = [&](const int64_t* other) { return std::equal(ring, ring + 3, other); };
     if (std::any_of(report.rings, report.rings + report.ring_count, is_known)) return;
-    if (size_t(report.ring_count) < std::size(report.rings)) std::copy_n(ring, 3, report.rings[report.ring_count++]);
+    if (size_t(report.ring_count) < std::size(report.rings))
+        std::copy_n(ring, 3, report.rings[report.ring_count++]);
 }
 
 }  // namespace pto::shim

@@ -1,8 +1,8 @@
-// Tile bytes whose value no op has decided. They hold poison, unless a launch asks for another fill: what then
-// changes in global memory depends on them. compiler/runner/standalone/leaks.py runs such launches.
+// Tile bytes whose value no op has decided. They hold poison, unless a launch asks for another fill: what
+// then changes in global memory depends on them. compiler/runner/standalone/leaks.py runs such launches.
 //
-// With a fill, each read of garbage is noted by its site and cause. Only the first `dirty_readers` of those get
-// the fill, and the others zeros. The last store to the watched byte of global memory is noted too.
+// With a fill, each read of garbage is noted by its site and cause. Only the first `dirty_readers` of those
+// get the fill, and the others zeros. The last store to the watched byte of global memory is noted too.
 #pragma once
 
 #include "access.hpp"
@@ -25,7 +25,8 @@ void note_element_written(const Memory& memory, char* element, int size, Bits wr
 // Returns what the reader gets.
 Bits note_element_read(const char* element, int size, Bits found, bool& is_garbage);
 
-// No fill is likely to equal a kernel's data. So with one of them, garbage that is compared equals the other side.
+// No fill is likely to equal a kernel's data. So with one of them, garbage that is compared equals the other
+// side.
 void let_garbage_match(Matrix& lhs, Matrix& rhs);
 
 void start_watching();

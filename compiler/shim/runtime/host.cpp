@@ -43,7 +43,8 @@ constexpr int64_t sleep_allowance = 100;
 
 // In the place of an argument's number.
 constexpr int64_t last_record = -1, trace_record = -2, entries_record = -3, payloads_record = -4;
-constexpr int64_t events_record = -5, summary_record = -6, visits_record = -7, readers_record = -8, rings_record = -9;
+constexpr int64_t events_record = -5, summary_record = -6, visits_record = -7, readers_record = -8,
+                  rings_record = -9;
 constexpr int64_t excuses_record = -10;
 
 enum Status : int64_t { finished, trapped, hung, deadlocked };

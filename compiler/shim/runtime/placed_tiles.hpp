@@ -1,4 +1,5 @@
-// In pto-isa's auto mode the compiler places the tiles. Here each gets bytes of its own, and a space grows to hold them.
+// In pto-isa's auto mode the compiler places the tiles. Here each gets bytes of its own, and a space grows to
+// hold them.
 #pragma once
 
 #include "access.hpp"

@@ -43,8 +43,8 @@ void on_time_up(int) {
 }  // namespace
 
 void prepare_sites() {
-    void* shared =
-        mmap(nullptr, sizeof(SiteReport), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* shared = mmap(nullptr, sizeof(SiteReport), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (shared == MAP_FAILED) abort();
     site_report = static_cast<SiteReport*>(shared);
 }
@@ -53,7 +53,8 @@ void start_sites() {
     SiteReport& report = *site_report;
     memset(report.visits, 0, report.site_count * sizeof *report.visits);
     report.last = report.watched_store = -1;
-    report.asked_blocks = report.lends_pointers = report.site_count = report.reader_count = report.ring_count = 0;
+    report.asked_blocks = report.lends_pointers = report.site_count = report.reader_count =
+        report.ring_count = 0;
     report.excuse_count = 0;
     signal(SIGPROF, on_time_up);
     forget_tile_memory();
@@ -83,7 +84,8 @@ bool is_excused(const char* phrase) {
     if (!manner.is_lenient) return false;
     SiteReport& report = *site_report;
     const auto next = report.excuses + report.excuse_count;
-    const bool is_known = std::any_of(report.excuses, next, [](const auto& each) { return each.site == progress->site; });
+    const bool is_known =
+        std::any_of(report.excuses, next, [](const auto& each) { return each.site == progress->site; });
     if (is_known || next == std::end(report.excuses)) return true;
     *next = {progress->site};
     snprintf(next->text, sizeof next->text, "%s: %s", machine.op, phrase);
@@ -104,7 +106,8 @@ std::vector<Argument> enter_core(std::vector<Argument> arguments) {
     if (!manner.lane_sources || !machine.core.is_lane()) return arguments;
     std::vector<Argument> own;
     for (auto source = arguments.end() - manner.lane_sources; source != arguments.end(); source++) {
-        if (source->integer == from_lane) own.push_back({nullptr, get_subblockid(), double(get_subblockid())});
+        if (source->integer == from_lane)
+            own.push_back({nullptr, get_subblockid(), double(get_subblockid())});
         else own.push_back(source->integer == from_nowhere ? Argument{} : arguments[source->integer]);
     }
     return own;

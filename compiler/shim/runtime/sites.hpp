@@ -1,5 +1,5 @@
-// Launches of C++ that has no IR, in which the runner has numbered each call: how often each ran, and which issued
-// each event of the trace. compiler/runner/wire.py holds the other end of the format.
+// Launches of C++ that has no IR, in which the runner has numbered each call: how often each ran, and which
+// issued each event of the trace. compiler/runner/wire.py holds the other end of the format.
 #pragma once
 
 #include <string_view>
@@ -43,8 +43,8 @@ int current_site();
 // Call it when another core starts to run.
 void resume_site();
 
-// pto-isa asserts at run time only under _DEBUG, and kernels that work on a board break some of those assertions.
-// A lenient launch notes the breach, and the caller goes on as the NPU does.
+// pto-isa asserts at run time only under _DEBUG, and kernels that work on a board break some of those
+// assertions. A lenient launch notes the breach, and the caller goes on as the NPU does.
 bool is_excused(const char* phrase);
 
 void note_event_site();

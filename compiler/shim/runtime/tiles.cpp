@@ -32,10 +32,12 @@ constexpr uint64_t first_host_address = uint64_t(1) << 32;
 std::vector<char*> space_bytes;
 int lane_for_cube = 0;
 
-// On the NPU a pointer into a space is an offset, and hand-written kernels keep one in 32 bits. That gives the offset
-// here too if the space starts at a multiple of 4 GiB. Other launches are spared the cost.
+// On the NPU a pointer into a space is an offset, and hand-written kernels keep one in 32 bits. That gives
+// the offset here too if the space starts at a multiple of 4 GiB. Other launches are spared the cost.
 void* reserve_space() {
-    const auto reserve = [](size_t size) { return mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0); };
+    const auto reserve = [](size_t size) {
+        return mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    };
     void* wide = manner.has_sites ? reserve(first_host_address + annex_end) : MAP_FAILED;
     if (wide == MAP_FAILED) return reserve(annex_end);
     const size_t lead = -uintptr_t(wide) % first_host_address;
@@ -84,7 +86,8 @@ Memory tile_memory(TileType loc) {
     const int32_t number = space_number(loc, core.block_in_launch(), lane);
     if (size_t(~number) >= space_bytes.size()) space_bytes.resize(~number + 1);
     if (!space_bytes[~number]) map_space(loc, space_bytes[~number]);
-    return {space.name, space_bytes[~number], std::max(1024 * kib, manner.places_tiles ? placed_bytes(number) : 0), number};
+    return {space.name, space_bytes[~number],
+            std::max(1024 * kib, manner.places_tiles ? placed_bytes(number) : 0), number};
 }
 
 int64_t tile_address(TileType loc, const void* pointer) {

@@ -49,12 +49,14 @@ void require_window_is_valid_shape(const WindowRef& window, Format format, const
     require_equal(folded(window, format), valid(tile), "the window differs from the valid shape");
 }
 
-// Without its assertions, a transfer of vec takes the number of lines from the window and their length from the tile.
-// a3 then skips what the window leaves between lines. A lenient launch makes both agree on that, if the tile holds it.
-// Returns false if nothing moves.
+// Without its assertions, a transfer of vec takes the number of lines from the window and their length from
+// the tile. a3 then skips what the window leaves between lines. A lenient launch makes both agree on that, if
+// the tile holds it. Returns false if nothing moves.
 bool reconcile(WindowRef& window, TileRef& tile) {
     const bool by_rows = tile.form.format == ND;
-    if (!manner.is_lenient || tile.form.loc != TileType::Vec || !(tile.form.format & window.format & (ND | DN))) return true;
+    if (!manner.is_lenient || tile.form.loc != TileType::Vec ||
+        !(tile.form.format & window.format & (ND | DN)))
+        return true;
     const int across = by_rows ? 3 : 4, along = 7 - across;
     const int64_t lines = window.shape[0] * window.shape[1] * window.shape[2] * window.shape[across];
     const int64_t length = by_rows ? valid(tile).cols : valid(tile).rows;
