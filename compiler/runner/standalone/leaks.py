@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from compiler.results import Cause, Run, RunSites
+from compiler.results import Cause, GarbageRead, Run, RunSites
 from compiler.runner.standalone.tokens import Site
 from compiler.runner.wire import Manner
 from ptoir.launch import Buffer
@@ -23,7 +23,8 @@ _FILLS = (
 )
 
 
-class Leak(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Leak:
     argument: int
     offset: int
     """Of the first byte that depends on what `reader` read. Both are -1 if there is a `trap`."""
@@ -61,7 +62,7 @@ def find_leak(run: Callable[[Sequence[Manner]], list[Run]], sites: Sequence[Site
         return sites[number] if number >= 0 else None
 
     count = bisect_left(range(len(reads)), True, key=matters)
-    reader, cause, source = reads[count - 1] if count else (-1, "unwritten", -1)
+    reader, cause, source = reads[count - 1] if count else GarbageRead(-1, "unwritten", -1)
     if runs[count].status != clean.status:
         stopped = clean if clean.status != "finished" else runs[count]
         trap = stopped.diagnostic or "it does not end"
