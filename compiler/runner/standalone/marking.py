@@ -100,7 +100,7 @@ class Marked:
                 yield from self._launch(at)
             elif definition.name in self._wrappers or at < busy_until:
                 continue
-            elif word in stores and self._is_store(at):
+            elif (after := self._after_pointer(at, stores)) and self._is_store(at, after):
                 numbers.append(self._number(at, STORE))
                 yield tokens.starts[at], tokens.starts[at], f"pto::shim::at({_mark(numbers[-1])}), "
             elif opening := self._opening_of_call(at):
@@ -116,13 +116,20 @@ class Marked:
         text = " ".join(self._tokens.words[function.span.start : function.span.stop]) if function.body else ""
         return set(re.findall(r"__gm__ [\w ]+ \* (?:const |__restrict\w* )*(\w+)", text))
 
-    def _is_store(self, at: int) -> bool:
+    def _after_pointer(self, at: int, pointers: set[str]) -> int | None:
+        """Return the position after one of the pointers, if it starts here. ptoas puts it in parentheses."""
         tokens = self._tokens
-        after = tokens.after(at + 1)
+        if tokens[at] == "(" and tokens[at + 1] in pointers and tokens[at + 2] == ")":
+            return at + 3
+        return at + 1 if tokens[at] in pointers else None
+
+    def _is_store(self, at: int, index: int) -> bool:
+        tokens = self._tokens
+        after = tokens.after(index)
         assigns = tokens[after] == "=" or (
             tokens[after] in ("+", "-", "*", "|", "&") and tokens[after + 1] == "="
         )
-        return tokens[at - 1] in (";", "{", "}", ")", ":", "else") and tokens[at + 1] == "[" and assigns
+        return tokens[at - 1] in (";", "{", "}", ")", ":", "else") and tokens[index] == "[" and assigns
 
     def _opening_of_call(self, at: int) -> int | None:
         """Return the position of the parenthesis, if a call that counts as a site has its name here."""

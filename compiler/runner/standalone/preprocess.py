@@ -24,6 +24,8 @@ _MACROS: dict[Arch, tuple[str, ...]] = {
 _CHIPS: dict[Arch, str] = {"a3": "C220", "a5": "C310"}
 # Each is defined as itself. So it counts as defined, and is still there to be read.
 _QUALIFIERS = ("AICORE", "PTO_INLINE", "PTO_INTERNAL", "__global__", "__aicore__", "__gm__", "__ubuf__")
+_ENUMERATORS = ("PIPE_FIX",)
+"""Likewise. Kernels define it as a macro if it is none, with the NPU's number, which is not the shim's."""
 _STOOD_IN_FOR = re.compile(r"(pto|acl|runtime|ccelib)/.*|kernel_operator\.h|lib/matmul_intf\.h")
 _NO_HEADER = re.compile(r"No such file|file not found|no include path")
 _MARKER = re.compile(r'^# (\d+) "(.*)"[ \d]*$', re.MULTILINE)
@@ -54,7 +56,12 @@ class Preprocessor:
         self._path, self._arch, self._folder = path.absolute(), arch, folder
         self._stubs = folder / "headers"
         self._stubs.mkdir()
-        macros = ["__CCE__", *_MACROS[arch], *(f"{word}={word}" for word in _QUALIFIERS), *defines]
+        macros = [
+            "__CCE__",
+            *_MACROS[arch],
+            *(f"{word}={word}" for word in _QUALIFIERS + _ENUMERATORS),
+            *defines,
+        ]
         own = [each.absolute() for each in includes if not (each / "pto" / "pto-inst.hpp").exists()]
         self._command = (
             *(*cxx.command, "-std=c++20", "-w", "-nostdinc", "-idirafter", str(self._stubs)),

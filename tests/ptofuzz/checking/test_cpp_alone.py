@@ -77,6 +77,11 @@ KERNEL(holds_four, int n) {
   for (int i = 0; i < n; i++) { ROW(t, i * 256); STORE(t, i * 64); }
 }
 KERNEL(counts, int n) { int seen[4] = {}; COPY(0, 0); seen[n] = 1; }
+KERNEL(scalars) { (out)[0] = (in)[1]; }
+#ifndef PIPE_FIX
+#define PIPE_FIX static_cast<pipe_t>(10)
+#endif
+KERNEL(names_a_pipe) { COPY(0, 0); set_flag(PIPE_M, PIPE_FIX, EVENT_ID0); }
 KERNEL(idle, int64_t n) { if (n < 0) COPY(0, 0); }
 KERNEL(two_races) {
   ROW(t, 0); ROW(u, 256);
@@ -104,6 +109,7 @@ def test_a_pass_says_what_it_leaves_open(check):
     result = check("right")
     assert (result.status, result.executed_share, result.compared_share) == ("OK", 1, None)
     assert "Values were not compared" in result.unchecked[0]
+    assert check("scalars").executed_share == 1 and check("scalars").status == "OK"
     assert "Only some made-up values were tried for n." in result.unchecked
 
 
@@ -114,6 +120,7 @@ def test_a_pass_says_what_it_leaves_open(check):
         ("rare_branch", "race", "mode=77", "// never set"),
         ("past_the_tiles", "fault", "vec", "1 << 20"),
         ("second_trip", "divergence", "n=2", "// forgot the other half"),
+        ("names_a_pipe", "race", "set_flag(PIPE_M, PIPE_FIX, EVENT_ID0)", "KERNEL(names_a_pipe)"),
         ("unwritten", "divergence", "nothing has written", "// reads garbage"),
     ],
 )
