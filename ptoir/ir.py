@@ -130,6 +130,8 @@ class Function:
     """Whether it is marked `pto.entry`, or by an alias of that."""
     kernel_kind: Literal["vector", "cube"] | None = None
     position: Position | None = None
+    block_arg: int | None = None
+    """The position of an argument in which the host gives each block its own number. No text says this."""
 
     @property
     def args(self) -> tuple[Value, ...]:

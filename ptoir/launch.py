@@ -72,6 +72,14 @@ class Buffer:
                 target[low - offset : high - offset] = data[low - start : high - start]
         return target
 
+    def has_bytes_of(self, other: Buffer) -> bool:
+        """Return whether two buffers of one size are equal, wherever their gaps lie."""
+        return all(
+            np.array_equal(data, theirs.read(offset, data.size))
+            for ours, theirs in ((self, other), (other, self))
+            for offset, data in ours.segments
+        )
+
     def overwritten(self, changes: Buffer) -> Buffer:
         spans: list[list[int]] = []
         for start, data in sorted((*self.segments, *changes.segments), key=_OFFSET):

@@ -1,6 +1,6 @@
 """The reference's verdict on a program, with the runs that a compiler's output is held to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from types import MappingProxyType
 
 import numpy as np
@@ -71,9 +71,9 @@ def placement_doubts(module: Module, kernels: Sequence[Function]) -> list[str]:
     return [_UNPLACED.format(each.name) for each in kernels if placement(module, each).is_unplaced]
 
 
-def judge_by_rules(module: Module, *, external: bool = False) -> Judgement:
+def judge_by_rules(module: Module, *, external: bool = False, waived: Set[str] = frozenset()) -> Judgement:
     """Return what the text alone shows. A program that is valid here may still have no defined run."""
-    violations = _violations(module, external)
+    violations = tuple(each for each in _violations(module, external) if each.rule not in waived)
     return _refusal(module, violations) or Judgement("valid", "", violations)
 
 

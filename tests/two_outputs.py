@@ -37,6 +37,15 @@ module attributes {pto.target_arch = "a5"} {
   }
 }
 """
+BY_ARGUMENT = KERNEL.replace(
+    "%n: index", "%n: index, %__pypto_spmd_block_idx: i32, %__pypto_spmd_block_num: i32"
+).replace(
+    "scf.for %i = %c0 to %n step %c1 {",
+    "%first = arith.index_cast %__pypto_spmd_block_idx : i32 to index\n"
+    "%step = arith.index_cast %__pypto_spmd_block_num : i32 to index\n"
+    "scf.for %i = %first to %n step %step {",
+)
+"""Its blocks share the rows, and get their numbers as PyPTO passes them."""
 A, B = np.random.default_rng(0).uniform(-2, 2, (2, 32)).astype(np.float32)
 BEFORE = np.full(32, 7, np.float32)
 INPUTS = {"a": A, "b": B, "diff": BEFORE, "exp": BEFORE, "n": 3}

@@ -40,8 +40,10 @@ def _plain(parameter: str, position: int) -> str:
 
 
 def _built(kernel: Function, position: int) -> str | None:
-    """Return the argument for a parameter that is neither a number nor a pointer to global memory."""
+    """Return the argument for a parameter that is neither a given number nor a pointer to global memory."""
     argument = f"pto_arg[{position}]"
+    if position == kernel.block_arg:
+        return "get_block_idx()"
     match kernel.args[position].type:
         case Tile(loc=loc):
             valid = ", ".join(_sizes(kernel, position))

@@ -11,6 +11,7 @@ import numpy as np
 
 from ptofuzz.board.folder import Folder
 from ptofuzz.board.names import (
+    BLOCK_NUMBER,
     GOLDEN,
     KEPT,
     by_argument,
@@ -74,7 +75,8 @@ class Inputs:
         arg = next((each for each in launch_args(self.kernel) if each.name == name), None)
         if arg is None or not isinstance(arg.type, Pointer):
             label = f"%{name}" + "".join(f" ({each})" for each, its in self.numbered if its is arg)
-            return UsageError(f"the scalar {label} has no value: give it with --arg {name}=NUMBER")
+            whole = f", or --arg {BLOCKS}=N for all the blocks of a launch" * (name == BLOCK_NUMBER)
+            return UsageError(f"the scalar {label} has no value: give it with --arg {name}=NUMBER{whole}")
         return self.lacked_by(self.source, arg, needed and needed * arg.type.element.size)
 
     def too_short(self, name: str, needed: int) -> UsageError:
@@ -217,15 +219,17 @@ def _check_length(file: Path, arg: Value, buffer: Buffer, span: int | None) -> l
         raise broken(file, arg, buffer.size)
     if not span or buffer.size <= span:
         return []
-    sizes = (
-        f"has {in_words(buffer.size, element)}, and the kernel's view of it spans {in_words(span, element)}"
-    )
-    if wider := wider_type(buffer.segments[0].data, element, span):
-        raise UsageError(
-            f"{file}, for %{arg.name}, {sizes}. It reads as {wider}: save it as {element}, "
-            f"or cut it to {span} bytes if it is that already"
-        )
-    return [f"{file}, for %{arg.name}, {sizes}. Its elements are taken to be {element}."]
+    refuse_wider(file, arg, buffer, "the kernel's view of it spans", span)
+    sizes = unlike(file, arg, buffer.size, "the kernel's view of it spans", span, f"It is read as {element}")
+    return [f"{sizes}."]
+
+
+def refuse_wider(file: object, arg: Value, buffer: Buffer, user: str, used: int) -> None:
+    """Raise if a raw file has one number of a wider type for each element of the `used` bytes."""
+    element = arg.pointer.element
+    if wider := wider_type(buffer.segments[0].data, element, used):
+        advice = f"It reads as {wider}: save it as {element}, or cut it to {used} bytes if it is that already"
+        raise unlike(file, arg, buffer.size, user, used, advice)
 
 
 def broken(file: Path, arg: Value, size: int) -> UsageError:

@@ -14,6 +14,9 @@ GOLDEN = "golden_"
 KEPT = "input_"
 """Before the name of a copy of an input, which outlasts the device's writing over it."""
 
+BLOCK_NUMBER, BLOCK_COUNT = "__pypto_spmd_block_idx", "__pypto_spmd_block_num"
+"""The arguments in which PyPTO's runtime tells a block of itself."""
+
 NUMBERED = re.compile(r"v\d+", re.IGNORECASE)
 
 

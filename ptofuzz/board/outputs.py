@@ -1,6 +1,5 @@
 """What a device left in a kernel's buffers, and what a golden script expects there."""
 
-import filecmp
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,11 +42,11 @@ def read_outputs(module: Module, kernel: Function, source: Source, inputs: Input
         arg for _, arg in inputs.numbered if said.outputs is not None and arg.name not in said.outputs
     ]
     # One that differs from its input was written back by someone, whatever the list says.
-    not_copied = frozenset(arg.name for arg in unlisted if not _differs(inputs, arg, files.get(arg)))
+    not_copied = frozenset(arg.name for arg in unlisted if not _differs(inputs, arg, files.get(arg), said))
     outputs = _from_files(inputs, folder, said, {a: f for a, f in files.items() if a.name not in not_copied})
     outputs.not_copied = not_copied
     if not is_same(source, inputs.source):
-        outputs.notes = (*_other_launch(inputs, said), *_unchanged(inputs, said, files, outputs))
+        outputs.notes = tuple(_other_launch(inputs, said))
     return outputs
 
 
@@ -121,11 +120,13 @@ def _check_like_input(inputs: Inputs, arg: Value, source: object, size: int) -> 
         raise unlike(source, arg, size, f"its input, in {inputs.origins[arg.name]}, has", wanted)
 
 
-def _differs(inputs: Inputs, arg: Value, file: Path | None) -> bool:
-    if file is None or is_same(file.parent, inputs.source):
+def _differs(inputs: Inputs, arg: Value, file: Path | None, said: Statements) -> bool:
+    if file is None or inputs.origins.get(arg.name, str(file)) == str(file):
         return False
-    origin = Path(inputs.origins.get(arg.name, ""))
-    return origin.suffix.lower() == ".bin" and not filecmp.cmp(file, origin, shallow=False)
+    if file.stat().st_size != inputs.size(arg):
+        return True
+    before = from_arrays(inputs.module, inputs.kernel, inputs.arrays)[arg.name]
+    return not (isinstance(before, Buffer) and before.has_bytes_of(read_buffers({arg: file}, said)[arg.name]))
 
 
 def _other_launch(inputs: Inputs, said: Statements) -> list[str]:
@@ -134,17 +135,4 @@ def _other_launch(inputs: Inputs, said: Statements) -> list[str]:
         f"from {inputs.origins[name]}."
         for name, stated in said.numbers.items()
         if name in inputs.arrays and str(stated.value) != str(inputs.arrays[name])
-    ]
-
-
-def _unchanged(inputs: Inputs, said: Statements, files: Mapping[Value, Path], outputs: Outputs) -> list[str]:
-    return [
-        f"{file} is the same as {inputs.origins[arg.name]}: either the device changed nothing there, "
-        "or the inputs were copied after the run."
-        for arg, file in files.items()
-        if arg.name in (said.outputs or ())
-        and arg.name not in inputs.overwritten
-        and inputs.origins.get(arg.name, "").lower().endswith(".bin")
-        and not _differs(inputs, arg, file)
-        and any(data.any() for _, data in outputs.buffers[arg.name].segments)
     ]

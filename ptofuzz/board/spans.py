@@ -10,6 +10,8 @@ from reference.numerics.formats import decode, dtype_of, integer_range
 
 _SAMPLE_BYTES = 1 << 16
 _ORDINARY = 1e12
+_FEWEST = 8
+"""Fewer elements than this may look wider by chance, as the i32 pair 5, 0 does."""
 
 
 def view_spans(module: Module, kernel: Function) -> dict[str, int]:
@@ -36,7 +38,8 @@ def wider_type(data: Bytes, element: Scalar, span: int) -> str | None:
     The length alone does not tell, since the flow makes some files twice as long as they need be.
     """
     width, rest = divmod(data.size * element.size, span)
-    if rest or width <= element.size or width not in (4, 8) or not (sample := data[:_SAMPLE_BYTES]).any():
+    is_wider = not rest and width > element.size and width in (4, 8)
+    if not is_wider or span < _FEWEST * element.size or not (sample := data[:_SAMPLE_BYTES]).any():
         return None
     if not element.is_float:
         least, greatest = integer_range(element) if element.kind != "coded" else (0, 255)

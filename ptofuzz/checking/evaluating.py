@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ptofuzz.board.blocks import over_blocks
 from ptofuzz.board.reading import Inputs, Source, read_inputs
 from ptofuzz.checking.evaluation.made_up import MadeUp, made_up
 from ptofuzz.checking.evaluation.outputs import arrays_after
@@ -48,7 +49,8 @@ def evaluate_module(
     module = replace(module, functions=tuple(functions))
     if (by_rules := judge_by_rules(module)).verdict != "valid":
         raise UsageError(f"the program is {by_rules.verdict}: {by_rules.reason}")
-    watches, inputs = watches_for(module, tiles), read_inputs(module, kernel, source, numbers)
+    inputs = over_blocks(read_inputs(module, kernel, source, numbers))
+    module, kernel, watches = inputs.module, inputs.kernel, watches_for(inputs.module, tiles)
     given = from_arrays(module, kernel, inputs.arrays)
     outcome = _outcome(module, kernel, given, list(watches.values()))
     run = _expectation(outcome, inputs)

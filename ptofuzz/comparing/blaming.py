@@ -35,6 +35,9 @@ _OUR_MODEL = (
     "reference disagree, and our model is in doubt: please report it."
 )
 _UNFOLLOWED = "Not every race could be looked for and followed to the outputs, so one may yet be the cause."
+_STOPPED = (
+    "A device may run on where the shim stops, so it is not shown that this is what spoils the elements."
+)
 _VALUES_RIGHT = "On the shim the C++ gets these elements right, which leaves a race or the device."
 _AS_WRITTEN = " That holds unless a compiler is asked to insert sync beside the kernel's flags."
 _NO_SYNC = " It has no flags at all, as if it was compiled without --enable-insert-sync."
@@ -55,6 +58,7 @@ class Blaming:
         found = self._of_wrong_elements() if self._device.wrong else Explanation(notes=self._asides())
         judged = self._judged
         doubts = [each for launch in (judged.trial.unchecked if judged else ()) for each in launch]
+        doubts += self._given.doubts() if self._given else ()
         return replace(found, unchecked=[*self._unchecked, *doubts])
 
     def concerned(self, op: Op | None, role: str) -> list[ConcernedOp]:
@@ -118,6 +122,7 @@ class Blaming:
         site = given.site_of(found, shared)
         if has_stopped:
             reason = f"The C++ does not run to its end on the shim: {found.summary}."
+            self._unchecked.append(_STOPPED)
         else:
             how = f": {located_result(site).with_phrases(())}" if site else ""
             reason = f"The C++ is wrong on the shim in those elements too{how}."

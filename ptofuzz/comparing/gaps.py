@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
-import numpy as np
-
 from ptofuzz.board.reading import Inputs, Outputs
 from ptofuzz.checking.results import LOW_SHARE
 from ptofuzz.checking.wording import percent
@@ -65,13 +63,11 @@ def of_outputs(
         if index in device.unknown and (kept := size - each.written - expected.scratch):
             cause = "may have been overwritten" if name in launch.lost else "was not given"
             yield f"{kept:,} elements of %{name} should keep their values, but its input {cause}."
-        # A folder that lists its outputs has a note of its own on this.
-        if (
-            index not in device.unknown
-            and not inputs.said.outputs
-            and _is_unchanged(launch.given[name], after)
-        ):
-            yield f"%{name} equals its input: the device left it alone, or the inputs were saved later."
+        if isinstance(before := launch.given.get(name), Buffer) and before.has_bytes_of(after):
+            yield (
+                f"%{name} equals its input: the board has not run there, the device left it alone, "
+                "or the inputs were saved after the run."
+            )
         if name in launch.lost and each.wrong and not any(data.any() for _, data in after.segments):
             yield f"%{name} is all zeros, as it may have been before the launch: has the board run there?"
         if each.undefined:
@@ -95,9 +91,3 @@ def nothing_compared(verdicts: Sequence[OutputVerdict]) -> str:
     if not verdicts:
         return "On these inputs the kernel writes none of the outputs that were given."
     return "None of the outputs is defined closely enough to compare."
-
-
-def _is_unchanged(before: object, after: Buffer) -> bool:
-    assert isinstance(before, Buffer)
-    segments = before.overwritten(after).segments
-    return all(np.array_equal(data, before.read(offset, data.size)) for offset, data in segments)

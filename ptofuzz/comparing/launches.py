@@ -4,7 +4,8 @@ from collections.abc import Mapping, Set
 from functools import partial
 from typing import NamedTuple
 
-from ptofuzz.board.inputs import is_same
+from ptofuzz.board.inputs import is_same, refuse_wider
+from ptofuzz.board.raw_files import unlike
 from ptofuzz.board.reading import Inputs, Outputs
 from ptofuzz.board.spans import view_spans
 from ptofuzz.programs.arrays import from_arrays
@@ -15,6 +16,8 @@ from ptoir.query import op_names
 from reference.explain import Outcome, Problem, run_launch
 
 _OF_THE_BLOCK = ("get_block_idx", "get_block_num")
+_OF_ROOM = frozenset({"tmp-form", "ring-room"})
+"""The rules that only fear for an op's room, on no firm ground. They leave what it computes clear."""
 
 
 class Launched(NamedTuple):
@@ -22,6 +25,8 @@ class Launched(NamedTuple):
     given: Mapping[str, Argument]
     lost: Set[str]
     """The buffers that the kernel writes, and whose files may no longer hold what went in."""
+    doubt: Problem | None
+    """The first breach of such a rule, past which the launch was run."""
 
 
 def launched(inputs: Inputs, outputs: Outputs) -> Launched:
@@ -31,7 +36,12 @@ def launched(inputs: Inputs, outputs: Outputs) -> Launched:
     _require_blocks(module, kernel, given)
     sizes = {name: each.size for name, each in (given | outputs.buffers).items() if isinstance(each, Buffer)}
     run = partial(run_launch, module, kernel, sizes=sizes, external=not inputs.said.is_our_reading)
-    outcome, lost = run(given), set[str]()
+    outcome, lost, doubt = run(given), set[str](), None
+    if outcome.problem and outcome.problem.rule in _OF_ROOM:
+        further = run(given, waived=_OF_ROOM)
+        # Any other fault but that of a buffer's length may come of that breach.
+        if not (further.problem and further.problem.is_kernels_fault and not further.problem.argument):
+            doubt, outcome, run = outcome.problem, further, partial(run, waived=_OF_ROOM)
     # To learn whether such a buffer reaches an output would take many runs, and it nearly always does.
     if absent := [name for name in outcome.missing if name in outcome.consulted and name not in sizes]:
         raise inputs.missing(absent[0])
@@ -47,7 +57,18 @@ def launched(inputs: Inputs, outputs: Outputs) -> Launched:
         raise _overwritten(name, inputs) if name in lost else inputs.missing(name)
     if outcome.problem:
         _require_length(outcome.problem, inputs, outputs)
-    return Launched(outcome, given, lost)
+    return Launched(outcome, given, lost, doubt)
+
+
+def require_types(launch: Launched, inputs: Inputs, outputs: Outputs) -> None:
+    """Raise if a raw file of no declared length has wider elements, which only the launch's reach shows."""
+    for arg in launch_args(inputs.kernel):
+        reached = launch.outcome.reached.get(arg.name)
+        for origins, buffers in ((inputs.origins, launch.given), (outputs.origins, outputs.buffers)):
+            file, buffer = origins.get(arg.name, ""), buffers.get(arg.name)
+            is_raw = file.lower().endswith(".bin") and arg.name not in inputs.said.sizes
+            if reached and is_raw and isinstance(buffer, Buffer):
+                refuse_wider(file, arg, buffer, "the kernel uses", reached)
 
 
 def _exposed(inputs: Inputs, outputs: Outputs) -> set[str]:
@@ -73,10 +94,10 @@ def _require_length(problem: Problem, inputs: Inputs, outputs: Outputs) -> None:
     span = view_spans(inputs.module, inputs.kernel).get(name)
     if span and held >= span:
         return
-    element = next(arg for arg in launch_args(inputs.kernel) if arg.name == name).pointer.element
+    arg = next(each for each in launch_args(inputs.kernel) if each.name == name)
     if name in inputs.origins:
-        raise inputs.too_short(name, needed // element.size)
-    raise UsageError(f"{outputs.origins[name]} has {held} bytes for %{name}, but the kernel needs {needed}")
+        raise inputs.too_short(name, needed // arg.pointer.element.size)
+    raise unlike(outputs.origins[name], arg, held, "the kernel needs", needed)
 
 
 def _overwritten(name: str, inputs: Inputs) -> UsageError:

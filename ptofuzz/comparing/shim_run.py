@@ -48,7 +48,7 @@ class ShimRun:
     """It compiles, builds and runs when it is made, and raises CannotRun if one of the three fails."""
 
     def __init__(self, harness: Harness, case: Case, expectation: Expectation) -> None:
-        self.harness, self.expectation = harness, expectation
+        self.harness, self.expectation, self._text = harness, expectation, case.text
         compiled = harness.by_rules().compile([replace(case, is_alone=True)])[0]
         if compiled.judgement.verdict != "valid":
             raise CannotRun(f"the program is {compiled.judgement.verdict}: {compiled.judgement.reason}")
@@ -85,12 +85,29 @@ class ShimRun:
         hazard = self._verdict.hazard if self.run.trace else None
         return self._finding_of(hazard) if hazard else lost_precision(self.trial)
 
+    def doubts(self) -> Iterator[str]:
+        """Yield a sentence on each way in which a ptoas may have given the device other C++ than this."""
+        trial, given = self.trial, self.harness.target.ptoas_flags
+        if not self.harness.target.ptoas:
+            return
+        if trial.was_respelled or trial.restrictions:
+            how = " ".join(each.reason for each in trial.restrictions) or "It is accepted in its own syntax."
+            yield f"This ptoas refuses the file as it is, so the device ran another's C++. {how}"
+        words = self.harness.compiler.command_line(trial.case.job)
+        if given and (added := [word for word in words if word not in given]):
+            yield (
+                f"ptofuzz added {' '.join(added)} to your flags. If the device's build had less, "
+                "give its C++ with --cpp."
+            )
+
     def showing(self, found: Finding) -> Trial:
         return replace(self.trial, finding=found)
 
     def site_of(self, found: Finding, among: Elements | None = None) -> Site | None:
         starts = first_bytes(self.expectation, among) if among else None
-        return locate(self.harness, [self.showing(found)], starts)[0]
+        # The compiler may have got an edit of the program, but the lines to name are the user's.
+        trial = replace(self.showing(found), case=replace(self.trial.case, text=self._text))
+        return locate(self.harness, [trial], starts)[0]
 
     def reach(self, elements: Elements) -> Reach:
         """Return the first flaw that can spoil any of some elements."""

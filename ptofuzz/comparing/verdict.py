@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ptofuzz.board.blocks import block_notes, over_blocks, with_block_arg
 from ptofuzz.board.names import numbered_args
 from ptofuzz.board.reading import Inputs, Outputs, Source, read_inputs, read_outputs
 from ptofuzz.checking.evaluating import chosen_kernel
 from ptofuzz.comparing import gaps
 from ptofuzz.comparing.blaming import Blaming
 from ptofuzz.comparing.goldens import golden_notes, golden_verdict, goldens_of
-from ptofuzz.comparing.launches import Launched, launched
+from ptofuzz.comparing.launches import Launched, launched, require_types
 from ptofuzz.comparing.outputs import Observed, in_common, size_of
 from ptofuzz.comparing.results import Comparison, ConcernedOp, Explanation
 from ptofuzz.execute.defaults import with_saturation
@@ -55,7 +56,9 @@ def compare_launch(request: Request, target: Target) -> Comparison:
     module = with_saturation(case.module, lambda: harness.capabilities.saturation)
     kernel = chosen_kernel(module, request.function)
     skipped = {_name_of(kernel, each) for each in request.skipped}
-    inputs = read_inputs(module, kernel, request.inputs, request.numbers, request.outputs)
+    inputs = over_blocks(read_inputs(module, kernel, request.inputs, request.numbers, request.outputs))
+    module, kernel = inputs.module, inputs.kernel
+    case = replace(case, module=with_block_arg(case.module, kernel.name, kernel.block_arg))
     outputs = read_outputs(module, kernel, request.outputs, inputs)
     goldens = goldens_of(inputs, request.outputs)
     launch = launched(inputs, outputs)
@@ -64,19 +67,26 @@ def compare_launch(request: Request, target: Target) -> Comparison:
         for name, number in launch.given.items()
         if not isinstance(number, Buffer)
     }
+    if kernel.block_arg is not None:
+        scalars[kernel.args[kernel.block_arg].name] = "each block's own number"
     begun = Comparison(file, kernel.name, None, scalars=scalars, unchecked=gaps.of_inputs(inputs, launch))
+    quoter = Quoter(module, case.text or "", Listing(""))
     if problem := launch.outcome.problem:
-        return _without_result(begun, problem, Quoter(module, case.text or "", Listing("")))
+        return _without_result(begun, problem, quoter)
 
     device, golden = (_observed(each, launch, skipped) for each in (outputs, goldens))
+    if device.wrong:
+        require_types(launch, inputs, outputs)
     absent = gaps.absent_outputs(device, outputs, skipped)
     pitches = _pitches(inputs)
     verdicts = device.verdicts(outputs.origins, pitches)
     legal = False if device.wrong else True if any(each.compared for each in verdicts) else None
     blaming = Blaming(harness, case, device)
-    found = _with_undefined(blaming, launch.outcome.origins, device, golden)
+    found = _in_doubt(launch.doubt, quoter, device) if launch.doubt else blaming.explanation()
+    found = _with_undefined(found, blaming, launch.outcome.origins, device, golden)
     unchecked = (
         *begun.unchecked,
+        *block_notes(inputs, has_strays=any(each.stray for each in verdicts)),
         *outputs.notes,
         *goldens.notes,
         *absent,
@@ -130,7 +140,7 @@ def _pitches(inputs: Inputs) -> dict[str, int]:
 
 
 def _without_result(begun: Comparison, problem: Problem, quoter: Quoter) -> Comparison:
-    ops = [ConcernedOp.at(quoter.spot(problem.op, None), "The first op concerned")] if problem.op else []
+    ops = _concerned(problem, quoter)
     if not problem.is_kernels_fault:
         return replace(begun, reason=f"The reference cannot give this launch a result: {problem}.", ops=ops)
     rule = f" It breaks the rule {problem.rule}." * bool(problem.rule)
@@ -138,11 +148,24 @@ def _without_result(begun: Comparison, problem: Problem, quoter: Quoter) -> Comp
     return replace(begun, blame="kernel", reason=reason, ops=ops)
 
 
+def _in_doubt(doubt: Problem, quoter: Quoter, device: Observed) -> Explanation:
+    """No compiler answers for a kernel that breaks a rule, and the rule is too unsure to blame the kernel."""
+    breach = f"The kernel breaks the rule {doubt.rule}, which a device may or may not mind: {doubt}."
+    if device.wrong:
+        reason = f"{breach} Mend that first: until then, the compiler cannot be judged."
+        return Explanation(None, reason, _concerned(doubt, quoter))
+    return Explanation(unchecked=[f"{breach} It did no harm to these outputs, but may on other inputs."])
+
+
+def _concerned(problem: Problem, quoter: Quoter) -> list[ConcernedOp]:
+    return [ConcernedOp.at(quoter.spot(problem.op, None), "The first op concerned")] if problem.op else []
+
+
 def _with_undefined(
-    blaming: Blaming, origins: Sequence[Origin], device: Observed, golden: Observed
+    found: Explanation, blaming: Blaming, origins: Sequence[Origin], device: Observed, golden: Observed
 ) -> Explanation:
     """If nothing is illegal, the kernel answers for undefined outputs, unless the golden agrees on them."""
-    found, differing = blaming.explanation(), device.differing(golden)
+    differing = device.differing(golden)
     ours = [
         (origin, elements)
         for origin in origins

@@ -1,6 +1,6 @@
 """Running one launch exactly as it was given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -37,6 +37,8 @@ class Outcome:
     """What the kernel asks about its launch and was not told, with the answers that it got."""
     consulted: frozenset[str] = frozenset()
     """The buffers of whose first contents the run read anything."""
+    reached: Mapping[str, int] = field(default_factory=dict)
+    """How far into each buffer the launch goes, in bytes."""
     _setup: Setup | None = field(default=None, repr=False)
 
     @cached_property
@@ -67,22 +69,23 @@ def run_launch(
     external: bool = True,
     sizes: Mapping[str, int] = MappingProxyType({}),
     watches: Sequence[TileWatch] = (),
+    waived: Set[str] = frozenset(),
 ) -> Outcome:
     """Run a kernel on arguments given by name. Raises InputError if one of them does not suit it.
 
     One that is left out is undefined, and so is all that depends on it. `sizes` has the bytes of such
-    buffers, where they are known. Any kernel takes `launch_blocks`. The run fills in the `watches`.
+    buffers, where they are known. Any kernel takes `launch_blocks`. The run fills in the `watches`,
+    and goes on past a breach of the `waived` rules.
     """
     check_names(given, [*parameters(module, kernel), Value(I64, BLOCKS)])
     missing = tuple(arg.name for arg in launch_args(kernel) if arg.name not in given)
-    judgement = judge_by_rules(module, external=external)
+    judgement = judge_by_rules(module, external=external, waived=waived)
     if judgement.verdict != "valid":
         return Outcome(None, problems.of_refusal(judgement), missing, {})
     for name in (name for name in _shaping(kernel) if name in missing):
         return Outcome(None, Problem("missing", f"%{name} was not given", argument=name), missing, {})
-    setup = Setup(
-        Program(module, external=external, is_tolerant=True, limits=REAL_LAUNCH), kernel, given, sizes
-    )
+    program = Program(module, external=external, is_tolerant=True, limits=REAL_LAUNCH, waived=waived)
+    setup = Setup(program, kernel, given, sizes)
     run = setup.run(watching(watches) if watches else Machine)
     assumed = {name: run.machine.block[name] for name in open_queries(module, kernel, given)}
     consulted = frozenset(each.name for each in _buffers(run) if each.is_consulted)
@@ -91,8 +94,9 @@ def run_launch(
     found = run.expectation()
     launch = replace(found.launch, args=tuple(0 if arg is None else arg for arg in found.launch.args))
     unchecked = (*placement_doubts(module, [kernel]), *found.unchecked)
+    reached = {each.name: each.reach * each.element.size for each in _buffers(run)}
     return Outcome(
-        replace(found, launch=launch, unchecked=unchecked), None, missing, assumed, consulted, setup
+        replace(found, launch=launch, unchecked=unchecked), None, missing, assumed, consulted, reached, setup
     )
 
 

@@ -1,5 +1,6 @@
 """What the runs of one module share, and the validity rules applied to the numbers that a run reveals."""
 
+from collections.abc import Set
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
@@ -107,6 +108,7 @@ class Program:
         is_tolerant: bool = False,
         tile_cells: type[Cells] = Cells,
         limits: Limits = FUZZING,
+        waived: Set[str] = frozenset(),
     ) -> None:
         self.module = module
         self.external = external
@@ -114,6 +116,7 @@ class Program:
         """Whether a run goes on past an open result that other inputs might have avoided."""
         self.tile_cells = tile_cells
         self.limits = limits
+        self._waived = waived
         self.open_ops = {each.op for each in check(module, external=external) if each.is_confined}
         """The ops whose result is open whatever the inputs."""
         self.doubted: set[Op] = set()
@@ -155,8 +158,10 @@ class Program:
             found = None
             for rule in _rules_for(op.name):
                 if message := rule.test(seen, facts):
-                    found = Breach(rule.name, message, rule.grade == "open", is_confined(rule, seen, facts))
-                    if not found.is_confined:
+                    if is_confined(rule, seen, facts):
+                        found = Breach(rule.name, message, rule.grade == "open", True)
+                    elif rule.name not in self._waived:
+                        found = Breach(rule.name, message, rule.grade == "open", False)
                         break
             self._breaches[op, sight] = found
         return self._breaches[op, sight]

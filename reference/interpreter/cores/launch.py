@@ -88,6 +88,8 @@ def _run_core(kernel: Function, supplied: Supplied, member: Member) -> None:
             is_alone or not isinstance(arg.type, Tile), "several cores cannot share %{}", arg.name
         )
     args = handles(machine, kernel, supplied, member.core.rank * RANK_STRIDE)
+    if kernel.block_arg is not None:
+        args[kernel.block_arg] = member.core.block
     if team.placement.pair and member.core.kind == "vector":
         function, args = team.placement.pair.vector, _vector_args(member, args)
     if runs_here(machine, function.kernel_kind, function.body):

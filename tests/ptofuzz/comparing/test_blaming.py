@@ -11,7 +11,7 @@ import ptofuzz
 from compiler.builtin import BuiltinCompiler
 from ptofuzz.comparing.wording import in_words
 from ptoir.parser import parse
-from tests.two_outputs import INPUTS, KERNEL, RIGHT, A, B, line_of, spoilt, stored
+from tests.two_outputs import BY_ARGUMENT, INPUTS, KERNEL, RIGHT, A, B, line_of, spoilt, stored
 
 SWAP = r"TSUB\((\w+), (\w+), (\w+)\)", r"TSUB(\1, \3, \2)"
 SWAPPED = RIGHT | {"diff": stored(B - A)}
@@ -30,13 +30,13 @@ NO_WAIT = r"(?:\s*\w+_flag\(PIPE_MTE2, PIPE_V.*)+(?=\s*TSUB)", ""
 def compared(tmp_path, monkeypatch):
     monkeypatch.setenv("PTOFUZZ_DEBUG", "1")
 
-    def compare(outputs, *edits, kernel=KERNEL):
+    def compare(outputs, *edits, kernel=KERNEL, **args):
         cpp = BuiltinCompiler().compile(parse(kernel), insert_sync=FLAG not in kernel).cpp
         for pattern, replacement in edits:
             cpp, count = re.subn(pattern, replacement, cpp)
             assert count
         (tmp_path / "k.cpp").write_text(cpp)
-        found = ptofuzz.compare(kernel, INPUTS, outputs, cpp=tmp_path / "k.cpp")
+        found = ptofuzz.compare(kernel, INPUTS, outputs, args=args, cpp=tmp_path / "k.cpp")
         assert all(op.cpp in cpp.split("\n")[op.cpp_line - 1] for op in found.ops if op.cpp_line)
         return found
 
@@ -47,6 +47,11 @@ def test_cpp_that_gives_the_devices_bytes_is_at_fault(compared):
     found = compared(SWAPPED, SWAP)
     assert (found.blame, found.reproduced, found.op.line) == ("compiler", True, line_of("pto.tsub"))
     assert found.op.cpp.startswith("TSUB") and "very bytes" in in_words(found)
+
+
+def test_on_the_shim_too_each_block_gets_its_number_as_an_argument(compared):
+    found = compared(SWAPPED, SWAP, kernel=BY_ARGUMENT, launch_blocks=2)
+    assert (found.blame, found.reproduced, found.op.name, found.notes) == ("compiler", True, "pto.tsub", [])
 
 
 def test_of_two_bugs_the_one_behind_the_wrong_elements_is_named(compared):
@@ -64,6 +69,7 @@ def test_a_bug_that_spares_the_wrong_elements_is_only_mentioned(compared):
 def test_a_trap_is_the_compilers(compared):
     found = compared(spoilt("exp", 9), (r"(= v4 \+ .*);", r"\1 + 4096;"))
     assert (found.blame, found.reproduced, found.op.line) == ("compiler", None, line_of("pto.tstore ins(%e"))
+    assert "A device may run on" in found.unchecked[0]
 
 
 def test_a_call_that_writes_another_ops_tile_is_named_and_not_its_reader(compared):
@@ -162,3 +168,12 @@ def test_a_wrong_number_is_found_by_the_names_that_ptoas_leaves(ptoas_060, tmp_p
 def test_a_real_ptoas_is_cleared_of_an_output_changed_by_hand(ptoas_060):
     found = ptofuzz.compare(KERNEL, INPUTS, spoilt("diff", 9), ptoas=ptoas_060)
     assert (found.blame, found.op.name, found.notes) == ("neither", "pto.tstore", [])
+
+
+def test_what_a_ptoas_got_beyond_the_users_file_and_flags_is_said(ptoas_060):
+    kernel = RACY.replace('"a5"', '"a3"')
+    found = ptofuzz.compare(
+        kernel, INPUTS, spoilt("exp", 9), ptoas=ptoas_060, ptoas_flags="--pto-level=level2"
+    )
+    assert (found.blame, found.op.line) == ("kernel", line_of("pto.texp", RACY))
+    assert "refuses the file as it is" in found.unchecked[0] and "added --pto-arch=a3" in found.unchecked[1]

@@ -7,7 +7,19 @@ import pytest
 
 import ptofuzz
 from ptofuzz.comparing.wording import in_words
-from tests.two_outputs import BEFORE, INPUTS, KERNEL, RIGHT, A, B, line_of, spoilt, stored, write_folder
+from tests.two_outputs import (
+    BEFORE,
+    BY_ARGUMENT,
+    INPUTS,
+    KERNEL,
+    RIGHT,
+    A,
+    B,
+    line_of,
+    spoilt,
+    stored,
+    write_folder,
+)
 
 UNWRITTEN = KERNEL.replace("pto.tload ins(%ai : !w) outs(%z : !t)", "")
 IN_PLACE = KERNEL.replace("pto.tload ins(%bi", "pto.tload ins(%di")
@@ -95,6 +107,61 @@ def test_more_blocks_than_the_fuzzer_launches():
     assert ptofuzz.compare(BY_BLOCK, INPUTS, RIGHT, args={"launch_blocks": 24}).legal
     one_of_two = {"get_block_idx": 0, "get_block_num": 2}
     assert ptofuzz.compare(BY_BLOCK, INPUTS, RIGHT, args=one_of_two).outputs[0].stray == 8
+
+
+def test_blocks_that_get_their_number_as_an_argument():
+    found = ptofuzz.compare(BY_ARGUMENT, INPUTS, RIGHT, args={"launch_blocks": 2})
+    assert (found.legal, found.outputs[0].compared, found.unchecked) == (True, 24, [])
+    assert (
+        ptofuzz.evaluate(BY_ARGUMENT, INPUTS | {"launch_blocks": 2})["diff"].tolist()
+        == RIGHT["diff"].tolist()
+    )
+    found = ptofuzz.compare(BY_ARGUMENT, INPUTS, RIGHT, args={"v6": 0, "v7": 2})
+    assert found.outputs[0].stray == 8 and "Only one block's work" in found.unchecked[0]
+    with pytest.raises(ValueError, match="launch_blocks=N for all the blocks"):
+        ptofuzz.compare(BY_ARGUMENT, INPUTS, RIGHT)
+
+
+@pytest.mark.parametrize("kept_in", ["arrays", "the same folder"])
+def test_an_output_that_the_folder_does_not_list_is_judged_if_it_has_changed(tmp_path, kept_in):
+    folder = write_folder(tmp_path, INPUTS | spoilt("exp", 9))
+    (write_folder(folder, INPUTS, "input_") / "outputs.txt").write_text("v3\n")
+    found = ptofuzz.compare(KERNEL, INPUTS if kept_in == "arrays" else folder, folder, args={"n": 3})
+    assert (found.legal, found.outputs[1].first) == (False, 9)
+
+
+def test_a_folder_in_which_no_board_has_run_is_said_to_be_one(tmp_path):
+    (write_folder(write_folder(tmp_path, INPUTS), INPUTS, "input_") / "outputs.txt").write_text("v3\nv4\n")
+    found = ptofuzz.compare(KERNEL, tmp_path, tmp_path, args={"n": 3})
+    assert found.legal is False and "%diff equals its input: the board has not run" in found.unchecked[0]
+
+
+@pytest.mark.parametrize(("name", "file"), [("a", "in/v1"), ("diff", "out/v3")])
+def test_float64_is_refused_where_only_the_launch_shows_a_buffers_length(tmp_path, name, file):
+    kernel = KERNEL.replace("<4x8xf32>", "<?x8xf32>").replace("shape = [%c4", "shape = [%n")
+    arrays = {"a": A, "b": B, "diff": A - B, "exp": np.exp(A)}
+    arrays[name] = arrays[name].astype(np.float64)
+    inputs = write_folder(tmp_path / "in", without(arrays, *RIGHT))
+    outputs = write_folder(tmp_path / "out", without(arrays, "a", "b"))
+    with pytest.raises(ValueError, match=rf"{file}.bin, for %{name}, has 256 bytes.* 128 bytes.* as float64"):
+        ptofuzz.compare(kernel, inputs, outputs, args={"n": 4})
+
+
+@pytest.mark.parametrize("is_sized_at_run_time", [False, True])
+def test_a_tmp_that_may_be_too_small_is_a_doubt_beside_the_verdict(is_sized_at_run_time):
+    kernel = KERNEL.replace('"a5"', '"a3"').replace(
+        "pto.tsub ins(%x, %y : !t, !t)",
+        "%tmp = pto.alloc_tile : !pto.tile_buf<vec, 1x32xui8>\n"
+        "pto.tprelu ins(%x, %y, %tmp : !t, !t, !pto.tile_buf<vec, 1x32xui8>)",
+    )
+    if is_sized_at_run_time:
+        kernel = kernel.replace("%tmp = pto.alloc_tile", "%tmp = pto.alloc_tile valid_row = %c1")
+        kernel = kernel.replace("1x32xui8", "1x32xui8, valid=?x32")
+    right = RIGHT | {"diff": stored(np.where(A > 0, A, A * B))}
+    found = ptofuzz.compare(kernel, INPUTS, right)
+    assert (found.legal, found.blame) == (True, None) and "the rule tmp-form" in found.unchecked[0]
+    found = ptofuzz.compare(kernel, INPUTS, RIGHT)
+    assert (found.legal, found.blame, found.op.name) == (False, None, "pto.tprelu")
 
 
 def test_one_folder_serves_for_both_unless_a_lost_input_matters(tmp_path):
