@@ -1,5 +1,6 @@
 """The reference and the builtin compiler each work out what shares bytes and what fits. They must agree."""
 
+import numpy as np
 import pytest
 
 from compiler.flow import Flow
@@ -164,3 +165,14 @@ def test_a_crowded_program_is_refused_just_where_the_rules_allow_it(name):
         module = kernel(ballast, before=CALLEE * (name == "in a callee"))
         outcomes.append((compiled(module).status != "accepted", _is_refusal_allowed(module)))
     assert set(outcomes) == {(False, False), (True, True)}
+
+
+def test_a_plain_store_of_an_accumulator_keeps_the_bits_of_a_nan():
+    """Small negative integers are NaNs to a float tile at the same address."""
+    body = """%x = window %src 32x32; %m = tile addr = %q0 : mat, 32x32xi8, nz; tload %x -> %m
+        %l = tile addr = %q0 : left, 32x32xi8, zz; %r = tile addr = %q0 : right, 32x32xi8, zn
+        %d = tile addr = %q0 : acc, 32x32xi32, acc_nz; %f = tile addr = %q0 : acc, 32x32xf32, acc_nz
+        tmov %m -> %l; tmov %m -> %r; tmatmul %l, %r -> %d; %y = window %dst 32x32; tstore %f -> %y"""
+    (trial,) = Harness(Target()).run([Case(kernel(body, "src:*i8 dst:*f32", "a3"))])
+    (stored,) = trial.judgement.expectations[0].buffers[1].ranges
+    assert np.isnan(stored.data.view(np.float32)).any() and trial.was_compared and trial.finding is None

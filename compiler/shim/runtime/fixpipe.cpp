@@ -81,6 +81,10 @@ Bits quantize_element(const Quantizer& quantizer, Bits bits, Word word, Word slo
 
 Matrix quantize(const Quantizer& quantizer, Matrix values) {
     const std::vector<Bits>&words = quantizer.words, &slopes = quantizer.slopes;
+    // A plain copy does no arithmetic, so even a NaN keeps its bits.
+    const bool is_unscaled = words == std::vector<Bits>{unit_scale};
+    if (quantizer.from == quantizer.to && is_unscaled && quantizer.relu == PreRelu::no_relu && !quantizer.limit)
+        return values;
     for (int64_t row = 0; row < values.extent.rows; row++) {
         for (int64_t col = 0; col < values.extent.cols; col++) {
             const Word word{words[seams.payload_index(row, col) % words.size()]};
