@@ -21,8 +21,8 @@ from ptofuzz.board.names import (
     runtime_pointers,
 )
 from ptofuzz.board.raw_files import in_words, read_buffers, unlike
-from ptofuzz.board.spans import view_spans, wider_type
-from ptofuzz.board.statements import Statements, read_statements
+from ptofuzz.board.spans import check_length, view_spans
+from ptofuzz.board.statements import Stated, Statements, read_statements
 from ptofuzz.programs.arrays import Arrays, buffer_arrays, load_arrays
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.text import printable
@@ -117,13 +117,22 @@ def read_inputs(
     numbers: Mapping[str, Any] | None = None,
     outputs: Source | None = None,
 ) -> Inputs:
-    """`numbers` count for more than the source. `outputs` is where the device's results lie, if anywhere."""
+    """`numbers` count for more than the source. `outputs` is where the device's results lie, if anywhere.
+
+    What the source does not state of the launch is taken from the host's code there.
+    """
     inputs, fixed = Inputs(module, kernel, source), by_argument(module, kernel, numbers or {})
+    holds_outputs, of_run = is_same(source, outputs), Statements()
+    if isinstance(outputs, Path) and outputs.is_dir() and not holds_outputs:
+        of_run = read_statements(module, kernel, Folder(outputs))
+    inputs.said.of_runtime = of_run.of_runtime
     if isinstance(source, Path) and source.is_dir():
-        _add_folder(inputs, Folder(source), fixed, is_same(source, outputs))
+        _add_folder(inputs, Folder(source), of_run, holds_outputs)
     elif source is not None:
         inputs.arrays = by_argument(module, kernel, split_goldens(kernel, source)[0])
         inputs.origins = {key.partition("@")[0]: label_of(source) for key in inputs.arrays}
+    unstated = {name: each for name, each in of_run.numbers.items() if name not in inputs.arrays}
+    _add_numbers(inputs, unstated | inputs.said.numbers, fixed)
     inputs.arrays |= fixed
     inputs.origins |= dict.fromkeys(fixed, COMMAND_LINE)
     for arg in launch_args(kernel):
@@ -160,19 +169,19 @@ def pointer_files(kernel: Function, folder: Folder, prefix: str = "") -> dict[Va
     return {arg: file for arg, file in found.items() if file}
 
 
-def _add_folder(inputs: Inputs, folder: Folder, fixed: Mapping[str, Any], holds_outputs: bool) -> None:
+def _add_folder(inputs: Inputs, folder: Folder, of_run: Statements, holds_outputs: bool) -> None:
     said = inputs.said = read_statements(inputs.module, inputs.kernel, folder)
+    said.sizes, said.of_runtime = of_run.sizes | said.sizes, of_run.of_runtime | said.of_runtime
     kept = pointer_files(inputs.kernel, folder, KEPT)
     files = pointer_files(inputs.kernel, folder) | kept
     _check_numbering(inputs, folder, files)
     buffers, spans = read_buffers(files, said), view_spans(inputs.module, inputs.kernel)
     for arg, file in files.items():
         if arg.name not in said.sizes:
-            said.notes += _check_length(file, arg, buffers[arg.name], spans.get(arg.name))
+            said.notes += check_length(file, arg, buffers[arg.name], spans.get(arg.name))
         inputs.arrays |= buffer_arrays(arg.name, buffers[arg.name], arg.pointer.element)
         inputs.origins[arg.name] = str(file)
     _add_scalar_files(inputs, folder)
-    _add_numbers(inputs, fixed)
     exposed = [arg for arg in files if arg not in kept and (said.outputs is None or arg.name in said.outputs)]
     goldens = pointer_files(inputs.kernel, folder, GOLDEN)
     inputs.overwritten = frozenset(
@@ -210,34 +219,6 @@ def _check_numbering(inputs: Inputs, folder: Folder, files: Mapping[Value, Path]
         raise inputs.lacked_by(folder.path, lacking[0])
 
 
-def _check_length(file: Path, arg: Value, buffer: Buffer, span: int | None) -> list[str]:
-    """Hold a file whose size nothing declares to the kernel's views, and return a note if it is longer."""
-    element = arg.pointer.element
-    if buffer.size % element.size or not buffer.size:
-        if span:
-            raise unlike(file, arg, buffer.size, "the kernel's view of it spans", span)
-        raise broken(file, arg, buffer.size)
-    if not span or buffer.size <= span:
-        return []
-    refuse_wider(file, arg, buffer, "the kernel's view of it spans", span)
-    sizes = unlike(file, arg, buffer.size, "the kernel's view of it spans", span, f"It is read as {element}")
-    return [f"{sizes}."]
-
-
-def refuse_wider(file: object, arg: Value, buffer: Buffer, user: str, used: int) -> None:
-    """Raise if a raw file has one number of a wider type for each element of the `used` bytes."""
-    element = arg.pointer.element
-    if wider := wider_type(buffer.segments[0].data, element, used):
-        advice = f"It reads as {wider}: save it as {element}, or cut it to {used} bytes if it is that already"
-        raise unlike(file, arg, buffer.size, user, used, advice)
-
-
-def broken(file: Path, arg: Value, size: int) -> UsageError:
-    element = arg.pointer.element
-    whole = (size // element.size + 1) * element.size
-    return unlike(file, arg, size, "the next whole number of elements takes", whole)
-
-
 def _add_scalar_files(inputs: Inputs, folder: Folder) -> None:
     """The flow has no such files, but a script that dumps every argument has."""
     for number, arg in inputs.numbered:
@@ -247,8 +228,8 @@ def _add_scalar_files(inputs: Inputs, folder: Folder) -> None:
             inputs.origins[arg.name] = str(file)
 
 
-def _add_numbers(inputs: Inputs, fixed: Mapping[str, Any]) -> None:
-    numbers, names = inputs.said.numbers, {arg.name for arg in parameters(inputs.module, inputs.kernel)}
+def _add_numbers(inputs: Inputs, numbers: Mapping[str, Stated], fixed: Mapping[str, Any]) -> None:
+    names = {arg.name for arg in parameters(inputs.module, inputs.kernel)}
     values = {name: stated.value for name, stated in numbers.items()}
     origins = {name: str(stated.file) for name, stated in numbers.items()}
     if BLOCKS in numbers:
@@ -256,9 +237,8 @@ def _add_numbers(inputs: Inputs, fixed: Mapping[str, Any]) -> None:
         if BLOCKS not in names and blocks == 1:
             del values[BLOCKS]
         # A board starts at block 0, so nothing is left for anyone to choose.
-        queries = {
-            name: value for name, value in (FIRST_BLOCK | {"get_block_num": blocks}).items() if name in names
-        }
+        first = FIRST_BLOCK | {"get_block_num": blocks}
+        queries = {name: value for name, value in first.items() if name in names - inputs.arrays.keys()}
         values |= queries
         origins |= dict.fromkeys(queries, origins[BLOCKS])
     inputs.arrays |= values

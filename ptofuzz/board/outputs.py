@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ptofuzz.board.folder import Folder
-from ptofuzz.board.inputs import Inputs, Source, broken, is_same, label_of, pointer_files, split_goldens
+from ptofuzz.board.inputs import Inputs, Source, is_same, label_of, pointer_files, split_goldens
 from ptofuzz.board.names import GOLDEN, by_argument
-from ptofuzz.board.raw_files import read_buffers, unlike
+from ptofuzz.board.raw_files import broken, read_buffers, unlike
 from ptofuzz.board.statements import Statements, read_statements
 from ptofuzz.programs.arrays import from_arrays, rank_key
 from ptofuzz.support.errors import UsageError

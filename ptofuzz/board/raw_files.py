@@ -33,6 +33,12 @@ def unlike(source: object, arg: Value, size: int, other: str, wanted: int, cause
     return UsageError(f"{source}, for %{arg.name}, {sizes}" + f". {cause}" * bool(cause))
 
 
+def broken(file: Path, arg: Value, size: int) -> UsageError:
+    element = arg.pointer.element
+    whole = (size // element.size + 1) * element.size
+    return unlike(file, arg, size, "the next whole number of elements takes", whole)
+
+
 def read_buffers(files: Mapping[Value, Path], said: Statements) -> dict[str, Buffer]:
     """Return each argument's bytes. Every length is checked before anything is read."""
     sizes = {arg: _checked_size(file, arg, said) for arg, file in files.items()}

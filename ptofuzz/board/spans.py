@@ -1,9 +1,12 @@
 """How long a kernel's text says that a buffer is, and whether a longer file holds a wider type."""
 
+from pathlib import Path
+
 import numpy as np
 
+from ptofuzz.board.raw_files import broken, unlike
 from ptoir.ir import Function, Module, Value
-from ptoir.launch import Bytes
+from ptoir.launch import Buffer, Bytes
 from ptoir.query import literals
 from ptoir.types import Scalar
 from reference.numerics.formats import decode, dtype_of, integer_range
@@ -31,8 +34,30 @@ def view_spans(module: Module, kernel: Function) -> dict[str, int]:
     }
 
 
+def check_length(file: Path, arg: Value, buffer: Buffer, span: int | None) -> list[str]:
+    """Hold a file whose size nothing declares to the kernel's views, and return a note if it is longer."""
+    element = arg.pointer.element
+    if buffer.size % element.size or not buffer.size:
+        if span:
+            raise unlike(file, arg, buffer.size, "the kernel's view of it spans", span)
+        raise broken(file, arg, buffer.size)
+    if not span or buffer.size <= span:
+        return []
+    refuse_wider(file, arg, buffer, "the kernel's view of it spans", span)
+    sizes = unlike(file, arg, buffer.size, "the kernel's view of it spans", span, f"It is read as {element}")
+    return [f"{sizes}."]
+
+
+def refuse_wider(file: object, arg: Value, buffer: Buffer, user: str, used: int) -> None:
+    """Raise if a raw file has one number of a wider type for each element of the `used` bytes."""
+    element = arg.pointer.element
+    if wider := _wider_type(buffer.segments[0].data, element, used):
+        advice = f"It reads as {wider}: save it as {element}, or cut it to {used} bytes if it is that already"
+        raise unlike(file, arg, buffer.size, user, used, advice)
+
+
 @np.errstate(invalid="ignore")
-def wider_type(data: Bytes, element: Scalar, span: int) -> str | None:
+def _wider_type(data: Bytes, element: Scalar, span: int) -> str | None:
     """Return the type of a file that has as many elements as its view, but wider ones, such as NumPy's own.
 
     The length alone does not tell, since the flow makes some files twice as long as they need be.

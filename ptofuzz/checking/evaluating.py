@@ -1,6 +1,6 @@
 """Running a kernel on the reference alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -29,7 +29,7 @@ class Evaluation(NamedTuple):
     arrays: Arrays
     made_up: MadeUp
     doubts: tuple[str, ...]
-    """Sentences on inputs that may not be what the user takes them for."""
+    """Sentences on inputs or results that may not be what the user takes them for."""
     tiles: tuple[str, ...]
     """A sentence on the write that each tile was taken from."""
 
@@ -41,7 +41,7 @@ def evaluate_module(
     *,
     numbers: Mapping[str, Any] | None = None,
     bounds: bool = False,
-    tiles: Iterable[str] = (),
+    tiles: Sequence[str] = (),
 ) -> Evaluation:
     kernel = chosen_kernel(module, function)
     launched = pair_of(module, kernel) or (kernel,)
@@ -56,9 +56,10 @@ def evaluate_module(
     run = _expectation(outcome, inputs)
     if writes_only_undefined([run]) and not watches:
         raise UsageError(" ".join((f"@{kernel.name} leaves none of its outputs defined.", *run.unchecked)))
-    arrays = _outputs(module, run, inputs.arrays, with_bounds=bounds)
-    for key, watch in watches.items():
-        arrays |= tile_arrays(key, watch, with_bounds=bounds)
+    arrays = _arrays(inputs, run, watches, with_bounds=bounds)
+    widened = (
+        _widen_for_a_device(arrays, inputs, {**run.launch.by_name(module), **given}, tiles) if bounds else []
+    )
     absent = {arg.name for arg in launch_args(kernel) if arg.name not in given}
     stale = (
         f"{inputs.origins[name]} may hold a device's result and no longer the input, and the kernel reads it"
@@ -67,7 +68,7 @@ def evaluate_module(
     return Evaluation(
         arrays,
         made_up(module, outcome, absent.union(open_queries(module, kernel, given, run.launch.blocks))),
-        (*inputs.notes, *stale),
+        (*inputs.notes, *stale, *widened),
         tuple(describe(*each) for each in watches.items()),
     )
 
@@ -115,6 +116,37 @@ def _expectation(outcome: Outcome, inputs: Inputs) -> Expectation:
             f"an array is too small: {inputs.too_short(problem.argument, problem.needed_bytes // size)}"
         )
     raise UsageError(f"the program is unspecified: this run of @{kernel.name} is undefined: {problem}")
+
+
+def _arrays(
+    inputs: Inputs, run: Expectation, watches: Mapping[str, TileWatch], *, with_bounds: bool
+) -> Arrays:
+    arrays = _outputs(inputs.module, run, inputs.arrays, with_bounds=with_bounds)
+    for key, watch in watches.items():
+        arrays |= tile_arrays(key, watch, with_bounds=with_bounds)
+    return arrays
+
+
+def _widen_for_a_device(
+    arrays: Arrays, inputs: Inputs, given: Mapping[str, Argument], tiles: Sequence[str]
+) -> list[str]:
+    """Put in the bounds of `compare`, which rest on none of our own choices, and say where they differ."""
+    watches = watches_for(inputs.module, tiles)
+    outcome = run_launch(inputs.module, inputs.kernel, given, watches=list(watches.values()))
+    if not outcome.expectation:
+        return [f"the result is ptofuzz's own reading, which a device need not share: {outcome.problem}"]
+    theirs = _arrays(inputs, outcome.expectation, watches, with_bounds=True)
+    bounds = {key: array for key, array in theirs.items() if key.endswith(("@low", "@high"))}
+    wider = {
+        without_mark(key): None
+        for key, array in bounds.items()
+        if not np.array_equal(array, arrays.get(key, ()), equal_nan=True)
+    }
+    arrays |= bounds
+    return [
+        f"some values of {key} are ptofuzz's own choice: a device is held only to their bounds"
+        for key in wider
+    ]
 
 
 def _outputs(module: Module, run: Expectation, inputs: Mapping[str, Any], *, with_bounds: bool) -> Arrays:

@@ -33,7 +33,9 @@ def evaluate(
     arch: options.ArchOption = None,
 ) -> None:
     """Run a kernel on the reference alone. Inputs that are not given are made up, and named."""
-    options.refuse_overwriting(output, [file, *(inputs.iterdir() if inputs and inputs.is_dir() else ())])
+    in_folder = inputs.iterdir() if inputs and inputs.is_dir() else ()
+    sources = (each for each in in_folder if each.is_file() and each.suffix.lower() != ".npz")
+    options.refuse_overwriting(output, [file, *sources])
     module, numbers = api.read_module(file, options.arch_of(arch)), options.inputs_of(None, arg)
     found = evaluate_module(module, inputs, function, numbers=numbers, bounds=bounds, tiles=tile or ())
     output.parent.mkdir(parents=True, exist_ok=True)

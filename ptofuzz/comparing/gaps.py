@@ -87,7 +87,7 @@ def warning(verdicts: Sequence[OutputVerdict], *, has_absent: bool) -> str:
     return f"this pass means little: {', and '.join(lacks)}" if lacks else ""
 
 
-def nothing_compared(verdicts: Sequence[OutputVerdict]) -> str:
+def nothing_compared(verdicts: Sequence[OutputVerdict], absent: Sequence[str]) -> str:
     if not verdicts:
-        return "On these inputs the kernel writes none of the outputs that were given."
+        return " ".join(absent) or "On these inputs the kernel writes none of the outputs that were given."
     return "None of the outputs is defined closely enough to compare."

@@ -13,9 +13,8 @@ def goldens_of(inputs: Inputs, outputs: Source) -> Outputs:
     try:
         return read_goldens(inputs.module, inputs.kernel, [*filter(None, (outputs, inputs.source))], inputs)
     except UsageError as error:
-        return Outputs(
-            inputs, None, notes=(f"The golden does not fit the kernel, and was not judged: {error}.",)
-        )
+        note = f"The golden does not fit the kernel, and was not judged: {error}"
+        return Outputs(inputs, None, notes=(note if note.endswith("?") else f"{note}.",))
 
 
 def golden_verdict(

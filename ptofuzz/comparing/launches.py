@@ -4,10 +4,10 @@ from collections.abc import Mapping, Set
 from functools import partial
 from typing import NamedTuple
 
-from ptofuzz.board.inputs import is_same, refuse_wider
+from ptofuzz.board.inputs import is_same
 from ptofuzz.board.raw_files import unlike
 from ptofuzz.board.reading import Inputs, Outputs
-from ptofuzz.board.spans import view_spans
+from ptofuzz.board.spans import refuse_wider, view_spans
 from ptofuzz.programs.arrays import from_arrays
 from ptofuzz.support.errors import UsageError
 from ptoir.ir import Function, Module

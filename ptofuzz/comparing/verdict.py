@@ -98,7 +98,7 @@ def compare_launch(request: Request, target: Target) -> Comparison:
         begun,
         legal=legal,
         blame=found.blame,
-        reason=found.reason or gaps.nothing_compared(verdicts) * (legal is None),
+        reason=found.reason or gaps.nothing_compared(verdicts, absent) * (legal is None),
         ops=found.ops,
         reproduced=found.reproduced,
         outputs=verdicts,

@@ -205,6 +205,15 @@ def test_a_huge_file_is_refused_unread(bare):
     assert time.process_time() - start < 1
 
 
+def test_a_launch_that_the_inputs_do_not_state_is_taken_from_the_folder_of_the_run(case, tmp_path):
+    (copy := tmp_path / "copy").mkdir()
+    for file in case.glob("v*.bin"):
+        (copy / file.name).write_bytes(file.read_bytes())
+    assert plain(inputs_of(copy, outputs=case)) == plain(inputs_of(case)) != plain(inputs_of(copy))
+    inputs = inputs_of({"by": 4.0}, outputs=case)
+    assert (inputs.arrays["by"], inputs.origins["row"]) == (4.0, str(case / "main.cpp"))
+
+
 def test_inputs_that_a_run_may_have_replaced_are_marked(case, device):
     assert inputs_of(case, outputs=case).overwritten == {"dst"}
     (case / "build").mkdir()

@@ -5,6 +5,7 @@ import pytest
 
 import ptofuzz
 from ptofuzz.programs.arrays import load_arrays
+from tests import two_outputs
 from tests.labelled import CASES
 
 TILE, ROW = "!pto.tile_buf<vec, 2x8xf32>", "!pto.tile_buf<vec, 1x8xf32>"
@@ -156,3 +157,32 @@ def test_eval_reads_a_folder_says_what_it_did_and_writes_what_can_be_read_back(c
 def test_a_short_array_is_named_with_both_sizes():
     with pytest.raises(ValueError, match=r"%src.* 20 bytes.* 1920 bytes"):
         ptofuzz.evaluate(CASES["subset-runtime-offset"].path, {"src": SRC.ravel()[:5], "row": 7})
+
+
+def test_bounds_leave_a_device_free_where_only_we_define_the_result():
+    kernel = (
+        two_outputs.KERNEL.replace("f32", "i32")
+        .replace("pto.texp", "pto.tabs")
+        .replace("pto.tsub", "pto.tmul")
+    )
+    a = np.full(32, 3, np.int32)
+    a[1] = 1 << 30
+    with pytest.warns(UserWarning, match="own choice") as told:
+        found = ptofuzz.evaluate(kernel, {"a": a, "b": a, "n": 4}, bounds=True, tiles="d:write=1")
+    assert [str(each.message).split()[3] for each in told] == ["diff", "tile:d:write=1"]
+    assert found["diff"][:2].tolist() == [9, 0]
+    for key in ("diff", "tile:d:write=1"):
+        assert found[f"{key}@low"].ravel()[:2].tolist() == [9, -(1 << 31)]
+        assert found[f"{key}@high"].ravel()[:2].tolist() == [9, (1 << 31) - 1]
+
+
+def test_its_own_file_in_the_folder_of_inputs_is_written_again_but_no_input_is(cli, tmp_path):
+    (tmp_path / "k.pto").write_text(two_outputs.KERNEL)
+    folder = two_outputs.write_folder(tmp_path / "in", two_outputs.INPUTS)
+    (folder / "expected.npz").write_bytes(b"")
+    (folder / "stray").symlink_to("nowhere")
+    codes = [
+        cli("eval", "k.pto", "--inputs", "in", "--arg", "n=3", "-o", f"in/{name}").returncode
+        for name in ("expected.npz", "v1.bin")
+    ]
+    assert codes == [0, 2] and (folder / "v1.bin").read_bytes() == two_outputs.A.tobytes()
