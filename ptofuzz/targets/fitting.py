@@ -54,7 +54,8 @@ def _require(function: Function, defined: dict[str, _Definition], path: Path) ->
     if found is None:
         others = ", ".join(each for each in defined if "ptoas_" not in each.lower())
         raise UsageError(
-            f"{path} is not the C++ of @{name}: it defines no such function" + f", but {others}" * bool(others)
+            f"{path} is not the C++ of @{name}: it defines no such function"
+            + f", but {others}" * bool(others)
         )
     unlike = f"{path} is for another signature of @{name}"
     if len(found.parameters) != len(args):

@@ -1,5 +1,6 @@
 """What a user may say of C++ without IR, and which other options do not go with it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -38,6 +39,9 @@ def refuse_clashes(
         raise UsageError(
             f"{alone[0]} is C++, which runs on the shim as it is: drop {option}, or name its .pto"
         )
+    for define in options.defines:
+        if not re.match(r"[A-Za-z_]\w*($|[=(])", define):
+            raise UsageError(f"--define takes NAME or NAME=VALUE, not '{define}'")
     for folder in options.includes:
         if not folder.is_dir():
             raise UsageError(f"--include-dir {folder}: no such folder")

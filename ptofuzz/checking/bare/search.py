@@ -188,7 +188,7 @@ class Search:
         launch = self.choices.filled(attempt.launch, attempt.order.work.loads)
         leak = self.cpp.leak(launch, self.kernel.cores, self.seconds, spares_padding=spares_padding)
         numbers = {site: number for number, site in enumerate(self.cpp.sites) if number in attempt.reached}
-        return leak and leak_of(self.kernel, leak, numbers, attempt.order)
+        return leak_of(self.kernel, leak, numbers, attempt.order) if leak else None
 
     def _is_promising(self, attempt: Attempt) -> bool:
         """A race across the back edge of a loop needs more trips than a first launch may have had."""

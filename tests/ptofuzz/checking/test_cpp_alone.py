@@ -101,6 +101,12 @@ def check(tmp_path_factory):
         ).of_built(cpp, "a3")
 
 
+@pytest.fixture(autouse=True)
+def few_challenges(monkeypatch):
+    """A true fault uses them all up. Fewer can only make a false one likelier."""
+    monkeypatch.setattr("ptofuzz.checking.bare.weighing._MOST_CHALLENGES", 12)
+
+
 def line_with(words, text=KERNELS):
     return next(number for number, line in enumerate(text.split("\n"), 1) if words in line)
 

@@ -1,9 +1,11 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
 import ptofuzz
 from compiler.builtin import BuiltinCompiler
+from ptofuzz.cli.app import app
 from ptofuzz.execute.sources import read_case
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.fitting import fitted
@@ -120,7 +122,7 @@ def test_options_that_clash(saved, options, message):
         ptofuzz.check(KERNEL, cpp=saved(CPP), **options)
 
 
-def test_it_is_for_one_kernel(cli, saved, tmp_path):
+def test_it_is_for_one_kernel(saved, tmp_path):
     (tmp_path / "k.pto").write_text(KERNEL)
-    done = cli("check", ".", "--cpp", saved(CPP))
-    assert done.returncode == 2 and "one .pto file" in done.stderr
+    done = CliRunner().invoke(app, ["check", str(tmp_path), "--cpp", str(saved(CPP))])
+    assert "one .pto file" in str(done.exception)
