@@ -109,7 +109,7 @@ def _require_names(files: Sequence[Path], inputs: Mapping[str, Any] | Given) -> 
     for file in files:
         if missing:
             with suppress(OSError, SourceError):
-                text = read_text(file)
+                text = read_text(file, errors="replace")
                 named = [re.findall(r"\w+", text), DEFAULTS] if is_cpp(file) else _INPUT.findall(text)
                 missing.difference_update(*named)
     if missing:

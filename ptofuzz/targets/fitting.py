@@ -23,6 +23,7 @@ _PLAIN = re.compile(r"(?:(?:const|volatile|__\w+__)\s+)*(\w+)\s*(\*?)\s*\w*")
 _SCALARS = {scalar_type(each): each for each in SCALARS.values() if each.bits >= 8} | {"int": SCALARS["i32"]}
 _FLOW_BODY = re.compile(r"\binline(?= void __ptoas_\w+_impl\()")
 """Upstream's npu_validation flow makes a kernel such a function, which would pass for a helper."""
+_OF_THE_TOOLKIT = re.compile(r'(?<=\s)\[aicore\](?=\s+void\b)|#[ \t]*include[ \t]*["<]kernel_operator\.h[">]')
 
 
 class _Definition(NamedTuple):
@@ -38,6 +39,7 @@ def fitted(text: str, path: Path, module: Module) -> str:
     public = [each for each in module.functions if not (each.is_private or each.is_declaration)]
     for function in public:
         _require(function, defined, path)
+    text = _without_launches(text, code)
     for pair in pairs(module):
         name = pair.cube.name.removesuffix("_aic")
         if name in defined and all(name != each.name for each in module.functions):
@@ -45,7 +47,7 @@ def fitted(text: str, path: Path, module: Module) -> str:
     for function in module.functions:
         if cpp_symbol(function.name) not in defined and function.name in defined:
             text = _renamed(text, function.name, cpp_symbol(function.name))
-    return _INCLUDE.sub(lambda line: _include(line, path), _FLOW_BODY.sub("", text))
+    return _INCLUDE.sub(lambda line: _include(line, path), _OF_THE_TOOLKIT.sub("", _FLOW_BODY.sub("", text)))
 
 
 def _require(function: Function, defined: dict[str, _Definition], path: Path) -> None:
@@ -101,6 +103,15 @@ def _through_wrapper(
     return text
 
 
+def _without_launches(text: str, code: str) -> str:
+    """Empty the host's functions that launch with `<<<>>>`, which is no C++."""
+    for each in _DEFINITION.finditer(code) if "<<<" in code else ():
+        start, end = each.end(), _end_of_block(code, each.end())
+        if "<<<" in code[start:end]:
+            text = text[:start] + _blanked(text[start:end]) + text[end:]
+    return text
+
+
 def _end_of_block(code: str, start: int) -> int:
     depth = 1
     for brace in re.finditer(r"[{}]", code[start:]):
@@ -117,7 +128,8 @@ def _renamed(text: str, name: str, other: str) -> str:
 def _include(line: re.Match[str], path: Path) -> str:
     """The C++ is built elsewhere, so a header beside it is named by its whole path."""
     header = path.absolute().parent / line[2]
-    return f'{line[1]}"{header}"' if not line[2].startswith("pto/") and header.is_file() else line[0]
+    quoted = f"<{header}>" if '"' in str(header) else f'"{header}"'
+    return line[1] + quoted if not line[2].startswith("pto/") and header.is_file() else line[0]
 
 
 def _split(parameters: str) -> list[str]:

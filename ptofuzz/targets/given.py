@@ -23,8 +23,9 @@ _RULE_OF_THE_ISA = re.compile(r"([A-Z][\w, ]+|move from acc): ")
 
 
 def read_cpp(path: Path) -> str:
+    """Like a C++ compiler, it takes comments in GBK or Latin-1."""
     try:
-        text = read_text(path)
+        text = read_text(path, errors="replace")
     except SourceError as error:
         raise UsageError(error.located(str(path))) from None
     except OSError as error:

@@ -41,7 +41,7 @@ def parse(text: str, arch: Arch | None = None) -> Module:
         raise ParseError("an attribute or type is nested too deeply", parser.here) from None
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, errors: str = "strict") -> str:
     if len(data) > MAX_FILE_BYTES:
         raise ParseError(_TOO_LARGE)
     for magic, message in _FOREIGN_FORMATS.items():
@@ -50,16 +50,16 @@ def decode(data: bytes) -> str:
     if b"\0" in data:
         raise ParseError("the file holds NUL bytes, so it is binary or UTF-16; save it as UTF-8 text")
     try:
-        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors).read()
     except UnicodeDecodeError as error:
         lines = data[: error.start].split(b"\n")
         message = "the file is not UTF-8 text; save it as UTF-8"
         raise ParseError(message, Position(len(lines), len(lines[-1]) + 1)) from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     with path.open("rb") as file:
-        return decode(file.read(MAX_FILE_BYTES + 1))
+        return decode(file.read(MAX_FILE_BYTES + 1), errors)
 
 
 def parse_file(path: Path | str, arch: Arch | None = None) -> Module:

@@ -293,7 +293,14 @@ def test_any_other_error_is_one_line_with_its_place(tmp_path, body, error, line)
 
 @pytest.mark.parametrize(
     ("path", "text", "arch"),
-    [("/a5/a2a3/k.cpp", "", "a3"), ("/a3/k.cpp", "set_intra_block(PIPE_V, 1);", "a5"), ("/k.cpp", "", None)],
+    [
+        ("/a5/a2a3/k.cpp", "", "a3"),
+        ("/a3/k.cpp", "set_intra_block(PIPE_V, 1);", "a5"),
+        ("/a3/add_a5.cpp", "", "a5"),
+        ("/DecodeA5_k.cpp", "", "a5"),
+        ("/a3_to_a5.cpp", "", None),
+        ("/llama3_3fa5.cpp", "", None),
+    ],
 )
 def test_the_text_names_the_arch_before_the_folders_do(path, text, arch):
     assert guess_arch(Path(path), text) == arch

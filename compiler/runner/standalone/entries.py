@@ -1,7 +1,8 @@
 """The functions of a file at which a launch can start, and the C++ that calls them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from compiler.runner.standalone.outline import Definition, Outline
@@ -14,6 +15,9 @@ _STREAM, _BLOCKS = -1, -2
 _DTYPES = "- e4m3 hif8 f16 bf16 f32 f64 i8 i8 ui8 i16 ui16 i32 ui32 i64 ui64 e5m2 e8m0 e2m1x2 e1m2x2"
 _SCALARS = {_BOOL: I1} | {1 << bit: SCALARS[name] for bit, name in enumerate(_DTYPES.split()) if bit}
 
+SYNC_TAIL = "ptoas_auto_sync_tail"
+"""A helper that ptoas puts into every file."""
+_ALTERNATIVES = frozenset(("else", "case", "default", "return", "if"))
 _ON_CHIP = re.compile(r"__(ubuf|cbuf|ca|cb|cc|fbuf|biasbuf)__")
 _RUNTIME_CALL = re.compile(
     r"(aclrt|rt)(?!SynchronizeStream$|Stream$|Stream_t$|GetC2cCtrlAddr$)[A-Z]\w+|aclInit|Hccl\w+"
@@ -65,7 +69,8 @@ class Start(NamedTuple):
 def starts_in(outline: Outline) -> list[Start]:
     """Return the outermost launchers, and the kernels that none of them launches.
 
-    Where no function is `__global__`, the kernels are those of the device that nothing calls.
+    Where no function is `__global__`, the kernels are those of the device that nothing calls. Only a first
+    launch runs, so the kernel of a later one is a start too.
     """
     functions = [each for each in outline.definitions if each.body]
     can_run = [each for each in functions if each.name != "main" and _launches_only(outline, each)]
@@ -73,16 +78,27 @@ def starts_in(outline: Outline) -> list[Start]:
     launchers = [one for each in can_run if each not in called for one in _instances(outline, each)]
     launched = outline.reach(launchers)
     kernels = [each for each in functions if "__global__" in each.specifiers]
-    if not kernels:
-        named = {word for each in functions for word in outline.words(each) if word != each.name}
-        public = [
-            each for each in functions if each.is_on_device and not {"static", "inline"} & each.specifiers
-        ]
-        kernels = [each for each in public if each.name not in named]
+    named = {word for each in functions for word in outline.words(each) if word != each.name}
+    uncalled = [each for each in functions if _is_public(each) and each.name not in named]
+    kernels += [each for each in uncalled if not kernels or _is_emitted_kernel(outline, each)]
     alone = [one for each in kernels if each not in launched for one in _instances(outline, each)]
     starts = [_start(outline, each, each in launchers) for each in dict.fromkeys([*launchers, *alone])]
     others = [each for each in functions if not each.is_template and each not in launched]
-    return starts + [start for each in others for start in _launched_instances(outline, each)]
+    starts += [start for each in others for start in _launched(outline, each, _launches(outline, each))]
+    hosts = [each for each in functions if each in launched and not each.is_template]
+    later = [start for each in hosts for start in _launched(outline, each, _later_launches(outline, each))]
+    return [*{each.name: each for each in (*starts, *later)}.values()]
+
+
+def unreached_in(outline: Outline, starts: Iterable[Start]) -> list[Definition]:
+    """Return what looks like a kernel, and is neither an entry nor called by one."""
+    reached = {each.name for each in outline.reach(start.definition for start in starts)}
+    return [
+        each
+        for each in outline.definitions
+        if each.body and each.name not in reached
+        if "__global__" in each.specifiers or (_is_public(each) and "__gm__" in outline.words(each))
+    ]
 
 
 def dispatch(starts: list[Start], numbers: Mapping[str, int], copy: int, copies: int) -> str:
@@ -119,14 +135,40 @@ def _launches_only(outline: Outline, function: Definition) -> bool:
     return "<<<" in words and not any(map(_RUNTIME_CALL.fullmatch, words))
 
 
-def _launched_instances(outline: Outline, function: Definition) -> Iterator[Start]:
-    """Yield the instances that a function such as `main` launches, unless they need its local names."""
+def _is_public(function: Definition) -> bool:
+    return function.is_on_device and not {"static", "inline"} & function.specifiers
+
+
+def _is_emitted_kernel(outline: Outline, function: Definition) -> bool:
+    """Whether ptoas gave it all of its own sync. A board's flow copies each half of a pair into one entry."""
+    whole = re.sub(r"_ai[cv]$", "", function.name)
+    return SYNC_TAIL in outline.words(function) and (whole == function.name or not outline.by_name.get(whole))
+
+
+def _launches(outline: Outline, function: Definition) -> list[int]:
+    return [at for at in function.body if outline.tokens[at] == "<<<"]
+
+
+def _later_launches(outline: Outline, function: Definition) -> list[int]:
+    """Return those that follow the launch of a kernel with a body, and are no alternative to it."""
+    tokens = outline.tokens
+    real = [
+        at
+        for at in _launches(outline, function)
+        if not outline.is_empty(tokens[tokens.before_angles(at - 1)])
+    ]
+    return [at for before, at in pairwise(real) if _ALTERNATIVES.isdisjoint(tokens.words[before:at])]
+
+
+def _launched(outline: Outline, function: Definition, launches: Iterable[int]) -> Iterator[Start]:
+    """Yield the kernels of some launches, unless their template arguments need the function's local names."""
     tokens = outline.tokens
     local = {tokens[at - 1] for at in function.span if tokens[at] == "="}
-    for at in (at for at in function.body if tokens[at] == "<<<"):
+    for at in launches:
         name = tokens.before_angles(at - 1)
-        kernels = [each for each in outline.by_name.get(tokens[name], ()) if each.body and each.is_template]
-        if len(kernels) == 1 and name < at - 1 and local.isdisjoint(tokens.words[name:at]):
+        kernels = [each for each in outline.by_name.get(tokens[name], ()) if each.body]
+        is_whole = len(kernels) == 1 and kernels[0].is_template == (name < at - 1)
+        if is_whole and local.isdisjoint(tokens.words[name:at]):
             instance = kernels[0].scope + tokens.spelled(name, at)
             yield _start(outline, kernels[0], False)._replace(name=instance, pointer=f"&{instance}")
 

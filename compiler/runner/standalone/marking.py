@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from compiler.journal import STORE
 from compiler.runner.guards import edited
-from compiler.runner.standalone.entries import Start
+from compiler.runner.standalone.entries import SYNC_TAIL, Start
 from compiler.runner.standalone.outline import Definition, Outline
 from compiler.runner.standalone.tokens import Site
 
@@ -24,8 +24,6 @@ _SYNC = re.compile(rf"{FLAG.pattern}|{BETWEEN_CORES.pattern}|pipe_barrier|PipeBa
 _TILE_METHODS = ("GetValue", "SetValue", "SetValidShape")
 _METHODS_OF = {"Event": ("Wait", "Init", "Record"), "TSync_Custom": ("wait", "record", "allocate", "free")}
 _WITHOUT_EVENTS = ("TTEST",)
-SYNC_TAIL = "ptoas_auto_sync_tail"
-"""A helper that ptoas puts into every file."""
 # pto-isa's template parameters for these are all deduced, after any precision. The shim has other ones.
 _KEEPS_ARGUMENTS = re.compile(
     r"T(STORE|MOV|EXTRACT|INSERT|MATMUL|GEMV|FILLPAD)\w*|T(PUSH|POP|FREE|ALLOC|CI|TRI|GATHER|SCATTER|MRGSORT)"
@@ -40,6 +38,8 @@ class Sites:
 
     def __init__(self) -> None:
         self.numbers: dict[tuple[Site, int], int] = {}
+        self.loops: dict[int, frozenset[Site]] = {}
+        """For each call, the loops of its own function that it stands in."""
 
     def number(self, site: Site, earlier_on_line: int) -> int:
         return self.numbers.setdefault((site, earlier_on_line), len(self.numbers))
@@ -55,6 +55,7 @@ class Marked:
             *(_METHODS_OF[name] for name in _METHODS_OF.keys() & self._tokens.words)
         )
         self._seen: Counter[Site] = Counter()
+        self._loops = outline.loops()
         self.sites_in: dict[Definition, list[int]] = {}
         used = outline.reach(start.definition for start in starts)
         functions = [
@@ -172,8 +173,8 @@ class Marked:
             start = tokens.starts[tokens.start_of_callee(name)]
             blocks, closing = tokens.spelled(settings[0].start, settings[0].stop), tokens.partners[end + 3]
             # An empty kernel that warms the cores up must not take the place of the real one.
-            bodies = [len(each.body) for each in self._outline.by_name.get(tokens[name], ()) if each.body]
-            condition = "false" if bodies == [len("{}")] else f"pto::shim::is_first_launch({blocks})"
+            is_empty = self._outline.is_empty(tokens[name])
+            condition = "false" if is_empty else f"pto::shim::is_first_launch({blocks})"
             yield start, start, f"({condition} ? "
             yield self._blank(at, end + 3)
             yield tokens.starts[closing], tokens.end(closing), ") : void())"
@@ -181,7 +182,9 @@ class Marked:
     def _number(self, at: int, call: str) -> int:
         site = self._tokens.site(at, call)
         self._seen[site] += 1
-        return self._sites.number(site, self._seen[site] - 1)
+        number = self._sites.number(site, self._seen[site] - 1)
+        self._sites.loops[number] = frozenset(loop for loop, span in self._loops if at in span)
+        return number
 
     def _blank(self, first: int, stop: int) -> Edit:
         tokens = self._tokens

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from compiler.runner.standalone.tokens import Tokens
+from compiler.runner.standalone.tokens import Site, Tokens
 
 _ON_DEVICE = frozenset(("AICORE", "__aicore__", "aicore", "__global__", "PTO_INTERNAL", "PTO_INST"))
 _NOT_NAMES = ("__attribute__", "decltype", "alignas", "__mix__", "requires", "sizeof", "static_assert")
@@ -51,6 +51,9 @@ class Outline:
     def words(self, definition: Definition) -> frozenset[str]:
         return self._words[definition]
 
+    def is_empty(self, name: str) -> bool:
+        return [len(each.body) for each in self.by_name.get(name, ()) if each.body] == [len("{}")]
+
     def reach(self, starts: Iterable[Definition]) -> set[Definition]:
         """Return these definitions and all that they name, at any remove."""
         found, pending = set(), list(starts)
@@ -61,6 +64,18 @@ class Outline:
                 pending += (
                     other for name in names for other in self.by_name[name] if not other.is_instantiation
                 )
+        return found
+
+    def loops(self) -> list[tuple[Site, range]]:
+        """Return each loop with its tokens. One without braces ends with its first statement or block."""
+        tokens, found = self.tokens, []
+        for at, word in enumerate(tokens.words):
+            if word in ("for", "while", "do"):
+                end = at
+                while tokens[end] not in ("", ";", "{"):
+                    end = tokens.after(end)
+                span = range(at, tokens.after(end))
+                found.append((tokens.site(at, tokens.spelled(at, end)), span))
         return found
 
     def _scan(self, at: int, stop: int, scope: str) -> Iterator[Definition]:

@@ -38,12 +38,16 @@ _HINTS: dict[Arch, re.Pattern[str]] = {
     "a5": re.compile(r"__DAV_C310|__CCE_AICORE__ == 310|pto/npu/a5/|_intra_block\b|\bget_buf\b"),
 }
 _FOLDERS: dict[str, Arch] = {"a2a3": "a3", "a3": "a3", "a5": "a5"}
+_IN_A_NAME = re.compile(r"(?:(?<![^\W_])[aA]|(?<=[a-z]{2})A|a2a)([35])(?![^\W_])")
+"""As in `add_a5` and `DecodeA5`."""
 
 
 def guess_arch(path: Path, text: str) -> Arch | None:
-    """Return the arch that the file's text speaks of, if just one, or else the nearest folder's."""
+    """Return the arch that the file's text speaks of, if just one, or else that which its path names last."""
     hinted = [arch for arch, hint in _HINTS.items() if hint.search(text)]
-    named = (_FOLDERS.get(part.lower()) for part in reversed(path.absolute().parts))
+    own = {f"a{digit}" for digit in _IN_A_NAME.findall(path.stem)}
+    parts = [*path.absolute().parts, *(own if len(own) == 1 else ())]
+    named = (_FOLDERS.get(part.lower()) for part in reversed(parts))
     return hinted[0] if len(hinted) == 1 else next(filter(None, named), None)
 
 

@@ -12,10 +12,10 @@ from compiler.runner.diagnostics import raise_if_machine_trouble
 from compiler.runner.entries import PARTS, Kind
 from compiler.runner.runner import FOLDER_PREFIX, Runner
 from compiler.runner.standalone.cores import Cores, cores_for
-from compiler.runner.standalone.entries import Entry, Start, dispatch, starts_in
+from compiler.runner.standalone.entries import SYNC_TAIL, Entry, Start, dispatch, starts_in, unreached_in
 from compiler.runner.standalone.errors import Unbuildable, unbuildable
 from compiler.runner.standalone.leaks import Leak, find_leak
-from compiler.runner.standalone.marking import FLAG, SITE_MARK, SYNC_TAIL, TILE_OP, Marked, Sites
+from compiler.runner.standalone.marking import FLAG, SITE_MARK, TILE_OP, Marked, Sites
 from compiler.runner.standalone.outline import Outline
 from compiler.runner.standalone.prelude import find_prelude
 from compiler.runner.standalone.preprocess import Preprocessor
@@ -84,6 +84,9 @@ class Standalone:
         except BaseException:
             self._scratch.cleanup()
             raise
+        unreached = [{each.name for each in unreached_in(c.outline, c.starts.values())} for c in copies]
+        self.unreached = sorted(set.intersection(*unreached))
+        """The functions that look like kernels, and that no entry runs."""
         self.text = "\n".join(re.sub(r"(?m)^#.*", "", each.outline.tokens.text) for each in copies)
         """The user's code after preprocessing."""
         calls = [self.sites[number].call for each in copies for number in each.built_sites]
@@ -106,6 +109,10 @@ class Standalone:
     def sites(self) -> tuple[Site, ...]:
         """Each call of the ISA, flag, barrier and scalar store, by its number."""
         return tuple(site for site, _ in self._sites.numbers)
+
+    def loops(self, site: int) -> frozenset[Site]:
+        """Return the loops of its own function that a call stands in."""
+        return self._sites.loops[site]
 
     def cores(self, entry: Entry) -> Cores:
         cube, lanes = self._copy("cube"), self._copy("vector")

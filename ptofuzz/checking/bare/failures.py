@@ -7,13 +7,14 @@ from itertools import chain, islice
 
 from compiler.results import Run, RunSites
 from compiler.runner.standalone import Leak, Site
-from compiler.trace import Await, Operation, Timeline, is_cut, overlaps, timeline
+from compiler.trace import Await, Operation, Timeline, V, is_cut, overlaps, timeline
 from oracles.diagnostics import normalize
 from oracles.finding import Finding
 from oracles.outcomes import doubt_of
 from oracles.races import check_timeline
 from oracles.races.conflicts import conflict_of
 from oracles.races.further import races_in
+from ptofuzz.checking.bare.choices import BUFFER_BYTES
 from ptofuzz.checking.bare.kernels import PARTNER, Kernel
 from ptofuzz.checking.bare.work import Work
 from ptofuzz.checking.failures import MOST_RACES
@@ -23,6 +24,7 @@ from reference.results import Expectation
 LEAK = "undefined tile bytes reach an output"
 """The key of such a finding."""
 _BUFFER = re.compile(r"\bargument (\d+)")
+_BEFORE_MADE_UP = re.compile(rf"(bytes -\d+ to -?\d+) of {BUFFER_BYTES}\b")
 _SIGNAL = re.compile(r"SIG[A-Z]+\b|signal\b|exit\b")
 _TRAP_INSTRUCTION = re.compile(r"^signal: .*(Illegal instruction|Trace/breakpoint)")
 _OF_RINGS = ("ready", "credit")
@@ -46,6 +48,8 @@ class Failure:
     """The inputs that the user must have given for it to count."""
     is_bare_signal: bool = False
     """Whether it has no figures, as with a division by zero or the kernel's own assertion."""
+    is_in_gm: bool = False
+    """Whether it is a race on global memory, which a made-up index may cause."""
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -91,28 +95,41 @@ def _races(kernel: Kernel, launch: Launch, run: Run, whole: Timeline) -> Iterato
     searches = (races_in(kernel.module, expectation, run, orders_gm=each) for each in (False, True))
     for found in chain.from_iterable(islice(search, MOST_RACES) for search in searches):
         events, cores = [whole.events[at] for at in found.events], [whole.cores[at] for at in found.events]
-        measure, needs = None, set()
+        measure, needs, is_in_gm = None, set(), False
         if len(events) == 2 and type(events[0]) is Operation and type(events[1]) is Operation:
             first, second, _ = conflict_of(events[0], events[1], (cores[0], cores[1]))
-            measure = second.start - first.start
+            measure, is_in_gm = second.start - first.start, isinstance(first.memory, int)
             needs |= {BLOCKS} if cores[0].block != cores[1].block else set()
         elif type(wait := events[0]) is Await:
             # The answer may be due from a block or a rank that was not launched.
             needs |= {RANKS} if wait.purpose == "notify" else set() if wait.purpose in _OF_RINGS else {BLOCKS}
             is_absent = any(core.kind not in kernel.cores.kinds for core in wait.missing or ())
             needs |= {PARTNER} if is_absent else set()
-        yield Failure(
-            found, tuple(sites_of(run).of_events[at] for at in found.events), (measure,), frozenset(needs)
-        )
+        sites = tuple(sites_of(run).of_events[at] for at in found.events)
+        yield Failure(found, sites, (measure,), frozenset(needs), is_in_gm=is_in_gm)
+
+
+def lacking_barriers(kernel: Kernel, launch: Launch, run: Run) -> Iterator[int]:
+    """Yield the calls of a launch on a5 that would need a vector barrier before them on a3."""
+    events, as_a3 = timeline(run.trace).events, replace(kernel.module, arch="a3")
+    races = races_in(as_a3, Expectation(launch, {}, frozenset()), run, orders_gm=False)
+    for found in islice(races, MOST_RACES):
+        if [events[at].pipe for at in found.events] == [V, V]:
+            yield sites_of(run).of_events[found.events[1]]
 
 
 def trap_of(kernel: Kernel, run: Run) -> Failure:
-    """An access past a buffer counts if the user gave that buffer, by however much it is past."""
+    """An access past a buffer counts if the user gave that buffer, by however much it is past.
+
+    One before the start of a made-up buffer would be so whatever its size, and is a trap like any other.
+    """
     names = [arg.name for arg in kernel.function.args]
     buffers = frozenset(
         names[int(each)] for each in _BUFFER.findall(run.diagnostic) if int(each) < len(names)
     )
     actual = _BUFFER.sub(lambda each: "".join(names[int(each[1]) :][:1]) or each[0], run.diagnostic)
+    if _BEFORE_MADE_UP.search(actual):
+        buffers, actual = frozenset(), _BEFORE_MADE_UP.sub(r"\1", actual)
     if _TRAP_INSTRUCTION.search(actual):
         actual = "signal: an index leaves a local array, or the kernel stops itself"
     found = Finding("fault", normalize(run.diagnostic), "a run to the end", actual)

@@ -1,14 +1,14 @@
 """Checking one C++ file: its arch, each of its entries, and what that comes to."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from compiler.runner import Runner
-from compiler.runner.standalone import Standalone, Unbuildable, guess_arch
+from compiler.runner.standalone import Standalone, Unbuildable
 from ptofuzz.board.reading import Given
+from ptofuzz.checking.bare.archs import OnArch, count_to_two, on_likeliest_arch
 from ptofuzz.checking.bare.choices import Choices
 from ptofuzz.checking.bare.entries import Checked, check_entry
 from ptofuzz.checking.bare.kernels import Kernel, given_to, kernels_of
@@ -20,12 +20,11 @@ from ptofuzz.checking.sifting import MAY_HIDE
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.ignoring import Ignores
 from ptofuzz.targets.given import read_cpp
-from ptoir.types import ARCHS, Arch
+from ptoir.types import Arch
 
 NOT_COMPARED = "Values were not compared, since there is no IR to say what they should be."
 _AUTO = "Races were not looked for: the file assigns no tile, so its compiler places the tiles and the flags."
-_VECTOR_BARRIER = re.compile(r"pipe_barrier\s*\(\s*PIPE_V\s*\)")
-_SYNCED_BY_PTOAS = re.compile(r"^\s+ptoas_auto_sync_tail\(", re.MULTILINE)
+_UNREACHED = "Not checked, since no entry calls or instantiates them: {}."
 
 
 @dataclass(frozen=True)
@@ -42,62 +41,43 @@ class CppCheck:
             text = read_cpp(self.path)
         except UsageError as error:
             return CheckResult(str(self.path), "unparsable", reason=str(error))
-        if arch:
-            return self._on(arch)
-        if guessed := guess_arch(self.path, text):
-            return _with(self._on(guessed), _taken(guessed, ", by its path or text"))
-        return self._on_either_arch(text)
+        return self._on(arch).result if arch else on_likeliest_arch(self.path, text, self._on)
 
-    def _on_either_arch(self, text: str) -> CheckResult:
-        """a3 is the default. Only a3 needs vector barriers, and ptoas leaves none out for it."""
-        has_barriers = _VECTOR_BARRIER.search(text) is not None
-        is_like_a5 = _SYNCED_BY_PTOAS.search(text) is not None and not has_barriers
-        arch, other = ARCHS[::-1] if is_like_a5 else ARCHS
-        result, why = self._on(arch), ", since ptoas gave it no vector barrier" * is_like_a5
-        is_built = result.program == "cpp"
-        may_be_of_arch = any(
-            each.kind == "fault" or _VECTOR_BARRIER.search(each.summary) for each in result.findings
-        )
-        if not is_built or (may_be_of_arch and not has_barriers):
-            second = self._on(other)
-            if second.program == "cpp" and not is_built:
-                return _with(second, _taken(other, f", since it does not build for {arch}"))
-            if second.status == "OK" and is_like_a5:
-                return _with(second, _taken(other, f", since it traps on {arch}"))
-            why += f", though it passes on {other}" * (second.status == "OK")
-        return _with(result, _taken(arch, why))
-
-    def _on(self, arch: Arch) -> CheckResult:
+    def _on(self, arch: Arch, counts_barriers: bool = False) -> OnArch:
         options = self.options
         try:
             with Standalone(self.runner, self.path, arch, options.defines, options.includes) as cpp:
-                return self.of_built(cpp, arch)
+                return self.of_built(cpp, arch, counts_barriers)
         except Unbuildable as error:
             place = f"{error.site.file}:{error.site.line}" if error.site else str(self.path)
             if error.lacking:
                 reason = f"{place}: it uses what the shim lacks: {', '.join(error.lacking)}"
-                return CheckResult(str(self.path), "unsupported", reason=reason)
+                return OnArch(CheckResult(str(self.path), "unsupported", reason=reason))
             reason = f"{place}: the C++ does not build for {arch}: {error.error}"
-            return CheckResult(str(self.path), "unparsable", reason=reason)
+            return OnArch(CheckResult(str(self.path), "unparsable", reason=reason))
 
-    def of_built(self, cpp: Standalone, arch: Arch) -> CheckResult:
+    def of_built(self, cpp: Standalone, arch: Arch, counts_barriers: bool = False) -> OnArch:
         kernels = kernels_of(cpp, arch, self.options.function)
         if not kernels:
             reason = (
                 "it has no __global__ or AICORE function to launch, or only templates without an instance"
             )
-            return CheckResult(str(self.path), "cpp", reason=reason)
-        reporter, checked = Reporter(self.path, cpp, self.ignores), []
+            return OnArch(CheckResult(str(self.path), "cpp", reason=reason))
+        reporter, checked, searches = Reporter(self.path, cpp, self.ignores), [], []
         for kernel, (fixed, notes) in zip(
             kernels, given_to(kernels, self.inputs, strict=self.strict), strict=True
         ):
             if kernel.lack:
                 checked.append(Checked(lack=kernel.lack))
                 continue
-            search = Search(cpp, kernel, Choices(kernel, fixed), reporter.is_ignored)
-            checked.append(check_entry(search, reporter))
+            searches.append(Search(cpp, kernel, Choices(kernel, fixed), reporter.is_ignored))
+            checked.append(check_entry(searches[-1], reporter))
             checked[-1].unchecked += [*notes, *[_AUTO] * cpp.is_auto]
-        return _summed(self.path, kernels, checked, reporter, is_auto=cpp.is_auto)
+        if cpp.unreached and self.options.function is None:
+            checked[-1].unchecked.append(_UNREACHED.format(", ".join(cpp.unreached)))
+        result = _summed(self.path, kernels, checked, reporter, is_auto=cpp.is_auto)
+        places = (site for each in searches for site in each.lacking_barriers())
+        return OnArch(result, count_to_two(places) if counts_barriers and result.status == "OK" else 0)
 
 
 def _summed(
@@ -146,11 +126,3 @@ def _summed(
         unchecked=[*dict.fromkeys(unchecked), *[MAY_HIDE] * bool(excused and not findings)],
         excused=excused,
     )
-
-
-def _taken(arch: Arch, why: str) -> str:
-    return f"It was taken to be for {arch}{why}; --arch overrides that."
-
-
-def _with(result: CheckResult, sentence: str) -> CheckResult:
-    return replace(result, unchecked=[*result.unchecked, sentence]) if result.runs else result

@@ -1,15 +1,23 @@
 """Launching a kernel on one choice after another, until its calls have run."""
 
-import math
-import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 from random import Random
 
 from compiler.results import Run
 from compiler.runner.standalone import Standalone
+from ptofuzz.checking.bare.attempts import Attempt, skips_only_branches
 from ptofuzz.checking.bare.choices import Choice, Choices
-from ptofuzz.checking.bare.failures import Failure, Order, leak_of, order_of, sites_of, trap_of
+from ptofuzz.checking.bare.failures import (
+    Failure,
+    Order,
+    lacking_barriers,
+    leak_of,
+    order_of,
+    sites_of,
+    trap_of,
+)
 from ptofuzz.checking.bare.kernels import Kernel
 from ptofuzz.support.stopwatch import cpu_seconds
 from ptoir.launch import BLOCKS, MOST, Launch
@@ -24,55 +32,9 @@ _FEW_CALLS = 2000
 _GROWTH, _SPARE_SECONDS = 8, 0.1
 _MOST_CALLS = 50_000
 """Of a launch whose time was up, and whose first part is judged for want of a whole one."""
-_SHAPES = re.compile(r"(-?\d+)x(-?\d+) (?:against|in) (-?\d+)x(-?\d+)$")
 _FULL_TRACES = 2
-
-
-@dataclass(eq=False)
-class Attempt:
-    """One launch, and what has been looked for in it."""
-
-    choice: Choice
-    launch: Launch
-    status: str
-    reached: Mapping[int, int]
-    """How often each site began."""
-    last: int
-    seconds: float
-    is_challenge: bool
-    """Whether it was made only to see if a failure goes away."""
-    excused: Mapping[int, str]
-    """The sites that broke an assertion which only a debug build makes."""
-    trap: Failure | None = None
-    order: Order | None = None
-    """None if its trace was not judged."""
-    leak: Failure | None = None
-    is_leak_known: bool = False
-
-    @property
-    def failures(self) -> Iterator[Failure]:
-        yield from filter(None, (self.trap, *(self.order.failures if self.order else ()), self.leak))
-
-    @property
-    def size(self) -> int:
-        return sum(self.reached.values())
-
-    @property
-    def done(self) -> set[int]:
-        """The calls that were judged, and had an effect."""
-        return self.reached.keys() - self.order.work.idle if self.order else set()
-
-    @property
-    def miss(self) -> float:
-        """How far apart the two shapes are that its trap names, in powers of two."""
-        shapes = _SHAPES.search(self.trap.finding.actual) if self.trap else None
-        sides = [math.log2(abs(int(each)) + 1) for each in shapes.groups()] if shapes else [0.0] * 4
-        return abs(sides[0] - sides[2]) + abs(sides[1] - sides[3])
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether it ran to the end, and its order was judged."""
-        return self.status == "finished" and self.order is not None
+_MOST_DETOURS, _MOST_SHORTCUTS = 24, 4
+"""The launches that are made in the hope of skipping a branch, and those that are then tried for leaks."""
 
 
 class Search:
@@ -102,6 +64,10 @@ class Search:
                 break
             best = self._best()
             self.attempt(self.choices.near(random.choice(best).choice, random))
+        # All calls may have run, and yet a branch without an `else` was never skipped.
+        for choice in islice(self.choices.around(self._best()[0].choice), _MOST_DETOURS):
+            if self.choices.steers and "if" in self.kernel.words and cpu_seconds() < deadline:
+                self.attempt(choice)
         excused = {site: text for each in self._best()[:1] for site, text in each.excused.items()}
         self.notes += (
             f"Line {self.cpp.sites[site].line} breaks an assertion of pto-isa's debug build ({text}). "
@@ -113,6 +79,25 @@ class Search:
         small = [each for each in self.attempts.values() if each.is_whole and each.size < _FEW_CALLS]
         if small:
             self.seek_leak(max(small, key=lambda each: (len(each.done), each.size)))
+        # Or only where a branch that fills the tile is skipped.
+        paths = {frozenset(each.reached): each for each in sorted(small, key=lambda each: -each.size)}
+        shortcuts = (each for each in paths.values() if self.skips_a_branch(each, paths.values()))
+        for attempt in islice(shortcuts, _MOST_SHORTCUTS):
+            self.seek_leak(attempt)
+
+    def skips_a_branch(self, attempt: Attempt, others: Iterable[Attempt]) -> bool:
+        """Whether that is all which sets an attempt apart from one of the others."""
+        return any(
+            skips_only_branches(attempt, each, self.attempts.values(), self.cpp.loops)
+            for each in {frozenset(each.reached): each for each in others}.values()
+        )
+
+    def lacking_barriers(self) -> Iterator[int]:
+        """Yield the calls that would need a vector barrier, if the kernel were for a3."""
+        for attempt in self._best():
+            if attempt.is_whole:
+                (run,) = self.cpp.run([attempt.launch], self.kernel.cores, self.seconds)
+                yield from lacking_barriers(self.kernel, attempt.launch, run)
 
     def seek_leaks(self) -> None:
         """Look for garbage in the outputs of some launches that have all the calls between them."""

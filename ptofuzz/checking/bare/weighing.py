@@ -8,8 +8,9 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ptofuzz.checking.bare.attempts import Attempt
 from ptofuzz.checking.bare.failures import LEAK, Failure
-from ptofuzz.checking.bare.search import SEARCH_SECONDS, Attempt, Search
+from ptofuzz.checking.bare.search import SEARCH_SECONDS, Search
 from ptofuzz.support.stopwatch import cpu_seconds
 from ptoir.launch import BLOCKS
 
@@ -56,6 +57,7 @@ class _Trial:
         self._sites = {site for site in failure.sites if site >= 0}
         self._is_race, self._is_leak = failure.finding.kind == "race", failure.finding.key == LEAK
         self._is_cut_short = False
+        self._skips: dict[tuple[frozenset[int], int], bool] = {}
 
     def weighed(self) -> Weighed:
         search = self._search
@@ -119,7 +121,17 @@ class _Trial:
             for failure, each in showing
             if not reached.issuperset(each.reached)
             or any(trips < each.reached.get(site, 0) for site, trips in most.items())
+            or self._is_due_to_a_skip(each, clean)
         ]
+
+    def _is_due_to_a_skip(self, attempt: Attempt, clean: Sequence[Attempt]) -> bool:
+        """Whether the launches without the failure all take a branch that this one skips."""
+        if self._failure.is_in_gm or any(each.reached.keys() == attempt.reached.keys() for each in clean):
+            return False
+        path = frozenset(attempt.reached), len(clean)
+        if path not in self._skips:
+            self._skips[path] = self._search.skips_a_branch(attempt, clean)
+        return self._skips[path]
 
     def _most_trips(self, site: int, clean: Sequence[Attempt]) -> float:
         """Return how often a call is known to run without the failure.
@@ -128,7 +140,18 @@ class _Trial:
         """
         trips = [each.reached[site] for each in clean if site in each.done]
         is_long = trips and max(trips) >= min(trips) * (_LONG_FOR_LEAKS if self._is_leak else _LONG_FOR_RACES)
-        return math.inf if is_long else max(trips, default=0)
+        return math.inf if is_long and not self._passes_no_limit(site, clean) else max(trips, default=0)
+
+    def _passes_no_limit(self, site: int, clean: Sequence[Attempt]) -> bool:
+        """Whether it is a race that comes with some trip and stays, on tiles that shorter loops use too."""
+        if self._is_leak or self._failure.is_in_gm:
+            return False
+        geometries = {each.order.work.geometry for each in clean if each.order}
+        most = max(each.reached.get(site, 0) for each in clean)
+        return all(
+            each.order and each.order.work.geometry in geometries and each.reached.get(site, 0) > most
+            for _, each in self._showing()
+        )
 
     def _is_clean(self, attempt: Attempt) -> bool:
         """Whether it has no failure of this sort. Behind an ignored race, this one would have shown."""

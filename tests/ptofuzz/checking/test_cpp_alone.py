@@ -1,6 +1,8 @@
 """One file has every kernel, so that they share a build."""
 
 import json
+from functools import partial
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 import ptofuzz
 from compiler.runner import Runner
 from compiler.runner.standalone import Standalone
+from ptofuzz.checking.bare.archs import on_likeliest_arch
 from ptofuzz.checking.bare.files import CppCheck
 from ptofuzz.checking.bare.options import CppOptions
 from ptofuzz.support.errors import UsageError
@@ -83,6 +86,34 @@ KERNEL(scalars) { (out)[0] = (in)[1]; }
 #endif
 KERNEL(names_a_pipe) { COPY(0, 0); set_flag(PIPE_M, PIPE_FIX, EVENT_ID0); }
 KERNEL(idle, int64_t n) { if (n < 0) COPY(0, 0); }
+KERNEL(skips_flags, int mode) { ROW(t, 0); LOAD(t, 0); if (mode != 0) { ORDER(MTE2, MTE3); } STORE(t, 0); }
+KERNEL(skips_load, int mode) { ROW(t, 0); if (mode != 8) LOAD(t, 0); ORDER(MTE2, MTE3); STORE(t, 0); }
+KERNEL(eighth_trip, int n) {
+  ROW(t, 0);
+  for (int i = 0; i < n; i++) {
+    LOAD(t, 0);  // unguarded once
+    if (i != 7) { ORDER(MTE2, MTE3); }
+    STORE(t, i * 64); ORDER(MTE3, MTE2);
+  }
+}
+KERNEL(long_steps, int n) {
+  ROW(t, 0);
+  for (int i = 0; i < n; i += 1 << 24) { LOAD(t, 0); ORDER(MTE2, MTE3); }
+  if (n >= 0) STORE(t, 0);
+}
+KERNEL(before_the_start) { COPY(0, -64); }
+#define VECTOR(OPS) { ROW(t, 0); ROW(u, 256); LOAD(t, 0); ORDER(MTE2, V); OPS; ORDER(V, MTE3); STORE(u, 0); }
+KERNEL(no_barrier_due) VECTOR(TABS(u, t))
+KERNEL(one_barrier_due) VECTOR(TABS(u, t); TNEG(u, u))
+KERNEL(two_barriers_due) VECTOR(TABS(u, t); TNEG(u, u); TRELU(u, u))
+KERNEL(launched_first) { out[0] = 1; }
+KERNEL(launched_second) { ROW(t, 0); LOAD(t, 0); STORE(t, 0); }
+void launch(float* out, float* in) {
+  launched_first<<<1, nullptr, nullptr>>>(out, in);
+  launched_second<<<1, nullptr, nullptr>>>(out, in);
+}
+static AICORE inline void ptoas_auto_sync_tail() { pipe_barrier(PIPE_ALL); }
+AICORE void emitted(__gm__ float* out) { ROW(t, 0); STORE(t, 0); ptoas_auto_sync_tail(); }
 KERNEL(two_races) {
   ROW(t, 0); ROW(u, 256);
   LOAD(t, 0); STORE(t, 0);
@@ -93,12 +124,17 @@ KERNEL(two_races) {
 
 
 @pytest.fixture(scope="module")
-def check(tmp_path_factory):
+def built(tmp_path_factory):
     (path := tmp_path_factory.mktemp("cpp") / "kernels.cpp").write_text(KERNELS)
     with Standalone(runner := Runner(), path, "a3") as cpp:
-        yield lambda name, ignores=(), **inputs: CppCheck(
-            runner, path, inputs, CppOptions(name), ignores
-        ).of_built(cpp, "a3")
+        yield lambda name, ignores=(), **inputs: partial(
+            CppCheck(runner, path, inputs, CppOptions(name), ignores).of_built, cpp
+        )
+
+
+@pytest.fixture
+def check(built):
+    return lambda *which, **inputs: built(*which, **inputs)("a3").result
 
 
 @pytest.fixture(autouse=True)
@@ -128,6 +164,12 @@ def test_a_pass_says_what_it_leaves_open(check):
         ("second_trip", "divergence", "n=2", "// forgot the other half"),
         ("names_a_pipe", "race", "set_flag(PIPE_M, PIPE_FIX, EVENT_ID0)", "KERNEL(names_a_pipe)"),
         ("unwritten", "divergence", "nothing has written", "// reads garbage"),
+        ("skips_flags", "race", "mode=0", "KERNEL(skips_flags"),
+        ("skips_load", "divergence", "mode=8", "KERNEL(skips_load"),
+        ("eighth_trip", "race", "n=8", "// unguarded once"),
+        ("before_the_start", "fault", "bytes -256 to 0 in in", "KERNEL(before_the_start"),
+        ("launched_second", "race", "TSTORE on MTE3 reads", "KERNEL(launched_second"),
+        ("emitted", "divergence", "nothing has written", "void emitted"),
     ],
 )
 def test_a_fault_is_found_with_its_line(check, name, kind, words, place):
@@ -147,6 +189,7 @@ def test_a_fault_is_found_with_its_line(check, name, kind, words, place):
         ("holds_four", {"n": 5}),
         ("counts", {"n": 4}),
         ("accumulates", {"n": 0}),
+        ("long_steps", {"n": 0}),
         ("right", {"n": 2, "out": np.zeros(64, np.float32)}),
     ],
 )
@@ -170,6 +213,15 @@ def test_what_no_value_settles_neither_passes_nor_fails(check, name, words):
     assert result.status == "SKIP" and words in result.reason
 
 
+@pytest.mark.parametrize(
+    ("name", "status", "arch"),
+    [("no_barrier_due", "OK", "a5"), ("one_barrier_due", "FAIL", "a3"), ("two_barriers_due", "OK", "a5")],
+)
+def test_the_loss_of_an_only_barrier_does_not_pass_for_another_arch(built, name, status, arch):
+    result = on_likeliest_arch(Path("/k.cpp"), "  ptoas_auto_sync_tail();", built(name))
+    assert result.status == status and f"taken to be for {arch}" in result.unchecked[-1]
+
+
 def test_an_ignored_race_hides_no_other(check):
     (first,) = check("two_races").findings
     behind = check("two_races", (Ignore(first.cause, "known"),))
@@ -188,10 +240,12 @@ def test_a_slip_is_an_error(check, name, inputs, message):
 
 
 def test_the_command_quotes_both_lines_and_writes_its_tables(cli, tmp_path):
-    (tmp_path / "k.cpp").write_text(text := HEAD + UNORDERED, encoding="utf-8-sig", newline="\r\n")
+    text = HEAD + UNORDERED + "template <int N> KERNEL(no_instance) {}\n"
+    (path := tmp_path / "k.cpp").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    path.write_bytes(path.read_bytes() + "// 加法\n".encode("gbk"))
     done = cli("check", "k.cpp", "--arch", "a3", "--json", "--tsv", "r.tsv", "--junit", "r.xml")
     (found,) = json.loads(done.stdout)["findings"]
-    assert done.returncode == 1
+    assert done.returncode == 1 and "no entry calls or instantiates them: no_instance" in done.stdout
     assert [spot["line"] for spot in found["site"]["spots"]] == [
         line_with(w, text) for w in ("earlier", "later")
     ]

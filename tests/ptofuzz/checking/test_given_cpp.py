@@ -57,13 +57,16 @@ def test_right_cpp_passes_as_windows_saves_it_whatever_compiler_the_settings_nam
     (tmp_path / "ptofuzz.toml").write_text('ptoas = "no-such-ptoas"')
     (tmp_path / "ops.h").write_text("#define MAGNITUDE TABS\n")
     cpp = '#include "ops.h"\n' + CPP.replace("TABS", "MAGNITUDE")
-    (tmp_path / "k.cpp").write_text(cpp, encoding="utf-8-sig", newline="\r\n")
+    (path := tmp_path / "k.cpp").write_text(cpp, encoding="utf-8-sig", newline="\r\n")
+    path.write_bytes(path.read_bytes() + "// 加法\n".encode("gbk"))
     done = cli("check", "k.pto", "--cpp", "k.cpp", "--json")
     assert (done.returncode, json.loads(done.stdout)["compared_share"]) == (0, 1)
 
 
 def test_an_edit_is_found_at_its_line(saved):
-    (found,) = ptofuzz.check(KERNEL, cpp=saved(CPP.replace("TABS", "TNEG"))).findings
+    by_hand = CPP.replace("TABS", "TNEG").replace("AICORE", "[aicore]") + '#include "kernel_operator.h"\n'
+    launcher = f"void launch(float* a, void* stream) {{ {NAME}<<<1, nullptr, stream>>>(a, a); }}"
+    (found,) = ptofuzz.check(KERNEL, cpp=saved(by_hand + launcher)).findings
     assert (found.kind, found.blame, found.pass_name) == ("divergence", "compiler", None)
     assert (found.site.spots[0].op, found.line) == ("pto.tabs", line_with("TABS", CPP))
 
