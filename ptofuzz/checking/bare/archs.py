@@ -41,16 +41,20 @@ def on_likeliest_arch(path: Path, text: str, check: Check) -> CheckResult:
 
 
 def _without_barriers(check: Check) -> CheckResult:
-    """ptoas's C++ for a5 may be that for a3 less its barriers, so the loss of an only one must still show."""
+    """ptoas's C++ for a5 may be that for a3 less its barriers. Only the need of several speaks for a5.
+
+    Otherwise the loss of an only barrier must still show, as must a tile past a3's smaller memory.
+    """
     result, barriers = check("a5", True)
-    if result.program != "cpp" or _traps(result) or barriers == 1:
+    if result.program != "cpp" or _traps(result) or (result.status == "OK" and barriers <= 1):
         on_a3 = check("a3", False).result
         if on_a3.program == "cpp" and result.program != "cpp":
             return _taken(on_a3, "a3", ", since it does not build for a5")
         if on_a3.status == "OK" and _traps(result):
             return _taken(on_a3, "a3", ", since it traps on a5")
-        if barriers == 1 and _lacks_barrier(on_a3):
-            return _taken(on_a3, "a3", ", where it lacks just one barrier, though it passes on a5")
+        is_past_memory = any("out of bounds" in each.summary for each in on_a3.findings)
+        if result.status == "OK" and (_lacks_barrier(on_a3) or is_past_memory):
+            return _taken(on_a3, "a3", ", though it passes on a5")
     why = ", since ptoas gave it no vector barrier" + ", and on a3 it would race" * (barriers > 1)
     return _taken(result, "a5", why)
 

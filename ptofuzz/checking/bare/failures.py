@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from compiler.results import Run, RunSites
 from compiler.runner.standalone import Leak, Site
-from compiler.trace import Await, Operation, Timeline, V, is_cut, overlaps, timeline
+from compiler.trace import Await, Core, Operation, Timeline, V, is_cut, overlaps, timeline
 from oracles.diagnostics import normalize
 from oracles.finding import Finding
 from oracles.outcomes import doubt_of
@@ -101,12 +101,19 @@ def _races(kernel: Kernel, launch: Launch, run: Run, whole: Timeline) -> Iterato
             measure, is_in_gm = second.start - first.start, isinstance(first.memory, int)
             needs |= {BLOCKS} if cores[0].block != cores[1].block else set()
         elif type(wait := events[0]) is Await:
-            # The answer may be due from a block or a rank that was not launched.
-            needs |= {RANKS} if wait.purpose == "notify" else set() if wait.purpose in _OF_RINGS else {BLOCKS}
-            is_absent = any(core.kind not in kernel.cores.kinds for core in wait.missing or ())
-            needs |= {PARTNER} if is_absent else set()
+            needs = _needs_of_wait(kernel, wait, cores[0])
         sites = tuple(sites_of(run).of_events[at] for at in found.events)
         yield Failure(found, sites, (measure,), frozenset(needs), is_in_gm=is_in_gm)
+
+
+def _needs_of_wait(kernel: Kernel, wait: Await, core: Core) -> set[str]:
+    """The answer may be due from a rank, a block or a kind of core that was not launched."""
+    kinds = {each.kind for each in wait.missing or ()}
+    needs = set() if kinds.issubset(kernel.cores.kinds) else {PARTNER}
+    # A flag from the other kind of core is one of the same block.
+    if wait.purpose in _OF_RINGS or (wait.purpose == "flag" and kinds and core.kind not in kinds):
+        return needs
+    return needs | {RANKS if wait.purpose == "notify" else BLOCKS}
 
 
 def lacking_barriers(kernel: Kernel, launch: Launch, run: Run) -> Iterator[int]:

@@ -51,7 +51,8 @@ class CppCheck:
         except Unbuildable as error:
             place = f"{error.site.file}:{error.site.line}" if error.site else str(self.path)
             if error.lacking:
-                reason = f"{place}: it uses what the shim lacks: {', '.join(error.lacking)}"
+                names = ", ".join(error.lacking)
+                reason = f"{place}: it uses names that it does not declare, and that the shim lacks: {names}"
                 return OnArch(CheckResult(str(self.path), "unsupported", reason=reason))
             reason = f"{place}: the C++ does not build for {arch}: {error.error}"
             return OnArch(CheckResult(str(self.path), "unparsable", reason=reason))

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import ptofuzz
 from compiler.runner import Runner
@@ -14,6 +15,7 @@ from compiler.runner.standalone import Standalone
 from ptofuzz.checking.bare.archs import on_likeliest_arch
 from ptofuzz.checking.bare.files import CppCheck
 from ptofuzz.checking.bare.options import CppOptions
+from ptofuzz.cli.app import app
 from ptofuzz.support.errors import UsageError
 from ptofuzz.support.ignoring import Ignore
 
@@ -60,7 +62,7 @@ KERNEL(indexed, __gm__ int* rows) {
 }
 KERNEL(strided, int stride) { COPY(get_block_idx() * stride, 0); }
 KERNEL(same_place) { COPY(0, get_block_idx() * 64); }
-KERNEL(past_the_tiles, int n) { ROW(t, 1 << 20); LOAD(t, n); }
+KERNEL(past_the_tiles) { ROW(t, 1 << 20); LOAD(t, 0); }
 KERNEL(unwritten) {
   ROW(t, 0);
   STORE(t, 0);  // reads garbage
@@ -101,7 +103,7 @@ KERNEL(long_steps, int n) {
   for (int i = 0; i < n; i += 1 << 24) { LOAD(t, 0); ORDER(MTE2, MTE3); }
   if (n >= 0) STORE(t, 0);
 }
-KERNEL(before_the_start) { COPY(0, -64); }
+KERNEL(before_the_start, bool flag) { COPY(0, -64); }
 #define VECTOR(OPS) { ROW(t, 0); ROW(u, 256); LOAD(t, 0); ORDER(MTE2, V); OPS; ORDER(V, MTE3); STORE(u, 0); }
 KERNEL(no_barrier_due) VECTOR(TABS(u, t))
 KERNEL(one_barrier_due) VECTOR(TABS(u, t); TNEG(u, u))
@@ -222,6 +224,14 @@ def test_the_loss_of_an_only_barrier_does_not_pass_for_another_arch(built, name,
     assert result.status == status and f"taken to be for {arch}" in result.unchecked[-1]
 
 
+def test_a_tile_past_the_memory_of_a3_does_not_pass_for_a5(built):
+    def check(arch, counts_barriers):  # The one build has the memory of a3.
+        return built("past_the_tiles" if arch == "a3" else "no_barrier_due")(arch, counts_barriers)
+
+    result = on_likeliest_arch(Path("/k.cpp"), "  ptoas_auto_sync_tail();", check)
+    assert result.status == "FAIL" and "though it passes on a5" in result.unchecked[-1]
+
+
 def test_an_ignored_race_hides_no_other(check):
     (first,) = check("two_races").findings
     behind = check("two_races", (Ignore(first.cause, "known"),))
@@ -239,18 +249,30 @@ def test_a_slip_is_an_error(check, name, inputs, message):
         check(name, **inputs)
 
 
-def test_the_command_quotes_both_lines_and_writes_its_tables(cli, tmp_path):
+def test_the_command_quotes_both_lines_and_writes_its_tables(monkeypatch, tmp_path):
     text = HEAD + UNORDERED + "template <int N> KERNEL(no_instance) {}\n"
     (path := tmp_path / "k.cpp").write_text(text, encoding="utf-8-sig", newline="\r\n")
     path.write_bytes(path.read_bytes() + "// 加法\n".encode("gbk"))
-    done = cli("check", "k.cpp", "--arch", "a3", "--json", "--tsv", "r.tsv", "--junit", "r.xml")
+    monkeypatch.chdir(tmp_path)
+    done = CliRunner().invoke(app, "check k.cpp --arch a3 --json --tsv r.tsv --junit r.xml")
     (found,) = json.loads(done.stdout)["findings"]
-    assert done.returncode == 1 and "no entry calls or instantiates them: no_instance" in done.stdout
+    assert done.exit_code == 1 and "no entry calls or instantiates them: no_instance" in done.stdout
     assert [spot["line"] for spot in found["site"]["spots"]] == [
         line_with(w, text) for w in ("earlier", "later")
     ]
     assert "k.cpp\tFAIL" in (tmp_path / "r.tsv").read_text()
     assert "// later" in ElementTree.parse(tmp_path / "r.xml").find(".//failure").text
+
+
+def test_a_cube_that_never_signals_its_lanes_fails_for_any_number_of_blocks(tmp_path):
+    body = """#ifdef __DAV_CUBE__
+      ffts_cross_core_sync(PIPE_FIX, getFFTSMsg(2, 4));
+    #else
+      wait_flag_dev(3); COPY(get_block_idx() * 64, 0);
+    #endif"""
+    (path := tmp_path / "k.cpp").write_text(f"{HEAD}KERNEL(k) {{\n{body}\n}}")
+    (found,) = ptofuzz.check(path, arch="a3").findings
+    assert "awaits flag 3 from the cube" in found.summary
 
 
 def test_all_that_the_shim_lacks_is_named(tmp_path):

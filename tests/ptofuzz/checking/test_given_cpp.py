@@ -52,15 +52,16 @@ def line_with(word, text):
     return next(number for number, line in enumerate(text.split("\n"), 1) if word in line)
 
 
-def test_right_cpp_passes_as_windows_saves_it_whatever_compiler_the_settings_name(cli, tmp_path):
+def test_right_cpp_passes_as_windows_saves_it_whatever_compiler_the_settings_name(monkeypatch, tmp_path):
     (tmp_path / "k.pto").write_text(KERNEL)
     (tmp_path / "ptofuzz.toml").write_text('ptoas = "no-such-ptoas"')
     (tmp_path / "ops.h").write_text("#define MAGNITUDE TABS\n")
     cpp = '#include "ops.h"\n' + CPP.replace("TABS", "MAGNITUDE")
     (path := tmp_path / "k.cpp").write_text(cpp, encoding="utf-8-sig", newline="\r\n")
     path.write_bytes(path.read_bytes() + "// 加法\n".encode("gbk"))
-    done = cli("check", "k.pto", "--cpp", "k.cpp", "--json")
-    assert (done.returncode, json.loads(done.stdout)["compared_share"]) == (0, 1)
+    monkeypatch.chdir(tmp_path)
+    done = CliRunner().invoke(app, "check k.pto --cpp k.cpp --json")
+    assert (done.exit_code, json.loads(done.stdout)["compared_share"]) == (0, 1)
 
 
 def test_an_edit_is_found_at_its_line(saved):
