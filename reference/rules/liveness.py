@@ -15,6 +15,10 @@ from reference.rules.rule import DATA_OPS, pto
 _RENAMING_OPS = pto("subset subview treshape bitcast multi_tile_get")
 _LOOPS = ("scf.for", "scf.while", "scf.execute_region")
 """The blocks of the last may branch back."""
+_ONLY_WRITTEN = frozenset(
+    {"dst", "dst_indices", "tmp", "scratch", "count", "executed"}
+    | {"group_exp", "group_max", "group_scale", "boxed_exp"}
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -108,9 +112,7 @@ class _Survey:
             if op.name in DATA_OPS:
                 roles = {role for role, its in zip(op.roles, owners, strict=True) if its is owner}
                 reach = next((loop for loop in loops if loop not in owner.loops), Span(number, number))
-                reads = bool(roles - {"dst", "dst_indices", "tmp"}) or (
-                    op.name == "pto.taxpy" and "dst" in roles
-                )
+                reads = bool(roles - _ONLY_WRITTEN) or (op.name == "pto.taxpy" and "dst" in roles)
                 owner.uses.append(Use(number, op, reads, "dst" in roles, block, reach))
             elif OPS[op.name].family == "control" or op.name == TILE_SELECT:
                 owner.escapes = self._whole
