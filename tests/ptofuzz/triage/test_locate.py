@@ -178,7 +178,7 @@ LIVE = {
     "divergence-tadd-texpands-treshape-a5-fusion": ("sequence", ("out of turn", "through a view")),
     "race-unordered-vector-barrier-258ba63c": ("races", ("within one op",)),
     "race-unordered-shared-address-graph-sync": ("races", ("two allocations",)),
-    "race-unordered-call": ("races", ("across a call",)),
+    "race-unordered-call-49fbebec": ("races", ("across a call",)),
 }
 
 
