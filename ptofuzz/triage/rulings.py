@@ -50,7 +50,7 @@ RULING_OF_RULE = {
     for rule in rules.split()
 }
 _ALLOWED_BY_MANUAL = {
-    "table-layout": ("pto.mscatter",),
+    "table-layout": ("pto.mgather", "pto.mscatter"),
     "scatter-atomic": ("pto.mscatter",),
     "vector-layout": ("pto.ttrans",),
     "vector-dtype": ("pto.tpartargmax", "pto.tpartargmin"),

@@ -43,3 +43,9 @@ def test_an_escape_that_ptoas_s_manual_allows_says_that_pto_isa_wins(name, says_
     assert (
         "ruling 18" in ruling_behind(Finding("verifier-escape", "vector-layout", "", ""), module)
     ) == says_so
+
+
+def test_a_column_of_indices_for_mgather_is_allowed_by_the_manual_too():
+    (repro,) = ROOT.glob("crashes/*-a2f4536b/repro.pto")
+    escape = Finding("verifier-escape", "table-layout", "", "")
+    assert "ruling 18" in ruling_behind(escape, parse_file(repro))
