@@ -51,8 +51,8 @@ def ops_among(traits: Iterable[str]) -> list[str]:
 
 
 def phrases_for(traits: Iterable[str]) -> list[Phrase]:
-    """Return a phrase such as `with a view argument` for each trait that is no op nor a family of them."""
-    return [_phrase(each) for each in traits if not _is_op(each) and not re.fullmatch(r"\w+ op", each)]
+    """Return a phrase such as `with a view argument` for each trait but ops, their families and a cause's id."""
+    return [_phrase(each) for each in traits if not (_is_op(each) or re.fullmatch(r"\w+ op|cause \w+", each))]
 
 
 def _is_op(trait: str) -> bool:

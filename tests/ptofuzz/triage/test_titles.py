@@ -39,7 +39,9 @@ TITLES = {
         "race", "V to MTE3, scf.for", actual=TCI, site=site("races", "", "", facts=("across a back edge",))
     ),
     "V waits for ever for a flag from MTE2 under graph-sync": made(
-        "race", "graph-sync", actual="deadlock: V stands at wait_flag(PIPE_MTE2, PIPE_V, EVENT_ID0) for ever"
+        "race",
+        "graph-sync, cause 6aff5d2b8dc1",
+        actual="deadlock: V stands at wait_flag(PIPE_MTE2, PIPE_V, EVENT_ID0) for ever",
     ),
     "tsub on integers gives a wrong result with scf.for on a5": made(
         traits="pto.tsub, scf.for, a5, integer", arch="a5", site=site("computes", "pto.tsub")
