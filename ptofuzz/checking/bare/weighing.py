@@ -5,6 +5,7 @@ not move with them.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,8 @@ _LONG_FOR_RACES, _LONG_FOR_LEAKS = 4, 2
 """In trips. With three buffers in turn, a race shows on the fourth."""
 _LEAST_WITNESSES = 3
 """The launches that must show a failure, if time ends the search for one that does not."""
+_SELECTING = re.compile(r"\w*(GATHER|SCATTER|SEL|IDX|SORT)\w*|GetValue")
+"""The calls by which data can decide which bytes of a tile go on."""
 
 
 class Weighed(NamedTuple):
@@ -79,8 +82,8 @@ class _Trial:
         if not search.choices.steers:  # Then only floats are made up, and one other value does.
             deadline = math.inf
         for attempt in [*search.attempts.values()] if self._is_leak else ():
-            if self._unexcused() and self._sites <= attempt.reached.keys() and cpu_seconds() < deadline:
-                search.seek_leak(attempt)
+            if self._unexcused() and cpu_seconds() < deadline:
+                self._seek_leak(attempt)
         tries = _MOST_CHALLENGES if search.choices.steers else 1
         while (left := self._unexcused()) and (start := left[0][1]) not in done and tries:
             done.add(start)
@@ -92,9 +95,25 @@ class _Trial:
                     tries -= choice not in search.attempts
                     attempt = search.attempt(choice, like=start)
                     if self._is_leak:
-                        search.seek_leak(attempt)
+                        self._seek_leak(attempt)
                 if not tries or all(start is not each for _, each in self._unexcused()):
                     break
+
+    def _seek_leak(self, attempt: Attempt) -> None:
+        """That takes a dozen runs, which are spared where they could tell nothing."""
+        is_settled = len(self._showing()) >= _LEAST_WITNESSES and self._differs_only_in_data(attempt)
+        if self._sites <= attempt.reached.keys() and not is_settled:
+            self._search.seek_leak(attempt)
+
+    def _differs_only_in_data(self, attempt: Attempt) -> bool:
+        """Whether its garbage goes the way of a launch with the leak, so that only a factor of 0 hides it."""
+        sites = self._search.cpp.sites
+        if attempt.order is None or any(_SELECTING.fullmatch(sites[site].call) for site in attempt.reached):
+            return False
+        way = attempt.reached, attempt.order.work.geometry
+        return any(
+            each.order and (each.reached, each.order.work.geometry) == way for _, each in self._showing()
+        )
 
     def _showing(self) -> list[tuple[Failure, Attempt]]:
         """Return the failure as each attempt has it, from the smallest on."""
@@ -156,7 +175,7 @@ class _Trial:
     def _is_clean(self, attempt: Attempt) -> bool:
         """Whether it has no failure of this sort. Behind an ignored race, this one would have shown."""
         if self._is_leak:
-            return attempt.is_leak_known and attempt.leak is None
+            return attempt.is_leak_known and attempt.leak is None and not self._differs_only_in_data(attempt)
         races = attempt.order.failures if attempt.order else ()
         is_excused = (
             self._search.is_ignored(each) and each.identity != self._failure.identity for each in races

@@ -116,6 +116,13 @@ void launch(float* out, float* in) {
 }
 static AICORE inline void ptoas_auto_sync_tail() { pipe_barrier(PIPE_ALL); }
 AICORE void emitted(__gm__ float* out) { ROW(t, 0); STORE(t, 0); ptoas_auto_sync_tail(); }
+__global__ AICORE void times_garbage(__gm__ int* out, __gm__ int* in) {
+  Tile<TileType::Vec, int, 1, 64> t, u; TASSIGN(t, 0); TASSIGN(u, 256);
+  GlobalTensor<int, Shape<1, 1, 1, 1, 64>, Stride<64, 64, 64, 64, 1>> from(in), to(out);
+  TLOAD(t, from); ORDER(MTE2, V);
+  TMUL(t, t, u);  // zeros would hide it
+  ORDER(V, MTE3); TSTORE(to, t);
+}
 KERNEL(two_races) {
   ROW(t, 0); ROW(u, 256);
   LOAD(t, 0); STORE(t, 0);
@@ -166,6 +173,7 @@ def test_a_pass_says_what_it_leaves_open(check):
         ("second_trip", "divergence", "n=2", "// forgot the other half"),
         ("names_a_pipe", "race", "set_flag(PIPE_M, PIPE_FIX, EVENT_ID0)", "KERNEL(names_a_pipe)"),
         ("unwritten", "divergence", "nothing has written", "// reads garbage"),
+        ("times_garbage", "divergence", "nothing has written", "// zeros would hide it"),
         ("skips_flags", "race", "mode=0", "KERNEL(skips_flags"),
         ("skips_load", "divergence", "mode=8", "KERNEL(skips_load"),
         ("eighth_trip", "race", "n=8", "// unguarded once"),
