@@ -56,9 +56,12 @@ def on_both(sides: Sides, words: str, change: Callable[[Sides], object], at: Op 
 def keep_one_core(sides: Sides) -> Iterator[Move]:
     for kind in reversed(KINDS):
         yield Move(f"only the {kind} core", partial(_alone, sides, kind))
+    # A verifier's bug may be in an op whose result is unused, which every tidied draft loses.
+    for kind in reversed(KINDS):
+        yield Move(f"only the {kind} core, with its dead code", partial(_alone, sides, kind, tidies=False))
 
 
-def _alone(sides: Sides, kind: Kind) -> Draft | None:
+def _alone(sides: Sides, kind: Kind, *, tidies: bool = True) -> Draft | None:
     editor = sides.afresh().editors[kind]
     flow, ends = editor.flow, sides.ends
     cut_loose(editor, (op for op in sides.ops[kind] if op.name in BETWEEN_CORES))
@@ -70,7 +73,8 @@ def _alone(sides: Sides, kind: Kind) -> Draft | None:
     others = tuple(each for each in sides.module.functions if each not in gone)
     stem = function.name.removesuffix("_aic").removesuffix("_aiv")
     name = function.name if any(each.name == stem for each in others) else stem
-    kernel = replace(without_unused_arguments(_tidied(function)), name=name, is_private=False)
+    function = _tidied(function) if tidies else with_addresses_completed(function)
+    kernel = replace(without_unused_arguments(function), name=name, is_private=False)
     return Draft(replace(sides.module, functions=(*others, kernel)))
 
 
