@@ -53,6 +53,10 @@ class Given(NamedTuple):
         inputs = read_inputs(module, module.kernels[0], self.source, self.numbers)
         for note in inputs.notes:
             _log.warning("%s", printable(note))
+        # A folder states its blocks even for a kernel that never asks, which `check` runs as one.
+        asks = any(arg.name == BLOCKS for arg in parameters(module, inputs.kernel))
+        if not asks and BLOCKS not in self.numbers:
+            inputs.arrays.pop(BLOCKS, None)
         return inputs.arrays
 
 

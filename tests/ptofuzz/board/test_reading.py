@@ -253,3 +253,9 @@ def test_check_and_eval_take_a_folder(case):
     fixed = read_case(TEXT, None, Given(case, {"row": 0})).fixed
     assert (fixed["src"].read(0, 128).tobytes(), fixed["by"], fixed["row"]) == (SRC.tobytes(), 2.5, 0)
     assert ptofuzz.evaluate(TEXT, case)["dst"].tolist() == DST.tolist()
+
+
+def test_check_takes_a_folder_of_several_blocks_for_a_kernel_that_never_asks(case):
+    text = TEXT.replace("pto.get_block_idx", "arith.constant 0 : i64")
+    assert read_case(text, None, Given(case, {})).fixed.keys() == {"src", "dst", "by", "row"}
+    assert read_case(TEXT, None, Given(case, {})).fixed["launch_blocks"] == 2
