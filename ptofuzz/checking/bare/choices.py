@@ -161,7 +161,8 @@ class Choices:
                 yield Knob(arg.name, "start", most, max(least, -1))  # -1 often marks an unused entry.
                 yield Knob(arg.name, "step", _STEPS[-1])
             else:
-                yield Knob(arg.name, "scalar", 1 if scalar.bits == 1 else integer_range(scalar)[1])
+                least, most = (0, 1) if scalar.bits == 1 else integer_range(scalar)
+                yield Knob(arg.name, "scalar", most, max(least, -1))
         yield from [Knob("", "floats", _LARGEST_LITERAL)] * has_floats
 
     def _knobs_of_cores(self) -> Iterator[Knob]:

@@ -87,7 +87,8 @@ KERNEL(scalars) { (out)[0] = (in)[1]; }
 #define PIPE_FIX static_cast<pipe_t>(10)
 #endif
 KERNEL(names_a_pipe) { COPY(0, 0); set_flag(PIPE_M, PIPE_FIX, EVENT_ID0); }
-KERNEL(idle, int64_t n) { if (n < 0) COPY(0, 0); }
+KERNEL(idle, int64_t n) { if (n == -5) COPY(0, 0); }
+KERNEL(below_zero, int n) { COPY(0, 0); if (n < 0) wait_flag(PIPE_V, PIPE_MTE2, EVENT_ID1); }
 KERNEL(skips_flags, int mode) { ROW(t, 0); LOAD(t, 0); if (mode != 0) { ORDER(MTE2, MTE3); } STORE(t, 0); }
 KERNEL(skips_load, int mode) { ROW(t, 0); if (mode != 8) LOAD(t, 0); ORDER(MTE2, MTE3); STORE(t, 0); }
 KERNEL(eighth_trip, int n) {
@@ -174,6 +175,7 @@ def test_a_pass_says_what_it_leaves_open(check):
         ("names_a_pipe", "race", "set_flag(PIPE_M, PIPE_FIX, EVENT_ID0)", "KERNEL(names_a_pipe)"),
         ("unwritten", "divergence", "nothing has written", "// reads garbage"),
         ("times_garbage", "divergence", "nothing has written", "// zeros would hide it"),
+        ("below_zero", "race", "n=-1", "KERNEL(below_zero"),
         ("skips_flags", "race", "mode=0", "KERNEL(skips_flags"),
         ("skips_load", "divergence", "mode=8", "KERNEL(skips_load"),
         ("eighth_trip", "race", "n=8", "// unguarded once"),
