@@ -110,8 +110,7 @@ def gate(
         raise
     _deliver(result, junit, tsv, json_wanted)
     if result.omissions.is_everything and not (result.has_failed or result.is_stopped):
-        of_old = "OLD passes none of the valid programs that were run; if those were few, try more"
-        raise NothingJudged(of_old if old else "every valid program was skipped")
+        raise NothingJudged("OLD passes no valid program" if old else "every valid program was skipped")
     raise Exit(
         options.CLEAN if result.has_passed else options.FINDINGS if result.has_failed else options.ERROR
     )

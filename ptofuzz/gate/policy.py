@@ -11,7 +11,7 @@ from ptofuzz.campaign.clock import Deadline
 from ptofuzz.campaign.engine import Campaign
 from ptofuzz.campaign.policy import Plan, Policy, Settings
 from ptofuzz.execute.defaults import changed_saturation
-from ptofuzz.execute.trial import Trial
+from ptofuzz.execute.trial import SAME_CPP, Trial
 from ptofuzz.feedback.following import Leads
 from ptofuzz.gate import corpus, coverage
 from ptofuzz.gate.attempts import FINDINGS, Program, Tried, describe, lost_forms, try_all
@@ -159,6 +159,9 @@ class Gate(Policy):
             )
         if self._settings.old:
             self.result.comparison = compare(self.campaign, self._tried, self._rows())
+            if not self.result.comparison.differed:
+                # The same C++ is no worse, even if the few that were run meet bugs that both builds have.
+                self.result.omissions.judged["valid"] += sum(it.new.detail == SAME_CPP for it in self._tried)
         if self._replays and self._updates and not self.result.omissions.is_everything:
             self._replays.accept(self._file, self._target, self._findings.bugs, self._baseline, self.result)
         self._has_ended = True

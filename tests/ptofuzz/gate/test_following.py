@@ -69,6 +69,16 @@ def test_a_change_that_alters_no_output_is_said_to_be_untested(gate):
     assert all("0 of 6 programs differed" in say(result) for say in (in_words, in_markdown))
 
 
+def test_a_bug_of_both_in_the_one_program_that_is_run_is_no_error(gate, monkeypatch):
+    def break_all_but_the_simplest(cpp):
+        return cpp if cpp.count("\n") < 40 else re.sub(r"wait_flag\(.*", "", cpp)
+
+    monkeypatch.setattr(Target, "compiler", lambda _: Edited(break_all_but_the_simplest))
+    result = gate(old=Harness(Target()), programs=8)
+    assert any(row.info.startswith("OLD fails too") for row in result.rows)
+    assert result.has_passed and as_json(result)["differed"] == 0
+
+
 def test_each_sort_of_difference_gets_its_turn_and_its_options():
     leads, rare = Leads(1), replace(NEG, options=frozenset({"graph-sync"}))
     for _ in range(100):
