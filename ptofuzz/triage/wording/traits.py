@@ -51,7 +51,7 @@ def ops_among(traits: Iterable[str]) -> list[str]:
 
 
 def phrases_for(traits: Iterable[str]) -> list[Phrase]:
-    """Return a phrase such as `with a view argument` for each trait but ops, their families and a cause's id."""
+    """Return a phrase such as `with a view argument` for each trait but ops, families and causes."""
     return [_phrase(each) for each in traits if not (_is_op(each) or re.fullmatch(r"\w+ op|cause \w+", each))]
 
 
