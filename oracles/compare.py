@@ -26,9 +26,7 @@ def mismatch_of(name: str, expectation: Expectation, run: Run, index: int) -> Mi
     expected = expectation.buffers[index]
     if not expected.ranges and run.buffers[index] is expectation.launch.args[index]:
         return None  # Neither side wrote to it.
-    compared = (
-        _compare(name, expected.element, *each) for each in stretches(expectation, run, index)
-    )
+    compared = (_compare(name, expected.element, *each) for each in stretches(expectation, run, index))
     if not (parts := [*filter(None, compared)]):
         return None
     finite = [each.max_diff for each in parts if each.max_diff is not None]

@@ -1,6 +1,5 @@
 """A compiler answers only for the text that it gets."""
 
-
 from ptofuzz.execute.harness import Harness
 from ptofuzz.execute.trial import Case
 from ptofuzz.programs.choices import Choices
