@@ -1,6 +1,7 @@
 """`ptofuzz check FILE.cpp` on a compiler's C++ for real kernels: does it pass, and fail without one wait?
 
-The C++ is saved under a name that says nothing, and checked with no option: no arch and no arguments.
+The C++ is saved under a name that says nothing, and checked with no option: no arguments, and no arch
+unless `--with-arch` gives that of the kernel.
 """
 
 import argparse
@@ -16,10 +17,12 @@ from benchmarks.sync_deletions import is_dead
 from ptofuzz.checking.files import check_sources
 from ptofuzz.checking.results import CheckResult
 from ptofuzz.execute.harness import Harness
-from ptofuzz.execute.sources import pto_files, read_case
+from ptofuzz.execute.sources import arch_of_file, pto_files, read_case
 from ptofuzz.support.stopwatch import cpu_seconds
 from ptofuzz.targets.target import Target, split_command
 from ptoir.errors import SourceError
+from ptoir.parser import read_text
+from ptoir.types import Arch
 
 _WAIT = re.compile(r"\bwait_flag\([^;\n]*\)")
 _LEAST_PASSING = 0.9
@@ -46,10 +49,10 @@ def _cpp_of(harness: Harness, file: Path) -> str:
     return trial.compilation.cpp if trial.compilation else ""
 
 
-def _checked(harness: Harness, cpp: str) -> CheckResult:
+def _checked(harness: Harness, cpp: str, arch: Arch | None) -> CheckResult:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "kernel.cpp")).write_text(cpp)
-        return check_sources(harness, [file], None, {})[0]
+        return check_sources(harness, [file], arch, {})[0]
 
 
 def _why(result: CheckResult) -> str:
@@ -62,6 +65,7 @@ def main() -> int:
     flags.add_argument("--ptoas")
     flags.add_argument("--kernels", type=int, help="how many to draw; default: all")
     flags.add_argument("--seed", type=int, default=0, help="of the draws")
+    flags.add_argument("--with-arch", action="store_true", help="leave no arch to be guessed")
     options = flags.parse_args()
     harness, files = (
         Harness(Target(split_command("--ptoas", options.ptoas))),
@@ -72,14 +76,15 @@ def main() -> int:
     start, statuses, deletions, shares = cpu_seconds(), Counter[str](), Counter[str](), []
     for file in files:
         cpp = _cpp_of(harness, file)
-        result = _checked(harness, cpp) if cpp else None
+        arch = arch_of_file(read_text(file)) if cpp and options.with_arch else None
+        result = _checked(harness, cpp, arch) if cpp else None
         statuses[result.status if result else "not compiled"] += 1
         print(f"{result.status} {file} {_why(result)}" if result else f"not compiled: {file}", flush=True)
         if result is None or result.status != "OK":
             continue
         shares.append(result.executed_share or 0)
         if edit := without_a_wait(cpp, Random(f"{options.seed} {file.name}")):
-            after = _checked(harness, edit[0])
+            after = _checked(harness, edit[0], arch)
             is_caught = any(each.kind == "race" for each in after.findings)
             deletions["caught" if is_caught else f"missed, {after.status}"] += 1
             if not is_caught:

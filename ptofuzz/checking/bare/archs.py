@@ -36,7 +36,8 @@ def on_likeliest_arch(path: Path, text: str, check: Check) -> CheckResult:
         on_a5 = check("a5", False).result
         if on_a5.program == "cpp" and result.program != "cpp":
             return _taken(on_a5, "a5", ", since it does not build for a3")
-        return _taken(result, "a3", ", though it passes on a5" * (on_a5.status == "OK"))
+        if on_a5.status == "OK":
+            return _only_on_a3(result)
     return _taken(result, "a3", "")
 
 
@@ -54,7 +55,7 @@ def _without_barriers(check: Check) -> CheckResult:
             return _taken(on_a3, "a3", ", since it traps on a5")
         is_past_memory = any("out of bounds" in each.summary for each in on_a3.findings)
         if result.status == "OK" and (_lacks_barrier(on_a3) or is_past_memory):
-            return _taken(on_a3, "a3", ", though it passes on a5")
+            return _only_on_a3(on_a3)
     why = ", since ptoas gave it no vector barrier" + ", and on a3 it would race" * (barriers > 1)
     return _taken(result, "a5", why)
 
@@ -71,6 +72,14 @@ def _traps(result: CheckResult) -> bool:
 
 def _lacks_barrier(result: CheckResult) -> bool:
     return any(_VECTOR_BARRIER.search(each.summary) for each in result.findings)
+
+
+def _only_on_a3(result: CheckResult) -> CheckResult:
+    """Each finding says that it rests on a guess, since a table shows nothing else."""
+    findings = [
+        replace(each, summary=f"on a3, though not with --arch a5: {each.summary}") for each in result.findings
+    ]
+    return _taken(replace(result, findings=findings), "a3", ", though it passes on a5")
 
 
 def _taken(result: CheckResult, arch: Arch, why: str) -> CheckResult:

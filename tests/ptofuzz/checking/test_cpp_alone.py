@@ -239,7 +239,7 @@ def test_a_tile_past_the_memory_of_a3_does_not_pass_for_a5(built):
         return built("past_the_tiles" if arch == "a3" else "no_barrier_due")(arch, counts_barriers)
 
     result = on_likeliest_arch(Path("/k.cpp"), "  ptoas_auto_sync_tail();", check)
-    assert result.status == "FAIL" and "though it passes on a5" in result.unchecked[-1]
+    assert result.findings[0].summary.startswith("on a3, though not with --arch a5: TLOAD")
 
 
 def test_an_ignored_race_hides_no_other(check):
