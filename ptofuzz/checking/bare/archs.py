@@ -44,7 +44,7 @@ def on_likeliest_arch(path: Path, text: str, check: Check) -> CheckResult:
 def _without_barriers(check: Check) -> CheckResult:
     """ptoas's C++ for a5 may be that for a3 less its barriers. Only the need of several speaks for a5.
 
-    Otherwise the loss of an only barrier must still show, as must a tile past a3's smaller memory.
+    Otherwise a sound file for a5 looks like one for a3 that has lost its only barrier, or is past its memory.
     """
     result, barriers = check("a5", True)
     if result.program != "cpp" or _traps(result) or (result.status == "OK" and barriers <= 1):
@@ -55,7 +55,7 @@ def _without_barriers(check: Check) -> CheckResult:
             return _taken(on_a3, "a3", ", since it traps on a5")
         is_past_memory = any("out of bounds" in each.summary for each in on_a3.findings)
         if result.status == "OK" and (_lacks_barrier(on_a3) or is_past_memory):
-            return _only_on_a3(on_a3)
+            return _undecided(result, on_a3)
     why = ", since ptoas gave it no vector barrier" + ", and on a3 it would race" * (barriers > 1)
     return _taken(result, "a5", why)
 
@@ -72,6 +72,14 @@ def _traps(result: CheckResult) -> bool:
 
 def _lacks_barrier(result: CheckResult) -> bool:
     return any(_VECTOR_BARRIER.search(each.summary) for each in result.findings)
+
+
+def _undecided(on_a5: CheckResult, on_a3: CheckResult) -> CheckResult:
+    """A pass could be wrong and a finding false, so only the user can settle it."""
+    reason = (
+        f"give --arch, which the file does not tell: it passes on a5, but on a3 {on_a3.findings[0].summary}"
+    )
+    return CheckResult(on_a5.file, on_a5.program, reason=reason, runs=on_a5.runs)
 
 
 def _only_on_a3(result: CheckResult) -> CheckResult:

@@ -226,12 +226,16 @@ def test_what_no_value_settles_neither_passes_nor_fails(check, name, words):
 
 
 @pytest.mark.parametrize(
-    ("name", "status", "arch"),
-    [("no_barrier_due", "OK", "a5"), ("one_barrier_due", "FAIL", "a3"), ("two_barriers_due", "OK", "a5")],
+    ("name", "status", "words"),
+    [
+        ("no_barrier_due", "OK", "to be for a5"),
+        ("one_barrier_due", "SKIP", "give --arch"),
+        ("two_barriers_due", "OK", "to be for a5"),
+    ],
 )
-def test_the_loss_of_an_only_barrier_does_not_pass_for_another_arch(built, name, status, arch):
+def test_the_loss_of_an_only_barrier_does_not_pass_for_another_arch(built, name, status, words):
     result = on_likeliest_arch(Path("/k.cpp"), "  ptoas_auto_sync_tail();", built(name))
-    assert result.status == status and f"taken to be for {arch}" in result.unchecked[-1]
+    assert result.status == status and words in (result.reason or result.unchecked[-1])
 
 
 def test_a_tile_past_the_memory_of_a3_does_not_pass_for_a5(built):
@@ -239,7 +243,7 @@ def test_a_tile_past_the_memory_of_a3_does_not_pass_for_a5(built):
         return built("past_the_tiles" if arch == "a3" else "no_barrier_due")(arch, counts_barriers)
 
     result = on_likeliest_arch(Path("/k.cpp"), "  ptoas_auto_sync_tail();", check)
-    assert result.findings[0].summary.startswith("on a3, though not with --arch a5: TLOAD")
+    assert result.status == "SKIP" and "but on a3 TLOAD" in result.reason
 
 
 def test_an_ignored_race_hides_no_other(check):

@@ -15,6 +15,11 @@ from reference.rules import INVALIDATING, check
 CRASHES = Path(__file__).parents[3] / "crashes"
 UNSTORED_ESCAPES = {"tmatmul_mx_emitc.pto": {"mx-operands"}, "tquant_e2e.pto": {"quantize-shape"}}
 """pto-isa asserts against these, and 0.60 refuses both files."""
+STORED_FOR_060 = {
+    **{f"{op}_fp_a3_lowering.pto": {"capacity"} for op in ("textract", "tinsert")},
+    **{f"tpush_tpop_dynamic_validshape{form}_a5.pto": {"ring-slot"} for form in ("", "_default")},
+}
+"""Both releases lack these checks, and crashes/ has each once."""
 
 
 def known_escapes():
@@ -45,7 +50,7 @@ def test_every_disagreement_about_validity_is_a_known_escape(ptoas, ptoas_source
         accepted = is_accepted(ptoas, path, f"--pto-arch={module.arch}", f"--pto-level={level}")
         violations = check(module, external=True)
         broken = {violation.rule for violation in violations if violation.grade in INVALIDATING}
-        unknown = broken - escapes - UNSTORED_ESCAPES.get(path.name, set())
+        unknown = broken - escapes - (UNSTORED_ESCAPES | STORED_FOR_060).get(path.name, set())
         if unknown if accepted else not violations:
             disputed.append(path.name)
         agreed[accepted] += accepted != bool(broken)
