@@ -21,16 +21,15 @@ import numpy as np
 import ptofuzz
 from benchmarks.one_op_kernels import KERNELS
 from ptofuzz.board.names import numbered_args
-from ptofuzz.board.reading import read_inputs
+from ptofuzz.board.reading import read_inputs, read_outputs
+from ptofuzz.comparing.launches import launched
 from ptofuzz.execute.sources import read_case
-from ptofuzz.programs.arrays import from_arrays
 from ptofuzz.support.errors import UsageError
 from ptofuzz.targets.configuration import configure
 from ptofuzz.targets.target import split_command
 from ptoir.errors import SourceError
 from ptoir.parser.modules import arch_named_in
 from ptoir.types import Arch
-from reference.explain import run_launch
 from reference.results import Knowledge
 
 _SOCS = {"a3": "Ascend910", "a5": "Ascend950"}
@@ -129,7 +128,8 @@ def flipped(sample: Sample, case: Path, outputs: Path) -> str:
     """Flip the lowest bit of an exact element, or else the highest bit of the exponent of a bounded one."""
     module = read_case(sample.text, sample.arch, {}).module
     (kernel,) = module.kernels
-    run = run_launch(module, kernel, from_arrays(module, kernel, read_inputs(module, kernel, case).arrays))
+    inputs = read_inputs(module, kernel, case)
+    run = launched(inputs, read_outputs(module, kernel, outputs, inputs)).outcome
     assert run.expectation is not None
     files = {index: outputs / f"{number}.bin" for index, number in enumerate(numbered_args(kernel))}
     for knowledge in (Knowledge.EXACT, Knowledge.BOUNDED):

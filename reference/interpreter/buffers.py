@@ -81,6 +81,10 @@ class GlobalBuffer:
         self._ranks = ranks
         self.claim(0, (ranks - 1) * RANK_STRIDE // self.element.size)
 
+    def clipped(self, count: int) -> int:
+        """How many of the first `count` elements exist, or can."""
+        return count if self._fill else min(count, self._count)
+
     def claim(self, first: int, last: int) -> None:
         """The elements from `first` to `last` must exist."""
         if first < 0:

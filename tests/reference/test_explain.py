@@ -1,6 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from ptoir.launch import Buffer
+from ptoir.parser import parse_file
 from ptoir.types import F32, I32, INDEX, Pointer
 from reference.explain import origins, run_launch
 from reference.inputs import InputError
@@ -213,3 +217,20 @@ def test_an_endless_launch_is_refused_at_once_and_blamed_on_nobody():
     problem = launched(k).problem
     assert (problem.kind, problem.is_kernels_fault) == ("limit", False)
     assert "40,000,000" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("name", "ring_bytes", "is_enough"),
+    [
+        ("c2v-split", 2048, True),
+        ("c2v-split", 2044, False),
+        ("both-loop", 4096, True),
+        ("both-loop", 3072, False),
+    ],
+)
+def test_a_ring_needs_only_the_slots_that_a_launch_uses(name, ring_bytes, is_enough):
+    module = parse_file(Path(__file__).parents[1] / "cases-0.60" / f"{name}.pto")
+    sizes = {"a": 8192, "b": 8192, "out": 8192, "ring": ring_bytes}
+    given = {name: Buffer.dense(np.zeros(size, np.uint8)) for name, size in sizes.items()}
+    problem = run_launch(module, module.kernels[0], given).problem
+    assert (problem and problem.argument) == (None if is_enough else "ring")

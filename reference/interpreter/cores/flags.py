@@ -7,7 +7,7 @@ from ptoir.pairs import CROSS_SETS, CROSS_WAITS
 from ptoir.types import I32
 from reference.geometry.rings import FLAG_IDS, LANES
 from reference.interpreter.cores.clocks import S, joined
-from reference.interpreter.cores.sharing import claim_area
+from reference.interpreter.cores.sharing import claim_area, reach
 from reference.interpreter.cores.team import Member
 from reference.interpreter.errors import DATA_OP_WORK
 from reference.interpreter.handles import Tensor
@@ -122,6 +122,7 @@ def _workspace(member: Member, op: Op, arriving: int) -> Hashable:
         raise named.escape
     start = named.origin if isinstance(named, Tensor) else named
     counter = (member.core.rank, core_type, start)
+    reach(start, WORKSPACE * I32.size)
     claim_area(member, start, WORKSPACE * I32.size, counter, is_private=True)
     held = scalar_at(start)
     machine.require(held == 0, "its workspace starts at {}, and not at 0", held, miss=abs(int(held or 1)))

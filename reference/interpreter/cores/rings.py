@@ -23,7 +23,7 @@ from reference.interpreter.cells import Cells
 from reference.interpreter.cores import entries
 from reference.interpreter.cores.clocks import FIX, MTE1, MTE2, MTE3, S, V, joined
 from reference.interpreter.cores.ends import Channel, Message, Piece, RingEnd, Side
-from reference.interpreter.cores.sharing import claim_area
+from reference.interpreter.cores.sharing import claim_area, reach
 from reference.interpreter.cores.team import Member, Team
 from reference.interpreter.errors import DATA_OP_WORK, Undefined, Unsettled
 from reference.interpreter.handles import GlobalPointer, Tensor, TileRef, index_map
@@ -125,9 +125,12 @@ def _sending_pipe(member: Member) -> str:
     return FIX if member.core.kind == "cube" else MTE3
 
 
-def _begin_entry(machine: Machine, side: Side) -> None:
-    """Wait until the producer's next slot is free."""
+def _begin_entry(machine: Machine, end: RingEnd, side: Side) -> None:
+    """Wait until the producer's next slot is free. Only the slots that a launch uses need exist."""
     slots = side.channel.slots
+    if start := end.area.origin if isinstance(end.area, Tensor) else end.area:
+        earlier = [*end.sides].index(side.direction) * slots.number + side.count % slots.number
+        reach(start, (earlier + 1) * slots.size)
     if side.count >= slots.number:
         machine.require_settled(
             slots.number % slots.batch == 0, "credits come too late for {} slots", slots.number
@@ -157,8 +160,8 @@ def _slot_view(machine: Machine, op: Op, end: RingEnd, side: Side) -> None:
     view = Tensor(
         GlobalPointer(area.origin.buffer, area.origin.offset + start + offset), shape, strides, "nd"
     )
-    reach = (view.last + 1 - area.origin.offset - start) * value.view.element.size
-    machine.require(reach <= slots.size, "its entry reaches {} bytes into a slot of {}", reach, slots.size)
+    span = (view.last + 1 - area.origin.offset - start) * value.view.element.size
+    machine.require(span <= slots.size, "its entry reaches {} bytes into a slot of {}", span, slots.size)
     machine.env[value] = view
     side.held.append(None)
 
@@ -169,12 +172,12 @@ def _dense(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def _alloc(machine: Machine, op: Op) -> None:
     end, side = _side(machine, op)
-    _begin_entry(machine, side)
+    _begin_entry(machine, end, side)
     _slot_view(machine, op, end, side)
 
 
 def _push(machine: Machine, op: Op) -> None:
-    (_, side), member = _side(machine, op), machine.member
+    (end, side), member = _side(machine, op), machine.member
     pipe = _sending_pipe(member)
     if isinstance(op["src"].type, View):
         machine.require(bool(side.held), "it pushes an entry that no talloc began")
@@ -183,7 +186,7 @@ def _push(machine: Machine, op: Op) -> None:
         return
     tile = machine.tile(op, "src")
     machine.spend(0, tile.index.size)
-    _begin_entry(machine, side)
+    _begin_entry(machine, end, side)
     setter = payload_setter(op, machine.program.facts_of(op).function)
     piece = entries.pushed(machine, op, side.channel.slots, _lane(machine, op), setter)
     member.pipes.follow(pipe, [tile])

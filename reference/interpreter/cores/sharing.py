@@ -174,10 +174,20 @@ class Shadow:
         return Race(f"{ours} {kind} {element}, which {theirs} {other}, and nothing orders the two")
 
 
-def claim_area(member: Member, start: GlobalPointer, size: int, owner: Hashable, *, is_private: bool) -> None:
-    """Give `size` bytes of global memory to a ring or a barrier. They are not compared afterwards."""
+def reach(start: GlobalPointer, size: int) -> None:
+    """Require that `size` bytes of global memory exist."""
     buffer, offset = address_of(start)
-    area = buffer, offset // buffer.element.size, -(-(offset + size) // buffer.element.size)
+    buffer.claim(offset // buffer.element.size, (offset + size - 1) // buffer.element.size)
+
+
+def claim_area(member: Member, start: GlobalPointer, size: int, owner: Hashable, *, is_private: bool) -> None:
+    """Give `size` bytes of global memory to a ring or a barrier. They are not compared afterwards.
+
+    They may pass the end of the buffer, so the owner must `reach` each byte that it uses.
+    """
+    buffer, offset = address_of(start)
+    first, end = offset // buffer.element.size, -(-(offset + size) // buffer.element.size)
+    area = buffer, first, max(buffer.clipped(end), first + 1)
     for other, its_owner in member.team.areas.items():
         if other[0] is buffer and other[1] < area[2] and area[1] < other[2]:
             is_same = (other, its_owner) == (area, owner)
